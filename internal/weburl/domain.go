@@ -1,0 +1,39 @@
+package weburl
+
+import (
+	"strings"
+
+	"golang.org/x/net/publicsuffix"
+)
+
+// IsAddress reports whether a normal host is an IP address rather than a name.
+func IsAddress(host string) bool {
+	last := host[strings.LastIndexByte(host, '.')+1:]
+	return host[0] == '[' || last[0] <= '9' && strings.Trim(last, "0123456789") == ""
+}
+
+// Domains returns a normal host's registrable domain, under the whole Public
+// Suffix List and under its ICANN section alone: for a.b.github.io they are
+// b.github.io and github.io. A host that has none stands for itself.
+func Domains(host string) (registrable, icann string) {
+	if IsAddress(host) {
+		return host, host
+	}
+	suffix, official := publicsuffix.PublicSuffix(host)
+	registrable = oneLabelMore(host, suffix)
+	for !official {
+		_, parent, dotted := strings.Cut(suffix, ".")
+		if !dotted {
+			break
+		}
+		suffix, official = publicsuffix.PublicSuffix(parent)
+	}
+	return registrable, oneLabelMore(host, suffix)
+}
+
+func oneLabelMore(host, suffix string) string {
+	if len(suffix) >= len(host) {
+		return host
+	}
+	return host[strings.LastIndexByte(host[:len(host)-len(suffix)-1], '.')+1:]
+}

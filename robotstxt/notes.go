@@ -1,0 +1,123 @@
+package robotstxt
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Notes is a set of observations about a file. They are reported, and never
+// change what the file says.
+type Notes uint8
+
+const (
+	// NearMiss marks a user agent that resembles the policy token, in a file that does not name the token.
+	NearMiss Notes = 1 << iota
+	// BadLabel marks a content line that seems to refuse training under an old or misspelt key or label.
+	BadLabel
+	// SlidToken marks a policy token line that stands apart but has no rules, so that it joins the next group.
+	SlidToken
+	// WebPage marks an HTML page with no User-agent line, such as a bot wall.
+	WebPage
+)
+
+type noteTaker struct {
+	notes              Notes
+	sawAgent, sawToken bool
+	sawLabel           bool // a content line refuses training properly
+	afterToken, apart  bool
+}
+
+var (
+	refusal = regexp.MustCompile(`(?i)(^|[\s,;])(ai|tdm|all|bots|genai|(gen)?ai[-_ ]?train(ing)?|train(ing)?([-_ ]?(gen)?ai)?)\s*[=:]\s*"?(no?|false|\?0|disallow)\b`)
+	htmlTag = regexp.MustCompile(`(?i)<(!doctype\s+html|html|head|body|script|title|meta)\b`)
+)
+
+func (t *noteTaker) see(l *line) {
+	switch {
+	case l.kind == agentLine:
+		t.seeAgent(l.value)
+	case l.kind.isRule():
+		t.afterToken, t.apart = false, false
+	case l.kind != commentLine:
+		t.apart = t.afterToken
+		t.seeLabels(l)
+	}
+}
+
+func (t *noteTaker) seeAgent(value string) {
+	t.sawAgent = true
+	if names(value, PolicyToken) {
+		t.sawToken, t.afterToken, t.apart = true, true, false
+		return
+	}
+	if t.apart {
+		t.notes |= SlidToken
+	}
+	if len(value) >= len("aitraining") {
+		var buffer [64]byte
+		letters := squash(buffer[:0], value)
+		if letters == "aitraining" || strings.Contains(letters, "usageaitrain") || withinEdits(letters, "usageaitraining", 2) {
+			t.notes |= NearMiss
+		}
+	}
+}
+
+func (t *noteTaker) seeLabels(l *line) {
+	if l.kind.isContent() {
+		if _, stance := readContent(*l); stance != Silent {
+			t.sawLabel = t.sawLabel || stance == Disallow
+			return
+		}
+	} else {
+		if len(l.key) < len("contentusage")-2 || !strings.Contains(l.value, "=") {
+			return
+		}
+		key := squash(nil, l.key)
+		if !withinEdits(key, "contentusage", 2) && !withinEdits(key, "contentsignal", 2) {
+			return
+		}
+	}
+	if refusal.MatchString(l.value) {
+		t.notes |= BadLabel
+	}
+}
+
+func (t *noteTaker) finish(text string) Notes {
+	if t.sawToken {
+		t.notes &^= NearMiss
+	}
+	if t.sawLabel {
+		t.notes &^= BadLabel
+	}
+	if !t.sawAgent {
+		start := strings.TrimSpace(skipByteOrderMark(text))
+		if strings.HasPrefix(start, "<") && htmlTag.MatchString(start[:min(len(start), 4096)]) {
+			t.notes |= WebPage
+		}
+	}
+	return t.notes
+}
+
+// squash keeps the letters and digits of text, in lower case.
+func squash(buffer []byte, text string) string {
+	for i := range len(text) {
+		if isAlphanumeric(text[i]) {
+			buffer = append(buffer, toLower(text[i]))
+		}
+	}
+	return string(buffer)
+}
+
+// withinEdits reports whether at most n insertions, deletions or changes turn a into b.
+func withinEdits(a, b string, n int) bool {
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	switch {
+	case a == "" || b == "":
+		return len(a)+len(b) <= n
+	case n == 0 || len(a)-len(b) > n || len(b)-len(a) > n:
+		return false
+	}
+	return withinEdits(a[1:], b, n-1) || withinEdits(a, b[1:], n-1) || withinEdits(a[1:], b[1:], n-1)
+}

@@ -1,0 +1,154 @@
+package robotstxt
+
+import (
+	"bytes"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+)
+
+// A scanner finds every piece of a large rule set in one pass over a path
+// (Aho-Corasick), so that a file full of wildcards does not cost a search of
+// the whole path for each rule.
+type scanner struct {
+	// Nodes are in breadth-first order, which keeps a node's children together.
+	nodes  []node
+	labels []byte // the byte that leads to each node
+	uses   int    // pieces in all patterns, repeats included
+	pool   sync.Pool
+}
+
+type node struct {
+	firstChild, endChild int32
+	fallback             int32 // the longest proper suffix that is a node
+	report               int32 // the longest suffix, itself included, that is a piece; 0 if none
+	piece                int32
+}
+
+func newScanner(entries []entry) *scanner {
+	s := &scanner{nodes: []node{{}}, labels: []byte{0}}
+	ids := map[string]int32{}
+	for i := range entries {
+		for _, piece := range entries[i].pieces {
+			ids[piece] = 0
+			s.uses++
+		}
+	}
+	sorted := slices.Sorted(maps.Keys(ids))
+	for id, piece := range sorted {
+		ids[piece] = int32(id)
+	}
+	all := make([]int32, 0, s.uses)
+	for i := range entries {
+		start := len(all)
+		for _, piece := range entries[i].pieces {
+			all = append(all, ids[piece])
+		}
+		entries[i].pieceIDs = all[start:]
+	}
+	s.build(sorted)
+	count := len(sorted)
+	s.pool.New = func() any { return &occurrences{ends: make([][]int32, count)} }
+	return s
+}
+
+func (s *scanner) build(sorted []string) {
+	// Node i stands for the first depth bytes of sorted[lo:hi].
+	type span struct{ lo, hi, depth int32 }
+	spans := []span{{0, int32(len(sorted)), 0}}
+	for i := 0; i < len(spans); i++ {
+		lo, hi, depth := spans[i].lo, spans[i].hi, spans[i].depth
+		s.nodes[i].report = s.nodes[s.nodes[i].fallback].report
+		if len(sorted[lo]) == int(depth) {
+			s.nodes[i].report, s.nodes[i].piece = int32(i), lo
+			lo++
+		}
+		first := int32(len(s.nodes))
+		for lo < hi {
+			label, end := sorted[lo][depth], lo+1
+			for end < hi && sorted[end][depth] == label {
+				end++
+			}
+			var child node
+			if i > 0 {
+				child.fallback = s.step(s.nodes[i].fallback, label)
+			}
+			s.nodes, s.labels = append(s.nodes, child), append(s.labels, label)
+			spans, lo = append(spans, span{lo, end, depth + 1}), end
+		}
+		s.nodes[i].firstChild, s.nodes[i].endChild = first, int32(len(s.nodes))
+	}
+}
+
+func (s *scanner) size() int { return 21*cap(s.nodes) + 28*s.uses }
+
+func (s *scanner) step(at int32, c byte) int32 {
+	for {
+		n := &s.nodes[at]
+		if i := bytes.IndexByte(s.labels[n.firstChild:n.endChild], c); i >= 0 {
+			return n.firstChild + int32(i)
+		}
+		if at == 0 {
+			return 0
+		}
+		at = n.fallback
+	}
+}
+
+// occurrences lists, for each piece, the places in one path where it ends.
+type occurrences struct {
+	ends [][]int32
+	seen []int32
+}
+
+// maxOccurrences bounds the memory of one scan. No path of 8 KiB reaches it.
+const maxOccurrences = 1 << 24
+
+// scan returns nil if the path holds more than maxOccurrences.
+func (s *scanner) scan(path string) *occurrences {
+	found := s.pool.Get().(*occurrences)
+	var at int32
+	total := 0
+	for i := range len(path) {
+		at = s.step(at, path[i])
+		for r := s.nodes[at].report; r != 0; r = s.nodes[s.nodes[r].fallback].report {
+			piece := s.nodes[r].piece
+			if len(found.ends[piece]) == 0 {
+				found.seen = append(found.seen, piece)
+			}
+			found.ends[piece] = append(found.ends[piece], int32(i+1))
+			total++
+		}
+		if total > maxOccurrences {
+			return nil
+		}
+	}
+	return found
+}
+
+func (s *scanner) release(found *occurrences) {
+	for _, piece := range found.seen {
+		found.ends[piece] = found.ends[piece][:0]
+	}
+	found.seen = found.seen[:0]
+	s.pool.Put(found)
+}
+
+func (o *occurrences) hasAll(pieces []int32) bool {
+	for _, piece := range pieces {
+		if len(o.ends[piece]) == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// nextEnd returns the first place at or after least where the piece ends.
+func (o *occurrences) nextEnd(piece int32, least int) int {
+	ends := o.ends[piece]
+	if i, _ := slices.BinarySearch(ends, int32(least)); i < len(ends) {
+		return int(ends[i])
+	}
+	return math.MaxInt
+}
