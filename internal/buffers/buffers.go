@@ -1,0 +1,109 @@
+// Package buffers recycles large byte slices, which would otherwise be
+// allocated and cleared for every page of a corpus.
+package buffers
+
+import (
+	"math/bits"
+	"slices"
+	"sync"
+	"unsafe"
+)
+
+const (
+	smallest = 4 << 10
+	largest  = 1 << 28
+)
+
+// There are four sizes for each power of two, so at most a fifth is wasted.
+var pools [4 * 32]sync.Pool
+
+func class(n int) (index, size int) {
+	n = max(n, smallest)
+	shift := bits.Len(uint(n-1)) - 3
+	steps := (n-1)>>shift + 1
+	return 4*shift + steps - 5, steps << shift
+}
+
+// Get returns n bytes of any content.
+func Get(n int) []byte {
+	if n > largest {
+		return make([]byte, n)
+	}
+	index, size := class(n)
+	if p, ok := pools[index].Get().(*byte); ok {
+		return unsafe.Slice(p, size)[:n]
+	}
+	return make([]byte, n, size)
+}
+
+// Put takes back a slice that nothing refers to any more.
+func Put(b []byte) {
+	if index, size := class(cap(b)); size == cap(b) && size <= largest {
+		pools[index].Put(unsafe.SliceData(b))
+	}
+}
+
+// Grow makes room for n more bytes. If it moves b, it takes the old slice back.
+func Grow(b []byte, n int) []byte {
+	if cap(b)-len(b) >= n {
+		return b
+	}
+	grown := append(Get(max(len(b)+n, 2*cap(b)))[:0], b...)
+	Put(b)
+	return grown
+}
+
+// Arena hands out slices that are all taken back together. It is for one
+// goroutine. A nil Arena leaves its slices to the garbage collector.
+type Arena struct {
+	held [][]byte
+	slab []byte
+}
+
+// Get returns n bytes of any content.
+func (a *Arena) Get(n int) []byte {
+	const slabSize = 64 << 10
+	if a == nil {
+		return make([]byte, n)
+	}
+	if n > slabSize/4 {
+		a.held = append(a.held, Get(n))
+		return a.held[len(a.held)-1][:n:n]
+	}
+	aligned := (n + 7) &^ 7
+	if aligned > len(a.slab) || a.slab == nil {
+		a.slab = a.Get(slabSize)
+	}
+	b := a.slab[:n:n]
+	a.slab = a.slab[aligned:]
+	return b
+}
+
+// Keep copies b into the arena.
+func (a *Arena) Keep(b []byte) []byte { return append(a.Get(len(b))[:0], b...) }
+
+// Release takes back all that was handed out.
+func (a *Arena) Release() {
+	for _, b := range a.held {
+		Put(b)
+	}
+	*a = Arena{}
+}
+
+// Numbers returns n numbers of any value from an arena.
+func Numbers[T uint32 | int32 | uint64 | int64](a *Arena, n int) []T {
+	if a == nil || n == 0 {
+		return make([]T, n)
+	}
+	b := a.Get(n * int(unsafe.Sizeof(T(0))))
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), n)
+}
+
+// Resize returns a slice of n items of any content, in s's memory if it fits.
+func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// String is a view of b, which must not change while the string is in use.
+func String(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// Bytes is a view of s, which must not be written to.
+func Bytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

@@ -1,0 +1,103 @@
+// Package ordered works on the parts of a stream at once, and finishes them in order.
+package ordered
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+)
+
+// Task is one part of a stream.
+type Task struct {
+	// Weight is about how many bytes the task holds from Work until Release.
+	Weight int64
+	// Work runs beside that of other tasks.
+	Work func(context.Context) error
+	// Commit runs after Work, and after the Commit of the task before.
+	Commit func() error
+	// Release, if set, runs last, whatever happened.
+	Release func()
+}
+
+// Budget bounds the weight of the tasks under way, over any number of streams.
+// Two tasks always fit, however heavy.
+type Budget struct {
+	room  *semaphore.Weighted
+	total int64
+}
+
+// NewBudget allows for total bytes.
+func NewBudget(total int64) *Budget { return &Budget{semaphore.NewWeighted(total), total} }
+
+// maxTasks bounds the tasks of one stream that are under way, however light.
+const maxTasks = 256
+
+// Run takes tasks from next until io.EOF. It returns the first error in the
+// stream's order, once every task that was started has been released.
+func Run(ctx context.Context, budget *Budget, next func() (Task, error)) error {
+	type started struct {
+		Task
+		done chan error
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	queue := make(chan started, maxTasks)
+	var producer errgroup.Group
+	producer.Go(func() error {
+		defer close(queue)
+		for ctx.Err() == nil {
+			task, err := next()
+			if err != nil {
+				return err
+			}
+			s := started{task, make(chan error, 1)}
+			s.Weight = min(s.Weight, budget.total/2)
+			if err := budget.room.Acquire(ctx, s.Weight); err != nil {
+				s.Weight = 0
+				s.done <- err
+			} else {
+				go func() { s.done <- task.Work(ctx) }()
+			}
+			queue <- s
+		}
+		return ctx.Err()
+	})
+	var failure error
+	for s := range queue {
+		if err := <-s.done; failure == nil {
+			if failure = err; err == nil {
+				failure = s.Commit()
+			}
+		}
+		if failure != nil {
+			cancel()
+		}
+		if s.Release != nil {
+			s.Release()
+		}
+		budget.room.Release(s.Weight)
+	}
+	if err := producer.Wait(); failure == nil && !isEnd(err) {
+		return err
+	}
+	return failure
+}
+
+// isEnd does not take a wrapped io.EOF for the end of the stream.
+func isEnd(err error) bool { return errors.Is(err, io.EOF) && errors.Unwrap(err) == nil }
+
+// Each calls do for 0 to n-1, at most limit at a time, and stops at an error.
+func Each(ctx context.Context, n, limit int, do func(ctx context.Context, i int) error) error {
+	group, inner := errgroup.WithContext(ctx)
+	group.SetLimit(limit)
+	for i := 0; i < n && inner.Err() == nil; i++ {
+		group.Go(func() error { return do(inner, i) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}

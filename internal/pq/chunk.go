@@ -1,0 +1,172 @@
+package pq
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/storage"
+)
+
+// A chunk is the pages of one column that hold the rows [from, to) of a row group.
+type chunk struct {
+	*leaf
+	*chunkInfo
+	from, to   int64
+	dictionary *page
+	pages      []*page
+
+	// A chunk that covers its row group comes as stored bytes, and is taken
+	// apart only as far as needed. Any other comes from a pageStream, located.
+	stored  []byte
+	located bool
+}
+
+// split checks the headers of a stored chunk, and cuts it into pages.
+func (c *chunk) split() error {
+	if c.stored == nil || c.pages != nil {
+		return nil
+	}
+	s := pageStream{chunk: *c, window: c.stored}
+	for s.seen < c.values {
+		p, err := s.nextPage(context.Background())
+		if err != nil {
+			return err
+		}
+		c.pages = append(c.pages, p)
+	}
+	// Whatever follows the last page is no part of a copy.
+	c.dictionary, c.stored = s.dictionary, c.stored[:len(c.stored)-len(s.window)]
+	return nil
+}
+
+// locate finds the rows of each page.
+func (c *chunk) locate(arena *buffers.Arena) error {
+	if err := c.split(); err != nil || c.located {
+		return err
+	}
+	var row int64
+	for _, p := range c.pages {
+		if err := c.locatePage(p, row, arena); err != nil {
+			return err
+		}
+		row = p.endRow
+	}
+	c.located = true
+	return c.checkRows(row, c.to)
+}
+
+func (c *chunk) checkRows(found, expected int64) error {
+	if found != expected {
+		return corrupt("column %q has %d rows in a row group of %d", c.name, found, expected)
+	}
+	return nil
+}
+
+// locatePage is given the number of rows that began before the page.
+func (c *chunk) locatePage(p *page, begun int64, arena *buffers.Arena) error {
+	p.firstRow, p.endRow = begun, begun+int64(p.count)
+	if c.maxRep == 0 {
+		return nil
+	}
+	if err := p.decode(c.leaf, c.codec, arena); err != nil {
+		return err
+	}
+	if p.endRow = begun + int64(bytes.Count(p.rep, []byte{0})); p.rep[0] != 0 {
+		p.firstRow-- // a list goes on from the page before
+	}
+	if p.firstRow < 0 {
+		return corrupt("column %q starts in the middle of a row", c.name)
+	}
+	return nil
+}
+
+// decode makes the contents of a page, and of the dictionary if it needs that, ready.
+func (c *chunk) decode(p *page, arena *buffers.Arena) error {
+	if err := c.decodeIndices(p, arena); err != nil || p.indices == nil {
+		return err
+	}
+	return c.dictionary.decode(c.leaf, c.codec, arena)
+}
+
+// decodeIndices is decode without the dictionary, which may be the larger part by far.
+func (c *chunk) decodeIndices(p *page, arena *buffers.Arena) error {
+	if err := p.decode(c.leaf, c.codec, arena); err != nil || p.indices == nil {
+		return err
+	}
+	if c.dictionary == nil || int(slices.Max(p.indices)) >= c.dictionary.count {
+		return corrupt("column %q refers to a value that its dictionary lacks", c.name)
+	}
+	return nil
+}
+
+// A pageStream reads a column's pages one after the other, so that a large row
+// group can be cut into parts.
+type pageStream struct {
+	chunk  // to is the row group's end, and pages those that the next part needs too
+	file   storage.Info
+	window []byte
+	unread int64 // bytes of the chunk after the window
+	seen   int64 // values
+	begun  int64 // rows
+}
+
+const windowSize = 4 << 20
+
+// nextPage returns the next data page that has values.
+func (s *pageStream) nextPage(ctx context.Context) (*page, error) {
+	for {
+		p, needed, err := parsePage(s.window)
+		if errors.Is(err, errThriftShort) && s.unread > 0 {
+			more := min(int64(max(needed-len(s.window), len(s.window), windowSize)), s.unread)
+			grown := make([]byte, int64(len(s.window))+more)
+			if err := storage.ReadAt(ctx, s.file, grown[copy(grown, s.window):], s.offset+s.size-s.unread); err != nil {
+				return nil, err
+			}
+			s.window, s.unread = grown, s.unread-more
+			continue
+		}
+		if err != nil {
+			return nil, corrupt("column %q, after %d of %d values: %v", s.name, s.seen, s.values, err)
+		}
+		switch s.window = s.window[needed:]; {
+		case p.kind == format.DictionaryPage && (s.dictionary != nil || s.seen > 0):
+			return nil, corrupt("column %q has a dictionary out of place", s.name)
+		case p.kind == format.DictionaryPage:
+			p.shared, s.dictionary = s.stored == nil, p
+		case int64(p.count) > s.values-s.seen:
+			return nil, corrupt("column %q has more values than the %d that the footer gives", s.name, s.values)
+		case p.count > 0:
+			s.seen += int64(p.count)
+			return p, nil
+		}
+	}
+}
+
+// take returns the pages of the rows from the end of the last part up to row to.
+func (s *pageStream) take(ctx context.Context, to int64) (*chunk, error) {
+	// A list is known to be whole only once the next row has begun.
+	for s.seen < s.values && (s.begun < to || s.begun == to && s.maxRep > 0) {
+		p, err := s.nextPage(ctx)
+		if err == nil {
+			err = s.locatePage(p, s.begun, nil)
+		}
+		if err != nil {
+			return nil, err
+		}
+		s.pages, s.begun, p.shared = append(s.pages, p), p.endRow, p.endRow > to
+	}
+	if s.seen == s.values || s.begun > s.to {
+		if err := s.checkRows(s.begun, s.to); err != nil {
+			return nil, err
+		}
+	}
+	part := s.chunk
+	part.to, part.located = to, true
+	s.from, s.pages = to, slices.DeleteFunc(slices.Clone(s.pages), func(p *page) bool { return p.endRow <= to })
+	return &part, nil
+}

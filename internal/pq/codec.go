@@ -1,0 +1,90 @@
+package pq
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/s2"
+	"github.com/parquet-go/parquet-go/format"
+	"github.com/pierrec/lz4/v4"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/squeeze"
+)
+
+func checkCodec(codec format.CompressionCodec) error {
+	switch codec {
+	case format.Uncompressed, format.Snappy, format.Gzip, format.Brotli, format.Zstd, format.Lz4Raw:
+		return nil
+	case format.Lz4:
+		return errors.New("the legacy LZ4 codec is not supported, since writers disagree on its framing: write the file again with LZ4_RAW, snappy or zstd")
+	}
+	return fmt.Errorf("the codec %v (%d) is not supported: write the file again with snappy or zstd", codec, int32(codec))
+}
+
+var errWrongSize = errors.New("it does not have the size that its header gives")
+
+// decompress fills dst exactly. The codecs are called directly, because they
+// can then be held to that size.
+func decompress(codec format.CompressionCodec, dst, src []byte) (err error) {
+	n := len(src)
+	switch codec {
+	case format.Snappy:
+		if n, err = s2.DecodedLen(src); err == nil && n == len(dst) {
+			_, err = s2.Decode(dst, src)
+		}
+	case format.Zstd:
+		n, err = squeeze.Unzstd(dst, src)
+	case format.Lz4Raw:
+		n, err = lz4.UncompressBlock(src, dst)
+	case format.Gzip:
+		r := squeeze.Gzip.NewReader(bytes.NewReader(src))
+		defer r.Close()
+		return readExactly(r, dst)
+	case format.Brotli:
+		return readExactly(brotli.NewReader(bytes.NewReader(src)), dst)
+	default:
+		copy(dst, src)
+	}
+	if err == nil && n != len(dst) {
+		return errWrongSize
+	}
+	return err
+}
+
+func readExactly(r io.Reader, dst []byte) error {
+	if _, err := io.ReadFull(r, dst); err != nil {
+		return err
+	}
+	extra, err := io.Copy(io.Discard, io.LimitReader(r, 1))
+	if extra > 0 {
+		return errWrongSize
+	}
+	return err
+}
+
+// compress returns bytes of the arena.
+func compress(codec format.CompressionCodec, src []byte, arena *buffers.Arena) ([]byte, error) {
+	dst := arena.Get(max(s2.MaxEncodedLen(len(src)), lz4.CompressBlockBound(len(src))) + 64)
+	switch codec {
+	case format.Snappy:
+		return s2.EncodeSnappy(dst, src), nil
+	case format.Zstd:
+		return squeeze.Zstd.Append(dst[:0], src), nil
+	case format.Gzip:
+		return squeeze.Gzip.Append(dst[:0], src), nil
+	case format.Lz4Raw:
+		n, err := lz4.CompressBlock(src, dst, nil)
+		return dst[:n], err
+	case format.Brotli:
+		out := bytes.NewBuffer(dst[:0])
+		w := brotli.NewWriterLevel(out, 4)
+		_, err := w.Write(src)
+		err = errors.Join(err, w.Close())
+		return out.Bytes(), err
+	}
+	return append(dst[:0], src...), nil
+}

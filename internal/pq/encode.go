@@ -1,0 +1,178 @@
+package pq
+
+import (
+	"slices"
+
+	"github.com/parquet-go/parquet-go/encoding/delta"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/table"
+)
+
+// pageTarget is about how large a page of new plain values gets.
+const pageTarget = 1 << 20
+
+// newLeaf describes a new column.
+func newLeaf(f table.Field) leaf {
+	l := leaf{name: f.Name, physical: format.Int64}
+	var annotation []field
+	switch f.Type {
+	case table.Text:
+		l.physical, annotation = format.ByteArray, []field{i32(elementConverted, convertedUTF8), nested(elementLogical, nested(logicalString))}
+	case table.Binary:
+		l.physical = format.ByteArray
+	case table.Bool:
+		l.physical = format.Boolean
+	case table.Int32:
+		l.physical = format.Int32
+	case table.Timestamp:
+		annotation = []field{i32(elementConverted, convertedTimestampMillis), nested(elementLogical,
+			nested(logicalTimestamp, field{id: timestampUTC, kind: tTrue}, nested(timestampUnit, nested(unitMillis))))}
+	}
+	repetition := format.Required
+	if f.Nullable {
+		repetition, l.maxDef = format.Optional, 1
+	}
+	l.width = widths[l.physical]
+	l.element = append(record{i32(elementType, l.physical), i32(elementRepetition, repetition), text(elementName, f.Name)}, annotation...)
+	return l
+}
+
+type encoder struct {
+	*leaf
+	column *table.Column
+	out    chunkBuilder
+	nulls  int64
+}
+
+// encodeColumn makes a new chunk in the arena.
+func encodeColumn(l *leaf, column *table.Column, codec format.CompressionCodec, arena *buffers.Arena) (builtChunk, error) {
+	e := encoder{leaf: l, column: column, out: chunkBuilder{codec: codec, arena: arena}}
+	var scratch buffers.Arena
+	defer scratch.Release()
+	var err error
+	if column.Index != nil {
+		err = e.encodeIndexed(&scratch)
+	} else {
+		err = e.encodePlain(&scratch)
+	}
+	return e.finish(), err
+}
+
+func (e *encoder) finish() builtChunk {
+	return e.out.finish(record{i32(metaType, e.physical), list(metaPath, tBinary, text(0, e.name).raw), nested(metaStatistics, i64(statsNulls, e.nulls))})
+}
+
+func (e *encoder) appendValue(body []byte, i int) []byte {
+	switch c := e.column; c.Type {
+	case table.Text, table.Binary:
+		return append(le.AppendUint32(body, uint32(len(c.Text[i]))), c.Text[i]...)
+	case table.Bool:
+		return append(body, byte(c.Ints[i]))
+	case table.Int32:
+		return le.AppendUint32(body, uint32(c.Ints[i]))
+	case table.Timestamp:
+		return le.AppendUint64(body, uint64(c.Ints[i]*1000))
+	default:
+		return le.AppendUint64(body, uint64(c.Ints[i]))
+	}
+}
+
+func (e *encoder) encodePlain(scratch *buffers.Arena) error {
+	values, def := scratch.Get(2 * pageTarget)[:0], scratch.Get(e.column.Len())[:0]
+	for i, n := 0, e.column.Len(); i < n; i++ {
+		if e.column.IsNull(i) {
+			def = append(def, 0)
+			e.nulls++
+		} else {
+			def, values = append(def, 1), e.appendValue(values, i)
+		}
+		if len(values) < pageTarget && i < n-1 {
+			continue
+		}
+		body := appendLevels(buffers.Get(len(values) + len(def) + 64)[:0], def, len(def), e.maxDef)
+		if e.physical == format.Boolean {
+			body = appendBooleans(body, values)
+		} else {
+			body = append(body, values...)
+		}
+		if err := e.out.writePage(format.DataPage, format.Plain, len(def), body); err != nil {
+			return err
+		}
+		values, def = values[:0], def[:0]
+	}
+	return nil
+}
+
+// nullCode stands for a null among the dictionary's codes.
+const nullCode = 1 << 31
+
+// encodeIndexed writes a dictionary page and one data page.
+func (e *encoder) encodeIndexed(scratch *buffers.Arena) error {
+	codes, entries, dictionary := e.makeDictionary()
+	rows := e.column.Index
+	indices, def := buffers.Numbers[uint32](scratch, len(rows)), []byte(nil)
+	switch {
+	case slices.Contains(codes, nullCode):
+		def = scratch.Get(len(rows))
+		n := 0
+		for row, at := range rows {
+			present := ^codes[at] >> 31
+			def[row], indices[n] = byte(present), codes[at]
+			n += int(present)
+		}
+		indices, e.nulls = indices[:n], int64(len(rows)-n)
+	case slices.Max(codes) == 0:
+		clear(indices)
+	default:
+		for row, at := range rows {
+			indices[row] = codes[at]
+		}
+	}
+	body := appendLevels(buffers.Get(len(rows) + 64)[:0], def, len(rows), e.maxDef)
+	if e.physical == format.Boolean || entries == 0 {
+		return e.out.writePage(format.DataPage, format.Plain, len(rows), pack(body, indices, 1, (len(indices)+7)/8))
+	}
+	if err := e.out.writePage(format.DictionaryPage, format.Plain, entries, dictionary); err != nil {
+		return err
+	}
+	return e.out.writePage(format.DataPage, format.RLEDictionary, len(rows), appendIndices(body, indices, entries))
+}
+
+// makeDictionary gives each value a code. That of a boolean is the value itself.
+func (e *encoder) makeDictionary() (codes []uint32, entries int, dictionary []byte) {
+	known := map[string]uint32{}
+	codes = make([]uint32, e.column.Len())
+	for i := range codes {
+		switch {
+		case e.column.IsNull(i):
+			codes[i] = nullCode
+		case e.physical == format.Boolean:
+			codes[i] = uint32(e.column.Ints[i])
+		default:
+			grown := e.appendValue(dictionary, i)
+			code, ok := known[string(grown[len(dictionary):])]
+			if !ok {
+				code = uint32(len(known))
+				known[string(grown[len(dictionary):])], dictionary = code, grown
+			}
+			codes[i] = code
+		}
+	}
+	return codes, len(known), dictionary
+}
+
+// encodeCount makes a chunk of the numbers from first on, which takes a few bytes for each hundred.
+func encodeCount(l *leaf, first int64, rows int, codec format.CompressionCodec, arena *buffers.Arena) (builtChunk, error) {
+	e := encoder{leaf: l, out: chunkBuilder{codec: codec, arena: arena}}
+	numbers := buffers.Numbers[int64](arena, rows)
+	for i := range numbers {
+		numbers[i] = first + int64(i)
+	}
+	body, err := new(delta.BinaryPackedEncoding).EncodeInt64(nil, numbers)
+	if err == nil {
+		err = e.out.writePage(format.DataPage, format.DeltaBinaryPacked, rows, body)
+	}
+	return e.finish(), err
+}

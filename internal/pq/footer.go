@@ -1,0 +1,203 @@
+// Package pq reads, filters and extends Parquet files page by page. Only the
+// columns that are asked for become values. The others are copied as
+// compressed bytes where they lose no row, and otherwise have their gaps closed.
+package pq
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/robotsieve/robotsieve/internal/storage"
+)
+
+const (
+	magic = "PAR1"
+	// tailSize is a guess at the footer's size that mostly saves a second request.
+	tailSize       = 128 << 10
+	maxFooterSize  = 1 << 30
+	maxSchemaDepth = 200
+)
+
+var le = binary.LittleEndian
+
+// A leaf is a column of the schema.
+type leaf struct {
+	name           string
+	element        record
+	physical       format.Type
+	width          int // of a value, or 0 for byte arrays; a boolean takes a byte here
+	maxDef, maxRep byte
+}
+
+type rowGroup struct {
+	sorting record
+	rows    int64
+	chunks  []chunkInfo
+}
+
+type chunkInfo struct {
+	meta                               []byte
+	offset, size, uncompressed, values int64
+	codec                              format.CompressionCodec
+}
+
+type footer struct {
+	record // without the row groups
+	leaves []leaf
+	groups []rowGroup
+	rows   int64
+}
+
+func corrupt(format string, args ...any) error {
+	return fmt.Errorf("the Parquet file is corrupt or cut short (%s): fetch or write it again", fmt.Sprintf(format, args...))
+}
+
+var errEncrypted = errors.New("the Parquet file is encrypted: decrypt it first")
+
+// ReadFooter returns the bytes of a file's metadata.
+func ReadFooter(ctx context.Context, file storage.Info) ([]byte, error) {
+	if file.Size < 0 {
+		return nil, errors.New("the server gives no size, which reading Parquet needs: download the file first")
+	}
+	if file.Size < 12 {
+		return nil, corrupt("it has %d bytes", file.Size)
+	}
+	tail := make([]byte, min(file.Size, tailSize))
+	if err := storage.ReadAt(ctx, file, tail, file.Size-int64(len(tail))); err != nil {
+		return nil, err
+	}
+	end := len(tail) - 8
+	size := int64(le.Uint32(tail[end:]))
+	switch ending := string(tail[end+4:]); {
+	case ending == "PARE":
+		return nil, errEncrypted
+	case ending != magic:
+		return nil, corrupt("it does not end in %s", magic)
+	case size > file.Size-12 || size > maxFooterSize:
+		return nil, corrupt("a footer of %d bytes", size)
+	case size <= int64(end):
+		return tail[end-int(size) : end], nil
+	}
+	whole := make([]byte, size)
+	copy(whole[int(size)-end:], tail)
+	return whole, storage.ReadAt(ctx, file, whole[:int(size)-end], file.Size-8-size)
+}
+
+func parseFooter(raw []byte, fileSize int64) (*footer, error) {
+	r, _, err := readRecord(raw)
+	if err != nil {
+		return nil, corrupt("%v", err)
+	}
+	if r.has(fileEncryption) {
+		return nil, errEncrypted
+	}
+	f := &footer{record: r.only(fileVersion, fileSchema, fileKeyValues, fileCreatedBy, fileColumnOrders)}
+	elements := r.structs(fileSchema)
+	if len(elements) == 0 || r.get(fileGroups).kind != tList || !r.has(fileRows) {
+		return nil, corrupt("the footer lacks its schema or its rows")
+	}
+	rest, err := f.readChildren(elements[1:], leaf{element: parsed(elements[0])}, 0)
+	if err != nil {
+		return nil, err
+	}
+	if len(rest) > 0 {
+		return nil, corrupt("the schema has elements to spare")
+	}
+	for i, raw := range r.structs(fileGroups) {
+		if err := f.readGroup(parsed(raw), fileSize-int64(8)); err != nil {
+			return nil, fmt.Errorf("row group %d: %w", i, err)
+		}
+	}
+	// Some early writers left the total at zero.
+	if total := r.int(fileRows); total != f.rows && total != 0 {
+		return nil, corrupt("the footer counts %d rows and its row groups %d", total, f.rows)
+	}
+	return f, nil
+}
+
+var widths = map[format.Type]int{format.Boolean: 1, format.Int32: 4, format.Int64: 8, format.Int96: 12, format.Float: 4, format.Double: 8}
+
+func (f *footer) readChildren(elements [][]byte, parent leaf, depth int) (rest [][]byte, err error) {
+	if depth > maxSchemaDepth {
+		return nil, fmt.Errorf("the schema nests deeper than the limit of %d levels", maxSchemaDepth)
+	}
+	for range parent.element.int(elementChildren) {
+		if len(elements) == 0 {
+			return nil, corrupt("the schema lacks elements")
+		}
+		l := leaf{element: parsed(elements[0]), maxDef: parent.maxDef, maxRep: parent.maxRep}
+		if l.name, elements = l.element.text(elementName), elements[1:]; depth > 0 {
+			l.name = parent.name + "." + l.name
+		}
+		switch format.FieldRepetitionType(l.element.int(elementRepetition)) {
+		case format.Repeated:
+			l.maxDef, l.maxRep = l.maxDef+1, l.maxRep+1
+		case format.Optional:
+			l.maxDef++
+		}
+		if l.element.int(elementChildren) > 0 || !l.element.has(elementType) {
+			if elements, err = f.readChildren(elements, l, depth+1); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		l.physical = format.Type(l.element.int(elementType))
+		if l.width = widths[l.physical]; l.physical == format.FixedLenByteArray {
+			l.width = int(int32(l.element.int(elementLength)))
+		}
+		if l.width <= 0 && l.physical != format.ByteArray {
+			return nil, corrupt("column %q has type %d and width %d", l.name, l.physical, l.width)
+		}
+		f.leaves = append(f.leaves, l)
+	}
+	return elements, nil
+}
+
+func (f *footer) readGroup(r record, end int64) error {
+	g := rowGroup{sorting: r.only(groupSorting), rows: r.int(groupRows)}
+	columns := r.structs(groupColumns)
+	if len(columns) != len(f.leaves) || g.rows < 0 || g.rows > 1<<40 {
+		return corrupt("%d rows in %d of %d columns", g.rows, len(columns), len(f.leaves))
+	}
+	if g.rows == 0 {
+		return nil
+	}
+	for i, raw := range columns {
+		column := parsed(raw)
+		if column.text(chunkFile) != "" {
+			return errors.New("the data is in other files: name those, not this summary of them")
+		}
+		meta := column.record(chunkMeta)
+		c := chunkInfo{meta: column.get(chunkMeta).raw, offset: meta.int(metaDataOffset), size: meta.int(metaCompressedBytes),
+			uncompressed: min(max(meta.int(metaBytes), 0), 1<<44), values: meta.int(metaValues), codec: format.CompressionCodec(meta.int(metaCodec))}
+		if at := meta.int(metaDictionaryOffset); at > 0 && (at < c.offset || c.offset == 0) {
+			c.offset = at
+		}
+		l := &f.leaves[i]
+		if c.offset < int64(len(magic)) || c.size <= 0 || c.size > end-c.offset || c.values < g.rows || l.maxRep == 0 && c.values != g.rows {
+			return corrupt("column %q has %d values for %d rows in %d bytes at offset %d", l.name, c.values, g.rows, c.size, c.offset)
+		}
+		if err := checkCodec(c.codec); err != nil {
+			return err
+		}
+		g.chunks = append(g.chunks, c)
+	}
+	f.groups, f.rows = append(f.groups, g), f.rows+g.rows
+	return nil
+}
+
+func (f *footer) leafIndex(name string) (int, error) {
+	for i := range f.leaves {
+		if l := &f.leaves[i]; l.name == name && l.maxRep == 0 {
+			return i, nil
+		} else if l.name == name || strings.HasPrefix(l.name, name+".") {
+			return 0, fmt.Errorf("column %q is a list or a group: name a column with one value in each row", name)
+		}
+	}
+	return 0, fmt.Errorf("there is no column %q", name)
+}

@@ -1,0 +1,156 @@
+package pq
+
+import (
+	"encoding/binary"
+	"errors"
+	"slices"
+)
+
+// The decoders here fill a slice whose length the page header gave. Those of
+// parquet-go size their output by the data, and pad data that is cut short.
+
+var errValuesShort = errors.New("it holds fewer values than its header gives")
+
+type code interface{ byte | uint32 | uint64 }
+
+// unpack reads len(dst) values of width bits each, lowest bit first. src holds them all.
+func unpack[T code](dst []T, src []byte, width int) {
+	mask := uint64(1)<<width - 1
+	for i := range dst {
+		bit := i * width
+		if rest := src[bit>>3:]; len(rest) >= 8 && width <= 57 {
+			dst[i] = T(le.Uint64(rest) >> (bit & 7) & mask)
+		} else {
+			var padded [9]byte
+			copy(padded[:], rest)
+			dst[i] = T((le.Uint64(padded[:])>>(bit&7) | uint64(padded[8])<<(64-bit&7)) & mask)
+		}
+	}
+}
+
+func fill[T code](dst []T, value T) {
+	if len(dst) > 0 {
+		dst[0] = value
+	}
+	for n := 1; n < len(dst); n *= 2 {
+		copy(dst[n:], dst[:n])
+	}
+}
+
+// decodeHybrid reads Parquet's mix of repeated and bit-packed runs.
+func decodeHybrid[T code](dst []T, src []byte, width int) error {
+	for len(dst) > 0 {
+		head, n := binary.Uvarint(src)
+		if n <= 0 || head > 1<<33 || width > 32 {
+			return errValuesShort
+		}
+		src = src[n:]
+		count, size := int(head>>1), (width+7)/8
+		if head&1 == 1 {
+			count *= 8
+			size = min(count/8*width, len(src)) // writers may leave out the last run's padding
+		}
+		count = min(count, len(dst))
+		if size > len(src) || head&1 == 1 && count*width > size*8 {
+			return errValuesShort
+		}
+		if head&1 == 1 {
+			unpack(dst[:count], src, width)
+		} else {
+			var value [8]byte
+			copy(value[:], src[:size])
+			fill(dst[:count], T(le.Uint64(value[:])))
+		}
+		dst, src = dst[count:], src[size:]
+	}
+	return nil
+}
+
+// appendHybrid writes values of width bits each.
+func appendHybrid[T code](dst []byte, values []T, width int) []byte {
+	const worthRepeating = 64
+	packed := 0 // where the values start that wait to be packed
+	for i := 0; i < len(values); {
+		end := i + 1
+		for end < len(values) && values[end] == values[i] {
+			end++
+		}
+		if end-i < worthRepeating && (i > packed || end < len(values)) {
+			i += (end - i + 31) &^ 31
+			continue
+		}
+		dst = binary.AppendUvarint(appendPacked(dst, values[packed:i], width), uint64(end-i)<<1)
+		dst = le.AppendUint64(dst, uint64(values[i]))[:len(dst)+(width+7)/8]
+		i, packed = end, end
+	}
+	return appendPacked(dst, values[packed:], width)
+}
+
+func appendPacked[T code](dst []byte, values []T, width int) []byte {
+	if len(values) == 0 {
+		return dst
+	}
+	groups := (len(values) + 7) / 8
+	dst = binary.AppendUvarint(dst, uint64(groups)<<1|1)
+	return pack(dst, values, width, groups*width)
+}
+
+// pack appends size bytes: the values, of at most 32 bits each, and then zeros.
+func pack[T code](dst []byte, values []T, width, size int) []byte {
+	start := len(dst)
+	dst = slices.Grow(dst, size+8)[:start+size+8]
+	out := dst[start:]
+	var word uint64
+	used, step := uint(0), uint(width)
+	for _, value := range values {
+		word |= uint64(value) << (used & 63)
+		if used += step; used >= 32 {
+			le.PutUint32(out, uint32(word))
+			out, word, used = out[4:], word>>32, used-32
+		}
+	}
+	clear(out)
+	le.PutUint32(out, uint32(word))
+	return dst[:start+size]
+}
+
+// decodeDelta reads DELTA_BINARY_PACKED values, and returns the bytes after them.
+func decodeDelta(dst []uint64, src []byte) ([]byte, error) {
+	var head [4]uint64 // values in a block, miniblocks in a block, values in all, the first value
+	for i := range head {
+		var n int
+		if head[i], n = binary.Uvarint(src); n <= 0 {
+			return nil, errValuesShort
+		}
+		src = src[n:]
+	}
+	if head[2] != uint64(len(dst)) || head[0] > 1<<24 || head[1] == 0 || head[1] > head[0] || head[0]/head[1]%8 != 0 {
+		return nil, errValuesShort
+	}
+	minis, perMini := int(head[1]), int(head[0]/head[1])
+	last := head[3]>>1 ^ -(head[3] & 1)
+	if len(dst) > 0 {
+		dst[0], dst = last, dst[1:]
+	}
+	for len(dst) > 0 {
+		least, n := binary.Varint(src)
+		if n <= 0 || len(src)-n < minis {
+			return nil, errValuesShort
+		}
+		widths := src[n : n+minis]
+		src = src[n+minis:]
+		for i := 0; i < minis && len(dst) > 0; i++ {
+			width, mini := int(widths[i]), dst[:min(perMini, len(dst))]
+			if width > 64 || len(mini)*width > len(src)*8 {
+				return nil, errValuesShort
+			}
+			unpack(mini, src, width)
+			for j := range mini {
+				last += mini[j] + uint64(least)
+				mini[j] = last
+			}
+			dst, src = dst[len(mini):], src[min(perMini/8*width, len(src)):]
+		}
+	}
+	return src, nil
+}

@@ -1,0 +1,183 @@
+package pq
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"math/bits"
+	"sync"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+)
+
+// maxPageValues keeps a few bytes of run lengths from claiming all memory.
+const maxPageValues = 1 << 28
+
+// A page is its stored bytes, and its contents once someone needs them.
+type page struct {
+	raw, body []byte // with and without the header
+	header    record // of the page's own kind
+	kind      format.PageType
+	encoding  format.Encoding
+	count     int // values, nulls included
+	size      int // of the body, uncompressed
+
+	// The page has values of the rows [firstRow, endRow) of its row group.
+	firstRow, endRow int64
+	// shared marks a page that several batches use, which no arena may hold.
+	shared bool
+
+	once sync.Once
+	contents
+	err error
+}
+
+// contents are a page's levels and values, whatever their encoding was.
+type contents struct {
+	rep, def []byte // nil where the column has no such levels; def also where none is null
+	present  int    // values that are not null
+	indices  []uint32
+	// plain is the PLAIN encoding, except that a boolean takes a byte. For byte
+	// arrays, value i and its length take plain[starts[i]:starts[i+1]].
+	plain  []byte
+	starts []uint32
+}
+
+func (p *page) usesDictionary() bool {
+	return p.encoding == format.RLEDictionary || p.encoding == format.PlainDictionary
+}
+
+// parsePage reads the page that b starts with. If b is too short it fails with
+// errThriftShort, and gives the size needed once that is known.
+func parsePage(b []byte) (p *page, needed int, err error) {
+	r, n, err := readRecord(b)
+	if err != nil {
+		return nil, 0, err
+	}
+	stored, size := r.int(pageCompressedBytes), r.int(pageBytes)
+	if stored < 0 || size < 0 || stored|size >= 1<<31 {
+		return nil, 0, fmt.Errorf("a page of %d bytes, %d uncompressed", stored, size)
+	}
+	if needed = n + int(stored); needed > len(b) {
+		return nil, needed, errThriftShort
+	}
+	p = &page{raw: b[:needed], body: b[n:needed], kind: format.PageType(r.int(pageType)), size: int(size)}
+	if r.has(pageCRC) && uint32(r.int(pageCRC)) != crc32.ChecksumIEEE(p.body) {
+		return nil, 0, errors.New("a page does not match its checksum")
+	}
+	encoding := int16(dataEncoding)
+	switch p.kind {
+	case format.DataPage:
+		p.header = r.record(pageData)
+	case format.DictionaryPage:
+		p.header = r.record(pageDictionary)
+	case format.DataPageV2:
+		p.header, encoding = r.record(pageDataV2), v2Encoding
+	}
+	count := p.header.int(dataValues)
+	if !p.header.has(dataValues) || count < 0 || count > maxPageValues {
+		return nil, 0, fmt.Errorf("a page of type %d with %d values", p.kind, count)
+	}
+	p.count, p.encoding = int(count), format.Encoding(p.header.int(encoding))
+	return p, needed, nil
+}
+
+func (p *page) decode(l *leaf, codec format.CompressionCodec, arena *buffers.Arena) error {
+	p.once.Do(func() {
+		if p.shared {
+			arena = nil
+		}
+		if err := p.decodeBody(l, codec, arena); err != nil {
+			p.err = corrupt("a page of column %q: %v", l.name, err)
+		}
+	})
+	return p.err
+}
+
+func (p *page) decodeBody(l *leaf, codec format.CompressionCodec, arena *buffers.Arena) (err error) {
+	data, size := p.body, p.size
+	p.present = p.count
+	if p.kind == format.DataPageV2 {
+		rep, def := p.header.int(v2RepetitionBytes), p.header.int(v2DefinitionBytes)
+		if rep < 0 || def < 0 || rep|def >= 1<<31 || rep+def > int64(min(len(data), size)) {
+			return errValuesShort
+		}
+		if p.rep, err = decodeLevels(data[:rep], l.maxRep, p.count, arena); err != nil {
+			return err
+		}
+		if p.def, err = decodeLevels(data[rep:rep+def], l.maxDef, p.count, arena); err != nil {
+			return err
+		}
+		if data, size = data[rep+def:], size-int(rep+def); p.header.get(v2Compressed).kind == tFalse {
+			codec = format.Uncompressed
+		}
+	}
+	if codec != format.Uncompressed && size > 0 {
+		plain := arena.Get(size)
+		if err := decompress(codec, plain, data); err != nil {
+			return err
+		}
+		data = plain
+	} else if size == 0 {
+		data = nil
+	}
+	if p.kind == format.DataPage {
+		if p.rep, data, err = p.cutLevels(data, l.maxRep, dataRepetitionEncoding, arena); err != nil {
+			return err
+		}
+		if p.def, data, err = p.cutLevels(data, l.maxDef, dataDefinitionEncoding, arena); err != nil {
+			return err
+		}
+	}
+	if p.def != nil {
+		if p.present = bytes.Count(p.def, []byte{l.maxDef}); p.present == p.count {
+			p.def = nil
+		}
+	}
+	return p.decodeValues(l, data, arena)
+}
+
+func decodeLevels(src []byte, highest byte, count int, arena *buffers.Arena) ([]byte, error) {
+	if highest == 0 {
+		return nil, nil
+	}
+	levels := arena.Get(count)
+	return levels, decodeHybrid(levels, src, bits.Len8(highest))
+}
+
+// cutLevels takes levels from the front of a version 1 page.
+func (p *page) cutLevels(data []byte, highest byte, encodingField int16, arena *buffers.Arena) (levels, rest []byte, err error) {
+	if highest == 0 {
+		return nil, data, nil
+	}
+	if format.Encoding(p.header.int(encodingField)) != format.BitPacked {
+		section, rest, err := cutSection(data)
+		if err == nil {
+			levels, err = decodeLevels(section, highest, p.count, arena)
+		}
+		return levels, rest, err
+	}
+	// This old encoding starts each byte at its highest bit.
+	width := bits.Len8(highest)
+	size := (p.count*width + 7) / 8
+	if size > len(data) {
+		return nil, nil, errValuesShort
+	}
+	levels = make([]byte, p.count)
+	for bit := range p.count * width {
+		levels[bit/width] = levels[bit/width]<<1 | data[bit/8]>>(7-bit%8)&1
+	}
+	return levels, data[size:], nil
+}
+
+// cutSection takes the bytes that a four-byte length announces.
+func cutSection(data []byte) (section, rest []byte, err error) {
+	if len(data) < 4 || int(le.Uint32(data)) > len(data)-4 {
+		return nil, nil, errValuesShort
+	}
+	end := 4 + int(le.Uint32(data))
+	return data[4:end], data[end:], nil
+}

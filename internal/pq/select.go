@@ -1,0 +1,206 @@
+package pq
+
+import (
+	"slices"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/table"
+)
+
+// copied returns a stored chunk as it is. Its page index and bloom filter lie
+// elsewhere in the file, and are left behind.
+func (c *chunk) copied() (builtChunk, error) {
+	if err := c.split(); err != nil {
+		return builtChunk{}, err
+	}
+	built := builtChunk{parts: [][]byte{c.stored}, size: int64(len(c.stored))}
+	built.meta = parsed(c.meta).only(metaType, metaEncodings, metaPath, metaCodec, metaValues, metaBytes, metaKeyValues,
+		metaStatistics, metaEncodingStats, metaSizeStatistics, metaGeoStatistics)
+	if c.dictionary != nil {
+		built.dictionarySize = int64(len(c.dictionary.raw))
+	}
+	return built, nil
+}
+
+// A selector writes the kept rows of a chunk, and nothing of the others: not
+// their dictionary entries, and no statistic that they had a part in.
+type selector struct {
+	*chunk
+	out    chunkBuilder
+	keep   []bool // for the rows from chunk.from on
+	bounds bounds
+
+	used     []bool   // for each dictionary entry
+	entries  int      // that are used
+	renumber []uint32 // nil if all are
+}
+
+// selectRows returns bytes of the input or of the arena.
+func (c *chunk) selectRows(keep []bool, arena *buffers.Arena) (builtChunk, error) {
+	if err := c.split(); err != nil {
+		return builtChunk{}, err
+	}
+	whole := c.stored != nil && !slices.Contains(keep, false)
+	if whole && c.dictionary == nil {
+		return c.copied()
+	}
+	s := selector{chunk: c, out: chunkBuilder{codec: c.codec, arena: arena}, keep: keep, bounds: newBounds(c.leaf)}
+	if err := c.locate(arena); err != nil {
+		return builtChunk{}, err
+	}
+	if err := s.findUsedEntries(); err != nil {
+		return builtChunk{}, err
+	}
+	if whole && s.entries == len(s.used) {
+		return c.copied()
+	}
+	if err := s.writeDictionary(); err != nil {
+		return builtChunk{}, err
+	}
+	for _, p := range c.pages {
+		if err := s.writePage(p); err != nil {
+			return builtChunk{}, err
+		}
+	}
+	meta := parsed(c.meta)
+	if !meta.has(metaStatistics) {
+		s.bounds.unknown = true
+	}
+	return s.out.finish(meta.only(metaType, metaPath, metaKeyValues).with(s.bounds.fields()...)), nil
+}
+
+// coverage reports whether any, and whether all, of a page's rows are kept.
+func (s *selector) coverage(p *page) (some, all bool) {
+	from, to := max(p.firstRow, s.from), min(p.endRow, s.to)
+	if from >= to {
+		return false, false
+	}
+	rows := s.keep[from-s.from : to-s.from]
+	return slices.Contains(rows, true), from == p.firstRow && to == p.endRow && !slices.Contains(rows, false)
+}
+
+// marks says which levels and which values of a decoded page are kept.
+func (s *selector) marks(p *page) (levels, values []bool) {
+	if p.rep == nil && s.from <= p.firstRow && p.endRow <= s.to {
+		levels = s.keep[p.firstRow-s.from : p.endRow-s.from]
+	} else {
+		levels = make([]bool, p.count)
+		row := p.firstRow - s.from
+		for i := range levels {
+			if i > 0 && (p.rep == nil || p.rep[i] == 0) {
+				row++
+			}
+			levels[i] = 0 <= row && row < int64(len(s.keep)) && s.keep[row]
+		}
+	}
+	if p.def == nil {
+		return levels, levels
+	}
+	values = make([]bool, 0, p.present)
+	for i, def := range p.def {
+		if def == s.maxDef {
+			values = append(values, levels[i])
+		}
+	}
+	return levels, values
+}
+
+func (s *selector) findUsedEntries() error {
+	if s.dictionary != nil {
+		s.used = make([]bool, s.dictionary.count)
+	}
+	for _, p := range s.pages {
+		if some, _ := s.coverage(p); !some || !p.usesDictionary() {
+			continue
+		}
+		if err := s.decodeIndices(p, s.out.arena); err != nil {
+			return err
+		}
+		_, values := s.marks(p)
+		for i, index := range p.indices {
+			if values[i] && !s.used[index] {
+				s.used[index] = true
+				s.entries++
+			}
+		}
+	}
+	return nil
+}
+
+func (s *selector) writeDictionary() error {
+	if s.entries == 0 {
+		return nil
+	}
+	d := s.dictionary
+	if err := d.decode(s.leaf, s.codec, s.out.arena); err != nil {
+		return err
+	}
+	if s.entries == len(s.used) {
+		s.bounds.see(&d.contents, 0, d.count, s.width)
+		s.out.copyPage(d)
+		return nil
+	}
+	s.renumber = make([]uint32, len(s.used))
+	var next uint32
+	for i, used := range s.used {
+		if s.renumber[i] = next; used {
+			next++
+		}
+	}
+	body := s.appendPlain(buffers.Get(len(d.plain))[:0], &d.contents, s.used)
+	return s.out.writePage(format.DictionaryPage, format.Plain, s.entries, body)
+}
+
+func (s *selector) appendPlain(body []byte, c *contents, keep []bool) []byte {
+	if s.physical == format.Boolean {
+		return appendBooleans(body, gather(c.plain, keep))
+	}
+	for from, to := range table.Runs(keep, true) {
+		body = append(body, c.span(from, to, s.width)...)
+		s.bounds.see(c, from, to, s.width)
+	}
+	return body
+}
+
+// gather returns nil for nil.
+func gather[T code](items []T, keep []bool) []T {
+	if items == nil {
+		return nil
+	}
+	kept := make([]T, 0, len(keep))
+	for from, to := range table.Runs(keep, true) {
+		kept = append(kept, items[from:to]...)
+	}
+	return kept
+}
+
+func (s *selector) writePage(p *page) error {
+	some, all := s.coverage(p)
+	if !some {
+		return nil
+	}
+	if all && (!p.usesDictionary() || s.renumber == nil && s.entries > 0) {
+		s.bounds.unknown = true
+		s.out.copyPage(p)
+		return nil
+	}
+	if err := p.decode(s.leaf, s.codec, s.out.arena); err != nil {
+		return err
+	}
+	levels, values := s.marks(p)
+	count, present := table.Count(levels, true), table.Count(values, true)
+	s.bounds.nulls += int64(count - present)
+	body := buffers.Get(len(p.plain) + 4*len(p.indices) + count + 64)[:0]
+	body = appendLevels(body, gather(p.rep, levels), count, s.maxRep)
+	body = appendLevels(body, gather(p.def, levels), count, s.maxDef)
+	if !p.usesDictionary() || s.entries == 0 {
+		return s.out.writePage(format.DataPage, format.Plain, count, s.appendPlain(body, &p.contents, values))
+	}
+	indices := gather(p.indices, values)
+	for i := 0; i < len(indices) && s.renumber != nil; i++ {
+		indices[i] = s.renumber[indices[i]]
+	}
+	return s.out.writePage(format.DataPage, p.encoding, count, appendIndices(body, indices, s.entries))
+}

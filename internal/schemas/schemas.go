@@ -1,0 +1,123 @@
+// Package schemas adds columns to the copies of a schema that writers embed in
+// a file's metadata. A reader that trusts a stale copy hides the new columns.
+package schemas
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/ipc"
+
+	"github.com/robotsieve/robotsieve/internal/table"
+)
+
+type spelling struct {
+	arrow                             arrow.DataType
+	spark, pandas, numpy, huggingface string
+}
+
+var spellings = map[table.Type]spelling{
+	table.Text:      {arrow.BinaryTypes.String, "string", "unicode", "object", "string"},
+	table.Bool:      {arrow.FixedWidthTypes.Boolean, "boolean", "bool", "bool", "bool"},
+	table.Int32:     {arrow.PrimitiveTypes.Int32, "integer", "int32", "Int32", "int32"},
+	table.Int64:     {arrow.PrimitiveTypes.Int64, "long", "int64", "Int64", "int64"},
+	table.Timestamp: {arrow.FixedWidthTypes.Timestamp_ms, "timestamp", "datetime", "datetime64[ms]", "timestamp[ms, tz=UTC]"},
+}
+
+// Extend returns a metadata value for a file with more columns. A schema that
+// cannot be extended is not kept.
+func Extend(key, value string, added []table.Field) (extended string, keep bool) {
+	each := func(spell func(name []byte, s spelling) string) string {
+		var items []string
+		for _, field := range added {
+			name, _ := json.Marshal(field.Name)
+			items = append(items, spell(name, spellings[field.Type]))
+		}
+		return strings.Join(items, ",")
+	}
+	switch key {
+	case "ARROW:schema":
+		extended, err := extendEncoded(value, added)
+		return extended, err == nil
+	case "org.apache.spark.sql.parquet.row.metadata":
+		return splice(value, each(func(name []byte, s spelling) string {
+			return fmt.Sprintf(`{"name":%s,"type":%q,"nullable":true,"metadata":{}}`, name, s.spark)
+		}), "fields")
+	case "pandas":
+		return splice(value, each(func(name []byte, s spelling) string {
+			return fmt.Sprintf(`{"name":%s,"field_name":%[1]s,"pandas_type":%q,"numpy_type":%q,"metadata":null}`, name, s.pandas, s.numpy)
+		}), "columns")
+	case "huggingface":
+		return splice(value, each(func(name []byte, s spelling) string {
+			return fmt.Sprintf(`%s:{"dtype":%q,"_type":"Value"}`, name, s.huggingface)
+		}), "info", "features")
+	case "parquet.avro.schema", "avro.schema", "iceberg.schema", "writer.model.name", "_PL_SCHEMA":
+		return "", false
+	}
+	return value, !strings.HasPrefix(key, "parquet.proto.") && !strings.HasPrefix(key, "thrift.")
+}
+
+// splice appends items to the JSON array or object at path, keeping its order.
+func splice(document, items string, path ...string) (string, bool) {
+	if len(path) == 0 {
+		end := len(document) - 1
+		if end < 1 {
+			return "", false
+		}
+		if strings.TrimSpace(document[1:end]) != "" {
+			items = "," + items
+		}
+		document = document[:end] + items + document[end:]
+		return document, json.Valid([]byte(document))
+	}
+	var object map[string]json.RawMessage
+	if json.Unmarshal([]byte(document), &object) != nil {
+		return "", false
+	}
+	inner, ok := splice(string(object[path[0]]), items, path[1:]...)
+	if !ok {
+		return "", false
+	}
+	object[path[0]] = json.RawMessage(inner)
+	whole, err := json.Marshal(object)
+	return string(whole), err == nil
+}
+
+// ExtendArrow extends an Arrow schema, and the copies in its own metadata.
+func ExtendArrow(schema *arrow.Schema, added []table.Field) *arrow.Schema {
+	fields := slices.Clone(schema.Fields())
+	for _, field := range added {
+		fields = append(fields, arrow.Field{Name: field.Name, Type: spellings[field.Type].arrow, Nullable: field.Nullable})
+	}
+	var keys, values []string
+	for i, key := range schema.Metadata().Keys() {
+		if value, keep := Extend(key, schema.Metadata().Values()[i], added); keep {
+			keys, values = append(keys, key), append(values, value)
+		}
+	}
+	metadata := arrow.NewMetadata(keys, values)
+	return arrow.NewSchema(fields, &metadata)
+}
+
+func extendEncoded(value string, added []table.Field) (_ string, err error) {
+	defer table.Recover(&err)
+	message, err := base64.StdEncoding.DecodeString(value)
+	if err != nil {
+		return "", err
+	}
+	reader, err := ipc.NewReader(bytes.NewReader(message))
+	if err != nil {
+		return "", err
+	}
+	var stream bytes.Buffer
+	if err := ipc.NewWriter(&stream, ipc.WithSchema(ExtendArrow(reader.Schema(), added))).Close(); err != nil {
+		return "", err
+	}
+	const endOfStream = 8
+	return base64.StdEncoding.EncodeToString(stream.Bytes()[:stream.Len()-endOfStream]), nil
+}

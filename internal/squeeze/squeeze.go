@@ -1,0 +1,114 @@
+// Package squeeze holds the gzip and zstd settings that all formats share.
+package squeeze
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+)
+
+// Codec is the compression of a whole file.
+type Codec uint8
+
+// The codecs.
+const (
+	None Codec = iota
+	Gzip
+	Zstd
+)
+
+// With these options neither constructor can fail.
+var (
+	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithZeroFrames(true))
+		return e
+	})
+	zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
+		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
+		return d
+	})
+	gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+)
+
+// Append adds src to dst as one gzip member or zstd frame. Any number of them,
+// one after the other, are a valid file.
+func (c Codec) Append(dst, src []byte) []byte {
+	switch c {
+	case Zstd:
+		return zstdEncoder().EncodeAll(src, dst)
+	case Gzip:
+		out := bytes.NewBuffer(dst)
+		w := gzipWriters.Get().(*gzip.Writer)
+		defer gzipWriters.Put(w)
+		w.Reset(out)
+		_, _ = w.Write(src) // a bytes.Buffer takes everything
+		_ = w.Close()
+		return out.Bytes()
+	}
+	return append(dst, src...)
+}
+
+// Unzstd decompresses into dst, and fails if that is too small.
+func Unzstd(dst, src []byte) (int, error) {
+	out, err := zstdDecoder().DecodeAll(src, dst[:0:len(dst)])
+	if len(out) > len(dst) {
+		return 0, zstd.ErrDecoderSizeExceeded
+	}
+	if len(out) > 0 && &out[0] != &dst[0] {
+		copy(dst, out)
+	}
+	return len(out), err
+}
+
+// ErrCut stands in for io.ErrUnexpectedEOF, which io.ReadFull also gives for a short last read.
+var ErrCut = errors.New("the compressed data is cut short: fetch or write the file again")
+
+// NewReader decompresses r. Errors come from Read.
+func (c Codec) NewReader(r io.Reader) io.ReadCloser {
+	if c == None {
+		return io.NopCloser(r)
+	}
+	buffered := bufio.NewReaderSize(r, 128<<10)
+	if _, err := buffered.Peek(1); err != nil {
+		return failed(err)
+	}
+	if c == Gzip {
+		z, err := gzip.NewReader(buffered)
+		if err != nil {
+			return failed(err)
+		}
+		return &reader{ReadCloser: z}
+	}
+	// Corpora are often packed with --long.
+	z, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxWindow(1<<31))
+	if err != nil {
+		return failed(err)
+	}
+	return &reader{ReadCloser: z.IOReadCloser()}
+}
+
+func failed(err error) *reader {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = ErrCut
+	}
+	return &reader{io.NopCloser(nil), err}
+}
+
+type reader struct {
+	io.ReadCloser
+	err error
+}
+
+func (r *reader) Read(p []byte) (n int, _ error) {
+	if r.err == nil {
+		if n, r.err = r.ReadCloser.Read(p); errors.Is(r.err, io.ErrUnexpectedEOF) {
+			r.err = ErrCut
+		}
+	}
+	return n, r.err
+}

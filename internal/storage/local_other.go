@@ -1,0 +1,9 @@
+//go:build !linux
+
+package storage
+
+import "os"
+
+func startWriteback(*os.File, int64, int64) {}
+
+func hold(*os.File) bool { return false }

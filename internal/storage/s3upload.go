@@ -1,0 +1,153 @@
+package storage
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+)
+
+const (
+	firstPartSize = 8 << 20
+	partsAtOnce   = 4
+)
+
+// An upload sends a small file in one request, and a larger one in parts.
+type upload struct {
+	object
+	ctx, partCtx context.Context
+	cancel       context.CancelFunc
+	sending      *errgroup.Group
+	id           *string
+	parts        []*types.CompletedPart
+	pending      []byte
+	size         int64
+	done         bool
+}
+
+func (b *s3Backend) create(ctx context.Context, name, _ string) (Writer, error) {
+	o, err := b.object(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	u := &upload{object: o}
+	u.ctx, u.cancel = context.WithCancel(ctx)
+	u.sending, u.partCtx = errgroup.WithContext(u.ctx)
+	u.sending.SetLimit(partsAtOnce)
+	return u, nil
+}
+
+// partSize doubles every thousand parts, since S3 takes 10,000 at most.
+func (u *upload) partSize() int { return firstPartSize << (len(u.parts) / 1000) }
+
+func (u *upload) Write(p []byte) (int, error) {
+	for rest := p; len(rest) > 0; {
+		n := min(len(rest), u.partSize()-len(u.pending))
+		u.pending, rest = append(buffers.Grow(u.pending, n), rest[:n]...), rest[n:]
+		if len(u.pending) == u.partSize() {
+			if err := u.sendPart(); err != nil {
+				return 0, err
+			}
+			u.pending = buffers.Get(u.partSize())[:0]
+		}
+	}
+	u.size += int64(len(p))
+	return len(p), nil
+}
+
+func (u *upload) sendPart() error {
+	if u.id == nil {
+		err := retry(u.ctx, func() error {
+			started, err := u.CreateMultipartUpload(u.ctx, &s3.CreateMultipartUploadInput{Bucket: u.bucket, Key: u.key}, u.inRegion)
+			if err == nil {
+				u.id = started.UploadId
+			}
+			return u.classify(err)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	data, part := u.pending, &types.CompletedPart{PartNumber: aws.Int32(int32(len(u.parts) + 1))}
+	u.pending, u.parts = nil, append(u.parts, part)
+	u.sending.Go(func() error {
+		attempts := 0
+		return retry(u.partCtx, func() error {
+			sent, err := u.UploadPart(u.partCtx, &s3.UploadPartInput{
+				Bucket: u.bucket, Key: u.key, UploadId: u.id, PartNumber: part.PartNumber, Body: bytes.NewReader(data)}, u.inRegion)
+			if attempts++; err != nil {
+				return u.classify(err)
+			}
+			// The transport may still be reading the body of a request that failed.
+			if part.ETag = sent.ETag; attempts == 1 {
+				buffers.Put(data)
+			}
+			return nil
+		})
+	})
+	return context.Cause(u.partCtx)
+}
+
+func (u *upload) Commit() error {
+	err := u.commit()
+	u.done = err == nil
+	return err
+}
+
+func (u *upload) commit() error {
+	if u.id == nil {
+		return retry(u.ctx, func() error {
+			_, err := u.PutObject(u.ctx, &s3.PutObjectInput{Bucket: u.bucket, Key: u.key, Body: bytes.NewReader(u.pending)}, u.inRegion)
+			return u.classify(err)
+		})
+	}
+	if len(u.pending) > 0 {
+		if err := u.sendPart(); err != nil {
+			return err
+		}
+	}
+	if err := u.sending.Wait(); err != nil {
+		return err
+	}
+	var list types.CompletedMultipartUpload
+	for _, part := range u.parts {
+		list.Parts = append(list.Parts, *part)
+	}
+	repeated := false
+	return retry(u.ctx, func() error {
+		_, err := u.CompleteMultipartUpload(u.ctx, &s3.CompleteMultipartUploadInput{
+			Bucket: u.bucket, Key: u.key, UploadId: u.id, MultipartUpload: &list}, u.inRegion)
+		err = u.classify(err)
+		if _, again := errors.AsType[passing](err); err != nil && !again && repeated {
+			// An earlier attempt may have worked although its answer was lost.
+			info, statErr := u.backend.stat(u.ctx, s3Scheme+*u.bucket+"/"+*u.key)
+			if _, again := errors.AsType[passing](statErr); again || statErr == nil && info.Size == u.size {
+				return statErr
+			}
+		}
+		repeated = true
+		return err
+	})
+}
+
+func (u *upload) Abort() {
+	u.cancel()
+	if u.done || u.id == nil {
+		return
+	}
+	u.done = true
+	_ = u.sending.Wait()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), 10*time.Second)
+	defer cancel()
+	_ = retry(ctx, func() error {
+		_, err := u.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: u.bucket, Key: u.key, UploadId: u.id}, u.inRegion)
+		return u.classify(err)
+	})
+}

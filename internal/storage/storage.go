@@ -1,0 +1,282 @@
+// Package storage reads and writes named files on local disk, in S3 and, for
+// reading, over HTTP. Reads are pinned to one version of a file, passing
+// faults are retried, and a written file appears whole or not at all.
+package storage
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+)
+
+var (
+	// ErrChanged means that a file is no longer the version that was opened.
+	ErrChanged = errors.New("the file changed while it was being read: run the command again")
+	// ErrConflict means that another writer got there first.
+	ErrConflict = errors.New("another process wrote the file first")
+
+	errReadOnly = errors.New("an HTTP address can only be read: use a folder or s3://")
+)
+
+// Error is a failure of the storage itself, as opposed to one of a file's content.
+type Error struct {
+	Op, Name string
+	Err      error
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s %s: %v", e.Op, Public(e.Name), e.Err) }
+func (e *Error) Unwrap() error { return e.Err }
+
+// Info names one version of a file.
+type Info struct {
+	Name    string
+	Size    int64  // -1 if not known yet
+	Version string // an ETag or a time of change; empty if not known yet
+}
+
+// Options hold for every call made under one context.
+type Options struct {
+	NoSignRequest, RequesterPays, PathStyle bool
+	Profile                                 string
+	// CacheDir holds local copies and staged work. The default is in the user's cache folder.
+	CacheDir string
+	// Backoff is the first wait before a retry. The default is 100 ms.
+	Backoff time.Duration
+	// Fault lets tests fail a call before it is made.
+	Fault func(op, name string) error
+}
+
+// Writer is a file being written. Abort after Commit does nothing.
+type Writer interface {
+	io.Writer
+	Commit() error
+	Abort()
+}
+
+type backend interface {
+	stat(ctx context.Context, name string) (Info, error)
+	// list leaves out the folders that enter refuses, if that saves work.
+	list(ctx context.Context, dir string, enter func(rel string) bool) ([]Info, error)
+	// open reads to the end if length is -1. It returns the version being read.
+	open(ctx context.Context, file Info, offset, length int64) (io.ReadCloser, Info, error)
+	create(ctx context.Context, name, tempDir string) (Writer, error)
+	replace(ctx context.Context, name string, old, data []byte) error
+	remove(ctx context.Context, name string) error
+}
+
+type store struct {
+	Options
+	s3     *s3Backend
+	web    *webBackend
+	ranges *semaphore.Weighted // bounds the calls of ReadAt under way
+}
+
+type contextKey struct{}
+
+func newStore(o Options) *store {
+	return &store{Options: o, s3: &s3Backend{options: o}, web: &webBackend{client: newHTTPClient()}, ranges: semaphore.NewWeighted(Requests)}
+}
+
+var defaultStore = newStore(Options{})
+
+// With returns a context whose calls use the options.
+func With(ctx context.Context, o Options) context.Context {
+	return context.WithValue(ctx, contextKey{}, newStore(o))
+}
+
+func storeOf(ctx context.Context) *store {
+	if s, ok := ctx.Value(contextKey{}).(*store); ok {
+		return s
+	}
+	return defaultStore
+}
+
+func (s *store) backend(name string) backend {
+	switch {
+	case strings.HasPrefix(name, s3Scheme):
+		return s.s3
+	case isWeb(name):
+		return s.web
+	}
+	return localBackend{}
+}
+
+// call makes one storage call, with retries.
+func call(ctx context.Context, op, name string, do func(backend) error) error {
+	s := storeOf(ctx)
+	err := ctx.Err()
+	if err == nil && s.Fault != nil {
+		err = s.Fault(op, name)
+	}
+	if err == nil {
+		err = retry(ctx, func() error { return do(s.backend(name)) })
+	}
+	return wrap(op, name, err)
+}
+
+func wrap(op, name string, err error) error {
+	if _, wrapped := errors.AsType[*Error](err); err == nil || wrapped {
+		return err
+	}
+	if inner, ok := errors.AsType[*fs.PathError](err); ok && inner.Path == name {
+		err = inner.Err
+	}
+	return &Error{op, name, err}
+}
+
+func isWeb(name string) bool {
+	return strings.HasPrefix(name, "https://") || strings.HasPrefix(name, "http://")
+}
+
+// IsRemote reports whether name is not on a local disk.
+func IsRemote(name string) bool { return strings.HasPrefix(name, s3Scheme) || isWeb(name) }
+
+// Join appends slash-separated parts to a folder's name.
+func Join(dir string, parts ...string) string {
+	if IsRemote(dir) {
+		return strings.TrimRight(dir, "/") + "/" + strings.Join(parts, "/")
+	}
+	return filepath.Join(append([]string{dir}, parts...)...)
+}
+
+// Public returns name without the password or signature that a URL may carry.
+func Public(name string) string {
+	if u, err := url.Parse(name); isWeb(name) && err == nil {
+		u.User, u.RawQuery = nil, ""
+		return u.String()
+	}
+	return name
+}
+
+// Absolute returns the public name of a file, as seen from any working folder.
+func Absolute(name string) string {
+	if abs, err := filepath.Abs(name); !IsRemote(name) && err == nil {
+		return abs
+	}
+	return Public(name)
+}
+
+// CacheDir returns a folder below the local cache, and creates it.
+func CacheDir(ctx context.Context, parts ...string) (string, error) {
+	dir := storeOf(ctx).CacheDir
+	if dir == "" {
+		user, err := os.UserCacheDir()
+		if err != nil {
+			return "", fmt.Errorf("no folder for the cache: give --cache-dir: %w", err)
+		}
+		dir = filepath.Join(user, "robotsieve")
+	}
+	dir = Join(dir, parts...)
+	return dir, os.MkdirAll(dir, 0o777)
+}
+
+// Stat describes a file. A folder, or nothing at all, gives fs.ErrNotExist.
+func Stat(ctx context.Context, name string) (info Info, err error) {
+	err = call(ctx, "find", name, func(b backend) error {
+		info, err = b.stat(ctx, name)
+		return err
+	})
+	return info, err
+}
+
+// ReadFile returns a whole file.
+func ReadFile(ctx context.Context, name string) ([]byte, error) {
+	r := Open(ctx, Info{Name: name, Size: -1})
+	defer r.Close()
+	return io.ReadAll(r)
+}
+
+// Create starts a file. Local data waits in tempDir, which must be on the same
+// file system, or beside the file if tempDir is empty.
+func Create(ctx context.Context, name, tempDir string) (Writer, error) {
+	var w Writer
+	err := call(ctx, "create", name, func(b backend) (err error) {
+		w, err = b.create(ctx, name, tempDir)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &checkedWriter{Writer: w, ctx: ctx, name: name}, nil
+}
+
+// checkedWriter names the file in errors, and never commits after one.
+type checkedWriter struct {
+	Writer
+	ctx  context.Context
+	name string
+	err  error
+}
+
+func (w *checkedWriter) do(op string, f func() error) error {
+	if w.err == nil {
+		w.err = call(w.ctx, op, w.name, func(backend) error { return final(f()) })
+	}
+	return w.err
+}
+
+func (w *checkedWriter) Write(p []byte) (n int, err error) {
+	err = w.do("write", func() error {
+		n, err = w.Writer.Write(p)
+		return err
+	})
+	return n, err
+}
+
+func (w *checkedWriter) Commit() error { return w.do("finish", w.Writer.Commit) }
+
+// Write creates a file from what fill writes.
+func Write(ctx context.Context, name, tempDir string, fill func(io.Writer) error) error {
+	w, err := Create(ctx, name, tempDir)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if err := fill(w); err != nil {
+		return err
+	}
+	return w.Commit()
+}
+
+// WriteFile creates a file from data.
+func WriteFile(ctx context.Context, name, tempDir string, data []byte) error {
+	return Write(ctx, name, tempDir, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Replace writes data only if the file still holds old, or is absent and old is
+// nil. Otherwise it fails with ErrConflict, unless the file holds data already.
+func Replace(ctx context.Context, name string, old, data []byte) error {
+	return call(ctx, "replace", name, func(b backend) error { return b.replace(ctx, name, old, data) })
+}
+
+// mustWrite makes Replace's decision from the outcome of reading the file.
+func mustWrite(current []byte, readErr error, old, data []byte) (bool, error) {
+	absent := errors.Is(readErr, fs.ErrNotExist)
+	switch {
+	case readErr != nil && !absent:
+		return false, readErr
+	case !absent && bytes.Equal(current, data):
+		return false, nil
+	case absent != (old == nil) || !bytes.Equal(current, old):
+		return false, ErrConflict
+	}
+	return true, nil
+}
+
+// Remove deletes a file, if there is one.
+func Remove(ctx context.Context, name string) error {
+	return call(ctx, "remove", name, func(b backend) error { return b.remove(ctx, name) })
+}

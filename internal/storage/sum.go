@@ -1,0 +1,61 @@
+package storage
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"hash"
+	"io"
+)
+
+// Sum is a file's size and its SHA-256 in hexadecimal.
+type Sum struct {
+	Size   int64  `json:"size"`
+	SHA256 string `json:"sha256"`
+}
+
+// Summer sums what is written through it.
+type Summer struct {
+	w    io.Writer
+	hash hash.Hash
+	size int64
+}
+
+// NewSummer passes writes on to w.
+func NewSummer(w io.Writer) *Summer { return &Summer{w: w, hash: sha256.New()} }
+
+func (s *Summer) Write(p []byte) (int, error) {
+	n, err := s.w.Write(p)
+	s.hash.Write(p[:n])
+	s.size += int64(n)
+	return n, err
+}
+
+// Sum covers the writes so far.
+func (s *Summer) Sum() Sum { return Sum{s.size, hex.EncodeToString(s.hash.Sum(nil))} }
+
+// SumOf sums data.
+func SumOf(data []byte) Sum {
+	sum := sha256.Sum256(data)
+	return Sum{int64(len(data)), hex.EncodeToString(sum[:])}
+}
+
+// WriteSummed is Write, and returns the new file's sum.
+func WriteSummed(ctx context.Context, name, tempDir string, fill func(io.Writer) error) (sum Sum, err error) {
+	err = Write(ctx, name, tempDir, func(w io.Writer) error {
+		summer := NewSummer(w)
+		err := fill(summer)
+		sum = summer.Sum()
+		return err
+	})
+	return sum, err
+}
+
+// Copy streams a file to w, and returns its sum.
+func Copy(ctx context.Context, w io.Writer, name string) (Sum, error) {
+	r := Open(ctx, Info{Name: name, Size: -1})
+	defer r.Close()
+	summer := NewSummer(w)
+	_, err := io.CopyBuffer(summer, r, make([]byte, 256<<10))
+	return summer.Sum(), err
+}
