@@ -1,0 +1,134 @@
+// Package csvfile reads CSV and TSV as a table, and writes its rows again as they were.
+package csvfile
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/squeeze"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/textfile"
+)
+
+// Reader implements table.Reader. An empty cell is empty text, and a missing one null.
+type Reader struct {
+	*textfile.File
+	records *Records
+	cells   []int // of the planned columns
+}
+
+// Open reads up to the header, which NewRecords finds with known.
+func Open(ctx context.Context, file storage.Info, codec squeeze.Codec, known func(name string) bool) (*Reader, error) {
+	text := textfile.Open(ctx, file, codec)
+	records, err := NewRecords(text, known)
+	if err != nil {
+		text.Close()
+		return nil, err
+	}
+	return &Reader{File: text, records: records}, nil
+}
+
+// Columns is the header.
+func (r *Reader) Columns() []string { return r.records.Header }
+
+// Rows is known only for a file without a header.
+func (r *Reader) Rows() int64 {
+	if r.records.Header == nil {
+		return 0
+	}
+	return -1
+}
+
+func beforeLineEnd(text []byte) int { return len(bytes.TrimRight(text, "\r\n")) }
+
+// Start writes the header to each output.
+func (r *Reader) Start(plan table.Plan) error {
+	for _, name := range plan.Columns {
+		i := slices.Index(r.records.Header, name)
+		if i < 0 {
+			return fmt.Errorf("there is no column %q", name)
+		}
+		r.cells = append(r.cells, i)
+	}
+	r.File.Start(plan)
+	for i := 0; i < len(plan.Outputs) && r.records.Header != nil; i++ {
+		var names []byte
+		for _, field := range plan.Outputs[i].Added {
+			names = append(names, r.cell(field.Name)...)
+		}
+		header := r.records.RawHeader
+		if err := r.Write(i, slices.Insert(slices.Clone(header), beforeLineEnd(header), names...)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Reader) cell(text string) string {
+	return string(r.records.Separator) + Cell(text, r.records.Separator)
+}
+
+// Next does the parsing, since only that finds where a row ends.
+func (r *Reader) Next() (table.Batch, error) {
+	b := &batch{Batch: r.NewBatch(buffers.Get(textfile.BatchSize)[:0]), reader: r, columns: make([]table.Column, len(r.cells))}
+	for len(b.Text) < textfile.BatchSize*7/8 {
+		record, err := r.records.Next()
+		bad, isBad := errors.AsType[*table.BadLine](err)
+		if errors.Is(err, io.EOF) && len(b.Text) > 0 {
+			break
+		}
+		if err != nil && !isBad {
+			return nil, err
+		}
+		b.Text = append(b.Text, record.Raw...)
+		raw := b.Text[len(b.Text)-len(record.Raw):]
+		if isBad {
+			if err := b.Reject(raw, bad); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		b.AddRow(raw, record.Line)
+		b.missing = append(b.missing, len(r.records.Header)-len(record.Cells))
+		for i, cell := range r.cells {
+			if cell < len(record.Cells) {
+				b.columns[i].Text = append(b.columns[i].Text, record.Cells[cell])
+			} else {
+				b.columns[i].AddNull()
+			}
+		}
+	}
+	return b, nil
+}
+
+type batch struct {
+	textfile.Batch
+	reader  *Reader
+	columns []table.Column
+	missing []int // how many cells each row lacks; negative for blank ones to spare
+}
+
+func (b *batch) Decode(columns []table.Column) (int, error) {
+	copy(columns, b.columns)
+	return b.Rows(), nil
+}
+
+func (b *batch) Extend(output int, added []table.Column) error {
+	separator := string(b.reader.records.Separator)
+	afterLastColumn := func(row int, text []byte) (int, string) {
+		at := beforeLineEnd(text)
+		for range -b.missing[row] {
+			at = bytes.LastIndex(text[:at], []byte(separator))
+		}
+		return at, strings.Repeat(separator, max(b.missing[row], 0))
+	}
+	b.Insert(output, added, afterLastColumn, func(c, i int) string { return b.reader.cell(added[c].String(i)) })
+	return nil
+}

@@ -1,0 +1,218 @@
+// Package warc reads the HTTP responses in WARC files, as crawlers really write them.
+package warc
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strconv"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+)
+
+const (
+	// maxHeader bounds a header line, and the whole of a WARC or HTTP header.
+	maxHeader = 1 << 20
+	// maxBlock is how much of a record is kept. It leaves room for a body
+	// at the robots.txt limit that is sent in very small chunks.
+	maxBlock = 8 << 20
+)
+
+// Record is a response or a revisit. It holds until the next is read.
+type Record struct {
+	// Offset is where the record starts, or in a gzipped file its gzip member.
+	Offset            int64
+	Revisit           bool
+	URI, Date, Digest string
+
+	truncated string // the reason, if the crawler gave up
+	block     []byte
+	clipped   bool // the block was longer than maxBlock
+}
+
+// Corrupt is a stretch of the file that is not a record.
+type Corrupt struct {
+	Offset int64
+	Err    error
+}
+
+func (c *Corrupt) Error() string {
+	return fmt.Sprintf("offset %d: the WARC record is corrupt (%v): fetch the file again, or give --skip-bad to go on without it", c.Offset, c.Err)
+}
+
+// Reader reads a plain or gzipped WARC file.
+type Reader struct {
+	source   *source
+	text     *bufio.Reader
+	position int64 // in the text
+	lost     bool  // after a corrupt record
+	record   Record
+	fields   []byte
+}
+
+// NewReader tells gzip from plain text by the first bytes.
+func NewReader(r io.Reader) *Reader {
+	s := newSource(r)
+	return &Reader{source: s, text: bufio.NewReaderSize(s, 64<<10)}
+}
+
+// Next returns the next response or revisit, or io.EOF. After a *Corrupt error
+// it goes on at the next record that it can find.
+func (r *Reader) Next() (*Record, error) {
+	for {
+		start, wanted, err := r.read()
+		switch {
+		case r.source.failure != nil:
+			return nil, r.source.failure
+		case errors.Is(err, io.EOF):
+			return nil, io.EOF
+		case err != nil:
+			r.lost = true
+			return nil, &Corrupt{Offset: r.source.offsetOf(start), Err: err}
+		}
+		if r.record.Offset = r.source.offsetOf(start); wanted {
+			return &r.record, nil
+		}
+	}
+}
+
+var errCut = errors.New("the file ends inside it")
+
+func cut(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errCut
+	}
+	return err
+}
+
+// line returns a line with its ending. The start of a very long one is left out.
+func (r *Reader) line() (line []byte, long bool, err error) {
+	for {
+		line, err = r.text.ReadSlice('\n')
+		if r.position += int64(len(line)); !errors.Is(err, bufio.ErrBufferFull) {
+			return line, long, err
+		}
+		long = true
+	}
+}
+
+func (r *Reader) findStart() (start int64, err error) {
+	for {
+		start = r.position
+		line, long, err := r.line()
+		line = bytes.TrimSpace(line)
+		switch {
+		case err == nil && !long && len(line) <= len("WARC/0.18") && bytes.HasPrefix(line, []byte("WARC/")):
+			r.lost = false
+			return start, nil
+		case (long || len(line) > 0) && !r.lost && (err == nil || errors.Is(err, io.EOF)):
+			return start, errors.New("it does not start with WARC/")
+		case err != nil:
+			return start, err
+		}
+	}
+}
+
+func (r *Reader) read() (start int64, wanted bool, err error) {
+	if start, err = r.findStart(); err != nil {
+		return start, false, err
+	}
+	kind, length, err := r.readHeader()
+	if err != nil {
+		return start, false, cut(err)
+	}
+	r.record.Revisit = bytes.EqualFold(kind, []byte("revisit"))
+	kept := 0
+	if wanted = r.record.Revisit || bytes.EqualFold(kind, []byte("response")); wanted {
+		kept = min(length, maxBlock)
+	}
+	r.record.block, r.record.clipped = buffers.Resize(r.record.block, kept), kept < length
+	n, err := io.ReadFull(r.text, r.record.block)
+	if r.position += int64(n); err == nil {
+		n, err = r.text.Discard(length - kept)
+		r.position += int64(n)
+	}
+	if err != nil {
+		return start, false, cut(err)
+	}
+	// Looking past the two line ends also reaches the gzip member's checksum.
+	for ends := 0; ; ends++ {
+		next, err := r.text.Peek(1)
+		switch {
+		case err == nil && (next[0] == '\r' || next[0] == '\n'):
+			_, _ = r.text.Discard(1)
+			r.position++
+		case err == nil && ends == 0:
+			return start, false, errors.New("its Content-Length is wrong")
+		case err == nil || errors.Is(err, io.EOF):
+			return start, wanted, nil
+		case r.source.memberStart() > start:
+			r.source.pending = err // the fault lies in the next record
+			return start, wanted, nil
+		default:
+			return start, false, err
+		}
+	}
+}
+
+func (r *Reader) readHeader() (kind []byte, length int, err error) {
+	r.fields = r.fields[:0]
+	for {
+		line, long, err := r.line()
+		if err != nil {
+			return nil, 0, err
+		}
+		if long || len(r.fields) > maxHeader {
+			return nil, 0, errors.New("its header is too long")
+		}
+		if len(line) <= 2 && len(bytes.TrimSpace(line)) == 0 {
+			break
+		}
+		r.fields = append(r.fields, line...)
+	}
+	r.record, length = Record{block: r.record.block}, -1
+	for name, value := range headerFields(r.fields) {
+		switch text := buffers.String(value); {
+		case is(name, "WARC-Type"):
+			kind = value
+		case is(name, "WARC-Date"):
+			r.record.Date = text
+		case is(name, "WARC-Target-URI") && len(text) > 1 && text[0] == '<' && text[len(text)-1] == '>':
+			r.record.URI = text[1 : len(text)-1]
+		case is(name, "WARC-Target-URI"):
+			r.record.URI = text
+		case is(name, "WARC-Payload-Digest"):
+			r.record.Digest = text
+		case is(name, "WARC-Truncated"):
+			r.record.truncated = cmp.Or(text, "unspecified")
+		case is(name, "Content-Length"):
+			if length, err = strconv.Atoi(text); err != nil {
+				length = -1
+			}
+		}
+	}
+	if length < 0 || kind == nil {
+		return nil, 0, errors.New("it lacks a WARC-Type or a valid Content-Length")
+	}
+	return kind, length, nil
+}
+
+func is(name []byte, wanted string) bool {
+	return len(name) == len(wanted) && strings.EqualFold(buffers.String(name), wanted)
+}
+
+// headerFields yields trimmed names and values.
+func headerFields(header []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(name, value []byte) bool) {
+		for line := range bytes.Lines(header) {
+			if colon := bytes.IndexByte(line, ':'); colon > 0 && !yield(bytes.TrimSpace(line[:colon]), bytes.TrimSpace(line[colon+1:])) {
+				return
+			}
+		}
+	}
+}

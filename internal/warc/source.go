@@ -1,0 +1,116 @@
+package warc
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+var gzipMagic = []byte{0x1f, 0x8b, 8}
+
+// A source is the text of a file. It unpacks one gzip member at a time, to
+// know their offsets and to find the next after a corrupt one.
+type source struct {
+	file     io.Reader
+	raw      *bufio.Reader
+	consumed int64 // of the file, by raw
+	failure  error // of the file itself, which nothing can skip
+	pending  error // to be returned again
+
+	gzip         *gzip.Reader // nil for a plain file
+	open, broken bool
+	produced     int64
+	members      []member // the last is the current one
+}
+
+type member struct{ text, offset int64 }
+
+type readFunc func([]byte) (int, error)
+
+func (f readFunc) Read(p []byte) (int, error) { return f(p) }
+
+func newSource(file io.Reader) *source {
+	s := &source{file: file}
+	s.raw = bufio.NewReaderSize(readFunc(s.readFile), 256<<10)
+	if start, _ := s.raw.Peek(2); bytes.Equal(start, gzipMagic[:2]) {
+		s.gzip = new(gzip.Reader)
+	}
+	return s
+}
+
+func (s *source) readFile(p []byte) (int, error) {
+	n, err := s.file.Read(p)
+	if s.consumed += int64(n); err != nil && (!errors.Is(err, io.EOF) || errors.Unwrap(err) != nil) {
+		s.failure = err
+	}
+	return n, err
+}
+
+func (s *source) Read(p []byte) (n int, err error) {
+	if err, s.pending = s.pending, nil; err != nil {
+		return 0, err
+	}
+	if s.gzip == nil {
+		return s.raw.Read(p)
+	}
+	for n == 0 && err == nil {
+		if !s.open {
+			if more := s.findMember(); !more {
+				return 0, io.EOF
+			}
+			s.members = append(s.members, member{s.produced, s.consumed - int64(s.raw.Buffered())})
+			if err = s.gzip.Reset(s.raw); err != nil {
+				break
+			}
+			s.gzip.Multistream(false)
+		}
+		n, err = s.gzip.Read(p)
+		if s.open = err == nil; errors.Is(err, io.EOF) {
+			err = nil
+		}
+	}
+	if s.broken = err != nil; s.broken {
+		// Text that failed its checksum is not handed out.
+		return 0, cut(err)
+	}
+	s.produced += int64(n)
+	return n, nil
+}
+
+// findMember passes over zeros that pad a file, and after a fault over anything that is not gzip.
+func (s *source) findMember() bool {
+	for {
+		next, _ := s.raw.Peek(len(gzipMagic))
+		if len(next) == 0 {
+			return false
+		}
+		if next[0] != 0 && !s.broken || bytes.Equal(next, gzipMagic) {
+			return true
+		}
+		_, _ = s.raw.Discard(1)
+	}
+}
+
+// memberStart is where the text of the current member starts.
+func (s *source) memberStart() int64 {
+	if len(s.members) == 0 {
+		return 0
+	}
+	return s.members[len(s.members)-1].text
+}
+
+// offsetOf takes places in the text in rising order.
+func (s *source) offsetOf(text int64) int64 {
+	if len(s.members) == 0 {
+		return text
+	}
+	passed := 0
+	for passed+1 < len(s.members) && s.members[passed+1].text <= text {
+		passed++
+	}
+	s.members = append(s.members[:0], s.members[passed:]...)
+	return s.members[0].offset
+}
