@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
@@ -111,4 +112,17 @@ func (r *reader) Read(p []byte) (n int, _ error) {
 		}
 	}
 	return n, r.err
+}
+
+// UnzstdAll decompresses one frame made by Append, in dst's memory if it fits.
+func UnzstdAll(dst, src []byte) ([]byte, error) {
+	var header zstd.Header
+	if err := header.Decode(src); err != nil || header.FrameContentSize >= 1<<31 {
+		return nil, errors.Join(err, zstd.ErrDecoderSizeExceeded)
+	}
+	// A frame of under 256 bytes does not give its size.
+	size := max(int(header.FrameContentSize), 256)
+	dst = slices.Grow(dst[:0], size)[:size]
+	n, err := Unzstd(dst, src)
+	return dst[:n], err
 }

@@ -1,0 +1,233 @@
+package robotsindex
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/storage"
+)
+
+// BuildOptions apply to Add, Merge and Compact.
+type BuildOptions struct {
+	// Memory bounds the buffers, in bytes. The default is 1 GiB.
+	Memory int64
+	// Workers defaults to the number of cores.
+	Workers int
+	// Shard, from 0, is this process's part of the work if Shards is not 0.
+	Shard, Shards int
+
+	// OnlyRobots keeps just /robots.txt and what this call's redirects reach.
+	// Sites does that for some sites only. Either reads the sources twice.
+	OnlyRobots bool
+	Sites      *Sites
+	// Reading names the settings that change what a source's Read gives.
+	Reading string
+	// SkipsBad says that Read may skip records, so that staged work which did can be used.
+	SkipsBad bool
+}
+
+// Added says what a call did.
+type Added struct {
+	Sources  int   `json:"sources"`
+	Known    int   `json:"sources_already_indexed"` // or without a capture
+	Resumed  int   `json:"sources_resumed"`
+	Captures int64 `json:"captures"`
+	Skipped  int64 `json:"skipped"`
+}
+
+type builder struct {
+	BuildOptions
+	dir     string
+	staging string // local, and locked
+	filter  *filter
+	known   knownSources
+}
+
+// startBuild waits for any other build on this machine that would use the same staging folder.
+func startBuild(ctx context.Context, dir, purpose string, o BuildOptions) (b *builder, done func(), err error) {
+	if o.Shards < 0 || o.Shard < 0 || o.Shard >= max(o.Shards, 1) {
+		return nil, nil, fmt.Errorf("there is no shard %d of %d", o.Shard, o.Shards)
+	}
+	o.Memory, o.Workers = cmp.Or(o.Memory, 1<<30), cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
+	root := storage.Join(dir, ".staging")
+	if storage.IsRemote(dir) {
+		if root, err = storage.CacheDir(ctx, "staging", fmt.Sprintf("%016x", xxh3.HashString(storage.Join(dir, "")))); err != nil {
+			return nil, nil, err
+		}
+	}
+	b = &builder{BuildOptions: o, dir: dir, staging: storage.Join(root, fmt.Sprintf("%s-%d-of-%d", purpose, o.Shard, o.Shards))}
+	unlock, err := storage.Lock(ctx, b.staging)
+	if err != nil {
+		return nil, nil, err
+	}
+	return b, func() {
+		_, _ = os.RemoveAll(b.scratch()), os.Remove(b.staging)
+		unlock()
+	}, nil
+}
+
+// scratch holds what no later attempt can use.
+func (b *builder) scratch() string { return storage.Join(b.staging, "scratch") }
+
+// readers is how many sources are read at once. Public servers ask for few connections.
+func (b *builder) readers(sources []Source) int {
+	limit := b.Workers
+	if len(sources) > 0 && storage.IsRemote(sources[0].Name) {
+		limit = 4
+	}
+	return max(1, min(limit, len(sources), int(b.Memory>>25)))
+}
+
+func (b *builder) sorterMemory(sources []Source) int {
+	return int(min(b.Memory/3/int64(b.readers(sources)), 1<<30))
+}
+
+// Add creates or extends the index in dir, at the cost of the new data alone.
+// Readers see all of the sources or none. After a failure the same call goes
+// on from the sources already read. A shard's work shows only after Merge.
+func Add(ctx context.Context, dir string, sources []Source, o BuildOptions) (added Added, err error) {
+	b, done, err := startBuild(ctx, dir, "add", o)
+	if err != nil {
+		return added, err
+	}
+	defer done()
+	added, err = b.add(ctx, sources)
+	_, ofStorage := errors.AsType[*storage.Error](err)
+	fetched := slices.ContainsFunc(sources, func(s Source) bool { return storage.IsRemote(s.Name) })
+	if err == nil || errors.Is(err, extsort.ErrDamaged) || !ofStorage && ctx.Err() == nil && !fetched {
+		_ = os.RemoveAll(b.staging) // the next build clears what is left
+	}
+	return added, err
+}
+
+func (b *builder) add(ctx context.Context, sources []Source) (added Added, err error) {
+	m, err := b.refresh(ctx)
+	if err != nil {
+		return added, err
+	}
+	if b.OnlyRobots || b.Sites != nil {
+		if err := b.survey(ctx, sources, len(m.Layers) > 0); err != nil {
+			return added, err
+		}
+	}
+	settings := b.Reading + "\x00" + b.filter.String()
+	ids := map[uint64]Source{}
+	for _, s := range sources {
+		ids[xxh3.HashString(fmt.Sprintf("%s\x00%d\x00%s\x00%s", s.Name, s.Size, s.Version, settings))] = s
+	}
+	all := slices.Sorted(maps.Keys(ids))
+	var mine []uint64
+	for i, id := range all {
+		if i%max(b.Shards, 1) != b.Shard {
+			continue
+		}
+		if added.Sources++; !b.known.ids[id] {
+			mine = append(mine, id)
+		}
+	}
+	staged := make([]stagedSource, len(mine))
+	memory := b.sorterMemory(sources)
+	err = ordered.Each(ctx, len(mine), b.readers(sources), func(ctx context.Context, i int) error {
+		source := ids[mine[i]]
+		return b.stage(ctx, &source, mine[i], memory, &staged[i])
+	})
+	if err != nil {
+		return added, err
+	}
+	var infos []sourceInfo
+	var runs []extsort.Run
+	for _, s := range staged {
+		if infos, added.Skipped = append(infos, s.sourceInfo), added.Skipped+s.Tally.Skipped; s.resumed {
+			added.Resumed++
+		}
+		for _, run := range s.Runs {
+			runs = append(runs, extsort.NewFile(storage.Join(b.sourceDir(s.ID), run.Name), run.Size))
+		}
+	}
+	if runs, err = b.narrow(ctx, runs, extsort.All); err != nil {
+		return added, err
+	}
+	accepted := b.known.fresh(infos)
+	if b.Shards > 0 {
+		err = b.publishShard(ctx, m, nameOf("job", all), infos, runs)
+	} else {
+		accepted, err = b.addLayer(ctx, m, infos, "", "add", func(l *layerInfo, accepted []sourceInfo) error {
+			return b.buildSegments(ctx, l, accepted, runs, nil)
+		})
+	}
+	added.note(accepted)
+	return added, err
+}
+
+func (a *Added) note(accepted []sourceInfo) {
+	a.Known = a.Sources - len(accepted)
+	for _, s := range accepted {
+		a.Captures += s.Tally.Captures
+	}
+}
+
+func (b *builder) narrow(ctx context.Context, runs []extsort.Run, keys extsort.Range) ([]extsort.Run, error) {
+	return extsort.Narrow(ctx, runs, extsort.FanIn, b.mergers(), b.scratch(), func(ctx context.Context, w io.Writer, group []extsort.Run) error {
+		return extsort.Combine(ctx, w, group, keys)
+	})
+}
+
+// mergers is how many merges fit in memory at once.
+func (b *builder) mergers() int { return max(1, min(b.Workers, int(b.Memory>>27))) }
+
+// A stagedSource is a source that has been read into sorted runs.
+type stagedSource struct {
+	sourceInfo
+	Runs    []runInfo `json:"runs"`
+	resumed bool
+}
+
+type runInfo struct {
+	Name string `json:"name"`
+	Size int64  `json:"size"`
+}
+
+func (b *builder) sourceDir(id uint64) string {
+	return storage.Join(b.staging, fmt.Sprintf("%016x", id))
+}
+
+func (b *builder) stage(ctx context.Context, source *Source, id uint64, memory int, s *stagedSource) error {
+	dir := b.sourceDir(id)
+	receipt := storage.Join(dir, "done.json")
+	if _, err := readSealed(ctx, receipt, s); err == nil && (s.Tally.Skipped == 0 || b.SkipsBad) {
+		s.resumed = true
+		return nil
+	}
+	if err := storage.RemoveAll(ctx, dir); err != nil {
+		return err
+	}
+	in := &Intake{ctx: ctx, source: id, filter: b.filter, sorter: extsort.Sorter{Memory: memory, Dir: dir}}
+	if err := in.read(source); err != nil {
+		return err
+	}
+	*s = stagedSource{sourceInfo: sourceInfo{Name: source.Name, ID: id, Tally: in.tally}}
+	for _, file := range in.sorter.Files {
+		s.Runs = append(s.Runs, runInfo{filepath.Base(file.Name), file.Size})
+	}
+	return storage.WriteFile(ctx, receipt, "", seal(s))
+}
+
+func (in *Intake) read(source *Source) error {
+	defer in.sorter.Release()
+	if err := source.Read(in.ctx, in); err != nil {
+		return fmt.Errorf("%s: %w", source.Name, err)
+	}
+	return in.sorter.Spill(in.ctx)
+}

@@ -1,0 +1,158 @@
+package robotsindex
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/weburl"
+)
+
+// A hashSet takes 8 to 16 bytes for each member. A collision only keeps a capture too many.
+type hashSet struct {
+	hashes  []uint64
+	settled int
+}
+
+func (s *hashSet) add(hash uint64) {
+	if s.hashes = append(s.hashes, hash); len(s.hashes) > 2*s.settled+1<<16 {
+		s.settle()
+	}
+}
+
+// settle must come between add and has.
+func (s *hashSet) settle() {
+	slices.Sort(s.hashes)
+	s.hashes = slices.Compact(s.hashes)
+	s.settled = len(s.hashes)
+}
+
+func (s *hashSet) has(hash uint64) bool {
+	_, found := slices.BinarySearch(s.hashes, hash)
+	return found
+}
+
+func (s *hashSet) digest() (sum uint64) {
+	for _, hash := range s.hashes {
+		sum += hash
+	}
+	return sum
+}
+
+// Sites is the sites that a corpus has pages of. It is for one goroutine.
+type Sites struct{ set hashSet }
+
+// Add takes in a URL's origin and its http, https and www twins. An invalid URL adds nothing.
+func (s *Sites) Add(url string) {
+	if origin, _, ok := weburl.Split(url); ok {
+		s.set.add(xxh3.HashString(weburl.Site(origin)))
+	}
+}
+
+// A filter keeps the robots.txt of some or all sites, and what their redirects
+// and revisits lead to. A nil filter keeps everything.
+type filter struct {
+	sites   *Sites // nil for all
+	reached hashSet
+}
+
+func (f *filter) isStart(key string) bool {
+	return isOriginKey(key) && (f.sites == nil || f.sites.set.has(xxh3.HashString(weburl.Site(key))))
+}
+
+func (f *filter) wants(key, digest string) bool {
+	return f == nil || f.isStart(key) || f.reached.has(hashOf(key)) || digest != "" && f.reached.has(hashOf(digest))
+}
+
+func (f *filter) String() string {
+	switch {
+	case f == nil:
+		return ""
+	case f.sites == nil:
+		return fmt.Sprintf("robots %x", f.reached.digest())
+	}
+	return fmt.Sprintf("sites %x %x", f.sites.set.digest(), f.reached.digest())
+}
+
+// noteEdges writes, under the hash of s's key, the hash of each key that it
+// needs, and whether s is wanted for its own sake.
+func (f *filter) noteEdges(edges *extsort.Buffer, s *staged) {
+	for _, to := range [...]string{s.a, s.b} {
+		if to != "" {
+			var edge [9]byte
+			if le.PutUint64(edge[:], hashOf(to)); f.isStart(s.key) {
+				edge[8] = 1
+			}
+			edges.Add(hashOf(s.key), edge[:])
+		}
+	}
+}
+
+// survey reads the sources once for their redirects and revisits, and follows those.
+func (b *builder) survey(ctx context.Context, sources []Source, existing bool) error {
+	f, dir := &filter{sites: b.Sites}, storage.Join(b.scratch(), "edges")
+	if f.sites != nil {
+		f.sites.set.settle()
+	}
+	files := make([][]*extsort.File, len(sources)+1)
+	err := ordered.Each(ctx, len(sources), b.readers(sources), func(ctx context.Context, i int) error {
+		in := &Intake{ctx: ctx, filter: f, surveying: true, sorter: extsort.Sorter{Memory: b.sorterMemory(sources), Dir: dir}}
+		err := in.read(&sources[i])
+		files[i] = in.sorter.Files
+		return err
+	})
+	if err == nil && existing && f.sites != nil {
+		files[len(sources)], err = b.existingEdges(ctx, f, dir)
+	}
+	// The first round follows the first hop, and the last a revisit at the end of the longest chain.
+	for round := 0; err == nil && round <= maxHops; round++ {
+		next := hashSet{}
+		for _, file := range slices.Concat(files...) {
+			err = errors.Join(err, extsort.Merge(ctx, []extsort.Run{file}, extsort.All, func(from uint64, edge []byte) error {
+				if edge[8] == 1 || f.reached.has(from) {
+					next.add(le.Uint64(edge))
+				}
+				return nil
+			}))
+		}
+		if next.settle(); next.settled == f.reached.settled {
+			break
+		}
+		f.reached = next
+	}
+	b.filter = f
+	return err
+}
+
+// existingEdges lets this call complete the redirects of earlier ones.
+func (b *builder) existingEdges(ctx context.Context, f *filter, dir string) ([]*extsort.File, error) {
+	x, err := openAnyRules(ctx, b.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer x.Close()
+	edges := extsort.Sorter{Memory: int(b.Memory / 4), Dir: dir}
+	for _, l := range x.layers {
+		e := x.entries(ctx, l, extsort.All)
+		for more := true; more && err == nil; err = errors.Join(err, edges.Settle(ctx)) {
+			more, err = e.next()
+			for n := 0; more && err == nil && n < e.len(); n++ {
+				if s := e.slot(n); s.kind() == kindRedirect || s.kind() == kindRevisit {
+					r := staged{key: e.key}
+					r.a, r.b, err = e.segment.pair(s.item)
+					f.noteEdges(&edges.Buffer, &r)
+				}
+			}
+		}
+	}
+	if err == nil {
+		err = edges.Spill(ctx)
+	}
+	return edges.Files, err
+}

@@ -1,0 +1,133 @@
+package robotsindex
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/robotsieve/robotsieve/robotstxt"
+)
+
+// A segment holds the keys of one range of hashes. Numbers are little-endian.
+// docs/index-format.md has a worked example.
+//
+//	blocks      zstd frames of the three blob stores, in any order
+//	entries     for each key, by hash: length (uvarint), key, count (uvarint), slots
+//	directory   for each bucket, and once more: where its entries start (4)
+//	pairs       two strings, each behind its length (uvarint)
+//	bodies      for each body: its crawl extract (4), the start of its SHA-256 (12)
+//	extracts    for each extract: its XXH3-128 (16)
+//	3 tables    for each block of a store: first id (4), size (4), offset (8)
+//	checksums   a CRC-32C (4) for each 16 KiB of all the above
+//	trailer     offset (8) and size (8) of each section from entries to checksums,
+//	            a CRC-32C of checksums and trailer so far (4), "RSIX"
+//
+// A slot is one fetch, in 16 bytes: time (40 bits, signed), status (10), kind
+// (6), notes (8), from the top of a 64-bit word; a signals extract (4); and a
+// body for a file, or else the offset of a pair (4). Slots are in order of time.
+
+const (
+	// formatVersion changes when the layout does.
+	formatVersion = 1
+	// rulesVersion changes when a body would give other extracts or notes.
+	// Compact brings an index up to date, from the bodies that it keeps.
+	rulesVersion = 1
+
+	segmentMagic = "RSIX"
+	checkedShift = 14
+	slotSize     = 16
+	rowSize      = 16 // in bodies, extracts and the block tables
+	shaPrefix    = 12
+	trailerSize  = sectionCount*16 + 8
+)
+
+const (
+	entriesSection = iota
+	directorySection
+	pairsSection
+	bodiesSection
+	extractsSection
+	bodyStore    // ids count the bodies
+	extractStore // ids count the extracts; 0 is the empty one
+	placeStore   // ids are offsets of entries; for each slot, source and offset (uvarints)
+	checksumsSection
+	sectionCount
+)
+
+var (
+	le         = binary.LittleEndian
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+)
+
+// ErrDamaged means that an index is not as it was written. It is never taken for a lack of captures.
+var ErrDamaged = errors.New("the index is damaged")
+
+func damaged(name, what string) error {
+	return fmt.Errorf("%s: %w (%s): restore the file, or build the index again", name, ErrDamaged, what)
+}
+
+type kind uint8
+
+const (
+	kindFailure kind = iota
+	kindNoFile
+	kindFile
+	kindRedirect // its pair is the target's key, and nothing
+	kindRevisit  // its pair is the target's key if it redirects, and a digest's key
+	kindOriginal // under a digest's key; its pair is the response's key, and its body's SHA prefix if it is a file
+)
+
+type slot struct {
+	word          uint64
+	signals, item uint32
+}
+
+func newSlot(time int64, status int, k kind, notes robotstxt.Notes) slot {
+	return slot{word: uint64(time)<<24 | uint64(status)<<14 | uint64(k)<<8 | uint64(notes)}
+}
+
+func (s slot) time() int64            { return int64(s.word) >> 24 }
+func (s slot) status() int            { return int(s.word >> 14 & 1023) }
+func (s slot) kind() kind             { return kind(s.word >> 8 & 63) }
+func (s slot) notes() robotstxt.Notes { return robotstxt.Notes(s.word) }
+
+const (
+	robotsPath = "/robots.txt"
+	digestMark = '#'
+)
+
+// keyOf is the origin for its robots.txt, and the whole normal URL for any other address.
+func keyOf(origin, path string) string {
+	if normal := robotstxt.NewPath(path); normal != robotsPath {
+		return origin + string(normal)
+	}
+	return origin
+}
+
+func isOriginKey(key string) bool { return strings.Count(key, "/") == 2 && key[0] != digestMark }
+
+func urlOf(key string) string {
+	if isOriginKey(key) {
+		return key + robotsPath
+	}
+	return key
+}
+
+func hashOf(key string) uint64 { return xxh3.HashString(key) }
+
+func appendString(b []byte, s string) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
+}
+
+// cutBytes takes what appendString wrote.
+func cutBytes(b []byte) (item, rest []byte, ok bool) {
+	size, n := binary.Uvarint(b)
+	if n <= 0 || size > uint64(len(b)-n) {
+		return nil, nil, false
+	}
+	return b[n : n+int(size)], b[n+int(size):], true
+}

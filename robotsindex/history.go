@@ -1,0 +1,355 @@
+package robotsindex
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"net/http"
+
+	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/robotstxt"
+)
+
+const (
+	maxHops   = 5
+	maxHopGap = when.Day
+)
+
+// Capture is a fetch of an origin's robots.txt, with its redirects followed.
+type Capture struct {
+	Time    int64 // of the first hop, in seconds since 1970
+	Status  int   // of the last
+	Notes   robotstxt.Notes
+	HasFile bool
+
+	failure       failure
+	signals, body uint32
+	segment       *segment // of the body
+	start         ref
+}
+
+// A ref names a slot.
+type ref struct {
+	segment  *segment
+	entry, n uint32
+}
+
+type failure uint8
+
+const (
+	noFailure failure = iota
+	badAnswer
+	blocked
+	brokenChain
+	longChain
+	noOriginal
+)
+
+// History looks at one origin at a time, and is for one goroutine. After a
+// fault it finds nothing more, so no answer counts until Err has returned nil.
+type History struct {
+	index         *Index
+	blockedFails  bool
+	entries       []entry
+	hops          [maxHops + 1][]entry
+	memo          map[memoKey]Capture
+	blobs         blobCache
+	err           error
+	prefetchedSum byte
+}
+
+type memoKey struct {
+	ref
+	hops int
+}
+
+// NewHistory starts a reader. With blockedFails a 401, a 403 or a web page
+// with no User-agent line is a failure, and withdraws nothing.
+func (x *Index) NewHistory(blockedFails bool) *History {
+	return &History{index: x, blockedFails: blockedFails}
+}
+
+// Err returns the first fault that was met.
+func (h *History) Err() error { return h.err }
+
+func (h *History) ok(err error) bool {
+	if err != nil && h.err == nil {
+		h.err = err
+	}
+	return err == nil
+}
+
+// Load turns to an origin in its normal form, and reports whether it has any fetch at all.
+func (h *History) Load(origin string) bool {
+	h.entries, h.memo = h.find(origin, h.entries[:0]), nil
+	return len(h.entries) > 0
+}
+
+func (h *History) find(key string, entries []entry) []entry {
+	hash := hashOf(key)
+	for _, l := range h.index.layers {
+		s, err := h.index.segment(l, l.partition(hash))
+		found := false
+		if entries = append(entries, entry{}); err == nil {
+			found, err = s.find(key, hash, &entries[len(entries)-1])
+		}
+		if !h.ok(err) || !found {
+			entries = entries[:len(entries)-1]
+		}
+	}
+	return entries
+}
+
+// Prefetch pulls what Load will read for some dozens of origins into the
+// processor's cache. Memory answers many such requests in the time of one.
+func (h *History) Prefetch(origins []string) {
+	const most = 64
+	var hashes [most]uint64
+	var segments [most]*segment
+	var places [most]uint64
+	origins = origins[:min(len(origins), most)]
+	for i, origin := range origins {
+		hashes[i] = hashOf(origin)
+	}
+	for _, l := range h.index.layers {
+		n := 0
+		for _, hash := range hashes[:len(origins)] {
+			if s := l.segments[l.partition(hash)].Load(); s != nil {
+				segments[n], places[n] = s, s.sections[directorySection].offset+4*s.bucket(hash)
+				n++
+			}
+		}
+		for i, s := range segments[:n] {
+			places[i] = s.sections[entriesSection].offset + uint64(le.Uint32(s.data[places[i]:]))
+		}
+		var sum byte
+		for i, s := range segments[:n] {
+			// These bytes are not checked yet, and decide nothing.
+			if at := places[i]; at+128 < uint64(len(s.data)) {
+				sum += s.data[at] + s.data[at+64] + s.data[at+128]
+			}
+		}
+		h.prefetchedSum += sum
+	}
+}
+
+// Tried reports whether there is any fetch, failed or not, at or before a time.
+func (h *History) Tried(time int64) bool {
+	for i := range h.entries {
+		if h.entries[i].upTo(time) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// InEffect finds the newest capture at or before a time that is not a failure.
+func (h *History) InEffect(time int64, found *Capture) bool { return h.search(time, -1, found) }
+
+// Next finds the first capture after a time that is not a failure.
+func (h *History) Next(time int64, found *Capture) bool { return h.search(time, +1, found) }
+
+func (h *History) search(time int64, step int, best *Capture) (found bool) {
+	var other Capture
+	for i := range h.entries {
+		e := &h.entries[i]
+		for n := e.upTo(time) + min(step, 0); 0 <= n && n < e.len(); n += step {
+			if !found {
+				h.resolve(e, n, 0, best)
+				found = best.failure == noFailure
+				continue
+			}
+			further := cmp.Compare(e.slot(n).time(), best.Time) * step
+			if further > 0 {
+				break
+			}
+			if h.resolve(e, n, 0, &other); other.failure == noFailure && (further < 0 || h.compare(&other, best) < 0) {
+				*best = other
+			}
+		}
+	}
+	return found && h.err == nil
+}
+
+// compare ranks captures of the same second, whatever their sources: a file,
+// then no file, then a failure; then the smaller SHA-256; then the smaller status.
+func (h *History) compare(a, b *Capture) int {
+	rank := func(c *Capture) int {
+		if c.HasFile {
+			return -1
+		}
+		return int(c.failure)
+	}
+	order := cmp.Compare(rank(a), rank(b))
+	if order == 0 && a.HasFile {
+		order = bytes.Compare(h.shaOf(a.segment, a.body), h.shaOf(b.segment, b.body))
+	}
+	return cmp.Or(order, cmp.Compare(a.Status, b.Status))
+}
+
+func (h *History) shaOf(s *segment, body uint32) []byte {
+	row, err := s.row(bodiesSection, body)
+	if !h.ok(err) {
+		return nil
+	}
+	return row[4:]
+}
+
+// resolve finds what slot n of an entry comes to, after so many hops.
+func (h *History) resolve(e *entry, n, hops int, c *Capture) {
+	s := e.slot(n)
+	start := ref{e.segment, e.offset, uint32(n)}
+	*c = Capture{Time: s.time(), Status: s.status(), start: start}
+	switch answer, from, target := h.answer(e.segment, s); answer.kind() {
+	case kindFile:
+		c.Status, c.Notes, c.HasFile, c.segment, c.signals, c.body = answer.status(), answer.notes(), true, from, answer.signals, answer.item
+		if h.blockedFails && c.Notes&robotstxt.WebPage != 0 {
+			c.HasFile, c.failure = false, blocked
+		}
+	case kindNoFile:
+		if c.Status = answer.status(); h.blockedFails && (c.Status == http.StatusUnauthorized || c.Status == http.StatusForbidden) {
+			c.failure = blocked
+		}
+	case kindRedirect:
+		if hops == maxHops {
+			c.failure = longChain
+		} else if next, n := h.nearest(target, s.time(), hops+1); next == nil {
+			c.failure = brokenChain
+		} else {
+			h.resolve(next, n, hops+1, c)
+			c.Time, c.start = s.time(), start
+		}
+	case kindRevisit:
+		c.failure = noOriginal
+	default:
+		c.failure = badAnswer
+	}
+}
+
+// answer returns a slot as it is, or for a revisit what its original makes of
+// it. A revisit without one stays a revisit.
+func (h *History) answer(in *segment, s slot) (answer slot, from *segment, target string) {
+	if s.kind() < kindRedirect {
+		return s, in, ""
+	}
+	target, digest, err := in.pair(s.item)
+	if !h.ok(err) || s.kind() == kindRedirect {
+		return s, in, target
+	}
+	original, key, sha := h.original(digest)
+	status := s.status()
+	if status == 0 || status == http.StatusNotModified {
+		status = original.status()
+	}
+	switch k := kindOfStatus(status); {
+	case key == "" || k == kindFile && sha == "":
+		return s, in, ""
+	case k == kindRedirect && target == "":
+		return newSlot(s.time(), status, kindFailure, 0), in, ""
+	case k != kindFile:
+		return newSlot(s.time(), status, k, 0), in, target
+	}
+	for _, e := range h.find(key, nil) {
+		for n := e.upTo(original.time() - 1); n < e.len() && e.slot(n).time() == original.time(); n++ {
+			if file := e.slot(n); file.kind() == kindFile && string(h.shaOf(e.segment, file.item)) == sha {
+				file.word = newSlot(s.time(), status, kindFile, file.notes()).word
+				return file, e.segment, ""
+			}
+		}
+	}
+	h.ok(in.malformed())
+	return s, in, ""
+}
+
+// original returns an empty key if no response has the digest.
+func (h *History) original(digest string) (best slot, key, sha string) {
+	for _, e := range h.find(digest, nil) {
+		for n := range e.len() {
+			s := e.slot(n)
+			a, b, err := e.segment.pair(s.item)
+			if h.ok(err) && (key == "" || compareOriginals(b, s.status(), sha, best.status()) < 0) {
+				best, key, sha = s, a, b
+			}
+		}
+	}
+	return best, key, sha
+}
+
+// nearest finds the fetch of a redirect's target that is closest in time, or
+// returns nil. The entry holds until the next call with as many hops.
+func (h *History) nearest(target string, time int64, hops int) (best *entry, slot int) {
+	entries := h.find(target, h.hops[hops][:0])
+	h.hops[hops] = entries
+	closest, distance := int64(0), int64(math.MaxInt64)
+	for i := range entries {
+		e := &entries[i]
+		upTo := e.upTo(time)
+		for n := max(upTo-1, 0); n <= upTo && n < e.len(); n++ {
+			at := e.slot(n).time()
+			if d := max(at-time, time-at); d < distance || d == distance && at < closest {
+				closest, distance = at, d
+			}
+		}
+	}
+	for i := 0; i < len(entries) && distance <= maxHopGap; i++ {
+		e := &entries[i]
+		for n := e.upTo(closest - 1); n < e.len() && e.slot(n).time() == closest; n++ {
+			if best == nil || h.compare(h.remembered(e, n, hops), h.remembered(best, slot, hops)) < 0 {
+				best, slot = e, n
+			}
+		}
+	}
+	return best, slot
+}
+
+// remembered is resolve, for ties, whose number could otherwise multiply with each hop.
+func (h *History) remembered(e *entry, n, hops int) *Capture {
+	key := memoKey{ref{e.segment, e.offset, uint32(n)}, hops}
+	c, known := h.memo[key]
+	if !known {
+		if h.resolve(e, n, hops, &c); h.memo == nil {
+			h.memo = map[memoKey]Capture{}
+		}
+		h.memo[key] = c
+	}
+	return &c
+}
+
+// Extract names the lines of a file that decide anything. Files that differ
+// only in other lines have the same extract.
+type Extract struct {
+	// Hash is that of the text, and zero if the text is empty.
+	Hash [2]uint64
+
+	segment *segment
+	id      uint32
+}
+
+// Extract leaves out the wildcard's Allow and Disallow rules, unless withWildcard is set.
+func (h *History) Extract(c *Capture, withWildcard bool) Extract {
+	id := c.signals
+	if withWildcard && c.HasFile {
+		if row, err := c.segment.row(bodiesSection, c.body); h.ok(err) {
+			id = le.Uint32(row)
+		}
+	}
+	if id == 0 {
+		return Extract{}
+	}
+	row, err := c.segment.row(extractsSection, id)
+	if !h.ok(err) {
+		return Extract{}
+	}
+	return Extract{[2]uint64{le.Uint64(row), le.Uint64(row[8:])}, c.segment, id}
+}
+
+// Text returns an extract as a robots.txt with the line numbers of the whole
+// file. The bytes hold until the next call.
+func (h *History) Text(e Extract) []byte {
+	if e.id == 0 {
+		return nil
+	}
+	text, err := h.blobs.blob(e.segment, extractStore, e.id)
+	h.ok(err)
+	return text
+}

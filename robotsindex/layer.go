@@ -1,0 +1,223 @@
+package robotsindex
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/storage"
+)
+
+// knownSources is the sources of the layers seen so far.
+type knownSources struct {
+	layers map[string]bool
+	ids    map[uint64]bool
+	sums   map[[2]uint64]bool
+}
+
+func (k *knownSources) load(ctx context.Context, dir string, m *manifest) error {
+	if k.layers == nil {
+		*k = knownSources{map[string]bool{}, map[uint64]bool{}, map[[2]uint64]bool{}}
+	}
+	for _, l := range m.Layers {
+		if k.layers[l.Name] {
+			continue
+		}
+		sources, err := l.readSources(ctx, dir)
+		if err != nil {
+			return err
+		}
+		k.layers[l.Name] = true
+		for _, s := range sources {
+			k.ids[s.ID], k.sums[s.Tally.Sum] = true, true
+		}
+	}
+	return nil
+}
+
+// fresh leaves out the sources whose captures are in the index, or in an earlier one of them.
+func (k *knownSources) fresh(sources []sourceInfo) (fresh []sourceInfo) {
+	seen := map[[2]uint64]bool{}
+	for _, s := range sources {
+		if s.Tally.Captures > 0 && !k.ids[s.ID] && !k.sums[s.Tally.Sum] && !seen[s.Tally.Sum] {
+			fresh, seen[s.Tally.Sum] = append(fresh, s), true
+		}
+	}
+	return fresh
+}
+
+func (b *builder) refresh(ctx context.Context) (current *manifest, err error) {
+	err = withManifest(ctx, b.dir, func(m *manifest) error {
+		current = m
+		return b.known.load(ctx, b.dir, m)
+	})
+	return current, err
+}
+
+// nameOf is the same for the same work, so a second attempt overwrites the first with the same bytes.
+func nameOf(purpose string, ids []uint64) string {
+	text := fmt.Appendf(nil, "%s %d %d", purpose, formatVersion, rulesVersion)
+	for _, id := range ids {
+		text = le.AppendUint64(text, id)
+	}
+	return storage.SumOf(text).SHA256[:20]
+}
+
+// A segment is built in memory, which these keep to about 100 MB.
+const (
+	segmentRecords = 1 << 19
+	segmentBytes   = 1 << 30
+)
+
+func planLayer(purpose string, sources []sourceInfo) *layerInfo {
+	l := &layerInfo{Rules: rulesVersion, Sources: len(sources)}
+	var ids []uint64
+	for _, s := range sources {
+		l.Tally.add(s.Tally)
+		ids = append(ids, s.ID, s.Tally.Sum[0])
+	}
+	// Even a modest layer is cut up, to be built on several cores.
+	for l.Tally.Records>>l.Bits > segmentRecords || l.Tally.Bytes>>l.Bits > segmentBytes || l.Bits < 4 && l.Tally.Records>>l.Bits > 1<<15 {
+		l.Bits++
+	}
+	l.Name, l.Segments = nameOf(purpose, ids), make([]segmentInfo, 1<<l.Bits)
+	return l
+}
+
+// buildSegments writes the given partitions, or all for nil.
+func (b *builder) buildSegments(ctx context.Context, l *layerInfo, sources []sourceInfo, runs []extsort.Run, partitions []int) error {
+	numbers := make(map[uint64]uint32, len(sources))
+	for i, s := range sources {
+		numbers[s.ID] = uint32(i)
+	}
+	if partitions == nil {
+		for i := range l.Segments {
+			partitions = append(partitions, i)
+		}
+	}
+	storage.Sweep(l.dir(b.dir))
+	limit := b.mergers()
+	if storage.IsRemote(b.dir) && l.Tally.Records>>l.Bits < segmentRecords/4 {
+		limit *= 4 // small segments spend their time waiting for the server
+	}
+	return ordered.Each(ctx, len(partitions), limit, func(ctx context.Context, i int) (err error) {
+		partition := partitions[i]
+		info := &l.Segments[partition]
+		info.Sum, err = storage.WriteSummed(ctx, l.segmentName(b.dir, partition), "", func(w io.Writer) error {
+			s := newSegmentWriter(w, l.Bits, numbers)
+			if err := extsort.Merge(ctx, runs, extsort.Partition(partition, l.Bits), s.add); err != nil {
+				return err
+			}
+			info.Trailer, err = s.close()
+			info.Stats = s.stats
+			return err
+		})
+		return err
+	})
+}
+
+// finishLayer checks that no capture was lost on the way, and writes the list of sources.
+func (b *builder) finishLayer(ctx context.Context, l *layerInfo, sources []sourceInfo) error {
+	var written int64
+	for i := range l.Segments {
+		written += l.Segments[i].Stats.Captures
+	}
+	if written != l.Tally.Captures {
+		return fmt.Errorf("%d captures were read and %d written, so the staged work is not to be trusted (%w): run the command again", l.Tally.Captures, written, extsort.ErrDamaged)
+	}
+	return l.writeSources(ctx, b.dir, sources)
+}
+
+var errOvertaken = errors.New("another writer changed the index")
+
+// addLayer adds those of the sources that are new, and returns them.
+func (b *builder) addLayer(ctx context.Context, m *manifest, sources []sourceInfo, job, purpose string, build func(*layerInfo, []sourceInfo) error) ([]sourceInfo, error) {
+	for {
+		accepted := b.known.fresh(sources)
+		if len(accepted) == 0 && len(b.known.layers) == 0 {
+			return nil, errors.New("the sources hold no captures that could be indexed: check that they are the right files")
+		} else if len(accepted) == 0 {
+			return nil, nil
+		}
+		l := planLayer(purpose, accepted)
+		if err := m.begin(ctx, b.dir); err != nil {
+			return nil, err
+		}
+		if err := build(l, accepted); err != nil {
+			return nil, err
+		}
+		if err := b.finishLayer(ctx, l, accepted); err != nil {
+			return nil, err
+		}
+		err := update(ctx, b.dir, func(m *manifest) error {
+			if err := b.known.load(ctx, b.dir, m); err != nil {
+				return err
+			}
+			if len(b.known.fresh(accepted)) != len(accepted) {
+				return errOvertaken
+			}
+			if m.Layers = append(m.Layers, *l); job != "" {
+				m.Jobs = append(m.Jobs, job)
+			}
+			return nil
+		})
+		if !errors.Is(err, errOvertaken) {
+			return accepted, err
+		}
+	}
+}
+
+// Compact merges the layers of an index into one, which makes lookups faster
+// and keeps the identity. It reports whether there was anything to do.
+func Compact(ctx context.Context, dir string, o BuildOptions) (bool, error) {
+	x, err := openAnyRules(ctx, dir)
+	if err != nil {
+		return false, err
+	}
+	defer x.Close()
+	if len(x.layers) == 1 && x.layers[0].Rules == rulesVersion {
+		return false, nil
+	}
+	b, done, err := startBuild(ctx, dir, "compact", o)
+	if err != nil {
+		return false, err
+	}
+	defer done()
+	var sources []sourceInfo
+	var runs []extsort.Run
+	purpose, merged := "compact", map[string]bool{}
+	for _, l := range x.layers {
+		own, err := l.sources()
+		if err != nil {
+			return false, err
+		}
+		sources, runs, purpose, merged[l.Name] = append(sources, own...), append(runs, layerRun{x, l}), purpose+" "+l.Name, true
+	}
+	l := planLayer(purpose, sources)
+	if err := b.buildSegments(ctx, l, sources, runs, nil); err != nil {
+		return false, err
+	}
+	if err := b.finishLayer(ctx, l, sources); err != nil {
+		return false, err
+	}
+	err = update(ctx, dir, func(m *manifest) error {
+		rest := slices.DeleteFunc(slices.Clone(m.Layers), func(l layerInfo) bool { return merged[l.Name] })
+		if len(m.Layers)-len(rest) != len(merged) {
+			return errOvertaken
+		}
+		m.Layers = append([]layerInfo{*l}, rest...)
+		return nil
+	})
+	if errors.Is(err, errOvertaken) {
+		return false, nil
+	}
+	err = errors.Join(err, x.Close())
+	for i := 0; err == nil && i < len(x.layers); i++ {
+		err = storage.RemoveAll(ctx, x.layers[i].dir(dir))
+	}
+	return true, err
+}

@@ -1,0 +1,224 @@
+package robotsindex
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base32"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/internal/weburl"
+	"github.com/robotsieve/robotsieve/robotstxt"
+)
+
+// Source is a file of captures.
+type Source struct {
+	// Name, Size and Version tell whether the index has the source already.
+	Name    string
+	Size    int64
+	Version string
+	// Read passes every record to the intake. It may be called more than once.
+	Read func(context.Context, *Intake) error
+}
+
+// Record is one fetch of any address.
+type Record struct {
+	URL      string
+	Time     int64 // seconds since 1970
+	Status   int
+	Location string
+	// Body is called only if it is needed. A body that is not whole makes the fetch a failure.
+	Body func() (body []byte, whole bool)
+	// Digest is WARC's payload digest. A Revisit takes its body from a response with the same.
+	Digest  string
+	Revisit bool
+	// Place is the offset, line or row at which people find the record in its source.
+	Place int64
+}
+
+// ErrInvalidURL means that a record's URL is not an http or https one.
+var ErrInvalidURL = errors.New("not an http or https URL")
+
+// A staged record is a fetch on its way through the sort.
+type staged struct {
+	kind   kind
+	status int
+	time   int64
+	source uint64
+	place  int64
+	key    string
+	// a and b are the pair. For a file they are the SHA prefix and the body,
+	// which a cursor over a segment gives only the first time.
+	a, b string
+}
+
+func (s *staged) appendTo(b []byte) []byte {
+	b = le.AppendUint64(b, newSlot(s.time, s.status, s.kind, 0).word)
+	b = appendString(appendString(appendString(b, s.key), s.a), s.b)
+	return binary.AppendUvarint(le.AppendUint64(b, s.source), uint64(s.place))
+}
+
+// parse takes checked bytes, and keeps views of them.
+func (s *staged) parse(payload []byte) {
+	head := slot{word: le.Uint64(payload)}
+	key, rest, _ := cutBytes(payload[8:])
+	a, rest, _ := cutBytes(rest)
+	b, rest, _ := cutBytes(rest)
+	place, _ := binary.Uvarint(rest[8:])
+	*s = staged{head.kind(), head.status(), head.time(), le.Uint64(rest), int64(place), buffers.String(key), buffers.String(a), buffers.String(b)}
+}
+
+// tally is what a source gave. Its sum does not depend on the order of the records.
+type tally struct {
+	Captures int64     `json:"captures"`
+	Records  int64     `json:"records"` // with those that only note a digest
+	Bytes    int64     `json:"bytes"`
+	Skipped  int64     `json:"skipped"`
+	Sum      [2]uint64 `json:"sum"`
+}
+
+func (t *tally) add(o tally) {
+	*t = tally{t.Captures + o.Captures, t.Records + o.Records, t.Bytes + o.Bytes, t.Skipped + o.Skipped, [2]uint64{t.Sum[0] + o.Sum[0], t.Sum[1] + o.Sum[1]}}
+}
+
+// Intake takes the records of one source, in chunks.
+type Intake struct {
+	ctx       context.Context
+	source    uint64
+	filter    *filter
+	surveying bool
+	sorter    extsort.Sorter
+	tally     tally
+}
+
+// Chunk gathers records. Different chunks may be filled at the same time.
+type Chunk struct {
+	intake  *Intake
+	buffer  extsort.Buffer
+	tally   tally
+	scratch []byte
+}
+
+// NewChunk is safe for concurrent use.
+func (in *Intake) NewChunk() *Chunk { return &Chunk{intake: in} }
+
+// Commit takes the records out of a chunk. Calls come one at a time, in the source's order.
+func (in *Intake) Commit(c *Chunk) error {
+	in.sorter.Take(&c.buffer)
+	in.tally.add(c.tally)
+	c.tally = tally{}
+	return in.sorter.Settle(in.ctx)
+}
+
+// Full reports whether it is time to commit the chunk.
+func (c *Chunk) Full() bool { return c.buffer.Size() >= 4<<20 }
+
+// Skip counts a record that could not be read.
+func (c *Chunk) Skip() { c.tally.Skipped++ }
+
+// Add copies what it needs of r. Its only error is ErrInvalidURL.
+func (c *Chunk) Add(r *Record) error {
+	origin, path, ok := weburl.Split(r.URL)
+	if !ok {
+		return ErrInvalidURL
+	}
+	s := staged{time: r.Time, source: c.intake.source, place: r.Place, key: keyOf(origin, path)}
+	if 0 <= r.Status && r.Status <= 999 {
+		s.status = r.Status
+	}
+	if s.kind = kindOfStatus(s.status); s.kind == kindRedirect {
+		if toOrigin, toPath, ok := weburl.Resolve(origin, path, r.Location); ok {
+			s.a = keyOf(toOrigin, toPath)
+		} else {
+			s.kind = kindFailure
+		}
+	}
+	digest := digestKey(r.Digest)
+	if r.Revisit && digest == "" {
+		s.kind, s.a = kindFailure, ""
+	} else if r.Revisit {
+		s.kind, s.b = kindRevisit, digest
+	}
+	if c.intake.surveying {
+		c.intake.filter.noteEdges(&c.buffer, &s)
+	} else if c.intake.filter.wants(s.key, digest) {
+		c.stage(&s, r, digest)
+	}
+	return nil
+}
+
+func kindOfStatus(status int) kind {
+	switch {
+	case status/100 == 2:
+		return kindFile
+	case status/100 == 3:
+		return kindRedirect
+	case status/100 == 4 && status != http.StatusTooManyRequests:
+		return kindNoFile
+	}
+	return kindFailure
+}
+
+func (c *Chunk) stage(s *staged, r *Record, digest string) {
+	var body []byte
+	if s.kind == kindFile {
+		whole := false
+		if r.Body != nil {
+			body, whole = r.Body()
+		}
+		if body = robotstxt.Clip(body); whole {
+			sum := sha256.Sum256(body)
+			s.a = string(sum[:shaPrefix])
+		} else {
+			s.kind, body = kindFailure, nil
+		}
+	}
+	identity := staged{kind: s.kind, status: s.status, time: s.time, key: s.key, a: s.a, b: digest}
+	c.scratch = identity.appendTo(c.scratch[:0])
+	sum := xxh3.Hash128(c.scratch)
+	c.tally.add(tally{Captures: 1, Sum: [2]uint64{sum.Hi, sum.Lo}})
+	if digest != "" && s.kind != kindRevisit && s.kind != kindFailure {
+		original := staged{kind: kindOriginal, status: s.status, time: s.time, source: s.source, place: s.place, key: digest, a: s.key}
+		if s.kind == kindFile {
+			original.b = s.a
+		}
+		c.put(&original)
+	}
+	if s.kind == kindFile {
+		s.b = buffers.String(body)
+	}
+	c.put(s)
+}
+
+func (c *Chunk) put(s *staged) {
+	c.scratch = s.appendTo(c.scratch[:0])
+	c.buffer.Add(hashOf(s.key), c.scratch)
+	c.tally.Records++
+	c.tally.Bytes += int64(len(c.scratch))
+}
+
+// digestKey is the same for a digest in base 32 and in hexadecimal.
+func digestKey(digest string) string {
+	if digest == "" {
+		return ""
+	}
+	value := digest[strings.IndexByte(digest, ':')+1:]
+	raw, err := hex.DecodeString(value)
+	if err != nil {
+		raw, err = base32Digits.DecodeString(strings.ToUpper(strings.TrimRight(value, "=")))
+	}
+	if err != nil {
+		raw = []byte(value)
+	}
+	sum := xxh3.Hash128(raw).Bytes()
+	return string(digestMark) + string(sum[:])
+}
+
+var base32Digits = base32.StdEncoding.WithPadding(base32.NoPadding)

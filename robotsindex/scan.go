@@ -1,0 +1,181 @@
+package robotsindex
+
+import (
+	"context"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/extsort"
+)
+
+// An entryCursor walks the entries of a layer that fall in a range of hashes.
+type entryCursor struct {
+	entry
+	hash uint64
+
+	ctx       context.Context
+	index     *Index
+	layer     *layer
+	keys      extsort.Range
+	partition int // the next
+	rest      []byte
+	end       uint32 // of rest, in the section
+}
+
+func (x *Index) entries(ctx context.Context, l *layer, keys extsort.Range) *entryCursor {
+	return &entryCursor{ctx: ctx, index: x, layer: l, keys: keys, partition: l.partition(keys.First)}
+}
+
+func (c *entryCursor) next() (bool, error) {
+	for {
+		for len(c.rest) == 0 {
+			if c.partition > c.layer.partition(c.keys.Last) {
+				return false, nil
+			}
+			if err := c.nextSegment(); err != nil {
+				return false, err
+			}
+		}
+		size := cutEntry(c.rest, &c.entry)
+		if size == 0 {
+			return false, c.segment.malformed()
+		}
+		c.offset, c.rest = c.end-uint32(len(c.rest)), c.rest[size:]
+		if c.hash = hashOf(c.key); c.keys.First <= c.hash && c.hash <= c.keys.Last {
+			return true, nil
+		}
+	}
+}
+
+func (c *entryCursor) nextSegment() (err error) {
+	if err := c.ctx.Err(); err != nil {
+		return err
+	}
+	if c.segment, err = c.index.segment(c.layer, c.partition); err != nil {
+		return err
+	}
+	own := extsort.Partition(c.partition, c.layer.Bits)
+	first, last := c.segment.bucket(max(own.First, c.keys.First)), c.segment.bucket(min(own.Last, c.keys.Last))
+	bounds, err := c.segment.readIn(directorySection, 4*first, 4*(last-first+2))
+	if err != nil {
+		return err
+	}
+	c.partition, c.end = c.partition+1, le.Uint32(bounds[len(bounds)-4:])
+	c.rest, err = c.segment.readIn(entriesSection, uint64(le.Uint32(bounds)), uint64(c.end-le.Uint32(bounds)))
+	return err
+}
+
+// layerRun gives a layer back as the staged records that it was built from.
+type layerRun struct {
+	index *Index
+	layer *layer
+}
+
+func (r layerRun) Cursor(ctx context.Context, keys extsort.Range) (extsort.Cursor, error) {
+	return &stagedCursor{entries: r.index.entries(ctx, r.layer, keys), given: map[[shaPrefix]byte]bool{}}, nil
+}
+
+type stagedCursor struct {
+	entries *entryCursor
+	n       int
+	places  []place
+	given   map[[shaPrefix]byte]bool
+	blobs   blobCache
+	payload []byte
+}
+
+func (c *stagedCursor) Next() (_ uint64, _ []byte, err error) {
+	e := c.entries
+	for ; c.n == len(c.places); c.n = 0 {
+		if more, err := e.next(); !more {
+			return 0, nil, err
+		}
+		if c.places, err = c.blobs.places(&e.entry, c.places[:0]); err != nil {
+			return 0, nil, err
+		}
+	}
+	s, from := e.slot(c.n), c.places[c.n]
+	r := staged{kind: s.kind(), status: s.status(), time: s.time(), source: from.source.ID, place: from.at, key: e.key}
+	if c.n++; s.kind() == kindFile {
+		r.a, r.b, err = c.file(s.item)
+	} else if s.kind() >= kindRedirect {
+		r.a, r.b, err = e.segment.pair(s.item)
+	}
+	c.payload = r.appendTo(c.payload[:0])
+	return e.hash, c.payload, err
+}
+
+func (c *stagedCursor) file(id uint32) (sha, body string, err error) {
+	row, err := c.entries.segment.row(bodiesSection, id)
+	if err != nil {
+		return "", "", err
+	}
+	var text []byte
+	if key := [shaPrefix]byte(row[4:]); !c.given[key] {
+		c.given[key] = true
+		text, err = c.blobs.blob(c.entries.segment, bodyStore, id)
+	}
+	return buffers.String(row[4:]), buffers.String(text), err
+}
+
+// Export visits every fetch, in a form from which Add builds an index with the
+// same verdicts. A revisit is given as what it stands for. The record holds until visit returns.
+func (x *Index) Export(ctx context.Context, visit func(*Record) error) error {
+	h := x.NewHistory(false)
+	var bodies bodyCache
+	for _, l := range x.layers {
+		for e := x.entries(ctx, l, extsort.All); ; {
+			more, err := e.next()
+			if err != nil {
+				return err
+			}
+			if !more {
+				break
+			}
+			for n := 0; n < e.len() && e.key[0] != digestMark; n++ {
+				r := h.export(&e.entry, n, &bodies)
+				if h.err != nil {
+					return h.err
+				}
+				if err := visit(&r); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (h *History) export(e *entry, n int, bodies *bodyCache) Record {
+	answer, from, target := h.answer(e.segment, e.slot(n))
+	r := Record{URL: urlOf(e.key), Time: answer.time(), Status: answer.status()}
+	switch answer.kind() {
+	case kindFile:
+		body := bodies.get(h, from, answer.item)
+		r.Body = func() ([]byte, bool) { return body, true }
+	case kindRedirect:
+		r.Location = urlOf(target)
+	case kindRevisit:
+		r.Status = 0 // it has no original, and must stay a failure
+	default:
+	}
+	return r
+}
+
+// A bodyCache saves unpacking a block each time that a common body comes up.
+type bodyCache struct {
+	bodies map[ref][]byte
+	size   int
+}
+
+func (c *bodyCache) get(h *History, s *segment, id uint32) []byte {
+	key := ref{segment: s, n: id}
+	body, ok := c.bodies[key]
+	if !ok {
+		if c.bodies == nil || c.size > 64<<20 {
+			*c = bodyCache{bodies: map[ref][]byte{}}
+		}
+		body = h.Body(&Capture{segment: s, body: id})
+		c.bodies[key], c.size = body, c.size+len(body)+64
+	}
+	return body
+}

@@ -1,0 +1,248 @@
+package robotsindex
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"sort"
+	"sync/atomic"
+
+	"github.com/edsrzf/mmap-go"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/squeeze"
+)
+
+// A segment is a mapped file. Each 16 KiB is checked when it is first read, so
+// opening costs the same whatever the size. It is safe for concurrent use.
+type segment struct {
+	name      string
+	layer     *layer
+	data      mmap.MMap
+	sections  [sectionCount]struct{ offset, size uint64 }
+	buckets   uint64
+	checksums []byte
+	checked   []atomic.Bool
+}
+
+func openSegment(name string, info *segmentInfo, l *layer) (*segment, error) {
+	file, err := os.Open(name)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, damaged(name, "the file is missing")
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	stat, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if stat.Size() != info.Size || info.Size < trailerSize {
+		return nil, damaged(name, fmt.Sprintf("%d bytes where %d were written", stat.Size(), info.Size))
+	}
+	s := &segment{name: name, layer: l}
+	if s.data, err = mmap.Map(file, mmap.RDONLY, 0); err != nil {
+		return nil, fmt.Errorf("map %s: %w", name, err)
+	}
+	if !s.readTrailer(info.Trailer) {
+		return nil, errors.Join(damaged(name, "its trailer does not match"), s.data.Unmap())
+	}
+	return s, nil
+}
+
+func (s *segment) readTrailer(expected uint32) bool {
+	end := uint64(len(s.data) - trailerSize)
+	trailer := s.data[end:]
+	for i := range s.sections {
+		section := &s.sections[i]
+		if section.offset, section.size = le.Uint64(trailer[16*i:]), le.Uint64(trailer[16*i+8:]); section.offset > end || section.size > end-section.offset {
+			return false
+		}
+	}
+	covered := s.sections[checksumsSection].offset
+	s.checksums, s.checked = s.data[covered:end], make([]atomic.Bool, covered>>checkedShift+1)
+	s.buckets = s.sections[directorySection].size/4 - 1
+	return string(trailer[trailerSize-4:]) == segmentMagic && le.Uint32(trailer[trailerSize-8:]) == expected &&
+		crc32.Checksum(s.data[covered:len(s.data)-8], castagnoli) == expected && len(s.checksums) == 4*len(s.checked)
+}
+
+func (s *segment) malformed() error { return damaged(s.name, "its parts do not fit together") }
+
+// read returns checked bytes of the file.
+func (s *segment) read(from, size uint64) ([]byte, error) {
+	covered := s.sections[checksumsSection].offset
+	if from > covered || size > covered-from {
+		return nil, s.malformed()
+	}
+	for part := from >> checkedShift; part<<checkedShift < from+size; part++ {
+		if s.checked[part].Load() {
+			continue
+		}
+		start := part << checkedShift
+		if crc32.Checksum(s.data[start:min(start+1<<checkedShift, covered)], castagnoli) != le.Uint32(s.checksums[4*part:]) {
+			return nil, damaged(s.name, fmt.Sprintf("a checksum fails near offset %d", start))
+		}
+		s.checked[part].Store(true)
+	}
+	return s.data[from : from+size], nil
+}
+
+func (s *segment) readIn(section int, from, size uint64) ([]byte, error) {
+	if whole := s.sections[section].size; from > whole || size > whole-from {
+		return nil, s.malformed()
+	}
+	return s.read(s.sections[section].offset+from, size)
+}
+
+// An entry is the slots of one key in one segment.
+type entry struct {
+	segment *segment
+	offset  uint32
+	key     string
+	slots   []byte
+}
+
+func (e *entry) len() int { return len(e.slots) / slotSize }
+
+func (e *entry) slot(i int) slot {
+	b := e.slots[i*slotSize:][:slotSize]
+	return slot{le.Uint64(b), le.Uint32(b[8:]), le.Uint32(b[12:])}
+}
+
+// upTo counts the slots at or before a time.
+func (e *entry) upTo(time int64) int {
+	lo, hi := 0, e.len()
+	for lo < hi {
+		if mid := int(uint(lo+hi) >> 1); int64(le.Uint64(e.slots[mid*slotSize:]))>>24 <= time {
+			lo = mid + 1
+		} else {
+			hi = mid
+		}
+	}
+	return lo
+}
+
+// cutEntry reads into e the entry that b starts with, and returns its size, or 0 if it is malformed.
+func cutEntry(b []byte, e *entry) int {
+	key, rest, ok := cutBytes(b)
+	count, n := binary.Uvarint(rest)
+	if !ok || n <= 0 || count > uint64(len(rest)-n)/slotSize {
+		return 0
+	}
+	e.key, e.slots = buffers.String(key), rest[n:n+int(count)*slotSize]
+	return len(b) - len(rest) + n + len(e.slots)
+}
+
+func (s *segment) bucket(hash uint64) uint64 { return bucketOf(hash, s.layer.Bits, s.buckets) }
+
+func (s *segment) find(key string, hash uint64, e *entry) (found bool, err error) {
+	bounds, err := s.readIn(directorySection, 4*s.bucket(hash), 8)
+	if err != nil {
+		return false, err
+	}
+	e.segment, e.offset = s, le.Uint32(bounds)
+	entries, err := s.readIn(entriesSection, uint64(e.offset), uint64(le.Uint32(bounds[4:])-e.offset))
+	for len(entries) > 0 {
+		size := cutEntry(entries, e)
+		if size == 0 {
+			return false, s.malformed()
+		}
+		if e.key == key {
+			return true, nil
+		}
+		entries, e.offset = entries[size:], e.offset+uint32(size)
+	}
+	return false, err
+}
+
+func (s *segment) pair(offset uint32) (a, b string, err error) {
+	var pair [2]string
+	at := uint64(offset)
+	for i := range pair {
+		head, err := s.readIn(pairsSection, at, min(binary.MaxVarintLen32, s.sections[pairsSection].size-at))
+		if err != nil {
+			return "", "", err
+		}
+		size, n := binary.Uvarint(head)
+		if n <= 0 {
+			return "", "", s.malformed()
+		}
+		text, err := s.readIn(pairsSection, at+uint64(n), size)
+		if err != nil {
+			return "", "", err
+		}
+		pair[i], at = buffers.String(text), at+uint64(n)+size
+	}
+	return pair[0], pair[1], nil
+}
+
+func (s *segment) row(section int, id uint32) ([]byte, error) {
+	return s.readIn(section, uint64(id)*rowSize, rowSize)
+}
+
+// A blobCache keeps the last few blocks that one goroutine read.
+type blobCache struct {
+	blocks [4]cachedBlock
+}
+
+type cachedBlock struct {
+	segment *segment
+	offset  uint64
+	data    []byte
+	at      int    // where to go on looking
+	id      uint32 // of the item before that
+}
+
+// blob returns bytes that hold until the cache is used again.
+func (c *blobCache) blob(s *segment, store int, id uint32) ([]byte, error) {
+	table, err := s.readIn(store, 0, s.sections[store].size)
+	if err != nil {
+		return nil, err
+	}
+	n := sort.Search(len(table)/rowSize, func(i int) bool { return le.Uint32(table[i*rowSize:]) > id })
+	if n == 0 {
+		return nil, s.malformed()
+	}
+	row := table[(n-1)*rowSize:]
+	block, err := c.load(s, le.Uint64(row[8:]), le.Uint32(row[4:]))
+	if err != nil {
+		return nil, err
+	}
+	if block.at == 0 || block.id >= id {
+		block.at, block.id = 0, le.Uint32(row)
+	}
+	for {
+		step, n := binary.Uvarint(block.data[block.at:])
+		item, rest, ok := cutBytes(block.data[block.at+max(n, 0):])
+		if n <= 0 || !ok {
+			return nil, s.malformed()
+		}
+		if block.at, block.id = len(block.data)-len(rest), block.id+uint32(step); block.id == id {
+			return item, nil
+		}
+	}
+}
+
+func (c *blobCache) load(s *segment, offset uint64, size uint32) (*cachedBlock, error) {
+	i := 0
+	for i < len(c.blocks)-1 && (c.blocks[i].segment != s || c.blocks[i].offset != offset) {
+		i++
+	}
+	block := c.blocks[i]
+	if block.segment != s || block.offset != offset {
+		packed, err := s.read(offset, uint64(size))
+		if err != nil {
+			return nil, err
+		}
+		c.blocks[i].segment = nil
+		if block.data, err = squeeze.UnzstdAll(block.data, packed); err != nil {
+			return nil, s.malformed()
+		}
+		block.segment, block.offset, block.at = s, offset, 0
+	}
+	copy(c.blocks[1:], c.blocks[:i])
+	c.blocks[0] = block
+	return &c.blocks[0], nil
+}

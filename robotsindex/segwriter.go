@@ -1,0 +1,243 @@
+package robotsindex
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+	"math"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/squeeze"
+	"github.com/robotsieve/robotsieve/robotstxt"
+)
+
+// checkedWriter sums each 16 KiB that it writes. Its bufio.Writer keeps the first error.
+type checkedWriter struct {
+	w         *bufio.Writer
+	offset    int64
+	sum       uint32
+	checksums []byte
+}
+
+func (c *checkedWriter) write(p []byte) {
+	_, _ = c.w.Write(p)
+	for len(p) > 0 {
+		n := min(len(p), 1<<checkedShift-int(c.offset%(1<<checkedShift)))
+		c.sum, c.offset, p = crc32.Update(c.sum, castagnoli, p[:n]), c.offset+int64(n), p[n:]
+		if c.offset%(1<<checkedShift) == 0 {
+			c.checksums, c.sum = le.AppendUint32(c.checksums, c.sum), 0
+		}
+	}
+}
+
+// A blobWriter packs items with rising ids into compressed blocks. In a block
+// each item is the step from the id before (uvarint) and its bytes behind their length.
+type blobWriter struct {
+	out                  *checkedWriter
+	blockSize            int
+	block, packed, table []byte
+	first, last          uint32
+}
+
+func (b *blobWriter) add(id uint32, item []byte) {
+	if len(b.block) == 0 {
+		b.first, b.last = id, id
+	}
+	b.block = appendString(binary.AppendUvarint(b.block, uint64(id-b.last)), buffers.String(item))
+	if b.last = id; len(b.block) >= b.blockSize {
+		b.flush()
+	}
+}
+
+func (b *blobWriter) flush() []byte {
+	if len(b.block) > 0 {
+		b.packed, b.block = squeeze.Zstd.Append(b.packed[:0], b.block), b.block[:0]
+		b.table = le.AppendUint64(le.AppendUint32(le.AppendUint32(b.table, b.first), uint32(len(b.packed))), uint64(b.out.offset))
+		b.out.write(b.packed)
+	}
+	return b.table
+}
+
+// A segmentWriter takes staged records in order of hash.
+type segmentWriter struct {
+	out     checkedWriter
+	bits    int
+	sources map[uint64]uint32 // records of other sources are left out
+	stats   Stats
+
+	sections                   [sectionCount][]byte
+	bodies, extracts, placesOf blobWriter
+	hashes                     []uint64 // of the entries
+	offsets                    []uint32
+
+	knownBodies   map[[shaPrefix]byte]slot
+	knownExtracts map[xxh3.Uint128]uint32
+	reduced       robotstxt.Reduced
+
+	hash  uint64
+	group []groupedSlot // with that hash
+	keys  []byte
+	place []byte
+}
+
+type groupedSlot struct {
+	slot
+	key    string
+	a, b   string // the pair
+	source uint32
+	place  int64
+}
+
+func newSegmentWriter(w io.Writer, partitionBits int, sources map[uint64]uint32) *segmentWriter {
+	s := &segmentWriter{out: checkedWriter{w: bufio.NewWriterSize(w, 256<<10)}, bits: partitionBits, sources: sources,
+		knownBodies: map[[shaPrefix]byte]slot{}, knownExtracts: map[xxh3.Uint128]uint32{}}
+	// A run reads extracts at random, so their blocks are small.
+	s.bodies, s.extracts, s.placesOf = blobWriter{out: &s.out, blockSize: 128 << 10}, blobWriter{out: &s.out, blockSize: 8 << 10}, blobWriter{out: &s.out, blockSize: 64 << 10}
+	s.internExtract(nil)
+	return s
+}
+
+func (s *segmentWriter) add(hash uint64, payload []byte) error {
+	var r staged
+	r.parse(payload)
+	g := groupedSlot{slot: newSlot(r.time, r.status, r.kind, 0), place: r.place}
+	var accepted bool
+	if g.source, accepted = s.sources[r.source]; !accepted {
+		return nil
+	}
+	if hash != s.hash {
+		s.endGroup()
+		s.hash = hash
+	}
+	last := len(s.group) - 1
+	if last >= 0 && s.group[last].key == r.key {
+		g.key = s.group[last].key
+	} else {
+		s.keys = append(s.keys, r.key...)
+		g.key = buffers.String(s.keys[len(s.keys)-len(r.key):])
+	}
+	if r.kind == kindFile {
+		body := s.internBody(r.a, r.b)
+		g.word, g.signals, g.item = g.word|body.word, body.signals, body.item
+	} else {
+		g.a, g.b = strings.Clone(r.a), strings.Clone(r.b)
+	}
+	if r.kind != kindOriginal || last < 0 || s.group[last].key != r.key {
+		s.group = append(s.group, g)
+	} else if old := &s.group[last]; compareOriginals(g.b, g.status(), old.b, old.status()) < 0 {
+		*old = g // of the millions of responses that may share a digest, one is enough
+	}
+	return nil
+}
+
+// compareOriginals puts files first, so that the choice does not depend on the order of sources.
+func compareOriginals(shaA string, statusA int, shaB string, statusB int) int {
+	return cmp.Or(cmp.Compare(len(shaB), len(shaA)), strings.Compare(shaA, shaB), cmp.Compare(statusB/100, statusA/100), cmp.Compare(statusA, statusB))
+}
+
+func (s *segmentWriter) internBody(sha, body string) slot {
+	key := [shaPrefix]byte(buffers.Bytes(sha))
+	known, ok := s.knownBodies[key]
+	if !ok {
+		s.reduced.Reduce(buffers.Bytes(body))
+		known = slot{word: uint64(s.reduced.Notes), signals: s.internExtract(s.reduced.Signals), item: uint32(len(s.knownBodies))}
+		s.sections[bodiesSection] = append(le.AppendUint32(s.sections[bodiesSection], s.internExtract(s.reduced.Crawl)), sha...)
+		s.bodies.add(known.item, buffers.Bytes(body))
+		s.knownBodies[key] = known
+	}
+	return known
+}
+
+func (s *segmentWriter) internExtract(text []byte) uint32 {
+	hash := xxh3.Hash128(text)
+	id, ok := s.knownExtracts[hash]
+	if !ok {
+		id = uint32(len(s.knownExtracts))
+		s.knownExtracts[hash] = id
+		s.sections[extractsSection] = le.AppendUint64(le.AppendUint64(s.sections[extractsSection], hash.Lo), hash.Hi)
+		s.extracts.add(id, text)
+	}
+	return id
+}
+
+func (s *segmentWriter) endGroup() {
+	slices.SortStableFunc(s.group, func(a, b groupedSlot) int {
+		return cmp.Or(strings.Compare(a.key, b.key), cmp.Compare(int64(a.word), int64(b.word)))
+	})
+	for rest := s.group; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].key == rest[0].key {
+			n++
+		}
+		s.writeEntry(rest[:n])
+		rest = rest[n:]
+	}
+	s.group, s.keys = s.group[:0], s.keys[:0]
+}
+
+func (s *segmentWriter) writeEntry(slots []groupedSlot) {
+	entries, key := s.sections[entriesSection], slots[0].key
+	offset := uint32(len(entries))
+	s.hashes, s.offsets, s.place = append(s.hashes, s.hash), append(s.offsets, offset), s.place[:0]
+	entries = binary.AppendUvarint(appendString(buffers.Grow(entries, len(key)+20+slotSize*len(slots)), key), uint64(len(slots)))
+	for i := range slots {
+		g := &slots[i]
+		if g.kind() >= kindRedirect {
+			g.item = uint32(len(s.sections[pairsSection]))
+			s.sections[pairsSection] = appendString(appendString(s.sections[pairsSection], g.a), g.b)
+		}
+		entries = le.AppendUint32(le.AppendUint32(le.AppendUint64(entries, g.word), g.signals), g.item)
+		s.place = binary.AppendUvarint(binary.AppendUvarint(s.place, uint64(g.source)), uint64(g.place))
+		s.stats.count(g.slot)
+	}
+	s.sections[entriesSection] = entries
+	s.placesOf.add(offset, s.place)
+	if isOriginKey(key) {
+		s.stats.Origins++
+	}
+}
+
+func bucketOf(hash uint64, partitionBits int, buckets uint64) uint64 {
+	bucket, _ := bits.Mul64(hash<<partitionBits, buckets)
+	return bucket
+}
+
+// close returns the trailer's checksum.
+func (s *segmentWriter) close() (uint32, error) {
+	s.endGroup()
+	size := len(s.sections[entriesSection])
+	if int64(max(size, len(s.sections[pairsSection]))) > math.MaxUint32 {
+		return 0, errors.New("a few addresses have over 4 GiB of captures between them: add the sources in several calls")
+	}
+	s.stats.Bodies = int64(len(s.knownBodies))
+	buckets, next := uint64(len(s.hashes)+1), 0
+	directory := make([]byte, 0, 4*(buckets+1))
+	s.offsets = append(s.offsets, uint32(size))
+	for bucket := range buckets + 1 {
+		for next < len(s.hashes) && bucketOf(s.hashes[next], s.bits, buckets) < bucket {
+			next++
+		}
+		directory = le.AppendUint32(directory, s.offsets[next])
+	}
+	s.sections[directorySection] = directory
+	s.sections[bodyStore], s.sections[extractStore], s.sections[placeStore] = s.bodies.flush(), s.extracts.flush(), s.placesOf.flush()
+	var places []byte
+	for _, section := range s.sections[:checksumsSection] {
+		places = le.AppendUint64(le.AppendUint64(places, uint64(s.out.offset)), uint64(len(section)))
+		s.out.write(section)
+	}
+	buffers.Put(s.sections[entriesSection])
+	checksums := le.AppendUint32(s.out.checksums, s.out.sum)
+	tail := append(checksums, le.AppendUint64(le.AppendUint64(places, uint64(s.out.offset)), uint64(len(checksums)))...)
+	sum := crc32.Checksum(tail, castagnoli)
+	_, _ = s.out.w.Write(append(le.AppendUint32(tail, sum), segmentMagic...))
+	return sum, s.out.w.Flush()
+}

@@ -1,0 +1,107 @@
+package robotsindex
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"strings"
+)
+
+// Hop is one fetch, and where it was read from.
+type Hop struct {
+	URL    string
+	Time   int64
+	Status int
+	// Source is empty for the target of a redirect that has no fetch near enough in time.
+	Source  string
+	Place   int64
+	Revisit bool
+}
+
+var failureNames = [...]string{
+	badAnswer: "an error status, or a body that is missing or cut", blocked: "a blocked answer",
+	brokenChain: "a redirect whose target has no capture within 24 hours", longChain: "more than five redirects, or a loop",
+	noOriginal: "a revisit with no original",
+}
+
+// Failure says why the capture is a failure, or is empty.
+func (c *Capture) Failure() string { return failureNames[c.failure] }
+
+// All returns every capture of the loaded origin, failures too, oldest first.
+// Of those in one second, the one that counts comes last.
+func (h *History) All() []Capture {
+	var all []Capture
+	for i := range h.entries {
+		for n := range h.entries[i].len() {
+			all = append(all, Capture{})
+			h.resolve(&h.entries[i], n, 0, &all[len(all)-1])
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Capture) int {
+		if a.Time != b.Time {
+			return cmp.Compare(a.Time, b.Time)
+		}
+		return h.compare(&b, &a)
+	})
+	return all
+}
+
+// Body returns a copy of a capture's file, as far as it is read.
+func (h *History) Body(c *Capture) []byte {
+	if c.segment == nil {
+		return nil
+	}
+	body, err := h.blobs.blob(c.segment, bodyStore, c.body)
+	h.ok(err)
+	return bytes.Clone(body)
+}
+
+// Chain returns the fetches that make up a capture of the loaded origin.
+func (h *History) Chain(c *Capture) (chain []Hop) {
+	i := slices.IndexFunc(h.entries, func(e entry) bool { return e.segment == c.start.segment && e.offset == c.start.entry })
+	if i < 0 {
+		return nil
+	}
+	for e, n := &h.entries[i], int(c.start.n); ; {
+		s := e.slot(n)
+		hop := Hop{URL: strings.Clone(urlOf(e.key)), Time: s.time(), Status: s.status(), Revisit: s.kind() == kindRevisit}
+		if places, err := h.blobs.places(e, nil); h.ok(err) {
+			hop.Source, hop.Place = places[n].source.Name, places[n].at
+		}
+		chain = append(chain, hop)
+		answer, _, target := h.answer(e.segment, s)
+		if answer.kind() != kindRedirect || len(chain) > maxHops {
+			return chain
+		}
+		if e, n = h.nearest(target, s.time(), len(chain)); e == nil {
+			return append(chain, Hop{URL: strings.Clone(urlOf(target))})
+		}
+	}
+}
+
+type place struct {
+	source *sourceInfo
+	at     int64
+}
+
+// places appends where each slot of an entry came from.
+func (c *blobCache) places(e *entry, places []place) ([]place, error) {
+	sources, err := e.segment.layer.sources()
+	if err != nil {
+		return nil, err
+	}
+	blob, err := c.blob(e.segment, placeStore, e.offset)
+	if err != nil {
+		return nil, err
+	}
+	for range e.len() {
+		source, n := binary.Uvarint(blob)
+		at, m := binary.Uvarint(blob[max(n, 0):])
+		if n <= 0 || m <= 0 || source >= uint64(len(sources)) {
+			return nil, e.segment.malformed()
+		}
+		places, blob = append(places, place{&sources[source], int64(at)}), blob[n+m:]
+	}
+	return places, nil
+}
