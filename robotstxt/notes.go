@@ -20,6 +20,16 @@ const (
 	WebPage
 )
 
+// Names spells the notes as the report does.
+func (n Notes) Names() (names []string) {
+	for i, name := range []string{"near_miss", "bad_label", "slid_token", "web_page"} {
+		if n&(1<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 type noteTaker struct {
 	notes              Notes
 	sawAgent, sawToken bool

@@ -1,0 +1,126 @@
+package policy
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/weburl"
+	"github.com/robotsieve/robotsieve/robotsindex"
+)
+
+// cacheBytes bounds the compiled rules that a Decider keeps.
+const cacheBytes = 96 << 20
+
+// Decider applies a policy to an index. It is safe for concurrent use.
+type Decider struct {
+	policy *Policy
+	index  *robotsindex.Index
+	cache  *cache
+	newest int64 // the time at which the latest capture is looked for
+	twins  []int
+}
+
+// NewDecider needs the index to stay open.
+func NewDecider(p *Policy, index *robotsindex.Index) *Decider {
+	d := &Decider{policy: p, index: index, cache: &cache{limit: cacheBytes}, newest: index.Info().Newest}
+	if p.asOf != nil {
+		d.newest = *p.asOf
+	}
+	scheme, www := slices.Contains(p.fallback, "scheme"), slices.Contains(p.fallback, "www")
+	for i, tried := range []bool{scheme, www, scheme && www} {
+		if tried {
+			d.twins = append(d.twins, i)
+		}
+	}
+	return d
+}
+
+// Decide gives the verdict for a page. The zero time stands for a page without
+// one. A URL that cannot be read is an unknown, not an error.
+func (d *Decider) Decide(url string, fetched time.Time) (Verdict, error) {
+	j, f := d.decideOne(url, fetched)
+	if err := j.history.Err(); err != nil {
+		return Verdict{}, err
+	}
+	return d.verdict(f), nil
+}
+
+func (d *Decider) decideOne(url string, fetched time.Time) (*judge, *finding) {
+	timing := OwnTime
+	if fetched.IsZero() {
+		timing = NoTime
+	}
+	j, f := d.newJudge(), &finding{}
+	origin, path, _ := weburl.Split(url)
+	j.decide(origin, path, fetched.Unix(), timing, f)
+	return j, f
+}
+
+func (d *Decider) verdict(f *finding) Verdict {
+	v := Verdict{Ruling: d.policy.ruling(&f.shape)}
+	if f.basis != noBasis {
+		v.CapturedAt = time.Unix(f.capture.Time, 0).UTC()
+	}
+	if f.twin != 0 {
+		v.Origin = f.origin
+	}
+	return v
+}
+
+// Rows is a batch of pages and their verdicts. Using one again saves its memory.
+type Rows struct {
+	// These are given, one for each row. Times are in seconds since 1970.
+	URLs    []string
+	Times   []int64
+	Timings []Timing
+
+	// Rulings holds what the rows came to, and Index which of them each row has.
+	Rulings []Ruling
+	Index   []int32
+	// CapturedAt counts where the ruling has a basis.
+	CapturedAt []int64
+	// Origins are the rows' own, and empty for an invalid URL. They may share the URLs' memory.
+	Origins []string
+	// Twins holds, by row, the origins that were fallen back on.
+	Twins map[int]string
+	// Matched lists the overrides that applied to a row, with repeats.
+	Matched []int32
+}
+
+// DecideRows fills in the verdicts. It is much faster than Decide for each row.
+func (d *Decider) DecideRows(ctx context.Context, rows *Rows) error {
+	const step = 64
+	n := len(rows.URLs)
+	rows.Index, rows.CapturedAt, rows.Origins = buffers.Resize(rows.Index, n), buffers.Resize(rows.CapturedAt, n), buffers.Resize(rows.Origins, n)
+	rows.Rulings, rows.Twins = rows.Rulings[:0], map[int]string{}
+	j, shapes := d.newJudge(), map[shape]int32{}
+	j.matched = rows.Matched[:0]
+	var paths [step]string
+	var f finding
+	for start := 0; start < n && j.history.Err() == nil; start += step {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		origins := rows.Origins[start:min(start+step, n)]
+		for i := range origins {
+			origins[i], paths[i], _ = weburl.Split(rows.URLs[start+i])
+		}
+		j.history.Prefetch(origins)
+		for i, origin := range origins {
+			row := start + i
+			j.decide(origin, paths[i], rows.Times[row], rows.Timings[row], &f)
+			index, known := shapes[f.shape]
+			if !known {
+				index = int32(len(shapes))
+				shapes[f.shape], rows.Rulings = index, append(rows.Rulings, d.policy.ruling(&f.shape))
+			}
+			if rows.Index[row], rows.CapturedAt[row] = index, f.capture.Time; f.twin != 0 {
+				rows.Twins[row] = f.origin
+			}
+		}
+	}
+	rows.Matched = j.matched
+	return j.history.Err()
+}
