@@ -35,6 +35,19 @@ func Load(ctx context.Context, name string) (*Policy, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	return fromSettings(ctx, storage.Public(name), settings)
+}
+
+// Parse reads a policy from YAML. Errors, and a relative path of overrides, go by name.
+func Parse(ctx context.Context, name string, text []byte) (*Policy, error) {
+	settings, err := yamlfile.Parse(name, text)
+	if err != nil {
+		return nil, err
+	}
+	return fromSettings(ctx, name, settings)
+}
+
+func fromSettings(ctx context.Context, name string, settings []yamlfile.Setting) (*Policy, error) {
 	p, err := startingPoint(settings)
 	if err != nil {
 		return nil, err
@@ -42,7 +55,7 @@ func Load(ctx context.Context, name string) (*Policy, error) {
 	if err := p.apply(settings); err != nil {
 		return nil, err
 	}
-	if p.name = storage.Public(name); p.overridesFile != "" {
+	if p.name = name; p.overridesFile != "" {
 		if p.overrides, err = loadOverrides(ctx, p.overridesFile); err != nil {
 			return nil, find(settings, "overrides").Errorf("%w", err)
 		}

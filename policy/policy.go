@@ -59,6 +59,9 @@ type Policy struct {
 // Name is the preset's name or the file's.
 func (p *Policy) Name() string { return p.name }
 
+// OverridesFile names the CSV of overrides, or is empty.
+func (p *Policy) OverridesFile() string { return p.overridesFile }
+
 // Signals returns those that drop a row.
 func (p *Policy) Signals() Signals { return p.signals }
 

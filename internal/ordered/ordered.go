@@ -80,14 +80,11 @@ func Run(ctx context.Context, budget *Budget, next func() (Task, error)) error {
 		}
 		budget.room.Release(s.Weight)
 	}
-	if err := producer.Wait(); failure == nil && !isEnd(err) {
+	if err := producer.Wait(); failure == nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	return failure
 }
-
-// isEnd does not take a wrapped io.EOF for the end of the stream.
-func isEnd(err error) bool { return errors.Is(err, io.EOF) && errors.Unwrap(err) == nil }
 
 // Each calls do for 0 to n-1, at most limit at a time, and stops at an error.
 func Each(ctx context.Context, n, limit int, do func(ctx context.Context, i int) error) error {

@@ -20,8 +20,8 @@ import (
 type Entry struct {
 	Info
 	Rel string // slash-separated
-	// Root is the folder that Rel starts from. It is empty for a file that was named itself.
-	Root string
+	// Named is set for a file that was named itself, whose Rel is its last part.
+	Named bool
 }
 
 // List returns every file below dir, sorted. A missing folder has none.
@@ -44,7 +44,7 @@ func list(ctx context.Context, dir string, enter func(rel string) bool) ([]Entry
 		if !IsRemote(dir) {
 			rel, _ = filepath.Rel(dir, file.Name) // the name was made by joining the two
 		}
-		entries[i] = Entry{Info: file, Rel: filepath.ToSlash(rel), Root: dir}
+		entries[i] = Entry{Info: file, Rel: filepath.ToSlash(rel)}
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Rel, b.Rel) })
 	return entries, nil
@@ -63,7 +63,7 @@ func Expand(ctx context.Context, name string) ([]Entry, error) {
 	// Some S3 servers answer for a folder as if it were an empty object.
 	maybeFolder := strings.HasPrefix(name, s3Scheme) && info.Size == 0
 	if err == nil && !maybeFolder || isWeb(name) || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return []Entry{{Info: info, Rel: base}}, err
+		return []Entry{{Info: info, Rel: base, Named: true}}, err
 	}
 	entries, listErr := list(ctx, name, func(rel string) bool { return !hidden(rel) })
 	if listErr == nil && len(entries) == 0 && strings.ContainsAny(name, "*?[{") {
@@ -74,7 +74,7 @@ func Expand(ctx context.Context, name string) ([]Entry, error) {
 	case listErr != nil || len(entries) > 0:
 		return entries, listErr
 	case err == nil:
-		return []Entry{{Info: info, Rel: base}}, nil
+		return []Entry{{Info: info, Rel: base, Named: true}}, nil
 	}
 	return nil, &Error{"find", name, errors.New("no such file, and no file below it or matching it: check the name")}
 }

@@ -172,7 +172,6 @@ func (s *stream) recover(err error) {
 		return
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		// No caller may take this for the end of the file.
 		err = errShort
 	}
 	if IsRemote(s.file.Name) {

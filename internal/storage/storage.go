@@ -131,6 +131,10 @@ func wrap(op, name string, err error) error {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok && inner.Path == name {
 		err = inner.Err
 	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		// No caller may take a broken connection for the end of the file.
+		err = errors.New(err.Error())
+	}
 	return &Error{op, name, err}
 }
 

@@ -68,7 +68,7 @@ func (f *File) Fill(buffer []byte) (filled []byte, ended bool, err error) {
 		n, err = f.Read(buffer[len(buffer):cap(buffer)])
 		buffer = buffer[:len(buffer)+n]
 	}
-	if errors.Is(err, io.EOF) && errors.Unwrap(err) == nil {
+	if errors.Is(err, io.EOF) {
 		return buffer, true, nil
 	}
 	return buffer, false, err

@@ -43,7 +43,7 @@ func newSource(file io.Reader) *source {
 
 func (s *source) readFile(p []byte) (int, error) {
 	n, err := s.file.Read(p)
-	if s.consumed += int64(n); err != nil && (!errors.Is(err, io.EOF) || errors.Unwrap(err) != nil) {
+	if s.consumed += int64(n); err != nil && !errors.Is(err, io.EOF) {
 		s.failure = err
 	}
 	return n, err

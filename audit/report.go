@@ -1,0 +1,58 @@
+package audit
+
+import (
+	"context"
+	"io"
+
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/policy"
+)
+
+// The names of the report's files.
+const (
+	SummaryName = "summary.json"
+	DomainsName = "domains.parquet"
+	PageName    = "report.html"
+)
+
+// Report is what a report is made from.
+type Report struct {
+	Counts     *Counts
+	Provenance Provenance
+	// Origins are the files that Ledger.WriteOrigins wrote.
+	Origins []storage.Info
+	// Overrides are the policy's.
+	Overrides []policy.Override
+	// Scratch is a local folder for the sorts, which the caller removes.
+	Scratch string
+	Workers int
+}
+
+// Write makes each file of the report through create, which is told its name
+// and may be called by several goroutines.
+func (r *Report) Write(ctx context.Context, create func(name string, fill func(io.Writer) error) error) (*Summary, error) {
+	s := Summarize(r.Counts, r.Provenance)
+	domains, err := r.readOrigins(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	ranking := newRanking(s, r.Scratch)
+	unmatched := s.noteOverrides(r.Overrides, r.Counts.Matched)
+	if err := create(DomainsName, func(w io.Writer) error { return r.writeDomains(ctx, w, domains, s, ranking) }); err != nil {
+		return nil, err
+	}
+	s.AIAct.KeptDomains, s.AIAct.TopDomains = ranking.count, (ranking.count+9)/10
+	files := []struct {
+		name string
+		fill func(io.Writer) error
+	}{
+		{"top-domains.csv", func(w io.Writer) error { return ranking.write(ctx, w, s.AIAct.TopDomains) }},
+		{SummaryName, s.writeJSON},
+		{PageName, s.WritePage},
+		{"unmatched-overrides.csv", func(w io.Writer) error { return writeOverrides(w, unmatched) }},
+	}
+	if len(r.Overrides) == 0 {
+		files = files[:len(files)-1]
+	}
+	return s, storage.Each(ctx, len(files), func(_ context.Context, i int) error { return create(files[i].name, files[i].fill) })
+}

@@ -1,0 +1,218 @@
+package audit
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/policy"
+)
+
+// summaryVersion changes only if a field changes its meaning. New fields may come at any time.
+const summaryVersion = 1
+
+// Summary is summary.json, which docs/reports.md describes.
+type Summary struct {
+	Version    int              `json:"version"`
+	Rows       Rows             `json:"rows"`
+	Preference map[string]int64 `json:"preference"`
+	Reason     map[string]int64 `json:"reason"`
+	Warnings   []string         `json:"warnings"`
+
+	// Every table and group adds up to Total, which leaves out rejected lines.
+	Total  Tally            `json:"total"`
+	Tables map[string]Table `json:"tables"`
+	Groups map[string]Table `json:"groups"`
+	// VendorTokens counts a row under each token that disallows it.
+	VendorTokens map[string]Tally `json:"vendor_tokens"`
+	WhatIf       []WhatIf         `json:"what_if"`
+
+	Coverage      Coverage      `json:"coverage"`
+	FailedOptOuts FailedOptOuts `json:"failed_opt_outs"`
+	Domains       Domains       `json:"domains"`
+	Overrides     Overrides     `json:"overrides"`
+	Samples       []Sample      `json:"dropped_samples"`
+	AIAct         AIAct         `json:"ai_act"`
+	Provenance    Provenance    `json:"provenance"`
+}
+
+// WhatIf is the rows that any of some signals disallows. Those that are kept are the price of acting on them.
+type WhatIf struct {
+	Signals []string `json:"signals"`
+	Tally
+}
+
+// Coverage is how many rows have a capture in effect.
+type Coverage struct {
+	WithEvidence int64   `json:"with_evidence"`
+	Without      int64   `json:"without_evidence"`
+	Share        float64 `json:"share"`
+	// Expired counts the rows that a capture past max_age would have dropped.
+	Expired        int64  `json:"expired_opt_outs"`
+	LargestWithout []Site `json:"largest_origins_without"`
+}
+
+// FailedOptOuts is the sites that probably meant to opt out.
+type FailedOptOuts struct {
+	Kinds   map[string]Tally `json:"kinds"`
+	Origins []Site           `json:"largest_origins"`
+}
+
+// Domains sums domains.parquet up.
+type Domains struct {
+	Count       int64  `json:"count"`
+	Origins     int64  `json:"origins"`
+	Largest     []Site `json:"largest"`
+	MostDropped []Site `json:"most_dropped"`
+}
+
+// Overrides says which entries applied to no row.
+type Overrides struct {
+	Entries        int               `json:"entries"`
+	Unmatched      int               `json:"unmatched"`
+	FirstUnmatched []policy.Override `json:"first_unmatched"`
+}
+
+// AIAct is figures for the public summary of training content.
+type AIAct struct {
+	FirstMonth  string   `json:"first_month"`
+	LastMonth   string   `json:"last_month"`
+	Protocols   []string `json:"protocols_honoured"`
+	KeptDomains int64    `json:"kept_domains"`
+	TopDomains  int64    `json:"top_domains"`
+	RankedBy    string   `json:"ranked_by"`
+	Notice      string   `json:"notice"`
+}
+
+func rowCounts(t Table) map[string]int64 {
+	counts := map[string]int64{}
+	for key, tally := range t {
+		counts[key] = tally.Rows
+	}
+	return counts
+}
+
+// spread counts the rows under each item of their comma-separated keys.
+func spread(t Table) Table {
+	each := Table{}
+	for key, tally := range t {
+		for item := range strings.SplitSeq(key, ",") {
+			each.add(item, &tally)
+		}
+	}
+	delete(each, absent)
+	return each
+}
+
+// Summarize gives all of a summary that needs no counts by origin.
+func Summarize(c *Counts, p Provenance) *Summary {
+	p.addStatements()
+	s := &Summary{Version: summaryVersion, Rows: c.Rows(), Preference: rowCounts(c.Tables[byPreference]), Reason: rowCounts(c.Tables[byReason]),
+		Total: c.Tables[byDecision].sum(nil), Tables: map[string]Table{}, Groups: map[string]Table{}, VendorTokens: spread(c.Tables[byVendors]),
+		Samples: append([]Sample{}, c.Samples...), Provenance: p}
+	maps.Copy(s.Tables, c.Tables)
+	maps.Copy(s.Groups, c.Groups)
+	unknown := s.Preference["unknown"]
+	s.Coverage = Coverage{WithEvidence: s.Total.Rows - unknown, Without: unknown, Expired: c.Expired}
+	s.Coverage.Share = float64(s.Coverage.WithEvidence) / float64(max(s.Total.Rows, 1))
+	s.FailedOptOuts.Kinds = spread(c.Tables[byNotes])
+	delete(s.FailedOptOuts.Kinds, "web_page")
+	for _, signal := range p.Policy.Evaluated {
+		s.WhatIf = append(s.WhatIf, s.whatIf(signal))
+	}
+	s.WhatIf = append(s.WhatIf, s.whatIf(p.Policy.Evaluated...))
+	s.fillAIAct()
+	s.warn(c)
+	return s
+}
+
+func (s *Summary) whatIf(signals ...string) WhatIf {
+	return WhatIf{signals, s.Tables[byRefusing].sum(func(key string) bool {
+		return slices.ContainsFunc(strings.Split(key, ","), func(name string) bool { return slices.Contains(signals, name) })
+	})}
+}
+
+func (s *Summary) fillAIAct() {
+	a := &s.AIAct
+	*a = AIAct{RankedBy: "rows", Protocols: []string{}, Notice: "This is evidence, not legal advice. The form asks for the list of domains only for a provider's own crawls."}
+	for _, month := range slices.Sorted(maps.Keys(s.Tables[byMonth])) {
+		if month != absent && s.Tables[byMonth][month].Kept > 0 {
+			a.FirstMonth, a.LastMonth = cmp.Or(a.FirstMonth, month), month
+		}
+	}
+	for _, signal := range s.Provenance.Policy.Signals {
+		a.Protocols = append(a.Protocols, protocols[signal])
+	}
+	// Tokens rank fairly only if every input that has rows has them.
+	lacksTokens := slices.ContainsFunc(s.Provenance.Inputs, func(in Input) bool { return in.Tokens == "" && in.Rows.Kept > 0 })
+	if s.Provenance.Measured != "" {
+		a.RankedBy = "bytes"
+	} else if s.Total.Tokens > 0 && !lacksTokens {
+		a.RankedBy = "tokens"
+	}
+}
+
+func (s *Summary) warn(c *Counts) {
+	s.Warnings = []string{}
+	warn := func(format string, args ...any) { s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...)) }
+	if unknown := s.Coverage.Without; 2*unknown > s.Total.Rows {
+		var reasons []string
+		for _, reason := range []string{"no_capture", "no_earlier_capture", "unreachable", "too_old", "invalid_url", "invalid_time"} {
+			if s.Reason[reason] > 0 {
+				reasons = append(reasons, reason+" "+plain.Number(s.Reason[reason]))
+			}
+		}
+		warn("Most rows are unknown: %s of %s have no robots.txt in effect (%s). Check the columns, and add the captures of the same crawls to the index.",
+			plain.Share(unknown, s.Total.Rows), plain.Count(s.Total.Rows, "row"), strings.Join(reasons, ", "))
+	}
+	if timed := s.Total.Rows - s.Tables[byMonth][absent].Rows; timed > 0 && c.SinceToken == 0 {
+		advice := " The cautious policy acts on them."
+		if slices.Contains(s.Provenance.Policy.Signals, "vendors") {
+			advice = " This policy acts on them."
+		}
+		warn("Every row predates the __usage_ai-training token (%s), so no site could have used it by then. The vendor tokens would drop %s.%s",
+			tokenDate.Format(time.DateOnly), plain.Count(s.whatIf("vendors").Rows, "row"), advice)
+	}
+	if c.Rejected > 0 {
+		warn("%s could not be read, and went to rejected/ without a verdict.", plain.Count(c.Rejected, "line"))
+	}
+}
+
+// noteOverrides returns the entries that matched nothing.
+func (s *Summary) noteOverrides(entries []policy.Override, matched []byte) (unmatched []policy.Override) {
+	for i, entry := range entries {
+		if i/8 >= len(matched) || matched[i/8]&(1<<(i%8)) == 0 {
+			unmatched = append(unmatched, entry)
+		}
+	}
+	s.Overrides = Overrides{len(entries), len(unmatched), append([]policy.Override{}, unmatched[:min(len(unmatched), 100)]...)}
+	if len(unmatched) > 0 {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("%s of %s matched no row: see report/unmatched-overrides.csv.",
+			plain.Number(int64(len(unmatched))), plain.Count(len(entries), "override")))
+	}
+	return unmatched
+}
+
+func (s *Summary) writeJSON(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", " ")
+	return encoder.Encode(s)
+}
+
+// Unbalanced names the tables that do not add up to the total.
+func (s *Summary) Unbalanced() (names []string) {
+	for _, tables := range []map[string]Table{s.Tables, s.Groups} {
+		for name, t := range tables {
+			if t.sum(nil) != s.Total || s.Total.Kept != s.Rows.Kept || s.Total.Dropped != s.Rows.Dropped {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}

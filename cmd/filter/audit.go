@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/pipeline"
+)
+
+func (a *app) reportCommand() *cobra.Command {
+	var options pipeline.ReportOptions
+	c := &cobra.Command{
+		Use: "report OUT", Short: "Write a run's report and manifest from its stored counts",
+		Long:    "Write a run's report and manifest from its stored counts, without the corpus.\nThis ends a sharded run, or exits 3 naming the shards that are missing.",
+		Example: "  filter report s3://bucket/out", Args: cobra.ExactArgs(1),
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			limitRunHeap(options.Workers)
+			summary, err := pipeline.Report(ctx, args[0], options)
+			if summary != nil {
+				a.warn(summary.Warnings)
+			}
+			return show(a, summary, err, func(p *printer, s *audit.Summary) {
+				printSummary(p, s)
+				p.line("Report      %s", storage.Join(args[0], "report", audit.PageName))
+			})
+		}),
+	}
+	c.Flags().Var(shareFlag{&options.MaxUnknown}, "max-unknown", "exit 3 if more than this share of the rows is unknown (default: what the shards were given)")
+	addWorkersFlag(c, &options.Workers)
+	return c
+}
+
+func (a *app) verifyCommand() *cobra.Command {
+	var options pipeline.VerifyOptions
+	c := &cobra.Command{
+		Use: "verify OUT", Short: "Check a run's checksums and counts, and exit 3 if any is wrong",
+		Example: "  filter verify out\n  filter verify --index idx out", Args: cobra.ExactArgs(1),
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			result, err := pipeline.Verify(ctx, args[0], options)
+			if result != nil && result.OtherIndex {
+				a.warn([]string{"This is not the index that the run used."})
+			}
+			return show(a, result, err, func(p *printer, v *pipeline.Verification) {
+				for _, problem := range v.Problems {
+					p.line("%s", problem)
+				}
+				if len(v.Problems) > 0 {
+					return
+				}
+				if p.line("The run is whole: the checksums and counts of %s are right.", plain.Count(v.Files, "file")); options.Index != "" {
+					p.line("The policy would drop none of the %s.", plain.Count(v.Redecided, "kept row"))
+				}
+			})
+		}),
+	}
+	c.Flags().StringVar(&options.Index, "index", "", "decide the kept rows again with the index in this `folder`")
+	c.Flags().StringVar(&options.Policy, "policy", "", "the run's policy `file`, if it has overrides and OUT/.work is gone")
+	addWorkersFlag(c, &options.Workers)
+	return c
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	var options pipeline.DiffOptions
+	c := &cobra.Command{
+		Use: "diff OUT_A OUT_B", Short: "Show the rows that two runs on the same input decided differently",
+		Example: "  filter diff out-november out-december --out changed.parquet", Args: cobra.ExactArgs(2),
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			difference, err := pipeline.Diff(ctx, args[0], args[1], options)
+			return show(a, difference, err, printDifference)
+		}),
+	}
+	c.Flags().StringVar(&options.Write, "out", "", "write the changed rows to this Parquet `file`")
+	c.Flags().StringArrayVar(&options.Inputs, "input", nil, "where the corpus `input` is now, if it has moved; may be repeated")
+	addWorkersFlag(c, &options.Workers)
+	return c
+}
+
+func printDifference(p *printer, d *pipeline.Difference) {
+	p.line("%s of %s changed: %s now dropped, %s now kept", plain.Number(d.NowDropped+d.NowKept), plain.Count(d.Rows, "row"), plain.Number(d.NowDropped), plain.Number(d.NowKept))
+	list := func(title string, changes map[string]pipeline.Change) {
+		for i, key := range pipeline.MostChanged(changes)[:min(len(changes), 20)] {
+			if i == 0 {
+				p.line("")
+				p.line("%12s %12s  %s", "now dropped", "now kept", title)
+			}
+			p.line("%12s %12s  %s", plain.Number(changes[key].NowDropped), plain.Number(changes[key].NowKept), key)
+		}
+	}
+	list("reason", d.Reasons)
+	list(fmt.Sprintf("domain (%d in all)", d.DomainCount), d.Domains)
+}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/robotsieve/robotsieve/configs"
+	"github.com/robotsieve/robotsieve/internal/yamlfile"
+)
+
+// pathKeys are the settings that name files, which a config file does from its own folder.
+var pathKeys = []string{"inputs", "out", "index", "robots", "policy", "cache_dir"}
+
+// applyConfig gives each flag that is not on the command line its value from a file, and returns the file's inputs.
+func applyConfig(ctx context.Context, name string, flags *pflag.FlagSet) (inputs []string, err error) {
+	settings, err := yamlfile.Read(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	hasIndex := flags.Changed("index") || flags.Changed("robots")
+	for _, s := range settings {
+		if s.Key == "input" {
+			s.Key = "inputs"
+		}
+		for i, value := range s.Values {
+			_, isPreset := configs.Preset(strings.ToLower(value))
+			if slices.Contains(pathKeys, s.Key) && !strings.HasPrefix(value, "cc:") && (s.Key != "policy" || !isPreset) {
+				s.Values[i] = s.Path(value)
+			}
+		}
+		switch flag := flags.Lookup(strings.ReplaceAll(s.Key, "_", "-")); {
+		case s.Key == "inputs":
+			inputs = append(inputs, s.Values...)
+		case flag == nil || s.Key == "config" || s.Key == "help":
+			return nil, s.Errorf("a job has no such key: the keys are inputs and the flags of filter run")
+		case flag.Changed || hasIndex && (s.Key == "index" || s.Key == "robots"):
+		default:
+			if err := setFlag(flag, &s); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return inputs, nil
+}
+
+func setFlag(flag *pflag.Flag, s *yamlfile.Setting) error {
+	if flag.Value.Type() == "bool" {
+		yes, err := s.Bool()
+		return cmp.Or(err, flag.Value.Set(strconv.FormatBool(yes)))
+	}
+	if _, isList := flag.Value.(pflag.SliceValue); !isList {
+		if _, err := s.One(); err != nil {
+			return err
+		}
+	}
+	for _, value := range s.Values {
+		if err := flag.Value.Set(value); err != nil {
+			return s.Errorf("%w", err)
+		}
+	}
+	return nil
+}

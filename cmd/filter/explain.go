@@ -1,0 +1,223 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/pipeline"
+	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/robotstxt"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+func (a *app) explainCommand() *cobra.Command {
+	var dir, policyName, at, origin string
+	var fetched time.Time
+	c := &cobra.Command{
+		Use:   "explain --index DIR [--at TIME] URL",
+		Short: "Show why a URL is kept or dropped, or how a site's robots.txt changed",
+		Example: `  filter explain --index idx --at 2026-11-20T08:00:00Z https://example.com/news/1
+  filter explain --index idx --origin example.com`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if origin == "" && len(args) != 1 || origin != "" && len(args) != 0 {
+				return errors.New("give one URL, or --origin HOST")
+			}
+			seconds, err := when.Parser{EndOfDay: true}.Parse(at)
+			if at == "" {
+				return nil
+			} else if err != nil {
+				return fmt.Errorf("--at %q is not a time with one meaning: write it as 2026-11-30 or 2026-11-30T12:00:00Z", at)
+			}
+			fetched = time.Unix(seconds, 0)
+			return nil
+		},
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			p, err := pipeline.LoadPolicy(ctx, policyName)
+			if err != nil {
+				return err
+			}
+			index, err := robotsindex.Open(ctx, dir)
+			if err != nil {
+				return err
+			}
+			defer index.Close()
+			decider := policy.NewDecider(p, index)
+			if origin != "" {
+				periods, err := decider.Timeline(origin)
+				if err != nil {
+					return err
+				}
+				return show(a, &timeline{origin, periods}, nil, printTimeline)
+			}
+			if at == "" {
+				fetched = time.Unix(max(time.Now().Unix(), index.Info().Newest), 0)
+			}
+			explanation, err := decider.Explain(args[0], fetched)
+			return show(a, explanation, err, printExplanation)
+		}),
+	}
+	addIndexFlag(c, &dir)
+	addPolicyFlag(c, &policyName)
+	c.Flags().StringVar(&at, "at", "", "the `time` at which the page was fetched (default: now)")
+	c.Flags().StringVar(&origin, "origin", "", "print the timeline of this `host` or origin instead")
+	return c
+}
+
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+func outcome(c *policy.Capture) string {
+	switch {
+	case c.Failure != "":
+		return fmt.Sprintf("HTTP %d, a failure: %s", c.Status, c.Failure)
+	case c.SHA256 == "":
+		return fmt.Sprintf("HTTP %d, no file", c.Status)
+	}
+	return fmt.Sprintf("HTTP %d, file %s", c.Status, c.SHA256[:12])
+}
+
+func printExplanation(p *printer, e *policy.Explanation) {
+	decision := "drop"
+	if e.Keep {
+		decision = "keep"
+	}
+	p.line("URL         %s", e.URL)
+	p.line("Fetched     %s", stamp(e.At))
+	p.line("Verdict     %s, under the policy %s: %s", decision, e.Policy, e.Why)
+	p.line("Preference  %s (%s)", e.Preference, e.Reason)
+	if c := e.Capture; c != nil {
+		p.line("Capture     %s, HTTP %d; basis %s, certainty %s", stamp(c.Time), c.Status, e.Basis, cmp.Or(e.Certainty, "not known"))
+		if e.Origin != "" {
+			p.line("Fallback    %s", e.Origin)
+		}
+		printChain(p, c.Chain)
+		if c.SHA256 != "" {
+			p.line("SHA-256     %s", c.SHA256)
+		}
+		if len(c.Notes) > 0 {
+			p.line("Notes       %s", strings.Join(c.Notes, ", "))
+		}
+		printSignals(p, e.Signals)
+		printFile(p, e.RobotsTxt, e.Line)
+	}
+	printCaptures(p, e)
+}
+
+func printChain(p *printer, chain []policy.Hop) {
+	for i, hop := range chain {
+		label := "Redirect"
+		if i == 0 {
+			label = "Source"
+		}
+		if hop.Source == "" {
+			p.line("%-11s %s, which was not captured", label, hop.URL)
+			continue
+		}
+		p.line("%-11s %s, HTTP %d at %s", label, hop.URL, hop.Status, stamp(hop.Time))
+		p.line("            from %s, %s %d", hop.Source, sources.PlaceName(hop.Source), hop.Place)
+	}
+}
+
+func printSignals(p *printer, readings []policy.Reading) {
+	p.line("")
+	p.line("Signals (* the policy acts on it)")
+	for _, r := range readings {
+		mark, rule := " ", ""
+		if r.Acts {
+			mark = "*"
+		}
+		if r.Line > 0 {
+			rule = fmt.Sprintf("line %d: %s", r.Line, plain.Cut(r.Rule, 200))
+		}
+		p.line("  %s %-38s %-9s %s", mark, r.Signal, r.Says, rule)
+	}
+}
+
+// shown is how many lines or captures are printed on each side of the one that matters. JSON has them all.
+const shown = 150
+
+func printFile(p *printer, text string, deciding int) {
+	if text == "" {
+		return
+	}
+	p.line("")
+	p.line("robots.txt")
+	hidden := 0
+	for number, line := range robotstxt.Lines(text) {
+		mark := " "
+		if number == deciding {
+			mark = ">"
+		}
+		if max(number-deciding, deciding-number) <= shown {
+			p.line("%s %5d  %s", mark, number, plain.Cut(line, 500))
+		} else {
+			hidden++
+		}
+	}
+	if hidden > 0 {
+		p.line("  (%s more: --json has the whole file)", plain.Count(hidden, "line"))
+	}
+}
+
+func printCaptures(p *printer, e *policy.Explanation) {
+	if len(e.Captures) == 0 {
+		return
+	}
+	p.line("")
+	p.line("Captures of this origin (%d)", len(e.Captures))
+	middle, _ := slices.BinarySearchFunc(e.Captures, e.At, func(c policy.Capture, at time.Time) int { return c.Time.Compare(at) })
+	for i := max(middle-shown, 0); i < min(middle+shown, len(e.Captures)); i++ {
+		c, mark, via := &e.Captures[i], " ", ""
+		if c.Used {
+			mark = ">"
+		}
+		if len(c.Chain) > 1 {
+			via = ", by way of " + c.Chain[len(c.Chain)-1].URL
+		}
+		p.line("%s %s  %s%s", mark, stamp(c.Time), outcome(c), via)
+	}
+}
+
+type timeline struct {
+	Site    string          `json:"site"`
+	Periods []policy.Period `json:"timeline"`
+}
+
+func printTimeline(p *printer, t *timeline) {
+	if len(t.Periods) == 0 {
+		p.line("The index has no capture of %s.", t.Site)
+	}
+	for i, period := range t.Periods {
+		if i == 0 || period.Origin != t.Periods[i-1].Origin {
+			p.line("%s", period.Origin)
+		}
+		p.line("  %s  %s", stamp(period.Time), outcome(&period.Capture))
+		if period.Captures > 1 {
+			p.line("      the same in %d captures, until %s", period.Captures, stamp(period.Last))
+		}
+		if home := period.Home; home != nil {
+			p.line("      for /: token %s, Content-Usage %s, Content-Signal %s, vendors that disallow: %s", home.Preference, home.ContentUsage, home.ContentSignal, cmp.Or(home.Vendors, "none"))
+		}
+		printChanges(p, "-", period.Removed)
+		printChanges(p, "+", period.Added)
+	}
+}
+
+func printChanges(p *printer, sign string, lines []string) {
+	const few = 20
+	for _, line := range lines[:min(len(lines), few)] {
+		p.line("      %s %s", sign, plain.Cut(line, 200))
+	}
+	if len(lines) > few {
+		p.line("      %s (%s more)", sign, plain.Count(len(lines)-few, "line"))
+	}
+}

@@ -1,0 +1,157 @@
+// Command filter takes the pages whose owners refused AI training out of a web corpus.
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/pipeline"
+)
+
+// The exit statuses.
+const (
+	exitDone        = 0
+	exitFailed      = 1
+	exitUsage       = 2
+	exitCheck       = 3
+	exitInterrupted = 130
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// An app is what all commands share.
+type app struct {
+	stdout, stderr io.Writer
+	storage        pipeline.Storage
+	json           bool
+	quiet          bool
+	started        bool // the command line was understood
+}
+
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	a := &app{stdout: stdout, stderr: stderr}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	command, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return exitDone
+	case ctx.Err() != nil:
+		a.say("filter: interrupted: the same command goes on from here")
+		return exitInterrupted
+	}
+	a.sayError(err)
+	switch {
+	case !a.started || errors.Is(err, pipeline.ErrUsage):
+		a.say("See '%s --help'.", command.CommandPath())
+		return exitUsage
+	case errors.Is(err, pipeline.ErrCheck):
+		return exitCheck
+	}
+	return exitFailed
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := group("filter", "Take the pages whose owners refused AI training out of a web corpus",
+		`  filter index add --index idx robotstxt/
+  filter run --index idx --out out corpus/
+  filter explain --index idx --at 2026-11-20 https://example.com/page`,
+		a.indexCommand(), a.runCommand(), a.explainCommand(), a.reportCommand(), a.verifyCommand(), a.diffCommand(), a.policyCommand())
+	root.Long = root.Short + `, and show why.
+
+Files may be local or s3://, and for reading https://.
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 a check or threshold failed, 130 interrupted.`
+	root.Version, root.SilenceErrors, root.SilenceUsage = pipeline.Version(), true, true
+	flags := root.PersistentFlags()
+	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
+	flags.BoolVarP(&a.quiet, "quiet", "q", false, "show no progress")
+	flags.BoolVar(&a.storage.NoSignRequest, "no-sign-request", false, "reach S3 without credentials")
+	flags.BoolVar(&a.storage.RequesterPays, "requester-pays", false, "accept the charges of a requester-pays bucket")
+	flags.BoolVar(&a.storage.PathStyle, "path-style", false, "put the bucket in the path; implied by AWS_ENDPOINT_URL")
+	flags.StringVar(&a.storage.Profile, "profile", "", "the AWS `profile` to use")
+	flags.StringVar(&a.storage.CacheDir, "cache-dir", "", "`folder` for local copies of a remote index (default: in the user's cache)")
+	return root
+}
+
+// group makes a command that only holds others. Without one of them it is wrong usage.
+func group(name, short, example string, commands ...*cobra.Command) *cobra.Command {
+	c := &cobra.Command{Use: name, Short: short, Example: example, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
+		RunE: func(c *cobra.Command, args []string) error {
+			var names []string
+			for _, command := range commands {
+				names = append(names, command.Name())
+			}
+			if len(args) > 0 {
+				return fmt.Errorf("%q is not a command: give one of %s", args[0], strings.Join(names, ", "))
+			}
+			c.SetOut(c.ErrOrStderr())
+			return errors.Join(c.Help(), errors.New("a command is needed"))
+		}}
+	c.AddCommand(commands...)
+	return c
+}
+
+// action runs once the flags are understood.
+func (a *app) action(do func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(c *cobra.Command, args []string) error {
+		a.started = true
+		return do(pipeline.WithStorage(c.Context(), a.storage), args)
+	}
+}
+
+// say writes a line to standard error. Like print, it shows control characters rather than obeying them.
+func (a *app) say(format string, args ...any) {
+	_, _ = fmt.Fprintln(a.stderr, plain.Line(fmt.Sprintf(format, args...)))
+}
+
+func (a *app) sayError(err error) {
+	parts := []error{err}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Contains(err.Error(), "\n") { //nolint:errorlint // only the outermost list is wanted
+		parts = joined.Unwrap()
+	}
+	for _, part := range parts {
+		a.say("filter: %v", part)
+	}
+}
+
+// A printer gathers a command's result for standard output.
+type printer struct{ bytes.Buffer }
+
+func (p *printer) line(format string, args ...any) {
+	p.WriteString(strings.TrimRight(plain.Line(fmt.Sprintf(format, args...)), " ") + "\n")
+}
+
+// show prints a result as JSON or as text, and passes on the error that came with it.
+func show[T any](a *app, result *T, err error, text func(*printer, *T)) error {
+	if result == nil {
+		return err
+	}
+	var p printer
+	if a.json {
+		encoder := json.NewEncoder(&p)
+		encoder.SetIndent("", "  ")
+		err = cmp.Or(encoder.Encode(result), err)
+	} else {
+		text(&p, result)
+	}
+	_, writeErr := p.WriteTo(a.stdout)
+	return cmp.Or(err, writeErr)
+}

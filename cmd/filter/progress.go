@@ -1,0 +1,76 @@
+package main
+
+import (
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/pipeline"
+)
+
+// logEvery is the time between two lines of progress where there is no terminal.
+const logEvery = 10 * time.Second
+
+type progress struct {
+	*app
+	verb        string
+	bar         *progressbar.ProgressBar
+	start, last time.Time
+}
+
+// newProgress returns what a job reports to, and what ends the display.
+func (a *app) newProgress(verb string) (report func(pipeline.Progress), end func()) {
+	if a.quiet {
+		return nil, func() {}
+	}
+	p := &progress{app: a, verb: verb}
+	if file, ok := a.stderr.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+		return p.log, func() {}
+	}
+	return p.draw, func() {
+		if p.bar != nil {
+			_ = p.bar.Clear()
+		}
+	}
+}
+
+// measure goes by files where their sizes are not known.
+func measure(now pipeline.Progress) (done, total int64) {
+	if now.TotalBytes == 0 {
+		return int64(now.Files), int64(now.TotalFiles)
+	}
+	return min(now.Bytes, now.TotalBytes), now.TotalBytes
+}
+
+func (p *progress) draw(now pipeline.Progress) {
+	done, total := measure(now)
+	if p.bar == nil {
+		// One short of full keeps the bar up while the report is written.
+		p.bar = progressbar.NewOptions64(total+1, progressbar.OptionSetWriter(p.stderr), progressbar.OptionSetDescription(p.verb),
+			progressbar.OptionShowBytes(now.TotalBytes > 0), progressbar.OptionSetWidth(20),
+			progressbar.OptionSetPredictTime(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true))
+	}
+	_ = p.bar.Set64(done) // a display that fails does not stop the job
+}
+
+func (p *progress) log(now pipeline.Progress) {
+	done, total := measure(now)
+	switch {
+	case p.start.IsZero():
+		p.start, p.last = time.Now(), time.Now()
+		size := ""
+		if now.TotalBytes > 0 {
+			size = ", " + plain.Size(now.TotalBytes)
+		}
+		p.say("%s %s%s", p.verb, plain.Count(now.TotalFiles, "file"), size)
+	case time.Since(p.last) >= logEvery && done > 0:
+		p.last = time.Now()
+		spent := p.last.Sub(p.start)
+		left := time.Duration(float64(spent) * float64(max(total-done, 0)) / float64(done))
+		p.say("%s: %s, %d of %s, %s/s, %s left", p.verb, plain.Share(done, total), now.Files, plain.Count(now.TotalFiles, "file"),
+			plain.Size(int64(float64(now.Bytes)/spent.Seconds())), left.Round(time.Second))
+	}
+}

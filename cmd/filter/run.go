@@ -1,0 +1,190 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/pipeline"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var job pipeline.Job
+	var config string
+	var dryRun bool
+	c := &cobra.Command{
+		Use:   "run --index DIR --out OUT INPUT...",
+		Short: "Filter a corpus, and write the audit report",
+		Long: `Filter a corpus, and write the audit report.
+
+An INPUT is a file, a folder or a glob of Parquet, Arrow, JSON Lines, CSV or TSV.
+After a crash, the same command goes on from the files that were finished.`,
+		Example: `  filter run --index idx --out out fineweb/
+  filter run --index idx --out out --policy cautious --write kept,dropped 'c4/*.json.gz'
+  filter run --index s3://bucket/idx --out s3://bucket/out --shard 3/100 s3://bucket/corpus/`,
+		PreRunE: func(c *cobra.Command, args []string) (err error) {
+			if config != "" {
+				job.Inputs, err = applyConfig(pipeline.WithStorage(c.Context(), a.storage), config, c.Flags())
+			}
+			if len(args) > 0 {
+				job.Inputs = args
+			}
+			return err
+		},
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			if dryRun {
+				plan, err := pipeline.DryRun(ctx, job)
+				return show(a, plan, err, printPlan)
+			}
+			return a.run(ctx, job)
+		}),
+	}
+	flags := c.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&job.Index, "index", "", "the index's `folder`")
+	flags.StringArrayVar(&job.Robots, "robots", nil, "a `source` of captures for a throw-away index, instead of --index; may be repeated")
+	flags.StringVar(&job.FetchedAt, "fetched-at", "", "the `time` of the captures in --robots that have none")
+	flags.StringVar(&job.Out, "out", "", "the output `folder`")
+	addPolicyFlag(c, &job.Policy)
+	flags.StringSliceVar(&job.Write, "write", nil, "`outputs`: kept, dropped, annotated, verdicts, or none (default kept,verdicts)")
+	flags.StringVar(&config, "config", "", "a YAML `file` that holds the job; flags win over it")
+	flags.StringVar(&job.URLColumn, "url-column", "", "the URL's `column`, as a dotted path (default: by the usual names)")
+	flags.StringVar(&job.TimeColumn, "time-column", "", "the `column` with the time of retrieval (default: by the usual names)")
+	flags.StringVar(&job.TimeFormat, "time-format", "", "day-first, month-first, or a `pattern` such as %d/%m/%Y")
+	flags.StringVar(&job.AssumeTime, "assume-time", "", "the `time` of the rows that have none")
+	flags.BoolVar(&job.TimeFromCrawl, "time-from-crawl", false, "time such rows by the CC-MAIN id in their dump or snapshot column, or in the path")
+	flags.StringVar(&job.ColumnPrefix, "column-prefix", "", "the `start` of the verdict columns' names (default robots_)")
+	flags.StringSliceVar(&job.GroupBy, "group-by", nil, "`columns` that the report also counts by")
+	flags.StringVar(&job.Measure, "measure", "", "a text `column` whose bytes the report counts")
+	flags.BoolVar(&job.SkipBad, "skip-bad", false, "send lines that cannot be read to OUT/rejected, and go on")
+	flags.Var(shareFlag{&job.MaxUnknown}, "max-unknown", "exit 3 if more than this share of the rows is unknown")
+	flags.BoolVar(&dryRun, "dry-run", false, "print the plan and the index's coverage on a sample, and write nothing")
+	flags.BoolVar(&job.Overwrite, "overwrite", false, "replace an earlier run in OUT")
+	flags.Var(shardFlag{&job.Shard, &job.Shards}, "shard", "do part I (from 0) of N, or auto under Slurm or Kubernetes; filter report ends the run")
+	addWorkersFlag(c, &job.Workers)
+	return c
+}
+
+func (a *app) run(ctx context.Context, job pipeline.Job) error {
+	limitRunHeap(job.Workers)
+	var end func()
+	job.OnProgress, end = a.newProgress("Filtering")
+	start := time.Now()
+	result, err := pipeline.Run(ctx, job)
+	end()
+	if result != nil {
+		a.warn(result.Warnings)
+	}
+	return show(a, result, err, func(p *printer, r *pipeline.Result) {
+		printSummary(p, r.Summary)
+		if r.Resumed > 0 {
+			p.line("Resumed     %s had been finished before", plain.Count(r.Resumed, "file"))
+		}
+		if p.line("Time        %s", time.Since(start).Round(time.Millisecond)); job.Shards > 0 {
+			p.line("Shard %d/%d is done. When all are, run: filter report OUT", job.Shard, job.Shards)
+		} else {
+			p.line("Report      %s", storage.Join(job.Out, "report", audit.PageName))
+		}
+	})
+}
+
+func (a *app) warn(warnings []string) {
+	for _, warning := range warnings {
+		a.say("warning: %s", warning)
+	}
+}
+
+// largestFirst spells counts as "a 3, b 1".
+func largestFirst(counts map[string]int64) string {
+	var items []string
+	for _, key := range slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), strings.Compare(a, b)) }) {
+		items = append(items, key+" "+plain.Number(counts[key]))
+	}
+	return plain.List(items, 12)
+}
+
+func describeColumns(c audit.Columns) string {
+	switch {
+	case c.URL == "":
+		return "none"
+	case c.Time != "":
+		return "URL from " + c.URL + ", time from " + c.Time
+	case c.Crawl != "":
+		return "URL from " + c.URL + ", time from the crawl in " + c.Crawl
+	}
+	return "URL from " + c.URL + ", no time column"
+}
+
+func printSummary(p *printer, s *audit.Summary) {
+	dropped, columns := map[string]int64{}, map[string]int{}
+	for by, tally := range s.Tables["decided_by"] {
+		if tally.Dropped > 0 {
+			dropped[by] = tally.Dropped
+		}
+	}
+	for _, in := range s.Provenance.Inputs {
+		columns[describeColumns(in.Columns)]++
+	}
+	p.line("Read        %s in %s, under the policy %s", plain.Count(s.Rows.Read, "row"), plain.Count(len(s.Provenance.Inputs), "file"), s.Provenance.Policy.Name)
+	p.line("Kept        %s", plain.Number(s.Rows.Kept))
+	if len(dropped) == 0 {
+		p.line("Dropped     0")
+	} else {
+		p.line("Dropped     %s (%s): %s", plain.Number(s.Rows.Dropped), plain.Share(s.Rows.Dropped, s.Total.Rows), largestFirst(dropped))
+	}
+	if s.Rows.Rejected > 0 {
+		p.line("Rejected    %s", plain.Number(s.Rows.Rejected))
+	}
+	if s.Total.Rows > 0 {
+		p.line("Preference  %s", largestFirst(s.Preference))
+		p.line("Reason      %s", largestFirst(s.Reason))
+	}
+	if s.Rows.AssumedTime > 0 {
+		p.line("Assumed     the time of %s", plain.Count(s.Rows.AssumedTime, "row"))
+	}
+	for _, choice := range slices.Sorted(maps.Keys(columns)) {
+		p.line("Columns     %s (%s)", choice, plain.Count(columns[choice], "file"))
+	}
+}
+
+func printPlan(p *printer, plan *pipeline.Plan) {
+	const listed = 20
+	uncounted := 0
+	for i, file := range plan.Files {
+		rows := "rows not counted"
+		if file.Rows != nil {
+			rows = plain.Count(*file.Rows, "row")
+		} else {
+			uncounted++
+		}
+		if file.Error != "" {
+			p.line("File        %s: would fail", file.Path)
+		} else if i < listed || file.Columns != plan.Files[i-1].Columns {
+			p.line("File        %s: %s, %s; %s", file.Path, plain.Size(file.Size), rows, describeColumns(file.Columns))
+		}
+	}
+	if p.line("Input       %s, %s, %s", plain.Count(len(plan.Files), "file"), plain.Size(plan.Bytes), plain.Count(plan.Rows, "row")); uncounted > 0 {
+		p.line("            and the rows of %s, which only reading would count", plain.Count(uncounted, "file"))
+	}
+	p.line("Write       %s", strings.Trim(fmt.Sprint(append(plan.Write, "report")), "[]"))
+	p.line("Index       %s, %s to %s", plain.Count(plan.Index.Captures, "capture"), plan.Index.First, plan.Index.Last)
+	p.line("Policy      %s", plan.Policy.Name)
+	for line := range strings.Lines(plan.Policy.Text) {
+		p.line("            %s", strings.TrimSpace(line))
+	}
+	s := &plan.Sample
+	p.line("Sample      %s from the starts of the files; %s would be dropped", plain.Count(s.Rows.Read, "row"), plain.Share(s.Rows.Dropped, s.Rows.Read))
+	p.line("Coverage    %.1f%%: %s", 100*s.Coverage, largestFirst(s.Reason))
+	for _, warning := range s.Warnings {
+		p.line("Warning     %s", warning)
+	}
+}

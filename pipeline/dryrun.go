@@ -1,0 +1,114 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+// Plan is what a job would do.
+type Plan struct {
+	Files []PlannedFile `json:"files"`
+	Bytes int64         `json:"bytes"`
+	// Rows counts those of the files whose rows are known without reading them.
+	Rows   int64            `json:"rows"`
+	Write  []sinks.Kind     `json:"write"`
+	Policy audit.PolicyInfo `json:"policy"`
+	Index  robotsindex.Info `json:"index"`
+	Sample Sample           `json:"sample"`
+}
+
+// PlannedFile is one input of a Plan.
+type PlannedFile struct {
+	Path string `json:"path"`
+	Size int64  `json:"size"`
+	Rows *int64 `json:"rows"` // nil if it is not known
+	audit.Columns
+	Error string `json:"error,omitempty"`
+}
+
+// Sample is the verdicts on the first rows of some of the files.
+type Sample struct {
+	Rows     audit.Rows       `json:"rows"`
+	Coverage float64          `json:"coverage"`
+	Reason   map[string]int64 `json:"reason"`
+	Warnings []string         `json:"warnings"`
+}
+
+const (
+	sampledFiles = 16
+	sampledRows  = 10000 // of each, or a little more
+)
+
+// DryRun opens every input and decides a sample, but writes nothing. If some
+// inputs would fail it returns the plan along with an error.
+func DryRun(ctx context.Context, job Job) (*Plan, error) {
+	p, err := newPlan(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	defer p.close()
+	if err := p.index.Fetch(); err != nil {
+		return nil, err
+	}
+	mine := slices.Sorted(slices.Values(p.mine()))
+	result := &Plan{Files: make([]PlannedFile, len(mine)), Write: p.target.Kinds, Policy: p.record.Policy, Index: p.record.Index}
+	decider, step := policy.NewDecider(p.policy, p.index), (len(mine)+sampledFiles-1)/sampledFiles
+	samples, failures := make([]audit.Counts, sampledFiles), make([]error, len(mine))
+	err = ordered.Each(ctx, len(mine), 4*p.Workers, func(ctx context.Context, n int) error {
+		file, planned := &p.files[mine[n]], &result.Files[n]
+		var sample *audit.Counts
+		if *planned = (PlannedFile{Path: file.Rel, Size: file.Size}); n%step == 0 {
+			sample = &samples[n/step]
+		}
+		if err := p.inspect(ctx, file, planned, decider, sample); errors.Is(err, robotsindex.ErrDamaged) {
+			return err
+		} else if err != nil {
+			planned.Error, failures[n] = err.Error(), fmt.Errorf("%s: %w", storage.Public(file.Name), err)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range result.Files {
+		result.Bytes, result.Rows = result.Bytes+file.Size, result.Rows+*cmp.Or(file.Rows, new(int64))
+	}
+	for i := range samples[1:] {
+		samples[0].Merge(&samples[i+1])
+	}
+	s := audit.Summarize(&samples[0], audit.Provenance{Policy: p.record.Policy})
+	result.Sample = Sample{s.Rows, s.Coverage.Share, s.Reason, s.Warnings}
+	return result, errors.Join(failures...)
+}
+
+func (p *plan) inspect(ctx context.Context, file *sources.File, planned *PlannedFile, decider *policy.Decider, sample *audit.Counts) error {
+	corpus, err := sources.Open(ctx, file, p.request())
+	if err != nil {
+		return err
+	}
+	defer corpus.Close()
+	if planned.Columns = corpus.Chosen; corpus.Rows() >= 0 {
+		planned.Rows = new(corpus.Rows())
+	}
+	if err := p.target.CheckColumns(corpus.Columns()); err != nil || sample == nil {
+		return err
+	}
+	return corpus.Scan(ctx, func(pages *sources.Pages) (bool, error) {
+		if err := decider.DecideRows(ctx, &pages.Rows); err != nil {
+			return false, err
+		}
+		sample.Merge(&pages.Count().Counts)
+		return sample.Rows().Read < sampledRows, nil
+	})
+}

@@ -1,0 +1,269 @@
+package pipeline
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/sinks"
+)
+
+// A run's folder is written in this order, so that whatever a file points to is there before it:
+//
+//	.work/job.json            the job, before anything else
+//	.work/overrides.csv       a copy, so that the run can be verified later
+//	kept/... verdicts/...     the outputs of one input
+//	.work/files/KEY.origins   its counts by origin
+//	.work/files/KEY.json      its receipt: the input is finished
+//	report/...
+//	manifest.json             the run is whole
+//
+// Unfinished files wait in .work/tmp. KEY.failed marks an input that failed,
+// which may be mended or left out without making it another job.
+const (
+	workDir       = ".work"
+	jobPath       = workDir + "/job.json"
+	overridesPath = workDir + "/overrides.csv"
+	shardsPath    = workDir + "/shards.json"
+	reportDir     = "report"
+	manifestPath  = "manifest.json"
+)
+
+type folder string
+
+func (f folder) at(rel string) string { return storage.Join(string(f), rel) }
+func (f folder) temp() string         { return f.at(workDir + "/tmp") }
+
+// scratch names a new local folder for sorting.
+func (f folder) scratch() string {
+	if storage.IsRemote(string(f)) {
+		return storage.Join(os.TempDir(), "robotsieve-"+rand.Text())
+	}
+	return storage.Join(f.temp(), rand.Text())
+}
+
+func statePath(in *audit.Input, ending string) string {
+	return workDir + "/files/" + storage.SumOf(fmt.Appendf(nil, "%q %d %q", in.Path, in.Size, in.Fingerprint)).SHA256[:32] + ending
+}
+
+// A receipt is what one input came to.
+type receipt struct {
+	Settings Settings       `json:"settings"`
+	Columns  audit.Columns  `json:"columns"`
+	Outputs  []audit.Output `json:"outputs"`
+	Origins  int64          `json:"origins_size"`
+	Counts   audit.Counts   `json:"counts"`
+}
+
+// shardsRecord is what the latest sharded attempt tells Report.
+type shardsRecord struct {
+	Shards     int      `json:"shards"`
+	MaxUnknown *float64 `json:"max_unknown"`
+}
+
+// Manifest is manifest.json. Its presence means that the run is whole.
+type Manifest struct {
+	Format   int              `json:"format"`
+	Tool     string           `json:"tool"`
+	Job      string           `json:"job"`
+	Settings Settings         `json:"settings"`
+	Policy   audit.PolicyInfo `json:"policy"`
+	Rows     audit.Rows       `json:"rows"`
+	Inputs   []audit.Input    `json:"inputs"`
+	// Outputs has every file of the folder but the manifest and .work.
+	Outputs []audit.Output `json:"outputs"`
+}
+
+type document interface {
+	jobRecord | receipt | shardsRecord | Manifest | audit.Summary
+}
+
+func marshal[T document](value *T) []byte {
+	text, _ := json.MarshalIndent(value, "", " ") // these types always marshal
+	return append(text, '\n')
+}
+
+var errUnreadable = errors.New("the file is damaged")
+
+// read returns nil for a file that is absent.
+func read[T document](ctx context.Context, f folder, rel string) (value *T, raw []byte, err error) {
+	if raw, err = storage.ReadFile(ctx, f.at(rel)); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+	var version struct{ Format int }
+	if json.Unmarshal(raw, &version) == nil && version.Format > folderFormat {
+		return nil, nil, fmt.Errorf("%s has format %d, and this release reads format %d: use a newer release", f.at(rel), version.Format, folderFormat)
+	}
+	value = new(T)
+	if err := json.Unmarshal(raw, value); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w (%w): restore it, or run the job again with --overwrite", f.at(rel), errUnreadable, err)
+	}
+	return value, raw, nil
+}
+
+// A listing has the sizes of a folder's files.
+type listing map[string]int64
+
+// list leaves out the hidden files that are not the run's, such as a file browser leaves.
+func (f folder) list(ctx context.Context) (listing, error) {
+	entries, err := storage.List(ctx, string(f))
+	files := listing{}
+	for _, e := range entries {
+		if !storage.IsTemporary(e.Rel) && path.Base(e.Rel) != ".DS_Store" && !strings.HasPrefix(e.Rel, workDir+"/tmp/") {
+			files[e.Rel] = e.Size
+		}
+	}
+	return files, err
+}
+
+func (l listing) has(rel string) bool {
+	_, ok := l[rel]
+	return ok
+}
+
+func (l listing) hasAll(outputs []audit.Output) bool {
+	return !slices.ContainsFunc(outputs, func(o audit.Output) bool { return !l.has(o.Path) || l[o.Path] != o.Size })
+}
+
+// strays returns the files that ours does not accept, sorted.
+func (l listing) strays(ours func(rel string) bool) (strays []string) {
+	for rel := range l {
+		if !strings.HasPrefix(rel, workDir+"/") && rel != manifestPath && !ours(rel) {
+			strays = append(strays, rel)
+		}
+	}
+	slices.Sort(strays)
+	return strays
+}
+
+func outputDirs() []string {
+	dirs := []string{reportDir}
+	for _, kind := range sinks.Kinds() {
+		dirs = append(dirs, string(kind))
+	}
+	return dirs
+}
+
+func (f folder) foreign(strays []string) error {
+	return fmt.Errorf("%s holds files that are not this job's (%s): move them away, or choose another --out", f, plain.List(strays, 5))
+}
+
+// clear removes an earlier run: the manifest first, and what names the job last.
+func (f folder) clear(ctx context.Context, files listing) error {
+	isRun := files.has(jobPath) || files.has(manifestPath)
+	if strays := files.strays(func(rel string) bool {
+		dir, _, below := strings.Cut(rel, "/")
+		return isRun && below && slices.Contains(outputDirs(), dir)
+	}); len(strays) > 0 {
+		return f.foreign(strays)
+	}
+	if !files.has(jobPath) && isRun {
+		// Another tool's manifest.json does not make the folder ours to clear.
+		if m, _, err := read[Manifest](ctx, f, manifestPath); err != nil || m == nil || m.Job == "" {
+			return f.foreign([]string{manifestPath})
+		}
+		if err := storage.WriteFile(ctx, f.at(jobPath), f.temp(), marshal(&jobRecord{})); err != nil {
+			return err
+		}
+	}
+	err := storage.Remove(ctx, f.at(manifestPath))
+	for _, dir := range append(append([]string{workDir + "/files"}, outputDirs()...), workDir) {
+		if err == nil {
+			err = storage.RemoveAll(ctx, f.at(dir))
+		}
+	}
+	return err
+}
+
+// claim makes sure that the folder holds this job or nothing, and returns what it holds.
+func (p *plan) claim(ctx context.Context) (files listing, err error) {
+	f := folder(p.Out)
+	for err = storage.ErrConflict; errors.Is(err, storage.ErrConflict); {
+		if files, err = f.list(ctx); err == nil && p.Overwrite && len(files) > 0 {
+			files, err = listing{}, f.clear(ctx, files)
+		}
+		if err == nil {
+			err = p.claimListed(ctx, f, files)
+		}
+	}
+	return files, err
+}
+
+func (p *plan) claimListed(ctx context.Context, f folder, files listing) error {
+	earlier, raw, err := earlierJob(ctx, f, files)
+	if err != nil {
+		return err
+	}
+	ours := map[string]bool{}
+	if earlier != nil {
+		failed := func(in *audit.Input) bool {
+			return files.has(statePath(in, ".failed")) && !files.has(statePath(in, ".json"))
+		}
+		if found := p.record.differences(earlier, failed); len(found) > 0 {
+			return fmt.Errorf("%s holds another job, which differs in %s: choose another --out, or give --overwrite to replace it", f, plain.List(found, 10))
+		}
+		for i := range p.files {
+			for _, kind := range append(slices.Clone(p.target.Kinds), sinks.Rejected) {
+				ours[p.files[i].Path(kind)] = true
+			}
+		}
+	}
+	if strays := files.strays(func(rel string) bool { return ours[rel] || earlier != nil && path.Dir(rel) == reportDir }); len(strays) > 0 {
+		return f.foreign(strays)
+	}
+	if earlier != nil && earlier.id() == p.record.id() && raw != nil {
+		p.record = *earlier
+		return nil
+	}
+	if raw == nil && earlier != nil {
+		return nil // a finished run without its .work
+	}
+	return storage.Replace(ctx, f.at(jobPath), raw, marshal(&p.record))
+}
+
+// earlierJob returns no bytes if it had to go by the manifest.
+func earlierJob(ctx context.Context, f folder, files listing) (*jobRecord, []byte, error) {
+	if files.has(jobPath) {
+		return read[jobRecord](ctx, f, jobPath)
+	}
+	if len(files) == 0 {
+		return nil, nil, nil
+	}
+	// A listing that ran beside another shard may have missed the job and seen its files.
+	if record, raw, err := read[jobRecord](ctx, f, jobPath); record != nil || err != nil || !files.has(manifestPath) {
+		return record, raw, err
+	}
+	m, _, err := read[Manifest](ctx, f, manifestPath)
+	if err != nil || m == nil || m.Job == "" {
+		return nil, nil, f.foreign([]string{manifestPath})
+	}
+	return &jobRecord{Settings: m.Settings, Policy: m.Policy, Inputs: m.Inputs}, nil, nil
+}
+
+// receiptOf returns nil unless the input is finished under these settings, and all its files are there.
+func (f folder) receiptOf(ctx context.Context, files listing, job *jobRecord, in *audit.Input) (*receipt, error) {
+	if !files.has(statePath(in, ".json")) {
+		return nil, nil
+	}
+	r, _, err := read[receipt](ctx, f, statePath(in, ".json"))
+	if err != nil && !errors.Is(err, errUnreadable) {
+		return nil, err
+	}
+	if r == nil || (&jobRecord{Settings: r.Settings}).id() != (&jobRecord{Settings: job.Settings}).id() ||
+		!files.hasAll(r.Outputs) || files[statePath(in, ".origins")] != r.Origins {
+		return nil, nil
+	}
+	return r, nil
+}

@@ -1,0 +1,109 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+// A runner filters the inputs of one process.
+type runner struct {
+	*plan
+	listed   listing
+	decider  *policy.Decider
+	idle     chan *sources.Pages // one for each worker
+	budget   *ordered.Budget
+	meter    meter
+	gathered *gathered
+
+	published atomic.Bool // some output may have been committed
+	resumed   int
+}
+
+const (
+	// workerBudget is the memory of the batches under way, for each worker and for two more that wait.
+	workerBudget = 48 << 20
+	// Files below smallFile spend much of their time waiting, so smallShare of them count as one.
+	smallFile  = 16 << 20
+	smallShare = 4
+)
+
+func newRunner(p *plan, listed listing) *runner {
+	r := &runner{plan: p, listed: listed, decider: policy.NewDecider(p.policy, p.index), idle: make(chan *sources.Pages, p.Workers),
+		budget: ordered.NewBudget(int64(p.Workers+2) * workerBudget), meter: meter{report: p.OnProgress}, gathered: newGathered(&p.record)}
+	for range p.Workers {
+		r.idle <- &sources.Pages{}
+	}
+	return r
+}
+
+func (r *runner) runAll(ctx context.Context) error {
+	todo, err := r.resume(ctx, r.mine())
+	if err != nil {
+		return err
+	}
+	open := r.Workers
+	if storage.IsRemote(r.Out) || len(todo) > 0 && storage.IsRemote(r.files[todo[0]].Name) {
+		open = 2*r.Workers + 2
+	}
+	slots, failures := semaphore.NewWeighted(int64(open*smallShare)), make([]error, len(r.files))
+	group, inner := errgroup.WithContext(ctx)
+	for _, i := range todo {
+		weight := int64(smallShare)
+		if r.files[i].Size < smallFile {
+			weight = 1
+		}
+		if slots.Acquire(inner, weight) != nil {
+			break
+		}
+		group.Go(func() error {
+			defer slots.Release(weight)
+			err := r.runFile(inner, i)
+			if err == nil || inner.Err() != nil || errors.Is(err, robotsindex.ErrDamaged) {
+				return err
+			}
+			failures[i] = fmt.Errorf("%s: %w", storage.Public(r.files[i].Name), err)
+			// Without the mark, a mended input merely counts as another job.
+			_ = storage.WriteFile(inner, folder(r.Out).at(statePath(&r.record.Inputs[i], ".failed")), r.target.TempDir, []byte(err.Error()+"\n"))
+			return nil
+		})
+	}
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+		return err
+	}
+	if failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil }); len(failures) > 0 {
+		return errors.Join(append(failures, fmt.Errorf("%d of %s failed, so there is no manifest: once they are mended, the same command finishes the run",
+			len(failures), plain.Count(len(todo)+r.resumed, "file")))...)
+	}
+	return nil
+}
+
+// resume gathers the inputs that are finished, and returns the others.
+func (r *runner) resume(ctx context.Context, mine []int) (todo []int, err error) {
+	if err := r.gathered.load(ctx, folder(r.Out), r.listed, mine); err != nil {
+		return nil, err
+	}
+	for _, i := range mine {
+		if r.gathered.done[i] {
+			r.resumed++
+		} else {
+			todo, r.meter.now.TotalBytes = append(todo, i), r.meter.now.TotalBytes+max(r.files[i].Size, 0)
+		}
+	}
+	r.meter.now.TotalFiles = len(todo)
+	r.meter.add(0, 0, 0)
+	return todo, r.checkRejected(r.gathered.counts.Rejected)
+}

@@ -1,0 +1,102 @@
+package sinks
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/policy"
+)
+
+// A verdictColumn has one of text and number, unless its value differs between the rows of a ruling.
+type verdictColumn struct {
+	table.Field
+	text   func(*policy.Ruling) string
+	number func(*policy.Ruling) int
+}
+
+func textColumn(name string, nullable bool, text func(*policy.Ruling) string) verdictColumn {
+	return verdictColumn{Field: table.Field{Name: name, Type: table.Text, Nullable: nullable}, text: text}
+}
+
+func numberColumn(name string, number func(*policy.Ruling) int) verdictColumn {
+	return verdictColumn{Field: table.Field{Name: name, Type: table.Int32, Nullable: true}, number: number}
+}
+
+var verdictColumns = []verdictColumn{
+	{Field: table.Field{Name: "keep", Type: table.Bool}},
+	textColumn("preference", false, func(r *policy.Ruling) string { return r.Preference }),
+	textColumn("reason", false, func(r *policy.Ruling) string { return r.Reason }),
+	textColumn("decided_by", true, func(r *policy.Ruling) string { return r.DecidedBy }),
+	textColumn("rule", true, func(r *policy.Ruling) string { return r.Rule }),
+	numberColumn("line", func(r *policy.Ruling) int { return r.Line }),
+	{Field: table.Field{Name: "captured_at", Type: table.Timestamp, Nullable: true}},
+	numberColumn("status", func(r *policy.Ruling) int { return r.Status }),
+	textColumn("basis", true, func(r *policy.Ruling) string { return r.Basis }),
+	textColumn("origin", true, nil),
+	textColumn("certainty", true, func(r *policy.Ruling) string { return r.Certainty }),
+	textColumn("content_usage", false, func(r *policy.Ruling) string { return r.ContentUsage }),
+	textColumn("content_signal", false, func(r *policy.Ruling) string { return r.ContentSignal }),
+	textColumn("vendors", false, func(r *policy.Ruling) string { return r.Vendors }),
+}
+
+func verdictFields(prefix string) []table.Field {
+	fields := make([]table.Field, len(verdictColumns))
+	for i, c := range verdictColumns {
+		fields[i] = c.Field
+		fields[i].Name = prefix + c.Name
+	}
+	return fields
+}
+
+// verdictValues gives most columns as one value for each ruling, which is what makes writing them cheap.
+func verdictValues(rows *policy.Rows, arena *buffers.Arena) []table.Column {
+	columns := make([]table.Column, len(verdictColumns))
+	for i, c := range verdictColumns {
+		column := &columns[i]
+		switch *column = (table.Column{Type: c.Type, Index: rows.Index}); {
+		case c.Type == table.Timestamp:
+			*column = capturedAt(rows)
+		case c.Type == table.Text && c.text == nil:
+			*column = twins(rows, arena)
+		default:
+			for r := range rows.Rulings {
+				c.addValue(column, &rows.Rulings[r])
+			}
+		}
+	}
+	return columns
+}
+
+func (c *verdictColumn) addValue(column *table.Column, r *policy.Ruling) {
+	switch {
+	case c.number != nil:
+		column.AddInt(int64(c.number(r)), c.number(r) != 0)
+	case c.text == nil:
+		column.AddBool(r.Keep)
+	case c.Nullable:
+		column.AddText(c.text(r))
+	default:
+		column.Text = append(column.Text, c.text(r))
+	}
+}
+
+func capturedAt(rows *policy.Rows) table.Column {
+	null := make([]bool, len(rows.Index))
+	for row, index := range rows.Index {
+		null[row] = rows.Rulings[index].Basis == ""
+	}
+	return table.Column{Type: table.Timestamp, Ints: rows.CapturedAt, Null: null}
+}
+
+func twins(rows *policy.Rows, arena *buffers.Arena) table.Column {
+	column := table.Column{Type: table.Text, Index: buffers.Numbers[int32](arena, len(rows.Index))}
+	clear(column.Index)
+	column.AddNull()
+	for _, row := range slices.Sorted(maps.Keys(rows.Twins)) {
+		column.Index[row] = int32(column.Len())
+		column.AddText(rows.Twins[row])
+	}
+	return column
+}

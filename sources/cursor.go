@@ -1,0 +1,72 @@
+package sources
+
+import (
+	"context"
+	"slices"
+
+	"github.com/robotsieve/robotsieve/internal/table"
+)
+
+// Cursor reads some columns of a file as text, one row at a time. Bad lines are passed over.
+type Cursor struct {
+	// Row counts from 0.
+	Row int64
+
+	ctx     context.Context
+	reader  table.Reader
+	batch   table.Batch
+	columns []table.Column
+	at, n   int
+}
+
+// NewCursor takes the columns' exact names.
+func NewCursor(ctx context.Context, file *File, columns ...string) (*Cursor, error) {
+	reader, err := file.open(ctx, append(slices.Clone(columns), urlNames...)...)
+	if err != nil {
+		return nil, err
+	}
+	if reader.Rows() == 0 && len(reader.Columns()) == 0 {
+		columns = nil
+	}
+	if err := reader.Start(table.Plan{Columns: columns, Reject: func([]byte) error { return nil }}); err != nil {
+		reader.Close()
+		return nil, err
+	}
+	return &Cursor{Row: -1, ctx: ctx, reader: reader, columns: make([]table.Column, len(columns))}, nil
+}
+
+// Next moves to the next row, or returns io.EOF.
+func (c *Cursor) Next() (err error) {
+	for c.at++; c.at >= c.n; c.at = 0 {
+		if c.batch != nil {
+			c.batch.Release()
+		}
+		if c.batch, err = c.reader.Next(); err != nil {
+			return err
+		}
+		if err := c.batch.Load(c.ctx); err != nil {
+			return err
+		}
+		if c.n, err = c.batch.Decode(c.columns); err != nil {
+			return err
+		}
+	}
+	c.Row++
+	return nil
+}
+
+// Text returns a column's value in this row, which holds until Next. A null is empty.
+func (c *Cursor) Text(column int) string { return c.columns[column].String(c.at) }
+
+// Close releases the file.
+func (c *Cursor) Close() { c.reader.Close() }
+
+// Column finds a column by its name or below a page's metadata, and returns "" if there is none.
+func (f *File) Column(ctx context.Context, name string, known ...string) (string, error) {
+	reader, err := f.open(ctx, known...)
+	if err != nil {
+		return "", err
+	}
+	defer reader.Close()
+	return findColumn(reader.Columns(), nestedNames(name)...), nil
+}

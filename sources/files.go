@@ -1,0 +1,183 @@
+// Package sources finds and reads what users bring: the files of a corpus, and
+// the files of robots.txt captures.
+package sources
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/arrowipc"
+	"github.com/robotsieve/robotsieve/internal/csvfile"
+	"github.com/robotsieve/robotsieve/internal/jsonl"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/pq"
+	"github.com/robotsieve/robotsieve/internal/squeeze"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/sinks"
+)
+
+type format uint8
+
+const (
+	unknownFormat format = iota
+	parquetFormat
+	jsonFormat
+	csvFormat
+	arrowFormat
+	warcFormat
+)
+
+var formats = map[string]format{
+	".parquet": parquetFormat, ".parq": parquetFormat, ".pq": parquetFormat,
+	".jsonl": jsonFormat, ".json": jsonFormat, ".ndjson": jsonFormat, ".csv": csvFormat, ".tsv": csvFormat,
+	".arrow": arrowFormat, ".arrows": arrowFormat, ".feather": arrowFormat, ".ipc": arrowFormat, ".warc": warcFormat,
+}
+
+var codecs = map[string]squeeze.Codec{".gz": squeeze.Gzip, ".gzip": squeeze.Gzip, ".zst": squeeze.Zstd, ".zstd": squeeze.Zstd}
+
+// File is a file whose format is known from its name.
+type File struct {
+	storage.Info
+	sinks.Names
+
+	format format
+	codec  squeeze.Codec
+}
+
+// NewFile takes the format from rel.
+func NewFile(info storage.Info, rel string) File {
+	f := File{Info: info, Names: sinks.Names{Rel: rel, Plain: rel}, codec: codecs[strings.ToLower(path.Ext(rel))]}
+	if f.codec != squeeze.None {
+		f.Plain = strings.TrimSuffix(rel, path.Ext(rel))
+	}
+	f.Stem, f.format = strings.TrimSuffix(f.Plain, path.Ext(f.Plain)), formats[strings.ToLower(path.Ext(f.Plain))]
+	// pandas users name a file with gzipped pages x.parquet.gzip.
+	if f.format == parquetFormat {
+		f.codec = squeeze.None
+	}
+	return f
+}
+
+// isClutter reports whether a file in a folder is one that tools leave beside data.
+func isClutter(f File) bool {
+	parts := strings.Split(strings.ToLower(f.Rel), "/")
+	name := parts[len(parts)-1]
+	switch {
+	case slices.ContainsFunc(parts, func(part string) bool {
+		return slices.Contains([]string{"_temporary", "_delta_log", "_spark_metadata", "__macosx"}, part)
+	}):
+		return true
+	case f.format != unknownFormat:
+		return slices.Contains([]string{"dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json"}, name)
+	}
+	return name[0] == '_' || strings.HasSuffix(name, "_$folder$") || strings.HasSuffix(name, ".crc") || strings.HasSuffix(name, ".lock") ||
+		slices.Contains([]string{"readme", "license", "licence", "notice", "changelog"}, strings.TrimSuffix(strings.TrimSuffix(name, ".md"), ".txt")) ||
+		name == "thumbs.db" || name == "desktop.ini"
+}
+
+func expand(ctx context.Context, name string) (files []File, err error) {
+	entries, err := storage.Expand(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range entries {
+		if f := NewFile(e.Info, e.Rel); e.Named || !isClutter(f) {
+			files = append(files, f)
+		}
+	}
+	if len(files) == 0 {
+		return nil, fmt.Errorf("%s holds no data files: check the name", storage.Public(name))
+	}
+	return files, nil
+}
+
+const corpusEndings = ".parquet, .arrow, .jsonl, .json, .csv or .tsv (text also with .gz or .zst)"
+
+// FindCorpus lists the files that names stand for, by Rel. A file of no known
+// format is an error, since passing over it could lose rows.
+func FindCorpus(ctx context.Context, names []string) ([]File, error) {
+	found := make([][]File, len(names))
+	err := storage.Each(ctx, len(names), func(ctx context.Context, i int) (err error) {
+		found[i], err = expand(ctx, names[i])
+		return err
+	})
+	files := slices.Concat(found...)
+	for _, f := range files {
+		if f.format == unknownFormat || f.format == warcFormat || f.format == arrowFormat && f.codec != squeeze.None {
+			return nil, fmt.Errorf("%s is not named like a corpus file, which ends in %s: rename it, or pick the data files with a glob", storage.Public(f.Name), corpusEndings)
+		}
+		if !filepath.IsLocal(f.Rel) || path.Clean(f.Rel) != f.Rel {
+			return nil, fmt.Errorf("%s has a name that no output can take: rename it", storage.Public(f.Name))
+		}
+	}
+	slices.SortStableFunc(files, func(a, b File) int { return strings.Compare(a.Rel, b.Rel) })
+	return files, err
+}
+
+// Fingerprint tells versions of a file apart without reading all of it.
+func (f *File) Fingerprint(ctx context.Context) (string, error) {
+	if storage.IsRemote(f.Name) && (f.Version != "" || f.Size < 0) {
+		return "etag:" + strings.Trim(f.Version, `"`), nil
+	}
+	hash, end := sha256.New(), make([]byte, min(f.Size, 64<<10))
+	for _, offset := range []int64{0, f.Size - int64(len(end))} {
+		if err := storage.ReadAt(ctx, f.Info, end, offset); err != nil {
+			return "", err
+		}
+		hash.Write(end)
+	}
+	if f.format == parquetFormat {
+		// A corrupt file fails by itself, when its turn comes.
+		footer, err := pq.ReadFooter(ctx, f.Info)
+		if _, ofStorage := errors.AsType[*storage.Error](err); ofStorage {
+			return "", err
+		}
+		hash.Write(footer)
+	}
+	return fmt.Sprintf("ends-sha256:%x", hash.Sum(nil)), nil
+}
+
+// open is told some names by which to know a CSV file's header.
+func (f *File) open(ctx context.Context, names ...string) (table.Reader, error) {
+	switch f.format {
+	case parquetFormat:
+		return pq.Open(ctx, f.Info)
+	case arrowFormat:
+		return arrowipc.Open(ctx, f.Info)
+	case csvFormat:
+		return csvfile.Open(ctx, f.Info, f.codec, func(cell string) bool { return findColumn(names, cell) != "" })
+	default:
+		return jsonl.Open(ctx, f.Info, f.codec)
+	}
+}
+
+// PlaceName says what the number of a record's place counts in a source of this name.
+func PlaceName(source string) string {
+	return map[format]string{unknownFormat: "file", parquetFormat: "row", arrowFormat: "row", jsonFormat: "line", csvFormat: "line",
+		warcFormat: "offset"}[NewFile(storage.Info{}, source).format]
+}
+
+// findColumn returns the first of the names that is a column, as the columns spell it.
+func findColumn(columns []string, names ...string) string {
+	for _, name := range names {
+		i := slices.Index(columns, name)
+		if i < 0 {
+			i = slices.IndexFunc(columns, func(column string) bool { return strings.EqualFold(column, name) })
+		}
+		if i >= 0 && name != "" {
+			return columns[i]
+		}
+	}
+	return ""
+}
+
+func missingColumn(what string, columns []string, remedy string) error {
+	return fmt.Errorf("there is no %s: %s. The columns are: %s", what, remedy, plain.Cut(plain.List(columns, 200), 4000))
+}

@@ -1,0 +1,81 @@
+package sources
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/weburl"
+	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/robotstxt"
+)
+
+// hostOf reads HOST, HOST.txt, HOST.robots.txt, HOST_robots.txt or HOST/robots.txt, and gives "" for other names.
+func hostOf(rel string) string {
+	name := strings.ToLower(rel)
+	for _, ending := range []string{"/robots.txt", ".robots.txt", "_robots.txt", "-robots.txt", ".txt"} {
+		if rest, ok := strings.CutSuffix(name, ending); ok {
+			name = rest
+			break
+		}
+	}
+	_, compressed := codecs[path.Ext(name)]
+	if host, ok := weburl.NormalHost(path.Base(name)); ok && strings.Contains(host, ".") && !compressed {
+		return host
+	}
+	return ""
+}
+
+// addForHost takes a record whose URL is a bare host, as a capture over both http and https.
+func addForHost(chunk *robotsindex.Chunk, record robotsindex.Record) error {
+	host := strings.TrimSpace(record.URL)
+	if _, rest, hasScheme := strings.Cut(host, "://"); hasScheme {
+		host = rest
+	}
+	host, _, _ = strings.Cut(host, "/")
+	for _, scheme := range []string{"http://", "https://"} {
+		record.URL = scheme + host + "/robots.txt"
+		if err := chunk.Add(&record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hostFolder makes one source of many small files.
+func (r *captureReader) hostFolder(name string, files []File) robotsindex.Source {
+	source, versions := robotsindex.Source{Name: storage.Absolute(name)}, sha256.New()
+	for _, file := range files {
+		source.Size += file.Size
+		_, _ = fmt.Fprintf(versions, "%q %d %q\n", file.Rel, file.Size, file.Version)
+	}
+	source.Version = fmt.Sprintf("%x", versions.Sum(nil))
+	source.Read = func(ctx context.Context, in *robotsindex.Intake) error {
+		defer r.OnRead(0, 1)
+		read := 0
+		return ordered.Run(ctx, ordered.NewBudget(storage.Requests), func() (ordered.Task, error) {
+			if read == len(files) {
+				return ordered.Task{}, io.EOF
+			}
+			file, place, chunk := &files[read], int64(read+1), in.NewChunk()
+			read++
+			return ordered.Task{Weight: 2, Commit: func() error { return in.Commit(chunk) }, Work: func(ctx context.Context) error {
+				stream := storage.Open(ctx, file.Info)
+				defer stream.Close()
+				body, err := io.ReadAll(io.LimitReader(stream, robotstxt.MaxSize+1))
+				if r.OnRead(file.Size, 0); err != nil {
+					return err
+				}
+				return addForHost(chunk, robotsindex.Record{URL: hostOf(file.Rel), Time: r.fetchedAt, Status: http.StatusOK, Place: place,
+					Body: func() ([]byte, bool) { return body, true }})
+			}}, nil
+		})
+	}
+	return source
+}

@@ -1,0 +1,92 @@
+package sources
+
+import (
+	"fmt"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/when"
+)
+
+// Layout says where a corpus keeps its URLs and times. The zero value goes by the usual names.
+type Layout struct {
+	URLColumn  string `json:"url_column"`
+	TimeColumn string `json:"time_column"`
+	// TimeFormat is day-first, month-first, or a strftime pattern.
+	TimeFormat string `json:"time_format"`
+	// A row without a time takes that of its crawl if TimeFromCrawl is set, or else AssumeTime.
+	AssumeTime    string `json:"assume_time"`
+	TimeFromCrawl bool   `json:"time_from_crawl"`
+	// GroupBy and Measure name the columns that the report counts by, and counts the bytes of.
+	GroupBy []string `json:"group_by"`
+	Measure string   `json:"measure"`
+}
+
+const maxGroupBy = 8
+
+// Check reports a setting that no file could make right, and puts AssumeTime in its normal form.
+func (l *Layout) Check() error {
+	parser, err := when.NewParser(l.TimeFormat, true)
+	if err != nil {
+		return err
+	}
+	if len(l.GroupBy) > maxGroupBy {
+		return fmt.Errorf("--group-by takes at most %d columns", maxGroupBy)
+	}
+	if l.AssumeTime != "" {
+		seconds, err := parser.Parse(l.AssumeTime)
+		if err != nil {
+			return fmt.Errorf("--assume-time %q: %w (2026-11-30 and 2026-11-30T12:00:00Z always work)", l.AssumeTime, err)
+		}
+		l.AssumeTime = when.Format(seconds)
+	}
+	return nil
+}
+
+// nestedNames adds the places where corpora keep a page's metadata. The order of the names comes first.
+func nestedNames(names ...string) (all []string) {
+	for _, name := range names {
+		all = append(all, name, "metadata."+name, "meta."+name, "warc_headers."+name)
+	}
+	return all
+}
+
+var (
+	urlNames   = append(nestedNames("url", "WARC-Target-URI"), "u")
+	timeNames  = nestedNames("fetch_time", "WARC-Date", "date_download", "date", "timestamp", "ts", "created")
+	crawlNames = nestedNames("dump", "snapshot")
+	tokenNames = nestedNames("token_count")
+)
+
+func named(columns []string, name, flag string) (string, error) {
+	if column := findColumn(columns, name); column != "" {
+		return column, nil
+	}
+	return "", missingColumn(fmt.Sprintf("column %q", name), columns, "check "+flag)
+}
+
+// choose is told whether the file's path names a crawl.
+func (l *Layout) choose(columns []string, needsTime, crawlInPath bool) (c audit.Columns, err error) {
+	c = audit.Columns{URL: findColumn(columns, urlNames...), Time: findColumn(columns, timeNames...), Tokens: findColumn(columns, tokenNames...)}
+	if l.URLColumn != "" {
+		if c.URL, err = named(columns, l.URLColumn, "--url-column"); err != nil {
+			return c, err
+		}
+	} else if c.URL == "" {
+		return c, missingColumn("URL column", columns, "name it with --url-column")
+	}
+	if l.TimeColumn != "" {
+		if c.Time, err = named(columns, l.TimeColumn, "--time-column"); err != nil {
+			return c, err
+		}
+	}
+	if l.TimeFromCrawl {
+		c.Crawl = findColumn(columns, crawlNames...)
+	}
+	switch {
+	case !needsTime || c.Time != "" || l.AssumeTime != "" || c.Crawl != "" || l.TimeFromCrawl && crawlInPath:
+		return c, nil
+	case l.TimeFromCrawl:
+		return c, missingColumn("dump or snapshot column, and no CC-MAIN-YYYY-WW in the path, for --time-from-crawl", columns, "give --assume-time, or a policy with time: latest")
+	}
+	return c, missingColumn("time column", columns, "name it with --time-column, or do without by --assume-time, --time-from-crawl or a policy with time: latest")
+}

@@ -1,0 +1,195 @@
+package sources
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime"
+	"strings"
+	"sync/atomic"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/robotsindex"
+)
+
+// A snapshotTable reads captures from a table.
+type snapshotTable struct {
+	*captureReader
+	file   *File
+	reader table.Reader
+	intake *robotsindex.Intake
+
+	byHost                 bool // the first column holds a host, not a URL
+	time, status, location int  // places among the columns, or -1
+	planned                []string
+	current                *snapshotBatch
+	skipped                *robotsindex.Chunk // counts the lines that are no rows
+}
+
+const (
+	addressColumn = 0
+	bodyColumn    = 1
+)
+
+type snapshotBatch struct {
+	table.Batch
+	columns    []table.Column
+	rows, next int
+	users      atomic.Int32
+}
+
+func (b *snapshotBatch) release() {
+	if b != nil && b.users.Add(-1) == 0 {
+		b.Release()
+	}
+}
+
+func (r *captureReader) readTable(ctx context.Context, file *File, in *robotsindex.Intake) error {
+	reader, err := file.open(ctx, "url", "domain")
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	if reader.Rows() == 0 && len(reader.Columns()) == 0 {
+		return nil
+	}
+	t := &snapshotTable{captureReader: r, file: file, reader: reader, intake: in, skipped: in.NewChunk()}
+	if err := t.start(); err != nil {
+		return err
+	}
+	defer func() { t.current.release() }()
+	budget := ordered.NewBudget(int64(min(runtime.GOMAXPROCS(0), 8) + 2))
+	if err := ordered.Run(ctx, budget, func() (ordered.Task, error) { return t.nextTask(ctx) }); err != nil {
+		return err
+	}
+	return in.Commit(t.skipped)
+}
+
+func (t *snapshotTable) start() error {
+	columns := t.reader.Columns()
+	optional := func(name string) int {
+		column := findColumn(columns, name)
+		if column == "" && t.file.format != jsonFormat { // where a key may first come on any line
+			return -1
+		}
+		t.planned = append(t.planned, cmp.Or(column, name))
+		return len(t.planned) - 1
+	}
+	address, body := findColumn(columns, "url", "domain"), findColumn(columns, "body", "content")
+	if body == "" && t.file.format == jsonFormat && findColumn(columns, "status") != "" {
+		body = "body"
+	}
+	if address == "" || body == "" {
+		return missingColumn("pair of columns url and body, or domain and content", columns, "a snapshot table has url, fetched_at and body, and may have status and location")
+	}
+	if findColumn(columns, "fetched_at") == "" && t.FetchedAt == "" {
+		return missingColumn("column fetched_at", columns, "say when the files were fetched with --fetched-at")
+	}
+	t.byHost, t.planned = strings.EqualFold(address, "domain"), []string{address, body}
+	t.time, t.status, t.location = optional("fetched_at"), optional("status"), optional("location")
+	plan := table.Plan{Columns: t.planned}
+	if t.SkipBad {
+		plan.Reject = func([]byte) error {
+			t.skipped.Skip()
+			return nil
+		}
+	}
+	return t.reader.Start(plan)
+}
+
+// nextTask hands out a few megabytes of bodies, of which one batch may hold any amount by way of a dictionary.
+func (t *snapshotTable) nextTask(ctx context.Context) (ordered.Task, error) {
+	for t.current == nil || t.current.next == t.current.rows {
+		if err := t.nextBatch(ctx); err != nil {
+			return ordered.Task{}, err
+		}
+	}
+	b, from, chunk := t.current, t.current.next, t.intake.NewChunk()
+	for size := 0; size < 4<<20 && b.next < b.rows; b.next++ {
+		size += len(b.columns[bodyColumn].Text[b.next]) + 100
+	}
+	to := b.next
+	b.users.Add(1)
+	return ordered.Task{Weight: 1, Release: b.release, Commit: func() error { return t.intake.Commit(chunk) }, Work: func(context.Context) error {
+		var body string
+		var whole bool
+		record := robotsindex.Record{Body: func() ([]byte, bool) { return buffers.Bytes(body), whole }}
+		for row := from; row < to; row++ {
+			body, whole = b.columns[bodyColumn].Text[row], !b.columns[bodyColumn].IsNull(row)
+			if err := t.add(b, row, &record, chunk); err != nil && t.SkipBad && !errors.Is(err, when.ErrAmbiguous) {
+				chunk.Skip()
+			} else if errors.Is(err, when.ErrAmbiguous) {
+				return fmt.Errorf("%s %d: %w", PlaceName(t.file.Rel), b.Place(row), err)
+			} else if err != nil {
+				return fmt.Errorf("%s %d: %w: mend it, or give --skip-bad to go on without it", PlaceName(t.file.Rel), b.Place(row), err)
+			}
+		}
+		return nil
+	}}, nil
+}
+
+func (t *snapshotTable) nextBatch(ctx context.Context) error {
+	t.current.release()
+	t.current = nil
+	batch, err := t.reader.Next()
+	if err != nil {
+		return err
+	}
+	b := &snapshotBatch{Batch: batch, columns: make([]table.Column, len(t.planned))}
+	b.users.Add(1)
+	t.current = b
+	if err := batch.Load(ctx); err != nil {
+		return err
+	}
+	if b.rows, err = batch.Decode(b.columns); err != nil {
+		return err
+	}
+	for _, i := range []int{addressColumn, bodyColumn, t.location} {
+		if i >= 0 {
+			b.columns[i].MakeText()
+		}
+	}
+	t.OnRead(batch.Span(), 0)
+	return batch.Commit()
+}
+
+func (t *snapshotTable) add(b *snapshotBatch, row int, record *robotsindex.Record, chunk *robotsindex.Chunk) error {
+	blame := func(column int, err error) error {
+		return fmt.Errorf("%s is %q: %w", t.planned[column], plain.Cut(b.columns[column].String(row), 200), err)
+	}
+	record.URL, record.Status, record.Place = b.columns[addressColumn].Text[row], http.StatusOK, b.Place(row)
+	err := errNoTime
+	if t.time >= 0 {
+		record.Time, err = readTime(t.parser, &b.columns[t.time], row)
+	}
+	if errors.Is(err, errNoTime) && t.FetchedAt != "" {
+		record.Time = t.fetchedAt
+	} else if err != nil {
+		return blame(t.time, err)
+	}
+	if t.status >= 0 {
+		if status, ok := wholeNumber(&b.columns[t.status], row); ok {
+			record.Status = int(min(max(status, 0), 1000))
+		} else if strings.TrimSpace(b.columns[t.status].String(row)) != "" {
+			return blame(t.status, errors.New("not an HTTP status"))
+		}
+	}
+	if t.location >= 0 {
+		record.Location = b.columns[t.location].Text[row]
+	}
+	if t.byHost {
+		err = addForHost(chunk, *record)
+	} else {
+		err = chunk.Add(record)
+	}
+	if err != nil {
+		return blame(addressColumn, err)
+	}
+	return nil
+}
