@@ -8,11 +8,11 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
 // tokenDate is when the policy token was first published.
@@ -25,52 +25,73 @@ type Batch struct {
 	Bytes, Tokens []int64
 	// Groups holds the values of each column that is grouped by.
 	Groups map[string][]string
-
-	origins originScratch
 }
 
-// Part is the counts of one batch.
-type Part struct {
-	Counts
-	origins extsort.Buffer
-	matched []int32
+// A cell is the size of some rows that were all kept or all dropped.
+type cell struct{ rows, bytes, tokens int64 }
+
+// cells is indexed by whether the rows were dropped.
+type cells [2]cell
+
+func (c *cells) add(dropped uint8, bytes, tokens int64) {
+	one := &c[dropped&1]
+	one.rows, one.bytes, one.tokens = one.rows+1, one.bytes+bytes, one.tokens+tokens
 }
 
-// tallyOf sets t to one row.
-func (b *Batch) tallyOf(row int, t *Tally) {
-	*t = Tally{Rows: 1, Kept: 1}
-	if len(b.Bytes) > 0 {
-		t.Bytes = b.Bytes[row]
-	}
-	if len(b.Tokens) > 0 {
-		t.Tokens = b.Tokens[row]
-	}
-	if !b.Rulings[b.Index[row]].Keep {
-		t.Kept, t.Dropped, t.DroppedBytes, t.DroppedTokens = 0, 1, t.Bytes, t.Tokens
-	}
+func (c *cells) tally() *Tally {
+	kept, dropped := &c[0], &c[1]
+	return &Tally{kept.rows + dropped.rows, kept.rows, dropped.rows, kept.bytes + dropped.bytes, dropped.bytes, kept.tokens + dropped.tokens, dropped.tokens}
 }
 
-// Count takes a batch whose rows are decided. The Part does not refer to it.
-func (b *Batch) Count() *Part {
-	p := &Part{matched: append([]int32(nil), b.Matched...)}
-	c := &p.Counts
-	rulings := make([]Tally, len(b.Rulings))
-	var ages [len(ageNames)]Tally
-	var one Tally
+// A mark is what the counting of a row needs of its ruling. The numbers are 0 or 1.
+type mark struct {
+	dropped, unknown uint8
+	notes            robotstxt.Notes
+}
+
+func (b *Batch) marks() []mark {
+	marks := make([]mark, len(b.Rulings))
+	for i := range b.Rulings {
+		r := &b.Rulings[i]
+		if marks[i].notes = r.Notes & failedOptOut; !r.Keep {
+			marks[i].dropped = 1
+		}
+		if r.Basis == "" {
+			marks[i].unknown = 1
+		}
+	}
+	return marks
+}
+
+func (b *Batch) size(row int) (bytes, tokens int64) {
+	if row < len(b.Bytes) {
+		bytes = b.Bytes[row]
+	}
+	if row < len(b.Tokens) {
+		tokens = b.Tokens[row]
+	}
+	return bytes, tokens
+}
+
+// Count takes a batch whose rows are decided. The Counts do not refer to it, and leave Matched out.
+func (b *Batch) Count() *Counts {
+	c, marks := &Counts{}, b.marks()
+	rulings := make([]cells, len(b.Rulings))
+	var ages [len(ageNames)]cells
 	months, worstRank, since := newMonthCounter(), uint32(math.MaxUint32), tokenDate.Unix()
 	for row, index := range b.Index {
-		b.tallyOf(row, &one)
-		rulings[index].add(&one)
-		timing, fetched := b.Timings[row], b.Times[row]
-		months.at(fetched, timing).add(&one)
-		ages[ageClass(b.Rulings[index].Basis != "", timing, fetched-b.CapturedAt[row])].add(&one)
+		m, timing, fetched := marks[index], b.Timings[row], b.Times[row]
+		bytes, tokens := b.size(row)
+		rulings[index].add(m.dropped, bytes, tokens)
+		months.at(fetched, timing).add(m.dropped, bytes, tokens)
+		ages[ageClass(m.unknown == 0, timing, fetched-b.CapturedAt[row])].add(m.dropped, bytes, tokens)
 		if timing == policy.AssumedTime {
 			c.Assumed++
 		}
 		if timing != policy.NoTime && fetched >= since {
 			c.SinceToken++
 		}
-		if one.Dropped == 0 {
+		if m.dropped == 0 {
 			continue
 		}
 		if rank := uint32(xxh3.HashString(b.URLs[row])); rank <= worstRank {
@@ -82,19 +103,18 @@ func (b *Batch) Count() *Part {
 		}
 	}
 	for i := range rulings {
-		c.addRuling(&b.Rulings[i], &rulings[i])
+		c.addRuling(&b.Rulings[i], rulings[i].tally())
 	}
-	for month, tally := range months.tallies {
-		tableIn(&c.Tables, byMonth).add(month, tally)
+	for month, counted := range months.counted {
+		tableIn(&c.Tables, byMonth).add(month, counted.tally())
 	}
 	for class := range ages {
-		if ages[class].Rows > 0 {
-			tableIn(&c.Tables, byAge).add(ageNames[class], &ages[class])
+		if tally := ages[class].tally(); tally.Rows > 0 {
+			tableIn(&c.Tables, byAge).add(ageNames[class], tally)
 		}
 	}
-	b.countGroups(c)
-	b.countOrigins(&p.origins)
-	return p
+	b.countGroups(c, marks)
+	return c
 }
 
 func (b *Batch) sample(row int, rank uint32) Sample {
@@ -123,21 +143,18 @@ func (c *Counts) addRuling(r *policy.Ruling, t *Tally) {
 	}
 }
 
-func (b *Batch) countGroups(c *Counts) {
-	var one Tally
+func (b *Batch) countGroups(c *Counts, marks []mark) {
 	for name, values := range b.Groups {
-		tallies := map[string]*Tally{}
+		counted := map[string]*cells{}
 		for row, value := range values {
-			tally := tallies[value]
-			if tally == nil {
-				tally = &Tally{}
-				tallies[value] = tally
+			if counted[value] == nil {
+				counted[value] = &cells{}
 			}
-			b.tallyOf(row, &one)
-			tally.add(&one)
+			bytes, tokens := b.size(row)
+			counted[value].add(marks[b.Index[row]].dropped, bytes, tokens)
 		}
-		for value, tally := range tallies {
-			tableIn(&c.Groups, name).add(cmp.Or(plain.Cut(value, 200), absent), tally)
+		for value, cells := range counted {
+			tableIn(&c.Groups, name).add(cmp.Or(plain.Cut(value, 200), absent), cells.tally())
 		}
 	}
 }
@@ -165,30 +182,30 @@ func ageClass(captured bool, timing policy.Timing, age int64) (class int) {
 
 // A monthCounter remembers the month of each day that it has seen lately.
 type monthCounter struct {
-	tallies map[string]*Tally
+	counted map[string]*cells
 	days    [1024]struct {
 		day   int64
-		tally *Tally
+		month *cells
 	}
 }
 
-func newMonthCounter() *monthCounter { return &monthCounter{tallies: map[string]*Tally{}} }
+func newMonthCounter() *monthCounter { return &monthCounter{counted: map[string]*cells{}} }
 
-func (m *monthCounter) at(seconds int64, timing policy.Timing) *Tally {
+func (m *monthCounter) at(seconds int64, timing policy.Timing) *cells {
 	day := table.Seconds(seconds, when.Day)
 	if timing == policy.NoTime {
 		day = math.MinInt64
 	}
 	known := &m.days[uint64(day)%uint64(len(m.days))]
-	if known.tally == nil || known.day != day {
+	if known.month == nil || known.day != day {
 		name := absent
 		if timing != policy.NoTime {
 			name = time.Unix(seconds, 0).UTC().Format("2006-01")
 		}
-		if m.tallies[name] == nil {
-			m.tallies[name] = &Tally{}
+		if m.counted[name] == nil {
+			m.counted[name] = &cells{}
 		}
-		known.day, known.tally = day, m.tallies[name]
+		known.day, known.month = day, m.counted[name]
 	}
-	return known.tally
+	return known.month
 }

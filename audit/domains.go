@@ -11,6 +11,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/pq"
@@ -164,13 +165,14 @@ type domainPass struct {
 	largest, dropped topList
 	count            int64
 	ranks            ranker
+	names            buffers.Arena
 }
 
 func (p *domainPass) visit(key uint64, domain string, f *figures) error {
 	p.count++
 	p.largest.offer(f[rowsFigure], domain, f)
 	p.dropped.offer(f[droppedFigure], domain, f)
-	s := newSite(strings.Clone(domain), f)
+	s := newSite(buffers.String(p.names.Keep(buffers.Bytes(domain))), f)
 	p.ranks.add(key, s.Name, f)
 	p.columns[0].Text = append(p.columns[0].Text, s.Name)
 	for i, n := range [...]int64{s.Rows, s.Kept, s.Dropped, s.Unknown, s.Bytes, s.DroppedBytes, s.Tokens, s.DroppedTokens, s.NearMiss, s.BadLabel, s.SlidToken} {
@@ -198,7 +200,11 @@ func (r *Report) writeDomains(ctx context.Context, w io.Writer, runs []extsort.R
 	partitionBits, next := bits.Len(uint(s.Domains.Origins/domainGroupRows)), 0
 	spare := make(chan []table.Column, r.Workers+2)
 	for range cap(spare) {
-		spare <- table.NewColumns(domainFields)
+		columns := table.NewColumns(domainFields)
+		for i := range columns[1:] {
+			columns[i+1].Ints = make([]int64, 0, min(s.Domains.Origins+1, domainGroupRows))
+		}
+		spare <- columns
 	}
 	err := ordered.Run(ctx, ordered.NewBudget(int64(cap(spare))), func() (ordered.Task, error) {
 		if next == 1<<partitionBits {
@@ -210,6 +216,7 @@ func (r *Report) writeDomains(ctx context.Context, w io.Writer, runs []extsort.R
 		return ordered.Task{Weight: 1, Work: func(ctx context.Context) error {
 			p.columns = <-spare
 			defer func() { spare <- p.columns }()
+			defer p.names.Release()
 			if err := fold(ctx, runs, keys, p.visit); err != nil {
 				return err
 			}

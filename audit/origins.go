@@ -3,17 +3,13 @@ package audit
 import (
 	"context"
 	"encoding/binary"
-	"fmt"
 	"io"
 	"math/bits"
 	"slices"
 	"strings"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -75,7 +71,7 @@ func (f *figures) addEncoded(b []byte) {
 }
 
 // fold visits each name once, with the sum of its records. The name holds until visit returns.
-func fold(ctx context.Context, runs []extsort.Run, keys extsort.Range, visit func(key uint64, name string, f *figures) error) error {
+func fold(ctx context.Context, runs []extsort.Run, keys extsort.Range, visit visitor) error {
 	type named struct {
 		name []byte
 		figures
@@ -119,10 +115,14 @@ func fold(ctx context.Context, runs []extsort.Run, keys extsort.Range, visit fun
 	return flush()
 }
 
-func writeFolded(ctx context.Context, w io.Writer, runs []extsort.Run) error {
+type visitor = func(key uint64, name string, f *figures) error
+
+// writeRun writes the records that each visits, which come in order.
+func writeRun(w io.Writer, each func(visitor) error) error {
 	out := extsort.NewWriter(w)
+	out.Stored = true
 	var record []byte
-	err := fold(ctx, runs, extsort.All, func(key uint64, name string, f *figures) error {
+	err := each(func(key uint64, name string, f *figures) error {
 		record = appendRecord(record[:0], name, f)
 		return out.Add(key, record)
 	})
@@ -132,105 +132,6 @@ func writeFolded(ctx context.Context, w io.Writer, runs []extsort.Run) error {
 	return out.Close()
 }
 
-type originScratch struct {
-	hashes []uint64
-	slots  []int32 // the first row of an origin, from 1
-	next   []int32 // another row of the same origin, from 1; negative in all but the first row
-}
-
-// countOrigins adds one record for each origin in the batch.
-func (b *Batch) countOrigins(into *extsort.Buffer) {
-	s, n := &b.origins, len(b.Origins)
-	s.hashes, s.next, s.slots = buffers.Resize(s.hashes, n), buffers.Resize(s.next, n), buffers.Resize(s.slots, 2<<bits.Len(uint(n)))
-	clear(s.slots)
-	mask := uint64(len(s.slots) - 1)
-	for row, origin := range b.Origins {
-		s.hashes[row] = xxh3.HashString(origin)
-	}
-	for row, hash := range s.hashes {
-		for i := hash & mask; ; i = (i + 1) & mask {
-			first := s.slots[i] - 1
-			if first < 0 {
-				s.slots[i], s.next[row] = int32(row+1), 0
-				break
-			}
-			if s.hashes[first] == hash && b.Origins[first] == b.Origins[row] {
-				s.next[row], s.next[first] = ^s.next[first], int32(row+1)
-				break
-			}
-		}
-	}
-	var record []byte
-	for first, next := range s.next {
-		if next < 0 {
-			continue
-		}
-		var f figures
-		for b.addRow(first, &f); next > 0; next = ^s.next[next-1] {
-			b.addRow(int(next-1), &f)
-		}
-		record = appendRecord(record[:0], b.Origins[first], &f)
-		into.Add(s.hashes[first], record)
-	}
-}
-
-func (b *Batch) addRow(row int, f *figures) {
-	var t Tally
-	b.tallyOf(row, &t)
-	f[rowsFigure]++
-	f[droppedFigure] += t.Dropped
-	f[tokensFigure] += t.Tokens
-	f[droppedTokensFigure] += t.DroppedTokens
-	f[bytesFigure] += t.Bytes
-	f[droppedBytesFigure] += t.DroppedBytes
-	r := &b.Rulings[b.Index[row]]
-	if r.Basis == "" {
-		f[unknownFigure]++
-	}
-	for notes := uint8(r.Notes & failedOptOut); notes != 0; notes &= notes - 1 {
-		f[nearMissFigure+bits.TrailingZeros8(notes)]++
-	}
-}
-
-const (
-	// ledgerMemory is how much of one file's origins is held before it spills.
-	ledgerMemory = 48 << 20
-	// maxGroupValues bounds the distinct values of a grouped column in one file.
-	maxGroupValues = 10000
-)
-
-// Ledger gathers the counts of one input file. It is for one goroutine.
-type Ledger struct {
-	Counts
-	origins extsort.Sorter
-}
-
-// NewLedger may write files to a local folder, which the caller removes.
-func NewLedger(scratch string) *Ledger {
-	return &Ledger{origins: extsort.Sorter{Memory: ledgerMemory, Dir: scratch}}
-}
-
-// Add uses a part up.
-func (l *Ledger) Add(ctx context.Context, p *Part) error {
-	l.Merge(&p.Counts)
-	for _, entry := range p.matched {
-		l.markByte(int(entry/8), 1<<(entry%8))
-	}
-	for name, table := range l.Groups {
-		if len(table) > maxGroupValues {
-			return fmt.Errorf("column %q has more than %s values: group by a column with fewer", name, plain.Number(maxGroupValues))
-		}
-	}
-	l.origins.Take(&p.origins)
-	return l.origins.Settle(ctx)
-}
-
-// WriteOrigins writes the file's counts by origin, for Report.Origins, and frees them.
-func (l *Ledger) WriteOrigins(ctx context.Context, w io.Writer) error {
-	defer l.origins.Release()
-	runs, err := extsort.Narrow(ctx, l.origins.Runs(), extsort.FanIn, 1, l.origins.Dir, writeFolded)
-	if err != nil {
-		return err
-	}
-	return writeFolded(ctx, w, runs)
+func writeFolded(ctx context.Context, w io.Writer, runs []extsort.Run) error {
+	return writeRun(w, func(visit visitor) error { return fold(ctx, runs, extsort.All, visit) })
 }

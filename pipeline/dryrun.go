@@ -108,7 +108,7 @@ func (p *plan) inspect(ctx context.Context, file *sources.File, planned *Planned
 		if err := decider.DecideRows(ctx, &pages.Rows); err != nil {
 			return false, err
 		}
-		sample.Merge(&pages.Count().Counts)
+		sample.Merge(pages.Count())
 		return sample.Rows().Read < sampledRows, nil
 	})
 }

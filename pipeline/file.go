@@ -26,7 +26,8 @@ type fileRun struct {
 	spanned int64
 }
 
-func (r *runner) runFile(ctx context.Context, i int) (err error) {
+// runFile calls read once only the waiting for storage is left.
+func (r *runner) runFile(ctx context.Context, i int, read func()) (err error) {
 	file, out := &r.files[i], folder(r.Out)
 	scratch := out.scratch()
 	defer os.RemoveAll(scratch)
@@ -54,7 +55,10 @@ func (r *runner) runFile(ctx context.Context, i int) (err error) {
 		return err
 	})
 	both.Go(func() error {
-		sum, err := storage.WriteSummed(ctx, out.at(statePath(in, ".origins")), out.temp(), func(w io.Writer) error { return f.ledger.WriteOrigins(ctx, w) })
+		sum, err := storage.WriteSummed(ctx, out.at(statePath(in, ".origins")), out.temp(), func(w io.Writer) error {
+			defer read()
+			return f.ledger.WriteOrigins(ctx, w)
+		})
 		done.Origins = sum.Size
 		return err
 	})
@@ -81,7 +85,7 @@ func (f *fileRun) filter(ctx context.Context) error {
 		if err != nil {
 			return ordered.Task{}, err
 		}
-		return f.task(ctx, batch), nil
+		return f.task(batch), nil
 	})
 	if err != nil {
 		return err
@@ -93,9 +97,8 @@ func (f *fileRun) filter(ctx context.Context) error {
 	return f.corpus.Finish()
 }
 
-func (f *fileRun) task(ctx context.Context, batch table.Batch) ordered.Task {
+func (f *fileRun) task(batch table.Batch) ordered.Task {
 	var write func() error
-	var counts *audit.Part
 	var rows int64
 	work := func(ctx context.Context) (err error) {
 		if err := batch.Load(ctx); err != nil {
@@ -109,7 +112,10 @@ func (f *fileRun) task(ctx context.Context, batch table.Batch) ordered.Task {
 		if err := f.decider.DecideRows(ctx, &pages.Rows); err != nil {
 			return err
 		}
-		counts, rows = pages.Count(), int64(len(pages.URLs))
+		if err := f.ledger.Add(ctx, &pages.Batch); err != nil {
+			return err
+		}
+		rows = int64(len(pages.URLs))
 		write, err = f.outputs.Prepare(batch, &pages.Rows)
 		return err
 	}
@@ -119,7 +125,7 @@ func (f *fileRun) task(ctx context.Context, batch table.Batch) ordered.Task {
 		}
 		f.spanned += batch.Span()
 		f.meter.add(batch.Span(), rows, 0)
-		return f.ledger.Add(ctx, counts)
+		return nil
 	}
 	return ordered.Task{Weight: batch.Weight(), Work: work, Commit: commit, Release: batch.Release}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -59,19 +60,23 @@ func (r *runner) runAll(ctx context.Context) error {
 	if storage.IsRemote(r.Out) || len(todo) > 0 && storage.IsRemote(r.files[todo[0]].Name) {
 		open = 2*r.Workers + 2
 	}
-	slots, failures := semaphore.NewWeighted(int64(open*smallShare)), make([]error, len(r.files))
+	// While some files wait for their outputs to be safely stored, the next ones keep the cores busy.
+	reading, unfinished := semaphore.NewWeighted(int64(open*smallShare)), semaphore.NewWeighted(int64(2*open*smallShare))
+	failures := make([]error, len(r.files))
 	group, inner := errgroup.WithContext(ctx)
 	for _, i := range todo {
 		weight := int64(smallShare)
 		if r.files[i].Size < smallFile {
 			weight = 1
 		}
-		if slots.Acquire(inner, weight) != nil {
+		if unfinished.Acquire(inner, weight) != nil || reading.Acquire(inner, weight) != nil {
 			break
 		}
 		group.Go(func() error {
-			defer slots.Release(weight)
-			err := r.runFile(inner, i)
+			defer unfinished.Release(weight)
+			read := sync.OnceFunc(func() { reading.Release(weight) })
+			defer read()
+			err := r.runFile(inner, i, read)
 			if err == nil || inner.Err() != nil || errors.Is(err, robotsindex.ErrDamaged) {
 				return err
 			}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/prefetch"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
@@ -54,7 +55,7 @@ func (d *Decider) decideOne(url string, fetched time.Time) (*judge, *finding) {
 	}
 	j, f := d.newJudge(), &finding{}
 	origin, path, _ := weburl.Split(url)
-	j.decide(origin, path, fetched.Unix(), timing, f)
+	j.decide(robotsindex.NewOrigin(origin), path, fetched.Unix(), timing, f)
 	return j, f
 }
 
@@ -82,7 +83,7 @@ type Rows struct {
 	// CapturedAt counts where the ruling has a basis.
 	CapturedAt []int64
 	// Origins are the rows' own, and empty for an invalid URL. They may share the URLs' memory.
-	Origins []string
+	Origins []robotsindex.Origin
 	// Twins holds, by row, the origins that were fallen back on.
 	Twins map[int]string
 	// Matched lists the overrides that applied to a row, with repeats.
@@ -91,34 +92,38 @@ type Rows struct {
 
 // DecideRows fills in the verdicts. It is much faster than Decide for each row.
 func (d *Decider) DecideRows(ctx context.Context, rows *Rows) error {
-	const step = 64
 	n := len(rows.URLs)
 	rows.Index, rows.CapturedAt, rows.Origins = buffers.Resize(rows.Index, n), buffers.Resize(rows.CapturedAt, n), buffers.Resize(rows.Origins, n)
 	rows.Rulings, rows.Twins = rows.Rulings[:0], map[int]string{}
 	j, shapes := d.newJudge(), map[shape]int32{}
 	j.matched = rows.Matched[:0]
-	var paths [step]string
+	var paths [2 * robotsindex.Lead]string
 	var f finding
-	for start := 0; start < n && j.history.Err() == nil; start += step {
-		if err := ctx.Err(); err != nil {
-			return err
+	for row := -robotsindex.Lead; row < n && j.history.Err() == nil; row++ {
+		if ahead := row + robotsindex.Lead; ahead < n {
+			var origin string
+			origin, paths[uint(ahead)%uint(len(paths))], _ = weburl.Split(rows.URLs[ahead])
+			rows.Origins[ahead] = robotsindex.NewOrigin(origin)
+			j.history.Expect(rows.Origins[ahead])
 		}
-		origins := rows.Origins[start:min(start+step, n)]
-		for i := range origins {
-			origins[i], paths[i], _ = weburl.Split(rows.URLs[start+i])
+		if far := row + 3*robotsindex.Lead; far < n && rows.URLs[far] != "" {
+			url := buffers.Bytes(rows.URLs[far])
+			prefetch.Line(&url[0])
+			prefetch.Line(&url[len(url)-1])
 		}
-		j.history.Prefetch(origins)
-		for i, origin := range origins {
-			row := start + i
-			j.decide(origin, paths[i], rows.Times[row], rows.Timings[row], &f)
-			index, known := shapes[f.shape]
-			if !known {
-				index = int32(len(shapes))
-				shapes[f.shape], rows.Rulings = index, append(rows.Rulings, d.policy.ruling(&f.shape))
-			}
-			if rows.Index[row], rows.CapturedAt[row] = index, f.capture.Time; f.twin != 0 {
-				rows.Twins[row] = f.origin
-			}
+		if row < 0 {
+			continue
+		} else if row%256 == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		j.decide(rows.Origins[row], paths[uint(row)%uint(len(paths))], rows.Times[row], rows.Timings[row], &f)
+		index, known := shapes[f.shape]
+		if !known {
+			index = int32(len(shapes))
+			shapes[f.shape], rows.Rulings = index, append(rows.Rulings, d.policy.ruling(&f.shape))
+		}
+		if rows.Index[row], rows.CapturedAt[row] = index, f.capture.Time; f.twin != 0 {
+			rows.Twins[row] = f.origin
 		}
 	}
 	rows.Matched = j.matched

@@ -67,12 +67,12 @@ func (d *Decider) Explain(url string, fetched time.Time) (*Explanation, error) {
 	j, f := d.decideOne(url, fetched)
 	e := &Explanation{URL: url, At: fetched.UTC(), Policy: d.policy.name, Verdict: d.verdict(f), Signals: []Reading{}, Captures: []Capture{}}
 	if f.basis != noBasis {
-		j.history.Load(f.origin)
+		j.history.Load(robotsindex.NewOrigin(f.origin))
 		capture, body := j.describe(&f.capture)
 		capture.Used = true
 		e.Capture, e.RobotsTxt, e.Signals = &capture, string(body), j.readings(j.compile(body), j.normalPath())
 	}
-	if j.origin != "" && j.history.Load(j.origin) {
+	if j.origin.Name != "" && j.history.Load(j.origin) {
 		for _, c := range j.history.All() {
 			capture, _ := j.describe(&c)
 			capture.Used = f.basis != noBasis && c == f.capture
@@ -200,7 +200,7 @@ func (d *Decider) Timeline(site string) ([]Period, error) {
 }
 
 func (j *judge) periods(origin string, periods []Period) []Period {
-	j.history.Load(origin)
+	j.history.Load(robotsindex.NewOrigin(origin))
 	var before []string
 	for i, c := range j.history.All() {
 		capture, body := j.describe(&c)

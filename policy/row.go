@@ -26,11 +26,12 @@ type judge struct {
 	*Policy
 	history *robotsindex.History
 
-	origin, rawPath string
-	path            robotstxt.Path // once it is needed
-	loaded          string         // the origin that history is on
-	hasAny          bool
-	matched         []int32
+	origin  robotsindex.Origin
+	rawPath string
+	path    robotstxt.Path     // once it is needed
+	loaded  robotsindex.Origin // the origin that history is on
+	hasAny  bool
+	matched []int32
 }
 
 // A finding is a shape, with what differs from row to row.
@@ -52,10 +53,10 @@ func (j *judge) normalPath() robotstxt.Path {
 }
 
 // decide takes an empty origin for an invalid URL. The finding counts only if history has no error.
-func (j *judge) decide(origin, path string, time int64, timing Timing, f *finding) {
+func (j *judge) decide(origin robotsindex.Origin, path string, time int64, timing Timing, f *finding) {
 	j.origin, j.rawPath, j.path = origin, path, ""
 	switch {
-	case origin == "":
+	case origin.Name == "":
 		j.unknown(invalidURL, f)
 		return
 	case j.time == latest:
@@ -79,7 +80,7 @@ func (j *judge) decide(origin, path string, time int64, timing Timing, f *findin
 	}
 	if j.overrides != nil {
 		var entry *override
-		if entry, j.matched = j.overrides.find(origin, j.normalPath(), time, timing != NoTime, j.matched); entry != nil {
+		if entry, j.matched = j.overrides.find(origin.Name, j.normalPath(), time, timing != NoTime, j.matched); entry != nil {
 			if f.rule, f.cause, f.who = &entry.rule, byDropOverride, 0; entry.rule.Stance == robotstxt.Allow {
 				f.cause, f.refusing = byKeepOverride, 0
 			}
@@ -104,7 +105,7 @@ func (j *judge) at(time int64, b basis, f *finding) {
 	j.atOrigin(j.origin, time, b, f)
 	for i := 0; f.basis == noBasis && i < len(j.twins); i++ {
 		var other finding
-		if j.atOrigin(twins[j.twins[i]](j.origin), time, b, &other); other.basis != noBasis {
+		if j.atOrigin(robotsindex.NewOrigin(twins[j.twins[i]](j.origin.Name)), time, b, &other); other.basis != noBasis {
 			other.twin, other.expired = uint16(j.twins[i]+1), f.expired && !other.cause.isSignal()
 			*f = other
 		}
@@ -112,8 +113,8 @@ func (j *judge) at(time int64, b basis, f *finding) {
 	}
 }
 
-func (j *judge) atOrigin(origin string, time int64, b basis, f *finding) {
-	if origin != j.loaded {
+func (j *judge) atOrigin(origin robotsindex.Origin, time int64, b basis, f *finding) {
+	if origin.Hash != j.loaded.Hash || origin.Name != j.loaded.Name {
 		j.loaded, j.hasAny = origin, j.history.Load(origin)
 	}
 	if !j.hasAny {
@@ -130,7 +131,7 @@ func (j *judge) atOrigin(origin string, time int64, b basis, f *finding) {
 		}
 	}
 	own := j.weigh(&f.capture, &f.shape)
-	if f.basis, f.origin = b, origin; b != onRetrieval {
+	if f.basis, f.origin = b, origin.Name; b != onRetrieval {
 		return
 	}
 	f.certainty = j.certainty(time, f, own)
@@ -166,6 +167,9 @@ func (j *judge) certainty(time int64, f *finding, own *rules) certainty {
 	var next robotsindex.Capture
 	if !j.history.Next(time, &next) {
 		return stale
+	}
+	if next.SameFile(&f.capture) {
+		return confirmed
 	}
 	if later := j.rulesOf(&next); later != own {
 		var s shape

@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 
+	"github.com/robotsieve/robotsieve/internal/prefetch"
 	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
@@ -48,14 +49,15 @@ const (
 // History looks at one origin at a time, and is for one goroutine. After a
 // fault it finds nothing more, so no answer counts until Err has returned nil.
 type History struct {
-	index         *Index
-	blockedFails  bool
-	entries       []entry
-	hops          [maxHops + 1][]entry
-	memo          map[memoKey]Capture
-	blobs         blobCache
-	err           error
-	prefetchedSum byte
+	index        *Index
+	blockedFails bool
+	entries      []entry
+	hops         [maxHops + 1][]entry
+	memo         map[memoKey]Capture
+	blobs        blobCache
+	err          error
+	expected     [Lead / 2]uint64
+	expectations uint
 }
 
 type memoKey struct {
@@ -79,14 +81,26 @@ func (h *History) ok(err error) bool {
 	return err == nil
 }
 
-// Load turns to an origin in its normal form, and reports whether it has any fetch at all.
-func (h *History) Load(origin string) bool {
-	h.entries, h.memo = h.find(origin, h.entries[:0]), nil
+// Origin is an origin in its normal form, such as https://example.com, with its hash.
+type Origin struct {
+	Name string
+	Hash uint64
+}
+
+// NewOrigin hashes a name.
+func NewOrigin(name string) Origin { return Origin{name, hashOf(name)} }
+
+// Load turns to an origin, and reports whether it has any fetch at all.
+func (h *History) Load(origin Origin) bool {
+	h.entries, h.memo = h.findHashed(origin.Name, origin.Hash, h.entries[:0]), nil
 	return len(h.entries) > 0
 }
 
 func (h *History) find(key string, entries []entry) []entry {
-	hash := hashOf(key)
+	return h.findHashed(key, hashOf(key), entries)
+}
+
+func (h *History) findHashed(key string, hash uint64, entries []entry) []entry {
 	for _, l := range h.index.layers {
 		s, err := h.index.segment(l, l.partition(hash))
 		found := false
@@ -100,36 +114,28 @@ func (h *History) find(key string, entries []entry) []entry {
 	return entries
 }
 
-// Prefetch pulls what Load will read for some dozens of origins into the
-// processor's cache. Memory answers many such requests in the time of one.
-func (h *History) Prefetch(origins []string) {
-	const most = 64
-	var hashes [most]uint64
-	var segments [most]*segment
-	var places [most]uint64
-	origins = origins[:min(len(origins), most)]
-	for i, origin := range origins {
-		hashes[i] = hashOf(origin)
-	}
+// Lead is how many origins before its Load an origin is best given to Expect.
+const Lead = 16
+
+// Expect starts to pull what Load will read into the processor's cache, in two
+// steps: the origin's place in the directory now, and its entry some calls later.
+func (h *History) Expect(origin Origin) {
+	slot := &h.expected[h.expectations%uint(len(h.expected))]
+	earlier := *slot
+	*slot, h.expectations = origin.Hash, h.expectations+1
 	for _, l := range h.index.layers {
-		n := 0
-		for _, hash := range hashes[:len(origins)] {
-			if s := l.segments[l.partition(hash)].Load(); s != nil {
-				segments[n], places[n] = s, s.sections[directorySection].offset+4*s.bucket(hash)
-				n++
-			}
+		if s := l.segments[l.partition(origin.Hash)].Load(); s != nil {
+			prefetch.Line(&s.data[s.directoryAt(origin.Hash)])
 		}
-		for i, s := range segments[:n] {
-			places[i] = s.sections[entriesSection].offset + uint64(le.Uint32(s.data[places[i]:]))
-		}
-		var sum byte
-		for i, s := range segments[:n] {
+		if s := l.segments[l.partition(earlier)].Load(); s != nil {
 			// These bytes are not checked yet, and decide nothing.
-			if at := places[i]; at+128 < uint64(len(s.data)) {
-				sum += s.data[at] + s.data[at+64] + s.data[at+128]
+			bounds, entries := s.data[s.directoryAt(earlier):], s.sections[entriesSection].offset
+			at := entries + uint64(le.Uint32(bounds))
+			end := min(entries+uint64(le.Uint32(bounds[4:])), at+512, uint64(len(s.data)))
+			for at &^= 63; at < end; at += 64 {
+				prefetch.Line(&s.data[at])
 			}
 		}
-		h.prefetchedSum += sum
 	}
 }
 
@@ -198,9 +204,13 @@ func (h *History) shaOf(s *segment, body uint32) []byte {
 // resolve finds what slot n of an entry comes to, after so many hops.
 func (h *History) resolve(e *entry, n, hops int, c *Capture) {
 	s := e.slot(n)
-	start := ref{e.segment, e.offset, uint32(n)}
-	*c = Capture{Time: s.time(), Status: s.status(), start: start}
-	switch answer, from, target := h.answer(e.segment, s); answer.kind() {
+	c.Time, c.Status, c.Notes, c.HasFile, c.failure, c.signals, c.body, c.segment = s.time(), s.status(), 0, false, noFailure, 0, 0, nil
+	c.start.segment, c.start.entry, c.start.n = e.segment, e.offset, uint32(n)
+	answer, from, target := s, e.segment, ""
+	if s.kind() >= kindRedirect {
+		answer, from, target = h.answer(e.segment, s)
+	}
+	switch answer.kind() {
 	case kindFile:
 		c.Status, c.Notes, c.HasFile, c.segment, c.signals, c.body = answer.status(), answer.notes(), true, from, answer.signals, answer.item
 		if h.blockedFails && c.Notes&robotstxt.WebPage != 0 {
@@ -216,6 +226,7 @@ func (h *History) resolve(e *entry, n, hops int, c *Capture) {
 		} else if next, n := h.nearest(target, s.time(), hops+1); next == nil {
 			c.failure = brokenChain
 		} else {
+			start := c.start
 			h.resolve(next, n, hops+1, c)
 			c.Time, c.start = s.time(), start
 		}
@@ -313,6 +324,11 @@ func (h *History) remembered(e *entry, n, hops int) *Capture {
 		h.memo[key] = c
 	}
 	return &c
+}
+
+// SameFile reports whether two captures are known to have the same file, or both none.
+func (c *Capture) SameFile(other *Capture) bool {
+	return c.segment == other.segment && c.body == other.body
 }
 
 // Extract names the lines of a file that decide anything. Files that differ

@@ -76,6 +76,14 @@ func (s *segment) read(from, size uint64) ([]byte, error) {
 	if from > covered || size > covered-from {
 		return nil, s.malformed()
 	}
+	if size < 1<<checkedShift && s.checked[from>>checkedShift].Load() && s.checked[(from+size)>>checkedShift].Load() {
+		return s.data[from : from+size], nil
+	}
+	return s.check(from, size)
+}
+
+func (s *segment) check(from, size uint64) ([]byte, error) {
+	covered := s.sections[checksumsSection].offset
 	for part := from >> checkedShift; part<<checkedShift < from+size; part++ {
 		if s.checked[part].Load() {
 			continue
@@ -114,14 +122,18 @@ func (e *entry) slot(i int) slot {
 // upTo counts the slots at or before a time.
 func (e *entry) upTo(time int64) int {
 	lo, hi := 0, e.len()
-	for lo < hi {
+	for hi-lo > 8 {
 		if mid := int(uint(lo+hi) >> 1); int64(le.Uint64(e.slots[mid*slotSize:]))>>24 <= time {
 			lo = mid + 1
 		} else {
 			hi = mid
 		}
 	}
-	return lo
+	// Counting the last few costs less than the branches that a search would guess wrong.
+	for rest := e.slots[lo*slotSize : hi*slotSize]; len(rest) >= slotSize; rest = rest[slotSize:] {
+		hi -= int(uint64(time-int64(le.Uint64(rest))>>24) >> 63)
+	}
+	return hi
 }
 
 // cutEntry reads into e the entry that b starts with, and returns its size, or 0 if it is malformed.
@@ -137,13 +149,17 @@ func cutEntry(b []byte, e *entry) int {
 
 func (s *segment) bucket(hash uint64) uint64 { return bucketOf(hash, s.layer.Bits, s.buckets) }
 
+func (s *segment) directoryAt(hash uint64) uint64 {
+	return s.sections[directorySection].offset + 4*s.bucket(hash)
+}
+
 func (s *segment) find(key string, hash uint64, e *entry) (found bool, err error) {
-	bounds, err := s.readIn(directorySection, 4*s.bucket(hash), 8)
+	bounds, err := s.read(s.directoryAt(hash), 8)
 	if err != nil {
 		return false, err
 	}
 	e.segment, e.offset = s, le.Uint32(bounds)
-	entries, err := s.readIn(entriesSection, uint64(e.offset), uint64(le.Uint32(bounds[4:])-e.offset))
+	entries, err := s.read(s.sections[entriesSection].offset+uint64(e.offset), uint64(le.Uint32(bounds[4:])-e.offset))
 	for len(entries) > 0 {
 		size := cutEntry(entries, e)
 		if size == 0 {

@@ -19,6 +19,9 @@ import (
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
+// Writing whole huge pages lets Linux cache and map the file in them, which makes lookups faster.
+const hugePage = 2 << 20
+
 // checkedWriter sums each 16 KiB that it writes. Its bufio.Writer keeps the first error.
 type checkedWriter struct {
 	w         *bufio.Writer
@@ -28,9 +31,9 @@ type checkedWriter struct {
 }
 
 func (c *checkedWriter) write(p []byte) {
-	_, _ = c.w.Write(p)
 	for len(p) > 0 {
 		n := min(len(p), 1<<checkedShift-int(c.offset%(1<<checkedShift)))
+		_, _ = c.w.Write(p[:n])
 		c.sum, c.offset, p = crc32.Update(c.sum, castagnoli, p[:n]), c.offset+int64(n), p[n:]
 		if c.offset%(1<<checkedShift) == 0 {
 			c.checksums, c.sum = le.AppendUint32(c.checksums, c.sum), 0
@@ -97,7 +100,7 @@ type groupedSlot struct {
 }
 
 func newSegmentWriter(w io.Writer, partitionBits int, sources map[uint64]uint32) *segmentWriter {
-	s := &segmentWriter{out: checkedWriter{w: bufio.NewWriterSize(w, 256<<10)}, bits: partitionBits, sources: sources,
+	s := &segmentWriter{out: checkedWriter{w: bufio.NewWriterSize(w, hugePage)}, bits: partitionBits, sources: sources,
 		knownBodies: map[[shaPrefix]byte]slot{}, knownExtracts: map[xxh3.Uint128]uint32{}}
 	// A run reads extracts at random, so their blocks are small.
 	s.bodies, s.extracts, s.placesOf = blobWriter{out: &s.out, blockSize: 128 << 10}, blobWriter{out: &s.out, blockSize: 8 << 10}, blobWriter{out: &s.out, blockSize: 64 << 10}
@@ -218,7 +221,7 @@ func (s *segmentWriter) close() (uint32, error) {
 		return 0, errors.New("a few addresses have over 4 GiB of captures between them: add the sources in several calls")
 	}
 	s.stats.Bodies = int64(len(s.knownBodies))
-	buckets, next := uint64(len(s.hashes)+1), 0
+	buckets, next := uint64(2*len(s.hashes)+1), 0
 	directory := make([]byte, 0, 4*(buckets+1))
 	s.offsets = append(s.offsets, uint32(size))
 	for bucket := range buckets + 1 {

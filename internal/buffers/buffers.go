@@ -33,7 +33,9 @@ func Get(n int) []byte {
 	if p, ok := pools[index].Get().(*byte); ok {
 		return unsafe.Slice(p, size)[:n]
 	}
-	return make([]byte, n, size)
+	b := make([]byte, size)
+	preferHugePages(b)
+	return b[:n]
 }
 
 // Put takes back a slice that nothing refers to any more.
@@ -99,8 +101,28 @@ func Numbers[T uint32 | int32 | uint64 | int64](a *Arena, n int) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), n)
 }
 
+// Zeros returns n zero values of a type without pointers, for Free to take back.
+func Zeros[T any](n int) []T {
+	b := Get(n * int(unsafe.Sizeof(*new(T))))
+	clear(b)
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), n)
+}
+
+// Free is Put for what Zeros returned.
+func Free[T any](s []T) {
+	if size := len(s) * int(unsafe.Sizeof(*new(T))); 0 < size && size <= largest {
+		_, size = class(size)
+		Put(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), size))
+	}
+}
+
 // Resize returns a slice of n items of any content, in s's memory if it fits.
 func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// Raw is a view of the bytes of some numbers.
+func Raw[T byte | uint32 | uint64](s []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(T(0))))
+}
 
 // String is a view of b, which must not change while the string is in use.
 func String(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

@@ -66,6 +66,9 @@ type Run interface {
 
 // Writer writes a run. Records must come in order.
 type Writer struct {
+	// Stored leaves the blocks uncompressed, for records that would hardly shrink.
+	Stored bool
+
 	w                 io.Writer
 	block, out, table []byte
 	last              uint64
@@ -85,9 +88,14 @@ func (w *Writer) Add(key uint64, payload []byte) error {
 
 func (w *Writer) endBlock() error {
 	start := len(w.out)
-	w.out = buffers.Grow(w.out, s2.MaxEncodedLen(len(w.block)))
-	packed := s2.Encode(w.out[start:cap(w.out)], w.block)
-	w.out = w.out[:start+len(packed)]
+	w.out = buffers.Grow(w.out, s2.MaxEncodedLen(len(w.block))+16)
+	if w.Stored {
+		const longLiteral = 63 << 2 // S2's tag for bytes as they are, behind their count less one
+		w.out = append(le.AppendUint32(append(binary.AppendUvarint(w.out, uint64(len(w.block))), longLiteral), uint32(len(w.block)-1)), w.block...)
+	} else {
+		w.out = w.out[:start+len(s2.Encode(w.out[start:cap(w.out)], w.block))]
+	}
+	packed := w.out[start:]
 	w.table = le.AppendUint64(append(w.table, w.block[:8]...), w.last)
 	w.table = le.AppendUint32(le.AppendUint32(w.table, uint32(len(packed))), crc32.Checksum(packed, castagnoli))
 	if w.block = w.block[:0]; len(w.out) < 4*blockSize {

@@ -33,6 +33,9 @@ func (b *Buffer) Add(key uint64, payload []byte) {
 		last++
 		b.size += cap(b.slabs[last])
 	}
+	if len(b.items) == cap(b.items) {
+		b.items = slices.Grow(b.items, max(len(b.items), 256)) // append alone would copy five times as much
+	}
 	b.items = append(b.items, item{key, uint32(last), uint32(len(b.slabs[last]))})
 	b.slabs[last] = append(le.AppendUint32(b.slabs[last], uint32(len(payload))), payload...)
 }

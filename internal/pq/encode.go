@@ -52,9 +52,12 @@ func encodeColumn(l *leaf, column *table.Column, codec format.CompressionCodec, 
 	var scratch buffers.Arena
 	defer scratch.Release()
 	var err error
-	if column.Index != nil {
+	switch {
+	case column.Index != nil:
 		err = e.encodeIndexed(&scratch)
-	} else {
+	case l.delta:
+		err = e.encodeDelta(&scratch)
+	default:
 		err = e.encodePlain(&scratch)
 	}
 	return e.finish(), err
@@ -114,6 +117,9 @@ func (e *encoder) encodeIndexed(scratch *buffers.Arena) error {
 	rows := e.column.Index
 	indices, def := buffers.Numbers[uint32](scratch, len(rows)), []byte(nil)
 	switch {
+	case slices.Min(codes) == nullCode:
+		indices, def, e.nulls = nil, scratch.Get(len(rows)), int64(len(rows))
+		clear(def)
 	case slices.Contains(codes, nullCode):
 		def = scratch.Get(len(rows))
 		n := 0
@@ -163,16 +169,25 @@ func (e *encoder) makeDictionary() (codes []uint32, entries int, dictionary []by
 	return codes, len(known), dictionary
 }
 
-// encodeCount makes a chunk of the numbers from first on, which takes a few bytes for each hundred.
-func encodeCount(l *leaf, first int64, rows int, codec format.CompressionCodec, arena *buffers.Arena) (builtChunk, error) {
-	e := encoder{leaf: l, out: chunkBuilder{codec: codec, arena: arena}}
-	numbers := buffers.Numbers[int64](arena, rows)
-	for i := range numbers {
-		numbers[i] = first + int64(i)
+// encodeDelta writes 64-bit numbers in the encoding that suits counts and times, but that older readers lack.
+func (e *encoder) encodeDelta(scratch *buffers.Arena) error {
+	numbers, def, unit := buffers.Numbers[int64](scratch, e.column.Len())[:0], scratch.Get(e.column.Len()), int64(1)
+	if e.column.Type == table.Timestamp {
+		unit = 1000
 	}
-	body, err := new(delta.BinaryPackedEncoding).EncodeInt64(nil, numbers)
-	if err == nil {
-		err = e.out.writePage(format.DataPage, format.DeltaBinaryPacked, rows, body)
+	for i, n := range e.column.Ints {
+		if def[i] = 0; !e.column.IsNull(i) {
+			def[i], numbers = 1, append(numbers, n*unit)
+		}
 	}
-	return e.finish(), err
+	e.nulls = int64(len(def) - len(numbers))
+	body := appendLevels(buffers.Get(9*len(def) + 4096)[:0], def, len(def), e.maxDef)
+	if len(numbers) == 0 {
+		return e.out.writePage(format.DataPage, format.Plain, len(def), body)
+	}
+	values, err := new(delta.BinaryPackedEncoding).EncodeInt64(scratch.Get(9*len(def)+4096), numbers)
+	if err != nil {
+		return err
+	}
+	return e.out.writePage(format.DataPage, format.DeltaBinaryPacked, len(def), append(body, values...))
 }

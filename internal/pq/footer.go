@@ -32,6 +32,7 @@ type leaf struct {
 	physical       format.Type
 	width          int // of a value, or 0 for byte arrays; a boolean takes a byte here
 	maxDef, maxRep byte
+	delta          bool // for a new column, how to encode it
 }
 
 type rowGroup struct {

@@ -1,9 +1,12 @@
 package pq
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"slices"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
 )
 
 // The decoders here fill a slice whose length the page header gave. Those of
@@ -72,11 +75,14 @@ func appendHybrid[T code](dst []byte, values []T, width int) []byte {
 	packed := 0 // where the values start that wait to be packed
 	for i := 0; i < len(values); {
 		end := i + 1
-		for end < len(values) && values[end] == values[i] {
+		for end+worthRepeating <= len(values) && bytes.Equal(buffers.Raw(values[end-1:][:worthRepeating]), buffers.Raw(values[end:][:worthRepeating])) {
+			end += worthRepeating
+		}
+		for (end > i+1 || len(values)-i <= worthRepeating) && end < len(values) && values[end] == values[i] {
 			end++
 		}
-		if end-i < worthRepeating && (i > packed || end < len(values)) {
-			i += (end - i + 31) &^ 31
+		if end-i <= worthRepeating && (i > packed || end < len(values)) {
+			i += worthRepeating
 			continue
 		}
 		dst = binary.AppendUvarint(appendPacked(dst, values[packed:i], width), uint64(end-i)<<1)

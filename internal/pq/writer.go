@@ -116,6 +116,9 @@ func NewWriter(w io.Writer, fields []table.Field, options WriterOptions) *Writer
 	}
 	root := record{text(elementName, "schema")}.encode()
 	out.file = newFileWriter(w, record{i32(fileVersion, 2), list(fileSchema, tStruct, root), text(fileCreatedBy, "robotsieve"), list(fileColumnOrders, tStruct)}, fields)
+	for i := range out.file.added {
+		out.file.added[i].delta = out.file.added[i].physical == format.Int64
+	}
 	return out
 }
 
@@ -146,7 +149,11 @@ func (w *Writer) Write(g *Group) error {
 		return nil
 	}
 	if w.numbered {
-		numbers, err := encodeCount(&w.file.added[0], w.file.rows, g.rows, w.codec, &g.arena)
+		column := table.Column{Type: table.Int64, Ints: buffers.Numbers[int64](&g.arena, g.rows)}
+		for i := range column.Ints {
+			column.Ints[i] = w.file.rows + int64(i)
+		}
+		numbers, err := encodeColumn(&w.file.added[0], &column, w.codec, &g.arena)
 		if err != nil {
 			return err
 		}

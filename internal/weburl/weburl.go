@@ -3,6 +3,8 @@
 package weburl
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"net/netip"
 	"net/url"
 	"strconv"
@@ -10,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/idna"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
 )
 
 // plainHost marks the bytes of a host that is already in its normal form.
@@ -19,6 +23,14 @@ var plainHost = func() (table [256]bool) {
 	}
 	return table
 }()
+
+// notHostBytes sets the high bit of each byte that is not a lower-case letter, a digit, a dot or a hyphen.
+func notHostBytes(word uint64) uint64 {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	low := word &^ highs
+	within := func(first, last uint64) uint64 { return (low + ones*(0x80-first)) &^ (low + ones*(0x7f-last)) }
+	return (^(within('a', 'z') | within('0', '9') | within('-', '.')) | word) & highs
+}
 
 // Split returns a URL's normal origin, and its path and query as written. The
 // results may share raw's memory. Only http and https URLs are ok.
@@ -30,6 +42,14 @@ func Split(raw string) (origin, path string, ok bool) {
 		start = len("http://")
 	}
 	end := start
+	for end+8 <= len(raw) {
+		others := notHostBytes(binary.LittleEndian.Uint64(buffers.Bytes(raw[end:])))
+		if others != 0 {
+			end += bits.TrailingZeros64(others) / 8
+			break
+		}
+		end += 8
+	}
 	for end < len(raw) && plainHost[raw[end]] {
 		end++
 	}

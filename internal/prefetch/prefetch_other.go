@@ -1,0 +1,6 @@
+//go:build (!amd64 && !arm64) || purego
+
+package prefetch
+
+// Line does nothing on this processor.
+func Line(*byte) {}
