@@ -62,7 +62,13 @@ func (s *source) Read(p []byte) (n int, err error) {
 				return 0, io.EOF
 			}
 			s.members = append(s.members, member{s.produced, s.consumed - int64(s.raw.Buffered())})
-			if err = s.gzip.Reset(s.raw); err != nil {
+			// Reset would swallow the start of a member that follows a little garbage.
+			if next, _ := s.raw.Peek(len(gzipMagic)); !bytes.Equal(next, gzipMagic) {
+				err = gzip.ErrHeader
+			} else {
+				err = s.gzip.Reset(s.raw)
+			}
+			if err != nil {
 				break
 			}
 			s.gzip.Multistream(false)

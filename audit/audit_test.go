@@ -1,0 +1,93 @@
+package audit
+
+import (
+	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/robotsieve/robotsieve/internal/storage"
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/internal/weburl"
+	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/robotstxt"
+)
+
+var (
+	keptRuling    = policy.Ruling{Keep: true, Preference: "none", Reason: "no_token", Basis: "retrieval", Refusing: policy.Vendors, Vendors: "A,B", Notes: robotstxt.NearMiss}
+	droppedRuling = policy.Ruling{Preference: "disallow", Reason: "rule", Basis: "retrieval", DecidedBy: "token", Refusing: policy.Token, Rule: "Disallow: /<script>", Line: 2}
+)
+
+// batchOf drops the rows whose path starts with /d.
+func batchOf(urls ...string) *Batch {
+	b := &Batch{Rows: policy.Rows{URLs: urls, Rulings: []policy.Ruling{keptRuling, droppedRuling},
+		Times: make([]int64, len(urls)), Timings: make([]policy.Timing, len(urls)), CapturedAt: make([]int64, len(urls)), Index: make([]int32, len(urls))}}
+	for i, url := range urls {
+		origin, path, _ := weburl.Split(url)
+		if b.Origins, b.Tokens = append(b.Origins, robotsindex.NewOrigin(origin)), append(b.Tokens, 10); strings.HasPrefix(path, "/d") {
+			b.Index[i] = 1
+		}
+	}
+	return b
+}
+
+func report(t testing.TB, batches ...*Batch) (*Summary, string) {
+	t.Helper()
+	ctx, dir := t.Context(), t.TempDir()
+	r := Report{Counts: &Counts{}, Scratch: dir, Workers: 2, Provenance: Provenance{Policy: PolicyInfo{Evaluated: []string{"token", "vendors"}}}}
+	for i, b := range batches {
+		ledger, name := NewLedger(dir), filepath.Join(dir, strconv.Itoa(i))
+		Check(t, ledger.Add(ctx, b))
+		Check(t, storage.Write(ctx, name, "", func(w io.Writer) error { return ledger.WriteOrigins(ctx, w) }))
+		r.Counts.Merge(&ledger.Counts)
+		r.Origins = append(r.Origins, Must(storage.Stat(ctx, name)))
+	}
+	return Must(r.Write(ctx, func(name string, fill func(io.Writer) error) error {
+		return storage.Write(ctx, filepath.Join(dir, name), "", fill)
+	})), dir
+}
+
+type domainRow struct {
+	Domain  string `parquet:"domain"`
+	Rows    int64  `parquet:"rows"`
+	Dropped int64  `parquet:"dropped"`
+	Tokens  int64  `parquet:"tokens"`
+}
+
+func TestReport(t *testing.T) {
+	s, dir := report(t, batchOf("https://a.github.io/", "https://b.github.io/", "http://www.c.example/d<b>", "nonsense"),
+		batchOf("https://c.example/", "https://192.0.2.1/", "https://"+strings.Repeat("long.", 20)+"c.example/d"))
+	domains := Must(parquet.ReadFile[domainRow](filepath.Join(dir, DomainsName)))
+	slices.SortFunc(domains, func(a, b domainRow) int { return strings.Compare(a.Domain, b.Domain) })
+	Equal(t, "domains", domains, []domainRow{{invalidDomain, 1, 0, 10}, {"192.0.2.1", 1, 0, 10}, {"a.github.io", 1, 0, 10}, {"b.github.io", 1, 0, 10}, {"c.example", 3, 2, 30}})
+	Equal(t, "top domains", Read(dir, "top-domains.csv"), "rank,domain,rows,tokens,bytes\n1,github.io,2,20,0\n")
+	Equal(t, "unbalanced", s.Unbalanced(), nil)
+	Equal(t, "what if", [4]int64{s.WhatIf[0].Rows, s.WhatIf[1].Kept, s.WhatIf[2].Rows, s.VendorTokens["B"].Rows}, [4]int64{2, 5, 7, 5})
+	Equal(t, "failed opt-outs", s.FailedOptOuts.Kinds["near_miss"].Rows, 5)
+	Says(t, s.Warnings[0], "predates", "would drop 5 rows")
+	page := Read(dir, PageName)
+	Says(t, page, "2 of 7 rows (28.6%) were dropped", "/d&lt;b&gt;", "Disallow: /&lt;script&gt;", "not legal advice")
+}
+
+// One stripe gets every origin here, so that it spills.
+func TestManyOrigins(t *testing.T) {
+	var urls []string
+	for i := 0; len(urls) < 70000; i++ {
+		if origin := "https://" + strconv.Itoa(i) + ".example"; robotsindex.NewOrigin(origin).Hash>>(64-stripeBits) == 0 {
+			urls = append(urls, origin+"/d"+strings.Repeat("<", len(urls)%2*2000))
+		}
+	}
+	s, dir := report(t, batchOf(append(urls, urls[:10]...)...), batchOf(urls[:5]...))
+	counts := map[int64]int{}
+	for _, row := range Must(parquet.ReadFile[domainRow](filepath.Join(dir, DomainsName))) {
+		counts[row.Rows]++
+	}
+	Equal(t, "domains by rows", counts, map[int64]int{1: 69990, 2: 5, 3: 5})
+	Equal(t, "the largest", s.Domains.Largest[0].Rows, 3)
+	Equal(t, "the page is under 2 MB", len(Read(dir, PageName)) < 2e6, true)
+}

@@ -1,0 +1,12 @@
+# FineWeb, as Parquet. Use it with: filter run --config fineweb.yaml
+# The keys are the flags of filter run, and flags win. Paths start at this file's folder.
+inputs:
+  - s3://my-bucket/fineweb/data/
+index: s3://my-bucket/robots-index
+out: s3://my-bucket/fineweb-filtered
+
+# These crawls predate the token, so the default policy would drop nothing.
+policy: cautious
+write: [kept, verdicts]
+group_by: [dump, language]
+max_unknown: 30%

@@ -1,0 +1,49 @@
+package pipeline
+
+import (
+	"path/filepath"
+	"testing"
+
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+// agree compares verdict columns with the want_ columns of a file of pages.
+func agree(t *testing.T, robots []string, pages string, rows int64, names ...string) {
+	t.Helper()
+	ctx, out := t.Context(), t.TempDir()
+	Must(Run(ctx, Job{Robots: robots, Inputs: []string{pages}, Out: out, Write: []string{"annotated"}}))
+	columns := []string{"url"}
+	for _, name := range names {
+		columns = append(columns, "want_"+name, "robots_"+name)
+	}
+	cursor := Must(sources.NewCursor(ctx, &Must(sources.FindCorpus(ctx, []string{filepath.Join(out, "annotated")}))[0], columns...))
+	defer cursor.Close()
+	for cursor.Next() == nil {
+		for i, name := range names {
+			Equal(t, cursor.Text(0)+" "+name, cursor.Text(2+2*i), cursor.Text(1+2*i))
+		}
+	}
+	Equal(t, "rows", cursor.Row+1, rows)
+}
+
+func TestSharedCases(t *testing.T) {
+	for _, pages := range []string{"cases/pages.parquet", "cases/pages.jsonl"} {
+		agree(t, []string{Shared(t, "cases/snapshots.jsonl")}, Shared(t, pages), 55, "preference", "reason")
+	}
+}
+
+func TestRealCaptures(t *testing.T) {
+	agree(t, []string{Shared(t, "real/robots"), Shared(t, "real/warc")}, Shared(t, "real/pages.parquet"), 55145, "preference", "reason", "certainty", "vendors")
+}
+
+func TestRealCorpora(t *testing.T) {
+	job := example(t)
+	job.Inputs, job.AssumeTime, job.Policy = []string{Shared(t, "real/corpus")}, "2024-01-01", "cautious"
+	result := Must(Run(t.Context(), job))
+	Equal(t, "reasons", result.Reason, map[string]int64{"no_capture": result.Rows.Read})
+	for _, in := range result.Provenance.Inputs {
+		Equal(t, in.Path+" is on an assumed time", in.Rows.AssumedTime > 0, in.Path == "dpk-cc-12.parquet")
+	}
+	Must(Verify(t.Context(), job.Out, VerifyOptions{Index: job.Index}))
+}

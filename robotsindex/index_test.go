@@ -1,0 +1,195 @@
+package robotsindex
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/robotsieve/robotsieve/internal/storage"
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+)
+
+func sampleFetches() []fetch { return randomFetches(rand.New(rand.NewPCG(99, 0))) }
+
+// The fixture was written by the first release, from sampleFetches in two calls. Never write it again.
+func TestFormat1StillOpens(t *testing.T) {
+	dir := Repo("testdata/formats/index-1")
+	Equal(t, "answers", Must(answersOf(t.Context(), dir)), modelAnswers(sampleFetches()))
+	Equal(t, "captures", infoOf(t.Context(), dir).Captures, 160)
+	Equal(t, "versions; a new one needs a fixture of its own", [2]int{formatVersion, rulesVersion}, [2]int{1, 1})
+}
+
+func TestDamageGivesTheRightAnswerOrAnError(t *testing.T) {
+	ctx, dir, fetches := t.Context(), t.TempDir(), sampleFetches()
+	Must(Add(ctx, dir, split(fetches, 100), BuildOptions{}))
+	want := modelAnswers(fetches)
+	for _, file := range Must(storage.Expand(ctx, dir)) {
+		whole := []byte(Read(file.Name))
+		check := func(what string) {
+			got, err := answersOf(ctx, dir)
+			if err == nil {
+				Equal(t, what, got, want)
+			} else if !errors.Is(err, ErrDamaged) {
+				t.Fatalf("%s: %v", what, err)
+			}
+		}
+		for i := 0; i < len(whole); i += 1 + min(i, len(whole)-i)/40 {
+			flipped := bytes.Clone(whole)
+			flipped[i] ^= 1 << (i % 8)
+			for _, data := range [][]byte{flipped, whole[:i]} {
+				Write(t, dir, file.Rel, data)
+				check(fmt.Sprint(file.Rel, " at ", i))
+			}
+		}
+		Check(t, os.Remove(file.Name))
+		check(file.Rel + " removed")
+		Write(t, dir, file.Rel, whole)
+	}
+}
+
+func many(n int) []fetch {
+	fetches := make([]fetch, n)
+	for i := range fetches {
+		fetches[i] = fetch{url: origin(i) + "/robots.txt", time: 5, status: 200, body: fmt.Sprint("User-agent: a\nDisallow: /", i%5000)}
+	}
+	return fetches
+}
+
+// Here a layer has several segments, and a segment many checksums.
+func TestLargerIndex(t *testing.T) {
+	ctx, dir, fetches := t.Context(), t.TempDir(), many(70000)
+	Must(Add(ctx, dir, split(fetches[:69000], 40000), BuildOptions{Memory: 4 << 20}))
+	Must(Add(ctx, dir, []Source{source("rest", fetches[69000:]...)}, BuildOptions{}))
+	Must(Compact(ctx, dir, BuildOptions{}))
+	Equal(t, "segments", infoOf(ctx, dir).Segments, 4)
+	lookUp := func() error {
+		x := Must(Open(ctx, dir))
+		defer x.Close()
+		h := x.NewHistory(false)
+		for i, f := range fetches {
+			var c Capture
+			found := h.Load(NewOrigin(origin(i))) && h.InEffect(5, &c)
+			if text := string(h.Text(h.Extract(&c, i%2 == 0))); h.Err() == nil && (!found || text != f.body) {
+				t.Fatalf("origin %d has %q", i, text)
+			}
+		}
+		return errors.Join(h.Err(), x.Verify())
+	}
+	Check(t, lookUp())
+	name := Must(filepath.Glob(filepath.Join(dir, "layers/*/00002.seg")))[0]
+	data := []byte(Read(name))
+	data[len(data)/2] ^= 1
+	Write(t, "", name, data)
+	Fails(t, lookUp(), "a checksum fails", "does not match its SHA-256")
+}
+
+func TestAddingTwiceChangesNothing(t *testing.T) {
+	ctx, dir := t.Context(), t.TempDir()
+	Must(Add(ctx, dir, []Source{source("a", many(3)...)}, BuildOptions{}))
+	before := Sums(ctx, dir)
+	added := Must(Add(ctx, dir, []Source{source("a"), source("a copy", many(3)...)}, BuildOptions{}))
+	Equal(t, "added", added, Added{Sources: 2, Known: 2})
+	_, err := Add(ctx, dir, []Source{source("good", many(9)...), source("bad", fetch{url: "?"})}, BuildOptions{})
+	Fails(t, err, "bad: ")
+	Equal(t, "files", Sums(ctx, dir), before)
+}
+
+func TestWritersAndReadersAtOnce(t *testing.T) {
+	dir, fetches := t.TempDir(), sampleFetches()
+	sources := split(fetches, 20)
+	Must(Add(t.Context(), dir, sources[:1], BuildOptions{}))
+	Check(t, storage.Each(t.Context(), 2*len(sources), func(ctx context.Context, i int) error {
+		_, addErr := Add(ctx, dir, sources[i/2:i/2+1], BuildOptions{})
+		_, compactErr := Compact(ctx, dir, BuildOptions{})
+		x, err := Open(ctx, dir)
+		if err == nil {
+			err = x.Close()
+		}
+		return errors.Join(addErr, compactErr, err)
+	}))
+	Equal(t, "captures", infoOf(t.Context(), dir).Captures, 160)
+	Equal(t, "answers", Must(answersOf(t.Context(), dir)), modelAnswers(fetches))
+}
+
+func TestEachStorageCallFailsInTurn(t *testing.T) {
+	fetches := sampleFetches()
+	sources, want := split(fetches, 45), modelAnswers(fetches)
+	steps := []func(context.Context, string) error{
+		func(ctx context.Context, dir string) error {
+			return errorOf(Add(ctx, dir, sources[:2], BuildOptions{}))
+		},
+		func(ctx context.Context, dir string) error {
+			return errorOf(Add(ctx, dir, sources[2:], BuildOptions{Shards: 1}))
+		},
+		func(ctx context.Context, dir string) error { return errorOf(Merge(ctx, dir, BuildOptions{})) },
+		func(ctx context.Context, dir string) error { return errorOf(Compact(ctx, dir, BuildOptions{})) },
+	}
+	for failing := int32(1); ; failing++ {
+		var calls atomic.Int32
+		ctx, dir := storage.With(t.Context(), storage.Options{Fault: func(string, string) error {
+			if calls.Add(1) == failing {
+				return syscall.ENOSPC
+			}
+			return nil
+		}}), t.TempDir()
+		for _, step := range steps {
+			if step(ctx, dir) != nil {
+				Check(t, step(ctx, dir))
+			}
+		}
+		Equal(t, fmt.Sprint("call ", failing), Must(answersOf(t.Context(), dir)), want)
+		if Equal(t, "captures", infoOf(t.Context(), dir).Captures, 160); calls.Load() < failing {
+			return
+		}
+	}
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+func TestMergeNamesMissingShards(t *testing.T) {
+	ctx, dir, sources := t.Context(), t.TempDir(), split(many(9), 3)
+	Must(Add(ctx, dir, sources, BuildOptions{Shard: 1, Shards: 3}))
+	Fails(t, errorOf(Merge(ctx, dir, BuildOptions{})), "0/3, 2/3")
+	Fails(t, errorOf(Open(ctx, dir)), "no finished index")
+	Must(Add(ctx, dir, sources, BuildOptions{Shards: 1}))
+	Equal(t, "another number of shards", Must(Merge(ctx, dir, BuildOptions{})).Captures, 9)
+}
+
+func TestOnlySomeSites(t *testing.T) {
+	ctx, dir, sites := t.Context(), t.TempDir(), &Sites{}
+	sites.Add("https://a.example/page")
+	file := func(url string) fetch { return fetch{url: url, status: 200} }
+	Must(Add(ctx, dir, []Source{source("first", fetch{url: "http://www.a.example/robots.txt", status: 301, location: "https://cdn.example/r"},
+		file("https://b.example/robots.txt"), file("https://a.example/page"))}, BuildOptions{Sites: sites}))
+	Must(Add(ctx, dir, []Source{source("second", file("https://cdn.example/r"), file("https://cdn.example/s"))}, BuildOptions{Sites: sites}))
+	x := Must(Open(ctx, dir))
+	defer x.Close()
+	var kept []string
+	Check(t, x.Export(ctx, func(r *Record) error {
+		kept = append(kept, strings.Clone(r.URL))
+		return nil
+	}))
+	Equal(t, "kept", kept, []string{"http://www.a.example/robots.txt", "https://cdn.example/r"})
+}
+
+func TestOtherVersionsAreRefusedByName(t *testing.T) {
+	ctx, dir := t.Context(), t.TempDir()
+	Must(Add(ctx, dir, split(many(3), 3), BuildOptions{}))
+	m := Must(readManifest(ctx, dir))
+	m.Layers[0].Rules = 0
+	Write(t, dir, manifestName, seal(m))
+	Fails(t, errorOf(Open(ctx, dir)), "version 0", "version 1", "compact")
+	Must(Compact(ctx, dir, BuildOptions{}))
+	Equal(t, "captures", infoOf(ctx, dir).Captures, 3)
+	m.Format = 2
+	Write(t, dir, manifestName, seal(m))
+	Fails(t, errorOf(Open(ctx, dir)), "format 2", "format 1")
+}
