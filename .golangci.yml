@@ -12,6 +12,7 @@ linters:
         - (io.ReadCloser).Close
         - (net.Listener).Close
         - os.RemoveAll
+        - (*github.com/robotsieve/robotsieve/internal/storage.stream).Close
         - (*github.com/robotsieve/robotsieve/robotsindex.Index).Close
     misspell:
       ignore-rules: [dissallow, dissalow, disalow]

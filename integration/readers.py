@@ -100,7 +100,8 @@ def write(folder: Path) -> None:
 def report(out: Path) -> None:
     summary = json.loads((out / "report/summary.json").read_text())
     for kind, key in (("kept", "kept"), ("dropped", "dropped"), ("annotated", "read"), ("verdicts", "read")):
-        digest = duckdb.read_parquet(str(out / kind / "*.parquet")).aggregate("count(*), min(columns(*))").fetchall()
+        files = duckdb.read_parquet(str(out / kind / "*.parquet"))
+        digest = files.aggregate("count(*), min(hash(columns(*)))").fetchall()
         assert digest[0][0] == pq.read_table(out / kind).num_rows == summary["rows"][key], kind
     verdicts = duckdb.read_parquet(str(out / "verdicts/*.parquet"))
     names = ["preference", "reason", "decided_by", "vendors", "basis", "certainty", "content_usage", "content_signal"]

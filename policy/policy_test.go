@@ -173,7 +173,7 @@ keep;c.example;2026-01-01;;from January
 	}
 	for csv, says := range map[string]string{
 		"action,match\nallow,a.example": "line 2: action", "action,match\n\ndrop,a.example/p": "line 3: match",
-		"action,match,until\nkeep,a.example,01/02/2027": "swapped", "action,match,from,untill\n": "header",
+		"action,match,until\nkeep,a.example,01/02/2027": "swapped", "action,match,from,ends\n": "header",
 	} {
 		_, err := withOverrides(t, csv)
 		Fails(t, err, "o.csv", says)

@@ -34,7 +34,7 @@ func openSegment(name string, info *segmentInfo, l *layer) (*segment, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }() // the mapping outlives it
 	stat, err := file.Stat()
 	if err != nil {
 		return nil, err

@@ -124,7 +124,7 @@ func (a *app) say(format string, args ...any) {
 
 func (a *app) sayError(err error) {
 	parts := []error{err}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Contains(err.Error(), "\n") { //nolint:errorlint // only the outermost list is wanted
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Contains(err.Error(), "\n") {
 		parts = joined.Unwrap()
 	}
 	for _, part := range parts {

@@ -47,7 +47,7 @@ type contents struct {
 }
 
 func (p *page) usesDictionary() bool {
-	return p.encoding == format.RLEDictionary || p.encoding == format.PlainDictionary
+	return p.encoding == format.RLEDictionary || p.encoding == format.PlainDictionary //nolint:staticcheck // files still have it
 }
 
 // parsePage reads the page that b starts with. If b is too short it fails with

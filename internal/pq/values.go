@@ -19,7 +19,7 @@ func (p *page) decodeValues(l *leaf, data []byte, arena *buffers.Arena) (err err
 	integers := l.physical == format.Int32 || l.physical == format.Int64
 	arrays := l.physical == format.ByteArray || l.physical == format.FixedLenByteArray
 	switch {
-	case encoding == format.RLEDictionary || encoding == format.PlainDictionary:
+	case encoding != format.Plain && p.usesDictionary():
 		if len(data) == 0 {
 			return errValuesShort
 		}

@@ -42,7 +42,8 @@ func (p Parser) parseSpelled(text string) (int64, error) {
 }
 
 func (s *spelling) read(text string) bool {
-	for ok := true; text != ""; {
+	for text != "" {
+		var ok bool
 		digits, afterDigits := span(text, isDigit)
 		word, afterWord := span(text, isLetter)
 		switch {
