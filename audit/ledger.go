@@ -211,7 +211,7 @@ func (t *originTable) addRare(i int, m mark, bytes, tokens int64) {
 
 func (t *originTable) grow() {
 	old := *t
-	t.bits = min(max(t.bits+2, 8), maxStripeBits)
+	t.bits = max(t.bits+1, 8)
 	if t.slots = buffers.Zeros[originSlot](1 << t.bits); old.rare != nil {
 		t.rare = buffers.Zeros[[figureCount - tokensFigure]int64](len(t.slots))
 	}

@@ -15,32 +15,39 @@ func (f *File) ContentUsage(agent string) *RuleSet { return f.content(usageLine,
 func (f *File) ContentSignal(agent string) *RuleSet { return f.content(signalLine, agent) }
 
 func (f *File) content(kind lineKind, agent string) *RuleSet {
-	lines, named := f.contentOf(agent)
+	lines, named := f.contentOf(kind, agent)
 	if !named {
-		lines, _ = f.contentOf(Wildcard)
-		lines = append(lines, f.loose...)
+		lines, _ = f.contentOf(kind, Wildcard)
+		lines = appendKind(lines, f.loose, kind)
 	}
-	var entries []entry
-	for _, l := range lines {
-		if l.kind == kind {
-			pattern, stance := readContent(l)
-			// On a tie a no beats a yes, and a yes beats silence: the order of the constants.
-			entries = append(entries, newEntry(l, pattern, stance, uint8(stance)))
-		}
-	}
-	if entries == nil {
+	if lines == nil {
 		return nil
 	}
-	return compile(entries, false)
+	b := newBuilder(lines, false)
+	for i := range lines {
+		pattern, stance := readContent(lines[i])
+		// On a tie a no beats a yes, and a yes beats silence: the order of the constants.
+		b.add(&lines[i], pattern, stance, uint8(stance))
+	}
+	return b.finish()
 }
 
-func (f *File) contentOf(token string) (lines []line, named bool) {
+func (f *File) contentOf(kind lineKind, token string) (lines []line, named bool) {
 	for i := range f.blocks {
 		if b := &f.blocks[i]; b.names(token) {
-			lines, named = append(lines, b.content...), true
+			lines, named = appendKind(lines, b.body, kind), true
 		}
 	}
 	return lines, named
+}
+
+func appendKind(lines, from []line, kind lineKind) []line {
+	for i := range from {
+		if from[i].kind == kind {
+			lines = append(lines, from[i])
+		}
+	}
+	return lines
 }
 
 func readContent(l line) (pattern string, stance Stance) {

@@ -27,34 +27,41 @@ type File struct {
 // the lines after it. A group of RFC 9309 is ended by a rule only, so it may
 // span several blocks, the last of which holds its rules.
 type block struct {
-	agents  []string
-	rules   []line
-	content []line
+	agents, body []line
+	hasRules     bool
 }
 
 func (b *block) names(token string) bool {
-	return slices.ContainsFunc(b.agents, func(value string) bool { return names(value, token) })
+	for i := range b.agents {
+		if names(b.agents[i].value, token) {
+			return true
+		}
+	}
+	return false
 }
 
 // Parse reads a robots.txt. The File does not keep body.
 func Parse(body []byte) *File {
-	f := &File{compiled: map[string]*RuleSet{}}
-	var open *block
-	for number, raw := range Lines(string(Clip(body))) {
-		switch l := readLine(number, raw); {
-		case l.kind == agentLine:
-			if open == nil || len(open.rules)+len(open.content) > 0 {
-				f.blocks = append(f.blocks, block{})
-				open = &f.blocks[len(f.blocks)-1]
-			}
-			open.agents = append(open.agents, l.value)
-		case l.kind.isContent() && open == nil:
-			f.loose = append(f.loose, l)
-		case l.kind.isContent():
-			open.content = append(open.content, l)
-		case l.kind.isRule() && open != nil:
-			open.rules = append(open.rules, l)
+	text := string(Clip(body))
+	lines := make([]line, 0, min(strings.Count(text, ":"), 1024))
+	for number, raw := range Lines(text) {
+		if l := readLine(number, raw); l.kind > otherLine {
+			lines = append(lines, l)
 		}
+	}
+	cutRun := func(agents bool) (run []line) {
+		n := 0
+		for n < len(lines) && (lines[n].kind == agentLine) == agents {
+			n++
+		}
+		run, lines = lines[:n:n], lines[n:]
+		return run
+	}
+	f := &File{loose: cutRun(false)}
+	for len(lines) > 0 {
+		b := block{agents: cutRun(true), body: cutRun(false)}
+		b.hasRules = slices.ContainsFunc(b.body, func(l line) bool { return l.kind.isRule() })
+		f.blocks = append(f.blocks, b)
 	}
 	return f
 }
@@ -81,14 +88,13 @@ func (f *File) crawlRules(token string, contentEndsRun bool) *RuleSet {
 }
 
 func (f *File) rules(token string, contentEndsRun bool) *RuleSet {
-	var chosen []*block
-	var key []byte
+	chosen, key := make([]*block, 0, 8), make([]byte, 0, 16)
 	named, inGroup := false, false
 	for i := range f.blocks {
 		b := &f.blocks[i]
 		inGroup = inGroup && !contentEndsRun || b.names(token)
 		named = named || inGroup
-		if inGroup && len(b.rules) > 0 {
+		if inGroup && b.hasRules {
 			chosen, key = append(chosen, b), binary.AppendUvarint(key, uint64(i))
 			inGroup = false
 		}
@@ -98,25 +104,41 @@ func (f *File) rules(token string, contentEndsRun bool) *RuleSet {
 	}
 	set := f.compiled[string(key)]
 	if set == nil {
-		var entries []entry
-		for _, b := range chosen {
-			for _, l := range b.rules {
-				if l.value != "" {
-					entries = append(entries, ruleEntry(l))
-				}
-			}
+		if set = compileRules(bodiesOf(chosen)); f.compiled == nil {
+			f.compiled = map[string]*RuleSet{}
 		}
-		set = compile(entries, true)
 		f.compiled[string(key)] = set
 	}
 	return set
 }
 
-func ruleEntry(l line) entry {
-	if l.kind == allowLine {
-		return newEntry(l, l.value, Allow, 1)
+func bodiesOf(blocks []*block) (lines []line) {
+	if len(blocks) == 1 {
+		return blocks[0].body
 	}
-	return newEntry(l, l.value, Disallow, 0)
+	size := 0
+	for _, b := range blocks {
+		size += len(b.body)
+	}
+	lines = make([]line, 0, size)
+	for _, b := range blocks {
+		lines = append(lines, b.body...)
+	}
+	return lines
+}
+
+func compileRules(lines []line) *RuleSet {
+	b := newBuilder(lines, true)
+	for i := range lines {
+		switch l := &lines[i]; {
+		case l.value == "":
+		case l.kind == allowLine:
+			b.add(l, l.value, Allow, 1)
+		case l.kind == disallowLine:
+			b.add(l, l.value, Disallow, 0)
+		}
+	}
+	return b.finish()
 }
 
 // Stance is what a line says about the paths that it matches.
@@ -134,9 +156,4 @@ type Rule struct {
 	Text   string // as written, without its comment; always valid UTF-8
 	Line   int32  // from 1
 	Stance Stance
-}
-
-func newRule(l line, stance Stance) Rule {
-	// The clone lets go of the rest of the file.
-	return Rule{Text: strings.Clone(strings.ToValidUTF8(l.text, "\uFFFD")), Line: l.number, Stance: stance}
 }

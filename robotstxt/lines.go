@@ -127,11 +127,14 @@ func names(value, token string) bool {
 	if token == Wildcard {
 		return value == Wildcard || len(value) > 1 && value[0] == '*' && isSpace(value[1])
 	}
+	if len(value) < len(token) || token == "" || toLower(value[0]) != toLower(token[0]) {
+		return false
+	}
 	run := 0
 	for run < len(value) && (isAlphanumeric(value[run]) || value[run] == '_' || value[run] == '-') {
 		run++
 	}
-	return token != "" && (equalFold(value, token) || equalFold(value[:run], token))
+	return equalFold(value, token) || equalFold(value[:run], token)
 }
 
 // equalFold folds ASCII only: Unicode folding would let the Kelvin sign spell a k.

@@ -6,56 +6,114 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/prefixes"
 )
 
 // RuleSet is a compiled list of rules, safe for concurrent use. A nil RuleSet
-// matches nothing.
+// matches nothing. A run holds very many, so each takes few allocations.
 type RuleSet struct {
 	// entries are sorted by head, and within one head from strongest to weakest.
 	entries []entry
+	text    string // of the rules and of their patterns' parts
+	pieces  []span
 	heads   prefixes.Set
 	starts  []int32 // head i owns entries[starts[i]:starts[i+1]]
 	scanner *scanner
-	size    int
 	// sparesRobotsFile is set for Allow and Disallow rules, which never cover /robots.txt.
 	sparesRobotsFile bool
 }
 
+type span struct{ from, to int32 }
+
+func (s span) len() int { return int(s.to - s.from) }
+
+func (s *RuleSet) at(part span) string { return s.text[part.from:part.to] }
+
 // An entry is a rule with its pattern cut at the wildcards.
 type entry struct {
 	Rule
-	head     string   // what the path starts with
-	pieces   []string // what follows, in order, anywhere
-	tail     string   // what an anchored pattern with a wildcard ends with
-	strength uint64   // length, then the rank on a tie, then the earlier line
-	pieceIDs []int32  // the pieces as the set's scanner knows them
-	exact    bool     // anchored without a wildcard
+	strength uint64 // length, then the rank on a tie, then the earlier line
+	needs    uint64 // the letters of the pieces and the tail
+	head     span   // what the path starts with
+	pieces   span   // of the set's: what follows, in order, anywhere
+	tail     span   // what an anchored pattern with a wildcard ends with
+	exact    bool   // anchored without a wildcard
 }
 
-func newEntry(l line, pattern string, stance Stance, rank uint8) entry {
-	e := entry{Rule: newRule(l, stance)}
-	length := 0
-	pattern, anchored := strings.CutSuffix(strings.Clone(pattern), "$")
+// letterBits gives the bytes that patterns look for, such as ? and =, bits of their own.
+var letterBits = func() (table [256]uint64) {
+	const own = "abcdefghijklmnopqrstuvwxyz?=&%._-/,;:+~!@()[]"
+	for c := range table {
+		table[c] = 1 << (len(own) + c%(64-len(own)))
+	}
+	for i := range len(own) {
+		table[own[i]] = 1 << i
+	}
+	return table
+}()
+
+func lettersOf(text string) (letters uint64) {
+	for i := range len(text) {
+		letters |= letterBits[text[i]]
+	}
+	return letters
+}
+
+// A builder gathers the rules of one set.
+type builder struct {
+	set     *RuleSet
+	text    []byte
+	written []span // each rule's line
+}
+
+func newBuilder(lines []line, sparesRobotsFile bool) builder {
+	size, wildcards := 0, 0
+	for i := range lines {
+		size, wildcards = size+len(lines[i].text), wildcards+strings.Count(lines[i].value, "*")
+	}
+	return builder{&RuleSet{entries: make([]entry, 0, len(lines)), pieces: make([]span, 0, wildcards), sparesRobotsFile: sparesRobotsFile},
+		make([]byte, 0, size), make([]span, 0, len(lines))}
+}
+
+func (b *builder) keep(text string) span {
+	b.text = append(b.text, text...)
+	return span{int32(len(b.text) - len(text)), int32(len(b.text))}
+}
+
+// keepPart finds a part that was normal already within the rule's own line.
+func (b *builder) keepPart(part string, within span, skip int) span {
+	normal := normalize(part)
+	if from := int(within.from) + skip; skip >= 0 && from+len(normal) <= int(within.to) && string(b.text[from:from+len(normal)]) == normal {
+		return span{int32(from), int32(from + len(normal))}
+	}
+	return b.keep(normal)
+}
+
+func (b *builder) add(l *line, pattern string, stance Stance, rank uint8) {
+	s, written := b.set, b.keep(strings.ToValidUTF8(l.text, "\uFFFD"))
+	e := entry{Rule: Rule{Line: l.number, Stance: stance}, pieces: span{from: int32(len(s.pieces))}}
+	length, skip := 0, len(l.text)-len(l.value)
+	pattern, anchored := strings.CutSuffix(pattern, "$")
 	if anchored {
 		length++
 	}
-	head, rest, wild := strings.Cut(pattern, "*")
-	e.head, e.exact = normalize(head), anchored && !wild
-	length += len(e.head)
+	part, rest, wild := strings.Cut(pattern, "*")
+	e.head, e.exact = b.keepPart(part, written, skip), anchored && !wild
+	length += e.head.len()
 	for more := wild; more; {
-		var piece string
-		piece, rest, more = strings.Cut(rest, "*")
-		piece = normalize(piece)
-		length += 1 + len(piece)
-		if anchored && !more {
+		skip += len(part) + 1
+		part, rest, more = strings.Cut(rest, "*")
+		piece := b.keepPart(part, written, skip)
+		length += 1 + piece.len()
+		if e.needs |= lettersOf(buffers.String(b.text[piece.from:piece.to])); anchored && !more {
 			e.tail = piece
-		} else if piece != "" {
-			e.pieces = append(e.pieces, piece)
+		} else if piece.len() > 0 {
+			s.pieces = append(s.pieces, piece)
 		}
 	}
-	e.strength = uint64(length)<<34 | uint64(rank)<<32 | uint64(^uint32(l.number))
-	return e
+	e.pieces.to, e.strength = int32(len(s.pieces)), uint64(length)<<34|uint64(rank)<<32|uint64(^uint32(l.number))
+	s.entries, b.written = append(s.entries, e), append(b.written, written)
 }
 
 // scanAbove is the work of a plain search, in pieces times bytes of path, above
@@ -65,26 +123,25 @@ const scanAbove = 1 << 16
 // manyPieces is the number of pieces from which a set gets a scanner.
 const manyPieces = 512
 
-func compile(entries []entry, sparesRobotsFile bool) *RuleSet {
-	slices.SortFunc(entries, func(a, b entry) int {
-		return cmp.Or(strings.Compare(a.head, b.head), cmp.Compare(b.strength, a.strength))
-	})
-	s := &RuleSet{entries: entries, sparesRobotsFile: sparesRobotsFile}
-	s.size = int(unsafe.Sizeof(*s)) + cap(entries)*int(unsafe.Sizeof(entry{}))
-	var heads []string
-	pieces := 0
-	for i := range entries {
-		e := &entries[i]
-		if i == 0 || e.head != entries[i-1].head {
-			heads, s.starts = append(heads, e.head), append(s.starts, int32(i))
-		}
-		pieces += len(e.pieces)
-		s.size += 2*len(e.Text) + 16*cap(e.pieces) + 32
+func (b *builder) finish() *RuleSet {
+	s := b.set
+	s.text = buffers.String(b.text)
+	for i := range s.entries {
+		s.entries[i].Text = s.at(b.written[i])
 	}
-	s.heads, s.starts = prefixes.New(heads), append(s.starts, int32(len(entries)))
-	if pieces >= manyPieces {
-		s.scanner = newScanner(entries)
-		s.size += s.scanner.size()
+	slices.SortFunc(s.entries, func(a, b entry) int {
+		return cmp.Or(strings.Compare(s.at(a.head), s.at(b.head)), cmp.Compare(b.strength, a.strength))
+	})
+	heads := make([]string, 0, len(s.entries))
+	s.starts = make([]int32, 0, len(s.entries)+1)
+	for i := range s.entries {
+		if head := s.at(s.entries[i].head); i == 0 || head != heads[len(heads)-1] {
+			heads, s.starts = append(heads, head), append(s.starts, int32(i))
+		}
+	}
+	s.heads, s.starts = prefixes.New(heads), append(s.starts, int32(len(s.entries)))
+	if len(s.pieces) >= manyPieces {
+		s.scanner = newScanner(s)
 	}
 	return s
 }
@@ -94,7 +151,11 @@ func (s *RuleSet) Size() int {
 	if s == nil {
 		return 0
 	}
-	return s.size
+	size := int(unsafe.Sizeof(*s)) + len(s.text) + cap(s.entries)*int(unsafe.Sizeof(entry{})+24) + 8*cap(s.pieces)
+	if s.scanner != nil {
+		size += s.scanner.size()
+	}
+	return size
 }
 
 // Match returns the rule that wins for path, or nil if none matches.
@@ -104,16 +165,20 @@ func (s *RuleSet) Match(path Path) *Rule {
 	}
 	text := string(path)
 	var found *occurrences
-	if s.scanner != nil && len(text)*s.scanner.uses > scanAbove {
+	if s.scanner != nil && len(text)*len(s.pieces) > scanAbove {
 		if found = s.scanner.scan(text); found != nil {
 			defer s.scanner.release(found)
 		}
 	}
 	var best *Rule
-	var strength uint64
+	var strength, letters uint64
 	for h := s.heads.Longest(text); h >= 0; h = s.heads.Shorter(h) {
 		for i := s.starts[h]; i < s.starts[h+1] && s.entries[i].strength > strength; i++ {
-			if e := &s.entries[i]; e.matches(text, found) {
+			e := &s.entries[i]
+			if e.needs != 0 && letters == 0 {
+				letters = lettersOf(text)
+			}
+			if e.needs&^letters == 0 && s.matches(e, text, found) {
 				best, strength = &e.Rule, e.strength
 			}
 		}
@@ -123,19 +188,19 @@ func (s *RuleSet) Match(path Path) *Rule {
 
 // matches is given a path that starts with the head. The leftmost place for
 // each piece leaves the most room for the rest, so nothing is tried twice.
-func (e *entry) matches(path string, found *occurrences) bool {
-	at, end := len(e.head), len(path)-len(e.tail)
+func (s *RuleSet) matches(e *entry, path string, found *occurrences) bool {
+	at, end := e.head.len(), len(path)-e.tail.len()
 	switch {
 	case e.exact:
 		return at == end
-	case found != nil && !found.hasAll(e.pieceIDs), end < at, path[end:] != e.tail:
+	case found != nil && !found.hasAll(s.scanner.ids[e.pieces.from:e.pieces.to]), end < at, path[end:] != s.at(e.tail):
 		return false
 	}
-	for i, piece := range e.pieces {
-		if found != nil {
-			at = found.nextEnd(e.pieceIDs[i], at+len(piece))
-		} else if skip := strings.Index(path[at:end], piece); skip >= 0 {
-			at += skip + len(piece)
+	for i := e.pieces.from; i < e.pieces.to; i++ {
+		if piece := s.pieces[i]; found != nil {
+			at = found.nextEnd(s.scanner.ids[i], at+piece.len())
+		} else if skip := strings.Index(path[at:end], s.at(piece)); skip >= 0 {
+			at += skip + piece.len()
 		} else {
 			return false
 		}

@@ -14,8 +14,8 @@ import (
 type scanner struct {
 	// Nodes are in breadth-first order, which keeps a node's children together.
 	nodes  []node
-	labels []byte // the byte that leads to each node
-	uses   int    // pieces in all patterns, repeats included
+	labels []byte  // the byte that leads to each node
+	ids    []int32 // for each of the set's pieces; equal pieces have one
 	pool   sync.Pool
 }
 
@@ -26,26 +26,18 @@ type node struct {
 	piece                int32
 }
 
-func newScanner(entries []entry) *scanner {
-	s := &scanner{nodes: []node{{}}, labels: []byte{0}}
+func newScanner(set *RuleSet) *scanner {
+	s := &scanner{nodes: []node{{}}, labels: []byte{0}, ids: make([]int32, len(set.pieces))}
 	ids := map[string]int32{}
-	for i := range entries {
-		for _, piece := range entries[i].pieces {
-			ids[piece] = 0
-			s.uses++
-		}
+	for _, piece := range set.pieces {
+		ids[set.at(piece)] = 0
 	}
 	sorted := slices.Sorted(maps.Keys(ids))
 	for id, piece := range sorted {
 		ids[piece] = int32(id)
 	}
-	all := make([]int32, 0, s.uses)
-	for i := range entries {
-		start := len(all)
-		for _, piece := range entries[i].pieces {
-			all = append(all, ids[piece])
-		}
-		entries[i].pieceIDs = all[start:]
+	for i, piece := range set.pieces {
+		s.ids[i] = ids[set.at(piece)]
 	}
 	s.build(sorted)
 	count := len(sorted)
@@ -81,7 +73,7 @@ func (s *scanner) build(sorted []string) {
 	}
 }
 
-func (s *scanner) size() int { return 21*cap(s.nodes) + 28*s.uses }
+func (s *scanner) size() int { return 21*cap(s.nodes) + 28*len(s.ids) }
 
 func (s *scanner) step(at int32, c byte) int32 {
 	for {

@@ -142,5 +142,5 @@ func limitHeap(bytes int64) {
 }
 
 func limitRunHeap(workers int) {
-	limitHeap(int64(192+128*cmp.Or(workers, runtime.GOMAXPROCS(0))) << 20)
+	limitHeap(int64(224+128*cmp.Or(workers, runtime.GOMAXPROCS(0))) << 20)
 }

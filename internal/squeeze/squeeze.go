@@ -86,7 +86,7 @@ func (c Codec) NewReader(r io.Reader) io.ReadCloser {
 		return &reader{ReadCloser: z}
 	}
 	// Corpora are often packed with --long.
-	z, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxWindow(1<<31))
+	z, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(0), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxWindow(1<<31))
 	if err != nil {
 		return failed(err)
 	}
