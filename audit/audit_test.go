@@ -43,7 +43,10 @@ func report(t testing.TB, batches ...*Batch) (*Summary, string) {
 	for i, b := range batches {
 		ledger, name := NewLedger(dir), filepath.Join(dir, strconv.Itoa(i))
 		Check(t, ledger.Add(ctx, b))
-		Check(t, storage.Write(ctx, name, "", func(w io.Writer) error { return ledger.WriteOrigins(ctx, w) }))
+		Check(t, storage.Write(ctx, name, "", func(w io.Writer) error {
+			_, err := ledger.WriteOrigins(ctx, w)
+			return err
+		}))
 		r.Counts.Merge(&ledger.Counts)
 		r.Origins = append(r.Origins, Must(storage.Stat(ctx, name)))
 	}

@@ -74,11 +74,14 @@ func (b *Batch) size(row int) (bytes, tokens int64) {
 }
 
 // Count takes a batch whose rows are decided. The Counts do not refer to it, and leave Matched out.
-func (b *Batch) Count() *Counts {
+func (b *Batch) Count() *Counts { return b.count(math.MaxUint32) }
+
+// count takes no samples of a rank above worstRank.
+func (b *Batch) count(worstRank uint32) *Counts {
 	c, marks := &Counts{}, b.marks()
 	rulings := make([]cells, len(b.Rulings))
 	var ages [len(ageNames)]cells
-	months, worstRank, since := newMonthCounter(), uint32(math.MaxUint32), tokenDate.Unix()
+	months, since := newMonthCounter(), tokenDate.Unix()
 	for row, index := range b.Index {
 		m, timing, fetched := marks[index], b.Timings[row], b.Times[row]
 		bytes, tokens := b.size(row)

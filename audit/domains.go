@@ -206,7 +206,7 @@ func (r *Report) writeDomains(ctx context.Context, w io.Writer, runs []extsort.R
 		}
 		spare <- columns
 	}
-	err := ordered.Run(ctx, ordered.NewBudget(int64(cap(spare))), func() (ordered.Task, error) {
+	err := ordered.Run(ctx, ordered.NewBudget(cap(spare), 1), func() (ordered.Task, error) {
 		if next == 1<<partitionBits {
 			return ordered.Task{}, io.EOF
 		}

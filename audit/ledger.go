@@ -8,11 +8,13 @@ import (
 	"math"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/prefetch"
+	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
 const (
@@ -27,23 +29,30 @@ const (
 // Ledger gathers the counts of one input file.
 type Ledger struct {
 	Counts
-	mu      sync.Mutex
-	scratch string
-	stripes [1 << stripeBits]stripe
+	mu        sync.Mutex
+	scratch   string
+	worstRank atomic.Uint32 // that a sample can have, and still be kept
+	stripes   [1 << stripeBits]stripe
 }
 
 // NewLedger may write files to a local folder, which the caller removes.
-func NewLedger(scratch string) *Ledger { return &Ledger{scratch: scratch} }
+func NewLedger(scratch string) *Ledger {
+	l := &Ledger{scratch: scratch}
+	l.worstRank.Store(math.MaxUint32)
+	return l
+}
 
 // Add counts a batch whose rows are decided. It is safe for concurrent use.
 func (l *Ledger) Add(ctx context.Context, b *Batch) error {
 	if err := l.addOrigins(ctx, b); err != nil {
 		return err
 	}
-	counts := b.Count()
+	counts := b.count(l.worstRank.Load())
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.Merge(counts)
+	if l.Merge(counts); len(l.Samples) == maxSamples {
+		l.worstRank.Store(l.Samples[maxSamples-1].Rank)
+	}
 	for _, entry := range b.Matched {
 		l.markByte(int(entry/8), 1<<(entry%8))
 	}
@@ -69,8 +78,9 @@ func (l *Ledger) addOrigins(ctx context.Context, b *Batch) error {
 		for i, origin := range b.Origins[start:min(start+step, len(b.Origins))] {
 			own := &rows[origin.Hash>>(64-stripeBits)]
 			*own = append(*own, hashedRow{origin.Hash, start + i})
-			if origin.Name != "" {
-				prefetch.Line(&buffers.Bytes(origin.Name)[len(origin.Name)/2])
+			if name := buffers.Bytes(origin.Name); len(name) > 0 {
+				prefetch.Line(&name[0])
+				prefetch.Line(&name[len(name)-1])
 			}
 		}
 		// A first round passes over the stripes that another goroutine is at.
@@ -94,8 +104,9 @@ func (l *Ledger) addOrigins(ctx context.Context, b *Batch) error {
 }
 
 // WriteOrigins writes the file's counts by origin, for Report.Origins, after the last Add.
-func (l *Ledger) WriteOrigins(ctx context.Context, w io.Writer) error {
-	return writeRun(w, func(visit visitor) (err error) {
+func (l *Ledger) WriteOrigins(ctx context.Context, w io.Writer) (size int64, err error) {
+	counter := &storage.Counter{W: w}
+	err = writeRun(counter, func(visit visitor) (err error) {
 		for i := 0; i < len(l.stripes) && err == nil; i++ {
 			s := &l.stripes[i]
 			if len(s.spilled) == 0 {
@@ -111,6 +122,7 @@ func (l *Ledger) WriteOrigins(ctx context.Context, w io.Writer) error {
 		}
 		return err
 	})
+	return counter.Size, err
 }
 
 // A stripe is a hash table whose slots are nearly in order of hash, so that writing it out needs little sorting.
@@ -211,7 +223,7 @@ func (t *originTable) addRare(i int, m mark, bytes, tokens int64) {
 
 func (t *originTable) grow() {
 	old := *t
-	t.bits = max(t.bits+1, 8)
+	t.bits = min(max(t.bits+2, 8), maxStripeBits)
 	if t.slots = buffers.Zeros[originSlot](1 << t.bits); old.rare != nil {
 		t.rare = buffers.Zeros[[figureCount - tokensFigure]int64](len(t.slots))
 	}

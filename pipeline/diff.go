@@ -137,7 +137,7 @@ func (d *differ) prepare(ctx context.Context, inputs []string) (err error) {
 
 func (d *differ) compareAll(ctx context.Context, workers int, total *Difference) error {
 	next := 0
-	return ordered.Run(ctx, ordered.NewBudget(int64(workers+1)), func() (ordered.Task, error) {
+	return ordered.Run(ctx, ordered.NewBudget(workers+1, 1), func() (ordered.Task, error) {
 		if next == len(d.manifests[1].Inputs) {
 			return ordered.Task{}, io.EOF
 		}

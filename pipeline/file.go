@@ -55,12 +55,11 @@ func (r *runner) runFile(ctx context.Context, i int, read func()) (err error) {
 		return err
 	})
 	both.Go(func() error {
-		sum, err := storage.WriteSummed(ctx, out.at(statePath(in, ".origins")), out.temp(), func(w io.Writer) error {
+		return storage.Write(ctx, out.at(statePath(in, ".origins")), out.temp(), func(w io.Writer) (err error) {
 			defer read()
-			return f.ledger.WriteOrigins(ctx, w)
+			done.Origins, err = f.ledger.WriteOrigins(ctx, w)
+			return err
 		})
-		done.Origins = sum.Size
-		return err
 	})
 	if err := both.Wait(); err != nil {
 		return err

@@ -35,8 +35,9 @@ type runner struct {
 }
 
 const (
-	// workerBudget is the memory of the batches under way, for each worker and for two more that wait.
-	workerBudget = 48 << 20
+	// These are the memory of the batches under way, for each worker and for two
+	// more that wait. A remote file needs more, to have many requests out at once.
+	localBudget, remoteBudget = 16 << 20, 48 << 20
 	// Files below smallFile spend much of their time waiting, so smallShare of them count as one.
 	smallFile  = 16 << 20
 	smallShare = 4
@@ -44,7 +45,7 @@ const (
 
 func newRunner(p *plan, listed listing) *runner {
 	r := &runner{plan: p, listed: listed, decider: policy.NewDecider(p.policy, p.index), idle: make(chan *sources.Pages, p.Workers),
-		budget: ordered.NewBudget(int64(p.Workers+2) * workerBudget), meter: meter{report: p.OnProgress}, gathered: newGathered(&p.record)}
+		meter: meter{report: p.OnProgress}, gathered: newGathered(&p.record)}
 	for range p.Workers {
 		r.idle <- &sources.Pages{}
 	}
@@ -56,10 +57,11 @@ func (r *runner) runAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	open := r.Workers
+	open, memory := r.Workers, int64(localBudget)
 	if storage.IsRemote(r.Out) || len(todo) > 0 && storage.IsRemote(r.files[todo[0]].Name) {
-		open = 2*r.Workers + 2
+		open, memory = 2*r.Workers+2, remoteBudget
 	}
+	r.budget = ordered.NewBudget(r.Workers+2, memory)
 	// While some files wait for their outputs to be safely stored, the next ones keep the cores busy.
 	reading, unfinished := semaphore.NewWeighted(int64(open*smallShare)), semaphore.NewWeighted(int64(2*open*smallShare))
 	failures := make([]error, len(r.files))

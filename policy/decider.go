@@ -106,10 +106,8 @@ func (d *Decider) DecideRows(ctx context.Context, rows *Rows) error {
 			rows.Origins[ahead] = robotsindex.NewOrigin(origin)
 			j.history.Expect(rows.Origins[ahead])
 		}
-		if far := row + 3*robotsindex.Lead; far < n && rows.URLs[far] != "" {
-			url := buffers.Bytes(rows.URLs[far])
-			prefetch.Line(&url[0])
-			prefetch.Line(&url[len(url)-1])
+		if far := row + 2*robotsindex.Lead; far < n && rows.URLs[far] != "" {
+			prefetch.Line(&buffers.Bytes(rows.URLs[far])[len(rows.URLs[far])-1])
 		}
 		if row < 0 {
 			continue

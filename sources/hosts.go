@@ -59,13 +59,13 @@ func (r *captureReader) hostFolder(name string, files []File) robotsindex.Source
 	source.Read = func(ctx context.Context, in *robotsindex.Intake) error {
 		defer r.OnRead(0, 1)
 		read := 0
-		return ordered.Run(ctx, ordered.NewBudget(storage.Requests), func() (ordered.Task, error) {
+		return ordered.Run(ctx, ordered.NewBudget(storage.Requests/2, 1), func() (ordered.Task, error) {
 			if read == len(files) {
 				return ordered.Task{}, io.EOF
 			}
 			file, place, chunk := &files[read], int64(read+1), in.NewChunk()
 			read++
-			return ordered.Task{Weight: 2, Commit: func() error { return in.Commit(chunk) }, Work: func(ctx context.Context) error {
+			return ordered.Task{Weight: 1, Commit: func() error { return in.Commit(chunk) }, Work: func(ctx context.Context) error {
 				stream := storage.Open(ctx, file.Info)
 				defer stream.Close()
 				body, err := io.ReadAll(io.LimitReader(stream, robotstxt.MaxSize+1))

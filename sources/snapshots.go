@@ -64,7 +64,7 @@ func (r *captureReader) readTable(ctx context.Context, file *File, in *robotsind
 		return err
 	}
 	defer func() { t.current.release() }()
-	budget := ordered.NewBudget(int64(min(runtime.GOMAXPROCS(0), 8) + 2))
+	budget := ordered.NewBudget(min(runtime.GOMAXPROCS(0), 8)+2, 1)
 	if err := ordered.Run(ctx, budget, func() (ordered.Task, error) { return t.nextTask(ctx) }); err != nil {
 		return err
 	}

@@ -75,22 +75,12 @@ func Combine(ctx context.Context, w io.Writer, runs []Run, keys Range) error {
 // Save writes a run under a new name in dir.
 func Save(ctx context.Context, dir string, fill func(io.Writer) error) (*File, error) {
 	name := storage.Join(dir, rand.Text()+".run")
-	counter := &countingWriter{}
+	counter := &storage.Counter{}
 	err := storage.Write(ctx, name, "", func(w io.Writer) error {
-		counter.w = w
+		counter.W = w
 		return fill(counter)
 	})
-	return NewFile(name, counter.size), err
-}
-
-type countingWriter struct {
-	w    io.Writer
-	size int64
-}
-
-func (c *countingWriter) Write(p []byte) (int, error) {
-	c.size += int64(len(p))
-	return c.w.Write(p)
+	return NewFile(name, counter.Size), err
 }
 
 // Narrow uses combine to merge neighbouring runs into files in dir, until at

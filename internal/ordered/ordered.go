@@ -23,14 +23,15 @@ type Task struct {
 }
 
 // Budget bounds the weight of the tasks under way, over any number of streams.
-// Two tasks always fit, however heavy.
 type Budget struct {
-	room  *semaphore.Weighted
-	total int64
+	room *semaphore.Weighted
+	most int64 // that one task counts for
 }
 
-// NewBudget allows for total bytes.
-func NewBudget(total int64) *Budget { return &Budget{semaphore.NewWeighted(total), total} }
+// NewBudget has room for so many tasks, however heavy, or for more that are lighter than weight.
+func NewBudget(tasks int, weight int64) *Budget {
+	return &Budget{semaphore.NewWeighted(int64(tasks) * weight), weight}
+}
 
 // maxTasks bounds the tasks of one stream that are under way, however light.
 const maxTasks = 256
@@ -54,7 +55,7 @@ func Run(ctx context.Context, budget *Budget, next func() (Task, error)) error {
 				return err
 			}
 			s := started{task, make(chan error, 1)}
-			s.Weight = min(s.Weight, budget.total/2)
+			s.Weight = min(s.Weight, budget.most)
 			if err := budget.room.Acquire(ctx, s.Weight); err != nil {
 				s.Weight = 0
 				s.done <- err

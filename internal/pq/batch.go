@@ -154,4 +154,13 @@ func (b *batch) Commit() error {
 	return nil
 }
 
-func (b *batch) Release() { b.arena.Release() }
+func (b *batch) Release() {
+	b.arena.Release()
+	for _, p := range b.parts {
+		for _, c := range p.chunks {
+			if c != nil {
+				c.release()
+			}
+		}
+	}
+}

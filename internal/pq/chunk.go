@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -109,7 +110,8 @@ func (c *chunk) decodeIndices(p *page, arena *buffers.Arena) error {
 type pageStream struct {
 	chunk  // to is the row group's end, and pages those that the next part needs too
 	file   storage.Info
-	window []byte
+	window []byte // what is left of block
+	block  *block
 	unread int64 // bytes of the chunk after the window
 	seen   int64 // values
 	begun  int64 // rows
@@ -117,23 +119,53 @@ type pageStream struct {
 
 const windowSize = 4 << 20
 
+// A block is bytes read from the file. It is used again once the stream and all
+// its pages have let go. One with a shared page is left to the garbage collector.
+type block struct {
+	data  []byte
+	users atomic.Int32
+}
+
+func (b *block) hold() *block {
+	if b != nil {
+		b.users.Add(1)
+	}
+	return b
+}
+
+func (b *block) release() {
+	if b != nil && b.users.Add(-1) == 0 {
+		buffers.Put(b.data)
+	}
+}
+
+// release ends the use of a part from a pageStream.
+func (c *chunk) release() {
+	for _, p := range c.pages {
+		if !p.shared {
+			p.block.release()
+		}
+	}
+}
+
 // nextPage returns the next data page that has values.
 func (s *pageStream) nextPage(ctx context.Context) (*page, error) {
 	for {
 		p, needed, err := parsePage(s.window)
 		if errors.Is(err, errThriftShort) && s.unread > 0 {
-			more := min(int64(max(needed-len(s.window), len(s.window), windowSize)), s.unread)
-			grown := make([]byte, int64(len(s.window))+more)
+			more := min(int64(max(needed, 2*len(s.window), windowSize)-len(s.window)), s.unread)
+			grown := buffers.Get(len(s.window) + int(more))
 			if err := storage.ReadAt(ctx, s.file, grown[copy(grown, s.window):], s.offset+s.size-s.unread); err != nil {
 				return nil, err
 			}
-			s.window, s.unread = grown, s.unread-more
+			s.block.release()
+			s.block, s.window, s.unread = (&block{data: grown}).hold(), grown, s.unread-more
 			continue
 		}
 		if err != nil {
 			return nil, corrupt("column %q, after %d of %d values: %v", s.name, s.seen, s.values, err)
 		}
-		switch s.window = s.window[needed:]; {
+		switch s.window, p.block = s.window[needed:], s.block.hold(); {
 		case p.kind == format.DictionaryPage && (s.dictionary != nil || s.seen > 0):
 			return nil, corrupt("column %q has a dictionary out of place", s.name)
 		case p.kind == format.DictionaryPage:
@@ -148,7 +180,8 @@ func (s *pageStream) nextPage(ctx context.Context) (*page, error) {
 }
 
 // take returns the pages of the rows from the end of the last part up to row to.
-func (s *pageStream) take(ctx context.Context, to int64) (*chunk, error) {
+// With toPageEnd it goes a little further, if that saves cutting a page in two.
+func (s *pageStream) take(ctx context.Context, to int64, toPageEnd bool) (*chunk, error) {
 	// A list is known to be whole only once the next row has begun.
 	for s.seen < s.values && (s.begun < to || s.begun == to && s.maxRep > 0) {
 		p, err := s.nextPage(ctx)
@@ -158,12 +191,18 @@ func (s *pageStream) take(ctx context.Context, to int64) (*chunk, error) {
 		if err != nil {
 			return nil, err
 		}
+		if toPageEnd && s.maxRep == 0 && p.endRow > to && p.endRow-to <= to-s.from {
+			to = p.endRow
+		}
 		s.pages, s.begun, p.shared = append(s.pages, p), p.endRow, p.endRow > to
 	}
 	if s.seen == s.values || s.begun > s.to {
 		if err := s.checkRows(s.begun, s.to); err != nil {
 			return nil, err
 		}
+	}
+	if to == s.to {
+		s.block.release()
 	}
 	part := s.chunk
 	part.to, part.located = to, true

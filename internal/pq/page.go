@@ -29,6 +29,7 @@ type page struct {
 	firstRow, endRow int64
 	// shared marks a page that several batches use, which no arena may hold.
 	shared bool
+	block  *block // that raw is in, if the page came from a pageStream
 
 	once sync.Once
 	contents

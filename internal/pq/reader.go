@@ -1,6 +1,7 @@
 package pq
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -72,6 +73,10 @@ func (r *Reader) Start(plan table.Plan) error {
 			r.needed = append(r.needed, i)
 		}
 	}
+	if len(plan.Outputs) == 0 && len(plan.Columns) > 0 {
+		// No row groups are copied, so batches may be small enough for the processor's cache.
+		r.Limits.BatchRows, r.Limits.GroupRows = min(r.Limits.BatchRows, 1<<15), min(r.Limits.GroupRows, 1<<15)
+	}
 	for _, output := range plan.Outputs {
 		r.outputs = append(r.outputs, newFileWriter(output.W, r.footer.record, output.Added))
 	}
@@ -120,11 +125,19 @@ func (r *Reader) nextPart(g *rowGroup, rows int64) (part, error) {
 			r.streams = append(r.streams, &pageStream{chunk: whole, file: r.file, unread: whole.size})
 		}
 	}
-	from := r.streams[0].from
-	to := min(from+rows, g.rows)
+	// The heaviest column says where the part ends.
+	first := slices.MaxFunc(r.streams, func(a, b *pageStream) int { return cmp.Compare(a.size, b.size) })
+	from := first.from
+	leader, err := first.take(r.ctx, min(from+rows, g.rows), true)
+	if err != nil {
+		return part{}, err
+	}
+	to := leader.to
 	p := part{group: g, rows: int(to - from), chunks: make([]*chunk, len(g.chunks))}
-	err := storage.Each(r.ctx, len(r.streams), func(ctx context.Context, i int) (err error) {
-		p.chunks[r.needed[i]], err = r.streams[i].take(ctx, to)
+	err = storage.Each(r.ctx, len(r.streams), func(ctx context.Context, i int) (err error) {
+		if p.chunks[r.needed[i]] = leader; r.streams[i] != first {
+			p.chunks[r.needed[i]], err = r.streams[i].take(ctx, to, false)
+		}
 		return err
 	})
 	if to == g.rows {

@@ -14,6 +14,18 @@ type Sum struct {
 	SHA256 string `json:"sha256"`
 }
 
+// Counter counts what is written through it.
+type Counter struct {
+	W    io.Writer
+	Size int64
+}
+
+func (c *Counter) Write(p []byte) (int, error) {
+	n, err := c.W.Write(p)
+	c.Size += int64(n)
+	return n, err
+}
+
 // Summer sums what is written through it.
 type Summer struct {
 	w    io.Writer
