@@ -8,6 +8,7 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
 
@@ -37,18 +38,23 @@ func newSite(name string, f *figures) Site {
 // A topList keeps the sites with the highest scores.
 type topList struct {
 	most  int
-	floor int64 // no lower score can get in
+	floor *atomic.Int64 // no lower score can get in, here or in a fork
 	items []scored
 }
 
+func newTopList(most int) topList { return topList{most: most, floor: new(atomic.Int64)} }
+
+// fork returns a list for another goroutine, to be merged later.
+func (t *topList) fork() topList { return topList{most: t.most, floor: t.floor} }
+
 type scored struct {
 	score int64
-	site  Site
+	site  *Site
 }
 
 func (t *topList) offer(score int64, name string, f *figures) {
-	if score > 0 && score >= t.floor {
-		if t.items = append(t.items, scored{score, newSite(strings.Clone(name), f)}); len(t.items) >= 4*t.most {
+	if score > 0 && score >= t.floor.Load() {
+		if t.items = append(t.items, scored{score, new(newSite(strings.Clone(name), f))}); len(t.items) >= 2*t.most+1000 {
 			t.trim()
 		}
 	}
@@ -62,7 +68,8 @@ func (t *topList) trim() {
 		return strings.Compare(a.site.Name, b.site.Name)
 	})
 	if len(t.items) >= t.most {
-		t.items, t.floor = t.items[:t.most], t.items[t.most-1].score
+		t.items = t.items[:t.most]
+		t.floor.Store(max(t.floor.Load(), t.items[t.most-1].score))
 	}
 }
 
@@ -75,7 +82,7 @@ func (t *topList) sites() []Site {
 	t.trim()
 	sites := make([]Site, len(t.items))
 	for i, item := range t.items {
-		sites[i] = item.site
+		sites[i] = *item.site
 	}
 	return sites
 }
@@ -125,7 +132,7 @@ func (r *Report) readOrigins(ctx context.Context, s *Summary) ([]extsort.Run, er
 	sorted := make([][]extsort.Run, len(passes))
 	err = ordered.Each(ctx, len(passes), r.Workers, func(ctx context.Context, i int) error {
 		p := &passes[i]
-		*p = originPass{domains: extsort.Sorter{Memory: sortMemory / len(passes), Dir: r.Scratch}, missing: topList{most: 50}, failed: topList{most: 100}}
+		*p = originPass{domains: extsort.Sorter{Memory: sortMemory / len(passes), Dir: r.Scratch}, missing: newTopList(50), failed: newTopList(100)}
 		err := fold(ctx, runs, extsort.Partition(i, partitionBits), func(_ uint64, origin string, f *figures) error { return p.visit(ctx, origin, f) })
 		sorted[i] = p.domains.Runs()
 		return err
@@ -155,7 +162,7 @@ var domainFields = func() []table.Field {
 	return fields
 }()
 
-const domainGroupRows = 1 << 16
+const domainGroupRows = 1 << 14
 
 // A domainPass writes some of the domains, and folds them into ICANN domains.
 type domainPass struct {
@@ -196,11 +203,12 @@ func (p *domainPass) encode() error {
 // writeDomains writes domains.parquet, and fills in the summary's lists of domains and the ranking.
 func (r *Report) writeDomains(ctx context.Context, w io.Writer, runs []extsort.Run, s *Summary, ranking *ranking) error {
 	writer := pq.NewWriter(w, domainFields, pq.WriterOptions{})
-	largest, dropped := topList{most: 500}, topList{most: 500}
-	partitionBits, next := bits.Len(uint(s.Domains.Origins/domainGroupRows)), 0
+	largest, dropped := newTopList(500), newTopList(500)
+	partitionBits, next := min(bits.Len(uint(s.Domains.Origins/domainGroupRows)), 9), 0
 	spare := make(chan []table.Column, r.Workers+2)
 	for range cap(spare) {
 		columns := table.NewColumns(domainFields)
+		columns[0].Text = make([]string, 0, min(s.Domains.Origins+1, domainGroupRows))
 		for i := range columns[1:] {
 			columns[i+1].Ints = make([]int64, 0, min(s.Domains.Origins+1, domainGroupRows))
 		}
@@ -212,7 +220,7 @@ func (r *Report) writeDomains(ctx context.Context, w io.Writer, runs []extsort.R
 		}
 		keys := extsort.Partition(next, partitionBits)
 		next++
-		p := &domainPass{writer: writer, largest: topList{most: largest.most}, dropped: topList{most: dropped.most}, ranks: ranker{figure: ranking.figure}}
+		p := &domainPass{writer: writer, largest: largest.fork(), dropped: dropped.fork(), ranks: ranker{figure: ranking.figure}}
 		return ordered.Task{Weight: 1, Work: func(ctx context.Context) error {
 			p.columns = <-spare
 			defer func() { spare <- p.columns }()

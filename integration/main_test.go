@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/synth"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
 )
@@ -103,4 +104,7 @@ func TestKilledAndInterrupted(t *testing.T) {
 	}
 	Says(t, run(t, binary, args...), "had been finished before")
 	Equal(t, "files", Sums(t.Context(), out), Sums(t.Context(), want))
+	for _, left := range Must(storage.List(t.Context(), filepath.Join(out, ".work/tmp"))) {
+		Equal(t, "bytes left in "+left.Rel, left.Size, 0)
+	}
 }

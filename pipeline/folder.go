@@ -52,6 +52,17 @@ func (f folder) scratch() string {
 	return storage.Join(f.temp(), rand.Text())
 }
 
+// sweep removes what killed attempts left. Scratch folders have no lock, so they go only if no shard can be using them.
+func (f folder) sweep(alone bool) {
+	storage.Sweep(f.temp())
+	entries, _ := os.ReadDir(f.temp())
+	for _, entry := range entries {
+		if alone && entry.IsDir() {
+			_ = os.RemoveAll(storage.Join(f.temp(), entry.Name()))
+		}
+	}
+}
+
 func statePath(in *audit.Input, ending string) string {
 	return workDir + "/files/" + storage.SumOf(fmt.Appendf(nil, "%q %d %q", in.Path, in.Size, in.Fingerprint)).SHA256[:32] + ending
 }

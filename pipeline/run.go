@@ -115,7 +115,7 @@ func (p *plan) prepareFolder(ctx context.Context, files listing) (err error) {
 		err = storage.WriteFile(ctx, out.at(shardsPath), out.temp(), marshal(&shardsRecord{p.Shards, p.MaxUnknown}))
 	}
 	if !storage.IsRemote(p.Out) {
-		storage.Sweep(out.temp())
+		out.sweep(p.Shards == 0)
 	}
 	return err
 }

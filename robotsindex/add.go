@@ -213,7 +213,7 @@ func (b *builder) stage(ctx context.Context, source *Source, id uint64, memory i
 	if err := storage.RemoveAll(ctx, dir); err != nil {
 		return err
 	}
-	in := &Intake{ctx: ctx, source: id, filter: b.filter, sorter: extsort.Sorter{Memory: memory, Dir: dir}}
+	in := &Intake{ctx: ctx, source: id, filter: b.filter, sorter: extsort.Sorter{Memory: memory, Dir: dir, Durable: true}}
 	if err := in.read(source); err != nil {
 		return err
 	}

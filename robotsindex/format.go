@@ -7,8 +7,6 @@ import (
 	"hash/crc32"
 	"strings"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -117,7 +115,7 @@ func urlOf(key string) string {
 	return key
 }
 
-func hashOf(key string) uint64 { return xxh3.HashString(key) }
+func hashOf(key string) uint64 { return NewOrigin(key).Hash }
 
 func appendString(b []byte, s string) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(s))), s...)

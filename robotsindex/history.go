@@ -6,6 +6,8 @@ import (
 	"math"
 	"net/http"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/robotsieve/robotsieve/internal/prefetch"
 	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/robotstxt"
@@ -84,11 +86,15 @@ func (h *History) ok(err error) bool {
 // Origin is an origin in its normal form, such as https://example.com, with its hash.
 type Origin struct {
 	Name string
-	Hash uint64
+	// Hash and Check are the two halves of the name's XXH3-128.
+	Hash, Check uint64
 }
 
 // NewOrigin hashes a name.
-func NewOrigin(name string) Origin { return Origin{name, hashOf(name)} }
+func NewOrigin(name string) Origin {
+	sum := xxh3.HashString128(name)
+	return Origin{name, sum.Hi, sum.Lo}
+}
 
 // Load turns to an origin, and reports whether it has any fetch at all.
 func (h *History) Load(origin Origin) bool {

@@ -39,7 +39,7 @@ func (b *builder) publishShard(ctx context.Context, m *manifest, job string, sou
 		return nil
 	}
 	dir := storage.Join(b.dir, pendingDir, fmt.Sprintf("%s-%d", job, b.Shards))
-	run, err := extsort.Save(ctx, dir, func(w io.Writer) error { return extsort.Combine(ctx, w, runs, extsort.All) })
+	run, err := extsort.Save(ctx, dir, true, func(w io.Writer) error { return extsort.Combine(ctx, w, runs, extsort.All) })
 	if err != nil {
 		return err
 	}

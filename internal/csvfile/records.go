@@ -80,7 +80,9 @@ func NewRecords(text io.Reader, known func(name string) bool) (*Records, error) 
 			guesses = append(guesses, g)
 		}
 	}
-	if len(guesses) == 0 {
+	if len(guesses) == 0 && len(sample) == sampleSize {
+		return nil, fmt.Errorf("there is no header in the first %d KiB: remove the blank rows above it", sampleSize>>10)
+	} else if len(guesses) == 0 {
 		return newRecords(text, ','), nil
 	}
 	best := slices.MinFunc(guesses, func(a, b guess) int {

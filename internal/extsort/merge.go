@@ -72,14 +72,18 @@ func Combine(ctx context.Context, w io.Writer, runs []Run, keys Range) error {
 	return out.Close()
 }
 
-// Save writes a run under a new name in dir.
-func Save(ctx context.Context, dir string, fill func(io.Writer) error) (*File, error) {
-	name := storage.Join(dir, rand.Text()+".run")
-	counter := &storage.Counter{}
-	err := storage.Write(ctx, name, "", func(w io.Writer) error {
+// Save writes a run under a new name in dir. Unless it must be durable, dir is local.
+func Save(ctx context.Context, dir string, durable bool, fill func(io.Writer) error) (_ *File, err error) {
+	name, counter := storage.Join(dir, rand.Text()+".run"), &storage.Counter{}
+	counted := func(w io.Writer) error {
 		counter.W = w
 		return fill(counter)
-	})
+	}
+	if durable {
+		err = storage.Write(ctx, name, "", counted)
+	} else {
+		err = storage.WriteScratch(ctx, name, counted)
+	}
 	return NewFile(name, counter.Size), err
 }
 
@@ -90,7 +94,7 @@ func Narrow(ctx context.Context, runs []Run, fanIn, workers int, dir string, com
 		groups := slices.Collect(slices.Chunk(runs, min(fanIn, (len(runs)+fanIn-1)/fanIn)))
 		runs = make([]Run, len(groups))
 		err := ordered.Each(ctx, len(groups), workers, func(ctx context.Context, i int) (err error) {
-			runs[i], err = Save(ctx, dir, func(w io.Writer) error { return combine(ctx, w, groups[i]) })
+			runs[i], err = Save(ctx, dir, false, func(w io.Writer) error { return combine(ctx, w, groups[i]) })
 			return err
 		})
 		if err != nil {

@@ -155,9 +155,10 @@ func (c *bufferCursor) Next() (uint64, []byte, error) {
 // is for one goroutine.
 type Sorter struct {
 	Buffer
-	Memory int
-	Dir    string // for the files; the caller removes it
-	Files  []*File
+	Memory  int
+	Dir     string // for the files; the caller removes it
+	Durable bool   // they are to outlast a power cut
+	Files   []*File
 }
 
 // Settle spills the buffer if it is full.
@@ -175,7 +176,7 @@ func (s *Sorter) Spill(ctx context.Context) error {
 	}
 	s.Sort()
 	defer s.Release()
-	file, err := Save(ctx, s.Dir, func(w io.Writer) error { return Combine(ctx, w, []Run{&s.Buffer}, All) })
+	file, err := Save(ctx, s.Dir, s.Durable, func(w io.Writer) error { return Combine(ctx, w, []Run{&s.Buffer}, All) })
 	if err == nil {
 		s.Files = append(s.Files, file)
 	}

@@ -3,7 +3,10 @@
 // Package prefetch asks the processor for memory that will soon be read.
 package prefetch
 
-// Line returns at once. It is a hint, and changes no result.
-//
+import "unsafe"
+
+// Line returns at once, even for nil. It is a hint, and changes no result.
+func Line[T any](p *T) { line(unsafe.Pointer(p)) }
+
 //go:noescape
-func Line(p *byte)
+func line(p unsafe.Pointer)

@@ -2,7 +2,7 @@
 
 #include "textflag.h"
 
-TEXT ·Line(SB), NOSPLIT, $0-8
+TEXT ·line(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
 	PRFM (R0), PLDL1KEEP
 	RET

@@ -3,4 +3,4 @@
 package prefetch
 
 // Line does nothing on this processor.
-func Line(*byte) {}
+func Line[T any](*T) {}

@@ -154,13 +154,17 @@ func (w *localWriter) Write(p []byte) (int, error) {
 
 func (w *localWriter) Commit() error {
 	dir := filepath.Dir(w.name)
-	if err := errors.Join(w.file.Sync(), makeDir(dir), w.file.Close()); err != nil {
+	err := errors.Join(w.file.Sync(), makeDir(dir))
+	if runtime.GOOS == "windows" { // which cannot rename an open file
+		err = errors.Join(err, w.file.Close())
+	}
+	if err == nil {
+		err = os.Rename(w.file.Name(), w.name)
+	}
+	if w.done = err == nil; !w.done {
 		return err
 	}
-	if err := os.Rename(w.file.Name(), w.name); err != nil {
-		return err
-	}
-	w.done = true
+	_ = w.file.Close() // its data is synced
 	return syncDir(dir)
 }
 
@@ -183,8 +187,8 @@ func Sweep(dir string) {
 		if !strings.HasSuffix(entry.Name(), tempSuffix) {
 			continue
 		}
-		// A live writer holds no lock just after it creates the file, and just before it renames it.
-		if fi, err := entry.Info(); err != nil || time.Since(fi.ModTime()) < time.Minute {
+		// A live writer holds no lock just after it creates the file.
+		if fi, err := entry.Info(); err != nil || fi.Size() == 0 && time.Since(fi.ModTime()) < time.Minute {
 			continue
 		}
 		if f, err := os.OpenFile(filepath.Join(dir, entry.Name()), os.O_WRONLY, 0); err == nil {

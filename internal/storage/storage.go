@@ -5,6 +5,7 @@ package storage
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -251,6 +252,26 @@ func Write(ctx context.Context, name, tempDir string, fill func(io.Writer) error
 	}
 	return w.Commit()
 }
+
+// WriteScratch writes a local file that need not outlast this process, and so waits for no disk.
+func WriteScratch(ctx context.Context, name string, fill func(io.Writer) error) error {
+	var f *os.File
+	err := call(ctx, "create", name, func(backend) (err error) {
+		if err = os.MkdirAll(filepath.Dir(name), 0o777); err == nil {
+			f, err = os.Create(name)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return cmp.Or(fill(&checkedWriter{Writer: scratchWriter{f}, ctx: ctx, name: name}), wrap("finish", name, f.Close()))
+}
+
+type scratchWriter struct{ io.Writer }
+
+func (scratchWriter) Commit() error { return nil }
+func (scratchWriter) Abort()        {}
 
 // WriteFile creates a file from data.
 func WriteFile(ctx context.Context, name, tempDir string, data []byte) error {
