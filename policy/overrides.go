@@ -62,7 +62,7 @@ func loadOverrides(ctx context.Context, name string) (*overrides, error) {
 }
 
 func (o *overrides) read(text io.Reader) error {
-	records, err := csvfile.NewRecords(text, func(name string) bool { return strings.EqualFold(name, "action") })
+	records, err := csvfile.NewRecords("", text, func(name string) bool { return strings.EqualFold(name, "action") })
 	if err != nil {
 		return err
 	}

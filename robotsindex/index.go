@@ -156,7 +156,7 @@ func (x *Index) copySegment(w io.Writer, l *layer, partition int) error {
 	name := l.segmentName(x.dir, partition)
 	switch sum, err := storage.Copy(x.ctx, w, name); {
 	case errors.Is(err, fs.ErrNotExist):
-		return damaged(name, "the file is missing, unless the index was compacted just now")
+		return damaged(name, goneMissing)
 	case err == nil && sum != l.Segments[partition].Sum:
 		return damaged(name, "it does not match its SHA-256")
 	default:

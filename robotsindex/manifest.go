@@ -13,6 +13,8 @@ import (
 )
 
 const (
+	goneMissing = "the file is missing, unless the index was compacted just now"
+
 	manifestName = "index.json"
 	layersDir    = "layers"
 )
@@ -114,14 +116,13 @@ func readManifest(ctx context.Context, dir string) (*manifest, error) {
 // update applies change to the current manifest, again and again if other writers come between.
 func update(ctx context.Context, dir string, change func(*manifest) error) error {
 	for {
-		m, err := readManifest(ctx, dir)
-		if err != nil {
-			return err
-		}
-		if err := change(m); err != nil {
-			return err
-		}
-		if err := storage.Replace(ctx, storage.Join(dir, manifestName), m.raw, seal(m)); !errors.Is(err, storage.ErrConflict) {
+		err := withManifest(ctx, dir, func(m *manifest) error {
+			if err := change(m); err != nil {
+				return err
+			}
+			return storage.Replace(ctx, storage.Join(dir, manifestName), m.raw, seal(m))
+		})
+		if !errors.Is(err, storage.ErrConflict) {
 			return err
 		}
 	}
@@ -153,7 +154,7 @@ func (l *layerInfo) readSources(ctx context.Context, dir string) (sources []sour
 	packed, err := storage.ReadFile(ctx, l.listName(dir))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, damaged(l.listName(dir), "the file is missing")
+		return nil, damaged(l.listName(dir), goneMissing)
 	case err != nil:
 		return nil, err
 	case storage.SumOf(packed) != l.List:

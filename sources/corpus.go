@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -174,10 +176,24 @@ func wholeNumber(column *table.Column, row int) (int64, bool) {
 		return column.Ints[row], !column.IsNull(row)
 	}
 	text := strings.TrimSpace(column.Text[row])
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil || text == "" {
+		return n, err == nil
+	}
+	if groupedDigits.MatchString(text) {
+		text = notDigits.ReplaceAllString(text, "")
+	}
 	// A column with nulls comes out of pandas as floats.
-	n, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, 64)
-	return n, err == nil
+	n, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+	if whole := err == nil && n == math.Trunc(n) && math.Abs(n) < math.MaxInt64; !whole {
+		return 0, false
+	}
+	return int64(n), true
 }
+
+var (
+	groupedDigits = regexp.MustCompile(`^\d{1,3}([,.'\pZ]\d{3})+$`)
+	notDigits     = regexp.MustCompile(`\D`)
+)
 
 var errNoTime = errors.New("no time")
 

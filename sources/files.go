@@ -164,12 +164,14 @@ func PlaceName(source string) string {
 		warcFormat: "offset"}[NewFile(storage.Info{}, source).format]
 }
 
+var wordMarks = strings.NewReplacer(" ", "_", "-", "_")
+
 // findColumn returns the first of the names that is a column, as the columns spell it.
 func findColumn(columns []string, names ...string) string {
 	for _, name := range names {
 		i := slices.Index(columns, name)
 		if i < 0 {
-			i = slices.IndexFunc(columns, func(column string) bool { return strings.EqualFold(column, name) })
+			i = slices.IndexFunc(columns, func(column string) bool { return strings.EqualFold(wordMarks.Replace(column), wordMarks.Replace(name)) })
 		}
 		if i >= 0 && name != "" {
 			return columns[i]

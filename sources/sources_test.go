@@ -58,6 +58,7 @@ func TestRowsWithoutATime(t *testing.T) {
 	Equal(t, "assumed", Must(firstRow(t, "f.jsonl", line, sources.Layout{AssumeTime: "2024-03-24"})), end)
 	Equal(t, "from the column", Must(firstRow(t, "f.jsonl", line, sources.Layout{TimeFromCrawl: true})), end)
 	Equal(t, "from the path", Must(firstRow(t, "CC-MAIN-2024-10/f.tsv", "url\nU\n", sources.Layout{TimeFromCrawl: true})), end)
+	Equal(t, "a list with a comma", Must(firstRow(t, "f.tsv", "url\nU,V\n", sources.Layout{AssumeTime: "2024-03-24"})), "U,V"+end[1:])
 	_, err = firstRow(t, "f.csv", "url,date\nU,01/02/2024\n", sources.Layout{})
 	Fails(t, err, "line 2", "01/02/2024", "--time-format")
 }
@@ -108,7 +109,7 @@ func TestCaptureSources(t *testing.T) {
 		rel, text string
 		want      []string
 	}{
-		{"t.csv", "URL;Fetched_At;Body\n" + url + ";2025-01-02;rules\n", both[1:]},
+		{"t.csv", "URL;Fetched At;Body;Status\n" + url + ";2025-01-02;rules;2,00E+02\n", both[1:]},
 		{"t.jsonl", `{"url":"` + url + `","fetched_at":"2025-01-02","body":null}`, []string{url + " 2025-01-02T00:00:00Z 200 <none>"}},
 		{"t.jsonl", `{"domain":"A.example","content":"rules"}`, both}, {"a.example", "rules", both}, {"a.example/robots.txt", "rules", both},
 		{"t.warc", synth.WARCRecord(url, at, digest, response) + strings.Replace(synth.WARCRecord("http://a.example/robots.txt", at, digest, ""), "response", "revisit", 1), both},

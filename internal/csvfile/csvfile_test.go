@@ -22,6 +22,7 @@ func TestAsPeopleSaveIt(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean":       "url,note\na,\"x, y\"\nb,z\n",
 		"semicolons":  "\ufeffurl;note\r\na;x, y\r\nb;z",
+		"CR alone":    "url,note\ra,\"x, y\"\rb,z\r",
 		"tabs":        "note\turl\nx, y\ta\nz\tb\n",
 		"title":       "sep=;\nPages, by \"us\";\n;\nurl;note\na;x, y\n;\n\nb;z\n",
 		"spaces":      "url , note\na, \"x, y\"\nb, z\n",
@@ -44,6 +45,8 @@ func TestBadRows(t *testing.T) {
 	Fails(t, err, "line 3", "3 cells")
 	_, err = copyOf(t, "url,note\na,\"open\nc,d\n", false)
 	Fails(t, err, "line 2")
+	_, err = copyOf(t, "url,note\na\rb\n", false)
+	Fails(t, err, "line 2", "line ending")
 	Equal(t, "rejected", Must(copyOf(t, "url,note\nc,d,e\na,b\n", true)).Rejected, []string{"c,d,e\n"})
 }
 

@@ -27,7 +27,7 @@ type Reader struct {
 // Open reads up to the header, which NewRecords finds with known.
 func Open(ctx context.Context, file storage.Info, codec squeeze.Codec, known func(name string) bool) (*Reader, error) {
 	text := textfile.Open(ctx, file, codec)
-	records, err := NewRecords(text, known)
+	records, err := NewRecords(file.Name, text, known)
 	if err != nil {
 		text.Close()
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 
@@ -48,16 +49,29 @@ func (t *tap) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// returnsAsNewlines is for a file whose lines end in CR alone, which encoding/csv takes for one line.
+type returnsAsNewlines struct{ io.Reader }
+
+func (r returnsAsNewlines) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
+}
+
 const (
 	sampleSize   = 256 << 10
 	maxTitleRows = 50
 )
 
 // NewRecords finds the header: the first row with a cell that known accepts, or else the first row.
-func NewRecords(text io.Reader, known func(name string) bool) (*Records, error) {
+// The file's name gives the separator where a header of one column does not.
+func NewRecords(name string, text io.Reader, known func(name string) bool) (*Records, error) {
 	sample, err := io.ReadAll(io.LimitReader(text, sampleSize))
 	if err != nil {
 		return nil, err
+	}
+	if end := bytes.IndexAny(sample, "\r\n"); end >= 0 && sample[end] == '\r' && !bytes.HasPrefix(bytes.TrimLeft(sample[end:], "\r"), []byte("\n")) {
+		sample, text = bytes.ReplaceAll(sample, []byte("\r"), []byte("\n")), returnsAsNewlines{text}
 	}
 	type guess struct {
 		separator rune
@@ -66,7 +80,11 @@ func NewRecords(text io.Reader, known func(name string) bool) (*Records, error) 
 		width     int
 	}
 	var guesses []guess
-	for _, separator := range ",\t;|" {
+	separators := ",\t;|"
+	if strings.Contains(strings.ToLower(path.Base(name)), ".tsv") {
+		separators = "\t,;|"
+	}
+	for _, separator := range separators {
 		r := newRecords(bytes.NewReader(sample), separator)
 		for range maxTitleRows {
 			record, err := r.Next()
@@ -141,6 +159,9 @@ func (r *Records) Next() (Record, error) {
 		}
 		if errors.Is(err, csv.ErrBareQuote) && parseErr.Line == parseErr.StartLine {
 			record.Cells, err = r.withBareQuotes(record.Raw)
+		}
+		if err == nil && bytes.Contains(bytes.TrimRight(record.Raw, "\r\n"), []byte("\r")) && !bytes.Contains(record.Raw, []byte(`"`)) {
+			err = errors.New("a CR alone stands within the line; save the file with one kind of line ending")
 		}
 		if n := len(r.Header); err == nil && n > 0 && len(record.Cells) > n && !isBlank(record.Cells[n:]) {
 			err = fmt.Errorf("%d cells under a header of %d; a cell that holds %q needs quotes", len(record.Cells), n, r.Separator)

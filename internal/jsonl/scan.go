@@ -46,6 +46,9 @@ func (s *scanner) scan(text string) error {
 		if s.stopped = s.skipSpace(i); s.stopped == len(text) {
 			return nil
 		}
+		if text[s.stopped] == '{' {
+			return errors.New("a second object follows the first; JSON Lines has one on each line, and lines end in LF or CRLF")
+		}
 	}
 	if s.tooDeep {
 		return fmt.Errorf("nested deeper than the limit of %d levels", maxDepth)
