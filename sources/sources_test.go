@@ -58,7 +58,7 @@ func TestRowsWithoutATime(t *testing.T) {
 	Equal(t, "assumed", Must(firstRow(t, "f.jsonl", line, sources.Layout{AssumeTime: "2024-03-24"})), end)
 	Equal(t, "from the column", Must(firstRow(t, "f.jsonl", line, sources.Layout{TimeFromCrawl: true})), end)
 	Equal(t, "from the path", Must(firstRow(t, "CC-MAIN-2024-10/f.tsv", "url\nU\n", sources.Layout{TimeFromCrawl: true})), end)
-	Equal(t, "a list with a comma", Must(firstRow(t, "f.tsv", "url\nU,V\n", sources.Layout{AssumeTime: "2024-03-24"})), "U,V"+end[1:])
+	Equal(t, "a list with a comma", Must(firstRow(t, "f.tsv", "url\nhttp://a/,u\n", sources.Layout{AssumeTime: "2024-03-24"})), "http://a/,u"+end[1:])
 	_, err = firstRow(t, "f.csv", "url,date\nU,01/02/2024\n", sources.Layout{})
 	Fails(t, err, "line 2", "01/02/2024", "--time-format")
 }

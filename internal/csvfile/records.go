@@ -85,15 +85,15 @@ func NewRecords(name string, text io.Reader, known func(name string) bool) (*Rec
 		separators = "\t,;|"
 	}
 	for _, separator := range separators {
-		r := newRecords(bytes.NewReader(sample), separator)
+		r, named := newRecords(bytes.NewReader(sample), separator), false
 		for range maxTitleRows {
 			record, err := r.Next()
-			if errors.Is(err, io.EOF) {
-				break
+			if errors.Is(err, io.EOF) || named && bytes.Contains(record.Raw, []byte("://")) {
+				break // a row of data is never the header, whatever its cells
 			}
 			g := guess{separator, 1, record.Line, len(record.Cells)}
 			if slices.ContainsFunc(record.Cells, func(cell string) bool { return known(strings.TrimSpace(cell)) }) {
-				g.unknown = 0
+				g.unknown, named = 0, true
 			}
 			guesses = append(guesses, g)
 		}
