@@ -74,11 +74,11 @@ func (b *Batch) size(row int) (bytes, tokens int64) {
 }
 
 // Count takes a batch whose rows are decided. The Counts do not refer to it, and leave Matched out.
-func (b *Batch) Count() *Counts { return b.count(math.MaxUint32) }
+func (b *Batch) Count() *Counts { return b.count(b.marks(), math.MaxUint32) }
 
 // count takes no samples of a rank above worstRank.
-func (b *Batch) count(worstRank uint32) *Counts {
-	c, marks := &Counts{}, b.marks()
+func (b *Batch) count(marks []mark, worstRank uint32) *Counts {
+	c := &Counts{}
 	rulings := make([]cells, len(b.Rulings))
 	var ages [len(ageNames)]cells
 	months, since := newMonthCounter(), tokenDate.Unix()

@@ -38,10 +38,11 @@ func NewLedger(scratch string) *Ledger {
 
 // Add counts a batch whose rows are decided. It is safe for concurrent use.
 func (l *Ledger) Add(ctx context.Context, b *Batch) error {
-	if err := l.addOrigins(ctx, b); err != nil {
+	marks := b.marks()
+	if err := l.addOrigins(ctx, b, marks); err != nil {
 		return err
 	}
-	counts := b.count(l.worstRank.Load())
+	counts := b.count(marks, l.worstRank.Load())
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.Merge(counts); len(l.Samples) == maxSamples {
@@ -59,10 +60,9 @@ func (l *Ledger) Add(ctx context.Context, b *Batch) error {
 }
 
 // addOrigins takes few enough rows at a time for their URLs to stay in the processor's cache.
-func (l *Ledger) addOrigins(ctx context.Context, b *Batch) error {
+func (l *Ledger) addOrigins(ctx context.Context, b *Batch, marks []mark) error {
 	const step = 2048
 	var rows [len(l.stripes)][]stripeRow
-	marks := b.marks()
 	for start := 0; start < len(b.Origins); start += step {
 		for i, origin := range b.Origins[start:min(start+step, len(b.Origins))] {
 			own := &rows[origin.Hash>>(64-stripeBits)]

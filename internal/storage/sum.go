@@ -28,23 +28,21 @@ func (c *Counter) Write(p []byte) (int, error) {
 
 // Summer sums what is written through it.
 type Summer struct {
-	w    io.Writer
-	hash hash.Hash
-	size int64
+	counter Counter
+	hash    hash.Hash
 }
 
 // NewSummer passes writes on to w.
-func NewSummer(w io.Writer) *Summer { return &Summer{w: w, hash: sha256.New()} }
+func NewSummer(w io.Writer) *Summer { return &Summer{counter: Counter{W: w}, hash: sha256.New()} }
 
 func (s *Summer) Write(p []byte) (int, error) {
-	n, err := s.w.Write(p)
+	n, err := s.counter.Write(p)
 	s.hash.Write(p[:n])
-	s.size += int64(n)
 	return n, err
 }
 
 // Sum covers the writes so far.
-func (s *Summer) Sum() Sum { return Sum{s.size, hex.EncodeToString(s.hash.Sum(nil))} }
+func (s *Summer) Sum() Sum { return Sum{s.counter.Size, hex.EncodeToString(s.hash.Sum(nil))} }
 
 // SumOf sums data.
 func SumOf(data []byte) Sum {
