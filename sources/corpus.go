@@ -35,6 +35,7 @@ type Corpus struct {
 	measure        int
 	groups         map[string]int
 	extra          []int
+	moreURLs       []int
 }
 
 // Request is what is wanted of a corpus file.
@@ -88,6 +89,13 @@ func (c *Corpus) plan(r *Request) (err error) {
 		c.Chosen = audit.Columns{URL: c.Chosen.URL}
 	}
 	c.url, c.time, c.crawl, c.tokens, c.measure = c.add(c.Chosen.URL), c.add(c.Chosen.Time), c.add(c.Chosen.Crawl), c.add(c.Chosen.Tokens), -1
+	for _, name := range r.MoreURLColumns {
+		column, err := named(columns, name, "--url-column")
+		if err != nil {
+			return err
+		}
+		c.moreURLs = append(c.moreURLs, c.add(column))
+	}
 	if r.Like == nil {
 		if err := c.planReport(&r.Layout, columns); err != nil {
 			return err
@@ -133,6 +141,10 @@ type Pages struct {
 	audit.Batch
 	// Extra holds the request's extra columns, and nil for an absent one.
 	Extra [][]string
+	// MoreURLs holds the values of the layout's MoreURLColumns that are not blank, by row and then by column.
+	// MoreRows gives the row of each.
+	MoreURLs []string
+	MoreRows []int32
 
 	columns []table.Column
 }
@@ -154,6 +166,16 @@ func (c *Corpus) Decode(batch table.Batch, p *Pages) error {
 		return p.columns[i].Text
 	}
 	p.URLs, p.Groups, p.Extra, p.Bytes, p.Tokens = text(c.url), map[string][]string{}, p.Extra[:0], p.Bytes[:0], p.Tokens[:0]
+	p.MoreURLs = p.MoreURLs[:0]
+	p.MoreRows = p.MoreRows[:0]
+	for row := range n {
+		for _, i := range c.moreURLs {
+			if url := p.columns[i].String(row); strings.TrimSpace(url) != "" {
+				p.MoreURLs = append(p.MoreURLs, url)
+				p.MoreRows = append(p.MoreRows, int32(row))
+			}
+		}
+	}
 	for name, i := range c.groups {
 		p.Groups[name] = text(i)
 	}

@@ -9,8 +9,10 @@ import (
 
 // Layout says where a corpus keeps its URLs and times. The zero value goes by the usual names.
 type Layout struct {
-	URLColumn  string `json:"url_column"`
-	TimeColumn string `json:"time_column"`
+	URLColumn string `json:"url_column"`
+	// MoreURLColumns hold further URLs of a row, each of which is checked too.
+	MoreURLColumns []string `json:"more_url_columns,omitempty"`
+	TimeColumn     string   `json:"time_column"`
 	// TimeFormat is day-first, month-first, or a strftime pattern.
 	TimeFormat string `json:"time_format"`
 	// A row without a time takes that of its crawl if TimeFromCrawl is set, or else AssumeTime.
