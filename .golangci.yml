@@ -14,6 +14,9 @@ linters:
         - os.RemoveAll
         - (*github.com/robotsieve/robotsieve/internal/storage.stream).Close
         - (*github.com/robotsieve/robotsieve/robotsindex.Index).Close
+    errorlint:
+      # The end of a file is a bare io.EOF. An error that wraps one is a failure.
+      comparison: false
     misspell:
       ignore-rules: [dissallow, dissalow, disalow]
     revive:

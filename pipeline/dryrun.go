@@ -105,7 +105,7 @@ func (p *plan) inspect(ctx context.Context, file *sources.File, planned *Planned
 		return err
 	}
 	return corpus.Scan(ctx, func(pages *sources.Pages) (bool, error) {
-		if err := decider.DecideRows(ctx, &pages.Rows); err != nil {
+		if err := decidePages(ctx, decider, pages); err != nil {
 			return false, err
 		}
 		sample.Merge(pages.Count())

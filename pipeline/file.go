@@ -108,7 +108,7 @@ func (f *fileRun) task(batch table.Batch) ordered.Task {
 		if err := cmp.Or(ctx.Err(), f.corpus.Decode(batch, pages)); err != nil {
 			return err
 		}
-		if err := f.decider.DecideRows(ctx, &pages.Rows); err != nil {
+		if err := decidePages(ctx, f.decider, pages); err != nil {
 			return err
 		}
 		if err := f.ledger.Add(ctx, &pages.Batch); err != nil {

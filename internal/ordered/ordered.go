@@ -3,7 +3,6 @@ package ordered
 
 import (
 	"context"
-	"errors"
 	"io"
 
 	"golang.org/x/sync/errgroup"
@@ -36,8 +35,8 @@ func NewBudget(tasks int, weight int64) *Budget {
 // maxTasks bounds the tasks of one stream that are under way, however light.
 const maxTasks = 256
 
-// Run takes tasks from next until io.EOF. It returns the first error in the
-// stream's order, once every task that was started has been released.
+// Run takes tasks from next until a bare io.EOF: an error that wraps one is a failure.
+// It returns the first error in the stream's order, once every task that was started has been released.
 func Run(ctx context.Context, budget *Budget, next func() (Task, error)) error {
 	type started struct {
 		Task
@@ -81,10 +80,11 @@ func Run(ctx context.Context, budget *Budget, next func() (Task, error)) error {
 		}
 		budget.room.Release(s.Weight)
 	}
-	if err := producer.Wait(); failure == nil && !errors.Is(err, io.EOF) {
-		return err
+	err := producer.Wait()
+	if failure != nil || err == io.EOF {
+		return failure
 	}
-	return failure
+	return err
 }
 
 // Each calls do for 0 to n-1, at most limit at a time, and stops at an error.

@@ -143,7 +143,7 @@ func Copy(ctx context.Context, r table.Reader, columns []string, skipBad bool, k
 			err = c.add(ctx, batch, len(columns), keep)
 		}
 	}
-	if !errors.Is(err, io.EOF) {
+	if err != io.EOF {
 		return nil, err
 	}
 	return c, r.Finish()
