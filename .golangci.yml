@@ -4,6 +4,11 @@ run:
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, misspell, nolintlint, predeclared, revive, unconvert, unparam, usestdlibvars, wastedassign]
+  exclusions:
+    rules:
+      # The end of a file is a bare io.EOF. An error that wraps one is a failure.
+      - linters: [errorlint]
+        source: 'io\.EOF'
   settings:
     errcheck:
       # Deferred clean-up of what was only read, or is only scratch.
@@ -14,9 +19,6 @@ linters:
         - os.RemoveAll
         - (*github.com/robotsieve/robotsieve/internal/storage.stream).Close
         - (*github.com/robotsieve/robotsieve/robotsindex.Index).Close
-    errorlint:
-      # The end of a file is a bare io.EOF. An error that wraps one is a failure.
-      comparison: false
     misspell:
       ignore-rules: [dissallow, dissalow, disalow]
     revive:

@@ -47,7 +47,20 @@ func (r *runner) runFile(ctx context.Context, i int, read func()) (err error) {
 	if err := f.filter(ctx); err != nil {
 		return err
 	}
-	in, done := &r.record.Inputs[i], &receipt{Settings: r.record.Settings, Columns: f.corpus.Chosen, Counts: f.ledger.Counts}
+	if err := checkUnchanged(ctx, file.Info); err != nil {
+		return err
+	}
+	if r.rehearsing {
+		r.gathered.add(i, &receipt{Counts: f.ledger.Counts})
+		return nil
+	}
+	in := &r.record.Inputs[i]
+	done := &receipt{
+		Settings: r.record.Settings,
+		Columns:  f.corpus.Chosen,
+		Counts:   f.ledger.Counts,
+		Version:  file.Version,
+	}
 	r.published.Store(true)
 	var both errgroup.Group
 	both.Go(func() (err error) {

@@ -13,9 +13,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/sinks"
 )
 
 // A run's folder is written in this order, so that whatever a file points to is there before it:
@@ -74,6 +72,19 @@ type receipt struct {
 	Outputs  []audit.Output `json:"outputs"`
 	Origins  int64          `json:"origins_size"`
 	Counts   audit.Counts   `json:"counts"`
+	// Version is the input's time of change or its ETag, as it was read. A fingerprint
+	// leaves the time out, so that a copy of the corpus is the same job.
+	Version string `json:"input_version,omitempty"`
+}
+
+// describes reports whether the input is known to hold what it held when it was read.
+func (r *receipt) describes(file *storage.Info, in *audit.Input) bool {
+	return pinned(file, in) || file.Version != "" && file.Version == r.Version
+}
+
+// pinned reports whether an input's fingerprint changes with any of its bytes.
+func pinned(file *storage.Info, in *audit.Input) bool {
+	return file.Version != "" && strings.HasPrefix(in.Fingerprint, "etag:")
 }
 
 // shardsRecord is what the latest sharded attempt tells Report.
@@ -159,110 +170,6 @@ func (l listing) strays(ours func(rel string) bool) (strays []string) {
 	return strays
 }
 
-func outputDirs() []string {
-	dirs := []string{reportDir}
-	for _, kind := range sinks.Kinds() {
-		dirs = append(dirs, string(kind))
-	}
-	return dirs
-}
-
-func (f folder) foreign(strays []string) error {
-	return fmt.Errorf("%s holds files that are not this job's (%s): move them away, or choose another --out", f, plain.List(strays, 5))
-}
-
-// clear removes an earlier run: the manifest first, and what names the job last.
-func (f folder) clear(ctx context.Context, files listing) error {
-	isRun := files.has(jobPath) || files.has(manifestPath)
-	if strays := files.strays(func(rel string) bool {
-		dir, _, below := strings.Cut(rel, "/")
-		return isRun && below && slices.Contains(outputDirs(), dir)
-	}); len(strays) > 0 {
-		return f.foreign(strays)
-	}
-	if !files.has(jobPath) && isRun {
-		// Another tool's manifest.json does not make the folder ours to clear.
-		if m, _, err := read[Manifest](ctx, f, manifestPath); err != nil || m == nil || m.Job == "" {
-			return f.foreign([]string{manifestPath})
-		}
-		if err := storage.WriteFile(ctx, f.at(jobPath), f.temp(), marshal(&jobRecord{})); err != nil {
-			return err
-		}
-	}
-	err := storage.Remove(ctx, f.at(manifestPath))
-	for _, dir := range append(append([]string{workDir + "/files"}, outputDirs()...), workDir) {
-		if err == nil {
-			err = storage.RemoveAll(ctx, f.at(dir))
-		}
-	}
-	return err
-}
-
-// claim makes sure that the folder holds this job or nothing, and returns what it holds.
-func (p *plan) claim(ctx context.Context) (files listing, err error) {
-	f := folder(p.Out)
-	for err = storage.ErrConflict; errors.Is(err, storage.ErrConflict); {
-		if files, err = f.list(ctx); err == nil && p.Overwrite && len(files) > 0 {
-			files, err = listing{}, f.clear(ctx, files)
-		}
-		if err == nil {
-			err = p.claimListed(ctx, f, files)
-		}
-	}
-	return files, err
-}
-
-func (p *plan) claimListed(ctx context.Context, f folder, files listing) error {
-	earlier, raw, err := earlierJob(ctx, f, files)
-	if err != nil {
-		return err
-	}
-	ours := map[string]bool{}
-	if earlier != nil {
-		failed := func(in *audit.Input) bool {
-			return files.has(statePath(in, ".failed")) && !files.has(statePath(in, ".json"))
-		}
-		if found := p.record.differences(earlier, failed); len(found) > 0 {
-			return fmt.Errorf("%s holds another job, which differs in %s: choose another --out, or give --overwrite to replace it", f, plain.List(found, 10))
-		}
-		for i := range p.files {
-			for _, kind := range append(slices.Clone(p.target.Kinds), sinks.Rejected) {
-				ours[p.files[i].Path(kind)] = true
-			}
-		}
-	}
-	if strays := files.strays(func(rel string) bool { return ours[rel] || earlier != nil && path.Dir(rel) == reportDir }); len(strays) > 0 {
-		return f.foreign(strays)
-	}
-	if earlier != nil && earlier.id() == p.record.id() && raw != nil {
-		p.record = *earlier
-		return nil
-	}
-	if raw == nil && earlier != nil {
-		return nil // a finished run without its .work
-	}
-	return storage.Replace(ctx, f.at(jobPath), raw, marshal(&p.record))
-}
-
-// earlierJob returns no bytes if it had to go by the manifest.
-func earlierJob(ctx context.Context, f folder, files listing) (*jobRecord, []byte, error) {
-	if files.has(jobPath) {
-		return read[jobRecord](ctx, f, jobPath)
-	}
-	if len(files) == 0 {
-		return nil, nil, nil
-	}
-	// A listing that ran beside another shard may have missed the job and seen its files.
-	if record, raw, err := read[jobRecord](ctx, f, jobPath); record != nil || err != nil || !files.has(manifestPath) {
-		return record, raw, err
-	}
-	m, _, err := read[Manifest](ctx, f, manifestPath)
-	if err != nil || m == nil || m.Job == "" {
-		return nil, nil, f.foreign([]string{manifestPath})
-	}
-	return &jobRecord{Settings: m.Settings, Policy: m.Policy, Inputs: m.Inputs}, nil, nil
-}
-
 // receiptOf returns nil unless the input is finished under these settings, and all its files are there.
 func (f folder) receiptOf(ctx context.Context, files listing, job *jobRecord, in *audit.Input) (*receipt, error) {
 	if !files.has(statePath(in, ".json")) {
@@ -272,8 +179,10 @@ func (f folder) receiptOf(ctx context.Context, files listing, job *jobRecord, in
 	if err != nil && !errors.Is(err, errUnreadable) {
 		return nil, err
 	}
-	if r == nil || (&jobRecord{Settings: r.Settings}).id() != (&jobRecord{Settings: job.Settings}).id() ||
-		!files.hasAll(r.Outputs) || files[statePath(in, ".origins")] != r.Origins {
+	if r == nil || !r.Settings.equal(&job.Settings) {
+		return nil, nil
+	}
+	if !files.hasAll(r.Outputs) || files[statePath(in, ".origins")] != r.Origins {
 		return nil, nil
 	}
 	return r, nil

@@ -37,6 +37,10 @@ type Settings struct {
 	sources.Layout
 }
 
+func (s *Settings) equal(other *Settings) bool {
+	return (&jobRecord{Settings: *s}).id() == (&jobRecord{Settings: *other}).id()
+}
+
 // A jobRecord is what a run's folder says about its job.
 type jobRecord struct {
 	Format   int              `json:"format"`

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/storage"
@@ -34,10 +32,19 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 	}
 	defer p.close()
 	out := folder(p.Out)
-	var fetching errgroup.Group
-	fetching.Go(p.index.Fetch)
+	if err := p.index.Fetch(); err != nil {
+		return nil, err
+	}
+	if p.Overwrite {
+		if err := p.overwrite(ctx); err != nil {
+			return nil, err
+		}
+	}
 	files, err := p.claim(ctx)
-	if err = cmp.Or(err, fetching.Wait()); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := p.forgetModified(ctx, files); err != nil {
 		return nil, err
 	}
 	if result, err := p.alreadyDone(ctx, files); result != nil || err != nil {
@@ -97,15 +104,11 @@ func (p *plan) alreadyDone(ctx context.Context, files listing) (*Result, error) 
 
 func (p *plan) prepareFolder(ctx context.Context, files listing) (err error) {
 	out := folder(p.Out)
-	if files.has(manifestPath) { // some output is missing, so the run is no longer whole
-		if !files.has(jobPath) {
-			err = storage.WriteFile(ctx, out.at(jobPath), out.temp(), marshal(&p.record))
-		}
-		if err == nil {
-			err = storage.Remove(ctx, out.at(manifestPath))
-		}
+	// If there is a manifest, some output is missing.
+	if err := out.reopen(ctx, files, &p.record); err != nil {
+		return err
 	}
-	if name := p.policy.OverridesFile(); err == nil && name != "" && !files.has(overridesPath) {
+	if name := p.policy.OverridesFile(); name != "" && !files.has(overridesPath) {
 		err = storage.Write(ctx, out.at(overridesPath), out.temp(), func(w io.Writer) error {
 			_, err := storage.Copy(ctx, w, name)
 			return err

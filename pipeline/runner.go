@@ -30,8 +30,9 @@ type runner struct {
 	meter    meter
 	gathered *gathered
 
-	published atomic.Bool // some output may have been committed
-	resumed   int
+	rehearsing bool        // nothing is stored
+	published  atomic.Bool // some output may have been committed
+	resumed    int
 }
 
 const (
@@ -57,6 +58,17 @@ func (r *runner) runAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	failures, err := r.runFiles(ctx, todo)
+	if err != nil || len(failures) == 0 {
+		return err
+	}
+	const outcome = "%d of %s failed, so there is no manifest: once they are mended, the same command finishes the run"
+	last := fmt.Errorf(outcome, len(failures), plain.Count(len(todo)+r.resumed, "file"))
+	return errors.Join(append(failures, last)...)
+}
+
+// runFiles returns the errors of single inputs apart from one that stopped them all.
+func (r *runner) runFiles(ctx context.Context, todo []int) ([]error, error) {
 	open, memory := r.Workers, int64(localBudget)
 	if storage.IsRemote(r.Out) || len(todo) > 0 && storage.IsRemote(r.files[todo[0]].Name) {
 		open, memory = 2*r.Workers+2, remoteBudget
@@ -83,19 +95,18 @@ func (r *runner) runAll(ctx context.Context) error {
 				return err
 			}
 			failures[i] = fmt.Errorf("%s: %w", storage.Public(r.files[i].Name), err)
+			if r.rehearsing {
+				return failures[i]
+			}
 			// Without the mark, a mended input merely counts as another job.
 			_ = storage.WriteFile(inner, folder(r.Out).at(statePath(&r.record.Inputs[i], ".failed")), r.target.TempDir, []byte(err.Error()+"\n"))
 			return nil
 		})
 	}
 	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
-		return err
+		return nil, err
 	}
-	if failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil }); len(failures) > 0 {
-		return errors.Join(append(failures, fmt.Errorf("%d of %s failed, so there is no manifest: once they are mended, the same command finishes the run",
-			len(failures), plain.Count(len(todo)+r.resumed, "file")))...)
-	}
-	return nil
+	return slices.DeleteFunc(failures, func(err error) bool { return err == nil }), nil
 }
 
 // resume gathers the inputs that are finished, and returns the others.

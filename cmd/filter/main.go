@@ -146,9 +146,11 @@ func show[T any](a *app, result *T, err error, text func(*printer, *T)) error {
 	}
 	var p printer
 	if a.json {
-		encoder := json.NewEncoder(&p)
-		encoder.SetIndent("", "  ")
-		err = cmp.Or(encoder.Encode(result), err)
+		encoded, encodeErr := json.MarshalIndent(result, "", "  ")
+		if encodeErr != nil {
+			return encodeErr
+		}
+		p.WriteString(plain.JSON(encoded) + "\n")
 	} else {
 		text(&p, result)
 	}

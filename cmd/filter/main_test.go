@@ -87,10 +87,12 @@ func TestConfig(t *testing.T) {
 
 func TestTextStaysText(t *testing.T) {
 	inExample(t)
-	Write(t, "", "s.jsonl", `{"url":"https://a.example/robots.txt","fetched_at":"2026-01-01","body":"Disallow: /\u001b[2J\u202e"}`)
+	Write(t, "", "s.jsonl", `{"url":"https://a.example/robots.txt","fetched_at":"2026-01-01","body":"Disallow: /\u001b[2J\u202e\u009b\udb40\udc41"}`)
 	filter(t, 0, "index add --index idx s.jsonl")
 	stdout, _ := filter(t, 0, "explain --index idx https://a.example/")
-	Says(t, stdout, `/\x1b[2J\u202e`)
+	Says(t, stdout, `/\x1b[2J\u202e\u009b\U000e0041`)
+	stdout, _ = filter(t, 0, "explain --json --index idx https://a.example/")
+	Says(t, stdout, `/\u001b[2J\u202e\u009b\udb40\udc41`)
 }
 
 func TestInterrupted(t *testing.T) {

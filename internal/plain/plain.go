@@ -2,9 +2,11 @@
 package plain
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
@@ -20,6 +22,21 @@ func Line(text string) string {
 		} else {
 			quoted := strconv.QuoteToASCII(text[i : i+size])
 			out.WriteString(quoted[1 : len(quoted)-1])
+		}
+	}
+	return out.String()
+}
+
+// JSON does for encoded JSON what Line does for text, with escapes that leave its value as it is.
+func JSON(encoded []byte) string {
+	var out strings.Builder
+	for _, r := range string(encoded) {
+		if r == '\n' || unicode.IsGraphic(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
 		}
 	}
 	return out.String()

@@ -1,0 +1,150 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+// maxClaimAttempts bounds how often a process may lose the race to write the job's record.
+// Once any process has won it, the next attempt has nothing to write.
+const maxClaimAttempts = 10
+
+// claim makes sure that the folder holds this job or nothing, and returns what it holds.
+func (p *plan) claim(ctx context.Context) (listing, error) {
+	f := folder(p.Out)
+	for range maxClaimAttempts {
+		files, err := p.tryClaim(ctx, f)
+		if !errors.Is(err, storage.ErrConflict) {
+			return files, err
+		}
+	}
+	return nil, fmt.Errorf("%s: %w, time after time: let one job at a time use the folder", f, storage.ErrConflict)
+}
+
+func (p *plan) tryClaim(ctx context.Context, f folder) (listing, error) {
+	files, err := f.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	earlier, raw, err := earlierJob(ctx, f, files)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.checkSameJob(earlier, files); err != nil {
+		return nil, err
+	}
+	if err := f.checkOwned(files, earlier); err != nil {
+		return nil, err
+	}
+
+	if earlier != nil && raw == nil {
+		return files, nil // a finished run without its .work
+	}
+	if earlier != nil && earlier.id() == p.record.id() {
+		p.record = *earlier
+		return files, nil
+	}
+	return files, storage.Replace(ctx, f.at(jobPath), raw, marshal(&p.record))
+}
+
+func (p *plan) checkSameJob(earlier *jobRecord, files listing) error {
+	if earlier == nil {
+		return nil
+	}
+	failed := func(in *audit.Input) bool {
+		return files.has(statePath(in, ".failed")) && !files.has(statePath(in, ".json"))
+	}
+	found := p.record.differences(earlier, failed)
+	if len(found) == 0 {
+		return nil
+	}
+	const message = "%s holds another job, which differs in %s: choose another --out, or give --overwrite to replace it"
+	return fmt.Errorf(message, p.Out, plain.List(found, 10))
+}
+
+// earlierJob returns no bytes if it had to go by the manifest.
+func earlierJob(ctx context.Context, f folder, files listing) (*jobRecord, []byte, error) {
+	if len(files) == 0 {
+		return nil, nil, nil
+	}
+	// A listing that ran beside another shard may have missed the job and seen its files.
+	record, raw, err := read[jobRecord](ctx, f, jobPath)
+	if record != nil || err != nil || !files.has(manifestPath) {
+		return record, raw, err
+	}
+	record, err = f.jobOfManifest(ctx)
+	return record, nil, err
+}
+
+func (f folder) jobOfManifest(ctx context.Context) (*jobRecord, error) {
+	m, _, err := read[Manifest](ctx, f, manifestPath)
+	if err != nil && !errors.Is(err, errUnreadable) {
+		return nil, err
+	}
+	if m == nil || m.Job == "" { // another tool's manifest.json does not make the folder ours
+		return nil, f.foreign([]string{manifestPath})
+	}
+	return &jobRecord{Settings: m.Settings, Policy: m.Policy, Inputs: m.Inputs}, nil
+}
+
+var reportFiles = []string{
+	audit.SummaryName, audit.DomainsName, audit.PageName, "top-domains.csv", "unmatched-overrides.csv",
+}
+
+// outputs names every file outside .work that the job can have written, the manifest aside.
+func (r *jobRecord) outputs() map[string]bool {
+	names := map[string]bool{}
+	if r == nil {
+		return names
+	}
+	for _, name := range reportFiles {
+		names[reportDir+"/"+name] = true
+	}
+	kinds := append(slices.Clone(r.Settings.Write), sinks.Rejected)
+	for _, in := range r.Inputs {
+		file := sources.NewFile(storage.Info{}, in.Path)
+		for _, kind := range kinds {
+			names[file.Path(kind)] = true
+		}
+	}
+	return names
+}
+
+// checkOwned refuses a folder with files that its job, which may be nil, cannot have written.
+func (f folder) checkOwned(files listing, job *jobRecord) error {
+	owned := job.outputs()
+	strays := files.strays(func(rel string) bool { return owned[rel] })
+	if len(strays) > 0 {
+		return f.foreign(strays)
+	}
+	return nil
+}
+
+func (f folder) foreign(strays []string) error {
+	const message = "%s holds files that are not this job's (%s): move them away, or choose another --out"
+	return fmt.Errorf(message, f, plain.List(strays, 5))
+}
+
+// reopen removes the manifest of a run that is about to change, and leaves a record of whose files these are.
+func (f folder) reopen(ctx context.Context, files listing, job *jobRecord) error {
+	if !files.has(manifestPath) {
+		return nil
+	}
+	if !files.has(jobPath) {
+		record := marshal(job)
+		if err := storage.WriteFile(ctx, f.at(jobPath), f.temp(), record); err != nil {
+			return err
+		}
+		files[jobPath] = int64(len(record))
+	}
+	delete(files, manifestPath)
+	return storage.Remove(ctx, f.at(manifestPath))
+}

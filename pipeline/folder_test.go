@@ -1,0 +1,152 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/robotsieve/robotsieve/internal/storage"
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+)
+
+// longCorpus has a middle that no fingerprint reads.
+func longCorpus() string {
+	var text strings.Builder
+	for n := range 2000 {
+		fmt.Fprintf(&text, `{"url":"https://wiki.example/","date":"2026-12-01","text":"%04d%0200d"}`+"\n", n, 0)
+	}
+	return text.String()
+}
+
+func editMiddle(text string) string { return strings.Replace(text, `"1000`, `"MASK`, 1) }
+
+func TestAnEditOfTheSameSizeIsReadAgain(t *testing.T) {
+	for _, lost := range []string{"", manifestPath, workDir} {
+		ctx, job := t.Context(), example(t)
+		name := Write(t, job.Inputs[0], "long.jsonl", longCorpus())
+		Must(Run(ctx, job))
+		if lost != "" {
+			Check(t, os.RemoveAll(filepath.Join(job.Out, lost)))
+		}
+
+		Write(t, job.Inputs[0], "long.jsonl", editMiddle(longCorpus()))
+		Check(t, os.Chtimes(name, time.Time{}, time.Unix(1e9, 0))) // as rsync would leave it
+		Must(Run(ctx, job))
+		Says(t, Read(job.Out, "kept/long.jsonl"), "MASK")
+		Must(Verify(ctx, job.Out, VerifyOptions{}))
+		Equal(t, "then all is done", Must(Run(ctx, job)).Resumed, 3)
+	}
+}
+
+func TestAnInputWithoutValidatorsIsReadAgain(t *testing.T) {
+	var text atomic.Pointer[string]
+	text.Store(new(longCorpus()))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(*text.Load()))
+	}))
+	defer server.Close()
+	job := example(t)
+	job.Inputs = []string{server.URL + "/long.jsonl"}
+	Must(Run(t.Context(), job))
+
+	text.Store(new(editMiddle(longCorpus())))
+	Must(Run(t.Context(), job))
+	Says(t, Read(job.Out, "kept/long.jsonl"), "MASK")
+}
+
+func TestAnInputEditedDuringTheRunFails(t *testing.T) {
+	job := example(t)
+	name := Write(t, t.TempDir(), "long.jsonl", longCorpus())
+	job.Inputs = []string{name}
+	job.OnProgress = func(p Progress) {
+		if p.Rows > 0 {
+			Check(t, os.Chtimes(name, time.Time{}, time.Unix(1e9, 0)))
+		}
+	}
+	Fails(t, errorOf(Run(t.Context(), job)), "long.jsonl", "changed while it was being read")
+}
+
+func TestAMissingOutputIsWrittenAgain(t *testing.T) {
+	for _, lost := range [][]string{{"kept/part-1.jsonl"}, {"verdicts/part-0.parquet", manifestPath}} {
+		ctx, job := t.Context(), example(t)
+		Must(Run(ctx, job))
+		want := Sums(ctx, job.Out)
+		for _, rel := range lost {
+			Check(t, os.Remove(filepath.Join(job.Out, rel)))
+		}
+		Equal(t, "resumed", Must(Run(ctx, job)).Resumed, 1)
+		Equal(t, "files", Sums(ctx, job.Out), want)
+	}
+}
+
+func TestOtherOverridesAreAnotherJob(t *testing.T) {
+	dir, job := t.TempDir(), example(t)
+	job.Policy = Write(t, dir, "policy.yaml", "overrides: overrides.csv\n")
+	Write(t, dir, "overrides.csv", "action,match\nkeep,wiki.example\n")
+	Must(Run(t.Context(), job))
+	Write(t, dir, "overrides.csv", "action,match\ndrop,wiki.example\n")
+	Fails(t, errorOf(Run(t.Context(), job)), "the policy or its overrides")
+}
+
+func TestOverwriteSparesTheEarlierRunUnlessTheJobIsGood(t *testing.T) {
+	badEnd := longCorpus() + "{oops\n"
+	for says, spoil := range map[string]func(*Job){
+		`"ulr"`:         func(j *Job) { j.URLColumn = "ulr" },
+		`"langauge"`:    func(j *Job) { j.GroupBy = []string{"langauge"} },
+		"line 2001":     func(j *Job) { Write(t, j.Inputs[0], "long.jsonl", badEnd) },
+		"cut.parquet":   func(j *Job) { Write(t, j.Inputs[0], "cut.parquet", "PAR1") },
+		"kept/mine.txt": func(j *Job) { Write(t, j.Out, "kept/mine.txt", "mine") },
+		"sign-off.txt":  func(j *Job) { Write(t, j.Out, "report/sign-off.txt", "approved") },
+	} {
+		ctx, job := t.Context(), example(t)
+		Must(Run(ctx, job))
+		spoil(&job)
+		before := Must(storage.List(ctx, job.Out))
+		job.Overwrite = true
+		Fails(t, errorOf(Run(ctx, job)), says)
+		Equal(t, says, Must(storage.List(ctx, job.Out)), before)
+	}
+}
+
+func TestOverwriteCanBeKilledAtAnyCall(t *testing.T) {
+	first := example(t)
+	Must(Run(t.Context(), first))
+	Write(t, first.Out, ".work/mine.txt", "mine")
+	job := first
+	job.Policy, job.Write, job.Out = "cautious", []string{"verdicts"}, t.TempDir()
+	Must(Run(t.Context(), job))
+	want := Sums(t.Context(), job.Out)
+
+	job.Overwrite = true
+	for failing, finished := int32(1), false; !finished; failing += 3 {
+		job.Out = t.TempDir()
+		Check(t, os.CopyFS(job.Out, os.DirFS(first.Out)))
+		_, err := Run(crashingAt(t.Context(), failing), job)
+		finished = err == nil
+		if _, err := os.Stat(filepath.Join(job.Out, manifestPath)); err == nil {
+			Must(Verify(t.Context(), job.Out, VerifyOptions{}))
+		}
+		Must(Run(t.Context(), job))
+		Equal(t, "files", Sums(t.Context(), job.Out), want)
+		Equal(t, "a file that no run wrote", Read(job.Out, ".work/mine.txt"), "mine")
+	}
+}
+
+// crashingAt fails every storage call from one on.
+func crashingAt(ctx context.Context, failing int32) context.Context {
+	var calls atomic.Int32
+	return storage.With(ctx, storage.Options{Fault: func(string, string) error {
+		if calls.Add(1) >= failing {
+			return syscall.ENOSPC
+		}
+		return nil
+	}})
+}

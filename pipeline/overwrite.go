@@ -1,0 +1,131 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/policy"
+)
+
+// overwrite removes an earlier run from the folder, once this job is known to be good.
+func (p *plan) overwrite(ctx context.Context) error {
+	f := folder(p.Out)
+	files, err := f.list(ctx)
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	earlier, _, err := earlierJob(ctx, f, files)
+	if errors.Is(err, errUnreadable) {
+		earlier, err = p.jobInPlaceOfDamaged(ctx, files)
+	}
+	if err != nil {
+		return err
+	}
+	if err := f.checkOwned(files, earlier); err != nil || earlier == nil {
+		return err
+	}
+	if err := p.rehearse(ctx, files, earlier); err != nil {
+		return fmt.Errorf("%w. The earlier run in %s is as it was", err, f)
+	}
+	return f.clear(ctx, files, earlier)
+}
+
+// jobInPlaceOfDamaged says whose the files are, where the folder's own record cannot be read.
+func (p *plan) jobInPlaceOfDamaged(ctx context.Context, files listing) (*jobRecord, error) {
+	if files.has(manifestPath) {
+		return folder(p.Out).jobOfManifest(ctx)
+	}
+	return &p.record, nil
+}
+
+// rehearse does the job without storing anything. Of an input that the earlier run read
+// to its end in the same way, it decides only the first rows.
+func (p *plan) rehearse(ctx context.Context, files listing, earlier *jobRecord) error {
+	decider := policy.NewDecider(p.policy, p.index)
+	proven := make([]bool, len(p.files))
+	err := ordered.Each(ctx, len(p.files), p.Workers, func(ctx context.Context, i int) (err error) {
+		proven[i], err = p.wasRead(ctx, files, earlier, i)
+		if err != nil || !proven[i] {
+			return err
+		}
+		if err := p.inspect(ctx, &p.files[i], &PlannedFile{}, decider, &audit.Counts{}); err != nil {
+			return fmt.Errorf("%s: %w", storage.Public(p.files[i].Name), err)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+
+	r := newRunner(p, files)
+	r.rehearsing = true
+	r.meter.report = nil
+	_, err = r.runFiles(ctx, slices.DeleteFunc(p.mine(), func(i int) bool { return proven[i] }))
+	return err
+}
+
+// wasRead reports whether the earlier run got through an input as it is now, with the same columns,
+// and copied its rows if this job does.
+func (p *plan) wasRead(ctx context.Context, files listing, earlier *jobRecord, i int) (bool, error) {
+	before := Settings{Layout: earlier.Settings.Layout, Write: earlier.Settings.Write}
+	if !before.equal(&Settings{Layout: p.Layout, Write: p.target.Kinds}) {
+		return false, nil
+	}
+	in := &p.record.Inputs[i]
+	r, err := folder(p.Out).receiptOf(ctx, files, earlier, in)
+	if err != nil || r == nil {
+		return false, err
+	}
+	return r.describes(&p.files[i].Info, in) && (p.SkipBad || r.Counts.Rejected == 0), nil
+}
+
+var stateName = regexp.MustCompile(`^\.work/(files/[0-9a-f]{32}\.(json|origins|failed)|overrides\.csv|shards\.json)$`)
+
+// clear removes what a job wrote: the manifest first, then the receipts, and the job's record last.
+func (f folder) clear(ctx context.Context, files listing, job *jobRecord) error {
+	if err := f.reopen(ctx, files, job); err != nil {
+		return err
+	}
+	owned := job.outputs()
+	var state, outputs []string
+	for rel := range files {
+		if stateName.MatchString(rel) {
+			state = append(state, rel)
+		} else if owned[rel] {
+			outputs = append(outputs, rel)
+		}
+	}
+	for _, step := range [][]string{state, outputs, {jobPath}} {
+		err := storage.Each(ctx, len(step), func(ctx context.Context, i int) error {
+			return storage.Remove(ctx, f.at(step[i]))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	f.pruneFolders(ctx, outputs)
+	return nil
+}
+
+// pruneFolders removes the folders that removing files has left empty.
+func (f folder) pruneFolders(ctx context.Context, removed []string) {
+	dirs := map[string]bool{}
+	for _, rel := range removed {
+		for dir := path.Dir(rel); dir != "."; dir = path.Dir(dir) {
+			dirs[dir] = true
+		}
+	}
+	deepestFirst := func(a, b string) int { return strings.Compare(b, a) }
+	for _, dir := range slices.SortedFunc(maps.Keys(dirs), deepestFirst) {
+		storage.RemoveEmpty(ctx, f.at(dir))
+	}
+}
