@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -63,62 +62,6 @@ func NewFile(info storage.Info, rel string) File {
 		f.codec = squeeze.None
 	}
 	return f
-}
-
-// isClutter reports whether a file in a folder is one that tools leave beside data.
-func isClutter(f File) bool {
-	parts := strings.Split(strings.ToLower(f.Rel), "/")
-	name := parts[len(parts)-1]
-	switch {
-	case slices.ContainsFunc(parts, func(part string) bool {
-		return slices.Contains([]string{"_temporary", "_delta_log", "_spark_metadata", "__macosx"}, part)
-	}):
-		return true
-	case f.format != unknownFormat:
-		return slices.Contains([]string{"dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json"}, name)
-	}
-	return name[0] == '_' || strings.HasSuffix(name, "_$folder$") || strings.HasSuffix(name, ".crc") || strings.HasSuffix(name, ".lock") ||
-		slices.Contains([]string{"readme", "license", "licence", "notice", "changelog"}, strings.TrimSuffix(strings.TrimSuffix(name, ".md"), ".txt")) ||
-		name == "thumbs.db" || name == "desktop.ini"
-}
-
-func expand(ctx context.Context, name string) (files []File, err error) {
-	entries, err := storage.Expand(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	for _, e := range entries {
-		if f := NewFile(e.Info, e.Rel); e.Named || !isClutter(f) {
-			files = append(files, f)
-		}
-	}
-	if len(files) == 0 {
-		return nil, fmt.Errorf("%s holds no data files: check the name", storage.Public(name))
-	}
-	return files, nil
-}
-
-const corpusEndings = ".parquet, .arrow, .jsonl, .json, .csv or .tsv (text also with .gz or .zst)"
-
-// FindCorpus lists the files that names stand for, by Rel. A file of no known
-// format is an error, since passing over it could lose rows.
-func FindCorpus(ctx context.Context, names []string) ([]File, error) {
-	found := make([][]File, len(names))
-	err := storage.Each(ctx, len(names), func(ctx context.Context, i int) (err error) {
-		found[i], err = expand(ctx, names[i])
-		return err
-	})
-	files := slices.Concat(found...)
-	for _, f := range files {
-		if f.format == unknownFormat || f.format == warcFormat || f.format == arrowFormat && f.codec != squeeze.None {
-			return nil, fmt.Errorf("%s is not named like a corpus file, which ends in %s: rename it, or pick the data files with a glob", storage.Public(f.Name), corpusEndings)
-		}
-		if !filepath.IsLocal(f.Rel) || path.Clean(f.Rel) != f.Rel {
-			return nil, fmt.Errorf("%s has a name that no output can take: rename it", storage.Public(f.Name))
-		}
-	}
-	slices.SortStableFunc(files, func(a, b File) int { return strings.Compare(a.Rel, b.Rel) })
-	return files, err
 }
 
 // Fingerprint tells versions of a file apart without reading all of it.

@@ -1,0 +1,201 @@
+package sources
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/robotsieve/robotsieve/internal/squeeze"
+	"github.com/robotsieve/robotsieve/internal/storage"
+)
+
+const corpusEndings = ".parquet, .arrow, .jsonl, .json, .csv or .tsv (text also with .gz or .zst)"
+
+// FindCorpus lists the files that names stand for, by Rel. A file of no known
+// format is an error, since passing over it could lose rows. So is a folder of a
+// Delta, Iceberg or Hudi table, which also holds rows that were deleted.
+func FindCorpus(ctx context.Context, names []string) ([]File, error) {
+	found := make([][]File, len(names))
+	err := storage.Each(ctx, len(names), func(ctx context.Context, i int) (err error) {
+		found[i], err = expand(ctx, names[i])
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return asCorpus(slices.Concat(found...))
+}
+
+// FindListed is FindCorpus for a list in which each name is one file. Rel is the
+// path below the deepest folder that holds them all, so partitions stay apart.
+func FindListed(ctx context.Context, names []string) ([]File, error) {
+	if len(names) == 0 {
+		return nil, errors.New("the list names no files")
+	}
+
+	rels := belowCommonFolder(names)
+	files := make([]File, len(names))
+	err := storage.Each(ctx, len(names), func(ctx context.Context, i int) error {
+		info, err := storage.Stat(ctx, names[i])
+		if err != nil {
+			return fmt.Errorf("%w (each line of the list must name one file)", err)
+		}
+		files[i] = NewFile(info, rels[i])
+		return checkSpelling(info.Name, rels[i])
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	files, err = asCorpus(files)
+	if err != nil {
+		return nil, err
+	}
+	for i := 1; i < len(files); i++ {
+		if files[i].Rel == files[i-1].Rel {
+			return nil, fmt.Errorf("the list has %s twice: name each file once", storage.Public(files[i].Name))
+		}
+	}
+	return files, nil
+}
+
+func belowCommonFolder(names []string) []string {
+	paths := make([][]string, len(names))
+	for i, name := range names {
+		paths[i] = pathParts(name)
+	}
+
+	depth := len(paths[0]) - 1
+	for _, parts := range paths {
+		depth = min(depth, len(parts)-1)
+		for !slices.Equal(parts[:depth], paths[0][:depth]) {
+			depth--
+		}
+	}
+
+	rels := make([]string, len(names))
+	for i, parts := range paths {
+		rels[i] = strings.Join(parts[depth:], "/")
+	}
+	return rels
+}
+
+// pathParts counts a bucket or a host as the first folder.
+func pathParts(name string) []string {
+	whole := filepath.ToSlash(storage.Absolute(name))
+	address, err := url.Parse(whole)
+	if err == nil && strings.HasPrefix(address.Scheme, "http") {
+		whole = address.Host + address.Path
+	} else if storage.IsRemote(name) {
+		_, whole, _ = strings.Cut(whole, "://")
+	}
+	return strings.Split(strings.TrimPrefix(whole, "/"), "/")
+}
+
+// asCorpus sorts the files, and refuses those that cannot be part of a corpus.
+func asCorpus(files []File) ([]File, error) {
+	for _, f := range files {
+		if f.format == unknownFormat || f.format == warcFormat || f.format == arrowFormat && f.codec != squeeze.None {
+			return nil, fmt.Errorf("%s is not named like a corpus file, which ends in %s: "+
+				"rename it, or pick the data files with a glob", storage.Public(f.Name), corpusEndings)
+		}
+		if !filepath.IsLocal(f.Rel) || path.Clean(f.Rel) != f.Rel {
+			return nil, fmt.Errorf("%s has a name that no output can take: rename it", storage.Public(f.Name))
+		}
+	}
+	slices.SortStableFunc(files, func(a, b File) int { return strings.Compare(a.Rel, b.Rel) })
+	return files, nil
+}
+
+// expand returns the data files that a file's name, a folder or a glob stands for.
+func expand(ctx context.Context, name string) ([]File, error) {
+	entries, err := storage.Expand(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+
+	files := make([]File, len(entries))
+	for i, e := range entries {
+		files[i] = NewFile(e.Info, e.Rel)
+	}
+	if !entries[0].Named {
+		files, err = dataFiles(ctx, name, files)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(files) == 0 {
+		return nil, fmt.Errorf("%s holds no data files: check the name", storage.Public(name))
+	}
+
+	for _, f := range files {
+		if err := checkSpelling(f.Name, f.Rel); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// dataFiles returns those of the files found under name that belong to the dataset.
+func dataFiles(ctx context.Context, name string, files []File) ([]File, error) {
+	if err := refuseTables(ctx, name, files); err != nil {
+		return nil, err
+	}
+	files, err := keepSaved(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(files, isClutter), nil
+}
+
+// checkSpelling refuses a name that JSON cannot hold, since no manifest could lead back to the file.
+func checkSpelling(name, rel string) error {
+	whole := storage.Absolute(name)
+	if !utf8.ValidString(whole) || !utf8.ValidString(rel) {
+		return fmt.Errorf("the name %q is not UTF-8, so it cannot be recorded: rename it", whole)
+	}
+	return nil
+}
+
+var (
+	clutterFolders = []string{"_temporary", sparkLog, "__macosx"}
+	clutterFiles   = []string{"dataset_info.json", "dataset_infos.json", splitsFile, "thumbs.db", "desktop.ini"}
+	clutterEndings = []string{"_$folder$", ".crc", ".lock"}
+	clutterTexts   = []string{"readme", "license", "licence", "notice", "changelog", "_success"}
+)
+
+// isClutter reports whether a file in a folder is one that tools leave beside data.
+func isClutter(f File) bool {
+	parts := strings.Split(strings.ToLower(f.Rel), "/")
+	name := parts[len(parts)-1]
+	isMarker := name[0] == '_' && !strings.Contains(name, ".") // such as _SUCCESS and _common_metadata
+	return isMarker ||
+		slices.Contains(clutterFiles, name) ||
+		slices.Contains(clutterTexts, strings.TrimSuffix(strings.TrimSuffix(name, ".md"), ".txt")) ||
+		slices.ContainsFunc(clutterEndings, func(ending string) bool { return strings.HasSuffix(name, ending) }) ||
+		slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(clutterFolders, part) })
+}
+
+// splitName parts an absolute name. The folder is empty for the root of a disk and for a bucket.
+func splitName(name string) (folder, base string) {
+	if storage.IsRemote(name) {
+		i := strings.LastIndex(name, "/")
+		if i <= strings.Index(name, "://")+2 {
+			return "", name
+		}
+		return name[:i], name[i+1:]
+	}
+	if filepath.Dir(name) == name {
+		return "", name
+	}
+	return filepath.Dir(name), filepath.Base(name)
+}
+
+// place returns the absolute name of the file's folder, and its name there.
+func (f *File) place() (folder, base string) { return splitName(storage.Absolute(f.Name)) }

@@ -1,0 +1,211 @@
+package sources
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/http"
+	"net/url"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/storage"
+)
+
+// A loggedFormat is a kind of table whose log says which of the files in its folder are live.
+type loggedFormat struct {
+	name    string
+	log     string // the folder of the log
+	mark    string // what the name of some file in the log contains
+	data    string // the folder of the data files, if they have their own
+	listing string // Python that gives the live files
+}
+
+const sparkLog = "_spark_metadata"
+
+var loggedFormats = []loggedFormat{
+	{name: "a Delta table", log: "_delta_log", listing: "deltalake.DeltaTable(path).file_uris()"},
+	{
+		name:    "an Iceberg table",
+		log:     "metadata",
+		mark:    ".metadata.json",
+		data:    "data",
+		listing: "[task.file.file_path for task in table.scan().plan_files()] in pyiceberg",
+	},
+	{name: "a Hudi table", log: ".hoodie", listing: `spark.read.format("hudi").load(path).inputFiles()`},
+	{name: "a Spark streaming output", log: sparkLog, listing: "spark.read.load(path).inputFiles()"},
+}
+
+// A suspect is a folder that may be a table of some format.
+type suspect struct {
+	folder string
+	format *loggedFormat
+}
+
+// refuseTables fails if any of the files found under name lies in a table with a log.
+func refuseTables(ctx context.Context, name string, files []File) error {
+	suspects := findSuspects(name, files)
+	refusals := make([]error, len(suspects))
+	err := storage.Each(ctx, len(suspects), func(ctx context.Context, i int) error {
+		log, err := suspects[i].listLog(ctx)
+		if len(log) > 0 {
+			refusals[i] = suspects[i].refuse(ctx, log, files)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+
+	for _, refusal := range refusals {
+		if refusal != nil {
+			return refusal
+		}
+	}
+	return nil
+}
+
+// findSuspects returns where to look for logs: in every folder above the files,
+// except where the listing of name has already shown that there is none.
+func findSuspects(name string, files []File) []suspect {
+	children := foldersAbove(files)
+	listed := withSlash(storage.Absolute(name))
+
+	var suspects []suspect
+	for _, folder := range slices.Sorted(maps.Keys(children)) {
+		wasListed := strings.HasPrefix(withSlash(folder), listed)
+		for i, format := range loggedFormats {
+			couldHide := !wasListed || strings.HasPrefix(format.log, ".")
+			holdsData := format.data == "" || children[folder][format.data]
+			if children[folder][format.log] || couldHide && holdsData {
+				suspects = append(suspects, suspect{folder, &loggedFormats[i]})
+			}
+		}
+	}
+	return suspects
+}
+
+func withSlash(folder string) string { return strings.TrimRight(filepath.ToSlash(folder), "/") + "/" }
+
+// foldersAbove maps each folder above the files, also by way of links, to its folders that lead to them.
+func foldersAbove(files []File) map[string]map[string]bool {
+	children := map[string]map[string]bool{}
+	climb := func(folder string) {
+		for child := ""; folder != ""; folder, child = splitName(folder) {
+			if children[folder] == nil {
+				children[folder] = map[string]bool{}
+			}
+			children[folder][child] = true
+		}
+	}
+
+	for _, f := range files {
+		folder, _ := f.place()
+		if children[folder][""] {
+			continue
+		}
+		climb(folder)
+		if storage.IsRemote(folder) {
+			continue
+		}
+		if target, err := filepath.EvalSymlinks(folder); err == nil {
+			climb(target)
+		}
+	}
+	return children
+}
+
+// listLog finds nothing where it may not look: access is often granted to one prefix only.
+func (s suspect) listLog(ctx context.Context) ([]storage.Entry, error) {
+	log, err := storage.List(ctx, storage.Join(s.folder, s.format.log))
+	if isForbidden(err) {
+		return nil, nil
+	}
+	return slices.DeleteFunc(log, func(e storage.Entry) bool { return !strings.Contains(e.Rel, s.format.mark) }), err
+}
+
+func isForbidden(err error) bool {
+	var answer interface{ HTTPStatusCode() int }
+	if errors.As(err, &answer) {
+		return answer.HTTPStatusCode() == http.StatusForbidden
+	}
+	return errors.Is(err, fs.ErrPermission)
+}
+
+// refuse returns nil only for a streaming output in which every file was committed.
+func (s suspect) refuse(ctx context.Context, log []storage.Entry, files []File) error {
+	reason := "whose folder can hold deleted and uncommitted rows"
+	if s.format.log == sparkLog {
+		stray, err := s.firstUncommitted(ctx, log, files)
+		if err != nil || stray == "" {
+			return err
+		}
+		reason = "whose log does not list " + stray
+	}
+	return fmt.Errorf("%s is %s, %s: list its live files, one on each line, and give the list with --files-from. "+
+		"In Python they are %s. If rows were deleted or changed inside live files (deletion vectors, delete files, "+
+		"merge-on-read), compact or export the table first", s.folder, s.format.name, reason, s.format.listing)
+}
+
+// firstUncommitted goes by base names, which Spark makes unique, since the log's paths are stale in a copied folder.
+func (s suspect) firstUncommitted(ctx context.Context, log []storage.Entry, files []File) (string, error) {
+	committed := map[string]bool{}
+	for _, batch := range sinceCompaction(log) {
+		if err := readSparkBatch(ctx, batch.Info, committed); err != nil {
+			return "", fmt.Errorf("reading Spark's log %s: %w: list the files with --files-from", batch.Name, err)
+		}
+	}
+
+	for _, f := range files {
+		_, base := f.place()
+		if !committed[base] && !isClutter(f) && storage.Contains(s.folder, f.Name) {
+			return f.Rel, nil
+		}
+	}
+	return "", nil
+}
+
+// sinceCompaction returns the newest N.compact, which repeats all before it, and the batches after it.
+func sinceCompaction(log []storage.Entry) []storage.Entry {
+	numbers := map[string]int{}
+	first := 0
+	for _, e := range log {
+		digits, isCompact := strings.CutSuffix(e.Rel, ".compact")
+		number, err := strconv.Atoi(digits)
+		if err != nil {
+			number = -1
+		}
+		numbers[e.Rel] = number
+		if isCompact {
+			first = max(first, number)
+		}
+	}
+	return slices.DeleteFunc(log, func(e storage.Entry) bool { return numbers[e.Rel] < first })
+}
+
+func readSparkBatch(ctx context.Context, batch storage.Info, committed map[string]bool) error {
+	stream := storage.Open(ctx, batch)
+	defer stream.Close()
+
+	lines := bufio.NewScanner(stream)
+	lines.Scan() // the version
+	for lines.Scan() {
+		var entry struct{ Path, Action string }
+		if err := json.Unmarshal(lines.Bytes(), &entry); err != nil {
+			return err
+		}
+		base, err := url.PathUnescape(path.Base(entry.Path))
+		if err != nil {
+			return err
+		}
+		committed[base] = entry.Action != "delete"
+	}
+	return lines.Err()
+}
