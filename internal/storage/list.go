@@ -24,12 +24,13 @@ type Entry struct {
 	Named bool
 }
 
-// List returns every file below dir, sorted. A missing folder has none.
+// List returns every file below dir, dot files too, sorted. A missing folder has none.
 func List(ctx context.Context, dir string) ([]Entry, error) {
 	return list(ctx, dir, func(string) bool { return true })
 }
 
 func list(ctx context.Context, dir string, enter func(rel string) bool) ([]Entry, error) {
+	dir = canonical(dir)
 	var files []Info
 	err := call(ctx, "list", dir, func(b backend) (err error) {
 		files, err = b.list(ctx, dir, enter)
@@ -55,6 +56,7 @@ func hidden(rel string) bool { return strings.HasPrefix(rel, ".") || strings.Con
 // Expand returns the files that a file's name, a folder or a glob stands for,
 // leaving out dot files and dot folders. Finding none is an error.
 func Expand(ctx context.Context, name string) ([]Entry, error) {
+	name = canonical(name)
 	info, err := Stat(ctx, name)
 	base := path.Base(filepath.ToSlash(Public(name)))
 	if plain, err := url.PathUnescape(base); isWeb(name) && err == nil {
@@ -98,7 +100,7 @@ func glob(ctx context.Context, name string) ([]Entry, error) {
 // RemoveAll deletes a folder with all that it holds. It does not follow links.
 func RemoveAll(ctx context.Context, dir string) error {
 	if !IsRemote(dir) {
-		return call(ctx, "remove", dir, func(backend) error { return os.RemoveAll(dir) })
+		return call(ctx, "remove", dir, func(backend) error { return os.RemoveAll(canonical(dir)) })
 	}
 	entries, err := List(ctx, dir)
 	if err != nil {

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -71,7 +72,8 @@ func (localBackend) list(_ context.Context, dir string, enter func(string) bool)
 		}
 		return err
 	}
-	return files, walk("", nil)
+	err := walk("", nil)
+	return files, err
 }
 
 func (localBackend) open(_ context.Context, file Info, offset, _ int64) (io.ReadCloser, Info, error) {
@@ -90,8 +92,9 @@ func (localBackend) open(_ context.Context, file Info, offset, _ int64) (io.Read
 }
 
 func (localBackend) create(_ context.Context, name, tempDir string) (Writer, error) {
-	if tempDir == "" {
-		tempDir = filepath.Dir(name)
+	tempDir, err := localPath(cmp.Or(tempDir, filepath.Dir(name)))
+	if err != nil {
+		return nil, err
 	}
 	if err := makeDir(tempDir); err != nil {
 		return nil, err
@@ -182,6 +185,10 @@ func IsTemporary(name string) bool {
 
 // Sweep removes the unfinished files that killed processes left in a local folder.
 func Sweep(dir string) {
+	dir, err := localPath(dir)
+	if err != nil {
+		return
+	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if !strings.HasSuffix(entry.Name(), tempSuffix) {
@@ -202,6 +209,11 @@ func Sweep(dir string) {
 
 // Lock waits until no other process holds the lock that goes with a local name.
 func Lock(ctx context.Context, name string) (unlock func(), err error) {
+	name, err = localPath(name)
+	if err != nil {
+		return func() {}, err
+	}
+
 	dir := filepath.Dir(name)
 	lock := flock.New(filepath.Join(dir, "."+filepath.Base(name)+".lock"), flock.SetPermissions(0o666))
 	if err = makeDir(dir); err == nil {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
@@ -12,21 +11,18 @@ import (
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/smithy-go"
-	"github.com/aws/smithy-go/logging"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
 const s3Scheme = "s3://"
 
 type s3Backend struct {
 	options Options
-	mu      sync.Mutex
-	client  *s3.Client
-	regions map[string]string // of the buckets that are not in the configured one
+
+	mu          sync.Mutex
+	client      *s3.Client
+	credentials *aws.CredentialsCache // nil if requests are not signed
+	regions     map[string]string     // of the buckets that are not in the configured one
 }
 
 // An object is a key in a bucket, with the means to reach it.
@@ -41,30 +37,11 @@ func (b *s3Backend) object(ctx context.Context, name string) (object, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.client == nil {
-		cfg, err := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(b.options.Profile), config.WithDefaultRegion("us-east-1"),
-			config.WithLogger(logging.Nop{}), config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(tuneTransport)))
-		if err != nil {
+		if err := b.connect(ctx); err != nil {
 			return object{}, err
 		}
-		if b.options.NoSignRequest {
-			cfg.Credentials = aws.AnonymousCredentials{}
-		} else if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
-			return object{}, fmt.Errorf("no AWS credentials: set them, or give --no-sign-request for a public bucket: %w", err)
-		}
-		b.client, b.regions = s3.NewFromConfig(cfg, b.configure), map[string]string{}
 	}
 	return object{b.client, b, &bucket, &key}, nil
-}
-
-func (b *s3Backend) configure(o *s3.Options) {
-	o.Retryer = aws.NopRetryer{} // retry also covers bodies, which the SDK's does not
-	o.UsePathStyle = b.options.PathStyle || o.BaseEndpoint != nil
-	// Many S3 servers know nothing of the trailing checksums that are otherwise sent.
-	o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
-	o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-	if b.options.RequesterPays {
-		o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue("X-Amz-Request-Payer", "requester"))
-	}
 }
 
 func (o object) inRegion(options *s3.Options) {
@@ -73,39 +50,6 @@ func (o object) inRegion(options *s3.Options) {
 	if region := o.backend.regions[*o.bucket]; region != "" {
 		options.Region = region
 	}
-}
-
-// classify turns the SDK's errors into this package's.
-func (o object) classify(err error) error {
-	if _, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok {
-		return networkFault(err)
-	}
-	response, ok := errors.AsType[*smithyhttp.ResponseError](err)
-	if !ok {
-		return err
-	}
-	code := ""
-	if api, ok := errors.AsType[smithy.APIError](err); ok {
-		code = api.ErrorCode()
-	}
-	switch status, region := response.HTTPStatusCode(), response.Response.Header.Get("X-Amz-Bucket-Region"); {
-	case region != "" && (status == http.StatusMovedPermanently || status == http.StatusBadRequest):
-		o.backend.mu.Lock()
-		defer o.backend.mu.Unlock()
-		o.backend.regions[*o.bucket] = region
-		return passing{error: err}
-	case status == http.StatusNotFound && code != "NoSuchBucket" && code != "NoSuchUpload":
-		return fs.ErrNotExist
-	case status == http.StatusPreconditionFailed:
-		return ErrChanged
-	case status == http.StatusServiceUnavailable && *o.bucket == "commoncrawl":
-		return statusError(response.Response.Response)
-	case passingStatus(status), status < 300, code == "RequestTimeout", code == "ConditionalRequestConflict":
-		return passing{error: err}
-	case status == http.StatusForbidden:
-		return fmt.Errorf("access denied: check the credentials, or try --no-sign-request or --requester-pays: %w", err)
-	}
-	return err
 }
 
 func etag(value *string) string { return strings.Trim(aws.ToString(value), `"`) }
@@ -130,25 +74,40 @@ func (b *s3Backend) list(ctx context.Context, dir string, _ func(string) bool) (
 	if err != nil {
 		return nil, err
 	}
+
 	var files []Info
-	for pages := s3.NewListObjectsV2Paginator(o.Client, &s3.ListObjectsV2Input{Bucket: o.bucket, Prefix: o.key}); pages.HasMorePages(); {
-		err := retry(ctx, func() error {
-			page, err := pages.NextPage(ctx, o.inRegion)
-			if err != nil {
-				return o.classify(err)
-			}
-			for _, item := range page.Contents {
-				if key := aws.ToString(item.Key); !strings.HasSuffix(key, "/") {
-					files = append(files, Info{Name: s3Scheme + *o.bucket + "/" + key, Size: aws.ToInt64(item.Size), Version: etag(item.ETag)})
-				}
-			}
-			return nil
-		})
+	var token *string
+	for {
+		page, err := o.listPage(ctx, token)
 		if err != nil {
 			return nil, err
 		}
+		for _, item := range page.Contents {
+			name := s3Scheme + *o.bucket + "/" + aws.ToString(item.Key)
+			if !strings.HasSuffix(name, "/") {
+				files = append(files, Info{Name: name, Size: aws.ToInt64(item.Size), Version: etag(item.ETag)})
+			}
+		}
+		if !aws.ToBool(page.IsTruncated) {
+			return files, nil
+		}
+
+		// The SDK's paginator would take this for the end.
+		next := aws.ToString(page.NextContinuationToken)
+		if next == "" || next == aws.ToString(token) {
+			return nil, errors.New("the server cut the listing short with no way to go on: it must support ListObjectsV2")
+		}
+		token = &next
 	}
-	return files, nil
+}
+
+func (o object) listPage(ctx context.Context, token *string) (page *s3.ListObjectsV2Output, err error) {
+	input := &s3.ListObjectsV2Input{Bucket: o.bucket, Prefix: o.key, ContinuationToken: token}
+	err = retry(ctx, func() error {
+		page, err = o.ListObjectsV2(ctx, input, o.inRegion)
+		return o.classify(err)
+	})
+	return page, err
 }
 
 func (b *s3Backend) open(ctx context.Context, file Info, offset, length int64) (io.ReadCloser, Info, error) {
@@ -174,33 +133,63 @@ func (b *s3Backend) open(ctx context.Context, file Info, offset, length int64) (
 	} else if got.ContentLength != nil {
 		info.Size = *got.ContentLength
 	}
-	return got.Body, info, skipTo(got.Body, at, offset)
+	body, err := bodyFrom(got.Body, at, offset)
+	return body, info, err
 }
 
-// replace needs a server that honours If-Match and If-None-Match on a PUT.
+var errNoConditions = errors.New("the server refuses conditional writes (If-Match and If-None-Match on a PUT), " +
+	"which keep two processes from losing each other's work: write to a local folder or another server")
+
+// replace takes a 412 for a conflict only if the file has really changed.
 func (b *s3Backend) replace(ctx context.Context, name string, old, data []byte) error {
 	o, err := b.object(ctx, name)
 	if err != nil {
 		return err
 	}
+
+	// Ceph and DigitalOcean Spaces answer 412 to an ETag in quotes, which the standard asks for.
+	for _, quote := range []string{`"`, ""} {
+		version, write, err := versionToReplace(ctx, name, old, data)
+		if !write {
+			return err
+		}
+		input := &s3.PutObjectInput{Bucket: o.bucket, Key: o.key, Body: bytes.NewReader(data)}
+		if old == nil {
+			input.IfNoneMatch = aws.String("*")
+		} else {
+			input.IfMatch = aws.String(quote + version + quote)
+		}
+
+		_, err = o.PutObject(ctx, input, o.inRegion)
+		if statusOf(err) == http.StatusNotImplemented {
+			return errNoConditions
+		}
+		err = o.classify(err)
+		if !errors.Is(err, ErrChanged) && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+
+	if _, write, err := versionToReplace(ctx, name, old, data); !write {
+		return err
+	}
+	return errNoConditions
+}
+
+// versionToReplace reads the file, and makes Replace's decision.
+func versionToReplace(ctx context.Context, name string, old, data []byte) (version string, write bool, err error) {
 	s := stream{ctx: ctx, file: Info{Name: name, Size: -1}, end: -1}
 	defer s.Close()
 	current, err := io.ReadAll(&s)
 	if errors.Is(err, ErrChanged) {
-		return ErrConflict
+		return "", false, ErrConflict
 	}
-	if write, err := mustWrite(current, err, old, data); !write {
-		return err
+
+	write, err = mustWrite(current, err, old, data)
+	if write && old != nil && s.file.Version == "" {
+		return "", false, errNoConditions
 	}
-	input := &s3.PutObjectInput{Bucket: o.bucket, Key: o.key, Body: bytes.NewReader(data), IfNoneMatch: aws.String("*")}
-	if old != nil {
-		input.IfNoneMatch, input.IfMatch = nil, aws.String(`"`+s.file.Version+`"`)
-	}
-	_, err = o.PutObject(ctx, input, o.inRegion)
-	if err = o.classify(err); errors.Is(err, ErrChanged) {
-		return passing{error: ErrConflict} // the next attempt sees what the winner wrote
-	}
-	return err
+	return s.file.Version, write, err
 }
 
 func (b *s3Backend) remove(ctx context.Context, name string) error {

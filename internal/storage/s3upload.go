@@ -26,6 +26,7 @@ type upload struct {
 	cancel       context.CancelFunc
 	sending      *errgroup.Group
 	id           *string
+	checksum     types.ChecksumAlgorithm // of each part; "" for none
 	parts        []*types.CompletedPart
 	pending      []byte
 	size         int64
@@ -38,6 +39,9 @@ func (b *s3Backend) create(ctx context.Context, name, _ string) (Writer, error) 
 		return nil, err
 	}
 	u := &upload{object: o}
+	if o.Options().RequestChecksumCalculation == aws.RequestChecksumCalculationWhenSupported {
+		u.checksum = types.ChecksumAlgorithmCrc32
+	}
 	u.ctx, u.cancel = context.WithCancel(ctx)
 	u.sending, u.partCtx = errgroup.WithContext(u.ctx)
 	u.sending.SetLimit(partsAtOnce)
@@ -62,37 +66,57 @@ func (u *upload) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+func (u *upload) begin() error {
+	input := &s3.CreateMultipartUploadInput{Bucket: u.bucket, Key: u.key, ChecksumAlgorithm: u.checksum}
+	started, err := u.CreateMultipartUpload(u.ctx, input, u.inRegion)
+	if err != nil {
+		return u.classify(err)
+	}
+	u.id = started.UploadId
+	return nil
+}
+
 func (u *upload) sendPart() error {
 	if u.id == nil {
-		err := retry(u.ctx, func() error {
-			started, err := u.CreateMultipartUpload(u.ctx, &s3.CreateMultipartUploadInput{Bucket: u.bucket, Key: u.key}, u.inRegion)
-			if err == nil {
-				u.id = started.UploadId
-			}
-			return u.classify(err)
-		})
-		if err != nil {
+		if err := retry(u.ctx, u.begin); err != nil {
 			return err
 		}
 	}
-	data, part := u.pending, &types.CompletedPart{PartNumber: aws.Int32(int32(len(u.parts) + 1))}
-	u.pending, u.parts = nil, append(u.parts, part)
-	u.sending.Go(func() error {
-		attempts := 0
-		return retry(u.partCtx, func() error {
-			sent, err := u.UploadPart(u.partCtx, &s3.UploadPartInput{
-				Bucket: u.bucket, Key: u.key, UploadId: u.id, PartNumber: part.PartNumber, Body: bytes.NewReader(data)}, u.inRegion)
-			if attempts++; err != nil {
-				return u.classify(err)
-			}
-			// The transport may still be reading the body of a request that failed.
-			if part.ETag = sent.ETag; attempts == 1 {
-				buffers.Put(data)
-			}
-			return nil
-		})
-	})
+	data := u.pending
+	u.pending = nil
+	part := &types.CompletedPart{PartNumber: aws.Int32(int32(len(u.parts) + 1))}
+	u.parts = append(u.parts, part)
+	u.sending.Go(func() error { return u.putPart(part, data) })
 	return context.Cause(u.partCtx)
+}
+
+// putPart fills in part, and takes over data.
+func (u *upload) putPart(part *types.CompletedPart, data []byte) error {
+	attempts := 0
+	err := retry(u.partCtx, func() error {
+		attempts++
+		sent, err := u.UploadPart(u.partCtx, &s3.UploadPartInput{
+			Bucket:            u.bucket,
+			Key:               u.key,
+			UploadId:          u.id,
+			PartNumber:        part.PartNumber,
+			ChecksumAlgorithm: u.checksum,
+			Body:              bytes.NewReader(data),
+		}, u.inRegion)
+		if err != nil {
+			return u.classify(err)
+		}
+		part.ETag = sent.ETag
+		if u.checksum != "" {
+			part.ChecksumCRC32 = sent.ChecksumCRC32
+		}
+		return nil
+	})
+	// The transport may still be reading the body of a request that failed.
+	if err == nil && attempts == 1 {
+		buffers.Put(data)
+	}
+	return err
 }
 
 func (u *upload) Commit() error {
@@ -125,7 +149,7 @@ func (u *upload) commit() error {
 		_, err := u.CompleteMultipartUpload(u.ctx, &s3.CompleteMultipartUploadInput{
 			Bucket: u.bucket, Key: u.key, UploadId: u.id, MultipartUpload: &list}, u.inRegion)
 		err = u.classify(err)
-		if _, again := errors.AsType[passing](err); err != nil && !again && repeated {
+		if repeated && codeOf(err) == "NoSuchUpload" {
 			// An earlier attempt may have worked although its answer was lost.
 			info, statErr := u.backend.stat(u.ctx, s3Scheme+*u.bucket+"/"+*u.key)
 			if _, again := errors.AsType[passing](statErr); again || statErr == nil && info.Size == u.size {

@@ -11,10 +11,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -26,7 +24,8 @@ var (
 	// ErrConflict means that another writer got there first.
 	ErrConflict = errors.New("another process wrote the file first")
 
-	errReadOnly = errors.New("an HTTP address can only be read: use a folder or s3://")
+	errReadOnly    = errors.New("an HTTP address can only be read: use a folder or s3://")
+	errRemoteCache = errors.New("the cache must be on a local disk: give --cache-dir a local folder")
 )
 
 // Error is a failure of the storage itself, as opposed to one of a file's content.
@@ -42,7 +41,11 @@ func (e *Error) Unwrap() error { return e.Err }
 type Info struct {
 	Name    string
 	Size    int64  // -1 if not known yet
-	Version string // an ETag or a time of change; empty if not known yet
+	Version string // an ETag or a time of change; empty if not known yet, or if the server gives neither
+
+	// spool is set by Stat for a web file that is read through a local copy.
+	// It differs between calls, so compare the other fields and not two Infos.
+	spool *spool
 }
 
 // Options hold for every call made under one context.
@@ -52,7 +55,12 @@ type Options struct {
 	// CacheDir holds local copies and staged work. The default is in the user's cache folder.
 	CacheDir string
 	// Backoff is the first wait before a retry. The default is 100 ms.
+	// After a web server's 503 or 429, the wait is at least ten times as long.
 	Backoff time.Duration
+	// Limits are those of hosts besides CommonCrawl.
+	Limits []Limit
+	// Processes is how many processes share each limit, such as the shards of one job.
+	Processes int
 	// Fault lets tests fail a call before it is made.
 	Fault func(op, name string) error
 }
@@ -85,14 +93,32 @@ type store struct {
 type contextKey struct{}
 
 func newStore(o Options) *store {
-	return &store{Options: o, s3: &s3Backend{options: o}, web: &webBackend{client: newHTTPClient()}, ranges: semaphore.NewWeighted(Requests)}
+	o.Backoff = cmp.Or(o.Backoff, defaultBackoff)
+	return &store{
+		Options: o,
+		s3:      &s3Backend{options: o},
+		web:     newWebBackend(o),
+		ranges:  semaphore.NewWeighted(Requests),
+	}
 }
 
 var defaultStore = newStore(Options{})
 
 // With returns a context whose calls use the options.
 func With(ctx context.Context, o Options) context.Context {
-	return context.WithValue(ctx, contextKey{}, newStore(o))
+	s := newStore(o)
+	context.AfterFunc(ctx, s.web.spools.dropAll)
+	return context.WithValue(ctx, contextKey{}, s)
+}
+
+// WithProcesses returns a context with the options of ctx, for one of n processes that share each Limit.
+func WithProcesses(ctx context.Context, n int) context.Context {
+	o := storeOf(ctx).Options
+	if max(n, 1) == max(o.Processes, 1) {
+		return ctx
+	}
+	o.Processes = n
+	return With(ctx, o)
 }
 
 func storeOf(ctx context.Context) *store {
@@ -102,78 +128,60 @@ func storeOf(ctx context.Context) *store {
 	return defaultStore
 }
 
-func (s *store) backend(name string) backend {
-	switch {
-	case strings.HasPrefix(name, s3Scheme):
-		return s.s3
-	case isWeb(name):
-		return s.web
+func (s *store) backend(name string) (backend, error) {
+	scheme, _ := splitScheme(canonical(name))
+	switch scheme {
+	case "":
+		return localBackend{}, nil
+	case "s3":
+		return s.s3, nil
+	case "http", "https":
+		return s.web, nil
 	}
-	return localBackend{}
+	return nil, unknownScheme(scheme)
 }
 
 // call makes one storage call, with retries.
 func call(ctx context.Context, op, name string, do func(backend) error) error {
 	s := storeOf(ctx)
-	err := ctx.Err()
+	if IsRemote(s.CacheDir) {
+		return &Error{"use", s.CacheDir, errRemoteCache}
+	}
+	b, err := s.backend(name)
+	if err != nil {
+		return wrap("use", name, err)
+	}
+
+	err = ctx.Err()
 	if err == nil && s.Fault != nil {
 		err = s.Fault(op, name)
 	}
 	if err == nil {
-		err = retry(ctx, func() error { return do(s.backend(name)) })
+		err = retry(ctx, func() error { return do(b) })
 	}
 	return wrap(op, name, err)
 }
 
 func wrap(op, name string, err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		// No caller may take a broken connection for the end of the file.
+		err = errors.New(err.Error())
+	}
 	if _, wrapped := errors.AsType[*Error](err); err == nil || wrapped {
 		return err
 	}
 	if inner, ok := errors.AsType[*fs.PathError](err); ok && inner.Path == name {
 		err = inner.Err
 	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		// No caller may take a broken connection for the end of the file.
-		err = errors.New(err.Error())
-	}
 	return &Error{op, name, err}
-}
-
-func isWeb(name string) bool {
-	return strings.HasPrefix(name, "https://") || strings.HasPrefix(name, "http://")
-}
-
-// IsRemote reports whether name is not on a local disk.
-func IsRemote(name string) bool { return strings.HasPrefix(name, s3Scheme) || isWeb(name) }
-
-// Join appends slash-separated parts to a folder's name.
-func Join(dir string, parts ...string) string {
-	if IsRemote(dir) {
-		return strings.TrimRight(dir, "/") + "/" + strings.Join(parts, "/")
-	}
-	return filepath.Join(append([]string{dir}, parts...)...)
-}
-
-// Public returns name without the password or signature that a URL may carry.
-func Public(name string) string {
-	if u, err := url.Parse(name); isWeb(name) && err == nil {
-		u.User, u.RawQuery = nil, ""
-		return u.String()
-	}
-	return name
-}
-
-// Absolute returns the public name of a file, as seen from any working folder.
-func Absolute(name string) string {
-	if abs, err := filepath.Abs(name); !IsRemote(name) && err == nil {
-		return abs
-	}
-	return Public(name)
 }
 
 // CacheDir returns a folder below the local cache, and creates it.
 func CacheDir(ctx context.Context, parts ...string) (string, error) {
 	dir := storeOf(ctx).CacheDir
+	if IsRemote(dir) {
+		return "", &Error{"use", dir, errRemoteCache}
+	}
 	if dir == "" {
 		user, err := os.UserCacheDir()
 		if err != nil {
@@ -181,14 +189,18 @@ func CacheDir(ctx context.Context, parts ...string) (string, error) {
 		}
 		dir = filepath.Join(user, "robotsieve")
 	}
+
 	dir = Join(dir, parts...)
-	return dir, os.MkdirAll(dir, 0o777)
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return "", fmt.Errorf("the cache folder cannot be made: give --cache-dir a folder that can be written: %w", err)
+	}
+	return dir, nil
 }
 
 // Stat describes a file. A folder, or nothing at all, gives fs.ErrNotExist.
 func Stat(ctx context.Context, name string) (info Info, err error) {
 	err = call(ctx, "find", name, func(b backend) error {
-		info, err = b.stat(ctx, name)
+		info, err = b.stat(ctx, canonical(name))
 		return err
 	})
 	return info, err
@@ -206,7 +218,7 @@ func ReadFile(ctx context.Context, name string) ([]byte, error) {
 func Create(ctx context.Context, name, tempDir string) (Writer, error) {
 	var w Writer
 	err := call(ctx, "create", name, func(b backend) (err error) {
-		w, err = b.create(ctx, name, tempDir)
+		w, err = b.create(ctx, canonical(name), tempDir)
 		return err
 	})
 	if err != nil {
@@ -255,8 +267,13 @@ func Write(ctx context.Context, name, tempDir string, fill func(io.Writer) error
 
 // WriteScratch writes a local file that need not outlast this process, and so waits for no disk.
 func WriteScratch(ctx context.Context, name string, fill func(io.Writer) error) error {
+	name, err := localPath(name)
+	if err != nil {
+		return err
+	}
+
 	var f *os.File
-	err := call(ctx, "create", name, func(backend) (err error) {
+	err = call(ctx, "create", name, func(backend) (err error) {
 		if err = os.MkdirAll(filepath.Dir(name), 0o777); err == nil {
 			f, err = os.Create(name)
 		}
@@ -284,7 +301,7 @@ func WriteFile(ctx context.Context, name, tempDir string, data []byte) error {
 // Replace writes data only if the file still holds old, or is absent and old is
 // nil. Otherwise it fails with ErrConflict, unless the file holds data already.
 func Replace(ctx context.Context, name string, old, data []byte) error {
-	return call(ctx, "replace", name, func(b backend) error { return b.replace(ctx, name, old, data) })
+	return call(ctx, "replace", name, func(b backend) error { return b.replace(ctx, canonical(name), old, data) })
 }
 
 // mustWrite makes Replace's decision from the outcome of reading the file.
@@ -303,5 +320,5 @@ func mustWrite(current []byte, readErr error, old, data []byte) (bool, error) {
 
 // Remove deletes a file, if there is one.
 func Remove(ctx context.Context, name string) error {
-	return call(ctx, "remove", name, func(b backend) error { return b.remove(ctx, name) })
+	return call(ctx, "remove", name, func(b backend) error { return b.remove(ctx, canonical(name)) })
 }

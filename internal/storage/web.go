@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,21 +24,62 @@ func tuneTransport(t *http.Transport) {
 	t.DisableCompression = true
 }
 
-func newHTTPClient() *http.Client {
-	t := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: stallLimit, IdleConnTimeout: time.Minute}
-	tuneTransport(t)
-	return &http.Client{Transport: t}
+type webBackend struct {
+	client    *http.Client
+	transport *politeTransport
+	spools    spools
+	// pause is the least wait after being throttled.
+	pause time.Duration
 }
 
-type webBackend struct{ client *http.Client }
+func newWebBackend(o Options) *webBackend {
+	direct := &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		TLSHandshakeTimeout: stallLimit,
+		IdleConnTimeout:     time.Minute,
+	}
+	tuneTransport(direct)
+
+	polite := &politeTransport{next: direct}
+	for _, limit := range append(slices.Clone(o.Limits), CommonCrawl) {
+		polite.gates = append(polite.gates, newGate(limit, max(o.Processes, 1)))
+	}
+	return &webBackend{
+		client:    &http.Client{Transport: polite},
+		transport: polite,
+		spools:    spools{dir: canonical(o.CacheDir)},
+		pause:     10 * o.Backoff,
+	}
+}
 
 // stat asks for one byte, since a signed URL is not valid for HEAD.
 func (b *webBackend) stat(ctx context.Context, name string) (Info, error) {
-	body, info, err := b.open(ctx, Info{Name: name, Size: -1}, 0, 1)
+	response, err := b.get(ctx, name, 0, 1)
 	if err != nil {
 		return Info{}, err
 	}
-	return info, body.Close()
+	defer response.Body.Close()
+
+	info, _ := describe(name, response)
+	whole := response.StatusCode == http.StatusOK
+	if whole || info.Version == "" || info.Size < 0 {
+		info.spool = &spool{}
+	}
+	if info.Size >= 0 {
+		return info, nil
+	}
+
+	// Only the whole file tells its size.
+	if whole {
+		info.Size, err = b.spools.fill(info.spool, watchedBody{response.Body})
+		if err == nil {
+			return info, nil
+		}
+		info.Size = -1 // a stream can go on after a broken connection
+	}
+	_ = response.Body.Close()
+	info.Size, err = b.spools.fetch(ctx, info)
+	return info, err
 }
 
 func byteRange(offset, length int64) string {
@@ -62,61 +104,95 @@ func parseContentRange(header string) (offset, size int64) {
 	return offset, size
 }
 
-// skipTo makes up for a server that sends more than the range asked for.
-func skipTo(body io.ReadCloser, at, offset int64) error {
-	if at > offset {
-		return errors.Join(errors.New("the server sent the wrong range"), body.Close())
-	}
-	if _, err := io.CopyN(io.Discard, body, offset-at); err != nil {
-		return passing{error: errors.Join(errShort, body.Close())}
-	}
-	return nil
-}
-
 func (b *webBackend) open(ctx context.Context, file Info, offset, length int64) (io.ReadCloser, Info, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, file.Name, nil)
+	if file.spool != nil {
+		size, err := b.spools.fetch(ctx, file)
+		if err != nil {
+			return nil, Info{}, err
+		}
+		return io.NopCloser(io.NewSectionReader(file.spool, offset, max(size-offset, 0))), file, nil
+	}
+
+	response, err := b.get(ctx, file.Name, offset, length) //nolint:bodyclose // the caller closes it
 	if err != nil {
 		return nil, Info{}, err
+	}
+	info, at := describe(file.Name, response)
+	body, err := bodyFrom(response.Body, at, offset)
+	return body, info, err
+}
+
+// describe returns the file that an answer is from, and the offset of the answer's first byte.
+func describe(name string, response *http.Response) (info Info, at int64) {
+	info = Info{
+		Name:    name,
+		Size:    response.ContentLength,
+		Version: cmp.Or(response.Header.Get("ETag"), response.Header.Get("Last-Modified")),
+	}
+	switch response.StatusCode {
+	case http.StatusPartialContent:
+		at, info.Size = parseContentRange(response.Header.Get("Content-Range"))
+	case http.StatusRequestedRangeNotSatisfiable:
+		info.Size = 0
+	}
+	return info, at
+}
+
+// get returns an answer that holds the range, or more.
+func (b *webBackend) get(ctx context.Context, name string, offset, length int64) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, name, nil)
+	if err != nil {
+		return nil, withoutAddress(err)
+	}
+	if strings.HasPrefix(request.URL.RawQuery, queryMark) {
+		return nil, fmt.Errorf("%w: the address was recorded without its query", fs.ErrNotExist)
 	}
 	request.Header.Set("User-Agent", "robotsieve")
 	if span := byteRange(offset, length); span != "" {
 		request.Header.Set("Range", span)
 	}
+
 	response, err := b.client.Do(request)
 	if err != nil {
-		if inner, ok := errors.AsType[*url.Error](err); ok {
-			err = inner.Err // the outer one repeats the URL, signature and all
-		}
-		return nil, Info{}, networkFault(err)
+		return nil, networkFault(withoutAddress(err))
 	}
-	info := Info{Name: file.Name, Size: response.ContentLength,
-		Version: cmp.Or(response.Header.Get("ETag"), response.Header.Get("Last-Modified"))}
-	var at int64
-	switch code := response.StatusCode; {
-	case code == http.StatusPartialContent:
-		at, info.Size = parseContentRange(response.Header.Get("Content-Range"))
-	case code == http.StatusRequestedRangeNotSatisfiable && offset == 0:
-		info.Size = 0
-	case code != http.StatusOK:
+	code := response.StatusCode
+	empty := code == http.StatusRequestedRangeNotSatisfiable && offset == 0
+	if code != http.StatusOK && code != http.StatusPartialContent && !empty {
 		_ = response.Body.Close()
-		return nil, Info{}, statusError(response)
+		return nil, b.statusError(response)
 	}
-	return response.Body, info, skipTo(response.Body, at, offset)
+	return response, nil
 }
 
-func statusError(response *http.Response) error {
-	err := fmt.Errorf("HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode))
-	switch code := response.StatusCode; {
-	case code == http.StatusNotFound:
-		return fmt.Errorf("%w (%w)", fs.ErrNotExist, err)
-	case code == http.StatusServiceUnavailable, code == http.StatusTooManyRequests:
-		// Common Crawl asks its users to wait a second after a 503.
-		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-		return passing{err, time.Duration(min(max(seconds, 1), 300)) * time.Second}
-	case passingStatus(code):
-		return passing{error: err}
+// withoutAddress drops the part of an error that repeats the URL, signature and all.
+func withoutAddress(err error) error {
+	if outer, ok := errors.AsType[*url.Error](err); ok {
+		return outer.Err
 	}
 	return err
+}
+
+func (b *webBackend) statusError(response *http.Response) error {
+	code := response.StatusCode
+	err := fmt.Errorf("HTTP %d %s", code, http.StatusText(code))
+	if code == http.StatusNotFound {
+		return fmt.Errorf("%w (%w)", fs.ErrNotExist, err)
+	}
+	if !passingStatus(code) {
+		return err
+	}
+
+	fault := passing{error: err, pause: retryAfter(response.Header)}
+	if code != http.StatusServiceUnavailable && code != http.StatusTooManyRequests {
+		return fault
+	}
+	fault.pause = max(fault.pause, b.pause)
+	if g := b.transport.gateOf(response.Request.URL); g != nil {
+		fault.tries = g.Tries
+		fault.error = fmt.Errorf("%w: the server keeps throttling: run the command again later", err)
+	}
+	return fault
 }
 
 func (*webBackend) list(context.Context, string, func(string) bool) ([]Info, error) {

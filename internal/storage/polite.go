@@ -1,0 +1,163 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+)
+
+// ErrBlocked means that a host with a Limit has shut this client out.
+var ErrBlocked = errors.New("the server has blocked this client for making too many requests (HTTP 403), " +
+	"so all requests to it have stopped")
+
+// A Limit is what a public host allows one user, over all of that user's processes.
+// From such a host, 503 means throttling, which may last, and 403 means ErrBlocked.
+type Limit struct {
+	Host        string // with or without a port
+	Connections int
+	PerSecond   float64 // requests
+	Tries       int     // of one request, while it is throttled
+	Remedy      string  // for a user who is blocked
+}
+
+// CommonCrawl is the limit of Common Crawl's public host. Its bucket has none.
+var CommonCrawl = Limit{
+	Host:        "data.commoncrawl.org",
+	Connections: 10,
+	PerSecond:   9,
+	Tries:       1000,
+	Remedy:      "wait some hours, or read s3://commoncrawl, which needs AWS credentials and has no such limit",
+}
+
+// idleTurn is how long an unread answer counts as a connection. Without an end
+// to that, a reader that opens one file ahead could wait for itself for ever.
+const idleTurn = 30 * time.Second
+
+// A gate holds one process to its share of a Limit.
+type gate struct {
+	Limit
+	connections *semaphore.Weighted
+	pace        *rate.Limiter
+	blocked     context.Context // ends, with its cause, at the first 403
+	block       context.CancelCauseFunc
+}
+
+func newGate(limit Limit, processes int) *gate {
+	perSecond := limit.PerSecond / float64(processes)
+	g := &gate{
+		Limit:       limit,
+		connections: semaphore.NewWeighted(int64(max(limit.Connections/processes, 1))),
+		pace:        rate.NewLimiter(rate.Limit(perSecond), 1),
+	}
+	g.blocked, g.block = context.WithCancelCause(context.Background())
+
+	// Shards start together, so each begins at a random point of its interval.
+	elapsed := time.Duration(rand.Float64() / perSecond * float64(time.Second))
+	g.pace.AllowN(time.Now().Add(-elapsed), 1)
+	return g
+}
+
+// enter waits for a connection and for the turn of the next request.
+func (g *gate) enter(ctx context.Context) (leave func(), err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stop := context.AfterFunc(g.blocked, cancel)
+	defer stop()
+
+	if err := g.connections.Acquire(ctx, 1); err != nil {
+		return nil, g.blockedOr(err)
+	}
+	leave = sync.OnceFunc(func() { g.connections.Release(1) })
+	if err := g.blockedOr(g.pace.Wait(ctx)); err != nil {
+		leave()
+		return nil, err
+	}
+	return leave, nil
+}
+
+func (g *gate) blockedOr(err error) error {
+	if g.blocked.Err() != nil {
+		return context.Cause(g.blocked)
+	}
+	return err
+}
+
+// A politeTransport takes every request to a limited host through its gate, redirected ones too.
+type politeTransport struct {
+	next  http.RoundTripper
+	gates []*gate
+}
+
+// gateOf returns nil for a host with no limit.
+func (t *politeTransport) gateOf(address *url.URL) *gate {
+	for _, g := range t.gates {
+		if strings.EqualFold(g.Host, address.Host) || strings.EqualFold(g.Host, address.Hostname()) {
+			return g
+		}
+	}
+	return nil
+}
+
+func (t *politeTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	g := t.gateOf(request.URL)
+	if g == nil {
+		return t.next.RoundTrip(request)
+	}
+	leave, err := g.enter(request.Context())
+	if err != nil {
+		return nil, err
+	}
+
+	response, err := t.next.RoundTrip(request)
+	if err != nil {
+		leave()
+		return nil, err
+	}
+	if response.StatusCode == http.StatusForbidden {
+		g.block(fmt.Errorf("%w: %s", ErrBlocked, g.Remedy))
+		_ = response.Body.Close()
+		leave()
+		return nil, context.Cause(g.blocked)
+	}
+
+	response.Body = &gatedBody{body: response.Body, gate: g, leave: leave, idle: time.AfterFunc(idleTurn, leave)}
+	return response, nil
+}
+
+// A gatedBody holds one of its gate's connections until it ends.
+type gatedBody struct {
+	body  io.ReadCloser
+	gate  *gate
+	leave func()
+	idle  *time.Timer
+}
+
+func (b *gatedBody) Read(p []byte) (int, error) {
+	if err := b.gate.blockedOr(nil); err != nil {
+		return 0, err
+	}
+	b.idle.Stop()
+	n, err := b.body.Read(p)
+	if err != nil {
+		b.leave()
+		return n, err
+	}
+	b.idle.Reset(idleTurn)
+	return n, nil
+}
+
+func (b *gatedBody) Close() error {
+	defer b.leave()
+	b.idle.Stop()
+	return b.body.Close()
+}
