@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"runtime"
@@ -15,22 +16,40 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/robotsieve/robotsieve/configs"
+	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
-// A shardFlag is I/N, or auto.
+// A shardFlag is I/N, auto/N or auto.
 type shardFlag struct{ shard, shards *int }
 
 func (f shardFlag) Type() string   { return "I/N" }
 func (f shardFlag) String() string { return "" }
 
 func (f shardFlag) Set(text string) (err error) {
-	if text == "auto" {
-		*f.shard, *f.shards, err = shardFromEnvironment(os.Getenv)
-		return err
-	}
-	i, n, _ := strings.Cut(text, "/")
-	*f.shard, *f.shards, err = parseShard(i, n)
+	*f.shard, *f.shards, err = resolveShard(text, os.Getenv, os.Stderr)
 	return err
+}
+
+// resolveShard tells notes when it takes the number of shards from a Slurm array, which may be a partial rerun.
+func resolveShard(text string, get func(string) string, notes io.Writer) (shard, shards int, err error) {
+	i, n, hasCount := strings.Cut(text, "/")
+	if i != "auto" {
+		return parseShard(i, n)
+	}
+	if hasCount {
+		task := cmp.Or(get("SLURM_ARRAY_TASK_ID"), get("JOB_COMPLETION_INDEX"))
+		if task == "" {
+			return 0, 0, errNoTask
+		}
+		return parseShard(task, n)
+	}
+
+	shard, shards, err = shardFromEnvironment(get)
+	if err == nil && get("SLURM_ARRAY_TASK_ID") != "" {
+		_, _ = fmt.Fprintf(notes, "filter: shard %d/%d, taking this Slurm array for the whole job: "+
+			"to rerun some tasks of a larger one, give --shard auto/N\n", shard, shards)
+	}
+	return shard, shards, err
 }
 
 func parseShard(i, n string) (shard, shards int, err error) {
@@ -42,27 +61,49 @@ func parseShard(i, n string) (shard, shards int, err error) {
 	return shard, shards, nil
 }
 
+var errNoTask = errors.New("neither SLURM_ARRAY_TASK_ID nor JOB_COMPLETION_INDEX is set: give I/N")
+
 func shardFromEnvironment(get func(string) string) (shard, shards int, err error) {
+	switch {
+	case get("SLURM_ARRAY_TASK_ID") != "":
+		return shardFromSlurm(get)
+	case get("JOB_COMPLETION_INDEX") == "":
+		return 0, 0, errNoTask
+	case get("JOB_COMPLETIONS") == "":
+		return 0, 0, errors.New("set JOB_COMPLETIONS to the Job's completions, which Kubernetes does not tell its pods")
+	}
+	return parseShard(get("JOB_COMPLETION_INDEX"), get("JOB_COMPLETIONS"))
+}
+
+// shardFromSlurm refuses an array that looks like a rerun of some tasks, whose count is not the job's.
+func shardFromSlurm(get func(string) string) (shard, shards int, err error) {
 	number := func(name string, otherwise int) int {
-		if n, err := strconv.Atoi(get(name)); err == nil {
-			return n
+		n, err := strconv.Atoi(get("SLURM_ARRAY_TASK_" + name))
+		if err != nil {
+			return otherwise
 		}
-		return otherwise
+		return n
 	}
-	if id := number("SLURM_ARRAY_TASK_ID", -1); id >= 0 {
-		first, step, count := number("SLURM_ARRAY_TASK_MIN", 0), max(number("SLURM_ARRAY_TASK_STEP", 1), 1), number("SLURM_ARRAY_TASK_COUNT", 0)
-		if last := first + (count-1)*step; number("SLURM_ARRAY_TASK_MAX", last) != last {
-			return 0, 0, errors.New("this Slurm array has gaps: give --shard $SLURM_ARRAY_TASK_ID/N")
-		}
-		return parseShard(strconv.Itoa((id-first)/step), strconv.Itoa(count))
+	first := number("MIN", 0)
+	step := max(number("STEP", 1), 1)
+	count := number("COUNT", 0)
+	last := first + (count-1)*step
+
+	var doubt string
+	switch {
+	case count < 2:
+		doubt = "has a single task"
+	case number("MAX", last) != last:
+		doubt = "has gaps"
+	case first > 1:
+		doubt = fmt.Sprintf("starts at %d", first)
+	case step > 1:
+		doubt = fmt.Sprintf("goes in steps of %d", step)
+	default:
+		return parseShard(strconv.Itoa(number("ID", -1)-first), strconv.Itoa(count))
 	}
-	if index := get("JOB_COMPLETION_INDEX"); index != "" {
-		if get("JOB_COMPLETIONS") == "" {
-			return 0, 0, errors.New("set JOB_COMPLETIONS to the Job's completions, which Kubernetes does not tell its pods")
-		}
-		return parseShard(index, get("JOB_COMPLETIONS"))
-	}
-	return 0, 0, errors.New("neither SLURM_ARRAY_TASK_ID nor JOB_COMPLETION_INDEX is set: give I/N")
+	return 0, 0, fmt.Errorf("this Slurm array %s, so it does not tell the number of shards: "+
+		"give --shard auto/N, with the tasks numbered from 0 to N-1", doubt)
 }
 
 // A shareFlag is a number from 0 to 1, or a percentage.
@@ -124,8 +165,19 @@ func addWorkersFlag(c *cobra.Command, workers *int) {
 	c.Flags().Var(workersFlag{workers}, "workers", "how many cores to use (default: all)")
 }
 
+// A nameFlag is a file or folder. It refuses an unknown scheme before the command has made anything.
+type nameFlag struct{ name *string }
+
+func (f nameFlag) Type() string   { return "string" }
+func (f nameFlag) String() string { return *f.name }
+
+func (f nameFlag) Set(text string) error {
+	*f.name = text
+	return storage.CheckName(text)
+}
+
 func addIndexFlag(c *cobra.Command, index *string) {
-	c.Flags().StringVar(index, "index", "", "the index's `folder`")
+	c.Flags().Var(nameFlag{index}, "index", "the index's `folder`")
 	_ = c.MarkFlagRequired("index") // the flag exists
 }
 

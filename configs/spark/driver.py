@@ -6,22 +6,46 @@
 
 Spark ships the binary, and schedules and retries the shards. A shard that runs
 twice does no harm. Every path must be one that all executors can reach.
+
+The binary runs outside the JVM, so YARN and Kubernetes count it against
+spark.executor.memoryOverhead. Allow 2 GiB for each task that an executor runs
+at once: with four, spark-submit --conf spark.executor.memoryOverhead=8g
 """
 
 import argparse
 import shlex
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from pyspark import SparkConf, SparkContext, SparkFiles
+
+
+def with_cache(cache: Path, arguments: list[str]) -> list[str]:
+    """Put our --cache-dir first, so that one among the user's flags wins."""
+    return [f"--cache-dir={cache}", *arguments]
+
+
+def warn_of_small_overhead(conf: SparkConf) -> None:
+    in_containers = conf.get("spark.master", "").startswith(("yarn", "k8s"))
+    is_set = conf.contains("spark.executor.memoryOverhead") or conf.contains("spark.executor.memoryOverheadFactor")
+    if in_containers and not is_set:
+        print(
+            "warning: spark.executor.memoryOverhead is not set, so executors may be killed for the binary's memory: "
+            "allow 2 GiB for each task that an executor runs at once",
+            file=sys.stderr,
+        )
 
 
 def run_task(binary: str, arguments: list[str]) -> None:
     """Run the shipped binary on an executor, and fail the task with its last words."""
     path = Path(SparkFiles.get(binary))
     path.chmod(0o755)
-    done = subprocess.run([path, *arguments], stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, check=False)
+    # Under YARN, HOME may be unwritable. Spark removes this folder when the application ends.
+    cache = Path(SparkFiles.getRootDirectory()) / "robotsieve-cache"
+    command = [str(path), *with_cache(cache, arguments)]
+    done = subprocess.run(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, check=False)
     if done.returncode != 0:
         words = done.stderr[-4000:].decode(errors="replace")
         raise RuntimeError(f"filter {shlex.join(arguments)} ended with status {done.returncode}:\n{words}")
@@ -35,7 +59,8 @@ def run_shards(spark: SparkContext, binary: Path, shards: int, arguments: list[s
 
 
 def run_here(binary: Path, arguments: list[str]) -> None:
-    status = subprocess.run([binary, *arguments], check=False).returncode
+    with tempfile.TemporaryDirectory(prefix="robotsieve-") as cache:
+        status = subprocess.run([binary, *with_cache(Path(cache), arguments)], check=False).returncode
     if status != 0:
         sys.exit(status)
 
@@ -62,6 +87,7 @@ def main() -> None:
     binary: Path = args.binary.resolve()
     common = [f"--index={args.index}", *args.flags]
     with SparkContext(conf=SparkConf().setIfMissing("spark.app.name", "robotsieve")) as spark:
+        warn_of_small_overhead(spark.getConf())
         spark.addFile(str(binary))
         if args.source:
             run_shards(spark, binary, args.shards, ["index", "add", *common, *args.index_flags, *args.source])

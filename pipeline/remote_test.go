@@ -1,0 +1,64 @@
+package pipeline
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+
+	"github.com/robotsieve/robotsieve/internal/s3fake"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+)
+
+func TestWholeJobOnAnUnkindS3(t *testing.T) {
+	local := example(t)
+	Must(Run(t.Context(), local))
+
+	server := s3fake.Start(t, s3fake.Quirks{RefuseQuotedIfMatch: true, RewriteAcceptEncoding: true, PageSize: 3})
+	ctx := WithStorage(t.Context(), Storage{CacheDir: t.TempDir()})
+	server.Put("snapshots.jsonl", []byte(Read(Repo("testdata/snapshots.jsonl"))))
+	for _, file := range Must(storage.List(ctx, local.Inputs[0])) {
+		server.Put("corpus/"+file.Rel, []byte(Read(file.Name)))
+	}
+
+	Must(AddToIndex(ctx, IndexJob{Index: "s3a://bucket/index", Sources: []string{"s3://bucket/snapshots.jsonl"}}))
+	job := Job{Inputs: []string{"S3://bucket/corpus"}, Index: "s3://bucket/index", Out: "s3n://bucket/out", Write: allOutputs}
+	Must(Run(ctx, job))
+	for _, kind := range allOutputs {
+		Equal(t, kind, Sums(ctx, storage.Join(job.Out, kind)), Sums(ctx, filepath.Join(local.Out, kind)))
+	}
+	Equal(t, "files skipped the second time", Must(Run(ctx, job)).Resumed, len(Must(storage.Expand(ctx, job.Inputs[0]))))
+}
+
+func TestIndexAddEndsWhereConditionalWritesAreRefused(t *testing.T) {
+	s3fake.Start(t, s3fake.Quirks{RefuseConditions: http.StatusPreconditionFailed})
+	ctx := WithStorage(t.Context(), Storage{CacheDir: t.TempDir()})
+	_, err := AddToIndex(ctx, IndexJob{Index: "s3://bucket/index", Sources: []string{Repo("testdata/snapshots.jsonl")}})
+	Fails(t, err, "refuses conditional writes")
+}
+
+func TestParquetFromAServerWithNoRangesLengthOrValidator(t *testing.T) {
+	job, _ := generated(t, small)
+	file := Must(storage.Expand(t.Context(), job.Inputs[0]))[0]
+	job.Inputs = []string{file.Name}
+	Must(Run(t.Context(), job))
+	want := Sums(t.Context(), filepath.Join(job.Out, "kept"))
+
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		_, _ = io.WriteString(w, Read(file.Name))
+	}))
+	defer server.Close()
+
+	ctx := WithStorage(t.Context(), Storage{})
+	job.Inputs = []string{fmt.Sprintf("%s/%s", server.URL, file.Rel)}
+	job.Out = t.TempDir()
+	Must(Run(ctx, job))
+	Equal(t, "kept", Sums(ctx, filepath.Join(job.Out, "kept")), want)
+	Equal(t, "requests", requests.Load(), 1)
+}
