@@ -42,8 +42,8 @@ func TestIndexAddEndsWhereConditionalWritesAreRefused(t *testing.T) {
 }
 
 func TestParquetFromAServerWithNoRangesLengthOrValidator(t *testing.T) {
-	job, _ := generated(t, small)
-	file := Must(storage.Expand(t.Context(), job.Inputs[0]))[0]
+	job := example(t)
+	file := Must(storage.Expand(t.Context(), filepath.Join(job.Inputs[0], "**", "*.parquet")))[0]
 	job.Inputs = []string{file.Name}
 	Must(Run(t.Context(), job))
 	want := Sums(t.Context(), filepath.Join(job.Out, "kept"))
@@ -51,6 +51,7 @@ func TestParquetFromAServerWithNoRangesLengthOrValidator(t *testing.T) {
 	var requests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		requests.Add(1)
+		_ = http.NewResponseController(w).Flush() // so that no length is sent
 		_, _ = io.WriteString(w, Read(file.Name))
 	}))
 	defer server.Close()
