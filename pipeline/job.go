@@ -78,7 +78,9 @@ type Progress struct {
 type Job struct {
 	// Inputs are files, folders or globs.
 	Inputs []string
-	Out    string
+	// FilesFrom names a text file that lists more inputs, one a line.
+	FilesFrom string
+	Out       string
 	// Index is an index's folder. Robots instead names sources for an index that lasts for this run.
 	Index     string
 	Robots    []string
@@ -113,7 +115,7 @@ func workersOr(n int) int { return cmp.Or(max(n, 0), runtime.GOMAXPROCS(0)) }
 func (j *Job) check() (kinds []sinks.Kind, err error) {
 	j.Workers, j.ColumnPrefix = workersOr(j.Workers), cmp.Or(j.ColumnPrefix, defaultPrefix)
 	switch {
-	case len(j.Inputs) == 0:
+	case len(j.Inputs) == 0 && j.FilesFrom == "":
 		return nil, usagef("name the corpus: one or more files, folders or globs")
 	case (j.Index == "") == (len(j.Robots) == 0):
 		return nil, usagef("give either --index, or --robots for an index that lasts for this run")

@@ -24,7 +24,7 @@ const (
 	// folderFormat changes when the layout of a run's folder does.
 	folderFormat = 1
 	// rulesVersion changes when the same job would give other verdicts or other bytes.
-	rulesVersion = 1
+	rulesVersion = 2
 )
 
 // Settings is all that affects a run's output, besides its inputs.
@@ -35,6 +35,10 @@ type Settings struct {
 	Write        []sinks.Kind `json:"write"`
 	ColumnPrefix string       `json:"column_prefix"`
 	sources.Layout
+}
+
+func (s *Settings) urlColumns() string {
+	return strings.Join(append([]string{s.URLColumn}, s.MoreURLColumns...), ",")
 }
 
 func (s *Settings) equal(other *Settings) bool {
@@ -68,7 +72,7 @@ func (r *jobRecord) differences(earlier *jobRecord, mayDiffer func(*audit.Input)
 		{"the index", a.Index, b.Index},
 		{"the policy or its overrides", earlier.Policy.Name + " " + a.Policy[:min(len(a.Policy), 12)], r.Policy.Name + " " + b.Policy[:12]},
 		{"--write", fmt.Sprint(a.Write), fmt.Sprint(b.Write)}, {"--column-prefix", a.ColumnPrefix, b.ColumnPrefix},
-		{"--url-column", a.URLColumn, b.URLColumn}, {"--time-column", a.TimeColumn, b.TimeColumn}, {"--time-format", a.TimeFormat, b.TimeFormat},
+		{"--url-column", a.urlColumns(), b.urlColumns()}, {"--time-column", a.TimeColumn, b.TimeColumn}, {"--time-format", a.TimeFormat, b.TimeFormat},
 		{"--assume-time", a.AssumeTime, b.AssumeTime}, {"--time-from-crawl", fmt.Sprint(a.TimeFromCrawl), fmt.Sprint(b.TimeFromCrawl)},
 		{"--group-by", strings.Join(a.GroupBy, ","), strings.Join(b.GroupBy, ",")}, {"--measure", a.Measure, b.Measure},
 	} {
@@ -185,7 +189,7 @@ func (p *plan) findInputs(ctx context.Context) (err error) {
 			return usagef("the output folder %s is inside the input %s, where it would be read as input: choose another", p.Out, name)
 		}
 	}
-	if p.files, err = sources.FindCorpus(ctx, p.Inputs); err != nil {
+	if p.files, err = findCorpus(ctx, p.Inputs, p.FilesFrom); err != nil {
 		return err
 	}
 	taken := map[string]*sources.File{}

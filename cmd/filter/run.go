@@ -21,6 +21,7 @@ func (a *app) runCommand() *cobra.Command {
 	var job pipeline.Job
 	var config string
 	var dryRun bool
+	var urlColumns []string
 	c := &cobra.Command{
 		Use:   "run --index DIR --out OUT INPUT...",
 		Short: "Filter a corpus, and write the audit report",
@@ -35,8 +36,15 @@ After a crash, the same command goes on from the files that were finished.`,
 			if config != "" {
 				job.Inputs, err = applyConfig(pipeline.WithStorage(c.Context(), a.storage), config, c.Flags())
 			}
-			if len(args) > 0 {
+			if len(args) > 0 || c.Flags().Changed("files-from") {
 				job.Inputs = args
+			}
+			if len(args) > 0 && !c.Flags().Changed("files-from") {
+				job.FilesFrom = ""
+			}
+			if len(urlColumns) > 0 {
+				job.URLColumn = urlColumns[0]
+				job.MoreURLColumns = urlColumns[1:]
 			}
 			return err
 		},
@@ -57,7 +65,9 @@ After a crash, the same command goes on from the files that were finished.`,
 	addPolicyFlag(c, &job.Policy)
 	flags.StringSliceVar(&job.Write, "write", nil, "`outputs`: kept, dropped, annotated, verdicts, or none (default kept,verdicts)")
 	flags.StringVar(&config, "config", "", "a YAML `file` that holds the job; flags win over it")
-	flags.StringVar(&job.URLColumn, "url-column", "", "the URL's `column`, as a dotted path (default: by the usual names)")
+	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the inputs, one a line")
+	flags.StringArrayVar(&urlColumns, "url-column", nil,
+		"the URL's `column`, as a dotted path (default: by the usual names); if repeated, any of them drops a row")
 	flags.StringVar(&job.TimeColumn, "time-column", "", "the `column` with the time of retrieval (default: by the usual names)")
 	flags.StringVar(&job.TimeFormat, "time-format", "", "day-first, month-first, or a `pattern` such as %d/%m/%Y")
 	flags.StringVar(&job.AssumeTime, "assume-time", "", "the `time` of the rows that have none")
