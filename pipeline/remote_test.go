@@ -26,12 +26,17 @@ func TestWholeJobOnAnUnkindS3(t *testing.T) {
 	}
 
 	Must(AddToIndex(ctx, IndexJob{Index: "s3a://bucket/index", Sources: []string{"s3://bucket/snapshots.jsonl"}}))
-	job := Job{Inputs: []string{"S3://bucket/corpus"}, Index: "s3://bucket/index", Out: "s3n://bucket/out", Write: allOutputs}
+	job := Job{
+		Inputs: []string{"S3://bucket/corpus"},
+		Index:  "s3://bucket/index",
+		Out:    "s3n://bucket/out",
+		Write:  allOutputs,
+	}
 	Must(Run(ctx, job))
 	for _, kind := range allOutputs {
 		Equal(t, kind, Sums(ctx, storage.Join(job.Out, kind)), Sums(ctx, filepath.Join(local.Out, kind)))
 	}
-	Equal(t, "files skipped the second time", Must(Run(ctx, job)).Resumed, len(Must(storage.Expand(ctx, job.Inputs[0]))))
+	Equal(t, "resumed", Must(Run(ctx, job)).Resumed, len(Must(storage.Expand(ctx, job.Inputs[0]))))
 }
 
 func TestIndexAddEndsWhereConditionalWritesAreRefused(t *testing.T) {

@@ -95,7 +95,7 @@ func (b *s3Backend) list(ctx context.Context, dir string, _ func(string) bool) (
 		// The SDK's paginator would take this for the end.
 		next := aws.ToString(page.NextContinuationToken)
 		if next == "" || next == aws.ToString(token) {
-			return nil, errors.New("the server cut the listing short with no way to go on: it must support ListObjectsV2")
+			return nil, errors.New("the server cut the listing short: it must support ListObjectsV2")
 		}
 		token = &next
 	}

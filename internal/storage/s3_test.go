@@ -154,7 +154,8 @@ func TestChecksumSettingIsHonoured(t *testing.T) {
 	Equal(t, "uploads in parts", started, 1)
 
 	t.Setenv("AWS_REQUEST_CHECKSUM_CALCULATION", "")
-	t.Setenv("AWS_CONFIG_FILE", Write(t, t.TempDir(), "config", "[default]\nrequest_checksum_calculation=when_supported\n"))
+	config := Write(t, t.TempDir(), "config", "[default]\nrequest_checksum_calculation=when_supported\n")
+	t.Setenv("AWS_CONFIG_FILE", config)
 	roundTrip(impatient(t), t, []byte("b"))
 }
 

@@ -53,7 +53,8 @@ func (b *s3Backend) loadCredentials(ctx context.Context) (aws.Credentials, error
 	return cfg.Credentials.Retrieve(ctx)
 }
 
-// checksumSetting is the user's choice. Unlike the SDK we send none by default, since many servers know nothing of them.
+// checksumSetting is the user's choice. Unlike the SDK we send none by default,
+// since many servers know nothing of them.
 func checksumSetting(cfg aws.Config) aws.RequestChecksumCalculation {
 	var chosen aws.RequestChecksumCalculation
 	for _, source := range cfg.ConfigSources {

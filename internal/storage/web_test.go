@@ -166,7 +166,9 @@ func TestBlockStopsEveryRequest(t *testing.T) {
 }
 
 func TestShardsShareTheConnections(t *testing.T) {
-	url, requests := counted(t, func(_ int32, w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, digits) })
+	url, requests := counted(t, func(_ int32, w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, digits)
+	})
 	ctx := storage.WithProcesses(limited(t, url, 1e6), 5)
 	var streams []io.ReadCloser
 	for range 2 {
