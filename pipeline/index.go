@@ -46,7 +46,13 @@ func AddToIndex(ctx context.Context, job IndexJob) (added robotsindex.Added, err
 		return added, usagef("name the index with --index, and one or more sources")
 	}
 	m := &meter{report: job.OnProgress}
-	job.OnRead = func(bytes int64, files int) { m.add(bytes, 0, files) }
+	onRead := job.OnRead
+	job.OnRead = func(bytes int64, files int) {
+		m.add(bytes, 0, files)
+		if onRead != nil {
+			onRead(bytes, files)
+		}
+	}
 	found, err := sources.FindCaptures(ctx, job.Sources, job.CaptureOptions)
 	if err != nil {
 		return added, err

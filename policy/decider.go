@@ -19,16 +19,12 @@ type Decider struct {
 	policy *Policy
 	index  *robotsindex.Index
 	cache  *cache
-	newest int64 // the time at which the latest capture is looked for
 	twins  []int
 }
 
-// NewDecider needs the index to stay open.
+// NewDecider makes a Decider, whose calls fail once the index is closed.
 func NewDecider(p *Policy, index *robotsindex.Index) *Decider {
-	d := &Decider{policy: p, index: index, cache: &cache{limit: cacheBytes}, newest: index.Info().Newest}
-	if p.asOf != nil {
-		d.newest = *p.asOf
-	}
+	d := &Decider{policy: p, index: index, cache: &cache{limit: cacheBytes}}
 	scheme, www := slices.Contains(p.fallback, "scheme"), slices.Contains(p.fallback, "www")
 	for i, tried := range []bool{scheme, www, scheme && www} {
 		if tried {
@@ -42,6 +38,7 @@ func NewDecider(p *Policy, index *robotsindex.Index) *Decider {
 // one. A URL that cannot be read is an unknown, not an error.
 func (d *Decider) Decide(url string, fetched time.Time) (Verdict, error) {
 	j, f := d.decideOne(url, fetched)
+	defer j.history.Release()
 	if err := j.history.Err(); err != nil {
 		return Verdict{}, err
 	}
@@ -96,6 +93,7 @@ func (d *Decider) DecideRows(ctx context.Context, rows *Rows) error {
 	rows.Index, rows.CapturedAt, rows.Origins = buffers.Resize(rows.Index, n), buffers.Resize(rows.CapturedAt, n), buffers.Resize(rows.Origins, n)
 	rows.Rulings, rows.Twins = rows.Rulings[:0], map[int]string{}
 	j, shapes := d.newJudge(), map[shape]int32{}
+	defer j.history.Release()
 	j.matched = rows.Matched[:0]
 	var paths [2 * robotsindex.Lead]string
 	var f finding

@@ -65,6 +65,7 @@ type Hop struct {
 // Explain is Decide with the evidence.
 func (d *Decider) Explain(url string, fetched time.Time) (*Explanation, error) {
 	j, f := d.decideOne(url, fetched)
+	defer j.history.Release()
 	e := &Explanation{URL: url, At: fetched.UTC(), Policy: d.policy.name, Verdict: d.verdict(f), Signals: []Reading{}, Captures: []Capture{}}
 	if f.basis != noBasis {
 		j.history.Load(robotsindex.NewOrigin(f.origin))
@@ -92,6 +93,7 @@ func (j *judge) describe(c *robotsindex.Capture) (Capture, []byte) {
 	if c.HasFile {
 		body = j.history.Body(c)
 		described.Outcome, described.SHA256 = "file", storage.SumOf(body).SHA256
+		body = robotstxt.Clip(body) // an older index holds UTF-16 as it came
 	} else if described.Failure != "" {
 		described.Outcome = "failure"
 	}
@@ -191,6 +193,7 @@ func (d *Decider) Timeline(site string) ([]Period, error) {
 		return nil, fmt.Errorf("%q is neither a host nor an http or https origin", site)
 	}
 	j := d.newJudge()
+	defer j.history.Release()
 	j.path = "/"
 	periods := j.periods(origin, []Period{})
 	for i := 0; bare && i < len(twins); i++ {

@@ -77,7 +77,7 @@ func (o *overrides) read(text io.Reader) error {
 	}
 	for {
 		record, err := records.Next()
-		if errors.Is(err, io.EOF) {
+		if err == io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
 			return nil
 		} else if bad, ok := errors.AsType[*table.BadLine](err); ok {
 			return fmt.Errorf("line %d: %w", bad.Line, bad.Err)

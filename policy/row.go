@@ -25,6 +25,7 @@ type judge struct {
 	*Decider
 	*Policy
 	history *robotsindex.History
+	newest  int64 // the time at which the latest capture is looked for
 
 	origin  robotsindex.Origin
 	rawPath string
@@ -41,8 +42,16 @@ type finding struct {
 	origin  string // of the capture
 }
 
+// newJudge leaves it to the caller to release the history.
 func (d *Decider) newJudge() *judge {
-	return &judge{Decider: d, Policy: d.policy, history: d.index.NewHistory(d.policy.blockedFails)}
+	j := &judge{Decider: d, Policy: d.policy, history: d.index.NewHistory(d.policy.blockedFails)}
+	switch {
+	case j.asOf != nil:
+		j.newest = *j.asOf
+	case j.time != retrieval:
+		j.newest = j.history.Newest()
+	}
+	return j
 }
 
 func (j *judge) normalPath() robotstxt.Path {

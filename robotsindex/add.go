@@ -133,7 +133,8 @@ func (b *builder) add(ctx context.Context, sources []Source) (added Added, err e
 		if i%max(b.Shards, 1) != b.Shard {
 			continue
 		}
-		if added.Sources++; !b.known.ids[id] {
+		added.Sources++
+		if !b.known.ids[id] || ids[id].Unversioned {
 			mine = append(mine, id)
 		}
 	}
@@ -161,7 +162,7 @@ func (b *builder) add(ctx context.Context, sources []Source) (added Added, err e
 	}
 	accepted := b.known.fresh(infos)
 	if b.Shards > 0 {
-		err = b.publishShard(ctx, m, nameOf("job", all), infos, runs)
+		err = b.publishShard(ctx, m, jobName(m, sources, all), infos, runs)
 	} else {
 		accepted, err = b.addLayer(ctx, m, infos, "", "add", func(l *layerInfo, accepted []sourceInfo) error {
 			return b.buildSegments(ctx, l, accepted, runs, nil)
@@ -169,6 +170,15 @@ func (b *builder) add(ctx context.Context, sources []Source) (added Added, err e
 	}
 	added.note(accepted)
 	return added, err
+}
+
+// jobName is the same in every shard of one build. Sources without a version
+// may have changed since a build of the same names was merged, so they then make a new job.
+func jobName(m *manifest, sources []Source, ids []uint64) string {
+	if slices.ContainsFunc(sources, func(s Source) bool { return s.Unversioned }) {
+		return nameOf(fmt.Sprint("job after ", len(m.Jobs), " and ", len(m.Layers)), ids)
+	}
+	return nameOf("job", ids)
 }
 
 func (a *Added) note(accepted []sourceInfo) {
@@ -191,6 +201,7 @@ func (b *builder) mergers() int { return max(1, min(b.Workers, int(b.Memory>>27)
 type stagedSource struct {
 	sourceInfo
 	Runs    []runInfo `json:"runs"`
+	Rules   int       `json:"rules"`
 	resumed bool
 }
 
@@ -206,7 +217,8 @@ func (b *builder) sourceDir(id uint64) string {
 func (b *builder) stage(ctx context.Context, source *Source, id uint64, memory int, s *stagedSource) error {
 	dir := b.sourceDir(id)
 	receipt := storage.Join(dir, "done.json")
-	if _, err := readSealed(ctx, receipt, s); err == nil && (s.Tally.Skipped == 0 || b.SkipsBad) {
+	_, err := readSealed(ctx, receipt, s)
+	if err == nil && s.Rules == rulesVersion && !source.Unversioned && (s.Tally.Skipped == 0 || b.SkipsBad) {
 		s.resumed = true
 		return nil
 	}
@@ -217,7 +229,10 @@ func (b *builder) stage(ctx context.Context, source *Source, id uint64, memory i
 	if err := in.read(source); err != nil {
 		return err
 	}
-	*s = stagedSource{sourceInfo: sourceInfo{Name: source.Name, ID: id, Tally: in.tally}}
+	*s = stagedSource{
+		sourceInfo: sourceInfo{Name: source.Name, ID: id, Tally: in.tally, Unversioned: source.Unversioned},
+		Rules:      rulesVersion,
+	}
 	for _, file := range in.sorter.Files {
 		s.Runs = append(s.Runs, runInfo{filepath.Base(file.Name), file.Size})
 	}

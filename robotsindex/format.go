@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"net/http"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/robotstxt"
@@ -33,7 +34,9 @@ const (
 	formatVersion = 1
 	// rulesVersion changes when a body would give other extracts or notes.
 	// Compact brings an index up to date, from the bodies that it keeps.
-	rulesVersion = 1
+	rulesVersion = 2
+	// firstRules is the oldest version that opens. It knew neither UTF-16 nor binary bodies.
+	firstRules = 1
 
 	segmentMagic = "RSIX"
 	checkedShift = 14
@@ -92,6 +95,12 @@ func (s slot) time() int64            { return int64(s.word) >> 24 }
 func (s slot) status() int            { return int(s.word >> 14 & 1023) }
 func (s slot) kind() kind             { return kind(s.word >> 8 & 63) }
 func (s slot) notes() robotstxt.Notes { return robotstxt.Notes(s.word) }
+
+// isRepeat reports whether the fetch stands for its address's earlier capture, whatever kind it is stored as.
+func (s slot) isRepeat() bool { return s.status() == http.StatusNotModified }
+
+// binaryNote marks a binary body that the first rules stored as a file. It makes a failure of the fetch.
+const binaryNote robotstxt.Notes = 1 << 7
 
 const (
 	robotsPath = "/robots.txt"

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"math"
 	"net/http"
+	"runtime"
 
 	"github.com/zeebo/xxh3"
 
@@ -46,6 +47,7 @@ const (
 	brokenChain
 	longChain
 	noOriginal
+	noEarlier
 )
 
 // History looks at one origin at a time, and is for one goroutine. After a
@@ -60,17 +62,16 @@ type History struct {
 	err          error
 	expected     [Lead / 2]uint64
 	expectations uint
+
+	loaded   view
+	visits   int // counts the fetches looked at
+	cleanup  runtime.Cleanup
+	released bool
 }
 
 type memoKey struct {
 	ref
 	hops int
-}
-
-// NewHistory starts a reader. With blockedFails a 401, a 403 or a web page
-// with no User-agent line is a failure, and withdraws nothing.
-func (x *Index) NewHistory(blockedFails bool) *History {
-	return &History{index: x, blockedFails: blockedFails}
 }
 
 // Err returns the first fault that was met.
@@ -99,7 +100,13 @@ func NewOrigin(name string) Origin {
 // Load turns to an origin, and reports whether it has any fetch at all.
 func (h *History) Load(origin Origin) bool {
 	h.entries, h.memo = h.findHashed(origin.Name, origin.Hash, h.entries[:0]), nil
-	return len(h.entries) > 0
+	h.loaded.key = ""
+	if len(h.entries) == 0 {
+		return false
+	}
+	// The entry's key lasts as long as the index, and the caller's name may not.
+	h.loaded = view{key: h.entries[0].key, hash: origin.Hash, blockedFails: h.blockedFails}
+	return true
 }
 
 func (h *History) find(key string, entries []entry) []entry {
@@ -143,10 +150,12 @@ func (h *History) Expect(origin Origin) {
 			}
 		}
 	}
+	runtime.KeepAlive(h)
 }
 
 // Tried reports whether there is any fetch, failed or not, at or before a time.
 func (h *History) Tried(time int64) bool {
+	defer runtime.KeepAlive(h)
 	for i := range h.entries {
 		if h.entries[i].upTo(time) > 0 {
 			return true
@@ -156,31 +165,58 @@ func (h *History) Tried(time int64) bool {
 }
 
 // InEffect finds the newest capture at or before a time that is not a failure.
-func (h *History) InEffect(time int64, found *Capture) bool { return h.search(time, -1, found) }
+func (h *History) InEffect(time int64, found *Capture) bool {
+	return h.search(&h.loaded, h.entries, time, -1, found)
+}
 
 // Next finds the first capture after a time that is not a failure.
-func (h *History) Next(time int64, found *Capture) bool { return h.search(time, +1, found) }
+func (h *History) Next(time int64, found *Capture) bool {
+	return h.search(&h.loaded, h.entries, time, +1, found)
+}
 
-func (h *History) search(time int64, step int, best *Capture) (found bool) {
-	var other Capture
-	for i := range h.entries {
-		e := &h.entries[i]
+// walk is search, from one fetch to the next.
+func (h *History) walk(v *view, entries []entry, time int64, step int, best *Capture) (found bool) {
+	for i := range entries {
+		e := &entries[i]
 		for n := e.upTo(time) + min(step, 0); 0 <= n && n < e.len(); n += step {
 			if !found {
-				h.resolve(e, n, 0, best)
-				found = best.failure == noFailure
+				found = h.usable(v, e, n, best)
 				continue
 			}
 			further := cmp.Compare(e.slot(n).time(), best.Time) * step
 			if further > 0 {
 				break
 			}
-			if h.resolve(e, n, 0, &other); other.failure == noFailure && (further < 0 || h.compare(&other, best) < 0) {
+			var other Capture
+			if h.usable(v, e, n, &other) && (further < 0 || h.compare(&other, best) < 0) {
 				*best = other
 			}
 		}
 	}
-	return found && h.err == nil
+	return found
+}
+
+// usable resolves slot n of an entry, and reports whether it counts in the view.
+func (h *History) usable(v *view, e *entry, n int, c *Capture) bool {
+	h.visits++
+	if v.skipsRepeats && e.slot(n).isRepeat() {
+		return false
+	}
+	h.resolve(e, n, v.hops, c)
+	return c.failure == noFailure
+}
+
+// repeat turns c, a 304 of an address, into the newest capture of that address up to then that is no failure.
+func (h *History) repeat(key string, hops int, c *Capture) {
+	v := view{key: key, hash: hashOf(key), hops: hops, blockedFails: h.blockedFails, skipsRepeats: true}
+	var earlier Capture
+	if !h.search(&v, h.findHashed(key, v.hash, nil), c.Time, -1, &earlier) {
+		c.failure = noEarlier
+		return
+	}
+	earlier.Time = c.Time
+	earlier.start = c.start
+	*c = earlier
 }
 
 // compare ranks captures of the same second, whatever their sources: a file,
@@ -212,12 +248,20 @@ func (h *History) resolve(e *entry, n, hops int, c *Capture) {
 	s := e.slot(n)
 	c.Time, c.Status, c.Notes, c.HasFile, c.failure, c.signals, c.body, c.segment = s.time(), s.status(), 0, false, noFailure, 0, 0, nil
 	c.start.segment, c.start.entry, c.start.n = e.segment, e.offset, uint32(n)
+	if s.isRepeat() {
+		h.repeat(e.key, hops, c)
+		return
+	}
 	answer, from, target := s, e.segment, ""
 	if s.kind() >= kindRedirect {
 		answer, from, target = h.answer(e.segment, s)
 	}
 	switch answer.kind() {
 	case kindFile:
+		if answer.notes()&binaryNote != 0 {
+			c.failure = badAnswer
+			return
+		}
 		c.Status, c.Notes, c.HasFile, c.segment, c.signals, c.body = answer.status(), answer.notes(), true, from, answer.signals, answer.item
 		if h.blockedFails && c.Notes&robotstxt.WebPage != 0 {
 			c.HasFile, c.failure = false, blocked
@@ -246,7 +290,7 @@ func (h *History) resolve(e *entry, n, hops int, c *Capture) {
 // answer returns a slot as it is, or for a revisit what its original makes of
 // it. A revisit without one stays a revisit.
 func (h *History) answer(in *segment, s slot) (answer slot, from *segment, target string) {
-	if s.kind() < kindRedirect {
+	if s.kind() < kindRedirect || s.isRepeat() {
 		return s, in, ""
 	}
 	target, digest, err := in.pair(s.item)
@@ -255,7 +299,7 @@ func (h *History) answer(in *segment, s slot) (answer slot, from *segment, targe
 	}
 	original, key, sha := h.original(digest)
 	status := s.status()
-	if status == 0 || status == http.StatusNotModified {
+	if status == 0 {
 		status = original.status()
 	}
 	switch k := kindOfStatus(status); {
@@ -311,6 +355,7 @@ func (h *History) nearest(target string, time int64, hops int) (best *entry, slo
 	for i := 0; i < len(entries) && distance <= maxHopGap; i++ {
 		e := &entries[i]
 		for n := e.upTo(closest - 1); n < e.len() && e.slot(n).time() == closest; n++ {
+			h.visits++
 			if best == nil || h.compare(h.remembered(e, n, hops), h.remembered(best, slot, hops)) < 0 {
 				best, slot = e, n
 			}
@@ -349,6 +394,7 @@ type Extract struct {
 
 // Extract leaves out the wildcard's Allow and Disallow rules, unless withWildcard is set.
 func (h *History) Extract(c *Capture, withWildcard bool) Extract {
+	defer runtime.KeepAlive(h)
 	id := c.signals
 	if withWildcard && c.HasFile {
 		if row, err := c.segment.row(bodiesSection, c.body); h.ok(err) {

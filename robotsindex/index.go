@@ -22,6 +22,12 @@ type Index struct {
 	dir    string
 	layers []*layer
 	closed atomic.Bool
+
+	readers readers
+	usable  usableCache
+
+	newestMu sync.Mutex
+	newest   map[bool]int64 // by blockedFails
 }
 
 type layer struct {
@@ -43,9 +49,10 @@ func Open(ctx context.Context, dir string) (*Index, error) {
 		return nil, err
 	}
 	for _, l := range x.layers {
-		if l.Rules != rulesVersion {
-			return nil, errors.Join(fmt.Errorf("%s was built under version %d of the parsing rules, and this release has version %d: run filter index compact to bring it up to date",
-				dir, l.Rules, rulesVersion), x.Close())
+		if l.Rules < firstRules || l.Rules > rulesVersion {
+			err := fmt.Errorf("%s was built under version %d of the parsing rules, and this release reads version %d to %d: "+
+				"use a newer release, or run filter index compact", storage.Public(dir), l.Rules, firstRules, rulesVersion)
+			return nil, errors.Join(err, x.Close())
 		}
 	}
 	return x, nil
@@ -56,7 +63,7 @@ func openAnyRules(ctx context.Context, dir string) (x *Index, err error) {
 		if len(m.Layers) == 0 {
 			return fmt.Errorf("there is no finished index in %s: build one with filter index add, or end a sharded build with filter index merge", storage.Public(dir))
 		}
-		x = &Index{ctx: ctx, dir: dir}
+		x = &Index{ctx: ctx, dir: dir, newest: map[bool]int64{}}
 		for _, info := range m.Layers {
 			l := &layer{layerInfo: info, segments: make([]lazySegment, len(info.Segments))}
 			l.sources = sync.OnceValues(func() ([]sourceInfo, error) { return l.readSources(ctx, dir) })
@@ -90,19 +97,6 @@ func (x *Index) eachSegment(visit func(l *layer, partition int) error) error {
 	return nil
 }
 
-// Close ends the use of the index, and of every History and Capture that came from it.
-func (x *Index) Close() (err error) {
-	x.closed.Store(true)
-	for _, l := range x.layers {
-		for i := range l.segments {
-			if s := l.segments[i].Swap(nil); s != nil {
-				err = errors.Join(err, s.data.Unmap())
-			}
-		}
-	}
-	return err
-}
-
 func (l *layer) partition(hash uint64) int { return int(hash >> 1 >> (63 - l.Bits)) }
 
 func (x *Index) segment(l *layer, partition int) (s *segment, err error) {
@@ -116,7 +110,7 @@ func (x *Index) segment(l *layer, partition int) (s *segment, err error) {
 	case s != nil:
 		return s, nil
 	case x.closed.Load():
-		return nil, fs.ErrClosed
+		return nil, errClosed
 	case storage.IsRemote(x.dir):
 		s, err = x.openCached(l, partition)
 	default:
@@ -194,7 +188,11 @@ func (s *Stats) count(fetch slot) {
 	one := Stats{Captures: 1, Oldest: fetch.time(), Newest: fetch.time()}
 	switch fetch.kind() {
 	case kindFile:
-		one.Files++
+		if fetch.notes()&binaryNote != 0 {
+			one.Failures++
+		} else {
+			one.Files++
+		}
 	case kindNoFile:
 		one.NoFile++
 	case kindRedirect:
@@ -232,6 +230,8 @@ type Info struct {
 	Layers   int    `json:"layers"`
 	Segments int    `json:"segments"`
 	Bytes    int64  `json:"bytes"`
+	// OlderLayers counts the layers whose bodies an earlier release read. Compact reads them again.
+	OlderLayers int `json:"older_layers,omitempty"`
 }
 
 // Info reads nothing more than Open did.
@@ -240,10 +240,15 @@ func (x *Index) Info() Info {
 	var total tally
 	for _, l := range x.layers {
 		total.add(l.Tally)
+		if l.Rules < rulesVersion {
+			info.OlderLayers++
+		}
 		info.Sources, info.Segments, info.Bytes = info.Sources+l.Sources, info.Segments+len(l.Segments), info.Bytes+l.List.Size
 		for i := range l.Segments {
 			info.add(&l.Segments[i].Stats)
 			info.Bytes += l.Segments[i].Size
+			// An index that answers otherwise must not pass for the one that a run used.
+			total.Sum[1] += uint64(l.Segments[i].Mended)
 		}
 	}
 	info.Identity, info.Skipped = fmt.Sprintf("%016x%016x", total.Sum[0], total.Sum[1]), total.Skipped

@@ -42,7 +42,8 @@ func (k *knownSources) load(ctx context.Context, dir string, m *manifest) error 
 func (k *knownSources) fresh(sources []sourceInfo) (fresh []sourceInfo) {
 	seen := map[[2]uint64]bool{}
 	for _, s := range sources {
-		if s.Tally.Captures > 0 && !k.ids[s.ID] && !k.sums[s.Tally.Sum] && !seen[s.Tally.Sum] {
+		knownByName := k.ids[s.ID] && !s.Unversioned
+		if s.Tally.Captures > 0 && !knownByName && !k.sums[s.Tally.Sum] && !seen[s.Tally.Sum] {
 			fresh, seen[s.Tally.Sum] = append(fresh, s), true
 		}
 	}
@@ -113,6 +114,7 @@ func (b *builder) buildSegments(ctx context.Context, l *layerInfo, sources []sou
 			}
 			info.Trailer, err = s.close()
 			info.Stats = s.stats
+			info.Mended = s.mended
 			return err
 		})
 		return err

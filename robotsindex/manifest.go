@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"time"
 
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/storage"
@@ -50,12 +51,16 @@ type segmentInfo struct {
 	storage.Sum
 	Trailer uint32 `json:"trailer_crc"`
 	Stats   Stats  `json:"stats"`
+	// Mended counts the captures of the first rules that a compaction gave another meaning.
+	Mended int64 `json:"mended,omitempty"`
 }
 
 type sourceInfo struct {
 	Name  string `json:"name"`
 	ID    uint64 `json:"id"` // from its name, size and version, and the options it was read with
 	Tally tally  `json:"tally"`
+
+	Unversioned bool `json:"unversioned,omitempty"`
 }
 
 func (l *layerInfo) dir(index string) string { return storage.Join(index, layersDir, l.Name) }
@@ -113,19 +118,50 @@ func readManifest(ctx context.Context, dir string) (*manifest, error) {
 	return m, err
 }
 
-// update applies change to the current manifest, again and again if other writers come between.
+const (
+	// maxManifestTries bounds the attempts that other writers may spoil.
+	maxManifestTries = 1000
+	// maxRefusals bounds the attempts that fail though the manifest stays as it was.
+	maxRefusals = 5
+)
+
+// update applies change to the current manifest, and again if other writers come between.
 func update(ctx context.Context, dir string, change func(*manifest) error) error {
-	for {
-		err := withManifest(ctx, dir, func(m *manifest) error {
-			if err := change(m); err != nil {
-				return err
-			}
-			return storage.Replace(ctx, storage.Join(dir, manifestName), m.raw, seal(m))
-		})
+	name := storage.Join(dir, manifestName)
+	var last []byte
+	refusals := 0
+	for range maxManifestTries {
+		read, err := tryUpdate(ctx, dir, change)
 		if !errors.Is(err, storage.ErrConflict) {
 			return err
 		}
+		if !slices.Equal(read, last) {
+			last = read
+			refusals = 0
+		}
+		refusals++
+		if refusals == maxRefusals {
+			return fmt.Errorf("%s: the server refuses to replace it though no other writer has changed it, "+
+				"so its conditional writes (If-Match) do not work: build the index in a local folder, and copy it there: %w",
+				storage.Public(name), err)
+		}
+		// Another writer's request may still be under way.
+		time.Sleep(time.Duration(refusals-1) * 50 * time.Millisecond)
 	}
+	return fmt.Errorf("%s: other writers came between %d times: run the command again, or use --shard: %w",
+		storage.Public(name), maxManifestTries, storage.ErrConflict)
+}
+
+// tryUpdate returns the manifest's bytes as it read them.
+func tryUpdate(ctx context.Context, dir string, change func(*manifest) error) (read []byte, err error) {
+	err = withManifest(ctx, dir, func(m *manifest) error {
+		read = m.raw
+		if err := change(m); err != nil {
+			return err
+		}
+		return storage.Replace(ctx, storage.Join(dir, manifestName), m.raw, seal(m))
+	})
+	return read, err
 }
 
 // begin makes sure that there is a manifest, so that layers without one mean damage.
@@ -172,7 +208,7 @@ func (l *layerInfo) readSources(ctx context.Context, dir string) (sources []sour
 func withManifest(ctx context.Context, dir string, use func(*manifest) error) error {
 	var failed []byte
 	var failure error
-	for {
+	for range maxManifestTries {
 		m, err := readManifest(ctx, dir)
 		if err != nil {
 			return err
@@ -184,4 +220,5 @@ func withManifest(ctx context.Context, dir string, use func(*manifest) error) er
 			return failure
 		}
 	}
+	return failure
 }

@@ -24,6 +24,8 @@ type Source struct {
 	Name    string
 	Size    int64
 	Version string
+	// Unversioned says that they do not. The source is then read on every call, and known by its captures alone.
+	Unversioned bool
 	// Read passes every record to the intake. It may be called more than once.
 	Read func(context.Context, *Intake) error
 }
@@ -34,7 +36,7 @@ type Record struct {
 	Time     int64 // seconds since 1970
 	Status   int
 	Location string
-	// Body is called only if it is needed. A body that is not whole makes the fetch a failure.
+	// Body is called only if it is needed. A body that is binary or not whole makes the fetch a failure.
 	Body func() (body []byte, whole bool)
 	// Digest is WARC's payload digest. A Revisit takes its body from a response with the same.
 	Digest  string
@@ -141,9 +143,13 @@ func (c *Chunk) Add(r *Record) error {
 		}
 	}
 	digest := digestKey(r.Digest)
-	if r.Revisit && digest == "" {
+	switch {
+	case s.status == http.StatusNotModified:
+		s.kind, s.a = kindRevisit, ""
+		digest = ""
+	case r.Revisit && digest == "":
 		s.kind, s.a = kindFailure, ""
-	} else if r.Revisit {
+	case r.Revisit:
 		s.kind, s.b = kindRevisit, digest
 	}
 	if c.intake.surveying {
@@ -173,7 +179,8 @@ func (c *Chunk) stage(s *staged, r *Record, digest string) {
 		if r.Body != nil {
 			body, whole = r.Body()
 		}
-		if body = robotstxt.Clip(body); whole {
+		body = robotstxt.Clip(body)
+		if whole && !robotstxt.IsBinary(body) {
 			sum := sha256.Sum256(body)
 			s.a = string(sum[:shaPrefix])
 		} else {

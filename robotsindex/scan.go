@@ -2,6 +2,7 @@ package robotsindex
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/extsort"
@@ -121,6 +122,7 @@ func (c *stagedCursor) file(id uint32) (sha, body string, err error) {
 // same verdicts. A revisit is given as what it stands for. The record holds until visit returns.
 func (x *Index) Export(ctx context.Context, visit func(*Record) error) error {
 	h := x.NewHistory(false)
+	defer h.Release()
 	var bodies bodyCache
 	for _, l := range x.layers {
 		for e := x.entries(ctx, l, extsort.All); ; {
@@ -148,8 +150,14 @@ func (x *Index) Export(ctx context.Context, visit func(*Record) error) error {
 func (h *History) export(e *entry, n int, bodies *bodyCache) Record {
 	answer, from, target := h.answer(e.segment, e.slot(n))
 	r := Record{URL: urlOf(e.key), Time: answer.time(), Status: answer.status()}
+	if answer.isRepeat() {
+		return r
+	}
 	switch answer.kind() {
 	case kindFile:
+		if r.Status == http.StatusPartialContent {
+			r.Status = http.StatusOK // a table cannot show that a 206 is whole
+		}
 		body := bodies.get(h, from, answer.item)
 		r.Body = func() ([]byte, bool) { return body, true }
 	case kindRedirect:

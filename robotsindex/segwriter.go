@@ -75,13 +75,14 @@ type segmentWriter struct {
 	bits    int
 	sources map[uint64]uint32 // records of other sources are left out
 	stats   Stats
+	mended  int64
 
 	sections                   [sectionCount][]byte
 	bodies, extracts, placesOf blobWriter
 	hashes                     []uint64 // of the entries
 	offsets                    []uint32
 
-	knownBodies   map[[shaPrefix]byte]slot
+	knownBodies   map[[shaPrefix]byte]knownBody
 	knownExtracts map[xxh3.Uint128]uint32
 	reduced       robotstxt.Reduced
 
@@ -101,7 +102,7 @@ type groupedSlot struct {
 
 func newSegmentWriter(w io.Writer, partitionBits int, sources map[uint64]uint32) *segmentWriter {
 	s := &segmentWriter{out: checkedWriter{w: bufio.NewWriterSize(w, hugePage)}, bits: partitionBits, sources: sources,
-		knownBodies: map[[shaPrefix]byte]slot{}, knownExtracts: map[xxh3.Uint128]uint32{}}
+		knownBodies: map[[shaPrefix]byte]knownBody{}, knownExtracts: map[xxh3.Uint128]uint32{}}
 	// A run reads extracts at random, so their blocks are small.
 	s.bodies, s.extracts, s.placesOf = blobWriter{out: &s.out, blockSize: 128 << 10}, blobWriter{out: &s.out, blockSize: 8 << 10}, blobWriter{out: &s.out, blockSize: 64 << 10}
 	s.internExtract(nil)
@@ -130,6 +131,9 @@ func (s *segmentWriter) add(hash uint64, payload []byte) error {
 	if r.kind == kindFile {
 		body := s.internBody(r.a, r.b)
 		g.word, g.signals, g.item = g.word|body.word, body.signals, body.item
+		if body.mended {
+			s.mended++
+		}
 	} else {
 		g.a, g.b = strings.Clone(r.a), strings.Clone(r.b)
 	}
@@ -146,12 +150,25 @@ func compareOriginals(shaA string, statusA int, shaB string, statusB int) int {
 	return cmp.Or(cmp.Compare(len(shaB), len(shaA)), strings.Compare(shaA, shaB), cmp.Compare(statusB/100, statusA/100), cmp.Compare(statusA, statusB))
 }
 
-func (s *segmentWriter) internBody(sha, body string) slot {
+type knownBody struct {
+	slot
+	mended bool // the first rules stored it, and read it otherwise
+}
+
+func (s *segmentWriter) internBody(sha, body string) knownBody {
 	key := [shaPrefix]byte(buffers.Bytes(sha))
 	known, ok := s.knownBodies[key]
 	if !ok {
-		s.reduced.Reduce(buffers.Bytes(body))
-		known = slot{word: uint64(s.reduced.Notes), signals: s.internExtract(s.reduced.Signals), item: uint32(len(s.knownBodies))}
+		text := robotstxt.Clip(buffers.Bytes(body))
+		s.reduced.Reduce(text)
+		known.word = uint64(s.reduced.Notes)
+		known.signals = s.internExtract(s.reduced.Signals)
+		known.item = uint32(len(s.knownBodies))
+		known.mended = buffers.String(text) != body
+		if robotstxt.IsBinary(text) {
+			known.word = uint64(binaryNote)
+			known.mended = true
+		}
 		s.sections[bodiesSection] = append(le.AppendUint32(s.sections[bodiesSection], s.internExtract(s.reduced.Crawl)), sha...)
 		s.bodies.add(known.item, buffers.Bytes(body))
 		s.knownBodies[key] = known

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -20,9 +21,11 @@ type Hop struct {
 }
 
 var failureNames = [...]string{
-	badAnswer: "an error status, or a body that is missing or cut", blocked: "a blocked answer",
+	badAnswer:   "an error status, or a body that is missing, cut or binary",
+	blocked:     "a blocked answer",
 	brokenChain: "a redirect whose target has no capture within 24 hours", longChain: "more than five redirects, or a loop",
 	noOriginal: "a revisit with no original",
+	noEarlier:  "a 304 with no earlier capture",
 }
 
 // Failure says why the capture is a failure, or is empty.
@@ -31,6 +34,7 @@ func (c *Capture) Failure() string { return failureNames[c.failure] }
 // All returns every capture of the loaded origin, failures too, oldest first.
 // Of those in one second, the one that counts comes last.
 func (h *History) All() []Capture {
+	defer runtime.KeepAlive(h)
 	var all []Capture
 	for i := range h.entries {
 		for n := range h.entries[i].len() {
@@ -59,6 +63,7 @@ func (h *History) Body(c *Capture) []byte {
 
 // Chain returns the fetches that make up a capture of the loaded origin.
 func (h *History) Chain(c *Capture) (chain []Hop) {
+	defer runtime.KeepAlive(h)
 	i := slices.IndexFunc(h.entries, func(e entry) bool { return e.segment == c.start.segment && e.offset == c.start.entry })
 	if i < 0 {
 		return nil
@@ -71,7 +76,7 @@ func (h *History) Chain(c *Capture) (chain []Hop) {
 		}
 		chain = append(chain, hop)
 		answer, _, target := h.answer(e.segment, s)
-		if answer.kind() != kindRedirect || len(chain) > maxHops {
+		if answer.kind() != kindRedirect || s.isRepeat() || len(chain) > maxHops {
 			return chain
 		}
 		if e, n = h.nearest(target, s.time(), len(chain)); e == nil {

@@ -9,8 +9,9 @@ import (
 const MaxSize = 1 << 20
 
 // Clip returns the part of body that is read: at most MaxSize bytes, without a
-// line that this limit cuts.
+// line that this limit cuts. A body with a UTF-16 mark is first turned into UTF-8.
 func Clip(body []byte) []byte {
+	body = fromUTF16(body)
 	if len(body) <= MaxSize {
 		return body
 	}

@@ -16,6 +16,9 @@ import (
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
+// maxHostFile holds more text than is read of a robots.txt, also in UTF-16.
+const maxHostFile = 2*robotstxt.MaxSize + 4
+
 // hostOf reads HOST, HOST.txt, HOST.robots.txt, HOST_robots.txt or HOST/robots.txt, and gives "" for other names.
 func hostOf(rel string) string {
 	name := strings.ToLower(rel)
@@ -53,7 +56,8 @@ func (r *captureReader) hostFolder(name string, files []File) robotsindex.Source
 	source, versions := robotsindex.Source{Name: storage.Absolute(name)}, sha256.New()
 	for _, file := range files {
 		source.Size += file.Size
-		_, _ = fmt.Fprintf(versions, "%q %d %q\n", file.Rel, file.Size, file.Version)
+		_, _ = fmt.Fprintf(versions, "%q %d %q\n", file.Rel, file.Size, versionOf(&file))
+		source.Unversioned = source.Unversioned || file.Version == ""
 	}
 	source.Version = fmt.Sprintf("%x", versions.Sum(nil))
 	source.Read = func(ctx context.Context, in *robotsindex.Intake) error {
@@ -68,7 +72,7 @@ func (r *captureReader) hostFolder(name string, files []File) robotsindex.Source
 			return ordered.Task{Weight: 1, Commit: func() error { return in.Commit(chunk) }, Work: func(ctx context.Context) error {
 				stream := storage.Open(ctx, file.Info)
 				defer stream.Close()
-				body, err := io.ReadAll(io.LimitReader(stream, robotstxt.MaxSize+1))
+				body, err := io.ReadAll(io.LimitReader(stream, maxHostFile))
 				if r.OnRead(file.Size, 0); err != nil {
 					return err
 				}

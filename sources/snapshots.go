@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"runtime"
 	"strings"
@@ -30,6 +31,8 @@ type snapshotTable struct {
 	planned                []string
 	current                *snapshotBatch
 	skipped                *robotsindex.Chunk // counts the lines that are no rows
+	rows                   int64              // read so far
+	stopped                error              // why no batch followed
 }
 
 const (
@@ -67,6 +70,12 @@ func (r *captureReader) readTable(ctx context.Context, file *File, in *robotsind
 	budget := ordered.NewBudget(min(runtime.GOMAXPROCS(0), 8)+2, 1)
 	if err := ordered.Run(ctx, budget, func() (ordered.Task, error) { return t.nextTask(ctx) }); err != nil {
 		return err
+	}
+	if t.stopped != io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
+		return t.stopped
+	}
+	if stated := reader.Rows(); stated >= 0 && stated != t.rows {
+		return fmt.Errorf("the file states %d rows and holds %d: fetch or write it again", stated, t.rows)
 	}
 	return in.Commit(t.skipped)
 }
@@ -106,8 +115,9 @@ func (t *snapshotTable) start() error {
 // nextTask hands out a few megabytes of bodies, of which one batch may hold any amount by way of a dictionary.
 func (t *snapshotTable) nextTask(ctx context.Context) (ordered.Task, error) {
 	for t.current == nil || t.current.next == t.current.rows {
-		if err := t.nextBatch(ctx); err != nil {
-			return ordered.Task{}, err
+		t.stopped = t.nextBatch(ctx)
+		if t.stopped != nil {
+			return ordered.Task{}, t.stopped
 		}
 	}
 	b, from, chunk := t.current, t.current.next, t.intake.NewChunk()
@@ -117,11 +127,12 @@ func (t *snapshotTable) nextTask(ctx context.Context) (ordered.Task, error) {
 	to := b.next
 	b.users.Add(1)
 	return ordered.Task{Weight: 1, Release: b.release, Commit: func() error { return t.intake.Commit(chunk) }, Work: func(context.Context) error {
-		var body string
-		var whole bool
-		record := robotsindex.Record{Body: func() ([]byte, bool) { return buffers.Bytes(body), whole }}
-		for row := from; row < to; row++ {
-			body, whole = b.columns[bodyColumn].Text[row], !b.columns[bodyColumn].IsNull(row)
+		var record robotsindex.Record
+		row := from
+		record.Body = func() ([]byte, bool) {
+			return buffers.Bytes(b.columns[bodyColumn].Text[row]), t.isWhole(b, row, record.Status)
+		}
+		for ; row < to; row++ {
 			if err := t.add(b, row, &record, chunk); err != nil && t.SkipBad && !errors.Is(err, when.ErrAmbiguous) {
 				chunk.Skip()
 			} else if errors.Is(err, when.ErrAmbiguous) {
@@ -132,6 +143,19 @@ func (t *snapshotTable) nextTask(ctx context.Context) (ordered.Task, error) {
 		}
 		return nil
 	}}, nil
+}
+
+// isWhole reports whether a row's body is the file. A blank one is only if the
+// row has a status, and nothing in a table shows that a 206 holds every byte.
+func (t *snapshotTable) isWhole(b *snapshotBatch, row, status int) bool {
+	body := &b.columns[bodyColumn]
+	if body.IsNull(row) || status == http.StatusPartialContent {
+		return false
+	}
+	if strings.TrimSpace(body.Text[row]) != "" {
+		return true
+	}
+	return t.status >= 0 && strings.TrimSpace(b.columns[t.status].String(row)) != ""
 }
 
 func (t *snapshotTable) nextBatch(ctx context.Context) error {
@@ -145,11 +169,12 @@ func (t *snapshotTable) nextBatch(ctx context.Context) error {
 	b.users.Add(1)
 	t.current = b
 	if err := batch.Load(ctx); err != nil {
-		return err
+		return fmt.Errorf("reading rows: %w", err)
 	}
 	if b.rows, err = batch.Decode(b.columns); err != nil {
-		return err
+		return fmt.Errorf("reading rows: %w", err)
 	}
+	t.rows += int64(b.rows)
 	for _, i := range []int{addressColumn, bodyColumn, t.location} {
 		if i >= 0 {
 			b.columns[i].MakeText()

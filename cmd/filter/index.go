@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -78,9 +79,7 @@ func (a *app) showAdded(ctx context.Context, dir string, added robotsindex.Added
 		if result.Index, err = indexInfo(ctx, dir, false); err != nil {
 			return err
 		}
-		if result.Index.Origins == 0 {
-			a.warn([]string{"No capture is of a /robots.txt. The url of a snapshot is that of the file itself, as in https://example.com/robots.txt."})
-		}
+		a.warn(indexWarnings(result.Index, time.Now()))
 	}
 	return show(a, result, nil, func(p *printer, r *addResult) {
 		p.line("Added       %s from %s", plain.Count(r.Captures, "capture"), plain.Count(r.Sources-r.Known, "source"))
@@ -99,6 +98,21 @@ func (a *app) showAdded(ctx context.Context, dir string, added robotsindex.Added
 			p.line("Index       %s, %s to %s, %s", plain.Count(r.Index.Captures, "capture"), r.Index.First, r.Index.Last, plain.Size(r.Index.Bytes))
 		}
 	})
+}
+
+// clockSlack allows for a crawler whose clock is a little ahead.
+const clockSlack = 5 * time.Minute
+
+func indexWarnings(info *robotsindex.Info, now time.Time) (warnings []string) {
+	if info.Origins == 0 {
+		warnings = append(warnings, "No capture is of a /robots.txt. "+
+			"The url of a snapshot is that of the file itself, as in https://example.com/robots.txt.")
+	}
+	if info.Newest > now.Add(clockSlack).Unix() {
+		warnings = append(warnings, fmt.Sprintf("The newest capture is dated %s, which is in the future. "+
+			"Check the sources' times, or set as_of in a policy with time: latest or either.", info.Last))
+	}
+	return warnings
 }
 
 func (a *app) indexMergeCommand() *cobra.Command {
@@ -147,6 +161,10 @@ func printInfo(p *printer, info *robotsindex.Info) {
 	}
 	p.line("Sources     %s, with %s skipped", plain.Number(int64(info.Sources)), plain.Count(info.Skipped, "bad record"))
 	p.line("On disk     %s in %s and %s, format %d", plain.Size(info.Bytes), plain.Count(info.Layers, "layer"), plain.Count(info.Segments, "segment"), info.Format)
+	if info.OlderLayers > 0 {
+		p.line("Older       %s from an earlier release: filter index compact corrects UTF-16 and binary files",
+			plain.Count(info.OlderLayers, "layer"))
+	}
 }
 
 func (a *app) indexInfoCommand() *cobra.Command {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"math"
 	"slices"
 	"sync"
 
@@ -85,8 +86,23 @@ func (c Codec) NewReader(r io.Reader) io.ReadCloser {
 		}
 		return &reader{ReadCloser: z}
 	}
+	return newZstdReader(buffered)
+}
+
+func newZstdReader(buffered *bufio.Reader) *reader {
+	var source io.Reader = buffered
+	start, err := buffered.Peek(buffered.Size())
+	switch {
+	case err == io.EOF: //nolint:errorlint // a wrapped io.EOF is a failure
+		frames, rest := narrowWindows(start, math.MaxInt64)
+		source = bytes.NewReader(append(frames, rest...))
+	case err != nil:
+		return failed(err)
+	}
+
 	// Corpora are often packed with --long.
-	z, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(0), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxWindow(1<<31))
+	z, err := zstd.NewReader(source,
+		zstd.WithDecoderConcurrency(0), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxWindow(maxWindow))
 	if err != nil {
 		return failed(err)
 	}
@@ -94,7 +110,7 @@ func (c Codec) NewReader(r io.Reader) io.ReadCloser {
 }
 
 func failed(err error) *reader {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // a wrapped one names its own cause
 		err = ErrCut
 	}
 	return &reader{io.NopCloser(nil), err}
@@ -107,7 +123,8 @@ type reader struct {
 
 func (r *reader) Read(p []byte) (n int, _ error) {
 	if r.err == nil {
-		if n, r.err = r.ReadCloser.Read(p); errors.Is(r.err, io.ErrUnexpectedEOF) {
+		n, r.err = r.ReadCloser.Read(p)
+		if r.err == io.ErrUnexpectedEOF { //nolint:errorlint // a wrapped one names its own cause
 			r.err = ErrCut
 		}
 	}

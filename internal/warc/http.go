@@ -2,47 +2,96 @@ package warc
 
 import (
 	"bytes"
-	"errors"
-	"io"
+	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
-
-	"github.com/andybalholm/brotli"
-	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zlib"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/squeeze"
 )
+
+// leastCut is the size under which WARC-Truncated: length is not believed. RFC 9309 has crawlers read
+// this much, and for two years Common Crawl flagged every answer that had no Content-Length.
+const leastCut = 500 << 10
 
 // Response is the HTTP answer in a record.
 type Response struct {
-	Status   int // 0 if the record holds none
+	// Status is 0 if the record holds none, is one segment of several or answers a HEAD request.
+	// It is 304 for a server-not-modified revisit, and 200 for a 206 whose range is the whole file.
+	Status   int
 	Location string
 
-	record    *Record
-	payload   []byte
-	length    int      // that the server announced, or -1
-	encodings []string // in the order in which they were applied
-	chunked   bool
-	headless  bool // the header never ends
+	record       *Record
+	payload      []byte
+	length       int // that the server announced, or -1
+	rangeSize    int // of the file, in a 206
+	contentRange string
+	encodings    []string // in the order in which they were applied
+	chunked      bool
+	headless     bool // the header never ends
+	trimmed      bool
 }
 
 // Response reads the HTTP header. Common Crawl's X-Crawler-* fields describe
 // what was already undone, and are not looked at.
 func (r *Record) Response() Response {
 	h := Response{record: r, payload: r.block}
+	h.readHeader()
+	if h.length == len(h.payload)-2 || bytes.HasPrefix(h.payload, []byte("\r\n\xef\xbb\xbf")) {
+		h.TrimSpareLine()
+	}
+
+	switch {
+	case r.toHead || r.segmented:
+		h.Status = 0
+	case r.Revisit && r.notModified:
+		h.Status = http.StatusNotModified
+	case h.Status == http.StatusPartialContent:
+		h.readRange()
+	}
+	return h
+}
+
+// IsRevisit reports whether the answer's body is that of another record with the same digest.
+func (h *Response) IsRevisit() bool {
+	r := h.record
+	return r.Revisit && !r.toHead && !r.segmented && h.Status != http.StatusPartialContent
+}
+
+// TrimSpareLine takes off the CRLF that some crawlers put between header and body.
+func (h *Response) TrimSpareLine() {
+	if !h.trimmed {
+		h.payload, h.trimmed = bytes.CutPrefix(h.payload, []byte("\r\n"))
+	}
+}
+
+// readHeader passes over interim answers.
+func (h *Response) readHeader() {
 	for {
 		var header []byte
 		header, h.payload, h.headless = cutHeader(h.payload)
 		line, fields, _ := bytes.Cut(header, []byte{'\n'})
-		if h.Status = status(line); h.Status < 100 || h.Status >= 200 || len(h.payload) == 0 {
+		h.Status = status(line)
+		if h.Status < 100 || h.Status >= 200 || len(h.payload) == 0 {
 			h.readFields(fields)
-			return h
+			return
 		}
+	}
+}
+
+var rangeFromStart = regexp.MustCompile(`(?i)^bytes[ =]*0-(\d{1,9})/(\d{1,9})$`)
+
+func (h *Response) readRange() {
+	match := rangeFromStart.FindStringSubmatch(h.contentRange)
+	if match == nil {
+		return
+	}
+	last, _ := strconv.Atoi(match[1]) // nine digits always fit
+	size, _ := strconv.Atoi(match[2])
+	if last+1 == size {
+		h.Status = http.StatusOK
+		h.rangeSize = size
 	}
 }
 
@@ -73,6 +122,8 @@ func (h *Response) readFields(fields []byte) {
 		switch text := buffers.String(value); {
 		case is(name, "Location") && h.Location == "":
 			h.Location = text
+		case is(name, "Content-Range"):
+			h.contentRange = text
 		case is(name, "Content-Length"):
 			h.length, _ = strconv.Atoi(text)
 		case is(name, "Content-Encoding"), is(name, "Transfer-Encoding"):
@@ -87,40 +138,66 @@ func (h *Response) readFields(fields []byte) {
 	}
 }
 
-// Body returns the decoded body, or its start if it is longer than limit. It
-// is not whole if the transfer broke off or cannot be decoded. A body that the
-// crawler cut at its own limit on length is whole, less its last partial line.
+// Body returns the decoded body, or its start if it holds over limit bytes of
+// text. It is not whole if it is a part, or the transfer broke off, or it cannot
+// be decoded. A body that the crawler cut at its own limit on length is whole, less its last partial line.
 func (h *Response) Body(limit int) (body []byte, whole bool) {
-	byLength := h.record.clipped || strings.EqualFold(h.record.truncated, "length")
-	if h.record.truncated != "" && !strings.EqualFold(h.record.truncated, "length") || h.headless {
+	flagged := strings.EqualFold(h.record.truncated, "length")
+	if h.record.truncated != "" && !flagged || h.headless || h.Status == http.StatusPartialContent {
 		return nil, false
 	}
-	body, complete := h.payload, h.chunked || h.length <= len(h.payload)
+
+	body, complete := h.payload, h.length <= len(h.payload)
 	if h.chunked {
 		body, complete = unchunk(body)
 	}
+	complete = complete && len(body) >= h.rangeSize
+	// UTF-16 takes up to two bytes for each byte of text, after its mark.
+	wideLimit := 2*limit + 3
 	for _, coding := range slices.Backward(h.encodings) {
-		decoded, err := decode(coding, body, limit)
-		switch {
-		case err == nil && len(body) > 0:
-			body, complete = decoded, true
-		case len(body) == 0:
-		case isText(body):
-			// The crawler undid the encoding, and left the header, with the encoded length.
-			complete = complete || !h.chunked
-		case len(decoded) > 0:
-			body, complete = decoded, false
-		default:
-			return nil, false
-		}
+		body, complete = h.undo(coding, body, complete, wideLimit+1)
 	}
+	if isUTF16(body) {
+		limit = wideLimit
+	}
+
 	switch {
 	case len(body) > limit:
-		return body, true
-	case byLength:
-		return body[:bytes.LastIndexAny(body, "\r\n")+1], true
+		return body[:limit+1], true
+	case h.record.clipped || flagged && max(len(body), len(h.payload)) >= leastCut:
+		body = wholeLines(body)
+		return body, len(body) > 0
 	}
 	return body, complete
+}
+
+func wholeLines(body []byte) []byte {
+	end := bytes.LastIndexAny(body, "\r\n") + 1
+	if isUTF16(body) {
+		end = min(end+end%2, len(body))
+	}
+	return body[:end]
+}
+
+// undo takes one coding off data, and reports whether the result is complete.
+func (h *Response) undo(coding string, data []byte, complete bool, limit int) ([]byte, bool) {
+	decode := decoders[coding]
+	if len(data) == 0 || decode == nil && isText(data) {
+		return data, complete
+	}
+	if decode == nil {
+		return nil, false
+	}
+
+	decoded, err := decode(data, limit)
+	switch {
+	case err == nil:
+		return decoded, true
+	case isText(data):
+		// The crawler undid the coding, and left the header, with the encoded length.
+		return data, complete || !h.chunked
+	}
+	return decoded, false
 }
 
 // unchunk returns as it is a payload that is not chunked after all.
@@ -131,7 +208,7 @@ func unchunk(payload []byte) (body []byte, complete bool) {
 		size, err := strconv.ParseUint(string(bytes.TrimSpace(digits)), 16, 31)
 		switch {
 		case err != nil && first:
-			return payload, true
+			return payload, len(payload) > 0
 		case err == nil && size == 0:
 			return body, true
 		case err != nil || !ended:
@@ -142,50 +219,4 @@ func unchunk(payload []byte) (body []byte, complete bool) {
 		body = append(body, after[:size]...)
 		rest = bytes.TrimPrefix(bytes.TrimPrefix(after[size:], []byte{'\r'}), []byte{'\n'})
 	}
-}
-
-var errCoding = errors.New("unknown coding")
-
-// decode stops one byte past the limit, however far the data would expand.
-func decode(coding string, data []byte, limit int) ([]byte, error) {
-	var r io.ReadCloser
-	switch source := bytes.NewReader(data); coding {
-	case "gzip", "x-gzip":
-		r = squeeze.Gzip.NewReader(source)
-	case "zstd":
-		r = squeeze.Zstd.NewReader(source)
-	case "br":
-		r = io.NopCloser(brotli.NewReader(source))
-	case "deflate": // with the zlib header that it should have, or without
-		var err error
-		if r, err = zlib.NewReader(source); err != nil {
-			r = flate.NewReader(bytes.NewReader(data))
-		}
-	default:
-		return nil, errCoding
-	}
-	defer r.Close()
-	decoded, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
-	switch {
-	case errors.Is(err, gzip.ErrHeader) && len(decoded) > 0:
-		return decoded, nil // stray bytes after the last member
-	case err == nil && (coding == "br" || coding == "deflate") && len(decoded) < len(data) && isText(data):
-		return nil, errCoding // without a checksum, some texts pass for a short stream
-	}
-	return decoded, err
-}
-
-// isText allows for the odd byte of a legacy character set.
-func isText(data []byte) bool {
-	data = data[:min(len(data), 1024)]
-	odd := 0
-	for _, r := range string(data) {
-		if r < ' ' && !strings.ContainsRune("\t\n\v\f\r", r) {
-			return false
-		}
-		if r == utf8.RuneError {
-			odd++
-		}
-	}
-	return odd <= len(data)/8
 }

@@ -33,6 +33,13 @@ type Record struct {
 	truncated string // the reason, if the crawler gave up
 	block     []byte
 	clipped   bool // the block was longer than maxBlock
+
+	id          string
+	concurrent  []string // the ids of the records of the same fetch
+	isRequest   bool
+	toHead      bool
+	segmented   bool
+	notModified bool
 }
 
 // Corrupt is a stretch of the file that is not a record.
@@ -53,6 +60,10 @@ type Reader struct {
 	lost     bool  // after a corrupt record
 	record   Record
 	fields   []byte
+
+	heads     headTracker
+	heldBytes int
+	ended     bool
 }
 
 // NewReader tells gzip from plain text by the first bytes.
@@ -61,15 +72,14 @@ func NewReader(r io.Reader) *Reader {
 	return &Reader{source: s, text: bufio.NewReaderSize(s, 64<<10)}
 }
 
-// Next returns the next response or revisit, or io.EOF. After a *Corrupt error
-// it goes on at the next record that it can find.
-func (r *Reader) Next() (*Record, error) {
+// nextRecord returns the next response, revisit or request.
+func (r *Reader) nextRecord() (*Record, error) {
 	for {
 		start, wanted, err := r.read()
 		switch {
 		case r.source.failure != nil:
 			return nil, r.source.failure
-		case errors.Is(err, io.EOF):
+		case isEOF(err):
 			return nil, io.EOF
 		case err != nil:
 			r.lost = true
@@ -84,7 +94,7 @@ func (r *Reader) Next() (*Record, error) {
 var errCut = errors.New("the file ends inside it")
 
 func cut(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	if isEOF(err) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return errCut
 	}
 	return err
@@ -110,7 +120,7 @@ func (r *Reader) findStart() (start int64, err error) {
 		case err == nil && !long && len(line) <= len("WARC/0.18") && bytes.HasPrefix(line, []byte("WARC/")):
 			r.lost = false
 			return start, nil
-		case (long || len(line) > 0) && !r.lost && (err == nil || errors.Is(err, io.EOF)):
+		case (long || len(line) > 0) && !r.lost && (err == nil || isEOF(err)):
 			return start, errors.New("it does not start with WARC/")
 		case err != nil:
 			return start, err
@@ -128,7 +138,9 @@ func (r *Reader) read() (start int64, wanted bool, err error) {
 	}
 	r.record.Revisit = bytes.EqualFold(kind, []byte("revisit"))
 	kept := 0
-	if wanted = r.record.Revisit || bytes.EqualFold(kind, []byte("response")); wanted {
+	r.record.isRequest = bytes.EqualFold(kind, []byte("request"))
+	wanted = r.record.Revisit || r.record.isRequest || bytes.EqualFold(kind, []byte("response"))
+	if wanted {
 		kept = min(length, maxBlock)
 	}
 	r.record.block, r.record.clipped = buffers.Resize(r.record.block, kept), kept < length
@@ -149,7 +161,7 @@ func (r *Reader) read() (start int64, wanted bool, err error) {
 			r.position++
 		case err == nil && ends == 0:
 			return start, false, errors.New("its Content-Length is wrong")
-		case err == nil || errors.Is(err, io.EOF):
+		case err == nil || isEOF(err):
 			return start, wanted, nil
 		case r.source.memberStart() > start:
 			r.source.pending = err // the fault lies in the next record
@@ -175,7 +187,7 @@ func (r *Reader) readHeader() (kind []byte, length int, err error) {
 		}
 		r.fields = append(r.fields, line...)
 	}
-	r.record, length = Record{block: r.record.block}, -1
+	r.record, length = Record{block: r.record.block, concurrent: r.record.concurrent[:0]}, -1
 	for name, value := range headerFields(r.fields) {
 		switch text := buffers.String(value); {
 		case is(name, "WARC-Type"):
@@ -188,6 +200,14 @@ func (r *Reader) readHeader() (kind []byte, length int, err error) {
 			r.record.URI = text
 		case is(name, "WARC-Payload-Digest"):
 			r.record.Digest = text
+		case is(name, "WARC-Record-ID"):
+			r.record.id = strings.Trim(text, "<>")
+		case is(name, "WARC-Concurrent-To") && text != "":
+			r.record.concurrent = append(r.record.concurrent, strings.Trim(text, "<>"))
+		case is(name, "WARC-Segment-Number"):
+			r.record.segmented = true
+		case is(name, "WARC-Profile"):
+			r.record.notModified = strings.Contains(text, "server-not-modified")
 		case is(name, "WARC-Truncated"):
 			r.record.truncated = cmp.Or(text, "unspecified")
 		case is(name, "Content-Length"):

@@ -3,7 +3,6 @@ package warc
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
@@ -26,6 +25,9 @@ type source struct {
 	members      []member // the last is the current one
 }
 
+// isEOF is false for an error that only wraps io.EOF, as that of a broken connection may.
+func isEOF(err error) bool { return err == io.EOF } //nolint:errorlint // see above
+
 type member struct{ text, offset int64 }
 
 type readFunc func([]byte) (int, error)
@@ -43,7 +45,7 @@ func newSource(file io.Reader) *source {
 
 func (s *source) readFile(p []byte) (int, error) {
 	n, err := s.file.Read(p)
-	if s.consumed += int64(n); err != nil && !errors.Is(err, io.EOF) {
+	if s.consumed += int64(n); err != nil && !isEOF(err) {
 		s.failure = err
 	}
 	return n, err
@@ -74,7 +76,7 @@ func (s *source) Read(p []byte) (n int, err error) {
 			s.gzip.Multistream(false)
 		}
 		n, err = s.gzip.Read(p)
-		if s.open = err == nil; errors.Is(err, io.EOF) {
+		if s.open = err == nil; isEOF(err) {
 			err = nil
 		}
 	}

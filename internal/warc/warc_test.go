@@ -44,7 +44,7 @@ func TestBodies(t *testing.T) {
 		"cut chunk":              {"", ok + "Transfer-Encoding: chunked\r\n\r\nff\r\n" + rules, failure},
 		"cut gzip":               {"", ok + "Content-Encoding: gzip\r\n\r\n" + gzipped(rules)[:30], failure},
 		"disconnect":             {"WARC-Truncated: disconnect\r\n", ok + "\r\n" + rules, failure},
-		"the crawler's limit":    {"WARC-Truncated: length\r\n", ok + "\r\n" + rules + "Allow: /", rules},
+		"falsely flagged as cut": {"WARC-Truncated: length\r\n", ok + "\r\n" + rules + "Allow: /", rules + "Allow: /"},
 		"expands without bound":  {"", ok + "Content-Encoding: gzip\r\n\r\n" + gzipped(strings.Repeat("#", 1<<24)), strings.Repeat("#", 101)},
 	} {
 		r := Must(NewReader(strings.NewReader(record(c.fields, c.block))).Next())

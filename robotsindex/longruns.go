@@ -1,0 +1,126 @@
+package robotsindex
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"sync"
+	"sync/atomic"
+)
+
+const (
+	// longSearch is how many fetches a search may look at before its address is resolved once for all rows.
+	longSearch = 64
+	// maxUsable bounds the cache to about 128 MB.
+	maxUsable = 2 << 20
+)
+
+// A view is one way of reading the fetches of one address.
+type view struct {
+	key          string
+	hash         uint64
+	hops         int // taken to reach the address
+	blockedFails bool
+	skipsRepeats bool
+}
+
+// usableCache holds the captures that are no failures, one for each second and
+// oldest first, of the addresses that were slow to search. It is safe for concurrent use.
+type usableCache struct {
+	// marks has a bit for each hash that was put, so that other addresses take no lock.
+	marks [1024]atomic.Uint64
+
+	mu    sync.RWMutex
+	lists map[view][]Capture
+	size  int
+}
+
+func (c *usableCache) mark(hash uint64) (word *atomic.Uint64, bit uint64) {
+	return &c.marks[hash>>6%uint64(len(c.marks))], 1 << (hash & 63)
+}
+
+func (c *usableCache) mayHave(hash uint64) bool {
+	word, bit := c.mark(hash)
+	return word.Load()&bit != 0
+}
+
+func (c *usableCache) get(v *view) ([]Capture, bool) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	list, ok := c.lists[*v]
+	return list, ok
+}
+
+func (c *usableCache) put(v *view, list []Capture) {
+	const overhead = 3 // of an entry in the map, counted in captures
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, ok := c.lists[*v]; ok {
+		return
+	}
+	for other, old := range c.lists {
+		if c.size+len(list) <= maxUsable {
+			break
+		}
+		delete(c.lists, other)
+		c.size -= len(old) + overhead
+	}
+
+	if c.lists == nil {
+		c.lists = map[view][]Capture{}
+	}
+	c.lists[*v] = list
+	c.size += len(list) + overhead
+	word, bit := c.mark(v.hash)
+	word.Or(bit)
+}
+
+// search finds the nearest capture that is no failure: at or before a time if step is -1, and after it if +1.
+func (h *History) search(v *view, entries []entry, time int64, step int, best *Capture) bool {
+	if h.index.usable.mayHave(v.hash) {
+		list, ok := h.index.usable.get(v)
+		if ok {
+			return pick(list, time, step, best) && h.err == nil
+		}
+	}
+
+	before := h.visits
+	found := h.walk(v, entries, time, step, best)
+	if h.visits-before > longSearch {
+		h.rememberUsable(v, entries)
+	}
+	return found && h.err == nil
+}
+
+func pick(list []Capture, time int64, step int, best *Capture) bool {
+	n := sort.Search(len(list), func(i int) bool { return list[i].Time > time }) + min(step, 0)
+	if n < 0 || n == len(list) {
+		return false
+	}
+	*best = list[n]
+	return true
+}
+
+func (h *History) rememberUsable(v *view, entries []entry) {
+	var list []Capture
+	var c Capture
+	for i := range entries {
+		for n := range entries[i].len() {
+			if h.usable(v, &entries[i], n, &c) {
+				list = append(list, c)
+			}
+		}
+	}
+	slices.SortStableFunc(list, func(a, b Capture) int {
+		if a.Time != b.Time {
+			return cmp.Compare(a.Time, b.Time)
+		}
+		return h.compare(&a, &b)
+	})
+	list = slices.CompactFunc(list, func(a, b Capture) bool { return a.Time == b.Time })
+
+	// What was read from a damaged index must not serve another goroutine.
+	if h.err == nil {
+		h.index.usable.put(v, slices.Clone(list))
+	}
+}

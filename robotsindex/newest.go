@@ -1,0 +1,78 @@
+package robotsindex
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/robotsieve/robotsieve/internal/extsort"
+)
+
+// afterAll is later than any time that a slot can hold.
+const afterAll = 1 << 40
+
+// Newest returns the time of the index's newest robots.txt capture that is no
+// failure, or if there is none that of its newest fetch. The first call may
+// read several segments. Load must follow it.
+func (h *History) Newest() int64 {
+	x := h.index
+	x.newestMu.Lock()
+	defer x.newestMu.Unlock()
+	newest, known := x.newest[h.blockedFails]
+	if known {
+		return newest
+	}
+
+	newest = h.findNewest()
+	if newest == math.MinInt64 {
+		newest = x.Info().Newest
+	}
+	if h.err == nil {
+		x.newest[h.blockedFails] = newest
+	}
+	return newest
+}
+
+// findNewest reads only the segments that have a fetch newer than the best so far.
+func (h *History) findNewest() int64 {
+	type candidate struct {
+		layer     *layer
+		partition int
+		newest    int64
+	}
+	var candidates []candidate
+	for _, l := range h.index.layers {
+		for i := range l.Segments {
+			candidates = append(candidates, candidate{l, i, l.Segments[i].Stats.Newest})
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.newest, a.newest) })
+
+	best := int64(math.MinInt64)
+	for _, c := range candidates {
+		if c.newest <= best || h.err != nil {
+			break
+		}
+		best = h.newestIn(c.layer, c.partition, best)
+	}
+	return best
+}
+
+func (h *History) newestIn(l *layer, partition int, best int64) int64 {
+	// The context of Open may have ended, and a local index does not depend on it.
+	e := h.index.entries(context.WithoutCancel(h.index.ctx), l, extsort.Partition(partition, l.Bits))
+	var c Capture
+	for {
+		more, err := e.next()
+		if !h.ok(err) || !more {
+			return best
+		}
+		if e.upTo(max(best, -afterAll)) == e.len() || !isOriginKey(e.key) {
+			continue
+		}
+		if h.Load(Origin{Name: e.key, Hash: e.hash}) && h.InEffect(afterAll, &c) {
+			best = max(best, c.Time)
+		}
+	}
+}
