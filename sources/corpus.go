@@ -1,19 +1,16 @@
 package sources
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/jsonl"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/policy"
@@ -22,20 +19,15 @@ import (
 // Corpus is one open file of a corpus.
 type Corpus struct {
 	table.Reader
-	// Chosen is empty for a text file without rows.
+	// Chosen is empty for a text file without rows. For JSON Lines it holds the keys of the first
+	// lines, and Finish adds those that came later.
 	Chosen audit.Columns
 
 	file           *File
 	parser         when.Parser
 	fallback       int64 // the time of a row without one
 	fallbackTiming policy.Timing
-	planned        []string
-	url, time      int // places in planned, or -1
-	crawl, tokens  int
-	measure        int
-	groups         map[string]int
-	extra          []int
-	moreURLs       []int
+	places         columnPlan
 }
 
 // Request is what is wanted of a corpus file.
@@ -54,86 +46,35 @@ func Open(ctx context.Context, file *File, request Request) (*Corpus, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Corpus{Reader: reader, file: file, fallbackTiming: policy.NoTime, groups: map[string]int{}}
-	if err := c.plan(&request); err != nil {
+	c := &Corpus{Reader: reader, file: file}
+	if err := c.plan(ctx, &request); err != nil {
 		reader.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *Corpus) plan(r *Request) (err error) {
-	if c.parser, err = when.NewParser(r.TimeFormat, true); err != nil {
-		return err
-	}
-	if assumed, err := (when.Parser{}).Parse(r.AssumeTime); err == nil {
-		c.fallback, c.fallbackTiming = assumed, policy.AssumedTime
-	}
-	source, columns := storage.Absolute(c.file.Name), c.Columns()
-	if r.Like != nil {
-		source, c.Chosen = r.Like.Source, r.Like.Columns
-	}
-	crawled, crawlInPath := when.EndOfCrawl(source)
-	if r.TimeFromCrawl && crawlInPath {
-		c.fallback, c.fallbackTiming = crawled, policy.AssumedTime
-	}
-	if c.Rows() == 0 && len(columns) == 0 {
-		return nil
-	}
-	if r.Like == nil {
-		if c.Chosen, err = r.choose(columns, r.NeedsTime, crawlInPath); err != nil {
-			return err
-		}
-	}
-	if r.OnlyURLs {
-		c.Chosen = audit.Columns{URL: c.Chosen.URL}
-	}
-	c.url, c.time, c.crawl, c.tokens, c.measure = c.add(c.Chosen.URL), c.add(c.Chosen.Time), c.add(c.Chosen.Crawl), c.add(c.Chosen.Tokens), -1
-	for _, name := range r.MoreURLColumns {
-		column, err := named(columns, name, "--url-column")
-		if err != nil {
-			return err
-		}
-		c.moreURLs = append(c.moreURLs, c.add(column))
-	}
-	if r.Like == nil {
-		if err := c.planReport(&r.Layout, columns); err != nil {
-			return err
-		}
-	}
-	for _, name := range r.Extra {
-		c.extra = append(c.extra, c.add(findColumn(columns, nestedNames(name)...)))
-	}
-	return nil
-}
-
-func (c *Corpus) planReport(l *Layout, columns []string) error {
-	if l.Measure != "" {
-		column, err := named(columns, l.Measure, "--measure")
-		if c.measure = c.add(column); err != nil {
-			return err
-		}
-	}
-	for _, name := range l.GroupBy {
-		column, err := named(columns, cmp.Or(findColumn(columns, nestedNames(name)...), name), "--group-by")
-		if c.groups[name] = c.add(column); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *Corpus) add(column string) int {
-	if column == "" {
-		return -1
-	}
-	c.planned = append(c.planned, column)
-	return len(c.planned) - 1
-}
-
 // Start takes a table.Plan's outputs, and what to do with bad lines.
 func (c *Corpus) Start(outputs []table.Output, reject func(line []byte) error) error {
-	return c.Reader.Start(table.Plan{Columns: c.planned, Outputs: outputs, Reject: reject})
+	plan := c.places.Plan
+	plan.Outputs = outputs
+	plan.Reject = reject
+	return c.Reader.Start(plan)
+}
+
+// Finish ends the outputs, after every batch was committed.
+func (c *Corpus) Finish() error {
+	c.chooseLate(&c.Chosen.Time, c.places.time)
+	c.chooseLate(&c.Chosen.Crawl, c.places.crawl)
+	c.chooseLate(&c.Chosen.Tokens, c.places.tokens)
+	return c.Reader.Finish()
+}
+
+func (c *Corpus) chooseLate(chosen *string, place int) {
+	lines, ok := c.Reader.(*jsonl.Reader)
+	if ok && *chosen == "" && place != absent {
+		*chosen = lines.Used(place)
+	}
 }
 
 // Pages is a decoded batch. Its text holds until the batch is released. Using one again saves its memory.
@@ -149,151 +90,140 @@ type Pages struct {
 	columns []table.Column
 }
 
+// text returns nil for an absent column, and in a batch without rows.
+func (p *Pages) text(place int) []string {
+	if place == absent || len(p.Times) == 0 {
+		return nil
+	}
+	p.columns[place].MakeText()
+	return p.columns[place].Text
+}
+
 // Decode is safe for concurrent use.
 func (c *Corpus) Decode(batch table.Batch, p *Pages) error {
-	for len(p.columns) < len(c.planned) {
+	count := len(c.places.Columns)
+	for len(p.columns) < count {
 		p.columns = append(p.columns, table.Column{})
 	}
-	n, err := batch.Decode(p.columns[:len(c.planned)])
+	rows, err := batch.Decode(p.columns[:count])
 	if err != nil {
 		return err
 	}
-	text := func(i int) []string {
-		if i < 0 || n == 0 {
-			return nil
-		}
-		p.columns[i].MakeText()
-		return p.columns[i].Text
+	p.Times = buffers.Resize(p.Times, rows)
+	p.Timings = buffers.Resize(p.Timings, rows)
+	p.URLs = p.text(c.places.url)
+	p.Groups = map[string][]string{}
+	for name, place := range c.places.groups {
+		p.Groups[name] = p.text(place)
 	}
-	p.URLs, p.Groups, p.Extra, p.Bytes, p.Tokens = text(c.url), map[string][]string{}, p.Extra[:0], p.Bytes[:0], p.Tokens[:0]
+	p.Extra = p.Extra[:0]
+	for _, place := range c.places.extra {
+		p.Extra = append(p.Extra, p.text(place))
+	}
+	c.decodeMoreURLs(p)
+	c.decodeSizes(p)
+	return c.decodeTimes(batch, p)
+}
+
+func (c *Corpus) decodeMoreURLs(p *Pages) {
 	p.MoreURLs = p.MoreURLs[:0]
 	p.MoreRows = p.MoreRows[:0]
-	for row := range n {
-		for _, i := range c.moreURLs {
-			if url := p.columns[i].String(row); strings.TrimSpace(url) != "" {
+	if len(c.places.moreURLs) == 0 {
+		return
+	}
+	for row := range p.URLs {
+		for _, place := range c.places.moreURLs {
+			url := p.columns[place].String(row)
+			if strings.TrimSpace(url) != "" {
 				p.MoreURLs = append(p.MoreURLs, url)
 				p.MoreRows = append(p.MoreRows, int32(row))
 			}
 		}
 	}
-	for name, i := range c.groups {
-		p.Groups[name] = text(i)
-	}
-	for _, i := range c.extra {
-		p.Extra = append(p.Extra, text(i))
-	}
-	for _, value := range text(c.measure) {
+}
+
+func (c *Corpus) decodeSizes(p *Pages) {
+	p.Bytes = p.Bytes[:0]
+	for _, value := range p.text(c.places.measure) {
 		p.Bytes = append(p.Bytes, int64(len(value)))
 	}
-	for row := 0; row < n && c.tokens >= 0; row++ {
-		count, _ := wholeNumber(&p.columns[c.tokens], row)
+	p.Tokens = p.Tokens[:0]
+	if c.places.tokens == absent {
+		return
+	}
+	tokens := &p.columns[c.places.tokens]
+	// JSON Lines is searched for the key whether or not it has it.
+	if c.Chosen.Tokens == "" && !slices.ContainsFunc(tokens.Text, func(text string) bool { return text != "" }) {
+		return
+	}
+	for row := range p.URLs {
+		count, _ := wholeNumber(tokens, row)
 		p.Tokens = append(p.Tokens, min(max(count, 0), 1<<32))
 	}
-	p.Times, p.Timings = buffers.Resize(p.Times, n), buffers.Resize(p.Timings, n)
-	return c.decodeTimes(batch, p, text(c.crawl))
 }
 
-func wholeNumber(column *table.Column, row int) (int64, bool) {
-	if !column.IsText() {
-		return column.Ints[row], !column.IsNull(row)
-	}
-	text := strings.TrimSpace(column.Text[row])
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil || text == "" {
-		return n, err == nil
-	}
-	if groupedDigits.MatchString(text) {
-		text = notDigits.ReplaceAllString(text, "")
-	}
-	// A column with nulls comes out of pandas as floats.
-	n, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
-	if whole := err == nil && n == math.Trunc(n) && math.Abs(n) < math.MaxInt64; !whole {
-		return 0, false
-	}
-	return int64(n), true
-}
-
-var (
-	groupedDigits = regexp.MustCompile(`^\d{1,3}([,.'\pZ]\d{3})+$`)
-	notDigits     = regexp.MustCompile(`\D`)
-)
-
-var errNoTime = errors.New("no time")
-
-// readTime fails with errNoTime for a null or blank value.
-func readTime(parser when.Parser, column *table.Column, row int) (int64, error) {
-	switch {
-	case column.IsNull(row):
-		return 0, errNoTime
-	case column.IsText():
-		seconds, err := parser.Parse(column.Text[row])
-		if err != nil && strings.TrimSpace(column.Text[row]) == "" {
-			err = errNoTime
-		}
-		return seconds, err
-	case column.Type == table.Int64:
-		return parser.Number(column.Ints[row])
-	case !when.InRange(column.Ints[row]):
-		return 0, when.ErrInvalid
-	case column.Type == table.Date:
-		return parser.Date(column.Ints[row]), nil
-	}
-	return column.Ints[row], nil
-}
-
-func (c *Corpus) decodeTimes(batch table.Batch, p *Pages, crawls []string) error {
-	crawlEnds := map[string]int64{} // 0 for a value that names no crawl
+func (c *Corpus) decodeTimes(batch table.Batch, p *Pages) error {
+	crawls := p.text(c.places.crawl)
+	ends := crawlEnds{}
 	for row := range p.Times {
-		err := errNoTime
-		if c.time >= 0 {
-			if p.Times[row], err = readTime(c.parser, &p.columns[c.time], row); err == nil {
-				p.Timings[row] = policy.OwnTime
-				continue
-			}
+		seconds, err := int64(0), errNoTime
+		if c.places.time != absent {
+			seconds, err = readTime(c.parser, &p.columns[c.places.time], row)
 		}
 		switch {
+		case err == nil:
+			p.Times[row], p.Timings[row] = seconds, policy.OwnTime
 		case errors.Is(err, when.ErrAmbiguous):
-			return fmt.Errorf("%s %d: column %q has %q, whose %w", PlaceName(c.file.Rel), batch.Place(row), c.Chosen.Time, p.columns[c.time].Text[row], err)
+			return fmt.Errorf("%s %d: the time is %q, whose %w",
+				PlaceName(c.file.Rel), batch.Place(row), p.columns[c.places.time].String(row), err)
 		case !errors.Is(err, errNoTime):
 			p.Times[row], p.Timings[row] = 0, policy.NoTime
-			continue
-		}
-		if p.Times[row], p.Timings[row] = c.fallback, c.fallbackTiming; crawls == nil {
-			continue
-		}
-		end, known := crawlEnds[crawls[row]]
-		if !known {
-			end, _ = when.EndOfCrawl(crawls[row])
-			crawlEnds[crawls[row]] = end
-		}
-		if end != 0 {
-			p.Times[row], p.Timings[row] = end, policy.AssumedTime
+		case crawls != nil && ends.of(crawls[row]) != 0:
+			p.Times[row], p.Timings[row] = ends.of(crawls[row]), policy.AssumedTime
+		default:
+			p.Times[row], p.Timings[row] = c.fallback, c.fallbackTiming
 		}
 	}
 	return nil
+}
+
+// crawlEnds remembers when.EndOfCrawl.
+type crawlEnds map[string]int64
+
+// of returns 0 for a value that names no crawl.
+func (e crawlEnds) of(value string) int64 {
+	end, known := e[value]
+	if !known {
+		end, _ = when.EndOfCrawl(value)
+		e[value] = end
+	}
+	return end
 }
 
 // Scan calls visit with one batch after another, until it returns false. Bad lines are passed over.
+// It fails at the end of a file that gives another number of rows than it states.
 func (c *Corpus) Scan(ctx context.Context, visit func(*Pages) (more bool, err error)) error {
-	if err := c.Start(nil, func([]byte) error { return nil }); err != nil {
+	if err := c.Start(nil, passOver); err != nil {
 		return err
 	}
+	batches := batchLoop{reader: c.Reader}
+	defer batches.release()
 	var pages Pages
-	for more := true; more; {
-		batch, err := c.Next()
-		if errors.Is(err, io.EOF) {
+	decode := func(batch table.Batch) (int, error) {
+		err := c.Decode(batch, &pages)
+		return len(pages.Times), err
+	}
+	for {
+		_, err := batches.next(ctx, decode)
+		if err == io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		if err = batch.Load(ctx); err == nil {
-			err = c.Decode(batch, &pages)
-		}
-		if err == nil {
-			more, err = visit(&pages)
-		}
-		if batch.Release(); err != nil {
+		more, err := visit(&pages)
+		if err != nil || !more {
 			return err
 		}
 	}
-	return nil
 }

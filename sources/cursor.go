@@ -13,8 +13,7 @@ type Cursor struct {
 	Row int64
 
 	ctx     context.Context
-	reader  table.Reader
-	batch   table.Batch
+	batches batchLoop
 	columns []table.Column
 	at, n   int
 }
@@ -28,26 +27,24 @@ func NewCursor(ctx context.Context, file *File, columns ...string) (*Cursor, err
 	if reader.Rows() == 0 && len(reader.Columns()) == 0 {
 		columns = nil
 	}
-	if err := reader.Start(table.Plan{Columns: columns, Reject: func([]byte) error { return nil }}); err != nil {
+	if err := reader.Start(table.Plan{Columns: columns, Reject: passOver}); err != nil {
 		reader.Close()
 		return nil, err
 	}
-	return &Cursor{Row: -1, ctx: ctx, reader: reader, columns: make([]table.Column, len(columns))}, nil
+	return &Cursor{
+		Row:     -1,
+		ctx:     ctx,
+		batches: batchLoop{reader: reader},
+		columns: make([]table.Column, len(columns)),
+	}, nil
 }
 
-// Next moves to the next row, or returns io.EOF.
+// Next moves to the next row, or returns io.EOF. It fails at the end of a file that gives
+// another number of rows than it states.
 func (c *Cursor) Next() (err error) {
 	for c.at++; c.at >= c.n; c.at = 0 {
-		if c.batch != nil {
-			c.batch.Release()
-		}
-		if c.batch, err = c.reader.Next(); err != nil {
-			return err
-		}
-		if err := c.batch.Load(c.ctx); err != nil {
-			return err
-		}
-		if c.n, err = c.batch.Decode(c.columns); err != nil {
+		c.n, err = c.batches.next(c.ctx, c.decode)
+		if err != nil {
 			return err
 		}
 	}
@@ -55,11 +52,13 @@ func (c *Cursor) Next() (err error) {
 	return nil
 }
 
+func (c *Cursor) decode(batch table.Batch) (int, error) { return batch.Decode(c.columns) }
+
 // Text returns a column's value in this row, which holds until Next. A null is empty.
 func (c *Cursor) Text(column int) string { return c.columns[column].String(c.at) }
 
 // Close releases the file.
-func (c *Cursor) Close() { c.reader.Close() }
+func (c *Cursor) Close() { c.batches.reader.Close() }
 
 // Column finds a column by its name or below a page's metadata, and returns "" if there is none.
 func (f *File) Column(ctx context.Context, name string, known ...string) (string, error) {

@@ -3,7 +3,6 @@ package sources
 import (
 	"fmt"
 
-	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/when"
 )
 
@@ -13,7 +12,7 @@ type Layout struct {
 	// MoreURLColumns hold further URLs of a row, each of which is checked too.
 	MoreURLColumns []string `json:"more_url_columns,omitempty"`
 	TimeColumn     string   `json:"time_column"`
-	// TimeFormat is day-first, month-first, or a strftime pattern.
+	// TimeFormat is day-first, month-first, epoch, or a strftime pattern.
 	TimeFormat string `json:"time_format"`
 	// A row without a time takes that of its crawl if TimeFromCrawl is set, or else AssumeTime.
 	AssumeTime    string `json:"assume_time"`
@@ -58,37 +57,3 @@ var (
 	crawlNames = nestedNames("dump", "snapshot")
 	tokenNames = nestedNames("token_count")
 )
-
-func named(columns []string, name, flag string) (string, error) {
-	if column := findColumn(columns, name); column != "" {
-		return column, nil
-	}
-	return "", missingColumn(fmt.Sprintf("column %q", name), columns, "check "+flag)
-}
-
-// choose is told whether the file's path names a crawl.
-func (l *Layout) choose(columns []string, needsTime, crawlInPath bool) (c audit.Columns, err error) {
-	c = audit.Columns{URL: findColumn(columns, urlNames...), Time: findColumn(columns, timeNames...), Tokens: findColumn(columns, tokenNames...)}
-	if l.URLColumn != "" {
-		if c.URL, err = named(columns, l.URLColumn, "--url-column"); err != nil {
-			return c, err
-		}
-	} else if c.URL == "" {
-		return c, missingColumn("URL column", columns, "name it with --url-column")
-	}
-	if l.TimeColumn != "" {
-		if c.Time, err = named(columns, l.TimeColumn, "--time-column"); err != nil {
-			return c, err
-		}
-	}
-	if l.TimeFromCrawl {
-		c.Crawl = findColumn(columns, crawlNames...)
-	}
-	switch {
-	case !needsTime || c.Time != "" || l.AssumeTime != "" || c.Crawl != "" || l.TimeFromCrawl && crawlInPath:
-		return c, nil
-	case l.TimeFromCrawl:
-		return c, missingColumn("dump or snapshot column, and no CC-MAIN-YYYY-WW in the path, for --time-from-crawl", columns, "give --assume-time, or a policy with time: latest")
-	}
-	return c, missingColumn("time column", columns, "name it with --time-column, or do without by --assume-time, --time-from-crawl or a policy with time: latest")
-}

@@ -52,13 +52,13 @@ func TestPublishedLayoutsNeedNoFlags(t *testing.T) {
 }
 
 func TestRowsWithoutATime(t *testing.T) {
-	const line, end = `{"URL":"U","acquisition_time":"2024-05-01","dump":"CC-MAIN-2024-10"}`, "U 2024-03-24T23:59:59Z 1"
+	const line, end = `{"URL":"U","acquisition_time":"2024-05-01","dump":"CC-MAIN-2024-10"}`, "U 2024-03-05T15:40:45Z 1"
 	_, err := firstRow(t, "f.jsonl", line, sources.Layout{})
 	Fails(t, err, "--assume-time", "--time-from-crawl", "time: latest", "URL, acquisition_time, dump")
-	Equal(t, "assumed", Must(firstRow(t, "f.jsonl", line, sources.Layout{AssumeTime: "2024-03-24"})), end)
+	Equal(t, "assumed", Must(firstRow(t, "f.jsonl", line, sources.Layout{AssumeTime: "2024-03-05 15:40:45"})), end)
 	Equal(t, "from the column", Must(firstRow(t, "f.jsonl", line, sources.Layout{TimeFromCrawl: true})), end)
 	Equal(t, "from the path", Must(firstRow(t, "CC-MAIN-2024-10/f.tsv", "url\nU\n", sources.Layout{TimeFromCrawl: true})), end)
-	Equal(t, "a list with a comma", Must(firstRow(t, "f.tsv", "url\nhttp://a/,u\n", sources.Layout{AssumeTime: "2024-03-24"})), "http://a/,u"+end[1:])
+	Equal(t, "a list with a comma", Must(firstRow(t, "f.tsv", "url\nhttp://a/,u\n", sources.Layout{AssumeTime: "2024-03-05 15:40:45"})), "http://a/,u"+end[1:])
 	_, err = firstRow(t, "f.csv", "url,date\nU,01/02/2024\n", sources.Layout{})
 	Fails(t, err, "line 2", "01/02/2024", "--time-format")
 }

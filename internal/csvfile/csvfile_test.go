@@ -1,7 +1,14 @@
 package csvfile
 
 import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strings"
 	"testing"
+	"testing/iotest"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -48,6 +55,66 @@ func TestBadRows(t *testing.T) {
 	_, err = copyOf(t, "url,note\na\rb\n", false)
 	Fails(t, err, "line 2", "line ending")
 	Equal(t, "rejected", Must(copyOf(t, "url,note\nc,d,e\na,b\n", true)).Rejected, []string{"c,d,e\n"})
+}
+
+func TestNoQuoteSwallowsRows(t *testing.T) {
+	for _, separator := range []string{",", "\t", ";"} {
+		for _, closing := range []string{`a nail of 5"`, `a nail`, `a 5" nail`} {
+			text := strings.ReplaceAll("note|url\n\"Untitled|http://a\ndoor|http://b\n"+closing+"|http://c\n", "|", separator)
+			c := Must(copyOf(t, text, true))
+			Equal(t, text, len(c.Values)+len(c.Rejected), 3)
+			Equal(t, text, c.Values[len(c.Values)-2:], [][]string{{"http://b", "door"}, {"http://c", closing}})
+			if len(c.Rejected) > 0 {
+				_, err := copyOf(t, text, false)
+				Fails(t, err, "line 2", "quote")
+			}
+		}
+	}
+	c := Must(copyOf(t, "note\turl\n\"Untitled\" by me\thttp://a\n\"two\nlines\"\thttp://c\n\"Open\thttp://b\n", false))
+	want := [][]string{{"http://a", `"Untitled" by me`}, {"http://c", "two\nlines"}, {"http://b", `"Open`}}
+	Equal(t, "TSV without quoting", c.Values, want)
+	c = Must(copyOf(t, "url,note\nhttp://a,\"See\nhttp://b\nhttp://c, or not, then\"\n", false))
+	Equal(t, "links in a text", len(c.Values), 1)
+}
+
+func TestLimitOnCells(t *testing.T) {
+	row := "a,b" + strings.Repeat(",", maxCells-2)
+	Equal(t, "at the limit", len(Must(copyOf(t, "url,note\n"+row+"\n", false)).Values), 1)
+	_, err := copyOf(t, "url,note\n"+row+",\n", false)
+	Fails(t, err, "line 2", "limit of 100000 cells")
+	_, err = copyOf(t, "url,note"+strings.Repeat(",x", 2*maxCells)+"\n", true)
+	Fails(t, err, "line 1", "limit of 100000 cells")
+}
+
+func TestAnErrorIsNotTheEnd(t *testing.T) {
+	for _, rows := range []int{1, sampleSize} {
+		cut := iotest.ErrReader(fmt.Errorf("lost: %w", io.EOF))
+		text := io.MultiReader(strings.NewReader("url\n"+strings.Repeat("a\n", rows)), cut)
+		records, err := NewRecords("", text, func(string) bool { return true })
+		for err == nil {
+			_, err = records.Next()
+		}
+		Fails(t, err, "lost")
+		Equal(t, "taken for the end", errors.Is(err, io.EOF), false)
+	}
+}
+
+// The rows are long enough to be cut by the reader's buffer at all kinds of places.
+func TestReadsWhatEncodingCSVWrites(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{"a", "é", `"`, ",", "\n", " ", "\t", "some longer text"}
+	want := make([][]string, 30000)
+	for i := range want {
+		want[i] = []string{"u", ""}
+		for range random.IntN(12) {
+			want[i][i%2] += pieces[random.IntN(len(pieces))]
+		}
+	}
+	var text strings.Builder
+	w := csv.NewWriter(&text)
+	w.UseCRLF = true
+	Check(t, w.WriteAll(want))
+	Equal(t, "rows", Must(copyOf(t, "url,note\r\n"+text.String(), false)).Values, want)
 }
 
 func FuzzCopy(f *testing.F) {

@@ -22,6 +22,7 @@ type Reader struct {
 	*textfile.File
 	records *Records
 	cells   []int // of the planned columns
+	padded  int   // how many outputs fill up short rows
 }
 
 // Open reads up to the header, which NewRecords finds with known.
@@ -63,6 +64,9 @@ func (r *Reader) Start(plan table.Plan) error {
 		for _, field := range plan.Outputs[i].Added {
 			names = append(names, r.cell(field.Name)...)
 		}
+		if len(names) > 0 {
+			r.padded++
+		}
 		header := r.records.RawHeader
 		if err := r.Write(i, slices.Insert(slices.Clone(header), beforeLineEnd(header), names...)); err != nil {
 			return err
@@ -75,37 +79,52 @@ func (r *Reader) cell(text string) string {
 	return string(r.records.Separator) + Cell(text, r.records.Separator)
 }
 
+// maxBatchRows bounds a batch of very short rows, whose verdicts take far more memory than their text.
+const maxBatchRows = 1 << 15
+
 // Next does the parsing, since only that finds where a row ends.
 func (r *Reader) Next() (table.Batch, error) {
-	b := &batch{Batch: r.NewBatch(buffers.Get(textfile.BatchSize)[:0]), reader: r, columns: make([]table.Column, len(r.cells))}
-	for len(b.Text) < textfile.BatchSize*7/8 {
+	b := &batch{
+		Batch:   r.NewBatch(buffers.Get(textfile.BatchSize)[:0]),
+		reader:  r,
+		columns: make([]table.Column, len(r.cells)),
+	}
+	for len(b.Text)+b.padding < textfile.BatchSize*7/8 && b.Rows() < maxBatchRows {
 		record, err := r.records.Next()
-		bad, isBad := errors.AsType[*table.BadLine](err)
-		if errors.Is(err, io.EOF) && len(b.Text) > 0 {
+		if err == io.EOF && len(b.Text) > 0 { //nolint:errorlint // a wrapped io.EOF is a failure
 			break
 		}
-		if err != nil && !isBad {
+		if bad, ok := errors.AsType[*table.BadLine](err); ok {
+			err = b.Reject(b.keep(record.Raw), bad)
+		} else if err == nil {
+			b.add(record)
+		}
+		if err != nil {
 			return nil, err
-		}
-		b.Text = append(b.Text, record.Raw...)
-		raw := b.Text[len(b.Text)-len(record.Raw):]
-		if isBad {
-			if err := b.Reject(raw, bad); err != nil {
-				return nil, err
-			}
-			continue
-		}
-		b.AddRow(raw, record.Line)
-		b.missing = append(b.missing, len(r.records.Header)-len(record.Cells))
-		for i, cell := range r.cells {
-			if cell < len(record.Cells) {
-				b.columns[i].Text = append(b.columns[i].Text, record.Cells[cell])
-			} else {
-				b.columns[i].AddNull()
-			}
 		}
 	}
 	return b, nil
+}
+
+func (b *batch) keep(raw []byte) []byte {
+	b.Text = append(b.Text, raw...)
+	return b.Text[len(b.Text)-len(raw):]
+}
+
+func (b *batch) add(record Record) {
+	b.AddRow(b.keep(record.Raw), record.Line)
+	missing := len(b.reader.records.Header) - len(record.Cells)
+	b.missing = append(b.missing, missing)
+	b.padding += max(missing, 0) * b.reader.padded
+	for i, cell := range b.reader.cells {
+		if cell >= len(record.Cells) {
+			b.columns[i].AddNull()
+			continue
+		}
+		// A copy, since a cell would hold on to all the blank rows that were read with it.
+		text := b.Arena.Keep(buffers.Bytes(record.Cells[cell]))
+		b.columns[i].Text = append(b.columns[i].Text, buffers.String(text))
+	}
 }
 
 type batch struct {
@@ -113,6 +132,7 @@ type batch struct {
 	reader  *Reader
 	columns []table.Column
 	missing []int // how many cells each row lacks; negative for blank ones to spare
+	padding int   // the separators that Extend will add for them
 }
 
 func (b *batch) Decode(columns []table.Column) (int, error) {

@@ -57,11 +57,20 @@ func TestCutCompressionIsNotTheEnd(t *testing.T) {
 	}
 }
 
+func TestLimitOnNesting(t *testing.T) {
+	nested := func(levels int) []byte {
+		return []byte(`{"url":"a","x":` + strings.Repeat("[", levels-1) + strings.Repeat("]", levels-1) + "}")
+	}
+	Equal(t, "at the limit", Must(copyOf(t, nested(maxDepth), squeeze.None, false, "url")).Values, [][]string{{"a"}})
+	_, err := copyOf(t, nested(maxDepth+1), squeeze.None, false, "url")
+	Fails(t, err, "limit of 1000 levels")
+}
+
 func FuzzScan(f *testing.F) {
 	f.Add(`{"a":[1,-2.5e3,{"b":null}],"url":"x\n\u00e9 long enough for a whole block"}`)
 	f.Add(`{"url":"\ud83d\ude00\ud83d","url":true}`)
 	f.Fuzz(func(t *testing.T, line string) {
-		s := scanner{wanted: []string{"url"}, found: make([]string, 1)}
+		s := newScanner(newKeyTree([][]string{{"url"}}), 1)
 		var object map[string]json.RawMessage
 		err, stdErr := s.scan(line), json.Unmarshal([]byte(line), &object)
 		if s.tooDeep || strings.Contains(line, "NaN") || strings.Contains(line, "Infinity") {
@@ -69,8 +78,8 @@ func FuzzScan(f *testing.F) {
 		}
 		Equal(t, line, err == nil, stdErr == nil && object != nil)
 		var want string
-		if raw := object["url"]; err == nil && utf8.Valid(raw) && json.Unmarshal(raw, &want) == nil && raw[0] == '"' {
-			Equal(t, line, unquote(s.found[0], nil), want)
+		if raw := object["url"]; err == nil && utf8.Valid(raw) && json.Unmarshal(raw, &want) == nil && raw[0] == '"' && want != "" {
+			Equal(t, line, unquote(s.found[0].value, nil), want)
 		}
 	})
 }

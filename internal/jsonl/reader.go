@@ -3,10 +3,12 @@ package jsonl
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
@@ -27,6 +29,8 @@ const (
 type Reader struct {
 	*textfile.File
 	plan    table.Plan
+	wanted  *keyTree
+	used    []string // for each planned column, the name that first gave it a value
 	columns []string
 	empty   bool
 
@@ -81,26 +85,63 @@ func (r *Reader) sample() error {
 // readLines returns whole lines, and none only at the end.
 func (r *Reader) readLines() (text []byte, err error) {
 	text = append(buffers.Get(len(r.carry) + textfile.BatchSize)[:0], r.carry...)
+	r.carry = r.carry[:0]
 	for !r.ended {
 		searched := len(text)
-		if text, r.ended, err = r.Fill(text); err != nil {
-			return nil, fmt.Errorf("after line %d (offset %d): %w", r.line+int64(bytes.Count(text, []byte{'\n'})), r.offset+int64(len(text)), err)
+		text, r.ended, err = r.Fill(text)
+		if err != nil {
+			return nil, fmt.Errorf("after line %d (offset %d): %w", r.line+countLines(text), r.offset+int64(len(text)), err)
 		}
-		if end := bytes.LastIndexByte(text[searched:], '\n'); end >= 0 && !r.ended {
-			end += searched + 1
-			r.carry = append(r.carry[:0], text[end:]...)
-			return text[:end], nil
+
+		// Only the first line can be longer than what was just read.
+		newline := bytes.IndexByte(text[searched:], '\n')
+		first := text
+		if newline >= 0 {
+			first = text[:searched+newline]
 		}
-		if len(text) > textfile.MaxLine+1 && !bytes.Contains(text[searched:], []byte{'\n'}) {
+		if textfile.TooLong(first) {
 			return nil, fmt.Errorf("line %d: %w", r.line+1, textfile.ErrLong)
 		}
-		if !r.ended {
-			text = buffers.Grow(text, textfile.BatchSize)
+		if r.ended {
+			break
 		}
+		if newline >= 0 {
+			end := bytes.LastIndexByte(text, '\n') + 1
+			r.carry = append(r.carry, text[end:]...)
+			return text[:end], nil
+		}
+		text = buffers.Grow(text, textfile.BatchSize)
 	}
-	r.carry = nil
 	return text, nil
 }
+
+func countLines(text []byte) int64 { return int64(bytes.Count(text, []byte{'\n'})) }
+
+// Search reads on to the first line that has one of the names, and returns the best that it has,
+// or "" if no line has any. The reader is of no use afterwards.
+func (r *Reader) Search(ctx context.Context, names []string) (string, error) {
+	s := newScanner(newKeyTree([][]string{names}), 1)
+	for text := r.first; len(text) > 0; {
+		for line := range bytes.Lines(text) {
+			if !isBlank(line) && s.scan(buffers.String(line)) == nil && s.found[0].value != "" {
+				return names[s.found[0].rank], nil
+			}
+		}
+		r.line += countLines(text)
+		r.offset += int64(len(text))
+		buffers.Put(text)
+
+		var err error
+		text, err = r.readLines()
+		if err != nil || ctx.Err() != nil {
+			return "", cmp.Or(ctx.Err(), err)
+		}
+	}
+	return "", nil
+}
+
+// Used returns the name that first gave a planned column a value in the committed batches, or "".
+func (r *Reader) Used(column int) string { return r.used[column] }
 
 // Columns lists the keys of the first lines.
 func (r *Reader) Columns() []string { return r.columns }
@@ -115,10 +156,12 @@ func (r *Reader) Rows() int64 {
 
 // Start implements table.Reader.
 func (r *Reader) Start(plan table.Plan) error {
-	if len(plan.Columns) >= maxWanted {
-		return fmt.Errorf("at most %d columns can be read", maxWanted-1)
+	if plan.Names == nil {
+		plan.Names = slices.Collect(slices.Chunk(plan.Columns, 1))
 	}
 	r.plan = plan
+	r.wanted = newKeyTree(plan.Names)
+	r.used = make([]string, len(plan.Names))
 	r.File.Start(plan)
 	return nil
 }
@@ -134,46 +177,78 @@ func (r *Reader) Next() (_ table.Batch, err error) {
 	if len(text) == 0 {
 		return nil, io.EOF
 	}
-	b := &batch{Batch: r.NewBatch(text), plan: &r.plan, line: r.line, offset: r.offset}
-	r.line, r.offset = r.line+int64(bytes.Count(text, []byte{'\n'})), r.offset+int64(len(text))
+	b := &batch{
+		Batch:  r.NewBatch(text),
+		reader: r,
+		line:   r.line,
+		lines:  countLines(text),
+		offset: r.offset,
+	}
+	r.line += b.lines
+	r.offset += int64(len(text))
 	return b, nil
 }
 
 type batch struct {
 	textfile.Batch
-	plan         *table.Plan
-	line, offset int64
+	reader       *Reader
+	line, offset int64 // before the batch
+	lines        int64
+	used         []string // as in Reader
 }
 
+// Weight allows for very short lines, whose verdicts take far more memory than their text.
+func (b *batch) Weight() int64 { return max(b.Batch.Weight(), 256*b.lines) }
+
 func (b *batch) Decode(columns []table.Column) (int, error) {
-	for i := range b.plan.Columns {
+	count := len(b.reader.plan.Names)
+	for i := range count {
 		columns[i].Reset(table.Text)
 	}
-	s := scanner{wanted: b.plan.Columns, found: make([]string, len(b.plan.Columns))}
-	number, offset := b.line, b.offset
+	b.used = make([]string, count)
+	s := newScanner(b.reader.wanted, count)
+	number, end := b.line, b.offset
 	for line := range bytes.Lines(b.Text) {
-		if number, offset = number+1, offset+int64(len(line)); isBlank(line) {
+		number++
+		end += int64(len(line))
+		if isBlank(line) {
 			continue
 		}
-		if err := s.scan(buffers.String(line)); err != nil {
-			if err := b.Reject(line, &table.BadLine{Line: number, Offset: offset - int64(len(line)), Err: err}); err != nil {
-				return 0, err
-			}
+		fault := s.scan(buffers.String(line))
+		if fault == nil {
+			b.AddRow(line, number)
+			b.addValues(columns, s.found)
 			continue
 		}
-		b.AddRow(line, number)
-		for i, value := range s.found {
-			switch {
-			case value == "" || value == "null" || value == "NaN":
-				columns[i].AddNull()
-			case value[0] == '"':
-				columns[i].Text = append(columns[i].Text, unquote(value, &b.Arena))
-			default:
-				columns[i].AddText(value)
-			}
+		if err := b.Reject(line, &table.BadLine{Line: number, Offset: end - int64(len(line)), Err: fault}); err != nil {
+			return 0, err
 		}
 	}
 	return b.Rows(), nil
+}
+
+func (b *batch) addValues(columns []table.Column, found []match) {
+	for i := range found {
+		value := found[i].value
+		if isNull(value) {
+			columns[i].AddNull()
+			continue
+		}
+		if value[0] == '"' {
+			value = unquote(value, &b.Arena)
+		}
+		columns[i].Text = append(columns[i].Text, value)
+		if b.used[i] == "" {
+			b.used[i] = b.reader.plan.Names[i][found[i].rank]
+		}
+	}
+}
+
+func (b *batch) Commit() error {
+	for i, name := range b.used {
+		b.reader.used[i] = cmp.Or(b.reader.used[i], name)
+	}
+	return b.Batch.Commit()
 }
 
 func quote(text string) string {
@@ -183,7 +258,7 @@ func quote(text string) string {
 
 func (b *batch) Extend(output int, added []table.Column) error {
 	keys := make([]string, len(added))
-	for c, field := range b.plan.Outputs[output].Added {
+	for c, field := range b.reader.plan.Outputs[output].Added {
 		keys[c] = "," + quote(field.Name) + ":"
 	}
 	keys[0] = keys[0][1:]

@@ -14,18 +14,16 @@ import (
 )
 
 const (
-	maxDepth  = 1000
-	maxWanted = 64
-	failed    = -1
+	maxDepth = 1000
+	failed   = -1
 )
 
 // A scanner checks that a line is a JSON object and finds some of its values,
 // without building the others. Like Python it accepts NaN and Infinity, and
 // lets the last of two equal keys win.
 type scanner struct {
-	wanted []string // dotted paths
-	found  []string // their values as written; empty if absent
-	exact  uint64   // which were found in the wanted letter case
+	wanted *keyTree
+	found  []match // for each column
 	// visit, if set, is given the path of each value that is not an object.
 	visit func(path string)
 	path  string
@@ -35,14 +33,22 @@ type scanner struct {
 	tooDeep bool
 }
 
+func newScanner(wanted *keyTree, columns int) *scanner {
+	return &scanner{wanted: wanted, found: make([]match, columns)}
+}
+
+var errNoObject = errors.New("not a JSON object; JSON Lines has one on each line")
+
 func (s *scanner) scan(text string) error {
-	s.text, s.exact, s.tooDeep, s.path = text, 0, false, ""
+	s.text = text
+	s.tooDeep = false
+	s.path = ""
 	clear(s.found)
 	i := s.skipSpace(0)
 	if s.at(i) != '{' {
-		return errors.New("not a JSON object; JSON Lines has one on each line")
+		return errNoObject
 	}
-	if i = s.object(i, 0, 1<<len(s.wanted)-1, 0); i != failed {
+	if i = s.object(i, 0, s.wanted); i != failed {
 		if s.stopped = s.skipSpace(i); s.stopped == len(text) {
 			return nil
 		}
@@ -79,67 +85,86 @@ func (s *scanner) skipSpace(i int) int {
 
 // The functions that follow start at a value's first byte, and return the place after its last.
 
-// object is told which wanted paths lead here, and how much of them that took.
-func (s *scanner) object(i, depth int, active uint64, used int) int {
-	if i = s.skipSpace(i + 1); s.at(i) == '}' {
+// object is told what is wanted of it, which may be nil.
+func (s *scanner) object(i, depth int, wanted *keyTree) int {
+	i = s.skipSpace(i + 1)
+	if s.at(i) == '}' {
 		return i + 1
 	}
-	for parent := s.path; ; i = s.skipSpace(i + 1) {
-		if s.at(i) != '"' {
-			return s.fail(i)
-		}
-		end := s.string(i)
-		if end == failed {
+	for {
+		i = s.member(i, depth, wanted)
+		if i == failed {
 			return failed
 		}
-		var key string
-		if active != 0 || s.visit != nil {
-			key = unquote(s.text[i:end], nil)
-		}
-		if i = s.skipSpace(end); s.at(i) != ':' {
-			return s.fail(i)
-		}
-		start := s.skipSpace(i + 1)
-		hits, below := s.match(key, active, used)
-		if s.visit != nil && depth < listedDepth {
-			if s.path = parent + key + "."; s.at(start) != '{' {
-				s.visit(parent + key)
-			}
-		}
-		if end = s.value(start, depth+1, below, used+len(key)+1); end == failed {
-			return failed
-		}
-		for ; hits != 0; hits &= hits - 1 {
-			s.found[bits.TrailingZeros64(hits)] = s.text[start:end]
-		}
-		if i = s.skipSpace(end); s.at(i) == '}' {
+		i = s.skipSpace(i)
+		if s.at(i) == '}' {
 			return i + 1
-		} else if s.at(i) != ',' {
+		}
+		if s.at(i) != ',' {
 			return s.fail(i)
 		}
+		i = s.skipSpace(i + 1)
 	}
 }
 
-// listedDepth is how many levels of objects give column names.
-const listedDepth = 4
-
-func (s *scanner) match(key string, active uint64, used int) (hits, below uint64) {
-	for ; active != 0; active &= active - 1 {
-		bit := active & -active
-		switch rest := s.wanted[bits.TrailingZeros64(bit)][used:]; {
-		case rest == key:
-			hits, s.exact = hits|bit, s.exact|bit
-		case len(rest) < len(key) || len(rest) > len(key) && rest[len(key)] != '.' || !strings.EqualFold(rest[:len(key)], key):
-		case len(rest) > len(key):
-			below |= bit
-		default:
-			hits |= bit &^ s.exact
-		}
+// member reads a key and its value.
+func (s *scanner) member(i, depth int, wanted *keyTree) int {
+	if s.at(i) != '"' {
+		return s.fail(i)
 	}
-	return hits, below
+	end := s.string(i)
+	if end == failed {
+		return failed
+	}
+	var key string
+	if wanted != nil || s.visit != nil {
+		key = unquote(s.text[i:end], nil)
+	}
+	i = s.skipSpace(end)
+	if s.at(i) != ':' {
+		return s.fail(i)
+	}
+	start := s.skipSpace(i + 1)
+	if s.visit != nil {
+		return s.listedValue(key, start, depth)
+	}
+
+	below := wanted.find(key)
+	end = s.value(start, depth+1, below)
+	if end == failed || below == nil {
+		return end
+	}
+	for t := range below.targets {
+		target := &below.targets[t]
+		s.found[target.column].offer(target, key, s.text[start:end])
+	}
+	return end
 }
 
-func (s *scanner) value(i, depth int, active uint64, used int) int {
+// Column names come from this many levels of objects, and are no longer than this.
+const (
+	listedDepth  = 4
+	listedLength = 1000
+)
+
+// listedValue is value for a scanner that visits the keys.
+func (s *scanner) listedValue(key string, i, depth int) int {
+	parent, visit := s.path, s.visit
+	switch {
+	case depth >= listedDepth || len(parent)+len(key) > listedLength:
+		s.visit = nil
+	case s.at(i) == '{':
+		s.path = parent + key + "."
+	default:
+		visit(parent + key)
+		s.visit = nil
+	}
+	end := s.value(i, depth+1, nil)
+	s.path, s.visit = parent, visit
+	return end
+}
+
+func (s *scanner) value(i, depth int, wanted *keyTree) int {
 	switch c := s.at(i); {
 	case c == '"':
 		return s.string(i)
@@ -149,13 +174,9 @@ func (s *scanner) value(i, depth int, active uint64, used int) int {
 		s.tooDeep = true
 		return failed
 	case c == '{':
-		return s.object(i, depth, active, used)
+		return s.object(i, depth, wanted)
 	}
-	visit := s.visit
-	s.visit = nil
-	i = s.array(i, depth)
-	s.visit = visit
-	return i
+	return s.array(i, depth)
 }
 
 func (s *scanner) array(i, depth int) int {
@@ -163,7 +184,7 @@ func (s *scanner) array(i, depth int) int {
 		return i + 1
 	}
 	for ; ; i = s.skipSpace(i + 1) {
-		if i = s.value(i, depth+1, 0, 0); i == failed {
+		if i = s.value(i, depth+1, nil); i == failed {
 			return failed
 		}
 		if i = s.skipSpace(i); s.at(i) == ']' {

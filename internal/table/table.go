@@ -19,6 +19,9 @@ type Output struct {
 // Plan says what is wanted of a reader.
 type Plan struct {
 	Columns []string // to decode; they need not be distinct
+	// Names, in a format whose rows each have their own keys, stands in for Columns: for each column,
+	// the names to look for in every row, best first.
+	Names   [][]string
 	Outputs []Output
 	// Reject, if set, takes each line that is no row, in order, from
 	// Batch.Commit. Without it such a line is a *BadLine error.

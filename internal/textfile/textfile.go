@@ -3,6 +3,7 @@
 package textfile
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -61,17 +62,32 @@ func Open(ctx context.Context, file storage.Info, codec squeeze.Codec) *File {
 
 func (f *File) Read(p []byte) (int, error) { return f.text.Read(p) }
 
-// Fill reads into the spare room of buffer, and reports whether the text ended.
+// Fill reads into the spare room of buffer, up to BatchSize bytes, and reports whether the text ended.
 func (f *File) Fill(buffer []byte) (filled []byte, ended bool, err error) {
-	for err == nil && len(buffer) < cap(buffer) {
+	return Fill(f.text, buffer, min(cap(buffer), len(buffer)+BatchSize))
+}
+
+// Fill reads until buffer holds size bytes, and reports whether the text ended first. Unlike
+// io.ReadFull it tells the end from an io.ErrUnexpectedEOF of the reader's own.
+func Fill(text io.Reader, buffer []byte, size int) (filled []byte, ended bool, err error) {
+	for err == nil && len(buffer) < size {
 		var n int
-		n, err = f.Read(buffer[len(buffer):cap(buffer)])
+		n, err = text.Read(buffer[len(buffer):size])
 		buffer = buffer[:len(buffer)+n]
 	}
-	if errors.Is(err, io.EOF) {
+	if err == io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
 		return buffer, true, nil
 	}
+	if errors.Is(err, io.EOF) {
+		// Callers must not take it for the end either.
+		err = fmt.Errorf("%s: %w", err.Error(), io.ErrUnexpectedEOF)
+	}
 	return buffer, false, err
+}
+
+// TooLong reports whether a line is past MaxLine, its line ending aside.
+func TooLong(line []byte) bool {
+	return len(bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))) > MaxLine
 }
 
 // Start notes the outputs.

@@ -23,7 +23,7 @@ const (
 var (
 	// ErrInvalid means that a value is not a time.
 	ErrInvalid = errors.New("not a time")
-	// ErrAmbiguous means that a value is a date, but could be either of two.
+	// ErrAmbiguous means that a value could be either of two times. Test for it with errors.Is.
 	ErrAmbiguous = errors.New("day and month could be swapped: say which comes first with --time-format day-first or month-first, or give a pattern such as %d/%m/%Y")
 )
 
@@ -34,6 +34,7 @@ type Parser struct {
 
 	order  string // "day-first", "month-first" or empty
 	layout string
+	epoch  bool // every number counts from 1970
 }
 
 var patternVerbs = strings.NewReplacer(
@@ -41,7 +42,7 @@ var patternVerbs = strings.NewReplacer(
 	"%p", "PM", "%z", "Z0700", "%Z", "UTC", "%b", "Jan", "%B", "January", "%a", "Mon", "%A", "Monday", "%j", "002",
 	"%F", "2006-01-02", "%T", "15:04:05")
 
-// NewParser takes a --time-format: empty, day-first, month-first, a strftime
+// NewParser takes a --time-format: empty, day-first, month-first, epoch, a strftime
 // pattern or a Go layout.
 func NewParser(format string, endOfDay bool) (Parser, error) {
 	p := Parser{EndOfDay: endOfDay}
@@ -49,24 +50,24 @@ func NewParser(format string, endOfDay bool) (Parser, error) {
 		p.order = format
 		return p, nil
 	}
+	if format == "epoch" || format == "%s" {
+		p.epoch = true
+		return p, nil
+	}
 	p.layout = patternVerbs.Replace(format)
 	probe := time.Date(2021, 11, 23, 0, 0, 0, 0, time.UTC)
 	back, err := time.Parse(p.layout, probe.Format(p.layout))
 	if err != nil || !back.Equal(probe) || strings.Contains(p.layout, "%") {
-		return p, fmt.Errorf("time format %q does not give a year, a month and a day: use day-first, month-first or a pattern such as %%d/%%m/%%Y %%H:%%M", format)
+		return p, fmt.Errorf("time format %q does not give a year, a month and a day: "+
+			"use day-first, month-first, epoch or a pattern such as %%d/%%m/%%Y %%H:%%M", format)
 	}
 	return p, nil
 }
 
 // Parse reads text. It fails with ErrInvalid or ErrAmbiguous.
 func (p Parser) Parse(text string) (int64, error) {
-	if p.layout != "" {
-		if t, err := time.Parse(p.layout, strings.TrimSpace(text)); err == nil {
-			if !strings.Contains(p.layout, "15") && !strings.Contains(p.layout, "3") {
-				return p.Date(t.Unix()), nil
-			}
-			return t.Unix(), nil
-		}
+	if seconds, ok := p.parseLayout(text); ok {
+		return seconds, nil
 	}
 	if seconds, ok := parseCommon(text); ok {
 		return seconds, nil
@@ -75,10 +76,27 @@ func (p Parser) Parse(text string) (int64, error) {
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return p.Number(n)
 	}
+	if digits, rest := span(text, isDigit); len(digits) >= 20 && rest == "" {
+		return parseCompact(digits)
+	}
 	if f, err := strconv.ParseFloat(text, 64); err == nil && math.Abs(f) < math.MaxInt64 {
 		return p.Number(int64(f))
 	}
 	return p.parseSpelled(text)
+}
+
+func (p Parser) parseLayout(text string) (int64, bool) {
+	if p.layout == "" {
+		return 0, false
+	}
+	t, err := time.Parse(p.layout, strings.TrimSpace(text))
+	if err != nil {
+		return 0, false
+	}
+	if !strings.Contains(p.layout, "15") && !strings.Contains(p.layout, "3") {
+		return p.Date(t.Unix()), true
+	}
+	return t.Unix(), true
 }
 
 // Date returns the time that a bare date stands for, given its midnight.
@@ -87,28 +105,6 @@ func (p Parser) Date(midnight int64) int64 {
 		return midnight + Day - 1
 	}
 	return midnight
-}
-
-// Number reads YYYYMMDD, Wayback's 14 digits, or a count of seconds,
-// milliseconds, microseconds or nanoseconds since 1970, told apart by size.
-// Smaller numbers, such as a year or a spreadsheet's day count, are no times.
-func (p Parser) Number(n int64) (int64, error) {
-	switch {
-	case 1900_00_00 <= n && n < 1e8:
-		midnight, err := civil(int(n/1e4), int(n/100%100), int(n%100), 0, 0, 0)
-		return p.Date(midnight), err
-	case 1e8 <= n && n < 1e10:
-		return n, nil
-	case 1e11 <= n && n < 1e13:
-		return n / 1e3, nil
-	case 1e13 <= n && n < 1e14:
-		return civil(int(n/1e10), int(n/1e8%100), int(n/1e6%100), int(n/1e4%100), int(n/100%100), int(n%100))
-	case 1e14 <= n && n < 1e16:
-		return n / 1e6, nil
-	case 1e17 <= n:
-		return n / 1e9, nil
-	}
-	return 0, ErrInvalid
 }
 
 // InRange reports whether seconds falls in the years 1 to 9999.

@@ -1,6 +1,8 @@
 package when_test
 
 import (
+	"errors"
+	"strconv"
 	"testing"
 	"time"
 
@@ -28,11 +30,66 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestDigitsWithTwoMeanings(t *testing.T) {
+	const noon, ambiguous, invalid = "2026-11-20T12:00:00Z", "ambiguous", "invalid"
+	for _, c := range []struct{ format, digits, want string }{
+		{"", "202611201200", noon},
+		{"", "20261120120000123", noon},
+		{"", "202611201200001234", noon},
+		{"", "20261120120000123456", noon},
+		{"", "946684800000", "2000-01-01T00:00:00Z"},
+		{"", "2026992012", "2034-03-26T13:20:12Z"},
+		{"", "2026112012", ambiguous},
+		{"", "2026112012000012", ambiguous},
+		{"", "261120120000", ambiguous},
+		{"", "202613201200", invalid},
+		{"", "639307728000000000", invalid},
+		{"%Y%m%d%H", "2026112012", noon},
+		{"%y%m%d%H%M%S", "261120120000", noon},
+		{"epoch", "2026112012", "2034-03-16T08:53:32Z"},
+	} {
+		spell := func(seconds int64, err error) string {
+			switch {
+			case errors.Is(err, when.ErrAmbiguous):
+				Says(t, err.Error(), "--time-format")
+				return ambiguous
+			case err != nil:
+				return invalid
+			}
+			return when.Format(seconds)
+		}
+		parser := Must(when.NewParser(c.format, true))
+		Equal(t, c.digits+" as text", spell(parser.Parse(c.digits)), c.want)
+		if n, err := strconv.ParseInt(c.digits, 10, 64); err == nil {
+			Equal(t, c.digits+" as an integer", spell(parser.Number(n)), c.want)
+		}
+	}
+}
+
 func TestEndOfCrawl(t *testing.T) {
-	end, _ := when.EndOfCrawl("data/CC-MAIN-2024-10/000.parquet")
-	Equal(t, "Sunday of week 10, and 14 days", when.Format(end), "2024-03-24T23:59:59Z")
+	for text, want := range map[string]string{
+		"data/CC-MAIN-2024-10/000.parquet": "2024-03-05T15:40:45Z",
+		"cc-main-2014-23":                  "2014-08-02T10:28:44Z",
+		"CC-MAIN-2012/a":                   "2012-06-05T06:28:50Z",
+		"CC-MAIN-2009-2010":                "2010-09-10T21:44:53Z",
+		"CC-MAIN-2031/CC-MAIN-2031-10":     "2031-03-23T23:59:59Z",
+	} {
+		end, _ := when.EndOfCrawl(text)
+		Equal(t, text, when.Format(end), want)
+	}
 	_, ok := when.EndOfCrawl("CC-MAIN-20240301-00000.warc.gz")
 	Equal(t, "a file's name is no crawl", ok, false)
+}
+
+// Clamping must cover every crawl before CC-MAIN-2019-47, and none from it on.
+func TestUntrustedWindowEndsBetweenCrawls(t *testing.T) {
+	stamp := func(seconds int64) string { return time.Unix(seconds, 0).UTC().Format("20060102150405") }
+	for _, crawl := range when.Crawls {
+		for _, start := range []int64{crawl.First, crawl.Last} {
+			_, _, clamped := when.UntrustedWindow("CC-MAIN-" + stamp(start) + "-" + stamp(start+3600) + "-00000.warc.gz")
+			Equal(t, crawl.ID, clamped, crawl.ID < "CC-MAIN-2019-47")
+		}
+	}
 }
 
 func FuzzParse(f *testing.F) {

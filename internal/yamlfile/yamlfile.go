@@ -4,7 +4,6 @@ package yamlfile
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -63,9 +62,11 @@ func Read(ctx context.Context, name string) ([]Setting, error) {
 func Parse(name string, text []byte) (settings []Setting, err error) {
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if err == io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
 			return settings, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w (indent with spaces, and quote a value that starts with *)", name, err)
 		}
 		root := document.Content[0]

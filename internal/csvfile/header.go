@@ -1,0 +1,132 @@
+package csvfile
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/textfile"
+)
+
+const (
+	sampleSize   = 256 << 10
+	maxTitleRows = 50
+)
+
+// NewRecords finds the header: the first row with a cell that known accepts, or else the first row.
+// The file's name gives the separator where a header of one column does not.
+func NewRecords(name string, text io.Reader, known func(name string) bool) (*Records, error) {
+	start, ended, err := textfile.Fill(text, make([]byte, 0, sampleSize), sampleSize)
+	if err != nil {
+		return nil, err
+	}
+	sample := string(start)
+	if endsLinesWithReturn(sample) {
+		sample = strings.ReplaceAll(sample, "\r", "\n")
+		text = returnsAsNewlines{text}
+	}
+	if ended {
+		text = nil
+	}
+
+	separators := ",\t;|"
+	if strings.Contains(strings.ToLower(path.Base(name)), ".tsv") {
+		separators = "\t,;|"
+	}
+	var guesses []guess
+	for _, separator := range separators {
+		guesses = append(guesses, guessHeaders(sample, separator, known)...)
+	}
+	if len(guesses) == 0 && !ended {
+		return nil, fmt.Errorf("there is no header in the first %d KiB: remove the blank rows above it", sampleSize>>10)
+	}
+	if len(guesses) == 0 {
+		return newRecords("", nil, ','), nil
+	}
+	best := slices.MinFunc(guesses, compareGuesses)
+	r := newRecords(sample, text, best.separator)
+	if err := r.readHeader(best.line, known); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func endsLinesWithReturn(sample string) bool {
+	end := strings.IndexAny(sample, "\r\n")
+	return end >= 0 && !strings.HasPrefix(strings.TrimLeft(sample[end:], "\r"), "\n")
+}
+
+// returnsAsNewlines is for a file whose lines end in CR alone.
+type returnsAsNewlines struct{ io.Reader }
+
+func (r returnsAsNewlines) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
+}
+
+// A guess is a row that may be the header.
+type guess struct {
+	separator rune
+	unknown   int // 1 if no name in the row is known
+	line      int64
+	width     int
+}
+
+func compareGuesses(a, b guess) int {
+	return cmp.Or(
+		cmp.Compare(a.unknown, b.unknown),
+		// A title may well be a known name, but it is not as wide as the header.
+		cmp.Compare(min(b.width, 2), min(a.width, 2)),
+		cmp.Compare(a.line, b.line),
+		cmp.Compare(b.width, a.width),
+	)
+}
+
+func guessHeaders(sample string, separator rune, known func(name string) bool) (guesses []guess) {
+	r := newRecords(sample, nil, separator)
+	named := false
+	for range maxTitleRows {
+		record, _ := r.Next() // a bad row is still a guess, and fails if it is the best
+		if record.Raw == nil {
+			break
+		}
+		if named && bytes.Contains(record.Raw, []byte("://")) {
+			break // a row of data is never the header, whatever its cells
+		}
+		g := guess{separator: separator, unknown: 1, line: record.Line, width: len(record.Cells)}
+		if slices.ContainsFunc(record.Cells, func(cell string) bool { return known(strings.TrimSpace(cell)) }) {
+			g.unknown = 0
+			named = true
+		}
+		guesses = append(guesses, g)
+	}
+	return guesses
+}
+
+// readHeader passes over what stands above the header's line, bad or not.
+func (r *Records) readHeader(line int64, known func(name string) bool) error {
+	for {
+		record, err := r.Next()
+		_, bad := errors.AsType[*table.BadLine](err)
+		if err != nil && (!bad || record.Line >= line) {
+			return err
+		}
+		if record.Line < line {
+			continue
+		}
+		for _, cell := range record.Cells {
+			name := strings.TrimSpace(cell)
+			r.Header = append(r.Header, name)
+			r.known = append(r.known, known(name))
+		}
+		r.RawHeader = record.Raw
+		return nil
+	}
+}
