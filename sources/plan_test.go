@@ -70,7 +70,7 @@ func TestKeysThatComeLate(t *testing.T) {
 		}
 		return fmt.Sprint(p.Groups["lang"][row], " ", p.Bytes[row], p.Tokens[row])
 	}
-	const line = `{"url":"a","date":"2020-01-02","meta":{"Lang":"de","token_count":7},"BODY":"abc"}`
+	const line = `{"url":"a","date":"2020-01-02","meta":{"Lang":"de","token_count":"７"},"BODY":"abc"}`
 	Equal(t, "figures", last(line, counted, figures), "de 3 7")
 
 	_, err := describeRows(t, "f.jsonl", early+usual, sources.Request{Layout: named}, urlAndDay)

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/when"
 )
@@ -19,6 +21,7 @@ func wholeNumber(column *table.Column, row int) (int64, bool) {
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil || text == "" {
 		return n, err == nil
 	}
+	text = norm.NFKC.String(text) // for full-width digits
 	if groupedDigits.MatchString(text) {
 		text = notDigits.ReplaceAllString(text, "")
 	}

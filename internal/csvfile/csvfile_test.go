@@ -32,6 +32,7 @@ func TestAsPeopleSaveIt(t *testing.T) {
 		"CR alone":    "url,note\ra,\"x, y\"\rb,z\r",
 		"tabs":        "note\turl\nx, y\ta\nz\tb\n",
 		"title":       "sep=;\nPages, by \"us\";\n;\nurl;note\na;x, y\n;\n\nb;z\n",
+		"fenced":      "```csv\nurl,note\na,\"x, y\"\nb,z\n```\n",
 		"spaces":      "url , note\na, \"x, y\"\nb, z\n",
 		"spare cells": "url,note\na,\"x, y\",,\nb,z,\n",
 		"UTF-16":      Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("url\tnote\r\na\tx, y\r\nb\tz\r\n")),

@@ -52,6 +52,9 @@ func isBlank(cells []string) bool {
 	return !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
 }
 
+// isFence reports whether a row is the end of a Markdown code block, whose start counts as a title.
+func isFence(cells []string) bool { return len(cells) == 1 && cells[0] == "```" }
+
 // Next returns the next row that is not blank, or io.EOF. A row may be shorter
 // than the header. After a *table.BadLine, reading can go on.
 func (r *Records) Next() (Record, error) {
@@ -81,7 +84,7 @@ func (r *Records) Next() (Record, error) {
 		if fault != nil {
 			return record, &table.BadLine{Line: record.Line, Offset: record.Offset, Err: fault}
 		}
-		if !isBlank(record.Cells) {
+		if !isBlank(record.Cells) && !isFence(record.Cells) {
 			return record, nil
 		}
 	}

@@ -47,6 +47,20 @@ func TestBadLines(t *testing.T) {
 	}
 }
 
+func TestMessagesNameTheCause(t *testing.T) {
+	for text, cause := range map[string]string{
+		"[\n{}\n]":      "a JSON array",
+		"// pages\n{}":  "a comment",
+		"```json\n{}":   "code fence",
+		"{},\n{}":       "a comma follows",
+		`{"url":"a", }`: "a comma stands after the last item",
+		"{}\r{}\r":      "LF or CRLF",
+	} {
+		_, err := copyOf(t, []byte(text), squeeze.None, false, "url")
+		Fails(t, err, "line 1", cause)
+	}
+}
+
 func TestCutCompressionIsNotTheEnd(t *testing.T) {
 	for _, codec := range []squeeze.Codec{squeeze.Gzip, squeeze.Zstd} {
 		whole := codec.Append(nil, []byte("{\"url\":\"a\"}\n{\"url\":\"b\"}\n"))

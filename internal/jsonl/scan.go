@@ -37,7 +37,17 @@ func newScanner(wanted *keyTree, columns int) *scanner {
 	return &scanner{wanted: wanted, found: make([]match, columns)}
 }
 
-var errNoObject = errors.New("not a JSON object; JSON Lines has one on each line")
+const oneOnEachLine = "; JSON Lines has one object on each line and nothing else"
+
+var (
+	errNoObject = errors.New("not a JSON object" + oneOnEachLine)
+	errArray    = errors.New("a JSON array" + oneOnEachLine + " (jq -c '.[]' converts an array)")
+	errComment  = errors.New("a comment" + oneOnEachLine)
+	errFence    = errors.New("a Markdown code fence" + oneOnEachLine)
+	errComma    = errors.New("a comma follows the object" + oneOnEachLine)
+	errSecond   = errors.New("a second object follows the first" + oneOnEachLine + ", and lines end in LF or CRLF")
+	errTooDeep  = fmt.Errorf("nested deeper than the limit of %d levels", maxDepth)
+)
 
 func (s *scanner) scan(text string) error {
 	s.text = text
@@ -46,20 +56,48 @@ func (s *scanner) scan(text string) error {
 	clear(s.found)
 	i := s.skipSpace(0)
 	if s.at(i) != '{' {
-		return errNoObject
+		return insteadOfObject(s.at(i))
 	}
-	if i = s.object(i, 0, s.wanted); i != failed {
-		if s.stopped = s.skipSpace(i); s.stopped == len(text) {
-			return nil
-		}
-		if text[s.stopped] == '{' {
-			return errors.New("a second object follows the first; JSON Lines has one on each line, and lines end in LF or CRLF")
-		}
+	i = s.object(i, 0, s.wanted)
+	if i == failed {
+		return s.invalid()
 	}
+	s.stopped = s.skipSpace(i)
+	switch {
+	case s.stopped == len(text):
+		return nil
+	case text[s.stopped] == '{':
+		return errSecond
+	case text[s.stopped] == ',':
+		return errComma
+	}
+	return s.invalid()
+}
+
+// insteadOfObject tells by a line's first byte what it is.
+func insteadOfObject(first byte) error {
+	switch first {
+	case '[':
+		return errArray
+	case '#', '/':
+		return errComment
+	case '`':
+		return errFence
+	}
+	return errNoObject
+}
+
+func (s *scanner) invalid() error {
 	if s.tooDeep {
-		return fmt.Errorf("nested deeper than the limit of %d levels", maxDepth)
+		return errTooDeep
 	}
-	return fmt.Errorf("not valid JSON at byte %d", min(s.stopped, len(strings.TrimRight(text, "\r\n")))+1)
+	line := strings.TrimRight(s.text, "\r\n")
+	stopped := min(s.stopped, len(line))
+	closes := s.at(stopped) == '}' || s.at(stopped) == ']'
+	if closes && strings.HasSuffix(strings.TrimSpace(line[:stopped]), ",") {
+		return fmt.Errorf("not valid JSON at byte %d: a comma stands after the last item", stopped+1)
+	}
+	return fmt.Errorf("not valid JSON at byte %d", stopped+1)
 }
 
 func (s *scanner) fail(i int) int {
