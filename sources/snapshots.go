@@ -169,10 +169,10 @@ func (t *snapshotTable) nextBatch(ctx context.Context) error {
 	b.users.Add(1)
 	t.current = b
 	if err := batch.Load(ctx); err != nil {
-		return fmt.Errorf("reading rows: %w", err)
+		return notAnEnd(err)
 	}
 	if b.rows, err = batch.Decode(b.columns); err != nil {
-		return fmt.Errorf("reading rows: %w", err)
+		return notAnEnd(err)
 	}
 	t.rows += int64(b.rows)
 	for _, i := range []int{addressColumn, bodyColumn, t.location} {
@@ -182,6 +182,14 @@ func (t *snapshotTable) nextBatch(ctx context.Context) error {
 	}
 	t.OnRead(batch.Span(), 0)
 	return batch.Commit()
+}
+
+// notAnEnd keeps an io.EOF from inside a batch from passing for the end of the table.
+func notAnEnd(err error) error {
+	if errors.Is(err, io.EOF) {
+		return fmt.Errorf("the file ends inside a batch of rows: %w", err)
+	}
+	return err
 }
 
 func (t *snapshotTable) add(b *snapshotBatch, row int, record *robotsindex.Record, chunk *robotsindex.Chunk) error {
