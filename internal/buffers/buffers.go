@@ -81,6 +81,13 @@ func (a *Arena) Get(n int) []byte {
 	return b
 }
 
+// Adopt makes a slice from Get the arena's to take back.
+func (a *Arena) Adopt(b []byte) {
+	if a != nil {
+		a.held = append(a.held, b)
+	}
+}
+
 // Keep copies b into the arena.
 func (a *Arena) Keep(b []byte) []byte { return append(a.Get(len(b))[:0], b...) }
 

@@ -24,6 +24,8 @@ type batch struct {
 	rows         int
 	weight, span int64
 	arena        buffers.Arena
+	held         map[*chunk]bool // whose contents stay in the arena
+	heldCost     int64
 	built        [][]builtGroup // for each output
 }
 
@@ -72,26 +74,98 @@ func (b *batch) Load(ctx context.Context) error {
 		offsets, ranges, chunks = append(offsets, start), append(ranges, data), chunks[n:]
 	}
 	return storage.Each(ctx, len(ranges), func(ctx context.Context, i int) error {
-		return storage.ReadAt(ctx, b.reader.file, ranges[i], offsets[i])
+		return readAt(ctx, b.reader.file, ranges[i], offsets[i])
 	})
 }
 
-func (b *batch) Decode(columns []table.Column) (int, error) {
-	for i, index := range b.reader.decoded {
-		column := &columns[i]
-		t, _ := b.reader.footer.leaves[index].meaning()
-		if column.Reset(t); column.IsText() {
-			column.Text = slices.Grow(column.Text, b.rows)
-		} else {
-			column.Ints = slices.Grow(column.Ints, b.rows)
-		}
-		for _, p := range b.parts {
-			if err := p.chunks[index].appendTo(column, &b.arena); err != nil {
-				return 0, err
+// split takes the chunks apart, and checks what their headers say before any page is decoded.
+func (b *batch) split() error {
+	var staying int64
+	for _, p := range b.parts {
+		for _, i := range b.reader.needed {
+			c := p.chunks[i]
+			if err := c.split(); err != nil {
+				return err
+			}
+			if slices.Contains(b.reader.decoded, i) {
+				b.held[c] = true
+				staying += c.cost()
+			} else {
+				staying += c.stayingCost()
+			}
+			if err := c.guard.hold(c.name, staying); err != nil {
+				return err
 			}
 		}
 	}
+	return nil
+}
+
+func (b *batch) Decode(columns []table.Column) (int, error) {
+	if err := b.split(); err != nil {
+		return 0, err
+	}
+	for i, index := range b.reader.decoded {
+		if err := b.decodeColumn(&columns[i], index); err != nil {
+			return 0, err
+		}
+	}
 	return b.rows, nil
+}
+
+func (b *batch) decodeColumn(column *table.Column, index int) error {
+	l := &b.reader.footer.leaves[index]
+	m := l.meaning()
+	column.Reset(m.columnType)
+	if column.IsText() {
+		column.Text = slices.Grow(column.Text, b.rows)
+	} else {
+		column.Ints = slices.Grow(column.Ints, b.rows)
+	}
+	var grown int64
+	for _, p := range b.parts {
+		if err := p.chunks[index].appendTo(column, m, &b.arena); err != nil {
+			return err
+		}
+		grown += p.chunks[index].grown
+		if err := l.guard.hold(l.name, grown); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// maxHeldCost is how much a batch keeps decoded for its next output. The rest is decoded for each anew.
+const maxHeldCost = 48 << 20
+
+func (b *batch) selectRows(c *chunk, rows selection) (builtChunk, error) {
+	if b.held[c] {
+		return c.selectRows(rows, &b.arena, &b.arena)
+	}
+	if b.heldCost+c.cost() > maxHeldCost {
+		var scratch buffers.Arena
+		defer scratch.Release()
+		return c.detached().selectRows(rows, &b.arena, &scratch)
+	}
+	built, err := c.selectRows(rows, &b.arena, &b.arena)
+	b.held[c] = true
+	b.heldCost += c.cost()
+	return built, err
+}
+
+func (b *batch) selectGroup(p part, rows selection) (builtGroup, error) {
+	g := builtGroup{sorting: p.group.sorting, rows: table.Count(rows.keep, true)}
+	if g.rows == 0 {
+		return g, nil
+	}
+	for _, c := range p.chunks {
+		built, err := b.selectRows(c, rows)
+		if err != nil {
+			return builtGroup{}, err
+		}
+		g.chunks = append(g.chunks, built)
+	}
+	return g, nil
 }
 
 func (b *batch) Select(output int, marks []bool, want bool) error {
@@ -101,52 +175,49 @@ func (b *batch) Select(output int, marks []bool, want bool) error {
 			keep[i] = marks[i] == want
 		}
 		marks = marks[p.rows:]
-		g := builtGroup{sorting: p.group.sorting, rows: table.Count(keep, true)}
-		if g.rows == 0 {
-			continue
+		g, err := b.selectGroup(p, selection{keep: keep})
+		if err != nil {
+			return err
 		}
-		for _, c := range p.chunks {
-			built, err := c.selectRows(keep, &b.arena)
+		if g.rows > 0 {
+			b.built[output] = append(b.built[output], g)
+		}
+	}
+	return nil
+}
+
+func (b *batch) Extend(output int, added []table.Column) error {
+	first := 0
+	for _, p := range b.parts {
+		g, err := b.selectGroup(p, selection{keep: slices.Repeat([]bool{true}, p.rows), everyRow: true})
+		if err != nil {
+			return err
+		}
+		for i := range added {
+			column := added[i].Slice(first, first+p.rows)
+			built, err := encodeColumn(&b.reader.outputs[output].added[i], &column, p.chunks[0].codec, &b.arena)
 			if err != nil {
 				return err
 			}
 			g.chunks = append(g.chunks, built)
 		}
 		b.built[output] = append(b.built[output], g)
-	}
-	return nil
-}
-
-func (b *batch) Extend(output int, added []table.Column) (err error) {
-	first := 0
-	for _, p := range b.parts {
-		g := builtGroup{sorting: p.group.sorting, rows: p.rows, chunks: make([]builtChunk, len(p.chunks)+len(added))}
-		for i, c := range p.chunks {
-			if c.stored != nil {
-				g.chunks[i], err = c.copied()
-			} else {
-				g.chunks[i], err = c.selectRows(slices.Repeat([]bool{true}, p.rows), &b.arena)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		for i := range added {
-			column := added[i].Slice(first, first+p.rows)
-			g.chunks[len(p.chunks)+i], err = encodeColumn(&b.reader.outputs[output].added[i], &column, p.chunks[0].codec, &b.arena)
-			if err != nil {
-				return err
-			}
-		}
-		b.built[output], first = append(b.built[output], g), first+p.rows
+		first += p.rows
 	}
 	return nil
 }
 
 func (b *batch) Commit() error {
+	for _, p := range b.parts {
+		for _, k := range b.reader.categories {
+			if err := k.learn(p.chunks[k.index], &b.arena); err != nil {
+				return err
+			}
+		}
+	}
 	for output, groups := range b.built {
 		for _, g := range groups {
-			if err := b.reader.outputs[output].write(g); err != nil {
+			if err := b.reader.outputs[output].take(g); err != nil {
 				return err
 			}
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/table"
 )
 
 // A builtChunk is a column chunk that lacks only its place in a file.
@@ -110,9 +109,8 @@ func newBounds(l *leaf) bounds {
 	case format.ByteArray:
 		return bounds{ordered: bare || logical.has(logicalString) || len(logical) == 0 && converted == convertedUTF8}
 	case format.Int32, format.Int64:
-		t, _ := l.meaning()
 		signed := logical.record(logicalInteger).get(integerSigned).kind == tTrue || convertedInt8 <= converted && converted <= convertedInt64
-		return bounds{ordered: bare || signed || t != table.Int64}
+		return bounds{ordered: bare || signed || l.isTimestamp() || l.annotated(logicalDate, convertedDate)}
 	}
 	return bounds{}
 }

@@ -2,8 +2,10 @@ package pq
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -20,6 +22,7 @@ type chunk struct {
 	from, to   int64
 	dictionary *page
 	pages      []*page
+	grown      int64 // bytes that decoding has taken beyond what the headers told
 
 	// A chunk that covers its row group comes as stored bytes, and is taken
 	// apart only as far as needed. Any other comes from a pageStream, located.
@@ -42,7 +45,10 @@ func (c *chunk) split() error {
 	}
 	// Whatever follows the last page is no part of a copy.
 	c.dictionary, c.stored = s.dictionary, c.stored[:len(c.stored)-len(s.window)]
-	return nil
+	if err := s.checkEnd(context.Background()); err != nil {
+		return err
+	}
+	return c.guard.hold(c.name, c.cost())
 }
 
 // locate finds the rows of each page.
@@ -74,10 +80,18 @@ func (c *chunk) locatePage(p *page, begun int64, arena *buffers.Arena) error {
 	if c.maxRep == 0 {
 		return nil
 	}
-	if err := p.decode(c.leaf, c.codec, arena); err != nil {
+	decoded := p
+	if arena == nil && p.cost(c.leaf) > heldPerByte*int64(len(p.raw)) {
+		// Nothing bounds how many such pages wait for their batch.
+		arena = new(buffers.Arena)
+		defer arena.Release()
+		decoded = &page{storedPage: p.storedPage}
+	}
+	if err := decoded.decode(c, arena); err != nil {
 		return err
 	}
-	if p.endRow = begun + int64(bytes.Count(p.rep, []byte{0})); p.rep[0] != 0 {
+	p.endRow = begun + int64(bytes.Count(decoded.rep, []byte{0}))
+	if decoded.rep[0] != 0 {
 		p.firstRow-- // a list goes on from the page before
 	}
 	if p.firstRow < 0 {
@@ -91,18 +105,46 @@ func (c *chunk) decode(p *page, arena *buffers.Arena) error {
 	if err := c.decodeIndices(p, arena); err != nil || p.indices == nil {
 		return err
 	}
-	return c.dictionary.decode(c.leaf, c.codec, arena)
+	return c.dictionary.decode(c, arena)
 }
 
 // decodeIndices is decode without the dictionary, which may be the larger part by far.
 func (c *chunk) decodeIndices(p *page, arena *buffers.Arena) error {
-	if err := p.decode(c.leaf, c.codec, arena); err != nil || p.indices == nil {
+	if err := p.decode(c, arena); err != nil || p.indices == nil {
 		return err
 	}
-	if c.dictionary == nil || int(slices.Max(p.indices)) >= c.dictionary.count {
+	if c.dictionary == nil || int(p.highest) >= c.dictionary.count {
 		return corrupt("column %q refers to a value that its dictionary lacks", c.name)
 	}
 	return nil
+}
+
+// clip returns the part of a decoded page that has the chunk's rows, without its
+// stored bytes. A page of lists comes back whole.
+func (c *chunk) clip(p *page) *page {
+	if c.maxRep > 0 || c.from <= p.firstRow && p.endRow <= c.to {
+		return p
+	}
+	part := &page{contents: p.contents}
+	part.encoding = p.encoding
+	part.firstRow, part.endRow = max(p.firstRow, c.from), min(p.endRow, c.to)
+	from, to := int(part.firstRow-p.firstRow), int(part.endRow-p.firstRow)
+	part.count = to - from
+	if p.def != nil {
+		part.def = p.def[from:to]
+		from = bytes.Count(p.def[:from], []byte{c.maxDef})
+		to = from + bytes.Count(part.def, []byte{c.maxDef})
+	}
+	part.present = to - from
+	switch {
+	case p.indices != nil:
+		part.indices = p.indices[from:to]
+	case c.width > 0:
+		part.plain = p.span(from, to, c.width)
+	default:
+		part.starts = p.starts[from : to+1]
+	}
+	return part
 }
 
 // A pageStream reads a column's pages one after the other, so that a large row
@@ -117,7 +159,11 @@ type pageStream struct {
 	begun  int64 // rows
 }
 
-const windowSize = 4 << 20
+const (
+	windowSize = 4 << 20
+	// maxPartSize is the uncompressed size at which the leading column ends a part early.
+	maxPartSize = 48 << 20
+)
 
 // A block is bytes read from the file. It is used again once the stream and all
 // its pages have let go. One with a shared page is left to the garbage collector.
@@ -148,30 +194,54 @@ func (c *chunk) release() {
 	}
 }
 
+// errNoPage means that the rest of a chunk does not start with a page.
+var errNoPage = errors.New("no page")
+
+// readPage returns the next page of any kind.
+func (s *pageStream) readPage(ctx context.Context) (*page, error) {
+	for {
+		p, needed, err := parsePage(s.window)
+		if err == nil {
+			s.window = s.window[needed:]
+			return p, nil
+		}
+		if !errors.Is(err, errThriftShort) || s.unread == 0 {
+			return nil, fmt.Errorf("%w: %w", errNoPage, err)
+		}
+		more := min(int64(max(needed, 2*len(s.window), windowSize)-len(s.window)), s.unread)
+		grown := buffers.Get(len(s.window) + int(more))
+		kept := copy(grown, s.window)
+		if err := readAt(ctx, s.file, grown[kept:], s.offset+s.size-s.unread); err != nil {
+			return nil, err
+		}
+		s.block.release()
+		s.block = (&block{data: grown}).hold()
+		s.window = grown
+		s.unread -= more
+	}
+}
+
 // nextPage returns the next data page that has values.
 func (s *pageStream) nextPage(ctx context.Context) (*page, error) {
 	for {
-		p, needed, err := parsePage(s.window)
-		if errors.Is(err, errThriftShort) && s.unread > 0 {
-			more := min(int64(max(needed, 2*len(s.window), windowSize)-len(s.window)), s.unread)
-			grown := buffers.Get(len(s.window) + int(more))
-			if err := storage.ReadAt(ctx, s.file, grown[copy(grown, s.window):], s.offset+s.size-s.unread); err != nil {
-				return nil, err
-			}
-			s.block.release()
-			s.block, s.window, s.unread = (&block{data: grown}).hold(), grown, s.unread-more
-			continue
-		}
-		if err != nil {
+		p, err := s.readPage(ctx)
+		if errors.Is(err, errNoPage) {
 			return nil, corrupt("column %q, after %d of %d values: %v", s.name, s.seen, s.values, err)
 		}
-		switch s.window, p.block = s.window[needed:], s.block.hold(); {
+		if err != nil {
+			return nil, err
+		}
+		if err := cmp.Or(s.guard.hold(s.name, p.cost(s.leaf)), s.guard.expand(p.size)); err != nil {
+			return nil, err
+		}
+		p.block = s.block.hold()
+		switch {
 		case p.kind == format.DictionaryPage && (s.dictionary != nil || s.seen > 0):
 			return nil, corrupt("column %q has a dictionary out of place", s.name)
 		case p.kind == format.DictionaryPage:
 			p.shared, s.dictionary = s.stored == nil, p
 		case int64(p.count) > s.values-s.seen:
-			return nil, corrupt("column %q has more values than the %d that the footer gives", s.name, s.values)
+			return nil, s.tooManyValues()
 		case p.count > 0:
 			s.seen += int64(p.count)
 			return p, nil
@@ -179,9 +249,31 @@ func (s *pageStream) nextPage(ctx context.Context) (*page, error) {
 	}
 }
 
+func (s *pageStream) tooManyValues() error {
+	return corrupt("column %q has more values than the %d that the footer gives", s.name, s.values)
+}
+
+// checkEnd looks for values that the footer does not count. Other bytes may follow the last page.
+func (s *pageStream) checkEnd(ctx context.Context) error {
+	for len(s.window) > 0 || s.unread > 0 {
+		p, err := s.readPage(ctx)
+		if errors.Is(err, errNoPage) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if p.kind != format.DictionaryPage && p.count > 0 {
+			return s.tooManyValues()
+		}
+	}
+	return nil
+}
+
 // take returns the pages of the rows from the end of the last part up to row to.
 // With toPageEnd it goes a little further, if that saves cutting a page in two.
 func (s *pageStream) take(ctx context.Context, to int64, toPageEnd bool) (*chunk, error) {
+	size := 0
 	// A list is known to be whole only once the next row has begun.
 	for s.seen < s.values && (s.begun < to || s.begun == to && s.maxRep > 0) {
 		p, err := s.nextPage(ctx)
@@ -194,6 +286,11 @@ func (s *pageStream) take(ctx context.Context, to int64, toPageEnd bool) (*chunk
 		if toPageEnd && s.maxRep == 0 && p.endRow > to && p.endRow-to <= to-s.from {
 			to = p.endRow
 		}
+		// Large values may lie together, where the average that gave to is no guide.
+		size += p.size
+		if toPageEnd && s.maxRep == 0 && size > maxPartSize {
+			to = min(to, p.endRow)
+		}
 		s.pages, s.begun, p.shared = append(s.pages, p), p.endRow, p.endRow > to
 	}
 	if s.seen == s.values || s.begun > s.to {
@@ -202,10 +299,14 @@ func (s *pageStream) take(ctx context.Context, to int64, toPageEnd bool) (*chunk
 		}
 	}
 	if to == s.to {
+		if err := s.checkEnd(ctx); err != nil {
+			return nil, err
+		}
 		s.block.release()
 	}
 	part := s.chunk
 	part.to, part.located = to, true
 	s.from, s.pages = to, slices.DeleteFunc(slices.Clone(s.pages), func(p *page) bool { return p.endRow <= to })
-	return &part, nil
+	s.grown = 0
+	return &part, part.guard.hold(part.name, part.cost())
 }

@@ -68,7 +68,18 @@ func readExactly(r io.Reader, dst []byte) error {
 
 // compress returns bytes of the arena.
 func compress(codec format.CompressionCodec, src []byte, arena *buffers.Arena) ([]byte, error) {
-	dst := arena.Get(max(s2.MaxEncodedLen(len(src)), lz4.CompressBlockBound(len(src))) + 64)
+	dst := buffers.Get(max(s2.MaxEncodedLen(len(src)), lz4.CompressBlockBound(len(src))) + 64)
+	packed, err := compressInto(codec, dst, src)
+	if len(packed) > len(dst)/8 {
+		arena.Adopt(dst)
+		return packed, err
+	}
+	// So little is not worth holding on to all of dst for.
+	defer buffers.Put(dst)
+	return arena.Keep(packed), err
+}
+
+func compressInto(codec format.CompressionCodec, dst, src []byte) ([]byte, error) {
 	switch codec {
 	case format.Snappy:
 		return s2.EncodeSnappy(dst, src), nil

@@ -28,16 +28,22 @@ const (
 	elementName
 	elementChildren
 	elementConverted
+	elementScale
 	elementLogical = 10
 )
 
 // LogicalType, and its TimestampType and TimeUnit
 const (
 	logicalString    = 1
+	logicalDecimal   = 5
 	logicalDate      = 6
+	logicalTime      = 7
 	logicalTimestamp = 8
 	logicalInteger   = 10
+	logicalUUID      = 14
+	logicalFloat16   = 15
 
+	decimalScale  = 1
 	integerSigned = 2
 	timestampUTC  = 1
 	timestampUnit = 2
@@ -124,9 +130,14 @@ const (
 // ConvertedType
 const (
 	convertedUTF8            = 0
+	convertedDecimal         = 5
 	convertedDate            = 6
+	convertedTimeMillis      = 7
+	convertedTimeMicros      = 8
 	convertedTimestampMillis = 9
 	convertedTimestampMicros = 10
+	convertedUint8           = 11
+	convertedUint64          = 14
 	convertedInt8            = 15
 	convertedInt64           = 18
 )

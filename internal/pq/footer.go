@@ -32,7 +32,9 @@ type leaf struct {
 	physical       format.Type
 	width          int // of a value, or 0 for byte arrays; a boolean takes a byte here
 	maxDef, maxRep byte
-	delta          bool // for a new column, how to encode it
+	delta          bool   // for a new column, how to encode it
+	category       bool   // known only if there are outputs
+	guard          *guard // of the file that is read
 }
 
 type rowGroup struct {
@@ -49,6 +51,7 @@ type chunkInfo struct {
 
 type footer struct {
 	record // without the row groups
+	guard  guard
 	leaves []leaf
 	groups []rowGroup
 	rows   int64
@@ -69,7 +72,7 @@ func ReadFooter(ctx context.Context, file storage.Info) ([]byte, error) {
 		return nil, corrupt("it has %d bytes", file.Size)
 	}
 	tail := make([]byte, min(file.Size, tailSize))
-	if err := storage.ReadAt(ctx, file, tail, file.Size-int64(len(tail))); err != nil {
+	if err := readAt(ctx, file, tail, file.Size-int64(len(tail))); err != nil {
 		return nil, err
 	}
 	end := len(tail) - 8
@@ -86,7 +89,7 @@ func ReadFooter(ctx context.Context, file storage.Info) ([]byte, error) {
 	}
 	whole := make([]byte, size)
 	copy(whole[int(size)-end:], tail)
-	return whole, storage.ReadAt(ctx, file, whole[:int(size)-end], file.Size-8-size)
+	return whole, readAt(ctx, file, whole[:int(size)-end], file.Size-8-size)
 }
 
 func parseFooter(raw []byte, fileSize int64) (*footer, error) {
@@ -98,6 +101,7 @@ func parseFooter(raw []byte, fileSize int64) (*footer, error) {
 		return nil, errEncrypted
 	}
 	f := &footer{record: r.only(fileVersion, fileSchema, fileKeyValues, fileCreatedBy, fileColumnOrders)}
+	f.guard.fileSize = fileSize
 	elements := r.structs(fileSchema)
 	if len(elements) == 0 || r.get(fileGroups).kind != tList || !r.has(fileRows) {
 		return nil, corrupt("the footer lacks its schema or its rows")
@@ -118,7 +122,7 @@ func parseFooter(raw []byte, fileSize int64) (*footer, error) {
 	if total := r.int(fileRows); total != f.rows && total != 0 {
 		return nil, corrupt("the footer counts %d rows and its row groups %d", total, f.rows)
 	}
-	return f, nil
+	return f, f.guard.checkCounts(f)
 }
 
 var widths = map[format.Type]int{format.Boolean: 1, format.Int32: 4, format.Int64: 8, format.Int96: 12, format.Float: 4, format.Double: 8}
@@ -131,7 +135,7 @@ func (f *footer) readChildren(elements [][]byte, parent leaf, depth int) (rest [
 		if len(elements) == 0 {
 			return nil, corrupt("the schema lacks elements")
 		}
-		l := leaf{element: parsed(elements[0]), maxDef: parent.maxDef, maxRep: parent.maxRep}
+		l := leaf{element: parsed(elements[0]), maxDef: parent.maxDef, maxRep: parent.maxRep, guard: &f.guard}
 		if l.name, elements = l.element.text(elementName), elements[1:]; depth > 0 {
 			l.name = parent.name + "." + l.name
 		}
@@ -166,7 +170,7 @@ func (f *footer) readGroup(r record, end int64) error {
 		return corrupt("%d rows in %d of %d columns", g.rows, len(columns), len(f.leaves))
 	}
 	if g.rows == 0 {
-		return nil
+		return f.checkEmpty(columns)
 	}
 	for i, raw := range columns {
 		column := parsed(raw)
@@ -189,6 +193,17 @@ func (f *footer) readGroup(r record, end int64) error {
 		g.chunks = append(g.chunks, c)
 	}
 	f.groups, f.rows = append(f.groups, g), f.rows+g.rows
+	return nil
+}
+
+// checkEmpty keeps a row group whose count was lost from being passed over.
+func (f *footer) checkEmpty(columns [][]byte) error {
+	for i, raw := range columns {
+		values := parsed(raw).record(chunkMeta).int(metaValues)
+		if values != 0 {
+			return corrupt("column %q has %d values for 0 rows", f.leaves[i].name, values)
+		}
+	}
 	return nil
 }
 

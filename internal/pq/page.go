@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"math"
 	"math/bits"
 	"sync"
 
@@ -13,11 +14,8 @@ import (
 	"github.com/robotsieve/robotsieve/internal/buffers"
 )
 
-// maxPageValues keeps a few bytes of run lengths from claiming all memory.
-const maxPageValues = 1 << 28
-
-// A page is its stored bytes, and its contents once someone needs them.
-type page struct {
+// A storedPage is what is known of a page without its contents.
+type storedPage struct {
 	raw, body []byte // with and without the header
 	header    record // of the page's own kind
 	kind      format.PageType
@@ -27,6 +25,11 @@ type page struct {
 
 	// The page has values of the rows [firstRow, endRow) of its row group.
 	firstRow, endRow int64
+}
+
+// A page is its stored bytes, and its contents once someone needs them.
+type page struct {
+	storedPage
 	// shared marks a page that several batches use, which no arena may hold.
 	shared bool
 	block  *block // that raw is in, if the page came from a pageStream
@@ -41,6 +44,7 @@ type contents struct {
 	rep, def []byte // nil where the column has no such levels; def also where none is null
 	present  int    // values that are not null
 	indices  []uint32
+	highest  uint32 // of the indices
 	// plain is the PLAIN encoding, except that a boolean takes a byte. For byte
 	// arrays, value i and its length take plain[starts[i]:starts[i+1]].
 	plain  []byte
@@ -65,7 +69,12 @@ func parsePage(b []byte) (p *page, needed int, err error) {
 	if needed = n + int(stored); needed > len(b) {
 		return nil, needed, errThriftShort
 	}
-	p = &page{raw: b[:needed], body: b[n:needed], kind: format.PageType(r.int(pageType)), size: int(size)}
+	p = &page{storedPage: storedPage{
+		raw:  b[:needed],
+		body: b[n:needed],
+		kind: format.PageType(r.int(pageType)),
+		size: int(size),
+	}}
 	if r.has(pageCRC) && uint32(r.int(pageCRC)) != crc32.ChecksumIEEE(p.body) {
 		return nil, 0, errors.New("a page does not match its checksum")
 	}
@@ -79,26 +88,28 @@ func parsePage(b []byte) (p *page, needed int, err error) {
 		p.header, encoding = r.record(pageDataV2), v2Encoding
 	}
 	count := p.header.int(dataValues)
-	if !p.header.has(dataValues) || count < 0 || count > maxPageValues {
+	if !p.header.has(dataValues) || count < 0 || count > math.MaxInt32 {
 		return nil, 0, fmt.Errorf("a page of type %d with %d values", p.kind, count)
 	}
 	p.count, p.encoding = int(count), format.Encoding(p.header.int(encoding))
 	return p, needed, nil
 }
 
-func (p *page) decode(l *leaf, codec format.CompressionCodec, arena *buffers.Arena) error {
+func (p *page) decode(c *chunk, arena *buffers.Arena) error {
 	p.once.Do(func() {
 		if p.shared {
 			arena = nil
 		}
-		if err := p.decodeBody(l, codec, arena); err != nil {
-			p.err = corrupt("a page of column %q: %v", l.name, err)
+		p.err = p.decodeBody(c, arena)
+		if _, overLimit := errors.AsType[*limitError](p.err); p.err != nil && !overLimit {
+			p.err = corrupt("a page of column %q: %v", c.name, p.err)
 		}
 	})
 	return p.err
 }
 
-func (p *page) decodeBody(l *leaf, codec format.CompressionCodec, arena *buffers.Arena) (err error) {
+func (p *page) decodeBody(c *chunk, arena *buffers.Arena) (err error) {
+	l, codec := c.leaf, c.codec
 	data, size := p.body, p.size
 	p.present = p.count
 	if p.kind == format.DataPageV2 {
@@ -138,7 +149,7 @@ func (p *page) decodeBody(l *leaf, codec format.CompressionCodec, arena *buffers
 			p.def = nil
 		}
 	}
-	return p.decodeValues(l, data, arena)
+	return p.decodeValues(c, data, arena)
 }
 
 func decodeLevels(src []byte, highest byte, count int, arena *buffers.Arena) ([]byte, error) {

@@ -22,16 +22,29 @@ type Limits struct {
 type Reader struct {
 	Limits Limits
 
-	ctx     context.Context
-	file    storage.Info
-	footer  *footer
-	decoded []int // the leaves of the planned columns
-	needed  []int // the leaves that are read
-	outputs []*fileWriter
+	ctx        context.Context
+	file       storage.Info
+	footer     *footer
+	decoded    []int // the leaves of the planned columns
+	needed     []int // the leaves that are read
+	outputs    []output
+	categories []*category
 
 	group   int           // the next to be read
 	streams []*pageStream // of that group, if it is being cut into parts
 	row     int64         // the next of the file
+}
+
+type output struct {
+	*fileWriter
+	spool *spool // nil if row groups can be written as they come
+}
+
+func (o output) take(g builtGroup) error {
+	if o.spool != nil {
+		return o.spool.write(g)
+	}
+	return o.write(g)
 }
 
 // Open reads a file's footer.
@@ -77,15 +90,26 @@ func (r *Reader) Start(plan table.Plan) error {
 		// No row groups are copied, so batches may be small enough for the processor's cache.
 		r.Limits.BatchRows, r.Limits.GroupRows = min(r.Limits.BatchRows, 1<<15), min(r.Limits.GroupRows, 1<<15)
 	}
-	for _, output := range plan.Outputs {
-		r.outputs = append(r.outputs, newFileWriter(output.W, r.footer.record, output.Added))
+	if len(plan.Outputs) > 0 {
+		r.categories = r.footer.findCategories(r.Columns())
+	}
+	for _, planned := range plan.Outputs {
+		o := output{fileWriter: newFileWriter(planned.W, r.footer.forOutput(), planned.Added)}
+		if len(r.categories) > 0 && len(planned.Added) == 0 {
+			var err error
+			o.spool, err = newSpool()
+			if err != nil {
+				return err
+			}
+		}
+		r.outputs = append(r.outputs, o)
 	}
 	return nil
 }
 
 // Next reads nothing yet, unless it has to cut a row group into parts.
 func (r *Reader) Next() (table.Batch, error) {
-	b := &batch{reader: r, firstRow: r.row, built: make([][]builtGroup, len(r.outputs))}
+	b := &batch{reader: r, firstRow: r.row, held: map[*chunk]bool{}, built: make([][]builtGroup, len(r.outputs))}
 	var stored int64
 	for ; r.group < len(r.footer.groups) && stored < r.Limits.BatchBytes && int64(b.rows) < r.Limits.BatchRows; r.group++ {
 		g := &r.footer.groups[r.group]
@@ -93,7 +117,7 @@ func (r *Reader) Next() (table.Batch, error) {
 		for _, i := range r.needed {
 			size, uncompressed = size+g.chunks[i].size, uncompressed+max(g.chunks[i].uncompressed, g.chunks[i].size)
 		}
-		if uncompressed > r.Limits.GroupBytes || g.rows > r.Limits.GroupRows {
+		if len(r.needed) > 0 && (uncompressed > r.Limits.GroupBytes || g.rows > r.Limits.GroupRows) {
 			if b.rows > 0 {
 				break
 			}
@@ -110,7 +134,8 @@ func (r *Reader) Next() (table.Batch, error) {
 			p.chunks[i] = &chunk{leaf: &r.footer.leaves[i], chunkInfo: &g.chunks[i], to: g.rows}
 		}
 		b.add(p, size+uncompressed)
-		stored += size
+		// Row groups that compress very well must not pile up in one batch.
+		stored += max(size, uncompressed/8)
 	}
 	if r.row += int64(b.rows); b.rows == 0 {
 		return nil, io.EOF
@@ -146,15 +171,26 @@ func (r *Reader) nextPart(g *rowGroup, rows int64) (part, error) {
 	return p, err
 }
 
-// Finish writes the footers.
+// Finish writes what was held back, and the footers.
 func (r *Reader) Finish() error {
-	for _, output := range r.outputs {
-		if err := output.close(); err != nil {
+	for _, o := range r.outputs {
+		if o.spool != nil {
+			if err := o.spool.drain(r.ctx, o.fileWriter, r.categories); err != nil {
+				return err
+			}
+		}
+		if err := o.close(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Close has nothing to release.
-func (r *Reader) Close() {}
+// Close removes the temporary files.
+func (r *Reader) Close() {
+	for _, o := range r.outputs {
+		if o.spool != nil {
+			o.spool.close()
+		}
+	}
+}

@@ -11,50 +11,62 @@ import (
 
 // copied returns a stored chunk as it is. Its page index and bloom filter lie
 // elsewhere in the file, and are left behind.
-func (c *chunk) copied() (builtChunk, error) {
-	if err := c.split(); err != nil {
-		return builtChunk{}, err
-	}
+func (c *chunk) copied() builtChunk {
 	built := builtChunk{parts: [][]byte{c.stored}, size: int64(len(c.stored))}
 	built.meta = parsed(c.meta).only(metaType, metaEncodings, metaPath, metaCodec, metaValues, metaBytes, metaKeyValues,
 		metaStatistics, metaEncodingStats, metaSizeStatistics, metaGeoStatistics)
 	if c.dictionary != nil {
 		built.dictionarySize = int64(len(c.dictionary.raw))
 	}
-	return built, nil
+	return built
 }
 
 // A selector writes the kept rows of a chunk, and nothing of the others: not
 // their dictionary entries, and no statistic that they had a part in.
 type selector struct {
 	*chunk
-	out    chunkBuilder
-	keep   []bool // for the rows from chunk.from on
-	bounds bounds
+	out     chunkBuilder
+	scratch *buffers.Arena // for the contents of pages
+	keep    []bool         // for the rows from chunk.from on
+	bounds  bounds
 
 	used     []bool   // for each dictionary entry
 	entries  int      // that are used
 	renumber []uint32 // nil if all are
 }
 
-// selectRows returns bytes of the input or of the arena.
-func (c *chunk) selectRows(keep []bool, arena *buffers.Arena) (builtChunk, error) {
-	if err := c.split(); err != nil {
+// A selection is the rows to write, from chunk.from on.
+type selection struct {
+	keep []bool
+	// everyRow is set if the output gets all rows of the file, and so may have a category's whole dictionary.
+	everyRow bool
+}
+
+// selectRows returns bytes of the input or of the arena. It decodes pages into scratch.
+func (c *chunk) selectRows(rows selection, arena, scratch *buffers.Arena) (builtChunk, error) {
+	whole := c.stored != nil && !slices.Contains(rows.keep, false)
+	if whole && (c.dictionary == nil || rows.everyRow) {
+		return c.copied(), nil
+	}
+	if err := c.locate(scratch); err != nil {
 		return builtChunk{}, err
 	}
-	whole := c.stored != nil && !slices.Contains(keep, false)
-	if whole && c.dictionary == nil {
-		return c.copied()
-	}
-	s := selector{chunk: c, out: chunkBuilder{codec: c.codec, arena: arena}, keep: keep, bounds: newBounds(c.leaf)}
-	if err := c.locate(arena); err != nil {
-		return builtChunk{}, err
+	s := selector{
+		chunk:   c,
+		out:     chunkBuilder{codec: c.codec, arena: arena},
+		scratch: scratch,
+		keep:    rows.keep,
+		bounds:  newBounds(c.leaf),
 	}
 	if err := s.findUsedEntries(); err != nil {
 		return builtChunk{}, err
 	}
 	if whole && s.entries == len(s.used) {
-		return c.copied()
+		return c.copied(), nil
+	}
+	if rows.everyRow && c.category {
+		s.entries = len(s.used)
+		s.bounds.ordered = false // the dictionary says nothing of these rows' range
 	}
 	if err := s.writeDictionary(); err != nil {
 		return builtChunk{}, err
@@ -81,15 +93,15 @@ func (s *selector) coverage(p *page) (some, all bool) {
 	return slices.Contains(rows, true), from == p.firstRow && to == p.endRow && !slices.Contains(rows, false)
 }
 
-// marks says which levels and which values of a decoded page are kept.
+// marks says which levels and which values of a clipped page are kept.
 func (s *selector) marks(p *page) (levels, values []bool) {
-	if p.rep == nil && s.from <= p.firstRow && p.endRow <= s.to {
+	if p.rep == nil {
 		levels = s.keep[p.firstRow-s.from : p.endRow-s.from]
 	} else {
 		levels = make([]bool, p.count)
 		row := p.firstRow - s.from
 		for i := range levels {
-			if i > 0 && (p.rep == nil || p.rep[i] == 0) {
+			if i > 0 && p.rep[i] == 0 {
 				row++
 			}
 			levels[i] = 0 <= row && row < int64(len(s.keep)) && s.keep[row]
@@ -115,9 +127,10 @@ func (s *selector) findUsedEntries() error {
 		if some, _ := s.coverage(p); !some || !p.usesDictionary() {
 			continue
 		}
-		if err := s.decodeIndices(p, s.out.arena); err != nil {
+		if err := s.decodeIndices(p, s.scratch); err != nil {
 			return err
 		}
+		p = s.clip(p)
 		_, values := s.marks(p)
 		for i, index := range p.indices {
 			if values[i] && !s.used[index] {
@@ -129,12 +142,17 @@ func (s *selector) findUsedEntries() error {
 	return nil
 }
 
+// hasDictionary reports whether the new chunk gets one. Polars needs it for a category that has only nulls, too.
+func (s *selector) hasDictionary() bool {
+	return s.entries > 0 || s.category && s.dictionary != nil
+}
+
 func (s *selector) writeDictionary() error {
-	if s.entries == 0 {
+	if !s.hasDictionary() {
 		return nil
 	}
 	d := s.dictionary
-	if err := d.decode(s.leaf, s.codec, s.out.arena); err != nil {
+	if err := d.decode(s.chunk, s.scratch); err != nil {
 		return err
 	}
 	if s.entries == len(s.used) {
@@ -181,21 +199,26 @@ func (s *selector) writePage(p *page) error {
 	if !some {
 		return nil
 	}
-	if all && (!p.usesDictionary() || s.renumber == nil && s.entries > 0) {
+	if all && (!p.usesDictionary() || s.renumber == nil && s.hasDictionary()) {
 		s.bounds.unknown = true
 		s.out.copyPage(p)
 		return nil
 	}
-	if err := p.decode(s.leaf, s.codec, s.out.arena); err != nil {
+	if err := p.decode(s.chunk, s.scratch); err != nil {
 		return err
 	}
+	p = s.clip(p)
 	levels, values := s.marks(p)
 	count, present := table.Count(levels, true), table.Count(values, true)
 	s.bounds.nulls += int64(count - present)
-	body := buffers.Get(len(p.plain) + 4*len(p.indices) + count + 64)[:0]
+	size := 4 * len(p.indices)
+	if p.indices == nil {
+		size = len(p.span(0, p.present, s.width))
+	}
+	body := buffers.Get(size + count + 64)[:0]
 	body = appendLevels(body, gather(p.rep, levels), count, s.maxRep)
 	body = appendLevels(body, gather(p.def, levels), count, s.maxDef)
-	if !p.usesDictionary() || s.entries == 0 {
+	if !p.usesDictionary() || !s.hasDictionary() {
 		return s.out.writePage(format.DataPage, format.Plain, count, s.appendPlain(body, &p.contents, values))
 	}
 	indices := gather(p.indices, values)

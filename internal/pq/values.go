@@ -1,9 +1,11 @@
 package pq
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -11,7 +13,8 @@ import (
 )
 
 // decodeValues brings every encoding to indices or to the plain form.
-func (p *page) decodeValues(l *leaf, data []byte, arena *buffers.Arena) (err error) {
+func (p *page) decodeValues(c *chunk, data []byte, arena *buffers.Arena) (err error) {
+	l := c.leaf
 	n, encoding := p.present, p.encoding
 	if p.kind == format.DictionaryPage || n == 0 {
 		encoding = format.Plain
@@ -24,7 +27,9 @@ func (p *page) decodeValues(l *leaf, data []byte, arena *buffers.Arena) (err err
 			return errValuesShort
 		}
 		p.indices = buffers.Numbers[uint32](arena, n)
-		return decodeHybrid(p.indices, data[1:], int(data[0]))
+		err = decodeHybrid(p.indices, data[1:], int(data[0]))
+		p.highest = slices.Max(p.indices)
+		return err
 	case encoding == format.Plain && l.physical == format.Boolean && n <= 8*len(data):
 		p.plain = arena.Get(n)
 		unpack(p.plain, data, 1)
@@ -49,7 +54,7 @@ func (p *page) decodeValues(l *leaf, data []byte, arena *buffers.Arena) (err err
 			le.PutUint64(p.plain[i*l.width:], number)
 		}
 	case (encoding == format.DeltaLengthByteArray || encoding == format.DeltaByteArray) && arrays:
-		p.plain, err = decodeDeltaArrays(data, n, l.width, encoding == format.DeltaByteArray, arena)
+		p.plain, err = c.decodeDeltaArrays(data, n, encoding == format.DeltaByteArray, arena)
 	default:
 		return fmt.Errorf("%d bytes in the encoding %v cannot be read as %d values of type %v", len(data), encoding, n, l.physical)
 	}
@@ -101,7 +106,8 @@ func (c *contents) value(i, width int) []byte {
 	return c.plain[c.starts[i]+4 : c.starts[i+1]]
 }
 
-func decodeDeltaArrays(data []byte, n, width int, prefixed bool, arena *buffers.Arena) (plain []byte, err error) {
+func (c *chunk) decodeDeltaArrays(data []byte, n int, prefixed bool, arena *buffers.Arena) (plain []byte, err error) {
+	width := c.width
 	prefixes, suffixes := make([]uint64, n), buffers.Numbers[uint64](arena, n)
 	if prefixed {
 		if data, err = decodeDelta(prefixes, data); err != nil {
@@ -118,9 +124,15 @@ func decodeDeltaArrays(data []byte, n, width int, prefixed bool, arena *buffers.
 			return nil, errValuesShort
 		}
 		previous = prefix + suffix
-		if size += 4 + previous; size > math.MaxInt32 {
-			return nil, errors.New("its values take more than 2 GiB")
-		}
+		size += 4 + previous
+	}
+	// What the prefixes add is not in the page's header.
+	c.grown += int64(size - stored)
+	if err := cmp.Or(c.guard.hold(c.name, c.grown), c.guard.expand(size-stored)); err != nil {
+		return nil, err
+	}
+	if size > math.MaxInt32 {
+		return nil, errors.New("its values take more than 2 GiB")
 	}
 	plain = arena.Get(size)[:0]
 	var last []byte

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -25,6 +26,19 @@ type fileWriter struct {
 	added        []leaf
 	groups       [][]byte
 	offset, rows int64
+}
+
+const createdBy = "robotsieve"
+
+// forOutput returns the metadata that a file of the same columns starts from.
+// The writer's name stays, since readers go by it to distrust the statistics of
+// some versions, and those are copied. But fastparquet reads a file that bears
+// its name as if every page were laid out in its own way.
+func (f *footer) forOutput() record {
+	if strings.Contains(f.text(fileCreatedBy), "fastparquet") {
+		return f.with(text(fileCreatedBy, createdBy))
+	}
+	return f.record
 }
 
 // newFileWriter starts a file with the given footer's columns, and then the added ones.
@@ -115,7 +129,7 @@ func NewWriter(w io.Writer, fields []table.Field, options WriterOptions) *Writer
 		fields = slices.Insert(slices.Clone(fields), 0, table.Field{Name: options.RowNumber, Type: table.Int64})
 	}
 	root := record{text(elementName, "schema")}.encode()
-	out.file = newFileWriter(w, record{i32(fileVersion, 2), list(fileSchema, tStruct, root), text(fileCreatedBy, "robotsieve"), list(fileColumnOrders, tStruct)}, fields)
+	out.file = newFileWriter(w, record{i32(fileVersion, 2), list(fileSchema, tStruct, root), text(fileCreatedBy, createdBy), list(fileColumnOrders, tStruct)}, fields)
 	for i := range out.file.added {
 		out.file.added[i].delta = out.file.added[i].physical == format.Int64
 	}

@@ -3,15 +3,12 @@
 package schemas
 
 import (
-	"bytes"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/ipc"
 
 	"github.com/robotsieve/robotsieve/internal/table"
 )
@@ -102,22 +99,4 @@ func ExtendArrow(schema *arrow.Schema, added []table.Field) *arrow.Schema {
 	}
 	metadata := arrow.NewMetadata(keys, values)
 	return arrow.NewSchema(fields, &metadata)
-}
-
-func extendEncoded(value string, added []table.Field) (_ string, err error) {
-	defer table.Recover(&err)
-	message, err := base64.StdEncoding.DecodeString(value)
-	if err != nil {
-		return "", err
-	}
-	reader, err := ipc.NewReader(bytes.NewReader(message))
-	if err != nil {
-		return "", err
-	}
-	var stream bytes.Buffer
-	if err := ipc.NewWriter(&stream, ipc.WithSchema(ExtendArrow(reader.Schema(), added))).Close(); err != nil {
-		return "", err
-	}
-	const endOfStream = 8
-	return base64.StdEncoding.EncodeToString(stream.Bytes()[:stream.Len()-endOfStream]), nil
 }
