@@ -30,7 +30,7 @@ def frame(rows: int) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "url": [f"https://{'ok' if is_kept(n) else 'no'}.example/{n}" for n in numbers],
-            "date": "2024-06-01T00:00:00Z",
+            "date": "2026-11-20T00:00:00Z",
             "size": pd.Categorical(sizes, SIZES, ordered=True),
             "left_null": pd.Categorical([None if is_kept(n) else "secret" for n in numbers]),
             "many": pd.Categorical([f"value {n * 7 % 300}" if n % 11 else None for n in numbers]),
@@ -115,15 +115,18 @@ def main(binary: str, folder: Path) -> None:
     corpus.mkdir()
     pd.set_option("future.infer_string", False)  # fastparquet cannot write strings that are held in Arrow arrays
     write(corpus)
-    refusal = "User-agent: *\nDisallow: /\n"
-    capture = {"url": "https://no.example/robots.txt", "fetched_at": "2024-01-01", "status": 200, "body": refusal}
+    refusal = "User-agent: __usage_ai-training\nDisallow: /\n"
+    capture = {"url": "https://no.example/robots.txt", "fetched_at": "2026-11-01", "status": 200, "body": refusal}
     robots.write_text(json.dumps(capture) + "\n")
     command = [binary, "run", "--robots", str(robots), "--write", "kept,dropped,annotated", "--out", str(out)]
     subprocess.run([*command, str(corpus)], check=True)
 
     for source in sorted(corpus.iterdir()):
-        for read in (by_pyarrow, by_polars, by_duckdb, by_fastparquet):
+        for read in (by_pyarrow, by_polars, by_duckdb):
             check_rows(read, source, out)
+        if source.stem == "pyarrow-v2":
+            continue  # fastparquet crashes on this input itself
+        check_rows(by_fastparquet, source, out)
         if source.name.startswith(("pyarrow", "fastparquet")):
             check_order(source, out)
     print("every reader agrees")
