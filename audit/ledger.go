@@ -2,23 +2,17 @@ package audit
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"math"
 	"sync"
 	"sync/atomic"
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
-const (
-	// A file's origins are shared out by hash among stripes, each under its own lock.
-	stripeBits = 4
-	// maxGroupValues bounds the distinct values of a grouped column in one file.
-	maxGroupValues = 10000
-)
+// A file's origins are shared out by hash among stripes, each under its own lock.
+const stripeBits = 4
 
 // Ledger gathers the counts of one input file.
 type Ledger struct {
@@ -51,12 +45,7 @@ func (l *Ledger) Add(ctx context.Context, b *Batch) error {
 	for _, entry := range b.Matched {
 		l.markByte(int(entry/8), 1<<(entry%8))
 	}
-	for name, table := range l.Groups {
-		if len(table) > maxGroupValues {
-			return fmt.Errorf("column %q has more than %s values: group by a column with fewer", name, plain.Number(maxGroupValues))
-		}
-	}
-	return nil
+	return l.CheckGroups()
 }
 
 // addOrigins takes few enough rows at a time for their URLs to stay in the processor's cache.

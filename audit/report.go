@@ -13,7 +13,15 @@ const (
 	SummaryName = "summary.json"
 	DomainsName = "domains.parquet"
 	PageName    = "report.html"
+
+	topDomainsName = "top-domains.csv"
+	unmatchedName  = "unmatched-overrides.csv"
 )
+
+// ReportNames lists every file that a report may have.
+func ReportNames() []string {
+	return []string{SummaryName, DomainsName, PageName, topDomainsName, unmatchedName}
+}
 
 // Report is what a report is made from.
 type Report struct {
@@ -26,11 +34,16 @@ type Report struct {
 	// Scratch is a local folder for the sorts, which the caller removes.
 	Scratch string
 	Workers int
+	// AnyGroups lifts the limit of Counts.CheckGroups, for a run that was made when it held for each file alone.
+	AnyGroups bool
 }
 
 // Write makes each file of the report through create, which is told its name
 // and may be called by several goroutines.
 func (r *Report) Write(ctx context.Context, create func(name string, fill func(io.Writer) error) error) (*Summary, error) {
+	if err := r.Counts.CheckGroups(); err != nil && !r.AnyGroups {
+		return nil, err
+	}
 	s := Summarize(r.Counts, r.Provenance)
 	domains, err := r.readOrigins(ctx, s)
 	if err != nil {
@@ -46,10 +59,10 @@ func (r *Report) Write(ctx context.Context, create func(name string, fill func(i
 		name string
 		fill func(io.Writer) error
 	}{
-		{"top-domains.csv", func(w io.Writer) error { return ranking.write(ctx, w, s.AIAct.TopDomains) }},
+		{topDomainsName, func(w io.Writer) error { return ranking.write(ctx, w, s.AIAct.TopDomains) }},
 		{SummaryName, s.writeJSON},
 		{PageName, s.WritePage},
-		{"unmatched-overrides.csv", func(w io.Writer) error { return writeOverrides(w, unmatched) }},
+		{unmatchedName, func(w io.Writer) error { return writeOverrides(w, unmatched) }},
 	}
 	if len(r.Overrides) == 0 {
 		files = files[:len(files)-1]

@@ -1,34 +1,28 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"path"
-	"path/filepath"
-	"reflect"
 	"slices"
 	"sync"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/policy"
-	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sinks"
-	"github.com/robotsieve/robotsieve/sources"
 )
 
 // VerifyOptions apply to Verify.
 type VerifyOptions struct {
-	// Index, if set, is used to decide the kept rows again.
+	// Index, if set, is used to decide rows again: every row of the inputs if it is the run's own
+	// and they are at hand, and otherwise the kept rows.
 	Index string
 	// Policy stands in for the copy of the policy's overrides, if .work is gone. It must be the same policy.
 	Policy  string
 	Workers int
+	// Inputs say where the corpus is, if it has moved. The pointer keeps the options comparable.
+	Inputs *[]string
 }
 
 // Verification is what Verify found.
@@ -38,12 +32,23 @@ type Verification struct {
 	Redecided  int64    `json:"rows_decided_again"`
 	OtherIndex bool     `json:"other_index"`
 	Problems   []string `json:"problems"`
+	// Unknown counts those of Redecided for which the index has no capture in effect.
+	Unknown int64 `json:"kept_rows_unknown"`
+	// Compared counts the rows of the inputs that were decided again and held against all that the run wrote.
+	Compared int64 `json:"rows_compared"`
+	// Warnings say what could not be checked, and how to read the problems.
+	Warnings []string `json:"warnings"`
 }
 
 type verifier struct {
 	folder
+	options  VerifyOptions
 	manifest *Manifest
-	mu       sync.Mutex
+	summary  *audit.Summary
+	listed   map[string]*audit.Output // the manifest's outputs
+	target   sinks.Target
+
+	mu sync.Mutex
 	Verification
 }
 
@@ -53,225 +58,59 @@ func (v *verifier) problem(format string, args ...any) {
 	v.Problems = append(v.Problems, fmt.Sprintf(format, args...))
 }
 
-func (f folder) manifest(ctx context.Context) (*Manifest, error) {
-	m, _, err := read[Manifest](ctx, f, manifestPath)
-	switch {
-	case errors.Is(err, errUnreadable):
-		return nil, checkf("%w", err)
-	case err == nil && m == nil:
-		return nil, checkf("%s is missing, so the run is not whole: run the job again, or filter report for a sharded one", f.at(manifestPath))
-	}
-	return m, err
+func (v *verifier) warn(format string, args ...any) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.Warnings = append(v.Warnings, fmt.Sprintf(format, args...))
 }
 
-// Verify checks every checksum and count of a run. If it finds problems it returns them, along with ErrCheck.
+// unreadable makes a problem of an error in what a file holds. It returns a failure of the storage.
+func (v *verifier) unreadable(ctx context.Context, rel string, err error) error {
+	if _, ofStorage := errors.AsType[*storage.Error](err); err == nil || ofStorage || ctx.Err() != nil {
+		return err
+	}
+	v.problem("%s cannot be read: %v", rel, err)
+	return nil
+}
+
+func (v *verifier) wrote(kind sinks.Kind) bool { return slices.Contains(v.target.Kinds, kind) }
+
+// Verify checks every file, checksum and count of a run, and with an index its verdicts.
+// If it finds problems it returns them, along with ErrCheck.
 func Verify(ctx context.Context, out string, options VerifyOptions) (*Verification, error) {
+	if options.Inputs == nil {
+		options.Inputs = new([]string)
+	}
+	if options.Index == "" && len(*options.Inputs) > 0 {
+		return nil, usagef("--input is for deciding the rows again: give the run's --index too")
+	}
+	options.Workers = workersOr(options.Workers)
 	m, err := folder(out).manifest(ctx)
 	if err != nil {
 		return nil, err
 	}
-	v := &verifier{folder: folder(out), manifest: m, Verification: Verification{Files: len(m.Outputs), Problems: []string{}}}
-	options.Workers = workersOr(options.Workers)
-	// Each step relies on what the one before has checked.
-	for _, step := range []func(context.Context, VerifyOptions) error{v.checkFiles, v.checkSummary, v.checkRows, v.decideAgain} {
-		if err := step(ctx, options); err != nil {
+	v := &verifier{
+		folder:       folder(out),
+		options:      options,
+		manifest:     m,
+		listed:       map[string]*audit.Output{},
+		target:       sinks.Target{Kinds: m.Settings.Write, Prefix: m.Settings.ColumnPrefix},
+		Verification: Verification{Files: len(m.Outputs), Problems: []string{}, Warnings: []string{}},
+	}
+	for i := range m.Outputs {
+		v.listed[m.Outputs[i].Path] = &m.Outputs[i]
+	}
+
+	// Each step relies on what the ones before have checked.
+	steps := []func(context.Context) error{v.checkFiles, v.checkSummary, v.checkRows, v.checkDomains, v.decideAgain}
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
 			return nil, err
 		}
-		if slices.Sort(v.Problems); len(v.Problems) > 0 {
+		if len(v.Problems) > 0 {
+			slices.Sort(v.Problems)
 			return &v.Verification, checkf("%s does not verify: %s", out, plain.List(v.Problems, 20))
 		}
 	}
 	return &v.Verification, nil
-}
-
-func (v *verifier) checkFiles(ctx context.Context, options VerifyOptions) error {
-	files, err := v.list(ctx)
-	if err != nil {
-		return err
-	}
-	listed := map[string]bool{}
-	for _, output := range v.manifest.Outputs {
-		listed[output.Path] = true
-	}
-	for _, rel := range files.strays(func(rel string) bool { return listed[rel] }) {
-		v.problem("%s is unlisted", rel)
-	}
-	return ordered.Each(ctx, len(v.manifest.Outputs), 2*options.Workers, func(ctx context.Context, i int) error {
-		output := &v.manifest.Outputs[i]
-		if !files.has(output.Path) {
-			v.problem("%s is missing", output.Path)
-			return nil
-		}
-		sum, err := storage.Copy(ctx, io.Discard, v.at(output.Path))
-		if err == nil && sum != output.Sum {
-			v.problem("%s has changed", output.Path)
-		}
-		return err
-	})
-}
-
-// checkSummary holds the manifest against the report, which has a checksum.
-func (v *verifier) checkSummary(ctx context.Context, _ VerifyOptions) error {
-	s, _, err := read[audit.Summary](ctx, v.folder, summaryPath)
-	if errors.Is(err, errUnreadable) || err == nil && s == nil {
-		v.problem("%s is missing or cannot be read", summaryPath)
-		return nil
-	} else if err != nil {
-		return err
-	}
-	m, p := v.manifest, &s.Provenance
-	data := slices.DeleteFunc(slices.Clone(m.Outputs), func(o audit.Output) bool { return path.Dir(o.Path) == reportDir })
-	var rows audit.Rows
-	for _, in := range m.Inputs {
-		rows = audit.Rows{Read: rows.Read + in.Rows.Read, Kept: rows.Kept + in.Rows.Kept, Dropped: rows.Dropped + in.Rows.Dropped,
-			Rejected: rows.Rejected + in.Rows.Rejected, AssumedTime: rows.AssumedTime + in.Rows.AssumedTime}
-	}
-	for what, agrees := range map[string]bool{
-		"job":     m.Job == p.Job && m.Job == (&jobRecord{Settings: m.Settings, Inputs: m.Inputs}).id(),
-		"policy":  reflect.DeepEqual(m.Policy, p.Policy) && m.Settings.Policy == storage.SumOf([]byte(m.Policy.Text)).SHA256,
-		"rows":    m.Rows == s.Rows && rows == s.Rows && rows.Read == rows.Kept+rows.Dropped+rows.Rejected,
-		"inputs":  slices.Equal(m.Inputs, p.Inputs),
-		"outputs": slices.EqualFunc(data, p.Outputs, func(a, b audit.Output) bool { return reflect.DeepEqual(a, b) }),
-	} {
-		if !agrees {
-			v.problem("%s and %s disagree on the %s", manifestPath, summaryPath, what)
-		}
-	}
-	for _, name := range s.Unbalanced() {
-		v.problem("%s: the table %s does not add up", summaryPath, name)
-	}
-	return nil
-}
-
-// output finds one output of an input.
-func (f folder) output(ctx context.Context, in *audit.Input, kind sinks.Kind) (*sources.File, error) {
-	rel := sources.NewFile(storage.Info{}, in.Path).Path(kind)
-	if !filepath.IsLocal(rel) {
-		return nil, fmt.Errorf("%s names a file outside the folder: %s", f.at(manifestPath), rel)
-	}
-	info, err := storage.Stat(ctx, f.at(rel))
-	return new(sources.NewFile(info, rel)), err
-}
-
-func (v *verifier) checkRows(ctx context.Context, options VerifyOptions) error {
-	kinds := v.manifest.Settings.Write
-	return ordered.Each(ctx, len(v.manifest.Inputs)*len(kinds), options.Workers, func(ctx context.Context, i int) error {
-		in, kind := &v.manifest.Inputs[i/len(kinds)], kinds[i%len(kinds)]
-		file, err := v.output(ctx, in, kind)
-		if err != nil {
-			return err
-		}
-		want := map[sinks.Kind][2]int64{sinks.Kept: {in.Rows.Kept}, sinks.Dropped: {in.Rows.Dropped}}[kind]
-		column := in.URL
-		if kind == sinks.Annotated || kind == sinks.Verdicts {
-			column, want = v.manifest.Settings.ColumnPrefix+"keep", [2]int64{in.Rows.Kept + in.Rows.Dropped, in.Rows.Kept}
-		}
-		got, err := countRows(ctx, file, column, want[1] > 0)
-		if err == nil && got != want {
-			v.problem("%s has %d rows, %d of them marked as kept, where the manifest gives %d and %d", file.Rel, got[0], got[1], want[0], want[1])
-		}
-		return err
-	})
-}
-
-// countRows returns the rows, and those in which the column is true if marks is set.
-func countRows(ctx context.Context, file *sources.File, column string, marks bool) (counts [2]int64, err error) {
-	rows, err := sources.NewCursor(ctx, file, column)
-	if err == nil {
-		defer rows.Close()
-	}
-	for err == nil {
-		if err = rows.Next(); err == nil {
-			if counts[0]++; marks && isTrue(rows.Text(0)) {
-				counts[1]++
-			}
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		return counts, nil
-	}
-	return counts, fmt.Errorf("%s: %w", file.Rel, err)
-}
-
-func isTrue(text string) bool { return text == "1" || text == "true" }
-
-func (v *verifier) decideAgain(ctx context.Context, options VerifyOptions) error {
-	if options.Index == "" {
-		return nil
-	}
-	settings, kind := &v.manifest.Settings, sinks.Kept
-	if !slices.Contains(settings.Write, kind) {
-		if kind = sinks.Annotated; !slices.Contains(settings.Write, kind) {
-			return usagef("--index decides the kept rows again, and this run wrote neither kept nor annotated: leave --index out, or compare two runs with filter diff")
-		}
-	}
-	p, err := v.policy(ctx, options.Policy)
-	if err != nil {
-		return err
-	}
-	index, err := robotsindex.Open(ctx, options.Index)
-	if err != nil {
-		return err
-	}
-	defer index.Close()
-	if err := index.Fetch(); err != nil {
-		return err
-	}
-	v.OtherIndex = index.Info().Identity != settings.Index
-	decider := policy.NewDecider(p, index)
-	return ordered.Each(ctx, len(v.manifest.Inputs), options.Workers, func(ctx context.Context, i int) error {
-		return v.decideFile(ctx, decider, &v.manifest.Inputs[i], kind)
-	})
-}
-
-func (v *verifier) policy(ctx context.Context, name string) (*policy.Policy, error) {
-	if name == "" {
-		p, err := v.storedPolicy(ctx, v.manifest.Policy)
-		if err != nil {
-			return nil, fmt.Errorf("%w: name the policy's file with --policy", err)
-		}
-		return p, nil
-	}
-	p, err := LoadPolicy(ctx, name)
-	if err == nil && p.Hash() != v.manifest.Policy.SHA256 {
-		return nil, checkf("%s is not the policy of this run", name)
-	}
-	return p, err
-}
-
-func (v *verifier) decideFile(ctx context.Context, decider *policy.Decider, in *audit.Input, kind sinks.Kind) error {
-	file, err := v.output(ctx, in, kind)
-	if err != nil {
-		return err
-	}
-	request := sources.Request{Layout: v.manifest.Settings.Layout, Like: in}
-	if kind == sinks.Annotated {
-		request.Extra = []string{v.manifest.Settings.ColumnPrefix + "keep"}
-	}
-	corpus, err := sources.Open(ctx, file, request)
-	if err != nil {
-		return fmt.Errorf("%s: %w", file.Rel, err)
-	}
-	defer corpus.Close()
-	var decided, wrong int64
-	var example string
-	err = corpus.Scan(ctx, func(pages *sources.Pages) (bool, error) {
-		err := decider.DecideRows(ctx, &pages.Rows)
-		for row := 0; row < len(pages.URLs) && err == nil; row++ {
-			if kind == sinks.Annotated && pages.Extra[0] != nil && !isTrue(pages.Extra[0][row]) {
-				continue
-			}
-			if decided++; !pages.Rulings[pages.Index[row]].Keep {
-				wrong, example = wrong+1, cmp.Or(example, plain.Cut(pages.URLs[row], 200))
-			}
-		}
-		return true, err
-	})
-	if wrong > 0 {
-		v.problem("%s keeps %s that the policy would drop, such as %q", file.Rel, plain.Count(wrong, "row"), example)
-	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.Redecided += decided
-	return err
 }

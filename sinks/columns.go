@@ -50,6 +50,35 @@ func verdictFields(prefix string) []table.Field {
 	return fields
 }
 
+// Columns names the verdict columns, in their order.
+func (t *Target) Columns() (names []string) {
+	for _, field := range verdictFields(t.Prefix) {
+		names = append(names, field.Name)
+	}
+	return names
+}
+
+// SpellVerdicts calls visit with the verdict of each decided row as text, in the order of Target.Columns.
+// A null is empty. The slice is used again for the next row.
+func SpellVerdicts(rows *policy.Rows, visit func(row int, values []string) error) error {
+	var arena buffers.Arena
+	defer arena.Release()
+	columns := verdictValues(rows, &arena)
+	for i := range columns {
+		columns[i].MakeText()
+	}
+	values := make([]string, len(columns))
+	for row := range rows.Index {
+		for i := range columns {
+			values[i] = columns[i].Text[columns[i].At(row)]
+		}
+		if err := visit(row, values); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // verdictValues gives most columns as one value for each ruling, which is what makes writing them cheap.
 func verdictValues(rows *policy.Rows, arena *buffers.Arena) []table.Column {
 	columns := make([]table.Column, len(verdictColumns))

@@ -82,10 +82,13 @@ type file struct {
 	rows   int64
 }
 
+// An opener starts the file at a place below the run's folder.
+type opener func(rel string) (storage.Writer, error)
+
 // Files is the outputs of one input. None shows until Commit.
 type Files struct {
 	ctx      context.Context
-	target   *Target
+	open     opener
 	names    Names
 	files    []*file
 	copies   []Kind // those that the input's own format writes
@@ -96,7 +99,23 @@ type Files struct {
 
 // Create starts the outputs. The caller ends with Abort, which does nothing after Commit.
 func (t *Target) Create(ctx context.Context, names Names) (*Files, error) {
-	f := &Files{ctx: ctx, target: t, names: names}
+	return t.start(ctx, names, func(rel string) (storage.Writer, error) {
+		return storage.Create(ctx, storage.Join(t.Dir, rel), t.TempDir)
+	})
+}
+
+// Rehearse is Create for outputs that are only summed, and stored nowhere.
+func (t *Target) Rehearse(ctx context.Context, names Names) (*Files, error) {
+	return t.start(ctx, names, func(string) (storage.Writer, error) { return nowhere{io.Discard}, nil })
+}
+
+type nowhere struct{ io.Writer }
+
+func (nowhere) Commit() error { return nil }
+func (nowhere) Abort()        {}
+
+func (t *Target) start(ctx context.Context, names Names, open opener) (*Files, error) {
+	f := &Files{ctx: ctx, open: open, names: names}
 	for _, kind := range t.Kinds {
 		w, err := f.create(kind)
 		if err != nil {
@@ -116,7 +135,7 @@ func (t *Target) Create(ctx context.Context, names Names) (*Files, error) {
 }
 
 func (f *Files) create(kind Kind) (io.Writer, error) {
-	w, err := storage.Create(f.ctx, storage.Join(f.target.Dir, f.names.Path(kind)), f.target.TempDir)
+	w, err := f.open(f.names.Path(kind))
 	if err != nil {
 		return nil, err
 	}

@@ -35,33 +35,52 @@ func (a *app) reportCommand() *cobra.Command {
 	return c
 }
 
+const movedInputHelp = "where the corpus `input` is now, if it has moved; may be repeated"
+
 func (a *app) verifyCommand() *cobra.Command {
-	var options pipeline.VerifyOptions
+	options := pipeline.VerifyOptions{Inputs: new([]string)}
 	c := &cobra.Command{
-		Use: "verify OUT", Short: "Check a run's checksums and counts, and exit 3 if any is wrong",
-		Example: "  filter verify out\n  filter verify --index idx out", Args: cobra.ExactArgs(1),
+		Use:     "verify OUT",
+		Short:   "Check a run's files, counts and verdicts, and exit 3 if any is wrong",
+		Example: "  filter verify out\n  filter verify --index idx out\n  filter verify --index idx --input corpus out",
+		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			result, err := pipeline.Verify(ctx, args[0], options)
-			if result != nil && result.OtherIndex {
-				a.warn([]string{"This is not the index that the run used."})
+			if result != nil {
+				a.warn(result.Warnings)
 			}
 			return show(a, result, err, func(p *printer, v *pipeline.Verification) {
-				for _, problem := range v.Problems {
-					p.line("%s", problem)
-				}
-				if len(v.Problems) > 0 {
-					return
-				}
-				if p.line("The run is whole: the checksums and counts of %s are right.", plain.Count(v.Files, "file")); options.Index != "" {
-					p.line("The policy would drop none of the %s.", plain.Count(v.Redecided, "kept row"))
-				}
+				printVerification(p, v, options.Index != "")
 			})
 		}),
 	}
-	c.Flags().StringVar(&options.Index, "index", "", "decide the kept rows again with the index in this `folder`")
-	c.Flags().StringVar(&options.Policy, "policy", "", "the run's policy `file`, if it has overrides and OUT/.work is gone")
+	c.Flags().StringVar(&options.Index, "index", "", "decide the rows again with the index in this `folder`")
+	c.Flags().StringArrayVar(options.Inputs, "input", nil, movedInputHelp)
+	c.Flags().StringVar(&options.Policy, "policy", "",
+		"the run's policy `file`, if it has overrides and OUT/.work is gone")
 	addWorkersFlag(c, &options.Workers)
 	return c
+}
+
+func printVerification(p *printer, v *pipeline.Verification, withIndex bool) {
+	for _, problem := range v.Problems {
+		p.line("%s", problem)
+	}
+	if len(v.Problems) > 0 {
+		return
+	}
+
+	p.line("The run is whole: the checksums and counts of %s are right.", plain.Count(v.Files, "file"))
+	if !withIndex {
+		p.line("No row was decided again: give --index for that.")
+		return
+	}
+	if v.Compared > 0 {
+		p.line("Deciding %s of the inputs again gave the same result.", plain.Count(v.Compared, "row"))
+	}
+	p.line("The policy would drop none of the %s.", plain.Count(v.Redecided, "kept row"))
+	p.line("Kept rows that are unknown to this index: %s (%s).",
+		plain.Number(v.Unknown), plain.Share(v.Unknown, v.Redecided))
 }
 
 func (a *app) diffCommand() *cobra.Command {
@@ -74,8 +93,10 @@ func (a *app) diffCommand() *cobra.Command {
 			return show(a, difference, err, printDifference)
 		}),
 	}
-	c.Flags().StringVar(&options.Write, "out", "", "write the changed rows to this Parquet `file`")
-	c.Flags().StringArrayVar(&options.Inputs, "input", nil, "where the corpus `input` is now, if it has moved; may be repeated")
+	c.Flags().StringVar(&options.Write, "out", "",
+		"write the changed rows to this `file`: .parquet, .csv, .tsv or .jsonl, text also with .gz or .zst")
+	c.Flags().StringVar(&options.IDColumn, "id-column", "", "the corpus `column` that --out gives as id (default: id)")
+	c.Flags().StringArrayVar(&options.Inputs, "input", nil, movedInputHelp)
 	addWorkersFlag(c, &options.Workers)
 	return c
 }

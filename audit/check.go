@@ -1,0 +1,102 @@
+package audit
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/policy"
+)
+
+// maxGroupValues bounds the distinct values of a grouped column in a run.
+const maxGroupValues = 10000
+
+// CheckGroups fails if a grouped column has more values than a run may have.
+// Merging only adds values, so counts that fail go on failing whatever is merged into them.
+func (c *Counts) CheckGroups() error {
+	for _, name := range slices.Sorted(maps.Keys(c.Groups)) {
+		if len(c.Groups[name]) > maxGroupValues {
+			return fmt.Errorf("column %q has more than %s values, the limit of --group-by for a whole run: "+
+				"group by a column with fewer", name, plain.Number(maxGroupValues))
+		}
+	}
+	return nil
+}
+
+// CountVerdicts gives the tables that the verdict columns determine, from the number of rows with each ruling.
+func CountVerdicts(rows map[policy.Ruling]int64) *Counts {
+	c := &Counts{}
+	for ruling, n := range rows {
+		tally := Tally{Rows: n, Dropped: n}
+		if ruling.Keep {
+			tally = Tally{Rows: n, Kept: n}
+		}
+		c.addRuling(&ruling, &tally)
+	}
+	delete(c.Tables, byRefusing)
+	delete(c.Tables, byNotes)
+	return c
+}
+
+// Contradicted names the tables of c whose rows the summary gives otherwise. Bytes and tokens are not compared.
+func (s *Summary) Contradicted(c *Counts) (names []string) {
+	sameRows := func(a, b Tally) bool { return a.Rows == b.Rows && a.Kept == b.Kept && a.Dropped == b.Dropped }
+	for name, table := range c.Tables {
+		if !maps.EqualFunc(table, s.Tables[name], sameRows) {
+			names = append(names, "tables."+name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Unfounded names the fields that do not follow from c, which counts the whole run.
+// With nil, it names those that do not follow from the summary's own tables.
+func (s *Summary) Unfounded(c *Counts) (names []string) {
+	if c == nil {
+		c = &Counts{
+			Tables:   s.Tables,
+			Groups:   s.Groups,
+			Rejected: s.Rows.Rejected,
+			Assumed:  s.Rows.AssumedTime,
+			Expired:  s.Coverage.Expired,
+			Samples:  s.Samples,
+		}
+	}
+	want := Summarize(c, s.Provenance)
+	want.Coverage.LargestWithout = s.Coverage.LargestWithout
+	for name, agrees := range map[string]bool{
+		"rows":                  want.Rows == s.Rows,
+		"total":                 want.Total == s.Total,
+		"preference":            maps.Equal(want.Preference, s.Preference),
+		"reason":                maps.Equal(want.Reason, s.Reason),
+		"tables":                sameOnceStored(want.Tables, s.Tables),
+		"groups":                sameOnceStored(want.Groups, s.Groups),
+		"vendor_tokens":         maps.Equal(want.VendorTokens, s.VendorTokens),
+		"what_if":               reflect.DeepEqual(want.WhatIf, s.WhatIf),
+		"coverage":              reflect.DeepEqual(want.Coverage, s.Coverage),
+		"failed_opt_outs.kinds": maps.Equal(want.FailedOptOuts.Kinds, s.FailedOptOuts.Kinds),
+		"dropped_samples":       sameOnceStored(want.Samples, s.Samples),
+		"ai_act.first_month":    want.AIAct.FirstMonth == s.AIAct.FirstMonth,
+		"ai_act.last_month":     want.AIAct.LastMonth == s.AIAct.LastMonth,
+	} {
+		if !agrees {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// sameOnceStored compares a value with one that was read from JSON, which changes text that is not UTF-8.
+func sameOnceStored[T map[string]Table | []Sample](fresh, stored T) bool {
+	text, err := json.Marshal(fresh)
+	if err != nil {
+		return false
+	}
+	var again T
+	return json.Unmarshal(text, &again) == nil && reflect.DeepEqual(again, stored)
+}

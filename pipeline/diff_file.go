@@ -1,0 +1,180 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/weburl"
+	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+// maxWaitingBytes bounds the changed rows that a file holds before it waits for its turn to write them.
+const maxWaitingBytes = 1 << 20
+
+// A fileDiff compares the verdicts on one input, which it opens only if a row has changed.
+type fileDiff struct {
+	*differ
+	found *Difference
+	n     int
+	in    *audit.Input
+	input *sources.Cursor
+	hasID bool
+
+	turn         <-chan struct{} // closed once the files before this one are written
+	waiting      []changedRow
+	waitingBytes int
+}
+
+func (f *fileDiff) compare(ctx context.Context) error {
+	var verdicts [2]*sources.Cursor
+	for side, m := range f.manifests {
+		prefix := m.Settings.ColumnPrefix
+		columns := []string{prefix + "keep", prefix + "reason", prefix + "decided_by"}
+		rows, err := f.folders[side].readOutput(ctx, &m.Inputs[f.n], sinks.Verdicts, columns...)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		verdicts[side] = rows
+	}
+	defer func() {
+		if f.input != nil {
+			f.input.Close()
+		}
+	}()
+
+	for ; ; f.found.Rows++ {
+		errA := verdicts[0].Next()
+		errB := verdicts[1].Next()
+		if errA == io.EOF && errB == io.EOF && f.found.Rows == f.in.Rows.Kept+f.in.Rows.Dropped {
+			return nil
+		}
+		if err := cmp.Or(errA, errB); err != nil {
+			return fmt.Errorf("the verdicts on %s break off at row %d (%s): check both runs with filter verify",
+				f.in.Path, f.found.Rows, err.Error())
+		}
+		if isTrue(verdicts[0].Text(0)) == isTrue(verdicts[1].Text(0)) {
+			continue
+		}
+		if err := f.note(ctx, verdicts[0], verdicts[1]); err != nil {
+			return err
+		}
+	}
+}
+
+func (f *fileDiff) openInput(ctx context.Context) error {
+	file, err := f.inputs.find(ctx, f.in)
+	if err != nil {
+		return fmt.Errorf("reading the URLs of %s: %w; if the corpus has moved, give --input", f.in.Path, err)
+	}
+	id, err := file.Column(ctx, cmp.Or(f.IDColumn, "id"), f.in.URL)
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.in.Path, err)
+	}
+	if id == "" && f.IDColumn != "" {
+		return fmt.Errorf("%s has no column %q: check --id-column", f.in.Path, f.IDColumn)
+	}
+	f.hasID = id != ""
+	f.input, err = sources.NewCursor(ctx, file, f.in.URL, cmp.Or(id, f.in.URL))
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.in.Path, err)
+	}
+	return nil
+}
+
+// seekInput brings the input to the row that the verdicts are at.
+func (f *fileDiff) seekInput(ctx context.Context) error {
+	if f.input == nil {
+		if err := f.openInput(ctx); err != nil {
+			return err
+		}
+	}
+	for f.input.Row < f.found.Rows {
+		if err := f.input.Next(); err != nil {
+			return fmt.Errorf("%s breaks off before row %d (%s): it has changed since the run",
+				f.in.Path, f.found.Rows, err.Error())
+		}
+	}
+	return nil
+}
+
+// ground is a verdict's reason, with what decided it in brackets.
+func ground(verdict *sources.Cursor) string {
+	if verdict.Text(2) == "" {
+		return strings.Clone(verdict.Text(1))
+	}
+	return verdict.Text(1) + " (" + verdict.Text(2) + ")"
+}
+
+func domainOf(url string) string {
+	origin, _, ok := weburl.Split(url)
+	if !ok {
+		return "(invalid URL)"
+	}
+	domain, _ := weburl.Domains(weburl.Host(origin))
+	return strings.Clone(domain)
+}
+
+func (f *fileDiff) note(ctx context.Context, before, after *sources.Cursor) error {
+	if err := f.seekInput(ctx); err != nil {
+		return err
+	}
+	row := changedRow{
+		file:   f.in.Path,
+		row:    f.found.Rows,
+		change: "now_dropped",
+		before: ground(before),
+		after:  ground(after),
+	}
+	change := Change{NowDropped: 1}
+	if isTrue(after.Text(0)) {
+		change = Change{NowKept: 1}
+		row.change = "now_kept"
+	}
+
+	reason := row.before + " -> " + row.after
+	domain := domainOf(f.input.Text(0))
+	f.found.Change = f.found.plus(change)
+	f.found.Reasons[reason] = f.found.Reasons[reason].plus(change)
+	f.found.Domains[domain] = f.found.Domains[domain].plus(change)
+	if f.changes == nil {
+		return nil
+	}
+
+	row.url = spellURL(f.input.Text(0))
+	if f.hasID {
+		row.id = spellID(f.input.Text(1))
+	}
+	return f.hold(ctx, row)
+}
+
+func (f *fileDiff) hold(ctx context.Context, row changedRow) error {
+	f.waiting = append(f.waiting, row)
+	f.waitingBytes += row.size()
+	if f.waitingBytes < maxWaitingBytes {
+		return nil
+	}
+	select {
+	case <-f.turn:
+		return f.writeWaiting()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// writeWaiting may be called only once it is this file's turn.
+func (f *fileDiff) writeWaiting() error {
+	for i := range f.waiting {
+		if err := f.changes.write(&f.waiting[i]); err != nil {
+			return err
+		}
+	}
+	f.waiting = f.waiting[:0]
+	f.waitingBytes = 0
+	return nil
+}

@@ -1,0 +1,120 @@
+package pipeline
+
+// This file finds the parts of a finished run again: its manifest, its outputs and its inputs.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+func (f folder) manifest(ctx context.Context) (*Manifest, error) {
+	m, _, err := read[Manifest](ctx, f, manifestPath)
+	switch {
+	case errors.Is(err, errUnreadable):
+		return nil, checkf("%w", err)
+	case err == nil && m == nil:
+		return nil, checkf("%s is missing, so the run is not whole: "+
+			"run the job again, or filter report for a sharded one", f.at(manifestPath))
+	}
+	return m, err
+}
+
+// outputPath is the place of one output of an input, below the run's folder.
+func outputPath(in *audit.Input, kind sinks.Kind) string {
+	return sources.NewFile(storage.Info{}, in.Path).Path(kind)
+}
+
+// tableAt finds a file of rows below the folder.
+func (f folder) tableAt(ctx context.Context, rel string) (*sources.File, error) {
+	if !filepath.IsLocal(rel) {
+		return nil, fmt.Errorf("%s names a file outside the folder: %s", f.at(manifestPath), rel)
+	}
+	info, err := storage.Stat(ctx, f.at(rel))
+	return new(sources.NewFile(info, rel)), err
+}
+
+func (f folder) readTable(ctx context.Context, rel string, columns ...string) (*sources.Cursor, error) {
+	file, err := f.tableAt(ctx, rel)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := sources.NewCursor(ctx, file, columns...)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.at(rel), err)
+	}
+	return rows, nil
+}
+
+func (f folder) readOutput(
+	ctx context.Context, in *audit.Input, kind sinks.Kind, columns ...string,
+) (*sources.Cursor, error) {
+	return f.readTable(ctx, outputPath(in, kind), columns...)
+}
+
+// isTrue reads a boolean as any format's reader spells it.
+func isTrue(text string) bool { return text == "1" || text == "true" }
+
+// sameFile can compare fingerprints only if they are of one kind: a copy in S3 has another.
+func sameFile(a, b *audit.Input) bool {
+	kindA, _, _ := strings.Cut(a.Fingerprint, ":")
+	sameKind := strings.HasPrefix(b.Fingerprint, kindA)
+	return a.Path == b.Path && a.Size == b.Size && (a.Fingerprint == b.Fingerprint || !sameKind)
+}
+
+// An inputFinder has the files of a corpus that has moved, by their paths. It is nil for one that has not.
+type inputFinder map[string]*sources.File
+
+func newInputFinder(ctx context.Context, names []string) (inputFinder, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	files, err := sources.FindCorpus(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	moved := inputFinder{}
+	for i := range files {
+		moved[files[i].Rel] = &files[i]
+	}
+	return moved, nil
+}
+
+// place is where an input should be now.
+func (moved inputFinder) place(in *audit.Input) string {
+	if file := moved[in.Path]; file != nil {
+		return file.Name
+	}
+	return in.Source
+}
+
+// find fails unless the input is there, and as it was in the run.
+func (moved inputFinder) find(ctx context.Context, in *audit.Input) (*sources.File, error) {
+	file := moved[in.Path]
+	if moved == nil {
+		info, err := storage.Stat(ctx, in.Source)
+		if err != nil {
+			return nil, err
+		}
+		file = new(sources.NewFile(info, in.Path))
+	}
+	if file == nil {
+		return nil, errors.New("it is not among the files given")
+	}
+
+	fingerprint, err := file.Fingerprint(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !sameFile(in, &audit.Input{Path: in.Path, Size: file.Size, Fingerprint: fingerprint}) {
+		return nil, errors.New("it has changed since the run")
+	}
+	return file, nil
+}

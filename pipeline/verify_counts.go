@@ -1,0 +1,226 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+// checkSummary holds the summary against the manifest, and against itself.
+func (v *verifier) checkSummary(ctx context.Context) error {
+	s, _, err := read[audit.Summary](ctx, v.folder, summaryPath)
+	if errors.Is(err, errUnreadable) || err == nil && s == nil {
+		v.problem("%s is missing or cannot be read", summaryPath)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	v.summary = s
+
+	for what, agrees := range agreements(v.manifest, s) {
+		if !agrees {
+			v.problem("%s and %s disagree on the %s", manifestPath, summaryPath, what)
+		}
+	}
+	for _, name := range s.Unbalanced() {
+		v.problem("%s: the table %s does not add up", summaryPath, name)
+	}
+	for _, name := range s.Unfounded(nil) {
+		v.problem("%s: %s does not follow from its tables", summaryPath, name)
+	}
+	return nil
+}
+
+func agreements(m *Manifest, s *audit.Summary) map[string]bool {
+	var rows audit.Rows
+	for _, in := range m.Inputs {
+		rows.Read += in.Rows.Read
+		rows.Kept += in.Rows.Kept
+		rows.Dropped += in.Rows.Dropped
+		rows.Rejected += in.Rows.Rejected
+		rows.AssumedTime += in.Rows.AssumedTime
+	}
+	inReport := func(o audit.Output) bool { return path.Dir(o.Path) == reportDir }
+	data := slices.DeleteFunc(slices.Clone(m.Outputs), inReport)
+	p := &s.Provenance
+	policySum := storage.SumOf([]byte(m.Policy.Text)).SHA256
+	return map[string]bool{
+		"job":     m.Job == p.Job && m.Job == (&jobRecord{Settings: m.Settings, Inputs: m.Inputs}).id(),
+		"index":   m.Settings.Index == p.Index.Identity,
+		"policy":  reflect.DeepEqual(m.Policy, p.Policy) && m.Settings.Policy == policySum,
+		"rows":    m.Rows == s.Rows && rows == s.Rows && rows.Read == rows.Kept+rows.Dropped+rows.Rejected,
+		"inputs":  slices.Equal(m.Inputs, p.Inputs),
+		"outputs": slices.EqualFunc(data, p.Outputs, func(a, b audit.Output) bool { return reflect.DeepEqual(a, b) }),
+	}
+}
+
+// eachRow visits the rows of a file in the folder. If it cannot be read, that is noted as a problem.
+func (v *verifier) eachRow(ctx context.Context, rel string, columns []string, visit func(*sources.Cursor)) error {
+	rows, err := v.readTable(ctx, rel, columns...)
+	if err != nil {
+		return v.unreadable(ctx, rel, err)
+	}
+	defer rows.Close()
+	for {
+		err := rows.Next()
+		if err == io.EOF {
+			return nil
+		}
+		if err != nil {
+			return v.unreadable(ctx, rel, err)
+		}
+		visit(rows)
+	}
+}
+
+// checkRows counts the rows of every output, and holds the summary against the verdicts among them.
+func (v *verifier) checkRows(ctx context.Context) error {
+	inputs := v.manifest.Inputs
+	for _, kind := range v.target.Kinds {
+		var counts audit.Counts
+		err := ordered.Each(ctx, len(inputs), v.options.Workers, func(ctx context.Context, i int) error {
+			if hasVerdicts(kind) {
+				return v.countVerdicts(ctx, &inputs[i], kind, &counts)
+			}
+			return v.countRows(ctx, &inputs[i], kind)
+		})
+		if err != nil {
+			return err
+		}
+		for _, name := range v.summary.Contradicted(&counts) {
+			v.problem("%s: %s does not follow from the files in %s/", summaryPath, name, kind)
+		}
+	}
+	if !slices.ContainsFunc(v.target.Kinds, hasVerdicts) && v.options.Index == "" {
+		v.warn("The run wrote neither verdicts nor annotated, so the summary's tables were not held against any row.")
+	}
+	return nil
+}
+
+func hasVerdicts(kind sinks.Kind) bool { return kind == sinks.Verdicts || kind == sinks.Annotated }
+
+func (v *verifier) countRows(ctx context.Context, in *audit.Input, kind sinks.Kind) error {
+	rel := outputPath(in, kind)
+	var rows int64
+	err := v.eachRow(ctx, rel, []string{in.URL}, func(*sources.Cursor) { rows++ })
+	if err == nil && rows != rowsOf(in, kind) {
+		v.problem("%s has %d rows, where the manifest gives %d", rel, rows, rowsOf(in, kind))
+	}
+	return err
+}
+
+// countedColumns are the verdict columns that the summary has a table of, as countedRuling takes them.
+var countedColumns = [...]string{
+	"keep", "preference", "reason", "decided_by", "vendors", "basis", "certainty", "content_usage", "content_signal",
+}
+
+type countedValues [len(countedColumns)]string
+
+func countedRuling(values countedValues) policy.Ruling {
+	return policy.Ruling{
+		Keep:          isTrue(values[0]),
+		Preference:    values[1],
+		Reason:        values[2],
+		DecidedBy:     values[3],
+		Vendors:       values[4],
+		Basis:         values[5],
+		Certainty:     values[6],
+		ContentUsage:  values[7],
+		ContentSignal: values[8],
+	}
+}
+
+// A verdictCounter counts the rows that have each set of values.
+type verdictCounter map[countedValues]*int64
+
+func (c verdictCounter) add(row *sources.Cursor) {
+	var values countedValues
+	for i := range values {
+		values[i] = row.Text(i)
+	}
+	count := c[values]
+	if count == nil {
+		for i := range values {
+			values[i] = strings.Clone(values[i])
+		}
+		count = new(int64)
+		c[values] = count
+	}
+	*count++
+}
+
+func (c verdictCounter) counts() *audit.Counts {
+	rulings := map[policy.Ruling]int64{}
+	for values, count := range c {
+		rulings[countedRuling(values)] += *count
+	}
+	return audit.CountVerdicts(rulings)
+}
+
+func (v *verifier) countVerdicts(ctx context.Context, in *audit.Input, kind sinks.Kind, total *audit.Counts) error {
+	var columns []string
+	for _, name := range countedColumns {
+		columns = append(columns, v.target.Prefix+name)
+	}
+	if kind == sinks.Verdicts {
+		columns = append(columns, v.target.Prefix+"row")
+	}
+	rel := outputPath(in, kind)
+	counter := verdictCounter{}
+	inOrder := true
+	err := v.eachRow(ctx, rel, columns, func(row *sources.Cursor) {
+		counter.add(row)
+		if kind == sinks.Verdicts && row.Text(len(countedColumns)) != strconv.FormatInt(row.Row, 10) {
+			inOrder = false
+		}
+	})
+	if err != nil {
+		return err
+	}
+
+	counts := counter.counts()
+	if got := counts.Rows(); got.Kept != in.Rows.Kept || got.Dropped != in.Rows.Dropped {
+		v.problem("%s has %d rows, %d of them marked as kept, where the manifest gives %d and %d",
+			rel, got.Read, got.Kept, rowsOf(in, kind), in.Rows.Kept)
+	}
+	if !inOrder {
+		v.problem("%s: %srow does not count the rows from 0", rel, v.target.Prefix)
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	total.Merge(counts)
+	return nil
+}
+
+// checkDomains adds up the table of domains.
+func (v *verifier) checkDomains(ctx context.Context) error {
+	const rel = reportDir + "/" + audit.DomainsName
+	if v.listed[rel] == nil {
+		v.problem("%s leaves out %s, which this job writes", manifestPath, rel)
+		return nil
+	}
+	var sums [3]int64
+	err := v.eachRow(ctx, rel, []string{"rows", "kept", "dropped"}, func(row *sources.Cursor) {
+		for i := range sums {
+			n, _ := strconv.ParseInt(row.Text(i), 10, 64) // what is no number counts nothing
+			sums[i] += n
+		}
+	})
+	if total := v.summary.Total; err == nil && sums != [3]int64{total.Rows, total.Kept, total.Dropped} {
+		v.problem("%s does not add up to the total of %s", rel, summaryPath)
+	}
+	return err
+}

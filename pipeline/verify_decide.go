@@ -1,0 +1,266 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+// A retrial decides a run's rows again, as far as the index and the inputs at hand allow.
+type retrial struct {
+	*verifier
+	policy  *policy.Policy
+	decider *policy.Decider
+	inputs  inputFinder
+
+	// These are guarded by the verifier's mu.
+	counts    audit.Counts // of the inputs that were replayed
+	recounted int          // inputs whose counts are all in counts
+	absent    []string     // inputs that were wanted and not at hand, each with the cause
+	undecided int          // inputs of which no row could be decided
+}
+
+func (v *verifier) decideAgain(ctx context.Context) error {
+	if v.options.Index == "" {
+		return nil
+	}
+	p, err := v.loadPolicy(ctx)
+	if err != nil {
+		return err
+	}
+	inputs, err := newInputFinder(ctx, *v.options.Inputs)
+	if err != nil {
+		return err
+	}
+	index, err := robotsindex.Open(ctx, v.options.Index)
+	if err != nil {
+		return err
+	}
+	defer index.Close()
+	if err := index.Fetch(); err != nil {
+		return err
+	}
+	v.OtherIndex = index.Info().Identity != v.manifest.Settings.Index
+
+	r := &retrial{verifier: v, policy: p, decider: policy.NewDecider(p, index), inputs: inputs}
+	err = ordered.Each(ctx, len(v.manifest.Inputs), v.options.Workers, func(ctx context.Context, i int) error {
+		return r.decideInput(ctx, &v.manifest.Inputs[i])
+	})
+	if err != nil {
+		return err
+	}
+	return r.conclude()
+}
+
+func (v *verifier) loadPolicy(ctx context.Context) (*policy.Policy, error) {
+	name := v.options.Policy
+	if name == "" {
+		p, err := v.storedPolicy(ctx, v.manifest.Policy)
+		if err != nil {
+			return nil, fmt.Errorf("%w: name the policy's file with --policy", err)
+		}
+		return p, nil
+	}
+	p, err := LoadPolicy(ctx, name)
+	if err == nil && p.Hash() != v.manifest.Policy.SHA256 {
+		return nil, checkf("%s is not the policy of this run", name)
+	}
+	return p, err
+}
+
+// decideInput takes the most thorough way that is open.
+func (r *retrial) decideInput(ctx context.Context, in *audit.Input) error {
+	hasRows := r.wrote(sinks.Kept) || r.wrote(sinks.Annotated)
+	var file *sources.File
+	if !r.OtherIndex || !hasRows {
+		file = r.findInput(ctx, in)
+	}
+	switch {
+	case file != nil && !r.OtherIndex:
+		return r.replay(ctx, in, file)
+	case r.wrote(sinks.Kept):
+		return r.decideOutput(ctx, in, sinks.Kept)
+	case r.wrote(sinks.Annotated):
+		return r.decideOutput(ctx, in, sinks.Annotated)
+	case file != nil && r.wrote(sinks.Verdicts):
+		return r.decideKept(ctx, in, file, sinks.Verdicts)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.undecided++
+	return nil
+}
+
+// findInput returns nil for an input that is not at hand, and notes why.
+func (r *retrial) findInput(ctx context.Context, in *audit.Input) *sources.File {
+	file, err := r.inputs.find(ctx, in)
+	if err != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.absent = append(r.absent, fmt.Sprintf("%s (%v)", in.Path, err))
+	}
+	return file
+}
+
+func (r *retrial) decideOutput(ctx context.Context, in *audit.Input, kind sinks.Kind) error {
+	file, err := r.tableAt(ctx, outputPath(in, kind))
+	if err != nil {
+		return err
+	}
+	return r.decideKept(ctx, in, file, kind)
+}
+
+// keptRows counts the rows that a run kept, by what they come to now.
+type keptRows struct {
+	decided, unknown, dropped int64
+	example                   string // of the dropped
+}
+
+func (k *keptRows) add(pages *sources.Pages, row int) {
+	ruling := &pages.Rulings[pages.Index[row]]
+	k.decided++
+	if ruling.Preference == "unknown" {
+		k.unknown++
+	}
+	if !ruling.Keep {
+		k.dropped++
+		k.example = cmp.Or(k.example, plain.Cut(pages.URLs[row], 200))
+	}
+}
+
+func (r *retrial) addKept(kept *keptRows) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.Redecided += kept.decided
+	r.Unknown += kept.unknown
+}
+
+// decideKept decides the rows of file that the output of this kind gives as kept.
+func (r *retrial) decideKept(ctx context.Context, in *audit.Input, file *sources.File, kind sinks.Kind) error {
+	wasKept := func() (bool, error) { return true, nil }
+	if hasVerdicts(kind) {
+		marks, err := r.readOutput(ctx, in, kind, r.target.Prefix+"keep")
+		if err != nil {
+			return err
+		}
+		defer marks.Close()
+		wasKept = func() (bool, error) {
+			if err := marks.Next(); err != nil {
+				return false, fmt.Errorf("its verdicts break off after row %d: %s", marks.Row, err.Error())
+			}
+			return isTrue(marks.Text(0)), nil
+		}
+	}
+	if rowsOf(in, kind) == 0 {
+		return nil
+	}
+
+	kept, err := r.scanKept(ctx, in, file, wasKept)
+	if err != nil {
+		return fmt.Errorf("%s: %w", file.Rel, err)
+	}
+	if kept.dropped > 0 {
+		r.problem("%s keeps %s that the policy would drop, such as %q",
+			outputPath(in, kind), plain.Count(kept.dropped, "row"), kept.example)
+	}
+	r.addKept(kept)
+	return nil
+}
+
+// scanKept calls wasKept once for each row, in order.
+func (r *retrial) scanKept(
+	ctx context.Context, in *audit.Input, file *sources.File, wasKept func() (bool, error),
+) (*keptRows, error) {
+	corpus, err := sources.Open(ctx, file, sources.Request{Layout: r.manifest.Settings.Layout, Like: in})
+	if err != nil {
+		return nil, err
+	}
+	defer corpus.Close()
+
+	kept := &keptRows{}
+	return kept, corpus.Scan(ctx, func(pages *sources.Pages) (bool, error) {
+		if err := decidePages(ctx, r.decider, pages); err != nil {
+			return false, err
+		}
+		for row := range pages.URLs {
+			was, err := wasKept()
+			if err != nil {
+				return false, err
+			}
+			if was {
+				kept.add(pages, row)
+			}
+		}
+		return true, nil
+	})
+}
+
+// conclude checks the summary if every input was counted again, and says what was left unchecked.
+func (r *retrial) conclude() error {
+	inputs := len(r.manifest.Inputs)
+	slices.Sort(r.absent)
+	if r.undecided > 0 && r.undecided == inputs {
+		return r.nothingDecided()
+	}
+	if r.recounted == inputs {
+		for _, name := range r.summary.Unfounded(&r.counts) {
+			r.problem("%s: %s does not follow from the inputs", summaryPath, name)
+		}
+	} else if !r.OtherIndex {
+		r.warn("The summary's bytes, tokens, months and groups were not counted again: " +
+			"that takes every input, and with --time-from-crawl each at its first place.")
+	}
+
+	if r.OtherIndex {
+		r.warn("This is not the index that the run used. Only kept rows were decided again, and no verdict compared.")
+	}
+	if len(r.absent) > 0 {
+		r.warn("The outputs of %d of %s were not compared with the corpus: %s. If it has moved, give --input.",
+			len(r.absent), plain.Count(inputs, "input"), plain.List(r.absent, 5))
+	}
+	if r.undecided > 0 {
+		r.warn("No row of %s was decided again.", plain.Count(r.undecided, "input"))
+	}
+	r.warnOfRelease()
+	if 2*r.Unknown > r.Redecided {
+		r.warn("Most kept rows are unknown to this index (%s), so it says little about them.",
+			plain.Share(r.Unknown, r.Redecided))
+	}
+	return nil
+}
+
+func (r *retrial) nothingDecided() error {
+	if len(r.absent) > 0 {
+		return usagef("this run wrote neither kept nor annotated, so --index needs its inputs: %s. "+
+			"Say where they are with --input, or leave --index out", plain.List(r.absent, 5))
+	}
+	return usagef("this run did not write which rows it kept: give the index that it used, or leave --index out")
+}
+
+func (r *retrial) warnOfRelease() {
+	switch rules := r.manifest.Settings.Rules; {
+	case rules < rulesVersion:
+		r.warn("The run was made under version %d of the rules, and this release has version %d. "+
+			"A difference may be a correction: run the job again to get today's verdicts.", rules, rulesVersion)
+	case rules > rulesVersion:
+		r.warn("The run was made under version %d of the rules, and this release has version %d: "+
+			"verify it with a newer release.", rules, rulesVersion)
+	}
+	if r.Compared > 0 && !r.sameRelease() {
+		r.warn("Another release wrote the run, so its files were compared by their URLs and verdicts, not byte for byte.")
+	}
+}
+
+// sameRelease reports whether doing the job again must give the same bytes.
+func (r *retrial) sameRelease() bool {
+	return r.manifest.Settings.Rules == rulesVersion && r.manifest.Tool == "robotsieve "+Version()
+}

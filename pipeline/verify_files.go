@@ -1,0 +1,125 @@
+package pipeline
+
+import (
+	"context"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/sinks"
+)
+
+// checkFiles holds what is in the folder against the manifest, and the manifest against what its job writes.
+func (v *verifier) checkFiles(ctx context.Context) error {
+	entries, err := storage.List(ctx, string(v.folder))
+	if err != nil {
+		return err
+	}
+	present := map[string]bool{}
+	for _, entry := range entries {
+		present[entry.Rel] = true
+	}
+	v.checkUnlisted(entries, present)
+	v.checkListed()
+
+	return ordered.Each(ctx, len(v.manifest.Outputs), 2*v.options.Workers, func(ctx context.Context, i int) error {
+		output := &v.manifest.Outputs[i]
+		if !present[output.Path] {
+			v.problem("%s is missing", output.Path)
+			return nil
+		}
+		sum, err := storage.Copy(ctx, io.Discard, v.at(output.Path))
+		if err == nil && sum != output.Sum {
+			v.problem("%s has changed", output.Path)
+		}
+		return err
+	})
+}
+
+var (
+	// stateFile matches what statePath gives for any input, such as one that failed and was then mended.
+	stateFile = regexp.MustCompile(`^(\.work/files/[0-9a-f]{32})\.(failed|origins)$`)
+	// scratchFile matches a file in a folder that folder.scratch named.
+	scratchFile = regexp.MustCompile(`^\.work/tmp/[A-Z2-7]{26}/`)
+)
+
+func (v *verifier) checkUnlisted(entries []storage.Entry, present map[string]bool) {
+	own := map[string]bool{manifestPath: true, jobPath: true, overridesPath: true, shardsPath: true}
+	for i := range v.manifest.Inputs {
+		own[statePath(&v.manifest.Inputs[i], ".json")] = true
+		own[statePath(&v.manifest.Inputs[i], ".origins")] = true
+	}
+
+	var unfinished []string
+	for _, entry := range entries {
+		rel := entry.Rel
+		state := stateFile.FindStringSubmatch(rel)
+		temporary := strings.HasPrefix(rel, workDir+"/") && storage.IsTemporary(rel)
+		switch {
+		case own[rel] || v.listed[rel] != nil:
+		case state != nil && present[state[1]+".failed"]:
+		case temporary && entry.Size == 0:
+		case temporary || scratchFile.MatchString(rel):
+			unfinished = append(unfinished, rel)
+		default:
+			v.problem("%s is unlisted", rel)
+		}
+	}
+	if len(unfinished) > 0 {
+		v.warn("An interrupted attempt left files that were not checked, and may hold dropped rows. "+
+			"Remove them before you hand the folder over: %s.", plain.List(unfinished, 5))
+	}
+}
+
+// checkListed makes sure that listing a file is not enough to make it the run's, nor leaving one out to lose it.
+func (v *verifier) checkListed() {
+	written := map[string]bool{}
+	for _, name := range audit.ReportNames() {
+		written[reportDir+"/"+name] = true
+	}
+	for i := range v.manifest.Inputs {
+		in := &v.manifest.Inputs[i]
+		kinds := slices.Clone(v.target.Kinds)
+		if in.Rows.Rejected > 0 {
+			kinds = append(kinds, sinks.Rejected)
+		}
+		for _, kind := range kinds {
+			written[outputPath(in, kind)] = true
+			v.checkListing(in, kind)
+		}
+	}
+	for rel := range v.listed {
+		if !written[rel] {
+			v.problem("%s lists %s, which this job does not write", manifestPath, rel)
+		}
+	}
+}
+
+func (v *verifier) checkListing(in *audit.Input, kind sinks.Kind) {
+	rel := outputPath(in, kind)
+	switch output := v.listed[rel]; {
+	case output == nil:
+		v.problem("%s leaves out %s, which this job writes", manifestPath, rel)
+	case output.Rows == nil || *output.Rows != rowsOf(in, kind):
+		v.problem("%s and its input disagree on the rows in %s", rel, manifestPath)
+	}
+}
+
+// rowsOf is how many rows an output of the input should have.
+func rowsOf(in *audit.Input, kind sinks.Kind) int64 {
+	switch kind {
+	case sinks.Kept:
+		return in.Rows.Kept
+	case sinks.Dropped:
+		return in.Rows.Dropped
+	case sinks.Rejected:
+		return in.Rows.Rejected
+	default:
+		return in.Rows.Kept + in.Rows.Dropped
+	}
+}

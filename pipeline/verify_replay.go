@@ -1,0 +1,241 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+// A replay does the job again for one input, and holds the result against what the run wrote.
+type replay struct {
+	*retrial
+	in        *audit.Input
+	corpus    *sources.Corpus
+	rehearsal *sinks.Files
+	witnesses []*witness
+	pages     sources.Pages
+	counts    audit.Counts
+	kept      keptRows
+}
+
+func (r *retrial) replay(ctx context.Context, in *audit.Input, file *sources.File) error {
+	request := sources.Request{Layout: r.manifest.Settings.Layout, NeedsTime: r.policy.NeedsTime()}
+	if request.TimeFromCrawl && storage.Absolute(file.Name) != in.Source {
+		request.Like = in // the crawl may have been named by the path that the file had
+	}
+	corpus, err := sources.Open(ctx, file, request)
+	if err != nil {
+		return fmt.Errorf("%s: %w", in.Path, err)
+	}
+	defer corpus.Close()
+
+	p := &replay{retrial: r, in: in, corpus: corpus}
+	for _, kind := range r.target.Kinds {
+		w, err := r.newWitness(ctx, in, kind)
+		if err != nil {
+			return r.unreadable(ctx, outputPath(in, kind), err)
+		}
+		defer w.rows.Close()
+		p.witnesses = append(p.witnesses, w)
+	}
+	outputs, err := p.rehearse(ctx, file)
+	if err != nil {
+		return fmt.Errorf("%s: %w", in.Path, err)
+	}
+	if err := p.judge(ctx, outputs); err != nil {
+		return err
+	}
+
+	r.addKept(&p.kept)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.Compared += p.counts.Rows().Read - p.counts.Rejected
+	r.counts.Merge(&p.counts)
+	if request.Like == nil {
+		r.recounted++
+	}
+	return nil
+}
+
+// rehearse takes every batch through, and returns the sums of the files that a run would write.
+func (p *replay) rehearse(ctx context.Context, file *sources.File) (_ []audit.Output, err error) {
+	target := p.target
+	if !p.sameRelease() {
+		target.Kinds = nil
+	}
+	p.rehearsal, err = target.Rehearse(ctx, file.Names)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.corpus.Start(p.rehearsal.Outputs(), p.rehearsal.Reject); err != nil {
+		return nil, err
+	}
+	for {
+		batch, err := p.corpus.Next()
+		if err == io.EOF {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		if err := p.take(ctx, batch); err != nil {
+			return nil, err
+		}
+	}
+	p.counts.Rejected = p.rehearsal.RejectedLines()
+	if err := p.corpus.Finish(); err != nil {
+		return nil, err
+	}
+	return p.rehearsal.Commit()
+}
+
+func (p *replay) take(ctx context.Context, batch table.Batch) error {
+	defer batch.Release()
+	pages := &p.pages
+	if err := batch.Load(ctx); err != nil {
+		return err
+	}
+	if err := p.corpus.Decode(batch, pages); err != nil {
+		return err
+	}
+	if err := decidePages(ctx, p.decider, pages); err != nil {
+		return err
+	}
+	p.counts.Merge(pages.Count())
+	if err := sinks.SpellVerdicts(&pages.Rows, p.compareRow); err != nil {
+		return err
+	}
+	write, err := p.rehearsal.Prepare(batch, &pages.Rows)
+	if err != nil {
+		return err
+	}
+	return write()
+}
+
+func (p *replay) compareRow(row int, verdict []string) error {
+	keep := p.pages.Rulings[p.pages.Index[row]].Keep
+	if keep {
+		p.kept.add(&p.pages, row)
+	}
+	for _, w := range p.witnesses {
+		if w.kind == sinks.Kept && !keep || w.kind == sinks.Dropped && keep {
+			continue
+		}
+		w.expect(p.pages.URLs[row], verdict)
+	}
+	return nil
+}
+
+// judge notes the problems, once every row was taken. Where rows differ, that says more than the bytes do.
+func (p *replay) judge(ctx context.Context, outputs []audit.Output) error {
+	differing := map[string]bool{}
+	for _, w := range p.witnesses {
+		w.expectEnd()
+		if w.err != io.EOF {
+			if err := p.unreadable(ctx, w.rel, w.err); err != nil {
+				return err
+			}
+		}
+		if w.differing > 0 {
+			differing[w.rel] = true
+			p.problem("%s differs in %s from what deciding again gives: %s",
+				w.rel, plain.Count(w.differing, "row"), w.first)
+		}
+	}
+	for _, output := range outputs {
+		if listed := p.listed[output.Path]; !differing[output.Path] && (listed == nil || listed.Sum != output.Sum) {
+			p.problem("%s is not the file that this job writes from %s", output.Path, p.in.Path)
+		}
+	}
+	if got, want := p.counts.Rows(), p.in.Rows; got != want {
+		p.problem("%s now comes to %s, where the manifest gives %s", p.in.Path, spellRows(got), spellRows(want))
+	}
+	return nil
+}
+
+func spellRows(rows audit.Rows) string {
+	return fmt.Sprintf("%d kept, %d dropped, %d rejected and %d with an assumed time",
+		rows.Kept, rows.Dropped, rows.Rejected, rows.AssumedTime)
+}
+
+// A witness is an output that is read beside its input, and compared with what each row should be.
+type witness struct {
+	kind    sinks.Kind
+	rel     string
+	columns []string // the verdict's if it has them, and then the URL's if it has that
+	rows    *sources.Cursor
+	err     error // that ended the reading
+
+	differing int64
+	first     string // what the first difference is
+}
+
+func (r *retrial) newWitness(ctx context.Context, in *audit.Input, kind sinks.Kind) (_ *witness, err error) {
+	w := &witness{kind: kind, rel: outputPath(in, kind)}
+	if hasVerdicts(kind) {
+		w.columns = r.target.Columns()
+	}
+	if kind != sinks.Verdicts {
+		w.columns = append(w.columns, in.URL)
+	}
+	w.rows, err = r.readTable(ctx, w.rel, w.columns...)
+	return w, err
+}
+
+func (w *witness) next() bool {
+	if w.err == nil {
+		w.err = w.rows.Next()
+	}
+	return w.err == nil
+}
+
+func (w *witness) differ(format string, args ...any) {
+	w.differing++
+	if w.first == "" {
+		w.first = fmt.Sprintf(format, args...)
+	}
+}
+
+func (w *witness) expect(url string, verdict []string) {
+	if !w.next() {
+		w.differ("it ends before %q", plain.Cut(url, 200))
+		return
+	}
+	if !hasVerdicts(w.kind) {
+		verdict = nil
+	}
+	for i, column := range w.columns {
+		got := w.rows.Text(i)
+		want := url
+		if i < len(verdict) {
+			want = verdict[i]
+		}
+		if got == want || i < len(verdict) && w.sameValue(i, got, want) {
+			continue
+		}
+		w.differ("row %d has %s %q, not %q", w.rows.Row, column, plain.Cut(got, 200), plain.Cut(want, 200))
+		return
+	}
+}
+
+// sameValue allows for the ways in which the formats spell a verdict's column: a boolean
+// as a number, a guard against formulas in CSV, and in JSON a mark for each byte that is not UTF-8.
+func (w *witness) sameValue(column int, got, want string) bool {
+	if column == 0 {
+		return got == "1" && want == "true" || got == "0" && want == "false"
+	}
+	return w.kind == sinks.Annotated && (got == "'"+want || got == string([]rune(want)))
+}
+
+func (w *witness) expectEnd() {
+	for w.next() {
+		w.differ("row %d is one too many", w.rows.Row)
+	}
+}
