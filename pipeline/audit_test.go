@@ -69,14 +69,3 @@ func TestReportNeedsNeitherCorpusNorPolicy(t *testing.T) {
 	Equal(t, "files", Sums(ctx, job.Out), want)
 	Must(Verify(ctx, job.Out, VerifyOptions{Index: job.Index}))
 }
-
-// The fixture is the example job as the first release wrote it. Never write it again.
-func TestRunFormat1StillOpens(t *testing.T) {
-	ctx, job := t.Context(), example(t)
-	Check(t, os.CopyFS(job.Out, os.DirFS(Repo("testdata/formats/run-1"))))
-	Equal(t, "decided again", Must(Verify(ctx, job.Out, VerifyOptions{Index: job.Index})).Redecided, 9)
-	Equal(t, "domains", Must(Report(ctx, job.Out, ReportOptions{})).Domains.Count, 8)
-	job.Write = nil
-	Equal(t, "resumed", Must(Run(ctx, job)).Resumed, 2)
-	Equal(t, "versions; a new one needs a fixture of its own", [2]int{folderFormat, rulesVersion}, [2]int{1, 1})
-}

@@ -1,0 +1,60 @@
+package pipeline
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/robotsieve/robotsieve/internal/storage"
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+)
+
+// The fixtures are what the first release wrote. If this fails, restore them: never change the sums.
+func TestFixturesAreFrozen(t *testing.T) {
+	for name, want := range map[string]string{
+		"index-1": "2f669e59302dbd29bf786ae3acda2981cff477dfb0883d4f5b938324b722897d",
+		"run-1":   "07c58d7aaea70d0770a2bfe4aa5b972d7c4cb3f38f270f471286818d5402b08e",
+	} {
+		var sums []byte
+		for _, entry := range Must(storage.List(t.Context(), Repo("testdata/formats/"+name))) {
+			sums = fmt.Appendf(sums, "%s  %s\n", storage.SumOf([]byte(Read(entry.Name))).SHA256, entry.Rel)
+		}
+		Equal(t, name, storage.SumOf(sums).SHA256, want)
+	}
+	Equal(t, "the folder's format; a new one needs a fixture of its own", folderFormat, 1)
+}
+
+func copyOfFixture(t *testing.T, name string) string {
+	t.Helper()
+	dir := t.TempDir()
+	Check(t, os.CopyFS(dir, os.DirFS(Repo("testdata/formats/"+name))))
+	return dir
+}
+
+// The fixture is the example job.
+func TestRunFormat1StillOpens(t *testing.T) {
+	ctx := t.Context()
+	out := copyOfFixture(t, "run-1")
+	job := example(t)
+	Equal(t, "files", Must(Verify(ctx, out, VerifyOptions{})).Files, 8)
+
+	// index-1 is of other sites.
+	found := Must(Verify(ctx, out, VerifyOptions{Index: copyOfFixture(t, "index-1")}))
+	Equal(t, "kept rows, and unknown ones", [2]int64{found.Redecided, found.Unknown}, [2]int64{9, 9})
+	options := VerifyOptions{Index: job.Index, Inputs: &job.Inputs}
+	found = Must(Verify(ctx, out, options))
+	Equal(t, "kept rows", found.Redecided, 9)
+	Says(t, strings.Join(found.Warnings, "\n"), "version 1 of the rules")
+
+	Must(Run(ctx, job))
+	same := Must(Diff(ctx, out, job.Out, DiffOptions{}))
+	Equal(t, "against the same job", [3]int64{same.Rows, same.NowDropped, same.NowKept}, [3]int64{14, 0, 0})
+	job.Out = t.TempDir()
+	job.Policy = "cautious"
+	Must(Run(ctx, job))
+	Equal(t, "against another policy", Must(Diff(ctx, out, job.Out, DiffOptions{})).Change, Change{NowDropped: 3})
+
+	Equal(t, "domains", Must(Report(ctx, out, ReportOptions{})).Domains.Count, 8)
+	Must(Verify(ctx, out, options))
+}
