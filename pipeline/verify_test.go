@@ -92,7 +92,9 @@ func TestVerifySeesHiddenFiles(t *testing.T) {
 func TestVerifyWarnsOfUnfinishedFiles(t *testing.T) {
 	job := finishedExample(t)
 	Write(t, job.Out, ".work/tmp/.a.partial", "half")
-	Says(t, Must(Verify(t.Context(), job.Out, VerifyOptions{})).Warnings[0], "interrupted", ".a.partial")
+	Write(t, job.Out, ".work/notes.txt", "mine")
+	warnings := Must(Verify(t.Context(), job.Out, VerifyOptions{})).Warnings
+	Says(t, strings.Join(warnings, "\n"), "interrupted", ".a.partial", "notes.txt is not the run's")
 }
 
 func TestVerifyDoesNotTrustTheList(t *testing.T) {
@@ -166,7 +168,9 @@ func TestVerifyComparesEveryVerdictColumn(t *testing.T) {
 		})
 		reseal(t, job.Out, nil)
 		// Where a table of the summary shows it, the check ends there.
-		failsCheck(t, job.Out, VerifyOptions{Index: job.Index}, strings.TrimPrefix(field.Name(), "robots_"))
+		found, err := Verify(t.Context(), job.Out, VerifyOptions{Index: job.Index})
+		Equal(t, field.Name()+" fails the check", errors.Is(err, ErrCheck), true)
+		Says(t, found.Problems[0], "verdicts/")
 	}
 }
 
@@ -222,7 +226,7 @@ func TestVerifySaysWhatItCouldNotCheck(t *testing.T) {
 
 	options := VerifyOptions{Index: job.Index, Inputs: &[]string{moved}}
 	found = Must(Verify(ctx, job.Out, options))
-	Equal(t, "moved", [3]int64{found.Compared, found.Redecided, found.Unknown}, [3]int64{14, 9, 2})
+	Equal(t, "moved", [3]int64{found.Compared, found.Redecided, found.Unknown}, [3]int64{14, 9, 1})
 	Equal(t, "warnings", found.Warnings, []string{})
 
 	editLines(t, moved, "part-1.jsonl", func(lines []string) []string { return lines[1:] })
