@@ -2,21 +2,18 @@ package arrowipc
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
-	"github.com/apache/arrow/go/v17/arrow/ipc"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
-	"github.com/robotsieve/robotsieve/internal/table"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
 )
 
-func sample(t *testing.T, isFile bool, options ...ipc.Option) []byte {
+func sample(t *testing.T, isFile bool, codec codec) []byte {
 	t.Helper()
 	schema := arrow.NewSchema([]arrow.Field{
 		{Name: "url", Type: &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int16, ValueType: arrow.BinaryTypes.String}, Nullable: true},
@@ -28,9 +25,17 @@ func sample(t *testing.T, isFile bool, options ...ipc.Option) []byte {
 		{"url":"secret","text":"the second row, a secret","meta":{"at":2000000,"tags":["secret"]}},
 		{"url":null,"text":"short","meta":null}, {"url":"b","text":"the fourth row, which is kept","meta":{"at":4000000,"tags":["y","z"]}}]`))
 	Check(t, err)
+	return encode(t, isFile, codec, record, record)
+}
+
+func encode(t *testing.T, isFile bool, codec codec, records ...arrow.Record) []byte {
+	t.Helper()
 	var data bytes.Buffer
-	out := Must(newOutput(table.Output{W: &data, Added: []table.Field{}}, schema, isFile, options))
-	Check(t, errors.Join(out.write(record), out.write(record), out.finish()))
+	w := Must(newWriter(&data, records[0].Schema(), isFile))
+	for _, record := range records {
+		Check(t, w.write(contents{int(record.NumRows()), columnsOf(record), codec}))
+	}
+	Check(t, w.finish())
 	return data.Bytes()
 }
 
@@ -45,20 +50,20 @@ func copyOf(t *testing.T, data []byte) (*Copied, error) {
 
 func TestBothForms(t *testing.T) {
 	for _, isFile := range []bool{false, true} {
-		c := Must(copyOf(t, sample(t, isFile)))
+		c := Must(copyOf(t, sample(t, isFile, uncompressed)))
 		Equal(t, "values", c.Values[1:3], [][]string{{"secret", "1970-01-01T00:00:02Z", "the second row, a secret"}, {"<null>", "<null>", "short"}})
 		Equal(t, "kept", Must(copyOf(t, c.Kept.Bytes())).Values, slices.Concat(c.Values[2:5], c.Values[6:]))
 		Equal(t, "annotated", Must(copyOf(t, c.Annotated.Bytes())).Values, c.Values)
 		Equal(t, "the form", strings.HasPrefix(c.Kept.String(), fileMagic), isFile)
 		Equal(t, "a dropped row stays", strings.Contains(c.Kept.String(), "secret"), false)
-		Says(t, Must(copyOf(t, sample(t, isFile, ipc.WithZstd()))).Kept.String(), "\x28\xb5\x2f\xfd")
+		Says(t, Must(copyOf(t, sample(t, isFile, zstdCodec))).Kept.String(), "\x28\xb5\x2f\xfd")
 	}
 }
 
 // The library takes a stream that is cut between two batches for a whole one.
 func TestCutFileFails(t *testing.T) {
 	for _, isFile := range []bool{false, true} {
-		data := sample(t, isFile)
+		data := sample(t, isFile, uncompressed)
 		for size := 0; size < len(data); size += 8 {
 			_, err := copyOf(t, data[:size])
 			Fails(t, err)

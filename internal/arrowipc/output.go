@@ -2,7 +2,7 @@ package arrowipc
 
 import (
 	"bufio"
-	"errors"
+	"fmt"
 	"io"
 	"os"
 
@@ -13,74 +13,60 @@ import (
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
-type recordWriter interface {
-	Write(arrow.Record) error
-	Close() error
-}
-
 type output struct {
-	schema           *arrow.Schema
-	sink             sink
-	writer           recordWriter
-	isFile, selected bool
+	schema   *arrow.Schema
+	writer   *writer
+	selected bool
 
-	// The file form has one dictionary for all batches, written first. So
-	// batches wait in a spool until it is known which entries they use.
+	// Batches share their dictionaries, which are written first. So batches
+	// wait in a spool until it is known which entries they use.
 	usage       usage
 	spool       *os.File
-	spoolWriter *ipc.Writer
+	spoolWriter *writer
+	codecs      []codec // of each batch in the spool
 }
 
-// sink tells the file writer its position, which is all that it seeks for.
-type sink struct {
-	w        *bufio.Writer
-	position int64
-}
-
-func (s *sink) Write(p []byte) (int, error) {
-	s.position += int64(len(p))
-	return s.w.Write(p)
-}
-
-func (s *sink) Seek(offset int64, whence int) (int64, error) {
-	if offset != 0 || whence != io.SeekCurrent {
-		return 0, errors.ErrUnsupported
-	}
-	return s.position, nil
-}
-
-func newOutput(planned table.Output, schema *arrow.Schema, isFile bool, options []ipc.Option) (o *output, err error) {
-	o = &output{schema: schema, sink: sink{w: bufio.NewWriterSize(planned.W, 64<<10)}, isFile: isFile, selected: planned.Added == nil}
-	if !o.selected {
-		o.schema = schemas.ExtendArrow(schema, planned.Added)
-	} else if err := unfilterable(arrow.StructOf(schema.Fields()...)); err != nil {
+func newOutput(planned table.Output, schema *arrow.Schema, isFile bool) (*output, error) {
+	selected := planned.Added == nil
+	if !selected {
+		schema = schemas.ExtendArrow(schema, planned.Added)
+	} else if err := unfilterable(arrow.StructOf(schema.Fields()...), false); err != nil {
 		return nil, err
 	}
-	if options = append(options, ipc.WithSchema(o.schema)); isFile {
-		o.writer, err = ipc.NewFileWriter(&o.sink, options...)
-	} else {
-		o.writer = ipc.NewWriter(&o.sink, options...)
+
+	w, err := newWriter(planned.W, schema, isFile)
+	if err != nil {
+		return nil, err
 	}
-	return o, err
+	return &output{schema: schema, writer: w, selected: selected}, nil
 }
 
-func (o *output) write(record arrow.Record) (err error) {
-	if !o.selected {
-		return o.writer.Write(record)
+func (o *output) write(rows contents) error {
+	if o.selected {
+		o.usage.note(len(o.codecs), rows.columns)
 	}
-	if !o.isFile {
-		o.usage = nil
+	if len(o.usage) == 0 {
+		return o.writer.write(rows)
 	}
-	if o.usage.note(record); !o.isFile || len(o.usage) == 0 {
-		return o.writer.Write(o.usage.prune(record))
+
+	if err := o.openSpool(); err != nil {
+		return err
 	}
-	if o.spool == nil {
-		if o.spool, err = os.CreateTemp("", "robotsieve-*.arrow"); err != nil {
-			return err
-		}
-		o.spoolWriter = ipc.NewWriter(o.spool, ipc.WithSchema(o.schema))
+	o.codecs = append(o.codecs, rows.codec)
+	rows.codec = uncompressed
+	return o.spoolWriter.write(rows)
+}
+
+func (o *output) openSpool() (err error) {
+	if o.spool != nil {
+		return nil
 	}
-	return o.spoolWriter.Write(record)
+	o.spool, err = os.CreateTemp("", "robotsieve-*.arrow")
+	if err != nil {
+		return err
+	}
+	o.spoolWriter, err = newWriter(o.spool, o.schema, false)
+	return err
 }
 
 func (o *output) finish() error {
@@ -89,14 +75,11 @@ func (o *output) finish() error {
 			return err
 		}
 	}
-	if err := o.writer.Close(); err != nil {
-		return err
-	}
-	return o.sink.w.Flush()
+	return o.writer.finish()
 }
 
 func (o *output) unspool() error {
-	if err := o.spoolWriter.Close(); err != nil {
+	if err := o.spoolWriter.finish(); err != nil {
 		return err
 	}
 	if _, err := o.spool.Seek(0, io.SeekStart); err != nil {
@@ -106,12 +89,18 @@ func (o *output) unspool() error {
 	if err != nil {
 		return err
 	}
-	for spooled.Next() {
-		if err := o.writer.Write(o.usage.prune(spooled.Record())); err != nil {
+
+	for batch, codec := range o.codecs {
+		record, err := spooled.Read()
+		if record == nil {
+			return fmt.Errorf("reading batch %d back from %s: %s", batch+1, o.spool.Name(), fmt.Sprint(err))
+		}
+		columns := o.usage.prune(batch, columnsOf(record))
+		if err := o.writer.write(contents{int(record.NumRows()), columns, codec}); err != nil {
 			return err
 		}
 	}
-	return spooled.Err()
+	return nil
 }
 
 func (o *output) removeSpool() {

@@ -3,148 +3,72 @@
 package arrowipc
 
 import (
-	"bufio"
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
-	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
-const fileMagic = "ARROW1"
-
 // Reader implements table.Reader. Records are left to the garbage collector.
 type Reader struct {
-	input      input
-	schema     *arrow.Schema
-	next       func() (arrow.Record, error)
-	isFile     bool
-	names      []string
-	paths      [][]int // of each name, through structs
-	planned    [][]int
-	outputs    []*output
-	row, taken int64
-}
+	gate      gate
+	records   *ipc.Reader
+	validator validator
+	isFile    bool
 
-// input counts what is read, and never reports the end of the file: the
-// library would take that for the end of the stream, however early it came.
-type input struct {
-	ctx    context.Context
-	file   storage.Info
-	stream io.ReadCloser
-	ahead  *bufio.Reader
-	count  int64
-}
+	names   []string
+	paths   [][]int // of each name, through structs
+	planned [][]int
+	outputs []*output
 
-var errCut = errors.New("the Arrow data is cut short: fetch or write the file again")
-
-func (in *input) Read(p []byte) (int, error) {
-	n, err := in.ahead.Read(p)
-	if in.count += int64(n); errors.Is(err, io.EOF) {
-		err = errCut
-	}
-	return n, err
-}
-
-func (in *input) ReadAt(p []byte, offset int64) (int, error) {
-	if offset < 0 || offset+int64(len(p)) > in.file.Size {
-		return 0, errCut
-	}
-	if err := storage.ReadAt(in.ctx, in.file, p, offset); err != nil {
-		return 0, err
-	}
-	in.count += int64(len(p))
-	return len(p), nil
-}
-
-// boundedAllocator keeps a corrupt length from ending the process.
-type boundedAllocator struct{ memory.GoAllocator }
-
-const maxBuffer = 4 << 30
-
-func (a *boundedAllocator) Allocate(size int) []byte {
-	if size > maxBuffer {
-		panic("a record batch is past the limit of 4 GiB")
-	}
-	return a.GoAllocator.Allocate(size)
-}
-
-func (a *boundedAllocator) Reallocate(size int, b []byte) []byte {
-	grown := a.Allocate(size)
-	copy(grown, b)
-	return grown
+	batches, rows int64 // handed out so far
+	taken         load  // by those batches
 }
 
 // Open reads the schema.
-func Open(ctx context.Context, file storage.Info) (_ *Reader, err error) {
-	r := &Reader{input: input{ctx: ctx, file: file}}
-	defer func() {
-		if err != nil {
-			r.Close()
-			err = fmt.Errorf("reading it as Arrow IPC: %w", err)
-		}
-	}()
-	defer table.Recover(&err)
-	head := make([]byte, len(fileMagic))
-	if _, err := r.input.ReadAt(head, 0); err != nil {
-		return nil, err
+func Open(ctx context.Context, file storage.Info) (*Reader, error) {
+	r := &Reader{gate: gate{dictionaries: map[int64]load{}}}
+	if err := r.open(ctx, file); err != nil {
+		r.Close()
+		return nil, fmt.Errorf("reading it as Arrow IPC: %w", err)
 	}
-	if r.isFile = string(head) == fileMagic; r.isFile {
-		err = r.openFile()
-	} else {
-		err = r.openStream()
-	}
-	if err != nil {
-		return nil, err
-	}
-	r.listColumns(r.schema.Fields(), "", nil)
 	return r, nil
 }
 
-func (r *Reader) openFile() error {
-	file, err := ipc.NewFileReader(io.NewSectionReader(&r.input, 0, r.input.file.Size), ipc.WithAllocator(&boundedAllocator{}))
-	if err != nil {
+func (r *Reader) open(ctx context.Context, file storage.Info) (err error) {
+	defer table.Recover(&err)
+	head := make([]byte, len(fileMagic))
+	if file.Size < int64(len(head)) {
+		return errCut
+	}
+	if err := storage.ReadAt(ctx, file, head, 0); err != nil {
 		return err
 	}
-	read := 0
-	r.schema, r.next = file.Schema(), func() (arrow.Record, error) {
-		if read == file.NumRecords() {
-			return nil, nil
-		}
-		read++
-		return file.RecordAt(read - 1)
-	}
-	return nil
-}
 
-func (r *Reader) openStream() error {
-	r.input.stream = storage.Open(r.input.ctx, r.input.file)
-	r.input.ahead = bufio.NewReaderSize(r.input.stream, 64<<10)
-	stream, err := ipc.NewReader(&r.input, ipc.WithAllocator(&boundedAllocator{}))
+	r.isFile = string(head) == fileMagic
+	if r.isFile {
+		r.gate.form, err = openFile(ctx, file)
+	} else {
+		r.gate.form = openStream(ctx, file)
+	}
 	if err != nil {
 		return err
 	}
-	r.schema, r.next = stream.Schema(), func() (arrow.Record, error) {
-		if stream.Next() {
-			stream.Record().Retain()
-			return stream.Record(), nil
-		}
-		if stream.Err() != nil && !errors.Is(stream.Err(), io.EOF) {
-			return nil, stream.Err()
-		}
-		if _, err := r.input.ahead.Peek(1); !errors.Is(err, io.EOF) {
-			return nil, cmp.Or(err, errors.New("data follows the end of the stream: keep one stream in a file"))
-		}
-		return nil, nil
+
+	r.records, err = ipc.NewReaderFromMessageReader(&r.gate, ipc.WithAllocator(&r.gate.allocator))
+	if r.gate.ended {
+		return corrupt("it has no schema")
 	}
+	if err != nil {
+		return err
+	}
+	r.listColumns(r.records.Schema().Fields(), "", nil)
 	return nil
 }
 
@@ -154,7 +78,8 @@ func (r *Reader) listColumns(fields []arrow.Field, prefix string, path []int) {
 		if group, ok := field.Type.(*arrow.StructType); ok {
 			r.listColumns(group.Fields(), prefix+field.Name+".", path)
 		} else {
-			r.names, r.paths = append(r.names, prefix+field.Name), append(r.paths, path)
+			r.names = append(r.names, prefix+field.Name)
+			r.paths = append(r.paths, path)
 		}
 	}
 }
@@ -174,15 +99,8 @@ func (r *Reader) Start(plan table.Plan) error {
 		}
 		r.planned = append(r.planned, r.paths[i])
 	}
-	if len(plan.Outputs) == 0 {
-		return nil
-	}
-	compression, err := r.compression()
-	if err != nil {
-		return err
-	}
 	for _, planned := range plan.Outputs {
-		out, err := newOutput(planned, r.schema, r.isFile, compression)
+		out, err := newOutput(planned, r.records.Schema(), r.isFile)
 		if err != nil {
 			return err
 		}
@@ -192,18 +110,47 @@ func (r *Reader) Start(plan table.Plan) error {
 }
 
 // Next returns one record batch.
-func (r *Reader) Next() (_ table.Batch, err error) {
-	defer table.Recover(&err)
-	record, err := r.next()
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("after row %d: %w", r.row, err)
-	case record == nil:
+func (r *Reader) Next() (table.Batch, error) {
+	record, err := r.nextRecord()
+	if err != nil {
+		return nil, fmt.Errorf("record batch %d, after row %d: %w", r.batches+1, r.rows, err)
+	}
+	if record == nil {
 		return nil, io.EOF
 	}
-	b := &batch{reader: r, record: record, firstRow: r.row, span: r.input.count - r.taken, prepared: make([]arrow.Record, len(r.outputs))}
-	r.row, r.taken = r.row+record.NumRows(), r.input.count
+
+	own := r.gate.total.minus(r.taken)
+	b := &batch{
+		reader:   r,
+		record:   record,
+		codec:    r.gate.codec,
+		firstRow: r.rows,
+		span:     own.stored,
+		weight:   2*own.cost - rowCost*record.NumRows(),
+		prepared: make([]contents, len(r.outputs)),
+	}
+	r.batches++
+	r.rows += record.NumRows()
+	r.taken = r.gate.total
 	return b, nil
+}
+
+// nextRecord returns nil at the end. Only the gate knows the end: the library's errors can wrap io.EOF.
+func (r *Reader) nextRecord() (_ arrow.Record, err error) {
+	defer table.Recover(&err)
+	if r.records.Next() {
+		record := r.records.Record()
+		record.Retain()
+		return record, r.validator.record(record, r.gate.rows)
+	}
+
+	switch {
+	case r.gate.err != nil:
+		return nil, r.gate.err
+	case r.gate.ended && r.records.Err() == nil:
+		return nil, nil
+	}
+	return nil, corrupt("%v", r.records.Err())
 }
 
 // Finish implements table.Reader.
@@ -219,8 +166,8 @@ func (r *Reader) Finish() (err error) {
 
 // Close implements table.Reader.
 func (r *Reader) Close() {
-	if r.input.stream != nil {
-		_ = r.input.stream.Close() // it was only read
+	if r.gate.form != nil {
+		r.gate.close()
 	}
 	for _, out := range r.outputs {
 		out.removeSpool()

@@ -1,44 +1,54 @@
 package arrowipc
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"sort"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/bitutil"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
-// The functions here panic on bad data, as the library's do.
+// Rows are copied here, since the library's Concatenate gets slices of run-end-encoded
+// arrays wrong, and keeps whole buffers behind string views, dropped rows and all.
 
-// mapLeaves returns data with each array that has no children replaced.
-func mapLeaves(data arrow.ArrayData, replace func(arrow.ArrayData) arrow.ArrayData) arrow.ArrayData {
-	if len(data.Children()) == 0 {
-		return replace(data)
+// A span is the values [from, to) of an array.
+type span struct{ from, to int }
+
+func spansOf(marks []bool, want bool) []span {
+	var spans []span
+	for from, to := range table.Runs(marks, want) {
+		spans = append(spans, span{from, to})
 	}
-	children := make([]arrow.ArrayData, len(data.Children()))
-	for i, child := range data.Children() {
-		children[i] = mapLeaves(child, replace)
-	}
-	return array.NewData(data.DataType(), data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
+	return spans
 }
 
-func isDictionary(data arrow.ArrayData) bool { return data.DataType().ID() == arrow.DICTIONARY }
-
-func withDictionary(indices, dictionary arrow.ArrayData) arrow.ArrayData {
-	return array.NewDataWithDictionary(indices.DataType(), indices.Len(), indices.Buffers(), indices.NullN(), indices.Offset(), dictionary.(*array.Data))
+func count(spans []span) (n int) {
+	for _, s := range spans {
+		n += s.to - s.from
+	}
+	return n
 }
 
 // unfilterable returns the first type within t whose rows cannot be parted cleanly.
-func unfilterable(t arrow.DataType) error {
-	switch t.ID() {
-	case arrow.LIST_VIEW, arrow.LARGE_LIST_VIEW, arrow.SPARSE_UNION, arrow.DENSE_UNION:
-		return fmt.Errorf("rows cannot be dropped from a column of type %s: convert it, or write annotated or verdicts only", t)
+func unfilterable(t arrow.DataType, inDictionary bool) error {
+	dictionary, isDictionary := t.(*arrow.DictionaryType)
+	refused := []arrow.Type{arrow.LIST_VIEW, arrow.LARGE_LIST_VIEW, arrow.SPARSE_UNION, arrow.DENSE_UNION, arrow.EXTENSION}
+	if slices.Contains(refused, t.ID()) || isDictionary && inDictionary {
+		return fmt.Errorf("rows cannot be dropped from a column that holds the type %s: "+
+			"convert it, or write annotated or verdicts only", t)
+	}
+	if isDictionary {
+		return unfilterable(dictionary.ValueType, true)
 	}
 	if nested, ok := t.(arrow.NestedType); ok {
 		for _, field := range nested.Fields() {
-			if err := unfilterable(field.Type); err != nil {
+			if err := unfilterable(field.Type, inDictionary); err != nil {
 				return err
 			}
 		}
@@ -46,117 +56,174 @@ func unfilterable(t arrow.DataType) error {
 	return nil
 }
 
-// take copies the rows whose mark equals want. Dictionaries stay whole.
-func take(data arrow.ArrayData, marks []bool, want bool) arrow.ArrayData {
-	// Concatenate would compare the dictionaries of all its pieces, so they are set aside.
-	var dictionaries []arrow.ArrayData
-	bare := mapLeaves(data, func(leaf arrow.ArrayData) arrow.ArrayData {
-		if !isDictionary(leaf) {
-			return leaf
-		}
-		dictionaries = append(dictionaries, leaf.Dictionary())
-		return withDictionary(leaf, array.NewSliceData(leaf.Dictionary(), 0, 0))
-	})
-	pieces := []arrow.Array{array.MakeFromData(array.NewSliceData(bare, 0, 0))}
-	for from, to := range table.Runs(marks, want) {
-		pieces = append(pieces, array.MakeFromData(array.NewSliceData(bare, int64(from), int64(to))))
+// take copies the values in spans, which are in order and not empty. Dictionaries stay whole.
+func take(data arrow.ArrayData, spans []span) arrow.ArrayData {
+	length := count(spans)
+	if data.DataType().ID() == arrow.NULL {
+		return array.NewData(arrow.Null, length, []*memory.Buffer{nil}, nil, length, 0)
 	}
-	joined, err := array.Concatenate(pieces[min(1, len(pieces)-1):], memory.DefaultAllocator)
-	if err != nil {
-		panic(err)
+
+	buffers := []*memory.Buffer{nil}
+	nulls := 0
+	if data.NullN() != 0 {
+		valid := takeBits(bytesOf(data, 0), spans)
+		buffers[0] = memory.NewBufferBytes(valid)
+		nulls = length - bitutil.CountSetBits(valid, 0, length)
 	}
-	return mapLeaves(joined.Data(), func(leaf arrow.ArrayData) arrow.ArrayData {
-		switch leaf.DataType().ID() {
-		case arrow.DICTIONARY:
-			leaf, dictionaries = withDictionary(leaf, dictionaries[0]), dictionaries[1:]
-		case arrow.STRING_VIEW, arrow.BINARY_VIEW:
-			return compactViews(leaf)
-		}
-		return leaf
-	})
+
+	parts, children := takeValues(data, spans)
+	for _, part := range parts {
+		buffers = append(buffers, memory.NewBufferBytes(part))
+	}
+	taken := array.NewData(data.DataType(), length, buffers, children, nulls, 0)
+	if isDictionary(data) {
+		taken.SetDictionary(data.Dictionary())
+	}
+	return taken
 }
 
-// compactViews copies the values, since views keep whole buffers, dropped rows and all.
-func compactViews(data arrow.ArrayData) arrow.ArrayData {
-	views := array.NewBinaryViewData(array.NewData(arrow.BinaryTypes.BinaryView, data.Len(), data.Buffers(), nil, data.NullN(), data.Offset()))
-	builder := array.NewBinaryViewBuilder(memory.DefaultAllocator)
-	for i := range views.Len() {
-		if views.IsNull(i) {
-			builder.AppendNull()
-		} else {
-			builder.Append(views.Value(i))
+// takeValues returns the buffers that follow the validity bitmap, and the children.
+func takeValues(data arrow.ArrayData, spans []span) (buffers [][]byte, children []arrow.ArrayData) {
+	switch t := data.DataType().(type) {
+	case *arrow.BooleanType:
+		return [][]byte{takeBits(bytesOf(data, 1), spans)}, nil
+	case arrow.BinaryViewDataType:
+		return takeViews(data, spans), nil
+	case arrow.BinaryDataType:
+		offsets, inner := takeOffsets(data, spans)
+		return [][]byte{offsets, takeBytes(bytesOf(data, 2), 1, inner)}, nil
+	case *arrow.ListType, *arrow.LargeListType, *arrow.MapType:
+		offsets, inner := takeOffsets(data, spans)
+		return [][]byte{offsets}, takeChildren(data, inner)
+	case *arrow.FixedSizeListType:
+		var inner []span
+		for _, s := range spans {
+			inner = appendSpan(inner, span{s.from * int(t.Len()), s.to * int(t.Len())})
+		}
+		return nil, takeChildren(data, inner)
+	case *arrow.StructType:
+		return nil, takeChildren(data, spans)
+	case *arrow.RunEndEncodedType:
+		return nil, takeRuns(data, spans)
+	}
+	return [][]byte{takeBytes(bytesOf(data, 1), widthOf(data.DataType()), spans)}, nil
+}
+
+func appendSpan(spans []span, s span) []span {
+	if s.from == s.to {
+		return spans
+	}
+	return append(spans, s)
+}
+
+func takeChildren(data arrow.ArrayData, spans []span) []arrow.ArrayData {
+	children := make([]arrow.ArrayData, len(data.Children()))
+	for i, child := range data.Children() {
+		children[i] = take(child, spans)
+	}
+	return children
+}
+
+func takeBytes(values []byte, width int, spans []span) []byte {
+	taken := make([]byte, 0, count(spans)*width)
+	for _, s := range spans {
+		taken = append(taken, values[s.from*width:s.to*width]...)
+	}
+	return taken
+}
+
+func takeBits(bits []byte, spans []span) []byte {
+	taken := make([]byte, (count(spans)+7)/8)
+	next := 0
+	for _, s := range spans {
+		for i := s.from; i < s.to; i++ {
+			bitutil.SetBitTo(taken, next, bitutil.BitIsSet(bits, i))
+			next++
 		}
 	}
-	fresh := builder.NewArray().Data()
-	return array.NewData(data.DataType(), fresh.Len(), fresh.Buffers(), nil, fresh.NullN(), 0)
+	return taken
 }
 
-// usage notes which entries of a record's dictionaries are in use, to leave the others out.
-type usage []*entries
-
-type entries struct {
-	used       []bool
-	dictionary arrow.ArrayData // the longest seen; a file's dictionaries only grow
-	kept       arrow.ArrayData
-	renumber   []uint64
-}
-
-// eachDictionary maps the dictionary arrays of a record, which it counts from 0.
-func eachDictionary(record arrow.Record, replace func(n int, a *array.Dictionary) arrow.ArrayData) arrow.Record {
-	n := 0
-	columns := make([]arrow.Array, record.NumCols())
-	for i, column := range record.Columns() {
-		columns[i] = array.MakeFromData(mapLeaves(column.Data(), func(leaf arrow.ArrayData) arrow.ArrayData {
-			if !isDictionary(leaf) {
-				return leaf
-			}
-			n++
-			return replace(n-1, array.NewDictionaryData(leaf))
-		}))
+// takeOffsets also returns the spans of the bytes or elements that the offsets stood for.
+func takeOffsets(data arrow.ArrayData, spans []span) (_ []byte, inner []span) {
+	old := offsetsOf(data)
+	taken := numbers{make([]byte, 0, (count(spans)+2)*old.width), old.width}.with(0)
+	end := 0
+	for _, s := range spans {
+		start := old.at(s.from)
+		for i := s.from + 1; i <= s.to; i++ {
+			taken = taken.with(end + old.at(i) - start)
+		}
+		end += old.at(s.to) - start
+		inner = appendSpan(inner, span{start, old.at(s.to)})
 	}
-	return array.NewRecord(record.Schema(), columns, record.NumRows())
+	return taken.bytes, inner
 }
 
-func (u *usage) note(record arrow.Record) {
-	eachDictionary(record, func(n int, a *array.Dictionary) arrow.ArrayData {
-		if n == len(*u) {
-			*u = append(*u, &entries{})
-		}
-		e := (*u)[n]
-		if more := a.Dictionary().Len() - len(e.used); more > 0 || e.dictionary == nil {
-			e.used, e.dictionary = append(e.used, make([]bool, more)...), a.Dictionary().Data()
-		}
-		for i := range a.Len() {
-			if a.IsValid(i) {
-				e.used[a.GetValueIndex(i)] = true
+// takeRuns returns the run ends and the values. What is left of a run stays one run.
+func takeRuns(data arrow.ArrayData, spans []span) []arrow.ArrayData {
+	old := runEndsOf(data)
+	ends := numbers{width: old.width}
+	var runs []span
+	length := 0
+	for _, s := range spans {
+		run := sort.Search(old.len(), func(run int) bool { return old.at(run) > s.from })
+		for at := s.from; at < s.to; run++ {
+			if len(runs) > 0 && runs[len(runs)-1].from == run {
+				ends.bytes = ends.bytes[:len(ends.bytes)-ends.width]
+			} else {
+				runs = append(runs, span{run, run + 1})
 			}
+			stop := min(s.to, old.at(run))
+			length += stop - at
+			ends = ends.with(length)
+			at = stop
 		}
-		return a.Data()
-	})
+	}
+
+	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(ends.bytes)}
+	endsData := array.NewData(data.Children()[0].DataType(), len(runs), buffers, nil, 0, 0)
+	return []arrow.ArrayData{endsData, take(data.Children()[1], runs)}
 }
 
-// prune is called after the last note.
-func (u usage) prune(record arrow.Record) arrow.Record {
-	return eachDictionary(record, func(n int, a *array.Dictionary) arrow.ArrayData {
-		e := u[n]
-		if e.kept == nil {
-			e.kept, e.renumber = take(e.dictionary, e.used, true), make([]uint64, len(e.used))
-			var next uint64
-			for i, used := range e.used {
-				if e.renumber[i] = next; used {
-					next++
-				}
-			}
-		}
-		data := a.Data()
-		width := a.Indices().DataType().(arrow.FixedWidthDataType).Bytes()
-		indices := make([]byte, (data.Offset()+a.Len())*width)
-		for i := range a.Len() {
-			for b := 0; b < width && a.IsValid(i); b++ {
-				indices[(data.Offset()+i)*width+b] = byte(e.renumber[a.GetValueIndex(i)] >> (8 * b))
-			}
-		}
-		parts := []*memory.Buffer{data.Buffers()[0], memory.NewBufferBytes(indices)}
-		return array.NewDataWithDictionary(data.DataType(), a.Len(), parts, data.NullN(), data.Offset(), e.kept.(*array.Data))
+// takeViews copies each byte that a view points to once, however many views share it.
+func takeViews(data arrow.ArrayData, spans []span) [][]byte {
+	views := takeBytes(bytesOf(data, 1), viewSize, spans)
+	long := longViews(data, spans, views)
+	slices.SortFunc(long, func(a, b view) int {
+		return cmp.Or(cmp.Compare(a.buffer(), b.buffer()), cmp.Compare(a.start(), b.start()))
 	})
+
+	buffers := [][]byte{views}
+	source, copied := -1, 0 // the old buffer in hand, and how far it has been dealt with
+	for _, v := range long {
+		if v.buffer() != source {
+			source, copied = v.buffer(), 0
+			buffers = append(buffers, nil)
+		}
+		last := len(buffers) - 1
+		end := v.start() + v.size()
+		if end > copied {
+			buffers[last] = append(buffers[last], bytesOf(data, 2+source)[max(copied, v.start()):end]...)
+			copied = end
+		}
+		v.point(last-1, len(buffers[last])-(copied-v.start()))
+	}
+	return buffers
+}
+
+// longViews returns those of the taken views that point to a buffer, and blanks those of nulls.
+func longViews(data arrow.ArrayData, spans []span, taken []byte) (long []view) {
+	for _, s := range spans {
+		for i := s.from; i < s.to; i++ {
+			v := view(taken[:viewSize])
+			taken = taken[viewSize:]
+			if isNull(data, i) {
+				clear(v)
+			} else if v.size() > maxInline {
+				long = append(long, v)
+			}
+		}
+	}
+	return long
 }

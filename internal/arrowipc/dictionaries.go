@@ -1,0 +1,130 @@
+package arrowipc
+
+import (
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+)
+
+// usage notes which entries of an output's dictionaries are in use, to leave the others out.
+// For each dictionary array of the schema it lists the dictionaries that it has had. A file
+// has one, and a stream may replace it.
+type usage [][]*entries
+
+type entries struct {
+	firstBatch int
+	used       []bool
+	values     arrow.ArrayData // the longest seen; nil once the spool can supply it
+	grew       bool
+
+	kept     arrow.ArrayData
+	renumber []int
+}
+
+// mapDictionaries replaces the dictionary arrays among the columns, which it counts from 0.
+func mapDictionaries(columns []arrow.ArrayData, replace func(int, arrow.ArrayData) arrow.ArrayData) []arrow.ArrayData {
+	n := 0
+	var walk func(arrays []arrow.ArrayData) []arrow.ArrayData
+	walk = func(arrays []arrow.ArrayData) []arrow.ArrayData {
+		mapped := make([]arrow.ArrayData, len(arrays))
+		for i, data := range arrays {
+			if isDictionary(data) {
+				mapped[i] = replace(n, data)
+				n++
+			} else {
+				mapped[i] = array.NewData(data.DataType(), data.Len(), data.Buffers(), walk(data.Children()), data.NullN(), 0)
+			}
+		}
+		return mapped
+	}
+	return walk(columns)
+}
+
+func (u *usage) note(batch int, columns []arrow.ArrayData) {
+	mapDictionaries(columns, func(n int, data arrow.ArrayData) arrow.ArrayData {
+		e := u.entriesFor(n, batch, data.Dictionary())
+		indices := array.NewDictionaryData(data)
+		for i := range indices.Len() {
+			if indices.IsValid(i) {
+				e.used[indices.GetValueIndex(i)] = true
+			}
+		}
+		return data
+	})
+}
+
+func (u *usage) entriesFor(n, batch int, values arrow.ArrayData) *entries {
+	if n == len(*u) {
+		*u = append(*u, nil)
+	}
+
+	if history := (*u)[n]; len(history) > 0 {
+		e := history[len(history)-1]
+		if startsWith(values, e.values) {
+			e.grew = e.grew || values.Len() > len(e.used)
+			e.used = append(e.used, make([]bool, values.Len()-len(e.used))...)
+			e.values = values
+			return e
+		}
+		if !e.grew {
+			e.values = nil
+		}
+	}
+
+	e := &entries{firstBatch: batch, used: make([]bool, values.Len()), values: values}
+	(*u)[n] = append((*u)[n], e)
+	return e
+}
+
+func startsWith(values, start arrow.ArrayData) bool {
+	if values == start {
+		return true
+	}
+	n := int64(start.Len())
+	return values.Len() >= start.Len() &&
+		array.SliceEqual(array.MakeFromData(values), 0, n, array.MakeFromData(start), 0, n)
+}
+
+// prune is called after the last note, for each batch in turn.
+func (u usage) prune(batch int, columns []arrow.ArrayData) []arrow.ArrayData {
+	return mapDictionaries(columns, func(n int, data arrow.ArrayData) arrow.ArrayData {
+		if len(u[n]) > 1 && u[n][1].firstBatch == batch {
+			u[n][0] = nil
+			u[n] = u[n][1:]
+		}
+		e := u[n][0]
+		if e.kept == nil {
+			e.settle(data.Dictionary())
+		}
+		return e.reindex(array.NewDictionaryData(data))
+	})
+}
+
+func (e *entries) settle(spooled arrow.ArrayData) {
+	if e.values == nil {
+		e.values = spooled
+	}
+	e.kept = take(e.values, spansOf(e.used, true))
+
+	e.renumber = make([]int, len(e.used))
+	next := 0
+	for i, used := range e.used {
+		e.renumber[i] = next
+		if used {
+			next++
+		}
+	}
+}
+
+func (e *entries) reindex(a *array.Dictionary) arrow.ArrayData {
+	indices := numbers{width: widthOf(a.DataType())}
+	for i := range a.Len() {
+		index := 0
+		if a.IsValid(i) {
+			index = e.renumber[a.GetValueIndex(i)]
+		}
+		indices = indices.with(index)
+	}
+	buffers := []*memory.Buffer{a.Data().Buffers()[0], memory.NewBufferBytes(indices.bytes)}
+	return array.NewDataWithDictionary(a.DataType(), a.Len(), buffers, a.NullN(), 0, e.kept.(*array.Data))
+}
