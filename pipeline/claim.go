@@ -95,17 +95,13 @@ func (f folder) jobOfManifest(ctx context.Context) (*jobRecord, error) {
 	return &jobRecord{Settings: m.Settings, Policy: m.Policy, Inputs: m.Inputs}, nil
 }
 
-var reportFiles = []string{
-	audit.SummaryName, audit.DomainsName, audit.PageName, "top-domains.csv", "unmatched-overrides.csv",
-}
-
 // outputs names every file outside .work that the job can have written, the manifest aside.
 func (r *jobRecord) outputs() map[string]bool {
 	names := map[string]bool{}
 	if r == nil {
 		return names
 	}
-	for _, name := range reportFiles {
+	for _, name := range audit.ReportNames() {
 		names[reportDir+"/"+name] = true
 	}
 	kinds := append(slices.Clone(r.Settings.Write), sinks.Rejected)

@@ -51,8 +51,7 @@ func (r *runner) runFile(ctx context.Context, i int, read func()) (err error) {
 		return err
 	}
 	if r.rehearsing {
-		r.gathered.add(i, &receipt{Counts: f.ledger.Counts})
-		return nil
+		return r.gathered.add(i, &receipt{Counts: f.ledger.Counts})
 	}
 	in := &r.record.Inputs[i]
 	done := &receipt{
@@ -80,8 +79,7 @@ func (r *runner) runFile(ctx context.Context, i int, read func()) (err error) {
 	if err := storage.WriteFile(ctx, out.at(statePath(in, ".json")), out.temp(), marshal(done)); err != nil {
 		return err
 	}
-	r.gathered.add(i, done)
-	return nil
+	return r.gathered.add(i, done)
 }
 
 func (f *fileRun) filter(ctx context.Context) error {

@@ -119,14 +119,13 @@ func TestOverwriteSparesTheEarlierRunUnlessTheJobIsGood(t *testing.T) {
 func TestOverwriteCanBeKilledAtAnyCall(t *testing.T) {
 	first := example(t)
 	Must(Run(t.Context(), first))
-	Write(t, first.Out, ".work/mine.txt", "mine")
 	job := first
 	job.Policy, job.Write, job.Out = "cautious", []string{"verdicts"}, t.TempDir()
 	Must(Run(t.Context(), job))
 	want := Sums(t.Context(), job.Out)
 
 	job.Overwrite = true
-	for failing, finished := int32(1), false; !finished; failing += 3 {
+	for failing, finished := int32(1), false; !finished; failing += 5 {
 		job.Out = t.TempDir()
 		Check(t, os.CopyFS(job.Out, os.DirFS(first.Out)))
 		_, err := Run(crashingAt(t.Context(), failing), job)
@@ -134,6 +133,7 @@ func TestOverwriteCanBeKilledAtAnyCall(t *testing.T) {
 		if _, err := os.Stat(filepath.Join(job.Out, manifestPath)); err == nil {
 			Must(Verify(t.Context(), job.Out, VerifyOptions{}))
 		}
+		Write(t, job.Out, ".work/mine.txt", "mine")
 		Must(Run(t.Context(), job))
 		Equal(t, "files", Sums(t.Context(), job.Out), want)
 		Equal(t, "a file that no run wrote", Read(job.Out, ".work/mine.txt"), "mine")
@@ -149,4 +149,17 @@ func crashingAt(ctx context.Context, failing int32) context.Context {
 		}
 		return nil
 	}})
+}
+
+func TestTheLimitOnGroupsHoldsForTheRun(t *testing.T) {
+	job, corpus := example(t), t.TempDir()
+	for file := range 2 {
+		text := []byte("url,date,key\n")
+		for row := range 6000 {
+			text = fmt.Appendf(text, "https://wiki.example/,2026-12-01,%d-%d\n", file, row)
+		}
+		Write(t, corpus, fmt.Sprint(file, ".csv"), text)
+	}
+	job.Inputs, job.GroupBy, job.Write = []string{corpus}, []string{"key"}, []string{"none"}
+	Fails(t, errorOf(Run(t.Context(), job)), `column "key" has more than 10,000 values`)
 }

@@ -23,6 +23,8 @@ type IndexJob struct {
 	// Sources are files, folders or globs of WARC files, snapshot tables and
 	// files named by host, or cc:CC-MAIN-YYYY-WW for a whole crawl.
 	Sources []string
+	// FilesFrom names a text file that lists more sources, one a line.
+	FilesFrom string
 	sources.CaptureOptions
 
 	// OnlyRobots keeps just /robots.txt and what this call's redirects reach.
@@ -42,9 +44,17 @@ type IndexJob struct {
 
 // AddToIndex creates or extends an index. If it fails, the index is as it was.
 func AddToIndex(ctx context.Context, job IndexJob) (added robotsindex.Added, err error) {
+	if job.FilesFrom != "" {
+		listed, err := readList(ctx, job.FilesFrom)
+		if err != nil {
+			return added, err
+		}
+		job.Sources = slices.Concat(job.Sources, listed)
+	}
 	if job.Index == "" || len(job.Sources) == 0 {
 		return added, usagef("name the index with --index, and one or more sources")
 	}
+	ctx = storage.WithProcesses(ctx, job.Shards)
 	m := &meter{report: job.OnProgress}
 	onRead := job.OnRead
 	job.OnRead = func(bytes int64, files int) {

@@ -37,21 +37,31 @@ func newGathered(job *jobRecord) *gathered {
 	return &gathered{job: job, inputs: slices.Clone(job.Inputs), done: make([]bool, len(job.Inputs)), origins: make([]int64, len(job.Inputs))}
 }
 
-func (g *gathered) add(i int, r *receipt) {
+// errTooManyGroups marks the failure of a whole run, where other errors are those of one input.
+var errTooManyGroups = errors.New("too many groups")
+
+// limitsGroups is false for a run of an early release, which limited the groups of each file alone.
+func (g *gathered) limitsGroups() bool { return g.job.Settings.Rules >= 2 }
+
+func (g *gathered) add(i int, r *receipt) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.counts.Merge(&r.Counts)
 	g.inputs[i].Columns, g.inputs[i].Rows = r.Columns, r.Counts.Rows()
 	g.done[i], g.origins[i], g.outputs = true, r.Origins, append(g.outputs, r.Outputs...)
+	if err := g.counts.CheckGroups(); err != nil && g.limitsGroups() {
+		return marked{err, errTooManyGroups}
+	}
+	return nil
 }
 
 func (g *gathered) load(ctx context.Context, f folder, files listing, inputs []int) error {
 	return storage.Each(ctx, len(inputs), func(ctx context.Context, n int) error {
 		r, err := f.receiptOf(ctx, files, g.job, &g.job.Inputs[inputs[n]])
-		if r != nil {
-			g.add(inputs[n], r)
+		if r == nil {
+			return err
 		}
-		return err
+		return g.add(inputs[n], r)
 	})
 }
 
@@ -72,6 +82,7 @@ func (g *gathered) provenance() audit.Provenance {
 // finish writes the report and then the manifest, once every input is gathered.
 func (f folder) finish(ctx context.Context, g *gathered, p *policy.Policy, workers int) (*audit.Summary, error) {
 	report := audit.Report{Counts: &g.counts, Provenance: g.provenance(), Overrides: p.Overrides(), Scratch: f.scratch(), Workers: workers}
+	report.AnyGroups = !g.limitsGroups()
 	defer os.RemoveAll(report.Scratch)
 	for i := range g.inputs {
 		report.Origins = append(report.Origins, storage.Info{Name: f.at(statePath(&g.inputs[i], ".origins")), Size: g.origins[i]})

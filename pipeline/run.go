@@ -26,6 +26,7 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 	if job.Out == "" {
 		return nil, usagef("name the output folder with --out")
 	}
+	ctx = storage.WithProcesses(ctx, job.Shards)
 	p, err := newPlan(ctx, job)
 	if err != nil {
 		return nil, err

@@ -91,7 +91,7 @@ func (r *runner) runFiles(ctx context.Context, todo []int) ([]error, error) {
 			read := sync.OnceFunc(func() { reading.Release(weight) })
 			defer read()
 			err := r.runFile(inner, i, read)
-			if err == nil || inner.Err() != nil || errors.Is(err, robotsindex.ErrDamaged) {
+			if err == nil || inner.Err() != nil || errors.Is(err, robotsindex.ErrDamaged) || errors.Is(err, errTooManyGroups) {
 				return err
 			}
 			failures[i] = fmt.Errorf("%s: %w", storage.Public(r.files[i].Name), err)

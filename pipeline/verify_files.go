@@ -46,8 +46,6 @@ var (
 	stateFile = regexp.MustCompile(`^(\.work/files/[0-9a-f]{32})\.(failed|origins)$`)
 	// scratchFile matches a file in a folder that folder.scratch named.
 	scratchFile = regexp.MustCompile(`^\.work/tmp/[A-Z2-7]{26}/`)
-	// noteFile matches what people leave for each other, which no reader of a corpus takes for rows.
-	noteFile = regexp.MustCompile(`\.(txt|md|log)$`)
 )
 
 func (v *verifier) checkUnlisted(entries []storage.Entry, present map[string]bool) {
@@ -68,8 +66,6 @@ func (v *verifier) checkUnlisted(entries []storage.Entry, present map[string]boo
 		case temporary && entry.Size == 0:
 		case temporary || scratchFile.MatchString(rel):
 			unfinished = append(unfinished, rel)
-		case strings.HasPrefix(rel, workDir+"/") && noteFile.MatchString(rel):
-			v.warn("%s is not the run's, and was not checked.", rel)
 		default:
 			v.problem("%s is unlisted", rel)
 		}

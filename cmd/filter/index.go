@@ -41,7 +41,6 @@ fetched_at, body, and optionally status and location) or files named by host.
 cc:CC-MAIN-YYYY-WW stands for the robots.txt archive of a Common Crawl crawl.`,
 		Example: `  filter index add --index idx robotstxt/ snapshots.parquet
   filter index add --index s3://bucket/idx cc:CC-MAIN-2026-47`,
-		Args: cobra.MinimumNArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			limitHeap(max(job.Memory, leastHeap))
 			var end func()
@@ -56,11 +55,12 @@ cc:CC-MAIN-YYYY-WW stands for the robots.txt archive of a Common Crawl crawl.`,
 	}
 	addIndexFlag(c, &job.Index)
 	flags := c.Flags()
+	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the sources, one a line")
 	flags.BoolVar(&job.OnlyRobots, "only-robots", false, "keep just /robots.txt and what this call's redirects reach")
 	flags.StringArrayVar(&job.OnlyOriginsOf, "only-origins-of", nil, "keep just what this corpus `input` needs; may be repeated")
 	flags.StringVar(&job.URLColumn, "url-column", "", "the URL's `column` in that corpus")
 	flags.StringVar(&job.FetchedAt, "fetched-at", "", "the `time` of the captures that have none")
-	flags.StringVar(&job.TimeFormat, "time-format", "", "day-first, month-first, or a `pattern` such as %d/%m/%Y")
+	flags.StringVar(&job.TimeFormat, "time-format", "", "day-first, month-first, epoch, or a `pattern` such as %d/%m/%Y")
 	flags.BoolVar(&job.SkipBad, "skip-bad", false, "count corrupt records, and go on")
 	flags.StringVar(&job.CrawlBase, "cc-base", sources.DefaultCrawlBase, "the `address` that cc: sources are below, such as s3://commoncrawl")
 	flags.Var(shardFlag{&job.Shard, &job.Shards}, "shard", "read part I (from 0) of N of the files, or auto; filter index merge ends the build")

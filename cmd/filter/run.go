@@ -69,7 +69,7 @@ After a crash, the same command goes on from the files that were finished.`,
 	flags.StringArrayVar(&urlColumns, "url-column", nil,
 		"the URL's `column`, as a dotted path (default: by the usual names); if repeated, any of them drops a row")
 	flags.StringVar(&job.TimeColumn, "time-column", "", "the `column` with the time of retrieval (default: by the usual names)")
-	flags.StringVar(&job.TimeFormat, "time-format", "", "day-first, month-first, or a `pattern` such as %d/%m/%Y")
+	flags.StringVar(&job.TimeFormat, "time-format", "", "day-first, month-first, epoch, or a `pattern` such as %d/%m/%Y")
 	flags.StringVar(&job.AssumeTime, "assume-time", "", "the `time` of the rows that have none")
 	flags.BoolVar(&job.TimeFromCrawl, "time-from-crawl", false, "time such rows by the CC-MAIN id in their dump or snapshot column, or in the path")
 	flags.StringVar(&job.ColumnPrefix, "column-prefix", "", "the `start` of the verdict columns' names (default robots_)")
