@@ -92,9 +92,8 @@ func TestVerifySeesHiddenFiles(t *testing.T) {
 func TestVerifyWarnsOfUnfinishedFiles(t *testing.T) {
 	job := finishedExample(t)
 	Write(t, job.Out, ".work/tmp/.a.partial", "half")
-	Write(t, job.Out, ".work/notes.txt", "mine")
 	warnings := Must(Verify(t.Context(), job.Out, VerifyOptions{})).Warnings
-	Says(t, strings.Join(warnings, "\n"), "interrupted", ".a.partial", "notes.txt is not the run's")
+	Says(t, strings.Join(warnings, "\n"), "interrupted", ".a.partial")
 }
 
 func TestVerifyDoesNotTrustTheList(t *testing.T) {

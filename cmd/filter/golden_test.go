@@ -87,7 +87,6 @@ var unsteady = []*regexp.Regexp{
 	regexp.MustCompile(`("size": )\d+,\n *"sha256": "\w+"`),
 	regexp.MustCompile(`("segments": \d+,\n *"bytes": )\d+`),
 	regexp.MustCompile(`("tool": )".*"`),
-	regexp.MustCompile(`(/pending/)\w+`),
 	regexp.MustCompile(`("Public Suffix List: )[^"]+`),
 }
 

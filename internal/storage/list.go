@@ -87,14 +87,27 @@ func glob(ctx context.Context, name string) ([]Entry, error) {
 	if !doublestar.ValidatePattern(pattern) {
 		return nil, &Error{"find", name, doublestar.ErrBadPattern}
 	}
-	parts := strings.Split(pattern, "/")
-	entries, err := list(ctx, root, func(rel string) bool {
-		above := strings.Join(parts[:min(len(parts), strings.Count(rel, "/")+1)], "/")
-		return !hidden(rel) && (strings.Contains(pattern, "{") || doublestar.MatchUnvalidated(above+"/**", rel))
-	})
+	entries, err := list(ctx, root, func(rel string) bool { return !hidden(rel) && mayLeadTo(pattern, rel) })
 	return slices.DeleteFunc(entries, func(e Entry) bool {
 		return !doublestar.MatchUnvalidated(pattern, e.Rel) && !doublestar.MatchUnvalidated(pattern+"/**", e.Rel)
 	}), err
+}
+
+// mayLeadTo reports whether anything below a folder can match a pattern.
+func mayLeadTo(pattern, dir string) bool {
+	if strings.Contains(pattern, "{") { // an alternative may hold a slash
+		return true
+	}
+	parts := strings.Split(pattern, "/")
+	for i, name := range strings.Split(dir, "/") {
+		if i == len(parts) || parts[i] == "**" {
+			return true
+		}
+		if !doublestar.MatchUnvalidated(parts[i], name) {
+			return false
+		}
+	}
+	return true
 }
 
 // RemoveAll deletes a folder with all that it holds. It does not follow links.
