@@ -77,7 +77,7 @@ func checkUnchanged(ctx context.Context, file storage.Info) error {
 	if err != nil {
 		return err
 	}
-	if now != file {
+	if now.Size != file.Size || now.Version != file.Version {
 		return storage.ErrChanged
 	}
 	return nil

@@ -104,7 +104,7 @@ func (f *File) open(ctx context.Context, names ...string) (table.Reader, error) 
 // PlaceName says what the number of a record's place counts in a source of this name.
 func PlaceName(source string) string {
 	return map[format]string{unknownFormat: "file", parquetFormat: "row", arrowFormat: "row", jsonFormat: "line", csvFormat: "line",
-		warcFormat: "offset"}[NewFile(storage.Info{}, source).format]
+		warcFormat: "offset"}[NewFile(storage.Info{}, storage.Public(source)).format]
 }
 
 var wordMarks = strings.NewReplacer(" ", "_", "-", "_")

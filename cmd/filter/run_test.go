@@ -31,3 +31,11 @@ func TestURLColumnMayBeRepeated(t *testing.T) {
 		Says(t, stdout, "Dropped     1")
 	}
 }
+
+func TestAFileAddressInAConfigIsNotRelative(t *testing.T) {
+	inExample(t)
+	out := t.TempDir()
+	Write(t, "", "job.yaml", "out: file://"+out+"\n")
+	filter(t, 0, "run --index idx --config job.yaml corpus")
+	Says(t, Read(out, "manifest.json"), "part-0.parquet")
+}

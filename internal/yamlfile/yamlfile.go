@@ -36,7 +36,7 @@ func (s *Setting) Errorf(format string, args ...any) error {
 // Path returns a file name from the setting as seen from the working folder.
 func (s *Setting) Path(name string) string {
 	switch {
-	case storage.IsRemote(name) || filepath.IsAbs(name):
+	case storage.HasScheme(name) || filepath.IsAbs(name):
 		return name
 	case storage.IsRemote(s.file):
 		return s.file[:strings.LastIndexByte(s.file, '/')+1] + name
