@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/arrowipc"
-	"github.com/robotsieve/robotsieve/internal/pq"
+	"github.com/robotsieve/robotsieve/internal/formats/arrowipc"
+	"github.com/robotsieve/robotsieve/internal/formats/pq"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 	. "github.com/robotsieve/robotsieve/internal/testkit"

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/robotsieve/robotsieve/internal/csvfile"
-	"github.com/robotsieve/robotsieve/internal/pq"
+	"github.com/robotsieve/robotsieve/internal/formats/csvfile"
+	"github.com/robotsieve/robotsieve/internal/formats/pq"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/table"
 )

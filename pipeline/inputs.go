@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/formats/textfile"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/textfile"
 	"github.com/robotsieve/robotsieve/sources"
 )
 

@@ -16,12 +16,12 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/robotsieve/robotsieve/internal/csvfile"
+	"github.com/robotsieve/robotsieve/internal/formats/csvfile"
+	"github.com/robotsieve/robotsieve/internal/formats/textfile"
 	"github.com/robotsieve/robotsieve/internal/prefixes"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
-	"github.com/robotsieve/robotsieve/internal/textfile"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )

@@ -7,9 +7,8 @@ import (
 	"net/http"
 	"runtime"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/robotsieve/robotsieve/internal/prefetch"
+	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
@@ -85,17 +84,10 @@ func (h *History) ok(err error) bool {
 }
 
 // Origin is an origin in its normal form, such as https://example.com, with its hash.
-type Origin struct {
-	Name string
-	// Hash and Check are the two halves of the name's XXH3-128.
-	Hash, Check uint64
-}
+type Origin = rows.Origin
 
 // NewOrigin hashes a name.
-func NewOrigin(name string) Origin {
-	sum := xxh3.HashString128(name)
-	return Origin{name, sum.Hi, sum.Lo}
-}
+func NewOrigin(name string) Origin { return rows.NewOrigin(name) }
 
 // Load turns to an origin, and reports whether it has any fetch at all.
 func (h *History) Load(origin Origin) bool {

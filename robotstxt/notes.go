@@ -3,32 +3,24 @@ package robotstxt
 import (
 	"regexp"
 	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/rows"
 )
 
 // Notes is a set of observations about a file. They are reported, and never
 // change what the file says.
-type Notes uint8
+type Notes = rows.Notes
 
 const (
 	// NearMiss marks a user agent that resembles the policy token, in a file that does not name the token.
-	NearMiss Notes = 1 << iota
+	NearMiss = rows.NearMiss
 	// BadLabel marks a content line that seems to refuse training under an old or misspelt key or label.
-	BadLabel
+	BadLabel = rows.BadLabel
 	// SlidToken marks a policy token line that stands apart but has no rules, so that it joins the next group.
-	SlidToken
+	SlidToken = rows.SlidToken
 	// WebPage marks an HTML page with no User-agent line, such as a bot wall.
-	WebPage
+	WebPage = rows.WebPage
 )
-
-// Names spells the notes as the report does.
-func (n Notes) Names() (names []string) {
-	for i, name := range []string{"near_miss", "bad_label", "slid_token", "web_page"} {
-		if n&(1<<i) != 0 {
-			names = append(names, name)
-		}
-	}
-	return names
-}
 
 type noteTaker struct {
 	notes              Notes

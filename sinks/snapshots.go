@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/pq"
+	"github.com/robotsieve/robotsieve/internal/formats/pq"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )

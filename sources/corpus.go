@@ -10,7 +10,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/jsonl"
+	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/policy"

@@ -128,7 +128,7 @@ func (a *app) sayError(err error) {
 		parts = joined.Unwrap()
 	}
 	for _, part := range parts {
-		a.say("filter: %v", part)
+		a.say("filter: %s", advise(part))
 	}
 }
 

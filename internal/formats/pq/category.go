@@ -9,7 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/schemas"
+	"github.com/robotsieve/robotsieve/internal/formats/schemas"
 )
 
 // A category is a column whose dictionary means something to readers: its order

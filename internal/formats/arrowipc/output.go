@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 
-	"github.com/robotsieve/robotsieve/internal/schemas"
+	"github.com/robotsieve/robotsieve/internal/formats/schemas"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 

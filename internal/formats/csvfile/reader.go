@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/formats/textfile"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
-	"github.com/robotsieve/robotsieve/internal/textfile"
 )
 
 // Reader implements table.Reader. An empty cell is empty text, and a missing one null.

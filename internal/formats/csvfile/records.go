@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/formats/textfile"
 	"github.com/robotsieve/robotsieve/internal/table"
-	"github.com/robotsieve/robotsieve/internal/textfile"
 )
 
 // Record is a row of a CSV file. The slice of cells holds until the next is read.

@@ -1,0 +1,44 @@
+package hint
+
+// The settings: fields of the jobs, of their options, and of the storage's.
+const (
+	Inputs        Option = "Inputs"
+	FilesFrom     Option = "FilesFrom"
+	Out           Option = "Out"
+	Index         Option = "Index"
+	Robots        Option = "Robots"
+	Policy        Option = "Policy"
+	Write         Option = "Write"
+	ColumnPrefix  Option = "ColumnPrefix"
+	URLColumn     Option = "URLColumn"
+	TimeColumn    Option = "TimeColumn"
+	IDColumn      Option = "IDColumn"
+	TimeFormat    Option = "TimeFormat"
+	AssumeTime    Option = "AssumeTime"
+	TimeFromCrawl Option = "TimeFromCrawl"
+	FetchedAt     Option = "FetchedAt"
+	GroupBy       Option = "GroupBy"
+	Measure       Option = "Measure"
+	SkipBad       Option = "SkipBad"
+	Overwrite     Option = "Overwrite"
+	MaxUnknown    Option = "MaxUnknown"
+	Shard         Option = "Shard"
+	Memory        Option = "Memory"
+	CrawlBase     Option = "CrawlBase"
+	CacheDir      Option = "CacheDir"
+	NoSignRequest Option = "NoSignRequest"
+	RequesterPays Option = "RequesterPays"
+	PathStyle     Option = "PathStyle"
+	Profile       Option = "Profile"
+)
+
+// The operations.
+const (
+	AddToIndex Option = "pipeline.AddToIndex"
+	MergeIndex Option = "pipeline.MergeIndex"
+	Compact    Option = "robotsindex.Compact"
+	Report     Option = "pipeline.Report"
+	Verify     Option = "pipeline.Verify"
+	Diff       Option = "pipeline.Diff"
+	ShowDraft  Option = `the Text of the policy "draft"`
+)
