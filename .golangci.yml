@@ -3,7 +3,24 @@ run:
   build-tags: [integration]
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, depguard, errorlint, misspell, nolintlint, predeclared, revive, unconvert, unparam, usestdlibvars, wastedassign]
+  enable:
+    - bodyclose
+    - containedctx
+    - copyloopvar
+    - depguard
+    - errorlint
+    - exhaustive
+    - gocognit
+    - lll
+    - misspell
+    - nestif
+    - nolintlint
+    - predeclared
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
   exclusions:
     rules:
       # The end of a file is a bare io.EOF. An error that wraps one is a failure.
@@ -19,6 +36,15 @@ linters:
         - os.RemoveAll
         - (*github.com/robotsieve/robotsieve/internal/storage.stream).Close
         - (*github.com/robotsieve/robotsieve/robotsindex.Index).Close
+    exhaustive:
+      default-signifies-exhaustive: true
+    gocognit:
+      min-complexity: 22
+    lll:
+      line-length: 120
+      tab-width: 4
+    nestif:
+      min-complexity: 4
     misspell:
       ignore-rules: [dissallow, dissalow, disalow]
     revive:
@@ -37,29 +63,33 @@ linters:
     depguard:
       rules:
         sources:
-          files: ["**/sources/**", "!$test"]
+          files: ["**/sources/*.go", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
+            - pkg: github.com/robotsieve/robotsieve/sinks
+            - pkg: github.com/robotsieve/robotsieve/audit
+            - pkg: github.com/robotsieve/robotsieve/policy
         sinks:
-          files: ["**/sinks/**", "!$test"]
+          files: ["**/sinks/*.go", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
             - pkg: github.com/robotsieve/robotsieve/sources
+            - pkg: github.com/robotsieve/robotsieve/audit
         audit:
-          files: ["**/audit/**", "!$test"]
+          files: ["**/audit/*.go", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
             - pkg: github.com/robotsieve/robotsieve/sources
             - pkg: github.com/robotsieve/robotsieve/sinks
         policy:
-          files: ["**/policy/**", "!$test"]
+          files: ["**/policy/*.go", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
             - pkg: github.com/robotsieve/robotsieve/sources
             - pkg: github.com/robotsieve/robotsieve/sinks
             - pkg: github.com/robotsieve/robotsieve/audit
         robotsindex:
-          files: ["**/robotsindex/**", "!$test"]
+          files: ["**/robotsindex/*.go", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
             - pkg: github.com/robotsieve/robotsieve/sources
@@ -67,7 +97,7 @@ linters:
             - pkg: github.com/robotsieve/robotsieve/audit
             - pkg: github.com/robotsieve/robotsieve/policy
         robotstxt:
-          files: ["**/robotstxt/**", "!$test"]
+          files: ["**/robotstxt/*.go", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
             - pkg: github.com/robotsieve/robotsieve/sources
@@ -90,3 +120,6 @@ formatters:
   settings:
     goimports:
       local-prefixes: [github.com/robotsieve]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
