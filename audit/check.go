@@ -2,42 +2,26 @@ package audit
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/rows/tally"
 	"github.com/robotsieve/robotsieve/policy"
 )
-
-// maxGroupValues bounds the distinct values of a grouped column in a run.
-const maxGroupValues = 10000
-
-// CheckGroups fails if a grouped column has more values than a run may have.
-// Merging only adds values, so counts that fail go on failing whatever is merged into them.
-func (c *Counts) CheckGroups() error {
-	for _, name := range slices.Sorted(maps.Keys(c.Groups)) {
-		if len(c.Groups[name]) > maxGroupValues {
-			return fmt.Errorf("column %q has more than %s values, the limit of --group-by for a whole run: "+
-				"group by a column with fewer", name, plain.Number(maxGroupValues))
-		}
-	}
-	return nil
-}
 
 // CountVerdicts gives the tables that the verdict columns determine, from the number of rows with each ruling.
 func CountVerdicts(rows map[policy.Ruling]int64) *Counts {
 	c := &Counts{}
 	for ruling, n := range rows {
-		tally := Tally{Rows: n, Dropped: n}
+		size := Tally{Rows: n, Dropped: n}
 		if ruling.Keep {
-			tally = Tally{Rows: n, Kept: n}
+			size = Tally{Rows: n, Kept: n}
 		}
-		c.addRuling(&ruling, &tally)
+		tally.AddRuling(c, &ruling, &size)
 	}
-	delete(c.Tables, byRefusing)
-	delete(c.Tables, byNotes)
+	delete(c.Tables, tally.ByRefusing)
+	delete(c.Tables, tally.ByNotes)
 	return c
 }
 

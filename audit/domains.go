@@ -31,8 +31,22 @@ type Site struct {
 }
 
 func newSite(name string, f *figures) Site {
-	return Site{name, Tally{f[rowsFigure], f[rowsFigure] - f[droppedFigure], f[droppedFigure], f[bytesFigure], f[droppedBytesFigure],
-		f[tokensFigure], f[droppedTokensFigure]}, f[unknownFigure], f[nearMissFigure], f[badLabelFigure], f[slidTokenFigure]}
+	return Site{
+		Name: name,
+		Tally: Tally{
+			Rows:          f[rowsFigure],
+			Kept:          f[rowsFigure] - f[droppedFigure],
+			Dropped:       f[droppedFigure],
+			Bytes:         f[bytesFigure],
+			DroppedBytes:  f[droppedBytesFigure],
+			Tokens:        f[tokensFigure],
+			DroppedTokens: f[droppedTokensFigure],
+		},
+		Unknown:   f[unknownFigure],
+		NearMiss:  f[nearMissFigure],
+		BadLabel:  f[badLabelFigure],
+		SlidToken: f[slidTokenFigure],
+	}
 }
 
 // A topList keeps the sites with the highest scores.

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/internal/rows/tally"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
@@ -32,24 +33,22 @@ func NewLedger(scratch string) *Ledger {
 
 // Add counts a batch whose rows are decided. It is safe for concurrent use.
 func (l *Ledger) Add(ctx context.Context, b *Batch) error {
-	marks := b.marks()
+	marks := tally.Marks(b)
 	if err := l.addOrigins(ctx, b, marks); err != nil {
 		return err
 	}
-	counts := b.count(marks, l.worstRank.Load())
+	counts := tally.Count(b, marks, l.worstRank.Load())
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.Merge(counts); len(l.Samples) == maxSamples {
-		l.worstRank.Store(l.Samples[maxSamples-1].Rank)
+	if l.Merge(counts); len(l.Samples) == tally.MaxSamples {
+		l.worstRank.Store(l.Samples[tally.MaxSamples-1].Rank)
 	}
-	for _, entry := range b.Matched {
-		l.markByte(int(entry/8), 1<<(entry%8))
-	}
+	tally.NoteMatched(&l.Counts, b.Matched)
 	return l.CheckGroups()
 }
 
 // addOrigins takes few enough rows at a time for their URLs to stay in the processor's cache.
-func (l *Ledger) addOrigins(ctx context.Context, b *Batch, marks []mark) error {
+func (l *Ledger) addOrigins(ctx context.Context, b *Batch, marks []tally.Mark) error {
 	const step = 2048
 	var rows [len(l.stripes)][]stripeRow
 	for start := 0; start < len(b.Origins); start += step {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
 // There are too many origins to count in memory. Their figures go through an
@@ -30,9 +29,6 @@ const (
 	slidTokenFigure
 	figureCount
 )
-
-// failedOptOut is the notes that suggest that a site meant to opt out.
-const failedOptOut = robotstxt.NearMiss | robotstxt.BadLabel | robotstxt.SlidToken
 
 type figures [figureCount]int64
 

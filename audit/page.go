@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/rows/tally"
 )
 
 var (
@@ -71,8 +72,8 @@ func (s *Summary) newChart(title, about string, t Table, labels []string) chart 
 	c := chart{Title: title, About: about, Total: &s.Total, HasBytes: s.Provenance.Measured != "", HasTokens: s.Total.Tokens > 0}
 	var longest int64
 	for _, label := range labels {
-		if tally, ok := t[label]; ok {
-			c.Rows, longest = append(c.Rows, chartRow{Label: label, Tally: tally}), max(longest, tally.Rows)
+		if size, ok := t[label]; ok {
+			c.Rows, longest = append(c.Rows, chartRow{Label: label, Tally: size}), max(longest, size.Rows)
 		}
 	}
 	for i := range c.Rows {
@@ -88,7 +89,7 @@ func (s *Summary) largestFirst(title, about string, t Table) chart {
 	if len(labels) > maxPageRows {
 		shown := slices.Clone(labels[:maxPageRows-1])
 		rest := fmt.Sprintf("(%d others)", len(labels)-len(shown))
-		sum := t.sum(func(key string) bool { return !slices.Contains(shown, key) })
+		sum := tally.Sum(t, func(key string) bool { return !slices.Contains(shown, key) })
 		t, labels = maps.Clone(t), append(shown, rest)
 		t[rest] = sum
 	}
@@ -96,12 +97,12 @@ func (s *Summary) largestFirst(title, about string, t Table) chart {
 }
 
 func (s *Summary) monthChart() chart {
-	t, about := s.Tables[byMonth], "By the month in which the page was fetched."
+	t, about := s.Tables[tally.ByMonth], "By the month in which the page was fetched."
 	if len(t) > maxPageMonths {
 		years := Table{}
-		for month, tally := range t {
+		for month, size := range t {
 			year, _, _ := strings.Cut(month, "-")
-			years.add(year, &tally)
+			tally.Add(years, year, &size)
 		}
 		t, about = years, "By the year in which the page was fetched. summary.json has each month."
 	}
@@ -132,17 +133,17 @@ func overlapping(c chart) chart {
 func (s *Summary) WritePage(w io.Writer) error {
 	table := func(name, title, about string) chart { return s.largestFirst(title, about, s.Tables[name]) }
 	p := page{Summary: s, Style: pageStyle, Script: pageScript, Months: s.monthChart(), Prices: s.priceChart(),
-		Decisions: s.newChart("Decisions", "", s.Tables[byDecision], []string{"kept", "dropped"}),
-		Signals:   table(byDecider, "What decided", "The first signal or setting that applied. (none) is a row that nothing dropped."),
-		Ages:      s.newChart("Age of the capture", "How long before the page its robots.txt was fetched.", s.Tables[byAge], ageNames[:]),
-		Certainty: table(byCertainty, "Certainty", "fresh: the capture is at most a day older than the page. Otherwise the next capture would decide the same (confirmed) or not (contested), or there is none (stale)."),
+		Decisions: s.newChart("Decisions", "", s.Tables[tally.ByDecision], []string{"kept", "dropped"}),
+		Signals:   table(tally.ByDecider, "What decided", "The first signal or setting that applied. (none) is a row that nothing dropped."),
+		Ages:      s.newChart("Age of the capture", "How long before the page its robots.txt was fetched.", s.Tables[tally.ByAge], tally.AgeNames[:]),
+		Certainty: table(tally.ByCertainty, "Certainty", "fresh: the capture is at most a day older than the page. Otherwise the next capture would decide the same (confirmed) or not (contested), or there is none (stale)."),
 		Failures: overlapping(s.largestFirst("Rows of such sites", "near_miss: a user agent that resembles the token. bad_label: an old or misspelt content label. "+
 			"slid_token: a token line without rules, which joined the next group.", s.FailedOptOuts.Kinds)),
 		Others: []chart{
-			table(byPreference, "Preference", "What the __usage_ai-training token says."), table(byReason, "Reason", ""),
+			table(tally.ByPreference, "Preference", "What the __usage_ai-training token says."), table(tally.ByReason, "Reason", ""),
 			overlapping(s.largestFirst("Vendor tokens", "A row counts under each token that disallows it.", s.VendorTokens)),
-			table(byContentUsage, "Content-Usage", ""), table(byContentSignal, "Content-Signal", ""),
-			table(byBasis, "Basis", "How the capture was chosen. Only retrieval is the draft's answer."),
+			table("content_usage", "Content-Usage", ""), table("content_signal", "Content-Signal", ""),
+			table(tally.ByBasis, "Basis", "How the capture was chosen. Only retrieval is the draft's answer."),
 		},
 		Inputs: s.Provenance.Inputs[:min(len(s.Provenance.Inputs), maxPageFiles)], Outputs: s.Provenance.Outputs[:min(len(s.Provenance.Outputs), maxPageFiles)],
 		PolicyText: plain.Cut(s.Provenance.Policy.Text, maxPagePolicy), Sites: slices.Concat(s.Domains.Largest, s.Domains.MostDropped),

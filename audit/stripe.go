@@ -11,6 +11,7 @@ import (
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/prefetch"
+	"github.com/robotsieve/robotsieve/internal/rows/tally"
 )
 
 // maxStripeBits holds a stripe to 2 MiB, and about as much again for names and rarer figures. A full one spills.
@@ -43,7 +44,7 @@ type originSlot struct {
 type stripeRow struct {
 	hash, check uint64
 	row         int32
-	mark
+	tally.Mark
 }
 
 func (t *originTable) home(hash uint64) int { return int(hash << stripeBits >> (64 - t.bits)) }
@@ -86,9 +87,9 @@ func (s *stripe) add(ctx context.Context, scratch string, b *Batch, rows []strip
 			slot.hash, slot.check, unnamed = r.hash, r.check, append(unnamed, stripeRow{hash: uint64(i), row: r.row})
 			prefetch.Line(unsafe.StringData(b.Origins[r.row].Name))
 		}
-		slot.rows, slot.dropped, slot.unknown = slot.rows+1, slot.dropped+uint32(r.dropped), slot.unknown+uint32(r.unknown)
-		if bytes, tokens := b.size(int(r.row)); bytes|tokens != 0 || r.notes != 0 {
-			s.addRare(i, r.mark, bytes, tokens)
+		slot.rows, slot.dropped, slot.unknown = slot.rows+1, slot.dropped+uint32(r.Dropped), slot.unknown+uint32(r.Unknown)
+		if bytes, tokens := tally.Size(b, int(r.row)); bytes|tokens != 0 || r.Notes != 0 {
+			s.addRare(i, r.Mark, bytes, tokens)
 		}
 	}
 	for _, r := range unnamed {
@@ -109,11 +110,11 @@ func (t *originTable) find(hash, check uint64) int {
 	}
 }
 
-func (t *originTable) addRare(i int, m mark, bytes, tokens int64) {
+func (t *originTable) addRare(i int, m tally.Mark, bytes, tokens int64) {
 	if t.rare == nil {
 		t.rare = buffers.Zeros[[figureCount - tokensFigure]int64](len(t.slots))
 	}
-	dropped, notes := int64(m.dropped), int64(m.notes)
+	dropped, notes := int64(m.Dropped), int64(m.Notes)
 	for figure, n := range [...]int64{tokens, tokens * dropped, bytes, bytes * dropped, notes & 1, notes >> 1 & 1, notes >> 2 & 1} {
 		t.rare[i][figure] += n
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/rows/tally"
 	"github.com/robotsieve/robotsieve/policy"
 )
 
@@ -92,8 +93,8 @@ type AIAct struct {
 
 func rowCounts(t Table) map[string]int64 {
 	counts := map[string]int64{}
-	for key, tally := range t {
-		counts[key] = tally.Rows
+	for key, size := range t {
+		counts[key] = size.Rows
 	}
 	return counts
 }
@@ -101,27 +102,27 @@ func rowCounts(t Table) map[string]int64 {
 // spread counts the rows under each item of their comma-separated keys.
 func spread(t Table) Table {
 	each := Table{}
-	for key, tally := range t {
+	for key, size := range t {
 		for item := range strings.SplitSeq(key, ",") {
-			each.add(item, &tally)
+			tally.Add(each, item, &size)
 		}
 	}
-	delete(each, absent)
+	delete(each, tally.Absent)
 	return each
 }
 
 // Summarize gives all of a summary that needs no counts by origin.
 func Summarize(c *Counts, p Provenance) *Summary {
 	p.addStatements()
-	s := &Summary{Version: summaryVersion, Rows: c.Rows(), Preference: rowCounts(c.Tables[byPreference]), Reason: rowCounts(c.Tables[byReason]),
-		Total: c.Tables[byDecision].sum(nil), Tables: map[string]Table{}, Groups: map[string]Table{}, VendorTokens: spread(c.Tables[byVendors]),
+	s := &Summary{Version: summaryVersion, Rows: c.Rows(), Preference: rowCounts(c.Tables[tally.ByPreference]), Reason: rowCounts(c.Tables[tally.ByReason]),
+		Total: tally.Sum(c.Tables[tally.ByDecision], nil), Tables: map[string]Table{}, Groups: map[string]Table{}, VendorTokens: spread(c.Tables["vendors"]),
 		Samples: append([]Sample{}, c.Samples...), Provenance: p}
 	maps.Copy(s.Tables, c.Tables)
 	maps.Copy(s.Groups, c.Groups)
 	unknown := s.Preference["unknown"]
 	s.Coverage = Coverage{WithEvidence: s.Total.Rows - unknown, Without: unknown, Expired: c.Expired}
 	s.Coverage.Share = float64(s.Coverage.WithEvidence) / float64(max(s.Total.Rows, 1))
-	s.FailedOptOuts.Kinds = spread(c.Tables[byNotes])
+	s.FailedOptOuts.Kinds = spread(c.Tables[tally.ByNotes])
 	delete(s.FailedOptOuts.Kinds, "web_page")
 	for _, signal := range p.Policy.Evaluated {
 		s.WhatIf = append(s.WhatIf, s.whatIf(signal))
@@ -133,7 +134,7 @@ func Summarize(c *Counts, p Provenance) *Summary {
 }
 
 func (s *Summary) whatIf(signals ...string) WhatIf {
-	return WhatIf{signals, s.Tables[byRefusing].sum(func(key string) bool {
+	return WhatIf{signals, tally.Sum(s.Tables[tally.ByRefusing], func(key string) bool {
 		return slices.ContainsFunc(strings.Split(key, ","), func(name string) bool { return slices.Contains(signals, name) })
 	})}
 }
@@ -141,8 +142,8 @@ func (s *Summary) whatIf(signals ...string) WhatIf {
 func (s *Summary) fillAIAct() {
 	a := &s.AIAct
 	*a = AIAct{RankedBy: "rows", Protocols: []string{}, Notice: "This is evidence, not legal advice. The form asks for the list of domains only for a provider's own crawls."}
-	for _, month := range slices.Sorted(maps.Keys(s.Tables[byMonth])) {
-		if month != absent && s.Tables[byMonth][month].Kept > 0 {
+	for _, month := range slices.Sorted(maps.Keys(s.Tables[tally.ByMonth])) {
+		if month != tally.Absent && s.Tables[tally.ByMonth][month].Kept > 0 {
 			a.FirstMonth, a.LastMonth = cmp.Or(a.FirstMonth, month), month
 		}
 	}
@@ -171,13 +172,13 @@ func (s *Summary) warn(c *Counts) {
 		warn("Most rows are unknown: %s of %s have no robots.txt in effect (%s). Check the columns, and add the captures of the same crawls to the index.",
 			plain.Share(unknown, s.Total.Rows), plain.Count(s.Total.Rows, "row"), strings.Join(reasons, ", "))
 	}
-	if timed := s.Total.Rows - s.Tables[byMonth][absent].Rows; timed > 0 && c.SinceToken == 0 {
+	if timed := s.Total.Rows - s.Tables[tally.ByMonth][tally.Absent].Rows; timed > 0 && c.SinceToken == 0 {
 		advice := " The cautious policy acts on them."
 		if slices.Contains(s.Provenance.Policy.Signals, "vendors") {
 			advice = " This policy acts on them."
 		}
 		warn("Every row predates the __usage_ai-training token (%s), so no site could have used it by then. The vendor tokens would drop %s.%s",
-			tokenDate.Format(time.DateOnly), plain.Count(s.whatIf("vendors").Rows, "row"), advice)
+			tally.TokenDate.Format(time.DateOnly), plain.Count(s.whatIf("vendors").Rows, "row"), advice)
 	}
 	if c.Rejected > 0 {
 		warn("%s could not be read, and went to rejected/ without a verdict.", plain.Count(c.Rejected, "line"))
@@ -209,7 +210,7 @@ func (s *Summary) writeJSON(w io.Writer) error {
 func (s *Summary) Unbalanced() (names []string) {
 	for _, tables := range []map[string]Table{s.Tables, s.Groups} {
 		for name, t := range tables {
-			if t.sum(nil) != s.Total || s.Total.Kept != s.Rows.Kept || s.Total.Dropped != s.Rows.Dropped {
+			if tally.Sum(t, nil) != s.Total || s.Total.Kept != s.Rows.Kept || s.Total.Dropped != s.Rows.Dropped {
 				names = append(names, name)
 			}
 		}

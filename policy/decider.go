@@ -67,26 +67,6 @@ func (d *Decider) verdict(f *finding) Verdict {
 	return v
 }
 
-// Rows is a batch of pages and their verdicts. Using one again saves its memory.
-type Rows struct {
-	// These are given, one for each row. Times are in seconds since 1970.
-	URLs    []string
-	Times   []int64
-	Timings []Timing
-
-	// Rulings holds what the rows came to, and Index which of them each row has.
-	Rulings []Ruling
-	Index   []int32
-	// CapturedAt counts where the ruling has a basis.
-	CapturedAt []int64
-	// Origins are the rows' own, and empty for an invalid URL. They may share the URLs' memory.
-	Origins []robotsindex.Origin
-	// Twins holds, by row, the origins that were fallen back on.
-	Twins map[int]string
-	// Matched lists the overrides that applied to a row, with repeats.
-	Matched []int32
-}
-
 // DecideRows fills in the verdicts. It is much faster than Decide for each row.
 func (d *Decider) DecideRows(ctx context.Context, rows *Rows) error {
 	n := len(rows.URLs)

@@ -9,12 +9,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/when"
 )
-
-// Signals is a set of the ways in which a robots.txt can refuse a page.
-type Signals uint8
 
 // The signals, in the order in which they are credited with a drop.
 const (
@@ -27,14 +25,12 @@ const (
 
 var signalNames = []string{"token", "content_usage", "content_signal", "vendors", "crawlers"}
 
-// Names lists the signals as a policy file does.
-func (s Signals) Names() (names []string) {
-	for i, name := range signalNames {
-		if s&(1<<i) != 0 {
-			names = append(names, name)
-		}
-	}
-	return names
+func init() {
+	rows.RegisterSignal(rows.Signal{Name: "token"})
+	rows.RegisterSignal(rows.Signal{Name: "content_usage", Field: func(r *Ruling) *string { return &r.ContentUsage }})
+	rows.RegisterSignal(rows.Signal{Name: "content_signal", Field: func(r *Ruling) *string { return &r.ContentSignal }})
+	rows.RegisterSignal(rows.Signal{Name: "vendors", Field: func(r *Ruling) *string { return &r.Vendors }})
+	rows.RegisterSignal(rows.Signal{Name: "crawlers"})
 }
 
 // Policy says what drops a row. It does not change once it is loaded.

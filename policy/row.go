@@ -10,16 +10,6 @@ import (
 // freshFor is how long RFC 9309 lets a crawler keep a robots.txt.
 const freshFor = when.Day
 
-// Timing says where a row's time comes from.
-type Timing uint8
-
-// The timings.
-const (
-	OwnTime Timing = iota
-	AssumedTime
-	NoTime // the row has none, or one that cannot be read
-)
-
 // A judge decides one row after another, on one goroutine.
 type judge struct {
 	*Decider
@@ -115,7 +105,7 @@ func (j *judge) at(time int64, b basis, f *finding) {
 	for i := 0; f.basis == noBasis && i < len(j.twins); i++ {
 		var other finding
 		if j.atOrigin(robotsindex.NewOrigin(twins[j.twins[i]](j.origin.Name)), time, b, &other); other.basis != noBasis {
-			other.twin, other.expired = uint16(j.twins[i]+1), f.expired && !other.cause.isSignal()
+			other.twin, other.expired = uint8(j.twins[i]+1), f.expired && !other.cause.isSignal()
 			*f = other
 		}
 		f.expired = f.expired || other.expired

@@ -8,29 +8,6 @@ import (
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
-// Ruling is the part of a verdict that many rows share. Its fields are the
-// output columns of the same names, with a zero value for a null.
-type Ruling struct {
-	Keep          bool   `json:"keep"`
-	Preference    string `json:"preference"`
-	Reason        string `json:"reason"`
-	DecidedBy     string `json:"decided_by,omitempty"`
-	Rule          string `json:"rule,omitempty"`
-	Line          int    `json:"line,omitempty"`
-	Status        int    `json:"status,omitempty"`
-	Basis         string `json:"basis,omitempty"`
-	Certainty     string `json:"certainty,omitempty"`
-	ContentUsage  string `json:"content_usage"`
-	ContentSignal string `json:"content_signal"`
-	Vendors       string `json:"vendors"`
-
-	// Refusing is the signals that would drop the row if the policy acted on them.
-	Refusing Signals `json:"-"`
-	// Expired marks a row that a capture past max_age would have dropped.
-	Expired bool            `json:"-"`
-	Notes   robotstxt.Notes `json:"-"`
-}
-
 // Verdict is the answer for one URL.
 type Verdict struct {
 	Ruling
@@ -133,7 +110,7 @@ type shape struct {
 	refusing      Signals
 	notes         robotstxt.Notes
 	expired       bool
-	twin          uint16 // which one gave the capture, from 1
+	twin          uint8 // which one gave the capture, from 1
 }
 
 func (p *Policy) ruling(s *shape) Ruling {

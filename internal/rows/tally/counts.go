@@ -1,12 +1,16 @@
-// Package audit counts what a run did, in counts that merge in any order, and
-// renders them as the report.
-package audit
+// Package tally holds a batch of rows with their sizes, the counts that it comes to, and the records of a run's
+// files. Package audit exports these types, so a method is a promise: what only this module needs is a function.
+package tally
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/plain"
 )
 
 // Tally is the size of some rows. Bytes and tokens are zero where they are not measured.
@@ -21,20 +25,27 @@ type Tally struct {
 }
 
 func (t *Tally) add(o *Tally) {
-	t.Rows, t.Kept, t.Dropped = t.Rows+o.Rows, t.Kept+o.Kept, t.Dropped+o.Dropped
-	t.Bytes, t.DroppedBytes, t.Tokens, t.DroppedTokens = t.Bytes+o.Bytes, t.DroppedBytes+o.DroppedBytes, t.Tokens+o.Tokens, t.DroppedTokens+o.DroppedTokens
+	t.Rows += o.Rows
+	t.Kept += o.Kept
+	t.Dropped += o.Dropped
+	t.Bytes += o.Bytes
+	t.DroppedBytes += o.DroppedBytes
+	t.Tokens += o.Tokens
+	t.DroppedTokens += o.DroppedTokens
 }
 
 // Table splits the rows by one property. Each row is in exactly one of its tallies.
 type Table map[string]Tally
 
-func (t Table) add(key string, o *Tally) {
+// Add counts some rows under a key.
+func Add(t Table, key string, o *Tally) {
 	sum := t[key]
 	sum.add(o)
 	t[key] = sum
 }
 
-func (t Table) sum(wanted func(key string) bool) (sum Tally) {
+// Sum adds up the keys that are wanted, or with nil all of them.
+func Sum(t Table, wanted func(key string) bool) (sum Tally) {
 	for key, tally := range t {
 		if wanted == nil || wanted(key) {
 			sum.add(&tally)
@@ -43,25 +54,22 @@ func (t Table) sum(wanted func(key string) bool) (sum Tally) {
 	return sum
 }
 
-// The names of the tables.
+// The names of the tables. A signal with a column has one too, under its own name.
 const (
-	byDecision      = "decision"
-	byPreference    = "preference"
-	byReason        = "reason"
-	byDecider       = "decided_by"
-	byVendors       = "vendors"
-	byBasis         = "basis"
-	byCertainty     = "certainty"
-	byContentUsage  = "content_usage"
-	byContentSignal = "content_signal"
-	byRefusing      = "refusing_signals"
-	byNotes         = "notes"
-	byMonth         = "month"
-	byAge           = "capture_age"
+	ByDecision   = "decision"
+	ByPreference = "preference"
+	ByReason     = "reason"
+	ByDecider    = "decided_by"
+	ByBasis      = "basis"
+	ByCertainty  = "certainty"
+	ByRefusing   = "refusing_signals"
+	ByNotes      = "notes"
+	ByMonth      = "month"
+	ByAge        = "capture_age"
 )
 
-// absent is the key of the rows for which a property is null or empty.
-const absent = "(none)"
+// Absent is the key of the rows for which a property is null or empty.
+const Absent = "(none)"
 
 // Sample is a dropped row.
 type Sample struct {
@@ -74,15 +82,22 @@ type Sample struct {
 	Rank uint32 `json:"rank"`
 }
 
-const maxSamples = 100
+// MaxSamples is how many dropped rows a report shows.
+const MaxSamples = 100
 
 func trimSamples(samples []Sample) []Sample {
 	slices.SortFunc(samples, func(a, b Sample) int {
-		return cmp.Or(cmp.Compare(a.Rank, b.Rank), strings.Compare(a.URL, b.URL), a.CapturedAt.Compare(b.CapturedAt),
-			strings.Compare(a.DecidedBy, b.DecidedBy), cmp.Compare(a.Line, b.Line), strings.Compare(a.Rule, b.Rule))
+		return cmp.Or(
+			cmp.Compare(a.Rank, b.Rank),
+			strings.Compare(a.URL, b.URL),
+			a.CapturedAt.Compare(b.CapturedAt),
+			strings.Compare(a.DecidedBy, b.DecidedBy),
+			cmp.Compare(a.Line, b.Line),
+			strings.Compare(a.Rule, b.Rule),
+		)
 	})
 	samples = slices.CompactFunc(samples, func(a, b Sample) bool { return a.URL == b.URL })
-	return samples[:min(len(samples), maxSamples)]
+	return samples[:min(len(samples), MaxSamples)]
 }
 
 // Counts is everything that is counted but the origins. The zero value counts nothing.
@@ -112,7 +127,7 @@ func mergeTables(into *map[string]Table, from map[string]Table) {
 	for name, table := range from {
 		sums := tableIn(into, name)
 		for key, tally := range table {
-			sums.add(key, &tally)
+			Add(sums, key, &tally)
 		}
 	}
 }
@@ -121,10 +136,20 @@ func mergeTables(into *map[string]Table, from map[string]Table) {
 func (c *Counts) Merge(other *Counts) {
 	mergeTables(&c.Tables, other.Tables)
 	mergeTables(&c.Groups, other.Groups)
-	c.Rejected, c.Assumed, c.Expired, c.SinceToken = c.Rejected+other.Rejected, c.Assumed+other.Assumed, c.Expired+other.Expired, c.SinceToken+other.SinceToken
+	c.Rejected += other.Rejected
+	c.Assumed += other.Assumed
+	c.Expired += other.Expired
+	c.SinceToken += other.SinceToken
 	c.Samples = trimSamples(append(c.Samples, other.Samples...))
 	for i, bits := range other.Matched {
 		c.markByte(i, bits)
+	}
+}
+
+// NoteMatched records that some overrides applied to a row.
+func NoteMatched(c *Counts, entries []int32) {
+	for _, entry := range entries {
+		c.markByte(int(entry/8), 1<<(entry%8))
 	}
 }
 
@@ -146,6 +171,27 @@ type Rows struct {
 
 // Rows adds the counts up.
 func (c *Counts) Rows() Rows {
-	total := c.Tables[byDecision].sum(nil)
-	return Rows{total.Rows + c.Rejected, total.Kept, total.Dropped, c.Rejected, c.Assumed}
+	total := Sum(c.Tables[ByDecision], nil)
+	return Rows{
+		Read:        total.Rows + c.Rejected,
+		Kept:        total.Kept,
+		Dropped:     total.Dropped,
+		Rejected:    c.Rejected,
+		AssumedTime: c.Assumed,
+	}
+}
+
+// maxGroupValues bounds the distinct values of a grouped column in a run.
+const maxGroupValues = 10000
+
+// CheckGroups fails if a grouped column has more values than a run may have.
+// Merging only adds values, so counts that fail go on failing whatever is merged into them.
+func (c *Counts) CheckGroups() error {
+	for _, name := range slices.Sorted(maps.Keys(c.Groups)) {
+		if len(c.Groups[name]) > maxGroupValues {
+			return hint.Errorf("column %q has more than %s values, the limit of %s for a whole run: "+
+				"group by a column with fewer", name, plain.Number(maxGroupValues), hint.GroupBy)
+		}
+	}
+	return nil
 }

@@ -1,0 +1,54 @@
+package rows
+
+// Timing says where a row's time comes from.
+type Timing uint8
+
+// The timings.
+const (
+	OwnTime Timing = iota
+	AssumedTime
+	NoTime // the row has none, or one that cannot be read
+)
+
+// Ruling is the part of a verdict that many rows share. Its fields are the
+// output columns of the same names, with a zero value for a null.
+type Ruling struct {
+	Keep          bool   `json:"keep"`
+	Preference    string `json:"preference"`
+	Reason        string `json:"reason"`
+	DecidedBy     string `json:"decided_by,omitempty"`
+	Rule          string `json:"rule,omitempty"`
+	Line          int    `json:"line,omitempty"`
+	Status        int    `json:"status,omitempty"`
+	Basis         string `json:"basis,omitempty"`
+	Certainty     string `json:"certainty,omitempty"`
+	ContentUsage  string `json:"content_usage"`
+	ContentSignal string `json:"content_signal"`
+	Vendors       string `json:"vendors"`
+
+	// Refusing is the signals that would drop the row if the policy acted on them.
+	Refusing Signals `json:"-"`
+	// Expired marks a row that a capture past max_age would have dropped.
+	Expired bool  `json:"-"`
+	Notes   Notes `json:"-"`
+}
+
+// Rows is a batch of pages and their verdicts. Using one again saves its memory.
+type Rows struct {
+	// These are given, one for each row. Times are in seconds since 1970.
+	URLs    []string
+	Times   []int64
+	Timings []Timing
+
+	// Rulings holds what the rows came to, and Index which of them each row has.
+	Rulings []Ruling
+	Index   []int32
+	// CapturedAt counts where the ruling has a basis.
+	CapturedAt []int64
+	// Origins are the rows' own, and empty for an invalid URL. They may share the URLs' memory.
+	Origins []Origin
+	// Twins holds, by row, the origins that were fallen back on.
+	Twins map[int]string
+	// Matched lists the overrides that applied to a row, with repeats.
+	Matched []int32
+}

@@ -1,0 +1,267 @@
+package tally
+
+import (
+	"cmp"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/when"
+)
+
+// TokenDate is when the policy token was first published.
+var TokenDate = time.Date(2026, time.October, 30, 0, 0, 0, 0, time.UTC)
+
+// Batch is rows with what the report needs of them. Using one again saves its memory.
+type Batch struct {
+	rows.Rows
+	// Bytes and Tokens are empty where they are not measured.
+	Bytes, Tokens []int64
+	// Groups holds the values of each column that is grouped by.
+	Groups map[string][]string
+}
+
+// A cell is the size of some rows that were all kept or all dropped.
+type cell struct{ rows, bytes, tokens int64 }
+
+// cells is indexed by whether the rows were dropped.
+type cells [2]cell
+
+func (c *cells) add(dropped uint8, bytes, tokens int64) {
+	one := &c[dropped&1]
+	one.rows++
+	one.bytes += bytes
+	one.tokens += tokens
+}
+
+func (c *cells) tally() *Tally {
+	kept := &c[0]
+	dropped := &c[1]
+	return &Tally{
+		Rows:          kept.rows + dropped.rows,
+		Kept:          kept.rows,
+		Dropped:       dropped.rows,
+		Bytes:         kept.bytes + dropped.bytes,
+		DroppedBytes:  dropped.bytes,
+		Tokens:        kept.tokens + dropped.tokens,
+		DroppedTokens: dropped.tokens,
+	}
+}
+
+// failedOptOut is the notes that suggest that a site meant to opt out.
+const failedOptOut = rows.NearMiss | rows.BadLabel | rows.SlidToken
+
+// A Mark is what the counting of a row needs of its ruling. The numbers are 0 or 1.
+type Mark struct {
+	Dropped, Unknown uint8
+	Notes            rows.Notes // of a failed opt-out
+}
+
+// Marks gives one for each of a batch's rulings.
+func Marks(b *Batch) []Mark {
+	marks := make([]Mark, len(b.Rulings))
+	for i := range b.Rulings {
+		r := &b.Rulings[i]
+		marks[i].Notes = r.Notes & failedOptOut
+		if !r.Keep {
+			marks[i].Dropped = 1
+		}
+		if r.Basis == "" {
+			marks[i].Unknown = 1
+		}
+	}
+	return marks
+}
+
+// Size measures a row. What is not measured is zero.
+func Size(b *Batch, row int) (bytes, tokens int64) {
+	if row < len(b.Bytes) {
+		bytes = b.Bytes[row]
+	}
+	if row < len(b.Tokens) {
+		tokens = b.Tokens[row]
+	}
+	return bytes, tokens
+}
+
+// Count takes a batch whose rows are decided. The Counts do not refer to it, and leave Matched out.
+func (b *Batch) Count() *Counts { return Count(b, Marks(b), math.MaxUint32) }
+
+// Count is Batch.Count, but takes no samples of a rank above worstRank.
+func Count(b *Batch, marks []Mark, worstRank uint32) *Counts {
+	c := &Counts{}
+	rulings := make([]cells, len(b.Rulings))
+	var ages [len(AgeNames)]cells
+	months := newMonthCounter()
+	since := TokenDate.Unix()
+
+	for row, index := range b.Index {
+		m := marks[index]
+		timing := b.Timings[row]
+		fetched := b.Times[row]
+		bytes, tokens := Size(b, row)
+
+		rulings[index].add(m.Dropped, bytes, tokens)
+		months.at(fetched, timing).add(m.Dropped, bytes, tokens)
+		ages[ageClass(m.Unknown == 0, timing, fetched-b.CapturedAt[row])].add(m.Dropped, bytes, tokens)
+		if timing == rows.AssumedTime {
+			c.Assumed++
+		}
+		if timing != rows.NoTime && fetched >= since {
+			c.SinceToken++
+		}
+
+		if m.Dropped == 0 {
+			continue
+		}
+		rank := uint32(xxh3.HashString(b.URLs[row]))
+		if rank <= worstRank {
+			worstRank = c.addSample(b.sample(row, rank), worstRank)
+		}
+	}
+
+	for i := range rulings {
+		AddRuling(c, &b.Rulings[i], rulings[i].tally())
+	}
+	for month, counted := range months.counted {
+		Add(tableIn(&c.Tables, ByMonth), month, counted.tally())
+	}
+	for class := range ages {
+		if tally := ages[class].tally(); tally.Rows > 0 {
+			Add(tableIn(&c.Tables, ByAge), AgeNames[class], tally)
+		}
+	}
+	b.countGroups(c, marks)
+	return c
+}
+
+// addSample returns the worst rank that is still worth offering.
+func (c *Counts) addSample(s Sample, worstRank uint32) uint32 {
+	c.Samples = append(c.Samples, s)
+	if len(c.Samples) < 2*MaxSamples {
+		return worstRank
+	}
+
+	c.Samples = trimSamples(c.Samples)
+	if len(c.Samples) < MaxSamples {
+		return worstRank
+	}
+	return c.Samples[MaxSamples-1].Rank
+}
+
+func (b *Batch) sample(row int, rank uint32) Sample {
+	r := &b.Rulings[b.Index[row]]
+	s := Sample{
+		URL:       plain.Cut(b.URLs[row], 500),
+		DecidedBy: r.DecidedBy,
+		Rule:      plain.Cut(r.Rule, 200),
+		Line:      r.Line,
+		Rank:      rank,
+	}
+	if r.Basis != "" {
+		s.CapturedAt = time.Unix(b.CapturedAt[row], 0).UTC()
+	}
+	return s
+}
+
+// AddRuling counts some rows in each table that their ruling determines.
+func AddRuling(c *Counts, r *rows.Ruling, t *Tally) {
+	decision := "dropped"
+	if r.Keep {
+		decision = "kept"
+	}
+
+	add := func(table, key string) { Add(tableIn(&c.Tables, table), cmp.Or(key, Absent), t) }
+	add(ByDecision, decision)
+	add(ByPreference, r.Preference)
+	add(ByReason, r.Reason)
+	add(ByDecider, r.DecidedBy)
+	add(ByBasis, r.Basis)
+	add(ByCertainty, r.Certainty)
+	add(ByRefusing, strings.Join(r.Refusing.Names(), ","))
+	add(ByNotes, strings.Join(r.Notes.Names(), ","))
+	for _, signal := range rows.AllSignals() {
+		if signal.Field != nil {
+			add(signal.Name, *signal.Field(r))
+		}
+	}
+
+	if r.Expired {
+		c.Expired += t.Rows
+	}
+}
+
+func (b *Batch) countGroups(c *Counts, marks []Mark) {
+	for name, values := range b.Groups {
+		counted := map[string]*cells{}
+		for row, value := range values {
+			if counted[value] == nil {
+				counted[value] = &cells{}
+			}
+			bytes, tokens := Size(b, row)
+			counted[value].add(marks[b.Index[row]].Dropped, bytes, tokens)
+		}
+		for value, cells := range counted {
+			Add(tableIn(&c.Groups, name), cmp.Or(plain.Cut(value, 200), Absent), cells.tally())
+		}
+	}
+}
+
+// AgeNames are the keys of the table ByAge, in their order.
+var AgeNames = [...]string{
+	"up to 1 day", "1 to 7 days", "7 to 30 days", "30 to 90 days", "90 to 365 days", "over 365 days",
+	"later than the page", "page has no time", "no capture",
+}
+
+var ageLimits = [...]int64{when.Day, 7 * when.Day, 30 * when.Day, 90 * when.Day, 365 * when.Day}
+
+func ageClass(captured bool, timing rows.Timing, age int64) (class int) {
+	switch {
+	case !captured:
+		return len(AgeNames) - 1
+	case timing == rows.NoTime:
+		return len(AgeNames) - 2
+	case age < 0:
+		return len(AgeNames) - 3
+	}
+	for _, limit := range ageLimits {
+		class += int(uint64(limit-age) >> 63)
+	}
+	return class
+}
+
+// A monthCounter remembers the month of each day that it has seen lately.
+type monthCounter struct {
+	counted map[string]*cells
+	days    [1024]struct {
+		day   int64
+		month *cells
+	}
+}
+
+func newMonthCounter() *monthCounter { return &monthCounter{counted: map[string]*cells{}} }
+
+func (m *monthCounter) at(seconds int64, timing rows.Timing) *cells {
+	day := table.Seconds(seconds, when.Day)
+	if timing == rows.NoTime {
+		day = math.MinInt64
+	}
+	known := &m.days[uint64(day)%uint64(len(m.days))]
+	if known.month == nil || known.day != day {
+		name := Absent
+		if timing != rows.NoTime {
+			name = time.Unix(seconds, 0).UTC().Format("2006-01")
+		}
+		if m.counted[name] == nil {
+			m.counted[name] = &cells{}
+		}
+		known.day = day
+		known.month = m.counted[name]
+	}
+	return known.month
+}
