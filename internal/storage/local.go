@@ -13,16 +13,19 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
-	"time"
-
-	"github.com/gofrs/flock"
 )
 
 const tempSuffix = ".partial"
 
-type localBackend struct{}
+var localScheme = &scheme{
+	prefixes: []string{""},
+	syntax:   pathSyntax,
+	traits:   Traits{Listable: true, Writable: true},
+	connect:  func(s *Store) backend { return localBackend{s} },
+}
+
+type localBackend struct{ store *Store }
 
 func localInfo(name string, fi fs.FileInfo) Info {
 	return Info{Name: name, Size: fi.Size(), Version: strconv.FormatInt(fi.ModTime().UnixNano(), 10)}
@@ -44,36 +47,56 @@ func (localBackend) stat(_ context.Context, name string) (Info, error) {
 }
 
 // list follows links, which the Hugging Face cache is made of.
-func (localBackend) list(_ context.Context, dir string, enter func(string) bool) ([]Info, error) {
-	var files []Info
-	var walk func(rel string, above []fs.FileInfo) error
-	walk = func(rel string, above []fs.FileInfo) error {
-		name := filepath.Join(dir, rel)
-		fi, err := os.Stat(name)
-		if errors.Is(err, fs.ErrNotExist) {
-			if _, gone := os.Lstat(name); gone != nil || !enter(rel) {
-				return nil
-			}
-			return &Error{"follow the link", name, errors.New("its target is missing")}
-		}
-		if err != nil {
-			return err
-		}
-		if fi.Mode().IsRegular() && rel != "" {
-			files = append(files, localInfo(name, fi))
-		}
-		looped := slices.ContainsFunc(above, func(a fs.FileInfo) bool { return os.SameFile(a, fi) })
-		if !fi.IsDir() || looped || rel != "" && !enter(rel) {
-			return nil
-		}
-		entries, err := os.ReadDir(name)
-		for i := 0; err == nil && i < len(entries); i++ {
-			err = walk(path.Join(rel, entries[i].Name()), append(above, fi))
-		}
+func (localBackend) list(_ context.Context, dir string, enter func(string) bool) ([]Entry, error) {
+	w := walker{dir: dir, enter: enter}
+	err := w.walk("", nil)
+	return w.files, err
+}
+
+type walker struct {
+	dir   string
+	enter func(rel string) bool
+	files []Entry
+}
+
+// walk adds the files at or below rel. The folders above it tell a link that leads in a circle.
+func (w *walker) walk(rel string, above []fs.FileInfo) error {
+	name := filepath.Join(w.dir, rel)
+	fi, err := os.Stat(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return w.checkMissing(name, rel)
+	}
+	if err != nil {
 		return err
 	}
-	err := walk("", nil)
-	return files, err
+	if fi.Mode().IsRegular() && rel != "" {
+		w.files = append(w.files, Entry{Info: localInfo(name, fi), Rel: rel})
+	}
+
+	looped := slices.ContainsFunc(above, func(a fs.FileInfo) bool { return os.SameFile(a, fi) })
+	if !fi.IsDir() || looped || rel != "" && !w.enter(rel) {
+		return nil
+	}
+	entries, err := os.ReadDir(name)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := w.walk(path.Join(rel, entry.Name()), append(above, fi)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkMissing lets a file be gone, but not the target of a link that is wanted.
+func (w *walker) checkMissing(name, rel string) error {
+	_, err := os.Lstat(name)
+	isLink := err == nil
+	if isLink && w.enter(rel) {
+		return &Error{"follow the link", name, errors.New("its target is missing")}
+	}
+	return nil
 }
 
 func (localBackend) open(_ context.Context, file Info, offset, _ int64) (io.ReadCloser, Info, error) {
@@ -92,14 +115,15 @@ func (localBackend) open(_ context.Context, file Info, offset, _ int64) (io.Read
 }
 
 func (localBackend) create(_ context.Context, name, tempDir string) (Writer, error) {
-	tempDir, err := localPath(cmp.Or(tempDir, filepath.Dir(name)))
+	tempDir, err := needLocal(cmp.Or(tempDir, filepath.Dir(name)))
 	if err != nil {
 		return nil, err
 	}
 	if err := makeDir(tempDir); err != nil {
 		return nil, err
 	}
-	f, err := os.OpenFile(filepath.Join(tempDir, "."+rand.Text()+tempSuffix), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	temp := filepath.Join(tempDir, "."+rand.Text()+tempSuffix)
+	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +134,8 @@ func (localBackend) create(_ context.Context, name, tempDir string) (Writer, err
 
 // makeDir also syncs the parents of new folders, so that they outlast a power cut.
 func makeDir(dir string) error {
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
+	_, err := os.Stat(dir)
+	if !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
 		return err
 	}
 	if err := makeDir(filepath.Dir(dir)); err != nil {
@@ -130,7 +155,8 @@ func syncDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	if err = f.Sync(); errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+	err = f.Sync()
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
 		err = nil // some network file systems cannot sync a folder
 	}
 	return errors.Join(err, f.Close())
@@ -148,7 +174,8 @@ const flushEvery = 8 << 20
 
 func (w *localWriter) Write(p []byte) (int, error) {
 	n, err := w.file.Write(p)
-	if w.written += int64(n); w.written-w.flushed >= flushEvery {
+	w.written += int64(n)
+	if w.written-w.flushed >= flushEvery {
 		startWriteback(w.file, w.flushed, w.written-w.flushed)
 		w.flushed = w.written
 	}
@@ -164,75 +191,33 @@ func (w *localWriter) Commit() error {
 	if err == nil {
 		err = os.Rename(w.file.Name(), w.name)
 	}
-	if w.done = err == nil; !w.done {
+	if err != nil {
 		return err
 	}
+
+	w.done = true
 	_ = w.file.Close() // its data is synced
 	return syncDir(dir)
 }
 
 func (w *localWriter) Abort() {
 	if !w.done {
-		_, _ = w.file.Close(), os.Remove(w.file.Name())
+		discard(w.file)
 	}
 }
 
-// IsTemporary reports whether name is an unfinished file or a lock of this package.
-func IsTemporary(name string) bool {
-	base := path.Base(filepath.ToSlash(name))
-	return base[0] == '.' && (strings.HasSuffix(base, tempSuffix) || strings.HasSuffix(base, ".lock"))
-}
-
-// Sweep removes the unfinished files that killed processes left in a local folder.
-func Sweep(dir string) {
-	dir, err := localPath(dir)
-	if err != nil {
-		return
-	}
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if !strings.HasSuffix(entry.Name(), tempSuffix) {
-			continue
-		}
-		// A live writer holds no lock just after it creates the file.
-		if fi, err := entry.Info(); err != nil || fi.Size() == 0 && time.Since(fi.ModTime()) < time.Minute {
-			continue
-		}
-		if f, err := os.OpenFile(filepath.Join(dir, entry.Name()), os.O_WRONLY, 0); err == nil {
-			if hold(f) {
-				_ = os.Remove(f.Name())
-			}
-			_ = f.Close()
-		}
-	}
-}
-
-// Lock waits until no other process holds the lock that goes with a local name.
-func Lock(ctx context.Context, name string) (unlock func(), err error) {
-	name, err = localPath(name)
-	if err != nil {
-		return func() {}, err
-	}
-
-	dir := filepath.Dir(name)
-	lock := flock.New(filepath.Join(dir, "."+filepath.Base(name)+".lock"), flock.SetPermissions(0o666))
-	if err = makeDir(dir); err == nil {
-		_, err = lock.TryLockContext(ctx, 20*time.Millisecond)
-	}
-	return func() { _ = lock.Unlock() }, wrap("lock", name, err)
-}
-
-func (localBackend) replace(ctx context.Context, name string, old, data []byte) error {
-	unlock, err := Lock(ctx, name)
+func (b localBackend) replace(ctx context.Context, name string, old, data []byte) error {
+	unlock, err := b.store.Lock(ctx, name)
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	current, err := os.ReadFile(name)
-	if write, err := mustWrite(current, err, old, data); !write {
+	write, err := mustWrite(current, err, old, data)
+	if !write {
 		return err
 	}
-	return WriteFile(ctx, name, "", data)
+	return b.store.WriteFile(ctx, name, "", data)
 }
 
 func (localBackend) remove(_ context.Context, name string) error {

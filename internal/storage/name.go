@@ -2,7 +2,6 @@ package storage
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"net/url"
 	"path/filepath"
@@ -22,21 +21,19 @@ func splitScheme(name string) (scheme, rest string) {
 	return strings.ToLower(scheme), rest
 }
 
-// canonical returns the one spelling that back ends see: s3a:// and s3n:// become s3://, and file:// a path.
+// canonical returns the one spelling that back ends see: s3a:// becomes s3://, and file:// a path.
 func canonical(name string) string {
-	scheme, rest := splitScheme(name)
-	switch scheme {
-	case "":
+	prefix, rest := splitScheme(name)
+	if prefix == "" {
 		return name
-	case "s3a", "s3n":
-		return s3Scheme + rest
-	case "file":
+	}
+	if prefix == "file" {
 		host, path, _ := strings.Cut(rest, "/")
 		if rest != "" && (host == "" || strings.EqualFold(host, "localhost")) {
 			return filePath(path)
 		}
 	}
-	return scheme + "://" + rest
+	return withoutAlias(prefix) + "://" + rest
 }
 
 // filePath takes what follows the host and its slash in a file:// address.
@@ -50,30 +47,21 @@ func filePath(path string) string {
 	return "/" + path
 }
 
-// CheckName refuses a name whose scheme no back end serves.
-func CheckName(name string) error {
-	_, err := defaultStore.backend(name)
-	return wrap("use", name, err)
-}
-
-func unknownScheme(scheme string) error {
-	if scheme == "file" {
-		return errors.New("a file:// address needs a whole path on this machine, such as file:///data/corpus")
+// LocalPath returns the path by which the operating system opens a file, if it has one.
+func LocalPath(name string) (path string, onDisk bool) {
+	if schemeOf(name).syntax != pathSyntax {
+		return "", false
 	}
-	return fmt.Errorf("%s:// is not supported: give a local path, s3:// or, for reading, https://", scheme)
+	return canonical(name), true
 }
 
-// localPath is for the calls that work only on a local disk.
-func localPath(name string) (string, error) {
-	if IsRemote(name) {
+// needLocal is for the calls that work only on a local disk.
+func needLocal(name string) (string, error) {
+	path, onDisk := LocalPath(name)
+	if !onDisk {
 		return "", &Error{"use", name, errors.New("it must be on a local disk: give a local path")}
 	}
-	return canonical(name), nil
-}
-
-func isWeb(name string) bool {
-	scheme, _ := splitScheme(name)
-	return scheme == "https" || scheme == "http"
+	return path, nil
 }
 
 // HasScheme reports whether name starts with scheme://, and so is not relative to any folder.
@@ -81,9 +69,6 @@ func HasScheme(name string) bool {
 	scheme, _ := splitScheme(name)
 	return scheme != ""
 }
-
-// IsRemote reports whether name is not on a local disk. That is so for a scheme that we refuse, too.
-func IsRemote(name string) bool { return HasScheme(canonical(name)) }
 
 // Join appends slash-separated parts to a folder's name.
 func Join(dir string, parts ...string) string {
@@ -95,14 +80,81 @@ func Join(dir string, parts ...string) string {
 	return scheme + "://" + strings.TrimRight(rest, "/") + "/" + strings.Join(parts, "/")
 }
 
+// Split parts an absolute name. The folder is empty for the root of a disk and for a bucket.
+func Split(name string) (folder, base string) {
+	if schemeOf(name).syntax == pathSyntax {
+		if filepath.Dir(name) == name {
+			return "", name
+		}
+		return filepath.Dir(name), filepath.Base(name)
+	}
+
+	slash := strings.LastIndex(name, "/")
+	if slash < strings.Index(name, "://")+len("://") {
+		return "", name
+	}
+	return name[:slash], name[slash+1:]
+}
+
+// Parts returns the folders that lead to a file, and then its own name. A bucket or a host is the first folder.
+func Parts(name string) []string {
+	whole := filepath.ToSlash(Absolute(name))
+	address, err := url.Parse(whole)
+	if err == nil && schemeOf(name).syntax == urlSyntax {
+		whole = address.Host + address.Path
+	} else {
+		_, whole = splitScheme(whole)
+	}
+	return strings.Split(strings.TrimPrefix(whole, "/"), "/")
+}
+
+// Beside returns the name that a file means when it mentions another.
+func Beside(file, mentioned string) string {
+	if HasScheme(mentioned) || filepath.IsAbs(mentioned) {
+		return mentioned
+	}
+	if schemeOf(file).syntax == pathSyntax {
+		return filepath.Join(filepath.Dir(file), mentioned)
+	}
+	return file[:strings.LastIndexByte(file, '/')+1] + mentioned
+}
+
+// FollowLinks returns what a name leads to. It fails for a missing file, and in a scheme that has no links.
+func FollowLinks(name string) (target string, ok bool) {
+	path, onDisk := LocalPath(name)
+	if !onDisk {
+		return "", false
+	}
+	target, err := filepath.EvalSymlinks(path)
+	return target, err == nil
+}
+
+// Contains reports whether name is dir or lies below it.
+func Contains(dir, name string) bool {
+	dir = resolved(dir)
+	name = resolved(name)
+	return name == dir || strings.HasPrefix(name, dir+"/")
+}
+
+// resolved follows the links in as much of a name as exists.
+func resolved(name string) string {
+	name = Absolute(name)
+	if target, ok := FollowLinks(name); ok {
+		name = target
+	} else if parent, base := Split(name); parent != "" && !HasScheme(name) {
+		name = resolved(parent) + "/" + base
+	}
+	return strings.TrimRight(filepath.ToSlash(name), "/")
+}
+
 // Public returns name without the password or signature that a URL may carry.
 func Public(name string) string {
 	name = canonical(name)
-	scheme, rest := splitScheme(name)
-	if scheme == "" || scheme == "s3" {
+	if syntax := schemeOf(name).syntax; syntax == pathSyntax || syntax == keySyntax {
 		return name
 	}
 
+	scheme, rest := splitScheme(name)
 	rest, _, _ = strings.Cut(rest, "?")
 	authority, _, _ := strings.Cut(rest, "/")
 	name = scheme + "://" + rest[strings.LastIndexByte(authority, '@')+1:]
@@ -125,7 +177,7 @@ func Absolute(name string) string {
 			return abs
 		}
 	}
-	if !isWeb(name) {
+	if schemeOf(name).syntax != urlSyntax {
 		return Public(name)
 	}
 

@@ -82,11 +82,11 @@ func TestQueryTellsFilesApart(t *testing.T) {
 	}
 }
 
-func TestUnwritableCacheNamesTheFlag(t *testing.T) {
+func TestUnwritableCacheNamesTheOption(t *testing.T) {
 	home := Write(t, t.TempDir(), "not-a-folder", "")
 	for _, name := range []string{"HOME", "XDG_CACHE_HOME", "LocalAppData"} {
 		t.Setenv(name, home)
 	}
 	_, err := storage.CacheDir(t.Context(), "segments")
-	Fails(t, err, "--cache-dir")
+	Fails(t, err, "give CacheDir")
 }

@@ -48,7 +48,7 @@ type gate struct {
 	Limit
 	connections *semaphore.Weighted
 	pace        *rate.Limiter
-	blocked     context.Context // ends, with its cause, at the first 403
+	blocked     context.Context //nolint:containedctx // no call's context: a signal that ends at the first 403
 	block       context.CancelCauseFunc
 }
 

@@ -72,10 +72,10 @@ func networkFault(err error) error {
 	return passing{error: err}
 }
 
-func retry(ctx context.Context, do func() error) error {
+func (s *Store) retry(ctx context.Context, do func() error) error {
 	var failed failures
 	for {
-		again, err := failed.backOff(ctx, do())
+		again, err := failed.backOff(ctx, s.options.Backoff, do())
 		if !again {
 			return err
 		}
@@ -86,7 +86,7 @@ func retry(ctx context.Context, do func() error) error {
 type failures struct{ ordinary, withOwnLimit int }
 
 // backOff waits, if another attempt after err is worth making.
-func (f *failures) backOff(ctx context.Context, err error) (again bool, _ error) {
+func (f *failures) backOff(ctx context.Context, first time.Duration, err error) (again bool, _ error) {
 	if err != nil && ctx.Err() != nil {
 		return false, ctx.Err()
 	}
@@ -104,7 +104,7 @@ func (f *failures) backOff(ctx context.Context, err error) (again bool, _ error)
 		return false, p.error
 	}
 
-	wait := min(storeOf(ctx).Backoff<<min(*count-1, maxDoublings), maxBackoff)
+	wait := min(first<<min(*count-1, maxDoublings), maxBackoff)
 	select {
 	case <-time.After(p.pause + wait/2 + rand.N(wait)):
 		return true, nil

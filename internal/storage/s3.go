@@ -14,10 +14,19 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
-const s3Scheme = "s3://"
+const s3Prefix = "s3://"
+
+var s3Scheme = &scheme{
+	prefixes:         []string{"s3"},
+	aliases:          []string{"s3a", "s3n"},
+	syntax:           keySyntax,
+	traits:           overNetwork(Traits{Listable: true, Writable: true}),
+	emptyMayBeFolder: true, // on some servers
+	connect:          func(s *Store) backend { return &s3Backend{store: s} },
+}
 
 type s3Backend struct {
-	options Options
+	store *Store
 
 	mu          sync.Mutex
 	client      *s3.Client
@@ -33,7 +42,7 @@ type object struct {
 }
 
 func (b *s3Backend) object(ctx context.Context, name string) (object, error) {
-	bucket, key, _ := strings.Cut(strings.TrimPrefix(name, s3Scheme), "/")
+	bucket, key, _ := strings.Cut(strings.TrimPrefix(name, s3Prefix), "/")
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.client == nil {
@@ -50,6 +59,10 @@ func (o object) inRegion(options *s3.Options) {
 	if region := o.backend.regions[*o.bucket]; region != "" {
 		options.Region = region
 	}
+}
+
+func (o object) retry(ctx context.Context, do func() error) error {
+	return o.backend.store.retry(ctx, do)
 }
 
 func etag(value *string) string { return strings.Trim(aws.ToString(value), `"`) }
@@ -69,13 +82,13 @@ func (b *s3Backend) stat(ctx context.Context, name string) (Info, error) {
 	return Info{Name: name, Size: aws.ToInt64(head.ContentLength), Version: etag(head.ETag)}, nil
 }
 
-func (b *s3Backend) list(ctx context.Context, dir string, _ func(string) bool) ([]Info, error) {
+func (b *s3Backend) list(ctx context.Context, dir string, _ func(string) bool) ([]Entry, error) {
 	o, err := b.object(ctx, Join(dir, ""))
 	if err != nil {
 		return nil, err
 	}
 
-	var files []Info
+	var files []Entry
 	var token *string
 	for {
 		page, err := o.listPage(ctx, token)
@@ -83,10 +96,12 @@ func (b *s3Backend) list(ctx context.Context, dir string, _ func(string) bool) (
 			return nil, err
 		}
 		for _, item := range page.Contents {
-			name := s3Scheme + *o.bucket + "/" + aws.ToString(item.Key)
-			if !strings.HasSuffix(name, "/") {
-				files = append(files, Info{Name: name, Size: aws.ToInt64(item.Size), Version: etag(item.ETag)})
+			name := s3Prefix + *o.bucket + "/" + aws.ToString(item.Key)
+			if strings.HasSuffix(name, "/") {
+				continue
 			}
+			info := Info{Name: name, Size: aws.ToInt64(item.Size), Version: etag(item.ETag)}
+			files = append(files, Entry{Info: info, Rel: strings.TrimPrefix(aws.ToString(item.Key), *o.key)})
 		}
 		if !aws.ToBool(page.IsTruncated) {
 			return files, nil
@@ -103,7 +118,7 @@ func (b *s3Backend) list(ctx context.Context, dir string, _ func(string) bool) (
 
 func (o object) listPage(ctx context.Context, token *string) (page *s3.ListObjectsV2Output, err error) {
 	input := &s3.ListObjectsV2Input{Bucket: o.bucket, Prefix: o.key, ContinuationToken: token}
-	err = retry(ctx, func() error {
+	err = o.retry(ctx, func() error {
 		page, err = o.ListObjectsV2(ctx, input, o.inRegion)
 		return o.classify(err)
 	})
@@ -149,7 +164,7 @@ func (b *s3Backend) replace(ctx context.Context, name string, old, data []byte) 
 
 	// Ceph and DigitalOcean Spaces answer 412 to an ETag in quotes, which the standard asks for.
 	for _, quote := range []string{`"`, ""} {
-		version, write, err := versionToReplace(ctx, name, old, data)
+		version, write, err := b.versionToReplace(ctx, name, old, data)
 		if !write {
 			return err
 		}
@@ -170,22 +185,23 @@ func (b *s3Backend) replace(ctx context.Context, name string, old, data []byte) 
 		}
 	}
 
-	if _, write, err := versionToReplace(ctx, name, old, data); !write {
+	_, write, err := b.versionToReplace(ctx, name, old, data)
+	if !write {
 		return err
 	}
 	return errNoConditions
 }
 
 // versionToReplace reads the file, and makes Replace's decision.
-func versionToReplace(ctx context.Context, name string, old, data []byte) (version string, write bool, err error) {
-	s := stream{ctx: ctx, file: Info{Name: name, Size: -1}, end: -1}
+func (b *s3Backend) versionToReplace(ctx context.Context, name string, old, data []byte) (string, bool, error) {
+	s := b.store.stream(ctx, Info{Name: name, Size: -1}, 0, -1)
 	defer s.Close()
-	current, err := io.ReadAll(&s)
+	current, err := io.ReadAll(s)
 	if errors.Is(err, ErrChanged) {
 		return "", false, ErrConflict
 	}
 
-	write, err = mustWrite(current, err, old, data)
+	write, err := mustWrite(current, err, old, data)
 	if write && old != nil && s.file.Version == "" {
 		return "", false, errNoConditions
 	}
@@ -198,7 +214,8 @@ func (b *s3Backend) remove(ctx context.Context, name string) error {
 		return err
 	}
 	_, err = o.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: o.bucket, Key: o.key}, o.inRegion)
-	if err = o.classify(err); errors.Is(err, fs.ErrNotExist) {
+	err = o.classify(err)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return err

@@ -3,7 +3,6 @@ package storage
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -12,6 +11,8 @@ import (
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
 // connect makes the client, from the SDK's usual settings.
@@ -23,10 +24,11 @@ func (b *s3Backend) connect(ctx context.Context) error {
 	cfg.RequestChecksumCalculation = checksumSetting(cfg)
 
 	cfg.Credentials = aws.AnonymousCredentials{}
-	if !b.options.NoSignRequest {
+	if !b.store.options.NoSignRequest {
 		b.credentials = aws.NewCredentialsCache(aws.CredentialsProviderFunc(b.loadCredentials))
 		if _, err := b.credentials.Retrieve(ctx); err != nil {
-			return fmt.Errorf("no AWS credentials: set them, or give --no-sign-request for a public bucket: %w", err)
+			return hint.Errorf("no AWS credentials: set them, or give %s for a public bucket: %w",
+				hint.NoSignRequest, err)
 		}
 		cfg.Credentials = b.credentials
 	}
@@ -38,7 +40,7 @@ func (b *s3Backend) connect(ctx context.Context) error {
 
 func (b *s3Backend) loadConfig(ctx context.Context) (aws.Config, error) {
 	return config.LoadDefaultConfig(ctx,
-		config.WithSharedConfigProfile(b.options.Profile),
+		config.WithSharedConfigProfile(b.store.options.Profile),
 		config.WithDefaultRegion("us-east-1"),
 		config.WithLogger(logging.Nop{}),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(tuneTransport)))
@@ -70,10 +72,10 @@ func checksumSetting(cfg aws.Config) aws.RequestChecksumCalculation {
 
 func (b *s3Backend) configure(o *s3.Options) {
 	o.Retryer = aws.NopRetryer{} // retry also covers bodies, which the SDK's does not
-	o.UsePathStyle = b.options.PathStyle || o.BaseEndpoint != nil
+	o.UsePathStyle = b.store.options.PathStyle || o.BaseEndpoint != nil
 	o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 	o.APIOptions = append(o.APIOptions, omitAcceptEncoding)
-	if b.options.RequesterPays {
+	if b.store.options.RequesterPays {
 		o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue("X-Amz-Request-Payer", "requester"))
 	}
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
 var (
@@ -80,7 +82,8 @@ func (o object) withRemedy(err error) error {
 	case denied && *o.bucket == "commoncrawl":
 		return fmt.Errorf("access denied: Common Crawl's bucket needs the credentials of an AWS account: %w", err)
 	case denied:
-		return fmt.Errorf("access denied: check the credentials, or try --no-sign-request or --requester-pays: %w", err)
+		return hint.Errorf("access denied: check the credentials, or try %s or %s: %w",
+			hint.NoSignRequest, hint.RequesterPays, err)
 	case codeOf(err) == "InvalidRequest" && strings.Contains(err.Error(), "Content-MD5"):
 		return fmt.Errorf("the bucket wants checksums: set AWS_REQUEST_CHECKSUM_CALCULATION=when_supported: %w", err)
 	}

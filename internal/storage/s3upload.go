@@ -22,7 +22,7 @@ const (
 // An upload sends a small file in one request, and a larger one in parts.
 type upload struct {
 	object
-	ctx, partCtx context.Context
+	ctx, partCtx context.Context //nolint:containedctx // Write takes none
 	cancel       context.CancelFunc
 	sending      *errgroup.Group
 	id           *string
@@ -54,7 +54,8 @@ func (u *upload) partSize() int { return firstPartSize << (len(u.parts) / 1000) 
 func (u *upload) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
 		n := min(len(rest), u.partSize()-len(u.pending))
-		u.pending, rest = append(buffers.Grow(u.pending, n), rest[:n]...), rest[n:]
+		u.pending = append(buffers.Grow(u.pending, n), rest[:n]...)
+		rest = rest[n:]
 		if len(u.pending) == u.partSize() {
 			if err := u.sendPart(); err != nil {
 				return 0, err
@@ -78,7 +79,7 @@ func (u *upload) begin() error {
 
 func (u *upload) sendPart() error {
 	if u.id == nil {
-		if err := retry(u.ctx, u.begin); err != nil {
+		if err := u.retry(u.ctx, u.begin); err != nil {
 			return err
 		}
 	}
@@ -93,7 +94,7 @@ func (u *upload) sendPart() error {
 // putPart fills in part, and takes over data.
 func (u *upload) putPart(part *types.CompletedPart, data []byte) error {
 	attempts := 0
-	err := retry(u.partCtx, func() error {
+	err := u.retry(u.partCtx, func() error {
 		attempts++
 		sent, err := u.UploadPart(u.partCtx, &s3.UploadPartInput{
 			Bucket:            u.bucket,
@@ -127,8 +128,9 @@ func (u *upload) Commit() error {
 
 func (u *upload) commit() error {
 	if u.id == nil {
-		return retry(u.ctx, func() error {
-			_, err := u.PutObject(u.ctx, &s3.PutObjectInput{Bucket: u.bucket, Key: u.key, Body: bytes.NewReader(u.pending)}, u.inRegion)
+		return u.retry(u.ctx, func() error {
+			input := &s3.PutObjectInput{Bucket: u.bucket, Key: u.key, Body: bytes.NewReader(u.pending)}
+			_, err := u.PutObject(u.ctx, input, u.inRegion)
 			return u.classify(err)
 		})
 	}
@@ -140,19 +142,29 @@ func (u *upload) commit() error {
 	if err := u.sending.Wait(); err != nil {
 		return err
 	}
+	return u.complete()
+}
+
+// complete joins the parts.
+func (u *upload) complete() error {
 	var list types.CompletedMultipartUpload
 	for _, part := range u.parts {
 		list.Parts = append(list.Parts, *part)
 	}
 	repeated := false
-	return retry(u.ctx, func() error {
+	return u.retry(u.ctx, func() error {
 		_, err := u.CompleteMultipartUpload(u.ctx, &s3.CompleteMultipartUploadInput{
-			Bucket: u.bucket, Key: u.key, UploadId: u.id, MultipartUpload: &list}, u.inRegion)
+			Bucket:          u.bucket,
+			Key:             u.key,
+			UploadId:        u.id,
+			MultipartUpload: &list,
+		}, u.inRegion)
 		err = u.classify(err)
 		if repeated && codeOf(err) == "NoSuchUpload" {
 			// An earlier attempt may have worked although its answer was lost.
-			info, statErr := u.backend.stat(u.ctx, s3Scheme+*u.bucket+"/"+*u.key)
-			if _, again := errors.AsType[passing](statErr); again || statErr == nil && info.Size == u.size {
+			info, statErr := u.backend.stat(u.ctx, s3Prefix+*u.bucket+"/"+*u.key)
+			_, again := errors.AsType[passing](statErr)
+			if again || statErr == nil && info.Size == u.size {
 				return statErr
 			}
 		}
@@ -170,8 +182,9 @@ func (u *upload) Abort() {
 	_ = u.sending.Wait()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), 10*time.Second)
 	defer cancel()
-	_ = retry(ctx, func() error {
-		_, err := u.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: u.bucket, Key: u.key, UploadId: u.id}, u.inRegion)
+	_ = u.retry(ctx, func() error {
+		input := &s3.AbortMultipartUploadInput{Bucket: u.bucket, Key: u.key, UploadId: u.id}
+		_, err := u.AbortMultipartUpload(ctx, input, u.inRegion)
 		return u.classify(err)
 	})
 }

@@ -2,7 +2,6 @@ package storage
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -10,6 +9,8 @@ import (
 	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
 // Past these, the copies that were used longest ago are dropped. They are
@@ -45,10 +46,10 @@ type heldSpool struct {
 }
 
 // fetch copies the file, unless it is at hand, and returns its size.
-func (all *spools) fetch(ctx context.Context, file Info) (int64, error) {
+func (all *spools) fetch(ctx context.Context, store *Store, file Info) (int64, error) {
 	s := file.spool
 	file.spool = nil
-	source := Open(ctx, file)
+	source := store.Open(ctx, file)
 	defer source.Close()
 	return all.fill(s, source)
 }
@@ -104,7 +105,7 @@ func (s *spool) fill(dir string, source io.Reader) (int64, error) {
 	f, err := createUnnamed(dir)
 	if err != nil {
 		// The cause is not wrapped, since a missing folder is no missing input.
-		return 0, fmt.Errorf("no room for a local copy: give --cache-dir: %s", err.Error())
+		return 0, hint.Errorf("no room for a local copy: give %s: %s", hint.CacheDir, err.Error())
 	}
 	hash := xxh3.New()
 	size, err := io.Copy(io.MultiWriter(f, hash), source)

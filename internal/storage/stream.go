@@ -16,31 +16,31 @@ const stallLimit = 2 * time.Minute
 var errShort = errors.New("the data ended early")
 
 // Open returns a stream of a whole file. Errors come from its Read.
-func Open(ctx context.Context, file Info) io.ReadCloser {
+func (s *Store) Open(ctx context.Context, file Info) io.ReadCloser {
 	if file.spool != nil && !file.spool.fetched.Load() {
 		file.spool = nil // one pass in order needs no copy
 	}
-	return &stream{ctx: ctx, file: file, end: file.Size}
+	return s.stream(ctx, file, 0, file.Size)
 }
 
 // ReadAt fills p from offset.
-func ReadAt(ctx context.Context, file Info, p []byte, offset int64) error {
-	if IsRemote(file.Name) && file.spool == nil {
-		ranges := storeOf(ctx).ranges
-		if err := ranges.Acquire(ctx, 1); err != nil {
+func (s *Store) ReadAt(ctx context.Context, file Info, p []byte, offset int64) error {
+	if TraitsOf(file.Name).Latent && file.spool == nil {
+		if err := s.ranges.Acquire(ctx, 1); err != nil {
 			return err
 		}
-		defer ranges.Release(1)
+		defer s.ranges.Release(1)
 	}
-	s := stream{ctx: ctx, file: file, start: offset, at: offset, end: offset + int64(len(p))}
-	defer s.Close()
-	_, err := io.ReadFull(&s, p)
+	r := s.stream(ctx, file, offset, offset+int64(len(p)))
+	defer r.Close()
+	_, err := io.ReadFull(r, p)
 	return err
 }
 
 // A stream goes on from where it was when a connection breaks.
 type stream struct {
-	ctx            context.Context
+	ctx            context.Context //nolint:containedctx // Read takes none
+	store          *Store
 	file           Info
 	start, at, end int64 // end is -1 while the size is not known
 	body           io.ReadCloser
@@ -50,13 +50,24 @@ type stream struct {
 	err    error
 }
 
+func (s *Store) stream(ctx context.Context, file Info, start, end int64) *stream {
+	return &stream{
+		ctx:   ctx,
+		store: s,
+		file:  file,
+		start: start,
+		at:    start,
+		end:   end,
+	}
+}
+
 func (s *stream) Read(p []byte) (int, error) {
 	for s.err == nil && len(p) > 0 {
 		if s.at == s.end {
 			return 0, io.EOF
 		}
 		if s.body == nil {
-			s.err = call(s.ctx, "read", s.file.Name, s.connect)
+			s.err = s.store.call(s.ctx, "read", s.file.Name, s.connect)
 			continue
 		}
 		n, err := s.readBody(p)
@@ -146,17 +157,17 @@ func (s *stream) checkSame(body io.Reader, seen Info) error {
 
 func (s *stream) recover(err error) {
 	_ = s.Close()
-	if err == io.EOF && s.end < 0 { //nolint:errorlint // only the bare value is the end
+	if err == io.EOF && s.end < 0 { // only the bare value is the end
 		s.end = s.at
 		return
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errShort
 	}
-	if IsRemote(s.file.Name) {
+	if TraitsOf(s.file.Name).Latent {
 		err = networkFault(err)
 	}
-	_, err = s.failed.backOff(s.ctx, err)
+	_, err = s.failed.backOff(s.ctx, s.store.options.Backoff, err)
 	s.err = wrap("read", s.file.Name, err)
 }
 

@@ -51,8 +51,9 @@ func SumOf(data []byte) Sum {
 }
 
 // WriteSummed is Write, and returns the new file's sum.
-func WriteSummed(ctx context.Context, name, tempDir string, fill func(io.Writer) error) (sum Sum, err error) {
-	err = Write(ctx, name, tempDir, func(w io.Writer) error {
+func (s *Store) WriteSummed(ctx context.Context, name, tempDir string, fill func(io.Writer) error) (Sum, error) {
+	var sum Sum
+	err := s.Write(ctx, name, tempDir, func(w io.Writer) error {
 		summer := NewSummer(w)
 		err := fill(summer)
 		sum = summer.Sum()
@@ -62,8 +63,8 @@ func WriteSummed(ctx context.Context, name, tempDir string, fill func(io.Writer)
 }
 
 // Copy streams a file to w, and returns its sum.
-func Copy(ctx context.Context, w io.Writer, name string) (Sum, error) {
-	r := Open(ctx, Info{Name: name, Size: -1})
+func (s *Store) Copy(ctx context.Context, w io.Writer, name string) (Sum, error) {
+	r := s.Open(ctx, Info{Name: name, Size: -1})
 	defer r.Close()
 	summer := NewSummer(w)
 	_, err := io.CopyBuffer(summer, r, make([]byte, 256<<10))

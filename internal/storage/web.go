@@ -19,20 +19,31 @@ import (
 const Requests = 64
 
 func tuneTransport(t *http.Transport) {
-	t.MaxIdleConns, t.MaxIdleConnsPerHost = 4*Requests, 2*Requests
+	t.MaxIdleConns = 4 * Requests
+	t.MaxIdleConnsPerHost = 2 * Requests
 	t.ResponseHeaderTimeout = stallLimit
 	t.DisableCompression = true
 }
 
+var webScheme = &scheme{
+	prefixes: []string{"https", "http"},
+	syntax:   urlSyntax,
+	traits:   overNetwork(Traits{}),
+	connect:  func(s *Store) backend { return s.web },
+}
+
 type webBackend struct {
+	readOnly
+	store     *Store
 	client    *http.Client
 	transport *politeTransport
-	spools    spools
+	spools    *spools
 	// pause is the least wait after being throttled.
 	pause time.Duration
 }
 
-func newWebBackend(o Options) *webBackend {
+func newWebBackend(store *Store, copies *spools) *webBackend {
+	o := store.options
 	direct := &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		TLSHandshakeTimeout: stallLimit,
@@ -45,9 +56,11 @@ func newWebBackend(o Options) *webBackend {
 		polite.gates = append(polite.gates, newGate(limit, max(o.Processes, 1)))
 	}
 	return &webBackend{
+		readOnly:  readOnly{errors.New("an HTTP address can only be read: use a folder or s3://")},
+		store:     store,
 		client:    &http.Client{Transport: polite},
 		transport: polite,
-		spools:    spools{dir: canonical(o.CacheDir)},
+		spools:    copies,
 		pause:     10 * o.Backoff,
 	}
 }
@@ -78,7 +91,7 @@ func (b *webBackend) stat(ctx context.Context, name string) (Info, error) {
 		info.Size = -1 // a stream can go on after a broken connection
 	}
 	_ = response.Body.Close()
-	info.Size, err = b.spools.fetch(ctx, info)
+	info.Size, err = b.spools.fetch(ctx, b.store, info)
 	return info, err
 }
 
@@ -106,7 +119,7 @@ func parseContentRange(header string) (offset, size int64) {
 
 func (b *webBackend) open(ctx context.Context, file Info, offset, length int64) (io.ReadCloser, Info, error) {
 	if file.spool != nil {
-		size, err := b.spools.fetch(ctx, file)
+		size, err := b.spools.fetch(ctx, b.store, file)
 		if err != nil {
 			return nil, Info{}, err
 		}
@@ -195,10 +208,6 @@ func (b *webBackend) statusError(response *http.Response) error {
 	return fault
 }
 
-func (*webBackend) list(context.Context, string, func(string) bool) ([]Info, error) {
+func (*webBackend) list(context.Context, string, func(string) bool) ([]Entry, error) {
 	return nil, errors.New("an HTTP address cannot be listed: name each file")
 }
-
-func (*webBackend) create(context.Context, string, string) (Writer, error) { return nil, errReadOnly }
-func (*webBackend) replace(context.Context, string, []byte, []byte) error  { return errReadOnly }
-func (*webBackend) remove(context.Context, string) error                   { return errReadOnly }
