@@ -15,9 +15,12 @@ import (
 func (a *app) reportCommand() *cobra.Command {
 	var options pipeline.ReportOptions
 	c := &cobra.Command{
-		Use: "report OUT", Short: "Write a run's report and manifest from its stored counts",
-		Long:    "Write a run's report and manifest from its stored counts, without the corpus.\nThis ends a sharded run, or exits 3 naming the shards that are missing.",
-		Example: "  filter report s3://bucket/out", Args: cobra.ExactArgs(1),
+		Use:   "report OUT",
+		Short: "Write a run's report and manifest from its stored counts",
+		Long: "Write a run's report and manifest from its stored counts, without the corpus.\n" +
+			"This ends a sharded run, or exits 3 naming the shards that are missing.",
+		Example: "  filter report s3://bucket/out",
+		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			limitRunHeap(options.Workers)
 			summary, err := pipeline.Report(ctx, args[0], options)
@@ -30,7 +33,8 @@ func (a *app) reportCommand() *cobra.Command {
 			})
 		}),
 	}
-	c.Flags().Var(shareFlag{&options.MaxUnknown}, "max-unknown", "exit 3 if more than this share of the rows is unknown (default: what the shards were given)")
+	c.Flags().Var(shareFlag{&options.MaxUnknown}, "max-unknown",
+		"exit 3 if more than this share of the rows is unknown (default: what the shards were given)")
 	addWorkersFlag(c, &options.Workers)
 	return c
 }
@@ -86,8 +90,10 @@ func printVerification(p *printer, v *pipeline.Verification, withIndex bool) {
 func (a *app) diffCommand() *cobra.Command {
 	var options pipeline.DiffOptions
 	c := &cobra.Command{
-		Use: "diff OUT_A OUT_B", Short: "Show the rows that two runs on the same input decided differently",
-		Example: "  filter diff out-november out-december --out changed.parquet", Args: cobra.ExactArgs(2),
+		Use:     "diff OUT_A OUT_B",
+		Short:   "Show the rows that two runs on the same input decided differently",
+		Example: "  filter diff out-november out-december --out changed.parquet",
+		Args:    cobra.ExactArgs(2),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			difference, err := pipeline.Diff(ctx, args[0], args[1], options)
 			return show(a, difference, err, printDifference)
@@ -102,16 +108,23 @@ func (a *app) diffCommand() *cobra.Command {
 }
 
 func printDifference(p *printer, d *pipeline.Difference) {
-	p.line("%s of %s changed: %s now dropped, %s now kept", plain.Number(d.NowDropped+d.NowKept), plain.Count(d.Rows, "row"), plain.Number(d.NowDropped), plain.Number(d.NowKept))
-	list := func(title string, changes map[string]pipeline.Change) {
-		for i, key := range pipeline.MostChanged(changes)[:min(len(changes), 20)] {
-			if i == 0 {
-				p.line("")
-				p.line("%12s %12s  %s", "now dropped", "now kept", title)
-			}
-			p.line("%12s %12s  %s", plain.Number(changes[key].NowDropped), plain.Number(changes[key].NowKept), key)
-		}
+	p.line("%s of %s changed: %s now dropped, %s now kept",
+		plain.Number(d.NowDropped+d.NowKept), plain.Count(d.Rows, "row"),
+		plain.Number(d.NowDropped), plain.Number(d.NowKept))
+	printMostChanged(p, "reason", d.Reasons)
+	printMostChanged(p, fmt.Sprintf("domain (%d in all)", d.DomainCount), d.Domains)
+}
+
+func printMostChanged(p *printer, title string, changes map[string]pipeline.Change) {
+	const listed = 20
+	if len(changes) == 0 {
+		return
 	}
-	list("reason", d.Reasons)
-	list(fmt.Sprintf("domain (%d in all)", d.DomainCount), d.Domains)
+
+	p.line("")
+	p.line("%12s %12s  %s", "now dropped", "now kept", title)
+	for _, key := range pipeline.MostChanged(changes)[:min(len(changes), listed)] {
+		change := changes[key]
+		p.line("%12s %12s  %s", plain.Number(change.NowDropped), plain.Number(change.NowKept), key)
+	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -22,36 +21,59 @@ func applyConfig(ctx context.Context, name string, flags *pflag.FlagSet) (inputs
 	if err != nil {
 		return nil, err
 	}
-	hasIndex := flags.Changed("index") || flags.Changed("robots")
+
 	for _, s := range settings {
 		if s.Key == "input" {
 			s.Key = "inputs"
 		}
-		for i, value := range s.Values {
-			_, isPreset := configs.Preset(strings.ToLower(value))
-			if slices.Contains(pathKeys, s.Key) && !strings.HasPrefix(value, "cc:") && (s.Key != "policy" || !isPreset) {
-				s.Values[i] = s.Path(value)
-			}
-		}
-		switch flag := flags.Lookup(strings.ReplaceAll(s.Key, "_", "-")); {
-		case s.Key == "inputs":
+		resolvePaths(&s)
+		if s.Key == "inputs" {
 			inputs = append(inputs, s.Values...)
-		case flag == nil || s.Key == "config" || s.Key == "help":
-			return nil, s.Errorf("a job has no such key: the keys are inputs and the flags of filter run")
-		case flag.Changed || hasIndex && (s.Key == "index" || s.Key == "robots"):
-		default:
-			if err := setFlag(flag, &s); err != nil {
-				return nil, err
-			}
+			continue
+		}
+		if err := applySetting(&s, flags); err != nil {
+			return nil, err
 		}
 	}
 	return inputs, nil
 }
 
+// resolvePaths makes the files that a setting names relative to the config file.
+func resolvePaths(s *yamlfile.Setting) {
+	if !slices.Contains(pathKeys, s.Key) {
+		return
+	}
+	for i, value := range s.Values {
+		_, isPreset := configs.Preset(strings.ToLower(value))
+		if strings.HasPrefix(value, "cc:") || s.Key == "policy" && isPreset {
+			continue
+		}
+		s.Values[i] = s.Path(value)
+	}
+}
+
+func applySetting(s *yamlfile.Setting, flags *pflag.FlagSet) error {
+	flag := flags.Lookup(strings.ReplaceAll(s.Key, "_", "-"))
+	if flag == nil || s.Key == "config" || s.Key == "help" {
+		return s.Errorf("a job has no such key: the keys are inputs and the flags of filter run")
+	}
+
+	// Either of these two on the command line replaces both in the file.
+	namesIndex := s.Key == "index" || s.Key == "robots"
+	hasIndex := flags.Changed("index") || flags.Changed("robots")
+	if flag.Changed || namesIndex && hasIndex {
+		return nil
+	}
+	return setFlag(flag, s)
+}
+
 func setFlag(flag *pflag.Flag, s *yamlfile.Setting) error {
 	if flag.Value.Type() == "bool" {
 		yes, err := s.Bool()
-		return cmp.Or(err, flag.Value.Set(strconv.FormatBool(yes)))
+		if err != nil {
+			return err
+		}
+		return flag.Value.Set(strconv.FormatBool(yes))
 	}
 	if _, isList := flag.Value.(pflag.SliceValue); !isList {
 		if _, err := s.One(); err != nil {

@@ -151,12 +151,15 @@ type workersFlag struct{ workers *int }
 func (f workersFlag) Type() string   { return "N" }
 func (f workersFlag) String() string { return "" }
 
-func (f workersFlag) Set(text string) (err error) {
-	if *f.workers, err = strconv.Atoi(text); err != nil || *f.workers < 0 || *f.workers > 4096 {
+func (f workersFlag) Set(text string) error {
+	workers, err := strconv.Atoi(text)
+	if err != nil || workers < 0 || workers > 4096 {
 		return errors.New("give a number from 1 to 4096, or 0 for every core")
 	}
-	if *f.workers > 0 && *f.workers < runtime.GOMAXPROCS(0) {
-		runtime.GOMAXPROCS(*f.workers)
+
+	*f.workers = workers
+	if workers > 0 && workers < runtime.GOMAXPROCS(0) {
+		runtime.GOMAXPROCS(workers)
 	}
 	return nil
 }
@@ -182,8 +185,10 @@ func addIndexFlag(c *cobra.Command, index *string) {
 }
 
 func addPolicyFlag(c *cobra.Command, policy *string) {
-	c.Flags().StringVar(policy, "policy", "", "a `preset` (draft, cautious, opt-in, retroactive) or a YAML file (default draft)")
-	_ = c.RegisterFlagCompletionFunc("policy", cobra.FixedCompletions(configs.Presets(), cobra.ShellCompDirectiveDefault))
+	c.Flags().StringVar(policy, "policy", "",
+		"a `preset` (draft, cautious, opt-in, retroactive) or a YAML file (default draft)")
+	presets := cobra.FixedCompletions(configs.Presets(), cobra.ShellCompDirectiveDefault)
+	_ = c.RegisterFlagCompletionFunc("policy", presets) // the flag exists
 }
 
 // limitHeap makes the collector work harder near the limit, unless the user has set one.

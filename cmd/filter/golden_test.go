@@ -37,7 +37,8 @@ func TestGolden(t *testing.T) {
 
 func compareLines(t *testing.T, got, want string) {
 	t.Helper()
-	gotLines, wantLines := strings.Split(got, "\n"), strings.Split(want, "\n")
+	gotLines := strings.Split(got, "\n")
+	wantLines := strings.Split(want, "\n")
 	for i := range min(len(gotLines), len(wantLines)) {
 		Equal(t, fmt.Sprint("line ", i+1), gotLines[i], wantLines[i])
 	}

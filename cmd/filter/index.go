@@ -16,8 +16,15 @@ import (
 )
 
 func (a *app) indexCommand() *cobra.Command {
-	return group("index", "Build and look after an index of robots.txt captures", "  filter index add --index idx robotstxt/\n  filter index info --index idx",
-		a.indexAddCommand(), a.indexMergeCommand(), a.indexInfoCommand(), a.indexVerifyCommand(), a.indexCompactCommand(), a.indexExportCommand())
+	return group("index", "Build and look after an index of robots.txt captures",
+		"  filter index add --index idx robotstxt/\n  filter index info --index idx",
+		a.indexAddCommand(),
+		a.indexMergeCommand(),
+		a.indexInfoCommand(),
+		a.indexVerifyCommand(),
+		a.indexCompactCommand(),
+		a.indexExportCommand(),
+	)
 }
 
 func addBuildFlags(c *cobra.Command, memory *int64, workers *int) {
@@ -47,7 +54,8 @@ cc:CC-MAIN-YYYY-WW stands for the robots.txt archive of a Common Crawl crawl.`,
 			job.Sources = args
 			job.OnProgress, end = a.newProgress("Indexing")
 			added, err := pipeline.AddToIndex(ctx, job)
-			if end(); err != nil {
+			end()
+			if err != nil {
 				return err
 			}
 			return a.showAdded(ctx, job.Index, added, job.Shards > 0)
@@ -57,13 +65,17 @@ cc:CC-MAIN-YYYY-WW stands for the robots.txt archive of a Common Crawl crawl.`,
 	flags := c.Flags()
 	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the sources, one a line")
 	flags.BoolVar(&job.OnlyRobots, "only-robots", false, "keep just /robots.txt and what this call's redirects reach")
-	flags.StringArrayVar(&job.OnlyOriginsOf, "only-origins-of", nil, "keep just what this corpus `input` needs; may be repeated")
+	flags.StringArrayVar(&job.OnlyOriginsOf, "only-origins-of", nil,
+		"keep just what this corpus `input` needs; may be repeated")
 	flags.StringVar(&job.URLColumn, "url-column", "", "the URL's `column` in that corpus")
 	flags.StringVar(&job.FetchedAt, "fetched-at", "", "the `time` of the captures that have none")
-	flags.StringVar(&job.TimeFormat, "time-format", "", "day-first, month-first, epoch, or a `pattern` such as %d/%m/%Y")
+	flags.StringVar(&job.TimeFormat, "time-format", "",
+		"day-first, month-first, epoch, or a `pattern` such as %d/%m/%Y")
 	flags.BoolVar(&job.SkipBad, "skip-bad", false, "count corrupt records, and go on")
-	flags.StringVar(&job.CrawlBase, "cc-base", sources.DefaultCrawlBase, "the `address` that cc: sources are below, such as s3://commoncrawl")
-	flags.Var(shardFlag{&job.Shard, &job.Shards}, "shard", "read part I (from 0) of N of the files, or auto; filter index merge ends the build")
+	flags.StringVar(&job.CrawlBase, "cc-base", sources.DefaultCrawlBase,
+		"the `address` that cc: sources are below, such as s3://commoncrawl")
+	flags.Var(shardFlag{&job.Shard, &job.Shards}, "shard",
+		"read part I (from 0) of N of the files, or auto; filter index merge ends the build")
 	addBuildFlags(c, &job.Memory, &job.Workers)
 	return c
 }
@@ -73,31 +85,37 @@ type addResult struct {
 	Index *robotsindex.Info `json:"index,omitempty"`
 }
 
-func (a *app) showAdded(ctx context.Context, dir string, added robotsindex.Added, isShard bool) (err error) {
-	result := &addResult{Added: added}
-	if !isShard {
-		if result.Index, err = indexInfo(ctx, dir, false); err != nil {
-			return err
-		}
-		a.warn(indexWarnings(result.Index, time.Now()))
+func (a *app) showAdded(ctx context.Context, dir string, added robotsindex.Added, isShard bool) error {
+	if isShard {
+		return show(a, &addResult{Added: added}, nil, printAdded)
 	}
-	return show(a, result, nil, func(p *printer, r *addResult) {
-		p.line("Added       %s from %s", plain.Count(r.Captures, "capture"), plain.Count(r.Sources-r.Known, "source"))
-		if r.Known > 0 {
-			p.line("Unchanged   %s had nothing new", plain.Count(r.Known, "source"))
-		}
-		if r.Resumed > 0 {
-			p.line("Resumed     %s had been read before", plain.Count(r.Resumed, "source"))
-		}
-		if r.Skipped > 0 {
-			p.line("Skipped     %s", plain.Count(r.Skipped, "bad record"))
-		}
-		if isShard {
-			p.line("This shard is done. When all are, run: filter index merge --index DIR")
-		} else {
-			p.line("Index       %s, %s to %s, %s", plain.Count(r.Index.Captures, "capture"), r.Index.First, r.Index.Last, plain.Size(r.Index.Bytes))
-		}
-	})
+
+	info, err := indexInfo(ctx, dir, false)
+	if err != nil {
+		return err
+	}
+	a.warn(indexWarnings(info, time.Now()))
+	return show(a, &addResult{Added: added, Index: info}, nil, printAdded)
+}
+
+func printAdded(p *printer, r *addResult) {
+	p.line("Added       %s from %s", plain.Count(r.Captures, "capture"), plain.Count(r.Sources-r.Known, "source"))
+	if r.Known > 0 {
+		p.line("Unchanged   %s had nothing new", plain.Count(r.Known, "source"))
+	}
+	if r.Resumed > 0 {
+		p.line("Resumed     %s had been read before", plain.Count(r.Resumed, "source"))
+	}
+	if r.Skipped > 0 {
+		p.line("Skipped     %s", plain.Count(r.Skipped, "bad record"))
+	}
+
+	if r.Index == nil {
+		p.line("This shard is done. When all are, run: filter index merge --index DIR")
+		return
+	}
+	p.line("Index       %s, %s to %s, %s",
+		plain.Count(r.Index.Captures, "capture"), r.Index.First, r.Index.Last, plain.Size(r.Index.Bytes))
 }
 
 // clockSlack allows for a crawler whose clock is a little ahead.
@@ -119,8 +137,11 @@ func (a *app) indexMergeCommand() *cobra.Command {
 	var dir string
 	var options robotsindex.BuildOptions
 	c := &cobra.Command{
-		Use: "merge --index DIR", Short: "End a build that index add --shard began", Args: cobra.NoArgs,
-		Example: "  filter index merge --index s3://bucket/idx --shard 3/16   # optional, on many machines\n  filter index merge --index s3://bucket/idx",
+		Use:   "merge --index DIR",
+		Short: "End a build that index add --shard began",
+		Args:  cobra.NoArgs,
+		Example: "  filter index merge --index s3://bucket/idx --shard 3/16   # optional, on many machines\n" +
+			"  filter index merge --index s3://bucket/idx",
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			limitHeap(max(options.Memory, leastHeap))
 			added, err := pipeline.MergeIndex(ctx, dir, options)
@@ -131,7 +152,8 @@ func (a *app) indexMergeCommand() *cobra.Command {
 		}),
 	}
 	addIndexFlag(c, &dir)
-	c.Flags().Var(shardFlag{&options.Shard, &options.Shards}, "shard", "build part I (from 0) of N of the segments, or auto; a merge without it ends the build")
+	c.Flags().Var(shardFlag{&options.Shard, &options.Shards}, "shard",
+		"build part I (from 0) of N of the segments, or auto; a merge without it ends the build")
 	addBuildFlags(c, &options.Memory, &options.Workers)
 	return c
 }
@@ -153,14 +175,22 @@ func indexInfo(ctx context.Context, dir string, verify bool) (*robotsindex.Info,
 func printInfo(p *printer, info *robotsindex.Info) {
 	p.line("Identity    %s", info.Identity)
 	p.line("Captures    %s, from %s to %s", plain.Number(info.Captures), info.First, info.Last)
-	p.line("Answers     %s", largestFirst(map[string]int64{"files": info.Files, "no file": info.NoFile, "redirects": info.Redirects, "revisits": info.Revisits, "failures": info.Failures}))
+	p.line("Answers     %s", largestFirst(map[string]int64{
+		"files":     info.Files,
+		"no file":   info.NoFile,
+		"redirects": info.Redirects,
+		"revisits":  info.Revisits,
+		"failures":  info.Failures,
+	}))
 	if info.Layers == 1 {
 		p.line("Origins     %s", plain.Number(info.Origins))
 	} else {
 		p.line("Origins     at most %s (each layer counts its own)", plain.Number(info.Origins))
 	}
-	p.line("Sources     %s, with %s skipped", plain.Number(int64(info.Sources)), plain.Count(info.Skipped, "bad record"))
-	p.line("On disk     %s in %s and %s, format %d", plain.Size(info.Bytes), plain.Count(info.Layers, "layer"), plain.Count(info.Segments, "segment"), info.Format)
+	p.line("Sources     %s, with %s skipped",
+		plain.Number(int64(info.Sources)), plain.Count(info.Skipped, "bad record"))
+	p.line("On disk     %s in %s and %s, format %d",
+		plain.Size(info.Bytes), plain.Count(info.Layers, "layer"), plain.Count(info.Segments, "segment"), info.Format)
 	if info.OlderLayers > 0 {
 		p.line("Older       %s from an earlier release: filter index compact corrects UTF-16 and binary files",
 			plain.Count(info.OlderLayers, "layer"))
@@ -170,7 +200,10 @@ func printInfo(p *printer, info *robotsindex.Info) {
 func (a *app) indexInfoCommand() *cobra.Command {
 	var dir string
 	c := &cobra.Command{
-		Use: "info --index DIR", Short: "Describe an index", Example: "  filter index info --index idx --json", Args: cobra.NoArgs,
+		Use:     "info --index DIR",
+		Short:   "Describe an index",
+		Example: "  filter index info --index idx --json",
+		Args:    cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			info, err := indexInfo(ctx, dir, false)
 			return show(a, info, err, printInfo)
@@ -183,14 +216,18 @@ func (a *app) indexInfoCommand() *cobra.Command {
 func (a *app) indexVerifyCommand() *cobra.Command {
 	var dir string
 	c := &cobra.Command{
-		Use: "verify --index DIR", Short: "Check every byte of an index, and exit 3 if it is damaged", Example: "  filter index verify --index idx", Args: cobra.NoArgs,
+		Use:     "verify --index DIR",
+		Short:   "Check every byte of an index, and exit 3 if it is damaged",
+		Example: "  filter index verify --index idx",
+		Args:    cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			info, err := indexInfo(ctx, dir, true)
 			if errors.Is(err, robotsindex.ErrDamaged) {
 				return fmt.Errorf("%w: %w", pipeline.ErrCheck, err)
 			}
 			return show(a, info, err, func(p *printer, info *robotsindex.Info) {
-				p.line("The index is whole: %s in %s.", plain.Count(info.Captures, "capture"), plain.Count(info.Segments, "segment"))
+				p.line("The index is whole: %s in %s.",
+					plain.Count(info.Captures, "capture"), plain.Count(info.Segments, "segment"))
 			})
 		}),
 	}
@@ -202,7 +239,10 @@ func (a *app) indexCompactCommand() *cobra.Command {
 	var dir string
 	var options robotsindex.BuildOptions
 	c := &cobra.Command{
-		Use: "compact --index DIR", Short: "Merge what several calls added, which makes runs faster", Example: "  filter index compact --index idx", Args: cobra.NoArgs,
+		Use:     "compact --index DIR",
+		Short:   "Merge what several calls added, which makes runs faster",
+		Example: "  filter index compact --index idx",
+		Args:    cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			limitHeap(max(options.Memory, leastHeap))
 			if _, err := robotsindex.Compact(ctx, dir, options); err != nil {
@@ -225,14 +265,19 @@ func (a *app) indexExportCommand() *cobra.Command {
 	var dir string
 	var result exported
 	c := &cobra.Command{
-		Use: "export --index DIR --out FILE.parquet", Short: "Write the captures as a snapshot table",
-		Example: "  filter index export --index idx --out snapshots.parquet", Args: cobra.MaximumNArgs(1),
+		Use:     "export --index DIR --out FILE.parquet",
+		Short:   "Write the captures as a snapshot table",
+		Example: "  filter index export --index idx --out snapshots.parquet",
+		Args:    cobra.MaximumNArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) (err error) {
 			result.File = cmp.Or(append(args, result.File)...)
-			if result.Captures, err = pipeline.ExportIndex(ctx, dir, result.File); err != nil {
+			result.Captures, err = pipeline.ExportIndex(ctx, dir, result.File)
+			if err != nil {
 				return err
 			}
-			return show(a, &result, nil, func(p *printer, r *exported) { p.line("Wrote %s to %s", plain.Count(r.Captures, "capture"), r.File) })
+			return show(a, &result, nil, func(p *printer, r *exported) {
+				p.line("Wrote %s to %s", plain.Count(r.Captures, "capture"), r.File)
+			})
 		}),
 	}
 	addIndexFlag(c, &dir)

@@ -74,12 +74,22 @@ func (a *app) rootCommand() *cobra.Command {
 		`  filter index add --index idx robotstxt/
   filter run --index idx --out out corpus/
   filter explain --index idx --at 2026-11-20 https://example.com/page`,
-		a.indexCommand(), a.runCommand(), a.explainCommand(), a.reportCommand(), a.verifyCommand(), a.diffCommand(), a.policyCommand())
+		a.indexCommand(),
+		a.runCommand(),
+		a.explainCommand(),
+		a.reportCommand(),
+		a.verifyCommand(),
+		a.diffCommand(),
+		a.policyCommand(),
+	)
 	root.Long = root.Short + `, and show why.
 
 Files may be local or s3://, and for reading https://.
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 a check or threshold failed, 130 interrupted.`
-	root.Version, root.SilenceErrors, root.SilenceUsage = pipeline.Version(), true, true
+	root.Version = pipeline.Version()
+	root.SilenceErrors = true
+	root.SilenceUsage = true
+
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "show no progress")
@@ -87,13 +97,19 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 a check or threshold failed, 130
 	flags.BoolVar(&a.storage.RequesterPays, "requester-pays", false, "accept the charges of a requester-pays bucket")
 	flags.BoolVar(&a.storage.PathStyle, "path-style", false, "put the bucket in the path; implied by AWS_ENDPOINT_URL")
 	flags.StringVar(&a.storage.Profile, "profile", "", "the AWS `profile` to use")
-	flags.StringVar(&a.storage.CacheDir, "cache-dir", "", "`folder` for local copies of a remote index (default: in the user's cache)")
+	flags.StringVar(&a.storage.CacheDir, "cache-dir", "",
+		"`folder` for local copies of a remote index (default: in the user's cache)")
 	return root
 }
 
 // group makes a command that only holds others. Without one of them it is wrong usage.
 func group(name, short, example string, commands ...*cobra.Command) *cobra.Command {
-	c := &cobra.Command{Use: name, Short: short, Example: example, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
+	c := &cobra.Command{
+		Use:                        name,
+		Short:                      short,
+		Example:                    example,
+		Args:                       cobra.ArbitraryArgs,
+		SuggestionsMinimumDistance: 2,
 		RunE: func(c *cobra.Command, args []string) error {
 			var names []string
 			for _, command := range commands {
@@ -104,7 +120,8 @@ func group(name, short, example string, commands ...*cobra.Command) *cobra.Comma
 			}
 			c.SetOut(c.ErrOrStderr())
 			return errors.Join(c.Help(), errors.New("a command is needed"))
-		}}
+		},
+	}
 	c.AddCommand(commands...)
 	return c
 }

@@ -49,9 +49,15 @@ func (p *progress) draw(now pipeline.Progress) {
 	done, total := measure(now)
 	if p.bar == nil {
 		// One short of full keeps the bar up while the report is written.
-		p.bar = progressbar.NewOptions64(total+1, progressbar.OptionSetWriter(p.stderr), progressbar.OptionSetDescription(p.verb),
-			progressbar.OptionShowBytes(now.TotalBytes > 0), progressbar.OptionSetWidth(20),
-			progressbar.OptionSetPredictTime(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true))
+		p.bar = progressbar.NewOptions64(total+1,
+			progressbar.OptionSetWriter(p.stderr),
+			progressbar.OptionSetDescription(p.verb),
+			progressbar.OptionShowBytes(now.TotalBytes > 0),
+			progressbar.OptionSetWidth(20),
+			progressbar.OptionSetPredictTime(true),
+			progressbar.OptionThrottle(100*time.Millisecond),
+			progressbar.OptionSetRenderBlankState(true),
+		)
 	}
 	_ = p.bar.Set64(done) // a display that fails does not stop the job
 }
@@ -60,7 +66,8 @@ func (p *progress) log(now pipeline.Progress) {
 	done, total := measure(now)
 	switch {
 	case p.start.IsZero():
-		p.start, p.last = time.Now(), time.Now()
+		p.start = time.Now()
+		p.last = p.start
 		size := ""
 		if now.TotalBytes > 0 {
 			size = ", " + plain.Size(now.TotalBytes)
@@ -70,7 +77,8 @@ func (p *progress) log(now pipeline.Progress) {
 		p.last = time.Now()
 		spent := p.last.Sub(p.start)
 		left := time.Duration(float64(spent) * float64(max(total-done, 0)) / float64(done))
-		p.say("%s: %s, %d of %s, %s/s, %s left", p.verb, plain.Share(done, total), now.Files, plain.Count(now.TotalFiles, "file"),
+		p.say("%s: %s, %d of %s, %s/s, %s left",
+			p.verb, plain.Share(done, total), now.Files, plain.Count(now.TotalFiles, "file"),
 			plain.Size(int64(float64(now.Bytes)/spent.Seconds())), left.Round(time.Second))
 	}
 }

@@ -59,27 +59,34 @@ After a crash, the same command goes on from the files that were finished.`,
 	flags := c.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&job.Index, "index", "", "the index's `folder`")
-	flags.StringArrayVar(&job.Robots, "robots", nil, "a `source` of captures for a throw-away index, instead of --index; may be repeated")
+	flags.StringArrayVar(&job.Robots, "robots", nil,
+		"a `source` of captures for a throw-away index, instead of --index; may be repeated")
 	flags.StringVar(&job.FetchedAt, "fetched-at", "", "the `time` of the captures in --robots that have none")
 	flags.StringVar(&job.Out, "out", "", "the output `folder`")
 	addPolicyFlag(c, &job.Policy)
-	flags.StringSliceVar(&job.Write, "write", nil, "`outputs`: kept, dropped, annotated, verdicts, or none (default kept,verdicts)")
+	flags.StringSliceVar(&job.Write, "write", nil,
+		"`outputs`: kept, dropped, annotated, verdicts, or none (default kept,verdicts)")
 	flags.StringVar(&config, "config", "", "a YAML `file` that holds the job; flags win over it")
 	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the inputs, one a line")
 	flags.StringArrayVar(&urlColumns, "url-column", nil,
 		"the URL's `column`, as a dotted path (default: by the usual names); if repeated, any of them drops a row")
-	flags.StringVar(&job.TimeColumn, "time-column", "", "the `column` with the time of retrieval (default: by the usual names)")
-	flags.StringVar(&job.TimeFormat, "time-format", "", "day-first, month-first, epoch, or a `pattern` such as %d/%m/%Y")
+	flags.StringVar(&job.TimeColumn, "time-column", "",
+		"the `column` with the time of retrieval (default: by the usual names)")
+	flags.StringVar(&job.TimeFormat, "time-format", "",
+		"day-first, month-first, epoch, or a `pattern` such as %d/%m/%Y")
 	flags.StringVar(&job.AssumeTime, "assume-time", "", "the `time` of the rows that have none")
-	flags.BoolVar(&job.TimeFromCrawl, "time-from-crawl", false, "time such rows by the CC-MAIN id in their dump or snapshot column, or in the path")
-	flags.StringVar(&job.ColumnPrefix, "column-prefix", "", "the `start` of the verdict columns' names (default robots_)")
+	flags.BoolVar(&job.TimeFromCrawl, "time-from-crawl", false,
+		"time such rows by the CC-MAIN id in their dump or snapshot column, or in the path")
+	flags.StringVar(&job.ColumnPrefix, "column-prefix", "",
+		"the `start` of the verdict columns' names (default robots_)")
 	flags.StringSliceVar(&job.GroupBy, "group-by", nil, "`columns` that the report also counts by")
 	flags.StringVar(&job.Measure, "measure", "", "a text `column` whose bytes the report counts")
 	flags.BoolVar(&job.SkipBad, "skip-bad", false, "send lines that cannot be read to OUT/rejected, and go on")
 	flags.Var(shareFlag{&job.MaxUnknown}, "max-unknown", "exit 3 if more than this share of the rows is unknown")
 	flags.BoolVar(&dryRun, "dry-run", false, "print the plan and the index's coverage on a sample, and write nothing")
 	flags.BoolVar(&job.Overwrite, "overwrite", false, "replace an earlier run in OUT")
-	flags.Var(shardFlag{&job.Shard, &job.Shards}, "shard", "do part I (from 0) of N, or auto under Slurm or Kubernetes; filter report ends the run")
+	flags.Var(shardFlag{&job.Shard, &job.Shards}, "shard",
+		"do part I (from 0) of N, or auto under Slurm or Kubernetes; filter report ends the run")
 	addWorkersFlag(c, &job.Workers)
 	return c
 }
@@ -99,7 +106,8 @@ func (a *app) run(ctx context.Context, job pipeline.Job) error {
 		if r.Resumed > 0 {
 			p.line("Resumed     %s had been finished before", plain.Count(r.Resumed, "file"))
 		}
-		if p.line("Time        %s", time.Since(start).Round(time.Millisecond)); job.Shards > 0 {
+		p.line("Time        %s", time.Since(start).Round(time.Millisecond))
+		if job.Shards > 0 {
 			p.line("Shard %d/%d is done. When all are, run: filter report OUT", job.Shard, job.Shards)
 		} else {
 			p.line("Report      %s", storage.Join(job.Out, "report", audit.PageName))
@@ -115,8 +123,9 @@ func (a *app) warn(warnings []string) {
 
 // largestFirst spells counts as "a 3, b 1".
 func largestFirst(counts map[string]int64) string {
+	larger := func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), strings.Compare(a, b)) }
 	var items []string
-	for _, key := range slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), strings.Compare(a, b)) }) {
+	for _, key := range slices.SortedFunc(maps.Keys(counts), larger) {
 		items = append(items, key+" "+plain.Number(counts[key]))
 	}
 	return plain.List(items, 12)
@@ -135,21 +144,25 @@ func describeColumns(c audit.Columns) string {
 }
 
 func printSummary(p *printer, s *audit.Summary) {
-	dropped, columns := map[string]int64{}, map[string]int{}
+	dropped := map[string]int64{}
 	for by, tally := range s.Tables["decided_by"] {
 		if tally.Dropped > 0 {
 			dropped[by] = tally.Dropped
 		}
 	}
+	columns := map[string]int{}
 	for _, in := range s.Provenance.Inputs {
 		columns[describeColumns(in.Columns)]++
 	}
-	p.line("Read        %s in %s, under the policy %s", plain.Count(s.Rows.Read, "row"), plain.Count(len(s.Provenance.Inputs), "file"), s.Provenance.Policy.Name)
+
+	p.line("Read        %s in %s, under the policy %s",
+		plain.Count(s.Rows.Read, "row"), plain.Count(len(s.Provenance.Inputs), "file"), s.Provenance.Policy.Name)
 	p.line("Kept        %s", plain.Number(s.Rows.Kept))
 	if len(dropped) == 0 {
 		p.line("Dropped     0")
 	} else {
-		p.line("Dropped     %s (%s): %s", plain.Number(s.Rows.Dropped), plain.Share(s.Rows.Dropped, s.Total.Rows), largestFirst(dropped))
+		p.line("Dropped     %s (%s): %s",
+			plain.Number(s.Rows.Dropped), plain.Share(s.Rows.Dropped, s.Total.Rows), largestFirst(dropped))
 	}
 	if s.Rows.Rejected > 0 {
 		p.line("Rejected    %s", plain.Number(s.Rows.Rejected))
@@ -182,7 +195,9 @@ func printPlan(p *printer, plan *pipeline.Plan) {
 			p.line("File        %s: %s, %s; %s", file.Path, plain.Size(file.Size), rows, describeColumns(file.Columns))
 		}
 	}
-	if p.line("Input       %s, %s, %s", plain.Count(len(plan.Files), "file"), plain.Size(plan.Bytes), plain.Count(plan.Rows, "row")); uncounted > 0 {
+	p.line("Input       %s, %s, %s",
+		plain.Count(len(plan.Files), "file"), plain.Size(plan.Bytes), plain.Count(plan.Rows, "row"))
+	if uncounted > 0 {
 		p.line("            and the rows of %s, which only reading would count", plain.Count(uncounted, "file"))
 	}
 	p.line("Write       %s", strings.Trim(fmt.Sprint(append(plan.Write, "report")), "[]"))
@@ -192,7 +207,8 @@ func printPlan(p *printer, plan *pipeline.Plan) {
 		p.line("            %s", strings.TrimSpace(line))
 	}
 	s := &plan.Sample
-	p.line("Sample      %s from the starts of the files; %s would be dropped", plain.Count(s.Rows.Read, "row"), plain.Share(s.Rows.Dropped, s.Rows.Read))
+	p.line("Sample      %s from the starts of the files; %s would be dropped",
+		plain.Count(s.Rows.Read, "row"), plain.Share(s.Rows.Dropped, s.Rows.Read))
 	p.line("Coverage    %.1f%%: %s", 100*s.Coverage, largestFirst(s.Reason))
 	for _, warning := range s.Warnings {
 		p.line("Warning     %s", warning)
