@@ -11,12 +11,15 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/robotsieve/robotsieve/internal/storage"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
 )
 
 func TestSortsStablyThroughFiles(t *testing.T) {
-	ctx, random := t.Context(), rand.New(rand.NewPCG(3, 4))
-	sorter := Sorter{Memory: 600 << 10, Dir: t.TempDir()}
+	ctx := t.Context()
+	store := storage.New(storage.Options{})
+	random := rand.New(rand.NewPCG(3, 4))
+	sorter := Sorter{Store: store, Memory: 600 << 10, Dir: t.TempDir()}
 	var want [][2]uint64
 	for i := range uint64(100000) {
 		key := random.Uint64() >> (i % 3 * 30) << (i % 2 * 60)
@@ -25,7 +28,9 @@ func TestSortsStablyThroughFiles(t *testing.T) {
 		Check(t, sorter.Settle(ctx))
 	}
 	slices.SortStableFunc(want, func(a, b [2]uint64) int { return cmp.Compare(a[0], b[0]) })
-	runs := Must(Narrow(ctx, sorter.Runs(), 2, 2, sorter.Dir, func(ctx context.Context, w io.Writer, runs []Run) error { return Combine(ctx, w, runs, All) }))
+
+	combine := func(ctx context.Context, w io.Writer, runs []Run) error { return Combine(ctx, w, runs, All) }
+	runs := Must(Folder{store, sorter.Dir}.Narrow(ctx, sorter.Runs(), 2, 2, combine))
 	var got [][2]uint64
 	for i := range 8 {
 		Check(t, Merge(ctx, runs, Partition(i, 3), func(key uint64, payload []byte) error {
@@ -38,6 +43,7 @@ func TestSortsStablyThroughFiles(t *testing.T) {
 }
 
 func TestDamageIsNoticed(t *testing.T) {
+	store := storage.New(storage.Options{})
 	var run bytes.Buffer
 	w := NewWriter(&run)
 	w.Stored = true
@@ -47,7 +53,7 @@ func TestDamageIsNoticed(t *testing.T) {
 		flipped[i] ^= 1
 		for _, data := range [][]byte{flipped, run.Bytes()[:i]} {
 			info := Stored(t, data)
-			err := Combine(t.Context(), io.Discard, []Run{NewFile(info.Name, info.Size)}, All)
+			err := Combine(t.Context(), io.Discard, []Run{FileIn(store, info.Name, info.Size)}, All)
 			Equal(t, fmt.Sprint("byte ", i, ": ", err), errors.Is(err, ErrDamaged), true)
 		}
 	}

@@ -16,51 +16,69 @@ const FanIn = 256
 // Merge visits the records of all runs in order, those of an earlier run first
 // on equal keys. A payload holds until visit returns.
 func Merge(ctx context.Context, runs []Run, keys Range, visit func(key uint64, payload []byte) error) error {
-	type head struct {
-		key uint64
-		run int
-	}
-	cursors, payloads, heap := make([]Cursor, len(runs)), make([][]byte, len(runs)), make([]head, len(runs))
+	cursors := make([]Cursor, len(runs))
+	payloads := make([][]byte, len(runs))
+	heap := make(heads, len(runs))
 	err := storage.Each(ctx, len(runs), func(_ context.Context, i int) (err error) {
-		if cursors[i], err = runs[i].Cursor(ctx, keys); err == nil {
-			heap[i].key, payloads[i], err = cursors[i].Next()
+		cursors[i], err = runs[i].Cursor(ctx, keys)
+		if err != nil {
+			return err
 		}
 		heap[i].run = i
+		heap[i].key, payloads[i], err = cursors[i].Next()
 		return err
 	})
 	if err != nil {
 		return err
 	}
+
 	heap = slices.DeleteFunc(heap, func(h head) bool { return payloads[h.run] == nil })
-	before := func(a, b head) bool { return a.key < b.key || a.key == b.key && a.run < b.run }
-	sink := func(i int) {
-		for child := 2*i + 1; child < len(heap); i, child = child, 2*child+1 {
-			if child+1 < len(heap) && before(heap[child+1], heap[child]) {
-				child++
-			}
-			if !before(heap[child], heap[i]) {
-				return
-			}
-			heap[i], heap[child] = heap[child], heap[i]
-		}
-	}
 	for i := len(heap) / 2; i >= 0; i-- {
-		sink(i)
+		heap.sink(i)
 	}
+
 	for len(heap) > 0 {
 		top := &heap[0]
 		if err := visit(top.key, payloads[top.run]); err != nil {
 			return err
 		}
-		if top.key, payloads[top.run], err = cursors[top.run].Next(); err != nil {
+		top.key, payloads[top.run], err = cursors[top.run].Next()
+		if err != nil {
 			return err
 		}
 		if payloads[top.run] == nil {
-			heap[0], heap = heap[len(heap)-1], heap[:len(heap)-1]
+			heap[0] = heap[len(heap)-1]
+			heap = heap[:len(heap)-1]
 		}
-		sink(0)
+		heap.sink(0)
 	}
 	return nil
+}
+
+// A head is the next key of a run.
+type head struct {
+	key uint64
+	run int
+}
+
+func (h head) before(other head) bool {
+	return h.key < other.key || h.key == other.key && h.run < other.run
+}
+
+// heads is a binary heap. With container/heap, each comparison would be a call through an interface.
+type heads []head
+
+func (h heads) sink(i int) {
+	for child := 2*i + 1; child < len(h); child = 2*i + 1 {
+		if child+1 < len(h) && h[child+1].before(h[child]) {
+			child++
+		}
+		if !h[child].before(h[i]) {
+			return
+		}
+		h[i], h[child] = h[child], h[i]
+		i = child
+	}
 }
 
 // Combine writes runs as one run.
@@ -72,29 +90,40 @@ func Combine(ctx context.Context, w io.Writer, runs []Run, keys Range) error {
 	return out.Close()
 }
 
-// Save writes a run under a new name in dir. Unless it must be durable, dir is local.
-func Save(ctx context.Context, dir string, durable bool, fill func(io.Writer) error) (_ *File, err error) {
-	name, counter := storage.Join(dir, rand.Text()+".run"), &storage.Counter{}
-	counted := func(w io.Writer) error {
-		counter.W = w
-		return fill(counter)
-	}
-	if durable {
-		err = storage.Write(ctx, name, "", counted)
-	} else {
-		err = storage.WriteScratch(ctx, name, counted)
-	}
-	return NewFile(name, counter.Size), err
+// Folder is where runs are saved. The caller removes it.
+type Folder struct {
+	Store *storage.Store
+	Dir   string
 }
 
-// Narrow uses combine to merge neighbouring runs into files in dir, until at
-// most fanIn are left. The caller removes dir.
-func Narrow(ctx context.Context, runs []Run, fanIn, workers int, dir string, combine func(context.Context, io.Writer, []Run) error) ([]Run, error) {
+// Save writes a run under a new name. Unless it must be durable, the folder is local.
+func (f Folder) Save(ctx context.Context, durable bool, fill func(io.Writer) error) (_ *File, err error) {
+	name := storage.Join(f.Dir, rand.Text()+".run")
+	var counter storage.Counter
+	counted := func(w io.Writer) error {
+		counter.W = w
+		return fill(&counter)
+	}
+
+	if durable {
+		err = f.Store.Write(ctx, name, "", counted)
+	} else {
+		err = f.Store.WriteScratch(ctx, name, counted)
+	}
+	return FileIn(f.Store, name, counter.Size), err
+}
+
+// A Combiner writes several runs as one.
+type Combiner = func(context.Context, io.Writer, []Run) error
+
+// Narrow merges neighbouring runs into files, until at most fanIn are left.
+func (f Folder) Narrow(ctx context.Context, runs []Run, fanIn, workers int, combine Combiner) ([]Run, error) {
 	for len(runs) > fanIn {
-		groups := slices.Collect(slices.Chunk(runs, min(fanIn, (len(runs)+fanIn-1)/fanIn)))
+		groupSize := min(fanIn, (len(runs)+fanIn-1)/fanIn)
+		groups := slices.Collect(slices.Chunk(runs, groupSize))
 		runs = make([]Run, len(groups))
 		err := ordered.Each(ctx, len(groups), workers, func(ctx context.Context, i int) (err error) {
-			runs[i], err = Save(ctx, dir, false, func(w io.Writer) error { return combine(ctx, w, groups[i]) })
+			runs[i], err = f.Save(ctx, false, func(w io.Writer) error { return combine(ctx, w, groups[i]) })
 			return err
 		})
 		if err != nil {

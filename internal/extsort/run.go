@@ -14,16 +14,13 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io"
 	"math"
-	"sync"
 
 	"github.com/klauspost/compress/s2"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
 // ErrDamaged means that a run's bytes are not those that were written.
@@ -79,31 +76,48 @@ func NewWriter(w io.Writer) *Writer { return &Writer{w: w} }
 
 // Add appends a record.
 func (w *Writer) Add(key uint64, payload []byte) error {
-	w.block = append(binary.AppendUvarint(le.AppendUint64(w.block, key), uint64(len(payload))), payload...)
-	if w.last = key; len(w.block) < blockSize {
+	block := le.AppendUint64(w.block, key)
+	block = binary.AppendUvarint(block, uint64(len(payload)))
+	w.block = append(block, payload...)
+	w.last = key
+	if len(w.block) < blockSize {
 		return nil
 	}
 	return w.endBlock()
 }
 
 func (w *Writer) endBlock() error {
-	start := len(w.out)
-	w.out = buffers.Grow(w.out, s2.MaxEncodedLen(len(w.block))+16)
-	if w.Stored {
-		const longLiteral = 63 << 2 // S2's tag for bytes as they are, behind their count less one
-		w.out = append(le.AppendUint32(append(binary.AppendUvarint(w.out, uint64(len(w.block))), longLiteral), uint32(len(w.block)-1)), w.block...)
-	} else {
-		w.out = w.out[:start+len(s2.Encode(w.out[start:cap(w.out)], w.block))]
-	}
-	packed := w.out[start:]
-	w.table = le.AppendUint64(append(w.table, w.block[:8]...), w.last)
-	w.table = le.AppendUint32(le.AppendUint32(w.table, uint32(len(packed))), crc32.Checksum(packed, castagnoli))
-	if w.block = w.block[:0]; len(w.out) < 4*blockSize {
+	packed := w.pack()
+	w.table = append(w.table, w.block[:8]...) // the first key
+	w.table = le.AppendUint64(w.table, w.last)
+	w.table = le.AppendUint32(w.table, uint32(len(packed)))
+	w.table = le.AppendUint32(w.table, crc32.Checksum(packed, castagnoli))
+	w.block = w.block[:0]
+	if len(w.out) < 4*blockSize {
 		return nil
 	}
+
 	_, err := w.w.Write(w.out)
 	w.out = w.out[:0]
 	return err
+}
+
+// pack appends the block to the output, and returns what it became.
+func (w *Writer) pack() []byte {
+	start := len(w.out)
+	w.out = buffers.Grow(w.out, s2.MaxEncodedLen(len(w.block))+16)
+	if !w.Stored {
+		packed := s2.Encode(w.out[start:cap(w.out)], w.block)
+		w.out = w.out[:start+len(packed)]
+		return w.out[start:]
+	}
+
+	const longLiteral = 63 << 2 // S2's tag for bytes as they are, behind their count less one
+	w.out = binary.AppendUvarint(w.out, uint64(len(w.block)))
+	w.out = append(w.out, longLiteral)
+	w.out = le.AppendUint32(w.out, uint32(len(w.block)-1))
+	w.out = append(w.out, w.block...)
+	return w.out[start:]
 }
 
 // Close ends the run.
@@ -113,130 +127,11 @@ func (w *Writer) Close() error {
 			return err
 		}
 	}
-	tail := le.AppendUint32(append(w.out, w.table...), uint32(len(w.table)/entrySize))
-	_, err := w.w.Write(append(le.AppendUint32(tail, crc32.Checksum(w.table, castagnoli)), magic...))
+
+	tail := append(w.out, w.table...)
+	tail = le.AppendUint32(tail, uint32(len(w.table)/entrySize))
+	tail = le.AppendUint32(tail, crc32.Checksum(w.table, castagnoli))
+	tail = append(tail, magic...)
+	_, err := w.w.Write(tail)
 	return err
-}
-
-// File is a run in storage.
-type File struct {
-	storage.Info
-	mu    sync.Mutex
-	table []byte
-}
-
-// NewFile does not touch the file yet.
-func NewFile(name string, size int64) *File {
-	return &File{Info: storage.Info{Name: name, Size: size}}
-}
-
-func (f *File) damaged() error { return fmt.Errorf("%s: %w", storage.Public(f.Name), ErrDamaged) }
-
-func (f *File) readTable(ctx context.Context) ([]byte, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.table != nil {
-		return f.table, nil
-	}
-	if f.Size < trailerSize {
-		return nil, f.damaged()
-	}
-	tail := make([]byte, min(f.Size, 16<<10))
-	if err := storage.ReadAt(ctx, f.Info, tail, f.Size-int64(len(tail))); err != nil {
-		return nil, err
-	}
-	trailer := tail[len(tail)-trailerSize:]
-	length := int64(le.Uint32(trailer))*entrySize + trailerSize
-	if string(trailer[8:]) != magic || length > f.Size {
-		return nil, f.damaged()
-	}
-	if length > int64(len(tail)) {
-		tail = make([]byte, length)
-		if err := storage.ReadAt(ctx, f.Info, tail, f.Size-length); err != nil {
-			return nil, err
-		}
-	}
-	table := tail[int64(len(tail))-length : len(tail)-trailerSize]
-	if crc32.Checksum(table, castagnoli) != le.Uint32(trailer[4:]) {
-		return nil, f.damaged()
-	}
-	f.table = append([]byte{}, table...)
-	return f.table, nil
-}
-
-// Cursor holds no open file, so it needs no closing.
-func (f *File) Cursor(ctx context.Context, keys Range) (Cursor, error) {
-	table, err := f.readTable(ctx)
-	c := &fileCursor{ctx: ctx, file: f, keys: keys}
-	for ; len(table) > 0 && le.Uint64(table[8:]) < keys.First; table = table[entrySize:] {
-		c.offset += int64(le.Uint32(table[16:]))
-	}
-	for len(table) > 0 && le.Uint64(table[len(table)-entrySize:]) > keys.Last {
-		table = table[:len(table)-entrySize]
-	}
-	c.table = table
-	return c, err
-}
-
-type fileCursor struct {
-	ctx             context.Context
-	file            *File
-	keys            Range
-	table           []byte // of the blocks still to come
-	offset          int64
-	window, fetched []byte // fetched is the unread end of window
-	block, records  []byte // and records that of block
-}
-
-func (c *fileCursor) Next() (uint64, []byte, error) {
-	for {
-		if len(c.records) == 0 {
-			if len(c.table) == 0 {
-				buffers.Put(c.window)
-				buffers.Put(c.block)
-				c.window, c.block = nil, nil
-				return 0, nil, nil
-			}
-			if err := c.nextBlock(); err != nil {
-				return 0, nil, err
-			}
-		}
-		key := le.Uint64(c.records)
-		size, n := binary.Uvarint(c.records[8:])
-		if n <= 0 || size > uint64(len(c.records)-8-n) {
-			return 0, nil, c.file.damaged()
-		}
-		payload := c.records[8+n : 8+n+int(size)]
-		if c.records = c.records[8+n+int(size):]; c.keys.First <= key && key <= c.keys.Last {
-			return key, payload, nil
-		}
-	}
-}
-
-func (c *fileCursor) nextBlock() error {
-	if len(c.fetched) == 0 {
-		size, enough := 0, blockSize/2
-		if storage.IsRemote(c.file.Name) {
-			enough = 1 << 20
-		}
-		for rest := c.table; len(rest) > 0 && size < enough; rest = rest[entrySize:] {
-			size += int(le.Uint32(rest[16:]))
-		}
-		c.window = buffers.Grow(c.window[:0], size)[:size]
-		if err := storage.ReadAt(c.ctx, c.file.Info, c.window, c.offset); err != nil {
-			return err
-		}
-		c.fetched, c.offset = c.window, c.offset+int64(size)
-	}
-	packed := c.fetched[:le.Uint32(c.table[16:])]
-	size, err := s2.DecodedLen(packed)
-	if err != nil || crc32.Checksum(packed, castagnoli) != le.Uint32(c.table[20:]) {
-		return c.file.damaged()
-	}
-	c.fetched, c.table = c.fetched[len(packed):], c.table[entrySize:]
-	c.block = buffers.Grow(c.block[:0], size)[:size]
-	if c.records, err = s2.Decode(c.block, packed); err != nil {
-		return c.file.damaged()
-	}
-	return nil
 }

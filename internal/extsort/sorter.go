@@ -1,7 +1,6 @@
 package extsort
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"math/bits"
@@ -9,6 +8,7 @@ import (
 	"sort"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
 // Buffer holds records in memory. After Sort it is a Run.
@@ -53,7 +53,8 @@ func (b *Buffer) Take(other *Buffer) {
 		it.slab += uint32(len(b.slabs))
 		b.items = append(b.items, it)
 	}
-	b.slabs, b.size = append(b.slabs, other.slabs...), b.size+other.size
+	b.slabs = append(b.slabs, other.slabs...)
+	b.size += other.size
 	*other = Buffer{items: other.items[:0]}
 }
 
@@ -76,18 +77,24 @@ func (b *Buffer) payload(it item) []byte {
 // Sort puts the records in order.
 func (b *Buffer) Sort() { radixSort(b.items, make([]item, len(b.items))) }
 
+func insertionSort(items []item) {
+	for i := 1; i < len(items); i++ {
+		it := items[i]
+		j := i
+		for ; j > 0 && items[j-1].key > it.key; j-- {
+			items[j] = items[j-1]
+		}
+		items[j] = it
+	}
+}
+
 // radixSort deals items out by the highest bits in which their keys differ.
 func radixSort(items, spare []item) {
 	if len(items) <= 24 {
-		for i := 1; i < len(items); i++ {
-			it, j := items[i], i
-			for ; j > 0 && items[j-1].key > it.key; j-- {
-				items[j] = items[j-1]
-			}
-			items[j] = it
-		}
+		insertionSort(items)
 		return
 	}
+
 	var differing uint64
 	for _, it := range items {
 		differing |= it.key ^ items[0].key
@@ -95,9 +102,13 @@ func radixSort(items, spare []item) {
 	if differing == 0 {
 		return
 	}
+
 	const widest = 10
 	width := min(widest, bits.Len(uint(len(items)))-2)
-	shift, mask := max(bits.Len64(differing)-width, 0), uint64(1)<<width-1
+	shift := max(bits.Len64(differing)-width, 0)
+	mask := uint64(1)<<width - 1
+
+	// next is, for each value of those bits, the place of the next item that has it.
 	var table [1 << widest]int32
 	next := table[:mask+1]
 	for _, it := range items {
@@ -105,14 +116,17 @@ func radixSort(items, spare []item) {
 	}
 	var start int32
 	for i, count := range next {
-		next[i], start = start, start+count
+		next[i] = start
+		start += count
 	}
+
 	for _, it := range items {
 		slot := &next[it.key>>shift&mask]
 		spare[*slot] = it
 		*slot++
 	}
 	copy(items, spare)
+
 	start = 0
 	for _, end := range next {
 		if end-start > 1 {
@@ -124,7 +138,7 @@ func radixSort(items, spare []item) {
 
 // Cursor reads a sorted buffer.
 func (b *Buffer) Cursor(_ context.Context, keys Range) (Cursor, error) {
-	first, _ := slices.BinarySearchFunc(b.items, keys.First, func(it item, key uint64) int { return cmp.Compare(it.key, key) })
+	first := sort.Search(len(b.items), func(i int) bool { return b.items[i].key >= keys.First })
 	end := sort.Search(len(b.items), func(i int) bool { return b.items[i].key > keys.Last })
 	return &bufferCursor{buffer: b, items: b.items[first:end]}, nil
 }
@@ -155,6 +169,7 @@ func (c *bufferCursor) Next() (uint64, []byte, error) {
 // is for one goroutine.
 type Sorter struct {
 	Buffer
+	Store   *storage.Store
 	Memory  int
 	Dir     string // for the files; the caller removes it
 	Durable bool   // they are to outlast a power cut
@@ -176,11 +191,14 @@ func (s *Sorter) Spill(ctx context.Context) error {
 	}
 	s.Sort()
 	defer s.Release()
-	file, err := Save(ctx, s.Dir, s.Durable, func(w io.Writer) error { return Combine(ctx, w, []Run{&s.Buffer}, All) })
-	if err == nil {
-		s.Files = append(s.Files, file)
+
+	folder := Folder{Store: storeOr(ctx, s.Store), Dir: s.Dir}
+	file, err := folder.Save(ctx, s.Durable, func(w io.Writer) error { return Combine(ctx, w, []Run{&s.Buffer}, All) })
+	if err != nil {
+		return err
 	}
-	return err
+	s.Files = append(s.Files, file)
+	return nil
 }
 
 // Runs returns all records, the last of them still in memory until Release.

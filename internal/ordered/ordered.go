@@ -32,16 +32,31 @@ func NewBudget(tasks int, weight int64) *Budget {
 	return &Budget{semaphore.NewWeighted(int64(tasks) * weight), weight}
 }
 
+// A started task holds its Weight of the budget.
+type started struct {
+	Task
+	done chan error // gets the outcome of Work
+}
+
+// start waits for room, and sets the task to work. If ctx ends first, that is the task's outcome.
+func (b *Budget) start(ctx context.Context, task Task) started {
+	s := started{task, make(chan error, 1)}
+	s.Weight = min(s.Weight, b.most)
+	if err := b.room.Acquire(ctx, s.Weight); err != nil {
+		s.Weight = 0
+		s.done <- err
+		return s
+	}
+	go func() { s.done <- task.Work(ctx) }()
+	return s
+}
+
 // maxTasks bounds the tasks of one stream that are under way, however light.
 const maxTasks = 256
 
 // Run takes tasks from next until a bare io.EOF: an error that wraps one is a failure.
 // It returns the first error in the stream's order, once every task that was started has been released.
 func Run(ctx context.Context, budget *Budget, next func() (Task, error)) error {
-	type started struct {
-		Task
-		done chan error
-	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	queue := make(chan started, maxTasks)
@@ -53,24 +68,19 @@ func Run(ctx context.Context, budget *Budget, next func() (Task, error)) error {
 			if err != nil {
 				return err
 			}
-			s := started{task, make(chan error, 1)}
-			s.Weight = min(s.Weight, budget.most)
-			if err := budget.room.Acquire(ctx, s.Weight); err != nil {
-				s.Weight = 0
-				s.done <- err
-			} else {
-				go func() { s.done <- task.Work(ctx) }()
-			}
-			queue <- s
+			queue <- budget.start(ctx, task)
 		}
 		return ctx.Err()
 	})
+
 	var failure error
 	for s := range queue {
-		if err := <-s.done; failure == nil {
-			if failure = err; err == nil {
-				failure = s.Commit()
-			}
+		err := <-s.done
+		if failure == nil {
+			failure = err
+		}
+		if failure == nil {
+			failure = s.Commit()
 		}
 		if failure != nil {
 			cancel()
@@ -80,6 +90,7 @@ func Run(ctx context.Context, budget *Budget, next func() (Task, error)) error {
 		}
 		budget.room.Release(s.Weight)
 	}
+
 	err := producer.Wait()
 	if failure != nil || err == io.EOF {
 		return failure

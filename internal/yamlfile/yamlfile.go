@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -34,61 +33,75 @@ func (s *Setting) Errorf(format string, args ...any) error {
 }
 
 // Path returns a file name from the setting as seen from the working folder.
-func (s *Setting) Path(name string) string {
-	switch {
-	case storage.HasScheme(name) || filepath.IsAbs(name):
-		return name
-	case storage.IsRemote(s.file):
-		return s.file[:strings.LastIndexByte(s.file, '/')+1] + name
-	}
-	return filepath.Join(filepath.Dir(s.file), name)
-}
+func (s *Setting) Path(name string) string { return storage.Beside(s.file, name) }
 
-// Read parses a file.
-func Read(ctx context.Context, name string) ([]Setting, error) {
-	r := storage.Open(ctx, storage.Info{Name: name, Size: -1})
+// ReadIn parses a file.
+func ReadIn(ctx context.Context, store *storage.Store, name string) ([]Setting, error) {
+	r := store.Open(ctx, storage.Info{Name: name, Size: -1})
 	defer r.Close()
 	text, err := io.ReadAll(io.LimitReader(r, maxSize+1))
 	if err != nil {
 		return nil, err
 	}
 	if len(text) > maxSize {
-		return nil, fmt.Errorf("%s is past the limit of %d MiB for a YAML file: check that it is the right file", name, maxSize>>20)
+		return nil, fmt.Errorf("%s is past the limit of %d MiB for a YAML file: check that it is the right file",
+			name, maxSize>>20)
 	}
 	return Parse(storage.Public(name), text)
 }
 
 // Parse returns the settings in the file's order.
-func Parse(name string, text []byte) (settings []Setting, err error) {
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+func Parse(name string, text []byte) ([]Setting, error) {
+	var settings []Setting
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for {
 		var document yaml.Node
 		err := decoder.Decode(&document)
-		if err == io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
+		if err == io.EOF {
 			return settings, nil
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w (indent with spaces, and quote a value that starts with *)", name, err)
 		}
+
 		root := document.Content[0]
 		if root.Tag == "!!null" {
 			continue
 		}
 		if root.Kind != yaml.MappingNode || settings != nil {
-			return nil, fmt.Errorf("%s: line %d: the file must be one set of lines such as \"key: value\"", name, root.Line)
+			return nil, fmt.Errorf(`%s: line %d: the file must be one set of lines such as "key: value"`,
+				name, root.Line)
 		}
-		for pair := range slices.Chunk(root.Content, 2) {
-			s := Setting{Key: strings.ReplaceAll(strings.ToLower(strings.TrimSpace(pair[0].Value)), "-", "_"), file: name, written: pair[0].Value, line: pair[0].Line}
-			if i := slices.IndexFunc(settings, func(o Setting) bool { return o.Key == s.Key }); i >= 0 {
-				return nil, s.Errorf("it is set on line %d already: keep one of the two", settings[i].line)
-			}
-			if err := s.read(pair[1]); err != nil {
-				return nil, err
-			}
-			if settings = append(settings, s); len(settings) > 1000 {
-				return nil, s.Errorf("there are more than 1,000 keys: check that it is the right file")
-			}
+		settings, err = parseMapping(name, root)
+		if err != nil {
+			return nil, err
 		}
 	}
+}
+
+func parseMapping(name string, mapping *yaml.Node) ([]Setting, error) {
+	var settings []Setting
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		key := pair[0]
+		s := Setting{
+			Key:     strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key.Value)), "-", "_"),
+			file:    name,
+			written: key.Value,
+			line:    key.Line,
+		}
+		if i := slices.IndexFunc(settings, func(o Setting) bool { return o.Key == s.Key }); i >= 0 {
+			return nil, s.Errorf("it is set on line %d already: keep one of the two", settings[i].line)
+		}
+		if err := s.read(pair[1]); err != nil {
+			return nil, err
+		}
+
+		settings = append(settings, s)
+		if len(settings) > 1000 {
+			return nil, s.Errorf("there are more than 1,000 keys: check that it is the right file")
+		}
+	}
+	return settings, nil
 }
 
 func (s *Setting) read(node *yaml.Node) error {
@@ -96,7 +109,8 @@ func (s *Setting) read(node *yaml.Node) error {
 		node = node.Alias
 	}
 	items := []*yaml.Node{node}
-	if s.IsList = node.Kind == yaml.SequenceNode; s.IsList {
+	s.IsList = node.Kind == yaml.SequenceNode
+	if s.IsList {
 		items = node.Content
 	}
 	for _, item := range items {
