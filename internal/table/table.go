@@ -1,12 +1,13 @@
-// Package table is what the file formats have in common: a reader that hands
-// out batches of rows, decodes a few of their columns, and writes the rows
-// again in its own format.
+// Package table holds the contracts that the file formats keep. Reading hands out batches of rows and decodes
+// a few of their columns. Rewriting writes those rows again in their own format. A Writer makes a new table.
 package table
 
 import (
 	"context"
 	"fmt"
 	"io"
+
+	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
 // Output is a file to be written in the reader's format. With Added it takes
@@ -28,25 +29,25 @@ type Plan struct {
 	Reject func(line []byte) error
 }
 
-// Reader reads one file. Next may run beside the Commit of earlier batches.
-type Reader interface {
+// Reading is the contract for reading one file, in batches of type B.
+// Next may run beside the Commit of earlier batches.
+type Reading[B Decoder] interface {
 	// Columns lists the dotted names of the columns.
 	Columns() []string
 	// Rows returns -1 if the count is not known without reading the file.
 	Rows() int64
 	Start(Plan) error
 	// Next returns io.EOF after the last batch.
-	Next() (Batch, error)
-	// Finish ends the outputs, after every batch was committed.
-	Finish() error
+	Next() (B, error)
 	Close()
 }
 
-// Batch is some rows. Its methods are called in the order given here. Until
-// Commit, any number of batches may be in use at once.
-type Batch interface {
-	// Weight is about how much memory the batch needs, and Span how many of the file's bytes it stands for.
+// Decoder is some rows, as they are read. Its methods are called in the order given here.
+// Until Commit, any number of batches may be in use at once.
+type Decoder interface {
+	// Weight is about how much memory the batch needs.
 	Weight() int64
+	// Span is how many of the file's bytes the batch stands for.
 	Span() int64
 	// Load does the waiting for storage.
 	Load(ctx context.Context) error
@@ -54,13 +55,47 @@ type Batch interface {
 	Decode(columns []Column) (rows int, err error)
 	// Place returns the number by which people find a row: its line, or its count from 1.
 	Place(row int) int64
+	// Commit hands on what has to keep the file's order: rejected lines, and what a Rewriter prepared.
+	// Batches are committed in order.
+	Commit() error
+	Release()
+}
+
+// Rewriting is the contract for writing a file's rows again, in its own format, to the outputs of a Plan.
+type Rewriting interface {
+	// Finish ends the outputs, after every batch was committed.
+	Finish() error
+}
+
+// Rewriter is some rows, as they are written again. It is used between Decode and Commit.
+type Rewriter interface {
 	// Select prepares, for an output, the rows whose mark equals want.
 	Select(output int, marks []bool, want bool) error
 	// Extend prepares, for an output, every row with more columns.
 	Extend(output int, added []Column) error
-	// Commit writes what was prepared. Batches are committed in order.
-	Commit() error
-	Release()
+}
+
+// Reader keeps both contracts for one file. They meet in one value because rows are copied as they are stored,
+// without being decoded.
+type Reader interface {
+	Reading[Batch]
+	Rewriting
+}
+
+// Batch keeps both contracts for some rows.
+type Batch interface {
+	Decoder
+	Rewriter
+}
+
+// Keyed is a Reader whose rows each have their own keys, so that a column may first come in any row.
+// It goes by Plan.Names.
+type Keyed interface {
+	// Search reads on to the first row that has one of the names, and returns the best that it has,
+	// or "" if no row has any. The reader is of no use afterwards.
+	Search(ctx context.Context, names []string) (string, error)
+	// Used returns the name that first gave a planned column a value in the committed batches, or "".
+	Used(column int) string
 }
 
 // BadLine is a line of a text file that is not a row.
@@ -70,11 +105,13 @@ type BadLine struct {
 	Err    error
 }
 
-func (b *BadLine) Error() string {
-	return fmt.Sprintf("line %d (offset %d): %v: mend the line, or give --skip-bad to go on without it", b.Line, b.Offset, b.Err)
-}
+func (b *BadLine) Error() string { return b.Unwrap().Error() }
 
-func (b *BadLine) Unwrap() error { return b.Err }
+// Unwrap leads to the option that would help, and through that to Err.
+func (b *BadLine) Unwrap() error {
+	return hint.Errorf("line %d (offset %d): %w: mend the line, or give %s to go on without it",
+		b.Line, b.Offset, b.Err, hint.SkipBad)
+}
 
 // Recover turns a panic into an error. It is deferred around decoders that
 // index into bytes from a file, where a panic means that the file is corrupt.

@@ -11,7 +11,7 @@ import (
 
 	flatbuffers "github.com/google/flatbuffers/go"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
 )
 
 // A form gives the messages of a file, the schema first.
@@ -26,9 +26,12 @@ type streamForm struct {
 	rest   io.LimitedReader
 }
 
-func openStream(ctx context.Context, file storage.Info) *streamForm {
-	source := storage.Open(ctx, file)
-	return &streamForm{source, io.LimitedReader{R: bufio.NewReaderSize(source, 64<<10), N: file.Size}}
+func openStream(ctx context.Context, source table.Source) *streamForm {
+	stream := source.Store.Open(ctx, source.File)
+	return &streamForm{
+		source: stream,
+		rest:   io.LimitedReader{R: bufio.NewReaderSize(stream, 64<<10), N: source.File.Size},
+	}
 }
 
 func (s *streamForm) next() (*message, error) {
@@ -52,16 +55,19 @@ const blockSize = 24
 func (b block) end() int64 { return b.offset + b.metadata + b.body }
 
 type fileForm struct {
-	ctx    context.Context
-	file   storage.Info
+	readAt func(p []byte, offset int64) error
+	size   int64
 	schema *message // until it is handed out
 	blocks []block
 }
 
-func openFile(ctx context.Context, file storage.Info) (*fileForm, error) {
-	f := &fileForm{ctx: ctx, file: file}
-	footerEnd := file.Size - int64(4+len(fileMagic))
-	tail, err := f.read(footerEnd, file.Size-footerEnd)
+func openFile(ctx context.Context, source table.Source) (*fileForm, error) {
+	f := &fileForm{
+		readAt: func(p []byte, offset int64) error { return source.Store.ReadAt(ctx, source.File, p, offset) },
+		size:   source.File.Size,
+	}
+	footerEnd := f.size - int64(4+len(fileMagic))
+	tail, err := f.read(footerEnd, f.size-footerEnd)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +128,7 @@ func (f *fileForm) checkBlocks(footerStart int64) error {
 
 // schemaEnd returns 0 if the schema after the magic has no length before it, as some writers have it.
 func (f *fileForm) schemaEnd() (int64, error) {
-	head, err := f.read(0, min(f.file.Size, maxPadding))
+	head, err := f.read(0, min(f.size, maxPadding))
 	if err != nil {
 		return 0, err
 	}
@@ -165,14 +171,14 @@ func (f *fileForm) next() (*message, error) {
 }
 
 func (f *fileForm) read(offset, size int64) ([]byte, error) {
-	if offset < 0 || offset+size > f.file.Size {
+	if offset < 0 || offset+size > f.size {
 		return nil, errCut
 	}
 	if size > maxBatchBytes {
 		return nil, errTooLarge
 	}
 	b := make([]byte, size)
-	return b, storage.ReadAt(f.ctx, f.file, b, offset)
+	return b, f.readAt(b, offset)
 }
 
 func (f *fileForm) close() {}

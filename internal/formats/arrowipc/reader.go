@@ -11,7 +11,6 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -31,31 +30,31 @@ type Reader struct {
 	taken         load  // by those batches
 }
 
-// Open reads the schema.
-func Open(ctx context.Context, file storage.Info) (*Reader, error) {
+// NewReader reads the schema.
+func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
 	r := &Reader{gate: gate{dictionaries: map[int64]load{}}}
-	if err := r.open(ctx, file); err != nil {
+	if err := r.open(ctx, source); err != nil {
 		r.Close()
 		return nil, fmt.Errorf("reading it as Arrow IPC: %w", err)
 	}
 	return r, nil
 }
 
-func (r *Reader) open(ctx context.Context, file storage.Info) (err error) {
+func (r *Reader) open(ctx context.Context, source table.Source) (err error) {
 	defer table.Recover(&err)
 	head := make([]byte, len(fileMagic))
-	if file.Size < int64(len(head)) {
+	if source.File.Size < int64(len(head)) {
 		return errCut
 	}
-	if err := storage.ReadAt(ctx, file, head, 0); err != nil {
+	if err := source.Store.ReadAt(ctx, source.File, head, 0); err != nil {
 		return err
 	}
 
 	r.isFile = string(head) == fileMagic
 	if r.isFile {
-		r.gate.form, err = openFile(ctx, file)
+		r.gate.form, err = openFile(ctx, source)
 	} else {
-		r.gate.form = openStream(ctx, file)
+		r.gate.form = openStream(ctx, source)
 	}
 	if err != nil {
 		return err

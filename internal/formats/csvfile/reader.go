@@ -12,8 +12,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/formats/textfile"
-	"github.com/robotsieve/robotsieve/internal/squeeze"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -25,10 +23,10 @@ type Reader struct {
 	padded  int   // how many outputs fill up short rows
 }
 
-// Open reads up to the header, which NewRecords finds with known.
-func Open(ctx context.Context, file storage.Info, codec squeeze.Codec, known func(name string) bool) (*Reader, error) {
-	text := textfile.Open(ctx, file, codec)
-	records, err := NewRecords(file.Name, text, known)
+// NewReader reads up to the header, which NewRecords finds with source.IsColumn.
+func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
+	text := textfile.New(ctx, source)
+	records, err := NewRecords(source.File.Name, text, source.IsColumn)
 	if err != nil {
 		text.Close()
 		return nil, err

@@ -13,8 +13,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/formats/textfile"
-	"github.com/robotsieve/robotsieve/internal/squeeze"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -39,13 +37,10 @@ type Reader struct {
 	line, offset int64 // before the next batch
 }
 
-// Open reads the first lines, to learn the columns.
-func Open(ctx context.Context, file storage.Info, codec squeeze.Codec) (_ *Reader, err error) {
-	r := &Reader{File: textfile.Open(ctx, file, codec)}
-	if r.first, err = r.readLines(); err == nil {
-		err = r.sample()
-	}
-	if err != nil {
+// NewReader reads the first lines, to learn the columns.
+func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
+	r := &Reader{File: textfile.New(ctx, source)}
+	if err := r.sample(); err != nil {
 		r.Close()
 		return nil, err
 	}
@@ -54,7 +49,12 @@ func Open(ctx context.Context, file storage.Info, codec squeeze.Codec) (_ *Reade
 
 func isBlank(line []byte) bool { return line[0] != '{' && len(bytes.TrimSpace(line)) == 0 }
 
-func (r *Reader) sample() error {
+func (r *Reader) sample() (err error) {
+	r.first, err = r.readLines()
+	if err != nil {
+		return err
+	}
+
 	seen := map[string]bool{}
 	s := scanner{visit: func(path string) {
 		if !seen[path] && len(seen) < maxColumns {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -51,12 +50,16 @@ func (c *counter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Open decompresses a file, and reads it as its byte order mark says, if it has one.
-func Open(ctx context.Context, file storage.Info, codec squeeze.Codec) *File {
-	stream := storage.Open(ctx, file)
-	f := &File{stored: counter{Reader: stream}, codec: codec}
-	plain := codec.NewReader(&f.stored)
-	f.text, f.closers = transform.NewReader(plain, unicode.BOMOverride(transform.Nop)), []io.Closer{plain, stream}
+// New decompresses a file, and reads it as its byte order mark says, if it has one.
+func New(ctx context.Context, source table.Source) *File {
+	stream := source.Store.Open(ctx, source.File)
+	f := &File{
+		stored: counter{Reader: stream},
+		codec:  source.Codec,
+	}
+	plain := f.codec.NewReader(&f.stored)
+	f.text = transform.NewReader(plain, unicode.BOMOverride(transform.Nop))
+	f.closers = []io.Closer{plain, stream}
 	return f
 }
 

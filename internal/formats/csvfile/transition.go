@@ -1,0 +1,14 @@
+package csvfile
+
+import (
+	"context"
+
+	"github.com/robotsieve/robotsieve/internal/squeeze"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
+)
+
+// Open is NewReader with the context's store.
+func Open(ctx context.Context, file storage.Info, codec squeeze.Codec, known func(string) bool) (*Reader, error) {
+	return NewReader(ctx, table.Source{Store: storage.Released(ctx), File: file, Codec: codec, IsColumn: known})
+}

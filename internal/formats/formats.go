@@ -1,0 +1,191 @@
+// Package formats is the table of file formats. Each lives in a folder below, keeps the contracts of
+// package table, and has one line here. A file's name alone says which format it has.
+package formats
+
+import (
+	"context"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/formats/arrowipc"
+	"github.com/robotsieve/robotsieve/internal/formats/csvfile"
+	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
+	"github.com/robotsieve/robotsieve/internal/formats/pq"
+	"github.com/robotsieve/robotsieve/internal/squeeze"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
+)
+
+// all is in the order in which messages name the endings.
+var all = []*table.Format{
+	pq.Format,
+	arrowipc.Format,
+	jsonl.Format,
+	csvfile.Format,
+	WARC,
+}
+
+var (
+	// WARC holds captures, which package warc reads, and no table.
+	WARC = &table.Format{
+		Name:    "WARC",
+		Endings: []string{".warc"},
+		Packing: table.PackedWhole,
+		Place:   "offset",
+	}
+	// Arrow is the format in which Hugging Face's datasets saves a folder.
+	Arrow = arrowipc.Format
+)
+
+var codecs = map[string]squeeze.Codec{
+	".gz":   squeeze.Gzip,
+	".gzip": squeeze.Gzip,
+	".zst":  squeeze.Zstd,
+	".zstd": squeeze.Zstd,
+}
+
+// packedEndings are those of the codecs' endings that messages name, and that a new table may have.
+var packedEndings = []string{".gz", ".zst"}
+
+// Kind is what a file's name says of it. The zero Kind is of no known format.
+type Kind struct {
+	// Codec is the compression of the whole file.
+	Codec  squeeze.Codec
+	format *table.Format
+}
+
+func ending(name string) string { return strings.ToLower(path.Ext(name)) }
+
+// Strip returns a name without its compression's ending, and without its format's ending too.
+func Strip(name string) (plain, stem string) {
+	plain = name
+	if codecs[ending(name)] != squeeze.None {
+		plain = strings.TrimSuffix(name, path.Ext(name))
+	}
+	return plain, strings.TrimSuffix(plain, path.Ext(plain))
+}
+
+// Detect goes by the endings of a name, in any letter case.
+func Detect(name string) Kind {
+	plain, _ := Strip(name)
+	own := ending(plain)
+	kind := Kind{Codec: codecs[ending(name)]}
+	for _, format := range all {
+		if slices.Contains(format.Endings, own) || slices.Contains(format.Aliases, own) {
+			kind.format = format
+		}
+	}
+	if kind.Known() && kind.format.Packing == table.PackedInside {
+		kind.Codec = squeeze.None
+	}
+	return kind
+}
+
+// Known reports whether the name has the ending of some format.
+func (k Kind) Known() bool { return k.format != nil }
+
+// Is reports whether the file has that format.
+func (k Kind) Is(format *table.Format) bool { return k.format == format }
+
+func (k Kind) holdsTable() bool { return k.Known() && k.format.Open != nil }
+
+// IsCorpus reports whether the file can be part of a corpus.
+func (k Kind) IsCorpus() bool {
+	return k.holdsTable() && (k.Codec == squeeze.None || k.format.Packing == table.PackedWhole)
+}
+
+// Place is the word for what the number of a record's place counts.
+func (k Kind) Place() string {
+	if !k.Known() {
+		return "file"
+	}
+	return k.format.Place
+}
+
+// Open reads a file as a table, and as JSON Lines if its name tells of no table.
+// isColumn, which may be nil, is table.Source.IsColumn.
+func (k Kind) Open(
+	ctx context.Context, store *storage.Store, file storage.Info, isColumn func(name string) bool,
+) (table.Reader, error) {
+	format := jsonl.Format
+	if k.holdsTable() {
+		format = k.format
+	}
+	if isColumn == nil {
+		isColumn = func(string) bool { return false }
+	}
+	return format.Open(ctx, table.Source{
+		Store:    store,
+		File:     file,
+		Codec:    k.Codec,
+		IsColumn: isColumn,
+	})
+}
+
+// Footer is table.Format.Footer. It returns nothing for a format without one.
+func (k Kind) Footer(ctx context.Context, store *storage.Store, file storage.Info) ([]byte, error) {
+	if !k.Known() || k.format.Footer == nil {
+		return nil, nil
+	}
+	return k.format.Footer(ctx, table.Source{
+		Store: store,
+		File:  file,
+		Codec: k.Codec,
+	})
+}
+
+// WriterFor returns what starts a new table of that name, if the name ends in one of WriterEndings.
+func WriterFor(name string) (create func(io.Writer, []table.Field) table.Writer, ok bool) {
+	kind := Detect(name)
+	if !kind.Known() {
+		return nil, false
+	}
+
+	plain := name
+	if kind.format.Packing == table.PackedWhole && slices.Contains(packedEndings, ending(name)) {
+		plain, _ = Strip(name)
+	}
+	newWriter, ok := kind.format.Writers[ending(plain)]
+	if !ok {
+		return nil, false
+	}
+	return func(w io.Writer, fields []table.Field) table.Writer { return newWriter(w, fields, kind.Codec) }, true
+}
+
+// CorpusEndings words, for a message, how the name of a corpus file ends.
+func CorpusEndings() string {
+	var endings []string
+	for _, format := range all {
+		if format.Open != nil {
+			endings = append(endings, format.Endings...)
+		}
+	}
+	return wordEndings(endings)
+}
+
+// WriterEndings words, for a message, how the name of a new table ends: binary formats first, then text
+// formats in the table's reverse order.
+func WriterEndings() string {
+	var binary, text []string
+	for _, format := range all {
+		endings := slices.Sorted(maps.Keys(format.Writers))
+		if format.Packing == table.PackedWhole {
+			text = append(endings, text...)
+		} else {
+			binary = append(binary, endings...)
+		}
+	}
+	return wordEndings(slices.Concat(binary, text))
+}
+
+func wordEndings(endings []string) string {
+	return oneOf(endings) + " (text also with " + oneOf(packedEndings) + ")"
+}
+
+func oneOf(words []string) string {
+	last := len(words) - 1
+	return strings.Join(words[:last], ", ") + " or " + words[last]
+}

@@ -1,0 +1,46 @@
+package jsonl
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/robotsieve/robotsieve/internal/formats/textfile"
+	"github.com/robotsieve/robotsieve/internal/squeeze"
+	"github.com/robotsieve/robotsieve/internal/table"
+)
+
+// Format is JSON Lines.
+var Format = &table.Format{
+	Name:    "JSON Lines",
+	Endings: []string{".jsonl", ".json"},
+	Aliases: []string{".ndjson"},
+	Packing: table.PackedWhole,
+	Place:   "line",
+	Open:    table.Rewritable(NewReader),
+	Writers: map[string]table.NewWriter{".jsonl": newWriter},
+}
+
+var _ table.Keyed = (*Reader)(nil)
+
+func newWriter(w io.Writer, fields []table.Field, codec squeeze.Codec) table.Writer {
+	return &textfile.Writer{
+		W:          w,
+		Codec:      codec,
+		AppendLine: func(text []byte, cells []string) []byte { return appendLine(text, fields, cells) },
+	}
+}
+
+func appendLine(text []byte, fields []table.Field, cells []string) []byte {
+	lead := "{"
+	for i, field := range fields {
+		value := cells[i]
+		if value == "" {
+			value = "null"
+		} else if field.Type == table.Text {
+			value = quote(value)
+		}
+		text = fmt.Appendf(text, "%s%q:%s", lead, field.Name, value)
+		lead = ","
+	}
+	return append(text, "}\n"...)
+}

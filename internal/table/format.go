@@ -1,0 +1,74 @@
+package table
+
+import (
+	"context"
+	"io"
+
+	"github.com/robotsieve/robotsieve/internal/squeeze"
+	"github.com/robotsieve/robotsieve/internal/storage"
+)
+
+// Format is all that the rest of the program knows of a file format. Package formats lists them.
+type Format struct {
+	Name string
+	// Endings are those that messages name, and Aliases the rarer ones. All are in lower case, with their dot.
+	Endings []string
+	Aliases []string
+	Packing Packing
+	// Place is the word for what Decoder.Place counts.
+	Place string
+
+	// Open gives the file's reader and rewriter. It is nil for a format that holds no table.
+	Open Opener
+	// Footer, if set, returns bytes that change whenever the file's rows do, without reading the rows.
+	Footer func(context.Context, Source) ([]byte, error)
+	// Writers make new tables, by the ending that asks for each.
+	Writers map[string]NewWriter
+}
+
+// Packing says what a compression's ending, such as .gz, means after a format's own.
+type Packing uint8
+
+// The packings.
+const (
+	NeverPacked  Packing = iota // no corpus file is named so
+	PackedWhole                 // the whole file is compressed, and so are its outputs
+	PackedInside                // it tells of the parts, whose compression the file itself states
+)
+
+// Source is a file to be read.
+type Source struct {
+	Store *storage.Store
+	File  storage.Info
+	Codec squeeze.Codec
+	// IsColumn knows some of the names that a header may hold, for a format that has to look for its header.
+	IsColumn func(name string) bool
+}
+
+// Opener opens a file of one format.
+type Opener func(context.Context, Source) (Reader, error)
+
+// Rewritable is the Opener of a format that keeps both contracts.
+func Rewritable[R Reader](open func(context.Context, Source) (R, error)) Opener {
+	return func(ctx context.Context, source Source) (Reader, error) {
+		reader, err := open(ctx, source)
+		if err != nil {
+			return nil, err
+		}
+		return reader, nil
+	}
+}
+
+// Writer writes a new table of Text and Int64 fields, and holds about BlockBytes of it at most.
+type Writer interface {
+	// Write takes a row as UTF-8 text, which is empty for a null, and about how much memory the row takes.
+	Write(cells []string, weight int) error
+	// Close ends the table, and leaves the io.Writer open.
+	Close() error
+}
+
+// BlockBytes is how much a Writer gathers before it writes.
+const BlockBytes = 8 << 20
+
+// NewWriter starts a table.
+type NewWriter func(w io.Writer, fields []Field, codec squeeze.Codec) Writer
