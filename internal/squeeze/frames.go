@@ -57,7 +57,8 @@ func measureBlocks(data []byte, hasChecksum bool) (size int, most uint64) {
 		}
 		header := int(data[size]) | int(data[size+1])<<8 | int(data[size+2])<<16
 		last = header&1 != 0
-		stored, expanded := header>>3, header>>3
+		stored := header >> 3
+		expanded := stored
 		switch header >> 1 & 3 {
 		case runLength:
 			stored = 1

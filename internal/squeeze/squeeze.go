@@ -51,8 +51,9 @@ func (c Codec) Append(dst, src []byte) []byte {
 		_, _ = w.Write(src) // a bytes.Buffer takes everything
 		_ = w.Close()
 		return out.Bytes()
+	default:
+		return append(dst, src...)
 	}
-	return append(dst, src...)
 }
 
 // Unzstd decompresses into dst, and fails if that is too small.
@@ -93,7 +94,7 @@ func newZstdReader(buffered *bufio.Reader) *reader {
 	var source io.Reader = buffered
 	start, err := buffered.Peek(buffered.Size())
 	switch {
-	case err == io.EOF: //nolint:errorlint // a wrapped io.EOF is a failure
+	case err == io.EOF:
 		frames, rest := narrowWindows(start, math.MaxInt64)
 		source = bytes.NewReader(append(frames, rest...))
 	case err != nil:
@@ -110,10 +111,10 @@ func newZstdReader(buffered *bufio.Reader) *reader {
 }
 
 func failed(err error) *reader {
-	if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // a wrapped one names its own cause
+	if err == io.EOF || err == io.ErrUnexpectedEOF { // a wrapped one names its own cause
 		err = ErrCut
 	}
-	return &reader{io.NopCloser(nil), err}
+	return &reader{ReadCloser: io.NopCloser(nil), err: err}
 }
 
 type reader struct {
@@ -121,14 +122,16 @@ type reader struct {
 	err error
 }
 
-func (r *reader) Read(p []byte) (n int, _ error) {
-	if r.err == nil {
-		n, r.err = r.ReadCloser.Read(p)
-		if r.err == io.ErrUnexpectedEOF { //nolint:errorlint // a wrapped one names its own cause
-			r.err = ErrCut
-		}
+func (r *reader) Read(p []byte) (int, error) {
+	if r.err != nil {
+		return 0, r.err
 	}
-	return n, r.err
+	n, err := r.ReadCloser.Read(p)
+	if err == io.ErrUnexpectedEOF { //nolint:errorlint // a wrapped one names its own cause
+		err = ErrCut
+	}
+	r.err = err
+	return n, err
 }
 
 // UnzstdAll decompresses one frame made by Append, in dst's memory if it fits.

@@ -43,7 +43,12 @@ type Column struct {
 // Reset empties the column and keeps its memory.
 func (c *Column) Reset(t Type) {
 	clear(c.Text)
-	*c = Column{Type: t, Text: c.Text[:0], Ints: c.Ints[:0], Null: c.Null[:0]}
+	*c = Column{
+		Type: t,
+		Text: c.Text[:0],
+		Ints: c.Ints[:0],
+		Null: c.Null[:0],
+	}
 }
 
 // IsText reports whether the values are in Text.
@@ -76,7 +81,8 @@ func (c *Column) AddNull() {
 	for n := c.Len(); len(c.Null) < n; {
 		c.Null = append(c.Null, false)
 	}
-	if c.Null = append(c.Null, true); c.IsText() {
+	c.Null = append(c.Null, true)
+	if c.IsText() {
 		c.Text = append(c.Text, "")
 	} else {
 		c.Ints = append(c.Ints, 0)
@@ -103,9 +109,11 @@ func (c *Column) AddInt(n int64, valid bool) {
 
 // AddBool appends to a Bool column.
 func (c *Column) AddBool(yes bool) {
-	if c.Ints = append(c.Ints, 0); yes {
-		c.Ints[len(c.Ints)-1] = 1
+	var value int64
+	if yes {
+		value = 1
 	}
+	c.Ints = append(c.Ints, value)
 }
 
 // String spells value i. A null is empty.
@@ -159,7 +167,9 @@ func (c *Column) MakeText() {
 	for i := range c.Ints {
 		text = append(text, c.String(i))
 	}
-	c.Type, c.Text, c.Ints = Text, text, c.Ints[:0]
+	c.Type = Text
+	c.Text = text
+	c.Ints = c.Ints[:0]
 }
 
 // Count counts the marks that equal want.

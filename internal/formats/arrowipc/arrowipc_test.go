@@ -10,20 +10,28 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
 )
 
 func sample(t *testing.T, isFile bool, codec codec) []byte {
 	t.Helper()
+	categories := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int16, ValueType: arrow.BinaryTypes.String}
+	meta := arrow.StructOf(
+		arrow.Field{Name: "at", Type: arrow.FixedWidthTypes.Timestamp_us},
+		arrow.Field{Name: "tags", Type: arrow.ListOf(arrow.BinaryTypes.String)},
+	)
 	schema := arrow.NewSchema([]arrow.Field{
-		{Name: "url", Type: &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int16, ValueType: arrow.BinaryTypes.String}, Nullable: true},
+		{Name: "url", Type: categories, Nullable: true},
 		{Name: "text", Type: arrow.BinaryTypes.StringView},
-		{Name: "meta", Nullable: true, Type: arrow.StructOf(arrow.Field{Name: "at", Type: arrow.FixedWidthTypes.Timestamp_us}, arrow.Field{Name: "tags", Type: arrow.ListOf(arrow.BinaryTypes.String)})},
+		{Name: "meta", Type: meta, Nullable: true},
 	}, nil)
 	record, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(`[
 		{"url":"a","text":"the first row, which is kept","meta":{"at":1000000,"tags":["x"]}},
 		{"url":"secret","text":"the second row, a secret","meta":{"at":2000000,"tags":["secret"]}},
-		{"url":null,"text":"short","meta":null}, {"url":"b","text":"the fourth row, which is kept","meta":{"at":4000000,"tags":["y","z"]}}]`))
+		{"url":null,"text":"short","meta":null},
+		{"url":"b","text":"the fourth row, which is kept","meta":{"at":4000000,"tags":["y","z"]}}]`))
 	Check(t, err)
 	return encode(t, isFile, codec, record, record)
 }
@@ -39,19 +47,28 @@ func encode(t *testing.T, isFile bool, codec codec, records ...arrow.Record) []b
 	return data.Bytes()
 }
 
+func open(t *testing.T, data []byte) (*Reader, error) {
+	t.Helper()
+	return NewReader(t.Context(), table.Source{Store: storage.New(storage.Options{}), File: Stored(t, data)})
+}
+
 func copyOf(t *testing.T, data []byte) (*Copied, error) {
 	t.Helper()
-	r, err := Open(t.Context(), Stored(t, data))
+	r, err := open(t, data)
 	if err != nil {
 		return nil, err
 	}
-	return Copy(t.Context(), r, []string{"url", "meta.at", "text"}, false, func(row int) bool { return row%4 != 1 && row != 0 })
+	keep := func(row int) bool { return row%4 != 1 && row != 0 }
+	return Copy(t.Context(), r, []string{"url", "meta.at", "text"}, false, keep)
 }
 
 func TestBothForms(t *testing.T) {
 	for _, isFile := range []bool{false, true} {
 		c := Must(copyOf(t, sample(t, isFile, uncompressed)))
-		Equal(t, "values", c.Values[1:3], [][]string{{"secret", "1970-01-01T00:00:02Z", "the second row, a secret"}, {"<null>", "<null>", "short"}})
+		Equal(t, "values", c.Values[1:3], [][]string{
+			{"secret", "1970-01-01T00:00:02Z", "the second row, a secret"},
+			{"<null>", "<null>", "short"},
+		})
 		Equal(t, "kept", Must(copyOf(t, c.Kept.Bytes())).Values, slices.Concat(c.Values[2:5], c.Values[6:]))
 		Equal(t, "annotated", Must(copyOf(t, c.Annotated.Bytes())).Values, c.Values)
 		Equal(t, "the form", strings.HasPrefix(c.Kept.String(), fileMagic), isFile)

@@ -58,39 +58,45 @@ func (b *batch) Extend(output int, added []table.Column) error {
 	schema := b.reader.outputs[output].schema
 	columns := columnsOf(b.record)
 	for i := range added {
-		column, builder := &added[i], array.NewBuilder(memory.DefaultAllocator, schema.Field(len(columns)).Type)
-		for row := range column.Rows() {
-			at := column.At(row)
-			if column.IsNull(at) {
-				builder.AppendNull()
-				continue
-			}
-			switch typed := builder.(type) {
-			case *array.StringBuilder:
-				typed.Append(column.Text[at])
-			case *array.BooleanBuilder:
-				typed.Append(column.Ints[at] != 0)
-			case *array.Int32Builder:
-				typed.Append(int32(column.Ints[at]))
-			case *array.Int64Builder:
-				typed.Append(column.Ints[at])
-			case *array.TimestampBuilder:
-				typed.Append(arrow.Timestamp(column.Ints[at] * 1000))
-			}
-		}
-		columns = append(columns, builder.NewArray().Data())
+		dataType := schema.Field(len(columns)).Type
+		columns = append(columns, arrayFrom(&added[i], dataType))
 	}
 	b.prepared[output] = contents{int(b.record.NumRows()), columns, b.codec}
 	return nil
 }
 
+func arrayFrom(column *table.Column, dataType arrow.DataType) arrow.ArrayData {
+	builder := array.NewBuilder(memory.DefaultAllocator, dataType)
+	for row := range column.Rows() {
+		at := column.At(row)
+		if column.IsNull(at) {
+			builder.AppendNull()
+			continue
+		}
+		switch typed := builder.(type) {
+		case *array.StringBuilder:
+			typed.Append(column.Text[at])
+		case *array.BooleanBuilder:
+			typed.Append(column.Ints[at] != 0)
+		case *array.Int32Builder:
+			typed.Append(int32(column.Ints[at]))
+		case *array.Int64Builder:
+			typed.Append(column.Ints[at])
+		case *array.TimestampBuilder:
+			typed.Append(arrow.Timestamp(column.Ints[at] * 1000))
+		}
+	}
+	return builder.NewArray().Data()
+}
+
 func (b *batch) Commit() (err error) {
 	defer table.Recover(&err)
 	for output, prepared := range b.prepared {
-		if prepared.rows > 0 {
-			if err := b.reader.outputs[output].write(prepared); err != nil {
-				return err
-			}
+		if prepared.rows == 0 {
+			continue
+		}
+		if err := b.reader.outputs[output].write(prepared); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -34,7 +34,8 @@ type body struct {
 }
 
 func (b *body) add(data arrow.ArrayData) {
-	first, end := 0, len(data.Buffers())
+	first := 0
+	end := len(data.Buffers())
 	nulls := data.NullN()
 	switch data.DataType().ID() {
 	case arrow.NULL:
@@ -44,6 +45,7 @@ func (b *body) add(data arrow.ArrayData) {
 		first = 1 // they have no validity bitmap
 	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
 		b.variadics = append(b.variadics, int64(end-2))
+	default: // every buffer is written
 	}
 
 	b.nodes = append(b.nodes, int64(data.Len()), int64(nulls))

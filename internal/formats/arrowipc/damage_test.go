@@ -33,7 +33,7 @@ func recordOf(values arrow.Array) arrow.Record {
 // drain counts the rows without decoding them.
 func drain(t *testing.T, data []byte) (int64, error) {
 	t.Helper()
-	r, err := Open(t.Context(), Stored(t, data))
+	r, err := open(t, data)
 	if err != nil {
 		return 0, err
 	}
@@ -41,13 +41,13 @@ func drain(t *testing.T, data []byte) (int64, error) {
 	for err == nil {
 		_, err = r.Next()
 	}
-	if err == io.EOF { //nolint:errorlint // only the bare error is the end
+	if err == io.EOF { // only the bare error is the end
 		return r.rows, nil
 	}
 	return r.rows, err
 }
 
-// A footer that pointed past the end of the file, or listed too few batches, once lost rows without a word.
+// A footer that points past the end of the file, or lists too few batches, would lose rows without a word.
 func TestDamageNeverChangesTheRowCount(t *testing.T) {
 	for _, isFile := range []bool{false, true} {
 		whole := sample(t, isFile, uncompressed)
@@ -98,7 +98,7 @@ func TestValuesAreReadInFull(t *testing.T) {
 		"<null> a":                     array.NewDictionaryArray(categories, indices, words),
 		"a a <null>":                   array.NewRunEndEncodedArray(ends, words, 3, 0),
 	} {
-		r := Must(Open(t.Context(), Stored(t, encode(t, true, uncompressed, recordOf(values)))))
+		r := Must(open(t, encode(t, true, uncompressed, recordOf(values))))
 		c := Must(Copy(t.Context(), r, []string{"k"}, false, func(int) bool { return true }))
 		Equal(t, values.DataType().String(), strings.Join(slices.Concat(c.Values...), " "), want)
 	}

@@ -32,7 +32,8 @@ func mapDictionaries(columns []arrow.ArrayData, replace func(int, arrow.ArrayDat
 				mapped[i] = replace(n, data)
 				n++
 			} else {
-				mapped[i] = array.NewData(data.DataType(), data.Len(), data.Buffers(), walk(data.Children()), data.NullN(), 0)
+				children := walk(data.Children())
+				mapped[i] = array.NewData(data.DataType(), data.Len(), data.Buffers(), children, data.NullN(), 0)
 			}
 		}
 		return mapped

@@ -105,7 +105,8 @@ const maxPadding = 72
 
 // checkBlocks makes sure that the footer lists each message once: the blocks must fill the file.
 func (f *fileForm) checkBlocks(footerStart int64) error {
-	blocks := slices.SortedFunc(slices.Values(f.blocks), func(a, b block) int { return cmp.Compare(a.offset, b.offset) })
+	byOffset := func(a, b block) int { return cmp.Compare(a.offset, b.offset) }
+	blocks := slices.SortedFunc(slices.Values(f.blocks), byOffset)
 	blocks = append(blocks, block{offset: footerStart})
 	end, err := f.schemaEnd()
 	if err != nil {

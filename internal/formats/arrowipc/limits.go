@@ -36,7 +36,8 @@ func (l load) check(what string, allowance, ratio int64) error {
 	limit := allowance + ratio*l.stored
 	if l.cost > limit {
 		return fmt.Errorf("%s of %d bytes would expand to %d MiB, past the limit of %d MiB: "+
-			"if the file is sound, write it uncompressed and with smaller batches", what, l.stored, l.cost>>20, limit>>20)
+			"if the file is sound, write it uncompressed and with smaller batches",
+			what, l.stored, l.cost>>20, limit>>20)
 	}
 	return nil
 }
@@ -141,7 +142,8 @@ func measure(m *message) (load, error) {
 
 	var longest int64
 	for _, at := range batch.vector(batchNodes, 16) {
-		length, nulls := batch.GetInt64(at), batch.GetInt64(at+8)
+		length := batch.GetInt64(at)
+		nulls := batch.GetInt64(at + 8)
 		if length > absurd || nulls < 0 || nulls > length {
 			return load{}, corrupt("an array has %d values and %d nulls", length, nulls)
 		}
@@ -163,7 +165,8 @@ func expandedSize(m *message) (int64, error) {
 	compressed := m.codec() != uncompressed
 	var total int64
 	for _, at := range batch.vector(batchBuffers, 16) {
-		offset, size := batch.GetInt64(at), batch.GetInt64(at+8)
+		offset := batch.GetInt64(at)
+		size := batch.GetInt64(at + 8)
 		if offset < 0 || size < 0 || size > 0 && size > int64(len(m.body))-offset {
 			return 0, corrupt("a buffer of %d bytes at %d lies outside its batch", size, offset)
 		}

@@ -81,7 +81,8 @@ func (f *flat) vector(field, width int) []flatbuffers.UOffsetT {
 	if offset == 0 {
 		return nil
 	}
-	start, count := int(f.Vector(offset)), f.VectorLen(offset)
+	start := int(f.Vector(offset))
+	count := f.VectorLen(offset)
 	if start+count*width > len(f.Bytes) {
 		panic("a list is longer than its message")
 	}

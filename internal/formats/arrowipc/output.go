@@ -104,7 +104,10 @@ func (o *output) unspool() error {
 }
 
 func (o *output) removeSpool() {
-	if o.spool != nil {
-		_, _ = o.spool.Close(), os.Remove(o.spool.Name())
+	if o.spool == nil {
+		return
 	}
+	// The spool is only scratch.
+	_ = o.spool.Close()
+	_ = os.Remove(o.spool.Name())
 }

@@ -35,11 +35,18 @@ func count(spans []span) (n int) {
 	return n
 }
 
+var refusedTypes = []arrow.Type{
+	arrow.LIST_VIEW,
+	arrow.LARGE_LIST_VIEW,
+	arrow.SPARSE_UNION,
+	arrow.DENSE_UNION,
+	arrow.EXTENSION,
+}
+
 // unfilterable returns the first type within t whose rows cannot be parted cleanly.
 func unfilterable(t arrow.DataType, inDictionary bool) error {
 	dictionary, isDictionary := t.(*arrow.DictionaryType)
-	refused := []arrow.Type{arrow.LIST_VIEW, arrow.LARGE_LIST_VIEW, arrow.SPARSE_UNION, arrow.DENSE_UNION, arrow.EXTENSION}
-	if slices.Contains(refused, t.ID()) || isDictionary && inDictionary {
+	if slices.Contains(refusedTypes, t.ID()) || isDictionary && inDictionary {
 		return fmt.Errorf("rows cannot be dropped from a column that holds the type %s: "+
 			"convert it, or write annotated or verdicts only", t)
 	}
@@ -195,10 +202,12 @@ func takeViews(data arrow.ArrayData, spans []span) [][]byte {
 	})
 
 	buffers := [][]byte{views}
-	source, copied := -1, 0 // the old buffer in hand, and how far it has been dealt with
+	source := -1 // the old buffer in hand
+	copied := 0  // how far it has been dealt with
 	for _, v := range long {
 		if v.buffer() != source {
-			source, copied = v.buffer(), 0
+			source = v.buffer()
+			copied = 0
 			buffers = append(buffers, nil)
 		}
 		last := len(buffers) - 1

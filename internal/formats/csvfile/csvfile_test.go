@@ -12,13 +12,18 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/robotsieve/robotsieve/internal/squeeze"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
 )
 
 func copyOf(t *testing.T, text string, skipBad bool) (*Copied, error) {
 	t.Helper()
-	r, err := Open(t.Context(), Stored(t, text), squeeze.None, func(name string) bool { return name == "url" })
+	r, err := NewReader(t.Context(), table.Source{
+		Store:    storage.New(storage.Options{}),
+		File:     Stored(t, text),
+		IsColumn: func(name string) bool { return name == "url" },
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -26,6 +31,7 @@ func copyOf(t *testing.T, text string, skipBad bool) (*Copied, error) {
 }
 
 func TestAsPeopleSaveIt(t *testing.T) {
+	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
 	for name, text := range map[string]string{
 		"clean":       "url,note\na,\"x, y\"\nb,z\n",
 		"semicolons":  "\ufeffurl;note\r\na;x, y\r\nb;z",
@@ -35,7 +41,7 @@ func TestAsPeopleSaveIt(t *testing.T) {
 		"fenced":      "```csv\nurl,note\na,\"x, y\"\nb,z\n```\n",
 		"spaces":      "url , note\na, \"x, y\"\nb, z\n",
 		"spare cells": "url,note\na,\"x, y\",,\nb,z,\n",
-		"UTF-16":      Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("url\tnote\r\na\tx, y\r\nb\tz\r\n")),
+		"UTF-16":      Must(utf16.String("url\tnote\r\na\tx, y\r\nb\tz\r\n")),
 	} {
 		Equal(t, name, Must(copyOf(t, text, false)).Values, [][]string{{"a", "x, y"}, {"b", "z"}})
 	}
@@ -44,7 +50,8 @@ func TestAsPeopleSaveIt(t *testing.T) {
 func TestOutputs(t *testing.T) {
 	c := Must(copyOf(t, "url;note\r\na;\"two\nlines\"\r\nb\"c\r\nd;e;\r\n", false))
 	Equal(t, "kept", c.Kept.String(), "url;note\r\na;\"two\nlines\"\r\n")
-	Equal(t, "annotated", c.Annotated.String(), "url;note;added_row;added_text\r\na;\"two\nlines\";0;even\r\nb\"c;;1;\r\nd;e;2;even;\r\n")
+	Equal(t, "annotated", c.Annotated.String(),
+		"url;note;added_row;added_text\r\na;\"two\nlines\";0;even\r\nb\"c;;1;\r\nd;e;2;even;\r\n")
 	Equal(t, "a formula", Cell(`=A("b")`, ','), `"'=A(""b"")"`)
 }
 
@@ -61,7 +68,8 @@ func TestBadRows(t *testing.T) {
 func TestNoQuoteSwallowsRows(t *testing.T) {
 	for _, separator := range []string{",", "\t", ";"} {
 		for _, closing := range []string{`a nail of 5"`, `a nail`, `a 5" nail`} {
-			text := strings.ReplaceAll("note|url\n\"Untitled|http://a\ndoor|http://b\n"+closing+"|http://c\n", "|", separator)
+			text := "note|url\n\"Untitled|http://a\ndoor|http://b\n" + closing + "|http://c\n"
+			text = strings.ReplaceAll(text, "|", separator)
 			c := Must(copyOf(t, text, true))
 			Equal(t, text, len(c.Values)+len(c.Rejected), 3)
 			Equal(t, text, c.Values[len(c.Values)-2:], [][]string{{"http://b", "door"}, {"http://c", closing}})
@@ -122,8 +130,11 @@ func FuzzCopy(f *testing.F) {
 	f.Add("a,\"b\nc\"\r\n\nd\"e,f,,\ng")
 	f.Fuzz(func(t *testing.T, rows string) {
 		c, err := copyOf(t, "url,note\n"+rows, true)
-		if err == nil {
-			Equal(t, "rows", len(Must(copyOf(t, c.Kept.String(), false)).Values)+len(Must(copyOf(t, c.Dropped.String(), false)).Values), len(c.Values))
+		if err != nil {
+			return
 		}
+		kept := Must(copyOf(t, c.Kept.String(), false))
+		dropped := Must(copyOf(t, c.Dropped.String(), false))
+		Equal(t, "rows", len(kept.Values)+len(dropped.Values), len(c.Values))
 	})
 }

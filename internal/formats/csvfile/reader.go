@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/formats/textfile"
@@ -57,16 +56,21 @@ func (r *Reader) Start(plan table.Plan) error {
 		r.cells = append(r.cells, i)
 	}
 	r.File.Start(plan)
-	for i := 0; i < len(plan.Outputs) && r.records.Header != nil; i++ {
+	if r.records.Header == nil {
+		return nil
+	}
+
+	for i, output := range plan.Outputs {
 		var names []byte
-		for _, field := range plan.Outputs[i].Added {
+		for _, field := range output.Added {
 			names = append(names, r.cell(field.Name)...)
 		}
 		if len(names) > 0 {
 			r.padded++
 		}
-		header := r.records.RawHeader
-		if err := r.Write(i, slices.Insert(slices.Clone(header), beforeLineEnd(header), names...)); err != nil {
+		header := slices.Clone(r.records.RawHeader)
+		header = slices.Insert(header, beforeLineEnd(header), names...)
+		if err := r.Write(i, header); err != nil {
 			return err
 		}
 	}
@@ -89,64 +93,21 @@ func (r *Reader) Next() (table.Batch, error) {
 	}
 	for len(b.Text)+b.padding < textfile.BatchSize*7/8 && b.Rows() < maxBatchRows {
 		record, err := r.records.Next()
-		if err == io.EOF && len(b.Text) > 0 { //nolint:errorlint // a wrapped io.EOF is a failure
+		if err == io.EOF && len(b.Text) > 0 {
 			break
 		}
-		if bad, ok := errors.AsType[*table.BadLine](err); ok {
-			err = b.Reject(b.keep(record.Raw), bad)
-		} else if err == nil {
+		if err == nil {
 			b.add(record)
+			continue
 		}
-		if err != nil {
+
+		bad, ok := errors.AsType[*table.BadLine](err)
+		if !ok {
+			return nil, err
+		}
+		if err := b.Reject(b.keep(record.Raw), bad); err != nil {
 			return nil, err
 		}
 	}
 	return b, nil
-}
-
-func (b *batch) keep(raw []byte) []byte {
-	b.Text = append(b.Text, raw...)
-	return b.Text[len(b.Text)-len(raw):]
-}
-
-func (b *batch) add(record Record) {
-	b.AddRow(b.keep(record.Raw), record.Line)
-	missing := len(b.reader.records.Header) - len(record.Cells)
-	b.missing = append(b.missing, missing)
-	b.padding += max(missing, 0) * b.reader.padded
-	for i, cell := range b.reader.cells {
-		if cell >= len(record.Cells) {
-			b.columns[i].AddNull()
-			continue
-		}
-		// A copy, since a cell would hold on to all the blank rows that were read with it.
-		text := b.Arena.Keep(buffers.Bytes(record.Cells[cell]))
-		b.columns[i].Text = append(b.columns[i].Text, buffers.String(text))
-	}
-}
-
-type batch struct {
-	textfile.Batch
-	reader  *Reader
-	columns []table.Column
-	missing []int // how many cells each row lacks; negative for blank ones to spare
-	padding int   // the separators that Extend will add for them
-}
-
-func (b *batch) Decode(columns []table.Column) (int, error) {
-	copy(columns, b.columns)
-	return b.Rows(), nil
-}
-
-func (b *batch) Extend(output int, added []table.Column) error {
-	separator := string(b.reader.records.Separator)
-	afterLastColumn := func(row int, text []byte) (int, string) {
-		at := beforeLineEnd(text)
-		for range -b.missing[row] {
-			at = bytes.LastIndex(text[:at], []byte(separator))
-		}
-		return at, strings.Repeat(separator, max(b.missing[row], 0))
-	}
-	b.Insert(output, added, afterLastColumn, func(c, i int) string { return b.reader.cell(added[c].String(i)) })
-	return nil
 }

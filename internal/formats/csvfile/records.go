@@ -79,7 +79,12 @@ func (r *Records) Next() (Record, error) {
 		}
 
 		size, fault = r.judge(r.pending[:size], fault)
-		record := Record{Cells: r.cells, Raw: buffers.Bytes(r.pending[:size]), Line: r.line + 1, Offset: r.offset}
+		record := Record{
+			Cells:  r.cells,
+			Raw:    buffers.Bytes(r.pending[:size]),
+			Line:   r.line + 1,
+			Offset: r.offset,
+		}
 		r.take(size)
 		if fault != nil {
 			return record, &table.BadLine{Line: record.Line, Offset: record.Offset, Err: fault}
@@ -142,7 +147,8 @@ func (r *Records) checkCells(record string) error {
 	}
 	width := len(r.Header)
 	if width > 0 && len(r.cells) > width && !isBlank(r.cells[width:]) {
-		return fmt.Errorf("%d cells under a header of %d; a cell that holds %q needs quotes", len(r.cells), width, r.Separator)
+		return fmt.Errorf("%d cells under a header of %d; a cell that holds %q needs quotes",
+			len(r.cells), width, r.Separator)
 	}
 	return nil
 }

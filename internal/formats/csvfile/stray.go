@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-var errSwallows = errors.New("a cell starts with a quote that takes in the next lines, which look like rows; " + quoting)
+var errSwallows = errors.New("a cell starts with a quote that takes in the next lines, " +
+	"which look like rows; " + quoting)
 
 // looksLikeRow reports whether a line, were its quotes plain text, would have the header's cells
 // and a URL in a known column. A line of a quoted text hardly ever does.
@@ -39,7 +40,7 @@ func (r *Records) swallowsRows(record string) bool {
 	if lineEnd(record, 0) == len(record) {
 		return false
 	}
-	lines, rows := 0, 0
+	var lines, rows int
 	for line := range strings.Lines(record) {
 		if r.looksLikeRow(line) {
 			rows++

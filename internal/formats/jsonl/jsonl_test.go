@@ -3,18 +3,26 @@ package jsonl
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
 )
 
 func copyOf(t *testing.T, data []byte, codec squeeze.Codec, skipBad bool, columns ...string) (*Copied, error) {
 	t.Helper()
-	r, err := Open(t.Context(), Stored(t, data), codec)
+	r, err := NewReader(t.Context(), table.Source{
+		Store: storage.New(storage.Options{}),
+		File:  Stored(t, data),
+		Codec: codec,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -23,24 +31,46 @@ func copyOf(t *testing.T, data []byte, codec squeeze.Codec, skipBad bool, column
 
 func TestLinesStayByteForByte(t *testing.T) {
 	lines := []string{
-		`{ "text":"\"url\": \"no\"", "list":[{"url":"no"}], "url" : "http:\/\/a\u00e9\ud83d\ude00", "m":{"d":1.50} }` + "\r\n",
-		`{"URL":"first","url":"b","Url":"last","m":null,"x":NaN}` + "\n", "{}\n", `{"m.d":"flat","long":"` + strings.Repeat("x", 3<<20) + `"}`,
+		`{ "text":"\"url\": \"no\"", "list":[{"url":"no"}], ` +
+			`"url" : "http:\/\/a\u00e9\ud83d\ude00", "m":{"d":1.50} }` + "\r\n",
+		`{"URL":"first","url":"b","Url":"last","m":null,"x":NaN}` + "\n",
+		"{}\n",
+		`{"m.d":"flat","long":"` + strings.Repeat("x", 3<<20) + `"}`,
 	}
 	for _, codec := range []squeeze.Codec{squeeze.None, squeeze.Gzip, squeeze.Zstd} {
-		c := Must(copyOf(t, codec.Append(nil, []byte("\ufeff"+lines[0]+"  \n"+strings.Join(lines[1:], ""))), codec, false, "url", "m.d"))
+		data := codec.Append(nil, []byte("\ufeff"+lines[0]+"  \n"+strings.Join(lines[1:], "")))
+		c := Must(copyOf(t, data, codec, false, "url", "m.d"))
 		text := func(b *bytes.Buffer) string { return string(Must(io.ReadAll(codec.NewReader(b)))) }
-		Equal(t, "values", c.Values, [][]string{{"http://aé😀", "1.50"}, {"b", "<null>"}, {"<null>", "<null>"}, {"<null>", "flat"}})
+		Equal(t, "values", c.Values, [][]string{
+			{"http://aé😀", "1.50"},
+			{"b", "<null>"},
+			{"<null>", "<null>"},
+			{"<null>", "flat"},
+		})
 		Equal(t, "kept", text(&c.Kept), lines[0]+lines[2]+lines[3])
 		Equal(t, "dropped", text(&c.Dropped), lines[1])
-		Says(t, text(&c.Annotated), `1.50} ,"added_row":0,"added_text":"even"}`+"\r\n", `NaN,"added_row":1,"added_text":null}`, "\n"+`{"added_row":2,`)
+		Says(t, text(&c.Annotated),
+			`1.50} ,"added_row":0,"added_text":"even"}`+"\r\n",
+			`NaN,"added_row":1,"added_text":null}`,
+			"\n"+`{"added_row":2,`)
 	}
 }
 
 func TestBadLines(t *testing.T) {
-	for _, bad := range []string{`{"url":"cut`, `[1]`, `{"a":1}{"a":2}`, `{"a":01}`, `{"a":"\x"}`, `{"a":` + strings.Repeat("[", 2000)} {
+	for _, bad := range []string{
+		`{"url":"cut`,
+		`[1]`,
+		`{"a":1}{"a":2}`,
+		`{"a":01}`,
+		`{"a":"\x"}`,
+		`{"a":` + strings.Repeat("[", 2000),
+	} {
 		data := []byte("{\"url\":\"a\"}\n\n" + bad + "\n{\"url\":\"b\"}\n")
 		_, err := copyOf(t, data, squeeze.None, false, "url")
-		Fails(t, err, "line 3 (offset 13)", "--skip-bad")
+		Fails(t, err, "line 3 (offset 13)")
+		advice, _ := errors.AsType[*hint.Error](err)
+		Equal(t, "what would help", advice.Options, []hint.Option{hint.SkipBad})
+
 		c := Must(copyOf(t, data, squeeze.None, true, "url"))
 		Equal(t, bad, c.Rejected, []string{bad + "\n"})
 		Equal(t, bad, c.Values, [][]string{{"a"}, {"b"}})
@@ -86,13 +116,20 @@ func FuzzScan(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string) {
 		s := newScanner(newKeyTree([][]string{{"url"}}), 1)
 		var object map[string]json.RawMessage
-		err, stdErr := s.scan(line), json.Unmarshal([]byte(line), &object)
+		err := s.scan(line)
+		stdErr := json.Unmarshal([]byte(line), &object)
 		if s.tooDeep || strings.Contains(line, "NaN") || strings.Contains(line, "Infinity") {
 			return
 		}
 		Equal(t, line, err == nil, stdErr == nil && object != nil)
+
+		raw := object["url"]
+		if err != nil || !utf8.Valid(raw) || !bytes.HasPrefix(raw, []byte(`"`)) {
+			return
+		}
 		var want string
-		if raw := object["url"]; err == nil && utf8.Valid(raw) && json.Unmarshal(raw, &want) == nil && raw[0] == '"' && want != "" {
+		Check(t, json.Unmarshal(raw, &want))
+		if want != "" {
 			Equal(t, line, unquote(s.found[0].value, nil), want)
 		}
 	})

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -49,37 +48,48 @@ func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
 
 func isBlank(line []byte) bool { return line[0] != '{' && len(bytes.TrimSpace(line)) == 0 }
 
+// sample fails only if the first lines do not look like JSON Lines at all.
 func (r *Reader) sample() (err error) {
 	r.first, err = r.readLines()
 	if err != nil {
 		return err
 	}
 
-	seen := map[string]bool{}
-	s := scanner{visit: func(path string) {
-		if !seen[path] && len(seen) < maxColumns {
-			path = strings.Clone(path)
-			seen[path], r.columns = true, append(r.columns, path)
-		}
-	}}
-	var bad *table.BadLine
-	var number, offset int64
-	rows, good := 0, 0
+	s := scanner{visit: r.columnLister()}
+	var firstFault error
+	var number, rows, good int
 	for line := range bytes.Lines(r.first) {
-		if number++; !isBlank(line) && rows < sampledLines {
-			rows++
-			if err := s.scan(buffers.String(line)); err == nil {
-				good++
-			} else if bad == nil {
-				bad = &table.BadLine{Line: number, Offset: offset, Err: err}
-			}
+		number++
+		if isBlank(line) || rows == sampledLines {
+			continue
 		}
-		offset += int64(len(line))
+		rows++
+		fault := s.scan(buffers.String(line))
+		if fault == nil {
+			good++
+		} else if firstFault == nil {
+			firstFault = fmt.Errorf("line %d: %w", number, fault)
+		}
 	}
-	if r.empty = rows == 0 && r.ended; good == 0 && bad != nil && !bytes.HasPrefix(bytes.TrimSpace(r.first), []byte(`{"`)) {
-		return fmt.Errorf("line %d: %w: convert the file, or give it the ending of its real format", bad.Line, bad.Err)
+	r.empty = rows == 0 && r.ended
+
+	if good > 0 || firstFault == nil || bytes.HasPrefix(bytes.TrimSpace(r.first), []byte(`{"`)) {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("%w: convert the file, or give it the ending of its real format", firstFault)
+}
+
+// columnLister returns what adds each new path to the columns.
+func (r *Reader) columnLister() func(path string) {
+	seen := map[string]bool{}
+	return func(path string) {
+		if seen[path] || len(seen) >= maxColumns {
+			return
+		}
+		path = strings.Clone(path)
+		seen[path] = true
+		r.columns = append(r.columns, path)
+	}
 }
 
 // readLines returns whole lines, and none only at the end.
@@ -90,7 +100,8 @@ func (r *Reader) readLines() (text []byte, err error) {
 		searched := len(text)
 		text, r.ended, err = r.Fill(text)
 		if err != nil {
-			return nil, fmt.Errorf("after line %d (offset %d): %w", r.line+countLines(text), r.offset+int64(len(text)), err)
+			return nil, fmt.Errorf("after line %d (offset %d): %w",
+				r.line+countLines(text), r.offset+int64(len(text)), err)
 		}
 
 		// Only the first line can be longer than what was just read.
@@ -117,8 +128,7 @@ func (r *Reader) readLines() (text []byte, err error) {
 
 func countLines(text []byte) int64 { return int64(bytes.Count(text, []byte{'\n'})) }
 
-// Search reads on to the first line that has one of the names, and returns the best that it has,
-// or "" if no line has any. The reader is of no use afterwards.
+// Search implements table.Keyed.
 func (r *Reader) Search(ctx context.Context, names []string) (string, error) {
 	s := newScanner(newKeyTree([][]string{names}), 1)
 	for text := r.first; len(text) > 0; {
@@ -140,7 +150,7 @@ func (r *Reader) Search(ctx context.Context, names []string) (string, error) {
 	return "", nil
 }
 
-// Used returns the name that first gave a planned column a value in the committed batches, or "".
+// Used implements table.Keyed.
 func (r *Reader) Used(column int) string { return r.used[column] }
 
 // Columns lists the keys of the first lines.
@@ -167,16 +177,15 @@ func (r *Reader) Start(plan table.Plan) error {
 }
 
 // Next implements table.Reader.
-func (r *Reader) Next() (_ table.Batch, err error) {
-	text := r.first
-	if r.first = nil; text == nil {
-		if text, err = r.readLines(); err != nil {
-			return nil, err
-		}
+func (r *Reader) Next() (table.Batch, error) {
+	text, err := r.nextLines()
+	if err != nil {
+		return nil, err
 	}
 	if len(text) == 0 {
 		return nil, io.EOF
 	}
+
 	b := &batch{
 		Batch:  r.NewBatch(text),
 		reader: r,
@@ -189,95 +198,12 @@ func (r *Reader) Next() (_ table.Batch, err error) {
 	return b, nil
 }
 
-type batch struct {
-	textfile.Batch
-	reader       *Reader
-	line, offset int64 // before the batch
-	lines        int64
-	used         []string // as in Reader
-}
-
-// Weight allows for very short lines, whose verdicts take far more memory than their text.
-func (b *batch) Weight() int64 { return max(b.Batch.Weight(), 256*b.lines) }
-
-func (b *batch) Decode(columns []table.Column) (int, error) {
-	count := len(b.reader.plan.Names)
-	for i := range count {
-		columns[i].Reset(table.Text)
+// nextLines starts with the lines that were sampled.
+func (r *Reader) nextLines() ([]byte, error) {
+	if r.first == nil {
+		return r.readLines()
 	}
-	b.used = make([]string, count)
-	s := newScanner(b.reader.wanted, count)
-	number, end := b.line, b.offset
-	for line := range bytes.Lines(b.Text) {
-		number++
-		end += int64(len(line))
-		if isBlank(line) {
-			continue
-		}
-		fault := s.scan(buffers.String(line))
-		if fault == nil {
-			b.AddRow(line, number)
-			b.addValues(columns, s.found)
-			continue
-		}
-		if err := b.Reject(line, &table.BadLine{Line: number, Offset: end - int64(len(line)), Err: fault}); err != nil {
-			return 0, err
-		}
-	}
-	return b.Rows(), nil
-}
-
-func (b *batch) addValues(columns []table.Column, found []match) {
-	for i := range found {
-		value := found[i].value
-		if isNull(value) {
-			columns[i].AddNull()
-			continue
-		}
-		if value[0] == '"' {
-			value = unquote(value, &b.Arena)
-		}
-		columns[i].Text = append(columns[i].Text, value)
-		if b.used[i] == "" {
-			b.used[i] = b.reader.plan.Names[i][found[i].rank]
-		}
-	}
-}
-
-func (b *batch) Commit() error {
-	for i, name := range b.used {
-		b.reader.used[i] = cmp.Or(b.reader.used[i], name)
-	}
-	return b.Batch.Commit()
-}
-
-func quote(text string) string {
-	quoted, _ := json.Marshal(text) // a string always marshals
-	return string(quoted)
-}
-
-func (b *batch) Extend(output int, added []table.Column) error {
-	keys := make([]string, len(added))
-	for c, field := range b.reader.plan.Outputs[output].Added {
-		keys[c] = "," + quote(field.Name) + ":"
-	}
-	keys[0] = keys[0][1:]
-	beforeBrace := func(_ int, text []byte) (int, string) {
-		at := bytes.LastIndexByte(text, '}')
-		if len(bytes.TrimSpace(text[:at])) == 1 {
-			return at, ""
-		}
-		return at, ","
-	}
-	b.Insert(output, added, beforeBrace, func(c, i int) string {
-		switch column := &added[c]; {
-		case column.IsNull(i):
-			return keys[c] + "null"
-		case column.IsText() || column.Type == table.Timestamp:
-			return keys[c] + quote(column.String(i))
-		default:
-			return keys[c] + column.String(i)
-		}
-	})
-	return nil
+	text := r.first
+	r.first = nil
+	return text, nil
 }

@@ -187,7 +187,8 @@ const (
 
 // listedValue is value for a scanner that visits the keys.
 func (s *scanner) listedValue(key string, i, depth int) int {
-	parent, visit := s.path, s.visit
+	parent := s.path
+	visit := s.visit
 	switch {
 	case depth >= listedDepth || len(parent)+len(key) > listedLength:
 		s.visit = nil
@@ -198,7 +199,8 @@ func (s *scanner) listedValue(key string, i, depth int) int {
 		s.visit = nil
 	}
 	end := s.value(i, depth+1, nil)
-	s.path, s.visit = parent, visit
+	s.path = parent
+	s.visit = visit
 	return end
 }
 
@@ -218,18 +220,23 @@ func (s *scanner) value(i, depth int, wanted *keyTree) int {
 }
 
 func (s *scanner) array(i, depth int) int {
-	if i = s.skipSpace(i + 1); s.at(i) == ']' {
+	i = s.skipSpace(i + 1)
+	if s.at(i) == ']' {
 		return i + 1
 	}
-	for ; ; i = s.skipSpace(i + 1) {
-		if i = s.value(i, depth+1, nil); i == failed {
+	for {
+		i = s.value(i, depth+1, nil)
+		if i == failed {
 			return failed
 		}
-		if i = s.skipSpace(i); s.at(i) == ']' {
+		i = s.skipSpace(i)
+		if s.at(i) == ']' {
 			return i + 1
-		} else if s.at(i) != ',' {
+		}
+		if s.at(i) != ',' {
 			return s.fail(i)
 		}
+		i = s.skipSpace(i + 1)
 	}
 }
 
@@ -246,7 +253,10 @@ func (s *scanner) scalar(i int) int {
 	}
 	if s.at(i) == '0' {
 		i++
-	} else if i = s.digits(i); i == failed {
+	} else {
+		i = s.digits(i)
+	}
+	if i == failed {
 		return failed
 	}
 	if s.at(i) == '.' {
@@ -255,7 +265,8 @@ func (s *scanner) scalar(i int) int {
 	if i == failed || s.at(i)|0x20 != 'e' {
 		return i
 	}
-	if i++; s.at(i) == '+' || s.at(i) == '-' {
+	i++
+	if s.at(i) == '+' || s.at(i) == '-' {
 		i++
 	}
 	return s.digits(i)
@@ -279,16 +290,24 @@ func special(word uint64) uint64 {
 	return (((word ^ ones*0x02) - ones*0x21) | ((word ^ ones*'\\') - ones)) &^ word & (ones * 0x80)
 }
 
+// firstMarked returns the place of the first of 16 bytes that special has marked.
+func firstMarked(low, high uint64) int {
+	place := bits.TrailingZeros64(low) / 8
+	if low == 0 {
+		place += bits.TrailingZeros64(high) / 8
+	}
+	return place
+}
+
 func (s *scanner) string(i int) int {
 	text := buffers.Bytes(s.text)
 	for i++; ; {
 		for ; i+16 <= len(text); i += 16 {
 			block := text[i : i+16 : i+16]
-			low, high := special(binary.LittleEndian.Uint64(block)), special(binary.LittleEndian.Uint64(block[8:]))
+			low := special(binary.LittleEndian.Uint64(block))
+			high := special(binary.LittleEndian.Uint64(block[8:]))
 			if low|high != 0 {
-				if i += bits.TrailingZeros64(low) / 8; low == 0 {
-					i += bits.TrailingZeros64(high) / 8
-				}
+				i += firstMarked(low, high)
 				break
 			}
 		}
@@ -320,26 +339,40 @@ func unquote(quoted string, arena *buffers.Arena) string {
 	if strings.IndexByte(rest, '\\') < 0 {
 		return rest
 	}
-	unit := func(digits string) rune {
-		n, _ := strconv.ParseUint(digits[:4], 16, 16)
-		return rune(n)
-	}
+
 	out := arena.Get(len(rest))[:0]
 	for {
 		plain, escaped, found := strings.Cut(rest, `\`)
-		if out = append(out, plain...); !found {
+		out = append(out, plain...)
+		if !found {
 			return buffers.String(out)
 		}
 		if escaped[0] != 'u' {
-			out, rest = append(out, escapes[escaped[0]]), escaped[1:]
+			out = append(out, escapes[escaped[0]])
+			rest = escaped[1:]
 			continue
 		}
-		r := unit(escaped[1:])
-		if rest = escaped[5:]; strings.HasPrefix(rest, `\u`) {
-			if pair := utf16.DecodeRune(r, unit(rest[2:])); pair != utf8.RuneError {
-				r, rest = pair, rest[6:]
-			}
-		}
+		var r rune
+		r, rest = cutCodePoint(escaped[1:])
 		out = utf8.AppendRune(out, r)
 	}
+}
+
+// cutCodePoint reads the digits after a \u, and the next escape too if the two are a surrogate pair.
+func cutCodePoint(text string) (r rune, rest string) {
+	r = codeUnit(text)
+	rest = text[4:]
+	if !strings.HasPrefix(rest, `\u`) {
+		return r, rest
+	}
+	pair := utf16.DecodeRune(r, codeUnit(rest[2:]))
+	if pair == utf8.RuneError {
+		return r, rest
+	}
+	return pair, rest[6:]
+}
+
+func codeUnit(digits string) rune {
+	n, _ := strconv.ParseUint(digits[:4], 16, 16) // the scanner has checked them
+	return rune(n)
 }
