@@ -4,7 +4,6 @@ package sinks
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -12,44 +11,31 @@ import (
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/formats/pq"
+	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/policy"
 )
 
 // Kind is a kind of output, and the name of its folder.
-type Kind string
+type Kind = rows.Kind
 
 // The kinds. Rejected is not asked for: it is written if there are such lines.
 const (
-	Kept      Kind = "kept"
-	Dropped   Kind = "dropped"
-	Annotated Kind = "annotated"
-	Verdicts  Kind = "verdicts"
-	Rejected  Kind = "rejected"
+	Kept      = rows.Kept
+	Dropped   = rows.Dropped
+	Annotated = rows.Annotated
+	Verdicts  = rows.Verdicts
+	Rejected  = rows.Rejected
 )
 
 // Kinds lists every kind.
 func Kinds() []Kind { return []Kind{Kept, Dropped, Annotated, Verdicts, Rejected} }
 
-// Names says what the outputs of an input are called.
-type Names struct {
-	Rel string
-	// Stem is Rel without its format and compression endings, and Plain without the compression's alone.
-	Stem, Plain string
-}
-
-// Path is an output's place below the run's folder.
-func (n Names) Path(kind Kind) string {
-	switch kind {
-	case Verdicts:
-		return string(kind) + "/" + n.Stem + ".parquet"
-	case Rejected:
-		return string(kind) + "/" + n.Plain
-	default:
-		return string(kind) + "/" + n.Rel
-	}
-}
+// Names says what the outputs of an input are called: Rel is the input's path, Stem is Rel
+// without its format and compression endings, and Plain is Rel without the compression's alone.
+type Names = rows.Names
 
 // Target is where a run writes, and what.
 type Target struct {
@@ -66,13 +52,19 @@ func (t *Target) CheckColumns(columns []string) error {
 	}
 	for _, field := range verdictFields(t.Prefix) {
 		for _, column := range columns {
-			// Several engines cannot tell names apart by case.
-			if top, _, _ := strings.Cut(column, "."); strings.EqualFold(top, field.Name) || strings.EqualFold(column, field.Name) {
-				return fmt.Errorf("it has a column %q already, which annotated would add again: give another --column-prefix, such as %s2_", column, strings.TrimSuffix(t.Prefix, "_"))
+			if clashes(column, field.Name) {
+				return hint.Errorf("it has a column %q already, which annotated would add again: "+
+					"give another %s, such as %s2_", column, hint.ColumnPrefix, strings.TrimSuffix(t.Prefix, "_"))
 			}
 		}
 	}
 	return nil
+}
+
+// clashes ignores case, by which several engines cannot tell names apart.
+func clashes(column, added string) bool {
+	top, _, _ := strings.Cut(column, ".")
+	return strings.EqualFold(top, added) || strings.EqualFold(column, added)
 }
 
 type file struct {
@@ -87,7 +79,7 @@ type opener func(rel string) (storage.Writer, error)
 
 // Files is the outputs of one input. None shows until Commit.
 type Files struct {
-	ctx      context.Context
+	each     func(n int, do func(context.Context, int) error) error // ends with the context of Create
 	open     opener
 	names    Names
 	files    []*file
@@ -115,7 +107,11 @@ func (nowhere) Commit() error { return nil }
 func (nowhere) Abort()        {}
 
 func (t *Target) start(ctx context.Context, names Names, open opener) (*Files, error) {
-	f := &Files{ctx: ctx, open: open, names: names}
+	f := &Files{
+		each:  func(n int, do func(context.Context, int) error) error { return storage.Each(ctx, n, do) },
+		open:  open,
+		names: names,
+	}
 	for _, kind := range t.Kinds {
 		w, err := f.create(kind)
 		if err != nil {
@@ -126,12 +122,17 @@ func (t *Target) start(ctx context.Context, names Names, open opener) (*Files, e
 		case Verdicts:
 			f.verdicts = pq.NewWriter(w, verdictFields(t.Prefix), pq.WriterOptions{RowNumber: t.Prefix + "row"})
 		case Annotated:
-			f.copies, f.outputs = append(f.copies, kind), append(f.outputs, table.Output{W: w, Added: verdictFields(t.Prefix)})
+			f.addCopy(kind, table.Output{W: w, Added: verdictFields(t.Prefix)})
 		default:
-			f.copies, f.outputs = append(f.copies, kind), append(f.outputs, table.Output{W: w})
+			f.addCopy(kind, table.Output{W: w})
 		}
 	}
 	return f, nil
+}
+
+func (f *Files) addCopy(kind Kind, output table.Output) {
+	f.copies = append(f.copies, kind)
+	f.outputs = append(f.outputs, output)
 }
 
 func (f *Files) create(kind Kind) (io.Writer, error) {
@@ -169,39 +170,73 @@ func (f *Files) RejectedLines() int64 {
 }
 
 // Prepare encodes a decided batch, and is safe for concurrent use. What it
-// returns does the writing, is called in the batches' order, and needs rows no more.
-func (f *Files) Prepare(batch table.Batch, rows *policy.Rows) (write func() error, err error) {
-	keep := make([]bool, len(rows.Index))
-	for row, index := range rows.Index {
-		keep[row] = rows.Rulings[index].Keep
+// returns does the writing, is called in the batches' order, and needs decided no more.
+func (f *Files) Prepare(batch table.Batch, decided *policy.Rows) (write func() error, err error) {
+	keep := make([]bool, len(decided.Index))
+	for row, index := range decided.Index {
+		keep[row] = decided.Rulings[index].Keep
 	}
+	group, err := f.encode(batch, decided, keep)
+	if err != nil {
+		return nil, err
+	}
+
+	all := int64(len(keep))
+	kept := int64(table.Count(keep, true))
+	return func() error {
+		f.count(all, kept)
+		if err := batch.Commit(); err != nil {
+			return err
+		}
+		if group == nil {
+			return nil
+		}
+		return f.verdicts.Write(group)
+	}, nil
+}
+
+// encode has the batch make its copies, and returns its verdicts if there are any to write.
+func (f *Files) encode(batch table.Batch, decided *policy.Rows, keep []bool) (group *pq.Group, err error) {
+	if len(keep) == 0 {
+		return nil, nil
+	}
+
 	var arena buffers.Arena
 	defer arena.Release()
 	var values []table.Column
 	if f.verdicts != nil || slices.Contains(f.copies, Annotated) {
-		values = verdictValues(rows, &arena)
+		values = verdictValues(decided, &arena)
 	}
-	for i := 0; i < len(f.copies) && err == nil && len(keep) > 0; i++ {
-		if f.copies[i] == Annotated {
+
+	for i, kind := range f.copies {
+		if kind == Annotated {
 			err = batch.Extend(i, values)
 		} else {
-			err = batch.Select(i, keep, f.copies[i] == Kept)
+			err = batch.Select(i, keep, kind == Kept)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
-	var group *pq.Group
-	if err == nil && f.verdicts != nil && len(keep) > 0 {
-		group, err = f.verdicts.Encode(values)
+
+	if f.verdicts == nil {
+		return nil, nil
 	}
-	all, kept := int64(len(keep)), int64(table.Count(keep, true))
-	return func() error {
-		for _, out := range f.files {
-			out.rows += map[Kind]int64{Kept: kept, Dropped: all - kept, Annotated: all, Verdicts: all}[out.kind]
+	return f.verdicts.Encode(values)
+}
+
+func (f *Files) count(all, kept int64) {
+	for _, out := range f.files {
+		switch out.kind {
+		case Kept:
+			out.rows += kept
+		case Dropped:
+			out.rows += all - kept
+		case Annotated, Verdicts:
+			out.rows += all
+		case Rejected: // counted by Reject
 		}
-		if err := batch.Commit(); err != nil || group == nil {
-			return err
-		}
-		return f.verdicts.Write(group)
-	}, err
+	}
 }
 
 // Commit publishes the files, after the input's reader has finished.
@@ -212,11 +247,12 @@ func (f *Files) Commit() ([]audit.Output, error) {
 		}
 	}
 	outputs := make([]audit.Output, len(f.files))
-	return outputs, storage.Each(f.ctx, len(f.files), func(_ context.Context, i int) error {
+	err := f.each(len(f.files), func(_ context.Context, i int) error {
 		out := f.files[i]
 		outputs[i] = audit.Output{Path: f.names.Path(out.kind), Rows: &out.rows, Sum: out.summer.Sum()}
 		return out.Commit()
 	})
+	return outputs, err
 }
 
 // Abort throws away what was not committed.

@@ -26,7 +26,7 @@ func (l *batchLoop) next(ctx context.Context, decode func(table.Batch) (rows int
 		return 0, err
 	}
 	batch, err := l.reader.Next()
-	if err == io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
+	if err == io.EOF {
 		return 0, l.end()
 	}
 	if err != nil {

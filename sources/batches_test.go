@@ -31,7 +31,7 @@ func TestOnlyTheTrueEndIsTheEnd(t *testing.T) {
 		if (err == nil) != isEnd {
 			t.Errorf("Scan of %v: %v", reader, err)
 		}
-		err = (&Cursor{ctx: t.Context(), batches: batchLoop{reader: reader}}).Next()
+		err = cursorOn(t.Context(), reader, 0).Next()
 		if errors.Is(err, io.EOF) != isEnd {
 			t.Errorf("Cursor on %v: %v", reader, err)
 		}

@@ -166,22 +166,27 @@ func (c *Corpus) decodeTimes(batch table.Batch, p *Pages) error {
 	crawls := p.text(c.places.crawl)
 	ends := crawlEnds{}
 	for row := range p.Times {
-		seconds, err := int64(0), errNoTime
+		var seconds int64
+		err := errNoTime
 		if c.places.time != absent {
 			seconds, err = readTime(c.parser, &p.columns[c.places.time], row)
 		}
 		switch {
 		case err == nil:
-			p.Times[row], p.Timings[row] = seconds, policy.OwnTime
+			p.Times[row] = seconds
+			p.Timings[row] = policy.OwnTime
 		case errors.Is(err, when.ErrAmbiguous):
 			return fmt.Errorf("%s %d: the time is %q, whose %w",
 				PlaceName(c.file.Rel), batch.Place(row), p.columns[c.places.time].String(row), err)
 		case !errors.Is(err, errNoTime):
-			p.Times[row], p.Timings[row] = 0, policy.NoTime
+			p.Times[row] = 0
+			p.Timings[row] = policy.NoTime
 		case crawls != nil && ends.of(crawls[row]) != 0:
-			p.Times[row], p.Timings[row] = ends.of(crawls[row]), policy.AssumedTime
+			p.Times[row] = ends.of(crawls[row])
+			p.Timings[row] = policy.AssumedTime
 		default:
-			p.Times[row], p.Timings[row] = c.fallback, c.fallbackTiming
+			p.Times[row] = c.fallback
+			p.Timings[row] = c.fallbackTiming
 		}
 	}
 	return nil
@@ -215,7 +220,7 @@ func (c *Corpus) Scan(ctx context.Context, visit func(*Pages) (more bool, err er
 	}
 	for {
 		_, err := batches.next(ctx, decode)
-		if err == io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
+		if err == io.EOF {
 			return nil
 		}
 		if err != nil {

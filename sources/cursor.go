@@ -12,10 +12,10 @@ type Cursor struct {
 	// Row counts from 0.
 	Row int64
 
-	ctx     context.Context
-	batches batchLoop
-	columns []table.Column
-	at, n   int
+	batches   batchLoop
+	nextBatch func() (rows int, err error)
+	columns   []table.Column
+	at, n     int
 }
 
 // NewCursor takes the columns' exact names.
@@ -31,22 +31,30 @@ func NewCursor(ctx context.Context, file *File, columns ...string) (*Cursor, err
 		reader.Close()
 		return nil, err
 	}
-	return &Cursor{
+	return cursorOn(ctx, reader, len(columns)), nil
+}
+
+// cursorOn takes a reader that was started.
+func cursorOn(ctx context.Context, reader table.Reader, columns int) *Cursor {
+	c := &Cursor{
 		Row:     -1,
-		ctx:     ctx,
 		batches: batchLoop{reader: reader},
-		columns: make([]table.Column, len(columns)),
-	}, nil
+		columns: make([]table.Column, columns),
+	}
+	c.nextBatch = func() (int, error) { return c.batches.next(ctx, c.decode) }
+	return c
 }
 
 // Next moves to the next row, or returns io.EOF. It fails at the end of a file that gives
 // another number of rows than it states.
 func (c *Cursor) Next() (err error) {
-	for c.at++; c.at >= c.n; c.at = 0 {
-		c.n, err = c.batches.next(c.ctx, c.decode)
+	c.at++
+	for c.at >= c.n {
+		c.n, err = c.nextBatch()
 		if err != nil {
 			return err
 		}
+		c.at = 0
 	}
 	c.Row++
 	return nil

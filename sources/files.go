@@ -8,14 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/formats/arrowipc"
 	"github.com/robotsieve/robotsieve/internal/formats/csvfile"
 	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
 	"github.com/robotsieve/robotsieve/internal/formats/pq"
-	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
@@ -69,7 +67,9 @@ func (f *File) Fingerprint(ctx context.Context) (string, error) {
 	if storage.IsRemote(f.Name) && (f.Version != "" || f.Size < 0) {
 		return "etag:" + strings.Trim(f.Version, `"`), nil
 	}
-	hash, end := sha256.New(), make([]byte, min(f.Size, 64<<10))
+
+	hash := sha256.New()
+	end := make([]byte, min(f.Size, 64<<10))
 	for _, offset := range []int64{0, f.Size - int64(len(end))} {
 		if err := storage.ReadAt(ctx, f.Info, end, offset); err != nil {
 			return "", err
@@ -105,24 +105,4 @@ func (f *File) open(ctx context.Context, names ...string) (table.Reader, error) 
 func PlaceName(source string) string {
 	return map[format]string{unknownFormat: "file", parquetFormat: "row", arrowFormat: "row", jsonFormat: "line", csvFormat: "line",
 		warcFormat: "offset"}[NewFile(storage.Info{}, storage.Public(source)).format]
-}
-
-var wordMarks = strings.NewReplacer(" ", "_", "-", "_")
-
-// findColumn returns the first of the names that is a column, as the columns spell it.
-func findColumn(columns []string, names ...string) string {
-	for _, name := range names {
-		i := slices.Index(columns, name)
-		if i < 0 {
-			i = slices.IndexFunc(columns, func(column string) bool { return strings.EqualFold(wordMarks.Replace(column), wordMarks.Replace(name)) })
-		}
-		if i >= 0 && name != "" {
-			return columns[i]
-		}
-	}
-	return ""
-}
-
-func missingColumn(what string, columns []string, remedy string) error {
-	return fmt.Errorf("there is no %s: %s. The columns are: %s", what, remedy, plain.Cut(plain.List(columns, 200), 4000))
 }

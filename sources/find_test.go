@@ -45,8 +45,9 @@ func TestTablesWithLogsAreRefused(t *testing.T) {
 	} {
 		dir := folderOf(t, map[string]string{"lake/t/" + log: "v1\n", "lake/t/data/day=1/a.parquet": ""})
 		Check(t, os.Symlink(filepath.Join(dir, "lake/t/data/day=1"), filepath.Join(dir, "link")))
-		for _, name := range []string{"lake", "lake/t", "lake/t/data/day=1", "lake/*/*/*/*.parquet", "lake/t/data/*", "link"} {
-			Says(t, foundAt(t, dir, name), format, "--files-from")
+		names := []string{"lake", "lake/t", "lake/t/data/day=1", "lake/*/*/*/*.parquet", "lake/t/data/*", "link"}
+		for _, name := range names {
+			Says(t, foundAt(t, dir, name), format, "FilesFrom")
 			_, err := sources.FindCaptures(t.Context(), []string{filepath.Join(dir, name)}, sources.CaptureOptions{})
 			Fails(t, err, format)
 		}
@@ -55,7 +56,11 @@ func TestTablesWithLogsAreRefused(t *testing.T) {
 }
 
 func TestOrdinaryFoldersAreNoTables(t *testing.T) {
-	dir := folderOf(t, map[string]string{"data/a.parquet": "", "metadata/b.jsonl": "", "data/state.json": `{"url":"http://a"}`})
+	dir := folderOf(t, map[string]string{
+		"data/a.parquet":   "",
+		"metadata/b.jsonl": "",
+		"data/state.json":  `{"url":"http://a"}`,
+	})
 	Equal(t, "files", foundAt(t, dir), "data/a.parquet data/state.json metadata/b.jsonl")
 
 	Write(t, dir, "data/_part.jsonl.bz2", "")

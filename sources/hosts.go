@@ -9,12 +9,20 @@ import (
 	"path"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
+
+var hostFiles = captureKind{
+	named:  "a host",
+	takes:  func(file *File) bool { return hostOf(file.Rel) != "" },
+	check:  (*captureReader).checkHostFile,
+	gather: (*captureReader).hostFolder,
+}
 
 // maxHostFile holds more text than is read of a robots.txt, also in UTF-16.
 const maxHostFile = 2*robotstxt.MaxSize + 4
@@ -51,35 +59,66 @@ func addForHost(chunk *robotsindex.Chunk, record robotsindex.Record) error {
 	return nil
 }
 
+func (r *captureReader) checkHostFile(file *File) error {
+	if r.FetchedAt != "" {
+		return nil
+	}
+	return hint.Errorf("%s is neither a WARC file nor a snapshot table: if it is the robots.txt of the host %s, "+
+		"say when it was fetched with %s", storage.Public(file.Name), hostOf(file.Rel), hint.FetchedAt)
+}
+
 // hostFolder makes one source of many small files.
 func (r *captureReader) hostFolder(name string, files []File) robotsindex.Source {
-	source, versions := robotsindex.Source{Name: storage.Absolute(name)}, sha256.New()
+	source := robotsindex.Source{Name: storage.Absolute(name)}
+	versions := sha256.New()
 	for _, file := range files {
 		source.Size += file.Size
 		_, _ = fmt.Fprintf(versions, "%q %d %q\n", file.Rel, file.Size, versionOf(&file))
 		source.Unversioned = source.Unversioned || file.Version == ""
 	}
 	source.Version = fmt.Sprintf("%x", versions.Sum(nil))
+
 	source.Read = func(ctx context.Context, in *robotsindex.Intake) error {
 		defer r.OnRead(0, 1)
-		read := 0
-		return ordered.Run(ctx, ordered.NewBudget(storage.Requests/2, 1), func() (ordered.Task, error) {
-			if read == len(files) {
-				return ordered.Task{}, io.EOF
-			}
-			file, place, chunk := &files[read], int64(read+1), in.NewChunk()
-			read++
-			return ordered.Task{Weight: 1, Commit: func() error { return in.Commit(chunk) }, Work: func(ctx context.Context) error {
-				stream := storage.Open(ctx, file.Info)
-				defer stream.Close()
-				body, err := io.ReadAll(io.LimitReader(stream, maxHostFile))
-				if r.OnRead(file.Size, 0); err != nil {
-					return err
-				}
-				return addForHost(chunk, robotsindex.Record{URL: hostOf(file.Rel), Time: r.fetchedAt, Status: http.StatusOK, Place: place,
-					Body: func() ([]byte, bool) { return body, true }})
-			}}, nil
-		})
+		return r.readHostFiles(ctx, files, in)
 	}
 	return source
+}
+
+func (r *captureReader) readHostFiles(ctx context.Context, files []File, in *robotsindex.Intake) error {
+	started := 0
+	next := func() (ordered.Task, error) {
+		if started == len(files) {
+			return ordered.Task{}, io.EOF
+		}
+		file := &files[started]
+		started++
+		place := int64(started)
+
+		chunk := in.NewChunk()
+		return ordered.Task{
+			Weight: 1,
+			Work:   func(ctx context.Context) error { return r.readHostFile(ctx, file, place, chunk) },
+			Commit: func() error { return in.Commit(chunk) },
+		}, nil
+	}
+	return ordered.Run(ctx, ordered.NewBudget(storage.Requests/2, 1), next)
+}
+
+func (r *captureReader) readHostFile(ctx context.Context, file *File, place int64, chunk *robotsindex.Chunk) error {
+	stream := storage.Open(ctx, file.Info)
+	defer stream.Close()
+
+	body, err := io.ReadAll(io.LimitReader(stream, maxHostFile))
+	r.OnRead(file.Size, 0)
+	if err != nil {
+		return err
+	}
+	return addForHost(chunk, robotsindex.Record{
+		URL:    hostOf(file.Rel),
+		Time:   r.fetchedAt,
+		Status: http.StatusOK,
+		Place:  place,
+		Body:   func() ([]byte, bool) { return body, true },
+	})
 }

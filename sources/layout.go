@@ -1,8 +1,7 @@
 package sources
 
 import (
-	"fmt"
-
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/when"
 )
 
@@ -31,16 +30,22 @@ func (l *Layout) Check() error {
 		return err
 	}
 	if len(l.GroupBy) > maxGroupBy {
-		return fmt.Errorf("--group-by takes at most %d columns", maxGroupBy)
+		return hint.Errorf("%s takes at most %d columns", hint.GroupBy, maxGroupBy)
 	}
-	if l.AssumeTime != "" {
-		seconds, err := parser.Parse(l.AssumeTime)
-		if err != nil {
-			return fmt.Errorf("--assume-time %q: %w (2026-11-30 and 2026-11-30T12:00:00Z always work)", l.AssumeTime, err)
-		}
-		l.AssumeTime = when.Format(seconds)
+	if l.AssumeTime == "" {
+		return nil
 	}
+
+	seconds, err := parser.Parse(l.AssumeTime)
+	if err != nil {
+		return badTime(hint.AssumeTime, l.AssumeTime, err)
+	}
+	l.AssumeTime = when.Format(seconds)
 	return nil
+}
+
+func badTime(option hint.Option, text string, err error) error {
+	return hint.Errorf("%s %q: %w (2026-11-30 and 2026-11-30T12:00:00Z always work)", option, text, err)
 }
 
 // nestedNames adds the places where corpora keep a page's metadata. The order of the names comes first.

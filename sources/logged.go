@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"net/http"
@@ -16,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
@@ -149,9 +149,10 @@ func (s suspect) refuse(ctx context.Context, log []storage.Entry, files []File) 
 		}
 		reason = "whose log does not list " + stray
 	}
-	return fmt.Errorf("%s is %s, %s: list its live files, one on each line, and give the list with --files-from. "+
+	return hint.Errorf("%s is %s, %s: list its live files, one on each line, and give the list with %s. "+
 		"In Python they are %s. If rows were deleted or changed inside live files (deletion vectors, delete files, "+
-		"merge-on-read), compact or export the table first", s.folder, s.format.name, reason, s.format.listing)
+		"merge-on-read), compact or export the table first",
+		s.folder, s.format.name, reason, hint.FilesFrom, s.format.listing)
 }
 
 // firstUncommitted goes by base names, which Spark makes unique, since the log's paths are stale in a copied folder.
@@ -159,7 +160,8 @@ func (s suspect) firstUncommitted(ctx context.Context, log []storage.Entry, file
 	committed := map[string]bool{}
 	for _, batch := range sinceCompaction(log) {
 		if err := readSparkBatch(ctx, batch.Info, committed); err != nil {
-			return "", fmt.Errorf("reading Spark's log %s: %w: list the files with --files-from", batch.Name, err)
+			return "", hint.Errorf("reading Spark's log %s: %w: list the files with %s",
+				batch.Name, err, hint.FilesFrom)
 		}
 	}
 

@@ -2,11 +2,11 @@ package sources
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/when"
@@ -106,25 +106,36 @@ func (p *planner) find(ctx context.Context, names []string) (string, error) {
 }
 
 // require is find for a column that the file must have.
-func (p *planner) require(ctx context.Context, names []string, what, remedy string) (string, error) {
+func (p *planner) require(ctx context.Context, names []string, missing error) (string, error) {
 	column, err := p.find(ctx, names)
 	if err == nil && column == "" {
-		return "", missingColumn(what, p.Columns(), remedy)
+		return "", withColumns(missing, p.Columns())
 	}
 	return column, err
 }
 
-// named is require for a column that the user named with a flag.
-func (p *planner) named(ctx context.Context, flag string, names ...string) (string, error) {
-	return p.require(ctx, names, fmt.Sprintf("column %q", names[0]), "check "+flag)
+// named is require for a column that the user named with an option.
+func (p *planner) named(ctx context.Context, option hint.Option, names ...string) (string, error) {
+	return p.require(ctx, names, hint.Errorf("there is no column %q: check %s", names[0], option))
 }
+
+var (
+	errNoURLColumn  = hint.Errorf("there is no URL column: name it with %s", hint.URLColumn)
+	errNoTimeColumn = hint.Errorf(
+		"there is no time column: name it with %s, or do without by %s, %s or a policy with time: latest",
+		hint.TimeColumn, hint.AssumeTime, hint.TimeFromCrawl)
+	errNoCrawl = hint.Errorf(
+		"there is no dump or snapshot column, and no CC-MAIN-YYYY-WW in the path, for %s: "+
+			"give %s, or a policy with time: latest",
+		hint.TimeFromCrawl, hint.AssumeTime)
+)
 
 func (p *planner) choose(ctx context.Context) (err error) {
 	r := p.request
 	if r.URLColumn != "" {
-		p.Chosen.URL, err = p.named(ctx, "--url-column", r.URLColumn)
+		p.Chosen.URL, err = p.named(ctx, hint.URLColumn, r.URLColumn)
 	} else {
-		p.Chosen.URL, err = p.require(ctx, urlNames, "URL column", "name it with --url-column")
+		p.Chosen.URL, err = p.require(ctx, urlNames, errNoURLColumn)
 	}
 	if err != nil {
 		return err
@@ -134,7 +145,7 @@ func (p *planner) choose(ctx context.Context) (err error) {
 		p.Chosen.Crawl = findColumn(p.Columns(), crawlNames...)
 	}
 	if r.TimeColumn != "" {
-		p.Chosen.Time, err = p.named(ctx, "--time-column", r.TimeColumn)
+		p.Chosen.Time, err = p.named(ctx, hint.TimeColumn, r.TimeColumn)
 		return err
 	}
 	p.Chosen.Time = findColumn(p.Columns(), timeNames...)
@@ -148,13 +159,10 @@ func (p *planner) requireTime(ctx context.Context) (err error) {
 		return nil
 	}
 	if !r.TimeFromCrawl {
-		p.Chosen.Time, err = p.require(ctx, timeNames, "time column",
-			"name it with --time-column, or do without by --assume-time, --time-from-crawl or a policy with time: latest")
+		p.Chosen.Time, err = p.require(ctx, timeNames, errNoTimeColumn)
 		return err
 	}
-	_, err = p.require(ctx, slices.Concat(timeNames, crawlNames),
-		"dump or snapshot column, and no CC-MAIN-YYYY-WW in the path, for --time-from-crawl",
-		"give --assume-time, or a policy with time: latest")
+	_, err = p.require(ctx, slices.Concat(timeNames, crawlNames), errNoCrawl)
 	return err
 }
 
@@ -184,7 +192,7 @@ func (p *planner) planMoreURLs(ctx context.Context) (err error) {
 		column := name
 		// An output may have lost every line that had the key.
 		if !p.byLine || p.request.Like == nil {
-			column, err = p.named(ctx, "--url-column", name)
+			column, err = p.named(ctx, hint.URLColumn, name)
 		}
 		if err != nil {
 			return err
@@ -196,7 +204,7 @@ func (p *planner) planMoreURLs(ctx context.Context) (err error) {
 
 func (p *planner) planReport(ctx context.Context) error {
 	if name := p.request.Measure; name != "" {
-		column, err := p.named(ctx, "--measure", name)
+		column, err := p.named(ctx, hint.Measure, name)
 		if err != nil {
 			return err
 		}
@@ -205,7 +213,7 @@ func (p *planner) planReport(ctx context.Context) error {
 	p.places.groups = map[string]int{}
 	for _, name := range p.request.GroupBy {
 		names := nestedNames(name)
-		column, err := p.named(ctx, "--group-by", names...)
+		column, err := p.named(ctx, hint.GroupBy, names...)
 		if err != nil {
 			return err
 		}

@@ -55,7 +55,8 @@ func keepSaved(ctx context.Context, files []File) ([]File, error) {
 	asked := map[string]bool{}
 	for _, f := range files {
 		var err error
-		switch folder, base := f.place(); {
+		folder, base := f.place()
+		switch {
 		case base == splitsFile:
 			err = saved.readSplits(ctx, folder)
 		case !asked[folder] && (base == stateFile || f.format == arrowFormat):
@@ -96,8 +97,9 @@ func (s *savedFolders) readState(ctx context.Context, folder string) error {
 
 	var state savedState
 	err = json.Unmarshal(text, &state)
+	looksSaved := bytes.Contains(text, []byte(`"_data_files"`)) || s.found[storage.Join(folder, "dataset_info.json")]
 	switch {
-	case err != nil && (bytes.Contains(text, []byte(`"_data_files"`)) || s.found[storage.Join(folder, "dataset_info.json")]):
+	case err != nil && looksSaved:
 		return fmt.Errorf("%s is damaged (%w), so the dataset's files are not known: fetch or save it again", name, err)
 	case state.Data == nil:
 		// A corpus can have a file of this name too. It is passed over only if it holds no URL and no robots.txt.
@@ -126,7 +128,8 @@ func (s *savedFolders) readSplits(ctx context.Context, folder string) error {
 	}
 	var dict struct{ Splits []string }
 	if err := json.Unmarshal(text, &dict); err != nil {
-		return fmt.Errorf("%s is damaged (%w), so the dataset's splits are not known: fetch or save it again", name, err)
+		return fmt.Errorf("%s is damaged (%w), so the dataset's splits are not known: fetch or save it again",
+			name, err)
 	}
 
 	s.splits[folder] = dict.Splits != nil

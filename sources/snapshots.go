@@ -12,12 +12,19 @@ import (
 	"sync/atomic"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
+
+var snapshotTables = captureKind{
+	named: "a snapshot table (" + corpusEndings + ")",
+	takes: func(file *File) bool { return file.format != unknownFormat },
+	read:  (*captureReader).readTable,
+}
 
 // A snapshotTable reads captures from a table.
 type snapshotTable struct {
@@ -27,7 +34,7 @@ type snapshotTable struct {
 	intake *robotsindex.Intake
 
 	byHost                 bool // the first column holds a host, not a URL
-	time, status, location int  // places among the columns, or -1
+	time, status, location int  // places among the columns, or absent
 	planned                []string
 	current                *snapshotBatch
 	skipped                *robotsindex.Chunk // counts the lines that are no rows
@@ -62,16 +69,24 @@ func (r *captureReader) readTable(ctx context.Context, file *File, in *robotsind
 	if reader.Rows() == 0 && len(reader.Columns()) == 0 {
 		return nil
 	}
-	t := &snapshotTable{captureReader: r, file: file, reader: reader, intake: in, skipped: in.NewChunk()}
+
+	t := &snapshotTable{
+		captureReader: r,
+		file:          file,
+		reader:        reader,
+		intake:        in,
+		skipped:       in.NewChunk(),
+	}
 	if err := t.start(); err != nil {
 		return err
 	}
 	defer func() { t.current.release() }()
+
 	budget := ordered.NewBudget(min(runtime.GOMAXPROCS(0), 8)+2, 1)
 	if err := ordered.Run(ctx, budget, func() (ordered.Task, error) { return t.nextTask(ctx) }); err != nil {
 		return err
 	}
-	if t.stopped != io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
+	if t.stopped != io.EOF {
 		return t.stopped
 	}
 	if stated := reader.Rows(); stated >= 0 && stated != t.rows {
@@ -80,28 +95,33 @@ func (r *captureReader) readTable(ctx context.Context, file *File, in *robotsind
 	return in.Commit(t.skipped)
 }
 
+var (
+	errNoSnapshots = errors.New("there is no pair of columns url and body, or domain and content: " +
+		"a snapshot table has url, fetched_at and body, and may have status and location")
+	errNoFetchedAt = hint.Errorf("there is no column fetched_at: say when the files were fetched with %s",
+		hint.FetchedAt)
+)
+
 func (t *snapshotTable) start() error {
 	columns := t.reader.Columns()
-	optional := func(name string) int {
-		column := findColumn(columns, name)
-		if column == "" && t.file.format != jsonFormat { // where a key may first come on any line
-			return -1
-		}
-		t.planned = append(t.planned, cmp.Or(column, name))
-		return len(t.planned) - 1
-	}
-	address, body := findColumn(columns, "url", "domain"), findColumn(columns, "body", "content")
+	address := findColumn(columns, "url", "domain")
+	body := findColumn(columns, "body", "content")
 	if body == "" && t.file.format == jsonFormat && findColumn(columns, "status") != "" {
 		body = "body"
 	}
 	if address == "" || body == "" {
-		return missingColumn("pair of columns url and body, or domain and content", columns, "a snapshot table has url, fetched_at and body, and may have status and location")
+		return withColumns(errNoSnapshots, columns)
 	}
 	if findColumn(columns, "fetched_at") == "" && t.FetchedAt == "" {
-		return missingColumn("column fetched_at", columns, "say when the files were fetched with --fetched-at")
+		return withColumns(errNoFetchedAt, columns)
 	}
-	t.byHost, t.planned = strings.EqualFold(address, "domain"), []string{address, body}
-	t.time, t.status, t.location = optional("fetched_at"), optional("status"), optional("location")
+
+	t.byHost = strings.EqualFold(address, "domain")
+	t.planned = []string{address, body}
+	t.time = t.planOptional("fetched_at")
+	t.status = t.planOptional("status")
+	t.location = t.planOptional("location")
+
 	plan := table.Plan{Columns: t.planned}
 	if t.SkipBad {
 		plan.Reject = func([]byte) error {
@@ -112,6 +132,16 @@ func (t *snapshotTable) start() error {
 	return t.reader.Start(plan)
 }
 
+// planOptional returns the place of a column that a table need not have.
+func (t *snapshotTable) planOptional(name string) int {
+	column := findColumn(t.reader.Columns(), name)
+	if column == "" && t.file.format != jsonFormat { // where a key may first come on any line
+		return absent
+	}
+	t.planned = append(t.planned, cmp.Or(column, name))
+	return len(t.planned) - 1
+}
+
 // nextTask hands out a few megabytes of bodies, of which one batch may hold any amount by way of a dictionary.
 func (t *snapshotTable) nextTask(ctx context.Context) (ordered.Task, error) {
 	for t.current == nil || t.current.next == t.current.rows {
@@ -120,29 +150,45 @@ func (t *snapshotTable) nextTask(ctx context.Context) (ordered.Task, error) {
 			return ordered.Task{}, t.stopped
 		}
 	}
-	b, from, chunk := t.current, t.current.next, t.intake.NewChunk()
+
+	b := t.current
+	from := b.next
 	for size := 0; size < 4<<20 && b.next < b.rows; b.next++ {
 		size += len(b.columns[bodyColumn].Text[b.next]) + 100
 	}
 	to := b.next
+
+	chunk := t.intake.NewChunk()
 	b.users.Add(1)
-	return ordered.Task{Weight: 1, Release: b.release, Commit: func() error { return t.intake.Commit(chunk) }, Work: func(context.Context) error {
-		var record robotsindex.Record
-		row := from
-		record.Body = func() ([]byte, bool) {
-			return buffers.Bytes(b.columns[bodyColumn].Text[row]), t.isWhole(b, row, record.Status)
+	return ordered.Task{
+		Weight:  1,
+		Work:    func(context.Context) error { return t.addRows(b, from, to, chunk) },
+		Commit:  func() error { return t.intake.Commit(chunk) },
+		Release: b.release,
+	}, nil
+}
+
+func (t *snapshotTable) addRows(b *snapshotBatch, from, to int, chunk *robotsindex.Chunk) error {
+	var record robotsindex.Record
+	var row int
+	record.Body = func() ([]byte, bool) {
+		return buffers.Bytes(b.columns[bodyColumn].Text[row]), t.isWhole(b, row, record.Status)
+	}
+
+	for row = from; row < to; row++ {
+		err := t.add(b, row, &record, chunk)
+		switch {
+		case err == nil:
+		case errors.Is(err, when.ErrAmbiguous):
+			return fmt.Errorf("%s %d: %w", PlaceName(t.file.Rel), b.Place(row), err)
+		case t.SkipBad:
+			chunk.Skip()
+		default:
+			return hint.Errorf("%s %d: %w: mend it, or give %s to go on without it",
+				PlaceName(t.file.Rel), b.Place(row), err, hint.SkipBad)
 		}
-		for ; row < to; row++ {
-			if err := t.add(b, row, &record, chunk); err != nil && t.SkipBad && !errors.Is(err, when.ErrAmbiguous) {
-				chunk.Skip()
-			} else if errors.Is(err, when.ErrAmbiguous) {
-				return fmt.Errorf("%s %d: %w", PlaceName(t.file.Rel), b.Place(row), err)
-			} else if err != nil {
-				return fmt.Errorf("%s %d: %w: mend it, or give --skip-bad to go on without it", PlaceName(t.file.Rel), b.Place(row), err)
-			}
-		}
-		return nil
-	}}, nil
+	}
+	return nil
 }
 
 // isWhole reports whether a row's body is the file. A blank one is only if the
@@ -155,7 +201,7 @@ func (t *snapshotTable) isWhole(b *snapshotBatch, row, status int) bool {
 	if strings.TrimSpace(body.Text[row]) != "" {
 		return true
 	}
-	return t.status >= 0 && strings.TrimSpace(b.columns[t.status].String(row)) != ""
+	return t.status != absent && strings.TrimSpace(b.columns[t.status].String(row)) != ""
 }
 
 func (t *snapshotTable) nextBatch(ctx context.Context) error {
@@ -165,18 +211,21 @@ func (t *snapshotTable) nextBatch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+
 	b := &snapshotBatch{Batch: batch, columns: make([]table.Column, len(t.planned))}
 	b.users.Add(1)
 	t.current = b
 	if err := batch.Load(ctx); err != nil {
 		return notAnEnd(err)
 	}
-	if b.rows, err = batch.Decode(b.columns); err != nil {
+	b.rows, err = batch.Decode(b.columns)
+	if err != nil {
 		return notAnEnd(err)
 	}
+
 	t.rows += int64(b.rows)
 	for _, i := range []int{addressColumn, bodyColumn, t.location} {
-		if i >= 0 {
+		if i != absent {
 			b.columns[i].MakeText()
 		}
 	}
@@ -196,26 +245,22 @@ func (t *snapshotTable) add(b *snapshotBatch, row int, record *robotsindex.Recor
 	blame := func(column int, err error) error {
 		return fmt.Errorf("%s is %q: %w", t.planned[column], plain.Cut(b.columns[column].String(row), 200), err)
 	}
-	record.URL, record.Status, record.Place = b.columns[addressColumn].Text[row], http.StatusOK, b.Place(row)
-	err := errNoTime
-	if t.time >= 0 {
-		record.Time, err = readTime(t.parser, &b.columns[t.time], row)
-	}
-	if errors.Is(err, errNoTime) && t.FetchedAt != "" {
-		record.Time = t.fetchedAt
-	} else if err != nil {
+	record.URL = b.columns[addressColumn].Text[row]
+	record.Place = b.Place(row)
+
+	var err error
+	record.Time, err = t.timeOf(b, row)
+	if err != nil {
 		return blame(t.time, err)
 	}
-	if t.status >= 0 {
-		if status, ok := wholeNumber(&b.columns[t.status], row); ok {
-			record.Status = int(min(max(status, 0), 1000))
-		} else if strings.TrimSpace(b.columns[t.status].String(row)) != "" {
-			return blame(t.status, errors.New("not an HTTP status"))
-		}
+	record.Status, err = t.statusOf(b, row)
+	if err != nil {
+		return blame(t.status, err)
 	}
-	if t.location >= 0 {
+	if t.location != absent {
 		record.Location = b.columns[t.location].Text[row]
 	}
+
 	if t.byHost {
 		err = addForHost(chunk, *record)
 	} else {
@@ -225,4 +270,30 @@ func (t *snapshotTable) add(b *snapshotBatch, row int, record *robotsindex.Recor
 		return blame(addressColumn, err)
 	}
 	return nil
+}
+
+func (t *snapshotTable) timeOf(b *snapshotBatch, row int) (int64, error) {
+	if t.time == absent {
+		return t.fetchedAt, nil
+	}
+	seconds, err := readTime(t.parser, &b.columns[t.time], row)
+	if errors.Is(err, errNoTime) && t.FetchedAt != "" {
+		return t.fetchedAt, nil
+	}
+	return seconds, err
+}
+
+// statusOf takes a row without a status for a 200.
+func (t *snapshotTable) statusOf(b *snapshotBatch, row int) (int, error) {
+	if t.status == absent {
+		return http.StatusOK, nil
+	}
+	column := &b.columns[t.status]
+	if status, ok := wholeNumber(column, row); ok {
+		return int(min(max(status, 0), 1000)), nil
+	}
+	if strings.TrimSpace(column.String(row)) != "" {
+		return 0, errors.New("not an HTTP status")
+	}
+	return http.StatusOK, nil
 }

@@ -1,7 +1,6 @@
 package sources_test
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,7 +17,10 @@ import (
 func firstRow(t *testing.T, rel, text string, layout sources.Layout) (row string, err error) {
 	t.Helper()
 	files, err := sources.FindCorpus(t.Context(), []string{Write(t, t.TempDir(), rel, text)})
-	if err = cmp.Or(err, layout.Check()); err != nil {
+	if err != nil {
+		return "", err
+	}
+	if err := layout.Check(); err != nil {
 		return "", err
 	}
 	corpus, err := sources.Open(t.Context(), &files[0], sources.Request{Layout: layout, NeedsTime: true})
@@ -35,11 +37,12 @@ func firstRow(t *testing.T, rel, text string, layout sources.Layout) (row string
 
 func TestPublishedLayoutsNeedNoFlags(t *testing.T) {
 	for corpus, line := range map[string]string{
-		"FineWeb":      `{"url":"U","date":"2021-11-29T20:41:26+00:00"}`,
-		"datatrove":    `{"metadata":{"url":"U","date":"2021-11-29T20:41:26"}}`,
-		"C4":           `{"url":"U","timestamp":"2021-11-29 20:41:26"}`,
-		"CulturaX":     `{"url":"U","timestamp":"2021/11/29 20:41:26"}`,
-		"Dolma":        `{"added":"2023-01-01","created":"2020-01-01","metadata":{"url":"U","date_download":"2021-11-29T20:41:26Z"}}`,
+		"FineWeb":   `{"url":"U","date":"2021-11-29T20:41:26+00:00"}`,
+		"datatrove": `{"metadata":{"url":"U","date":"2021-11-29T20:41:26"}}`,
+		"C4":        `{"url":"U","timestamp":"2021-11-29 20:41:26"}`,
+		"CulturaX":  `{"url":"U","timestamp":"2021/11/29 20:41:26"}`,
+		"Dolma": `{"added":"2023-01-01","created":"2020-01-01",` +
+			`"metadata":{"url":"U","date_download":"2021-11-29T20:41:26Z"}}`,
 		"Dolma, older": `{"added":"2023-01-01","created":"2021-11-29T20:41:26.000Z","metadata":{"url":"U"}}`,
 		"DCLM":         `{"url":"U","metadata":{"WARC-Date":"2021-11-29T20:41:26Z"}}`,
 		"RedPajama":    `{"url":"U","date_download":"2021-11-29T20:41:26Z"}`,
@@ -52,20 +55,27 @@ func TestPublishedLayoutsNeedNoFlags(t *testing.T) {
 }
 
 func TestRowsWithoutATime(t *testing.T) {
-	const line, end = `{"URL":"U","acquisition_time":"2024-05-01","dump":"CC-MAIN-2024-10"}`, "U 2024-03-05T15:40:45Z 1"
+	const line = `{"URL":"U","acquisition_time":"2024-05-01","dump":"CC-MAIN-2024-10"}`
+	const end = "U 2024-03-05T15:40:45Z 1"
 	_, err := firstRow(t, "f.jsonl", line, sources.Layout{})
-	Fails(t, err, "--assume-time", "--time-from-crawl", "time: latest", "URL, acquisition_time, dump")
-	Equal(t, "assumed", Must(firstRow(t, "f.jsonl", line, sources.Layout{AssumeTime: "2024-03-05 15:40:45"})), end)
-	Equal(t, "from the column", Must(firstRow(t, "f.jsonl", line, sources.Layout{TimeFromCrawl: true})), end)
-	Equal(t, "from the path", Must(firstRow(t, "CC-MAIN-2024-10/f.tsv", "url\nU\n", sources.Layout{TimeFromCrawl: true})), end)
-	Equal(t, "a list with a comma", Must(firstRow(t, "f.tsv", "url\nhttp://a/,u\n", sources.Layout{AssumeTime: "2024-03-05 15:40:45"})), "http://a/,u"+end[1:])
+	Fails(t, err, "AssumeTime", "TimeFromCrawl", "time: latest", "URL, acquisition_time, dump")
+
+	assumed := sources.Layout{AssumeTime: "2024-03-05 15:40:45"}
+	crawled := sources.Layout{TimeFromCrawl: true}
+	Equal(t, "assumed", Must(firstRow(t, "f.jsonl", line, assumed)), end)
+	Equal(t, "from the column", Must(firstRow(t, "f.jsonl", line, crawled)), end)
+	Equal(t, "from the path", Must(firstRow(t, "CC-MAIN-2024-10/f.tsv", "url\nU\n", crawled)), end)
+	Equal(t, "a list with a comma", Must(firstRow(t, "f.tsv", "url\nhttp://a/,u\n", assumed)), "http://a/,u"+end[1:])
 	_, err = firstRow(t, "f.csv", "url,date\nU,01/02/2024\n", sources.Layout{})
-	Fails(t, err, "line 2", "01/02/2024", "--time-format")
+	Fails(t, err, "line 2", "01/02/2024", "TimeFormat")
 }
 
 func TestFolders(t *testing.T) {
 	dir := t.TempDir()
-	for _, rel := range []string{"README.md", "_SUCCESS", ".a.parquet.crc", "state.json", "_temporary/0/a.parquet", "x/a.json.gz", "b.JSONL.zstd"} {
+	for _, rel := range []string{
+		"README.md", "_SUCCESS", ".a.parquet.crc", "state.json", "_temporary/0/a.parquet",
+		"x/a.json.gz", "b.JSONL.zstd",
+	} {
 		Write(t, dir, rel, "")
 	}
 	files := Must(sources.FindCorpus(t.Context(), []string{dir}))
@@ -78,7 +88,9 @@ func TestFolders(t *testing.T) {
 // captures indexes one file, and returns what the index then holds.
 func captures(t *testing.T, rel, text string, options sources.CaptureOptions) (held []string, err error) {
 	t.Helper()
-	ctx, dir, index := t.Context(), t.TempDir(), t.TempDir()
+	ctx := t.Context()
+	dir := t.TempDir()
+	index := t.TempDir()
 	Write(t, dir, rel, text)
 	found, err := sources.FindCaptures(ctx, []string{dir}, options)
 	if err == nil {
@@ -102,27 +114,55 @@ func captures(t *testing.T, rel, text string, options sources.CaptureOptions) (h
 }
 
 func TestCaptureSources(t *testing.T) {
-	const url, tail = "https://a.example/robots.txt", " 2025-01-02T00:00:00Z 200 rules"
-	const response, digest = "HTTP/1.1 200 OK\r\n\r\nrules", "WARC-Payload-Digest: sha1:AAAA\r\n"
-	both, at := []string{"http://a.example/robots.txt" + tail, url + tail}, Must(when.Parser{}.Parse("2025-01-02"))
+	const (
+		url      = "https://a.example/robots.txt"
+		twin     = "http://a.example/robots.txt"
+		tail     = " 2025-01-02T00:00:00Z 200 rules"
+		response = "HTTP/1.1 200 OK\r\n\r\nrules"
+		digest   = "WARC-Payload-Digest: sha1:AAAA\r\n"
+	)
+	both := []string{twin + tail, url + tail}
+	at := Must(when.Parser{}.Parse("2025-01-02"))
+	revisit := strings.Replace(synth.WARCRecord(twin, at, digest, ""), "response", "revisit", 1)
+
 	for _, c := range []struct {
 		rel, text string
 		want      []string
 	}{
 		{"t.csv", "URL;Fetched At;Body;Status\n" + url + ";2025-01-02;rules;2,00E+02\n", both[1:]},
-		{"t.jsonl", `{"url":"` + url + `","fetched_at":"2025-01-02","body":null}`, []string{url + " 2025-01-02T00:00:00Z 200 <none>"}},
-		{"t.jsonl", `{"domain":"A.example","content":"rules"}`, both}, {"a.example", "rules", both}, {"a.example/robots.txt", "rules", both},
-		{"t.warc", synth.WARCRecord(url, at, digest, response) + strings.Replace(synth.WARCRecord("http://a.example/robots.txt", at, digest, ""), "response", "revisit", 1), both},
-		{"CC-MAIN-20180101000000-20180101020000-00000.warc", synth.WARCRecord(url, at, "", response), []string{url + " 2018-01-01T02:00:00Z 200 rules"}},
+		{
+			"t.jsonl",
+			`{"url":"` + url + `","fetched_at":"2025-01-02","body":null}`,
+			[]string{url + " 2025-01-02T00:00:00Z 200 <none>"},
+		},
+		{"t.jsonl", `{"domain":"A.example","content":"rules"}`, both},
+		{"a.example", "rules", both},
+		{"a.example/robots.txt", "rules", both},
+		{"t.warc", synth.WARCRecord(url, at, digest, response) + revisit, both},
+		{
+			"CC-MAIN-20180101000000-20180101020000-00000.warc",
+			synth.WARCRecord(url, at, "", response),
+			[]string{url + " 2018-01-01T02:00:00Z 200 rules"},
+		},
 	} {
 		Equal(t, c.rel, Must(captures(t, c.rel, c.text, sources.CaptureOptions{FetchedAt: "2025-01-02"})), c.want)
 	}
 	good := `{"url":"` + url + `","fetched_at":"2025-01-02","body":"rules"}` + "\n"
-	for _, bad := range []string{"{", strings.Replace(good, "2025-01-02", "soon", 1), strings.Replace(good, "https", "ftp", 1)} {
+	for _, bad := range []string{
+		"{",
+		strings.Replace(good, "2025-01-02", "soon", 1),
+		strings.Replace(good, "https", "ftp", 1),
+	} {
 		_, err := captures(t, "t.jsonl", good+bad, sources.CaptureOptions{})
-		Fails(t, err, "t.jsonl", "line 2", "--skip-bad")
+		Fails(t, err, "t.jsonl", "line 2", "SkipBad")
 		Equal(t, bad, Must(captures(t, "t.jsonl", good+bad, sources.CaptureOptions{SkipBad: true})), both[1:])
 	}
 	_, err := captures(t, "a.example", "rules", sources.CaptureOptions{})
-	Fails(t, err, "--fetched-at")
+	Fails(t, err, "FetchedAt")
+}
+
+func TestFileOfNoKindOfCapture(t *testing.T) {
+	_, err := captures(t, "notes", "rules", sources.CaptureOptions{FetchedAt: "2025-01-02"})
+	Fails(t, err, "notes is not named like a WARC file (.warc, .warc.gz), a snapshot table (.parquet, .arrow, "+
+		".jsonl, .json, .csv or .tsv (text also with .gz or .zst)) or a host: rename it")
 }

@@ -1,0 +1,32 @@
+package rows
+
+// Kind is a kind of output, and the name of its folder.
+type Kind string
+
+// The kinds. Rejected is not asked for: it is written if there are such lines.
+const (
+	Kept      Kind = "kept"
+	Dropped   Kind = "dropped"
+	Annotated Kind = "annotated"
+	Verdicts  Kind = "verdicts"
+	Rejected  Kind = "rejected"
+)
+
+// Names says what the outputs of an input are called.
+type Names struct {
+	Rel string
+	// Stem is Rel without its format and compression endings, and Plain without the compression's alone.
+	Stem, Plain string
+}
+
+// Path is an output's place below the run's folder.
+func (n Names) Path(kind Kind) string {
+	switch kind {
+	case Verdicts:
+		return string(kind) + "/" + n.Stem + ".parquet"
+	case Rejected:
+		return string(kind) + "/" + n.Plain
+	default:
+		return string(kind) + "/" + n.Rel
+	}
+}
