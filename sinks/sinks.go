@@ -8,14 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/formats/pq"
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/rows/tally"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
-	"github.com/robotsieve/robotsieve/policy"
 )
 
 // Kind is a kind of output, and the name of its folder.
@@ -43,6 +42,8 @@ type Target struct {
 	Kinds        []Kind
 	// Prefix starts the name of each verdict column.
 	Prefix string
+	// Store is what the files are written through. If it is nil, the context's storage settings hold.
+	Store *storage.Store
 }
 
 // CheckColumns refuses to annotate an input that has a column of the same name as a new one.
@@ -91,8 +92,9 @@ type Files struct {
 
 // Create starts the outputs. The caller ends with Abort, which does nothing after Commit.
 func (t *Target) Create(ctx context.Context, names Names) (*Files, error) {
+	store := storage.Or(ctx, t.Store)
 	return t.start(ctx, names, func(rel string) (storage.Writer, error) {
-		return storage.Create(ctx, storage.Join(t.Dir, rel), t.TempDir)
+		return store.Create(ctx, storage.Join(t.Dir, rel), t.TempDir)
 	})
 }
 
@@ -171,7 +173,7 @@ func (f *Files) RejectedLines() int64 {
 
 // Prepare encodes a decided batch, and is safe for concurrent use. What it
 // returns does the writing, is called in the batches' order, and needs decided no more.
-func (f *Files) Prepare(batch table.Batch, decided *policy.Rows) (write func() error, err error) {
+func (f *Files) Prepare(batch table.Batch, decided *rows.Rows) (write func() error, err error) {
 	keep := make([]bool, len(decided.Index))
 	for row, index := range decided.Index {
 		keep[row] = decided.Rulings[index].Keep
@@ -196,7 +198,7 @@ func (f *Files) Prepare(batch table.Batch, decided *policy.Rows) (write func() e
 }
 
 // encode has the batch make its copies, and returns its verdicts if there are any to write.
-func (f *Files) encode(batch table.Batch, decided *policy.Rows, keep []bool) (group *pq.Group, err error) {
+func (f *Files) encode(batch table.Batch, decided *rows.Rows, keep []bool) (group *pq.Group, err error) {
 	if len(keep) == 0 {
 		return nil, nil
 	}
@@ -240,16 +242,16 @@ func (f *Files) count(all, kept int64) {
 }
 
 // Commit publishes the files, after the input's reader has finished.
-func (f *Files) Commit() ([]audit.Output, error) {
+func (f *Files) Commit() ([]tally.Output, error) {
 	if f.verdicts != nil {
 		if err := f.verdicts.Close(); err != nil {
 			return nil, err
 		}
 	}
-	outputs := make([]audit.Output, len(f.files))
+	outputs := make([]tally.Output, len(f.files))
 	err := f.each(len(f.files), func(_ context.Context, i int) error {
 		out := f.files[i]
-		outputs[i] = audit.Output{Path: f.names.Path(out.kind), Rows: &out.rows, Sum: out.summer.Sum()}
+		outputs[i] = tally.Output{Path: f.names.Path(out.kind), Rows: &out.rows, Sum: out.summer.Sum()}
 		return out.Commit()
 	})
 	return outputs, err

@@ -23,6 +23,8 @@ type CaptureOptions struct {
 	CrawlBase string
 	// OnRead, if set, is told of bytes as they are read and of files as they end. Calls may overlap.
 	OnRead func(bytes int64, files int)
+	// Store is where the files are read from. If it is nil, the context's storage settings hold.
+	Store *storage.Store
 }
 
 // A captureKind is a kind of file that holds captures. It has either read or gather.
@@ -58,6 +60,7 @@ type captureReader struct {
 func FindCaptures(
 	ctx context.Context, names []string, options CaptureOptions,
 ) (sources []robotsindex.Source, err error) {
+	options.Store = storage.Or(ctx, options.Store)
 	r, err := newCaptureReader(options)
 	if err != nil {
 		return nil, err
@@ -93,7 +96,7 @@ func (r *captureReader) find(ctx context.Context, name string) (sources []robots
 	if crawl, ok := strings.CutPrefix(name, "cc:"); ok {
 		return r.findCrawl(ctx, crawl)
 	}
-	files, err := expand(ctx, name)
+	files, err := expand(ctx, r.Store, name)
 	if err != nil {
 		return nil, err
 	}

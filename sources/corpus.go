@@ -8,12 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
+	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/rows/tally"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/when"
-	"github.com/robotsieve/robotsieve/policy"
 )
 
 // Corpus is one open file of a corpus.
@@ -21,12 +20,12 @@ type Corpus struct {
 	table.Reader
 	// Chosen is empty for a text file without rows. For JSON Lines it holds the keys of the first
 	// lines, and Finish adds those that came later.
-	Chosen audit.Columns
+	Chosen tally.Columns
 
 	file           *File
 	parser         when.Parser
 	fallback       int64 // the time of a row without one
-	fallbackTiming policy.Timing
+	fallbackTiming rows.Timing
 	places         columnPlan
 }
 
@@ -35,7 +34,7 @@ type Request struct {
 	Layout
 	NeedsTime, OnlyURLs bool
 	// Like makes the file an output of that input, whose columns and path then hold.
-	Like *audit.Input
+	Like *tally.Input
 	// Extra columns are given as text, and are empty if they are absent.
 	Extra []string
 }
@@ -71,7 +70,7 @@ func (c *Corpus) Finish() error {
 }
 
 func (c *Corpus) chooseLate(chosen *string, place int) {
-	lines, ok := c.Reader.(*jsonl.Reader)
+	lines, ok := c.Reader.(table.Keyed)
 	if ok && *chosen == "" && place != absent {
 		*chosen = lines.Used(place)
 	}
@@ -79,7 +78,7 @@ func (c *Corpus) chooseLate(chosen *string, place int) {
 
 // Pages is a decoded batch. Its text holds until the batch is released. Using one again saves its memory.
 type Pages struct {
-	audit.Batch
+	tally.Batch
 	// Extra holds the request's extra columns, and nil for an absent one.
 	Extra [][]string
 	// MoreURLs holds the values of the layout's MoreURLColumns that are not blank, by row and then by column.
@@ -105,12 +104,12 @@ func (c *Corpus) Decode(batch table.Batch, p *Pages) error {
 	for len(p.columns) < count {
 		p.columns = append(p.columns, table.Column{})
 	}
-	rows, err := batch.Decode(p.columns[:count])
+	n, err := batch.Decode(p.columns[:count])
 	if err != nil {
 		return err
 	}
-	p.Times = buffers.Resize(p.Times, rows)
-	p.Timings = buffers.Resize(p.Timings, rows)
+	p.Times = buffers.Resize(p.Times, n)
+	p.Timings = buffers.Resize(p.Timings, n)
 	p.URLs = p.text(c.places.url)
 	p.Groups = map[string][]string{}
 	for name, place := range c.places.groups {
@@ -174,16 +173,16 @@ func (c *Corpus) decodeTimes(batch table.Batch, p *Pages) error {
 		switch {
 		case err == nil:
 			p.Times[row] = seconds
-			p.Timings[row] = policy.OwnTime
+			p.Timings[row] = rows.OwnTime
 		case errors.Is(err, when.ErrAmbiguous):
 			return fmt.Errorf("%s %d: the time is %q, whose %w",
 				PlaceName(c.file.Rel), batch.Place(row), p.columns[c.places.time].String(row), err)
 		case !errors.Is(err, errNoTime):
 			p.Times[row] = 0
-			p.Timings[row] = policy.NoTime
+			p.Timings[row] = rows.NoTime
 		case crawls != nil && ends.of(crawls[row]) != 0:
 			p.Times[row] = ends.of(crawls[row])
-			p.Timings[row] = policy.AssumedTime
+			p.Timings[row] = rows.AssumedTime
 		default:
 			p.Times[row] = c.fallback
 			p.Timings[row] = c.fallbackTiming

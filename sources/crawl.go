@@ -51,7 +51,7 @@ func (r *captureReader) findCrawl(ctx context.Context, crawl string) (sources []
 func (r *captureReader) listCrawl(ctx context.Context, crawl string) (files []File, err error) {
 	base := cmp.Or(r.CrawlBase, DefaultCrawlBase)
 	name := storage.Join(base, "crawl-data", crawl, "robotstxt.paths.gz")
-	list := storage.Open(ctx, storage.Info{Name: name, Size: -1})
+	list := r.Store.Open(ctx, storage.Info{Name: name, Size: -1})
 	defer list.Close()
 
 	lines := bufio.NewScanner(io.LimitReader(squeeze.Gzip.NewReader(list), 1<<30))
@@ -60,7 +60,7 @@ func (r *captureReader) listCrawl(ctx context.Context, crawl string) (files []Fi
 		if rel == "" {
 			continue
 		}
-		file := NewFile(storage.Info{Name: storage.Join(base, rel), Size: -1}, rel)
+		file := NewFileIn(r.Store, storage.Info{Name: storage.Join(base, rel), Size: -1}, rel)
 		if !warcFiles.takes(&file) || !filepath.IsLocal(rel) {
 			return nil, hint.Errorf("the list of crawl %s has %q, which is no WARC file below %s: check %s",
 				crawl, plain.Cut(rel, 200), storage.Public(base), hint.CrawlBase)

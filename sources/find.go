@@ -4,26 +4,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/robotsieve/robotsieve/internal/squeeze"
+	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
-
-const corpusEndings = ".parquet, .arrow, .jsonl, .json, .csv or .tsv (text also with .gz or .zst)"
 
 // FindCorpus lists the files that names stand for, by Rel. A file of no known
 // format is an error, since passing over it could lose rows. So is a folder of a
 // Delta, Iceberg or Hudi table, which also holds rows that were deleted.
 func FindCorpus(ctx context.Context, names []string) ([]File, error) {
+	files, err := FindCorpusIn(ctx, storage.Released(ctx), names)
+	return withoutStore(files), err
+}
+
+// FindCorpusIn is FindCorpus in the given store, from which the files are then read too.
+func FindCorpusIn(ctx context.Context, store *storage.Store, names []string) ([]File, error) {
 	found := make([][]File, len(names))
 	err := storage.Each(ctx, len(names), func(ctx context.Context, i int) (err error) {
-		found[i], err = expand(ctx, names[i])
+		found[i], err = expand(ctx, store, names[i])
 		return err
 	})
 	if err != nil {
@@ -35,6 +38,12 @@ func FindCorpus(ctx context.Context, names []string) ([]File, error) {
 // FindListed is FindCorpus for a list in which each name is one file. Rel is the
 // path below the deepest folder that holds them all, so partitions stay apart.
 func FindListed(ctx context.Context, names []string) ([]File, error) {
+	files, err := FindListedIn(ctx, storage.Released(ctx), names)
+	return withoutStore(files), err
+}
+
+// FindListedIn is FindListed in the given store, from which the files are then read too.
+func FindListedIn(ctx context.Context, store *storage.Store, names []string) ([]File, error) {
 	if len(names) == 0 {
 		return nil, errors.New("the list names no files")
 	}
@@ -42,11 +51,11 @@ func FindListed(ctx context.Context, names []string) ([]File, error) {
 	rels := belowCommonFolder(names)
 	files := make([]File, len(names))
 	err := storage.Each(ctx, len(names), func(ctx context.Context, i int) error {
-		info, err := storage.Stat(ctx, names[i])
+		info, err := store.Stat(ctx, names[i])
 		if err != nil {
 			return fmt.Errorf("%w (each line of the list must name one file)", err)
 		}
-		files[i] = NewFile(info, rels[i])
+		files[i] = NewFileIn(store, info, rels[i])
 		return checkSpelling(info.Name, rels[i])
 	})
 	if err != nil {
@@ -65,10 +74,18 @@ func FindListed(ctx context.Context, names []string) ([]File, error) {
 	return files, nil
 }
 
+// withoutStore makes the files the same as those of NewFile.
+func withoutStore(files []File) []File {
+	for i := range files {
+		files[i].store = nil
+	}
+	return files
+}
+
 func belowCommonFolder(names []string) []string {
 	paths := make([][]string, len(names))
 	for i, name := range names {
-		paths[i] = pathParts(name)
+		paths[i] = storage.Parts(name)
 	}
 
 	depth := len(paths[0]) - 1
@@ -86,24 +103,12 @@ func belowCommonFolder(names []string) []string {
 	return rels
 }
 
-// pathParts counts a bucket or a host as the first folder.
-func pathParts(name string) []string {
-	whole := filepath.ToSlash(storage.Absolute(name))
-	address, err := url.Parse(whole)
-	if err == nil && strings.HasPrefix(address.Scheme, "http") {
-		whole = address.Host + address.Path
-	} else if storage.IsRemote(name) {
-		_, whole, _ = strings.Cut(whole, "://")
-	}
-	return strings.Split(strings.TrimPrefix(whole, "/"), "/")
-}
-
 // asCorpus sorts the files, and refuses those that cannot be part of a corpus.
 func asCorpus(files []File) ([]File, error) {
 	for _, f := range files {
-		if f.format == unknownFormat || f.format == warcFormat || f.format == arrowFormat && f.codec != squeeze.None {
+		if !f.kind.IsCorpus() {
 			return nil, fmt.Errorf("%s is not named like a corpus file, which ends in %s: "+
-				"rename it, or pick the data files with a glob", storage.Public(f.Name), corpusEndings)
+				"rename it, or pick the data files with a glob", storage.Public(f.Name), formats.CorpusEndings())
 		}
 		if !filepath.IsLocal(f.Rel) || path.Clean(f.Rel) != f.Rel {
 			return nil, fmt.Errorf("%s has a name that no output can take: rename it", storage.Public(f.Name))
@@ -114,18 +119,18 @@ func asCorpus(files []File) ([]File, error) {
 }
 
 // expand returns the data files that a file's name, a folder or a glob stands for.
-func expand(ctx context.Context, name string) ([]File, error) {
-	entries, err := storage.Expand(ctx, name)
+func expand(ctx context.Context, store *storage.Store, name string) ([]File, error) {
+	entries, err := store.Expand(ctx, name)
 	if err != nil {
 		return nil, err
 	}
 
 	files := make([]File, len(entries))
 	for i, e := range entries {
-		files[i] = NewFile(e.Info, e.Rel)
+		files[i] = NewFileIn(store, e.Info, e.Rel)
 	}
 	if !entries[0].Named {
-		files, err = dataFiles(ctx, name, files)
+		files, err = dataFiles(ctx, store, name, files)
 		if err != nil {
 			return nil, err
 		}
@@ -143,11 +148,11 @@ func expand(ctx context.Context, name string) ([]File, error) {
 }
 
 // dataFiles returns those of the files found under name that belong to the dataset.
-func dataFiles(ctx context.Context, name string, files []File) ([]File, error) {
-	if err := refuseTables(ctx, name, files); err != nil {
+func dataFiles(ctx context.Context, store *storage.Store, name string, files []File) ([]File, error) {
+	if err := refuseTables(ctx, store, name, files); err != nil {
 		return nil, err
 	}
-	files, err := keepSaved(ctx, files)
+	files, err := keepSaved(ctx, store, files)
 	if err != nil {
 		return nil, err
 	}
@@ -182,20 +187,5 @@ func isClutter(f File) bool {
 		slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(clutterFolders, part) })
 }
 
-// splitName parts an absolute name. The folder is empty for the root of a disk and for a bucket.
-func splitName(name string) (folder, base string) {
-	if storage.IsRemote(name) {
-		i := strings.LastIndex(name, "/")
-		if i <= strings.Index(name, "://")+2 {
-			return "", name
-		}
-		return name[:i], name[i+1:]
-	}
-	if filepath.Dir(name) == name {
-		return "", name
-	}
-	return filepath.Dir(name), filepath.Base(name)
-}
-
 // place returns the absolute name of the file's folder, and its name there.
-func (f *File) place() (folder, base string) { return splitName(storage.Absolute(f.Name)) }
+func (f *File) place() (folder, base string) { return storage.Split(storage.Absolute(f.Name)) }

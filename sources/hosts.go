@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/storage"
@@ -36,7 +37,8 @@ func hostOf(rel string) string {
 			break
 		}
 	}
-	_, compressed := codecs[path.Ext(name)]
+	plain, _ := formats.Strip(name)
+	compressed := plain != name
 	if host, ok := weburl.NormalHost(path.Base(name)); ok && strings.Contains(host, ".") && !compressed {
 		return host
 	}
@@ -106,7 +108,7 @@ func (r *captureReader) readHostFiles(ctx context.Context, files []File, in *rob
 }
 
 func (r *captureReader) readHostFile(ctx context.Context, file *File, place int64, chunk *robotsindex.Chunk) error {
-	stream := storage.Open(ctx, file.Info)
+	stream := r.Store.Open(ctx, file.Info)
 	defer stream.Close()
 
 	body, err := io.ReadAll(io.LimitReader(stream, maxHostFile))

@@ -45,13 +45,14 @@ var loggedFormats = []loggedFormat{
 
 // A suspect is a folder that may be a table of some format.
 type suspect struct {
+	store  *storage.Store
 	folder string
 	format *loggedFormat
 }
 
 // refuseTables fails if any of the files found under name lies in a table with a log.
-func refuseTables(ctx context.Context, name string, files []File) error {
-	suspects := findSuspects(name, files)
+func refuseTables(ctx context.Context, store *storage.Store, name string, files []File) error {
+	suspects := findSuspects(store, name, files)
 	refusals := make([]error, len(suspects))
 	err := storage.Each(ctx, len(suspects), func(ctx context.Context, i int) error {
 		log, err := suspects[i].listLog(ctx)
@@ -74,7 +75,7 @@ func refuseTables(ctx context.Context, name string, files []File) error {
 
 // findSuspects returns where to look for logs: in every folder above the files,
 // except where the listing of name has already shown that there is none.
-func findSuspects(name string, files []File) []suspect {
+func findSuspects(store *storage.Store, name string, files []File) []suspect {
 	children := foldersAbove(files)
 	listed := withSlash(storage.Absolute(name))
 
@@ -85,7 +86,7 @@ func findSuspects(name string, files []File) []suspect {
 			couldHide := !wasListed || strings.HasPrefix(format.log, ".")
 			holdsData := format.data == "" || children[folder][format.data]
 			if children[folder][format.log] || couldHide && holdsData {
-				suspects = append(suspects, suspect{folder, &loggedFormats[i]})
+				suspects = append(suspects, suspect{store: store, folder: folder, format: &loggedFormats[i]})
 			}
 		}
 	}
@@ -98,7 +99,7 @@ func withSlash(folder string) string { return strings.TrimRight(filepath.ToSlash
 func foldersAbove(files []File) map[string]map[string]bool {
 	children := map[string]map[string]bool{}
 	climb := func(folder string) {
-		for child := ""; folder != ""; folder, child = splitName(folder) {
+		for child := ""; folder != ""; folder, child = storage.Split(folder) {
 			if children[folder] == nil {
 				children[folder] = map[string]bool{}
 			}
@@ -112,10 +113,7 @@ func foldersAbove(files []File) map[string]map[string]bool {
 			continue
 		}
 		climb(folder)
-		if storage.IsRemote(folder) {
-			continue
-		}
-		if target, err := filepath.EvalSymlinks(folder); err == nil {
+		if target, ok := storage.FollowLinks(folder); ok {
 			climb(target)
 		}
 	}
@@ -124,7 +122,7 @@ func foldersAbove(files []File) map[string]map[string]bool {
 
 // listLog finds nothing where it may not look: access is often granted to one prefix only.
 func (s suspect) listLog(ctx context.Context) ([]storage.Entry, error) {
-	log, err := storage.List(ctx, storage.Join(s.folder, s.format.log))
+	log, err := s.store.List(ctx, storage.Join(s.folder, s.format.log))
 	if isForbidden(err) {
 		return nil, nil
 	}
@@ -159,7 +157,7 @@ func (s suspect) refuse(ctx context.Context, log []storage.Entry, files []File) 
 func (s suspect) firstUncommitted(ctx context.Context, log []storage.Entry, files []File) (string, error) {
 	committed := map[string]bool{}
 	for _, batch := range sinceCompaction(log) {
-		if err := readSparkBatch(ctx, batch.Info, committed); err != nil {
+		if err := readSparkBatch(ctx, s.store, batch.Info, committed); err != nil {
 			return "", hint.Errorf("reading Spark's log %s: %w: list the files with %s",
 				batch.Name, err, hint.FilesFrom)
 		}
@@ -192,8 +190,8 @@ func sinceCompaction(log []storage.Entry) []storage.Entry {
 	return slices.DeleteFunc(log, func(e storage.Entry) bool { return numbers[e.Rel] < first })
 }
 
-func readSparkBatch(ctx context.Context, batch storage.Info, committed map[string]bool) error {
-	stream := storage.Open(ctx, batch)
+func readSparkBatch(ctx context.Context, store *storage.Store, batch storage.Info, committed map[string]bool) error {
+	stream := store.Open(ctx, batch)
 	defer stream.Close()
 
 	lines := bufio.NewScanner(stream)

@@ -4,13 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
 	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/rows/tally"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/when"
-	"github.com/robotsieve/robotsieve/policy"
 )
 
 // absent is the place of a column that is not read.
@@ -39,7 +38,7 @@ func (c *Corpus) plan(ctx context.Context, request *Request) (err error) {
 		return err
 	}
 	p := planner{Corpus: c, request: request}
-	_, p.byLine = c.Reader.(*jsonl.Reader)
+	_, p.byLine = c.Reader.(table.Keyed)
 	if request.Like != nil {
 		c.Chosen = request.Like.Columns
 	}
@@ -70,11 +69,11 @@ func (c *Corpus) plan(ctx context.Context, request *Request) (err error) {
 
 // planFallback sets the time of a row that has none, and names no crawl.
 func (p *planner) planFallback() {
-	p.fallbackTiming = policy.NoTime
+	p.fallbackTiming = rows.NoTime
 	assumed, err := when.Parser{}.Parse(p.request.AssumeTime)
 	if err == nil {
 		p.fallback = assumed
-		p.fallbackTiming = policy.AssumedTime
+		p.fallbackTiming = rows.AssumedTime
 	}
 	if !p.request.TimeFromCrawl {
 		return
@@ -87,7 +86,7 @@ func (p *planner) planFallback() {
 	if ok {
 		p.crawlInPath = true
 		p.fallback = crawled
-		p.fallbackTiming = policy.AssumedTime
+		p.fallbackTiming = rows.AssumedTime
 	}
 }
 
@@ -97,12 +96,14 @@ func (p *planner) find(ctx context.Context, names []string) (string, error) {
 	if column != "" || !p.byLine {
 		return column, nil
 	}
-	lines, err := jsonl.Open(ctx, p.file.Info, p.file.codec)
+
+	// Searching uses a reader up, so it takes another.
+	again, err := p.file.open(ctx)
 	if err != nil {
 		return "", err
 	}
-	defer lines.Close()
-	return lines.Search(ctx, names)
+	defer again.Close()
+	return again.(table.Keyed).Search(ctx, names)
 }
 
 // require is find for a column that the file must have.
@@ -170,7 +171,7 @@ func (p *planner) planChosen() {
 	r := p.request
 	p.places.url = p.add(p.Chosen.URL, givenOr(r.URLColumn, urlNames))
 	if r.OnlyURLs {
-		p.Chosen = audit.Columns{URL: p.Chosen.URL}
+		p.Chosen = tally.Columns{URL: p.Chosen.URL}
 		return
 	}
 	p.places.time = p.add(p.Chosen.Time, givenOr(r.TimeColumn, timeNames))

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
@@ -31,6 +32,7 @@ type savedState struct {
 
 // savedFolders is what is known of the save_to_disk folders among some files. All names are absolute.
 type savedFolders struct {
+	store   *storage.Store
 	found   map[string]bool // the files at hand
 	folders map[string]bool // of datasets and of dicts of them
 	listed  map[string]bool // the data files of the datasets
@@ -40,8 +42,9 @@ type savedFolders struct {
 
 // keepSaved leaves, of the files in a save_to_disk folder, those that the folder lists.
 // The others are caches of map and filter, and shards or splits of an earlier save.
-func keepSaved(ctx context.Context, files []File) ([]File, error) {
+func keepSaved(ctx context.Context, store *storage.Store, files []File) ([]File, error) {
 	saved := savedFolders{
+		store:   store,
 		found:   map[string]bool{},
 		folders: map[string]bool{},
 		listed:  map[string]bool{},
@@ -59,7 +62,7 @@ func keepSaved(ctx context.Context, files []File) ([]File, error) {
 		switch {
 		case base == splitsFile:
 			err = saved.readSplits(ctx, folder)
-		case !asked[folder] && (base == stateFile || f.format == arrowFormat):
+		case !asked[folder] && (base == stateFile || f.kind.Is(formats.Arrow)):
 			asked[folder] = true
 			err = saved.readState(ctx, folder)
 		}
@@ -72,22 +75,22 @@ func keepSaved(ctx context.Context, files []File) ([]File, error) {
 
 func (s *savedFolders) excludes(f File) bool {
 	name := storage.Absolute(f.Name)
-	folder, _ := splitName(name)
-	parent, _ := splitName(folder)
+	folder, _ := storage.Split(name)
+	parent, _ := storage.Split(folder)
 	isOldSplit := s.folders[folder] && s.splits[parent] && !s.splits[folder]
 	if s.notData[name] || isOldSplit {
 		return true
 	}
 
 	for folder != "" && !s.folders[folder] {
-		folder, _ = splitName(folder)
+		folder, _ = storage.Split(folder)
 	}
 	return folder != "" && !s.listed[name]
 }
 
 func (s *savedFolders) readState(ctx context.Context, folder string) error {
 	name := storage.Join(folder, stateFile)
-	text, err := readStart(ctx, name)
+	text, err := s.readStart(ctx, name)
 	if !s.found[name] && (errors.Is(err, fs.ErrNotExist) || isForbidden(err)) {
 		return nil
 	}
@@ -122,7 +125,7 @@ func (s *savedFolders) readState(ctx context.Context, folder string) error {
 
 func (s *savedFolders) readSplits(ctx context.Context, folder string) error {
 	name := storage.Join(folder, splitsFile)
-	text, err := readStart(ctx, name)
+	text, err := s.readStart(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -147,15 +150,15 @@ func (s *savedFolders) require(ctx context.Context, name, listedIn string) error
 	if s.found[name] {
 		return nil
 	}
-	_, err := storage.Stat(ctx, name)
+	_, err := s.store.Stat(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s is missing, though %s calls for it: fetch or save the dataset again", name, listedIn)
 	}
 	return err
 }
 
-func readStart(ctx context.Context, name string) ([]byte, error) {
-	stream := storage.Open(ctx, storage.Info{Name: name, Size: -1})
+func (s *savedFolders) readStart(ctx context.Context, name string) ([]byte, error) {
+	stream := s.store.Open(ctx, storage.Info{Name: name, Size: -1})
 	defer stream.Close()
 	return io.ReadAll(io.LimitReader(stream, maxStateSize))
 }

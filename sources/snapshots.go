@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/plain"
@@ -21,8 +22,8 @@ import (
 )
 
 var snapshotTables = captureKind{
-	named: "a snapshot table (" + corpusEndings + ")",
-	takes: func(file *File) bool { return file.format != unknownFormat },
+	named: "a snapshot table (" + formats.CorpusEndings() + ")",
+	takes: func(file *File) bool { return file.kind.Known() },
 	read:  (*captureReader).readTable,
 }
 
@@ -106,7 +107,7 @@ func (t *snapshotTable) start() error {
 	columns := t.reader.Columns()
 	address := findColumn(columns, "url", "domain")
 	body := findColumn(columns, "body", "content")
-	if body == "" && t.file.format == jsonFormat && findColumn(columns, "status") != "" {
+	if body == "" && t.isKeyed() && findColumn(columns, "status") != "" {
 		body = "body"
 	}
 	if address == "" || body == "" {
@@ -132,10 +133,16 @@ func (t *snapshotTable) start() error {
 	return t.reader.Start(plan)
 }
 
+// isKeyed reports whether each line has its own keys, so that a column may first come on any line.
+func (t *snapshotTable) isKeyed() bool {
+	_, keyed := t.reader.(table.Keyed)
+	return keyed
+}
+
 // planOptional returns the place of a column that a table need not have.
 func (t *snapshotTable) planOptional(name string) int {
 	column := findColumn(t.reader.Columns(), name)
-	if column == "" && t.file.format != jsonFormat { // where a key may first come on any line
+	if column == "" && !t.isKeyed() {
 		return absent
 	}
 	t.planned = append(t.planned, cmp.Or(column, name))

@@ -9,9 +9,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/formats/warc"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
@@ -19,7 +19,7 @@ import (
 
 var warcFiles = captureKind{
 	named: "a WARC file (.warc, .warc.gz)",
-	takes: func(file *File) bool { return file.format == warcFormat },
+	takes: func(file *File) bool { return file.kind.Is(formats.WARC) },
 	read:  (*captureReader).readWARC,
 }
 
@@ -35,10 +35,10 @@ func (r reportingReader) Read(p []byte) (int, error) {
 }
 
 func (r *captureReader) readWARC(ctx context.Context, file *File, in *robotsindex.Intake) error {
-	stream := storage.Open(ctx, file.Info)
+	stream := r.Store.Open(ctx, file.Info)
 	defer stream.Close()
 	codec := squeeze.None // the WARC reader sees to gzip
-	if file.codec == squeeze.Zstd {
+	if file.kind.Codec == squeeze.Zstd {
 		codec = squeeze.Zstd
 	}
 	text := codec.NewReader(reportingReader{stream, r.OnRead})
