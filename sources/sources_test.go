@@ -67,7 +67,7 @@ func TestRowsWithoutATime(t *testing.T) {
 	Equal(t, "from the path", Must(firstRow(t, "CC-MAIN-2024-10/f.tsv", "url\nU\n", crawled)), end)
 	Equal(t, "a list with a comma", Must(firstRow(t, "f.tsv", "url\nhttp://a/,u\n", assumed)), "http://a/,u"+end[1:])
 	_, err = firstRow(t, "f.csv", "url,date\nU,01/02/2024\n", sources.Layout{})
-	Fails(t, err, "line 2", "01/02/2024", "TimeFormat")
+	Fails(t, err, "line 2", "01/02/2024", "day-first or month-first")
 }
 
 func TestFolders(t *testing.T) {

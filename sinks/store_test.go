@@ -1,0 +1,32 @@
+package sinks_test
+
+import (
+	"errors"
+	"path/filepath"
+	"testing"
+
+	"github.com/robotsieve/robotsieve/internal/storage"
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/sinks"
+)
+
+func TestTheTargetsStoreComesBeforeTheContexts(t *testing.T) {
+	ctx := storage.With(t.Context(), storage.Options{
+		Fault: func(string, string) error { return errors.New("the context's store") },
+	})
+	names := sinks.Names{Rel: "a.jsonl.gz", Plain: "a.jsonl", Stem: "a"}
+	target := sinks.Target{
+		Dir:     t.TempDir(),
+		TempDir: t.TempDir(),
+		Kinds:   []sinks.Kind{sinks.Kept},
+	}
+	_, err := target.Create(ctx, names)
+	Fails(t, err, "the context's store")
+
+	target.Store = storage.New(storage.Options{})
+	files := Must(target.Create(ctx, names))
+	defer files.Abort()
+	Check(t, files.Reject([]byte("{\n")))
+	Must(files.Commit())
+	Equal(t, "rejected", Read(filepath.Join(target.Dir, "rejected", "a.jsonl")), "{\n")
+}
