@@ -16,3 +16,15 @@ func KeepOneSpool(t *testing.T) {
 	maxSpoolBytes = 1
 	sparedSpools = 1
 }
+
+// Schemes returns the first prefix of each scheme in the table.
+func Schemes() []string {
+	var prefixes []string
+	for _, s := range schemes {
+		prefixes = append(prefixes, s.prefixes[0])
+	}
+	return prefixes
+}
+
+// SchemeOf returns the first prefix of the scheme that serves a name.
+func SchemeOf(name string) string { return schemeOf(name).prefixes[0] }

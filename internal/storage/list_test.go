@@ -3,7 +3,6 @@ package storage_test
 import (
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
 )
 
@@ -20,7 +19,7 @@ func TestGlobReachesEveryDepth(t *testing.T) {
 		"[t]/*/*/c.parquet": {"t/data/day=1/c.parquet"},
 	} {
 		var got []string
-		for _, entry := range Must(storage.Expand(t.Context(), dir+"/"+pattern)) {
+		for _, entry := range Must(impatient(t).Expand(t.Context(), dir+"/"+pattern)) {
 			got = append(got, entry.Rel)
 		}
 		Equal(t, pattern, got, want)

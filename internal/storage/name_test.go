@@ -14,20 +14,21 @@ import (
 func TestOtherSchemesAreRefusedByName(t *testing.T) {
 	t.Chdir(t.TempDir())
 	ctx := t.Context()
+	store := impatient(t)
 	for _, dir := range []string{"hdfs://localhost/out", "GS://bucket", "abfss://c@localhost/x", "file://host/x"} {
 		name := storage.Join(dir, "a")
-		_, expanding := storage.Expand(ctx, dir)
-		_, reading := storage.ReadFile(ctx, name)
-		_, locking := storage.Lock(ctx, name)
-		_, caching := storage.CacheDir(storage.With(ctx, storage.Options{CacheDir: dir}), "a")
+		_, expanding := store.Expand(ctx, dir)
+		_, reading := store.ReadFile(ctx, name)
+		_, locking := store.Lock(ctx, name)
+		_, caching := storage.New(storage.Options{CacheDir: dir}).CacheDir("a")
 		for _, err := range []error{
 			expanding, reading, locking, caching,
 			storage.CheckName(dir),
-			storage.WriteFile(ctx, name, "", nil),
-			storage.WriteFile(ctx, "local", dir, nil),
-			storage.WriteScratch(ctx, name, func(io.Writer) error { return nil }),
-			storage.Replace(ctx, name, nil, nil),
-			storage.RemoveAll(ctx, dir),
+			store.WriteFile(ctx, name, "", nil),
+			store.WriteFile(ctx, "local", dir, nil),
+			store.WriteScratch(ctx, name, func(io.Writer) error { return nil }),
+			store.Replace(ctx, name, nil, nil),
+			store.RemoveAll(ctx, dir),
 		} {
 			scheme, _, _ := strings.Cut(strings.ToLower(dir), "://")
 			Fails(t, err, scheme+"://")
@@ -38,17 +39,18 @@ func TestOtherSchemesAreRefusedByName(t *testing.T) {
 
 func TestFileAddressIsALocalPath(t *testing.T) {
 	ctx := t.Context()
+	store := impatient(t)
 	dir := filepath.Join(t.TempDir(), "a b")
 	address := "FILE://" + strings.ReplaceAll(filepath.ToSlash(dir), " ", "%20")
-	Check(t, storage.WriteFile(ctx, address+"/.dot", address, []byte("x")))
-	Check(t, storage.Replace(ctx, address+"/f", nil, []byte("y")))
-	Equal(t, "content", string(Must(storage.ReadFile(ctx, address+"/f"))), Read(dir, "f"))
-	Equal(t, "listed", rels(Must(storage.List(ctx, address))), ".dot,.f.lock,f")
-	Equal(t, "expanded", rels(Must(storage.Expand(ctx, address+"/*"))), "f")
+	Check(t, store.WriteFile(ctx, address+"/.dot", address, []byte("x")))
+	Check(t, store.Replace(ctx, address+"/f", nil, []byte("y")))
+	Equal(t, "content", string(Must(store.ReadFile(ctx, address+"/f"))), Read(dir, "f"))
+	Equal(t, "listed", rels(Must(store.List(ctx, address))), ".dot,.f.lock,f")
+	Equal(t, "expanded", rels(Must(store.Expand(ctx, address+"/*"))), "f")
 	Equal(t, "absolute", storage.Absolute(address), dir)
 	Equal(t, "contains", storage.Contains(address, filepath.Join(dir, "f")), true)
-	Check(t, storage.RemoveAll(ctx, address))
-	Equal(t, "left", rels(Must(storage.List(ctx, dir))), "")
+	Check(t, store.RemoveAll(ctx, address))
+	Equal(t, "left", rels(Must(store.List(ctx, dir))), "")
 }
 
 func TestNamesKeepTheirScheme(t *testing.T) {
@@ -87,6 +89,6 @@ func TestUnwritableCacheNamesTheOption(t *testing.T) {
 	for _, name := range []string{"HOME", "XDG_CACHE_HOME", "LocalAppData"} {
 		t.Setenv(name, home)
 	}
-	_, err := storage.CacheDir(t.Context(), "segments")
+	_, err := impatient(t).CacheDir("segments")
 	Fails(t, err, "give CacheDir")
 }

@@ -22,9 +22,16 @@ import (
 
 const key = "s3://bucket/key"
 
-func impatient(t *testing.T) context.Context {
+func newStore(t *testing.T, options storage.Options) *storage.Store {
 	t.Helper()
-	return storage.With(t.Context(), storage.Options{Backoff: time.Nanosecond})
+	store := storage.New(options)
+	t.Cleanup(store.Close)
+	return store
+}
+
+func impatient(t *testing.T) *storage.Store {
+	t.Helper()
+	return newStore(t, storage.Options{Backoff: time.Nanosecond})
 }
 
 func is(t *testing.T, err, want error) {
@@ -49,10 +56,11 @@ func twoParts() []byte {
 	return data
 }
 
-func roundTrip(ctx context.Context, t *testing.T, data []byte) {
+func roundTrip(t *testing.T, store *storage.Store, data []byte) {
 	t.Helper()
-	Check(t, storage.WriteFile(ctx, key, "", data))
-	Equal(t, "read back", bytes.Equal(Must(storage.ReadFile(ctx, key)), data), true)
+	ctx := t.Context()
+	Check(t, store.WriteFile(ctx, key, "", data))
+	Equal(t, "read back", bytes.Equal(Must(store.ReadFile(ctx, key)), data), true)
 }
 
 func TestS3AndItsRelatives(t *testing.T) {
@@ -64,23 +72,24 @@ func TestS3AndItsRelatives(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s3fake.Start(t, quirks)
-			ctx := impatient(t)
-			Check(t, storage.Replace(ctx, key, nil, []byte("first")))
-			Check(t, storage.Replace(ctx, key, []byte("first"), []byte("second")))
-			is(t, storage.Replace(ctx, key, []byte("first"), []byte("third")), storage.ErrConflict)
-			is(t, storage.Replace(ctx, key, nil, []byte("third")), storage.ErrConflict)
+			ctx := t.Context()
+			store := impatient(t)
+			Check(t, store.Replace(ctx, key, nil, []byte("first")))
+			Check(t, store.Replace(ctx, key, []byte("first"), []byte("second")))
+			is(t, store.Replace(ctx, key, []byte("first"), []byte("third")), storage.ErrConflict)
+			is(t, store.Replace(ctx, key, nil, []byte("third")), storage.ErrConflict)
 
-			info := Must(storage.Stat(ctx, key))
+			info := Must(store.Stat(ctx, key))
 			part := make([]byte, 3)
-			Check(t, storage.ReadAt(ctx, info, part, 2))
+			Check(t, store.ReadAt(ctx, info, part, 2))
 			Equal(t, "range", string(part), "con")
-			Equal(t, "listed", Must(storage.List(ctx, "s3://bucket"))[0].Info, info)
+			Equal(t, "listed", Must(store.List(ctx, "s3://bucket"))[0].Info, info)
 
-			roundTrip(ctx, t, []byte("SECOND"))
-			is(t, storage.ReadAt(ctx, info, part, 2), storage.ErrChanged)
+			roundTrip(t, store, []byte("SECOND"))
+			is(t, store.ReadAt(ctx, info, part, 2), storage.ErrChanged)
 
-			Check(t, storage.Remove(ctx, key))
-			_, err := storage.Stat(ctx, key)
+			Check(t, store.Remove(ctx, key))
+			_, err := store.Stat(ctx, key)
 			is(t, err, fs.ErrNotExist)
 		})
 	}
@@ -90,10 +99,11 @@ func TestS3AndItsRelatives(t *testing.T) {
 func TestRefusedConditionsAreNoConflict(t *testing.T) {
 	for _, status := range []int{http.StatusPreconditionFailed, http.StatusNotImplemented} {
 		server := s3fake.Start(t, s3fake.Quirks{RefuseConditions: status})
-		ctx := impatient(t)
-		creating := storage.Replace(ctx, key, nil, []byte("new"))
+		ctx := t.Context()
+		store := impatient(t)
+		creating := store.Replace(ctx, key, nil, []byte("new"))
 		server.Put("key", []byte("old"))
-		for _, err := range []error{creating, storage.Replace(ctx, key, []byte("old"), []byte("new"))} {
+		for _, err := range []error{creating, store.Replace(ctx, key, []byte("old"), []byte("new"))} {
 			Fails(t, err, key, "refuses conditional writes")
 			Equal(t, "a conflict", errors.Is(err, storage.ErrConflict), false)
 		}
@@ -112,9 +122,10 @@ func TestReplaceYieldsToAWriterInBetween(t *testing.T) {
 		}
 		server = s3fake.Start(t, s3fake.Quirks{RefuseQuotedIfMatch: true, Intercept: rival})
 		server.Put("key", []byte("old"))
-		ctx := impatient(t)
-		is(t, storage.Replace(ctx, key, []byte("old"), []byte("new")), storage.ErrConflict)
-		Equal(t, "content", string(Must(storage.ReadFile(ctx, key))), "rival")
+		ctx := t.Context()
+		store := impatient(t)
+		is(t, store.Replace(ctx, key, []byte("old"), []byte("new")), storage.ErrConflict)
+		Equal(t, "content", string(Must(store.ReadFile(ctx, key))), "rival")
 	}
 }
 
@@ -123,14 +134,15 @@ func TestListingOfSeveralPages(t *testing.T) {
 	for _, name := range []string{"d/", "d/.dot", "d/.x/y", "d/a b+.x", "d/b.y", "d/c/d.x", "dd/e"} {
 		server.Put(name, nil)
 	}
-	ctx := impatient(t)
-	Equal(t, "all", rels(Must(storage.List(ctx, "s3a://bucket/d"))), ".dot,.x/y,a b+.x,b.y,c/d.x")
-	Equal(t, "folder", rels(Must(storage.Expand(ctx, "S3N://bucket/d/"))), "a b+.x,b.y,c/d.x")
-	Equal(t, "glob", rels(Must(storage.Expand(ctx, "s3://bucket/d/**/*.x"))), "a b+.x,c/d.x")
-	Check(t, storage.RemoveAll(ctx, "s3://bucket/d"))
+	ctx := t.Context()
+	store := impatient(t)
+	Equal(t, "all", rels(Must(store.List(ctx, "s3a://bucket/d"))), ".dot,.x/y,a b+.x,b.y,c/d.x")
+	Equal(t, "folder", rels(Must(store.Expand(ctx, "S3N://bucket/d/"))), "a b+.x,b.y,c/d.x")
+	Equal(t, "glob", rels(Must(store.Expand(ctx, "s3://bucket/d/**/*.x"))), "a b+.x,c/d.x")
+	Check(t, store.RemoveAll(ctx, "s3://bucket/d"))
 	Equal(t, "left", server.Keys(), []string{"d/", "dd/e"})
 
-	_, err := storage.List(ctx, "s3://other/d")
+	_, err := store.List(ctx, "s3://other/d")
 	Fails(t, err, "NoSuchBucket")
 }
 
@@ -138,25 +150,27 @@ func TestListingCutShortIsAnError(t *testing.T) {
 	server := s3fake.Start(t, s3fake.Quirks{PageSize: 1, OmitListToken: true})
 	server.Put("a", nil)
 	server.Put("b", nil)
-	_, err := storage.List(impatient(t), "s3://bucket")
+	_, err := impatient(t).List(t.Context(), "s3://bucket")
 	Fails(t, err, "cut the listing short")
 }
 
 func TestChecksumSettingIsHonoured(t *testing.T) {
 	server := s3fake.Start(t, s3fake.Quirks{NeedChecksums: true, RewriteAcceptEncoding: true})
-	Fails(t, storage.WriteFile(impatient(t), key, "", []byte("a")), "AWS_REQUEST_CHECKSUM_CALCULATION=when_supported")
+	err := impatient(t).WriteFile(t.Context(), key, "", []byte("a"))
+	Fails(t, err, "AWS_REQUEST_CHECKSUM_CALCULATION=when_supported")
 
 	t.Setenv("AWS_REQUEST_CHECKSUM_CALCULATION", "when_supported")
-	ctx := impatient(t)
-	Check(t, storage.Replace(ctx, key, nil, []byte("a")))
-	roundTrip(ctx, t, twoParts())
+	ctx := t.Context()
+	store := impatient(t)
+	Check(t, store.Replace(ctx, key, nil, []byte("a")))
+	roundTrip(t, store, twoParts())
 	started, _ := server.Uploads()
 	Equal(t, "uploads in parts", started, 1)
 
 	t.Setenv("AWS_REQUEST_CHECKSUM_CALCULATION", "")
 	config := Write(t, t.TempDir(), "config", "[default]\nrequest_checksum_calculation=when_supported\n")
 	t.Setenv("AWS_CONFIG_FILE", config)
-	roundTrip(impatient(t), t, []byte("b"))
+	roundTrip(t, impatient(t), []byte("b"))
 }
 
 func TestUploadWhoseLastAnswerIsLost(t *testing.T) {
@@ -164,13 +178,13 @@ func TestUploadWhoseLastAnswerIsLost(t *testing.T) {
 	s3fake.Start(t, s3fake.Quirks{LoseAnswer: func(r *http.Request) bool {
 		return r.Method == http.MethodPost && r.URL.Query().Has("uploadId") && !lost.Swap(true)
 	}})
-	roundTrip(impatient(t), t, twoParts())
+	roundTrip(t, impatient(t), twoParts())
 	Equal(t, "an answer was lost", lost.Load(), true)
 }
 
 func TestFailedUploadIsAborted(t *testing.T) {
 	server := s3fake.Start(t, s3fake.Quirks{})
-	Fails(t, storage.Write(impatient(t), key, "", func(w io.Writer) error {
+	Fails(t, impatient(t).Write(t.Context(), key, "", func(w io.Writer) error {
 		Must(w.Write(twoParts()))
 		return errors.New("gave up")
 	}), "gave up")
@@ -189,10 +203,11 @@ func TestPassingS3FaultsAreRetried(t *testing.T) {
 			s3fake.Fail(w, status, code, "")
 			return true
 		}})
-		ctx := impatient(t)
-		roundTrip(ctx, t, []byte(code))
-		Equal(t, "listed", rels(Must(storage.List(ctx, "s3://bucket"))), "key")
-		Check(t, storage.Remove(ctx, key))
+		ctx := t.Context()
+		store := impatient(t)
+		roundTrip(t, store, []byte(code))
+		Equal(t, "listed", rels(Must(store.List(ctx, "s3://bucket"))), "key")
+		Check(t, store.Remove(ctx, key))
 	}
 }
 
@@ -213,15 +228,16 @@ func TestExpiredCredentialsAreReadAgain(t *testing.T) {
 	t.Setenv("AWS_ACCESS_KEY_ID", "")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
 	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", file)
-	Equal(t, "size", Must(storage.Stat(impatient(t), key)).Size, 3)
+	Equal(t, "size", Must(impatient(t).Stat(t.Context(), key)).Size, 3)
 }
 
 func TestS3ConnectionThatBreaksIsNotTheEnd(t *testing.T) {
 	s3fake.Start(t, s3fake.Quirks{LoseAnswer: func(*http.Request) bool { return true }})
-	ctx := impatient(t)
-	_, reading := storage.ReadFile(ctx, key)
-	_, listing := storage.List(ctx, key)
-	for _, err := range []error{reading, listing, storage.WriteFile(ctx, key, "", nil)} {
+	ctx := t.Context()
+	store := impatient(t)
+	_, reading := store.ReadFile(ctx, key)
+	_, listing := store.List(ctx, key)
+	for _, err := range []error{reading, listing, store.WriteFile(ctx, key, "", nil)} {
 		Fails(t, err, key)
 		Equal(t, "wraps io.EOF", errors.Is(err, io.EOF), false)
 	}
@@ -248,8 +264,8 @@ func TestRetryAfter(t *testing.T) {
 	}})
 	for _, name := range []string{key, os.Getenv("AWS_ENDPOINT_URL") + "/file"} {
 		requests.Store(0)
-		ctx, cancel := context.WithTimeout(impatient(t), 100*time.Millisecond)
-		_, err := storage.ReadFile(ctx, name)
+		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		_, err := impatient(t).ReadFile(ctx, name)
 		cancel()
 		is(t, err, context.DeadlineExceeded)
 		Equal(t, "asked again too soon", requests.Load() > 1, false)

@@ -54,17 +54,18 @@ func TestFileThatCannotBeReadByRangesIsFetchedOnce(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			url, requests := counted(t, c.answer)
 			cache := t.TempDir()
-			ctx := storage.With(t.Context(), storage.Options{CacheDir: cache})
-			info := Must(storage.Stat(ctx, url))
+			ctx := t.Context()
+			store := newStore(t, storage.Options{CacheDir: cache})
+			info := Must(store.Stat(ctx, url))
 			Equal(t, "size", info.Size, 10)
 			Equal(t, "version", info.Version, c.version)
 
 			got := make([]byte, 10)
 			Check(t, storage.Each(ctx, 10, func(ctx context.Context, i int) error {
-				return storage.ReadAt(ctx, info, got[i:i+1], int64(i))
+				return store.ReadAt(ctx, info, got[i:i+1], int64(i))
 			}))
 			Equal(t, "ranges", string(got), digits)
-			Equal(t, "stream", string(Must(io.ReadAll(storage.Open(ctx, info)))), digits)
+			Equal(t, "stream", string(Must(io.ReadAll(store.Open(ctx, info)))), digits)
 			Equal(t, "requests", requests.Load(), c.requests)
 			if runtime.GOOS != "windows" {
 				Equal(t, "files that a kill would leave", len(Must(os.ReadDir(cache))), 0)
@@ -82,13 +83,29 @@ func TestDroppedCopyMustComeBackTheSame(t *testing.T) {
 			sendWithoutLength(w, "abcdefghij")
 		}
 	})
-	ctx := impatient(t)
-	first := Must(storage.Stat(ctx, url))
-	second := Must(storage.Stat(ctx, url))
+	ctx := t.Context()
+	store := impatient(t)
+	first := Must(store.Stat(ctx, url))
+	second := Must(store.Stat(ctx, url))
 	part := make([]byte, 2)
-	Check(t, storage.ReadAt(ctx, first, part, 4))
+	Check(t, store.ReadAt(ctx, first, part, 4))
 	Equal(t, "range", string(part), "45")
-	is(t, storage.ReadAt(ctx, second, part, 4), storage.ErrChanged)
+	is(t, store.ReadAt(ctx, second, part, 4), storage.ErrChanged)
+}
+
+func TestCloseDropsTheCopies(t *testing.T) {
+	url, requests := counted(t, func(_ int32, w http.ResponseWriter, _ *http.Request) { sendWithoutLength(w, digits) })
+	parent := impatient(t)
+	shard := parent.ForProcesses(2)
+	info := Must(shard.Stat(t.Context(), url))
+	part := make([]byte, 2)
+	Check(t, shard.ReadAt(t.Context(), info, part, 4))
+	Equal(t, "requests while it is open", requests.Load(), 1)
+
+	parent.Close()
+	Check(t, shard.ReadAt(t.Context(), info, part, 6))
+	Equal(t, "range", string(part), "67")
+	Equal(t, "requests", requests.Load(), 2)
 }
 
 func TestResumeWithoutASureVersionNeverSplices(t *testing.T) {
@@ -102,7 +119,7 @@ func TestResumeWithoutASureVersionNeverSplices(t *testing.T) {
 				}
 				http.ServeContent(w, r, "", time.Time{}, strings.NewReader(later))
 			})
-			got, err := storage.ReadFile(impatient(t), url)
+			got, err := impatient(t).ReadFile(t.Context(), url)
 			if later != digits {
 				is(t, err, storage.ErrChanged)
 				continue
@@ -115,18 +132,18 @@ func TestResumeWithoutASureVersionNeverSplices(t *testing.T) {
 
 func TestRecordedAddressIsNotFetched(t *testing.T) {
 	url, requests := counted(t, func(int32, http.ResponseWriter, *http.Request) {})
-	_, err := storage.Stat(impatient(t), storage.Absolute(url+"/f?part=1"))
+	_, err := impatient(t).Stat(t.Context(), storage.Absolute(url+"/f?part=1"))
 	is(t, err, fs.ErrNotExist)
 	Equal(t, "requests", requests.Load(), 0)
 }
 
 // limited puts the server at url under Common Crawl's limit, at another rate.
-func limited(t *testing.T, url string, perSecond float64) context.Context {
+func limited(t *testing.T, url string, perSecond float64) *storage.Store {
 	t.Helper()
 	limit := storage.CommonCrawl
 	limit.Host = strings.TrimPrefix(url, "http://")
 	limit.PerSecond = perSecond
-	return storage.With(t.Context(), storage.Options{Backoff: time.Nanosecond, Limits: []storage.Limit{limit}})
+	return newStore(t, storage.Options{Backoff: time.Nanosecond, Limits: []storage.Limit{limit}})
 }
 
 func TestThrottlingMayLast(t *testing.T) {
@@ -138,12 +155,13 @@ func TestThrottlingMayLast(t *testing.T) {
 			w.WriteHeader(http.StatusBadGateway)
 		}
 	})
-	ctx := limited(t, url, 1e6)
-	Must(storage.ReadFile(ctx, url))
+	ctx := t.Context()
+	store := limited(t, url, 1e6)
+	Must(store.ReadFile(ctx, url))
 
-	for want, ctx := range map[int32]context.Context{1000: ctx, 10: impatient(t)} {
+	for want, store := range map[int32]*storage.Store{1000: store, 10: impatient(t)} {
 		requests.Store(0)
-		_, err := storage.ReadFile(ctx, url+"/always")
+		_, err := store.ReadFile(ctx, url+"/always")
 		Fails(t, err, "503")
 		Equal(t, "tries", requests.Load(), want)
 	}
@@ -153,15 +171,16 @@ func TestBlockStopsEveryRequest(t *testing.T) {
 	url, requests := counted(t, func(_ int32, w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(http.StatusForbidden)
 	})
-	ctx := limited(t, url, 1e6)
+	ctx := t.Context()
+	store := limited(t, url, 1e6)
 	for _, name := range []string{"/a", "/b"} {
-		_, err := storage.ReadFile(ctx, url+name)
+		_, err := store.ReadFile(ctx, url+name)
 		is(t, err, storage.ErrBlocked)
 		Fails(t, err, "too many requests", "s3://commoncrawl")
 	}
 	Equal(t, "requests", requests.Load(), 1)
 
-	_, err := storage.ReadFile(impatient(t), url)
+	_, err := impatient(t).ReadFile(t.Context(), url)
 	Equal(t, "blocked by a host with no limit", errors.Is(err, storage.ErrBlocked), false)
 }
 
@@ -169,10 +188,11 @@ func TestShardsShareTheConnections(t *testing.T) {
 	url, requests := counted(t, func(_ int32, w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, digits)
 	})
-	ctx := storage.WithProcesses(limited(t, url, 1e6), 5)
+	ctx := t.Context()
+	store := limited(t, url, 1e6).ForProcesses(5)
 	var streams []io.ReadCloser
 	for range 2 {
-		stream := storage.Open(ctx, storage.Info{Name: url, Size: -1})
+		stream := store.Open(ctx, storage.Info{Name: url, Size: -1})
 		defer stream.Close()
 		Must(stream.Read(make([]byte, 1)))
 		streams = append(streams, stream)
@@ -180,21 +200,22 @@ func TestShardsShareTheConnections(t *testing.T) {
 
 	brief, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
 	defer cancel()
-	_, err := storage.ReadFile(brief, url)
+	_, err := store.ReadFile(brief, url)
 	is(t, err, context.DeadlineExceeded)
 	Equal(t, "requests", requests.Load(), 2)
 
 	Check(t, streams[0].Close())
-	Equal(t, "content", string(Must(storage.ReadFile(ctx, url))), digits)
+	Equal(t, "content", string(Must(store.ReadFile(ctx, url))), digits)
 }
 
 func TestShardsShareTheRate(t *testing.T) {
 	url, requests := counted(t, func(int32, http.ResponseWriter, *http.Request) {})
 	// Each process may make one request in 1,000 seconds.
-	ctx, cancel := context.WithTimeout(storage.WithProcesses(limited(t, url, 1000), 1e6), 100*time.Millisecond)
+	store := limited(t, url, 1000).ForProcesses(1e6)
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
 	Fails(t, storage.Each(ctx, 2, func(ctx context.Context, _ int) error {
-		_, err := storage.ReadFile(ctx, url)
+		_, err := store.ReadFile(ctx, url)
 		return err
 	}), "deadline")
 	Equal(t, "requests past the limit", requests.Load() > 1, false)
