@@ -21,15 +21,25 @@ var binary, data string
 func TestMain(m *testing.M) {
 	dir := Must(os.MkdirTemp("", "integration"))
 	defer os.RemoveAll(dir)
-	binary, data = filepath.Join(dir, "filter"), filepath.Join(dir, "data")
-	for name, value := range map[string]string{"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "testsecret", "AWS_REGION": "us-east-1",
-		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull} {
+	binary = filepath.Join(dir, "filter")
+	data = filepath.Join(dir, "data")
+	for name, value := range map[string]string{
+		"AWS_ACCESS_KEY_ID":           "test",
+		"AWS_SECRET_ACCESS_KEY":       "testsecret",
+		"AWS_REGION":                  "us-east-1",
+		"AWS_EC2_METADATA_DISABLED":   "true",
+		"AWS_CONFIG_FILE":             os.DevNull,
+		"AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
+	} {
 		Must(0, os.Setenv(name, value))
 	}
-	if output, err := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "../cmd/filter").CombinedOutput(); err != nil {
+
+	ctx := context.Background()
+	output, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "../cmd/filter").CombinedOutput()
+	if err != nil {
 		panic(string(output))
 	}
-	Must(0, synth.Write(context.Background(), data, synth.Size{Seed: 3, Origins: 30000, Documents: 48000, URLs: 400, Files: 4}))
+	Must(0, synth.Write(ctx, data, synth.Size{Seed: 3, Origins: 30000, Documents: 48000, URLs: 400, Files: 4}))
 	m.Run()
 }
 
@@ -56,7 +66,8 @@ func captures() []string {
 // localRun is the run that the others must equal.
 func localRun(t *testing.T) (index, out string) {
 	t.Helper()
-	index, out = t.TempDir(), t.TempDir()
+	index = t.TempDir()
+	out = t.TempDir()
 	run(t, binary, append([]string{"index", "add", "--index", index}, captures()...)...)
 	run(t, binary, "run", "--index", index, "--out", out, filepath.Join(data, "text"))
 	return index, out
@@ -104,7 +115,8 @@ func TestKilledAndInterrupted(t *testing.T) {
 	}
 	Says(t, run(t, binary, args...), "had been finished before")
 	Equal(t, "files", Sums(t.Context(), out), Sums(t.Context(), want))
-	for _, left := range Must(storage.List(t.Context(), filepath.Join(out, ".work/tmp"))) {
+	store := storage.New(storage.Options{})
+	for _, left := range Must(store.List(t.Context(), filepath.Join(out, ".work/tmp"))) {
 		Equal(t, "bytes left in "+left.Rel, left.Size, 0)
 	}
 }

@@ -19,19 +19,28 @@ document.querySelector("#sites button").click();
 seen.push(names()[0]);
 document.querySelector("#search").value = "RECI";
 document.querySelector("#search").dispatchEvent(new Event("input"));
-seen.push(names().join("+"), document.documentElement.scrollWidth <= innerWidth, document.images.length, performance.getEntriesByType("resource").length);
+seen.push(names().join("+"), document.documentElement.scrollWidth <= innerWidth);
+seen.push(document.images.length, performance.getEntriesByType("resource").length);
 document.title = seen.join(" ");
 </script>`
 
 func TestPageInChromium(t *testing.T) {
-	chromium, dir, out := program(t, "chromium"), t.TempDir(), t.TempDir()
-	markup := Write(t, dir, "markup.jsonl", `{"url":"https://news.example/</td><img src=x>`+strings.Repeat("long", 200)+`","date":"2026-12-01"}`)
+	chromium := program(t, "chromium")
+	dir := t.TempDir()
+	out := t.TempDir()
+	url := "https://news.example/</td><img src=x>" + strings.Repeat("long", 200)
+	markup := Write(t, dir, "markup.jsonl", `{"url":"`+url+`","date":"2026-12-01"}`)
 	run(t, binary, "run", "--robots", Repo("testdata/snapshots.jsonl"), "--out", out, Repo("testdata/corpus"), markup)
-	args := []string{"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-		"--disable-sync", "--user-data-dir=" + filepath.Join(dir, "profile"), "--window-size=390,800", "--dump-dom"}
+
+	args := []string{
+		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+		"--disable-background-networking", "--disable-component-update", "--disable-sync",
+		"--user-data-dir=" + filepath.Join(dir, "profile"), "--window-size=390,800", "--dump-dom",
+	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
 	}
 	page := Write(t, dir, "page.html", Read(out, "report/report.html")+probe)
-	Says(t, run(t, chromium, append(args, "file://"+page)...), "<title>news.example forum.example recipes.example true 0 0</title>", "&lt;img src=x&gt;")
+	dom := run(t, chromium, append(args, "file://"+page)...)
+	Says(t, dom, "<title>news.example forum.example recipes.example true 0 0</title>", "&lt;img src=x&gt;")
 }

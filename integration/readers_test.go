@@ -3,7 +3,6 @@
 package integration
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/formats/arrowipc"
+	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/formats/pq"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
@@ -25,36 +24,50 @@ func check(t *testing.T, args ...string) string {
 	return run(t, python, append([]string{"readers.py"}, args...)...)
 }
 
-var keeps = map[string]func(int) bool{"third": func(row int) bool { return row%3 != 1 }, "all": func(int) bool { return true }, "late": func(row int) bool { return row >= 5 }}
+var keeps = map[string]Keep{
+	"third": func(row int) bool { return row%3 != 1 },
+	"all":   func(int) bool { return true },
+	"late":  func(row int) bool { return row >= 5 },
+}
 
 // copyAll writes what Copy makes of each file, for pyarrow to hold against the file.
 func copyAll(t *testing.T, dir string) (out string) {
 	t.Helper()
 	out = t.TempDir()
-	for _, file := range Must(storage.List(t.Context(), dir)) {
+	store := storage.New(storage.Options{})
+	for _, file := range Must(store.List(t.Context(), dir)) {
+		if strings.Contains(file.Rel, "hadoop_lz4") {
+			_, err := openTable(t, store, file, 1)
+			Fails(t, err, "legacy LZ4")
+			continue
+		}
 		for name, keep := range keeps {
 			for _, groupRows := range []int64{1 << 18, 4} {
-				var reader table.Reader
-				if strings.HasSuffix(file.Rel, ".arrow") {
-					reader = Must(arrowipc.Open(t.Context(), file.Info))
-				} else if r, err := pq.Open(t.Context(), file.Info); strings.Contains(file.Rel, "hadoop_lz4") {
-					Fails(t, err, "legacy LZ4")
-					continue
-				} else {
-					Check(t, err)
-					reader, r.Limits.GroupRows = r, max(groupRows, r.Rows()/7)
-				}
-				c, err := Copy(t.Context(), reader, nil, false, keep)
+				c, err := Copy(t.Context(), Must(openTable(t, store, file, groupRows)), nil, false, keep)
 				if err != nil {
 					t.Fatal(file.Rel, ": ", err)
 				}
-				for kind, output := range map[string]*bytes.Buffer{"kept": &c.Kept, "dropped": &c.Dropped, "annotated": &c.Annotated} {
-					Write(t, out, fmt.Sprintf("%s/%s-%d/%s", file.Rel, name, groupRows, kind), output.Bytes())
-				}
+				folder := filepath.Join(out, file.Rel, fmt.Sprintf("%s-%d", name, groupRows))
+				Write(t, folder, "kept", c.Kept.Bytes())
+				Write(t, folder, "dropped", c.Dropped.Bytes())
+				Write(t, folder, "annotated", c.Annotated.Bytes())
 			}
 		}
 	}
 	return out
+}
+
+// openTable limits a Parquet file's row groups to groupRows, or to a seventh of the file if that is more.
+func openTable(t *testing.T, store *storage.Store, file storage.Entry, groupRows int64) (table.Reader, error) {
+	t.Helper()
+	reader, err := formats.Detect(file.Rel).Open(t.Context(), store, file.Info, nil)
+	if err != nil {
+		return nil, err
+	}
+	if r, ok := reader.(*pq.Reader); ok {
+		r.Limits.GroupRows = max(groupRows, r.Rows()/7)
+	}
+	return reader, nil
 }
 
 func TestApacheTestFiles(t *testing.T) {

@@ -24,7 +24,8 @@ func busyExecutor(out string) (task, executor int) {
 	}
 	for _, entry := range Must(os.ReadDir("/proc")) {
 		task, _ = strconv.Atoi(entry.Name())
-		if line := read(task, "cmdline"); !strings.Contains(line, "\x00--out="+out+"\x00") || !strings.Contains(line, "--shard=") {
+		line := read(task, "cmdline")
+		if !strings.Contains(line, "\x00--out="+out+"\x00") || !strings.Contains(line, "--shard=") {
 			continue
 		}
 		for executor = task; executor > 1; {
@@ -40,20 +41,29 @@ func busyExecutor(out string) (task, executor int) {
 }
 
 func TestSparkWithAnExecutorKilled(t *testing.T) {
-	submit, python := program(t, "spark-submit"), program(t, "python3")
+	submit := program(t, "spark-submit")
+	python := program(t, "python3")
 	_, want := localRun(t)
 	// The local cluster writes below SPARK_HOME, so it gets a folder of links.
-	home, installed := t.TempDir(), strings.TrimSpace(run(t, python, "-c", "import pyspark; print(pyspark.__path__[0])"))
+	home := t.TempDir()
+	installed := strings.TrimSpace(run(t, python, "-c", "import pyspark; print(pyspark.__path__[0])"))
 	for _, part := range []string{"bin", "jars", "python"} {
 		Check(t, os.Symlink(filepath.Join(installed, part), filepath.Join(home, part)))
 	}
-	index, out := t.TempDir(), t.TempDir()
-	command := exec.CommandContext(t.Context(), submit, "--master", "local-cluster[2,1,1024]", "--conf", "spark.driver.host=127.0.0.1", "--conf", "spark.ui.enabled=false",
-		Repo("configs/spark/driver.py"), "--binary", binary, "--shards", "4", "--index", index, "--source", captures()[0], "--source", captures()[1],
+
+	index := t.TempDir()
+	out := t.TempDir()
+	command := exec.CommandContext(t.Context(), submit, "--master", "local-cluster[2,1,1024]",
+		"--conf", "spark.driver.host=127.0.0.1", "--conf", "spark.ui.enabled=false",
+		Repo("configs/spark/driver.py"), "--binary", binary, "--shards", "4",
+		"--index", index, "--source", captures()[0], "--source", captures()[1],
 		"--out", out, "--input", filepath.Join(data, "text"))
 	var output bytes.Buffer
-	command.Env = append(os.Environ(), "SPARK_HOME="+home, "SPARK_SCALA_VERSION=2.13", "PYSPARK_PYTHON="+python, "SPARK_LOCAL_IP=127.0.0.1")
-	command.Stdout, command.Stderr, command.Dir = &output, &output, t.TempDir()
+	command.Env = append(os.Environ(),
+		"SPARK_HOME="+home, "SPARK_SCALA_VERSION=2.13", "PYSPARK_PYTHON="+python, "SPARK_LOCAL_IP=127.0.0.1")
+	command.Stdout = &output
+	command.Stderr = &output
+	command.Dir = t.TempDir()
 	Check(t, command.Start())
 	var ended atomic.Bool
 	result := make(chan error, 1)

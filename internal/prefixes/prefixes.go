@@ -21,7 +21,8 @@ func New(sorted []string) Set {
 
 // Longest returns the longest string that text starts with, or -1.
 func (s *Set) Longest(text string) int {
-	lo, hi := 0, len(s.sorted)
+	lo := 0
+	hi := len(s.sorted)
 	for lo < hi {
 		if mid := int(uint(lo+hi) >> 1); s.sorted[mid] <= text {
 			lo = mid + 1

@@ -48,10 +48,18 @@ const (
 )
 
 // bodies are drawn evenly. The empty one stands for a 404.
-var bodies = []string{"", "", "", plainRules, plainRules, plainRules, plainRules, plainRules, plainRules, plainRules,
-	plainRules + "Content-Signal: search=yes, ai-train=no\n", vendorRules + plainRules, vendorRules + plainRules,
-	vendorRules + plainRules + tokenLine + "Disallow: /\n", plainRules + tokenLine + "Disallow: /news/\nDisallow: /*.pdf$\nAllow: /news/a\n",
-	plainRules + tokenLine + "Allow: /\n"}
+var bodies = []string{
+	"", "", "",
+	plainRules, plainRules, plainRules, plainRules, plainRules, plainRules, plainRules,
+	plainRules + "Content-Signal: search=yes, ai-train=no\n",
+	vendorRules + plainRules,
+	vendorRules + plainRules,
+	vendorRules + plainRules + tokenLine + "Disallow: /\n",
+	plainRules + tokenLine + "Disallow: /news/\nDisallow: /*.pdf$\nAllow: /news/a\n",
+	plainRules + tokenLine + "Allow: /\n",
+}
+
+var endings = []string{"", "/", ".html", ".html", ".pdf"}
 
 type generator struct {
 	Size
@@ -70,18 +78,31 @@ func Write(ctx context.Context, dir string, size Size) error {
 		}
 		g.words = append(g.words, string(word))
 	}
-	err := storage.Write(ctx, storage.Join(dir, "snapshots.parquet"), "", g.snapshots)
+
+	store := storage.New(storage.Options{})
+	defer store.Close()
+	if err := store.Write(ctx, storage.Join(dir, "snapshots.parquet"), "", g.snapshots); err != nil {
+		return err
+	}
+
+	parts := []struct {
+		pattern string
+		write   func(io.Writer, int) error
+	}{
+		{"warc/%03d.warc.gz", g.warc},
+		{"text/%03d.parquet", g.text},
+		{"urls/%03d.parquet", g.urls},
+	}
 	for file := range size.Files {
-		for _, part := range []struct {
-			name  string
-			write func(io.Writer, int) error
-		}{{"warc/%03d.warc.gz", g.warc}, {"text/%03d.parquet", g.text}, {"urls/%03d.parquet", g.urls}} {
-			if err == nil {
-				err = storage.Write(ctx, storage.Join(dir, fmt.Sprintf(part.name, file)), "", func(w io.Writer) error { return part.write(w, file) })
+		for _, part := range parts {
+			name := storage.Join(dir, fmt.Sprintf(part.pattern, file))
+			err := store.Write(ctx, name, "", func(w io.Writer) error { return part.write(w, file) })
+			if err != nil {
+				return err
 			}
 		}
 	}
-	return err
+	return nil
 }
 
 // skewed draws from 0 to n-1, low numbers the more often the higher the power.
@@ -95,13 +116,16 @@ func (g *generator) origin(i int) string {
 
 // capture depends on its number alone, so that both kinds of file agree.
 func (g *generator) capture(n int) (url string, at int64, status int, body string) {
-	i, round := n%g.Origins, n/g.Origins
+	i := n % g.Origins
+	round := n / g.Origins
 	draw := rand.New(rand.NewPCG(g.Seed, uint64(i)))
 	body = bodies[draw.IntN(len(bodies))]
-	if other := bodies[draw.IntN(len(bodies))]; round >= 1+draw.IntN(12) {
+	other := bodies[draw.IntN(len(bodies))]
+	if round >= 1+draw.IntN(12) {
 		body = other
 	}
-	url, at = g.origin(i)+"/robots.txt", start+int64(round)*week-draw.Int64N(when.Day)
+	url = g.origin(i) + "/robots.txt"
+	at = start + int64(round)*week - draw.Int64N(when.Day)
 	switch {
 	case body == "":
 		return url, at, http.StatusNotFound, ""
@@ -111,10 +135,20 @@ func (g *generator) capture(n int) (url string, at int64, status int, body strin
 	return url, at, http.StatusOK, body
 }
 
-func (g *generator) table(w io.Writer, fields []table.Field, rows, groupRows int, zstd bool, add func(row int, c []table.Column)) error {
-	out, columns := pq.NewWriter(w, fields, pq.WriterOptions{Zstd: zstd}), table.NewColumns(fields)
-	for row := range rows {
-		if add(row, columns); (row+1)%groupRows == 0 || row == rows-1 {
+// A layout is the shape of one Parquet file.
+type layout struct {
+	fields          []table.Field
+	rows, groupRows int
+	zstd            bool
+}
+
+// write has add append each row to the columns.
+func (l layout) write(w io.Writer, add func(row int, c []table.Column)) error {
+	out := pq.NewWriter(w, l.fields, pq.WriterOptions{Zstd: l.zstd})
+	columns := table.NewColumns(l.fields)
+	for row := range l.rows {
+		add(row, columns)
+		if (row+1)%l.groupRows == 0 || row == l.rows-1 {
 			if err := out.Flush(columns); err != nil {
 				return err
 			}
@@ -124,24 +158,39 @@ func (g *generator) table(w io.Writer, fields []table.Field, rows, groupRows int
 }
 
 func (g *generator) snapshots(w io.Writer) error {
-	fields := []table.Field{{Name: "url"}, {Name: "fetched_at", Type: table.Timestamp}, {Name: "status", Type: table.Int32}, {Name: "body"}}
-	return g.table(w, fields, rounds*g.Origins, 100000, true, func(row int, c []table.Column) {
+	file := layout{
+		fields: []table.Field{
+			{Name: "url"},
+			{Name: "fetched_at", Type: table.Timestamp},
+			{Name: "status", Type: table.Int32},
+			{Name: "body"},
+		},
+		rows:      rounds * g.Origins,
+		groupRows: 100000,
+		zstd:      true,
+	}
+	return file.write(w, func(row int, c []table.Column) {
 		url, at, status, body := g.capture(row)
-		c[0].Text, c[1].Ints, c[2].Ints, c[3].Text = append(c[0].Text, url), append(c[1].Ints, at), append(c[2].Ints, int64(status)), append(c[3].Text, body)
+		c[0].Text = append(c[0].Text, url)
+		c[1].Ints = append(c[1].Ints, at)
+		c[2].Ints = append(c[2].Ints, int64(status))
+		c[3].Text = append(c[3].Text, body)
 	})
 }
 
 // WARCRecord is a response record.
 func WARCRecord(url string, at int64, fields, block string) string {
-	return fmt.Sprintf("WARC/1.1\r\nWARC-Type: response\r\nWARC-Date: %s\r\nWARC-Target-URI: %s\r\n%sContent-Length: %d\r\n\r\n%s\r\n\r\n",
-		when.Format(at), url, fields, len(block), block)
+	const format = "WARC/1.1\r\nWARC-Type: response\r\nWARC-Date: %s\r\nWARC-Target-URI: %s\r\n" +
+		"%sContent-Length: %d\r\n\r\n%s\r\n\r\n"
+	return fmt.Sprintf(format, when.Format(at), url, fields, len(block), block)
 }
 
 func (g *generator) warc(w io.Writer, file int) error {
 	var packed []byte
 	for n := file; n < rounds*g.Origins/10; n += g.Files {
 		url, at, status, body := g.capture(n)
-		block := fmt.Sprintf("HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\n\r\n%s", status, http.StatusText(status), len(body), body)
+		block := fmt.Sprintf("HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\n\r\n%s",
+			status, http.StatusText(status), len(body), body)
 		packed = squeeze.Gzip.Append(packed, []byte(WARCRecord(url, at, "", block)))
 	}
 	_, err := w.Write(packed)
@@ -154,19 +203,40 @@ func (g *generator) page() (url string, at int64) {
 	for range 3 {
 		url += g.words[g.skewed(len(g.words), 2)] + "-"
 	}
-	return url + strconv.Itoa(g.IntN(1000)) + []string{"", "/", ".html", ".html", ".pdf"}[g.IntN(5)], start + g.Int64N(rounds*week)
+	url += strconv.Itoa(g.IntN(1000))
+	url += endings[g.IntN(len(endings))]
+	return url, start + g.Int64N(rounds*week)
 }
 
 func (g *generator) urls(w io.Writer, _ int) error {
-	return g.table(w, []table.Field{{Name: "url"}, {Name: "fetch_time", Type: table.Timestamp}}, g.URLs/g.Files, 250000, g.Zstd, func(_ int, c []table.Column) {
+	file := layout{
+		fields:    []table.Field{{Name: "url"}, {Name: "fetch_time", Type: table.Timestamp}},
+		rows:      g.URLs / g.Files,
+		groupRows: 250000,
+		zstd:      g.Zstd,
+	}
+	return file.write(w, func(_ int, c []table.Column) {
 		url, at := g.page()
-		c[0].Text, c[1].Ints = append(c[0].Text, url), append(c[1].Ints, at)
+		c[0].Text = append(c[0].Text, url)
+		c[1].Ints = append(c[1].Ints, at)
 	})
 }
 
-func (g *generator) text(w io.Writer, file int) error {
-	fields := []table.Field{{Name: "text"}, {Name: "id"}, {Name: "dump"}, {Name: "url"}, {Name: "date"}, {Name: "token_count", Type: table.Int64}}
-	return g.table(w, fields, g.Documents/g.Files, 1000, g.Zstd, func(row int, c []table.Column) {
+func (g *generator) text(w io.Writer, number int) error {
+	file := layout{
+		fields: []table.Field{
+			{Name: "text"},
+			{Name: "id"},
+			{Name: "dump"},
+			{Name: "url"},
+			{Name: "date"},
+			{Name: "token_count", Type: table.Int64},
+		},
+		rows:      g.Documents / g.Files,
+		groupRows: 1000,
+		zstd:      g.Zstd,
+	}
+	return file.write(w, func(row int, c []table.Column) {
 		var text strings.Builder
 		count := 50 + g.skewed(2000, 3)
 		for range count {
@@ -174,7 +244,9 @@ func (g *generator) text(w io.Writer, file int) error {
 			text.WriteByte(' ')
 		}
 		url, at := g.page()
-		for i, value := range []string{text.String(), fmt.Sprintf("%d-%d", file, row), "CC-MAIN-2026-4" + strconv.Itoa(6+row%2), url, when.Format(at)} {
+		id := fmt.Sprintf("%d-%d", number, row)
+		dump := "CC-MAIN-2026-4" + strconv.Itoa(6+row%2)
+		for i, value := range []string{text.String(), id, dump, url, when.Format(at)} {
 			c[i].Text = append(c[i].Text, value)
 		}
 		c[5].Ints = append(c[5].Ints, int64(count))

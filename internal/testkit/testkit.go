@@ -2,9 +2,7 @@
 package testkit
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
 )
 
 // Must returns value, and panics on an error, which fails the test with a stack.
@@ -75,14 +72,16 @@ func Read(parts ...string) string { return string(Must(os.ReadFile(filepath.Join
 // Stored writes data to a temporary file.
 func Stored[T string | []byte](t testing.TB, data T) storage.Info {
 	t.Helper()
-	return Must(storage.Stat(t.Context(), Write(t, t.TempDir(), "file", data)))
+	name := Write(t, t.TempDir(), "file", data)
+	return Must(storage.New(storage.Options{}).Stat(t.Context(), name))
 }
 
 // Sums returns the SHA-256 of each file below dir, hidden ones aside.
 func Sums(ctx context.Context, dir string) map[string]string {
+	store := storage.Released(ctx)
 	sums := map[string]string{}
-	for _, e := range Must(storage.Expand(ctx, dir)) {
-		sums[e.Rel] = Must(storage.Copy(ctx, io.Discard, e.Name)).SHA256
+	for _, e := range Must(store.Expand(ctx, dir)) {
+		sums[e.Rel] = Must(store.Copy(ctx, io.Discard, e.Name)).SHA256
 	}
 	return sums
 }
@@ -90,10 +89,13 @@ func Sums(ctx context.Context, dir string) map[string]string {
 // Repo returns a path below the repository's root.
 func Repo(rel string) string {
 	dir := Must(os.Getwd())
-	for _, err := os.Stat(filepath.Join(dir, "go.mod")); err != nil && dir != filepath.Dir(dir); _, err = os.Stat(filepath.Join(dir, "go.mod")) {
+	for {
+		_, err := os.Stat(filepath.Join(dir, "go.mod"))
+		if err == nil || dir == filepath.Dir(dir) {
+			return filepath.Join(dir, rel)
+		}
 		dir = filepath.Dir(dir)
 	}
-	return filepath.Join(dir, rel)
 }
 
 // Need skips the test for want of something, but fails it where CI is set.
@@ -112,70 +114,4 @@ func Shared(t testing.TB, rel string) string {
 	_, err := os.Stat(name)
 	Need(t, err)
 	return name
-}
-
-// Copied is what Copy made of a table.
-type Copied struct {
-	Kept, Dropped, Annotated bytes.Buffer
-	// Values has the planned columns as text, by row. A null is "<null>".
-	Values   [][]string
-	Rejected []string
-}
-
-// addedFields are the columns that Copy adds: the row's number, and "even" or null.
-var addedFields = []table.Field{{Name: "added_row", Type: table.Int64}, {Name: "added_text", Type: table.Text, Nullable: true}}
-
-// Copy takes a reader through all that the table.Reader contract has, and closes it.
-func Copy(ctx context.Context, r table.Reader, columns []string, skipBad bool, keep func(row int) bool) (*Copied, error) {
-	defer r.Close()
-	c := &Copied{}
-	plan := table.Plan{Columns: columns, Outputs: []table.Output{{W: &c.Kept}, {W: &c.Dropped}, {W: &c.Annotated, Added: addedFields}}}
-	if skipBad {
-		plan.Reject = func(line []byte) error {
-			c.Rejected = append(c.Rejected, string(line))
-			return nil
-		}
-	}
-	err := r.Start(plan)
-	for err == nil {
-		var batch table.Batch
-		if batch, err = r.Next(); err == nil {
-			err = c.add(ctx, batch, len(columns), keep)
-		}
-	}
-	if err != io.EOF {
-		return nil, err
-	}
-	return c, r.Finish()
-}
-
-func (c *Copied) add(ctx context.Context, batch table.Batch, width int, keep func(row int) bool) error {
-	defer batch.Release()
-	if err := batch.Load(ctx); err != nil {
-		return err
-	}
-	columns, added := make([]table.Column, width), table.NewColumns(addedFields)
-	rows, err := batch.Decode(columns)
-	if err != nil {
-		return err
-	}
-	added[1].AddText("even")
-	added[1].AddNull()
-	marks := make([]bool, rows)
-	for i := range rows {
-		row, values := len(c.Values), []string{}
-		for j := range columns {
-			if values = append(values, strings.Clone(columns[j].String(i))); columns[j].IsNull(i) {
-				values[j] = "<null>"
-			}
-		}
-		marks[i], c.Values = keep(row), append(c.Values, values)
-		added[0].Ints, added[1].Index = append(added[0].Ints, int64(row)), append(added[1].Index, int32(row%2))
-	}
-	if rows > 0 {
-		if err := errors.Join(batch.Select(0, marks, true), batch.Select(1, marks, false), batch.Extend(2, added)); err != nil {
-			return err
-		}
-	}
-	return batch.Commit()
 }

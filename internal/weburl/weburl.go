@@ -66,16 +66,19 @@ const maxHost = 253
 
 func splitAny(raw string) (origin, path string, ok bool) {
 	scheme, rest, _ := strings.Cut(strings.TrimSpace(raw), "://")
-	if scheme = strings.ToLower(scheme); scheme != "http" && scheme != "https" {
+	scheme = strings.ToLower(scheme)
+	if scheme != "http" && scheme != "https" {
 		return "", "", false
 	}
 	authority, _, _ := strings.Cut(rest, "#")
 	if i := strings.IndexAny(authority, "/?"); i >= 0 {
-		authority, path = authority[:i], authority[i:]
+		path = authority[i:]
+		authority = authority[:i]
 	}
 	authority = authority[strings.LastIndexByte(authority, '@')+1:]
 	host, port := cutPort(authority)
-	if host, ok = NormalHost(host); !ok {
+	host, ok = NormalHost(host)
+	if !ok {
 		return "", "", false
 	}
 	origin = scheme + "://" + host
@@ -114,7 +117,8 @@ func NormalHost(host string) (string, bool) {
 		return "", false
 	}
 	if strings.ContainsFunc(host, func(r rune) bool { return r >= utf8.RuneSelf }) {
-		if host, err = punycode.ToASCII(host); err != nil {
+		host, err = punycode.ToASCII(host)
+		if err != nil {
 			return "", false
 		}
 	}
@@ -167,7 +171,8 @@ func Resolve(origin, path, location string) (toOrigin, toPath string, ok bool) {
 		location = origin[:strings.IndexByte(origin, ':')+1] + location
 	}
 	if i := strings.IndexAny(location, ":/?"); i > 0 && location[i] == ':' {
-		if origin, location, ok = Split(location); !ok {
+		origin, location, ok = Split(location)
+		if !ok {
 			return "", "", false
 		}
 		path = "/"

@@ -14,7 +14,8 @@ func main() {
 	scale := flag.Float64("scale", 1, "multiplies the origins, documents and URLs")
 	flag.Uint64Var(&size.Seed, "seed", size.Seed, "the seed")
 	flag.BoolVar(&size.Zstd, "zstd", false, "compress the corpus with zstd rather than snappy")
-	if flag.Parse(); flag.NArg() != 1 || *scale < 0.001 {
+	flag.Parse()
+	if flag.NArg() != 1 || *scale < 0.001 {
 		log.Fatal("usage: gendata [-scale 1] [-seed 1] [-zstd] DIR")
 	}
 	for _, n := range []*int{&size.Origins, &size.Documents, &size.URLs} {
