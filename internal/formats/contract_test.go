@@ -1,0 +1,307 @@
+package formats
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/robotsieve/robotsieve/internal/squeeze"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+)
+
+// TestContract holds every format of the table, under each compression that it takes, to the same promises.
+func TestContract(t *testing.T) {
+	for _, format := range all {
+		t.Run(format.Name, func(t *testing.T) {
+			fixture, ok := fixtures[format.Name]
+			if !ok {
+				t.Fatalf("the format %s has no fixture: add one to fixtures_test.go", format.Name)
+			}
+			Equal(t, "it holds no table", format.Open == nil, fixture.noTable)
+			if fixture.noTable {
+				return
+			}
+			for _, name := range namesOf(format) {
+				t.Run(name, subject{fixture, Detect(name)}.run)
+			}
+		})
+	}
+}
+
+func namesOf(format *table.Format) []string {
+	name := "pages" + format.Endings[0]
+	if format.Packing != table.PackedWhole {
+		return []string{name}
+	}
+	return []string{name, name + ".gz", name + ".zst"}
+}
+
+// A subject is one format with one compression.
+type subject struct {
+	fixture
+	kind Kind
+}
+
+func (s subject) run(t *testing.T) {
+	t.Run("reads every row in order", s.readsEveryRow)
+	t.Run("reads a file without rows", s.readsNoRows)
+	t.Run("fails on a missing file", s.failsOnMissingFile)
+	t.Run("fails on a cut file", s.failsOnCutFile)
+	if s.kind.format.Footer != nil {
+		t.Run("has a footer that follows the rows", s.footerFollowsRows)
+	}
+	if s.readOnly {
+		t.Run("refuses outputs", s.refusesOutputs)
+		return
+	}
+	t.Run("parts and extends the rows", s.partsAndExtends)
+	t.Run("leaves no trace of a dropped row", s.leavesNoTrace)
+	t.Run("writes a valid file without rows", s.writesNoRows)
+	t.Run("reports a failed write", s.reportsFailedWrite)
+}
+
+// manyRows makes several batches in every format.
+const manyRows = 25_000
+
+func someURLs(count int) []string {
+	var urls []string
+	for i := range count {
+		urls = append(urls, fmt.Sprintf(`https://host%d.example/é,"a"/a-path-that-is-long-enough`, i))
+	}
+	return urls
+}
+
+func (s subject) file(t *testing.T, urls []string) []byte {
+	return s.kind.Codec.Append(nil, s.make(t, urls))
+}
+
+func (s subject) open(t *testing.T, data []byte) (table.Reader, error) {
+	return s.kind.Open(t.Context(), storage.New(storage.Options{}), Stored(t, data), nil)
+}
+
+func (s subject) copy(t *testing.T, urls []string, keep func(row int) bool) *Copied {
+	return Must(Copy(t.Context(), Must(s.open(t, s.file(t, urls))), []string{"url"}, false, keep))
+}
+
+// A scan is one column of a file, read without outputs.
+type scan struct {
+	values []string
+	places []int64
+	stated int64 // what the reader gave as its count of rows
+}
+
+// scan takes all the batches before it commits any, as the contract allows.
+func (s subject) scan(t *testing.T, data []byte, column string) (*scan, error) {
+	reader, err := s.open(t, data)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	if err := reader.Start(table.Plan{Columns: []string{column}}); err != nil {
+		return nil, err
+	}
+
+	var batches []table.Batch
+	for {
+		batch, err := reader.Next()
+		if err == io.EOF {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		batches = append(batches, batch)
+	}
+
+	result := &scan{stated: reader.Rows()}
+	for _, batch := range batches {
+		if err := result.add(t, batch); err != nil {
+			return nil, err
+		}
+	}
+	return result, reader.Finish()
+}
+
+func (s *scan) add(t *testing.T, batch table.Decoder) error {
+	defer batch.Release()
+	if err := batch.Load(t.Context()); err != nil {
+		return err
+	}
+	columns := make([]table.Column, 1)
+	rows, err := batch.Decode(columns)
+	if err != nil {
+		return err
+	}
+	for row := range rows {
+		s.values = append(s.values, strings.Clone(columns[0].String(row)))
+		s.places = append(s.places, batch.Place(row))
+	}
+	return batch.Commit()
+}
+
+func (s subject) column(t *testing.T, data *bytes.Buffer, name string) []string {
+	return Must(s.scan(t, data.Bytes(), name)).values
+}
+
+func (s subject) readsEveryRow(t *testing.T) {
+	urls := someURLs(manyRows)
+	data := s.file(t, urls)
+	reader := Must(s.open(t, data))
+	defer reader.Close()
+	Equal(t, "url is a column", slices.Contains(reader.Columns(), "url"), true)
+
+	got := Must(s.scan(t, data, "url"))
+	Equal(t, "URLs", got.values, urls)
+	Equal(t, "the count is right or unknown", got.stated == manyRows || got.stated == -1, true)
+	Equal(t, "the first place", got.places[0], s.firstPlace)
+	Equal(t, "places rise", slices.IsSorted(got.places), true)
+	Equal(t, "distinct places", len(slices.Compact(got.places)), manyRows)
+}
+
+func (s subject) readsNoRows(t *testing.T) {
+	Equal(t, "URLs", Must(s.scan(t, s.file(t, nil), "url")).values, nil)
+}
+
+func (s subject) failsOnMissingFile(t *testing.T) {
+	file := Stored(t, s.file(t, someURLs(3)))
+	file.Name += ".gone"
+	reader, err := s.kind.Open(t.Context(), storage.New(storage.Options{}), file, nil)
+	if err == nil {
+		defer reader.Close()
+		Check(t, reader.Start(table.Plan{Columns: []string{"url"}}))
+		_, err = reader.Next()
+	}
+	Fails(t, err, file.Name)
+}
+
+// A cut must never pass for the end of the rows. Only text that is not compressed cannot show one.
+func (s subject) failsOnCutFile(t *testing.T) {
+	if s.kind.format.Packing == table.PackedWhole && s.kind.Codec == squeeze.None {
+		t.Skip("plain text has no end mark")
+	}
+	data := s.file(t, someURLs(3))
+	for size := len(data) - 1; size > 0; size -= 7 {
+		_, err := s.scan(t, data[:size], "url")
+		if err == nil || errors.Is(err, io.EOF) {
+			t.Fatalf("%d of %d bytes: the error is %v", size, len(data), err)
+		}
+	}
+}
+
+func (s subject) footerFollowsRows(t *testing.T) {
+	footer := func(rows int) []byte {
+		return Must(s.kind.Footer(t.Context(), storage.New(storage.Options{}), Stored(t, s.file(t, someURLs(rows)))))
+	}
+	Equal(t, "the same rows", footer(3), footer(3))
+	Equal(t, "other rows have the same footer", bytes.Equal(footer(3), footer(4)), false)
+}
+
+func (s subject) refusesOutputs(t *testing.T) {
+	reader := Must(s.open(t, s.file(t, someURLs(3))))
+	_, err := Copy(t.Context(), reader, []string{"url"}, false, func(int) bool { return true })
+	Equal(t, "refused", errors.Is(err, table.ErrReadOnly), true)
+}
+
+func (s subject) partsAndExtends(t *testing.T) {
+	urls := someURLs(manyRows)
+	keep := func(row int) bool { return row%7 > 1 }
+	var kept, dropped, numbers, texts []string
+	for row, url := range urls {
+		if keep(row) {
+			kept = append(kept, url)
+		} else {
+			dropped = append(dropped, url)
+		}
+		numbers = append(numbers, strconv.Itoa(row))
+		texts = append(texts, []string{"even", ""}[row%2])
+	}
+
+	copied := s.copy(t, urls, keep)
+	Equal(t, "kept", s.column(t, &copied.Kept, "url"), kept)
+	Equal(t, "dropped", s.column(t, &copied.Dropped, "url"), dropped)
+	Equal(t, "annotated", s.column(t, &copied.Annotated, "url"), urls)
+	Equal(t, "added numbers", s.column(t, &copied.Annotated, "added_row"), numbers)
+	Equal(t, "added text", s.column(t, &copied.Annotated, "added_text"), texts)
+}
+
+// The dropped URL sorts last, so that a copied statistic would give it away.
+func (s subject) leavesNoTrace(t *testing.T) {
+	urls := []string{"https://a.example/", "https://zqxjkv.example/", "https://b.example/"}
+	copied := s.copy(t, urls, func(row int) bool { return row != 1 })
+	stored := func(data *bytes.Buffer) string { return string(Must(io.ReadAll(s.kind.Codec.NewReader(data)))) }
+	Says(t, stored(&copied.Dropped), "zqxjkv")
+	Equal(t, "a trace is left", strings.Contains(stored(&copied.Kept), "zqxjkv"), false)
+}
+
+func (s subject) writesNoRows(t *testing.T) {
+	copied := s.copy(t, someURLs(3), func(int) bool { return false })
+	Equal(t, "kept", s.column(t, &copied.Kept, "url"), nil)
+}
+
+var errFull = errors.New("the disk is full")
+
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, errFull }
+
+func (s subject) reportsFailedWrite(t *testing.T) {
+	reader := Must(s.open(t, s.file(t, someURLs(3))))
+	defer reader.Close()
+	err := keepAll(t, reader, fullDisk{})
+	Equal(t, fmt.Sprintf("%v is the writer's error", err), errors.Is(err, errFull), true)
+}
+
+// keepAll copies a file of one batch.
+func keepAll(t *testing.T, reader table.Reader, w io.Writer) error {
+	if err := reader.Start(table.Plan{Columns: []string{"url"}, Outputs: []table.Output{{W: w}}}); err != nil {
+		return err
+	}
+	batch := Must(reader.Next())
+	defer batch.Release()
+	Check(t, batch.Load(t.Context()))
+	rows := Must(batch.Decode(make([]table.Column, 1)))
+	Check(t, batch.Select(0, make([]bool, rows), false))
+	if err := batch.Commit(); err != nil {
+		return err
+	}
+	return reader.Finish()
+}
+
+func TestNewTablesReadBack(t *testing.T) {
+	fields := []table.Field{{Name: "row", Type: table.Int64}, {Name: "url", Type: table.Text, Nullable: true}}
+	urls := append(someURLs(3), "")
+	for _, name := range writerNames() {
+		create, ok := WriterFor(name)
+		Equal(t, name+" has a writer", ok, true)
+		var data bytes.Buffer
+		w := create(&data, fields)
+		for i, url := range urls {
+			Check(t, w.Write([]string{strconv.Itoa(i - 1), url}, table.BlockBytes/2))
+		}
+		Check(t, w.Close())
+
+		s := subject{kind: Detect(name)}
+		Equal(t, name, s.column(t, &data, "url"), urls)
+		Equal(t, name, s.column(t, &data, "row"), []string{"-1", "0", "1", "2"})
+	}
+}
+
+func writerNames() []string {
+	var names []string
+	for _, format := range all {
+		for ending := range format.Writers {
+			names = append(names, "new"+ending)
+			if format.Packing == table.PackedWhole {
+				names = append(names, "new"+ending+".gz", "new"+ending+".zst")
+			}
+		}
+	}
+	return names
+}

@@ -1,0 +1,83 @@
+package formats
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"testing"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/ipc"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+	"github.com/parquet-go/parquet-go"
+
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+)
+
+// A fixture tells the contract test how to get a file of one format.
+type fixture struct {
+	// make returns a file with a column "url" that holds the URLs. It does not use our own writers.
+	make func(t *testing.T, urls []string) []byte
+	// firstPlace is the place of the first row.
+	firstPlace int64
+	// readOnly is for a format without a rewriter, and noTable for one without a reader.
+	readOnly, noTable bool
+}
+
+// fixtures has an entry for each format's Name.
+var fixtures = map[string]fixture{
+	"Parquet":    {make: makeParquet, firstPlace: 1},
+	"Arrow":      {make: makeArrow, firstPlace: 1},
+	"JSON Lines": {make: makeJSONLines, firstPlace: 1},
+	"CSV":        {make: makeCSV, firstPlace: 2},
+	"WARC":       {noTable: true},
+}
+
+type page struct {
+	URL string `json:"url" parquet:"url"`
+}
+
+func makeParquet(t *testing.T, urls []string) []byte {
+	var data bytes.Buffer
+	w := parquet.NewGenericWriter[page](&data, parquet.MaxRowsPerRowGroup(10_000))
+	for _, url := range urls {
+		Must(w.Write([]page{{URL: url}}))
+	}
+	Check(t, w.Close())
+	return data.Bytes()
+}
+
+func makeArrow(t *testing.T, urls []string) []byte {
+	schema := arrow.NewSchema([]arrow.Field{{Name: "url", Type: arrow.BinaryTypes.String}}, nil)
+	var data bytes.Buffer
+	w := ipc.NewWriter(&data, ipc.WithSchema(schema))
+	builder := array.NewRecordBuilder(memory.DefaultAllocator, schema)
+	for i, url := range urls {
+		builder.Field(0).(*array.StringBuilder).Append(url)
+		if (i+1)%10_000 == 0 || i+1 == len(urls) {
+			Check(t, w.Write(builder.NewRecord()))
+		}
+	}
+	Check(t, w.Close())
+	return data.Bytes()
+}
+
+func makeJSONLines(t *testing.T, urls []string) []byte {
+	var data bytes.Buffer
+	w := json.NewEncoder(&data)
+	for _, url := range urls {
+		Check(t, w.Encode(page{URL: url}))
+	}
+	return data.Bytes()
+}
+
+func makeCSV(t *testing.T, urls []string) []byte {
+	records := [][]string{{"url"}}
+	for _, url := range urls {
+		records = append(records, []string{url})
+	}
+	var data bytes.Buffer
+	Check(t, csv.NewWriter(&data).WriteAll(records))
+	return data.Bytes()
+}

@@ -1,0 +1,55 @@
+package formats
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/robotsieve/robotsieve/internal/squeeze"
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+)
+
+func TestEachEndingLeadsToItsFormat(t *testing.T) {
+	for _, format := range all {
+		Equal(t, format.Name+" has a word for a place", format.Place != "", true)
+		for _, ending := range slices.Concat(format.Endings, format.Aliases) {
+			Equal(t, ending, Detect("a.b/pages"+ending).Is(format), true)
+			Equal(t, ending, Detect("PAGES"+strings.ToUpper(ending)).Is(format), true)
+		}
+	}
+}
+
+func TestWhatANameSays(t *testing.T) {
+	type said struct {
+		plain, stem, place string
+		codec              squeeze.Codec
+		isCorpus           bool
+	}
+	for name, want := range map[string]said{
+		"a/b.c.JSONL.GZ": {"a/b.c.JSONL", "a/b.c", "line", squeeze.Gzip, true},
+		"a.tsv.zstd":     {"a.tsv", "a", "line", squeeze.Zstd, true},
+		"a.parquet.gzip": {"a.parquet", "a", "row", squeeze.None, true},
+		"a.feather":      {"a.feather", "a", "row", squeeze.None, true},
+		"a.arrow.zst":    {"a.arrow", "a", "row", squeeze.Zstd, false},
+		"a.warc.gz":      {"a.warc", "a", "offset", squeeze.Gzip, false},
+		"a.xlsx":         {"a.xlsx", "a", "file", squeeze.None, false},
+		"a.gz":           {"a", "a", "file", squeeze.Gzip, false},
+	} {
+		kind := Detect(name)
+		plain, stem := Strip(name)
+		Equal(t, name, said{plain, stem, kind.Place(), kind.Codec, kind.IsCorpus()}, want)
+	}
+}
+
+func TestNamesThatNoWriterTakes(t *testing.T) {
+	for _, name := range []string{"a", "a.gz", "a.json", "a.pq", "a.arrow", "a.parquet.gz", "a.csv.gzip"} {
+		_, ok := WriterFor(name)
+		Equal(t, name, ok, false)
+	}
+}
+
+func TestMessagesListTheEndings(t *testing.T) {
+	const packed = " (text also with .gz or .zst)"
+	Equal(t, "corpus", CorpusEndings(), ".parquet, .arrow, .jsonl, .json, .csv or .tsv"+packed)
+	Equal(t, "new table", WriterEndings(), ".parquet, .csv, .tsv or .jsonl"+packed)
+}
