@@ -1,6 +1,7 @@
 package ordered
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"testing"
@@ -11,7 +12,7 @@ func TestOnlyABareEOFEndsTheStream(t *testing.T) {
 	cut := fmt.Errorf("reading a header: %w", io.EOF)
 	for end, want := range map[error]error{io.EOF: nil, cut: cut} {
 		got := Run(t.Context(), NewBudget(1, 1), func() (Task, error) { return Task{}, end })
-		if got != want {
+		if !errors.Is(got, want) {
 			t.Errorf("after %q: got %v, want %v", end, got, want)
 		}
 	}
