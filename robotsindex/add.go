@@ -60,10 +60,12 @@ func startBuild(ctx context.Context, dir, purpose string, o BuildOptions) (b *bu
 	if o.Shards < 0 || o.Shard < 0 || o.Shard >= max(o.Shards, 1) {
 		return nil, nil, fmt.Errorf("there is no shard %d of %d", o.Shard, o.Shards)
 	}
-	o.Memory, o.Workers = cmp.Or(o.Memory, 1<<30), cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
+	o.Memory = cmp.Or(o.Memory, 1<<30)
+	o.Workers = cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
 	root := storage.Join(dir, ".staging")
 	if storage.IsRemote(dir) {
-		if root, err = storage.CacheDir(ctx, "staging", fmt.Sprintf("%016x", xxh3.HashString(storage.Join(dir, "")))); err != nil {
+		root, err = storage.CacheDir(ctx, "staging", fmt.Sprintf("%016x", xxh3.HashString(storage.Join(dir, ""))))
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -73,7 +75,8 @@ func startBuild(ctx context.Context, dir, purpose string, o BuildOptions) (b *bu
 		return nil, nil, err
 	}
 	return b, func() {
-		_, _ = os.RemoveAll(b.scratch()), os.Remove(b.staging)
+		_ = os.RemoveAll(b.scratch())
+		_ = os.Remove(b.staging)
 		unlock()
 	}, nil
 }
@@ -150,14 +153,17 @@ func (b *builder) add(ctx context.Context, sources []Source) (added Added, err e
 	var infos []sourceInfo
 	var runs []extsort.Run
 	for _, s := range staged {
-		if infos, added.Skipped = append(infos, s.sourceInfo), added.Skipped+s.Tally.Skipped; s.resumed {
+		infos = append(infos, s.sourceInfo)
+		added.Skipped = added.Skipped + s.Tally.Skipped
+		if s.resumed {
 			added.Resumed++
 		}
 		for _, run := range s.Runs {
 			runs = append(runs, extsort.NewFile(storage.Join(b.sourceDir(s.ID), run.Name), run.Size))
 		}
 	}
-	if runs, err = b.narrow(ctx, runs, extsort.All); err != nil {
+	runs, err = b.narrow(ctx, runs, extsort.All)
+	if err != nil {
 		return added, err
 	}
 	accepted := b.known.fresh(infos)

@@ -35,13 +35,17 @@ func compact(ctx context.Context, dir string, o BuildOptions) (bool, error) {
 	defer done()
 	var sources []sourceInfo
 	var runs []extsort.Run
-	purpose, merged := "compact", map[string]bool{}
+	purpose := "compact"
+	merged := map[string]bool{}
 	for _, l := range x.layers {
 		own, err := l.sources()
 		if err != nil {
 			return false, err
 		}
-		sources, runs, purpose, merged[l.Name] = append(sources, own...), append(runs, layerRun{x, l}), purpose+" "+l.Name, true
+		sources = append(sources, own...)
+		runs = append(runs, layerRun{x, l})
+		purpose = purpose + " " + l.Name
+		merged[l.Name] = true
 	}
 	l := planLayer(purpose, sources)
 	if err := b.buildSegments(ctx, l, sources, runs, nil); err != nil {

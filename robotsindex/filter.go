@@ -21,7 +21,8 @@ type hashSet struct {
 }
 
 func (s *hashSet) add(hash uint64) {
-	if s.hashes = append(s.hashes, hash); len(s.hashes) > 2*s.settled+1<<16 {
+	s.hashes = append(s.hashes, hash)
+	if len(s.hashes) > 2*s.settled+1<<16 {
 		s.settle()
 	}
 }
@@ -86,7 +87,8 @@ func (f *filter) noteEdges(edges *extsort.Buffer, s *staged) {
 	for _, to := range [...]string{s.a, s.b} {
 		if to != "" {
 			var edge [9]byte
-			if le.PutUint64(edge[:], hashOf(to)); f.isStart(s.key) {
+			le.PutUint64(edge[:], hashOf(to))
+			if f.isStart(s.key) {
 				edge[8] = 1
 			}
 			edges.Add(hashOf(s.key), edge[:])
@@ -96,7 +98,8 @@ func (f *filter) noteEdges(edges *extsort.Buffer, s *staged) {
 
 // survey reads the sources once for their redirects and revisits, and follows those.
 func (b *builder) survey(ctx context.Context, sources []Source, existing bool) error {
-	f, dir := &filter{sites: b.Sites}, storage.Join(b.scratch(), "edges")
+	f := &filter{sites: b.Sites}
+	dir := storage.Join(b.scratch(), "edges")
 	if f.sites != nil {
 		f.sites.set.settle()
 	}
@@ -121,7 +124,8 @@ func (b *builder) survey(ctx context.Context, sources []Source, existing bool) e
 				return nil
 			}))
 		}
-		if next.settle(); next.settled == f.reached.settled {
+		next.settle()
+		if next.settled == f.reached.settled {
 			break
 		}
 		f.reached = next

@@ -91,7 +91,8 @@ func NewOrigin(name string) Origin { return rows.NewOrigin(name) }
 
 // Load turns to an origin, and reports whether it has any fetch at all.
 func (h *History) Load(origin Origin) bool {
-	h.entries, h.memo = h.findHashed(origin.Name, origin.Hash, h.entries[:0]), nil
+	h.entries = h.findHashed(origin.Name, origin.Hash, h.entries[:0])
+	h.memo = nil
 	h.loaded.key = ""
 	if len(h.entries) == 0 {
 		return false
@@ -109,7 +110,8 @@ func (h *History) findHashed(key string, hash uint64, entries []entry) []entry {
 	for _, l := range h.index.layers {
 		s, err := h.index.segment(l, l.partition(hash))
 		found := false
-		if entries = append(entries, entry{}); err == nil {
+		entries = append(entries, entry{})
+		if err == nil {
 			found, err = s.find(key, hash, &entries[len(entries)-1])
 		}
 		if !h.ok(err) || !found {
@@ -127,14 +129,16 @@ const Lead = 16
 func (h *History) Expect(origin Origin) {
 	slot := &h.expected[h.expectations%uint(len(h.expected))]
 	earlier := *slot
-	*slot, h.expectations = origin.Hash, h.expectations+1
+	*slot = origin.Hash
+	h.expectations = h.expectations + 1
 	for _, l := range h.index.layers {
 		if s := l.segments[l.partition(origin.Hash)].Load(); s != nil {
 			prefetch.Line(&s.data[s.directoryAt(origin.Hash)])
 		}
 		if s := l.segments[l.partition(earlier)].Load(); s != nil {
 			// These bytes are not checked yet, and decide nothing.
-			bounds, entries := s.data[s.directoryAt(earlier):], s.sections[entriesSection].offset
+			bounds := s.data[s.directoryAt(earlier):]
+			entries := s.sections[entriesSection].offset
 			at := entries + uint64(le.Uint32(bounds))
 			end := min(entries+uint64(le.Uint32(bounds[4:])), at+512, uint64(len(s.data)))
 			for at &^= 63; at < end; at += 64 {
@@ -238,13 +242,24 @@ func (h *History) shaOf(s *segment, body uint32) []byte {
 // resolve finds what slot n of an entry comes to, after so many hops.
 func (h *History) resolve(e *entry, n, hops int, c *Capture) {
 	s := e.slot(n)
-	c.Time, c.Status, c.Notes, c.HasFile, c.failure, c.signals, c.body, c.segment = s.time(), s.status(), 0, false, noFailure, 0, 0, nil
-	c.start.segment, c.start.entry, c.start.n = e.segment, e.offset, uint32(n)
+	c.Time = s.time()
+	c.Status = s.status()
+	c.Notes = 0
+	c.HasFile = false
+	c.failure = noFailure
+	c.signals = 0
+	c.body = 0
+	c.segment = nil
+	c.start.segment = e.segment
+	c.start.entry = e.offset
+	c.start.n = uint32(n)
 	if s.isRepeat() {
 		h.repeat(e.key, hops, c)
 		return
 	}
-	answer, from, target := s, e.segment, ""
+	answer := s
+	from := e.segment
+	target := ""
 	if s.kind() >= kindRedirect {
 		answer, from, target = h.answer(e.segment, s)
 	}
@@ -254,12 +269,19 @@ func (h *History) resolve(e *entry, n, hops int, c *Capture) {
 			c.failure = badAnswer
 			return
 		}
-		c.Status, c.Notes, c.HasFile, c.segment, c.signals, c.body = answer.status(), answer.notes(), true, from, answer.signals, answer.item
+		c.Status = answer.status()
+		c.Notes = answer.notes()
+		c.HasFile = true
+		c.segment = from
+		c.signals = answer.signals
+		c.body = answer.item
 		if h.blockedFails && c.Notes&robotstxt.WebPage != 0 {
-			c.HasFile, c.failure = false, blocked
+			c.HasFile = false
+			c.failure = blocked
 		}
 	case kindNoFile:
-		if c.Status = answer.status(); h.blockedFails && (c.Status == http.StatusUnauthorized || c.Status == http.StatusForbidden) {
+		c.Status = answer.status()
+		if h.blockedFails && (c.Status == http.StatusUnauthorized || c.Status == http.StatusForbidden) {
 			c.failure = blocked
 		}
 	case kindRedirect:
@@ -270,7 +292,8 @@ func (h *History) resolve(e *entry, n, hops int, c *Capture) {
 		} else {
 			start := c.start
 			h.resolve(next, n, hops+1, c)
-			c.Time, c.start = s.time(), start
+			c.Time = s.time()
+			c.start = start
 		}
 	case kindRevisit:
 		c.failure = noOriginal
@@ -321,7 +344,9 @@ func (h *History) original(digest string) (best slot, key, sha string) {
 			s := e.slot(n)
 			a, b, err := e.segment.pair(s.item)
 			if h.ok(err) && (key == "" || compareOriginals(b, s.status(), sha, best.status()) < 0) {
-				best, key, sha = s, a, b
+				best = s
+				key = a
+				sha = b
 			}
 		}
 	}
@@ -333,14 +358,16 @@ func (h *History) original(digest string) (best slot, key, sha string) {
 func (h *History) nearest(target string, time int64, hops int) (best *entry, slot int) {
 	entries := h.find(target, h.hops[hops][:0])
 	h.hops[hops] = entries
-	closest, distance := int64(0), int64(math.MaxInt64)
+	closest := int64(0)
+	distance := int64(math.MaxInt64)
 	for i := range entries {
 		e := &entries[i]
 		upTo := e.upTo(time)
 		for n := max(upTo-1, 0); n <= upTo && n < e.len(); n++ {
 			at := e.slot(n).time()
 			if d := max(at-time, time-at); d < distance || d == distance && at < closest {
-				closest, distance = at, d
+				closest = at
+				distance = d
 			}
 		}
 	}
@@ -349,7 +376,8 @@ func (h *History) nearest(target string, time int64, hops int) (best *entry, slo
 		for n := e.upTo(closest - 1); n < e.len() && e.slot(n).time() == closest; n++ {
 			h.visits++
 			if best == nil || h.compare(h.remembered(e, n, hops), h.remembered(best, slot, hops)) < 0 {
-				best, slot = e, n
+				best = e
+				slot = n
 			}
 		}
 	}
@@ -361,7 +389,8 @@ func (h *History) remembered(e *entry, n, hops int) *Capture {
 	key := memoKey{ref{e.segment, e.offset, uint32(n)}, hops}
 	c, known := h.memo[key]
 	if !known {
-		if h.resolve(e, n, hops, &c); h.memo == nil {
+		h.resolve(e, n, hops, &c)
+		if h.memo == nil {
 			h.memo = map[memoKey]Capture{}
 		}
 		h.memo[key] = c

@@ -138,7 +138,8 @@ func (x *Index) openCached(l *layer, partition int) (*segment, error) {
 		if _, err = s.read(0, s.sections[checksumsSection].offset); err == nil {
 			return s, nil
 		}
-		_, _ = s.data.Unmap(), os.Remove(name)
+		_ = s.data.Unmap()
+		_ = os.Remove(name)
 	}
 	if err := storage.Write(x.ctx, name, "", func(w io.Writer) error { return x.copySegment(w, l, partition) }); err != nil {
 		return nil, err
@@ -209,12 +210,20 @@ func (s *Stats) count(fetch slot) {
 
 func (s *Stats) add(o *Stats) {
 	if s.Captures == 0 {
-		s.Oldest, s.Newest = o.Oldest, o.Newest
+		s.Oldest = o.Oldest
+		s.Newest = o.Newest
 	} else if o.Captures > 0 {
-		s.Oldest, s.Newest = min(s.Oldest, o.Oldest), max(s.Newest, o.Newest)
+		s.Oldest = min(s.Oldest, o.Oldest)
+		s.Newest = max(s.Newest, o.Newest)
 	}
-	s.Captures, s.Files, s.NoFile, s.Redirects = s.Captures+o.Captures, s.Files+o.Files, s.NoFile+o.NoFile, s.Redirects+o.Redirects
-	s.Revisits, s.Failures, s.Origins, s.Bodies = s.Revisits+o.Revisits, s.Failures+o.Failures, s.Origins+o.Origins, s.Bodies+o.Bodies
+	s.Captures = s.Captures + o.Captures
+	s.Files = s.Files + o.Files
+	s.NoFile = s.NoFile + o.NoFile
+	s.Redirects = s.Redirects + o.Redirects
+	s.Revisits = s.Revisits + o.Revisits
+	s.Failures = s.Failures + o.Failures
+	s.Origins = s.Origins + o.Origins
+	s.Bodies = s.Bodies + o.Bodies
 }
 
 // Info describes an index.
@@ -243,7 +252,9 @@ func (x *Index) Info() Info {
 		if l.Rules < rulesVersion {
 			info.OlderLayers++
 		}
-		info.Sources, info.Segments, info.Bytes = info.Sources+l.Sources, info.Segments+len(l.Segments), info.Bytes+l.List.Size
+		info.Sources = info.Sources + l.Sources
+		info.Segments = info.Segments + len(l.Segments)
+		info.Bytes = info.Bytes + l.List.Size
 		for i := range l.Segments {
 			info.add(&l.Segments[i].Stats)
 			info.Bytes += l.Segments[i].Size
@@ -251,7 +262,9 @@ func (x *Index) Info() Info {
 			total.Sum[1] += uint64(l.Segments[i].Mended)
 		}
 	}
-	info.Identity, info.Skipped = fmt.Sprintf("%016x%016x", total.Sum[0], total.Sum[1]), total.Skipped
-	info.First, info.Last = when.Format(info.Oldest), when.Format(info.Newest)
+	info.Identity = fmt.Sprintf("%016x%016x", total.Sum[0], total.Sum[1])
+	info.Skipped = total.Skipped
+	info.First = when.Format(info.Oldest)
+	info.Last = when.Format(info.Newest)
 	return info
 }

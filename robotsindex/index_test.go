@@ -28,7 +28,9 @@ func TestFormat1StillOpens(t *testing.T) {
 }
 
 func TestDamageGivesTheRightAnswerOrAnError(t *testing.T) {
-	ctx, dir, fetches := t.Context(), t.TempDir(), sampleFetches()
+	ctx := t.Context()
+	dir := t.TempDir()
+	fetches := sampleFetches()
 	Must(Add(ctx, dir, split(fetches, 100), BuildOptions{}))
 	want := modelAnswers(fetches)
 	for _, file := range Must(storage.Expand(ctx, dir)) {
@@ -65,7 +67,9 @@ func many(n int) []fetch {
 
 // Here a layer has several segments, and a segment many checksums.
 func TestLargerIndex(t *testing.T) {
-	ctx, dir, fetches := t.Context(), t.TempDir(), many(70000)
+	ctx := t.Context()
+	dir := t.TempDir()
+	fetches := many(70000)
 	Must(Add(ctx, dir, split(fetches[:69000], 40000), BuildOptions{Memory: 4 << 20}))
 	Must(Add(ctx, dir, []Source{source("rest", fetches[69000:]...)}, BuildOptions{}))
 	Must(Compact(ctx, dir, BuildOptions{}))
@@ -92,7 +96,8 @@ func TestLargerIndex(t *testing.T) {
 }
 
 func TestAddingTwiceChangesNothing(t *testing.T) {
-	ctx, dir := t.Context(), t.TempDir()
+	ctx := t.Context()
+	dir := t.TempDir()
 	Must(Add(ctx, dir, []Source{source("a", many(3)...)}, BuildOptions{}))
 	before := Sums(ctx, dir)
 	added := Must(Add(ctx, dir, []Source{source("a"), source("a copy", many(3)...)}, BuildOptions{}))
@@ -103,7 +108,8 @@ func TestAddingTwiceChangesNothing(t *testing.T) {
 }
 
 func TestWritersAndReadersAtOnce(t *testing.T) {
-	dir, fetches := t.TempDir(), sampleFetches()
+	dir := t.TempDir()
+	fetches := sampleFetches()
 	sources := split(fetches, 20)
 	Must(Add(t.Context(), dir, sources[:1], BuildOptions{}))
 	Check(t, storage.Each(t.Context(), 2*len(sources), func(ctx context.Context, i int) error {
@@ -121,7 +127,8 @@ func TestWritersAndReadersAtOnce(t *testing.T) {
 
 func TestEachStorageCallFailsInTurn(t *testing.T) {
 	fetches := sampleFetches()
-	sources, want := split(fetches, 45), modelAnswers(fetches)
+	sources := split(fetches, 45)
+	want := modelAnswers(fetches)
 	steps := []func(context.Context, string) error{
 		func(ctx context.Context, dir string) error {
 			return errorOf(Add(ctx, dir, sources[:2], BuildOptions{}))
@@ -146,7 +153,8 @@ func TestEachStorageCallFailsInTurn(t *testing.T) {
 			}
 		}
 		Equal(t, fmt.Sprint("call ", failing), Must(answersOf(t.Context(), dir)), want)
-		if Equal(t, "captures", infoOf(t.Context(), dir).Captures, 160); calls.Load() < failing {
+		Equal(t, "captures", infoOf(t.Context(), dir).Captures, 160)
+		if calls.Load() < failing {
 			return
 		}
 	}
@@ -155,7 +163,9 @@ func TestEachStorageCallFailsInTurn(t *testing.T) {
 func errorOf[T any](_ T, err error) error { return err }
 
 func TestMergeNamesMissingShards(t *testing.T) {
-	ctx, dir, sources := t.Context(), t.TempDir(), split(many(9), 3)
+	ctx := t.Context()
+	dir := t.TempDir()
+	sources := split(many(9), 3)
 	Must(Add(ctx, dir, sources, BuildOptions{Shard: 1, Shards: 3}))
 	Fails(t, errorOf(Merge(ctx, dir, BuildOptions{})), "0/3, 2/3")
 	Fails(t, errorOf(Open(ctx, dir)), "no finished index")
@@ -164,7 +174,9 @@ func TestMergeNamesMissingShards(t *testing.T) {
 }
 
 func TestOnlySomeSites(t *testing.T) {
-	ctx, dir, sites := t.Context(), t.TempDir(), &Sites{}
+	ctx := t.Context()
+	dir := t.TempDir()
+	sites := &Sites{}
 	sites.Add("https://a.example/page")
 	file := func(url string) fetch { return fetch{url: url, status: 200} }
 	Must(Add(ctx, dir, []Source{source("first", fetch{url: "http://www.a.example/robots.txt", status: 301, location: "https://cdn.example/r"},
@@ -181,7 +193,8 @@ func TestOnlySomeSites(t *testing.T) {
 }
 
 func TestOtherVersionsAreRefusedByName(t *testing.T) {
-	ctx, dir := t.Context(), t.TempDir()
+	ctx := t.Context()
+	dir := t.TempDir()
 	Must(Add(ctx, dir, split(many(3), 3), BuildOptions{}))
 	m := Must(readManifest(ctx, dir))
 	m.Layers[0].Rules = 0

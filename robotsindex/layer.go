@@ -32,7 +32,8 @@ func (k *knownSources) load(ctx context.Context, dir string, m *manifest) error 
 		}
 		k.layers[l.Name] = true
 		for _, s := range sources {
-			k.ids[s.ID], k.sums[s.Tally.Sum] = true, true
+			k.ids[s.ID] = true
+			k.sums[s.Tally.Sum] = true
 		}
 	}
 	return nil
@@ -44,7 +45,8 @@ func (k *knownSources) fresh(sources []sourceInfo) (fresh []sourceInfo) {
 	for _, s := range sources {
 		knownByName := k.ids[s.ID] && !s.Unversioned
 		if s.Tally.Captures > 0 && !knownByName && !k.sums[s.Tally.Sum] && !seen[s.Tally.Sum] {
-			fresh, seen[s.Tally.Sum] = append(fresh, s), true
+			fresh = append(fresh, s)
+			seen[s.Tally.Sum] = true
 		}
 	}
 	return fresh
@@ -84,7 +86,8 @@ func planLayer(purpose string, sources []sourceInfo) *layerInfo {
 	for l.Tally.Records>>l.Bits > segmentRecords || l.Tally.Bytes>>l.Bits > segmentBytes || l.Bits < 4 && l.Tally.Records>>l.Bits > 1<<15 {
 		l.Bits++
 	}
-	l.Name, l.Segments = nameOf(purpose, ids), make([]segmentInfo, 1<<l.Bits)
+	l.Name = nameOf(purpose, ids)
+	l.Segments = make([]segmentInfo, 1<<l.Bits)
 	return l
 }
 
@@ -161,7 +164,8 @@ func (b *builder) addLayer(ctx context.Context, m *manifest, sources []sourceInf
 			if len(b.known.fresh(accepted)) != len(accepted) {
 				return errOvertaken
 			}
-			if m.Layers = append(m.Layers, *l); job != "" {
+			m.Layers = append(m.Layers, *l)
+			if job != "" {
 				m.Jobs = append(m.Jobs, job)
 			}
 			return nil

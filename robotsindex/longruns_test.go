@@ -54,7 +54,8 @@ func TestRememberedCapturesAreTheWalkedOnes(t *testing.T) {
 		h.rememberUsable(&h.loaded, h.entries)
 		for at := range int64(2 * steps) {
 			var got, want Capture
-			time, direction := at/2*step, int(at%2*2-1)
+			time := at / 2 * step
+			direction := int(at%2*2 - 1)
 			Equal(t, fmt.Sprint(host, " at ", at),
 				describe(h.search(&h.loaded, h.entries, time, direction, &got), &got),
 				describe(h.walk(&h.loaded, h.entries, time, direction, &want), &want))

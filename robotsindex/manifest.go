@@ -81,7 +81,8 @@ func seal[T manifest | stagedSource | shardInfo | segmentInfo](value *T) []byte 
 }
 
 func readSealed[T manifest | stagedSource | shardInfo | segmentInfo](ctx context.Context, name string, value *T) (raw []byte, err error) {
-	if raw, err = storage.ReadFile(ctx, name); err != nil {
+	raw, err = storage.ReadFile(ctx, name)
+	if err != nil {
 		return nil, err
 	}
 	var e envelope
@@ -100,15 +101,18 @@ func readSealed[T manifest | stagedSource | shardInfo | segmentInfo](ctx context
 
 // readManifest returns an empty manifest where no index has been started.
 func readManifest(ctx context.Context, dir string) (*manifest, error) {
-	m, name := &manifest{Format: formatVersion}, storage.Join(dir, manifestName)
+	m := &manifest{Format: formatVersion}
+	name := storage.Join(dir, manifestName)
 	var err error
-	if m.raw, err = readSealed(ctx, name, m); errors.Is(err, fs.ErrNotExist) {
+	m.raw, err = readSealed(ctx, name, m)
+	if errors.Is(err, fs.ErrNotExist) {
 		// The manifest is made before any layer, so look again for one that has just been made.
 		files, listErr := storage.List(ctx, storage.Join(dir, layersDir))
 		if listErr != nil || len(files) == 0 {
 			return m, listErr
 		}
-		if m.raw, err = readSealed(ctx, name, m); errors.Is(err, fs.ErrNotExist) {
+		m.raw, err = readSealed(ctx, name, m)
+		if errors.Is(err, fs.ErrNotExist) {
 			return nil, damaged(name, "the file is missing")
 		}
 	}
@@ -216,7 +220,9 @@ func withManifest(ctx context.Context, dir string, use func(*manifest) error) er
 		if failure != nil && slices.Equal(m.raw, failed) {
 			return failure
 		}
-		if failed, failure = m.raw, use(m); !errors.Is(failure, ErrDamaged) {
+		failed = m.raw
+		failure = use(m)
+		if !errors.Is(failure, ErrDamaged) {
 			return failure
 		}
 	}

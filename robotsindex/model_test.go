@@ -89,14 +89,16 @@ func modelOutcome(all []fetch, f fetch, hops int) outcome {
 	case f.status/100 == 2:
 		return outcome{0, storage.SumOf([]byte(f.body)).SHA256, f.status}
 	}
-	best, closest := outcome{rank: 2}, int64(2*86400+2)
+	best := outcome{rank: 2}
+	closest := int64(2*86400 + 2)
 	for _, o := range all {
 		distance := max(2*(f.time-o.time), 2*(o.time-f.time)+1)
 		if o.url != f.location || distance > closest || distance > 2*86400+1 {
 			continue
 		}
 		if got := modelOutcome(all, o, hops+1); distance < closest || got.compare(best) < 0 {
-			best, closest = got, distance
+			best = got
+			closest = distance
 		}
 	}
 	return best
@@ -105,11 +107,13 @@ func modelOutcome(all []fetch, f fetch, hops int) outcome {
 func modelAnswers(all []fetch) (answers []string) {
 	for host := range hosts {
 		for at := range int64(steps) {
-			best, time := outcome{rank: 2}, int64(-1)
+			best := outcome{rank: 2}
+			time := int64(-1)
 			for _, f := range all {
 				if f.url == origin(host)+"/robots.txt" && f.time <= at*step && f.time >= time {
 					if got := modelOutcome(all, f, 0); got.rank < 2 && (f.time > time || got.compare(best) < 0) {
-						best, time = got, f.time
+						best = got
+						time = f.time
 					}
 				}
 			}
@@ -130,7 +134,8 @@ func answersOf(ctx context.Context, dir string) (answers []string, err error) {
 		h.Expect(NewOrigin(origin(host)))
 		h.Load(NewOrigin(origin(host)))
 		for at := range int64(steps) {
-			c, got := Capture{}, outcome{rank: 2}
+			c := Capture{}
+			got := outcome{rank: 2}
 			if !h.InEffect(at*step, &c) {
 				c.Time = -1
 			} else if got = (outcome{1, "", c.Status}); c.HasFile && len(h.Chain(&c)) > 0 {
@@ -158,9 +163,11 @@ func infoOf(ctx context.Context, dir string) Info {
 // However the captures are ordered, split, sharded, compacted or exported, the answers are the model's.
 func TestAnswersDependOnTheCapturesAlone(t *testing.T) {
 	for seed := range uint64(12) {
-		ctx, random := t.Context(), rand.New(rand.NewPCG(seed, 0))
+		ctx := t.Context()
+		random := rand.New(rand.NewPCG(seed, 0))
 		fetches := randomFetches(random)
-		want, whole := modelAnswers(fetches), t.TempDir()
+		want := modelAnswers(fetches)
+		whole := t.TempDir()
 		check := func(how, dir string) {
 			t.Helper()
 			Equal(t, fmt.Sprint("seed ", seed, ", ", how), Must(answersOf(ctx, dir)), want)
@@ -169,7 +176,10 @@ func TestAnswersDependOnTheCapturesAlone(t *testing.T) {
 		check("one source", whole)
 
 		random.Shuffle(len(fetches), func(i, j int) { fetches[i], fetches[j] = fetches[j], fetches[i] })
-		layered, sharded, exported, filtered := t.TempDir(), t.TempDir(), t.TempDir(), t.TempDir()
+		layered := t.TempDir()
+		sharded := t.TempDir()
+		exported := t.TempDir()
+		filtered := t.TempDir()
 		for _, s := range split(fetches, 45) {
 			Must(Add(ctx, layered, []Source{s}, BuildOptions{}))
 		}

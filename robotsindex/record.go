@@ -135,7 +135,8 @@ func (c *Chunk) Add(r *Record) error {
 	if 0 <= r.Status && r.Status <= 999 {
 		s.status = r.Status
 	}
-	if s.kind = kindOfStatus(s.status); s.kind == kindRedirect {
+	s.kind = kindOfStatus(s.status)
+	if s.kind == kindRedirect {
 		if toOrigin, toPath, ok := weburl.Resolve(origin, path, r.Location); ok {
 			s.a = keyOf(toOrigin, toPath)
 		} else {
@@ -145,12 +146,15 @@ func (c *Chunk) Add(r *Record) error {
 	digest := digestKey(r.Digest)
 	switch {
 	case s.status == http.StatusNotModified:
-		s.kind, s.a = kindRevisit, ""
+		s.kind = kindRevisit
+		s.a = ""
 		digest = ""
 	case r.Revisit && digest == "":
-		s.kind, s.a = kindFailure, ""
+		s.kind = kindFailure
+		s.a = ""
 	case r.Revisit:
-		s.kind, s.b = kindRevisit, digest
+		s.kind = kindRevisit
+		s.b = digest
 	}
 	if c.intake.surveying {
 		c.intake.filter.noteEdges(&c.buffer, &s)
@@ -184,7 +188,8 @@ func (c *Chunk) stage(s *staged, r *Record, digest string) {
 			sum := sha256.Sum256(body)
 			s.a = string(sum[:shaPrefix])
 		} else {
-			s.kind, body = kindFailure, nil
+			s.kind = kindFailure
+			body = nil
 		}
 	}
 	identity := staged{kind: s.kind, status: s.status, time: s.time, key: s.key, a: s.a, b: digest}

@@ -40,8 +40,10 @@ func (c *entryCursor) next() (bool, error) {
 		if size == 0 {
 			return false, c.segment.malformed()
 		}
-		c.offset, c.rest = c.end-uint32(len(c.rest)), c.rest[size:]
-		if c.hash = hashOf(c.key); c.keys.First <= c.hash && c.hash <= c.keys.Last {
+		c.offset = c.end - uint32(len(c.rest))
+		c.rest = c.rest[size:]
+		c.hash = hashOf(c.key)
+		if c.keys.First <= c.hash && c.hash <= c.keys.Last {
 			return true, nil
 		}
 	}
@@ -51,16 +53,19 @@ func (c *entryCursor) nextSegment() (err error) {
 	if err := c.ctx.Err(); err != nil {
 		return err
 	}
-	if c.segment, err = c.index.segment(c.layer, c.partition); err != nil {
+	c.segment, err = c.index.segment(c.layer, c.partition)
+	if err != nil {
 		return err
 	}
 	own := extsort.Partition(c.partition, c.layer.Bits)
-	first, last := c.segment.bucket(max(own.First, c.keys.First)), c.segment.bucket(min(own.Last, c.keys.Last))
+	first := c.segment.bucket(max(own.First, c.keys.First))
+	last := c.segment.bucket(min(own.Last, c.keys.Last))
 	bounds, err := c.segment.readIn(directorySection, 4*first, 4*(last-first+2))
 	if err != nil {
 		return err
 	}
-	c.partition, c.end = c.partition+1, le.Uint32(bounds[len(bounds)-4:])
+	c.partition = c.partition + 1
+	c.end = le.Uint32(bounds[len(bounds)-4:])
 	c.rest, err = c.segment.readIn(entriesSection, uint64(le.Uint32(bounds)), uint64(c.end-le.Uint32(bounds)))
 	return err
 }
@@ -90,13 +95,16 @@ func (c *stagedCursor) Next() (_ uint64, _ []byte, err error) {
 		if more, err := e.next(); !more {
 			return 0, nil, err
 		}
-		if c.places, err = c.blobs.places(&e.entry, c.places[:0]); err != nil {
+		c.places, err = c.blobs.places(&e.entry, c.places[:0])
+		if err != nil {
 			return 0, nil, err
 		}
 	}
-	s, from := e.slot(c.n), c.places[c.n]
+	s := e.slot(c.n)
+	from := c.places[c.n]
 	r := staged{kind: s.kind(), status: s.status(), time: s.time(), source: from.source.ID, place: from.at, key: e.key}
-	if c.n++; s.kind() == kindFile {
+	c.n++
+	if s.kind() == kindFile {
 		r.a, r.b, err = c.file(s.item)
 	} else if s.kind() >= kindRedirect {
 		r.a, r.b, err = e.segment.pair(s.item)
@@ -183,7 +191,8 @@ func (c *bodyCache) get(h *History, s *segment, id uint32) []byte {
 			*c = bodyCache{bodies: map[ref][]byte{}}
 		}
 		body = h.Body(&Capture{segment: s, body: id})
-		c.bodies[key], c.size = body, c.size+len(body)+64
+		c.bodies[key] = body
+		c.size = c.size + len(body) + 64
 	}
 	return body
 }

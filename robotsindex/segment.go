@@ -43,7 +43,8 @@ func openSegment(name string, info *segmentInfo, l *layer) (*segment, error) {
 		return nil, damaged(name, fmt.Sprintf("%d bytes where %d were written", stat.Size(), info.Size))
 	}
 	s := &segment{name: name, layer: l}
-	if s.data, err = mmap.Map(file, mmap.RDONLY, 0); err != nil {
+	s.data, err = mmap.Map(file, mmap.RDONLY, 0)
+	if err != nil {
 		return nil, fmt.Errorf("map %s: %w", name, err)
 	}
 	if !s.readTrailer(info.Trailer) {
@@ -57,12 +58,15 @@ func (s *segment) readTrailer(expected uint32) bool {
 	trailer := s.data[end:]
 	for i := range s.sections {
 		section := &s.sections[i]
-		if section.offset, section.size = le.Uint64(trailer[16*i:]), le.Uint64(trailer[16*i+8:]); section.offset > end || section.size > end-section.offset {
+		section.offset = le.Uint64(trailer[16*i:])
+		section.size = le.Uint64(trailer[16*i+8:])
+		if section.offset > end || section.size > end-section.offset {
 			return false
 		}
 	}
 	covered := s.sections[checksumsSection].offset
-	s.checksums, s.checked = s.data[covered:end], make([]atomic.Bool, covered>>checkedShift+1)
+	s.checksums = s.data[covered:end]
+	s.checked = make([]atomic.Bool, covered>>checkedShift+1)
 	s.buckets = s.sections[directorySection].size/4 - 1
 	return string(trailer[trailerSize-4:]) == segmentMagic && le.Uint32(trailer[trailerSize-8:]) == expected &&
 		crc32.Checksum(s.data[covered:len(s.data)-8], castagnoli) == expected && len(s.checksums) == 4*len(s.checked)
@@ -121,7 +125,8 @@ func (e *entry) slot(i int) slot {
 
 // upTo counts the slots at or before a time.
 func (e *entry) upTo(time int64) int {
-	lo, hi := 0, e.len()
+	lo := 0
+	hi := e.len()
 	for hi-lo > 8 {
 		if mid := int(uint(lo+hi) >> 1); int64(le.Uint64(e.slots[mid*slotSize:]))>>24 <= time {
 			lo = mid + 1
@@ -143,7 +148,8 @@ func cutEntry(b []byte, e *entry) int {
 	if !ok || n <= 0 || count > uint64(len(rest)-n)/slotSize {
 		return 0
 	}
-	e.key, e.slots = buffers.String(key), rest[n:n+int(count)*slotSize]
+	e.key = buffers.String(key)
+	e.slots = rest[n : n+int(count)*slotSize]
 	return len(b) - len(rest) + n + len(e.slots)
 }
 
@@ -158,7 +164,8 @@ func (s *segment) find(key string, hash uint64, e *entry) (found bool, err error
 	if err != nil {
 		return false, err
 	}
-	e.segment, e.offset = s, le.Uint32(bounds)
+	e.segment = s
+	e.offset = le.Uint32(bounds)
 	entries, err := s.read(s.sections[entriesSection].offset+uint64(e.offset), uint64(le.Uint32(bounds[4:])-e.offset))
 	for len(entries) > 0 {
 		size := cutEntry(entries, e)
@@ -168,7 +175,8 @@ func (s *segment) find(key string, hash uint64, e *entry) (found bool, err error
 		if e.key == key {
 			return true, nil
 		}
-		entries, e.offset = entries[size:], e.offset+uint32(size)
+		entries = entries[size:]
+		e.offset = e.offset + uint32(size)
 	}
 	return false, err
 }
@@ -189,7 +197,8 @@ func (s *segment) pair(offset uint32) (a, b string, err error) {
 		if err != nil {
 			return "", "", err
 		}
-		pair[i], at = buffers.String(text), at+uint64(n)+size
+		pair[i] = buffers.String(text)
+		at = at + uint64(n) + size
 	}
 	return pair[0], pair[1], nil
 }
@@ -227,7 +236,8 @@ func (c *blobCache) blob(s *segment, store int, id uint32) ([]byte, error) {
 		return nil, err
 	}
 	if block.at == 0 || block.id >= id {
-		block.at, block.id = 0, le.Uint32(row)
+		block.at = 0
+		block.id = le.Uint32(row)
 	}
 	for {
 		step, n := binary.Uvarint(block.data[block.at:])
@@ -235,7 +245,9 @@ func (c *blobCache) blob(s *segment, store int, id uint32) ([]byte, error) {
 		if n <= 0 || !ok {
 			return nil, s.malformed()
 		}
-		if block.at, block.id = len(block.data)-len(rest), block.id+uint32(step); block.id == id {
+		block.at = len(block.data) - len(rest)
+		block.id = block.id + uint32(step)
+		if block.id == id {
 			return item, nil
 		}
 	}
@@ -253,10 +265,13 @@ func (c *blobCache) load(s *segment, offset uint64, size uint32) (*cachedBlock, 
 			return nil, err
 		}
 		c.blocks[i].segment = nil
-		if block.data, err = squeeze.UnzstdAll(block.data, packed); err != nil {
+		block.data, err = squeeze.UnzstdAll(block.data, packed)
+		if err != nil {
 			return nil, s.malformed()
 		}
-		block.segment, block.offset, block.at = s, offset, 0
+		block.segment = s
+		block.offset = offset
+		block.at = 0
 	}
 	copy(c.blocks[1:], c.blocks[:i])
 	c.blocks[0] = block

@@ -34,9 +34,12 @@ func (c *checkedWriter) write(p []byte) {
 	for len(p) > 0 {
 		n := min(len(p), 1<<checkedShift-int(c.offset%(1<<checkedShift)))
 		_, _ = c.w.Write(p[:n])
-		c.sum, c.offset, p = crc32.Update(c.sum, castagnoli, p[:n]), c.offset+int64(n), p[n:]
+		c.sum = crc32.Update(c.sum, castagnoli, p[:n])
+		c.offset = c.offset + int64(n)
+		p = p[n:]
 		if c.offset%(1<<checkedShift) == 0 {
-			c.checksums, c.sum = le.AppendUint32(c.checksums, c.sum), 0
+			c.checksums = le.AppendUint32(c.checksums, c.sum)
+			c.sum = 0
 		}
 	}
 }
@@ -52,17 +55,20 @@ type blobWriter struct {
 
 func (b *blobWriter) add(id uint32, item []byte) {
 	if len(b.block) == 0 {
-		b.first, b.last = id, id
+		b.first = id
+		b.last = id
 	}
 	b.block = appendString(binary.AppendUvarint(b.block, uint64(id-b.last)), buffers.String(item))
-	if b.last = id; len(b.block) >= b.blockSize {
+	b.last = id
+	if len(b.block) >= b.blockSize {
 		b.flush()
 	}
 }
 
 func (b *blobWriter) flush() []byte {
 	if len(b.block) > 0 {
-		b.packed, b.block = squeeze.Zstd.Append(b.packed[:0], b.block), b.block[:0]
+		b.packed = squeeze.Zstd.Append(b.packed[:0], b.block)
+		b.block = b.block[:0]
 		b.table = le.AppendUint64(le.AppendUint32(le.AppendUint32(b.table, b.first), uint32(len(b.packed))), uint64(b.out.offset))
 		b.out.write(b.packed)
 	}
@@ -104,7 +110,9 @@ func newSegmentWriter(w io.Writer, partitionBits int, sources map[uint64]uint32)
 	s := &segmentWriter{out: checkedWriter{w: bufio.NewWriterSize(w, hugePage)}, bits: partitionBits, sources: sources,
 		knownBodies: map[[shaPrefix]byte]knownBody{}, knownExtracts: map[xxh3.Uint128]uint32{}}
 	// A run reads extracts at random, so their blocks are small.
-	s.bodies, s.extracts, s.placesOf = blobWriter{out: &s.out, blockSize: 128 << 10}, blobWriter{out: &s.out, blockSize: 8 << 10}, blobWriter{out: &s.out, blockSize: 64 << 10}
+	s.bodies = blobWriter{out: &s.out, blockSize: 128 << 10}
+	s.extracts = blobWriter{out: &s.out, blockSize: 8 << 10}
+	s.placesOf = blobWriter{out: &s.out, blockSize: 64 << 10}
 	s.internExtract(nil)
 	return s
 }
@@ -114,7 +122,8 @@ func (s *segmentWriter) add(hash uint64, payload []byte) error {
 	r.parse(payload)
 	g := groupedSlot{slot: newSlot(r.time, r.status, r.kind, 0), place: r.place}
 	var accepted bool
-	if g.source, accepted = s.sources[r.source]; !accepted {
+	g.source, accepted = s.sources[r.source]
+	if !accepted {
 		return nil
 	}
 	if hash != s.hash {
@@ -130,12 +139,15 @@ func (s *segmentWriter) add(hash uint64, payload []byte) error {
 	}
 	if r.kind == kindFile {
 		body := s.internBody(r.a, r.b)
-		g.word, g.signals, g.item = g.word|body.word, body.signals, body.item
+		g.word = g.word | body.word
+		g.signals = body.signals
+		g.item = body.item
 		if body.mended {
 			s.mended++
 		}
 	} else {
-		g.a, g.b = strings.Clone(r.a), strings.Clone(r.b)
+		g.a = strings.Clone(r.a)
+		g.b = strings.Clone(r.b)
 	}
 	if r.kind != kindOriginal || last < 0 || s.group[last].key != r.key {
 		s.group = append(s.group, g)
@@ -200,13 +212,17 @@ func (s *segmentWriter) endGroup() {
 		s.writeEntry(rest[:n])
 		rest = rest[n:]
 	}
-	s.group, s.keys = s.group[:0], s.keys[:0]
+	s.group = s.group[:0]
+	s.keys = s.keys[:0]
 }
 
 func (s *segmentWriter) writeEntry(slots []groupedSlot) {
-	entries, key := s.sections[entriesSection], slots[0].key
+	entries := s.sections[entriesSection]
+	key := slots[0].key
 	offset := uint32(len(entries))
-	s.hashes, s.offsets, s.place = append(s.hashes, s.hash), append(s.offsets, offset), s.place[:0]
+	s.hashes = append(s.hashes, s.hash)
+	s.offsets = append(s.offsets, offset)
+	s.place = s.place[:0]
 	entries = binary.AppendUvarint(appendString(buffers.Grow(entries, len(key)+20+slotSize*len(slots)), key), uint64(len(slots)))
 	for i := range slots {
 		g := &slots[i]
@@ -238,7 +254,8 @@ func (s *segmentWriter) close() (uint32, error) {
 		return 0, errors.New("a few addresses have over 4 GiB of captures between them: add the sources in several calls")
 	}
 	s.stats.Bodies = int64(len(s.knownBodies))
-	buckets, next := uint64(2*len(s.hashes)+1), 0
+	buckets := uint64(2*len(s.hashes) + 1)
+	next := 0
 	directory := make([]byte, 0, 4*(buckets+1))
 	s.offsets = append(s.offsets, uint32(size))
 	for bucket := range buckets + 1 {
@@ -248,7 +265,9 @@ func (s *segmentWriter) close() (uint32, error) {
 		directory = le.AppendUint32(directory, s.offsets[next])
 	}
 	s.sections[directorySection] = directory
-	s.sections[bodyStore], s.sections[extractStore], s.sections[placeStore] = s.bodies.flush(), s.extracts.flush(), s.placesOf.flush()
+	s.sections[bodyStore] = s.bodies.flush()
+	s.sections[extractStore] = s.extracts.flush()
+	s.sections[placeStore] = s.placesOf.flush()
 	var places []byte
 	for _, section := range s.sections[:checksumsSection] {
 		places = le.AppendUint64(le.AppendUint64(places, uint64(s.out.offset)), uint64(len(section)))

@@ -73,7 +73,8 @@ func listPending(ctx context.Context, dir string) ([]*pendingJob, error) {
 		if jobs[name] == nil {
 			jobs[name] = &pendingJob{dir: storage.Join(dir, pendingDir, name), files: map[string]bool{}}
 		}
-		if jobs[name].files[path.Base(e.Rel)] = true; infos[i].Shards > 0 {
+		jobs[name].files[path.Base(e.Rel)] = true
+		if infos[i].Shards > 0 {
 			jobs[name].shards = append(jobs[name].shards, infos[i])
 		}
 	}
@@ -134,11 +135,13 @@ func (b *builder) mergeJob(ctx context.Context, m *manifest, job *pendingJob, ad
 	var sources []sourceInfo
 	var runs []extsort.Run
 	for _, shard := range job.shards {
-		sources, runs = append(sources, shard.Sources...), append(runs, extsort.NewFile(storage.Join(job.dir, shard.Run.Name), shard.Run.Size))
+		sources = append(sources, shard.Sources...)
+		runs = append(runs, extsort.NewFile(storage.Join(job.dir, shard.Run.Name), shard.Run.Size))
 	}
 	slices.SortFunc(sources, func(a, b sourceInfo) int { return cmp.Compare(a.ID, b.ID) })
 	build := func(l *layerInfo, accepted []sourceInfo) error { return b.mergeShare(ctx, job, l, accepted, runs) }
-	accepted, name := b.known.fresh(sources), job.shards[0].Job
+	accepted := b.known.fresh(sources)
+	name := job.shards[0].Job
 	if b.Shards == 0 {
 		accepted, err = b.addLayer(ctx, m, sources, name, job.variant(), build)
 	} else if len(accepted) > 0 {
@@ -173,7 +176,8 @@ func (b *builder) mergeShare(ctx context.Context, job *pendingJob, l *layerInfo,
 		return err
 	}
 	keys := extsort.Range{First: extsort.Partition(todo[0], l.Bits).First, Last: extsort.Partition(todo[len(todo)-1], l.Bits).Last}
-	if runs, err = b.narrow(ctx, runs, keys); err != nil {
+	runs, err = b.narrow(ctx, runs, keys)
+	if err != nil {
 		return err
 	}
 	if err := b.buildSegments(ctx, l, sources, runs, todo); err != nil || b.Shards == 0 {

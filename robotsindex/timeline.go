@@ -72,14 +72,16 @@ func (h *History) Chain(c *Capture) (chain []Hop) {
 		s := e.slot(n)
 		hop := Hop{URL: strings.Clone(urlOf(e.key)), Time: s.time(), Status: s.status(), Revisit: s.kind() == kindRevisit}
 		if places, err := h.blobs.places(e, nil); h.ok(err) {
-			hop.Source, hop.Place = places[n].source.Name, places[n].at
+			hop.Source = places[n].source.Name
+			hop.Place = places[n].at
 		}
 		chain = append(chain, hop)
 		answer, _, target := h.answer(e.segment, s)
 		if answer.kind() != kindRedirect || s.isRepeat() || len(chain) > maxHops {
 			return chain
 		}
-		if e, n = h.nearest(target, s.time(), len(chain)); e == nil {
+		e, n = h.nearest(target, s.time(), len(chain))
+		if e == nil {
 			return append(chain, Hop{URL: strings.Clone(urlOf(target))})
 		}
 	}
@@ -106,7 +108,8 @@ func (c *blobCache) places(e *entry, places []place) ([]place, error) {
 		if n <= 0 || m <= 0 || source >= uint64(len(sources)) {
 			return nil, e.segment.malformed()
 		}
-		places, blob = append(places, place{&sources[source], int64(at)}), blob[n+m:]
+		places = append(places, place{&sources[source], int64(at)})
+		blob = blob[n+m:]
 	}
 	return places, nil
 }

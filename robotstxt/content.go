@@ -35,7 +35,8 @@ func (f *File) content(kind lineKind, agent string) *RuleSet {
 func (f *File) contentOf(kind lineKind, token string) (lines []line, named bool) {
 	for i := range f.blocks {
 		if b := &f.blocks[i]; b.names(token) {
-			lines, named = appendKind(lines, b.body, kind), true
+			lines = appendKind(lines, b.body, kind)
+			named = true
 		}
 	}
 	return lines, named

@@ -54,7 +54,8 @@ func Parse(body []byte) *File {
 		for n < len(lines) && (lines[n].kind == agentLine) == agents {
 			n++
 		}
-		run, lines = lines[:n:n], lines[n:]
+		run = lines[:n:n]
+		lines = lines[n:]
 		return run
 	}
 	f := &File{loose: cutRun(false)}
@@ -88,14 +89,17 @@ func (f *File) crawlRules(token string, contentEndsRun bool) *RuleSet {
 }
 
 func (f *File) rules(token string, contentEndsRun bool) *RuleSet {
-	chosen, key := make([]*block, 0, 8), make([]byte, 0, 16)
-	named, inGroup := false, false
+	chosen := make([]*block, 0, 8)
+	key := make([]byte, 0, 16)
+	named := false
+	inGroup := false
 	for i := range f.blocks {
 		b := &f.blocks[i]
 		inGroup = inGroup && !contentEndsRun || b.names(token)
 		named = named || inGroup
 		if inGroup && b.hasRules {
-			chosen, key = append(chosen, b), binary.AppendUvarint(key, uint64(i))
+			chosen = append(chosen, b)
+			key = binary.AppendUvarint(key, uint64(i))
 			inGroup = false
 		}
 	}
@@ -104,7 +108,8 @@ func (f *File) rules(token string, contentEndsRun bool) *RuleSet {
 	}
 	set := f.compiled[string(key)]
 	if set == nil {
-		if set = compileRules(bodiesOf(chosen)); f.compiled == nil {
+		set = compileRules(bodiesOf(chosen))
+		if f.compiled == nil {
 			f.compiled = map[string]*RuleSet{}
 		}
 		f.compiled[string(key)] = set

@@ -37,7 +37,8 @@ func Lines(text string) iter.Seq2[int, string] {
 			for more := true; more; {
 				var line string
 				line, run, more = strings.Cut(run, "\r")
-				if number++; !yield(number, line) {
+				number++
+				if !yield(number, line) {
 					return
 				}
 			}
@@ -88,13 +89,16 @@ func readLine(number int, raw string) line {
 	}
 	l.kind = otherLine
 	if key, value, ok := strings.Cut(l.text, ":"); ok {
-		l.key, l.value = trim(key), trim(value)
+		l.key = trim(key)
+		l.value = trim(value)
 		l.kind = kindOf(l.key)
 	}
 	if l.kind == otherLine {
 		key, value := firstWord(l.text)
 		if _, third := firstWord(value); value != "" && third == "" && kindOf(key) != otherLine {
-			l.key, l.value, l.kind = key, value, kindOf(key)
+			l.key = key
+			l.value = value
+			l.kind = kindOf(key)
 		}
 	}
 	return l

@@ -68,9 +68,11 @@ type builder struct {
 }
 
 func newBuilder(lines []line, sparesRobotsFile bool) builder {
-	size, wildcards := 0, 0
+	size := 0
+	wildcards := 0
 	for i := range lines {
-		size, wildcards = size+len(lines[i].text), wildcards+strings.Count(lines[i].value, "*")
+		size = size + len(lines[i].text)
+		wildcards = wildcards + strings.Count(lines[i].value, "*")
 	}
 	return builder{&RuleSet{entries: make([]entry, 0, len(lines)), pieces: make([]span, 0, wildcards), sparesRobotsFile: sparesRobotsFile},
 		make([]byte, 0, size), make([]span, 0, len(lines))}
@@ -91,29 +93,35 @@ func (b *builder) keepPart(part string, within span, skip int) span {
 }
 
 func (b *builder) add(l *line, pattern string, stance Stance, rank uint8) {
-	s, written := b.set, b.keep(strings.ToValidUTF8(l.text, "\uFFFD"))
+	s := b.set
+	written := b.keep(strings.ToValidUTF8(l.text, "\uFFFD"))
 	e := entry{Rule: Rule{Line: l.number, Stance: stance}, pieces: span{from: int32(len(s.pieces))}}
-	length, skip := 0, len(l.text)-len(l.value)
+	length := 0
+	skip := len(l.text) - len(l.value)
 	pattern, anchored := strings.CutSuffix(pattern, "$")
 	if anchored {
 		length++
 	}
 	part, rest, wild := strings.Cut(pattern, "*")
-	e.head, e.exact = b.keepPart(part, written, skip), anchored && !wild
+	e.head = b.keepPart(part, written, skip)
+	e.exact = anchored && !wild
 	length += e.head.len()
 	for more := wild; more; {
 		skip += len(part) + 1
 		part, rest, more = strings.Cut(rest, "*")
 		piece := b.keepPart(part, written, skip)
 		length += 1 + piece.len()
-		if e.needs |= lettersOf(buffers.String(b.text[piece.from:piece.to])); anchored && !more {
+		e.needs |= lettersOf(buffers.String(b.text[piece.from:piece.to]))
+		if anchored && !more {
 			e.tail = piece
 		} else if piece.len() > 0 {
 			s.pieces = append(s.pieces, piece)
 		}
 	}
-	e.pieces.to, e.strength = int32(len(s.pieces)), uint64(length)<<34|uint64(rank)<<32|uint64(^uint32(l.number))
-	s.entries, b.written = append(s.entries, e), append(b.written, written)
+	e.pieces.to = int32(len(s.pieces))
+	e.strength = uint64(length)<<34 | uint64(rank)<<32 | uint64(^uint32(l.number))
+	s.entries = append(s.entries, e)
+	b.written = append(b.written, written)
 }
 
 // scanAbove is the work of a plain search, in pieces times bytes of path, above
@@ -136,10 +144,12 @@ func (b *builder) finish() *RuleSet {
 	s.starts = make([]int32, 0, len(s.entries)+1)
 	for i := range s.entries {
 		if head := s.at(s.entries[i].head); i == 0 || head != heads[len(heads)-1] {
-			heads, s.starts = append(heads, head), append(s.starts, int32(i))
+			heads = append(heads, head)
+			s.starts = append(s.starts, int32(i))
 		}
 	}
-	s.heads, s.starts = prefixes.New(heads), append(s.starts, int32(len(s.entries)))
+	s.heads = prefixes.New(heads)
+	s.starts = append(s.starts, int32(len(s.entries)))
 	if len(s.pieces) >= manyPieces {
 		s.scanner = newScanner(s)
 	}
@@ -179,7 +189,8 @@ func (s *RuleSet) Match(path Path) *Rule {
 				letters = lettersOf(text)
 			}
 			if e.needs&^letters == 0 && s.matches(e, text, found) {
-				best, strength = &e.Rule, e.strength
+				best = &e.Rule
+				strength = e.strength
 			}
 		}
 	}
@@ -189,7 +200,8 @@ func (s *RuleSet) Match(path Path) *Rule {
 // matches is given a path that starts with the head. The leftmost place for
 // each piece leaves the most room for the rest, so nothing is tried twice.
 func (s *RuleSet) matches(e *entry, path string, found *occurrences) bool {
-	at, end := e.head.len(), len(path)-e.tail.len()
+	at := e.head.len()
+	end := len(path) - e.tail.len()
 	switch {
 	case e.exact:
 		return at == end
@@ -197,7 +209,8 @@ func (s *RuleSet) matches(e *entry, path string, found *occurrences) bool {
 		return false
 	}
 	for i := e.pieces.from; i < e.pieces.to; i++ {
-		if piece := s.pieces[i]; found != nil {
+		piece := s.pieces[i]
+		if found != nil {
 			at = found.nextEnd(s.scanner.ids[i], at+piece.len())
 		} else if skip := strings.Index(path[at:end], s.at(piece)); skip >= 0 {
 			at += skip + piece.len()

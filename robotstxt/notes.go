@@ -39,7 +39,8 @@ func (t *noteTaker) see(l *line) {
 	case l.kind == agentLine:
 		t.seeAgent(l.value)
 	case l.kind.isRule():
-		t.afterToken, t.apart = false, false
+		t.afterToken = false
+		t.apart = false
 	case l.kind != commentLine:
 		t.apart = t.afterToken
 		t.seeLabels(l)
@@ -49,7 +50,9 @@ func (t *noteTaker) see(l *line) {
 func (t *noteTaker) seeAgent(value string) {
 	t.sawAgent = true
 	if names(value, PolicyToken) {
-		t.sawToken, t.afterToken, t.apart = true, true, false
+		t.sawToken = true
+		t.afterToken = true
+		t.apart = false
 		return
 	}
 	if t.apart {
@@ -113,7 +116,8 @@ func squash(buffer []byte, text string) string {
 // withinEdits reports whether at most n insertions, deletions or changes turn a into b.
 func withinEdits(a, b string, n int) bool {
 	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
+		a = a[1:]
+		b = b[1:]
 	}
 	switch {
 	case a == "" || b == "":

@@ -31,7 +31,8 @@ func (r *Reduced) Reduce(body []byte) {
 		}
 	}
 	r.Notes = notes.finish(text)
-	crawl, signals := numbered{text: r.Crawl[:0]}, numbered{text: r.Signals[:0]}
+	crawl := numbered{text: r.Crawl[:0]}
+	signals := numbered{text: r.Signals[:0]}
 	crawl.add(lines)
 	for rest := lines; len(rest) > 0; {
 		n := groupLength(rest)
@@ -39,7 +40,9 @@ func (r *Reduced) Reduce(body []byte) {
 		rest = rest[n:]
 	}
 	clear(lines)
-	r.Crawl, r.Signals, r.lines = crawl.text, signals.text, lines
+	r.Crawl = crawl.text
+	r.Signals = signals.text
+	r.lines = lines
 }
 
 func groupLength(lines []line) int {

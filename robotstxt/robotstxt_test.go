@@ -95,15 +95,19 @@ func TestManyWildcards(t *testing.T) {
 		return string(text)
 	}
 	for _, rules := range []int{5, 400} {
-		body, patterns, expressions := "User-agent: *\n", []string{}, []*regexp.Regexp{}
+		body := "User-agent: *\n"
+		patterns := []string{}
+		expressions := []*regexp.Regexp{}
 		for range rules {
 			pattern := draw("aabbc*", random.IntN(6*len(strconv.Itoa(rules))+8)) + []string{"", "$"}[random.IntN(2)]
-			body, patterns = body+"Disallow: "+pattern+"\n", append(patterns, pattern)
+			body = body + "Disallow: " + pattern + "\n"
+			patterns = append(patterns, pattern)
 			expressions = append(expressions, regexp.MustCompile("^"+strings.ReplaceAll(pattern, "*", ".*")))
 		}
 		set := Parse([]byte(body)).Rules(Wildcard)
 		for range 60 {
-			path, want := draw("abc", random.IntN(300)), 0
+			path := draw("abc", random.IntN(300))
+			want := 0
 			for i, expression := range expressions {
 				if (want == 0 || len(patterns[i]) > len(patterns[want-2])) && expression.MatchString(path) {
 					want = i + 2
@@ -122,7 +126,8 @@ func FuzzReduce(f *testing.F) {
 		var r Reduced
 		r.Reduce([]byte(body))
 		answers := func(text []byte) []*Rule {
-			file, p := Parse(text), NewPath(path)
+			file := Parse(text)
+			p := NewPath(path)
 			return []*Rule{file.Rules("Bot").Match(p), file.Rules(PolicyToken).Match(p), file.ContentUsage("").Match(p), file.ContentSignal("").Match(p),
 				file.CrawlRules("Bot").Match(p), file.UsageScope("Bot").Match(p), file.ContentUsage("Bot").Match(p)}
 		}
@@ -137,7 +142,8 @@ func BenchmarkWorstCase(b *testing.B) {
 	for i := 0; len(body) < MaxSize-100; i++ {
 		body = fmt.Appendf(body, "Disallow: /*a*aa*a%d*b\n", i)
 	}
-	set, path := Parse(body).Rules(Wildcard), NewPath("/"+strings.Repeat("a", 8<<10))
+	set := Parse(body).Rules(Wildcard)
+	path := NewPath("/" + strings.Repeat("a", 8<<10))
 	for b.Loop() {
 		Equal(b, "match", set.Match(path), nil)
 	}

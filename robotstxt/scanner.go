@@ -50,15 +50,19 @@ func (s *scanner) build(sorted []string) {
 	type span struct{ lo, hi, depth int32 }
 	spans := []span{{0, int32(len(sorted)), 0}}
 	for i := 0; i < len(spans); i++ {
-		lo, hi, depth := spans[i].lo, spans[i].hi, spans[i].depth
+		lo := spans[i].lo
+		hi := spans[i].hi
+		depth := spans[i].depth
 		s.nodes[i].report = s.nodes[s.nodes[i].fallback].report
 		if len(sorted[lo]) == int(depth) {
-			s.nodes[i].report, s.nodes[i].piece = int32(i), lo
+			s.nodes[i].report = int32(i)
+			s.nodes[i].piece = lo
 			lo++
 		}
 		first := int32(len(s.nodes))
 		for lo < hi {
-			label, end := sorted[lo][depth], lo+1
+			label := sorted[lo][depth]
+			end := lo + 1
 			for end < hi && sorted[end][depth] == label {
 				end++
 			}
@@ -66,10 +70,13 @@ func (s *scanner) build(sorted []string) {
 			if i > 0 {
 				child.fallback = s.step(s.nodes[i].fallback, label)
 			}
-			s.nodes, s.labels = append(s.nodes, child), append(s.labels, label)
-			spans, lo = append(spans, span{lo, end, depth + 1}), end
+			s.nodes = append(s.nodes, child)
+			s.labels = append(s.labels, label)
+			spans = append(spans, span{lo, end, depth + 1})
+			lo = end
 		}
-		s.nodes[i].firstChild, s.nodes[i].endChild = first, int32(len(s.nodes))
+		s.nodes[i].firstChild = first
+		s.nodes[i].endChild = int32(len(s.nodes))
 	}
 }
 

@@ -50,9 +50,11 @@ func (s *spelling) read(text string) bool {
 		case digits != "" && !s.hasClock && (strings.HasPrefix(afterDigits, ":") || s.count == 3):
 			text, ok = s.readClock(text)
 		case digits != "":
-			text, ok = afterDigits, s.addNumber(digits)
+			text = afterDigits
+			ok = s.addNumber(digits)
 		case word != "":
-			text, ok = afterWord, s.addWord(strings.ToLower(word))
+			text = afterWord
+			ok = s.addWord(strings.ToLower(word))
 		case s.hasClock && (text[0] == '+' || text[0] == '-'):
 			text, ok = s.readOffset(text)
 		case text[0] == '(' && s.hasZone: // "(Central European Time)"
@@ -69,7 +71,8 @@ func (s *spelling) read(text string) bool {
 
 func (s *spelling) addNumber(digits string) bool {
 	if len(digits) == 8 && s.count == 0 {
-		s.numbers, s.count = [3]string{digits[:4], digits[4:6], digits[6:]}, 3
+		s.numbers = [3]string{digits[:4], digits[4:6], digits[6:]}
+		s.count = 3
 		return true
 	}
 	if s.count == 3 || len(digits) > 4 {
@@ -94,7 +97,8 @@ func (s *spelling) addWord(word string) bool {
 	}
 	if hours, ok := zones[word]; ok {
 		if !s.hasZone {
-			s.offset, s.hasZone = hours*3600, true
+			s.offset = hours * 3600
+			s.hasZone = true
 		}
 		return true
 	}
@@ -124,7 +128,8 @@ func (s *spelling) readClock(text string) (rest string, ok bool) {
 
 func (s *spelling) readOffset(text string) (rest string, ok bool) {
 	hours, minutes, _, rest, ok := readSexagesimal(text[1:])
-	s.offset, s.hasZone = hours*3600+minutes*60, true
+	s.offset = hours*3600 + minutes*60
+	s.hasZone = true
 	if text[0] == '-' {
 		s.offset = -s.offset
 	}
@@ -138,7 +143,8 @@ func readSexagesimal(text string) (hours, minutes, seconds int, rest string, ok 
 		digits = "0" + digits
 	}
 	for len(rest) >= 3 && rest[0] == ':' && isDigit(rest[1]) && isDigit(rest[2]) {
-		digits, rest = digits+rest[1:3], rest[3:]
+		digits = digits + rest[1:3]
+		rest = rest[3:]
 	}
 	if len(digits) != 2 && len(digits) != 4 && len(digits) != 6 {
 		return 0, 0, 0, "", false
@@ -148,7 +154,9 @@ func readSexagesimal(text string) (hours, minutes, seconds int, rest string, ok 
 }
 
 func (s *spelling) date(order string) (year, month, day int, err error) {
-	first, second, third := number(s.numbers[0]), number(s.numbers[1]), number(s.numbers[2])
+	first := number(s.numbers[0])
+	second := number(s.numbers[1])
+	third := number(s.numbers[2])
 	yearFirst := len(s.numbers[0]) == 4
 	switch {
 	case s.month != 0 && s.count == 2 && yearFirst:

@@ -123,7 +123,8 @@ func parseCommon(s string) (int64, bool) {
 	}
 	digits := true
 	pair := func(i int) int {
-		a, b := s[i]-'0', s[i+1]-'0'
+		a := s[i] - '0'
+		b := s[i+1] - '0'
 		digits = digits && a <= 9 && b <= 9
 		return int(a)*10 + int(b)
 	}

@@ -99,7 +99,8 @@ func cutHeader(message []byte) (header, payload []byte, endless bool) {
 	message = bytes.TrimLeft(message, "\r\n")
 	size := 0
 	for line := range bytes.Lines(message) {
-		if size += len(line); len(line) <= 2 && len(bytes.TrimRight(line, "\r\n")) == 0 {
+		size += len(line)
+		if len(line) <= 2 && len(bytes.TrimRight(line, "\r\n")) == 0 {
 			return message[:size], message[size:], false
 		}
 	}
@@ -147,7 +148,8 @@ func (h *Response) Body(limit int) (body []byte, whole bool) {
 		return nil, false
 	}
 
-	body, complete := h.payload, h.length <= len(h.payload)
+	body := h.payload
+	complete := h.length <= len(h.payload)
 	if h.chunked {
 		body, complete = unchunk(body)
 	}

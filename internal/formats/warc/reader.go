@@ -85,7 +85,8 @@ func (r *Reader) nextRecord() (*Record, error) {
 			r.lost = true
 			return nil, &Corrupt{Offset: r.source.offsetOf(start), Err: err}
 		}
-		if r.record.Offset = r.source.offsetOf(start); wanted {
+		r.record.Offset = r.source.offsetOf(start)
+		if wanted {
 			return &r.record, nil
 		}
 	}
@@ -104,7 +105,8 @@ func cut(err error) error {
 func (r *Reader) line() (line []byte, long bool, err error) {
 	for {
 		line, err = r.text.ReadSlice('\n')
-		if r.position += int64(len(line)); !errors.Is(err, bufio.ErrBufferFull) {
+		r.position += int64(len(line))
+		if !errors.Is(err, bufio.ErrBufferFull) {
 			return line, long, err
 		}
 		long = true
@@ -129,7 +131,8 @@ func (r *Reader) findStart() (start int64, err error) {
 }
 
 func (r *Reader) read() (start int64, wanted bool, err error) {
-	if start, err = r.findStart(); err != nil {
+	start, err = r.findStart()
+	if err != nil {
 		return start, false, err
 	}
 	kind, length, err := r.readHeader()
@@ -143,9 +146,11 @@ func (r *Reader) read() (start int64, wanted bool, err error) {
 	if wanted {
 		kept = min(length, maxBlock)
 	}
-	r.record.block, r.record.clipped = buffers.Resize(r.record.block, kept), kept < length
+	r.record.block = buffers.Resize(r.record.block, kept)
+	r.record.clipped = kept < length
 	n, err := io.ReadFull(r.text, r.record.block)
-	if r.position += int64(n); err == nil {
+	r.position += int64(n)
+	if err == nil {
 		n, err = r.text.Discard(length - kept)
 		r.position += int64(n)
 	}
@@ -187,7 +192,8 @@ func (r *Reader) readHeader() (kind []byte, length int, err error) {
 		}
 		r.fields = append(r.fields, line...)
 	}
-	r.record, length = Record{block: r.record.block, concurrent: r.record.concurrent[:0]}, -1
+	r.record = Record{block: r.record.block, concurrent: r.record.concurrent[:0]}
+	length = -1
 	for name, value := range headerFields(r.fields) {
 		switch text := buffers.String(value); {
 		case is(name, "WARC-Type"):
@@ -211,7 +217,8 @@ func (r *Reader) readHeader() (kind []byte, length int, err error) {
 		case is(name, "WARC-Truncated"):
 			r.record.truncated = cmp.Or(text, "unspecified")
 		case is(name, "Content-Length"):
-			if length, err = strconv.Atoi(text); err != nil {
+			length, err = strconv.Atoi(text)
+			if err != nil {
 				length = -1
 			}
 		}

@@ -45,14 +45,17 @@ func newSource(file io.Reader) *source {
 
 func (s *source) readFile(p []byte) (int, error) {
 	n, err := s.file.Read(p)
-	if s.consumed += int64(n); err != nil && !isEOF(err) {
+	s.consumed += int64(n)
+	if err != nil && !isEOF(err) {
 		s.failure = err
 	}
 	return n, err
 }
 
 func (s *source) Read(p []byte) (n int, err error) {
-	if err, s.pending = s.pending, nil; err != nil {
+	err = s.pending
+	s.pending = nil
+	if err != nil {
 		return 0, err
 	}
 	if s.gzip == nil {
@@ -76,11 +79,13 @@ func (s *source) Read(p []byte) (n int, err error) {
 			s.gzip.Multistream(false)
 		}
 		n, err = s.gzip.Read(p)
-		if s.open = err == nil; isEOF(err) {
+		s.open = err == nil
+		if isEOF(err) {
 			err = nil
 		}
 	}
-	if s.broken = err != nil; s.broken {
+	s.broken = err != nil
+	if s.broken {
 		// Text that failed its checksum is not handed out.
 		return 0, cut(err)
 	}

@@ -76,7 +76,8 @@ func outline(data string) (offsets []int64) {
 func TestCorruptRecords(t *testing.T) {
 	plain := record("", "HTTP/1.1 200 OK\r\n\r\n"+rules)
 	packed := gzipped(plain)
-	n, z := int64(len(plain)), int64(len(packed))
+	n := int64(len(plain))
+	z := int64(len(packed))
 	Equal(t, "members", outline(packed+packed), []int64{0, z})
 	Equal(t, "cut", outline(plain+plain[:n-9]), []int64{0, -n})
 	Equal(t, "cut member", outline(packed+packed[:z-3]), []int64{0, -z})
