@@ -36,6 +36,9 @@ type BuildOptions struct {
 	Reading string
 	// SkipsBad says that Read may skip records, so that staged work which did can be used.
 	SkipsBad bool
+
+	// Store reaches the index. If it is nil, the context's settings apply.
+	Store *storage.Store
 }
 
 // Added says what a call did.
@@ -49,7 +52,7 @@ type Added struct {
 
 type builder struct {
 	BuildOptions
-	dir     string
+	index   folder
 	staging string // local, and locked
 	filter  *filter
 	known   knownSources
@@ -62,23 +65,36 @@ func startBuild(ctx context.Context, dir, purpose string, o BuildOptions) (b *bu
 	}
 	o.Memory = cmp.Or(o.Memory, 1<<30)
 	o.Workers = cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
-	root := storage.Join(dir, ".staging")
-	if storage.IsRemote(dir) {
-		root, err = storage.CacheDir(ctx, "staging", fmt.Sprintf("%016x", xxh3.HashString(storage.Join(dir, ""))))
-		if err != nil {
-			return nil, nil, err
-		}
+
+	index := folder{store: o.Store, dir: dir}
+	root, err := index.stagingRoot()
+	if err != nil {
+		return nil, nil, err
 	}
-	b = &builder{BuildOptions: o, dir: dir, staging: storage.Join(root, fmt.Sprintf("%s-%d-of-%d", purpose, o.Shard, o.Shards))}
+	b = &builder{
+		BuildOptions: o,
+		index:        index,
+		staging:      storage.Join(root, fmt.Sprintf("%s-%d-of-%d", purpose, o.Shard, o.Shards)),
+	}
+
 	unlock, err := storage.Lock(ctx, b.staging)
 	if err != nil {
 		return nil, nil, err
 	}
-	return b, func() {
+	done = func() {
 		_ = os.RemoveAll(b.scratch())
 		_ = os.Remove(b.staging)
 		unlock()
-	}, nil
+	}
+	return b, done, nil
+}
+
+// stagingRoot is the local folder in which builds of the index keep their work.
+func (f folder) stagingRoot() (string, error) {
+	if !storage.IsRemote(f.dir) {
+		return storage.Join(f.dir, ".staging"), nil
+	}
+	return f.store.CacheDir("staging", fmt.Sprintf("%016x", xxh3.HashString(storage.Join(f.dir, ""))))
 }
 
 // scratch holds what no later attempt can use.
@@ -101,18 +117,28 @@ func (b *builder) sorterMemory(sources []Source) int {
 // Readers see all of the sources or none. After a failure the same call goes
 // on from the sources already read. A shard's work shows only after Merge.
 func Add(ctx context.Context, dir string, sources []Source, o BuildOptions) (added Added, err error) {
+	o.Store = storage.Or(ctx, o.Store)
 	b, done, err := startBuild(ctx, dir, "add", o)
 	if err != nil {
 		return added, err
 	}
 	defer done()
+
 	added, err = b.add(ctx, sources)
-	_, ofStorage := errors.AsType[*storage.Error](err)
-	fetched := slices.ContainsFunc(sources, func(s Source) bool { return storage.IsRemote(s.Name) })
-	if err == nil || errors.Is(err, extsort.ErrDamaged) || !ofStorage && ctx.Err() == nil && !fetched {
+	if !worthResuming(ctx, err, sources) {
 		_ = os.RemoveAll(b.staging) // the next build clears what is left
 	}
 	return added, err
+}
+
+// worthResuming reports whether a build that ended with err should keep its staged work.
+func worthResuming(ctx context.Context, err error, sources []Source) bool {
+	if err == nil || errors.Is(err, extsort.ErrDamaged) {
+		return false
+	}
+	_, ofStorage := errors.AsType[*storage.Error](err)
+	fetched := slices.ContainsFunc(sources, func(s Source) bool { return storage.IsRemote(s.Name) })
+	return ofStorage || fetched || ctx.Err() != nil
 }
 
 func (b *builder) add(ctx context.Context, sources []Source) (added Added, err error) {
@@ -125,57 +151,74 @@ func (b *builder) add(ctx context.Context, sources []Source) (added Added, err e
 			return added, err
 		}
 	}
-	settings := b.Reading + "\x00" + b.filter.String()
-	ids := map[uint64]Source{}
-	for _, s := range sources {
-		ids[xxh3.HashString(fmt.Sprintf("%s\x00%d\x00%s\x00%s", s.Name, s.Size, s.Version, settings))] = s
-	}
-	all := slices.Sorted(maps.Keys(ids))
+
+	byID := b.identify(sources)
+	all := slices.Sorted(maps.Keys(byID))
 	var mine []uint64
 	for i, id := range all {
 		if i%max(b.Shards, 1) != b.Shard {
 			continue
 		}
 		added.Sources++
-		if !b.known.ids[id] || ids[id].Unversioned {
+		if !b.known.ids[id] || byID[id].Unversioned {
 			mine = append(mine, id)
 		}
 	}
+
 	staged := make([]stagedSource, len(mine))
 	memory := b.sorterMemory(sources)
 	err = ordered.Each(ctx, len(mine), b.readers(sources), func(ctx context.Context, i int) error {
-		source := ids[mine[i]]
+		source := byID[mine[i]]
 		return b.stage(ctx, &source, mine[i], memory, &staged[i])
 	})
 	if err != nil {
 		return added, err
 	}
-	var infos []sourceInfo
-	var runs []extsort.Run
-	for _, s := range staged {
-		infos = append(infos, s.sourceInfo)
-		added.Skipped = added.Skipped + s.Tally.Skipped
-		if s.resumed {
-			added.Resumed++
-		}
-		for _, run := range s.Runs {
-			runs = append(runs, extsort.NewFile(storage.Join(b.sourceDir(s.ID), run.Name), run.Size))
-		}
-	}
+	infos, runs := b.gather(staged, &added)
 	runs, err = b.narrow(ctx, runs, extsort.All)
 	if err != nil {
 		return added, err
 	}
-	accepted := b.known.fresh(infos)
+
 	if b.Shards > 0 {
-		err = b.publishShard(ctx, m, jobName(m, sources, all), infos, runs)
-	} else {
-		accepted, err = b.addLayer(ctx, m, infos, "", "add", func(l *layerInfo, accepted []sourceInfo) error {
-			return b.buildSegments(ctx, l, accepted, runs, nil)
-		})
+		added.note(b.known.fresh(infos))
+		return added, b.publishShard(ctx, m, jobName(m, sources, all), infos, runs)
 	}
+	accepted, err := b.addLayer(ctx, m, infos, "", "add", func(l *layerInfo, accepted []sourceInfo) error {
+		return b.buildSegments(ctx, l, accepted, runs, nil)
+	})
 	added.note(accepted)
 	return added, err
+}
+
+// identify gives each source the id by which the index knows it.
+func (b *builder) identify(sources []Source) map[uint64]Source {
+	settings := b.Reading + "\x00" + b.filter.String()
+	byID := map[uint64]Source{}
+	for _, s := range sources {
+		id := xxh3.HashString(fmt.Sprintf("%s\x00%d\x00%s\x00%s", s.Name, s.Size, s.Version, settings))
+		byID[id] = s
+	}
+	return byID
+}
+
+// gather lists the staged sources and their runs, and counts them in added.
+func (b *builder) gather(staged []stagedSource, added *Added) (infos []sourceInfo, runs []extsort.Run) {
+	for _, s := range staged {
+		infos = append(infos, s.sourceInfo)
+		added.Skipped += s.Tally.Skipped
+		if s.resumed {
+			added.Resumed++
+		}
+		for _, run := range s.Runs {
+			runs = append(runs, b.runIn(b.sourceDir(s.ID), run))
+		}
+	}
+	return infos, runs
+}
+
+func (b *builder) runIn(dir string, run runInfo) *extsort.File {
+	return extsort.NewFile(storage.Join(dir, run.Name), run.Size)
 }
 
 // jobName is the same in every shard of one build. Sources without a version
@@ -195,9 +238,10 @@ func (a *Added) note(accepted []sourceInfo) {
 }
 
 func (b *builder) narrow(ctx context.Context, runs []extsort.Run, keys extsort.Range) ([]extsort.Run, error) {
-	return extsort.Narrow(ctx, runs, extsort.FanIn, b.mergers(), b.scratch(), func(ctx context.Context, w io.Writer, group []extsort.Run) error {
+	combine := func(ctx context.Context, w io.Writer, group []extsort.Run) error {
 		return extsort.Combine(ctx, w, group, keys)
-	})
+	}
+	return extsort.Narrow(ctx, runs, extsort.FanIn, b.mergers(), b.scratch(), combine)
 }
 
 // mergers is how many merges fit in memory at once.
@@ -223,26 +267,37 @@ func (b *builder) sourceDir(id uint64) string {
 func (b *builder) stage(ctx context.Context, source *Source, id uint64, memory int, s *stagedSource) error {
 	dir := b.sourceDir(id)
 	receipt := storage.Join(dir, "done.json")
-	_, err := readSealed(ctx, receipt, s)
+	_, err := readSealed(ctx, b.Store, receipt, s)
 	if err == nil && s.Rules == rulesVersion && !source.Unversioned && (s.Tally.Skipped == 0 || b.SkipsBad) {
 		s.resumed = true
 		return nil
 	}
-	if err := storage.RemoveAll(ctx, dir); err != nil {
+	if err := b.Store.RemoveAll(ctx, dir); err != nil {
 		return err
 	}
-	in := &Intake{ctx: ctx, source: id, filter: b.filter, sorter: extsort.Sorter{Memory: memory, Dir: dir, Durable: true}}
+
+	in := &Intake{
+		ctx:    ctx,
+		source: id,
+		filter: b.filter,
+		sorter: extsort.Sorter{Memory: memory, Dir: dir, Durable: true},
+	}
 	if err := in.read(source); err != nil {
 		return err
 	}
 	*s = stagedSource{
-		sourceInfo: sourceInfo{Name: source.Name, ID: id, Tally: in.tally, Unversioned: source.Unversioned},
-		Rules:      rulesVersion,
+		sourceInfo: sourceInfo{
+			Name:        source.Name,
+			ID:          id,
+			Tally:       in.tally,
+			Unversioned: source.Unversioned,
+		},
+		Rules: rulesVersion,
 	}
 	for _, file := range in.sorter.Files {
 		s.Runs = append(s.Runs, runInfo{filepath.Base(file.Name), file.Size})
 	}
-	return storage.WriteFile(ctx, receipt, "", seal(s))
+	return b.Store.WriteFile(ctx, receipt, "", seal(s))
 }
 
 func (in *Intake) read(source *Source) error {

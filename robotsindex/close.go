@@ -24,7 +24,8 @@ func (x *Index) Close() error {
 	x.closed.Store(true)
 	for _, l := range x.layers {
 		for i := range l.segments {
-			if s := l.segments[i].take(); s != nil {
+			s := l.segments[i].take()
+			if s != nil {
 				x.readers.retired = append(x.readers.retired, s)
 			}
 		}

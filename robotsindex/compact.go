@@ -12,15 +12,17 @@ import (
 // Compact merges the layers of an index into one, which makes lookups faster
 // and keeps the identity. It reports whether there was anything to do.
 func Compact(ctx context.Context, dir string, o BuildOptions) (compacted bool, err error) {
-	err = withManifest(ctx, dir, func(*manifest) error {
-		compacted, err = compact(ctx, dir, o)
+	o.Store = storage.Or(ctx, o.Store)
+	index := folder{store: o.Store, dir: dir}
+	err = index.withManifest(ctx, func(*manifest) error {
+		compacted, err = compact(ctx, index, o)
 		return err
 	})
 	return compacted, err
 }
 
-func compact(ctx context.Context, dir string, o BuildOptions) (bool, error) {
-	x, err := openAnyRules(ctx, dir)
+func compact(ctx context.Context, index folder, o BuildOptions) (bool, error) {
+	x, err := index.openAnyRules(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -28,46 +30,65 @@ func compact(ctx context.Context, dir string, o BuildOptions) (bool, error) {
 	if len(x.layers) == 1 && x.layers[0].Rules == rulesVersion {
 		return false, nil
 	}
-	b, done, err := startBuild(ctx, dir, "compact", o)
+
+	b, done, err := startBuild(ctx, index.dir, "compact", o)
 	if err != nil {
 		return false, err
 	}
 	defer done()
-	var sources []sourceInfo
-	var runs []extsort.Run
-	purpose := "compact"
-	merged := map[string]bool{}
-	for _, l := range x.layers {
-		own, err := l.sources()
-		if err != nil {
-			return false, err
-		}
-		sources = append(sources, own...)
-		runs = append(runs, layerRun{x, l})
-		purpose = purpose + " " + l.Name
-		merged[l.Name] = true
-	}
-	l := planLayer(purpose, sources)
-	if err := b.buildSegments(ctx, l, sources, runs, nil); err != nil {
+	whole, err := b.combineLayers(ctx, x)
+	if err != nil {
 		return false, err
 	}
-	if err := b.finishLayer(ctx, l, sources); err != nil {
-		return false, err
-	}
-	err = update(ctx, dir, func(m *manifest) error {
-		rest := slices.DeleteFunc(slices.Clone(m.Layers), func(l layerInfo) bool { return merged[l.Name] })
-		if len(m.Layers)-len(rest) != len(merged) {
-			return errOvertaken
-		}
-		m.Layers = append([]layerInfo{*l}, rest...)
-		return nil
-	})
+
+	err = index.update(ctx, func(m *manifest) error { return m.replaceLayers(x.layers, whole) })
 	if errors.Is(err, errOvertaken) {
 		return false, nil
 	}
-	err = errors.Join(err, x.Close())
-	for i := 0; err == nil && i < len(x.layers); i++ {
-		err = storage.RemoveAll(ctx, x.layers[i].dir(dir))
+	if err := errors.Join(err, x.Close()); err != nil {
+		return true, err
 	}
-	return true, err
+
+	for _, l := range x.layers {
+		if err := b.Store.RemoveAll(ctx, l.dir(index.dir)); err != nil {
+			return true, err
+		}
+	}
+	return true, nil
+}
+
+// combineLayers writes one layer with all the captures of x.
+func (b *builder) combineLayers(ctx context.Context, x *Index) (*layerInfo, error) {
+	var sources []sourceInfo
+	var runs []extsort.Run
+	purpose := "compact"
+	for _, l := range x.layers {
+		own, err := l.sources()
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, own...)
+		runs = append(runs, layerRun{x, l})
+		purpose += " " + l.Name
+	}
+
+	whole := planLayer(purpose, sources)
+	if err := b.buildSegments(ctx, whole, sources, runs, nil); err != nil {
+		return nil, err
+	}
+	return whole, b.finishLayer(ctx, whole, sources)
+}
+
+// replaceLayers fails with errOvertaken if one of the old layers is gone.
+func (m *manifest) replaceLayers(old []*layer, whole *layerInfo) error {
+	merged := map[string]bool{}
+	for _, l := range old {
+		merged[l.Name] = true
+	}
+	rest := slices.DeleteFunc(slices.Clone(m.Layers), func(l layerInfo) bool { return merged[l.Name] })
+	if len(m.Layers)-len(rest) != len(merged) {
+		return errOvertaken
+	}
+	m.Layers = append([]layerInfo{*whole}, rest...)
+	return nil
 }

@@ -2,7 +2,6 @@ package robotsindex
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -85,78 +84,112 @@ func (f *filter) String() string {
 // needs, and whether s is wanted for its own sake.
 func (f *filter) noteEdges(edges *extsort.Buffer, s *staged) {
 	for _, to := range [...]string{s.a, s.b} {
-		if to != "" {
-			var edge [9]byte
-			le.PutUint64(edge[:], hashOf(to))
-			if f.isStart(s.key) {
-				edge[8] = 1
-			}
-			edges.Add(hashOf(s.key), edge[:])
+		if to == "" {
+			continue
 		}
+		var edge [9]byte
+		le.PutUint64(edge[:], hashOf(to))
+		if f.isStart(s.key) {
+			edge[8] = 1
+		}
+		edges.Add(hashOf(s.key), edge[:])
 	}
 }
 
-// survey reads the sources once for their redirects and revisits, and follows those.
-func (b *builder) survey(ctx context.Context, sources []Source, existing bool) error {
-	f := &filter{sites: b.Sites}
-	dir := storage.Join(b.scratch(), "edges")
-	if f.sites != nil {
-		f.sites.set.settle()
-	}
-	files := make([][]*extsort.File, len(sources)+1)
-	err := ordered.Each(ctx, len(sources), b.readers(sources), func(ctx context.Context, i int) error {
-		in := &Intake{ctx: ctx, filter: f, surveying: true, sorter: extsort.Sorter{Memory: b.sorterMemory(sources), Dir: dir}}
-		err := in.read(&sources[i])
-		files[i] = in.sorter.Files
-		return err
-	})
-	if err == nil && existing && f.sites != nil {
-		files[len(sources)], err = b.existingEdges(ctx, f, dir)
-	}
-	// The first round follows the first hop, and the last a revisit at the end of the longest chain.
-	for round := 0; err == nil && round <= maxHops; round++ {
-		next := hashSet{}
-		for _, file := range slices.Concat(files...) {
-			err = errors.Join(err, extsort.Merge(ctx, []extsort.Run{file}, extsort.All, func(from uint64, edge []byte) error {
-				if edge[8] == 1 || f.reached.has(from) {
-					next.add(le.Uint64(edge))
-				}
-				return nil
-			}))
+// follow fills f.reached. The first round follows the first hop, and the last
+// a revisit at the end of the longest chain.
+func (f *filter) follow(ctx context.Context, edges []*extsort.File) error {
+	for range maxHops + 1 {
+		var next hashSet
+		visit := func(from uint64, edge []byte) error {
+			if edge[8] == 1 || f.reached.has(from) {
+				next.add(le.Uint64(edge))
+			}
+			return nil
 		}
+		for _, file := range edges {
+			if err := extsort.Merge(ctx, []extsort.Run{file}, extsort.All, visit); err != nil {
+				return err
+			}
+		}
+
 		next.settle()
 		if next.settled == f.reached.settled {
 			break
 		}
 		f.reached = next
 	}
-	b.filter = f
-	return err
+	return nil
+}
+
+// survey reads the sources once for their redirects and revisits, and follows those.
+func (b *builder) survey(ctx context.Context, sources []Source, existing bool) error {
+	b.filter = &filter{sites: b.Sites}
+	if b.Sites != nil {
+		b.Sites.set.settle()
+	}
+
+	dir := storage.Join(b.scratch(), "edges")
+	files := make([][]*extsort.File, len(sources))
+	err := ordered.Each(ctx, len(sources), b.readers(sources), func(ctx context.Context, i int) error {
+		in := &Intake{
+			ctx:       ctx,
+			filter:    b.filter,
+			surveying: true,
+			sorter:    extsort.Sorter{Memory: b.sorterMemory(sources), Dir: dir},
+		}
+		err := in.read(&sources[i])
+		files[i] = in.sorter.Files
+		return err
+	})
+	if err != nil {
+		return err
+	}
+
+	if existing && b.Sites != nil {
+		earlier, err := b.existingEdges(ctx, dir)
+		if err != nil {
+			return err
+		}
+		files = append(files, earlier)
+	}
+	return b.filter.follow(ctx, slices.Concat(files...))
 }
 
 // existingEdges lets this call complete the redirects of earlier ones.
-func (b *builder) existingEdges(ctx context.Context, f *filter, dir string) ([]*extsort.File, error) {
-	x, err := openAnyRules(ctx, b.dir)
+func (b *builder) existingEdges(ctx context.Context, dir string) ([]*extsort.File, error) {
+	x, err := b.index.openAnyRules(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer x.Close()
+
 	edges := extsort.Sorter{Memory: int(b.Memory / 4), Dir: dir}
-	for _, l := range x.layers {
-		e := x.entries(ctx, l, extsort.All)
-		for more := true; more && err == nil; err = errors.Join(err, edges.Settle(ctx)) {
-			more, err = e.next()
-			for n := 0; more && err == nil && n < e.len(); n++ {
-				if s := e.slot(n); s.kind() == kindRedirect || s.kind() == kindRevisit {
-					r := staged{key: e.key}
-					r.a, r.b, err = e.segment.pair(s.item)
-					f.noteEdges(&edges.Buffer, &r)
-				}
-			}
+	err = x.eachEntry(ctx, func(e *entry) error {
+		if err := b.filter.noteStoredEdges(&edges.Buffer, e); err != nil {
+			return err
 		}
+		return edges.Settle(ctx)
+	})
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = edges.Spill(ctx)
-	}
+	err = edges.Spill(ctx)
 	return edges.Files, err
+}
+
+// noteStoredEdges is noteEdges for the fetches of an entry.
+func (f *filter) noteStoredEdges(edges *extsort.Buffer, e *entry) error {
+	for n := range e.len() {
+		s := e.slot(n)
+		if s.kind() != kindRedirect && s.kind() != kindRevisit {
+			continue
+		}
+		target, digest, err := e.segment.pair(s.item)
+		if err != nil {
+			return err
+		}
+		f.noteEdges(edges, &staged{key: e.key, a: target, b: digest})
+	}
+	return nil
 }

@@ -130,7 +130,7 @@ func (h *History) Expect(origin Origin) {
 	slot := &h.expected[h.expectations%uint(len(h.expected))]
 	earlier := *slot
 	*slot = origin.Hash
-	h.expectations = h.expectations + 1
+	h.expectations++
 	for _, l := range h.index.layers {
 		if s := l.segments[l.partition(origin.Hash)].Load(); s != nil {
 			prefetch.Line(&s.data[s.directoryAt(origin.Hash)])
@@ -204,7 +204,13 @@ func (h *History) usable(v *view, e *entry, n int, c *Capture) bool {
 
 // repeat turns c, a 304 of an address, into the newest capture of that address up to then that is no failure.
 func (h *History) repeat(key string, hops int, c *Capture) {
-	v := view{key: key, hash: hashOf(key), hops: hops, blockedFails: h.blockedFails, skipsRepeats: true}
+	v := view{
+		key:          key,
+		hash:         hashOf(key),
+		hops:         hops,
+		blockedFails: h.blockedFails,
+		skipsRepeats: true,
+	}
 	var earlier Capture
 	if !h.search(&v, h.findHashed(key, v.hash, nil), c.Time, -1, &earlier) {
 		c.failure = noEarlier
@@ -241,6 +247,7 @@ func (h *History) shaOf(s *segment, body uint32) []byte {
 
 // resolve finds what slot n of an entry comes to, after so many hops.
 func (h *History) resolve(e *entry, n, hops int, c *Capture) {
+	// Setting the fields one by one saves building a Capture and copying it.
 	s := e.slot(n)
 	c.Time = s.time()
 	c.Status = s.status()
@@ -257,12 +264,14 @@ func (h *History) resolve(e *entry, n, hops int, c *Capture) {
 		h.repeat(e.key, hops, c)
 		return
 	}
+
 	answer := s
 	from := e.segment
 	target := ""
 	if s.kind() >= kindRedirect {
 		answer, from, target = h.answer(e.segment, s)
 	}
+
 	switch answer.kind() {
 	case kindFile:
 		if answer.notes()&binaryNote != 0 {
@@ -285,21 +294,31 @@ func (h *History) resolve(e *entry, n, hops int, c *Capture) {
 			c.failure = blocked
 		}
 	case kindRedirect:
-		if hops == maxHops {
-			c.failure = longChain
-		} else if next, n := h.nearest(target, s.time(), hops+1); next == nil {
-			c.failure = brokenChain
-		} else {
-			start := c.start
-			h.resolve(next, n, hops+1, c)
-			c.Time = s.time()
-			c.start = start
-		}
+		h.redirect(target, hops, c)
 	case kindRevisit:
 		c.failure = noOriginal
 	default:
 		c.failure = badAnswer
 	}
+}
+
+// redirect turns c, a redirect, into what its target comes to.
+func (h *History) redirect(target string, hops int, c *Capture) {
+	if hops == maxHops {
+		c.failure = longChain
+		return
+	}
+	next, n := h.nearest(target, c.Time, hops+1)
+	if next == nil {
+		c.failure = brokenChain
+		return
+	}
+
+	time := c.Time
+	start := c.start
+	h.resolve(next, n, hops+1, c)
+	c.Time = time
+	c.start = start
 }
 
 // answer returns a slot as it is, or for a revisit what its original makes of
@@ -317,7 +336,8 @@ func (h *History) answer(in *segment, s slot) (answer slot, from *segment, targe
 	if status == 0 {
 		status = original.status()
 	}
-	switch k := kindOfStatus(status); {
+	k := kindOfStatus(status)
+	switch {
 	case key == "" || k == kindFile && sha == "":
 		return s, in, ""
 	case k == kindRedirect && target == "":
@@ -327,7 +347,8 @@ func (h *History) answer(in *segment, s slot) (answer slot, from *segment, targe
 	}
 	for _, e := range h.find(key, nil) {
 		for n := e.upTo(original.time() - 1); n < e.len() && e.slot(n).time() == original.time(); n++ {
-			if file := e.slot(n); file.kind() == kindFile && string(h.shaOf(e.segment, file.item)) == sha {
+			file := e.slot(n)
+			if file.kind() == kindFile && string(h.shaOf(e.segment, file.item)) == sha {
 				file.word = newSlot(s.time(), status, kindFile, file.notes()).word
 				return file, e.segment, ""
 			}
@@ -358,20 +379,12 @@ func (h *History) original(digest string) (best slot, key, sha string) {
 func (h *History) nearest(target string, time int64, hops int) (best *entry, slot int) {
 	entries := h.find(target, h.hops[hops][:0])
 	h.hops[hops] = entries
-	closest := int64(0)
-	distance := int64(math.MaxInt64)
-	for i := range entries {
-		e := &entries[i]
-		upTo := e.upTo(time)
-		for n := max(upTo-1, 0); n <= upTo && n < e.len(); n++ {
-			at := e.slot(n).time()
-			if d := max(at-time, time-at); d < distance || d == distance && at < closest {
-				closest = at
-				distance = d
-			}
-		}
+	closest, distance := closestTime(entries, time)
+	if distance > maxHopGap {
+		return nil, 0
 	}
-	for i := 0; i < len(entries) && distance <= maxHopGap; i++ {
+
+	for i := range entries {
 		e := &entries[i]
 		for n := e.upTo(closest - 1); n < e.len() && e.slot(n).time() == closest; n++ {
 			h.visits++
@@ -382,6 +395,24 @@ func (h *History) nearest(target string, time int64, hops int) (best *entry, slo
 		}
 	}
 	return best, slot
+}
+
+// closestTime finds the time of the fetch that is nearest to a time, the earlier on a tie.
+func closestTime(entries []entry, time int64) (closest, distance int64) {
+	distance = math.MaxInt64
+	for i := range entries {
+		e := &entries[i]
+		upTo := e.upTo(time)
+		for n := max(upTo-1, 0); n <= upTo && n < e.len(); n++ {
+			at := e.slot(n).time()
+			d := max(at-time, time-at)
+			if d < distance || d == distance && at < closest {
+				closest = at
+				distance = d
+			}
+		}
+	}
+	return closest, distance
 }
 
 // remembered is resolve, for ties, whose number could otherwise multiply with each hop.

@@ -33,7 +33,7 @@ func TestDamageGivesTheRightAnswerOrAnError(t *testing.T) {
 	fetches := sampleFetches()
 	Must(Add(ctx, dir, split(fetches, 100), BuildOptions{}))
 	want := modelAnswers(fetches)
-	for _, file := range Must(storage.Expand(ctx, dir)) {
+	for _, file := range Must(storage.New(storage.Options{}).Expand(ctx, dir)) {
 		whole := []byte(Read(file.Name))
 		check := func(what string) {
 			got, err := answersOf(ctx, dir)
@@ -60,7 +60,12 @@ func TestDamageGivesTheRightAnswerOrAnError(t *testing.T) {
 func many(n int) []fetch {
 	fetches := make([]fetch, n)
 	for i := range fetches {
-		fetches[i] = fetch{url: origin(i) + "/robots.txt", time: 5, status: 200, body: fmt.Sprint("User-agent: a\nDisallow: /", i%5000)}
+		fetches[i] = fetch{
+			url:    origin(i) + "/robots.txt",
+			time:   5,
+			status: 200,
+			body:   fmt.Sprint("User-agent: a\nDisallow: /", i%5000),
+		}
 	}
 	return fetches
 }
@@ -126,39 +131,41 @@ func TestWritersAndReadersAtOnce(t *testing.T) {
 }
 
 func TestEachStorageCallFailsInTurn(t *testing.T) {
+	ctx := t.Context()
 	fetches := sampleFetches()
 	sources := split(fetches, 45)
 	want := modelAnswers(fetches)
-	steps := []func(context.Context, string) error{
-		func(ctx context.Context, dir string) error {
-			return errorOf(Add(ctx, dir, sources[:2], BuildOptions{}))
-		},
-		func(ctx context.Context, dir string) error {
-			return errorOf(Add(ctx, dir, sources[2:], BuildOptions{Shards: 1}))
-		},
-		func(ctx context.Context, dir string) error { return errorOf(Merge(ctx, dir, BuildOptions{})) },
-		func(ctx context.Context, dir string) error { return errorOf(Compact(ctx, dir, BuildOptions{})) },
-	}
+
 	for failing := int32(1); ; failing++ {
 		var calls atomic.Int32
-		ctx, dir := storage.With(t.Context(), storage.Options{Fault: func(string, string) error {
+		store := storage.New(storage.Options{Fault: func(string, string) error {
 			if calls.Add(1) == failing {
 				return syscall.ENOSPC
 			}
 			return nil
-		}}), t.TempDir()
-		for _, step := range steps {
-			if step(ctx, dir) != nil {
-				Check(t, step(ctx, dir))
+		}})
+		dir := t.TempDir()
+		for _, step := range []func() error{
+			func() error { return errorOf(Add(ctx, dir, sources[:2], BuildOptions{Store: store})) },
+			func() error { return errorOf(Add(ctx, dir, sources[2:], BuildOptions{Store: store, Shards: 1})) },
+			func() error { return errorOf(Merge(ctx, dir, BuildOptions{Store: store})) },
+			func() error { return errorOf(Compact(ctx, dir, BuildOptions{Store: store})) },
+		} {
+			if step() != nil {
+				Check(t, step())
 			}
 		}
-		Equal(t, fmt.Sprint("call ", failing), Must(answersOf(t.Context(), dir)), want)
-		Equal(t, "captures", infoOf(t.Context(), dir).Captures, 160)
+
+		Equal(t, fmt.Sprint("call ", failing), Must(answersOf(ctx, dir)), want)
+		Equal(t, "captures", infoOf(ctx, dir).Captures, 160)
 		if calls.Load() < failing {
+			Equal(t, "the store was used", failing > 10, true)
 			return
 		}
 	}
 }
+
+func localFolder(dir string) folder { return folder{store: storage.New(storage.Options{}), dir: dir} }
 
 func errorOf[T any](_ T, err error) error { return err }
 
@@ -179,9 +186,11 @@ func TestOnlySomeSites(t *testing.T) {
 	sites := &Sites{}
 	sites.Add("https://a.example/page")
 	file := func(url string) fetch { return fetch{url: url, status: 200} }
-	Must(Add(ctx, dir, []Source{source("first", fetch{url: "http://www.a.example/robots.txt", status: 301, location: "https://cdn.example/r"},
-		file("https://b.example/robots.txt"), file("https://a.example/page"))}, BuildOptions{Sites: sites}))
-	Must(Add(ctx, dir, []Source{source("second", file("https://cdn.example/r"), file("https://cdn.example/s"))}, BuildOptions{Sites: sites}))
+	redirect := fetch{url: "http://www.a.example/robots.txt", status: 301, location: "https://cdn.example/r"}
+	first := source("first", redirect, file("https://b.example/robots.txt"), file("https://a.example/page"))
+	second := source("second", file("https://cdn.example/r"), file("https://cdn.example/s"))
+	Must(Add(ctx, dir, []Source{first}, BuildOptions{Sites: sites}))
+	Must(Add(ctx, dir, []Source{second}, BuildOptions{Sites: sites}))
 	x := Must(Open(ctx, dir))
 	defer x.Close()
 	var kept []string
@@ -196,10 +205,10 @@ func TestOtherVersionsAreRefusedByName(t *testing.T) {
 	ctx := t.Context()
 	dir := t.TempDir()
 	Must(Add(ctx, dir, split(many(3), 3), BuildOptions{}))
-	m := Must(readManifest(ctx, dir))
+	m := Must(localFolder(dir).readManifest(ctx))
 	m.Layers[0].Rules = 0
 	Write(t, dir, manifestName, seal(m))
-	Fails(t, errorOf(Open(ctx, dir)), "version 0", "version 1", "compact")
+	Fails(t, errorOf(Open(ctx, dir)), "version 0", "version 1", "robotsindex.Compact")
 	Must(Compact(ctx, dir, BuildOptions{}))
 	Equal(t, "captures", infoOf(ctx, dir).Captures, 3)
 	m.Format = 2

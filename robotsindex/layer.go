@@ -18,15 +18,17 @@ type knownSources struct {
 	sums   map[[2]uint64]bool
 }
 
-func (k *knownSources) load(ctx context.Context, dir string, m *manifest) error {
+func (k *knownSources) load(ctx context.Context, index folder, m *manifest) error {
 	if k.layers == nil {
-		*k = knownSources{map[string]bool{}, map[uint64]bool{}, map[[2]uint64]bool{}}
+		k.layers = map[string]bool{}
+		k.ids = map[uint64]bool{}
+		k.sums = map[[2]uint64]bool{}
 	}
 	for _, l := range m.Layers {
 		if k.layers[l.Name] {
 			continue
 		}
-		sources, err := l.readSources(ctx, dir)
+		sources, err := index.readSources(ctx, &l)
 		if err != nil {
 			return err
 		}
@@ -53,9 +55,9 @@ func (k *knownSources) fresh(sources []sourceInfo) (fresh []sourceInfo) {
 }
 
 func (b *builder) refresh(ctx context.Context) (current *manifest, err error) {
-	err = withManifest(ctx, b.dir, func(m *manifest) error {
+	err = b.index.withManifest(ctx, func(m *manifest) error {
 		current = m
-		return b.known.load(ctx, b.dir, m)
+		return b.known.load(ctx, b.index, m)
 	})
 	return current, err
 }
@@ -82,8 +84,8 @@ func planLayer(purpose string, sources []sourceInfo) *layerInfo {
 		l.Tally.add(s.Tally)
 		ids = append(ids, s.ID, s.Tally.Sum[0])
 	}
-	// Even a modest layer is cut up, to be built on several cores.
-	for l.Tally.Records>>l.Bits > segmentRecords || l.Tally.Bytes>>l.Bits > segmentBytes || l.Bits < 4 && l.Tally.Records>>l.Bits > 1<<15 {
+
+	for l.needsMoreSegments() {
 		l.Bits++
 	}
 	l.Name = nameOf(purpose, ids)
@@ -91,8 +93,19 @@ func planLayer(purpose string, sources []sourceInfo) *layerInfo {
 	return l
 }
 
+func (l *layerInfo) needsMoreSegments() bool {
+	records := l.Tally.Records >> l.Bits
+	if records > segmentRecords || l.Tally.Bytes>>l.Bits > segmentBytes {
+		return true
+	}
+	// Even a modest layer is cut up, to be built on several cores.
+	return l.Bits < 4 && records > 1<<15
+}
+
 // buildSegments writes the given partitions, or all for nil.
-func (b *builder) buildSegments(ctx context.Context, l *layerInfo, sources []sourceInfo, runs []extsort.Run, partitions []int) error {
+func (b *builder) buildSegments(
+	ctx context.Context, l *layerInfo, sources []sourceInfo, runs []extsort.Run, partitions []int,
+) error {
 	numbers := make(map[uint64]uint32, len(sources))
 	for i, s := range sources {
 		numbers[s.ID] = uint32(i)
@@ -102,15 +115,16 @@ func (b *builder) buildSegments(ctx context.Context, l *layerInfo, sources []sou
 			partitions = append(partitions, i)
 		}
 	}
-	storage.Sweep(l.dir(b.dir))
+
+	storage.Sweep(l.dir(b.index.dir))
 	limit := b.mergers()
-	if storage.IsRemote(b.dir) && l.Tally.Records>>l.Bits < segmentRecords/4 {
+	if storage.IsRemote(b.index.dir) && l.Tally.Records>>l.Bits < segmentRecords/4 {
 		limit *= 4 // small segments spend their time waiting for the server
 	}
 	return ordered.Each(ctx, len(partitions), limit, func(ctx context.Context, i int) (err error) {
 		partition := partitions[i]
 		info := &l.Segments[partition]
-		info.Sum, err = storage.WriteSummed(ctx, l.segmentName(b.dir, partition), "", func(w io.Writer) error {
+		info.Sum, err = b.Store.WriteSummed(ctx, l.segmentName(b.index.dir, partition), "", func(w io.Writer) error {
 			s := newSegmentWriter(w, l.Bits, numbers)
 			if err := extsort.Merge(ctx, runs, extsort.Partition(partition, l.Bits), s.add); err != nil {
 				return err
@@ -131,24 +145,35 @@ func (b *builder) finishLayer(ctx context.Context, l *layerInfo, sources []sourc
 		written += l.Segments[i].Stats.Captures
 	}
 	if written != l.Tally.Captures {
-		return fmt.Errorf("%d captures were read and %d written, so the staged work is not to be trusted (%w): run the command again", l.Tally.Captures, written, extsort.ErrDamaged)
+		return fmt.Errorf("%d captures were read and %d written, so the staged work is not to be trusted (%w): "+
+			"run the command again", l.Tally.Captures, written, extsort.ErrDamaged)
 	}
-	return l.writeSources(ctx, b.dir, sources)
+	return b.index.writeSources(ctx, l, sources)
 }
 
-var errOvertaken = errors.New("another writer changed the index")
+var (
+	errOvertaken  = errors.New("another writer changed the index")
+	errNoCaptures = errors.New("the sources hold no captures that could be indexed: " +
+		"check that they are the right files")
+)
 
 // addLayer adds those of the sources that are new, and returns them.
-func (b *builder) addLayer(ctx context.Context, m *manifest, sources []sourceInfo, job, purpose string, build func(*layerInfo, []sourceInfo) error) ([]sourceInfo, error) {
+func (b *builder) addLayer(
+	ctx context.Context, m *manifest, sources []sourceInfo, job, purpose string,
+	build func(*layerInfo, []sourceInfo) error,
+) ([]sourceInfo, error) {
+	// A round is repeated only if another writer has added some of the sources, so each has fewer.
 	for {
 		accepted := b.known.fresh(sources)
 		if len(accepted) == 0 && len(b.known.layers) == 0 {
-			return nil, errors.New("the sources hold no captures that could be indexed: check that they are the right files")
-		} else if len(accepted) == 0 {
+			return nil, errNoCaptures
+		}
+		if len(accepted) == 0 {
 			return nil, nil
 		}
+
 		l := planLayer(purpose, accepted)
-		if err := m.begin(ctx, b.dir); err != nil {
+		if err := b.index.begin(ctx, m); err != nil {
 			return nil, err
 		}
 		if err := build(l, accepted); err != nil {
@@ -157,21 +182,28 @@ func (b *builder) addLayer(ctx context.Context, m *manifest, sources []sourceInf
 		if err := b.finishLayer(ctx, l, accepted); err != nil {
 			return nil, err
 		}
-		err := update(ctx, b.dir, func(m *manifest) error {
-			if err := b.known.load(ctx, b.dir, m); err != nil {
-				return err
-			}
-			if len(b.known.fresh(accepted)) != len(accepted) {
-				return errOvertaken
-			}
-			m.Layers = append(m.Layers, *l)
-			if job != "" {
-				m.Jobs = append(m.Jobs, job)
-			}
-			return nil
-		})
+
+		err := b.publishLayer(ctx, l, accepted, job)
 		if !errors.Is(err, errOvertaken) {
 			return accepted, err
 		}
 	}
+}
+
+// publishLayer names a finished layer in the manifest. It fails with errOvertaken if one of its sources is there.
+func (b *builder) publishLayer(ctx context.Context, l *layerInfo, sources []sourceInfo, job string) error {
+	return b.index.update(ctx, func(m *manifest) error {
+		if err := b.known.load(ctx, b.index, m); err != nil {
+			return err
+		}
+		if len(b.known.fresh(sources)) != len(sources) {
+			return errOvertaken
+		}
+
+		m.Layers = append(m.Layers, *l)
+		if job != "" {
+			m.Jobs = append(m.Jobs, job)
+		}
+		return nil
+	})
 }

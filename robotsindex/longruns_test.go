@@ -64,6 +64,6 @@ func TestRememberedCapturesAreTheWalkedOnes(t *testing.T) {
 }
 
 func TestRefusedReplacementsEnd(t *testing.T) {
-	err := update(t.Context(), t.TempDir(), func(*manifest) error { return storage.ErrConflict })
+	err := localFolder(t.TempDir()).update(t.Context(), func(*manifest) error { return storage.ErrConflict })
 	Fails(t, err, "index.json", "conditional writes")
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
@@ -73,53 +74,86 @@ func (l *layerInfo) listName(index string) string {
 	return storage.Join(l.dir(index), "sources.json.zst")
 }
 
+// sealable is the JSON documents that are stored with their checksum.
+type sealable interface {
+	manifest | stagedSource | shardInfo | segmentInfo
+}
+
 // seal wraps a JSON document with its checksum.
-func seal[T manifest | stagedSource | shardInfo | segmentInfo](value *T) []byte {
+func seal[T sealable](value *T) []byte {
 	inner, _ := json.Marshal(value) // these types always marshal
 	outer, _ := json.Marshal(envelope{storage.SumOf(inner).SHA256, inner})
 	return append(outer, '\n')
 }
 
-func readSealed[T manifest | stagedSource | shardInfo | segmentInfo](ctx context.Context, name string, value *T) (raw []byte, err error) {
-	raw, err = storage.ReadFile(ctx, name)
+func readSealed[T sealable](ctx context.Context, store *storage.Store, name string, value *T) (raw []byte, err error) {
+	raw, err = store.ReadFile(ctx, name)
 	if err != nil {
 		return nil, err
 	}
+
 	var e envelope
-	if json.Unmarshal(raw, &e) != nil || storage.SumOf(e.Index).SHA256 != e.SHA256 {
+	err = json.Unmarshal(raw, &e)
+	if err != nil || storage.SumOf(e.Index).SHA256 != e.SHA256 {
 		return nil, damaged(name, "it does not match its checksum")
 	}
+
 	var version struct{ Format int }
-	if json.Unmarshal(e.Index, &version) == nil && version.Format > formatVersion {
-		return nil, fmt.Errorf("%s: the index has format %d, and this release reads format %d: use a newer release", name, version.Format, formatVersion)
+	err = json.Unmarshal(e.Index, &version)
+	if err == nil && version.Format > formatVersion {
+		return nil, fmt.Errorf("%s: the index has format %d, and this release reads format %d: use a newer release",
+			name, version.Format, formatVersion)
 	}
+
 	if err := json.Unmarshal(e.Index, value); err != nil {
 		return nil, damaged(name, err.Error())
 	}
 	return raw, nil
 }
 
+// A folder is where an index lies, and the store that reaches it.
+type folder struct {
+	store *storage.Store
+	dir   string
+}
+
+func (f folder) manifestFile() string { return storage.Join(f.dir, manifestName) }
+
 // readManifest returns an empty manifest where no index has been started.
-func readManifest(ctx context.Context, dir string) (*manifest, error) {
-	m := &manifest{Format: formatVersion}
-	name := storage.Join(dir, manifestName)
-	var err error
-	m.raw, err = readSealed(ctx, name, m)
-	if errors.Is(err, fs.ErrNotExist) {
-		// The manifest is made before any layer, so look again for one that has just been made.
-		files, listErr := storage.List(ctx, storage.Join(dir, layersDir))
-		if listErr != nil || len(files) == 0 {
-			return m, listErr
-		}
-		m.raw, err = readSealed(ctx, name, m)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, damaged(name, "the file is missing")
-		}
+func (f folder) readManifest(ctx context.Context) (*manifest, error) {
+	m, err := f.readExistingManifest(ctx)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return m, err
 	}
-	if err == nil && slices.ContainsFunc(m.Layers, func(l layerInfo) bool { return l.Bits < 0 || l.Bits > 30 || len(l.Segments) != 1<<l.Bits }) {
-		err = damaged(name, "a layer lacks segments")
+
+	files, err := f.store.List(ctx, storage.Join(f.dir, layersDir))
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		return &manifest{Format: formatVersion}, nil
+	}
+
+	// The manifest is made before any layer, so look again for one that has just been made.
+	m, err = f.readExistingManifest(ctx)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, damaged(f.manifestFile(), "the file is missing")
 	}
 	return m, err
+}
+
+func (f folder) readExistingManifest(ctx context.Context) (m *manifest, err error) {
+	m = &manifest{Format: formatVersion}
+	m.raw, err = readSealed(ctx, f.store, f.manifestFile(), m)
+	if err != nil {
+		return nil, err
+	}
+	for _, l := range m.Layers {
+		if l.Bits < 0 || l.Bits > 30 || len(l.Segments) != 1<<l.Bits {
+			return nil, damaged(f.manifestFile(), "a layer lacks segments")
+		}
+	}
+	return m, nil
 }
 
 const (
@@ -130,12 +164,12 @@ const (
 )
 
 // update applies change to the current manifest, and again if other writers come between.
-func update(ctx context.Context, dir string, change func(*manifest) error) error {
-	name := storage.Join(dir, manifestName)
+func (f folder) update(ctx context.Context, change func(*manifest) error) error {
+	name := f.manifestFile()
 	var last []byte
 	refusals := 0
 	for range maxManifestTries {
-		read, err := tryUpdate(ctx, dir, change)
+		read, err := f.tryUpdate(ctx, change)
 		if !errors.Is(err, storage.ErrConflict) {
 			return err
 		}
@@ -146,74 +180,78 @@ func update(ctx context.Context, dir string, change func(*manifest) error) error
 		refusals++
 		if refusals == maxRefusals {
 			return fmt.Errorf("%s: the server refuses to replace it though no other writer has changed it, "+
-				"so its conditional writes (If-Match) do not work: build the index in a local folder, and copy it there: %w",
+				"so its conditional writes (If-Match) do not work: "+
+				"build the index in a local folder, and copy it there: %w",
 				storage.Public(name), err)
 		}
 		// Another writer's request may still be under way.
 		time.Sleep(time.Duration(refusals-1) * 50 * time.Millisecond)
 	}
-	return fmt.Errorf("%s: other writers came between %d times: run the command again, or use --shard: %w",
-		storage.Public(name), maxManifestTries, storage.ErrConflict)
+	return hint.Errorf("%s: other writers came between %d times: run the command again, or use %s: %w",
+		storage.Public(name), maxManifestTries, hint.Shard, storage.ErrConflict)
 }
 
 // tryUpdate returns the manifest's bytes as it read them.
-func tryUpdate(ctx context.Context, dir string, change func(*manifest) error) (read []byte, err error) {
-	err = withManifest(ctx, dir, func(m *manifest) error {
+func (f folder) tryUpdate(ctx context.Context, change func(*manifest) error) (read []byte, err error) {
+	err = f.withManifest(ctx, func(m *manifest) error {
 		read = m.raw
 		if err := change(m); err != nil {
 			return err
 		}
-		return storage.Replace(ctx, storage.Join(dir, manifestName), m.raw, seal(m))
+		return f.store.Replace(ctx, f.manifestFile(), m.raw, seal(m))
 	})
 	return read, err
 }
 
 // begin makes sure that there is a manifest, so that layers without one mean damage.
-func (m *manifest) begin(ctx context.Context, dir string) error {
+func (f folder) begin(ctx context.Context, m *manifest) error {
 	if m.raw != nil {
 		return nil
 	}
-	err := storage.Replace(ctx, storage.Join(dir, manifestName), nil, seal(m))
+	err := f.store.Replace(ctx, f.manifestFile(), nil, seal(m))
 	if errors.Is(err, storage.ErrConflict) {
 		return nil
 	}
 	return err
 }
 
-func (l *layerInfo) writeSources(ctx context.Context, dir string, sources []sourceInfo) error {
+func (f folder) writeSources(ctx context.Context, l *layerInfo, sources []sourceInfo) error {
 	text, err := json.Marshal(sources)
 	if err != nil {
 		return err
 	}
 	packed := squeeze.Zstd.Append(nil, text)
 	l.List = storage.SumOf(packed)
-	return storage.WriteFile(ctx, l.listName(dir), "", packed)
+	return f.store.WriteFile(ctx, l.listName(f.dir), "", packed)
 }
 
-func (l *layerInfo) readSources(ctx context.Context, dir string) (sources []sourceInfo, err error) {
-	packed, err := storage.ReadFile(ctx, l.listName(dir))
+func (f folder) readSources(ctx context.Context, l *layerInfo) (sources []sourceInfo, err error) {
+	name := l.listName(f.dir)
+	packed, err := f.store.ReadFile(ctx, name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, damaged(l.listName(dir), goneMissing)
+		return nil, damaged(name, goneMissing)
 	case err != nil:
 		return nil, err
 	case storage.SumOf(packed) != l.List:
-		return nil, damaged(l.listName(dir), "it does not match its checksum")
+		return nil, damaged(name, "it does not match its checksum")
 	}
+
 	text, err := squeeze.UnzstdAll(nil, packed)
-	if err == nil {
-		err = json.Unmarshal(text, &sources)
+	if err != nil {
+		return nil, err
 	}
+	err = json.Unmarshal(text, &sources)
 	return sources, err
 }
 
 // withManifest calls use with the current manifest, and again if it fails
 // because a compaction took files away meanwhile.
-func withManifest(ctx context.Context, dir string, use func(*manifest) error) error {
+func (f folder) withManifest(ctx context.Context, use func(*manifest) error) error {
 	var failed []byte
 	var failure error
 	for range maxManifestTries {
-		m, err := readManifest(ctx, dir)
+		m, err := f.readManifest(ctx)
 		if err != nil {
 			return err
 		}

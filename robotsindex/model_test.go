@@ -24,9 +24,17 @@ func source(name string, fetches ...fetch) Source {
 	return Source{Name: name, Read: func(_ context.Context, in *Intake) error {
 		for i, f := range fetches {
 			chunk := in.NewChunk()
-			err := chunk.Add(&Record{URL: f.url, Time: f.time, Status: f.status, Location: f.location, Digest: f.digest, Revisit: f.revisit, Place: int64(i),
-				Body: func() ([]byte, bool) { return []byte(f.body), !f.cut }})
-			if err = cmp.Or(err, in.Commit(chunk)); err != nil {
+			err := chunk.Add(&Record{
+				URL:      f.url,
+				Time:     f.time,
+				Status:   f.status,
+				Location: f.location,
+				Digest:   f.digest,
+				Revisit:  f.revisit,
+				Place:    int64(i),
+				Body:     func() ([]byte, bool) { return []byte(f.body), !f.cut },
+			})
+			if err := cmp.Or(err, in.Commit(chunk)); err != nil {
 				return err
 			}
 		}
@@ -49,8 +57,15 @@ func randomFetches(random *rand.Rand) []fetch {
 	}
 	fetches := make([]fetch, 160)
 	for i := range fetches {
-		f := fetch{url: address(), time: int64(random.IntN(steps)) * step, status: []int{200, 200, 203, 301, 302, 307, 404, 429, 503}[random.IntN(9)],
-			location: address(), body: fmt.Sprint("Disallow: /", random.IntN(25)), revisit: random.IntN(6) == 0, cut: random.IntN(9) == 0}
+		f := fetch{
+			url:      address(),
+			time:     int64(random.IntN(steps)) * step,
+			status:   []int{200, 200, 203, 301, 302, 307, 404, 429, 503}[random.IntN(9)],
+			location: address(),
+			body:     fmt.Sprint("Disallow: /", random.IntN(25)),
+			revisit:  random.IntN(6) == 0,
+			cut:      random.IntN(9) == 0,
+		}
 		if f.revisit || random.IntN(2) == 0 {
 			f.digest = fmt.Sprintf("sha1:%x", f.body)
 		}
@@ -107,20 +122,26 @@ func modelOutcome(all []fetch, f fetch, hops int) outcome {
 func modelAnswers(all []fetch) (answers []string) {
 	for host := range hosts {
 		for at := range int64(steps) {
-			best := outcome{rank: 2}
-			time := int64(-1)
-			for _, f := range all {
-				if f.url == origin(host)+"/robots.txt" && f.time <= at*step && f.time >= time {
-					if got := modelOutcome(all, f, 0); got.rank < 2 && (f.time > time || got.compare(best) < 0) {
-						best = got
-						time = f.time
-					}
-				}
-			}
-			answers = append(answers, fmt.Sprint(time, best))
+			answers = append(answers, modelAnswer(all, origin(host)+"/robots.txt", at*step))
 		}
 	}
 	return answers
+}
+
+func modelAnswer(all []fetch, url string, at int64) string {
+	best := outcome{rank: 2}
+	time := int64(-1)
+	for _, f := range all {
+		if f.url != url || f.time > at || f.time < time {
+			continue
+		}
+		got := modelOutcome(all, f, 0)
+		if got.rank < 2 && (f.time > time || got.compare(best) < 0) {
+			best = got
+			time = f.time
+		}
+	}
+	return fmt.Sprint(time, best)
 }
 
 func answersOf(ctx context.Context, dir string) (answers []string, err error) {
@@ -136,10 +157,13 @@ func answersOf(ctx context.Context, dir string) (answers []string, err error) {
 		for at := range int64(steps) {
 			c := Capture{}
 			got := outcome{rank: 2}
-			if !h.InEffect(at*step, &c) {
+			switch {
+			case !h.InEffect(at*step, &c):
 				c.Time = -1
-			} else if got = (outcome{1, "", c.Status}); c.HasFile && len(h.Chain(&c)) > 0 {
+			case c.HasFile && len(h.Chain(&c)) > 0:
 				got = outcome{0, storage.SumOf(h.Body(&c)).SHA256, c.Status}
+			default:
+				got = outcome{1, "", c.Status}
 			}
 			answers = append(answers, fmt.Sprint(c.Time, got))
 		}
@@ -193,7 +217,8 @@ func TestAnswersDependOnTheCapturesAlone(t *testing.T) {
 		Must(Merge(ctx, sharded, BuildOptions{Shard: 0, Shards: 2}))
 		Must(Merge(ctx, sharded, BuildOptions{}))
 		check("sharded", sharded)
-		Equal(t, "identities", [2]string{infoOf(ctx, layered).Identity, infoOf(ctx, sharded).Identity}, [2]string{infoOf(ctx, whole).Identity, infoOf(ctx, whole).Identity})
+		Equal(t, "identity when compacted", infoOf(ctx, layered).Identity, infoOf(ctx, whole).Identity)
+		Equal(t, "identity when sharded", infoOf(ctx, sharded).Identity, infoOf(ctx, whole).Identity)
 
 		x := Must(Open(ctx, layered))
 		Must(Add(ctx, exported, []Source{{Name: "export", Read: func(ctx context.Context, in *Intake) error {

@@ -74,7 +74,16 @@ func (s *staged) parse(payload []byte) {
 	a, rest, _ := cutBytes(rest)
 	b, rest, _ := cutBytes(rest)
 	place, _ := binary.Uvarint(rest[8:])
-	*s = staged{head.kind(), head.status(), head.time(), le.Uint64(rest), int64(place), buffers.String(key), buffers.String(a), buffers.String(b)}
+	*s = staged{
+		kind:   head.kind(),
+		status: head.status(),
+		time:   head.time(),
+		source: le.Uint64(rest),
+		place:  int64(place),
+		key:    buffers.String(key),
+		a:      buffers.String(a),
+		b:      buffers.String(b),
+	}
 }
 
 // tally is what a source gave. Its sum does not depend on the order of the records.
@@ -87,12 +96,17 @@ type tally struct {
 }
 
 func (t *tally) add(o tally) {
-	*t = tally{t.Captures + o.Captures, t.Records + o.Records, t.Bytes + o.Bytes, t.Skipped + o.Skipped, [2]uint64{t.Sum[0] + o.Sum[0], t.Sum[1] + o.Sum[1]}}
+	t.Captures += o.Captures
+	t.Records += o.Records
+	t.Bytes += o.Bytes
+	t.Skipped += o.Skipped
+	t.Sum[0] += o.Sum[0]
+	t.Sum[1] += o.Sum[1]
 }
 
 // Intake takes the records of one source, in chunks.
 type Intake struct {
-	ctx       context.Context
+	ctx       context.Context //nolint:containedctx // Commit takes none
 	source    uint64
 	filter    *filter
 	surveying bool
@@ -131,18 +145,26 @@ func (c *Chunk) Add(r *Record) error {
 	if !ok {
 		return ErrInvalidURL
 	}
-	s := staged{time: r.Time, source: c.intake.source, place: r.Place, key: keyOf(origin, path)}
+
+	s := staged{
+		time:   r.Time,
+		source: c.intake.source,
+		place:  r.Place,
+		key:    keyOf(origin, path),
+	}
 	if 0 <= r.Status && r.Status <= 999 {
 		s.status = r.Status
 	}
 	s.kind = kindOfStatus(s.status)
 	if s.kind == kindRedirect {
-		if toOrigin, toPath, ok := weburl.Resolve(origin, path, r.Location); ok {
+		toOrigin, toPath, ok := weburl.Resolve(origin, path, r.Location)
+		if ok {
 			s.a = keyOf(toOrigin, toPath)
 		} else {
 			s.kind = kindFailure
 		}
 	}
+
 	digest := digestKey(r.Digest)
 	switch {
 	case s.status == http.StatusNotModified:
@@ -156,6 +178,7 @@ func (c *Chunk) Add(r *Record) error {
 		s.kind = kindRevisit
 		s.b = digest
 	}
+
 	if c.intake.surveying {
 		c.intake.filter.noteEdges(&c.buffer, &s)
 	} else if c.intake.filter.wants(s.key, digest) {
@@ -179,34 +202,66 @@ func kindOfStatus(status int) kind {
 func (c *Chunk) stage(s *staged, r *Record, digest string) {
 	var body []byte
 	if s.kind == kindFile {
-		whole := false
-		if r.Body != nil {
-			body, whole = r.Body()
-		}
-		body = robotstxt.Clip(body)
-		if whole && !robotstxt.IsBinary(body) {
+		var ok bool
+		body, ok = r.text()
+		if ok {
 			sum := sha256.Sum256(body)
 			s.a = string(sum[:shaPrefix])
 		} else {
 			s.kind = kindFailure
-			body = nil
 		}
 	}
-	identity := staged{kind: s.kind, status: s.status, time: s.time, key: s.key, a: s.a, b: digest}
-	c.scratch = identity.appendTo(c.scratch[:0])
-	sum := xxh3.Hash128(c.scratch)
-	c.tally.add(tally{Captures: 1, Sum: [2]uint64{sum.Hi, sum.Lo}})
+
+	c.count(s, digest)
 	if digest != "" && s.kind != kindRevisit && s.kind != kindFailure {
-		original := staged{kind: kindOriginal, status: s.status, time: s.time, source: s.source, place: s.place, key: digest, a: s.key}
-		if s.kind == kindFile {
-			original.b = s.a
-		}
-		c.put(&original)
+		c.putOriginal(s, digest)
 	}
 	if s.kind == kindFile {
 		s.b = buffers.String(body)
 	}
 	c.put(s)
+}
+
+// text returns the part of the body that is read, unless the body is missing, cut or binary.
+func (r *Record) text() (body []byte, ok bool) {
+	if r.Body == nil {
+		return nil, false
+	}
+	body, whole := r.Body()
+	if !whole {
+		return nil, false
+	}
+	body = robotstxt.Clip(body)
+	return body, !robotstxt.IsBinary(body)
+}
+
+// count adds a capture to the tally, by what it says and not by where it was read.
+func (c *Chunk) count(s *staged, digest string) {
+	identity := *s
+	identity.source = 0
+	identity.place = 0
+	identity.b = digest
+
+	c.scratch = identity.appendTo(c.scratch[:0])
+	sum := xxh3.Hash128(c.scratch)
+	c.tally.add(tally{Captures: 1, Sum: [2]uint64{sum.Hi, sum.Lo}})
+}
+
+// putOriginal notes a response under its digest, where revisits look for it.
+func (c *Chunk) putOriginal(s *staged, digest string) {
+	original := staged{
+		kind:   kindOriginal,
+		status: s.status,
+		time:   s.time,
+		source: s.source,
+		place:  s.place,
+		key:    digest,
+		a:      s.key,
+	}
+	if s.kind == kindFile {
+		original.b = s.a
+	}
+	c.put(&original)
 }
 
 func (c *Chunk) put(s *staged) {

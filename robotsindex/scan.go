@@ -13,17 +13,43 @@ type entryCursor struct {
 	entry
 	hash uint64
 
-	ctx       context.Context
-	index     *Index
-	layer     *layer
-	keys      extsort.Range
-	partition int // the next
-	rest      []byte
-	end       uint32 // of rest, in the section
+	interrupted func() error
+	index       *Index
+	layer       *layer
+	keys        extsort.Range
+	partition   int // the next
+	rest        []byte
+	end         uint32 // of rest, in the section
 }
 
 func (x *Index) entries(ctx context.Context, l *layer, keys extsort.Range) *entryCursor {
-	return &entryCursor{ctx: ctx, index: x, layer: l, keys: keys, partition: l.partition(keys.First)}
+	return &entryCursor{
+		interrupted: ctx.Err,
+		index:       x,
+		layer:       l,
+		keys:        keys,
+		partition:   l.partition(keys.First),
+	}
+}
+
+// eachEntry visits the entries of every layer. An entry holds until visit returns.
+func (x *Index) eachEntry(ctx context.Context, visit func(*entry) error) error {
+	for _, l := range x.layers {
+		cursor := x.entries(ctx, l, extsort.All)
+		for {
+			more, err := cursor.next()
+			if err != nil {
+				return err
+			}
+			if !more {
+				break
+			}
+			if err := visit(&cursor.entry); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (c *entryCursor) next() (bool, error) {
@@ -50,7 +76,7 @@ func (c *entryCursor) next() (bool, error) {
 }
 
 func (c *entryCursor) nextSegment() (err error) {
-	if err := c.ctx.Err(); err != nil {
+	if err := c.interrupted(); err != nil {
 		return err
 	}
 	c.segment, err = c.index.segment(c.layer, c.partition)
@@ -64,7 +90,7 @@ func (c *entryCursor) nextSegment() (err error) {
 	if err != nil {
 		return err
 	}
-	c.partition = c.partition + 1
+	c.partition++
 	c.end = le.Uint32(bounds[len(bounds)-4:])
 	c.rest, err = c.segment.readIn(entriesSection, uint64(le.Uint32(bounds)), uint64(c.end-le.Uint32(bounds)))
 	return err
@@ -102,7 +128,14 @@ func (c *stagedCursor) Next() (_ uint64, _ []byte, err error) {
 	}
 	s := e.slot(c.n)
 	from := c.places[c.n]
-	r := staged{kind: s.kind(), status: s.status(), time: s.time(), source: from.source.ID, place: from.at, key: e.key}
+	r := staged{
+		kind:   s.kind(),
+		status: s.status(),
+		time:   s.time(),
+		source: from.source.ID,
+		place:  from.at,
+		key:    e.key,
+	}
 	c.n++
 	if s.kind() == kindFile {
 		r.a, r.b, err = c.file(s.item)
@@ -131,28 +164,23 @@ func (c *stagedCursor) file(id uint32) (sha, body string, err error) {
 func (x *Index) Export(ctx context.Context, visit func(*Record) error) error {
 	h := x.NewHistory(false)
 	defer h.Release()
+
 	var bodies bodyCache
-	for _, l := range x.layers {
-		for e := x.entries(ctx, l, extsort.All); ; {
-			more, err := e.next()
-			if err != nil {
+	return x.eachEntry(ctx, func(e *entry) error {
+		if e.key[0] == digestMark {
+			return nil
+		}
+		for n := range e.len() {
+			r := h.export(e, n, &bodies)
+			if h.err != nil {
+				return h.err
+			}
+			if err := visit(&r); err != nil {
 				return err
 			}
-			if !more {
-				break
-			}
-			for n := 0; n < e.len() && e.key[0] != digestMark; n++ {
-				r := h.export(&e.entry, n, &bodies)
-				if h.err != nil {
-					return h.err
-				}
-				if err := visit(&r); err != nil {
-					return err
-				}
-			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 func (h *History) export(e *entry, n int, bodies *bodyCache) Record {
@@ -192,7 +220,7 @@ func (c *bodyCache) get(h *History, s *segment, id uint32) []byte {
 		}
 		body = h.Body(&Capture{segment: s, body: id})
 		c.bodies[key] = body
-		c.size = c.size + len(body) + 64
+		c.size += len(body) + 64
 	}
 	return body
 }

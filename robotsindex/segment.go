@@ -31,7 +31,8 @@ func openSegment(name string, info *segmentInfo, l *layer) (*segment, error) {
 	file, err := os.Open(name)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, damaged(name, "the file is missing")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }() // the mapping outlives it
@@ -68,8 +69,10 @@ func (s *segment) readTrailer(expected uint32) bool {
 	s.checksums = s.data[covered:end]
 	s.checked = make([]atomic.Bool, covered>>checkedShift+1)
 	s.buckets = s.sections[directorySection].size/4 - 1
-	return string(trailer[trailerSize-4:]) == segmentMagic && le.Uint32(trailer[trailerSize-8:]) == expected &&
-		crc32.Checksum(s.data[covered:len(s.data)-8], castagnoli) == expected && len(s.checksums) == 4*len(s.checked)
+	return string(trailer[trailerSize-4:]) == segmentMagic &&
+		le.Uint32(trailer[trailerSize-8:]) == expected &&
+		crc32.Checksum(s.data[covered:len(s.data)-8], castagnoli) == expected &&
+		len(s.checksums) == 4*len(s.checked)
 }
 
 func (s *segment) malformed() error { return damaged(s.name, "its parts do not fit together") }
@@ -93,7 +96,8 @@ func (s *segment) check(from, size uint64) ([]byte, error) {
 			continue
 		}
 		start := part << checkedShift
-		if crc32.Checksum(s.data[start:min(start+1<<checkedShift, covered)], castagnoli) != le.Uint32(s.checksums[4*part:]) {
+		end := min(start+1<<checkedShift, covered)
+		if crc32.Checksum(s.data[start:end], castagnoli) != le.Uint32(s.checksums[4*part:]) {
 			return nil, damaged(s.name, fmt.Sprintf("a checksum fails near offset %d", start))
 		}
 		s.checked[part].Store(true)
@@ -128,7 +132,8 @@ func (e *entry) upTo(time int64) int {
 	lo := 0
 	hi := e.len()
 	for hi-lo > 8 {
-		if mid := int(uint(lo+hi) >> 1); int64(le.Uint64(e.slots[mid*slotSize:]))>>24 <= time {
+		mid := int(uint(lo+hi) >> 1)
+		if int64(le.Uint64(e.slots[mid*slotSize:]))>>24 <= time {
 			lo = mid + 1
 		} else {
 			hi = mid
@@ -176,7 +181,7 @@ func (s *segment) find(key string, hash uint64, e *entry) (found bool, err error
 			return true, nil
 		}
 		entries = entries[size:]
-		e.offset = e.offset + uint32(size)
+		e.offset += uint32(size)
 	}
 	return false, err
 }
@@ -198,7 +203,7 @@ func (s *segment) pair(offset uint32) (a, b string, err error) {
 			return "", "", err
 		}
 		pair[i] = buffers.String(text)
-		at = at + uint64(n) + size
+		at += uint64(n) + size
 	}
 	return pair[0], pair[1], nil
 }
@@ -246,7 +251,7 @@ func (c *blobCache) blob(s *segment, store int, id uint32) ([]byte, error) {
 			return nil, s.malformed()
 		}
 		block.at = len(block.data) - len(rest)
-		block.id = block.id + uint32(step)
+		block.id += uint32(step)
 		if block.id == id {
 			return item, nil
 		}

@@ -35,7 +35,7 @@ func (c *checkedWriter) write(p []byte) {
 		n := min(len(p), 1<<checkedShift-int(c.offset%(1<<checkedShift)))
 		_, _ = c.w.Write(p[:n])
 		c.sum = crc32.Update(c.sum, castagnoli, p[:n])
-		c.offset = c.offset + int64(n)
+		c.offset += int64(n)
 		p = p[n:]
 		if c.offset%(1<<checkedShift) == 0 {
 			c.checksums = le.AppendUint32(c.checksums, c.sum)
@@ -69,7 +69,9 @@ func (b *blobWriter) flush() []byte {
 	if len(b.block) > 0 {
 		b.packed = squeeze.Zstd.Append(b.packed[:0], b.block)
 		b.block = b.block[:0]
-		b.table = le.AppendUint64(le.AppendUint32(le.AppendUint32(b.table, b.first), uint32(len(b.packed))), uint64(b.out.offset))
+		b.table = le.AppendUint32(b.table, b.first)
+		b.table = le.AppendUint32(b.table, uint32(len(b.packed)))
+		b.table = le.AppendUint64(b.table, uint64(b.out.offset))
 		b.out.write(b.packed)
 	}
 	return b.table
@@ -107,10 +109,15 @@ type groupedSlot struct {
 }
 
 func newSegmentWriter(w io.Writer, partitionBits int, sources map[uint64]uint32) *segmentWriter {
-	s := &segmentWriter{out: checkedWriter{w: bufio.NewWriterSize(w, hugePage)}, bits: partitionBits, sources: sources,
-		knownBodies: map[[shaPrefix]byte]knownBody{}, knownExtracts: map[xxh3.Uint128]uint32{}}
-	// A run reads extracts at random, so their blocks are small.
+	s := &segmentWriter{
+		out:           checkedWriter{w: bufio.NewWriterSize(w, hugePage)},
+		bits:          partitionBits,
+		sources:       sources,
+		knownBodies:   map[[shaPrefix]byte]knownBody{},
+		knownExtracts: map[xxh3.Uint128]uint32{},
+	}
 	s.bodies = blobWriter{out: &s.out, blockSize: 128 << 10}
+	// A run reads extracts at random, so their blocks are small.
 	s.extracts = blobWriter{out: &s.out, blockSize: 8 << 10}
 	s.placesOf = blobWriter{out: &s.out, blockSize: 64 << 10}
 	s.internExtract(nil)
@@ -139,7 +146,7 @@ func (s *segmentWriter) add(hash uint64, payload []byte) error {
 	}
 	if r.kind == kindFile {
 		body := s.internBody(r.a, r.b)
-		g.word = g.word | body.word
+		g.word |= body.word
 		g.signals = body.signals
 		g.item = body.item
 		if body.mended {
@@ -159,7 +166,12 @@ func (s *segmentWriter) add(hash uint64, payload []byte) error {
 
 // compareOriginals puts files first, so that the choice does not depend on the order of sources.
 func compareOriginals(shaA string, statusA int, shaB string, statusB int) int {
-	return cmp.Or(cmp.Compare(len(shaB), len(shaA)), strings.Compare(shaA, shaB), cmp.Compare(statusB/100, statusA/100), cmp.Compare(statusA, statusB))
+	return cmp.Or(
+		cmp.Compare(len(shaB), len(shaA)),
+		strings.Compare(shaA, shaB),
+		cmp.Compare(statusB/100, statusA/100),
+		cmp.Compare(statusA, statusB),
+	)
 }
 
 type knownBody struct {
@@ -170,21 +182,25 @@ type knownBody struct {
 func (s *segmentWriter) internBody(sha, body string) knownBody {
 	key := [shaPrefix]byte(buffers.Bytes(sha))
 	known, ok := s.knownBodies[key]
-	if !ok {
-		text := robotstxt.Clip(buffers.Bytes(body))
-		s.reduced.Reduce(text)
-		known.word = uint64(s.reduced.Notes)
-		known.signals = s.internExtract(s.reduced.Signals)
-		known.item = uint32(len(s.knownBodies))
-		known.mended = buffers.String(text) != body
-		if robotstxt.IsBinary(text) {
-			known.word = uint64(binaryNote)
-			known.mended = true
-		}
-		s.sections[bodiesSection] = append(le.AppendUint32(s.sections[bodiesSection], s.internExtract(s.reduced.Crawl)), sha...)
-		s.bodies.add(known.item, buffers.Bytes(body))
-		s.knownBodies[key] = known
+	if ok {
+		return known
 	}
+
+	text := robotstxt.Clip(buffers.Bytes(body))
+	s.reduced.Reduce(text)
+	known.word = uint64(s.reduced.Notes)
+	known.signals = s.internExtract(s.reduced.Signals)
+	known.item = uint32(len(s.knownBodies))
+	known.mended = buffers.String(text) != body
+	if robotstxt.IsBinary(text) {
+		known.word = uint64(binaryNote)
+		known.mended = true
+	}
+
+	crawl := s.internExtract(s.reduced.Crawl)
+	s.sections[bodiesSection] = append(le.AppendUint32(s.sections[bodiesSection], crawl), sha...)
+	s.bodies.add(known.item, buffers.Bytes(body))
+	s.knownBodies[key] = known
 	return known
 }
 
@@ -223,14 +239,19 @@ func (s *segmentWriter) writeEntry(slots []groupedSlot) {
 	s.hashes = append(s.hashes, s.hash)
 	s.offsets = append(s.offsets, offset)
 	s.place = s.place[:0]
-	entries = binary.AppendUvarint(appendString(buffers.Grow(entries, len(key)+20+slotSize*len(slots)), key), uint64(len(slots)))
+
+	entries = buffers.Grow(entries, len(key)+20+slotSize*len(slots))
+	entries = appendString(entries, key)
+	entries = binary.AppendUvarint(entries, uint64(len(slots)))
 	for i := range slots {
 		g := &slots[i]
 		if g.kind() >= kindRedirect {
 			g.item = uint32(len(s.sections[pairsSection]))
 			s.sections[pairsSection] = appendString(appendString(s.sections[pairsSection], g.a), g.b)
 		}
-		entries = le.AppendUint32(le.AppendUint32(le.AppendUint64(entries, g.word), g.signals), g.item)
+		entries = le.AppendUint64(entries, g.word)
+		entries = le.AppendUint32(entries, g.signals)
+		entries = le.AppendUint32(entries, g.item)
 		s.place = binary.AppendUvarint(binary.AppendUvarint(s.place, uint64(g.source)), uint64(g.place))
 		s.stats.count(g.slot)
 	}
@@ -251,7 +272,8 @@ func (s *segmentWriter) close() (uint32, error) {
 	s.endGroup()
 	size := len(s.sections[entriesSection])
 	if int64(max(size, len(s.sections[pairsSection]))) > math.MaxUint32 {
-		return 0, errors.New("a few addresses have over 4 GiB of captures between them: add the sources in several calls")
+		return 0, errors.New("a few addresses have over 4 GiB of captures between them: " +
+			"add the sources in several calls")
 	}
 	s.stats.Bodies = int64(len(s.knownBodies))
 	buckets := uint64(2*len(s.hashes) + 1)
@@ -268,14 +290,18 @@ func (s *segmentWriter) close() (uint32, error) {
 	s.sections[bodyStore] = s.bodies.flush()
 	s.sections[extractStore] = s.extracts.flush()
 	s.sections[placeStore] = s.placesOf.flush()
+
 	var places []byte
 	for _, section := range s.sections[:checksumsSection] {
 		places = le.AppendUint64(le.AppendUint64(places, uint64(s.out.offset)), uint64(len(section)))
 		s.out.write(section)
 	}
 	buffers.Put(s.sections[entriesSection])
+
 	checksums := le.AppendUint32(s.out.checksums, s.out.sum)
-	tail := append(checksums, le.AppendUint64(le.AppendUint64(places, uint64(s.out.offset)), uint64(len(checksums)))...)
+	places = le.AppendUint64(places, uint64(s.out.offset))
+	places = le.AppendUint64(places, uint64(len(checksums)))
+	tail := append(checksums, places...)
 	sum := crc32.Checksum(tail, castagnoli)
 	_, _ = s.out.w.Write(append(le.AppendUint32(tail, sum), segmentMagic...))
 	return sum, s.out.w.Flush()

@@ -23,9 +23,10 @@ type Hop struct {
 var failureNames = [...]string{
 	badAnswer:   "an error status, or a body that is missing, cut or binary",
 	blocked:     "a blocked answer",
-	brokenChain: "a redirect whose target has no capture within 24 hours", longChain: "more than five redirects, or a loop",
-	noOriginal: "a revisit with no original",
-	noEarlier:  "a 304 with no earlier capture",
+	brokenChain: "a redirect whose target has no capture within 24 hours",
+	longChain:   "more than five redirects, or a loop",
+	noOriginal:  "a revisit with no original",
+	noEarlier:   "a 304 with no earlier capture",
 }
 
 // Failure says why the capture is a failure, or is empty.
@@ -64,27 +65,44 @@ func (h *History) Body(c *Capture) []byte {
 // Chain returns the fetches that make up a capture of the loaded origin.
 func (h *History) Chain(c *Capture) (chain []Hop) {
 	defer runtime.KeepAlive(h)
-	i := slices.IndexFunc(h.entries, func(e entry) bool { return e.segment == c.start.segment && e.offset == c.start.entry })
+	i := slices.IndexFunc(h.entries, func(e entry) bool {
+		return e.segment == c.start.segment && e.offset == c.start.entry
+	})
 	if i < 0 {
 		return nil
 	}
-	for e, n := &h.entries[i], int(c.start.n); ; {
+
+	e := &h.entries[i]
+	n := int(c.start.n)
+	for {
+		chain = append(chain, h.hop(e, n))
 		s := e.slot(n)
-		hop := Hop{URL: strings.Clone(urlOf(e.key)), Time: s.time(), Status: s.status(), Revisit: s.kind() == kindRevisit}
-		if places, err := h.blobs.places(e, nil); h.ok(err) {
-			hop.Source = places[n].source.Name
-			hop.Place = places[n].at
-		}
-		chain = append(chain, hop)
 		answer, _, target := h.answer(e.segment, s)
 		if answer.kind() != kindRedirect || s.isRepeat() || len(chain) > maxHops {
 			return chain
 		}
+
 		e, n = h.nearest(target, s.time(), len(chain))
 		if e == nil {
 			return append(chain, Hop{URL: strings.Clone(urlOf(target))})
 		}
 	}
+}
+
+func (h *History) hop(e *entry, n int) Hop {
+	s := e.slot(n)
+	hop := Hop{
+		URL:     strings.Clone(urlOf(e.key)),
+		Time:    s.time(),
+		Status:  s.status(),
+		Revisit: s.kind() == kindRevisit,
+	}
+	places, err := h.blobs.places(e, nil)
+	if h.ok(err) {
+		hop.Source = places[n].source.Name
+		hop.Place = places[n].at
+	}
+	return hop
 }
 
 type place struct {

@@ -71,8 +71,8 @@ func newBuilder(lines []line, sparesRobotsFile bool) builder {
 	size := 0
 	wildcards := 0
 	for i := range lines {
-		size = size + len(lines[i].text)
-		wildcards = wildcards + strings.Count(lines[i].value, "*")
+		size += len(lines[i].text)
+		wildcards += strings.Count(lines[i].value, "*")
 	}
 	return builder{&RuleSet{entries: make([]entry, 0, len(lines)), pieces: make([]span, 0, wildcards), sparesRobotsFile: sparesRobotsFile},
 		make([]byte, 0, size), make([]span, 0, len(lines))}

@@ -100,7 +100,7 @@ func TestManyWildcards(t *testing.T) {
 		expressions := []*regexp.Regexp{}
 		for range rules {
 			pattern := draw("aabbc*", random.IntN(6*len(strconv.Itoa(rules))+8)) + []string{"", "$"}[random.IntN(2)]
-			body = body + "Disallow: " + pattern + "\n"
+			body += "Disallow: " + pattern + "\n"
 			patterns = append(patterns, pattern)
 			expressions = append(expressions, regexp.MustCompile("^"+strings.ReplaceAll(pattern, "*", ".*")))
 		}

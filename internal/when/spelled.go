@@ -143,7 +143,7 @@ func readSexagesimal(text string) (hours, minutes, seconds int, rest string, ok 
 		digits = "0" + digits
 	}
 	for len(rest) >= 3 && rest[0] == ':' && isDigit(rest[1]) && isDigit(rest[2]) {
-		digits = digits + rest[1:3]
+		digits += rest[1:3]
 		rest = rest[3:]
 	}
 	if len(digits) != 2 && len(digits) != 4 && len(digits) != 6 {

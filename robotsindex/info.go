@@ -1,0 +1,107 @@
+package robotsindex
+
+import (
+	"fmt"
+
+	"github.com/robotsieve/robotsieve/internal/when"
+)
+
+// Stats counts fetches by their own answer, before redirects and revisits are resolved.
+type Stats struct {
+	Captures  int64 `json:"captures"`
+	Files     int64 `json:"files"`
+	NoFile    int64 `json:"no_file"`
+	Redirects int64 `json:"redirects"`
+	Revisits  int64 `json:"revisits"`
+	Failures  int64 `json:"failures"`
+	// Origins counts an origin once in each layer, and Bodies a body once in each segment.
+	Origins int64 `json:"origins"`
+	Bodies  int64 `json:"bodies"`
+	// Oldest and Newest are in seconds since 1970.
+	Oldest int64 `json:"oldest_unix"`
+	Newest int64 `json:"newest_unix"`
+}
+
+func (s *Stats) count(fetch slot) {
+	one := Stats{Captures: 1, Oldest: fetch.time(), Newest: fetch.time()}
+	switch fetch.kind() {
+	case kindFile:
+		if fetch.notes()&binaryNote != 0 {
+			one.Failures++
+		} else {
+			one.Files++
+		}
+	case kindNoFile:
+		one.NoFile++
+	case kindRedirect:
+		one.Redirects++
+	case kindRevisit:
+		one.Revisits++
+	case kindFailure:
+		one.Failures++
+	case kindOriginal:
+		return
+	}
+	s.add(&one)
+}
+
+func (s *Stats) add(o *Stats) {
+	if s.Captures == 0 {
+		s.Oldest = o.Oldest
+		s.Newest = o.Newest
+	} else if o.Captures > 0 {
+		s.Oldest = min(s.Oldest, o.Oldest)
+		s.Newest = max(s.Newest, o.Newest)
+	}
+	s.Captures += o.Captures
+	s.Files += o.Files
+	s.NoFile += o.NoFile
+	s.Redirects += o.Redirects
+	s.Revisits += o.Revisits
+	s.Failures += o.Failures
+	s.Origins += o.Origins
+	s.Bodies += o.Bodies
+}
+
+// Info describes an index.
+type Info struct {
+	// Identity depends on the captures alone: not on their order, their sources' names or compaction.
+	Identity string `json:"identity"`
+	Format   int    `json:"format"`
+	Stats
+	First    string `json:"first_capture"`
+	Last     string `json:"last_capture"`
+	Sources  int    `json:"sources"`
+	Skipped  int64  `json:"skipped"`
+	Layers   int    `json:"layers"`
+	Segments int    `json:"segments"`
+	Bytes    int64  `json:"bytes"`
+	// OlderLayers counts the layers whose bodies an earlier release read. Compact reads them again.
+	OlderLayers int `json:"older_layers,omitempty"`
+}
+
+// Info reads nothing more than Open did.
+func (x *Index) Info() Info {
+	info := Info{Format: formatVersion, Layers: len(x.layers)}
+	var total tally
+	for _, l := range x.layers {
+		total.add(l.Tally)
+		if l.Rules < rulesVersion {
+			info.OlderLayers++
+		}
+		info.Sources += l.Sources
+		info.Segments += len(l.Segments)
+		info.Bytes += l.List.Size
+		for i := range l.Segments {
+			info.add(&l.Segments[i].Stats)
+			info.Bytes += l.Segments[i].Size
+			// An index that answers otherwise must not pass for the one that a run used.
+			total.Sum[1] += uint64(l.Segments[i].Mended)
+		}
+	}
+	info.Identity = fmt.Sprintf("%016x%016x", total.Sum[0], total.Sum[1])
+	info.Skipped = total.Skipped
+	info.First = when.Format(info.Oldest)
+	info.Last = when.Format(info.Newest)
+	return info
+}
