@@ -66,18 +66,17 @@ func startBuild(ctx context.Context, dir, purpose string, o BuildOptions) (b *bu
 	o.Memory = cmp.Or(o.Memory, 1<<30)
 	o.Workers = cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
 
-	index := folder{store: o.Store, dir: dir}
-	root, err := index.stagingRoot()
+	root, err := o.Store.StagingDir(dir)
 	if err != nil {
 		return nil, nil, err
 	}
 	b = &builder{
 		BuildOptions: o,
-		index:        index,
+		index:        folder{store: o.Store, dir: dir},
 		staging:      storage.Join(root, fmt.Sprintf("%s-%d-of-%d", purpose, o.Shard, o.Shards)),
 	}
 
-	unlock, err := storage.Lock(ctx, b.staging)
+	unlock, err := o.Store.Lock(ctx, b.staging)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -89,22 +88,14 @@ func startBuild(ctx context.Context, dir, purpose string, o BuildOptions) (b *bu
 	return b, done, nil
 }
 
-// stagingRoot is the local folder in which builds of the index keep their work.
-func (f folder) stagingRoot() (string, error) {
-	if !storage.IsRemote(f.dir) {
-		return storage.Join(f.dir, ".staging"), nil
-	}
-	return f.store.CacheDir("staging", fmt.Sprintf("%016x", xxh3.HashString(storage.Join(f.dir, ""))))
-}
-
 // scratch holds what no later attempt can use.
 func (b *builder) scratch() string { return storage.Join(b.staging, "scratch") }
 
 // readers is how many sources are read at once. Public servers ask for few connections.
 func (b *builder) readers(sources []Source) int {
 	limit := b.Workers
-	if len(sources) > 0 && storage.IsRemote(sources[0].Name) {
-		limit = 4
+	if len(sources) > 0 {
+		limit = cmp.Or(storage.TraitsOf(sources[0].Name).Streams, limit)
 	}
 	return max(1, min(limit, len(sources), int(b.Memory>>25)))
 }
@@ -137,7 +128,7 @@ func worthResuming(ctx context.Context, err error, sources []Source) bool {
 		return false
 	}
 	_, ofStorage := errors.AsType[*storage.Error](err)
-	fetched := slices.ContainsFunc(sources, func(s Source) bool { return storage.IsRemote(s.Name) })
+	fetched := slices.ContainsFunc(sources, func(s Source) bool { return storage.TraitsOf(s.Name).Latent })
 	return ofStorage || fetched || ctx.Err() != nil
 }
 
@@ -218,7 +209,7 @@ func (b *builder) gather(staged []stagedSource, added *Added) (infos []sourceInf
 }
 
 func (b *builder) runIn(dir string, run runInfo) *extsort.File {
-	return extsort.NewFile(storage.Join(dir, run.Name), run.Size)
+	return extsort.FileIn(b.Store, storage.Join(dir, run.Name), run.Size)
 }
 
 // jobName is the same in every shard of one build. Sources without a version
@@ -241,7 +232,8 @@ func (b *builder) narrow(ctx context.Context, runs []extsort.Run, keys extsort.R
 	combine := func(ctx context.Context, w io.Writer, group []extsort.Run) error {
 		return extsort.Combine(ctx, w, group, keys)
 	}
-	return extsort.Narrow(ctx, runs, extsort.FanIn, b.mergers(), b.scratch(), combine)
+	scratch := extsort.Folder{Store: b.Store, Dir: b.scratch()}
+	return scratch.Narrow(ctx, runs, extsort.FanIn, b.mergers(), combine)
 }
 
 // mergers is how many merges fit in memory at once.
@@ -280,7 +272,7 @@ func (b *builder) stage(ctx context.Context, source *Source, id uint64, memory i
 		ctx:    ctx,
 		source: id,
 		filter: b.filter,
-		sorter: extsort.Sorter{Memory: memory, Dir: dir, Durable: true},
+		sorter: extsort.Sorter{Store: b.Store, Memory: memory, Dir: dir, Durable: true},
 	}
 	if err := in.read(source); err != nil {
 		return err

@@ -136,7 +136,7 @@ func (b *builder) survey(ctx context.Context, sources []Source, existing bool) e
 			ctx:       ctx,
 			filter:    b.filter,
 			surveying: true,
-			sorter:    extsort.Sorter{Memory: b.sorterMemory(sources), Dir: dir},
+			sorter:    extsort.Sorter{Store: b.Store, Memory: b.sorterMemory(sources), Dir: dir},
 		}
 		err := in.read(&sources[i])
 		files[i] = in.sorter.Files
@@ -164,7 +164,7 @@ func (b *builder) existingEdges(ctx context.Context, dir string) ([]*extsort.Fil
 	}
 	defer x.Close()
 
-	edges := extsort.Sorter{Memory: int(b.Memory / 4), Dir: dir}
+	edges := extsort.Sorter{Store: b.Store, Memory: int(b.Memory / 4), Dir: dir}
 	err = x.eachEntry(ctx, func(e *entry) error {
 		if err := b.filter.noteStoredEdges(&edges.Buffer, e); err != nil {
 			return err

@@ -91,7 +91,7 @@ func (f folder) open(ctx context.Context, m *manifest) (*Index, error) {
 		x.layers = append(x.layers, l)
 	}
 
-	if storage.IsRemote(f.dir) {
+	if storage.TraitsOf(f.dir).Latent {
 		return x, nil
 	}
 	if err := x.Fetch(); err != nil {
@@ -135,10 +135,11 @@ func (x *Index) segment(l *layer, partition int) (s *segment, err error) {
 		return nil, errClosed
 	}
 
-	if storage.IsRemote(x.folder.dir) {
-		s, err = x.openCached(l, partition)
+	path, onDisk := storage.LocalPath(l.segmentName(x.folder.dir, partition))
+	if onDisk {
+		s, err = openSegment(path, &l.Segments[partition], l)
 	} else {
-		s, err = openSegment(l.segmentName(x.folder.dir, partition), &l.Segments[partition], l)
+		s, err = x.openCached(l, partition)
 	}
 	lazy.Store(s)
 	return s, err
@@ -153,7 +154,7 @@ func (x *Index) openCached(l *layer, partition int) (*segment, error) {
 	}
 	info := &l.Segments[partition]
 	name := storage.Join(dir, storage.SumOf([]byte(info.SHA256)).SHA256[:32]+".seg")
-	unlock, err := storage.Lock(x.ctx, name)
+	unlock, err := store.Lock(x.ctx, name)
 	if err != nil {
 		return nil, err
 	}

@@ -116,9 +116,9 @@ func (b *builder) buildSegments(
 		}
 	}
 
-	storage.Sweep(l.dir(b.index.dir))
+	b.Store.Sweep(l.dir(b.index.dir))
 	limit := b.mergers()
-	if storage.IsRemote(b.index.dir) && l.Tally.Records>>l.Bits < segmentRecords/4 {
+	if storage.TraitsOf(b.index.dir).Latent && l.Tally.Records>>l.Bits < segmentRecords/4 {
 		limit *= 4 // small segments spend their time waiting for the server
 	}
 	return ordered.Each(ctx, len(partitions), limit, func(ctx context.Context, i int) (err error) {

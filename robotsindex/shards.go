@@ -44,7 +44,7 @@ func (b *builder) publishShard(
 
 	dir := storage.Join(b.index.dir, pendingDir, fmt.Sprintf("%s-%d", job, b.Shards))
 	combine := func(w io.Writer) error { return extsort.Combine(ctx, w, runs, extsort.All) }
-	run, err := extsort.Save(ctx, dir, true, combine)
+	run, err := extsort.Folder{Store: b.Store, Dir: dir}.Save(ctx, true, combine)
 	if err != nil {
 		return err
 	}

@@ -148,7 +148,7 @@ func (h *Response) Body(limit int) (body []byte, whole bool) {
 		return nil, false
 	}
 
-	body := h.payload
+	body = h.payload
 	complete := h.length <= len(h.payload)
 	if h.chunked {
 		body, complete = unchunk(body)
