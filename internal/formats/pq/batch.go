@@ -39,8 +39,10 @@ func (b *batch) add(p part, memory int64) {
 		stored += c.size
 	}
 	share := float64(p.rows) / float64(p.group.rows)
-	b.parts, b.rows = append(b.parts, p), b.rows+p.rows
-	b.weight, b.span = b.weight+int64(share*float64(memory))+int64(p.rows)*rowWeight, b.span+int64(share*float64(stored))
+	b.parts = append(b.parts, p)
+	b.rows += p.rows
+	b.weight += int64(share*float64(memory)) + int64(p.rows)*rowWeight
+	b.span += int64(share * float64(stored))
 }
 
 func (b *batch) Weight() int64       { return b.weight }
@@ -60,21 +62,28 @@ func (b *batch) Load(ctx context.Context) error {
 		}
 	}
 	slices.SortFunc(chunks, func(a, b *chunk) int { return cmp.Compare(a.offset, b.offset) })
+
 	var offsets []int64
 	var ranges [][]byte
 	for len(chunks) > 0 {
-		start, end, n := chunks[0].offset, chunks[0].offset, 0
+		start := chunks[0].offset
+		end := start
+		n := 0 // chunks that one request fetches
 		for ; n < len(chunks) && chunks[n].offset <= end+maxGap; n++ {
 			end = max(end, chunks[n].offset+chunks[n].size)
 		}
+
 		data := b.arena.Get(int(end - start))
 		for _, c := range chunks[:n] {
 			c.stored = data[c.offset-start:][:c.size]
 		}
-		offsets, ranges, chunks = append(offsets, start), append(ranges, data), chunks[n:]
+		offsets = append(offsets, start)
+		ranges = append(ranges, data)
+		chunks = chunks[n:]
 	}
+
 	return storage.Each(ctx, len(ranges), func(ctx context.Context, i int) error {
-		return readAt(ctx, b.reader.file, ranges[i], offsets[i])
+		return readAt(ctx, b.reader.source, ranges[i], offsets[i])
 	})
 }
 

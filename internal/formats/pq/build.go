@@ -29,9 +29,11 @@ type chunkBuilder struct {
 
 func (b *chunkBuilder) add(kind format.PageType, encoding format.Encoding, count, uncompressed int, parts ...[]byte) {
 	for _, part := range parts {
-		b.parts, b.size = append(b.parts, part), b.size+int64(len(part))
+		b.parts = append(b.parts, part)
+		b.size += int64(len(part))
 	}
-	if b.uncompressed += int64(uncompressed); kind == format.DictionaryPage {
+	b.uncompressed += int64(uncompressed)
+	if kind == format.DictionaryPage {
 		b.dictionarySize = b.size
 	} else {
 		b.values += int64(count)
@@ -47,14 +49,30 @@ func (b *chunkBuilder) copyPage(p *page) {
 func (b *chunkBuilder) writePage(kind format.PageType, encoding format.Encoding, count int, body []byte) error {
 	defer buffers.Put(body)
 	packed, err := compress(b.codec, body, b.arena)
-	own := nested(pageData, i32(dataValues, count), i32(dataEncoding, encoding),
-		i32(dataDefinitionEncoding, format.RLE), i32(dataRepetitionEncoding, format.RLE))
-	if kind == format.DictionaryPage {
-		own = nested(pageDictionary, i32(dataValues, count), i32(dataEncoding, encoding))
+	if err != nil {
+		return err
 	}
-	header := record{i32(pageType, kind), i32(pageBytes, len(body)), i32(pageCompressedBytes, len(packed)), own}.encode()
+
+	header := record{
+		i32(pageType, kind),
+		i32(pageBytes, len(body)),
+		i32(pageCompressedBytes, len(packed)),
+		headerOfKind(kind, encoding, count),
+	}.encode()
 	b.add(kind, encoding, count, len(header)+len(body), header, packed)
-	return err
+	return nil
+}
+
+func headerOfKind(kind format.PageType, encoding format.Encoding, count int) field {
+	if kind == format.DictionaryPage {
+		return nested(pageDictionary, i32(dataValues, count), i32(dataEncoding, encoding))
+	}
+	return nested(pageData,
+		i32(dataValues, count),
+		i32(dataEncoding, encoding),
+		i32(dataDefinitionEncoding, format.RLE),
+		i32(dataRepetitionEncoding, format.RLE),
+	)
 }
 
 // finish takes the fields that say which column this is.
@@ -65,7 +83,13 @@ func (b *chunkBuilder) finish(meta record) builtChunk {
 	for _, encoding := range slices.Compact(b.encodings) {
 		encodings = append(encodings, i32(0, encoding).raw)
 	}
-	b.meta = meta.with(list(metaEncodings, tI32, encodings...), i32(metaCodec, b.codec), i64(metaValues, b.values), i64(metaBytes, b.uncompressed))
+
+	b.meta = meta.with(
+		list(metaEncodings, tI32, encodings...),
+		i32(metaCodec, b.codec),
+		i64(metaValues, b.values),
+		i64(metaBytes, b.uncompressed),
+	)
 	return b.builtChunk
 }
 
@@ -75,7 +99,8 @@ func appendLevels(body, levels []byte, count int, highest byte) []byte {
 		return body
 	}
 	start := len(body)
-	if body = append(body, 0, 0, 0, 0); levels == nil {
+	body = append(body, 0, 0, 0, 0) // room for the length
+	if levels == nil {
 		body = append(binary.AppendUvarint(body, uint64(count)<<1), highest)
 	} else {
 		body = appendHybrid(body, levels, bits.Len8(highest))
@@ -103,16 +128,20 @@ type bounds struct {
 }
 
 func newBounds(l *leaf) bounds {
-	logical, converted := l.element.record(elementLogical), l.element.int(elementConverted)
+	logical := l.element.record(elementLogical)
+	converted := l.element.int(elementConverted)
 	bare := len(logical) == 0 && !l.element.has(elementConverted)
 	switch l.physical {
 	case format.ByteArray:
-		return bounds{ordered: bare || logical.has(logicalString) || len(logical) == 0 && converted == convertedUTF8}
+		isText := logical.has(logicalString) || len(logical) == 0 && converted == convertedUTF8
+		return bounds{ordered: bare || isText}
 	case format.Int32, format.Int64:
-		signed := logical.record(logicalInteger).get(integerSigned).kind == tTrue || convertedInt8 <= converted && converted <= convertedInt64
+		signed := logical.record(logicalInteger).get(integerSigned).kind == tTrue ||
+			convertedInt8 <= converted && converted <= convertedInt64
 		return bounds{ordered: bare || signed || l.isTimestamp() || l.annotated(logicalDate, convertedDate)}
+	default:
+		return bounds{}
 	}
-	return bounds{}
 }
 
 // see takes the values [from, to), which must hold until fields is called.

@@ -126,7 +126,8 @@ func (s *sharedDictionary) start(codec format.CompressionCodec, arena *buffers.A
 	first := s.pages[codec]
 	if first == nil {
 		first = &chunkBuilder{codec: codec}
-		if err := first.writePage(format.DictionaryPage, format.Plain, len(s.codes), slices.Clone(s.plain)); err != nil {
+		err := first.writePage(format.DictionaryPage, format.Plain, len(s.codes), slices.Clone(s.plain))
+		if err != nil {
 			return chunkBuilder{}, err
 		}
 		s.pages[codec] = first

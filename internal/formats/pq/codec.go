@@ -20,9 +20,12 @@ func checkCodec(codec format.CompressionCodec) error {
 	case format.Uncompressed, format.Snappy, format.Gzip, format.Brotli, format.Zstd, format.Lz4Raw:
 		return nil
 	case format.Lz4:
-		return errors.New("the legacy LZ4 codec is not supported, since writers disagree on its framing: write the file again with LZ4_RAW, snappy or zstd")
+		return errors.New("the legacy LZ4 codec is not supported, since writers disagree on its framing: " +
+			"write the file again with LZ4_RAW, snappy or zstd")
+	default:
+		return fmt.Errorf("the codec %v (%d) is not supported: write the file again with snappy or zstd",
+			codec, int32(codec))
 	}
-	return fmt.Errorf("the codec %v (%d) is not supported: write the file again with snappy or zstd", codec, int32(codec))
 }
 
 var errWrongSize = errors.New("it does not have the size that its header gives")
@@ -33,7 +36,8 @@ func decompress(codec format.CompressionCodec, dst, src []byte) (err error) {
 	n := len(src)
 	switch codec {
 	case format.Snappy:
-		if n, err = s2.DecodedLen(src); err == nil && n == len(dst) {
+		n, err = s2.DecodedLen(src)
+		if err == nil && n == len(dst) {
 			_, err = s2.Decode(dst, src)
 		}
 	case format.Zstd:
@@ -96,6 +100,7 @@ func compressInto(codec format.CompressionCodec, dst, src []byte) ([]byte, error
 		_, err := w.Write(src)
 		err = errors.Join(err, w.Close())
 		return out.Bytes(), err
+	default:
+		return append(dst[:0], src...), nil
 	}
-	return append(dst[:0], src...), nil
 }

@@ -15,28 +15,47 @@ const pageTarget = 1 << 20
 
 // newLeaf describes a new column.
 func newLeaf(f table.Field) leaf {
-	l := leaf{name: f.Name, physical: format.Int64}
-	var annotation []field
-	switch f.Type {
-	case table.Text:
-		l.physical, annotation = format.ByteArray, []field{i32(elementConverted, convertedUTF8), nested(elementLogical, nested(logicalString))}
-	case table.Binary:
-		l.physical = format.ByteArray
-	case table.Bool:
-		l.physical = format.Boolean
-	case table.Int32:
-		l.physical = format.Int32
-	case table.Timestamp:
-		annotation = []field{i32(elementConverted, convertedTimestampMillis), nested(elementLogical,
-			nested(logicalTimestamp, field{id: timestampUTC, kind: tTrue}, nested(timestampUnit, nested(unitMillis))))}
+	physical, annotation := storedAs(f.Type)
+	l := leaf{
+		name:     f.Name,
+		physical: physical,
+		width:    widths[physical],
 	}
 	repetition := format.Required
 	if f.Nullable {
-		repetition, l.maxDef = format.Optional, 1
+		repetition = format.Optional
+		l.maxDef = 1
 	}
-	l.width = widths[l.physical]
-	l.element = append(record{i32(elementType, l.physical), i32(elementRepetition, repetition), text(elementName, f.Name)}, annotation...)
+
+	l.element = record{i32(elementType, physical), i32(elementRepetition, repetition), text(elementName, f.Name)}
+	l.element = append(l.element, annotation...)
 	return l
+}
+
+// storedAs returns a type's physical type, and the fields of a schema element that say what that means.
+func storedAs(t table.Type) (format.Type, []field) {
+	switch t {
+	case table.Text:
+		return format.ByteArray, []field{
+			i32(elementConverted, convertedUTF8),
+			nested(elementLogical, nested(logicalString)),
+		}
+	case table.Binary:
+		return format.ByteArray, nil
+	case table.Bool:
+		return format.Boolean, nil
+	case table.Int32:
+		return format.Int32, nil
+	case table.Timestamp:
+		utc := field{id: timestampUTC, kind: tTrue}
+		unit := nested(timestampUnit, nested(unitMillis))
+		return format.Int64, []field{
+			i32(elementConverted, convertedTimestampMillis),
+			nested(elementLogical, nested(logicalTimestamp, utc, unit)),
+		}
+	default:
+		return format.Int64, nil
+	}
 }
 
 type encoder struct {
@@ -47,10 +66,17 @@ type encoder struct {
 }
 
 // encodeColumn makes a new chunk in the arena.
-func encodeColumn(l *leaf, column *table.Column, codec format.CompressionCodec, arena *buffers.Arena) (builtChunk, error) {
-	e := encoder{leaf: l, column: column, out: chunkBuilder{codec: codec, arena: arena}}
+func encodeColumn(
+	l *leaf, column *table.Column, codec format.CompressionCodec, arena *buffers.Arena,
+) (builtChunk, error) {
+	e := encoder{
+		leaf:   l,
+		column: column,
+		out:    chunkBuilder{codec: codec, arena: arena},
+	}
 	var scratch buffers.Arena
 	defer scratch.Release()
+
 	var err error
 	switch {
 	case column.Index != nil:
@@ -64,7 +90,11 @@ func encodeColumn(l *leaf, column *table.Column, codec format.CompressionCodec, 
 }
 
 func (e *encoder) finish() builtChunk {
-	return e.out.finish(record{i32(metaType, e.physical), list(metaPath, tBinary, text(0, e.name).raw), nested(metaStatistics, i64(statsNulls, e.nulls))})
+	return e.out.finish(record{
+		i32(metaType, e.physical),
+		list(metaPath, tBinary, text(0, e.name).raw),
+		nested(metaStatistics, i64(statsNulls, e.nulls)),
+	})
 }
 
 func (e *encoder) appendValue(body []byte, i int) []byte {
@@ -83,17 +113,21 @@ func (e *encoder) appendValue(body []byte, i int) []byte {
 }
 
 func (e *encoder) encodePlain(scratch *buffers.Arena) error {
-	values, def := scratch.Get(2 * pageTarget)[:0], scratch.Get(e.column.Len())[:0]
-	for i, n := 0, e.column.Len(); i < n; i++ {
+	values := scratch.Get(2 * pageTarget)[:0]
+	def := scratch.Get(e.column.Len())[:0]
+	n := e.column.Len()
+	for i := range n {
 		if e.column.IsNull(i) {
 			def = append(def, 0)
 			e.nulls++
 		} else {
-			def, values = append(def, 1), e.appendValue(values, i)
+			def = append(def, 1)
+			values = e.appendValue(values, i)
 		}
 		if len(values) < pageTarget && i < n-1 {
 			continue
 		}
+
 		body := appendLevels(buffers.Get(len(values) + len(def) + 64)[:0], def, len(def), e.maxDef)
 		if e.physical == format.Boolean {
 			body = appendBooleans(body, values)
@@ -103,7 +137,8 @@ func (e *encoder) encodePlain(scratch *buffers.Arena) error {
 		if err := e.out.writePage(format.DataPage, format.Plain, len(def), body); err != nil {
 			return err
 		}
-		values, def = values[:0], def[:0]
+		values = values[:0]
+		def = def[:0]
 	}
 	return nil
 }
@@ -115,20 +150,25 @@ const nullCode = 1 << 31
 func (e *encoder) encodeIndexed(scratch *buffers.Arena) error {
 	codes, entries, dictionary := e.makeDictionary()
 	rows := e.column.Index
-	indices, def := buffers.Numbers[uint32](scratch, len(rows)), []byte(nil)
+	indices := buffers.Numbers[uint32](scratch, len(rows))
+	var def []byte
 	switch {
 	case slices.Min(codes) == nullCode:
-		indices, def, e.nulls = nil, scratch.Get(len(rows)), int64(len(rows))
+		indices = nil
+		def = scratch.Get(len(rows))
+		e.nulls = int64(len(rows))
 		clear(def)
 	case slices.Contains(codes, nullCode):
 		def = scratch.Get(len(rows))
 		n := 0
 		for row, at := range rows {
 			present := ^codes[at] >> 31
-			def[row], indices[n] = byte(present), codes[at]
+			def[row] = byte(present)
+			indices[n] = codes[at]
 			n += int(present)
 		}
-		indices, e.nulls = indices[:n], int64(len(rows)-n)
+		indices = indices[:n]
+		e.nulls = int64(len(rows) - n)
 	case slices.Max(codes) == 0:
 		clear(indices)
 	default:
@@ -136,6 +176,7 @@ func (e *encoder) encodeIndexed(scratch *buffers.Arena) error {
 			indices[row] = codes[at]
 		}
 	}
+
 	body := appendLevels(buffers.Get(len(rows) + 64)[:0], def, len(rows), e.maxDef)
 	if e.physical == format.Boolean || entries == 0 {
 		return e.out.writePage(format.DataPage, format.Plain, len(rows), pack(body, indices, 1, (len(indices)+7)/8))
@@ -161,7 +202,8 @@ func (e *encoder) makeDictionary() (codes []uint32, entries int, dictionary []by
 			code, ok := known[string(grown[len(dictionary):])]
 			if !ok {
 				code = uint32(len(known))
-				known[string(grown[len(dictionary):])], dictionary = code, grown
+				known[string(grown[len(dictionary):])] = code
+				dictionary = grown
 			}
 			codes[i] = code
 		}
@@ -171,16 +213,23 @@ func (e *encoder) makeDictionary() (codes []uint32, entries int, dictionary []by
 
 // encodeDelta writes 64-bit numbers in the encoding that suits counts and times, but that older readers lack.
 func (e *encoder) encodeDelta(scratch *buffers.Arena) error {
-	numbers, def, unit := buffers.Numbers[int64](scratch, e.column.Len())[:0], scratch.Get(e.column.Len()), int64(1)
+	unit := int64(1)
 	if e.column.Type == table.Timestamp {
 		unit = 1000
 	}
+
+	numbers := buffers.Numbers[int64](scratch, e.column.Len())[:0]
+	def := scratch.Get(e.column.Len())
 	for i, n := range e.column.Ints {
-		if def[i] = 0; !e.column.IsNull(i) {
-			def[i], numbers = 1, append(numbers, n*unit)
+		if e.column.IsNull(i) {
+			def[i] = 0
+			continue
 		}
+		def[i] = 1
+		numbers = append(numbers, n*unit)
 	}
 	e.nulls = int64(len(def) - len(numbers))
+
 	body := appendLevels(buffers.Get(9*len(def) + 4096)[:0], def, len(def), e.maxDef)
 	if len(numbers) == 0 {
 		return e.out.writePage(format.DataPage, format.Plain, len(def), body)

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
 )
 
 // A brokenRead is an error with io.EOF among its causes, as when a server hangs
@@ -25,6 +25,6 @@ func notEOF(err error) error {
 	return err
 }
 
-func readAt(ctx context.Context, file storage.Info, p []byte, offset int64) error {
-	return notEOF(storage.ReadAt(ctx, file, p, offset))
+func readAt(ctx context.Context, source table.Source, p []byte, offset int64) error {
+	return notEOF(source.Store.ReadAt(ctx, source.File, p, offset))
 }

@@ -79,7 +79,7 @@ var asCategory = record{list(fileKeyValues, tStruct, record{
 
 func copyOf(t *testing.T, data []byte, keep func(row int) bool) (*Copied, error) {
 	t.Helper()
-	r, err := Open(t.Context(), Stored(t, data))
+	r, err := openBytes(t, data)
 	if err != nil {
 		return nil, err
 	}
@@ -115,10 +115,13 @@ func TestChunkWithAnUnusedEntryIsNotCopied(t *testing.T) {
 func TestCategoryHasOneDictionary(t *testing.T) {
 	sizes := []string{"small", "unused", "medium", "large", "huge"}
 	data := indexedFile(asCategory,
-		indexed{sizes, []int{3, 4, 3, 3}}, indexed{sizes, []int{-1, 2}}, indexed{[]string{"vast", "small"}, []int{1, 0}})
+		indexed{sizes, []int{3, 4, 3, 3}},
+		indexed{sizes, []int{-1, 2}},
+		indexed{[]string{"vast", "small"}, []int{1, 0}},
+	)
 	all := libraryRows(data, 1)
 	for _, groupRows := range []int64{100, 2} {
-		r := Must(Open(t.Context(), Stored(t, data)))
+		r := Must(openBytes(t, data))
 		r.Limits.GroupRows = groupRows
 		c := Must(Copy(t.Context(), r, nil, false, func(row int) bool { return row != 1 && row != 5 }))
 
@@ -141,15 +144,21 @@ func TestUnrelatedDictionariesStayApart(t *testing.T) {
 }
 
 func TestFastparquetIsNotClaimed(t *testing.T) {
-	for writer, want := range map[string]string{"fastparquet-python version 2024": createdBy, "parquet-mr": "parquet-mr"} {
+	writers := map[string]string{
+		"fastparquet-python version 2024": createdBy,
+		"parquet-mr":                      "parquet-mr",
+	}
+	for writer, want := range writers {
 		data := indexedFile(record{text(fileCreatedBy, writer)}, indexed{[]string{"a"}, []int{0}})
 		kept := Must(copyOf(t, data, patterns["all"])).Kept.Bytes()
-		Equal(t, "writer", Must(Open(t.Context(), Stored(t, kept))).footer.text(fileCreatedBy), want)
+		Equal(t, "writer", Must(openBytes(t, kept)).footer.text(fileCreatedBy), want)
 	}
 }
 
 func TestValuesAreThoseOfTheFile(t *testing.T) {
 	const fixed = parquet.FixedLenByteArray
+	const twoToThe64 = "\x01\x00\x00\x00\x00\x00\x00\x00\x00"
+	threeBytes := parquet.FixedLenByteArrayType(3)
 	uuid := []byte("\x12\x3e\x45\x67\xe8\x9b\x12\xd3\xa4\x56\x42\x66\x14\x17\x40\x00")
 	for want, c := range map[string]struct {
 		node  parquet.Node
@@ -157,8 +166,8 @@ func TestValuesAreThoseOfTheFile(t *testing.T) {
 	}{
 		"1795176000":           {parquet.Decimal(2, 12, parquet.Int64Type), parquet.ValueOf(int64(179517600000))},
 		"-0.05":                {parquet.Decimal(2, 5, parquet.Int32Type), parquet.ValueOf(int32(-5))},
-		"-25.6":                {parquet.Decimal(1, 5, parquet.FixedLenByteArrayType(3)), fixed.Value([]byte{255, 255, 0})},
-		"18446744073709551616": {parquet.Decimal(0, 20, parquet.ByteArrayType), parquet.ValueOf("\x01\x00\x00\x00\x00\x00\x00\x00\x00")},
+		"-25.6":                {parquet.Decimal(1, 5, threeBytes), fixed.Value([]byte{255, 255, 0})},
+		"18446744073709551616": {parquet.Decimal(0, 20, parquet.ByteArrayType), parquet.ValueOf(twoToThe64)},
 		"9223372036854775815":  {parquet.Uint(64), parquet.ValueOf(uint64(1<<63 + 7))},
 		"4102444800":           {parquet.Uint(32), parquet.ValueOf(uint32(4102444800))},
 		"1795176000.25":        {parquet.Leaf(parquet.DoubleType), parquet.ValueOf(1795176000.25)},
@@ -184,7 +193,8 @@ func nulls(pages, count int) builtChunk {
 	out := chunkBuilder{codec: format.Uncompressed}
 	for range pages {
 		run := append(i64(0, int64(count)).raw, 0) // the zigzag form of a count is a run's header
-		Must(0, out.writePage(format.DataPage, format.Plain, count, append(le.AppendUint32(nil, uint32(len(run))), run...)))
+		body := append(le.AppendUint32(nil, uint32(len(run))), run...)
+		Must(0, out.writePage(format.DataPage, format.Plain, count, body))
 	}
 	return finishChunk(&out)
 }
@@ -201,7 +211,7 @@ func TestCountsMustAgree(t *testing.T) {
 		"after 5 of 10 values":   {rows: 10, chunks: []builtChunk{overstated}},
 	} {
 		for _, groupRows := range []int64{100, 2} {
-			r, err := Open(t.Context(), Stored(t, fileOf(nil, g)))
+			r, err := openBytes(t, fileOf(nil, g))
 			if err == nil {
 				r.Limits.GroupRows = groupRows
 				_, err = Copy(t.Context(), r, []string{"c0"}, false, patterns["all"])
@@ -258,7 +268,7 @@ func TestNarrowColumnsAreNotAllHeldDecoded(t *testing.T) {
 	const rows, columns = 200_000, 300
 	narrow := indexedChunk(indexed{[]string{"a"}, make([]int, rows)}, format.Snappy)
 	data := fileOf(nil, builtGroup{rows: rows, chunks: slices.Repeat([]builtChunk{narrow}, columns)})
-	r := Must(Open(t.Context(), Stored(t, data)))
+	r := Must(openBytes(t, data))
 	Check(t, r.Start(table.Plan{Outputs: []table.Output{{W: io.Discard}}}))
 	b := Must(r.Next())
 	defer b.Release()

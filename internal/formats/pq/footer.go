@@ -12,7 +12,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
 )
 
 const (
@@ -58,23 +58,27 @@ type footer struct {
 }
 
 func corrupt(format string, args ...any) error {
-	return fmt.Errorf("the Parquet file is corrupt or cut short (%s): fetch or write it again", fmt.Sprintf(format, args...))
+	return fmt.Errorf("the Parquet file is corrupt or cut short (%s): fetch or write it again",
+		fmt.Sprintf(format, args...))
 }
 
 var errEncrypted = errors.New("the Parquet file is encrypted: decrypt it first")
 
 // ReadFooter returns the bytes of a file's metadata.
-func ReadFooter(ctx context.Context, file storage.Info) ([]byte, error) {
+func ReadFooter(ctx context.Context, source table.Source) ([]byte, error) {
+	file := source.File
 	if file.Size < 0 {
 		return nil, errors.New("the server gives no size, which reading Parquet needs: download the file first")
 	}
 	if file.Size < 12 {
 		return nil, corrupt("it has %d bytes", file.Size)
 	}
+
 	tail := make([]byte, min(file.Size, tailSize))
-	if err := readAt(ctx, file, tail, file.Size-int64(len(tail))); err != nil {
+	if err := readAt(ctx, source, tail, file.Size-int64(len(tail))); err != nil {
 		return nil, err
 	}
+
 	end := len(tail) - 8
 	size := int64(le.Uint32(tail[end:]))
 	switch ending := string(tail[end+4:]); {
@@ -87,9 +91,10 @@ func ReadFooter(ctx context.Context, file storage.Info) ([]byte, error) {
 	case size <= int64(end):
 		return tail[end-int(size) : end], nil
 	}
+
 	whole := make([]byte, size)
 	copy(whole[int(size)-end:], tail)
-	return whole, readAt(ctx, file, whole[:int(size)-end], file.Size-8-size)
+	return whole, readAt(ctx, source, whole[:int(size)-end], file.Size-8-size)
 }
 
 func parseFooter(raw []byte, fileSize int64) (*footer, error) {
@@ -100,12 +105,14 @@ func parseFooter(raw []byte, fileSize int64) (*footer, error) {
 	if r.has(fileEncryption) {
 		return nil, errEncrypted
 	}
+
 	f := &footer{record: r.only(fileVersion, fileSchema, fileKeyValues, fileCreatedBy, fileColumnOrders)}
 	f.guard.fileSize = fileSize
 	elements := r.structs(fileSchema)
 	if len(elements) == 0 || r.get(fileGroups).kind != tList || !r.has(fileRows) {
 		return nil, corrupt("the footer lacks its schema or its rows")
 	}
+
 	rest, err := f.readChildren(elements[1:], leaf{element: parsed(elements[0])}, 0)
 	if err != nil {
 		return nil, err
@@ -113,11 +120,13 @@ func parseFooter(raw []byte, fileSize int64) (*footer, error) {
 	if len(rest) > 0 {
 		return nil, corrupt("the schema has elements to spare")
 	}
+
 	for i, raw := range r.structs(fileGroups) {
 		if err := f.readGroup(parsed(raw), fileSize-int64(8)); err != nil {
 			return nil, fmt.Errorf("row group %d: %w", i, err)
 		}
 	}
+
 	// Some early writers left the total at zero.
 	if total := r.int(fileRows); total != f.rows && total != 0 {
 		return nil, corrupt("the footer counts %d rows and its row groups %d", total, f.rows)
@@ -125,7 +134,14 @@ func parseFooter(raw []byte, fileSize int64) (*footer, error) {
 	return f, f.guard.checkCounts(f)
 }
 
-var widths = map[format.Type]int{format.Boolean: 1, format.Int32: 4, format.Int64: 8, format.Int96: 12, format.Float: 4, format.Double: 8}
+var widths = map[format.Type]int{
+	format.Boolean: 1,
+	format.Int32:   4,
+	format.Int64:   8,
+	format.Int96:   12,
+	format.Float:   4,
+	format.Double:  8,
+}
 
 func (f *footer) readChildren(elements [][]byte, parent leaf, depth int) (rest [][]byte, err error) {
 	if depth > maxSchemaDepth {
@@ -135,32 +151,55 @@ func (f *footer) readChildren(elements [][]byte, parent leaf, depth int) (rest [
 		if len(elements) == 0 {
 			return nil, corrupt("the schema lacks elements")
 		}
-		l := leaf{element: parsed(elements[0]), maxDef: parent.maxDef, maxRep: parent.maxRep, guard: &f.guard}
-		if l.name, elements = l.element.text(elementName), elements[1:]; depth > 0 {
-			l.name = parent.name + "." + l.name
-		}
-		switch format.FieldRepetitionType(l.element.int(elementRepetition)) {
-		case format.Repeated:
-			l.maxDef, l.maxRep = l.maxDef+1, l.maxRep+1
-		case format.Optional:
-			l.maxDef++
-		}
+		l := parent.child(parsed(elements[0]), depth)
+		l.guard = &f.guard
+		elements = elements[1:]
+
 		if l.element.int(elementChildren) > 0 || !l.element.has(elementType) {
-			if elements, err = f.readChildren(elements, l, depth+1); err != nil {
-				return nil, err
-			}
-			continue
+			elements, err = f.readChildren(elements, l, depth+1)
+		} else {
+			err = f.addLeaf(l)
 		}
-		l.physical = format.Type(l.element.int(elementType))
-		if l.width = widths[l.physical]; l.physical == format.FixedLenByteArray {
-			l.width = int(int32(l.element.int(elementLength)))
+		if err != nil {
+			return nil, err
 		}
-		if l.width <= 0 && l.physical != format.ByteArray {
-			return nil, corrupt("column %q has type %d and width %d", l.name, l.physical, l.width)
-		}
-		f.leaves = append(f.leaves, l)
 	}
 	return elements, nil
+}
+
+// child returns an element's name and levels. At depth 0, l is the root, whose name is no part of any other.
+func (l *leaf) child(element record, depth int) leaf {
+	child := leaf{
+		name:    element.text(elementName),
+		element: element,
+		maxDef:  l.maxDef,
+		maxRep:  l.maxRep,
+	}
+	if depth > 0 {
+		child.name = l.name + "." + child.name
+	}
+
+	repetition := format.FieldRepetitionType(element.int(elementRepetition))
+	if repetition == format.Optional || repetition == format.Repeated {
+		child.maxDef++
+	}
+	if repetition == format.Repeated {
+		child.maxRep++
+	}
+	return child
+}
+
+func (f *footer) addLeaf(l leaf) error {
+	l.physical = format.Type(l.element.int(elementType))
+	l.width = widths[l.physical]
+	if l.physical == format.FixedLenByteArray {
+		l.width = int(int32(l.element.int(elementLength)))
+	}
+	if l.width <= 0 && l.physical != format.ByteArray {
+		return corrupt("column %q has type %d and width %d", l.name, l.physical, l.width)
+	}
+	f.leaves = append(f.leaves, l)
+	return nil
 }
 
 func (f *footer) readGroup(r record, end int64) error {
@@ -172,28 +211,49 @@ func (f *footer) readGroup(r record, end int64) error {
 	if g.rows == 0 {
 		return f.checkEmpty(columns)
 	}
+
 	for i, raw := range columns {
 		column := parsed(raw)
 		if column.text(chunkFile) != "" {
 			return errors.New("the data is in other files: name those, not this summary of them")
 		}
-		meta := column.record(chunkMeta)
-		c := chunkInfo{meta: column.get(chunkMeta).raw, offset: meta.int(metaDataOffset), size: meta.int(metaCompressedBytes),
-			uncompressed: min(max(meta.int(metaBytes), 0), 1<<44), values: meta.int(metaValues), codec: format.CompressionCodec(meta.int(metaCodec))}
-		if at := meta.int(metaDictionaryOffset); at > 0 && (at < c.offset || c.offset == 0) {
-			c.offset = at
-		}
-		l := &f.leaves[i]
-		if c.offset < int64(len(magic)) || c.size <= 0 || c.size > end-c.offset || c.values < g.rows || l.maxRep == 0 && c.values != g.rows {
-			return corrupt("column %q has %d values for %d rows in %d bytes at offset %d", l.name, c.values, g.rows, c.size, c.offset)
-		}
-		if err := checkCodec(c.codec); err != nil {
+		c := readChunkInfo(column)
+		if err := c.check(&f.leaves[i], g.rows, end); err != nil {
 			return err
 		}
 		g.chunks = append(g.chunks, c)
 	}
-	f.groups, f.rows = append(f.groups, g), f.rows+g.rows
+
+	f.groups = append(f.groups, g)
+	f.rows += g.rows
 	return nil
+}
+
+func readChunkInfo(column record) chunkInfo {
+	meta := column.record(chunkMeta)
+	c := chunkInfo{
+		meta:         column.get(chunkMeta).raw,
+		offset:       meta.int(metaDataOffset),
+		size:         meta.int(metaCompressedBytes),
+		uncompressed: min(max(meta.int(metaBytes), 0), 1<<44),
+		values:       meta.int(metaValues),
+		codec:        format.CompressionCodec(meta.int(metaCodec)),
+	}
+	if at := meta.int(metaDictionaryOffset); at > 0 && (at < c.offset || c.offset == 0) {
+		c.offset = at
+	}
+	return c
+}
+
+// check is given the rows of the chunk's group, and the offset that no chunk may pass.
+func (c *chunkInfo) check(l *leaf, rows, end int64) error {
+	inFile := c.offset >= int64(len(magic)) && c.size > 0 && c.size <= end-c.offset
+	fitsRows := c.values == rows || l.maxRep > 0 && c.values > rows
+	if !inFile || !fitsRows {
+		return corrupt("column %q has %d values for %d rows in %d bytes at offset %d",
+			l.name, c.values, rows, c.size, c.offset)
+	}
+	return checkCodec(c.codec)
 }
 
 // checkEmpty keeps a row group whose count was lost from being passed over.
@@ -209,9 +269,11 @@ func (f *footer) checkEmpty(columns [][]byte) error {
 
 func (f *footer) leafIndex(name string) (int, error) {
 	for i := range f.leaves {
-		if l := &f.leaves[i]; l.name == name && l.maxRep == 0 {
+		l := &f.leaves[i]
+		if l.name == name && l.maxRep == 0 {
 			return i, nil
-		} else if l.name == name || strings.HasPrefix(l.name, name+".") {
+		}
+		if l.name == name || strings.HasPrefix(l.name, name+".") {
 			return 0, fmt.Errorf("column %q is a list or a group: name a column with one value in each row", name)
 		}
 	}

@@ -1,7 +1,6 @@
 package pq
 
 import (
-	"context"
 	"io"
 	"strconv"
 
@@ -16,17 +15,9 @@ var Format = &table.Format{
 	Aliases: []string{".parq", ".pq"},
 	Packing: table.PackedInside, // pandas users name a file with gzipped pages x.parquet.gzip
 	Place:   "row",
-	Open:    table.Rewritable(openSource),
-	Footer:  footerOfSource,
+	Open:    table.Rewritable(Open),
+	Footer:  ReadFooter,
 	Writers: map[string]table.NewWriter{".parquet": newCellWriter},
-}
-
-func openSource(ctx context.Context, source table.Source) (*Reader, error) {
-	return Open(ctx, source.File)
-}
-
-func footerOfSource(ctx context.Context, source table.Source) ([]byte, error) {
-	return ReadFooter(ctx, source.File)
 }
 
 // cellWriter implements table.Writer.

@@ -48,46 +48,71 @@ func decodeHybrid[T code](dst []T, src []byte, width int) error {
 			return errValuesShort
 		}
 		src = src[n:]
-		count, size := int(head>>1), (width+7)/8
-		if head&1 == 1 {
+
+		isPacked := head&1 == 1
+		count := int(head >> 1)
+		size := (width + 7) / 8
+		if isPacked {
+			size = min(count*width, len(src)) // writers may leave out the last run's padding
 			count *= 8
-			size = min(count/8*width, len(src)) // writers may leave out the last run's padding
 		}
 		count = min(count, len(dst))
-		if size > len(src) || head&1 == 1 && count*width > size*8 {
+		if size > len(src) || isPacked && count*width > size*8 {
 			return errValuesShort
 		}
-		if head&1 == 1 {
+
+		if isPacked {
 			unpack(dst[:count], src, width)
 		} else {
 			var value [8]byte
 			copy(value[:], src[:size])
 			fill(dst[:count], T(le.Uint64(value[:])))
 		}
-		dst, src = dst[count:], src[size:]
+		dst = dst[count:]
+		src = src[size:]
 	}
 	return nil
 }
 
+// worthRepeating is the length above which equal values are written as a repeated run.
+const worthRepeating = 64
+
+// runEnd returns where the values end that equal values[i]. It may overlook a run that is not worth repeating.
+func runEnd[T code](values []T, i int) int {
+	end := i + 1
+	for end+worthRepeating <= len(values) {
+		block := buffers.Raw(values[end-1:][:worthRepeating])
+		shifted := buffers.Raw(values[end:][:worthRepeating])
+		if !bytes.Equal(block, shifted) {
+			break
+		}
+		end += worthRepeating
+	}
+	if end == i+1 && len(values)-i > worthRepeating {
+		return end
+	}
+
+	for end < len(values) && values[end] == values[i] {
+		end++
+	}
+	return end
+}
+
 // appendHybrid writes values of width bits each.
 func appendHybrid[T code](dst []byte, values []T, width int) []byte {
-	const worthRepeating = 64
 	packed := 0 // where the values start that wait to be packed
 	for i := 0; i < len(values); {
-		end := i + 1
-		for end+worthRepeating <= len(values) && bytes.Equal(buffers.Raw(values[end-1:][:worthRepeating]), buffers.Raw(values[end:][:worthRepeating])) {
-			end += worthRepeating
-		}
-		for (end > i+1 || len(values)-i <= worthRepeating) && end < len(values) && values[end] == values[i] {
-			end++
-		}
+		end := runEnd(values, i)
 		if end-i <= worthRepeating && (i > packed || end < len(values)) {
 			i += worthRepeating
 			continue
 		}
-		dst = binary.AppendUvarint(appendPacked(dst, values[packed:i], width), uint64(end-i)<<1)
+
+		dst = appendPacked(dst, values[packed:i], width)
+		dst = binary.AppendUvarint(dst, uint64(end-i)<<1)
 		dst = le.AppendUint64(dst, uint64(values[i]))[:len(dst)+(width+7)/8]
-		i, packed = end, end
+		i = end
+		packed = end
 	}
 	return appendPacked(dst, values[packed:], width)
 }
@@ -106,13 +131,18 @@ func pack[T code](dst []byte, values []T, width, size int) []byte {
 	start := len(dst)
 	dst = slices.Grow(dst, size+8)[:start+size+8]
 	out := dst[start:]
+
 	var word uint64
-	used, step := uint(0), uint(width)
+	var used uint // bits of word
+	step := uint(width)
 	for _, value := range values {
 		word |= uint64(value) << (used & 63)
-		if used += step; used >= 32 {
+		used += step
+		if used >= 32 {
 			le.PutUint32(out, uint32(word))
-			out, word, used = out[4:], word>>32, used-32
+			out = out[4:]
+			word >>= 32
+			used -= 32
 		}
 	}
 	clear(out)
@@ -122,21 +152,31 @@ func pack[T code](dst []byte, values []T, width, size int) []byte {
 
 // decodeDelta reads DELTA_BINARY_PACKED values, and returns the bytes after them.
 func decodeDelta(dst []uint64, src []byte) ([]byte, error) {
-	var head [4]uint64 // values in a block, miniblocks in a block, values in all, the first value
+	var head [4]uint64
 	for i := range head {
-		var n int
-		if head[i], n = binary.Uvarint(src); n <= 0 {
+		value, n := binary.Uvarint(src)
+		if n <= 0 {
 			return nil, errValuesShort
 		}
+		head[i] = value
 		src = src[n:]
 	}
-	if head[2] != uint64(len(dst)) || head[0] > 1<<24 || head[1] == 0 || head[1] > head[0] || head[0]/head[1]%8 != 0 {
+	perBlock := head[0]
+	miniblocks := head[1]
+	count := head[2]
+	if count != uint64(len(dst)) || perBlock > 1<<24 {
 		return nil, errValuesShort
 	}
-	minis, perMini := int(head[1]), int(head[0]/head[1])
-	last := head[3]>>1 ^ -(head[3] & 1)
+	if miniblocks == 0 || miniblocks > perBlock || perBlock/miniblocks%8 != 0 {
+		return nil, errValuesShort
+	}
+
+	minis := int(miniblocks)
+	perMini := int(perBlock / miniblocks)
+	last := head[3]>>1 ^ -(head[3] & 1) // the first value, from its zigzag form
 	if len(dst) > 0 {
-		dst[0], dst = last, dst[1:]
+		dst[0] = last
+		dst = dst[1:]
 	}
 	for len(dst) > 0 {
 		least, n := binary.Varint(src)
@@ -146,7 +186,8 @@ func decodeDelta(dst []uint64, src []byte) ([]byte, error) {
 		widths := src[n : n+minis]
 		src = src[n+minis:]
 		for i := 0; i < minis && len(dst) > 0; i++ {
-			width, mini := int(widths[i]), dst[:min(perMini, len(dst))]
+			width := int(widths[i])
+			mini := dst[:min(perMini, len(dst))]
 			if width > 64 || len(mini)*width > len(src)*8 {
 				return nil, errValuesShort
 			}
@@ -155,7 +196,8 @@ func decodeDelta(dst []uint64, src []byte) ([]byte, error) {
 				last += mini[j] + uint64(least)
 				mini[j] = last
 			}
-			dst, src = dst[len(mini):], src[min(perMini/8*width, len(src)):]
+			dst = dst[len(mini):]
+			src = src[min(perMini/8*width, len(src)):]
 		}
 	}
 	return src, nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/robotsieve/robotsieve/internal/formats/shared"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/when"
 )
@@ -214,16 +215,13 @@ func (l *leaf) decimalAdder() func(*table.Column, []byte) {
 
 // addDecimal leaves out a fraction that is all zeros.
 func addDecimal(column *table.Column, unscaled *big.Int, scale int) {
-	digits, negative := strings.CutPrefix(unscaled.String(), "-")
-	digits = strings.Repeat("0", max(scale+1-len(digits), 0)) + digits
-	whole, fraction := digits[:len(digits)-scale], digits[len(digits)-scale:]
-	if negative {
-		whole = "-" + whole
-	}
+	spelled := shared.SpellDecimal(unscaled, scale)
+	whole, fraction, _ := strings.Cut(spelled, ".")
 	if strings.Trim(fraction, "0") != "" {
-		addSpelled(column, whole+"."+fraction)
+		addSpelled(column, spelled)
 		return
 	}
+
 	n, err := strconv.ParseInt(whole, 10, 64)
 	if err != nil {
 		addSpelled(column, whole)

@@ -52,7 +52,8 @@ type contents struct {
 }
 
 func (p *page) usesDictionary() bool {
-	return p.encoding == format.RLEDictionary || p.encoding == format.PlainDictionary //nolint:staticcheck // files still have it
+	const older = format.PlainDictionary //nolint:staticcheck // files still have it
+	return p.encoding == format.RLEDictionary || p.encoding == older
 }
 
 // parsePage reads the page that b starts with. If b is too short it fails with
@@ -62,13 +63,17 @@ func parsePage(b []byte) (p *page, needed int, err error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	stored, size := r.int(pageCompressedBytes), r.int(pageBytes)
+
+	stored := r.int(pageCompressedBytes)
+	size := r.int(pageBytes)
 	if stored < 0 || size < 0 || stored|size >= 1<<31 {
 		return nil, 0, fmt.Errorf("a page of %d bytes, %d uncompressed", stored, size)
 	}
-	if needed = n + int(stored); needed > len(b) {
+	needed = n + int(stored)
+	if needed > len(b) {
 		return nil, needed, errThriftShort
 	}
+
 	p = &page{storedPage: storedPage{
 		raw:  b[:needed],
 		body: b[n:needed],
@@ -78,6 +83,7 @@ func parsePage(b []byte) (p *page, needed int, err error) {
 	if r.has(pageCRC) && uint32(r.int(pageCRC)) != crc32.ChecksumIEEE(p.body) {
 		return nil, 0, errors.New("a page does not match its checksum")
 	}
+
 	encoding := int16(dataEncoding)
 	switch p.kind {
 	case format.DataPage:
@@ -85,13 +91,16 @@ func parsePage(b []byte) (p *page, needed int, err error) {
 	case format.DictionaryPage:
 		p.header = r.record(pageDictionary)
 	case format.DataPageV2:
-		p.header, encoding = r.record(pageDataV2), v2Encoding
+		p.header = r.record(pageDataV2)
+		encoding = v2Encoding
+	default: // it has no header that we know, and is refused below
 	}
 	count := p.header.int(dataValues)
 	if !p.header.has(dataValues) || count < 0 || count > math.MaxInt32 {
 		return nil, 0, fmt.Errorf("a page of type %d with %d values", p.kind, count)
 	}
-	p.count, p.encoding = int(count), format.Encoding(p.header.int(encoding))
+	p.count = int(count)
+	p.encoding = format.Encoding(p.header.int(encoding))
 	return p, needed, nil
 }
 
@@ -108,48 +117,75 @@ func (p *page) decode(c *chunk, arena *buffers.Arena) error {
 	return p.err
 }
 
-func (p *page) decodeBody(c *chunk, arena *buffers.Arena) (err error) {
-	l, codec := c.leaf, c.codec
-	data, size := p.body, p.size
-	p.present = p.count
+func (p *page) decodeBody(c *chunk, arena *buffers.Arena) error {
+	open := p.openV1
 	if p.kind == format.DataPageV2 {
-		rep, def := p.header.int(v2RepetitionBytes), p.header.int(v2DefinitionBytes)
-		if rep < 0 || def < 0 || rep|def >= 1<<31 || rep+def > int64(min(len(data), size)) {
-			return errValuesShort
-		}
-		if p.rep, err = decodeLevels(data[:rep], l.maxRep, p.count, arena); err != nil {
-			return err
-		}
-		if p.def, err = decodeLevels(data[rep:rep+def], l.maxDef, p.count, arena); err != nil {
-			return err
-		}
-		if data, size = data[rep+def:], size-int(rep+def); p.header.get(v2Compressed).kind == tFalse {
-			codec = format.Uncompressed
-		}
+		open = p.openV2
 	}
-	if codec != format.Uncompressed && size > 0 {
-		plain := arena.Get(size)
-		if err := decompress(codec, plain, data); err != nil {
-			return err
-		}
-		data = plain
-	} else if size == 0 {
-		data = nil
+	values, err := open(c, arena)
+	if err != nil {
+		return err
 	}
-	if p.kind == format.DataPage {
-		if p.rep, data, err = p.cutLevels(data, l.maxRep, dataRepetitionEncoding, arena); err != nil {
-			return err
-		}
-		if p.def, data, err = p.cutLevels(data, l.maxDef, dataDefinitionEncoding, arena); err != nil {
-			return err
-		}
-	}
+
+	p.present = p.count
 	if p.def != nil {
-		if p.present = bytes.Count(p.def, []byte{l.maxDef}); p.present == p.count {
-			p.def = nil
-		}
+		p.present = bytes.Count(p.def, []byte{c.maxDef})
 	}
-	return p.decodeValues(c, data, arena)
+	if p.present == p.count {
+		p.def = nil
+	}
+	return p.decodeValues(c, values, arena)
+}
+
+// openV1 decodes the levels of a page that is compressed as a whole, and returns its encoded values.
+func (p *page) openV1(c *chunk, arena *buffers.Arena) ([]byte, error) {
+	data, err := uncompressed(c.codec, p.body, p.size, arena)
+	if err != nil || p.kind == format.DictionaryPage {
+		return data, err
+	}
+
+	p.rep, data, err = p.cutLevels(data, c.maxRep, dataRepetitionEncoding, arena)
+	if err != nil {
+		return nil, err
+	}
+	p.def, data, err = p.cutLevels(data, c.maxDef, dataDefinitionEncoding, arena)
+	return data, err
+}
+
+// openV2 is openV1 for a page whose levels come before what is compressed.
+func (p *page) openV2(c *chunk, arena *buffers.Arena) (values []byte, err error) {
+	rep := p.header.int(v2RepetitionBytes)
+	def := p.header.int(v2DefinitionBytes)
+	if rep < 0 || def < 0 || rep|def >= 1<<31 || rep+def > int64(min(len(p.body), p.size)) {
+		return nil, errValuesShort
+	}
+
+	p.rep, err = decodeLevels(p.body[:rep], c.maxRep, p.count, arena)
+	if err != nil {
+		return nil, err
+	}
+	p.def, err = decodeLevels(p.body[rep:rep+def], c.maxDef, p.count, arena)
+	if err != nil {
+		return nil, err
+	}
+
+	codec := c.codec
+	if p.header.get(v2Compressed).kind == tFalse {
+		codec = format.Uncompressed
+	}
+	return uncompressed(codec, p.body[rep+def:], p.size-int(rep+def), arena)
+}
+
+// uncompressed returns data itself or bytes of the arena.
+func uncompressed(codec format.CompressionCodec, data []byte, size int, arena *buffers.Arena) ([]byte, error) {
+	if size == 0 {
+		return nil, nil
+	}
+	if codec == format.Uncompressed {
+		return data, nil
+	}
+	plain := arena.Get(size)
+	return plain, decompress(codec, plain, data)
 }
 
 func decodeLevels(src []byte, highest byte, count int, arena *buffers.Arena) ([]byte, error) {
@@ -161,17 +197,21 @@ func decodeLevels(src []byte, highest byte, count int, arena *buffers.Arena) ([]
 }
 
 // cutLevels takes levels from the front of a version 1 page.
-func (p *page) cutLevels(data []byte, highest byte, encodingField int16, arena *buffers.Arena) (levels, rest []byte, err error) {
+func (p *page) cutLevels(
+	data []byte, highest byte, encodingField int16, arena *buffers.Arena,
+) (levels, rest []byte, err error) {
 	if highest == 0 {
 		return nil, data, nil
 	}
 	if format.Encoding(p.header.int(encodingField)) != format.BitPacked {
 		section, rest, err := cutSection(data)
-		if err == nil {
-			levels, err = decodeLevels(section, highest, p.count, arena)
+		if err != nil {
+			return nil, nil, err
 		}
+		levels, err = decodeLevels(section, highest, p.count, arena)
 		return levels, rest, err
 	}
+
 	// This old encoding starts each byte at its highest bit.
 	width := bits.Len8(highest)
 	size := (p.count*width + 7) / 8

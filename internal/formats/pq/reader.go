@@ -18,12 +18,19 @@ type Limits struct {
 	GroupBytes, GroupRows int64
 }
 
+var defaultLimits = Limits{
+	BatchBytes: 4 << 20,
+	BatchRows:  1 << 16,
+	GroupBytes: 32 << 20,
+	GroupRows:  1 << 18,
+}
+
 // Reader implements table.Reader.
 type Reader struct {
 	Limits Limits
 
-	ctx        context.Context
-	file       storage.Info
+	ctx        context.Context //nolint:containedctx // Next and Finish, which sources.Corpus has released, take none
+	source     table.Source
 	footer     *footer
 	decoded    []int // the leaves of the planned columns
 	needed     []int // the leaves that are read
@@ -48,16 +55,22 @@ func (o output) take(g builtGroup) error {
 }
 
 // Open reads a file's footer.
-func Open(ctx context.Context, file storage.Info) (*Reader, error) {
-	raw, err := ReadFooter(ctx, file)
+func Open(ctx context.Context, source table.Source) (*Reader, error) {
+	raw, err := ReadFooter(ctx, source)
 	if err != nil {
 		return nil, err
 	}
-	f, err := parseFooter(raw, file.Size)
+	f, err := parseFooter(raw, source.File.Size)
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{ctx: ctx, file: file, footer: f, Limits: Limits{4 << 20, 1 << 16, 32 << 20, 1 << 18}}, nil
+
+	return &Reader{
+		Limits: defaultLimits,
+		ctx:    ctx,
+		source: source,
+		footer: f,
+	}, nil
 }
 
 // Columns lists the leaves of the schema.
@@ -88,7 +101,8 @@ func (r *Reader) Start(plan table.Plan) error {
 	}
 	if len(plan.Outputs) == 0 && len(plan.Columns) > 0 {
 		// No row groups are copied, so batches may be small enough for the processor's cache.
-		r.Limits.BatchRows, r.Limits.GroupRows = min(r.Limits.BatchRows, 1<<15), min(r.Limits.GroupRows, 1<<15)
+		r.Limits.BatchRows = min(r.Limits.BatchRows, 1<<15)
+		r.Limits.GroupRows = min(r.Limits.GroupRows, 1<<15)
 	}
 	if len(plan.Outputs) > 0 {
 		r.categories = r.footer.findCategories(r.Columns())
@@ -109,47 +123,90 @@ func (r *Reader) Start(plan table.Plan) error {
 
 // Next reads nothing yet, unless it has to cut a row group into parts.
 func (r *Reader) Next() (table.Batch, error) {
-	b := &batch{reader: r, firstRow: r.row, held: map[*chunk]bool{}, built: make([][]builtGroup, len(r.outputs))}
+	b := &batch{
+		reader:   r,
+		firstRow: r.row,
+		held:     map[*chunk]bool{},
+		built:    make([][]builtGroup, len(r.outputs)),
+	}
+	if err := r.fill(b); err != nil {
+		return nil, err
+	}
+	if b.rows == 0 {
+		return nil, io.EOF
+	}
+	r.row += int64(b.rows)
+	return b, nil
+}
+
+// fill gives a batch either small row groups, or one part of a large one.
+func (r *Reader) fill(b *batch) error {
 	var stored int64
-	for ; r.group < len(r.footer.groups) && stored < r.Limits.BatchBytes && int64(b.rows) < r.Limits.BatchRows; r.group++ {
+	for r.group < len(r.footer.groups) && stored < r.Limits.BatchBytes && int64(b.rows) < r.Limits.BatchRows {
 		g := &r.footer.groups[r.group]
-		var size, uncompressed int64
-		for _, i := range r.needed {
-			size, uncompressed = size+g.chunks[i].size, uncompressed+max(g.chunks[i].uncompressed, g.chunks[i].size)
+		size, uncompressed := r.neededBytes(g)
+		large := len(r.needed) > 0 && (uncompressed > r.Limits.GroupBytes || g.rows > r.Limits.GroupRows)
+		if large && b.rows > 0 {
+			return nil
 		}
-		if len(r.needed) > 0 && (uncompressed > r.Limits.GroupBytes || g.rows > r.Limits.GroupRows) {
-			if b.rows > 0 {
-				break
-			}
+		if large {
 			parts := max(2*uncompressed/r.Limits.GroupBytes, 2*g.rows/r.Limits.GroupRows)
 			p, err := r.nextPart(g, (g.rows+parts-1)/parts)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			b.add(p, size+uncompressed)
-			break
+			return nil
 		}
-		p := part{group: g, rows: int(g.rows), chunks: make([]*chunk, len(g.chunks))}
+
+		p := g.newPart(g.rows)
 		for _, i := range r.needed {
-			p.chunks[i] = &chunk{leaf: &r.footer.leaves[i], chunkInfo: &g.chunks[i], to: g.rows}
+			p.chunks[i] = r.wholeChunk(g, i)
 		}
 		b.add(p, size+uncompressed)
 		// Row groups that compress very well must not pile up in one batch.
 		stored += max(size, uncompressed/8)
+		r.group++
 	}
-	if r.row += int64(b.rows); b.rows == 0 {
-		return nil, io.EOF
+	return nil
+}
+
+// neededBytes measures the columns of a row group that are read.
+func (r *Reader) neededBytes(g *rowGroup) (stored, uncompressed int64) {
+	for _, i := range r.needed {
+		stored += g.chunks[i].size
+		uncompressed += max(g.chunks[i].uncompressed, g.chunks[i].size)
 	}
-	return b, nil
+	return stored, uncompressed
+}
+
+func (r *Reader) wholeChunk(g *rowGroup, column int) *chunk {
+	return &chunk{
+		leaf:      &r.footer.leaves[column],
+		chunkInfo: &g.chunks[column],
+		to:        g.rows,
+	}
+}
+
+func (g *rowGroup) newPart(rows int64) part {
+	return part{
+		group:  g,
+		rows:   int(rows),
+		chunks: make([]*chunk, len(g.chunks)),
+	}
 }
 
 func (r *Reader) nextPart(g *rowGroup, rows int64) (part, error) {
 	if r.streams == nil {
 		for _, i := range r.needed {
-			whole := chunk{leaf: &r.footer.leaves[i], chunkInfo: &g.chunks[i], to: g.rows}
-			r.streams = append(r.streams, &pageStream{chunk: whole, file: r.file, unread: whole.size})
+			r.streams = append(r.streams, &pageStream{
+				chunk:  *r.wholeChunk(g, i),
+				source: r.source,
+				unread: g.chunks[i].size,
+			})
 		}
 	}
+
 	// The heaviest column says where the part ends.
 	first := slices.MaxFunc(r.streams, func(a, b *pageStream) int { return cmp.Compare(a.size, b.size) })
 	from := first.from
@@ -157,16 +214,20 @@ func (r *Reader) nextPart(g *rowGroup, rows int64) (part, error) {
 	if err != nil {
 		return part{}, err
 	}
+
 	to := leader.to
-	p := part{group: g, rows: int(to - from), chunks: make([]*chunk, len(g.chunks))}
+	p := g.newPart(to - from)
 	err = storage.Each(r.ctx, len(r.streams), func(ctx context.Context, i int) (err error) {
-		if p.chunks[r.needed[i]] = leader; r.streams[i] != first {
-			p.chunks[r.needed[i]], err = r.streams[i].take(ctx, to, false)
+		if r.streams[i] == first {
+			p.chunks[r.needed[i]] = leader
+			return nil
 		}
+		p.chunks[r.needed[i]], err = r.streams[i].take(ctx, to, false)
 		return err
 	})
 	if to == g.rows {
-		r.group, r.streams = r.group+1, nil
+		r.group++
+		r.streams = nil
 	}
 	return p, err
 }

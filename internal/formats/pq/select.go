@@ -51,6 +51,7 @@ func (c *chunk) selectRows(rows selection, arena, scratch *buffers.Arena) (built
 	if err := c.locate(scratch); err != nil {
 		return builtChunk{}, err
 	}
+
 	s := selector{
 		chunk:   c,
 		out:     chunkBuilder{codec: c.codec, arena: arena},
@@ -68,6 +69,7 @@ func (c *chunk) selectRows(rows selection, arena, scratch *buffers.Arena) (built
 		s.entries = len(s.used)
 		s.bounds.ordered = false // the dictionary says nothing of these rows' range
 	}
+
 	if err := s.writeDictionary(); err != nil {
 		return builtChunk{}, err
 	}
@@ -76,6 +78,7 @@ func (c *chunk) selectRows(rows selection, arena, scratch *buffers.Arena) (built
 			return builtChunk{}, err
 		}
 	}
+
 	meta := parsed(c.meta)
 	if !meta.has(metaStatistics) {
 		s.bounds.unknown = true
@@ -85,7 +88,8 @@ func (c *chunk) selectRows(rows selection, arena, scratch *buffers.Arena) (built
 
 // coverage reports whether any, and whether all, of a page's rows are kept.
 func (s *selector) coverage(p *page) (some, all bool) {
-	from, to := max(p.firstRow, s.from), min(p.endRow, s.to)
+	from := max(p.firstRow, s.from)
+	to := min(p.endRow, s.to)
 	if from >= to {
 		return false, false
 	}
@@ -160,10 +164,12 @@ func (s *selector) writeDictionary() error {
 		s.out.copyPage(d)
 		return nil
 	}
+
 	s.renumber = make([]uint32, len(s.used))
 	var next uint32
 	for i, used := range s.used {
-		if s.renumber[i] = next; used {
+		s.renumber[i] = next
+		if used {
 			next++
 		}
 	}
@@ -204,13 +210,16 @@ func (s *selector) writePage(p *page) error {
 		s.out.copyPage(p)
 		return nil
 	}
+
 	if err := p.decode(s.chunk, s.scratch); err != nil {
 		return err
 	}
 	p = s.clip(p)
 	levels, values := s.marks(p)
-	count, present := table.Count(levels, true), table.Count(values, true)
+	count := table.Count(levels, true)
+	present := table.Count(values, true)
 	s.bounds.nulls += int64(count - present)
+
 	size := 4 * len(p.indices)
 	if p.indices == nil {
 		size = len(p.span(0, p.present, s.width))
@@ -221,9 +230,12 @@ func (s *selector) writePage(p *page) error {
 	if !p.usesDictionary() || !s.hasDictionary() {
 		return s.out.writePage(format.DataPage, format.Plain, count, s.appendPlain(body, &p.contents, values))
 	}
+
 	indices := gather(p.indices, values)
-	for i := 0; i < len(indices) && s.renumber != nil; i++ {
-		indices[i] = s.renumber[indices[i]]
+	if s.renumber != nil {
+		for i, index := range indices {
+			indices[i] = s.renumber[index]
+		}
 	}
 	return s.out.writePage(format.DataPage, p.encoding, count, appendIndices(body, indices, s.entries))
 }

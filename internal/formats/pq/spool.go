@@ -4,15 +4,15 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"os"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/formats/shared"
 )
 
 // A spool holds an output's row groups back in a temporary file, until it is
 // known which values of the category columns the output uses.
 type spool struct {
-	file   *os.File
+	file   *shared.Scratch
 	w      *bufio.Writer
 	size   int64
 	groups []spooledGroup
@@ -24,22 +24,19 @@ type spooledGroup struct {
 }
 
 func spoolError(err error) error {
-	return fmt.Errorf("hold back a Parquet file with category columns: %w: set TMPDIR to a folder with room for it", err)
+	return fmt.Errorf("hold back a Parquet file with category columns: %w: "+
+		"set TMPDIR to a folder with room for it", err)
 }
 
 func newSpool() (*spool, error) {
-	file, err := os.CreateTemp("", "robotsieve-*.parquet")
+	file, err := shared.NewScratch("robotsieve-*.parquet")
 	if err != nil {
 		return nil, spoolError(err)
 	}
-	_ = os.Remove(file.Name()) // where an open file can be removed, not even a kill leaves it behind
 	return &spool{file: file, w: bufio.NewWriterSize(file, 64<<10)}, nil
 }
 
-func (s *spool) close() {
-	_ = s.file.Close()
-	_ = os.Remove(s.file.Name())
-}
+func (s *spool) close() { s.file.Discard() }
 
 func (s *spool) write(g builtGroup) error {
 	held := spooledGroup{builtGroup: g}

@@ -54,25 +54,33 @@ func walkStruct(b []byte, depth int, into *record) (int, error) {
 	var id int16
 	for at := 0; at < len(b); {
 		head := b[at]
-		if at++; head == 0 {
+		at++
+		if head == 0 {
 			return at, nil
 		}
-		if id += int16(head >> 4); head>>4 == 0 {
+
+		// A field's number is a step from the last one, or else follows in full.
+		id += int16(head >> 4)
+		if head>>4 == 0 {
 			long, n := binary.Varint(b[at:])
 			if n <= 0 {
 				return 0, errThriftShort
 			}
-			id, at = int16(long), at+n
+			id = int16(long)
+			at += n
 		}
-		size := 0
-		if kind := head & 15; kind != tTrue && kind != tFalse {
+
+		kind := head & 15
+		size := 0 // a boolean field's kind is its value
+		if kind != tTrue && kind != tFalse {
 			var err error
-			if size, err = valueSize(b[at:], kind, depth+1); err != nil {
+			size, err = valueSize(b[at:], kind, depth+1)
+			if err != nil {
 				return 0, err
 			}
 		}
 		if into != nil {
-			*into = append(*into, field{b[at : at+size], id, head & 15})
+			*into = append(*into, field{b[at : at+size], id, kind})
 		}
 		at += size
 	}
@@ -93,7 +101,8 @@ func valueSize(b []byte, kind byte, depth int) (int, error) {
 		if n <= 0 {
 			return 0, errThriftShort
 		}
-		if size = uint64(n); kind == tBinary {
+		size = uint64(n)
+		if kind == tBinary {
 			size += min(value, 1<<40)
 		}
 	case tList, tSet, tStruct:
@@ -117,10 +126,12 @@ func walkList(b []byte, depth int, into *[][]byte) (int, error) {
 	if len(b) == 0 {
 		return 0, errThriftShort
 	}
-	count, at := uint64(b[0]>>4), 1
+	count := uint64(b[0] >> 4)
+	at := 1
 	if count == 15 {
 		var n int
-		if count, n = binary.Uvarint(b[1:]); n <= 0 {
+		count, n = binary.Uvarint(b[1:])
+		if n <= 0 {
 			return 0, errThriftShort
 		}
 		at += n
@@ -212,7 +223,8 @@ func (r record) encode() []byte {
 		} else {
 			b = binary.AppendVarint(append(b, f.kind), int64(f.id))
 		}
-		b, last = append(b, f.raw...), f.id
+		b = append(b, f.raw...)
+		last = f.id
 	}
 	return append(b, 0)
 }

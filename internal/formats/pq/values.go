@@ -7,61 +7,97 @@ import (
 	"math"
 	"slices"
 
+	"github.com/parquet-go/parquet-go/encoding/bytestreamsplit"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 )
 
 // decodeValues brings every encoding to indices or to the plain form.
-func (p *page) decodeValues(c *chunk, data []byte, arena *buffers.Arena) (err error) {
-	l := c.leaf
-	n, encoding := p.present, p.encoding
-	if p.kind == format.DictionaryPage || n == 0 {
+func (p *page) decodeValues(c *chunk, data []byte, arena *buffers.Arena) error {
+	encoding := p.encoding
+	if p.kind == format.DictionaryPage || p.present == 0 {
 		encoding = format.Plain
 	}
-	integers := l.physical == format.Int32 || l.physical == format.Int64
-	arrays := l.physical == format.ByteArray || l.physical == format.FixedLenByteArray
-	switch {
-	case encoding != format.Plain && p.usesDictionary():
-		if len(data) == 0 {
-			return errValuesShort
-		}
-		p.indices = buffers.Numbers[uint32](arena, n)
-		err = decodeHybrid(p.indices, data[1:], int(data[0]))
-		p.highest = slices.Max(p.indices)
-		return err
-	case encoding == format.Plain && l.physical == format.Boolean && n <= 8*len(data):
-		p.plain = arena.Get(n)
-		unpack(p.plain, data, 1)
-	case encoding == format.Plain && l.physical == format.Boolean:
-		return errValuesShort
-	case encoding == format.Plain:
-		p.plain = data
-	case encoding == format.RLE && l.physical == format.Boolean:
-		if data, _, err = cutSection(data); err == nil {
-			p.plain, err = decodeLevels(data, 1, n, arena)
-		}
-	case encoding == format.ByteStreamSplit && l.width > 0 && len(data) == n*l.width:
-		p.plain = arena.Get(len(data))
-		for i, b := range data {
-			p.plain[i%n*l.width+i/n] = b
-		}
-	case encoding == format.DeltaBinaryPacked && integers:
-		numbers := buffers.Numbers[uint64](arena, n)
-		_, err = decodeDelta(numbers, data)
-		p.plain = arena.Get(n*l.width + 8)
-		for i, number := range numbers {
-			le.PutUint64(p.plain[i*l.width:], number)
-		}
-	case (encoding == format.DeltaLengthByteArray || encoding == format.DeltaByteArray) && arrays:
-		p.plain, err = c.decodeDeltaArrays(data, n, encoding == format.DeltaByteArray, arena)
-	default:
-		return fmt.Errorf("%d bytes in the encoding %v cannot be read as %d values of type %v", len(data), encoding, n, l.physical)
+	if encoding != format.Plain && p.usesDictionary() {
+		return p.readIndices(data, arena)
 	}
+
+	plain, err := c.toPlain(encoding, data, p.present, arena)
 	if err != nil {
 		return err
 	}
-	return p.findStarts(l.width, arena)
+	p.plain = plain
+	return p.findStarts(c.width, arena)
+}
+
+func (c *contents) readIndices(data []byte, arena *buffers.Arena) error {
+	if len(data) == 0 {
+		return errValuesShort
+	}
+	c.indices = buffers.Numbers[uint32](arena, c.present)
+	if err := decodeHybrid(c.indices, data[1:], int(data[0])); err != nil {
+		return err
+	}
+	c.highest = slices.Max(c.indices)
+	return nil
+}
+
+// toPlain decodes n values.
+func (c *chunk) toPlain(encoding format.Encoding, data []byte, n int, arena *buffers.Arena) ([]byte, error) {
+	integers := c.physical == format.Int32 || c.physical == format.Int64
+	arrays := c.physical == format.ByteArray || c.physical == format.FixedLenByteArray
+	switch {
+	case (encoding == format.Plain || encoding == format.RLE) && c.physical == format.Boolean:
+		return decodeBooleans(encoding, data, n, arena)
+	case encoding == format.Plain:
+		return data, nil
+	case encoding == format.ByteStreamSplit && c.width > 0 && len(data) == n*c.width:
+		return joinStreams(data, c.width, arena)
+	case encoding == format.DeltaBinaryPacked && integers:
+		return decodeDeltaIntegers(data, n, c.width, arena)
+	case (encoding == format.DeltaLengthByteArray || encoding == format.DeltaByteArray) && arrays:
+		return c.decodeDeltaArrays(data, n, encoding == format.DeltaByteArray, arena)
+	default:
+		return nil, fmt.Errorf("%d bytes in the encoding %v cannot be read as %d values of type %v",
+			len(data), encoding, n, c.physical)
+	}
+}
+
+func decodeBooleans(encoding format.Encoding, data []byte, n int, arena *buffers.Arena) ([]byte, error) {
+	if encoding == format.RLE {
+		section, _, err := cutSection(data)
+		if err != nil {
+			return nil, err
+		}
+		return decodeLevels(section, 1, n, arena)
+	}
+
+	if n > 8*len(data) {
+		return nil, errValuesShort
+	}
+	plain := arena.Get(n)
+	unpack(plain, data, 1)
+	return plain, nil
+}
+
+// joinStreams decodes BYTE_STREAM_SPLIT.
+func joinStreams(data []byte, width int, arena *buffers.Arena) ([]byte, error) {
+	var split bytestreamsplit.Encoding
+	return split.DecodeFixedLenByteArray(arena.Get(len(data)), data, width)
+}
+
+func decodeDeltaIntegers(data []byte, n, width int, arena *buffers.Arena) ([]byte, error) {
+	numbers := buffers.Numbers[uint64](arena, n)
+	if _, err := decodeDelta(numbers, data); err != nil {
+		return nil, err
+	}
+
+	plain := arena.Get(n*width + 8)
+	for i, number := range numbers {
+		le.PutUint64(plain[i*width:], number)
+	}
+	return plain, nil
 }
 
 func (c *contents) findStarts(width int, arena *buffers.Arena) error {
@@ -75,8 +111,10 @@ func (c *contents) findStarts(width int, arena *buffers.Arena) error {
 	if width > 0 {
 		return nil
 	}
+
 	c.starts = buffers.Numbers[uint32](arena, c.present+1)
-	at, plain := 0, c.plain
+	at := 0
+	plain := c.plain
 	for i := range c.present {
 		if at+4 > len(plain) {
 			return errValuesShort
@@ -84,7 +122,8 @@ func (c *contents) findStarts(width int, arena *buffers.Arena) error {
 		c.starts[i] = uint32(at)
 		at += 4 + int(le.Uint32(plain[at:]))
 	}
-	if c.starts[c.present] = uint32(at); at > len(plain) {
+	c.starts[c.present] = uint32(at)
+	if at > len(plain) {
 		return errValuesShort
 	}
 	return nil
@@ -106,25 +145,31 @@ func (c *contents) value(i, width int) []byte {
 	return c.plain[c.starts[i]+4 : c.starts[i+1]]
 }
 
+// deltaArrays are values that each take a prefix of the one before, and add a suffix.
+type deltaArrays struct {
+	prefixes, suffixes []uint64 // the lengths, in the lower 32 bits
+	data               []byte   // the suffixes, end to end
+}
+
 func (c *chunk) decodeDeltaArrays(data []byte, n int, prefixed bool, arena *buffers.Arena) (plain []byte, err error) {
-	width := c.width
-	prefixes, suffixes := make([]uint64, n), buffers.Numbers[uint64](arena, n)
+	arrays := deltaArrays{
+		prefixes: make([]uint64, n),
+		suffixes: buffers.Numbers[uint64](arena, n),
+	}
 	if prefixed {
-		if data, err = decodeDelta(prefixes, data); err != nil {
+		data, err = decodeDelta(arrays.prefixes, data)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if data, err = decodeDelta(suffixes, data); err != nil {
+	arrays.data, err = decodeDelta(arrays.suffixes, data)
+	if err != nil {
 		return nil, err
 	}
-	size, stored, previous := 0, 0, 0
-	for i := range n {
-		prefix, suffix := int(uint32(prefixes[i])), int(uint32(suffixes[i]))
-		if stored += suffix; prefix > previous || stored > len(data) || width > 0 && prefix+suffix != width {
-			return nil, errValuesShort
-		}
-		previous = prefix + suffix
-		size += 4 + previous
+
+	size, stored, err := arrays.measure(c.width)
+	if err != nil {
+		return nil, err
 	}
 	// What the prefixes add is not in the page's header.
 	c.grown += int64(size - stored)
@@ -134,16 +179,40 @@ func (c *chunk) decodeDeltaArrays(data []byte, n int, prefixed bool, arena *buff
 	if size > math.MaxInt32 {
 		return nil, errors.New("its values take more than 2 GiB")
 	}
-	plain = arena.Get(size)[:0]
+	return arrays.appendPlain(arena.Get(size)[:0], c.width), nil
+}
+
+// measure checks the lengths. It returns the size of the values with a length before each, and that of the suffixes.
+func (a *deltaArrays) measure(width int) (size, stored int, err error) {
+	previous := 0
+	for i := range a.suffixes {
+		prefix := int(uint32(a.prefixes[i]))
+		suffix := int(uint32(a.suffixes[i]))
+		stored += suffix
+		if prefix > previous || stored > len(a.data) || width > 0 && prefix+suffix != width {
+			return 0, 0, errValuesShort
+		}
+		previous = prefix + suffix
+		size += 4 + previous
+	}
+	return size, stored, nil
+}
+
+func (a *deltaArrays) appendPlain(plain []byte, width int) []byte {
+	data := a.data
 	var last []byte
-	for i := range n {
-		prefix, suffix := uint32(prefixes[i]), uint32(suffixes[i])
+	for i := range a.suffixes {
+		prefix := uint32(a.prefixes[i])
+		suffix := uint32(a.suffixes[i])
 		if width == 0 {
 			plain = le.AppendUint32(plain, prefix+suffix)
 		}
+
 		start := len(plain)
-		plain = append(append(plain, last[:prefix]...), data[:suffix]...)
-		last, data = plain[start:], data[suffix:]
+		plain = append(plain, last[:prefix]...)
+		plain = append(plain, data[:suffix]...)
+		last = plain[start:]
+		data = data[suffix:]
 	}
-	return plain, nil
+	return plain
 }

@@ -43,35 +43,62 @@ func (f *footer) forOutput() record {
 
 // newFileWriter starts a file with the given footer's columns, and then the added ones.
 func newFileWriter(w io.Writer, footer record, added []table.Field) *fileWriter {
-	f := &fileWriter{w: bufio.NewWriterSize(w, 64<<10), footer: footer, offset: int64(len(magic))}
+	f := &fileWriter{
+		w:      bufio.NewWriterSize(w, 64<<10),
+		footer: footer,
+		offset: int64(len(magic)),
+	}
 	_, _ = f.w.WriteString(magic) // a bufio.Writer keeps its error
 	if len(added) == 0 {
 		return f
 	}
-	elements, orders := footer.structs(fileSchema), footer.structs(fileColumnOrders)
-	root := parsed(elements[0])
-	elements[0] = root.with(i32(elementChildren, root.int(elementChildren)+int64(len(added)))).encode()
+
 	for _, field := range added {
-		l := newLeaf(field)
-		const orderOfType = 1
-		f.added, elements, orders = append(f.added, l), append(elements, l.element.encode()), append(orders, record{nested(orderOfType)}.encode())
+		f.added = append(f.added, newLeaf(field))
 	}
-	if f.footer = footer.with(list(fileSchema, tStruct, elements...)); footer.has(fileColumnOrders) {
-		f.footer = f.footer.with(list(fileColumnOrders, tStruct, orders...))
+	f.footer = extendKeyValues(extendSchema(footer, f.added), added)
+	return f
+}
+
+// extendSchema returns the footer with more columns.
+func extendSchema(footer record, added []leaf) record {
+	const orderOfType = 1
+	elements := footer.structs(fileSchema)
+	orders := footer.structs(fileColumnOrders)
+	for _, l := range added {
+		elements = append(elements, l.element.encode())
+		orders = append(orders, record{nested(orderOfType)}.encode())
 	}
+
+	root := parsed(elements[0])
+	children := root.int(elementChildren) + int64(len(added))
+	elements[0] = root.with(i32(elementChildren, children)).encode()
+
+	if footer.has(fileColumnOrders) {
+		footer = footer.with(list(fileColumnOrders, tStruct, orders...))
+	}
+	return footer.with(list(fileSchema, tStruct, elements...))
+}
+
+// extendKeyValues adds the columns to the copies of the schema that other writers left in the footer.
+func extendKeyValues(footer record, added []table.Field) record {
+	if !footer.has(fileKeyValues) {
+		return footer
+	}
+
 	var pairs [][]byte
 	for _, raw := range footer.structs(fileKeyValues) {
 		pair := parsed(raw)
-		if value, keep := schemas.Extend(pair.text(pairKey), pair.text(pairValue), added); keep && pair.has(pairValue) {
-			pairs = append(pairs, pair.with(text(pairValue, value)).encode())
-		} else if keep {
-			pairs = append(pairs, raw)
+		value, keep := schemas.Extend(pair.text(pairKey), pair.text(pairValue), added)
+		if !keep {
+			continue
 		}
+		if pair.has(pairValue) {
+			raw = pair.with(text(pairValue, value)).encode()
+		}
+		pairs = append(pairs, raw)
 	}
-	if footer.has(fileKeyValues) {
-		f.footer = f.footer.with(list(fileKeyValues, tStruct, pairs...))
-	}
-	return f
+	return footer.with(list(fileKeyValues, tStruct, pairs...))
 }
 
 func (f *fileWriter) write(g builtGroup) error {
@@ -89,11 +116,19 @@ func (f *fileWriter) write(g builtGroup) error {
 				return err
 			}
 		}
-		f.offset, uncompressed = f.offset+c.size, uncompressed+c.meta.int(metaBytes)
+		f.offset += c.size
+		uncompressed += c.meta.int(metaBytes)
 	}
+
+	group := g.sorting.with(
+		list(groupColumns, tStruct, columns...),
+		i64(groupBytes, uncompressed),
+		i64(groupRows, int64(g.rows)),
+		i64(groupOffset, start),
+		i64(groupCompressedBytes, f.offset-start),
+	)
+	f.groups = append(f.groups, group.encode())
 	f.rows += int64(g.rows)
-	f.groups = append(f.groups, g.sorting.with(list(groupColumns, tStruct, columns...), i64(groupBytes, uncompressed),
-		i64(groupRows, int64(g.rows)), i64(groupOffset, start), i64(groupCompressedBytes, f.offset-start)).encode())
 	return nil
 }
 
@@ -128,8 +163,15 @@ func NewWriter(w io.Writer, fields []table.Field, options WriterOptions) *Writer
 	if out.numbered {
 		fields = slices.Insert(slices.Clone(fields), 0, table.Field{Name: options.RowNumber, Type: table.Int64})
 	}
+
 	root := record{text(elementName, "schema")}.encode()
-	out.file = newFileWriter(w, record{i32(fileVersion, 2), list(fileSchema, tStruct, root), text(fileCreatedBy, createdBy), list(fileColumnOrders, tStruct)}, fields)
+	footer := record{
+		i32(fileVersion, 2),
+		list(fileSchema, tStruct, root),
+		text(fileCreatedBy, createdBy),
+		list(fileColumnOrders, tStruct),
+	}
+	out.file = newFileWriter(w, footer, fields)
 	for i := range out.file.added {
 		out.file.added[i].delta = out.file.added[i].physical == format.Int64
 	}

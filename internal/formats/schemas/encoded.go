@@ -160,7 +160,8 @@ func extendMetadata(b *flatbuffers.Builder, schema node, added []table.Field) fl
 	var pairs []flatbuffers.UOffsetT
 	room := len(schema.Bytes) // pairs that share their text could otherwise grow without bound
 	for _, pair := range schema.list(schemaMetadata) {
-		key, value := pair.text(pairKey), pair.text(pairValue)
+		key := pair.text(pairKey)
+		value := pair.text(pairValue)
 		room -= len(key) + len(value)
 		if room < 0 {
 			break

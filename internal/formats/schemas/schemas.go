@@ -19,44 +19,55 @@ type spelling struct {
 }
 
 var spellings = map[table.Type]spelling{
-	table.Text:      {arrow.BinaryTypes.String, "string", "unicode", "object", "string"},
-	table.Bool:      {arrow.FixedWidthTypes.Boolean, "boolean", "bool", "bool", "bool"},
-	table.Int32:     {arrow.PrimitiveTypes.Int32, "integer", "int32", "Int32", "int32"},
-	table.Int64:     {arrow.PrimitiveTypes.Int64, "long", "int64", "Int64", "int64"},
-	table.Timestamp: {arrow.FixedWidthTypes.Timestamp_ms, "timestamp", "datetime", "datetime64[ms]", "timestamp[ms, tz=UTC]"},
+	table.Text:  {arrow.BinaryTypes.String, "string", "unicode", "object", "string"},
+	table.Bool:  {arrow.FixedWidthTypes.Boolean, "boolean", "bool", "bool", "bool"},
+	table.Int32: {arrow.PrimitiveTypes.Int32, "integer", "int32", "Int32", "int32"},
+	table.Int64: {arrow.PrimitiveTypes.Int64, "long", "int64", "Int64", "int64"},
+	table.Timestamp: {
+		arrow.FixedWidthTypes.Timestamp_ms, "timestamp", "datetime", "datetime64[ms]", "timestamp[ms, tz=UTC]",
+	},
 }
 
 // Extend returns a metadata value for a file with more columns. A schema that
 // cannot be extended is not kept.
 func Extend(key, value string, added []table.Field) (extended string, keep bool) {
-	each := func(spell func(name []byte, s spelling) string) string {
-		var items []string
-		for _, field := range added {
-			name, _ := json.Marshal(field.Name)
-			items = append(items, spell(name, spellings[field.Type]))
-		}
-		return strings.Join(items, ",")
-	}
 	switch key {
 	case "ARROW:schema":
 		extended, err := extendEncoded(value, added)
 		return extended, err == nil
 	case "org.apache.spark.sql.parquet.row.metadata":
-		return splice(value, each(func(name []byte, s spelling) string {
-			return fmt.Sprintf(`{"name":%s,"type":%q,"nullable":true,"metadata":{}}`, name, s.spark)
-		}), "fields")
+		return splice(value, spellAll(added, spelling.sparkField), "fields")
 	case "pandas":
-		return splice(value, each(func(name []byte, s spelling) string {
-			return fmt.Sprintf(`{"name":%s,"field_name":%[1]s,"pandas_type":%q,"numpy_type":%q,"metadata":null}`, name, s.pandas, s.numpy)
-		}), "columns")
+		return splice(value, spellAll(added, spelling.pandasColumn), "columns")
 	case "huggingface":
-		return splice(value, each(func(name []byte, s spelling) string {
-			return fmt.Sprintf(`%s:{"dtype":%q,"_type":"Value"}`, name, s.huggingface)
-		}), "info", "features")
+		return splice(value, spellAll(added, spelling.huggingfaceFeature), "info", "features")
 	case "parquet.avro.schema", "avro.schema", "iceberg.schema", "writer.model.name", "_PL_SCHEMA":
 		return "", false
 	}
 	return value, !strings.HasPrefix(key, "parquet.proto.") && !strings.HasPrefix(key, "thrift.")
+}
+
+// spellAll gives spell each field's name as a JSON string, and joins the results with commas.
+func spellAll(fields []table.Field, spell func(s spelling, name []byte) string) string {
+	var items []string
+	for _, field := range fields {
+		name, _ := json.Marshal(field.Name)
+		items = append(items, spell(spellings[field.Type], name))
+	}
+	return strings.Join(items, ",")
+}
+
+func (s spelling) sparkField(name []byte) string {
+	return fmt.Sprintf(`{"name":%s,"type":%q,"nullable":true,"metadata":{}}`, name, s.spark)
+}
+
+func (s spelling) pandasColumn(name []byte) string {
+	const column = `{"name":%s,"field_name":%[1]s,"pandas_type":%q,"numpy_type":%q,"metadata":null}`
+	return fmt.Sprintf(column, name, s.pandas, s.numpy)
+}
+
+func (s spelling) huggingfaceFeature(name []byte) string {
+	return fmt.Sprintf(`%s:{"dtype":%q,"_type":"Value"}`, name, s.huggingface)
 }
 
 // splice appends items to the JSON array or object at path, keeping its order.
@@ -89,12 +100,18 @@ func splice(document, items string, path ...string) (string, bool) {
 func ExtendArrow(schema *arrow.Schema, added []table.Field) *arrow.Schema {
 	fields := slices.Clone(schema.Fields())
 	for _, field := range added {
-		fields = append(fields, arrow.Field{Name: field.Name, Type: spellings[field.Type].arrow, Nullable: field.Nullable})
+		fields = append(fields, arrow.Field{
+			Name:     field.Name,
+			Type:     spellings[field.Type].arrow,
+			Nullable: field.Nullable,
+		})
 	}
+
 	var keys, values []string
 	for i, key := range schema.Metadata().Keys() {
 		if value, keep := Extend(key, schema.Metadata().Values()[i], added); keep {
-			keys, values = append(keys, key), append(values, value)
+			keys = append(keys, key)
+			values = append(values, value)
 		}
 	}
 	metadata := arrow.NewMetadata(keys, values)

@@ -9,13 +9,25 @@ import (
 
 func TestExtend(t *testing.T) {
 	added := []table.Field{{Name: "k", Type: table.Bool}}
-	for _, c := range [][3]string{
-		{"huggingface", `{"info": {"features": {"z": {}, "a": {}}}}`, `{"info":{"features":{"z":{},"a":{},"k":{"dtype":"bool","_type":"Value"}}}}`},
-		{"org.apache.spark.sql.parquet.row.metadata", `{"fields":[]}`, `{"fields":[{"name":"k","type":"boolean","nullable":true,"metadata":{}}]}`},
-		{"pandas", `not JSON`, ""}, {"ARROW:schema", "AAAA", ""}, {"parquet.avro.schema", "{}", ""}, {"owner", "us", "us"},
-	} {
-		got, keep := Extend(c[0], c[1], added)
-		Equal(t, c[0], got, c[2])
-		Equal(t, c[0], keep, c[2] != "")
+	cases := []struct{ key, value, want string }{
+		{
+			key:   "huggingface",
+			value: `{"info": {"features": {"z": {}, "a": {}}}}`,
+			want:  `{"info":{"features":{"z":{},"a":{},"k":{"dtype":"bool","_type":"Value"}}}}`,
+		},
+		{
+			key:   "org.apache.spark.sql.parquet.row.metadata",
+			value: `{"fields":[]}`,
+			want:  `{"fields":[{"name":"k","type":"boolean","nullable":true,"metadata":{}}]}`,
+		},
+		{key: "pandas", value: "not JSON"},
+		{key: "ARROW:schema", value: "AAAA"},
+		{key: "parquet.avro.schema", value: "{}"},
+		{key: "owner", value: "us", want: "us"},
+	}
+	for _, c := range cases {
+		got, keep := Extend(c.key, c.value, added)
+		Equal(t, c.key, got, c.want)
+		Equal(t, c.key, keep, c.want != "")
 	}
 }
