@@ -33,7 +33,7 @@ var webScheme = &scheme{
 }
 
 type webBackend struct {
-	readOnly
+	changer
 	store     *Store
 	client    *http.Client
 	transport *politeTransport
@@ -56,7 +56,7 @@ func newWebBackend(store *Store, copies *spools) *webBackend {
 		polite.gates = append(polite.gates, newGate(limit, max(o.Processes, 1)))
 	}
 	return &webBackend{
-		readOnly:  readOnly{errors.New("an HTTP address can only be read: use a folder or s3://")},
+		changer:   readOnly{errors.New("an HTTP address can only be read: use a folder or s3://")},
 		store:     store,
 		client:    &http.Client{Transport: polite},
 		transport: polite,
