@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/robotsieve/robotsieve/internal/squeeze"
@@ -29,7 +30,7 @@ func TestContract(t *testing.T) {
 				return
 			}
 			for _, name := range namesOf(format) {
-				t.Run(name, subject{fixture, Detect(name)}.run)
+				t.Run(name, subject{fixture: fixture, kind: Detect(name)}.run)
 			}
 		})
 	}
@@ -46,13 +47,15 @@ func namesOf(format *table.Format) []string {
 // A subject is one format with one compression.
 type subject struct {
 	fixture
-	kind Kind
+	kind  Kind
+	fault func(op, name string) error // of the store
 }
 
 func (s subject) run(t *testing.T) {
 	t.Run("reads every row in order", s.readsEveryRow)
 	t.Run("reads a file without rows", s.readsNoRows)
 	t.Run("fails on a missing file", s.failsOnMissingFile)
+	t.Run("reports each failure of its store", s.reportsStoreFailures)
 	t.Run("fails on a cut file", s.failsOnCutFile)
 	if s.kind.format.Footer != nil {
 		t.Run("has a footer that follows the rows", s.footerFollowsRows)
@@ -83,7 +86,7 @@ func (s subject) file(t *testing.T, urls []string) []byte {
 }
 
 func (s subject) open(t *testing.T, data []byte) (table.Reader, error) {
-	return s.kind.Open(t.Context(), storage.New(storage.Options{}), Stored(t, data), nil)
+	return s.kind.Open(t.Context(), storage.New(storage.Options{Fault: s.fault}), Stored(t, data), nil)
 }
 
 func (s subject) copy(t *testing.T, urls []string, keep func(row int) bool) *Copied {
@@ -179,6 +182,29 @@ func (s subject) failsOnMissingFile(t *testing.T) {
 		_, err = reader.Next()
 	}
 	Fails(t, err, file.Name)
+}
+
+// Each call to the store fails in turn. A reader that went round the store that it was given would make none.
+func (s subject) reportsStoreFailures(t *testing.T) {
+	data := s.file(t, someURLs(3))
+	errLost := errors.New("the connection is lost")
+	for failing := int64(1); ; failing++ {
+		var calls atomic.Int64
+		s.fault = func(string, string) error {
+			if calls.Add(1) == failing {
+				return errLost
+			}
+			return nil
+		}
+
+		_, err := s.scan(t, data, "url")
+		if calls.Load() < failing {
+			Check(t, err)
+			Equal(t, "the store was used", calls.Load() > 0, true)
+			return
+		}
+		Equal(t, fmt.Sprintf("%v is the failure of call %d", err, failing), errors.Is(err, errLost), true)
+	}
 }
 
 // A cut must never pass for the end of the rows. Only text that is not compressed cannot show one.
