@@ -4,12 +4,12 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 
 	"github.com/robotsieve/robotsieve/internal/formats/schemas"
+	"github.com/robotsieve/robotsieve/internal/formats/shared"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -21,7 +21,7 @@ type output struct {
 	// Batches share their dictionaries, which are written first. So batches
 	// wait in a spool until it is known which entries they use.
 	usage       usage
-	spool       *os.File
+	spool       *shared.Scratch
 	spoolWriter *writer
 	codecs      []codec // of each batch in the spool
 }
@@ -61,7 +61,7 @@ func (o *output) openSpool() (err error) {
 	if o.spool != nil {
 		return nil
 	}
-	o.spool, err = os.CreateTemp("", "robotsieve-*.arrow")
+	o.spool, err = shared.NewScratch("robotsieve-*.arrow")
 	if err != nil {
 		return err
 	}
@@ -104,10 +104,7 @@ func (o *output) unspool() error {
 }
 
 func (o *output) removeSpool() {
-	if o.spool == nil {
-		return
+	if o.spool != nil {
+		o.spool.Discard()
 	}
-	// The spool is only scratch.
-	_ = o.spool.Close()
-	_ = os.Remove(o.spool.Name())
 }

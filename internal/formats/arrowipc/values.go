@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/formats/shared"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/when"
 )
@@ -116,10 +117,9 @@ func spellDecimal(unscaled *big.Int, t arrow.DataType) string {
 		panic(fmt.Sprintf("a column has the type %s", t))
 	}
 
-	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(scale, -scale))), nil)
+	text := shared.SpellDecimal(unscaled, scale)
 	if scale <= 0 {
-		return unscaled.Mul(unscaled, power).String()
+		return text
 	}
-	text := new(big.Rat).SetFrac(unscaled, power).FloatString(scale)
 	return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 }
