@@ -101,15 +101,30 @@ func (e *exporter) declaration(name string, object types.Object) string {
 	}
 }
 
-// definition keeps of a struct only what other packages can tell.
 func (e *exporter) definition(t types.Type) string {
-	fields, ok := t.Underlying().(*types.Struct)
-	if !ok {
-		return e.spell(t.Underlying())
+	switch underlying := t.Underlying().(type) {
+	case *types.Struct:
+		return e.structure(underlying)
+	case *types.Interface:
+		return e.contract(underlying)
+	default:
+		return e.spell(underlying)
 	}
+}
 
+// contract lists an interface's methods, whatever other interfaces they come from.
+func (e *exporter) contract(t *types.Interface) string {
+	lines := []string{"interface {"}
+	for method := range t.Methods() {
+		lines = append(lines, method.Name()+e.signature(method.Type()))
+	}
+	return strings.Join(append(lines, "}"), "\n")
+}
+
+// structure keeps of a struct only what other packages can tell.
+func (e *exporter) structure(t *types.Struct) string {
 	lines := []string{"struct {"}
-	for field := range fields.Fields() {
+	for field := range t.Fields() {
 		if field.Exported() {
 			lines = append(lines, field.Name()+" "+e.spell(field.Type()))
 		}
@@ -149,8 +164,11 @@ func (e *exporter) methods(name string, t types.Type) string {
 	return lines.String()
 }
 
+// madeUpName is what the compiler calls a result that has no name.
+var madeUpName = regexp.MustCompile(`#rv\d+`)
+
 func (e *exporter) signature(t types.Type) string {
-	return strings.TrimPrefix(e.spell(t), "func")
+	return madeUpName.ReplaceAllString(strings.TrimPrefix(e.spell(t), "func"), "_")
 }
 
 // ownType finds what qualify has marked.
