@@ -2,118 +2,102 @@ package policy
 
 import (
 	"slices"
-	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
 // rules is what one policy needs of one robots.txt.
 type rules struct {
-	token, usage, usageScope, signal *robotstxt.RuleSet
-	own, vendors, crawlers           []class
+	// preference gives the columns preference and reason, whatever the policy acts on.
+	preference *robotstxt.RuleSet
+	// classes are in the order of their voices' causes, and then of their first members.
+	classes []class
 
 	hash [2]uint64
 	size int
 	used atomic.Bool // since the cache last looked
 }
 
-// A class is the tokens of a list that stand in the same groups, and so need one match between them.
+// A class is those that a voice asks who stand in the same groups, and so need one match between them.
 type class struct {
-	set     *robotstxt.RuleSet
-	members uint64
+	voice      *voice
+	set, scope *robotstxt.RuleSet
+	members    uint64
 }
 
-func classify(tokens []string, rulesOf func(string) *robotstxt.RuleSet) (classes []class) {
-	for i, token := range tokens {
-		set := rulesOf(token)
-		if known := slices.IndexFunc(classes, func(c class) bool { return c.set == set }); known >= 0 {
-			classes[known].members |= 1 << i
-		} else if set != nil {
-			classes = append(classes, class{set, 1 << i})
+func (c *class) silences(path robotstxt.Path) bool {
+	return c.scope != nil && stanceOf(c.scope.Match(path)) == robotstxt.Disallow
+}
+
+// needsWildcard reports whether the Allow and Disallow lines of the * groups bear on a verdict.
+func (p *Policy) needsWildcard() bool {
+	evaluated := p.Evaluated()
+	for i := range signalTable {
+		if signalTable[i].readsWildcard && evaluated&signalTable[i].bit != 0 {
+			return true
 		}
+	}
+	return p.agent != ""
+}
+
+func (p *Policy) compile(text []byte) *rules {
+	file := robotstxt.Parse(text)
+	r := &rules{preference: file.Rules(robotstxt.PolicyToken)}
+	for i := range signalTable {
+		s := &signalTable[i]
+		before := len(r.classes)
+		if s.standIn != nil {
+			r.classes = p.appendClasses(r.classes, s.standIn, file)
+		}
+		if len(r.classes) == before {
+			r.classes = p.appendClasses(r.classes, &s.voice, file)
+		}
+	}
+
+	r.size = r.measure()
+	return r
+}
+
+func (p *Policy) appendClasses(classes []class, v *voice, file *robotstxt.File) []class {
+	for who, asked := range v.asked(p) {
+		c := p.classOf(v, file, asked)
+		if c.set == nil {
+			continue
+		}
+
+		known := slices.IndexFunc(classes, func(other class) bool {
+			return other.voice == v && other.set == c.set && other.scope == c.scope
+		})
+		if known < 0 {
+			known = len(classes)
+			classes = append(classes, c)
+		}
+		classes[known].members |= 1 << who
 	}
 	return classes
 }
 
-func (p *Policy) needsWildcard() bool { return len(p.crawlers) > 0 || p.agent != "" }
-
-func (p *Policy) compile(text []byte) *rules {
-	file := robotstxt.Parse(text)
-	r := &rules{token: file.Rules(robotstxt.PolicyToken), usage: file.ContentUsage(p.agent), signal: file.ContentSignal(p.agent),
-		own: classify(p.ownTokens, file.Rules), vendors: classify(p.vendors, file.Rules), crawlers: classify(p.crawlers, file.CrawlRules)}
-	if r.usage != nil && p.agent != "" {
-		r.usageScope = file.UsageScope(p.agent)
+// classOf leaves the members out. The set is nil if the file says nothing to the one asked.
+func (p *Policy) classOf(v *voice, file *robotstxt.File, asked string) class {
+	c := class{voice: v, set: v.rules(file, asked)}
+	if c.set != nil && v.scope != nil && p.agent != "" {
+		c.scope = v.scope(file, asked)
 	}
-	sets := []*robotstxt.RuleSet{r.token, r.usage, r.usageScope, r.signal}
-	for _, c := range slices.Concat(r.own, r.vendors, r.crawlers) {
-		if !slices.Contains(sets, c.set) {
-			sets = append(sets, c.set)
+	return c
+}
+
+// measure estimates the memory that the rules hold.
+func (r *rules) measure() int {
+	const overhead = 128
+	size := overhead + cap(r.classes)*int(unsafe.Sizeof(class{})) + r.preference.Size()
+	for i, c := range r.classes {
+		counted := slices.ContainsFunc(r.classes[:i], func(other class) bool { return other.set == c.set })
+		if !counted && c.set != r.preference {
+			size += c.set.Size()
 		}
+		size += c.scope.Size()
 	}
-	r.size = 256
-	for _, set := range sets {
-		r.size += set.Size()
-	}
-	return r
-}
-
-const (
-	cacheSlots = 1 << 17
-	cacheWays  = 4
-)
-
-// A cache holds compiled rules within a bound on memory. Reading it takes no lock.
-type cache struct {
-	slots [cacheSlots]atomic.Pointer[rules]
-
-	mu          sync.Mutex
-	size, limit int
-	hand        int
-}
-
-func (c *cache) ways(hash [2]uint64) []atomic.Pointer[rules] {
-	return c.slots[hash[0]%(cacheSlots/cacheWays)*cacheWays:][:cacheWays]
-}
-
-func (c *cache) get(hash [2]uint64) *rules {
-	ways := c.ways(hash)
-	for i := range ways {
-		if r := ways[i].Load(); r != nil && r.hash == hash {
-			if !r.used.Load() {
-				r.used.Store(true)
-			}
-			return r
-		}
-	}
-	return nil
-}
-
-func (c *cache) put(r *rules) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for c.size > 0 && c.size+r.size > c.limit {
-		c.hand = (c.hand + 1) % cacheSlots
-		c.evictUnused(&c.slots[c.hand])
-	}
-	for ways, i := c.ways(r.hash), 0; ; i++ {
-		if slot := &ways[i%cacheWays]; c.evictUnused(slot) {
-			slot.Store(r)
-			c.size += r.size
-			return
-		}
-	}
-}
-
-// evictUnused gives rules that were used a second chance, and reports whether the slot is free.
-func (c *cache) evictUnused(slot *atomic.Pointer[rules]) bool {
-	old := slot.Load()
-	if old != nil && old.used.Swap(false) {
-		return false
-	}
-	if old != nil {
-		slot.Store(nil)
-		c.size -= old.size
-	}
-	return true
+	return size
 }

@@ -16,16 +16,24 @@ const cacheBytes = 64 << 20
 
 // Decider applies a policy to an index. It is safe for concurrent use.
 type Decider struct {
-	policy *Policy
-	index  *robotsindex.Index
-	cache  *cache
-	twins  []int
+	policy   *Policy
+	index    *robotsindex.Index
+	cache    *cache
+	twins    []int
+	wildcard bool // whether the policy needs the rules of the * groups
 }
 
 // NewDecider makes a Decider, whose calls fail once the index is closed.
 func NewDecider(p *Policy, index *robotsindex.Index) *Decider {
-	d := &Decider{policy: p, index: index, cache: &cache{limit: cacheBytes}}
-	scheme, www := slices.Contains(p.fallback, "scheme"), slices.Contains(p.fallback, "www")
+	d := &Decider{
+		policy:   p,
+		index:    index,
+		cache:    &cache{limit: cacheBytes},
+		wildcard: p.needsWildcard(),
+	}
+
+	scheme := slices.Contains(p.fallback, "scheme")
+	www := slices.Contains(p.fallback, "www")
 	for i, tried := range []bool{scheme, www, scheme && www} {
 		if tried {
 			d.twins = append(d.twins, i)
@@ -50,14 +58,17 @@ func (d *Decider) decideOne(url string, fetched time.Time) (*judge, *finding) {
 	if fetched.IsZero() {
 		timing = NoTime
 	}
-	j, f := d.newJudge(), &finding{}
+
+	j := d.newJudge()
+	f := &finding{}
 	origin, path, _ := weburl.Split(url)
 	j.decide(robotsindex.NewOrigin(origin), path, fetched.Unix(), timing, f)
 	return j, f
 }
 
 func (d *Decider) verdict(f *finding) Verdict {
-	v := Verdict{Ruling: d.policy.ruling(&f.shape)}
+	var v Verdict
+	d.policy.spell(&f.shape, &v.Ruling)
 	if f.basis != noBasis {
 		v.CapturedAt = time.Unix(f.capture.Time, 0).UTC()
 	}
@@ -70,17 +81,24 @@ func (d *Decider) verdict(f *finding) Verdict {
 // DecideRows fills in the verdicts. It is much faster than Decide for each row.
 func (d *Decider) DecideRows(ctx context.Context, rows *Rows) error {
 	n := len(rows.URLs)
-	rows.Index, rows.CapturedAt, rows.Origins = buffers.Resize(rows.Index, n), buffers.Resize(rows.CapturedAt, n), buffers.Resize(rows.Origins, n)
-	rows.Rulings, rows.Twins = rows.Rulings[:0], map[int]string{}
-	j, shapes := d.newJudge(), map[shape]int32{}
+	rows.Index = buffers.Resize(rows.Index, n)
+	rows.CapturedAt = buffers.Resize(rows.CapturedAt, n)
+	rows.Origins = buffers.Resize(rows.Origins, n)
+	rows.Rulings = rows.Rulings[:0]
+	rows.Twins = map[int]string{}
+
+	j := d.newJudge()
 	defer j.history.Release()
 	j.matched = rows.Matched[:0]
+
+	// A URL is split some rows before it is decided, so that the index can fetch its origin meanwhile.
 	var paths [2 * robotsindex.Lead]string
 	var f finding
+	shapes := map[shape]int32{}
 	for row := -robotsindex.Lead; row < n && j.history.Err() == nil; row++ {
 		if ahead := row + robotsindex.Lead; ahead < n {
-			var origin string
-			origin, paths[uint(ahead)%uint(len(paths))], _ = weburl.Split(rows.URLs[ahead])
+			origin, path, _ := weburl.Split(rows.URLs[ahead])
+			paths[uint(ahead)%uint(len(paths))] = path
 			rows.Origins[ahead] = robotsindex.NewOrigin(origin)
 			j.history.Expect(rows.Origins[ahead])
 		}
@@ -89,19 +107,27 @@ func (d *Decider) DecideRows(ctx context.Context, rows *Rows) error {
 		}
 		if row < 0 {
 			continue
-		} else if row%256 == 0 && ctx.Err() != nil {
+		}
+		if row%256 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
+
 		j.decide(rows.Origins[row], paths[uint(row)%uint(len(paths))], rows.Times[row], rows.Timings[row], &f)
+
 		index, known := shapes[f.shape]
 		if !known {
 			index = int32(len(shapes))
-			shapes[f.shape], rows.Rulings = index, append(rows.Rulings, d.policy.ruling(&f.shape))
+			shapes[f.shape] = index
+			rows.Rulings = append(rows.Rulings, Ruling{})
+			d.policy.spell(&f.shape, &rows.Rulings[index])
 		}
-		if rows.Index[row], rows.CapturedAt[row] = index, f.capture.Time; f.twin != 0 {
+		rows.Index[row] = index
+		rows.CapturedAt[row] = f.capture.Time
+		if f.twin != 0 {
 			rows.Twins[row] = f.origin
 		}
 	}
+
 	rows.Matched = j.matched
 	return j.history.Err()
 }

@@ -2,12 +2,10 @@ package policy
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
@@ -66,12 +64,22 @@ type Hop struct {
 func (d *Decider) Explain(url string, fetched time.Time) (*Explanation, error) {
 	j, f := d.decideOne(url, fetched)
 	defer j.history.Release()
-	e := &Explanation{URL: url, At: fetched.UTC(), Policy: d.policy.name, Verdict: d.verdict(f), Signals: []Reading{}, Captures: []Capture{}}
+
+	e := &Explanation{
+		URL:      url,
+		At:       fetched.UTC(),
+		Policy:   d.policy.name,
+		Verdict:  d.verdict(f),
+		Signals:  []Reading{},
+		Captures: []Capture{},
+	}
 	if f.basis != noBasis {
 		j.history.Load(robotsindex.NewOrigin(f.origin))
 		capture, body := j.describe(&f.capture)
 		capture.Used = true
-		e.Capture, e.RobotsTxt, e.Signals = &capture, string(body), j.readings(j.compile(body), j.normalPath())
+		e.Capture = &capture
+		e.RobotsTxt = string(body)
+		e.Signals = j.readings(robotstxt.Parse(body), j.normalPath())
 	}
 	if j.origin.Name != "" && j.history.Load(j.origin) {
 		for _, c := range j.history.All() {
@@ -88,17 +96,32 @@ func (d *Decider) Explain(url string, fetched time.Time) (*Explanation, error) {
 }
 
 func (j *judge) describe(c *robotsindex.Capture) (Capture, []byte) {
-	described := Capture{Time: time.Unix(c.Time, 0).UTC(), Status: c.Status, Outcome: "no_file", Failure: c.Failure(), Notes: c.Notes.Names()}
+	described := Capture{
+		Time:    time.Unix(c.Time, 0).UTC(),
+		Status:  c.Status,
+		Outcome: "no_file",
+		Failure: c.Failure(),
+		Notes:   c.Notes.Names(),
+	}
+
 	var body []byte
 	if c.HasFile {
 		body = j.history.Body(c)
-		described.Outcome, described.SHA256 = "file", storage.SumOf(body).SHA256
+		described.Outcome = "file"
+		described.SHA256 = storage.SumOf(body).SHA256
 		body = robotstxt.Clip(body) // an older index holds UTF-16 as it came
 	} else if described.Failure != "" {
 		described.Outcome = "failure"
 	}
+
 	for _, hop := range j.history.Chain(c) {
-		h := Hop{URL: hop.URL, Status: hop.Status, Revisit: hop.Revisit, Source: hop.Source, Place: hop.Place}
+		h := Hop{
+			URL:     hop.URL,
+			Status:  hop.Status,
+			Revisit: hop.Revisit,
+			Source:  hop.Source,
+			Place:   hop.Place,
+		}
 		if hop.Source != "" {
 			h.Time = time.Unix(hop.Time, 0).UTC()
 		}
@@ -107,38 +130,47 @@ func (j *judge) describe(c *robotsindex.Capture) (Capture, []byte) {
 	return described, body
 }
 
-func (p *Policy) readings(r *rules, path robotstxt.Path) (all []Reading) {
-	add := func(name string, acts, named bool, rule *robotstxt.Rule) {
-		reading := Reading{Signal: name, Says: stanceNames[stanceOf(rule)], Acts: acts}
-		if rule != nil {
-			reading.Rule, reading.Line = rule.Text, int(rule.Line)
-		} else if named {
+func (p *Policy) readings(file *robotstxt.File, path robotstxt.Path) (all []Reading) {
+	for i := range signalTable {
+		s := &signalTable[i]
+		acts := p.signals&s.bit != 0
+		replaced := s.standIn != nil && len(p.appendClasses(nil, s.standIn, file)) > 0
+
+		all = append(all, p.readingsOf(&s.voice, acts && !replaced, file, path)...)
+		if s.standIn != nil {
+			all = append(all, p.readingsOf(s.standIn, acts, file, path)...)
+		}
+	}
+	return all
+}
+
+func (p *Policy) readingsOf(v *voice, acts bool, file *robotstxt.File, path robotstxt.Path) (all []Reading) {
+	for who, asked := range v.asked(p) {
+		c := p.classOf(v, file, asked)
+		rule := c.set.Match(path)
+
+		reading := Reading{Signal: v.name(p, who), Says: stanceNames[robotstxt.Silent], Acts: acts}
+		switch {
+		case c.set == nil || c.silences(path):
+		case rule != nil:
+			reading.Says = stanceNames[rule.Stance]
+			reading.Rule = rule.Text
+			reading.Line = int(rule.Line)
+		case v.byGroup:
 			reading.Says = stanceNames[robotstxt.Allow]
 		}
 		all = append(all, reading)
 	}
-	addTokens := func(signal Signals, c cause, tokens []string, classes []class) {
-		for i, token := range tokens {
-			var set *robotstxt.RuleSet
-			if at := slices.IndexFunc(classes, func(c class) bool { return c.members&(1<<i) != 0 }); at >= 0 {
-				set = classes[at].set
-			}
-			add(causeNames[c]+token, p.signals&signal != 0, set != nil, set.Match(path))
-		}
-	}
-	add(causeNames[byToken], p.signals&Token != 0 && len(r.own) == 0, r.token != nil, r.token.Match(path))
-	addTokens(Token, byOwnToken, p.ownTokens, r.own)
-	add(causeNames[byContentUsage], p.signals&ContentUsage != 0, false, r.usageRule(path))
-	add(causeNames[byContentSignal], p.signals&ContentSignal != 0, false, r.signal.Match(path))
-	addTokens(Vendors, byVendor, p.vendors, r.vendors)
-	addTokens(Crawlers, byCrawler, p.crawlers, r.crawlers)
 	return all
 }
 
 var whyUnknown = [...]string{
-	noCapture: "the index has no capture of this origin", noEarlierCapture: "every capture of this origin is later",
-	unreachable: "every fetch up to then failed", tooOld: "the newest capture is older than max_age",
-	invalidURL: "this is not an http or https URL", invalidTime: "the page has no time of retrieval",
+	noCapture:        "the index has no capture of this origin",
+	noEarlierCapture: "every capture of this origin is later",
+	unreachable:      "every fetch up to then failed",
+	tooOld:           "the newest capture is older than max_age",
+	invalidURL:       "this is not an http or https URL",
+	invalidTime:      "the page has no time of retrieval",
 }
 
 func (j *judge) why(f *finding, v *Verdict) string {
@@ -161,90 +193,8 @@ func (j *judge) why(f *finding, v *Verdict) string {
 	case f.reason == noRobotsFile:
 		return "the site had no robots.txt"
 	case f.refusing != 0:
-		return fmt.Sprintf("this path is disallowed by %s, but the policy acts only on %s", strings.Join(f.refusing.Names(), ", "), acted)
+		refusing := strings.Join(f.refusing.Names(), ", ")
+		return fmt.Sprintf("this path is disallowed by %s, but the policy acts only on %s", refusing, acted)
 	}
 	return fmt.Sprintf("no signal that the policy acts on (%s) disallows this path", acted)
-}
-
-// Period is a stretch of captures of one origin that all came to the same.
-type Period struct {
-	Origin string `json:"origin"`
-	// Capture is the first of them.
-	Capture
-	Last     time.Time `json:"last_captured_at"`
-	Captures int       `json:"captures"`
-	// Home is the ruling on the path "/" by this capture alone. A failure has none.
-	Home *Ruling `json:"home,omitempty"`
-	// Added and Removed are the lines that differ from the file before, comments and blank lines aside.
-	Added   []string `json:"added,omitempty"`
-	Removed []string `json:"removed,omitempty"`
-}
-
-// Timeline tells how a site's robots.txt changed. A bare host stands for its
-// http and https origins, with and without www.
-func (d *Decider) Timeline(site string) ([]Period, error) {
-	bare := !strings.Contains(site, "://")
-	url := site
-	if bare {
-		url = "https://" + strings.TrimSpace(site)
-	}
-	origin, _, ok := weburl.Split(url)
-	if !ok {
-		return nil, fmt.Errorf("%q is neither a host nor an http or https origin", site)
-	}
-	j := d.newJudge()
-	defer j.history.Release()
-	j.path = "/"
-	periods := j.periods(origin, []Period{})
-	for i := 0; bare && i < len(twins); i++ {
-		periods = j.periods(twins[i](origin), periods)
-	}
-	return periods, j.history.Err()
-}
-
-func (j *judge) periods(origin string, periods []Period) []Period {
-	j.history.Load(robotsindex.NewOrigin(origin))
-	var before []string
-	for i, c := range j.history.All() {
-		capture, body := j.describe(&c)
-		if i > 0 {
-			if last := &periods[len(periods)-1]; last.Outcome == capture.Outcome && last.SHA256 == capture.SHA256 && last.Status == capture.Status {
-				last.Last, last.Captures = capture.Time, last.Captures+1
-				continue
-			}
-		}
-		period := Period{Origin: origin, Capture: capture, Last: capture.Time, Captures: 1}
-		if capture.Failure == "" {
-			var s shape
-			j.weigh(&c, &s)
-			s.basis = onRetrieval
-			lines := statements(body)
-			period.Home, period.Added, period.Removed, before = new(j.ruling(&s)), without(lines, before), without(before, lines), lines
-		}
-		periods = append(periods, period)
-	}
-	return periods
-}
-
-func statements(body []byte) (lines []string) {
-	for _, line := range robotstxt.Lines(string(body)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			lines = append(lines, line)
-		}
-	}
-	return lines
-}
-
-// without takes out of lines one occurrence of each of others.
-func without(lines, others []string) (rest []string) {
-	counts := map[string]int{}
-	for _, line := range others {
-		counts[line]++
-	}
-	for _, line := range lines {
-		if counts[line]--; counts[line] < 0 {
-			rest = append(rest, line)
-		}
-	}
-	return rest
 }

@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/configs"
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/internal/yamlfile"
 )
 
@@ -29,10 +27,13 @@ func Load(ctx context.Context, name string) (*Policy, error) {
 	if p, ok, err := preset(name); ok {
 		return p, err
 	}
+
 	settings, err := yamlfile.Read(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the policy %q is neither a file nor a preset: the presets are %s", name, strings.Join(configs.Presets(), ", "))
-	} else if err != nil {
+		presets := strings.Join(configs.Presets(), ", ")
+		return nil, fmt.Errorf("the policy %q is neither a file nor a preset: the presets are %s", name, presets)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return fromSettings(ctx, storage.Public(name), settings)
@@ -55,10 +56,14 @@ func fromSettings(ctx context.Context, name string, settings []yamlfile.Setting)
 	if err := p.apply(settings); err != nil {
 		return nil, err
 	}
-	if p.name = name; p.overridesFile != "" {
-		if p.overrides, err = loadOverrides(ctx, p.overridesFile); err != nil {
-			return nil, find(settings, "overrides").Errorf("%w", err)
-		}
+	p.name = name
+	if p.overridesFile == "" {
+		return p, nil
+	}
+
+	p.overrides, err = loadOverrides(ctx, p.overridesFile)
+	if err != nil {
+		return nil, find(settings, "overrides").Errorf("%w", err)
 	}
 	return p, nil
 }
@@ -71,10 +76,10 @@ func preset(name string) (p *Policy, ok bool, err error) {
 			return nil, false, nil
 		}
 		settings, err := yamlfile.Parse(layer, text)
-		if err == nil {
-			err = p.apply(settings)
-		}
 		if err != nil {
+			return nil, true, err
+		}
+		if err := p.apply(settings); err != nil {
 			return nil, true, err
 		}
 	}
@@ -91,7 +96,8 @@ func find(settings []yamlfile.Setting, key string) *yamlfile.Setting {
 func startingPoint(settings []yamlfile.Setting) (p *Policy, err error) {
 	name := defaultPreset
 	if s := find(settings, "extends"); s != nil {
-		if name, err = oneOf(s, configs.Presets()...); err != nil {
+		name, err = oneOf(s, configs.Presets()...)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -105,9 +111,13 @@ func (p *Policy) apply(settings []yamlfile.Setting) error {
 			return err
 		}
 	}
-	for key, empty := range map[string]bool{"crawlers": p.signals&Crawlers != 0 && len(p.crawlers) == 0, "vendors": p.signals&Vendors != 0 && len(p.vendors) == 0} {
-		if empty {
-			return cmp.Or(find(settings, key), find(settings, "signals")).Errorf("the signal %[1]s could drop nothing, since %[1]s lists no token: list some, or take it out of signals", key)
+
+	for i := range signalTable {
+		s := &signalTable[i]
+		if p.signals&s.bit != 0 && s.lacksTokens(p) {
+			culprit := cmp.Or(find(settings, s.Name), find(settings, "signals"))
+			return culprit.Errorf("the signal %[1]s could drop nothing, since %[1]s lists no token: "+
+				"list some, or take it out of signals", s.Name)
 		}
 	}
 	return nil
@@ -121,12 +131,7 @@ func (p *Policy) set(s *yamlfile.Setting) (err error) {
 	switch s.Key {
 	case "extends":
 	case "signals":
-		var names []string
-		names, err = someOf(s, signalNames...)
-		p.signals = 0
-		for _, name := range names {
-			p.signals |= 1 << slices.Index(signalNames, name)
-		}
+		p.signals, err = signalSet(s)
 	case "vendors":
 		p.vendors, err = tokens(s, maxTokens, false)
 	case "crawlers":
@@ -160,112 +165,9 @@ func (p *Policy) set(s *yamlfile.Setting) (err error) {
 	case "require_allow_rule":
 		p.requireAllow, err = s.Bool()
 	case "overrides":
-		if p.overridesFile, err = s.One(); isNone(s) {
-			p.overridesFile = ""
-		} else {
-			p.overridesFile = s.Path(p.overridesFile)
-		}
+		p.overridesFile, err = optionalPath(s)
 	default:
-		return s.Errorf("a policy has no such key: filter policy show draft lists the keys")
+		return s.Errorf("%w", hint.Errorf("a policy has no such key: %s lists the keys", hint.ShowDraft))
 	}
 	return err
-}
-
-func isNone(s *yamlfile.Setting) bool {
-	return len(s.Values) == 0 || !s.IsList && strings.EqualFold(s.Values[0], "none")
-}
-
-// items also takes a list that was typed as one value with commas.
-func items(s *yamlfile.Setting) (list []string) {
-	if isNone(s) {
-		return nil
-	}
-	for item := range strings.SplitSeq(strings.Join(s.Values, ","), ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			list = append(list, item)
-		}
-	}
-	return list
-}
-
-func choose(s *yamlfile.Setting, value string, allowed []string) (string, error) {
-	for _, word := range allowed {
-		if strings.EqualFold(strings.ReplaceAll(word, "-", "_"), strings.ReplaceAll(value, "-", "_")) {
-			return word, nil
-		}
-	}
-	return "", s.Errorf("%q is not one of %s", value, strings.Join(allowed, ", "))
-}
-
-func oneOf(s *yamlfile.Setting, allowed ...string) (string, error) {
-	return choose(s, strings.Join(s.Values, ", "), allowed)
-}
-
-// someOf returns the words in the order of allowed.
-func someOf(s *yamlfile.Setting, allowed ...string) ([]string, error) {
-	chosen := map[string]bool{}
-	for _, item := range items(s) {
-		word, err := choose(s, item, allowed)
-		if err != nil {
-			return nil, err
-		}
-		chosen[word] = true
-	}
-	return slices.DeleteFunc(slices.Clone(allowed), func(word string) bool { return !chosen[word] }), nil
-}
-
-func tokens(s *yamlfile.Setting, most int, wildcard bool) (list []string, err error) {
-	for _, token := range items(s) {
-		switch {
-		case token == "*" && !wildcard:
-			return nil, s.Errorf("\"*\" never counts here: list it under crawlers")
-		case strings.ContainsAny(token, "#;\r\n"):
-			return nil, s.Errorf("%q is no user agent's token: part tokens with commas", token)
-		case slices.ContainsFunc(list, func(other string) bool { return strings.EqualFold(other, token) }):
-		case len(list) == most:
-			return nil, s.Errorf("give at most %d", most)
-		default:
-			list = append(list, token)
-		}
-	}
-	return list, nil
-}
-
-func optional(s *yamlfile.Setting, parse func(string) (int64, error)) (*int64, error) {
-	text, err := s.One()
-	if err != nil || isNone(s) || s.Key == "as_of" && strings.EqualFold(text, "newest") {
-		return nil, err
-	}
-	n, err := parse(text)
-	if err != nil {
-		return nil, s.Errorf("%w", err)
-	}
-	return &n, nil
-}
-
-func parseTime(text string, endOfDay bool) (int64, error) {
-	seconds, err := when.Parser{EndOfDay: endOfDay}.Parse(text)
-	if errors.Is(err, when.ErrAmbiguous) {
-		return 0, fmt.Errorf("in %q day and month could be swapped: write the year first, as in 2026-11-30", text)
-	} else if err != nil {
-		return 0, fmt.Errorf("%q is not a time: write it as 2026-11-30 or 2026-11-30T12:00:00Z", text)
-	}
-	return seconds, nil
-}
-
-var (
-	durationPart  = regexp.MustCompile(`^(\d{1,9}(?:\.\d+)?)\s*(weeks?|days?|hours?|minutes?|seconds?|[wdhms])\s*`)
-	durationUnits = map[byte]float64{'w': 7 * when.Day, 'd': when.Day, 'h': 3600, 'm': 60, 's': 1}
-)
-
-func parseDuration(text string) (seconds int64, err error) {
-	for rest := strings.ToLower(text); rest != "" && text != "0"; {
-		m := durationPart.FindStringSubmatch(rest)
-		if m == nil || seconds > 1<<50 {
-			return 0, fmt.Errorf("%q is not a duration: write it as 48h or 30d", text)
-		}
-		n, _ := strconv.ParseFloat(m[1], 64)
-		seconds, rest = seconds+int64(n*durationUnits[m[2][0]]), rest[len(m[0]):]
-	}
-	return seconds, nil
 }

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -48,6 +47,16 @@ type overrides struct {
 	sieve []uint64
 }
 
+// The columns of a file of overrides.
+const (
+	actionCell = iota
+	matchCell
+	fromCell
+	untilCell
+	referenceCell
+	cellCount
+)
+
 var overrideColumns = []string{"action", "match", "from", "until", "reference"}
 
 func loadOverrides(ctx context.Context, name string) (*overrides, error) {
@@ -57,6 +66,8 @@ func loadOverrides(ctx context.Context, name string) (*overrides, error) {
 	if err := o.read(text); err != nil {
 		return nil, fmt.Errorf("%s: %w", storage.Public(name), err)
 	}
+
+	o.hash = hashEntries(o.entries)
 	o.arrange()
 	return o, nil
 }
@@ -66,25 +77,24 @@ func (o *overrides) read(text io.Reader) error {
 	if err != nil {
 		return err
 	}
-	var places [5]int
-	for i, column := range overrideColumns {
-		places[i] = slices.IndexFunc(records.Header, func(name string) bool { return strings.EqualFold(name, column) })
+	places, err := findColumns(records.Header)
+	if err != nil {
+		return err
 	}
-	// A misspelt bound would make a licence last for ever.
-	stray := slices.ContainsFunc(records.Header, func(name string) bool { return name != "" && !slices.Contains(overrideColumns, strings.ToLower(name)) })
-	if places[0] < 0 || places[1] < 0 || stray && (places[2] < 0 || places[3] < 0) {
-		return fmt.Errorf("the header is %q: it needs action and match, and from and until as well if it has columns of your own", records.Header)
-	}
+
 	for {
 		record, err := records.Next()
 		if err == io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
 			return nil
-		} else if bad, ok := errors.AsType[*table.BadLine](err); ok {
+		}
+		if bad, ok := errors.AsType[*table.BadLine](err); ok {
 			return fmt.Errorf("line %d: %w", bad.Line, bad.Err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		var cells [5]string
+
+		var cells [cellCount]string
 		for i, place := range places {
 			if 0 <= place && place < len(record.Cells) {
 				cells[i] = strings.TrimSpace(record.Cells[place])
@@ -99,23 +109,49 @@ func (o *overrides) read(text io.Reader) error {
 	}
 }
 
-func parseOverride(cells [5]string) (e override, err error) {
-	e = override{rule: robotstxt.Rule{Text: strings.ToValidUTF8(cells[4], "\uFFFD"), Stance: robotstxt.Allow}, from: math.MinInt64, until: math.MaxInt64}
-	if strings.EqualFold(cells[0], "drop") {
+// findColumns gives the place of each of overrideColumns in a header, or -1.
+func findColumns(header []string) (places [cellCount]int, err error) {
+	for i, column := range overrideColumns {
+		places[i] = slices.IndexFunc(header, func(name string) bool { return strings.EqualFold(name, column) })
+	}
+
+	// A misspelt bound would make a licence last for ever.
+	stray := slices.ContainsFunc(header, func(name string) bool {
+		return name != "" && !slices.Contains(overrideColumns, strings.ToLower(name))
+	})
+	lacksBound := places[fromCell] < 0 || places[untilCell] < 0
+	if places[actionCell] < 0 || places[matchCell] < 0 || stray && lacksBound {
+		return places, fmt.Errorf("the header is %q: it needs action and match, "+
+			"and from and until as well if it has columns of your own", header)
+	}
+	return places, nil
+}
+
+func parseOverride(cells [cellCount]string) (e override, err error) {
+	e.rule.Text = strings.ToValidUTF8(cells[referenceCell], "\uFFFD")
+	switch action := cells[actionCell]; {
+	case strings.EqualFold(action, "keep"):
+		e.rule.Stance = robotstxt.Allow
+	case strings.EqualFold(action, "drop"):
 		e.rule.Stance = robotstxt.Disallow
-	} else if !strings.EqualFold(cells[0], "keep") {
-		return e, fmt.Errorf("action: %q is neither keep nor drop", cells[0])
+	default:
+		return e, fmt.Errorf("action: %q is neither keep nor drop", action)
 	}
-	var ok bool
-	if e.match, ok = normalMatch(cells[1]); !ok {
-		return e, fmt.Errorf("match: %q is not a host, *.domain or a URL prefix that starts with http:// or https:// and does not end in *", cells[1])
+
+	match, ok := normalMatch(cells[matchCell])
+	if !ok {
+		return e, fmt.Errorf("match: %q is not a host, *.domain or a URL prefix "+
+			"that starts with http:// or https:// and does not end in *", cells[matchCell])
 	}
-	for i, bound := range []*int64{&e.from, &e.until} {
-		if text := cells[2+i]; text != "" {
-			if *bound, err = parseTime(text, false); err != nil {
-				return e, fmt.Errorf("%s: %w", overrideColumns[2+i], err)
-			}
-		}
+	e.match = match
+
+	e.from, err = parseBound(cells[fromCell], math.MinInt64)
+	if err != nil {
+		return e, fmt.Errorf("from: %w", err)
+	}
+	e.until, err = parseBound(cells[untilCell], math.MaxInt64)
+	if err != nil {
+		return e, fmt.Errorf("until: %w", err)
 	}
 	if e.from >= e.until {
 		return e, errors.New("until must be later than from, and is not itself included")
@@ -123,45 +159,77 @@ func parseOverride(cells [5]string) (e override, err error) {
 	return e, nil
 }
 
+func parseBound(text string, unbounded int64) (int64, error) {
+	if text == "" {
+		return unbounded, nil
+	}
+	return parseTime(text, false)
+}
+
 func normalMatch(match string) (string, bool) {
 	if strings.Contains(match, "://") {
 		origin, path, ok := weburl.Split(match)
-		return origin + string(robotstxt.NewPath(path)), ok && !strings.Contains(origin, "*") && !strings.HasSuffix(path, "*")
+		ok = ok && !strings.Contains(origin, "*") && !strings.HasSuffix(path, "*")
+		return origin + string(robotstxt.NewPath(path)), ok
 	}
+
 	domain, wild := strings.CutPrefix(match, "*.")
 	host, ok := weburl.NormalHost(strings.TrimSuffix(domain, "/"))
-	if ok = ok && !strings.ContainsAny(host, "*,;") && host[0] != '.'; wild {
+	ok = ok && !strings.ContainsAny(host, "*,;") && host[0] != '.'
+	if wild {
 		return "*." + host, ok
 	}
 	return host, ok
 }
 
+// arrange makes the entries ready for find.
 func (o *overrides) arrange() {
-	o.hosts, o.domains, o.sieve = map[string]int32{}, map[string]int32{}, make([]uint64, len(o.entries)/4+1)
-	urls, hash := map[string]int32{}, sha256.New()
-	var buffer []byte
+	o.hosts = map[string]int32{}
+	o.domains = map[string]int32{}
+	o.sieve = make([]uint64, len(o.entries)/4+1)
+	urls := map[string]int32{}
 	for i := range o.entries {
-		e := &o.entries[i]
-		heads, key := o.hosts, e.match
-		sieved := key
-		if domain, wild := strings.CutPrefix(key, "*."); wild {
-			heads, key, sieved = o.domains, domain, domain
-		} else if origin, _, isURL := weburl.Split(key); isURL {
-			heads, sieved = urls, weburl.Host(origin)
+		match := o.entries[i].match
+		if domain, wild := strings.CutPrefix(match, "*."); wild {
+			o.link(i, o.domains, domain, domain)
+		} else if origin, _, isURL := weburl.Split(match); isURL {
+			o.link(i, urls, match, weburl.Host(origin))
+		} else {
+			o.link(i, o.hosts, match, match)
 		}
-		e.next, heads[key] = heads[key], int32(i+1)
-		word, mask := o.sieveBits(sieved)
-		*word |= mask
-		buffer = binary.AppendVarint(binary.AppendVarint(append(buffer[:0], byte(e.rule.Stance)), e.from), e.until)
-		buffer = binary.AppendUvarint(binary.AppendUvarint(buffer, uint64(len(e.match))), uint64(len(e.rule.Text)))
-		buffer = append(append(buffer, e.match...), e.rule.Text...)
-		hash.Write(buffer)
 	}
+
 	sorted := slices.Sorted(maps.Keys(urls))
 	for _, prefix := range sorted {
 		o.byPrefix = append(o.byPrefix, urls[prefix])
 	}
-	o.prefixes, o.hash = prefixes.New(sorted), hex.EncodeToString(hash.Sum(nil))
+	o.prefixes = prefixes.New(sorted)
+}
+
+// link puts entry i at the head of the list under key, and its host in the sieve.
+func (o *overrides) link(i int, heads map[string]int32, key, host string) {
+	o.entries[i].next = heads[key]
+	heads[key] = int32(i + 1)
+
+	word, mask := o.sieveBits(host)
+	*word |= mask
+}
+
+func hashEntries(entries []override) string {
+	hash := sha256.New()
+	var b []byte
+	for i := range entries {
+		e := &entries[i]
+		b = append(b[:0], byte(e.rule.Stance))
+		b = binary.AppendVarint(b, e.from)
+		b = binary.AppendVarint(b, e.until)
+		b = binary.AppendUvarint(b, uint64(len(e.match)))
+		b = binary.AppendUvarint(b, uint64(len(e.rule.Text)))
+		b = append(b, e.match...)
+		b = append(b, e.rule.Text...)
+		hash.Write(b)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
 }
 
 func (o *overrides) sieveBits(name string) (word *uint64, mask uint64) {
@@ -174,37 +242,65 @@ func (o *overrides) mayHave(name string) bool {
 	return *word&mask == mask
 }
 
-// find returns the entry that decides a row, or nil, and appends all that apply to it to matched.
-func (o *overrides) find(origin string, path robotstxt.Path, time int64, timed bool, matched []int32) (*override, []int32) {
-	var best *override
-	consider := func(n int32) {
-		for ; n > 0; n = o.entries[n-1].next {
-			e := &o.entries[n-1]
-			unbounded := e.from == math.MinInt64 && e.until == math.MaxInt64
-			if timed && (time < e.from || time >= e.until) || !timed && !unbounded && e.rule.Stance == robotstxt.Allow {
-				continue
-			}
-			if matched = append(matched, n-1); best == nil || cmp.Or(cmp.Compare(best.rule.Stance, e.rule.Stance), cmp.Compare(e.line, best.line)) < 0 {
-				best = e
-			}
-		}
-	}
+// A search gathers the entries that apply to one row.
+type search struct {
+	time  int64
+	timed bool
+
+	best    *override // the entry that decides the row, or nil
+	matched []int32   // is appended to
+}
+
+func (o *overrides) find(origin string, path robotstxt.Path, s *search) {
 	host := weburl.Host(origin)
 	if o.mayHave(host) {
-		consider(o.hosts[host])
-		consider(o.domains[host])
+		o.consider(o.hosts[host], s)
+		o.consider(o.domains[host], s)
 		if len(o.byPrefix) > 0 {
 			for i := o.prefixes.Longest(origin + string(path)); i >= 0; i = o.prefixes.Shorter(i) {
-				consider(o.byPrefix[i])
+				o.consider(o.byPrefix[i], s)
 			}
 		}
 	}
+
 	for more := len(o.domains) > 0; more; {
-		if _, host, more = strings.Cut(host, "."); more && o.mayHave(host) {
-			consider(o.domains[host])
+		_, host, more = strings.Cut(host, ".")
+		if more && o.mayHave(host) {
+			o.consider(o.domains[host], s)
 		}
 	}
-	return best, matched
+}
+
+// consider goes through the list of entries whose head is n.
+func (o *overrides) consider(n int32, s *search) {
+	for ; n > 0; n = o.entries[n-1].next {
+		e := &o.entries[n-1]
+		if !e.appliesAt(s.time, s.timed) {
+			continue
+		}
+
+		s.matched = append(s.matched, n-1)
+		if s.best == nil || e.outranks(s.best) {
+			s.best = e
+		}
+	}
+}
+
+// appliesAt holds a row without a time to a bounded drop, and denies it a bounded keep.
+func (e *override) appliesAt(time int64, timed bool) bool {
+	if timed {
+		return e.from <= time && time < e.until
+	}
+	unbounded := e.from == math.MinInt64 && e.until == math.MaxInt64
+	return unbounded || e.rule.Stance == robotstxt.Disallow
+}
+
+// outranks puts a drop before a keep, and then the earlier line first.
+func (e *override) outranks(other *override) bool {
+	if e.rule.Stance != other.rule.Stance {
+		return e.rule.Stance == robotstxt.Disallow
+	}
+	return e.line < other.line
 }
 
 // Override is an entry of a policy's overrides.
@@ -222,8 +318,11 @@ func (p *Policy) Overrides() (list []Override) {
 	}
 	list = make([]Override, len(p.overrides.entries))
 	for i, e := range p.overrides.entries {
-		if list[i] = (Override{int(e.line), "keep", e.match, e.rule.Text}); e.rule.Stance == robotstxt.Disallow {
-			list[i].Action = "drop"
+		list[i] = Override{
+			Line:      int(e.line),
+			Action:    choice(e.rule.Stance == robotstxt.Disallow, "keep", "drop"),
+			Match:     e.match,
+			Reference: e.rule.Text,
 		}
 	}
 	return list

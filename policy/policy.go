@@ -5,33 +5,12 @@ package policy
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/when"
 )
-
-// The signals, in the order in which they are credited with a drop.
-const (
-	Token Signals = 1 << iota
-	ContentUsage
-	ContentSignal
-	Vendors
-	Crawlers
-)
-
-var signalNames = []string{"token", "content_usage", "content_signal", "vendors", "crawlers"}
-
-func init() {
-	rows.RegisterSignal(rows.Signal{Name: "token"})
-	rows.RegisterSignal(rows.Signal{Name: "content_usage", Field: func(r *Ruling) *string { return &r.ContentUsage }})
-	rows.RegisterSignal(rows.Signal{Name: "content_signal", Field: func(r *Ruling) *string { return &r.ContentSignal }})
-	rows.RegisterSignal(rows.Signal{Name: "vendors", Field: func(r *Ruling) *string { return &r.Vendors }})
-	rows.RegisterSignal(rows.Signal{Name: "crawlers"})
-}
 
 // Policy says what drops a row. It does not change once it is loaded.
 type Policy struct {
@@ -63,10 +42,14 @@ func (p *Policy) Signals() Signals { return p.signals }
 
 // Evaluated returns the signals that are looked at, whether they drop a row or not.
 func (p *Policy) Evaluated() Signals {
-	if len(p.crawlers) == 0 {
-		return Crawlers - 1
+	var evaluated Signals
+	for i := range signalTable {
+		s := &signalTable[i]
+		if !s.onlyIfListed || !s.lacksTokens(p) {
+			evaluated |= s.bit
+		}
 	}
-	return Crawlers<<1 - 1
+	return evaluated
 }
 
 // NeedsTime reports whether a row must have a time of retrieval.
@@ -75,33 +58,25 @@ func (p *Policy) NeedsTime() bool { return p.time != latest }
 // Text is the policy as YAML with every key set. Overrides stand as a comment
 // with their hash, so that the text does not depend on where the files are.
 func (p *Policy) Text() string {
-	list := func(items []string) string {
-		text, _ := json.Marshal(append([]string{}, items...)) // strings always marshal
-		return strings.ReplaceAll(string(text), `","`, `", "`)
-	}
-	choice := func(second bool, words ...string) string {
-		if second {
-			return words[1]
-		}
-		return words[0]
-	}
-	agent, asOf, maxAge := choice(p.agent != "", "null", strconv.Quote(p.agent)), "null", "null"
-	if p.asOf != nil {
-		asOf = when.Format(*p.asOf)
-	}
-	if p.maxAge != nil {
-		maxAge = formatDuration(*p.maxAge)
-	}
 	var text strings.Builder
-	for pair := range slices.Chunk([]string{
-		"signals", list(p.signals.Names()), "vendors", list(p.vendors), "crawlers", list(p.crawlers), "agent", agent,
-		"own_tokens", list(p.ownTokens), "time", p.time, "as_of", asOf, "max_age", maxAge, "lookahead", formatDuration(p.lookahead),
-		"blocked_answers", choice(p.blockedFails, "no_file", "failure"), "fallback", list(p.fallback),
-		"on_none", choice(p.dropNone, "keep", "drop"), "on_unknown", choice(p.dropUnknown, "keep", "drop"),
-		"on_contested", choice(p.dropContested, "keep", "drop"), "require_allow_rule", strconv.FormatBool(p.requireAllow),
-	}, 2) {
-		text.WriteString(pair[0] + ": " + pair[1] + "\n")
-	}
+	put := func(key, value string) { text.WriteString(key + ": " + value + "\n") }
+
+	put("signals", formatList(p.signals.Names()))
+	put("vendors", formatList(p.vendors))
+	put("crawlers", formatList(p.crawlers))
+	put("agent", choice(p.agent != "", "null", strconv.Quote(p.agent)))
+	put("own_tokens", formatList(p.ownTokens))
+	put("time", p.time)
+	put("as_of", formatOptional(p.asOf, when.Format))
+	put("max_age", formatOptional(p.maxAge, formatDuration))
+	put("lookahead", formatDuration(p.lookahead))
+	put("blocked_answers", choice(p.blockedFails, "no_file", "failure"))
+	put("fallback", formatList(p.fallback))
+	put("on_none", choice(p.dropNone, "keep", "drop"))
+	put("on_unknown", choice(p.dropUnknown, "keep", "drop"))
+	put("on_contested", choice(p.dropContested, "keep", "drop"))
+	put("require_allow_rule", strconv.FormatBool(p.requireAllow))
+
 	if p.overrides != nil {
 		fmt.Fprintf(&text, "# overrides: %d entries, SHA-256 %s\n", len(p.overrides.entries), p.overrides.hash)
 	}
@@ -110,6 +85,25 @@ func (p *Policy) Text() string {
 
 // Hash is the SHA-256 of Text, in hexadecimal.
 func (p *Policy) Hash() string { return storage.SumOf([]byte(p.Text())).SHA256 }
+
+func choice(set bool, ifUnset, ifSet string) string {
+	if set {
+		return ifSet
+	}
+	return ifUnset
+}
+
+func formatList(items []string) string {
+	text, _ := json.Marshal(append([]string{}, items...)) // strings always marshal
+	return strings.ReplaceAll(string(text), `","`, `", "`)
+}
+
+func formatOptional(seconds *int64, format func(int64) string) string {
+	if seconds == nil {
+		return "null"
+	}
+	return format(*seconds)
+}
 
 func formatDuration(seconds int64) string {
 	switch {

@@ -53,7 +53,10 @@ func (j *judge) normalPath() robotstxt.Path {
 
 // decide takes an empty origin for an invalid URL. The finding counts only if history has no error.
 func (j *judge) decide(origin robotsindex.Origin, path string, time int64, timing Timing, f *finding) {
-	j.origin, j.rawPath, j.path = origin, path, ""
+	j.origin = origin
+	j.rawPath = path
+	j.path = ""
+
 	switch {
 	case origin.Name == "":
 		j.unknown(invalidURL, f)
@@ -67,45 +70,76 @@ func (j *judge) decide(origin robotsindex.Origin, path string, time int64, timin
 	default:
 		j.at(time, onRetrieval, f)
 	}
+
 	if j.time == either {
-		var now finding
-		j.at(j.newest, onLatest, &now)
-		refusing, expired := f.refusing|now.refusing, f.expired || now.expired
-		// A refusal says more than the lack of an answer does.
-		if !f.cause.isSignal() && now.cause.isSignal() || !f.cause.drops() && now.cause.drops() {
-			*f = now
-		}
-		f.refusing, f.expired = refusing, expired && !f.cause.isSignal()
+		j.addLatest(f)
 	}
 	if j.overrides != nil {
-		var entry *override
-		if entry, j.matched = j.overrides.find(origin.Name, j.normalPath(), time, timing != NoTime, j.matched); entry != nil {
-			if f.rule, f.cause, f.who = &entry.rule, byDropOverride, 0; entry.rule.Stance == robotstxt.Allow {
-				f.cause, f.refusing = byKeepOverride, 0
-			}
-		}
+		j.applyOverrides(time, timing, f)
+	}
+}
+
+// addLatest lets the latest capture drop a row that the one in effect at its retrieval does not.
+func (j *judge) addLatest(f *finding) {
+	var now finding
+	j.at(j.newest, onLatest, &now)
+	refusing := f.refusing | now.refusing
+	expired := f.expired || now.expired
+
+	// A refusal says more than the lack of an answer does.
+	if !f.cause.isSignal() && now.cause.isSignal() || !f.cause.drops() && now.cause.drops() {
+		*f = now
+	}
+	f.refusing = refusing
+	f.expired = expired && !f.cause.isSignal()
+}
+
+func (j *judge) applyOverrides(time int64, timing Timing, f *finding) {
+	s := search{time: time, timed: timing != NoTime, matched: j.matched}
+	j.overrides.find(j.origin.Name, j.normalPath(), &s)
+	j.matched = s.matched
+	if s.best == nil {
+		return
+	}
+
+	f.rule = &s.best.rule
+	f.cause = byDropOverride
+	f.who = 0
+	if s.best.rule.Stance == robotstxt.Allow {
+		f.cause = byKeepOverride
+		f.refusing = 0
 	}
 }
 
 func (j *judge) unknown(why reason, f *finding) {
-	if f.shape = (shape{reason: why}); j.dropUnknown {
+	f.shape = shape{reason: why}
+	switch {
+	case j.dropUnknown:
 		f.cause = byUnknown
-	} else if j.requireAllow {
+	case j.requireAllow:
 		f.cause = byNoAllowRule
 	}
 }
 
 var twins = [...]func(string) string{
-	weburl.SchemeTwin, weburl.WWWTwin, func(origin string) string { return weburl.SchemeTwin(weburl.WWWTwin(origin)) },
+	weburl.SchemeTwin,
+	weburl.WWWTwin,
+	func(origin string) string { return weburl.SchemeTwin(weburl.WWWTwin(origin)) },
 }
 
 // at decides by the capture in effect at one time: the origin's own, or else a twin's.
 func (j *judge) at(time int64, b basis, f *finding) {
 	j.atOrigin(j.origin, time, b, f)
-	for i := 0; f.basis == noBasis && i < len(j.twins); i++ {
+	for _, twin := range j.twins {
+		if f.basis != noBasis {
+			return
+		}
+
 		var other finding
-		if j.atOrigin(robotsindex.NewOrigin(twins[j.twins[i]](j.origin.Name)), time, b, &other); other.basis != noBasis {
-			other.twin, other.expired = uint8(j.twins[i]+1), f.expired && !other.cause.isSignal()
+		j.atOrigin(robotsindex.NewOrigin(twins[twin](j.origin.Name)), time, b, &other)
+		if other.basis != noBasis {
+			other.twin = uint8(twin + 1)
+			other.expired = f.expired && !other.cause.isSignal()
 			*f = other
 		}
 		f.expired = f.expired || other.expired
@@ -114,12 +148,14 @@ func (j *judge) at(time int64, b basis, f *finding) {
 
 func (j *judge) atOrigin(origin robotsindex.Origin, time int64, b basis, f *finding) {
 	if origin.Hash != j.loaded.Hash || origin.Name != j.loaded.Name {
-		j.loaded, j.hasAny = origin, j.history.Load(origin)
+		j.loaded = origin
+		j.hasAny = j.history.Load(origin)
 	}
 	if !j.hasAny {
 		j.unknown(noCapture, f)
 		return
 	}
+
 	found := j.history.InEffect(time, &f.capture)
 	if !found || j.maxAge != nil && time-f.capture.Time > *j.maxAge {
 		if !j.lookAhead(found, time, b, f) {
@@ -129,10 +165,14 @@ func (j *judge) atOrigin(origin robotsindex.Origin, time int64, b basis, f *find
 			b = onLookahead
 		}
 	}
+
 	own := j.weigh(&f.capture, &f.shape)
-	if f.basis, f.origin = b, origin.Name; b != onRetrieval {
+	f.basis = b
+	f.origin = origin.Name
+	if b != onRetrieval {
 		return
 	}
+
 	f.certainty = j.certainty(time, f, own)
 	if j.dropContested && f.certainty == contested && (f.cause == byNothing || f.cause == byNoAllowRule) {
 		f.cause = byContested
@@ -170,21 +210,29 @@ func (j *judge) certainty(time int64, f *finding, own *rules) certainty {
 	if next.SameFile(&f.capture) {
 		return confirmed
 	}
-	if later := j.rulesOf(&next); later != own {
-		var s shape
-		if j.judge(later, j.normalPath(), &s); s.cause.drops() != f.cause.drops() {
-			return contested
-		}
+
+	later := j.rulesOf(&next)
+	if later == own {
+		return confirmed
+	}
+
+	var s shape
+	j.judge(later, j.normalPath(), &s)
+	if s.cause.drops() != f.cause.drops() {
+		return contested
 	}
 	return confirmed
 }
 
 // weigh sets s to what a capture says, and returns its rules.
 func (j *judge) weigh(c *robotsindex.Capture, s *shape) *rules {
-	if *s = (shape{reason: noRobotsFile, status: int32(c.Status), notes: c.Notes}); c.HasFile {
+	*s = shape{reason: noRobotsFile, status: int32(c.Status), notes: c.Notes}
+	if c.HasFile {
 		s.reason = noToken
 	}
-	r, path := j.rulesOf(c), robotstxt.Path("")
+
+	var path robotstxt.Path
+	r := j.rulesOf(c)
 	if r != nil {
 		path = j.normalPath()
 	}
@@ -193,17 +241,19 @@ func (j *judge) weigh(c *robotsindex.Capture, s *shape) *rules {
 }
 
 func (j *judge) rulesOf(c *robotsindex.Capture) *rules {
-	extract := j.history.Extract(c, j.needsWildcard())
+	extract := j.history.Extract(c, j.wildcard)
 	if extract.Hash == [2]uint64{} {
 		return nil
 	}
-	r := j.cache.get(extract.Hash)
-	if r == nil {
-		// What was compiled from a damaged index must not serve another goroutine.
-		if r = j.compile(j.history.Text(extract)); j.history.Err() == nil {
-			r.hash = extract.Hash
-			j.cache.put(r)
-		}
+	if r := j.cache.get(extract.Hash); r != nil {
+		return r
+	}
+
+	r := j.compile(j.history.Text(extract))
+	// What was compiled from a damaged index must not serve another goroutine.
+	if j.history.Err() == nil {
+		r.hash = extract.Hash
+		j.cache.put(r)
 	}
 	return r
 }

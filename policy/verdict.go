@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"math/bits"
-	"strings"
 	"time"
 
 	"github.com/robotsieve/robotsieve/robotstxt"
@@ -33,35 +31,44 @@ const (
 )
 
 var reasons = [...]struct{ reason, preference string }{
-	{"no_capture", "unknown"}, {"no_earlier_capture", "unknown"}, {"unreachable", "unknown"}, {"too_old", "unknown"},
-	{"invalid_url", "unknown"}, {"invalid_time", "unknown"}, {"no_robots_file", "none"}, {"no_token", "none"},
-	{"no_rule_matched", "allow"}, {"rule", "allow"}, {"rule", "disallow"},
+	noCapture:        {"no_capture", "unknown"},
+	noEarlierCapture: {"no_earlier_capture", "unknown"},
+	unreachable:      {"unreachable", "unknown"},
+	tooOld:           {"too_old", "unknown"},
+	invalidURL:       {"invalid_url", "unknown"},
+	invalidTime:      {"invalid_time", "unknown"},
+	noRobotsFile:     {"no_robots_file", "none"},
+	noToken:          {"no_token", "none"},
+	noRuleMatched:    {"no_rule_matched", "allow"},
+	allowedByRule:    {"rule", "allow"},
+	disallowedByRule: {"rule", "disallow"},
 }
 
-// A cause is what decided a row. Of several the first counts.
+// A cause is what decided a row. An override outranks a signal, and a signal the other causes.
 type cause uint8
 
 const (
 	byNothing cause = iota
 	byKeepOverride
 	byDropOverride
-	byToken
-	byOwnToken
-	byContentUsage
-	byContentSignal
-	byVendor
-	byCrawler
 	byNone
 	byUnknown
 	byContested
 	byNoAllowRule
+	bySignal // from here on, one for each of voices
 )
 
-var causeNames = [...]string{"", "override", "override", "token", "own_token:", "content_usage", "content_signal", "vendor:", "crawler:",
-	"none", "unknown", "contested", "no_allow_rule"}
+var causeNames = [bySignal]string{
+	byKeepOverride: "override",
+	byDropOverride: "override",
+	byNone:         "none",
+	byUnknown:      "unknown",
+	byContested:    "contested",
+	byNoAllowRule:  "no_allow_rule",
+}
 
 func (c cause) drops() bool    { return c > byKeepOverride }
-func (c cause) isSignal() bool { return byToken <= c && c <= byCrawler }
+func (c cause) isSignal() bool { return c >= bySignal }
 
 type basis uint8
 
@@ -98,47 +105,50 @@ var stanceNames = [...]string{robotstxt.Silent: "none", robotstxt.Allow: "allow"
 
 // A shape is a Ruling in 32 bytes, which make a cheap map key.
 type shape struct {
-	rule          *robotstxt.Rule
-	vendors       uint64
-	status        int32
-	reason        reason
-	cause         cause
-	who           uint8 // the cause's place in its list of tokens
-	basis         basis
-	certainty     certainty
-	usage, signal robotstxt.Stance
-	refusing      Signals
-	notes         robotstxt.Notes
-	expired       bool
-	twin          uint8 // which one gave the capture, from 1
+	rule      *robotstxt.Rule
+	tokens    uint64 // those in the column of tokens, by their place in the list
+	status    int32
+	stances   uint16 // two bits for each column of stances
+	refusing  Signals
+	reason    reason
+	cause     cause
+	who       uint8 // the cause's place in its list of tokens
+	basis     basis
+	certainty certainty
+	notes     robotstxt.Notes
+	expired   bool
+	twin      uint8 // which one gave the capture, from 1
 }
 
-func (p *Policy) ruling(s *shape) Ruling {
-	r := Ruling{Keep: !s.cause.drops(), Preference: reasons[s.reason].preference, Reason: reasons[s.reason].reason, DecidedBy: causeNames[s.cause],
-		Status: int(s.status), Basis: basisNames[s.basis], Certainty: certaintyNames[s.certainty], ContentUsage: stanceNames[s.usage],
-		ContentSignal: stanceNames[s.signal], Vendors: members(p.vendors, s.vendors), Refusing: s.refusing, Expired: s.expired, Notes: s.notes}
-	if s.basis == noBasis {
-		r.ContentUsage, r.ContentSignal = "unknown", "unknown"
+// spell sets r to the ruling that a shape stands for.
+func (p *Policy) spell(s *shape, r *Ruling) {
+	*r = Ruling{
+		Keep:       !s.cause.drops(),
+		Preference: reasons[s.reason].preference,
+		Reason:     reasons[s.reason].reason,
+		DecidedBy:  p.decidedBy(s),
+		Status:     int(s.status),
+		Basis:      basisNames[s.basis],
+		Certainty:  certaintyNames[s.certainty],
+		Refusing:   s.refusing,
+		Expired:    s.expired,
+		Notes:      s.notes,
 	}
 	if s.rule != nil {
-		r.Rule, r.Line = s.rule.Text, int(s.rule.Line)
+		r.Rule = s.rule.Text
+		r.Line = int(s.rule.Line)
 	}
-	switch s.cause {
-	case byOwnToken:
-		r.DecidedBy += p.ownTokens[s.who]
-	case byVendor:
-		r.DecidedBy += p.vendors[s.who]
-	case byCrawler:
-		r.DecidedBy += p.crawlers[s.who]
-	default:
+
+	for i := range signalTable {
+		if entry := &signalTable[i]; entry.Field != nil {
+			*entry.Field(r) = entry.columnValue(p, s)
+		}
 	}
-	return r
 }
 
-func members(tokens []string, set uint64) string {
-	var names []string
-	for ; set != 0; set &= set - 1 {
-		names = append(names, tokens[bits.TrailingZeros64(set)])
+func (p *Policy) decidedBy(s *shape) string {
+	if s.cause.isSignal() {
+		return voices[s.cause-bySignal].name(p, int(s.who))
 	}
-	return strings.Join(names, ",")
+	return causeNames[s.cause]
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/policy"
 )
@@ -24,7 +25,9 @@ func numberColumn(name string, number func(*policy.Ruling) int) verdictColumn {
 	return verdictColumn{Field: table.Field{Name: name, Type: table.Int32, Nullable: true}, number: number}
 }
 
-var verdictColumns = []verdictColumn{
+var verdictColumns = slices.Concat(commonColumns, signalColumns())
+
+var commonColumns = []verdictColumn{
 	{Field: table.Field{Name: "keep", Type: table.Bool}},
 	textColumn("preference", false, func(r *policy.Ruling) string { return r.Preference }),
 	textColumn("reason", false, func(r *policy.Ruling) string { return r.Reason }),
@@ -36,9 +39,17 @@ var verdictColumns = []verdictColumn{
 	textColumn("basis", true, func(r *policy.Ruling) string { return r.Basis }),
 	textColumn("origin", true, nil),
 	textColumn("certainty", true, func(r *policy.Ruling) string { return r.Certainty }),
-	textColumn("content_usage", false, func(r *policy.Ruling) string { return r.ContentUsage }),
-	textColumn("content_signal", false, func(r *policy.Ruling) string { return r.ContentSignal }),
-	textColumn("vendors", false, func(r *policy.Ruling) string { return r.Vendors }),
+}
+
+// signalColumns has one for each entry of package policy's table of signals that asks for it.
+func signalColumns() (columns []verdictColumn) {
+	for _, signal := range rows.AllSignals() {
+		if signal.Field != nil {
+			text := func(r *policy.Ruling) string { return *signal.Field(r) }
+			columns = append(columns, textColumn(signal.Name, false, text))
+		}
+	}
+	return columns
 }
 
 func verdictFields(prefix string) []table.Field {
@@ -60,15 +71,15 @@ func (t *Target) Columns() (names []string) {
 
 // SpellVerdicts calls visit with the verdict of each decided row as text, in the order of Target.Columns.
 // A null is empty. The slice is used again for the next row.
-func SpellVerdicts(rows *policy.Rows, visit func(row int, values []string) error) error {
+func SpellVerdicts(decided *policy.Rows, visit func(row int, values []string) error) error {
 	var arena buffers.Arena
 	defer arena.Release()
-	columns := verdictValues(rows, &arena)
+	columns := verdictValues(decided, &arena)
 	for i := range columns {
 		columns[i].MakeText()
 	}
 	values := make([]string, len(columns))
-	for row := range rows.Index {
+	for row := range decided.Index {
 		for i := range columns {
 			values[i] = columns[i].Text[columns[i].At(row)]
 		}
@@ -80,18 +91,19 @@ func SpellVerdicts(rows *policy.Rows, visit func(row int, values []string) error
 }
 
 // verdictValues gives most columns as one value for each ruling, which is what makes writing them cheap.
-func verdictValues(rows *policy.Rows, arena *buffers.Arena) []table.Column {
+func verdictValues(decided *policy.Rows, arena *buffers.Arena) []table.Column {
 	columns := make([]table.Column, len(verdictColumns))
 	for i, c := range verdictColumns {
 		column := &columns[i]
-		switch *column = (table.Column{Type: c.Type, Index: rows.Index}); {
+		switch {
 		case c.Type == table.Timestamp:
-			*column = capturedAt(rows)
+			*column = capturedAt(decided)
 		case c.Type == table.Text && c.text == nil:
-			*column = twins(rows, arena)
+			*column = twins(decided, arena)
 		default:
-			for r := range rows.Rulings {
-				c.addValue(column, &rows.Rulings[r])
+			*column = table.Column{Type: c.Type, Index: decided.Index}
+			for r := range decided.Rulings {
+				c.addValue(column, &decided.Rulings[r])
 			}
 		}
 	}
@@ -111,21 +123,21 @@ func (c *verdictColumn) addValue(column *table.Column, r *policy.Ruling) {
 	}
 }
 
-func capturedAt(rows *policy.Rows) table.Column {
-	null := make([]bool, len(rows.Index))
-	for row, index := range rows.Index {
-		null[row] = rows.Rulings[index].Basis == ""
+func capturedAt(decided *policy.Rows) table.Column {
+	null := make([]bool, len(decided.Index))
+	for row, index := range decided.Index {
+		null[row] = decided.Rulings[index].Basis == ""
 	}
-	return table.Column{Type: table.Timestamp, Ints: rows.CapturedAt, Null: null}
+	return table.Column{Type: table.Timestamp, Ints: decided.CapturedAt, Null: null}
 }
 
-func twins(rows *policy.Rows, arena *buffers.Arena) table.Column {
-	column := table.Column{Type: table.Text, Index: buffers.Numbers[int32](arena, len(rows.Index))}
+func twins(decided *policy.Rows, arena *buffers.Arena) table.Column {
+	column := table.Column{Type: table.Text, Index: buffers.Numbers[int32](arena, len(decided.Index))}
 	clear(column.Index)
 	column.AddNull()
-	for _, row := range slices.Sorted(maps.Keys(rows.Twins)) {
+	for _, row := range slices.Sorted(maps.Keys(decided.Twins)) {
 		column.Index[row] = int32(column.Len())
-		column.AddText(rows.Twins[row])
+		column.AddText(decided.Twins[row])
 	}
 	return column
 }

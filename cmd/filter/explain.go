@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/policy"
@@ -20,57 +21,73 @@ import (
 	"github.com/robotsieve/robotsieve/sources"
 )
 
+// explainOptions holds the flags of filter explain.
+type explainOptions struct {
+	index, policy, at, origin string
+
+	fetched time.Time // at, once it is checked
+}
+
 func (a *app) explainCommand() *cobra.Command {
-	var dir, policyName, at, origin string
-	var fetched time.Time
+	var o explainOptions
 	c := &cobra.Command{
 		Use:   "explain --index DIR [--at TIME] URL",
 		Short: "Show why a URL is kept or dropped, or how a site's robots.txt changed",
 		Example: `  filter explain --index idx --at 2026-11-20T08:00:00Z https://example.com/news/1
   filter explain --index idx --origin example.com`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if origin == "" && len(args) != 1 || origin != "" && len(args) != 0 {
-				return errors.New("give one URL, or --origin HOST")
-			}
-			seconds, err := when.Parser{EndOfDay: true}.Parse(at)
-			if at == "" {
-				return nil
-			} else if err != nil {
-				return fmt.Errorf("--at %q is not a time with one meaning: write it as 2026-11-30 or 2026-11-30T12:00:00Z", at)
-			}
-			fetched = time.Unix(seconds, 0)
-			return nil
-		},
-		RunE: a.action(func(ctx context.Context, args []string) error {
-			p, err := pipeline.LoadPolicy(ctx, policyName)
-			if err != nil {
-				return err
-			}
-			index, err := robotsindex.Open(ctx, dir)
-			if err != nil {
-				return err
-			}
-			defer index.Close()
-			decider := policy.NewDecider(p, index)
-			if origin != "" {
-				periods, err := decider.Timeline(origin)
-				if err != nil {
-					return err
-				}
-				return show(a, &timeline{origin, periods}, nil, printTimeline)
-			}
-			if at == "" {
-				fetched = time.Unix(max(time.Now().Unix(), index.Info().Newest), 0)
-			}
-			explanation, err := decider.Explain(args[0], fetched)
-			return show(a, explanation, err, printExplanation)
-		}),
+		Args: func(_ *cobra.Command, args []string) error { return o.check(args) },
+		RunE: a.action(func(ctx context.Context, args []string) error { return a.explain(ctx, &o, args) }),
 	}
-	addIndexFlag(c, &dir)
-	addPolicyFlag(c, &policyName)
-	c.Flags().StringVar(&at, "at", "", "the `time` at which the page was fetched (default: now)")
-	c.Flags().StringVar(&origin, "origin", "", "print the timeline of this `host` or origin instead")
+	addIndexFlag(c, &o.index)
+	addPolicyFlag(c, &o.policy)
+	c.Flags().StringVar(&o.at, "at", "", "the `time` at which the page was fetched (default: now)")
+	c.Flags().StringVar(&o.origin, "origin", "", "print the timeline of this `host` or origin instead")
 	return c
+}
+
+func (o *explainOptions) check(args []string) error {
+	if o.origin == "" && len(args) != 1 || o.origin != "" && len(args) != 0 {
+		return errors.New("give one URL, or --origin HOST")
+	}
+	if o.at == "" {
+		return nil
+	}
+
+	seconds, err := when.Parser{EndOfDay: true}.Parse(o.at)
+	if err != nil {
+		return fmt.Errorf("--at %q is not a time with one meaning: "+
+			"write it as 2026-11-30 or 2026-11-30T12:00:00Z", o.at)
+	}
+	o.fetched = time.Unix(seconds, 0)
+	return nil
+}
+
+func (a *app) explain(ctx context.Context, o *explainOptions, args []string) error {
+	p, err := pipeline.LoadPolicy(ctx, o.policy)
+	if err != nil {
+		return err
+	}
+	index, err := robotsindex.Open(ctx, o.index)
+	if err != nil {
+		return err
+	}
+	defer index.Close()
+	decider := policy.NewDecider(p, index)
+
+	if o.origin != "" {
+		periods, err := decider.Timeline(o.origin)
+		if err != nil {
+			return err
+		}
+		return show(a, &timeline{o.origin, periods}, nil, printTimeline)
+	}
+
+	fetched := o.fetched
+	if o.at == "" {
+		fetched = time.Unix(max(time.Now().Unix(), index.Info().Newest), 0)
+	}
+	explanation, err := decider.Explain(args[0], fetched)
+	return show(a, explanation, err, printExplanation)
 }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
@@ -94,22 +111,29 @@ func printExplanation(p *printer, e *policy.Explanation) {
 	p.line("Fetched     %s", stamp(e.At))
 	p.line("Verdict     %s, under the policy %s: %s", decision, e.Policy, e.Why)
 	p.line("Preference  %s (%s)", e.Preference, e.Reason)
-	if c := e.Capture; c != nil {
-		p.line("Capture     %s, HTTP %d; basis %s, certainty %s", stamp(c.Time), c.Status, e.Basis, cmp.Or(e.Certainty, "not known"))
-		if e.Origin != "" {
-			p.line("Fallback    %s", e.Origin)
-		}
-		printChain(p, c.Chain)
-		if c.SHA256 != "" {
-			p.line("SHA-256     %s", c.SHA256)
-		}
-		if len(c.Notes) > 0 {
-			p.line("Notes       %s", strings.Join(c.Notes, ", "))
-		}
-		printSignals(p, e.Signals)
-		printFile(p, e.RobotsTxt, e.Line)
+	if e.Capture != nil {
+		printEvidence(p, e)
 	}
 	printCaptures(p, e)
+}
+
+func printEvidence(p *printer, e *policy.Explanation) {
+	c := e.Capture
+	certainty := cmp.Or(e.Certainty, "not known")
+	p.line("Capture     %s, HTTP %d; basis %s, certainty %s", stamp(c.Time), c.Status, e.Basis, certainty)
+	if e.Origin != "" {
+		p.line("Fallback    %s", e.Origin)
+	}
+	printChain(p, c.Chain)
+	if c.SHA256 != "" {
+		p.line("SHA-256     %s", c.SHA256)
+	}
+	if len(c.Notes) > 0 {
+		p.line("Notes       %s", strings.Join(c.Notes, ", "))
+	}
+
+	printSignals(p, e.Signals)
+	printFile(p, e.RobotsTxt, e.Line)
 }
 
 func printChain(p *printer, chain []policy.Hop) {
@@ -131,10 +155,11 @@ func printSignals(p *printer, readings []policy.Reading) {
 	p.line("")
 	p.line("Signals (* the policy acts on it)")
 	for _, r := range readings {
-		mark, rule := " ", ""
+		mark := " "
 		if r.Acts {
 			mark = "*"
 		}
+		rule := ""
 		if r.Line > 0 {
 			rule = fmt.Sprintf("line %d: %s", r.Line, plain.Cut(r.Rule, 200))
 		}
@@ -174,12 +199,16 @@ func printCaptures(p *printer, e *policy.Explanation) {
 	}
 	p.line("")
 	p.line("Captures of this origin (%d)", len(e.Captures))
-	middle, _ := slices.BinarySearchFunc(e.Captures, e.At, func(c policy.Capture, at time.Time) int { return c.Time.Compare(at) })
+	middle, _ := slices.BinarySearchFunc(e.Captures, e.At, func(c policy.Capture, at time.Time) int {
+		return c.Time.Compare(at)
+	})
 	for i := max(middle-shown, 0); i < min(middle+shown, len(e.Captures)); i++ {
-		c, mark, via := &e.Captures[i], " ", ""
+		c := &e.Captures[i]
+		mark := " "
 		if c.Used {
 			mark = ">"
 		}
+		via := ""
 		if len(c.Chain) > 1 {
 			via = ", by way of " + c.Chain[len(c.Chain)-1].URL
 		}
@@ -204,12 +233,23 @@ func printTimeline(p *printer, t *timeline) {
 		if period.Captures > 1 {
 			p.line("      the same in %d captures, until %s", period.Captures, stamp(period.Last))
 		}
-		if home := period.Home; home != nil {
-			p.line("      for /: token %s, Content-Usage %s, Content-Signal %s, vendors that disallow: %s", home.Preference, home.ContentUsage, home.ContentSignal, cmp.Or(home.Vendors, "none"))
+		if period.Home != nil {
+			p.line("      for /: %s", spellSignals(period.Home))
 		}
 		printChanges(p, "-", period.Removed)
 		printChanges(p, "+", period.Added)
 	}
+}
+
+// spellSignals gives the preference and each signal's column in one line.
+func spellSignals(r *policy.Ruling) string {
+	parts := []string{"token " + r.Preference}
+	for _, signal := range rows.AllSignals() {
+		if signal.Field != nil {
+			parts = append(parts, signal.Label+" "+cmp.Or(*signal.Field(r), "none"))
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 func printChanges(p *printer, sign string, lines []string) {

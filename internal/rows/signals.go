@@ -24,7 +24,9 @@ type Signal struct {
 	// The column, and the report's table of its values, are called Name.
 	Field func(*Ruling) *string
 
-	// Title, if not empty, heads a chart of that table in the report.
+	// Label stands before the column's value in a line of text.
+	Label string
+	// Title, if not empty, heads a chart of the column's values in the report.
 	Title string
 	// Protocol is listed in the report if the policy acts on the signal.
 	Protocol string

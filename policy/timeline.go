@@ -1,0 +1,118 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/robotsieve/robotsieve/internal/weburl"
+	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/robotstxt"
+)
+
+// Period is a stretch of captures of one origin that all came to the same.
+type Period struct {
+	Origin string `json:"origin"`
+	// Capture is the first of them.
+	Capture
+	Last     time.Time `json:"last_captured_at"`
+	Captures int       `json:"captures"`
+	// Home is the ruling on the path "/" by this capture alone. A failure has none.
+	Home *Ruling `json:"home,omitempty"`
+	// Added and Removed are the lines that differ from the file before, comments and blank lines aside.
+	Added   []string `json:"added,omitempty"`
+	Removed []string `json:"removed,omitempty"`
+}
+
+// Timeline tells how a site's robots.txt changed. A bare host stands for its
+// http and https origins, with and without www.
+func (d *Decider) Timeline(site string) ([]Period, error) {
+	bare := !strings.Contains(site, "://")
+	url := site
+	if bare {
+		url = "https://" + strings.TrimSpace(site)
+	}
+	origin, _, ok := weburl.Split(url)
+	if !ok {
+		return nil, fmt.Errorf("%q is neither a host nor an http or https origin", site)
+	}
+
+	j := d.newJudge()
+	defer j.history.Release()
+	j.path = "/"
+	periods := j.periods(origin, []Period{})
+	for i := 0; bare && i < len(twins); i++ {
+		periods = j.periods(twins[i](origin), periods)
+	}
+	return periods, j.history.Err()
+}
+
+func (j *judge) periods(origin string, periods []Period) []Period {
+	j.history.Load(robotsindex.NewOrigin(origin))
+	var before []string
+	for i, c := range j.history.All() {
+		capture, body := j.describe(&c)
+		if i > 0 && periods[len(periods)-1].continuesWith(&capture) {
+			last := &periods[len(periods)-1]
+			last.Last = capture.Time
+			last.Captures++
+			continue
+		}
+
+		period := Period{
+			Origin:   origin,
+			Capture:  capture,
+			Last:     capture.Time,
+			Captures: 1,
+		}
+		if capture.Failure == "" {
+			lines := statements(body)
+			period.Home = j.rulingBy(&c)
+			period.Added = without(lines, before)
+			period.Removed = without(before, lines)
+			before = lines
+		}
+		periods = append(periods, period)
+	}
+	return periods
+}
+
+func (p *Period) continuesWith(c *Capture) bool {
+	return p.Outcome == c.Outcome && p.SHA256 == c.SHA256 && p.Status == c.Status
+}
+
+// rulingBy decides the judge's path by one capture alone.
+func (j *judge) rulingBy(c *robotsindex.Capture) *Ruling {
+	var s shape
+	j.weigh(c, &s)
+	s.basis = onRetrieval
+
+	r := &Ruling{}
+	j.spell(&s, r)
+	return r
+}
+
+func statements(body []byte) (lines []string) {
+	for _, line := range robotstxt.Lines(string(body)) {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// without takes out of lines one occurrence of each of others.
+func without(lines, others []string) (rest []string) {
+	counts := map[string]int{}
+	for _, line := range others {
+		counts[line]++
+	}
+	for _, line := range lines {
+		counts[line]--
+		if counts[line] < 0 {
+			rest = append(rest, line)
+		}
+	}
+	return rest
+}
