@@ -19,17 +19,41 @@ import (
 )
 
 var (
-	keptRuling    = policy.Ruling{Keep: true, Preference: "none", Reason: "no_token", Basis: "retrieval", Refusing: policy.Vendors, Vendors: "A,B", Notes: robotstxt.NearMiss}
-	droppedRuling = policy.Ruling{Preference: "disallow", Reason: "rule", Basis: "retrieval", DecidedBy: "token", Refusing: policy.Token, Rule: "Disallow: /<script>", Line: 2}
+	keptRuling = policy.Ruling{
+		Keep:       true,
+		Preference: "none",
+		Reason:     "no_token",
+		Basis:      "retrieval",
+		Refusing:   policy.Vendors,
+		Vendors:    "A,B",
+		Notes:      robotstxt.NearMiss,
+	}
+	droppedRuling = policy.Ruling{
+		Preference: "disallow",
+		Reason:     "rule",
+		Basis:      "retrieval",
+		DecidedBy:  "token",
+		Refusing:   policy.Token,
+		Rule:       "Disallow: /<script>",
+		Line:       2,
+	}
 )
 
 // batchOf drops the rows whose path starts with /d.
 func batchOf(urls ...string) *Batch {
-	b := &Batch{Rows: policy.Rows{URLs: urls, Rulings: []policy.Ruling{keptRuling, droppedRuling},
-		Times: make([]int64, len(urls)), Timings: make([]policy.Timing, len(urls)), CapturedAt: make([]int64, len(urls)), Index: make([]int32, len(urls))}}
+	b := &Batch{Rows: policy.Rows{
+		URLs:       urls,
+		Rulings:    []policy.Ruling{keptRuling, droppedRuling},
+		Times:      make([]int64, len(urls)),
+		Timings:    make([]policy.Timing, len(urls)),
+		CapturedAt: make([]int64, len(urls)),
+		Index:      make([]int32, len(urls)),
+	}}
 	for i, url := range urls {
 		origin, path, _ := weburl.Split(url)
-		if b.Origins, b.Tokens = append(b.Origins, robotsindex.NewOrigin(origin)), append(b.Tokens, 10); strings.HasPrefix(path, "/d") {
+		b.Origins = append(b.Origins, robotsindex.NewOrigin(origin))
+		b.Tokens = append(b.Tokens, 10)
+		if strings.HasPrefix(path, "/d") {
 			b.Index[i] = 1
 		}
 	}
@@ -38,20 +62,32 @@ func batchOf(urls ...string) *Batch {
 
 func report(t testing.TB, batches ...*Batch) (*Summary, string) {
 	t.Helper()
-	ctx, dir := t.Context(), t.TempDir()
-	r := Report{Counts: &Counts{}, Scratch: dir, Workers: 2, Provenance: Provenance{Policy: PolicyInfo{Evaluated: []string{"token", "vendors"}}}}
+	ctx := t.Context()
+	dir := t.TempDir()
+	store := storage.New(storage.Options{})
+	r := Report{
+		Counts:     &Counts{},
+		Provenance: Provenance{Policy: PolicyInfo{Evaluated: []string{"token", "vendors"}}},
+		Scratch:    dir,
+		Workers:    2,
+		Store:      store,
+	}
+
 	for i, b := range batches {
-		ledger, name := NewLedger(dir), filepath.Join(dir, strconv.Itoa(i))
+		ledger := NewLedgerIn(store, dir)
 		Check(t, ledger.Add(ctx, b))
-		Check(t, storage.Write(ctx, name, "", func(w io.Writer) error {
+
+		name := filepath.Join(dir, strconv.Itoa(i))
+		Check(t, store.Write(ctx, name, "", func(w io.Writer) error {
 			_, err := ledger.WriteOrigins(ctx, w)
 			return err
 		}))
 		r.Counts.Merge(&ledger.Counts)
-		r.Origins = append(r.Origins, Must(storage.Stat(ctx, name)))
+		r.Origins = append(r.Origins, Must(store.Stat(ctx, name)))
 	}
+
 	return Must(r.Write(ctx, func(name string, fill func(io.Writer) error) error {
-		return storage.Write(ctx, filepath.Join(dir, name), "", fill)
+		return store.Write(ctx, filepath.Join(dir, name), "", fill)
 	})), dir
 }
 
@@ -63,25 +99,52 @@ type domainRow struct {
 }
 
 func TestReport(t *testing.T) {
-	s, dir := report(t, batchOf("https://a.github.io/", "https://b.github.io/", "http://www.c.example/d<b>", "nonsense"),
+	s, dir := report(t,
+		batchOf("https://a.github.io/", "https://b.github.io/", "http://www.c.example/d<b>", "nonsense"),
 		batchOf("https://c.example/", "https://192.0.2.1/", "https://"+strings.Repeat("long.", 20)+"c.example/d"))
 	domains := Must(parquet.ReadFile[domainRow](filepath.Join(dir, DomainsName)))
 	slices.SortFunc(domains, func(a, b domainRow) int { return strings.Compare(a.Domain, b.Domain) })
-	Equal(t, "domains", domains, []domainRow{{invalidDomain, 1, 0, 10}, {"192.0.2.1", 1, 0, 10}, {"a.github.io", 1, 0, 10}, {"b.github.io", 1, 0, 10}, {"c.example", 3, 2, 30}})
+	Equal(t, "domains", domains, []domainRow{
+		{invalidDomain, 1, 0, 10},
+		{"192.0.2.1", 1, 0, 10},
+		{"a.github.io", 1, 0, 10},
+		{"b.github.io", 1, 0, 10},
+		{"c.example", 3, 2, 30},
+	})
 	Equal(t, "top domains", Read(dir, "top-domains.csv"), "rank,domain,rows,tokens,bytes\n1,github.io,2,20,0\n")
 	Equal(t, "unbalanced", s.Unbalanced(), nil)
-	Equal(t, "what if", [4]int64{s.WhatIf[0].Rows, s.WhatIf[1].Kept, s.WhatIf[2].Rows, s.VendorTokens["B"].Rows}, [4]int64{2, 5, 7, 5})
+	Equal(t, "refused by the token", s.WhatIf[0].Rows, 2)
+	Equal(t, "the price of the vendors", s.WhatIf[1].Kept, 5)
+	Equal(t, "refused by either", s.WhatIf[2].Rows, 7)
+	Equal(t, "refused to one vendor", s.VendorTokens["B"].Rows, 5)
 	Equal(t, "failed opt-outs", s.FailedOptOuts.Kinds["near_miss"].Rows, 5)
 	Says(t, s.Warnings[0], "predates", "would drop 5 rows")
 	page := Read(dir, PageName)
 	Says(t, page, "2 of 7 rows (28.6%) were dropped", "/d&lt;b&gt;", "Disallow: /&lt;script&gt;", "not legal advice")
 }
 
+func TestChartsTooLongForThePage(t *testing.T) {
+	months := Table{}
+	for year := 1900; year < 2000; year++ {
+		months[strconv.Itoa(year)+"-01"] = Tally{Rows: 1, Kept: 1}
+	}
+	counts := &Counts{
+		Tables: map[string]Table{"month": months},
+		Groups: map[string]Table{"<lang>": months},
+	}
+
+	var page strings.Builder
+	Check(t, Summarize(counts, Provenance{}).WritePage(&page))
+	Says(t, page.String(), "By the year in which", "<h3>By &lt;lang&gt;</h3>", "any of them")
+	Equal(t, "rows that sum up the rest", strings.Count(page.String(), "(61 others)"), 2)
+}
+
 // One stripe gets every origin here, so that it spills.
 func TestManyOrigins(t *testing.T) {
 	var urls []string
 	for i := 0; len(urls) < 70000; i++ {
-		if origin := "https://" + strconv.Itoa(i) + ".example"; robotsindex.NewOrigin(origin).Hash>>(64-stripeBits) == 0 {
+		origin := "https://" + strconv.Itoa(i) + ".example"
+		if robotsindex.NewOrigin(origin).Hash>>(64-stripeBits) == 0 {
 			urls = append(urls, origin+"/d"+strings.Repeat("<", len(urls)%2*2000))
 		}
 	}

@@ -57,7 +57,8 @@ func (r *ranker) flush() {
 		r.record = appendRecord(r.record[:0], d.name, &d.figures)
 		r.ranked.Add(rankKey(d.figures[r.figure]-d.figures[r.figure+1], d.name), r.record)
 	}
-	r.count, r.group = r.count+int64(len(r.group)), r.group[:0]
+	r.count += int64(len(r.group))
+	r.group = r.group[:0]
 }
 
 // rankKey sorts the largest first. Small sizes have very many ties, so their keys go on with the name.
@@ -79,9 +80,13 @@ type ranking struct {
 	count  int64
 }
 
-func newRanking(s *Summary, scratch string) *ranking {
-	figure := map[string]int{"rows": rowsFigure, "tokens": tokensFigure, "bytes": bytesFigure}[s.AIAct.RankedBy]
-	return &ranking{figure: figure, sorter: extsort.Sorter{Memory: sortMemory, Dir: scratch}}
+var rankedFigures = map[string]int{"rows": rowsFigure, "tokens": tokensFigure, "bytes": bytesFigure}
+
+func newRanking(s *Summary, scratch extsort.Folder) *ranking {
+	return &ranking{
+		figure: rankedFigures[s.AIAct.RankedBy],
+		sorter: extsort.Sorter{Store: scratch.Store, Dir: scratch.Dir, Memory: sortMemory},
+	}
 }
 
 func (r *ranking) take(ctx context.Context, from *ranker) error {
@@ -98,10 +103,14 @@ func (r *ranking) write(ctx context.Context, w io.Writer, most int64) error {
 	var rank int64
 	var line []byte
 	err := fold(ctx, r.sorter.Runs(), extsort.All, func(_ uint64, domain string, f *figures) error {
-		if rank++; rank > most {
+		rank++
+		if rank > most {
 			return errEnough
 		}
-		line = append(append(strconv.AppendInt(line[:0], rank, 10), ','), csvfile.Cell(domain, ',')...)
+
+		line = strconv.AppendInt(line[:0], rank, 10)
+		line = append(line, ',')
+		line = append(line, csvfile.Cell(domain, ',')...)
 		for _, figure := range [...]int{rowsFigure, tokensFigure, bytesFigure} {
 			line = strconv.AppendInt(append(line, ','), f[figure]-f[figure+1], 10)
 		}
@@ -118,7 +127,9 @@ func writeOverrides(w io.Writer, entries []policy.Override) error {
 	out := bufio.NewWriter(w)
 	_, _ = out.WriteString("line,action,match,reference\n")
 	for _, e := range entries {
-		_, _ = fmt.Fprintf(out, "%d,%s,%s,%s\n", e.Line, e.Action, csvfile.Cell(e.Match, ','), csvfile.Cell(e.Reference, ','))
+		match := csvfile.Cell(e.Match, ',')
+		reference := csvfile.Cell(e.Reference, ',')
+		_, _ = fmt.Fprintf(out, "%d,%s,%s,%s\n", e.Line, e.Action, match, reference)
 	}
 	return out.Flush()
 }

@@ -1,12 +1,12 @@
 package audit
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"io"
 	"math/bits"
 	"slices"
-	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/extsort"
@@ -44,7 +44,9 @@ func appendRecord(b []byte, name string, f *figures) []byte {
 	for i, n := range f {
 		present |= uint64(n|-n) >> 63 << i
 	}
-	for b = binary.AppendUvarint(b, present); present != 0; present &= present - 1 {
+
+	b = binary.AppendUvarint(b, present)
+	for ; present != 0; present &= present - 1 {
 		b = binary.AppendUvarint(b, uint64(f[bits.TrailingZeros64(present)]))
 	}
 	return b
@@ -76,7 +78,7 @@ func fold(ctx context.Context, runs []extsort.Run, keys extsort.Range, visit vis
 	var current uint64
 	flush := func() error {
 		if len(group) > 1 {
-			slices.SortFunc(group, func(a, b named) int { return strings.Compare(buffers.String(a.name), buffers.String(b.name)) })
+			slices.SortFunc(group, func(a, b named) int { return bytes.Compare(a.name, b.name) })
 		}
 		for i := range group {
 			if err := visit(current, buffers.String(group[i].name), &group[i].figures); err != nil {
@@ -86,6 +88,7 @@ func fold(ctx context.Context, runs []extsort.Run, keys extsort.Range, visit vis
 		group = group[:0]
 		return nil
 	}
+
 	err := extsort.Merge(ctx, runs, keys, func(key uint64, record []byte) error {
 		if key != current {
 			if err := flush(); err != nil {
@@ -100,7 +103,8 @@ func fold(ctx context.Context, runs []extsort.Run, keys extsort.Range, visit vis
 		}
 		if i == len(group) {
 			group = slices.Grow(group, 1)[:i+1]
-			group[i].name, group[i].figures = append(group[i].name[:0], name...), figures{}
+			group[i].name = append(group[i].name[:0], name...)
+			group[i].figures = figures{}
 		}
 		group[i].addEncoded(rest)
 		return nil

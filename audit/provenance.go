@@ -3,6 +3,7 @@ package audit
 import (
 	"golang.org/x/net/publicsuffix"
 
+	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
@@ -35,22 +36,26 @@ type PolicyInfo struct {
 }
 
 func (p *Provenance) addStatements() {
-	p.Standards = []string{
-		"RFC 9309: Robots Exclusion Protocol",
-		"draft-kelley-aipref-training-preference-signal-01: the __usage_ai-training token",
-		"draft-ietf-aipref-attach and draft-ietf-aipref-vocab: Content-Usage with the label train-ai, as an RFC 9651 dictionary",
-		"Content-Signal: the ai-train pair of Cloudflare's Content Signals Policy",
-		"Public Suffix List: " + publicsuffix.List.String(),
+	p.Standards = []string{"RFC 9309: Robots Exclusion Protocol"}
+	for _, signal := range rows.AllSignals() {
+		if signal.Standard != "" {
+			p.Standards = append(p.Standards, signal.Standard)
+		}
 	}
+	p.Standards = append(p.Standards, "Public Suffix List: "+publicsuffix.List.String())
+
 	p.NotEvaluated = []string{"HTTP headers of the pages", "HTML meta tags", "TDMRep files", "RSL licences"}
-	p.Fingerprints = "Inputs are not read whole. A fingerprint is the file's ETag, or a SHA-256 of its two ends and its Parquet footer: it is not a checksum of the content."
+	p.Fingerprints = "Inputs are not read whole. A fingerprint is the file's ETag, " +
+		"or a SHA-256 of its two ends and its Parquet footer: it is not a checksum of the content."
 	p.Checksum = "SHA-256"
 }
 
-var protocols = map[string]string{
-	"token":          "robots.txt: the __usage_ai-training token",
-	"content_usage":  "robots.txt: Content-Usage (train-ai)",
-	"content_signal": "robots.txt: Content-Signal (ai-train)",
-	"vendors":        "robots.txt: the tokens of AI vendors that the policy lists",
-	"crawlers":       "robots.txt: the crawl rules (RFC 9309) for the crawlers that the policy lists",
+// protocolOf is empty for a name that is no signal's.
+func protocolOf(name string) string {
+	for _, signal := range rows.AllSignals() {
+		if signal.Name == name {
+			return signal.Protocol
+		}
+	}
+	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/policy"
 )
@@ -36,25 +37,35 @@ type Report struct {
 	Workers int
 	// AnyGroups lifts the limit of Counts.CheckGroups, for a run that was made when it held for each file alone.
 	AnyGroups bool
+	// Store reads Origins and writes to Scratch. If it is nil, that of pipeline.WithStorage does, or the default.
+	Store *storage.Store
 }
 
 // Write makes each file of the report through create, which is told its name
 // and may be called by several goroutines.
-func (r *Report) Write(ctx context.Context, create func(name string, fill func(io.Writer) error) error) (*Summary, error) {
+func (r *Report) Write(
+	ctx context.Context, create func(name string, fill func(io.Writer) error) error,
+) (*Summary, error) {
 	if err := r.Counts.CheckGroups(); err != nil && !r.AnyGroups {
 		return nil, err
 	}
+
+	scratch := extsort.Folder{Store: storage.Or(ctx, r.Store), Dir: r.Scratch}
 	s := Summarize(r.Counts, r.Provenance)
-	domains, err := r.readOrigins(ctx, s)
+	domains, err := r.readOrigins(ctx, scratch, s)
 	if err != nil {
 		return nil, err
 	}
-	ranking := newRanking(s, r.Scratch)
 	unmatched := s.noteOverrides(r.Overrides, r.Counts.Matched)
-	if err := create(DomainsName, func(w io.Writer) error { return r.writeDomains(ctx, w, domains, s, ranking) }); err != nil {
+
+	ranking := newRanking(s, scratch)
+	err = create(DomainsName, func(w io.Writer) error { return r.writeDomains(ctx, w, domains, s, ranking) })
+	if err != nil {
 		return nil, err
 	}
-	s.AIAct.KeptDomains, s.AIAct.TopDomains = ranking.count, (ranking.count+9)/10
+	s.AIAct.KeptDomains = ranking.count
+	s.AIAct.TopDomains = (ranking.count + 9) / 10
+
 	files := []struct {
 		name string
 		fill func(io.Writer) error
@@ -67,5 +78,7 @@ func (r *Report) Write(ctx context.Context, create func(name string, fill func(i
 	if len(r.Overrides) == 0 {
 		files = files[:len(files)-1]
 	}
-	return s, storage.Each(ctx, len(files), func(_ context.Context, i int) error { return create(files[i].name, files[i].fill) })
+	return s, storage.Each(ctx, len(files), func(_ context.Context, i int) error {
+		return create(files[i].name, files[i].fill)
+	})
 }

@@ -57,7 +57,7 @@ func (t *originTable) nameOf(s *originSlot) string {
 func (t *originTable) fits(more, bits int) bool { return t.used+more <= 1<<bits/8*7 }
 
 // add uses rows up. The caller holds the lock.
-func (s *stripe) add(ctx context.Context, scratch string, b *Batch, rows []stripeRow) error {
+func (s *stripe) add(ctx context.Context, scratch extsort.Folder, b *Batch, rows []stripeRow) error {
 	if !s.fits(len(rows), maxStripeBits) || s.rows > math.MaxInt32 {
 		if err := s.spill(ctx, scratch); err != nil {
 			return err
@@ -67,38 +67,56 @@ func (s *stripe) add(ctx context.Context, scratch string, b *Batch, rows []strip
 		s.grow()
 	}
 	s.rows += int64(len(rows))
-	const lead = 12
+	s.count(b, rows)
+	return nil
+}
+
+// lead is how many items ahead a loop asks for the memory that it will need.
+const lead = 12
+
+// count uses rows up. The table has room for them.
+func (t *originTable) count(b *Batch, rows []stripeRow) {
+	measured := len(b.Tokens)+len(b.Bytes) > 0
 	unnamed := rows[:0] // with the slot in place of the hash
 	for n := -lead; n < len(rows); n++ {
 		if n+lead < len(rows) {
-			home := s.home(rows[n+lead].hash)
-			prefetch.Line(&s.slots[home])
-			if prefetch.Line(&s.slots[(home+2)&(len(s.slots)-1)]); len(b.Tokens)+len(b.Bytes) > 0 && s.rare != nil {
-				prefetch.Line(&s.rare[home])
+			home := t.home(rows[n+lead].hash)
+			prefetch.Line(&t.slots[home])
+			prefetch.Line(&t.slots[(home+2)&(len(t.slots)-1)])
+			if measured && t.rare != nil {
+				prefetch.Line(&t.rare[home])
 			}
 		}
 		if n < 0 {
 			continue
 		}
+
 		r := rows[n]
-		i := s.find(r.hash, r.check)
-		slot := &s.slots[i]
+		i := t.find(r.hash, r.check)
+		slot := &t.slots[i]
 		if slot.rows == 0 {
-			slot.hash, slot.check, unnamed = r.hash, r.check, append(unnamed, stripeRow{hash: uint64(i), row: r.row})
+			slot.hash = r.hash
+			slot.check = r.check
+			unnamed = append(unnamed, stripeRow{hash: uint64(i), row: r.row})
 			prefetch.Line(unsafe.StringData(b.Origins[r.row].Name))
 		}
-		slot.rows, slot.dropped, slot.unknown = slot.rows+1, slot.dropped+uint32(r.Dropped), slot.unknown+uint32(r.Unknown)
+
+		slot.rows++
+		slot.dropped += uint32(r.Dropped)
+		slot.unknown += uint32(r.Unknown)
 		if bytes, tokens := tally.Size(b, int(r.row)); bytes|tokens != 0 || r.Notes != 0 {
-			s.addRare(i, r.Mark, bytes, tokens)
+			t.addRare(i, r.Mark, bytes, tokens)
 		}
 	}
+
 	for _, r := range unnamed {
 		name := b.Origins[r.row].Name
-		s.slots[r.hash].name = uint32(len(s.names))
-		s.names = append(binary.AppendUvarint(buffers.Grow(s.names, len(name)+2), uint64(len(name))), name...)
+		t.slots[r.hash].name = uint32(len(t.names))
+		names := buffers.Grow(t.names, len(name)+2)
+		names = binary.AppendUvarint(names, uint64(len(name)))
+		t.names = append(names, name...)
 	}
-	s.used += len(unnamed)
-	return nil
+	t.used += len(unnamed)
 }
 
 // find returns the origin's slot, or the empty one that it would take.
@@ -114,8 +132,11 @@ func (t *originTable) addRare(i int, m tally.Mark, bytes, tokens int64) {
 	if t.rare == nil {
 		t.rare = buffers.Zeros[[figureCount - tokensFigure]int64](len(t.slots))
 	}
-	dropped, notes := int64(m.Dropped), int64(m.Notes)
-	for figure, n := range [...]int64{tokens, tokens * dropped, bytes, bytes * dropped, notes & 1, notes >> 1 & 1, notes >> 2 & 1} {
+
+	dropped := int64(m.Dropped)
+	notes := int64(m.Notes)
+	rare := [...]int64{tokens, tokens * dropped, bytes, bytes * dropped, notes & 1, notes >> 1 & 1, notes >> 2 & 1}
+	for figure, n := range rare {
 		t.rare[i][figure] += n
 	}
 }
@@ -123,7 +144,8 @@ func (t *originTable) addRare(i int, m tally.Mark, bytes, tokens int64) {
 func (t *originTable) grow() {
 	old := *t
 	t.bits = max(t.bits+1, 10)
-	if t.slots = buffers.Zeros[originSlot](1 << t.bits); old.rare != nil {
+	t.slots = buffers.Zeros[originSlot](1 << t.bits)
+	if old.rare != nil {
 		t.rare = buffers.Zeros[[figureCount - tokensFigure]int64](len(t.slots))
 	}
 	for from := range old.slots {
@@ -131,7 +153,8 @@ func (t *originTable) grow() {
 			continue
 		}
 		to := t.find(old.slots[from].hash, old.slots[from].check)
-		if t.slots[to] = old.slots[from]; old.rare != nil {
+		t.slots[to] = old.slots[from]
+		if old.rare != nil {
 			t.rare[to] = old.rare[from]
 		}
 	}
@@ -146,37 +169,53 @@ func (t *originTable) free() {
 	*t = originTable{}
 }
 
-// drain visits the origins in order, and empties the table.
-func (t *originTable) drain(visit visitor) error {
-	defer t.free()
-	type hashedRow struct {
-		hash uint64
-		row  int
-	}
-	order := make([]hashedRow, 0, t.used)
+type hashedSlot struct {
+	hash uint64
+	slot int
+}
+
+// sorted lists the slots in use by hash and then by name. They are nearly in order, so it sorts by insertion.
+func (t *originTable) sorted() []hashedSlot {
+	order := make([]hashedSlot, 0, t.used)
 	for i := range t.slots {
 		if t.slots[i].rows == 0 {
 			continue
 		}
-		next, at := hashedRow{t.slots[i].hash, i}, len(order)
-		for order = append(order, next); at > 0 && order[at-1].hash >= next.hash; at-- {
-			if before := order[at-1]; before.hash == next.hash && t.nameOf(&t.slots[before.row]) < t.nameOf(&t.slots[i]) {
+
+		next := hashedSlot{t.slots[i].hash, i}
+		at := len(order)
+		order = append(order, next)
+		for ; at > 0 && order[at-1].hash >= next.hash; at-- {
+			before := order[at-1]
+			if before.hash == next.hash && t.nameOf(&t.slots[before.slot]) < t.nameOf(&t.slots[i]) {
 				break
 			}
-			order[at] = order[at-1]
+			order[at] = before
 		}
 		order[at] = next
 	}
+	return order
+}
+
+// drain visits the origins in order, and empties the table.
+func (t *originTable) drain(visit visitor) error {
+	defer t.free()
+
+	order := t.sorted()
 	var f figures
 	for n, r := range order {
-		if ahead := n + 12; ahead < len(order) {
-			name := t.names[t.slots[order[ahead].row].name:]
+		if ahead := n + lead; ahead < len(order) {
+			name := t.names[t.slots[order[ahead].slot].name:]
 			prefetch.Line(&name[0])
 			prefetch.Line(&name[min(len(name)-1, 32)])
 		}
-		s := &t.slots[r.row]
-		if f[rowsFigure], f[droppedFigure], f[unknownFigure] = int64(s.rows), int64(s.dropped), int64(s.unknown); t.rare != nil {
-			copy(f[tokensFigure:], t.rare[r.row][:])
+
+		s := &t.slots[r.slot]
+		f[rowsFigure] = int64(s.rows)
+		f[droppedFigure] = int64(s.dropped)
+		f[unknownFigure] = int64(s.unknown)
+		if t.rare != nil {
+			copy(f[tokensFigure:], t.rare[r.slot][:])
 		}
 		if err := visit(r.hash, t.nameOf(s), &f); err != nil {
 			return err
@@ -185,8 +224,25 @@ func (t *originTable) drain(visit visitor) error {
 	return nil
 }
 
-func (s *stripe) spill(ctx context.Context, scratch string) error {
-	file, err := extsort.Save(ctx, scratch, false, func(w io.Writer) error { return writeRun(w, s.drain) })
+// drainAll is drain with what was spilled.
+func (s *stripe) drainAll(ctx context.Context, scratch extsort.Folder, visit visitor) error {
+	if len(s.spilled) == 0 {
+		return s.drain(visit)
+	}
+
+	if err := s.spill(ctx, scratch); err != nil {
+		return err
+	}
+	runs, err := scratch.Narrow(ctx, s.spilled, extsort.FanIn, 1, writeFolded)
+	if err != nil {
+		return err
+	}
+	s.spilled = runs
+	return fold(ctx, runs, extsort.All, visit)
+}
+
+func (s *stripe) spill(ctx context.Context, scratch extsort.Folder) error {
+	file, err := scratch.Save(ctx, false, func(w io.Writer) error { return writeRun(w, s.drain) })
 	s.spilled = append(s.spilled, file)
 	return err
 }

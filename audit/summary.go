@@ -18,6 +18,9 @@ import (
 // summaryVersion changes only if a field changes its meaning. New fields may come at any time.
 const summaryVersion = 1
 
+// vendorsSignal is the one signal that the summary has a field for, vendor_tokens.
+var vendorsSignal = policy.Vendors.Names()[0]
+
 // Summary is summary.json, which docs/reports.md describes.
 type Summary struct {
 	Version    int              `json:"version"`
@@ -114,75 +117,124 @@ func spread(t Table) Table {
 // Summarize gives all of a summary that needs no counts by origin.
 func Summarize(c *Counts, p Provenance) *Summary {
 	p.addStatements()
-	s := &Summary{Version: summaryVersion, Rows: c.Rows(), Preference: rowCounts(c.Tables[tally.ByPreference]), Reason: rowCounts(c.Tables[tally.ByReason]),
-		Total: tally.Sum(c.Tables[tally.ByDecision], nil), Tables: map[string]Table{}, Groups: map[string]Table{}, VendorTokens: spread(c.Tables["vendors"]),
-		Samples: append([]Sample{}, c.Samples...), Provenance: p}
+	s := &Summary{
+		Version:      summaryVersion,
+		Rows:         c.Rows(),
+		Preference:   rowCounts(c.Tables[tally.ByPreference]),
+		Reason:       rowCounts(c.Tables[tally.ByReason]),
+		Total:        tally.Sum(c.Tables[tally.ByDecision], nil),
+		Tables:       map[string]Table{},
+		Groups:       map[string]Table{},
+		VendorTokens: spread(c.Tables[vendorsSignal]),
+		Samples:      append([]Sample{}, c.Samples...),
+		Provenance:   p,
+	}
 	maps.Copy(s.Tables, c.Tables)
 	maps.Copy(s.Groups, c.Groups)
+
 	unknown := s.Preference["unknown"]
 	s.Coverage = Coverage{WithEvidence: s.Total.Rows - unknown, Without: unknown, Expired: c.Expired}
 	s.Coverage.Share = float64(s.Coverage.WithEvidence) / float64(max(s.Total.Rows, 1))
+
 	s.FailedOptOuts.Kinds = spread(c.Tables[tally.ByNotes])
 	delete(s.FailedOptOuts.Kinds, "web_page")
+
 	for _, signal := range p.Policy.Evaluated {
 		s.WhatIf = append(s.WhatIf, s.whatIf(signal))
 	}
 	s.WhatIf = append(s.WhatIf, s.whatIf(p.Policy.Evaluated...))
+
 	s.fillAIAct()
 	s.warn(c)
 	return s
 }
 
 func (s *Summary) whatIf(signals ...string) WhatIf {
-	return WhatIf{signals, tally.Sum(s.Tables[tally.ByRefusing], func(key string) bool {
-		return slices.ContainsFunc(strings.Split(key, ","), func(name string) bool { return slices.Contains(signals, name) })
-	})}
+	wanted := func(name string) bool { return slices.Contains(signals, name) }
+	refused := tally.Sum(s.Tables[tally.ByRefusing], func(key string) bool {
+		return slices.ContainsFunc(strings.Split(key, ","), wanted)
+	})
+	return WhatIf{Signals: signals, Tally: refused}
 }
 
 func (s *Summary) fillAIAct() {
+	s.AIAct = AIAct{
+		RankedBy:  s.rankedBy(),
+		Protocols: []string{},
+		Notice: "This is evidence, not legal advice. " +
+			"The form asks for the list of domains only for a provider's own crawls.",
+	}
+
 	a := &s.AIAct
-	*a = AIAct{RankedBy: "rows", Protocols: []string{}, Notice: "This is evidence, not legal advice. The form asks for the list of domains only for a provider's own crawls."}
 	for _, month := range slices.Sorted(maps.Keys(s.Tables[tally.ByMonth])) {
 		if month != tally.Absent && s.Tables[tally.ByMonth][month].Kept > 0 {
-			a.FirstMonth, a.LastMonth = cmp.Or(a.FirstMonth, month), month
+			a.FirstMonth = cmp.Or(a.FirstMonth, month)
+			a.LastMonth = month
 		}
 	}
 	for _, signal := range s.Provenance.Policy.Signals {
-		a.Protocols = append(a.Protocols, protocols[signal])
+		a.Protocols = append(a.Protocols, protocolOf(signal))
 	}
+}
+
+func (s *Summary) rankedBy() string {
 	// Tokens rank fairly only if every input that has rows has them.
-	lacksTokens := slices.ContainsFunc(s.Provenance.Inputs, func(in Input) bool { return in.Tokens == "" && in.Rows.Kept > 0 })
-	if s.Provenance.Measured != "" {
-		a.RankedBy = "bytes"
-	} else if s.Total.Tokens > 0 && !lacksTokens {
-		a.RankedBy = "tokens"
+	lacksTokens := func(in Input) bool { return in.Tokens == "" && in.Rows.Kept > 0 }
+	switch {
+	case s.Provenance.Measured != "":
+		return "bytes"
+	case s.Total.Tokens > 0 && !slices.ContainsFunc(s.Provenance.Inputs, lacksTokens):
+		return "tokens"
 	}
+	return "rows"
+}
+
+func (s *Summary) warnf(format string, args ...any) {
+	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
 }
 
 func (s *Summary) warn(c *Counts) {
 	s.Warnings = []string{}
-	warn := func(format string, args ...any) { s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...)) }
-	if unknown := s.Coverage.Without; 2*unknown > s.Total.Rows {
-		var reasons []string
-		for _, reason := range []string{"no_capture", "no_earlier_capture", "unreachable", "too_old", "invalid_url", "invalid_time"} {
-			if s.Reason[reason] > 0 {
-				reasons = append(reasons, reason+" "+plain.Number(s.Reason[reason]))
-			}
-		}
-		warn("Most rows are unknown: %s of %s have no robots.txt in effect (%s). Check the columns, and add the captures of the same crawls to the index.",
-			plain.Share(unknown, s.Total.Rows), plain.Count(s.Total.Rows, "row"), strings.Join(reasons, ", "))
+	if 2*s.Coverage.Without > s.Total.Rows {
+		s.warnOfUnknown()
 	}
-	if timed := s.Total.Rows - s.Tables[tally.ByMonth][tally.Absent].Rows; timed > 0 && c.SinceToken == 0 {
-		advice := " The cautious policy acts on them."
-		if slices.Contains(s.Provenance.Policy.Signals, "vendors") {
-			advice = " This policy acts on them."
-		}
-		warn("Every row predates the __usage_ai-training token (%s), so no site could have used it by then. The vendor tokens would drop %s.%s",
-			tally.TokenDate.Format(time.DateOnly), plain.Count(s.whatIf("vendors").Rows, "row"), advice)
+
+	timed := s.Total.Rows - s.Tables[tally.ByMonth][tally.Absent].Rows
+	if timed > 0 && c.SinceToken == 0 {
+		s.warnOfAge()
 	}
+
 	if c.Rejected > 0 {
-		warn("%s could not be read, and went to rejected/ without a verdict.", plain.Count(c.Rejected, "line"))
+		s.warnf("%s could not be read, and went to rejected/ without a verdict.", plain.Count(c.Rejected, "line"))
 	}
+}
+
+var unknownReasons = []string{
+	"no_capture", "no_earlier_capture", "unreachable", "too_old", "invalid_url", "invalid_time",
+}
+
+func (s *Summary) warnOfUnknown() {
+	var reasons []string
+	for _, reason := range unknownReasons {
+		if s.Reason[reason] > 0 {
+			reasons = append(reasons, reason+" "+plain.Number(s.Reason[reason]))
+		}
+	}
+
+	s.warnf("Most rows are unknown: %s of %s have no robots.txt in effect (%s). "+
+		"Check the columns, and add the captures of the same crawls to the index.",
+		plain.Share(s.Coverage.Without, s.Total.Rows), plain.Count(s.Total.Rows, "row"), strings.Join(reasons, ", "))
+}
+
+func (s *Summary) warnOfAge() {
+	advice := "The cautious policy acts on them."
+	if slices.Contains(s.Provenance.Policy.Signals, vendorsSignal) {
+		advice = "This policy acts on them."
+	}
+
+	s.warnf("Every row predates the __usage_ai-training token (%s), so no site could have used it by then. "+
+		"The vendor tokens would drop %s. %s",
+		tally.TokenDate.Format(time.DateOnly), plain.Count(s.whatIf(vendorsSignal).Rows, "row"), advice)
 }
 
 // noteOverrides returns the entries that matched nothing.
@@ -192,10 +244,15 @@ func (s *Summary) noteOverrides(entries []policy.Override, matched []byte) (unma
 			unmatched = append(unmatched, entry)
 		}
 	}
-	s.Overrides = Overrides{len(entries), len(unmatched), append([]policy.Override{}, unmatched[:min(len(unmatched), 100)]...)}
+
+	s.Overrides = Overrides{
+		Entries:        len(entries),
+		Unmatched:      len(unmatched),
+		FirstUnmatched: append([]policy.Override{}, unmatched[:min(len(unmatched), 100)]...),
+	}
 	if len(unmatched) > 0 {
-		s.Warnings = append(s.Warnings, fmt.Sprintf("%s of %s matched no row: see report/unmatched-overrides.csv.",
-			plain.Number(int64(len(unmatched))), plain.Count(len(entries), "override")))
+		s.warnf("%s of %s matched no row: see report/unmatched-overrides.csv.",
+			plain.Number(int64(len(unmatched))), plain.Count(len(entries), "override"))
 	}
 	return unmatched
 }

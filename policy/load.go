@@ -23,12 +23,18 @@ const (
 
 // Load reads a preset, or else a YAML file with its overrides. The empty name is the default preset.
 func Load(ctx context.Context, name string) (*Policy, error) {
+	return LoadIn(ctx, nil, name)
+}
+
+// LoadIn is Load from a given store. With nil it is the same.
+func LoadIn(ctx context.Context, store *storage.Store, name string) (*Policy, error) {
 	name = cmp.Or(name, defaultPreset)
 	if p, ok, err := preset(name); ok {
 		return p, err
 	}
 
-	settings, err := yamlfile.Read(ctx, name)
+	store = storage.Or(ctx, store)
+	settings, err := yamlfile.ReadIn(ctx, store, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		presets := strings.Join(configs.Presets(), ", ")
 		return nil, fmt.Errorf("the policy %q is neither a file nor a preset: the presets are %s", name, presets)
@@ -36,19 +42,26 @@ func Load(ctx context.Context, name string) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fromSettings(ctx, storage.Public(name), settings)
+	return fromSettings(ctx, store, storage.Public(name), settings)
 }
 
 // Parse reads a policy from YAML. Errors, and a relative path of overrides, go by name.
 func Parse(ctx context.Context, name string, text []byte) (*Policy, error) {
+	return ParseIn(ctx, nil, name, text)
+}
+
+// ParseIn is Parse with the overrides read from a given store. With nil it is the same.
+func ParseIn(ctx context.Context, store *storage.Store, name string, text []byte) (*Policy, error) {
 	settings, err := yamlfile.Parse(name, text)
 	if err != nil {
 		return nil, err
 	}
-	return fromSettings(ctx, name, settings)
+	return fromSettings(ctx, storage.Or(ctx, store), name, settings)
 }
 
-func fromSettings(ctx context.Context, name string, settings []yamlfile.Setting) (*Policy, error) {
+func fromSettings(
+	ctx context.Context, store *storage.Store, name string, settings []yamlfile.Setting,
+) (*Policy, error) {
 	p, err := startingPoint(settings)
 	if err != nil {
 		return nil, err
@@ -61,7 +74,7 @@ func fromSettings(ctx context.Context, name string, settings []yamlfile.Setting)
 		return p, nil
 	}
 
-	p.overrides, err = loadOverrides(ctx, p.overridesFile)
+	p.overrides, err = loadOverrides(ctx, store, p.overridesFile)
 	if err != nil {
 		return nil, find(settings, "overrides").Errorf("%w", err)
 	}

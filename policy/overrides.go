@@ -18,7 +18,6 @@ import (
 	"github.com/robotsieve/robotsieve/internal/formats/csvfile"
 	"github.com/robotsieve/robotsieve/internal/formats/textfile"
 	"github.com/robotsieve/robotsieve/internal/prefixes"
-	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/weburl"
@@ -59,8 +58,8 @@ const (
 
 var overrideColumns = []string{"action", "match", "from", "until", "reference"}
 
-func loadOverrides(ctx context.Context, name string) (*overrides, error) {
-	text := textfile.Open(ctx, storage.Info{Name: name, Size: -1}, squeeze.None)
+func loadOverrides(ctx context.Context, store *storage.Store, name string) (*overrides, error) {
+	text := textfile.New(ctx, table.Source{Store: store, File: storage.Info{Name: name, Size: -1}})
 	defer text.Close()
 	o := &overrides{}
 	if err := o.read(text); err != nil {

@@ -32,14 +32,21 @@ type capture struct {
 func indexOf(t testing.TB, captures ...capture) *robotsindex.Index {
 	t.Helper()
 	dir := t.TempDir()
-	Must(robotsindex.Add(t.Context(), dir, []robotsindex.Source{{Name: "test", Read: func(_ context.Context, in *robotsindex.Intake) error {
+	read := func(_ context.Context, in *robotsindex.Intake) error {
 		chunk := in.NewChunk()
 		for _, c := range captures {
-			Check(t, chunk.Add(&robotsindex.Record{URL: cmp.Or(c.origin, "https://a.example") + "/robots.txt", Time: day0.AddDate(0, 0, c.day).Unix(),
-				Status: cmp.Or(c.status, 200), Body: func() ([]byte, bool) { return []byte(c.body), true }}))
+			Check(t, chunk.Add(&robotsindex.Record{
+				URL:    cmp.Or(c.origin, "https://a.example") + "/robots.txt",
+				Time:   day0.AddDate(0, 0, c.day).Unix(),
+				Status: cmp.Or(c.status, 200),
+				Body:   func() ([]byte, bool) { return []byte(c.body), true },
+			}))
 		}
 		return in.Commit(chunk)
-	}}}, robotsindex.BuildOptions{}))
+	}
+	sources := []robotsindex.Source{{Name: "test", Read: read}}
+	Must(robotsindex.Add(t.Context(), dir, sources, robotsindex.BuildOptions{}))
+
 	index := Must(robotsindex.Open(t.Context(), dir))
 	t.Cleanup(func() { Check(t, index.Close()) })
 	return index
@@ -66,60 +73,175 @@ func expect(t *testing.T, name string, v Verdict, want string) {
 }
 
 func TestSignals(t *testing.T) {
-	const usage, signal, all = "Content-Usage: ", "Content-Signal: ", "signals: [token, content_usage, content_signal, vendors]\n"
-	for _, c := range [][4]string{
-		{"the token", optOut, "", "Keep=false Preference=disallow Reason=rule DecidedBy=token Rule=Disallow:_/ Line=2 Status=200 Basis=retrieval"},
+	const (
+		usage  = "Content-Usage: "
+		signal = "Content-Signal: "
+		all    = "signals: [token, content_usage, content_signal, vendors]\n"
+	)
+	for _, c := range []struct{ name, file, policy, want string }{
+		{
+			"the token",
+			optOut,
+			"",
+			"Keep=false Preference=disallow Reason=rule DecidedBy=token Rule=Disallow:_/ Line=2 " +
+				"Status=200 Basis=retrieval",
+		},
 		{"an allow", optOut + "Allow: /p", "", "Keep=true Preference=allow Reason=rule DecidedBy= Line=3"},
 		{"no rule matches", token + "Disallow: /q", "", "Preference=allow Reason=no_rule_matched Rule="},
-		{"the wildcard", "User-agent: *\nDisallow: /", all, "Keep=true Preference=none Reason=no_token Vendors= ContentUsage=none"},
-		{"vendors are only evaluated", "User-agent: CCBot\nUser-agent: gptbot\nDisallow: /", "", "Keep=true Vendors=GPTBot,CCBot"},
-		{"vendors", "User-agent: CCBot\nDisallow: /\nUser-agent: ClaudeBot\nDisallow: /p", all, "Keep=false Preference=none DecidedBy=vendor:ClaudeBot Line=4"},
-		{"a vendor outranks the token's allow", token + "Allow: /\nUser-agent: X\nDisallow: /", all + "vendors: X", "Keep=false Preference=allow Vendors=X"},
-		{"usage", "User-agent: *\n" + usage + "search=y, train-ai=n", all, "DecidedBy=content_usage ContentUsage=disallow Line=2"},
+		{
+			"the wildcard",
+			"User-agent: *\nDisallow: /",
+			all,
+			"Keep=true Preference=none Reason=no_token Vendors= ContentUsage=none",
+		},
+		{
+			"vendors are only evaluated",
+			"User-agent: CCBot\nUser-agent: gptbot\nDisallow: /",
+			"",
+			"Keep=true Vendors=GPTBot,CCBot",
+		},
+		{
+			"vendors",
+			"User-agent: CCBot\nDisallow: /\nUser-agent: ClaudeBot\nDisallow: /p",
+			all,
+			"Keep=false Preference=none DecidedBy=vendor:ClaudeBot Line=4",
+		},
+		{
+			"a vendor outranks the token's allow",
+			token + "Allow: /\nUser-agent: X\nDisallow: /",
+			all + "vendors: X",
+			"Keep=false Preference=allow Vendors=X",
+		},
+		{
+			"usage",
+			"User-agent: *\n" + usage + "search=y, train-ai=n",
+			all,
+			"DecidedBy=content_usage ContentUsage=disallow Line=2",
+		},
 		{"usage: the last duplicate", usage + "train-ai=n, train-ai=y", all, "Keep=true ContentUsage=allow"},
 		{"usage: not a token", usage + `train-ai="n"`, all, "ContentUsage=none"},
 		{"usage: no dictionary", usage + "train-ai=n;;", all, "ContentUsage=none"},
-		{"usage: the longest path", usage + "train-ai=n\n" + usage + "/p train-ai=y\n" + usage + "/pq train-ai=n", all, "ContentUsage=allow"},
+		{
+			"usage: the longest path",
+			usage + "train-ai=n\n" + usage + "/p train-ai=y\n" + usage + "/pq train-ai=n",
+			all,
+			"ContentUsage=allow",
+		},
 		{"usage: longer silence", usage + "train-ai=n\n" + usage + "/p search=y", all, "ContentUsage=none"},
 		{"usage: a tie", usage + "/p train-ai=y\n" + usage + "/p train-ai=n", all, "ContentUsage=disallow"},
-		{"usage: another agent's", "User-agent: X\n" + usage + "train-ai=n\nUser-agent: *\nAllow: /", all, "ContentUsage=none"},
-		{"usage: our agent's", "User-agent: Us\n" + usage + "train-ai=n\nUser-agent: *\nDisallow: /", all + "agent: us", "ContentUsage=disallow"},
-		{"usage: not to be crawled", "User-agent: *\nDisallow: /\n" + usage + "train-ai=n", all + "agent: us", "ContentUsage=none"},
+		{
+			"usage: another agent's",
+			"User-agent: X\n" + usage + "train-ai=n\nUser-agent: *\nAllow: /",
+			all,
+			"ContentUsage=none",
+		},
+		{
+			"usage: our agent's",
+			"User-agent: Us\n" + usage + "train-ai=n\nUser-agent: *\nDisallow: /",
+			all + "agent: us",
+			"ContentUsage=disallow",
+		},
+		{
+			"usage: not to be crawled",
+			"User-agent: *\nDisallow: /\n" + usage + "train-ai=n",
+			all + "agent: us",
+			"ContentUsage=none",
+		},
 		{"usage: no agent is set", "User-agent: *\nDisallow: /\n" + usage + "train-ai=n", all, "ContentUsage=disallow"},
-		{"signal", "User-agent: *\n" + signal + "search=yes , AI-Train = No", all, "DecidedBy=content_signal ContentSignal=disallow"},
-		{"signal: yes beats silence", signal + "search=no\n" + signal + "ai-train=yes", all, "Keep=true ContentSignal=allow"},
+		{
+			"signal",
+			"User-agent: *\n" + signal + "search=yes , AI-Train = No",
+			all,
+			"DecidedBy=content_signal ContentSignal=disallow",
+		},
+		{
+			"signal: yes beats silence",
+			signal + "search=no\n" + signal + "ai-train=yes",
+			all,
+			"Keep=true ContentSignal=allow",
+		},
 		{"the first that applies", signal + "ai-train=no\n" + optOut, all, "DecidedBy=token ContentSignal=disallow"},
 		{"crawlers fall back", "User-agent: *\nDisallow: /", "signals: crawlers\ncrawlers: [A]", "DecidedBy=crawler:A"},
-		{"crawlers with a group", "User-agent: *\nDisallow: /\nUser-agent: A\nDisallow:", "signals: crawlers\ncrawlers: [A]", "Keep=true"},
-		{"an own token allows", optOut + "User-agent: Us\nAllow: /", "own_tokens: [Us]", "Keep=true Preference=disallow"},
-		{"an own token disallows", "User-agent: Us\nDisallow: /", "own_tokens: [Us]", "DecidedBy=own_token:Us Preference=none"},
+		{
+			"crawlers with a group",
+			"User-agent: *\nDisallow: /\nUser-agent: A\nDisallow:",
+			"signals: crawlers\ncrawlers: [A]",
+			"Keep=true",
+		},
+		{
+			"an own token allows",
+			optOut + "User-agent: Us\nAllow: /",
+			"own_tokens: [Us]",
+			"Keep=true Preference=disallow",
+		},
+		{
+			"an own token disallows",
+			"User-agent: Us\nDisallow: /",
+			"own_tokens: [Us]",
+			"DecidedBy=own_token:Us Preference=none",
+		},
 		{"an own token is not named", optOut, "own_tokens: [Us]", "DecidedBy=token"},
 		{"on_none", silent, "on_none: drop", "DecidedBy=none"},
 		{"on_none, but a signal speaks", signal + "ai-train=yes", all + "on_none: drop", "Keep=true"},
 		{"opt-in needs a rule", token + "Disallow: /q", "extends: opt-in", "DecidedBy=no_allow_rule Preference=allow"},
 		{"opt-in", token + "Allow: /", "extends: opt-in", "Keep=true"},
 		{"opt-in by a yes", usage + "train-ai=y", all + "require_allow_rule: yes", "Keep=true"},
-		{"retroactive", "User-agent: *\nDisallow: /p", "extends: retroactive", "DecidedBy=crawler:AI2Bot Basis=latest Certainty="},
+		{
+			"retroactive",
+			"User-agent: *\nDisallow: /p",
+			"extends: retroactive",
+			"DecidedBy=crawler:AI2Bot Basis=latest Certainty=",
+		},
 	} {
-		expect(t, c[0], Must(NewDecider(parse(t, c[2]), indexOf(t, capture{body: c[1]})).Decide(page, day0)), c[3])
+		d := NewDecider(parse(t, c.policy), indexOf(t, capture{body: c.file}))
+		expect(t, c.name, Must(d.Decide(page, day0)), c.want)
+	}
+}
+
+// The constants are released, so an entry put into the middle of the table would change their meaning.
+func TestSignalsKeepTheirBits(t *testing.T) {
+	for signal, name := range map[Signals]string{
+		Token:         "token",
+		ContentUsage:  "content_usage",
+		ContentSignal: "content_signal",
+		Vendors:       "vendors",
+		Crawlers:      "crawlers",
+	} {
+		Equal(t, name, signal.Names(), []string{name})
 	}
 }
 
 func TestTime(t *testing.T) {
-	out, quiet := func(day int) capture { return capture{day: day, body: optOut} }, func(day int) capture { return capture{day: day, body: silent} }
+	out := func(day int) capture { return capture{day: day, body: optOut} }
+	quiet := func(day int) capture { return capture{day: day, body: silent} }
 	twin := func(origin string) capture { return capture{body: optOut, origin: origin} }
 	for _, c := range []struct {
 		name, policy, want string
 		captures           []capture // the page is fetched on day 10
 	}{
 		{"fresh", "", "Keep=false Certainty=fresh", []capture{out(9), quiet(11)}},
-		{"confirmed", "", "Certainty=confirmed", []capture{out(0), {day: 11, status: 503}, {day: 12, body: optOut + "# again"}}},
+		{
+			"confirmed",
+			"",
+			"Certainty=confirmed",
+			[]capture{out(0), {day: 11, status: 503}, {day: 12, body: optOut + "# again"}},
+		},
 		{"contested", "", "Keep=true Certainty=contested", []capture{quiet(0), out(11)}},
 		{"on_contested", "on_contested: drop", "DecidedBy=contested", []capture{quiet(0), out(11)}},
 		{"stale, past a failure", "", "Keep=false Certainty=stale", []capture{out(0), {day: 5, status: 429}}},
 		{"withdrawn", "", "Keep=true Reason=no_robots_file Status=403", []capture{out(0), {day: 5, status: 403}}},
-		{"blocked", "blocked_answers: failure", "Keep=false", []capture{out(0), {day: 5, status: 403}, {day: 6, body: "<html><body>Wait"}}},
-		{"unreachable", "", "Keep=true Reason=unreachable ContentUsage=unknown Basis= Status=0", []capture{{status: 500}, out(11)}},
+		{
+			"blocked",
+			"blocked_answers: failure",
+			"Keep=false",
+			[]capture{out(0), {day: 5, status: 403}, {day: 6, body: "<html><body>Wait"}},
+		},
+		{
+			"unreachable",
+			"",
+			"Keep=true Reason=unreachable ContentUsage=unknown Basis= Status=0",
+			[]capture{{status: 500}, out(11)},
+		},
 		{"all later", "on_unknown: drop", "Reason=no_earlier_capture DecidedBy=unknown", []capture{out(11)}},
 		{"lookahead", "lookahead: 48h", "Keep=false Basis=lookahead Certainty=", []capture{{status: 500}, out(12)}},
 		{"lookahead too short", "lookahead: 47h", "Reason=no_earlier_capture", []capture{out(12)}},
@@ -132,13 +254,29 @@ func TestTime(t *testing.T) {
 		{"either, by retrieval", "time: either", "Keep=false Basis=retrieval", []capture{out(0), quiet(20)}},
 		{"either, by neither", "time: either", "Keep=true Basis=retrieval", []capture{quiet(0), quiet(20)}},
 		{"no fallback", "", "Reason=no_capture", []capture{twin("http://a.example")}},
-		{"scheme first", "fallback: [www, scheme]", "Keep=false Origin=http://a.example", []capture{twin("http://a.example"), twin("https://www.a.example")}},
+		{
+			"scheme first",
+			"fallback: [www, scheme]",
+			"Keep=false Origin=http://a.example",
+			[]capture{twin("http://a.example"), twin("https://www.a.example")},
+		},
 		{"both twins", "extends: cautious", "Origin=http://www.a.example", []capture{twin("http://www.a.example")}},
 		{"one kind of twin", "fallback: www", "Reason=no_capture", []capture{twin("http://www.a.example")}},
-		{"a 404 is an answer", "fallback: scheme", "Keep=true Origin=", []capture{{status: 404}, twin("http://a.example")}},
-		{"lookahead before fallback", "fallback: scheme\nlookahead: 2d", "Keep=true Basis=lookahead", []capture{quiet(11), twin("http://a.example")}},
+		{
+			"a 404 is an answer",
+			"fallback: scheme",
+			"Keep=true Origin=",
+			[]capture{{status: 404}, twin("http://a.example")},
+		},
+		{
+			"lookahead before fallback",
+			"fallback: scheme\nlookahead: 2d",
+			"Keep=true Basis=lookahead",
+			[]capture{quiet(11), twin("http://a.example")},
+		},
 	} {
-		expect(t, c.name, Must(NewDecider(parse(t, c.policy), indexOf(t, c.captures...)).Decide(page, day0.AddDate(0, 0, 10))), c.want)
+		d := NewDecider(parse(t, c.policy), indexOf(t, c.captures...))
+		expect(t, c.name, Must(d.Decide(page, day0.AddDate(0, 0, 10))), c.want)
 	}
 }
 
@@ -163,17 +301,24 @@ keep;c.example;2026-01-01;;from January
 		want string
 	}{
 		{page, day0, "Keep=true DecidedBy=override Rule=licence Line=0 Preference=disallow"},
-		{"http://a.example:81/", day0, "DecidedBy=override"}, {"https://www.a.example/", day0, "DecidedBy="},
+		{"http://a.example:81/", day0, "DecidedBy=override"},
+		{"https://www.a.example/", day0, "DecidedBy="},
 		{"https://a.example/~secret/open", day0, "Keep=false Rule=takedown"},
-		{"http://b.example/", day0, "Keep=false"}, {"http://x.y.b.example/", day0, "Keep=false"}, {"http://ab.example/", day0, "Keep=true"},
-		{"http://b.example/", day0.AddDate(0, 0, 1), "Keep=true"}, {"http://b.example/", time.Time{}, "Keep=false"},
-		{"https://c.example/", day0, "Keep=true"}, {"https://c.example/", time.Time{}, "DecidedBy= Reason=invalid_time"},
+		{"http://b.example/", day0, "Keep=false"},
+		{"http://x.y.b.example/", day0, "Keep=false"},
+		{"http://ab.example/", day0, "Keep=true"},
+		{"http://b.example/", day0.AddDate(0, 0, 1), "Keep=true"},
+		{"http://b.example/", time.Time{}, "Keep=false"},
+		{"https://c.example/", day0, "Keep=true"},
+		{"https://c.example/", time.Time{}, "DecidedBy= Reason=invalid_time"},
 	} {
 		expect(t, fmt.Sprint(c.url, c.at), Must(d.Decide(c.url, c.at)), c.want)
 	}
 	for csv, says := range map[string]string{
-		"action,match\nallow,a.example": "line 2: action", "action,match\n\ndrop,a.example/p": "line 3: match",
-		"action,match,until\nkeep,a.example,01/02/2027": "swapped", "action,match,from,ends\n": "header",
+		"action,match\nallow,a.example":                 "line 2: action",
+		"action,match\n\ndrop,a.example/p":              "line 3: match",
+		"action,match,until\nkeep,a.example,01/02/2027": "swapped",
+		"action,match,from,ends\n":                      "header",
 	} {
 		_, err := withOverrides(t, csv)
 		Fails(t, err, "o.csv", says)
@@ -182,8 +327,13 @@ keep;c.example;2026-01-01;;from January
 
 func TestPolicyFiles(t *testing.T) {
 	for yaml, says := range map[string]string{
-		"time: latest\nsignal: [token]": "line 2: signal:", "signals: [tokens]": "line 1: signals:", "\nmax_age: 30": "line 2: max_age:",
-		"extends: bold": "cautious", "signals: [crawlers]": "lists no token", "time: latest\ntime: either": "line 1 already", "vendors: ['*']": "never counts",
+		"time: latest\nsignal: [token]": "line 2: signal:",
+		"signals: [tokens]":             "line 1: signals:",
+		"\nmax_age: 30":                 "line 2: max_age:",
+		"extends: bold":                 "cautious",
+		"signals: [crawlers]":           "lists no token",
+		"time: latest\ntime: either":    "line 1 already",
+		"vendors: ['*']":                "never counts",
 	} {
 		_, err := Parse(t.Context(), "p.yaml", []byte(yaml))
 		Fails(t, err, "p.yaml", says)
@@ -192,7 +342,9 @@ func TestPolicyFiles(t *testing.T) {
 		p := Must(Load(t.Context(), name))
 		Equal(t, name, parse(t, p.Text()).Hash(), p.Hash())
 	}
-	Equal(t, "as typed", parse(t, "\ufeffMax-Age: 2 days\r\nSIGNALS: Vendors, token\r\n").Text(), parse(t, "max_age: 48h\nsignals: [token, vendors]").Text())
+
+	typed := parse(t, "\ufeffMax-Age: 2 days\r\nSIGNALS: Vendors, token\r\n")
+	Equal(t, "as typed", typed.Text(), parse(t, "max_age: 48h\nsignals: [token, vendors]").Text())
 }
 
 // Neither batching nor a cache that keeps nothing may change a verdict.
@@ -201,12 +353,19 @@ func TestRowsAgreeWithDecide(t *testing.T) {
 	var rows Rows
 	for i := range 300 {
 		origin := fmt.Sprintf("https://s%d.example", i%50)
-		captures = append(captures, capture{day: i / 50, origin: origin, body: fmt.Sprintf("%sDisallow: /%d", token, i%7)})
-		rows.URLs = append(rows.URLs, strings.Replace(fmt.Sprint(origin, "/", i%3), "s:", []string{"s:", ":", "x:"}[i%11%3], 1))
-		rows.Times, rows.Timings = append(rows.Times, day0.Unix()+int64(i)*2000), append(rows.Timings, OwnTime)
+		body := fmt.Sprintf("%sDisallow: /%d", token, i%7)
+		captures = append(captures, capture{day: i / 50, origin: origin, body: body})
+
+		schemeEnd := []string{"s:", ":", "x:"}[i%11%3]
+		rows.URLs = append(rows.URLs, strings.Replace(fmt.Sprint(origin, "/", i%3), "s:", schemeEnd, 1))
+		rows.Times = append(rows.Times, day0.Unix()+int64(i)*2000)
+		rows.Timings = append(rows.Timings, OwnTime)
 	}
-	p, index := parse(t, "extends: cautious"), indexOf(t, captures...)
-	forgetful, d := NewDecider(p, index), NewDecider(p, index)
+
+	p := parse(t, "extends: cautious")
+	index := indexOf(t, captures...)
+	d := NewDecider(p, index)
+	forgetful := NewDecider(p, index)
 	forgetful.cache.limit = 1
 	Check(t, forgetful.DecideRows(t.Context(), &rows))
 	for i, url := range rows.URLs {
@@ -223,7 +382,9 @@ func BenchmarkOverrides(b *testing.B) {
 	}
 	var rows Rows
 	for i := range 100000 {
-		rows.URLs, rows.Times, rows.Timings = append(rows.URLs, fmt.Sprintf("https://www.s%d.example/p", i)), append(rows.Times, 0), append(rows.Timings, OwnTime)
+		rows.URLs = append(rows.URLs, fmt.Sprintf("https://www.s%d.example/p", i))
+		rows.Times = append(rows.Times, 0)
+		rows.Timings = append(rows.Timings, OwnTime)
 	}
 	for name, p := range map[string]*Policy{"none": parse(b, ""), "million": Must(withOverrides(b, string(csv)))} {
 		d := NewDecider(p, indexOf(b, capture{}))

@@ -25,7 +25,7 @@ var signalTable = []signal{
 		},
 		voice: voice{
 			label:   "token",
-			rules:   func(file *robotstxt.File, _ string) *robotstxt.RuleSet { return file.Rules(robotstxt.PolicyToken) },
+			rules:   policyTokenRules,
 			byGroup: true,
 		},
 		standIn: &voice{
@@ -93,4 +93,8 @@ var signalTable = []signal{
 		onlyIfListed:  true,
 		readsWildcard: true,
 	},
+}
+
+func policyTokenRules(file *robotstxt.File, _ string) *robotstxt.RuleSet {
+	return file.Rules(robotstxt.PolicyToken)
 }

@@ -1,0 +1,93 @@
+package audit
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync/atomic"
+)
+
+// Site is the rows of one origin or one registrable domain.
+type Site struct {
+	Name string `json:"name"`
+	Tally
+	Unknown   int64 `json:"unknown"`
+	NearMiss  int64 `json:"near_miss"`
+	BadLabel  int64 `json:"bad_label"`
+	SlidToken int64 `json:"slid_token"`
+}
+
+func newSite(name string, f *figures) Site {
+	return Site{
+		Name: name,
+		Tally: Tally{
+			Rows:          f[rowsFigure],
+			Kept:          f[rowsFigure] - f[droppedFigure],
+			Dropped:       f[droppedFigure],
+			Bytes:         f[bytesFigure],
+			DroppedBytes:  f[droppedBytesFigure],
+			Tokens:        f[tokensFigure],
+			DroppedTokens: f[droppedTokensFigure],
+		},
+		Unknown:   f[unknownFigure],
+		NearMiss:  f[nearMissFigure],
+		BadLabel:  f[badLabelFigure],
+		SlidToken: f[slidTokenFigure],
+	}
+}
+
+// A topList keeps the sites with the highest scores.
+type topList struct {
+	most  int
+	floor *atomic.Int64 // no lower score can get in, here or in a fork
+	items []scored
+}
+
+func newTopList(most int) topList { return topList{most: most, floor: new(atomic.Int64)} }
+
+// fork returns a list for another goroutine, to be merged later.
+func (t *topList) fork() topList { return topList{most: t.most, floor: t.floor} }
+
+type scored struct {
+	score int64
+	site  *Site
+}
+
+func (t *topList) offer(score int64, name string, f *figures) {
+	if score <= 0 || score < t.floor.Load() {
+		return
+	}
+
+	site := newSite(strings.Clone(name), f)
+	t.items = append(t.items, scored{score, &site})
+	if len(t.items) >= 2*t.most+1000 {
+		t.trim()
+	}
+}
+
+func (t *topList) trim() {
+	slices.SortFunc(t.items, func(a, b scored) int {
+		if a.score != b.score {
+			return cmp.Compare(b.score, a.score)
+		}
+		return strings.Compare(a.site.Name, b.site.Name)
+	})
+	if len(t.items) >= t.most {
+		t.items = t.items[:t.most]
+		t.floor.Store(max(t.floor.Load(), t.items[t.most-1].score))
+	}
+}
+
+func (t *topList) merge(other *topList) {
+	t.items = append(t.items, other.items...)
+	t.trim()
+}
+
+func (t *topList) sites() []Site {
+	t.trim()
+	sites := make([]Site, len(t.items))
+	for i, item := range t.items {
+		sites[i] = *item.site
+	}
+	return sites
+}
