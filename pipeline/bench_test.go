@@ -12,12 +12,27 @@ import (
 // BenchmarkJobs runs the headline jobs on a tenth of the full benchmark data.
 func BenchmarkJobs(b *testing.B) {
 	size := synth.Full
-	size.Origins, size.Documents, size.URLs = size.Origins/10, size.Documents/10, size.URLs/10
+	size.Origins /= 10
+	size.Documents /= 10
+	size.URLs /= 10
 	base, data := generated(b, size)
-	for _, c := range [][3]string{{"text", "kept,verdicts", "draft"}, {"text", "annotated", "draft"}, {"urls", "verdicts", "draft"},
-		{"urls", "verdicts", "cautious"}, {"urls", "verdicts", "retroactive"}} {
-		b.Run(strings.Join(c[:], "/"), func(b *testing.B) {
-			job := Job{Inputs: []string{filepath.Join(data, c[0])}, Index: base.Index, Out: b.TempDir(), Write: strings.Split(c[1], ","), Policy: c[2], Overwrite: true}
+
+	for _, c := range []struct{ corpus, write, policy string }{
+		{"text", "kept,verdicts", "draft"},
+		{"text", "annotated", "draft"},
+		{"urls", "verdicts", "draft"},
+		{"urls", "verdicts", "cautious"},
+		{"urls", "verdicts", "retroactive"},
+	} {
+		b.Run(c.corpus+"/"+c.write+"/"+c.policy, func(b *testing.B) {
+			job := Job{
+				Inputs:    []string{filepath.Join(data, c.corpus)},
+				Index:     base.Index,
+				Out:       b.TempDir(),
+				Write:     strings.Split(c.write, ","),
+				Policy:    c.policy,
+				Overwrite: true,
+			}
 			var rows int64
 			for b.Loop() {
 				rows += Must(Run(b.Context(), job)).Rows.Read
@@ -25,11 +40,13 @@ func BenchmarkJobs(b *testing.B) {
 			b.ReportMetric(float64(rows)/b.Elapsed().Seconds(), "rows/s")
 		})
 	}
+
 	for _, source := range []string{"warc", "snapshots.parquet"} {
 		b.Run("index/"+source, func(b *testing.B) {
 			var captures int64
 			for b.Loop() {
-				captures += Must(AddToIndex(b.Context(), IndexJob{Index: b.TempDir(), Sources: []string{filepath.Join(data, source)}})).Captures
+				job := IndexJob{Index: b.TempDir(), Sources: []string{filepath.Join(data, source)}}
+				captures += Must(AddToIndex(b.Context(), job)).Captures
 			}
 			b.ReportMetric(float64(captures)/b.Elapsed().Seconds(), "captures/s")
 		})

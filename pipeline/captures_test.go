@@ -100,6 +100,7 @@ func TestOnlyAWholeFileWithdrawsAnOptOut(t *testing.T) {
 	}
 	empty := answer("", 200, "", "")
 	elsewhere := strings.ReplaceAll(answer(digest, 200, "", ""), "a.example", "b.example")
+	notModified := warcOf("revisit", 2, digest+"WARC-Profile: x/server-not-modified\r\n", "")
 	long := refusal + "\n" + strings.Repeat("#", 500<<10) + "\nAllow: /"
 	cases := map[string][2]string{
 		"empty.warc":        {empty, withdrawn},
@@ -112,7 +113,7 @@ func TestOnlyAWholeFileWithdrawsAnOptOut(t *testing.T) {
 		"get.warc":          {empty + warcOf("request", 2, "", "GET / HTTP/1.1\r\n\r\n"), withdrawn},
 		"segment.warc":      {answer("WARC-Segment-Number: 1\r\n", 200, "", refusal[:10]), failed},
 		"304.warc":          {answer("", 304, "Location: /x\r\n", ""), read},
-		"not-modified.warc": {elsewhere + warcOf("revisit", 2, digest+"WARC-Profile: x/server-not-modified\r\n", ""), read},
+		"not-modified.warc": {elsewhere + notModified, read},
 		"false-cut.warc":    {answer("WARC-Truncated: length\r\n", 200, "", refusal), read},
 		"true-cut.warc":     {answer("WARC-Truncated: length\r\n", 200, "", long), read},
 		"utf16le.warc":      {answer("", 200, "", utf16(unicode.LittleEndian)), read},

@@ -16,7 +16,8 @@ https://recipes.example/a.pdf,https://news.example/,,2026-12-01
 ,https://shop.example/,https://wiki.example/,2026-12-01
 https://wiki.example/,,https://recipes.example/members/,2026-12-01
 `)}
-	job.URLColumn, job.MoreURLColumns = "image", []string{"page", "link"}
+	job.URLColumn = "image"
+	job.MoreURLColumns = []string{"page", "link"}
 	result := Must(Run(t.Context(), job))
 
 	var verdicts []string

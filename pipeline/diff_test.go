@@ -66,9 +66,13 @@ func TestDiffWritesTheFormatOfTheName(t *testing.T) {
 		"a.csv,0,'=a(),-5,now_dropped,invalid_url,invalid_url (no_allow_rule)\n" +
 		"a.csv,1,,''=x,now_dropped,invalid_url,invalid_url (no_allow_rule)\n"
 	const end = `"change":"now_dropped","before":"invalid_url","after":"invalid_url (no_allow_rule)"}` + "\n"
-	jsonl := `{"file":"a.csv","row":0,"url":"=a()","id":"-5",` + end + `{"file":"a.csv","row":1,"url":null,"id":"'=x",` + end
-	for ending, want := range map[string]string{".CSV": csv, ".tsv": strings.ReplaceAll(csv, ",", "\t"), ".jsonl": jsonl} {
-		for packing, codec := range map[string]squeeze.Codec{"": squeeze.None, ".gz": squeeze.Gzip, ".zst": squeeze.Zstd} {
+	jsonl := `{"file":"a.csv","row":0,"url":"=a()","id":"-5",` + end +
+		`{"file":"a.csv","row":1,"url":null,"id":"'=x",` + end
+	formats := map[string]string{".CSV": csv, ".tsv": strings.ReplaceAll(csv, ",", "\t"), ".jsonl": jsonl}
+	codecs := map[string]squeeze.Codec{"": squeeze.None, ".gz": squeeze.Gzip, ".zst": squeeze.Zstd}
+
+	for ending, want := range formats {
+		for packing, codec := range codecs {
 			name := filepath.Join(t.TempDir(), "c"+ending+packing)
 			Must(Diff(ctx, before, after, DiffOptions{Write: name}))
 			Equal(t, name, string(Must(io.ReadAll(codec.NewReader(strings.NewReader(Read(name)))))), want)

@@ -39,7 +39,9 @@ func Example_decide() {
 		panic(err)
 	}
 	defer os.RemoveAll(dir)
-	if _, err := pipeline.AddToIndex(ctx, pipeline.IndexJob{Index: dir, Sources: []string{"../testdata/snapshots.jsonl"}}); err != nil {
+
+	job := pipeline.IndexJob{Index: dir, Sources: []string{"../testdata/snapshots.jsonl"}}
+	if _, err := pipeline.AddToIndex(ctx, job); err != nil {
 		panic(err)
 	}
 
@@ -52,7 +54,9 @@ func Example_decide() {
 	if err != nil {
 		panic(err)
 	}
-	verdict, err := policy.NewDecider(draft, index).Decide("https://news.example/story", time.Date(2026, 11, 20, 8, 0, 0, 0, time.UTC))
+
+	fetched := time.Date(2026, 11, 20, 8, 0, 0, 0, time.UTC)
+	verdict, err := policy.NewDecider(draft, index).Decide("https://news.example/story", fetched)
 	if err != nil {
 		panic(err)
 	}

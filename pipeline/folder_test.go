@@ -30,7 +30,8 @@ func editMiddle(text string) string { return strings.Replace(text, `"1000`, `"MA
 
 func TestAnEditOfTheSameSizeIsReadAgain(t *testing.T) {
 	for _, lost := range []string{"", manifestPath, workDir} {
-		ctx, job := t.Context(), example(t)
+		ctx := t.Context()
+		job := example(t)
 		name := Write(t, job.Inputs[0], "long.jsonl", longCorpus())
 		Must(Run(ctx, job))
 		if lost != "" {
@@ -76,7 +77,8 @@ func TestAnInputEditedDuringTheRunFails(t *testing.T) {
 
 func TestAMissingOutputIsWrittenAgain(t *testing.T) {
 	for _, lost := range [][]string{{"kept/part-1.jsonl"}, {"verdicts/part-0.parquet", manifestPath}} {
-		ctx, job := t.Context(), example(t)
+		ctx := t.Context()
+		job := example(t)
 		Must(Run(ctx, job))
 		want := Sums(ctx, job.Out)
 		for _, rel := range lost {
@@ -88,7 +90,8 @@ func TestAMissingOutputIsWrittenAgain(t *testing.T) {
 }
 
 func TestOtherOverridesAreAnotherJob(t *testing.T) {
-	dir, job := t.TempDir(), example(t)
+	dir := t.TempDir()
+	job := example(t)
 	job.Policy = Write(t, dir, "policy.yaml", "overrides: overrides.csv\n")
 	Write(t, dir, "overrides.csv", "action,match\nkeep,wiki.example\n")
 	Must(Run(t.Context(), job))
@@ -106,7 +109,8 @@ func TestOverwriteSparesTheEarlierRunUnlessTheJobIsGood(t *testing.T) {
 		"kept/mine.txt": func(j *Job) { Write(t, j.Out, "kept/mine.txt", "mine") },
 		"sign-off.txt":  func(j *Job) { Write(t, j.Out, "report/sign-off.txt", "approved") },
 	} {
-		ctx, job := t.Context(), example(t)
+		ctx := t.Context()
+		job := example(t)
 		Must(Run(ctx, job))
 		spoil(&job)
 		before := Must(storage.List(ctx, job.Out))
@@ -120,12 +124,15 @@ func TestOverwriteCanBeKilledAtAnyCall(t *testing.T) {
 	first := example(t)
 	Must(Run(t.Context(), first))
 	job := first
-	job.Policy, job.Write, job.Out = "cautious", []string{"verdicts"}, t.TempDir()
+	job.Policy = "cautious"
+	job.Write = []string{"verdicts"}
+	job.Out = t.TempDir()
 	Must(Run(t.Context(), job))
 	want := Sums(t.Context(), job.Out)
 
 	job.Overwrite = true
-	for failing, finished := int32(1), false; !finished; failing += 5 {
+	finished := false
+	for failing := int32(1); !finished; failing += 5 {
 		job.Out = t.TempDir()
 		Check(t, os.CopyFS(job.Out, os.DirFS(first.Out)))
 		_, err := Run(crashingAt(t.Context(), failing), job)
@@ -152,7 +159,8 @@ func crashingAt(ctx context.Context, failing int32) context.Context {
 }
 
 func TestTheLimitOnGroupsHoldsForTheRun(t *testing.T) {
-	job, corpus := example(t), t.TempDir()
+	job := example(t)
+	corpus := t.TempDir()
 	for file := range 2 {
 		text := []byte("url,date,key\n")
 		for row := range 6000 {
@@ -160,6 +168,8 @@ func TestTheLimitOnGroupsHoldsForTheRun(t *testing.T) {
 		}
 		Write(t, corpus, fmt.Sprint(file, ".csv"), text)
 	}
-	job.Inputs, job.GroupBy, job.Write = []string{corpus}, []string{"key"}, []string{"none"}
+	job.Inputs = []string{corpus}
+	job.GroupBy = []string{"key"}
+	job.Write = []string{"none"}
 	Fails(t, errorOf(Run(t.Context(), job)), `column "key" has more than 10,000 values`)
 }

@@ -33,7 +33,8 @@ func errorOf[T any](_ T, err error) error { return err }
 // example is a job on a copy of the example corpus.
 func example(t *testing.T) Job {
 	t.Helper()
-	corpus, index := t.TempDir(), t.TempDir()
+	corpus := t.TempDir()
+	index := t.TempDir()
 	Check(t, os.CopyFS(corpus, os.DirFS(Repo("testdata/corpus"))))
 	Must(AddToIndex(t.Context(), IndexJob{Index: index, Sources: []string{Repo("testdata/snapshots.jsonl")}}))
 	return Job{Inputs: []string{corpus}, Index: index, Out: t.TempDir(), Write: allOutputs}
@@ -42,7 +43,8 @@ func example(t *testing.T) Job {
 // generated is a job on a few thousand rows in several files.
 func generated(t testing.TB, size synth.Size) (job Job, data string) {
 	t.Helper()
-	data, index := t.TempDir(), t.TempDir()
+	data = t.TempDir()
+	index := t.TempDir()
 	Check(t, synth.Write(t.Context(), data, size))
 	Must(AddToIndex(t.Context(), IndexJob{Index: index, Sources: []string{filepath.Join(data, "snapshots.parquet")}}))
 	return Job{Inputs: []string{filepath.Join(data, "text")}, Index: index, Out: t.TempDir(), Write: allOutputs}, data
@@ -53,22 +55,30 @@ var small = synth.Size{Seed: 7, Origins: 500, Documents: 7500, URLs: 50, Files: 
 func TestWorkersAndShardsChangeNothing(t *testing.T) {
 	ctx := t.Context()
 	job, _ := generated(t, small)
-	job.Workers, job.GroupBy, job.Measure = 1, []string{"dump"}, "text"
-	single, want := Must(Run(ctx, job)), Sums(ctx, job.Out)
-	Equal(t, "rows are dropped, in two groups", [2]bool{single.Rows.Dropped > 100, len(single.Groups["dump"]) == 2}, [2]bool{true, true})
+	job.Workers = 1
+	job.GroupBy = []string{"dump"}
+	job.Measure = "text"
+	single := Must(Run(ctx, job))
+	want := Sums(ctx, job.Out)
+	Equal(t, "rows are dropped", single.Rows.Dropped > 100, true)
+	Equal(t, "groups", len(single.Groups["dump"]), 2)
 
-	job.Out, job.Workers = t.TempDir(), 5
+	job.Out = t.TempDir()
+	job.Workers = 5
 	Must(Run(ctx, job))
 	Equal(t, "five workers", Sums(ctx, job.Out), want)
 
-	job.Out, job.Shard, job.Shards = t.TempDir(), 1, 3
+	job.Out = t.TempDir()
+	job.Shard = 1
+	job.Shards = 3
 	Must(Run(ctx, job))
 	err := errorOf(Report(ctx, job.Out, ReportOptions{}))
 	Fails(t, err, "0/3, 2/3")
 	Equal(t, "a failed check", errors.Is(err, ErrCheck), true)
 	Check(t, storage.Each(ctx, 4, func(ctx context.Context, i int) error {
 		attempt := job
-		attempt.Shard, attempt.Shards = i%2, 2
+		attempt.Shard = i % 2
+		attempt.Shards = 2
 		return errorOf(Run(ctx, attempt))
 	}))
 	Must(Report(ctx, job.Out, ReportOptions{}))
@@ -82,18 +92,17 @@ func TestEachStorageCallFailsInTurn(t *testing.T) {
 	job.Write = nil
 	Must(Run(t.Context(), job))
 	want := Sums(t.Context(), job.Out)
+
 	for _, crash := range []bool{false, true} {
-		for failing, more := int32(1), true; more; failing++ {
+		reached := true
+		for failing := int32(1); reached; failing++ {
 			var calls atomic.Int32
-			ctx := storage.With(t.Context(), storage.Options{Fault: func(string, string) error {
-				if n := calls.Add(1); n == failing || crash && n > failing {
-					return syscall.ENOSPC
-				}
-				return nil
-			}})
+			ctx := storage.With(t.Context(), storage.Options{Fault: failAt(&calls, failing, crash)})
 			job.Out = t.TempDir()
 			_, err := Run(ctx, job)
-			if more = calls.Load() >= failing; err != nil {
+			reached = calls.Load() >= failing
+
+			if err != nil {
 				_, statErr := os.Stat(filepath.Join(job.Out, manifestPath))
 				Equal(t, fmt.Sprint("no manifest after ", err), errors.Is(statErr, fs.ErrNotExist), true)
 				Must(Run(t.Context(), job))
@@ -103,26 +112,41 @@ func TestEachStorageCallFailsInTurn(t *testing.T) {
 	}
 }
 
+// failAt counts storage calls and fails the one numbered failing. In a crash it fails the later ones too.
+func failAt(calls *atomic.Int32, failing int32, crash bool) func(string, string) error {
+	return func(string, string) error {
+		n := calls.Add(1)
+		if n == failing || crash && n > failing {
+			return syscall.ENOSPC
+		}
+		return nil
+	}
+}
+
 func TestOneBadFileDoesNotStopTheOthers(t *testing.T) {
-	ctx, job := t.Context(), example(t)
+	ctx := t.Context()
+	job := example(t)
 	whole := Read(job.Inputs[0], "part-0.parquet")
 	Write(t, job.Inputs[0], "cut.parquet", whole[:len(whole)-9])
 	Fails(t, errorOf(Run(ctx, job)), "cut.parquet: ", "1 of 3 files failed")
 	Fails(t, errorOf(Verify(ctx, job.Out, VerifyOptions{})), "manifest.json is missing")
 	Write(t, job.Inputs[0], "cut.parquet", whole)
 	result := Must(Run(ctx, job))
-	Equal(t, "after mending", [2]int64{int64(result.Resumed), result.Rows.Read}, [2]int64{2, 22})
+	Equal(t, "resumed after mending", result.Resumed, 2)
+	Equal(t, "rows after mending", result.Rows.Read, 22)
 }
 
 func TestAnotherJobIsRefused(t *testing.T) {
-	ctx, job := t.Context(), example(t)
+	ctx := t.Context()
+	job := example(t)
 	Must(Run(ctx, job))
 	before := Must(storage.List(ctx, job.Out))
 	Equal(t, "resumed", Must(Run(ctx, job)).Resumed, 2)
 	Equal(t, "a finished job changes nothing", Must(storage.List(ctx, job.Out)), before)
 
 	other := job
-	other.Policy, other.Write = "cautious", []string{"none"}
+	other.Policy = "cautious"
+	other.Write = []string{"none"}
 	Fails(t, errorOf(Run(ctx, other)), "the policy", "--write", "--overwrite")
 	Write(t, job.Inputs[0], "part-1.jsonl", `{"url":"","date":""}`)
 	Fails(t, errorOf(Run(ctx, job)), "part-1.jsonl (changed)")
@@ -132,18 +156,29 @@ func TestAnotherJobIsRefused(t *testing.T) {
 	Fails(t, errorOf(Run(ctx, other)), "notes.txt")
 	Check(t, os.Remove(notes))
 	Must(Run(ctx, other))
-	Equal(t, "files", slices.Sorted(maps.Keys(Sums(ctx, job.Out))),
-		[]string{"manifest.json", "report/domains.parquet", "report/report.html", "report/summary.json", "report/top-domains.csv"})
+	Equal(t, "files", slices.Sorted(maps.Keys(Sums(ctx, job.Out))), []string{
+		"manifest.json",
+		"report/domains.parquet",
+		"report/report.html",
+		"report/summary.json",
+		"report/top-domains.csv",
+	})
 }
 
 func TestRefusalsBeforeAnyWork(t *testing.T) {
-	ctx, job := t.Context(), example(t)
+	ctx := t.Context()
+	job := example(t)
 	inside := job
 	inside.Out = filepath.Join(job.Inputs[0], "out")
 	Fails(t, errorOf(Run(ctx, inside)), "inside the input")
 
 	Must(Run(ctx, job))
-	again := Job{Index: job.Index, Out: t.TempDir(), Inputs: []string{filepath.Join(job.Out, "annotated")}, Write: []string{"annotated"}}
+	again := Job{
+		Index:  job.Index,
+		Out:    t.TempDir(),
+		Inputs: []string{filepath.Join(job.Out, "annotated")},
+		Write:  []string{"annotated"},
+	}
 	Fails(t, errorOf(Run(ctx, again)), "robots_keep", "--column-prefix")
 	again.ColumnPrefix = "second_"
 	Must(Run(ctx, again))
@@ -153,15 +188,19 @@ func TestRefusalsBeforeAnyWork(t *testing.T) {
 }
 
 func TestRejectedLinesAndEmptyFiles(t *testing.T) {
-	ctx, job := t.Context(), example(t)
+	ctx := t.Context()
+	job := example(t)
 	Write(t, job.Inputs[0], "empty.jsonl", "")
 	Write(t, job.Inputs[0], "header.csv", "url,date\n")
-	Write(t, job.Inputs[0], "bad.json.gz", squeeze.Gzip.Append(nil, []byte(`{"url":"https://news.example/","date":"2026-12-01"}`+"\n{oops\n")))
+	lines := `{"url":"https://news.example/","date":"2026-12-01"}` + "\n{oops\n"
+	Write(t, job.Inputs[0], "bad.json.gz", squeeze.Gzip.Append(nil, []byte(lines)))
 	Fails(t, errorOf(Run(ctx, job)), "bad.json.gz: line 2")
+
 	job.SkipBad = true
 	Equal(t, "rows", Must(Run(ctx, job)).Rows, audit.Rows{Read: 16, Kept: 9, Dropped: 6, Rejected: 1})
 	Equal(t, "rejected", Read(job.Out, "rejected/bad.json"), "{oops\n")
 	Must(Verify(ctx, job.Out, VerifyOptions{Index: job.Index}))
+
 	job.SkipBad = false
 	Fails(t, errorOf(Run(ctx, job)), "--skip-bad")
 }
@@ -169,10 +208,12 @@ func TestRejectedLinesAndEmptyFiles(t *testing.T) {
 // An interrupted build of a crawl must not fetch again what it has read.
 func TestCommonCrawl(t *testing.T) {
 	const dir = "/crawl-data/CC-MAIN-2026-47/"
+	const moved = "HTTP/1.1 301 Moved\r\nLocation: https://b.example/r\r\n\r\n"
+	const refusal = "HTTP/1.1 200 OK\r\n\r\nUser-agent: __usage_ai-training\nDisallow: /"
 	files := map[string]string{
 		dir + "robotstxt.paths.gz": dir[1:] + "0.warc.gz\n" + dir[1:] + "1.warc.gz\n",
-		dir + "0.warc.gz":          synth.WARCRecord("http://a.example/robots.txt", 1e9, "", "HTTP/1.1 301 Moved\r\nLocation: https://b.example/r\r\n\r\n"),
-		dir + "1.warc.gz":          synth.WARCRecord("https://b.example/r", 1e9, "", "HTTP/1.1 200 OK\r\n\r\nUser-agent: __usage_ai-training\nDisallow: /"),
+		dir + "0.warc.gz":          synth.WARCRecord("http://a.example/robots.txt", 1e9, "", moved),
+		dir + "1.warc.gz":          synth.WARCRecord("https://b.example/r", 1e9, "", refusal),
 	}
 	var mu sync.Mutex
 	requests := map[string][]time.Time{}
@@ -187,13 +228,21 @@ func TestCommonCrawl(t *testing.T) {
 		Must(w.Write(squeeze.Gzip.Append(nil, []byte(files[r.URL.Path]))))
 	}))
 	defer server.Close()
-	job := IndexJob{Index: t.TempDir(), Sources: []string{"cc:CC-MAIN-2026-47"}, CaptureOptions: sources.CaptureOptions{CrawlBase: server.URL}}
+
+	job := IndexJob{
+		Index:          t.TempDir(),
+		Sources:        []string{"cc:CC-MAIN-2026-47"},
+		CaptureOptions: sources.CaptureOptions{CrawlBase: server.URL},
+	}
 	Fails(t, errorOf(AddToIndex(t.Context(), job)), "1.warc.gz", "403")
 	Equal(t, "added", Must(AddToIndex(t.Context(), job)), robotsindex.Added{Sources: 2, Resumed: 1, Captures: 2})
 	Equal(t, "fetches of the first file", len(requests[dir+"0.warc.gz"]), 1)
-	Equal(t, "waited a second after the 503", requests[dir+"1.warc.gz"][1].Sub(requests[dir+"1.warc.gz"][0]) >= time.Second, true)
+	attempts := requests[dir+"1.warc.gz"]
+	Equal(t, "waited a second after the 503", attempts[1].Sub(attempts[0]) >= time.Second, true)
+
 	corpus := Write(t, t.TempDir(), "urls.csv", "url,date\nhttp://a.example/,2026-12-01\n")
-	Equal(t, "dropped", Must(Run(t.Context(), Job{Inputs: []string{corpus}, Index: job.Index, Out: t.TempDir()})).Rows.Dropped, 1)
+	result := Must(Run(t.Context(), Job{Inputs: []string{corpus}, Index: job.Index, Out: t.TempDir()}))
+	Equal(t, "dropped", result.Rows.Dropped, 1)
 }
 
 type countingWriter struct {
@@ -210,9 +259,12 @@ func TestVerdictsFetchLittleOfTheText(t *testing.T) {
 	job, _ := generated(t, synth.Size{Seed: 7, Origins: 500, Documents: 8000, Files: 1})
 	var fetched atomic.Int64
 	files := http.FileServer(http.Dir(job.Inputs[0]))
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { files.ServeHTTP(countingWriter{w, &fetched}, r) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		files.ServeHTTP(countingWriter{w, &fetched}, r)
+	}))
 	defer server.Close()
-	job.Inputs, job.Write = []string{server.URL + "/000.parquet"}, []string{"verdicts"}
+	job.Inputs = []string{server.URL + "/000.parquet"}
+	job.Write = []string{"verdicts"}
 	size := Must(Run(t.Context(), job)).Provenance.Inputs[0].Size
 	Equal(t, fmt.Sprint(fetched.Load(), " of ", size, " is under a tenth"), fetched.Load() < size/10, true)
 }

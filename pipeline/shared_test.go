@@ -11,13 +11,16 @@ import (
 // agree compares verdict columns with the want_ columns of a file of pages.
 func agree(t *testing.T, robots []string, pages string, rows int64, names ...string) {
 	t.Helper()
-	ctx, out := t.Context(), t.TempDir()
+	ctx := t.Context()
+	out := t.TempDir()
 	Must(Run(ctx, Job{Robots: robots, Inputs: []string{pages}, Out: out, Write: []string{"annotated"}}))
 	columns := []string{"url"}
 	for _, name := range names {
 		columns = append(columns, "want_"+name, "robots_"+name)
 	}
-	cursor := Must(sources.NewCursor(ctx, &Must(sources.FindCorpus(ctx, []string{filepath.Join(out, "annotated")}))[0], columns...))
+
+	files := Must(sources.FindCorpus(ctx, []string{filepath.Join(out, "annotated")}))
+	cursor := Must(sources.NewCursor(ctx, &files[0], columns...))
 	defer cursor.Close()
 	for cursor.Next() == nil {
 		for i, name := range names {
@@ -34,12 +37,15 @@ func TestSharedCases(t *testing.T) {
 }
 
 func TestRealCaptures(t *testing.T) {
-	agree(t, []string{Shared(t, "real/robots"), Shared(t, "real/warc")}, Shared(t, "real/pages.parquet"), 55145, "preference", "reason", "certainty", "vendors")
+	robots := []string{Shared(t, "real/robots"), Shared(t, "real/warc")}
+	agree(t, robots, Shared(t, "real/pages.parquet"), 55145, "preference", "reason", "certainty", "vendors")
 }
 
 func TestRealCorpora(t *testing.T) {
 	job := example(t)
-	job.Inputs, job.AssumeTime, job.Policy = []string{Shared(t, "real/corpus")}, "2024-01-01", "cautious"
+	job.Inputs = []string{Shared(t, "real/corpus")}
+	job.AssumeTime = "2024-01-01"
+	job.Policy = "cautious"
 	result := Must(Run(t.Context(), job))
 	Equal(t, "reasons", result.Reason, map[string]int64{"no_capture": result.Rows.Read})
 	for _, in := range result.Provenance.Inputs {
