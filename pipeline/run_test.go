@@ -179,7 +179,7 @@ func TestRefusalsBeforeAnyWork(t *testing.T) {
 		Inputs: []string{filepath.Join(job.Out, "annotated")},
 		Write:  []string{"annotated"},
 	}
-	Fails(t, errorOf(Run(ctx, again)), "robots_keep", "--column-prefix")
+	Fails(t, errorOf(Run(ctx, again)), "robots_keep", "ColumnPrefix")
 	again.ColumnPrefix = "second_"
 	Must(Run(ctx, again))
 
