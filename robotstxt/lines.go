@@ -95,7 +95,8 @@ func readLine(number int, raw string) line {
 	}
 	if l.kind == otherLine {
 		key, value := firstWord(l.text)
-		if _, third := firstWord(value); value != "" && third == "" && kindOf(key) != otherLine {
+		_, third := firstWord(value)
+		if value != "" && third == "" && kindOf(key) != otherLine {
 			l.key = key
 			l.value = value
 			l.kind = kindOf(key)

@@ -74,8 +74,15 @@ func newBuilder(lines []line, sparesRobotsFile bool) builder {
 		size += len(lines[i].text)
 		wildcards += strings.Count(lines[i].value, "*")
 	}
-	return builder{&RuleSet{entries: make([]entry, 0, len(lines)), pieces: make([]span, 0, wildcards), sparesRobotsFile: sparesRobotsFile},
-		make([]byte, 0, size), make([]span, 0, len(lines))}
+	return builder{
+		set: &RuleSet{
+			entries:          make([]entry, 0, len(lines)),
+			pieces:           make([]span, 0, wildcards),
+			sparesRobotsFile: sparesRobotsFile,
+		},
+		text:    make([]byte, 0, size),
+		written: make([]span, 0, len(lines)),
+	}
 }
 
 func (b *builder) keep(text string) span {
@@ -86,8 +93,10 @@ func (b *builder) keep(text string) span {
 // keepPart finds a part that was normal already within the rule's own line.
 func (b *builder) keepPart(part string, within span, skip int) span {
 	normal := normalize(part)
-	if from := int(within.from) + skip; skip >= 0 && from+len(normal) <= int(within.to) && string(b.text[from:from+len(normal)]) == normal {
-		return span{int32(from), int32(from + len(normal))}
+	from := int(within.from) + skip
+	to := from + len(normal)
+	if skip >= 0 && to <= int(within.to) && string(b.text[from:to]) == normal {
+		return span{int32(from), int32(to)}
 	}
 	return b.keep(normal)
 }
@@ -102,6 +111,7 @@ func (b *builder) add(l *line, pattern string, stance Stance, rank uint8) {
 	if anchored {
 		length++
 	}
+
 	part, rest, wild := strings.Cut(pattern, "*")
 	e.head = b.keepPart(part, written, skip)
 	e.exact = anchored && !wild
@@ -118,6 +128,7 @@ func (b *builder) add(l *line, pattern string, stance Stance, rank uint8) {
 			s.pieces = append(s.pieces, piece)
 		}
 	}
+
 	e.pieces.to = int32(len(s.pieces))
 	e.strength = uint64(length)<<34 | uint64(rank)<<32 | uint64(^uint32(l.number))
 	s.entries = append(s.entries, e)
@@ -140,10 +151,12 @@ func (b *builder) finish() *RuleSet {
 	slices.SortFunc(s.entries, func(a, b entry) int {
 		return cmp.Or(strings.Compare(s.at(a.head), s.at(b.head)), cmp.Compare(b.strength, a.strength))
 	})
+
 	heads := make([]string, 0, len(s.entries))
 	s.starts = make([]int32, 0, len(s.entries)+1)
 	for i := range s.entries {
-		if head := s.at(s.entries[i].head); i == 0 || head != heads[len(heads)-1] {
+		head := s.at(s.entries[i].head)
+		if i == 0 || head != heads[len(heads)-1] {
 			heads = append(heads, head)
 			s.starts = append(s.starts, int32(i))
 		}
@@ -176,10 +189,12 @@ func (s *RuleSet) Match(path Path) *Rule {
 	text := string(path)
 	var found *occurrences
 	if s.scanner != nil && len(text)*len(s.pieces) > scanAbove {
-		if found = s.scanner.scan(text); found != nil {
+		found = s.scanner.scan(text)
+		if found != nil {
 			defer s.scanner.release(found)
 		}
 	}
+
 	var best *Rule
 	var strength, letters uint64
 	for h := s.heads.Longest(text); h >= 0; h = s.heads.Shorter(h) {
@@ -202,20 +217,26 @@ func (s *RuleSet) Match(path Path) *Rule {
 func (s *RuleSet) matches(e *entry, path string, found *occurrences) bool {
 	at := e.head.len()
 	end := len(path) - e.tail.len()
-	switch {
-	case e.exact:
+	if e.exact {
 		return at == end
-	case found != nil && !found.hasAll(s.scanner.ids[e.pieces.from:e.pieces.to]), end < at, path[end:] != s.at(e.tail):
+	}
+	if found != nil && !found.hasAll(s.scanner.ids[e.pieces.from:e.pieces.to]) {
 		return false
 	}
+	if end < at || path[end:] != s.at(e.tail) {
+		return false
+	}
+
 	for i := e.pieces.from; i < e.pieces.to; i++ {
 		piece := s.pieces[i]
 		if found != nil {
 			at = found.nextEnd(s.scanner.ids[i], at+piece.len())
-		} else if skip := strings.Index(path[at:end], s.at(piece)); skip >= 0 {
-			at += skip + piece.len()
 		} else {
-			return false
+			skip := strings.Index(path[at:end], s.at(piece))
+			if skip < 0 {
+				return false
+			}
+			at += skip + piece.len()
 		}
 		if at > end {
 			return false

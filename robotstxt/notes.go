@@ -30,7 +30,9 @@ type noteTaker struct {
 }
 
 var (
-	refusal = regexp.MustCompile(`(?i)(^|[\s,;])(ai|tdm|all|bots|genai|(gen)?ai[-_ ]?train(ing)?|train(ing)?([-_ ]?(gen)?ai)?)\s*[=:]\s*"?(no?|false|\?0|disallow)\b`)
+	refusal = regexp.MustCompile(`(?i)(^|[\s,;])` +
+		`(ai|tdm|all|bots|genai|(gen)?ai[-_ ]?train(ing)?|train(ing)?([-_ ]?(gen)?ai)?)` +
+		`\s*[=:]\s*"?(no?|false|\?0|disallow)\b`)
 	htmlTag = regexp.MustCompile(`(?i)<(!doctype\s+html|html|head|body|script|title|meta)\b`)
 )
 
@@ -55,36 +57,48 @@ func (t *noteTaker) seeAgent(value string) {
 		t.apart = false
 		return
 	}
+
 	if t.apart {
 		t.notes |= SlidToken
 	}
-	if len(value) >= len("aitraining") {
-		var buffer [64]byte
-		letters := squash(buffer[:0], value)
-		if letters == "aitraining" || strings.Contains(letters, "usageaitrain") || withinEdits(letters, "usageaitraining", 2) {
-			t.notes |= NearMiss
-		}
+	if resemblesToken(value) {
+		t.notes |= NearMiss
 	}
+}
+
+func resemblesToken(agent string) bool {
+	if len(agent) < len("aitraining") {
+		return false
+	}
+	var buffer [64]byte
+	letters := squash(buffer[:0], agent)
+	return letters == "aitraining" ||
+		strings.Contains(letters, "usageaitrain") ||
+		withinEdits(letters, "usageaitraining", 2)
 }
 
 func (t *noteTaker) seeLabels(l *line) {
 	if l.kind.isContent() {
-		if _, stance := readContent(*l); stance != Silent {
+		_, stance := readContent(*l)
+		if stance != Silent {
 			t.sawLabel = t.sawLabel || stance == Disallow
 			return
 		}
-	} else {
-		if len(l.key) < len("contentusage")-2 || !strings.Contains(l.value, "=") {
-			return
-		}
-		key := squash(nil, l.key)
-		if !withinEdits(key, "contentusage", 2) && !withinEdits(key, "contentsignal", 2) {
-			return
-		}
+	} else if !resemblesContent(l) {
+		return
 	}
+
 	if refusal.MatchString(l.value) {
 		t.notes |= BadLabel
 	}
+}
+
+func resemblesContent(l *line) bool {
+	if len(l.key) < len("contentusage")-2 || !strings.Contains(l.value, "=") {
+		return false
+	}
+	key := squash(nil, l.key)
+	return withinEdits(key, "contentusage", 2) || withinEdits(key, "contentsignal", 2)
 }
 
 func (t *noteTaker) finish(text string) Notes {

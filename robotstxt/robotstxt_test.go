@@ -57,12 +57,39 @@ func TestPatterns(t *testing.T) {
 		pattern, path string
 		matches       bool
 	}{
-		{"/", "", true}, {"/a", "/A", false}, {"/*.pdf$", "/a.pdf", true}, {"/*.pdf$", "/a.pdf?", false}, {"/a$", "/a", true},
-		{"/a*a$", "/a", false}, {"/*?", "/a?", true}, {"/é", "/%c3%a9", true}, {"/%7Ea", "/~a", true}, {"/a%2Fb", "/a/b", false},
-		{"/a$b", "/a$b", true}, {"/a%2Ab", "/a*b", true}, {"/100%-", "/100%-cotton", true}, {"/a b", "/a%20b", true},
-		{"/b", "/a/../b", false}, {"/a/b", "/a//b", false}, {"/", "/robots.txt", false}, {"/", "/robots.txt?x", true},
+		{"/", "", true},
+		{"/a", "/A", false},
+		{"/*.pdf$", "/a.pdf", true},
+		{"/*.pdf$", "/a.pdf?", false},
+		{"/a$", "/a", true},
+		{"/a*a$", "/a", false},
+		{"/*?", "/a?", true},
+		{"/é", "/%c3%a9", true},
+		{"/%7Ea", "/~a", true},
+		{"/a%2Fb", "/a/b", false},
+		{"/a$b", "/a$b", true},
+		{"/a%2Ab", "/a*b", true},
+		{"/100%-", "/100%-cotton", true},
+		{"/a b", "/a%20b", true},
+		{"/b", "/a/../b", false},
+		{"/a/b", "/a//b", false},
+		{"/", "/robots.txt", false},
+		{"/", "/robots.txt?x", true},
 	} {
-		Equal(t, c.pattern+" on "+c.path, winner(Parse([]byte("User-agent: *\nDisallow: "+c.pattern)).Rules(Wildcard), c.path) == 2, c.matches)
+		set := Parse([]byte("User-agent: *\nDisallow: " + c.pattern)).Rules(Wildcard)
+		Equal(t, c.pattern+" on "+c.path, winner(set, c.path) == 2, c.matches)
+	}
+}
+
+// Controls are looked for eight bytes at a time, so each byte is tried at each place of a word and of the tail.
+func TestEveryControlMakesAPageBinary(t *testing.T) {
+	for c := range 256 {
+		want := c < ' ' && !strings.ContainsRune("\t\n\v\f\r\x1b", rune(c))
+		for at := 4; at < 21; at++ {
+			page := []byte("<html>\xff\x80 a\tpage\nhere.")
+			page[at] = byte(c)
+			Equal(t, fmt.Sprintf("%q", page), IsBinary(page), want)
+		}
 	}
 }
 
@@ -121,15 +148,23 @@ func TestManyWildcards(t *testing.T) {
 // A run reads the reduced texts, never the body, so they must give the body's answers.
 func FuzzReduce(f *testing.F) {
 	f.Add("User-agent: *\nDisallow: /a\nContent-Usage: /a train-ai=n\nUser-agent: Bot\nAllow: /*b$\n", "/a/b")
-	f.Add("Content-Signal: ai-train=no\r\nUser-agent: *\nContent-Signal: /a ai-train=yes\nuser agent: Bot\rDisallow /\n", "/a")
+	f.Add("Content-Signal: ai-train=no\r\n"+
+		"User-agent: *\nContent-Signal: /a ai-train=yes\nuser agent: Bot\rDisallow /\n", "/a")
 	f.Fuzz(func(t *testing.T, body, path string) {
 		var r Reduced
 		r.Reduce([]byte(body))
 		answers := func(text []byte) []*Rule {
 			file := Parse(text)
 			p := NewPath(path)
-			return []*Rule{file.Rules("Bot").Match(p), file.Rules(PolicyToken).Match(p), file.ContentUsage("").Match(p), file.ContentSignal("").Match(p),
-				file.CrawlRules("Bot").Match(p), file.UsageScope("Bot").Match(p), file.ContentUsage("Bot").Match(p)}
+			return []*Rule{
+				file.Rules("Bot").Match(p),
+				file.Rules(PolicyToken).Match(p),
+				file.ContentUsage("").Match(p),
+				file.ContentSignal("").Match(p),
+				file.CrawlRules("Bot").Match(p),
+				file.UsageScope("Bot").Match(p),
+				file.ContentUsage("Bot").Match(p),
+			}
 		}
 		want := answers([]byte(body))
 		Equal(t, "crawl extract", answers(r.Crawl), want)

@@ -2,6 +2,8 @@ package robotstxt
 
 import (
 	"bytes"
+	"encoding/binary"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -29,21 +31,36 @@ func IsBinary(body []byte) bool {
 	if hasBinaryHeader(text) {
 		return true
 	}
+	// Web pages are the common bodies without a User-agent line, and need not be read line by line.
+	isMarkup := strings.HasPrefix(strings.TrimSpace(text), "<")
+	if isMarkup && !hasControl(text) {
+		return false
+	}
 
-	controls := false
 	invalid := 0
 	for number, raw := range Lines(text) {
 		l := readLine(number, raw)
 		if l.kind == agentLine || l.kind.isContent() {
 			return false
 		}
-		controls = controls || strings.ContainsFunc(raw, isControl)
 		if l.kind == otherLine {
 			invalid += countInvalid(l.text)
 		}
 	}
-	isMarkup := strings.HasPrefix(strings.TrimSpace(text), "<")
-	return controls || invalid > len(text)/8 && !isMarkup
+	return isMarkup || hasControl(text) || invalid > len(text)/8
+}
+
+// hasControl passes over eight bytes at a time where none is below a space.
+func hasControl(text string) bool {
+	const ones = 0x0101010101010101
+	for ; len(text) >= 8; text = text[8:] {
+		word := binary.LittleEndian.Uint64(buffers.Bytes(text))
+		anyBelowSpace := (word-ones*' ')&^word&(ones*0x80) != 0
+		if anyBelowSpace && slices.ContainsFunc(buffers.Bytes(text[:8]), isControl) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(buffers.Bytes(text), isControl)
 }
 
 // hasBinaryHeader finds the formats that store a short text as it is, behind a few bytes of their own.
@@ -52,7 +69,7 @@ func hasBinaryHeader(text string) bool {
 	if strings.HasPrefix(start, "#") {
 		return false
 	}
-	if strings.ContainsFunc(start, isControl) {
+	if hasControl(start) {
 		return true
 	}
 	const brotliHeader = 3
@@ -61,7 +78,7 @@ func hasBinaryHeader(text string) bool {
 }
 
 // isControl leaves out white space, and the escape that ISO 2022 text uses.
-func isControl(r rune) bool { return r < ' ' && (r < '\t' || r > '\r') && r != '\x1b' }
+func isControl(c byte) bool { return c < ' ' && (c < '\t' || c > '\r') && c != '\x1b' }
 
 func countInvalid(text string) int {
 	count := 0

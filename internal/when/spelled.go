@@ -60,7 +60,8 @@ func (s *spelling) read(text string) bool {
 		case text[0] == '(' && s.hasZone: // "(Central European Time)"
 			return strings.HasSuffix(text, ")")
 		default:
-			text, ok = text[1:], strings.IndexByte(" ,-/._", text[0]) >= 0
+			ok = strings.IndexByte(" ,-/._", text[0]) >= 0
+			text = text[1:]
 		}
 		if !ok {
 			return false
@@ -102,7 +103,9 @@ func (s *spelling) addWord(word string) bool {
 		}
 		return true
 	}
-	abbreviates := func(name string) bool { return len(word) >= 3 && strings.HasPrefix(strings.ToLower(name), word) }
+	abbreviates := func(name string) bool {
+		return 3 <= len(word) && len(word) <= len(name) && strings.EqualFold(name[:len(word)], word)
+	}
 	for month := time.January; month <= time.December; month++ {
 		if abbreviates(month.String()) && s.month == 0 {
 			s.month = int(month)

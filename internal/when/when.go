@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
 // Day is the length of a day in seconds.
@@ -24,7 +26,9 @@ var (
 	// ErrInvalid means that a value is not a time.
 	ErrInvalid = errors.New("not a time")
 	// ErrAmbiguous means that a value could be either of two times. Test for it with errors.Is.
-	ErrAmbiguous = errors.New("day and month could be swapped: say which comes first with --time-format day-first or month-first, or give a pattern such as %d/%m/%Y")
+	ErrAmbiguous = hint.Errorf("day and month could be swapped: "+
+		"say which comes first with %s day-first or month-first, or give a pattern such as %%d/%%m/%%Y",
+		hint.TimeFormat)
 )
 
 // Parser reads times. The zero value takes a bare date as the start of its day.
@@ -42,7 +46,7 @@ var patternVerbs = strings.NewReplacer(
 	"%p", "PM", "%z", "Z0700", "%Z", "UTC", "%b", "Jan", "%B", "January", "%a", "Mon", "%A", "Monday", "%j", "002",
 	"%F", "2006-01-02", "%T", "15:04:05")
 
-// NewParser takes a --time-format: empty, day-first, month-first, epoch, a strftime
+// NewParser takes a time format: empty, day-first, month-first, epoch, a strftime
 // pattern or a Go layout.
 func NewParser(format string, endOfDay bool) (Parser, error) {
 	p := Parser{EndOfDay: endOfDay}
@@ -134,7 +138,8 @@ func parseCommon(s string) (int64, bool) {
 
 func civil(year, month, day, hour, minute, second int) (int64, error) {
 	t := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	if year < 1 || month < 1 || month > 12 || day < 1 || day > 28 && t.Day() != day || hour > 23 || minute > 59 || second > 60 {
+	validDate := year >= 1 && 1 <= month && month <= 12 && day >= 1 && (day <= 28 || t.Day() == day)
+	if !validDate || hour > 23 || minute > 59 || second > 60 {
 		return 0, ErrInvalid
 	}
 	// A leap second counts as the second before it.

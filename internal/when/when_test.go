@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/robotsieve/robotsieve/internal/hint"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
 	"github.com/robotsieve/robotsieve/internal/when"
 )
@@ -13,10 +14,25 @@ import (
 func TestParse(t *testing.T) {
 	const moment, endOfDay = "2021-11-29T20:41:26Z", "2021-11-29T23:59:59Z"
 	for text, want := range map[string]string{
-		moment: moment, "2021-11-29 20:41:26": moment, "2021/11/29 20:41:26": moment, "2021-11-29T21:41:26.9+01:00": moment, "20211129204126": moment,
-		"1638218486": moment, "1638218486000": moment, "1638218486000000": moment, "1638218486000000000": moment, "1638218486.5": moment,
-		"Mon, 29 Nov 2021 20:41:26 GMT": moment, "11/29/2021 8:41:26 PM": moment, "2021-11-29": endOfDay, "29.11.2021": endOfDay, "20211129": endOfDay,
-		"01/02/2021": when.ErrAmbiguous.Error(), "soon": when.ErrInvalid.Error(), "2021-02-30": when.ErrInvalid.Error(), "2021": when.ErrInvalid.Error(),
+		moment:                          moment,
+		"2021-11-29 20:41:26":           moment,
+		"2021/11/29 20:41:26":           moment,
+		"2021-11-29T21:41:26.9+01:00":   moment,
+		"20211129204126":                moment,
+		"1638218486":                    moment,
+		"1638218486000":                 moment,
+		"1638218486000000":              moment,
+		"1638218486000000000":           moment,
+		"1638218486.5":                  moment,
+		"Mon, 29 Nov 2021 20:41:26 GMT": moment,
+		"11/29/2021 8:41:26 PM":         moment,
+		"2021-11-29":                    endOfDay,
+		"29.11.2021":                    endOfDay,
+		"20211129":                      endOfDay,
+		"01/02/2021":                    when.ErrAmbiguous.Error(),
+		"soon":                          when.ErrInvalid.Error(),
+		"2021-02-30":                    when.ErrInvalid.Error(),
+		"2021":                          when.ErrInvalid.Error(),
 	} {
 		seconds, err := when.Parser{EndOfDay: true}.Parse(text)
 		got := when.Format(seconds)
@@ -25,7 +41,11 @@ func TestParse(t *testing.T) {
 		}
 		Equal(t, text, got, want)
 	}
-	for format, want := range map[string]string{"day-first": "2021-02-01T00:00:00Z", "month-first": "2021-01-02T00:00:00Z", "%d/%m/%Y": "2021-02-01T00:00:00Z"} {
+	for format, want := range map[string]string{
+		"day-first":   "2021-02-01T00:00:00Z",
+		"month-first": "2021-01-02T00:00:00Z",
+		"%d/%m/%Y":    "2021-02-01T00:00:00Z",
+	} {
 		Equal(t, format, when.Format(Must(Must(when.NewParser(format, false)).Parse("01/02/2021"))), want)
 	}
 }
@@ -51,7 +71,7 @@ func TestDigitsWithTwoMeanings(t *testing.T) {
 		spell := func(seconds int64, err error) string {
 			switch {
 			case errors.Is(err, when.ErrAmbiguous):
-				Says(t, err.Error(), "--time-format")
+				Says(t, err.Error(), string(hint.TimeFormat))
 				return ambiguous
 			case err != nil:
 				return invalid
@@ -86,7 +106,8 @@ func TestUntrustedWindowEndsBetweenCrawls(t *testing.T) {
 	stamp := func(seconds int64) string { return time.Unix(seconds, 0).UTC().Format("20060102150405") }
 	for _, crawl := range when.Crawls {
 		for _, start := range []int64{crawl.First, crawl.Last} {
-			_, _, clamped := when.UntrustedWindow("CC-MAIN-" + stamp(start) + "-" + stamp(start+3600) + "-00000.warc.gz")
+			name := "CC-MAIN-" + stamp(start) + "-" + stamp(start+3600) + "-00000.warc.gz"
+			_, _, clamped := when.UntrustedWindow(name)
 			Equal(t, crawl.ID, clamped, crawl.ID < "CC-MAIN-2019-47")
 		}
 	}

@@ -120,7 +120,8 @@ func status(line []byte) int {
 func (h *Response) readFields(fields []byte) {
 	h.length = -1
 	for name, value := range headerFields(fields) {
-		switch text := buffers.String(value); {
+		text := buffers.String(value)
+		switch {
 		case is(name, "Location") && h.Location == "":
 			h.Location = text
 		case is(name, "Content-Range"):
@@ -128,13 +129,18 @@ func (h *Response) readFields(fields []byte) {
 		case is(name, "Content-Length"):
 			h.length, _ = strconv.Atoi(text)
 		case is(name, "Content-Encoding"), is(name, "Transfer-Encoding"):
-			for coding := range strings.SplitSeq(strings.ToLower(text), ",") {
-				if coding = strings.TrimSpace(coding); coding == "chunked" {
-					h.chunked = true
-				} else if coding != "" && coding != "identity" && len(h.encodings) < 4 {
-					h.encodings = append(h.encodings, coding)
-				}
-			}
+			h.readCodings(text)
+		}
+	}
+}
+
+func (h *Response) readCodings(list string) {
+	for coding := range strings.SplitSeq(strings.ToLower(list), ",") {
+		coding = strings.TrimSpace(coding)
+		if coding == "chunked" {
+			h.chunked = true
+		} else if coding != "" && coding != "identity" && len(h.encodings) < 4 {
+			h.encodings = append(h.encodings, coding)
 		}
 	}
 }
@@ -204,7 +210,8 @@ func (h *Response) undo(coding string, data []byte, complete bool, limit int) ([
 
 // unchunk returns as it is a payload that is not chunked after all.
 func unchunk(payload []byte) (body []byte, complete bool) {
-	for rest, first := payload, true; ; first = false {
+	rest := payload
+	for first := true; ; first = false {
 		line, after, ended := bytes.Cut(rest, []byte{'\n'})
 		digits, _, _ := bytes.Cut(line, []byte{';'})
 		size, err := strconv.ParseUint(string(bytes.TrimSpace(digits)), 16, 31)

@@ -6,13 +6,13 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 	"strconv"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
 const (
@@ -48,8 +48,12 @@ type Corrupt struct {
 	Err    error
 }
 
-func (c *Corrupt) Error() string {
-	return fmt.Sprintf("offset %d: the WARC record is corrupt (%v): fetch the file again, or give --skip-bad to go on without it", c.Offset, c.Err)
+func (c *Corrupt) Error() string { return c.Unwrap().Error() }
+
+// Unwrap gives the message with the option that would help. Err is only quoted, so a cut record is never an io.EOF.
+func (c *Corrupt) Unwrap() error {
+	return hint.Errorf("offset %d: the WARC record is corrupt (%v): "+
+		"fetch the file again, or give %s to go on without it", c.Offset, c.Err, hint.SkipBad)
 }
 
 // Reader reads a plain or gzipped WARC file.
@@ -139,25 +143,37 @@ func (r *Reader) read() (start int64, wanted bool, err error) {
 	if err != nil {
 		return start, false, cut(err)
 	}
-	r.record.Revisit = bytes.EqualFold(kind, []byte("revisit"))
+
+	r.record.Revisit = is(kind, "revisit")
+	r.record.isRequest = is(kind, "request")
+	wanted = r.record.Revisit || r.record.isRequest || is(kind, "response")
 	kept := 0
-	r.record.isRequest = bytes.EqualFold(kind, []byte("request"))
-	wanted = r.record.Revisit || r.record.isRequest || bytes.EqualFold(kind, []byte("response"))
 	if wanted {
 		kept = min(length, maxBlock)
 	}
+	if err := r.readBlock(length, kept); err != nil {
+		return start, false, cut(err)
+	}
+	return start, wanted, r.readEnd(start)
+}
+
+// readBlock keeps the first bytes of a block, and passes over the rest.
+func (r *Reader) readBlock(length, kept int) error {
 	r.record.block = buffers.Resize(r.record.block, kept)
 	r.record.clipped = kept < length
 	n, err := io.ReadFull(r.text, r.record.block)
 	r.position += int64(n)
-	if err == nil {
-		n, err = r.text.Discard(length - kept)
-		r.position += int64(n)
-	}
 	if err != nil {
-		return start, false, cut(err)
+		return err
 	}
-	// Looking past the two line ends also reaches the gzip member's checksum.
+
+	n, err = r.text.Discard(length - kept)
+	r.position += int64(n)
+	return err
+}
+
+// readEnd looks past the line ends after the record that began at start, which also reaches a gzip member's checksum.
+func (r *Reader) readEnd(start int64) error {
 	for ends := 0; ; ends++ {
 		next, err := r.text.Peek(1)
 		switch {
@@ -165,37 +181,46 @@ func (r *Reader) read() (start int64, wanted bool, err error) {
 			_, _ = r.text.Discard(1)
 			r.position++
 		case err == nil && ends == 0:
-			return start, false, errors.New("its Content-Length is wrong")
+			return errors.New("its Content-Length is wrong")
 		case err == nil || isEOF(err):
-			return start, wanted, nil
+			return nil
 		case r.source.memberStart() > start:
 			r.source.pending = err // the fault lies in the next record
-			return start, wanted, nil
+			return nil
 		default:
-			return start, false, err
+			return err
 		}
 	}
 }
 
-func (r *Reader) readHeader() (kind []byte, length int, err error) {
+// readFields fills r.fields with the lines of a header.
+func (r *Reader) readFields() error {
 	r.fields = r.fields[:0]
 	for {
 		line, long, err := r.line()
 		if err != nil {
-			return nil, 0, err
+			return err
 		}
 		if long || len(r.fields) > maxHeader {
-			return nil, 0, errors.New("its header is too long")
+			return errors.New("its header is too long")
 		}
 		if len(line) <= 2 && len(bytes.TrimSpace(line)) == 0 {
-			break
+			return nil
 		}
 		r.fields = append(r.fields, line...)
 	}
+}
+
+func (r *Reader) readHeader() (kind []byte, length int, err error) {
+	if err := r.readFields(); err != nil {
+		return nil, 0, err
+	}
+
 	r.record = Record{block: r.record.block, concurrent: r.record.concurrent[:0]}
 	length = -1
 	for name, value := range headerFields(r.fields) {
-		switch text := buffers.String(value); {
+		text := buffers.String(value)
+		switch {
 		case is(name, "WARC-Type"):
 			kind = value
 		case is(name, "WARC-Date"):
@@ -237,7 +262,11 @@ func is(name []byte, wanted string) bool {
 func headerFields(header []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
 		for line := range bytes.Lines(header) {
-			if colon := bytes.IndexByte(line, ':'); colon > 0 && !yield(bytes.TrimSpace(line[:colon]), bytes.TrimSpace(line[colon+1:])) {
+			colon := bytes.IndexByte(line, ':')
+			if colon <= 0 {
+				continue
+			}
+			if !yield(bytes.TrimSpace(line[:colon]), bytes.TrimSpace(line[colon+1:])) {
 				return
 			}
 		}

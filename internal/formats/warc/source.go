@@ -52,45 +52,63 @@ func (s *source) readFile(p []byte) (int, error) {
 	return n, err
 }
 
-func (s *source) Read(p []byte) (n int, err error) {
-	err = s.pending
-	s.pending = nil
-	if err != nil {
+func (s *source) Read(p []byte) (int, error) {
+	if s.pending != nil {
+		err := s.pending
+		s.pending = nil
 		return 0, err
 	}
 	if s.gzip == nil {
 		return s.raw.Read(p)
 	}
-	for n == 0 && err == nil {
-		if !s.open {
-			if more := s.findMember(); !more {
-				return 0, io.EOF
-			}
-			s.members = append(s.members, member{s.produced, s.consumed - int64(s.raw.Buffered())})
-			// Reset would swallow the start of a member that follows a little garbage.
-			if next, _ := s.raw.Peek(len(gzipMagic)); !bytes.Equal(next, gzipMagic) {
-				err = gzip.ErrHeader
-			} else {
-				err = s.gzip.Reset(s.raw)
-			}
-			if err != nil {
-				break
-			}
-			s.gzip.Multistream(false)
+
+	for {
+		if !s.open && !s.findMember() {
+			return 0, io.EOF
 		}
-		n, err = s.gzip.Read(p)
-		s.open = err == nil
-		if isEOF(err) {
-			err = nil
+		n, err := s.readMember(p)
+		if err != nil {
+			// Text that failed its checksum is not handed out.
+			s.broken = true
+			return 0, cut(err)
+		}
+		if n > 0 {
+			s.broken = false
+			s.produced += int64(n)
+			return n, nil
 		}
 	}
-	s.broken = err != nil
-	if s.broken {
-		// Text that failed its checksum is not handed out.
-		return 0, cut(err)
+}
+
+// readMember reads from the open member, or else from the one that comes next. A member's end is no error.
+func (s *source) readMember(p []byte) (int, error) {
+	if !s.open {
+		if err := s.openMember(); err != nil {
+			return 0, err
+		}
 	}
-	s.produced += int64(n)
-	return n, nil
+
+	n, err := s.gzip.Read(p)
+	s.open = err == nil
+	if isEOF(err) {
+		return n, nil
+	}
+	return n, err
+}
+
+func (s *source) openMember() error {
+	s.members = append(s.members, member{text: s.produced, offset: s.consumed - int64(s.raw.Buffered())})
+
+	// Reset would swallow the start of a member that follows a little garbage.
+	next, _ := s.raw.Peek(len(gzipMagic))
+	if !bytes.Equal(next, gzipMagic) {
+		return gzip.ErrHeader
+	}
+	if err := s.gzip.Reset(s.raw); err != nil {
+		return err
+	}
+	s.gzip.Multistream(false)
+	return nil
 }
 
 // findMember passes over zeros that pad a file, and after a fault over anything that is not gzip.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/andybalholm/brotli"
 
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/synth"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
@@ -30,22 +31,35 @@ func TestBodies(t *testing.T) {
 	Check(t, w.Close())
 	const ok, failure = "HTTP/1.1 200 OK\r\n", "<failure>"
 	for name, c := range map[string]struct{ fields, block, want string }{
-		"plain":                  {"", ok + "Content-Type: image/png\r\n\r\n" + rules, rules},
-		"no reason, bare LF":     {"", "HTTP/1.0 200\n\n" + rules, rules},
-		"after 100 Continue":     {"", "HTTP/1.1 100 Continue\r\n\r\n" + ok + "\r\n" + rules, rules},
-		"chunked":                {"", ok + "Transfer-Encoding : chunked\r\n\r\ne;x\r\n" + rules[:14] + "\r\nC\r\n" + rules[14:] + "\r\n0\r\n\r\n", rules},
-		"gzip":                   {"", ok + "content-encoding: GZIP\r\n\r\n" + gzipped(rules), rules},
-		"brotli":                 {"", ok + "Content-Encoding: br\r\n\r\n" + packed.String(), rules},
-		"already decoded":        {"", ok + "Content-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n" + rules, rules},
+		"plain":              {"", ok + "Content-Type: image/png\r\n\r\n" + rules, rules},
+		"no reason, bare LF": {"", "HTTP/1.0 200\n\n" + rules, rules},
+		"after 100 Continue": {"", "HTTP/1.1 100 Continue\r\n\r\n" + ok + "\r\n" + rules, rules},
+		"chunked": {
+			block: ok + "Transfer-Encoding : chunked\r\n\r\n" +
+				"e;x\r\n" + rules[:14] + "\r\nC\r\n" + rules[14:] + "\r\n0\r\n\r\n",
+			want: rules,
+		},
+		"gzip":   {"", ok + "content-encoding: GZIP\r\n\r\n" + gzipped(rules), rules},
+		"brotli": {"", ok + "Content-Encoding: br\r\n\r\n" + packed.String(), rules},
+		"already decoded": {
+			block: ok + "Content-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n" + rules,
+			want:  rules,
+		},
 		"already decoded brotli": {"", ok + "Content-Encoding: br\r\nContent-Length: 30\r\n\r\n" + rules, rules},
-		"Common Crawl's headers": {"", ok + "X-Crawler-Content-Encoding: gzip\r\nX-Crawler-Transfer-Encoding: chunked\r\n\r\n" + rules, rules},
+		"Common Crawl's headers": {
+			block: ok + "X-Crawler-Content-Encoding: gzip\r\nX-Crawler-Transfer-Encoding: chunked\r\n\r\n" + rules,
+			want:  rules,
+		},
 		"length too short":       {"", ok + "Content-Length: 3\r\n\r\n" + rules, rules},
 		"length too long":        {"", ok + "Content-Length: 300\r\n\r\n" + rules, failure},
 		"cut chunk":              {"", ok + "Transfer-Encoding: chunked\r\n\r\nff\r\n" + rules, failure},
 		"cut gzip":               {"", ok + "Content-Encoding: gzip\r\n\r\n" + gzipped(rules)[:30], failure},
 		"disconnect":             {"WARC-Truncated: disconnect\r\n", ok + "\r\n" + rules, failure},
 		"falsely flagged as cut": {"WARC-Truncated: length\r\n", ok + "\r\n" + rules + "Allow: /", rules + "Allow: /"},
-		"expands without bound":  {"", ok + "Content-Encoding: gzip\r\n\r\n" + gzipped(strings.Repeat("#", 1<<24)), strings.Repeat("#", 101)},
+		"expands without bound": {
+			block: ok + "Content-Encoding: gzip\r\n\r\n" + gzipped(strings.Repeat("#", 1<<24)),
+			want:  strings.Repeat("#", 101),
+		},
 	} {
 		r := Must(NewReader(strings.NewReader(record(c.fields, c.block))).Next())
 		response := r.Response()
@@ -53,24 +67,34 @@ func TestBodies(t *testing.T) {
 		if !whole {
 			body = []byte(failure)
 		}
-		Equal(t, name, fmt.Sprint(r.URI, " ", response.Status, " ", string(body)), "http://a.example/robots.txt 200 "+c.want)
+		got := fmt.Sprint(r.URI, " ", response.Status, " ", string(body))
+		Equal(t, name, got, "http://a.example/robots.txt 200 "+c.want)
 	}
 }
 
 // outline has the offset of each record, and a negative one for each corrupt stretch.
 func outline(data string) (offsets []int64) {
-	for r := NewReader(strings.NewReader(data)); ; {
+	r := NewReader(strings.NewReader(data))
+	for {
 		record, err := r.Next()
 		if corrupt, ok := errors.AsType[*Corrupt](err); ok {
 			offsets = append(offsets, -corrupt.Offset)
-		} else if err != nil {
-			return offsets
-		} else {
-			response := record.Response()
-			response.Body(1000)
-			offsets = append(offsets, record.Offset)
+			continue
 		}
+		if err != nil {
+			return offsets
+		}
+
+		response := record.Response()
+		response.Body(1000)
+		offsets = append(offsets, record.Offset)
 	}
+}
+
+func TestCorruptRecordNamesItsOption(t *testing.T) {
+	_, err := NewReader(strings.NewReader("what\n")).Next()
+	spelled := hint.Spell(err, func(option hint.Option) string { return "<" + string(option) + ">" })
+	Says(t, spelled, "offset 0", "does not start with WARC/", "give <SkipBad> to go on")
 }
 
 func TestCorruptRecords(t *testing.T) {
@@ -88,7 +112,8 @@ func TestCorruptRecords(t *testing.T) {
 }
 
 func FuzzReader(f *testing.F) {
-	f.Add(record("WARC-Truncated: length\r\n", "HTTP/1.1 200\r\nTransfer-Encoding: chunked\r\nContent-Encoding: br, deflate\r\n\r\n1\r\na\r\n0\r\n"))
+	f.Add(record("WARC-Truncated: length\r\n", "HTTP/1.1 200\r\n"+
+		"Transfer-Encoding: chunked\r\nContent-Encoding: br, deflate\r\n\r\n1\r\na\r\n0\r\n"))
 	f.Add(gzipped(record("", "HTTP/1.1 301\r\nLocation: /\r\n\r\n")))
 	f.Fuzz(func(t *testing.T, data string) {
 		for _, offset := range outline(data) {
