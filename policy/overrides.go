@@ -83,7 +83,7 @@ func (o *overrides) read(text io.Reader) error {
 
 	for {
 		record, err := records.Next()
-		if err == io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
+		if err == io.EOF {
 			return nil
 		}
 		if bad, ok := errors.AsType[*table.BadLine](err); ok {
