@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -258,28 +259,37 @@ func TestClosingAnIndexDuringLookups(t *testing.T) {
 	decider := policy.NewDecider(Must(policy.Load(t.Context(), "cautious")), index)
 	var started sync.WaitGroup
 	errs := make(chan error)
+	closed := make(chan struct{})
 	for range 4 {
 		started.Add(1)
-		go func() { errs <- decideUntilError(t.Context(), decider, sync.OnceFunc(started.Done)) }()
+		go func() { errs <- decideUntilError(t.Context(), decider, sync.OnceFunc(started.Done), closed) }()
 	}
+
 	started.Wait()
-	Check(t, index.Close())
+	err := index.Close()
+	close(closed)
+	Check(t, err)
 	for range 4 {
 		Fails(t, <-errs, fs.ErrClosed.Error())
 	}
 }
 
-func decideUntilError(ctx context.Context, decider *policy.Decider, afterBatch func()) error {
+// decideUntilError runs a bounded number of batches, the last of them after closed has closed.
+func decideUntilError(ctx context.Context, decider *policy.Decider, afterBatch func(), closed <-chan struct{}) error {
 	const size = 500
 	rows := &policy.Rows{Times: make([]int64, size), Timings: make([]policy.Timing, size)}
 	for i := range size {
 		rows.URLs = append(rows.URLs, fmt.Sprintf("https://h%d.example/", i%12))
 	}
-	for {
+	for range 50 {
 		err := decider.DecideRows(ctx, rows)
 		afterBatch()
 		if err != nil {
 			return err
 		}
+		runtime.Gosched() // lets Close begin while other batches run
 	}
+
+	<-closed
+	return decider.DecideRows(ctx, rows)
 }

@@ -47,7 +47,7 @@ func TestRememberedCapturesAreTheWalkedOnes(t *testing.T) {
 		if !found {
 			return "none"
 		}
-		return fmt.Sprint(c.Time, c.Status, h.Body(c))
+		return fmt.Sprint(c.Time, c.Status, string(h.Body(c)))
 	}
 	for host := range hosts {
 		h.Load(NewOrigin(origin(host)))

@@ -26,7 +26,7 @@ type source struct {
 }
 
 // isEOF is false for an error that only wraps io.EOF, as that of a broken connection may.
-func isEOF(err error) bool { return err == io.EOF } //nolint:errorlint // see above
+func isEOF(err error) bool { return err == io.EOF }
 
 type member struct{ text, offset int64 }
 
