@@ -6,11 +6,14 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/parquet-go/bitpack"
+
 	"github.com/robotsieve/robotsieve/internal/buffers"
 )
 
 // The decoders here fill a slice whose length the page header gave. Those of
 // parquet-go size their output by the data, and pad data that is cut short.
+// So the runs are read and checked here, and only their bits go to its bitpack.
 
 var errValuesShort = errors.New("it holds fewer values than its header gives")
 
@@ -18,6 +21,45 @@ type code interface{ byte | uint32 | uint64 }
 
 // unpack reads len(dst) values of width bits each, lowest bit first. src holds them all.
 func unpack[T code](dst []T, src []byte, width int) {
+	const worthACall = 16
+	if len(dst) < worthACall {
+		unpackEach(dst, src, width)
+		return
+	}
+
+	// The library reads past its last value, so it gets only the groups of 8 that enough bytes follow.
+	n := len(dst) &^ 7
+	if room := len(src) - bitpack.PaddingInt64; n/8*width > room {
+		n = max(room, 0) / max(width, 1) * 8
+	}
+
+	if n > 0 {
+		switch bulk := any(dst[:n]).(type) {
+		case []byte:
+			unpackBytes(bulk, src, width)
+		case []uint32:
+			bitpack.Unpack(bulk, src, uint(width))
+		case []uint64:
+			bitpack.Unpack(bulk, src, uint(width))
+		}
+	}
+	unpackEach(dst[n:], src[n/8*width:], width)
+}
+
+// unpackBytes goes by way of 32-bit values, the narrowest that the library has.
+func unpackBytes(dst, src []byte, width int) {
+	var wide [128]uint32
+	for part := range slices.Chunk(dst, len(wide)) {
+		bitpack.Unpack(wide[:len(part)], src, uint(width))
+		for i, value := range wide[:len(part)] {
+			part[i] = byte(value)
+		}
+		src = src[len(part)/8*width:]
+	}
+}
+
+// unpackEach is unpack for a few values, or those at the very end of src.
+func unpackEach[T code](dst []T, src []byte, width int) {
 	mask := uint64(1)<<width - 1
 	for i := range dst {
 		bit := i * width
@@ -131,6 +173,11 @@ func pack[T code](dst []byte, values []T, width, size int) []byte {
 	start := len(dst)
 	dst = slices.Grow(dst, size+8)[:start+size+8]
 	out := dst[start:]
+	if indices, ok := any(values).([]uint32); ok {
+		clear(out)
+		bitpack.Pack(out, indices, uint(width))
+		return dst[:start+size]
+	}
 
 	var word uint64
 	var used uint // bits of word
