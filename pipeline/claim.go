@@ -19,7 +19,7 @@ const maxClaimAttempts = 10
 
 // claim makes sure that the folder holds this job or nothing, and returns what it holds.
 func (p *plan) claim(ctx context.Context) (listing, error) {
-	f := folder(p.Out)
+	f := p.out
 	for range maxClaimAttempts {
 		files, err := p.tryClaim(ctx, f)
 		if !errors.Is(err, storage.ErrConflict) {
@@ -52,7 +52,7 @@ func (p *plan) tryClaim(ctx context.Context, f folder) (listing, error) {
 		p.record = *earlier
 		return files, nil
 	}
-	return files, storage.Replace(ctx, f.at(jobPath), raw, marshal(&p.record))
+	return files, f.store.Replace(ctx, f.at(jobPath), raw, marshal(&p.record))
 }
 
 func (p *plan) checkSameJob(earlier *jobRecord, files listing) error {
@@ -66,8 +66,8 @@ func (p *plan) checkSameJob(earlier *jobRecord, files listing) error {
 	if len(found) == 0 {
 		return nil
 	}
-	const message = "%s holds another job, which differs in %s: choose another --out, or give --overwrite to replace it"
-	return fmt.Errorf(message, p.Out, plain.List(found, 10))
+	const message = "%s holds another job, which differs in %w: choose another %s, or give %s to replace it"
+	return hint.Errorf(message, p.Out, listErrors(found, 10), hint.Out, hint.Overwrite)
 }
 
 // earlierJob returns no bytes if it had to go by the manifest.
@@ -106,9 +106,8 @@ func (r *jobRecord) outputs() map[string]bool {
 	}
 	kinds := append(slices.Clone(r.Settings.Write), sinks.Rejected)
 	for _, in := range r.Inputs {
-		file := sources.NewFile(storage.Info{}, in.Path)
 		for _, kind := range kinds {
-			names[file.Path(kind)] = true
+			names[outputPath(&in, kind)] = true
 		}
 	}
 	return names
@@ -125,8 +124,8 @@ func (f folder) checkOwned(files listing, job *jobRecord) error {
 }
 
 func (f folder) foreign(strays []string) error {
-	const message = "%s holds files that are not this job's (%s): move them away, or choose another --out"
-	return fmt.Errorf(message, f, plain.List(strays, 5))
+	const message = "%s holds files that are not this job's (%s): move them away, or choose another %s"
+	return hint.Errorf(message, f, plain.List(strays, 5), hint.Out)
 }
 
 // reopen removes the manifest of a run that is about to change, and leaves a record of whose files these are.
@@ -136,11 +135,11 @@ func (f folder) reopen(ctx context.Context, files listing, job *jobRecord) error
 	}
 	if !files.has(jobPath) {
 		record := marshal(job)
-		if err := storage.WriteFile(ctx, f.at(jobPath), f.temp(), record); err != nil {
+		if err := f.write(ctx, jobPath, record); err != nil {
 			return err
 		}
 		files[jobPath] = int64(len(record))
 	}
 	delete(files, manifestPath)
-	return storage.Remove(ctx, f.at(manifestPath))
+	return f.store.Remove(ctx, f.at(manifestPath))
 }

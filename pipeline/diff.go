@@ -26,6 +26,8 @@ type DiffOptions struct {
 	Workers int
 	// IDColumn is the corpus's column that is written as id. The default is id, where there is one.
 	IDColumn string
+	// Store, if set, is how files are reached.
+	Store *Store
 }
 
 // Change counts the rows that the second run decided otherwise than the first.
@@ -37,6 +39,8 @@ type Change struct {
 func (c Change) plus(o Change) Change {
 	return Change{c.NowDropped + o.NowDropped, c.NowKept + o.NowKept}
 }
+
+func (c Change) rows() int64 { return c.NowDropped + c.NowKept }
 
 // Difference is how two runs on the same input differ.
 type Difference struct {
@@ -70,21 +74,26 @@ type differ struct {
 	DiffOptions
 	folders   [2]folder
 	manifests [2]*Manifest
-	inputs    inputFinder
-	changes   changeWriter // nil if the rows are not wanted
+	inputs    *inputFinder
+	changes   table.Writer // nil if the rows are not wanted
 	total     *Difference
 }
 
 // Diff compares the verdicts of two runs on the same input.
 func Diff(ctx context.Context, first, second string, options DiffOptions) (*Difference, error) {
-	d := &differ{DiffOptions: options, folders: [2]folder{folder(first), folder(second)}, total: newDifference()}
+	options.Store = storage.Or(ctx, options.Store)
+	d := &differ{
+		DiffOptions: options,
+		folders:     [2]folder{{options.Store, first}, {options.Store, second}},
+		total:       newDifference(),
+	}
 	compare := d.compareAll
 	if options.Write != "" {
-		format, err := changeFormatOf(options.Write)
-		if err != nil {
-			return nil, err
+		if _, ok := formats.WriterFor(options.Write); !ok {
+			const message = "%s names no format for the changed rows: end it in %s"
+			return nil, usagef(message, options.Write, formats.WriterEndings())
 		}
-		compare = func(ctx context.Context) error { return d.compareInto(ctx, format) }
+		compare = d.compareAndWrite
 	}
 	if err := d.prepare(ctx); err != nil {
 		return nil, err
@@ -104,7 +113,7 @@ func Diff(ctx context.Context, first, second string, options DiffOptions) (*Diff
 // MostChanged returns the keys, those with the most rows first.
 func MostChanged(changes map[string]Change) []string {
 	return slices.SortedFunc(maps.Keys(changes), func(a, b string) int {
-		return cmp.Or(cmp.Compare(changes[b].NowDropped+changes[b].NowKept, changes[a].NowDropped+changes[a].NowKept), strings.Compare(a, b))
+		return cmp.Or(cmp.Compare(changes[b].rows(), changes[a].rows()), strings.Compare(a, b))
 	})
 }
 
@@ -112,17 +121,17 @@ func (d *differ) prepare(ctx context.Context) (err error) {
 	for i, f := range d.folders {
 		d.manifests[i], err = f.manifest(ctx)
 		if err != nil {
-			return errors.New(err.Error()) // here it is a plain failure, not a check's result
+			return unmarked(err) // here it is a plain failure, not a check's result
 		}
 		if !slices.Contains(d.manifests[i].Settings.Write, sinks.Verdicts) {
-			return fmt.Errorf("%s has no verdicts: run its job again with verdicts in --write", f)
+			return hint.Errorf("%s has no verdicts: run its job again with verdicts in %s", f, hint.Write)
 		}
 	}
 	if odd := firstOddInput(d.manifests[0].Inputs, d.manifests[1].Inputs); odd != nil {
 		return fmt.Errorf("the two runs had different inputs, from %s on: only runs on the same files can be compared",
 			odd.Path)
 	}
-	d.inputs, err = newInputFinder(ctx, d.Inputs)
+	d.inputs, err = newInputFinder(ctx, d.Store, d.Inputs)
 	return err
 }
 
@@ -142,7 +151,7 @@ func firstOddInput(a, b []audit.Input) *audit.Input {
 // checkTarget refuses to write where that would spoil a run or its corpus.
 func (d *differ) checkTarget() error {
 	for _, f := range d.folders {
-		if storage.Contains(string(f), d.Write) {
+		if storage.Contains(f.dir, d.Write) {
 			return usagef("%s is inside a run's folder, which would then not verify: write it elsewhere", d.Write)
 		}
 	}
@@ -154,16 +163,17 @@ func (d *differ) checkTarget() error {
 	return nil
 }
 
-func (d *differ) compareInto(ctx context.Context, format changeFormat) error {
+func (d *differ) compareAndWrite(ctx context.Context) error {
 	if err := d.checkTarget(); err != nil {
 		return err
 	}
-	return storage.Write(ctx, d.Write, "", func(w io.Writer) error {
-		d.changes = format(w)
+	create, _ := formats.WriterFor(d.Write)
+	return d.Store.Write(ctx, d.Write, "", func(w io.Writer) error {
+		d.changes = create(w, changeFields)
 		if err := d.compareAll(ctx); err != nil {
 			return err
 		}
-		return d.changes.close()
+		return d.changes.Close()
 	})
 }
 

@@ -55,8 +55,8 @@ func (f *fileDiff) compare(ctx context.Context) error {
 			return nil
 		}
 		if err := cmp.Or(errA, errB); err != nil {
-			return fmt.Errorf("the verdicts on %s break off at row %d (%s): check both runs with filter verify",
-				f.in.Path, f.found.Rows, err.Error())
+			return hint.Errorf("the verdicts on %s break off at row %d (%v): check both runs with %s",
+				f.in.Path, f.found.Rows, err, hint.Verify)
 		}
 		if isTrue(verdicts[0].Text(0)) == isTrue(verdicts[1].Text(0)) {
 			continue
@@ -70,14 +70,14 @@ func (f *fileDiff) compare(ctx context.Context) error {
 func (f *fileDiff) openInput(ctx context.Context) error {
 	file, err := f.inputs.find(ctx, f.in)
 	if err != nil {
-		return fmt.Errorf("reading the URLs of %s: %w; if the corpus has moved, give --input", f.in.Path, err)
+		return hint.Errorf("reading the URLs of %s: %w; if the corpus has moved, give %s", f.in.Path, err, hint.Inputs)
 	}
 	id, err := file.Column(ctx, cmp.Or(f.IDColumn, "id"), f.in.URL)
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.in.Path, err)
 	}
 	if id == "" && f.IDColumn != "" {
-		return fmt.Errorf("%s has no column %q: check --id-column", f.in.Path, f.IDColumn)
+		return hint.Errorf("%s has no column %q: check %s", f.in.Path, f.IDColumn, hint.IDColumn)
 	}
 	f.hasID = id != ""
 	f.input, err = sources.NewCursor(ctx, file, f.in.URL, cmp.Or(id, f.in.URL))
@@ -96,8 +96,8 @@ func (f *fileDiff) seekInput(ctx context.Context) error {
 	}
 	for f.input.Row < f.found.Rows {
 		if err := f.input.Next(); err != nil {
-			return fmt.Errorf("%s breaks off before row %d (%s): it has changed since the run",
-				f.in.Path, f.found.Rows, err.Error())
+			return hint.Errorf("%s breaks off before row %d (%v): it has changed since the run",
+				f.in.Path, f.found.Rows, err)
 		}
 	}
 	return nil
@@ -169,8 +169,8 @@ func (f *fileDiff) hold(ctx context.Context, row changedRow) error {
 
 // writeWaiting may be called only once it is this file's turn.
 func (f *fileDiff) writeWaiting() error {
-	for i := range f.waiting {
-		if err := f.changes.write(&f.waiting[i]); err != nil {
+	for _, row := range f.waiting {
+		if err := f.changes.Write(row.cells(), row.size()); err != nil {
 			return err
 		}
 	}

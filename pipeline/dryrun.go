@@ -58,52 +58,86 @@ func DryRun(ctx context.Context, job Job) (*Plan, error) {
 		return nil, err
 	}
 	defer p.close()
-	if err := p.index.Fetch(); err != nil {
-		return nil, err
-	}
+
 	mine := slices.Sorted(slices.Values(p.mine()))
-	result := &Plan{Files: make([]PlannedFile, len(mine)), Write: p.target.Kinds, Policy: p.record.Policy, Index: p.record.Index}
-	decider, step := policy.NewDecider(p.policy, p.index), (len(mine)+sampledFiles-1)/sampledFiles
-	samples, failures := make([]audit.Counts, sampledFiles), make([]error, len(mine))
+	result := &Plan{
+		Files:  make([]PlannedFile, len(mine)),
+		Write:  p.target.Kinds,
+		Policy: p.record.Policy,
+		Index:  p.record.Index,
+	}
+	decider := policy.NewDecider(p.policy, p.index)
+	step := (len(mine) + sampledFiles - 1) / sampledFiles
+	samples := make([]audit.Counts, sampledFiles)
+	failures := make([]error, len(mine))
+
 	err = ordered.Each(ctx, len(mine), 4*p.Workers, func(ctx context.Context, n int) error {
-		file, planned := &p.files[mine[n]], &result.Files[n]
+		file := &p.files[mine[n]]
+		planned := &result.Files[n]
+		planned.Path = file.Rel
+		planned.Size = file.Size
 		var sample *audit.Counts
-		if *planned = (PlannedFile{Path: file.Rel, Size: file.Size}); n%step == 0 {
+		if n%step == 0 {
 			sample = &samples[n/step]
 		}
-		if err := p.inspect(ctx, file, planned, decider, sample); errors.Is(err, robotsindex.ErrDamaged) {
+
+		err := p.inspect(ctx, file, planned, decider, sample)
+		if err == nil || errors.Is(err, robotsindex.ErrDamaged) {
 			return err
-		} else if err != nil {
-			planned.Error, failures[n] = err.Error(), fmt.Errorf("%s: %w", storage.Public(file.Name), err)
 		}
+		planned.Error = spell(p.Speller, err)
+		failures[n] = inFile(file.Name, err)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range result.Files {
-		result.Bytes, result.Rows = result.Bytes+file.Size, result.Rows+*cmp.Or(file.Rows, new(int64))
-	}
-	for i := range samples[1:] {
-		samples[0].Merge(&samples[i+1])
-	}
-	s := audit.Summarize(&samples[0], audit.Provenance{Policy: p.record.Policy})
-	result.Sample = Sample{s.Rows, s.Coverage.Share, s.Reason, s.Warnings}
+	result.addUp(samples)
 	return result, errors.Join(failures...)
 }
 
-func (p *plan) inspect(ctx context.Context, file *sources.File, planned *PlannedFile, decider *policy.Decider, sample *audit.Counts) error {
+func (p *Plan) addUp(samples []audit.Counts) {
+	for _, file := range p.Files {
+		p.Bytes += file.Size
+		if file.Rows != nil {
+			p.Rows += *file.Rows
+		}
+	}
+
+	total := &samples[0]
+	for i := 1; i < len(samples); i++ {
+		total.Merge(&samples[i])
+	}
+	s := audit.Summarize(total, audit.Provenance{Policy: p.Policy})
+	p.Sample = Sample{
+		Rows:     s.Rows,
+		Coverage: s.Coverage.Share,
+		Reason:   s.Reason,
+		Warnings: s.Warnings,
+	}
+}
+
+// inspect opens an input, and decides its first rows into sample unless that is nil.
+func (p *plan) inspect(
+	ctx context.Context, file *sources.File, planned *PlannedFile, decider *policy.Decider, sample *audit.Counts,
+) error {
 	corpus, err := sources.Open(ctx, file, p.request())
 	if err != nil {
 		return err
 	}
 	defer corpus.Close()
-	if planned.Columns = corpus.Chosen; corpus.Rows() >= 0 {
+
+	planned.Columns = corpus.Chosen
+	if corpus.Rows() >= 0 {
 		planned.Rows = new(corpus.Rows())
 	}
-	if err := p.target.CheckColumns(corpus.Columns()); err != nil || sample == nil {
+	if err := p.target.CheckColumns(corpus.Columns()); err != nil {
 		return err
 	}
+	if sample == nil {
+		return nil
+	}
+
 	return corpus.Scan(ctx, func(pages *sources.Pages) (bool, error) {
 		if err := decidePages(ctx, decider, pages); err != nil {
 			return false, err

@@ -22,7 +22,7 @@ func (f folder) manifest(ctx context.Context) (*Manifest, error) {
 		return nil, checkf("%w", err)
 	case err == nil && m == nil:
 		return nil, checkf("%s is missing, so the run is not whole: "+
-			"run the job again, or filter report for a sharded one", f.at(manifestPath))
+			"run the job again, or %s for a sharded one", f.at(manifestPath), hint.Report)
 	}
 	return m, err
 }
@@ -37,8 +37,8 @@ func (f folder) tableAt(ctx context.Context, rel string) (*sources.File, error) 
 	if !filepath.IsLocal(rel) {
 		return nil, fmt.Errorf("%s names a file outside the folder: %s", f.at(manifestPath), rel)
 	}
-	info, err := storage.Stat(ctx, f.at(rel))
-	return new(sources.NewFile(info, rel)), err
+	info, err := f.store.Stat(ctx, f.at(rel))
+	return new(sources.NewFileIn(f.store, info, rel)), err
 }
 
 func (f folder) readTable(ctx context.Context, rel string, columns ...string) (*sources.Cursor, error) {
@@ -69,41 +69,45 @@ func sameFile(a, b *audit.Input) bool {
 	return a.Path == b.Path && a.Size == b.Size && (a.Fingerprint == b.Fingerprint || !sameKind)
 }
 
-// An inputFinder has the files of a corpus that has moved, by their paths. It is nil for one that has not.
-type inputFinder map[string]*sources.File
+// An inputFinder finds the inputs of a finished run.
+type inputFinder struct {
+	store *Store
+	moved map[string]*sources.File // by path; nil if the corpus is where it was
+}
 
-func newInputFinder(ctx context.Context, names []string) (inputFinder, error) {
+func newInputFinder(ctx context.Context, store *Store, names []string) (*inputFinder, error) {
+	finder := &inputFinder{store: store}
 	if len(names) == 0 {
-		return nil, nil
+		return finder, nil
 	}
-	files, err := sources.FindCorpus(ctx, names)
+	files, err := sources.FindCorpusIn(ctx, store, names)
 	if err != nil {
 		return nil, err
 	}
-	moved := inputFinder{}
+	finder.moved = map[string]*sources.File{}
 	for i := range files {
-		moved[files[i].Rel] = &files[i]
+		finder.moved[files[i].Rel] = &files[i]
 	}
-	return moved, nil
+	return finder, nil
 }
 
 // place is where an input should be now.
-func (moved inputFinder) place(in *audit.Input) string {
-	if file := moved[in.Path]; file != nil {
+func (f *inputFinder) place(in *audit.Input) string {
+	if file := f.moved[in.Path]; file != nil {
 		return file.Name
 	}
 	return in.Source
 }
 
 // find fails unless the input is there, and as it was in the run.
-func (moved inputFinder) find(ctx context.Context, in *audit.Input) (*sources.File, error) {
-	file := moved[in.Path]
-	if moved == nil {
-		info, err := storage.Stat(ctx, in.Source)
+func (f *inputFinder) find(ctx context.Context, in *audit.Input) (*sources.File, error) {
+	file := f.moved[in.Path]
+	if f.moved == nil {
+		info, err := f.store.Stat(ctx, in.Source)
 		if err != nil {
 			return nil, err
 		}
-		file = new(sources.NewFile(info, in.Path))
+		file = new(sources.NewFileIn(f.store, info, in.Path))
 	}
 	if file == nil {
 		return nil, errors.New("it is not among the files given")

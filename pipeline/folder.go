@@ -37,32 +37,36 @@ const (
 	manifestPath  = "manifest.json"
 )
 
-type folder string
-
-func (f folder) at(rel string) string { return storage.Join(string(f), rel) }
-func (f folder) temp() string         { return f.at(workDir + "/tmp") }
-
-// scratch names a new local folder for sorting.
-func (f folder) scratch() string {
-	if storage.IsRemote(string(f)) {
-		return storage.Join(os.TempDir(), "robotsieve-"+rand.Text())
-	}
-	return storage.Join(f.temp(), rand.Text())
+// A folder is where a run writes.
+type folder struct {
+	store *storage.Store
+	dir   string
 }
 
-// sweep removes what killed attempts left. Scratch folders have no lock, so they go only if no shard can be using them.
+func (f folder) String() string { return f.dir }
+func (f folder) at(rel string) string { return storage.Join(f.dir, rel) }
+func (f folder) temp() string         { return f.at(workDir + "/tmp") }
+
+// write creates a file below the folder.
+func (f folder) write(ctx context.Context, rel string, data []byte) error {
+	return f.store.WriteFile(ctx, f.at(rel), f.temp(), data)
+}
+
+// scratch names a new local folder for sorting.
+func (f folder) scratch() string { return storage.ScratchDir(f.temp()) }
+
+// sweep removes what killed attempts left. Scratch folders have no lock,
+// so they go only if no shard can be using them.
 func (f folder) sweep(alone bool) {
-	storage.Sweep(f.temp())
-	entries, _ := os.ReadDir(f.temp())
-	for _, entry := range entries {
-		if alone && entry.IsDir() {
-			_ = os.RemoveAll(storage.Join(f.temp(), entry.Name()))
-		}
+	f.store.Sweep(f.temp())
+	if alone {
+		f.store.SweepScratch(f.temp())
 	}
 }
 
 func statePath(in *audit.Input, ending string) string {
-	return workDir + "/files/" + storage.SumOf(fmt.Appendf(nil, "%q %d %q", in.Path, in.Size, in.Fingerprint)).SHA256[:32] + ending
+	key := storage.SumOf(fmt.Appendf(nil, "%q %d %q", in.Path, in.Size, in.Fingerprint)).SHA256[:32]
+	return workDir + "/files/" + key + ending
 }
 
 // A receipt is what one input came to.
@@ -118,19 +122,27 @@ func marshal[T document](value *T) []byte {
 var errUnreadable = errors.New("the file is damaged")
 
 // read returns nil for a file that is absent.
-func read[T document](ctx context.Context, f folder, rel string) (value *T, raw []byte, err error) {
-	if raw, err = storage.ReadFile(ctx, f.at(rel)); errors.Is(err, fs.ErrNotExist) {
+func read[T document](ctx context.Context, f folder, rel string) (*T, []byte, error) {
+	name := f.at(rel)
+	raw, err := f.store.ReadFile(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, nil, err
 	}
+
 	var version struct{ Format int }
-	if json.Unmarshal(raw, &version) == nil && version.Format > folderFormat {
-		return nil, nil, fmt.Errorf("%s has format %d, and this release reads format %d: use a newer release", f.at(rel), version.Format, folderFormat)
+	err = json.Unmarshal(raw, &version)
+	if err == nil && version.Format > folderFormat {
+		const newer = "%s has format %d, and this release reads format %d: use a newer release"
+		return nil, nil, fmt.Errorf(newer, name, version.Format, folderFormat)
 	}
-	value = new(T)
+
+	value := new(T)
 	if err := json.Unmarshal(raw, value); err != nil {
-		return nil, nil, fmt.Errorf("%s: %w (%w): restore it, or run the job again with --overwrite", f.at(rel), errUnreadable, err)
+		const damaged = "%s: %w (%w): restore it, or run the job again with %s"
+		return nil, nil, hint.Errorf(damaged, name, errUnreadable, err, hint.Overwrite)
 	}
 	return value, raw, nil
 }
@@ -140,10 +152,11 @@ type listing map[string]int64
 
 // list leaves out the hidden files that are not the run's, such as a file browser leaves.
 func (f folder) list(ctx context.Context) (listing, error) {
-	entries, err := storage.List(ctx, string(f))
+	entries, err := f.store.List(ctx, f.dir)
 	files := listing{}
 	for _, e := range entries {
-		if !storage.IsTemporary(e.Rel) && path.Base(e.Rel) != ".DS_Store" && !strings.HasPrefix(e.Rel, workDir+"/tmp/") {
+		temporary := storage.IsTemporary(e.Rel) || strings.HasPrefix(e.Rel, workDir+"/tmp/")
+		if !temporary && path.Base(e.Rel) != ".DS_Store" {
 			files[e.Rel] = e.Size
 		}
 	}

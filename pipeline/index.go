@@ -44,78 +44,130 @@ type IndexJob struct {
 
 // AddToIndex creates or extends an index. If it fails, the index is as it was.
 func AddToIndex(ctx context.Context, job IndexJob) (added robotsindex.Added, err error) {
+	job.Store = storage.Or(ctx, job.Store).ForProcesses(job.Shards)
 	if job.FilesFrom != "" {
-		listed, err := readList(ctx, job.FilesFrom)
+		listed, err := readList(ctx, job.Store, job.FilesFrom)
 		if err != nil {
 			return added, err
 		}
 		job.Sources = slices.Concat(job.Sources, listed)
 	}
 	if job.Index == "" || len(job.Sources) == 0 {
-		return added, usagef("name the index with --index, and one or more sources")
+		return added, usagef("name the index with %s, and one or more sources", hint.Index)
 	}
-	ctx = storage.WithProcesses(ctx, job.Shards)
-	m := &meter{report: job.OnProgress}
-	onRead := job.OnRead
-	job.OnRead = func(bytes int64, files int) {
+
+	m := job.meterReading()
+	found, err := sources.FindCaptures(ctx, job.Sources, job.CaptureOptions)
+	if err != nil {
+		return added, err
+	}
+	if err := job.checkPlace(); err != nil {
+		return added, err
+	}
+	options, err := job.buildOptions(ctx)
+	if err != nil {
+		return added, err
+	}
+
+	m.now = job.work(found)
+	m.add(0, 0, 0)
+	return robotsindex.Add(ctx, job.Index, found, options)
+}
+
+// meterReading returns a meter that hears of what is read, as the caller's OnRead does.
+func (j *IndexJob) meterReading() *meter {
+	m := &meter{report: j.OnProgress}
+	onRead := j.OnRead
+	j.OnRead = func(bytes int64, files int) {
 		m.add(bytes, 0, files)
 		if onRead != nil {
 			onRead(bytes, files)
 		}
 	}
-	found, err := sources.FindCaptures(ctx, job.Sources, job.CaptureOptions)
-	if err != nil {
-		return added, err
-	}
-	if !storage.IsRemote(job.Index) && slices.ContainsFunc(job.Sources, func(name string) bool { return storage.Contains(name, job.Index) }) {
-		return added, usagef("the index %s is inside one of its sources, where it would be read as one: choose another folder", job.Index)
-	}
-	options := robotsindex.BuildOptions{Memory: job.Memory, Workers: job.Workers, Shard: job.Shard, Shards: job.Shards,
-		OnlyRobots: job.OnlyRobots, Reading: job.FetchedAt + "\n" + job.TimeFormat, SkipsBad: job.SkipBad}
-	if len(job.OnlyOriginsOf) > 0 {
-		if options.Sites, err = sitesOf(ctx, job.OnlyOriginsOf, job.URLColumn, workersOr(job.Workers)); err != nil {
-			return added, err
-		}
-	}
-	for _, source := range found {
-		m.now.TotalBytes += max(source.Size, 0)
-	}
-	// A shard reads its share, and a filter reads everything once before.
-	shards, surveys := max(job.Shards, 1), 0
-	if job.OnlyRobots || options.Sites != nil {
-		surveys = 1
-	}
-	m.now.TotalFiles = len(found)*surveys + (len(found)+shards-1-job.Shard)/shards
-	m.now.TotalBytes = m.now.TotalBytes*int64(surveys) + m.now.TotalBytes/int64(shards)
-	m.add(0, 0, 0)
-	return robotsindex.Add(ctx, job.Index, found, options)
+	return m
 }
 
-func sitesOf(ctx context.Context, inputs []string, urlColumn string, workers int) (*robotsindex.Sites, error) {
-	files, err := sources.FindCorpus(ctx, inputs)
+func (j *IndexJob) checkPlace() error {
+	dir, onDisk := storage.LocalPath(j.Index)
+	holdsIndex := func(source string) bool { return storage.Contains(source, dir) }
+	if onDisk && slices.ContainsFunc(j.Sources, holdsIndex) {
+		return usagef("the index %s is inside one of its sources, where it would be read as one: "+
+			"choose another folder", j.Index)
+	}
+	return nil
+}
+
+func (j *IndexJob) buildOptions(ctx context.Context) (options robotsindex.BuildOptions, err error) {
+	options = robotsindex.BuildOptions{
+		Store:      j.Store,
+		Memory:     j.Memory,
+		Workers:    j.Workers,
+		Shard:      j.Shard,
+		Shards:     j.Shards,
+		OnlyRobots: j.OnlyRobots,
+		Reading:    j.FetchedAt + "\n" + j.TimeFormat,
+		SkipsBad:   j.SkipBad,
+	}
+	if len(j.OnlyOriginsOf) > 0 {
+		options.Sites, err = j.sites(ctx)
+	}
+	return options, err
+}
+
+// work returns the totals of what there is to read. A shard reads its share, and a filter reads everything once before.
+func (j *IndexJob) work(found []robotsindex.Source) Progress {
+	var bytes int64
+	for _, source := range found {
+		bytes += max(source.Size, 0)
+	}
+	shards := max(j.Shards, 1)
+	work := Progress{
+		TotalFiles: (len(found) + shards - 1 - j.Shard) / shards,
+		TotalBytes: bytes / int64(shards),
+	}
+	if j.OnlyRobots || len(j.OnlyOriginsOf) > 0 {
+		work.TotalFiles += len(found)
+		work.TotalBytes += bytes
+	}
+	return work
+}
+
+// sites reads the URLs of OnlyOriginsOf.
+func (j *IndexJob) sites(ctx context.Context) (*robotsindex.Sites, error) {
+	files, err := sources.FindCorpusIn(ctx, j.Store, j.OnlyOriginsOf)
 	if err != nil {
 		return nil, err
 	}
+
 	var mu sync.Mutex
 	sites := &robotsindex.Sites{}
-	return sites, ordered.Each(ctx, len(files), workers, func(ctx context.Context, i int) error {
-		corpus, err := sources.Open(ctx, &files[i], sources.Request{Layout: sources.Layout{URLColumn: urlColumn}, OnlyURLs: true})
-		if err == nil {
-			defer corpus.Close()
-			err = corpus.Scan(ctx, func(pages *sources.Pages) (bool, error) {
-				mu.Lock()
-				defer mu.Unlock()
-				for _, url := range pages.URLs {
-					sites.Add(url)
-				}
-				return true, nil
-			})
+	add := func(pages *sources.Pages) (bool, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, url := range pages.URLs {
+			sites.Add(url)
 		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", storage.Public(files[i].Name), err)
-		}
-		return nil
+		return true, nil
+	}
+	request := sources.Request{Layout: sources.Layout{URLColumn: j.URLColumn}, OnlyURLs: true}
+	return sites, ordered.Each(ctx, len(files), workersOr(j.Workers), func(ctx context.Context, i int) error {
+		return scanFile(ctx, &files[i], request, add)
 	})
+}
+
+// scanFile visits an input's pages until visit returns false. Its error names the input.
+func scanFile(
+	ctx context.Context, file *sources.File, request sources.Request, visit func(*sources.Pages) (bool, error),
+) error {
+	corpus, err := sources.Open(ctx, file, request)
+	if err != nil {
+		return inFile(file.Name, err)
+	}
+	defer corpus.Close()
+	if err := corpus.Scan(ctx, visit); err != nil {
+		return inFile(file.Name, err)
+	}
+	return nil
 }
 
 // MergeIndex is robotsindex.Merge, with missing shards marked as ErrCheck.
@@ -129,10 +181,17 @@ func MergeIndex(ctx context.Context, index string, options robotsindex.BuildOpti
 
 // ExportIndex writes an index's captures to a Parquet file that AddToIndex reads back to the same verdicts.
 func ExportIndex(ctx context.Context, index, file string) (captures int64, err error) {
+	return ExportIndexIn(ctx, nil, index, file)
+}
+
+// ExportIndexIn is ExportIndex through a Store.
+func ExportIndexIn(ctx context.Context, store *Store, index, file string) (captures int64, err error) {
+	store = storage.Or(ctx, store)
 	if !strings.EqualFold(path.Ext(file), ".parquet") {
-		return 0, usagef("name a file that ends in .parquet: a robots.txt may hold any bytes, which text formats cannot")
+		return 0, usagef("name a file that ends in .parquet: " +
+			"a robots.txt may hold any bytes, which text formats cannot")
 	}
-	x, err := robotsindex.Open(ctx, index)
+	x, err := robotsindex.OpenIn(ctx, store, index)
 	if err != nil {
 		return 0, err
 	}
@@ -140,7 +199,7 @@ func ExportIndex(ctx context.Context, index, file string) (captures int64, err e
 	if err := x.Fetch(); err != nil {
 		return 0, err
 	}
-	err = storage.Write(ctx, file, "", func(w io.Writer) error {
+	err = store.Write(ctx, file, "", func(w io.Writer) error {
 		captures, err = sinks.WriteSnapshots(ctx, w, x)
 		return err
 	})

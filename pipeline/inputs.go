@@ -13,19 +13,77 @@ import (
 	"github.com/robotsieve/robotsieve/sources"
 )
 
+func (p *plan) findInputs(ctx context.Context) (err error) {
+	for _, name := range p.Inputs {
+		if p.Out != "" && storage.Contains(name, p.Out) {
+			return usagef("the output folder %s is inside the input %s, where it would be read as input: "+
+				"choose another", p.Out, name)
+		}
+	}
+	p.files, err = findCorpus(ctx, p.Store, p.Inputs, p.FilesFrom)
+	if err != nil {
+		return err
+	}
+	if err := p.checkNames(); err != nil {
+		return err
+	}
+
+	p.record.Inputs = make([]audit.Input, len(p.files))
+	return storage.Each(ctx, len(p.files), func(ctx context.Context, i int) error {
+		file := &p.files[i]
+		fingerprint, err := file.Fingerprint(ctx)
+		p.record.Inputs[i] = audit.Input{
+			Path:        file.Rel,
+			Source:      storage.Absolute(file.Name),
+			Size:        file.Size,
+			Fingerprint: fingerprint,
+		}
+		return err
+	})
+}
+
+// checkNames makes sure that no output would take the place of an input, or of another output.
+func (p *plan) checkNames() error {
+	kinds := []sinks.Kind{sinks.Kept}
+	if slices.Contains(p.target.Kinds, sinks.Verdicts) {
+		kinds = append(kinds, sinks.Verdicts)
+	}
+	if p.SkipBad {
+		kinds = append(kinds, sinks.Rejected)
+	}
+
+	taken := map[string]*sources.File{}
+	for i := range p.files {
+		file := &p.files[i]
+		if p.Out != "" && storage.Contains(p.Out, file.Name) {
+			return usagef("the input %s is inside the output folder %s: choose another", file.Name, p.Out)
+		}
+		for _, kind := range kinds {
+			name := file.Path(kind)
+			if other := taken[name]; other != nil {
+				return usagef("the inputs %s and %s would share the output name %s: "+
+					"rename one, or name a folder above both",
+					storage.Public(other.Name), storage.Public(file.Name), name)
+			}
+			taken[name] = file
+		}
+	}
+	return nil
+}
+
 // findCorpus lists the files that are named, and those in a list if there is one.
-func findCorpus(ctx context.Context, names []string, list string) ([]sources.File, error) {
-	files, err := sources.FindCorpus(ctx, names)
+func findCorpus(ctx context.Context, store *Store, names []string, list string) ([]sources.File, error) {
+	files, err := sources.FindCorpusIn(ctx, store, names)
 	if err != nil || list == "" {
 		return files, err
 	}
-	names, err = readList(ctx, list)
+	names, err = readList(ctx, store, list)
 	if err != nil {
 		return nil, err
 	}
-	listed, err := sources.FindListed(ctx, names)
+	listed, err := sources.FindListedIn(ctx, store, names)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", storage.Public(list), err)
+		return nil, inFile(list, err)
 	}
 	files = append(files, listed...)
 	slices.SortStableFunc(files, func(a, b sources.File) int { return strings.Compare(a.Rel, b.Rel) })
@@ -33,8 +91,8 @@ func findCorpus(ctx context.Context, names []string, list string) ([]sources.Fil
 }
 
 // readList returns the lines of a file that are not blank.
-func readList(ctx context.Context, list string) ([]string, error) {
-	text := textfile.Open(ctx, storage.Info{Name: list, Size: -1}, squeeze.None)
+func readList(ctx context.Context, store *Store, list string) ([]string, error) {
+	text := textfile.New(ctx, table.Source{Store: store, File: storage.Info{Name: list, Size: -1}})
 	defer text.Close()
 
 	var names []string

@@ -18,15 +18,14 @@ func (p *plan) forgetModified(ctx context.Context, files listing) error {
 	if err != nil || len(modified) == 0 {
 		return err
 	}
-	out := folder(p.Out)
-	if err := out.reopen(ctx, files, &p.record); err != nil {
+	if err := p.out.reopen(ctx, files, &p.record); err != nil {
 		return err
 	}
 	for _, i := range modified {
 		// The other outputs are replaced, but the new content may have no bad lines.
 		stale := []string{statePath(&p.record.Inputs[i], ".json"), p.files[i].Path(sinks.Rejected)}
 		for _, rel := range stale {
-			if err := out.remove(ctx, files, rel); err != nil {
+			if err := p.out.remove(ctx, files, rel); err != nil {
 				return err
 			}
 		}
@@ -45,11 +44,12 @@ func (p *plan) findModified(ctx context.Context, files listing) ([]int, error) {
 }
 
 func (p *plan) isModified(ctx context.Context, files listing, i int) (bool, error) {
-	file, in := &p.files[i].Info, &p.record.Inputs[i]
+	file := &p.files[i].Info
+	in := &p.record.Inputs[i]
 	if pinned(file, in) {
 		return false, nil
 	}
-	r, err := folder(p.Out).receiptOf(ctx, files, &p.record, in)
+	r, err := p.out.receiptOf(ctx, files, &p.record, in)
 	if err != nil {
 		return false, err
 	}
@@ -65,20 +65,5 @@ func (f folder) remove(ctx context.Context, files listing, rel string) error {
 		return nil
 	}
 	delete(files, rel)
-	return storage.Remove(ctx, f.at(rel))
-}
-
-// checkUnchanged catches a local file that was written to while it was open. A server's answers are pinned.
-func checkUnchanged(ctx context.Context, file storage.Info) error {
-	if storage.IsRemote(file.Name) {
-		return nil
-	}
-	now, err := storage.Stat(ctx, file.Name)
-	if err != nil {
-		return err
-	}
-	if now.Size != file.Size || now.Version != file.Version {
-		return storage.ErrChanged
-	}
-	return nil
+	return f.store.Remove(ctx, f.at(rel))
 }

@@ -18,7 +18,7 @@ import (
 
 // overwrite removes an earlier run from the folder, once this job is known to be good.
 func (p *plan) overwrite(ctx context.Context) error {
-	f := folder(p.Out)
+	f := p.out
 	files, err := f.list(ctx)
 	if err != nil || len(files) == 0 {
 		return err
@@ -42,7 +42,7 @@ func (p *plan) overwrite(ctx context.Context) error {
 // jobInPlaceOfDamaged says whose the files are, where the folder's own record cannot be read.
 func (p *plan) jobInPlaceOfDamaged(ctx context.Context, files listing) (*jobRecord, error) {
 	if files.has(manifestPath) {
-		return folder(p.Out).jobOfManifest(ctx)
+		return p.out.jobOfManifest(ctx)
 	}
 	return &p.record, nil
 }
@@ -58,7 +58,7 @@ func (p *plan) rehearse(ctx context.Context, files listing, earlier *jobRecord) 
 			return err
 		}
 		if err := p.inspect(ctx, &p.files[i], &PlannedFile{}, decider, &audit.Counts{}); err != nil {
-			return fmt.Errorf("%s: %w", storage.Public(p.files[i].Name), err)
+			return inFile(p.files[i].Name, err)
 		}
 		return nil
 	})
@@ -81,7 +81,7 @@ func (p *plan) wasRead(ctx context.Context, files listing, earlier *jobRecord, i
 		return false, nil
 	}
 	in := &p.record.Inputs[i]
-	r, err := folder(p.Out).receiptOf(ctx, files, earlier, in)
+	r, err := p.out.receiptOf(ctx, files, earlier, in)
 	if err != nil || r == nil {
 		return false, err
 	}
@@ -106,7 +106,7 @@ func (f folder) clear(ctx context.Context, files listing, job *jobRecord) error 
 	}
 	for _, step := range [][]string{state, outputs, {jobPath}} {
 		err := storage.Each(ctx, len(step), func(ctx context.Context, i int) error {
-			return storage.Remove(ctx, f.at(step[i]))
+			return f.store.Remove(ctx, f.at(step[i]))
 		})
 		if err != nil {
 			return err
@@ -126,6 +126,6 @@ func (f folder) pruneFolders(ctx context.Context, removed []string) {
 	}
 	deepestFirst := func(a, b string) int { return strings.Compare(b, a) }
 	for _, dir := range slices.SortedFunc(maps.Keys(dirs), deepestFirst) {
-		storage.RemoveEmpty(ctx, f.at(dir))
+		f.store.RemoveEmpty(ctx, f.at(dir))
 	}
 }

@@ -24,18 +24,36 @@ type Result struct {
 // returns its result along with ErrCheck.
 func Run(ctx context.Context, job Job) (*Result, error) {
 	if job.Out == "" {
-		return nil, usagef("name the output folder with --out")
+		return nil, usagef("name the output folder with %s", hint.Out)
 	}
-	ctx = storage.WithProcesses(ctx, job.Shards)
 	p, err := newPlan(ctx, job)
 	if err != nil {
 		return nil, err
 	}
 	defer p.close()
-	out := folder(p.Out)
-	if err := p.index.Fetch(); err != nil {
+
+	files, err := p.takeFolder(ctx)
+	if err != nil {
 		return nil, err
 	}
+	result, err := p.alreadyDone(ctx, files)
+	if result != nil || err != nil {
+		return result, err
+	}
+	if err := p.prepareFolder(ctx, files); err != nil {
+		return nil, err
+	}
+
+	r := newRunner(p, files)
+	if err := r.runAll(ctx); err != nil {
+		r.giveUpFolder(ctx)
+		return nil, err
+	}
+	return r.conclude(ctx)
+}
+
+// takeFolder makes the folder this job's, and returns what it holds that is still good.
+func (p *plan) takeFolder(ctx context.Context) (listing, error) {
 	if p.Overwrite {
 		if err := p.overwrite(ctx); err != nil {
 			return nil, err
@@ -45,44 +63,42 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := p.forgetModified(ctx, files); err != nil {
+	return files, p.forgetModified(ctx, files)
+}
+
+// giveUpFolder keeps a job that got nowhere from standing in the way of a corrected one.
+func (r *runner) giveUpFolder(ctx context.Context) {
+	gotNowhere := len(r.listed) == 0 && !r.published.Load()
+	if gotNowhere && r.Shards == 0 && ctx.Err() == nil {
+		_ = r.Store.RemoveAll(ctx, r.out.at(workDir))
+	}
+}
+
+// conclude writes the report and the manifest, unless this is one shard of several.
+func (r *runner) conclude(ctx context.Context) (*Result, error) {
+	if r.Shards > 0 {
+		summary := audit.Summarize(&r.gathered.counts, r.gathered.provenance())
+		return &Result{Summary: summary, Resumed: r.resumed}, nil
+	}
+	summary, err := r.out.finish(ctx, r.gathered, r.policy, r.Workers)
+	if err != nil {
 		return nil, err
 	}
-	if result, err := p.alreadyDone(ctx, files); result != nil || err != nil {
-		return result, err
-	}
-	if err := p.prepareFolder(ctx, files); err != nil {
-		return nil, err
-	}
-	r := newRunner(p, files)
-	if err := r.runAll(ctx); err != nil {
-		// A job that got nowhere should not stand in the way of a corrected one.
-		if len(files) == 0 && p.Shards == 0 && !r.published.Load() && ctx.Err() == nil {
-			_ = storage.RemoveAll(ctx, out.at(workDir))
-		}
-		return nil, err
-	}
-	result := &Result{Resumed: r.resumed}
-	if p.Shards > 0 {
-		result.Summary = audit.Summarize(&r.gathered.counts, r.gathered.provenance())
-		return result, nil
-	}
-	if result.Summary, err = out.finish(ctx, r.gathered, p.policy, p.Workers); err != nil {
-		return nil, err
-	}
-	return result, checkUnknown(result.Summary, p.MaxUnknown)
+	return &Result{Summary: summary, Resumed: r.resumed}, checkUnknown(summary, r.MaxUnknown)
 }
 
 func checkUnknown(s *audit.Summary, most *float64) error {
 	if most == nil || float64(s.Coverage.Without)/float64(max(s.Total.Rows, 1)) <= *most {
 		return nil
 	}
-	return checkf("%s of the rows are unknown, above --max-unknown %g: add the captures of the same crawls to the index", plain.Share(s.Coverage.Without, s.Total.Rows), *most)
+	return checkf("%s of the rows are unknown, above %s %g: add the captures of the same crawls to the index",
+		plain.Share(s.Coverage.Without, s.Total.Rows), hint.MaxUnknown, *most)
 }
 
 func (p *plan) checkRejected(lines int64) error {
 	if lines > 0 && !p.SkipBad {
-		return fmt.Errorf("%s holds another job, which set %s aside under --skip-bad: give that again, or --overwrite", p.Out, plain.Count(lines, "bad line"))
+		return hint.Errorf("%s holds another job, which set %s aside under %s: give that again, or %s",
+			p.Out, plain.Count(lines, "bad line"), hint.SkipBad, hint.Overwrite)
 	}
 	return nil
 }
@@ -92,34 +108,45 @@ func (p *plan) alreadyDone(ctx context.Context, files listing) (*Result, error) 
 	if !files.has(manifestPath) {
 		return nil, nil
 	}
-	m, _, err := read[Manifest](ctx, folder(p.Out), manifestPath)
+	m, _, err := read[Manifest](ctx, p.out, manifestPath)
 	if err != nil || m == nil || m.Job != p.record.id() || !files.hasAll(m.Outputs) {
 		return nil, err
 	}
-	summary, _, err := read[audit.Summary](ctx, folder(p.Out), summaryPath)
-	if err = cmp.Or(err, p.checkRejected(m.Rows.Rejected)); err != nil || summary == nil {
+	summary, _, err := read[audit.Summary](ctx, p.out, summaryPath)
+	if err != nil {
 		return nil, err
 	}
-	return &Result{summary, len(m.Inputs)}, checkUnknown(summary, p.MaxUnknown)
+	if err := p.checkRejected(m.Rows.Rejected); err != nil {
+		return nil, err
+	}
+	if summary == nil {
+		return nil, nil
+	}
+	return &Result{Summary: summary, Resumed: len(m.Inputs)}, checkUnknown(summary, p.MaxUnknown)
 }
 
-func (p *plan) prepareFolder(ctx context.Context, files listing) (err error) {
-	out := folder(p.Out)
+func (p *plan) prepareFolder(ctx context.Context, files listing) error {
 	// If there is a manifest, some output is missing.
-	if err := out.reopen(ctx, files, &p.record); err != nil {
+	if err := p.out.reopen(ctx, files, &p.record); err != nil {
 		return err
 	}
-	if name := p.policy.OverridesFile(); name != "" && !files.has(overridesPath) {
-		err = storage.Write(ctx, out.at(overridesPath), out.temp(), func(w io.Writer) error {
-			_, err := storage.Copy(ctx, w, name)
-			return err
-		})
+	if err := p.copyOverrides(ctx, files); err != nil {
+		return err
 	}
-	if err == nil && p.Shards > 0 {
-		err = storage.WriteFile(ctx, out.at(shardsPath), out.temp(), marshal(&shardsRecord{p.Shards, p.MaxUnknown}))
+	p.out.sweep(p.Shards == 0)
+	if p.Shards == 0 {
+		return nil
 	}
-	if !storage.IsRemote(p.Out) {
-		out.sweep(p.Shards == 0)
+	return p.out.write(ctx, shardsPath, marshal(&shardsRecord{Shards: p.Shards, MaxUnknown: p.MaxUnknown}))
+}
+
+func (p *plan) copyOverrides(ctx context.Context, files listing) error {
+	name := p.policy.OverridesFile()
+	if name == "" || files.has(overridesPath) {
+		return nil
 	}
-	return err
+	return p.Store.Write(ctx, p.out.at(overridesPath), p.out.temp(), func(w io.Writer) error {
+		_, err := p.Store.Copy(ctx, w, name)
+		return err
+	})
 }

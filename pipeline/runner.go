@@ -45,8 +45,14 @@ const (
 )
 
 func newRunner(p *plan, listed listing) *runner {
-	r := &runner{plan: p, listed: listed, decider: policy.NewDecider(p.policy, p.index), idle: make(chan *sources.Pages, p.Workers),
-		meter: meter{report: p.OnProgress}, gathered: newGathered(&p.record)}
+	r := &runner{
+		plan:     p,
+		listed:   listed,
+		decider:  policy.NewDecider(p.policy, p.index),
+		idle:     make(chan *sources.Pages, p.Workers),
+		meter:    meter{report: p.OnProgress},
+		gathered: newGathered(&p.record),
+	}
 	for range p.Workers {
 		r.idle <- &sources.Pages{}
 	}
@@ -69,13 +75,12 @@ func (r *runner) runAll(ctx context.Context) error {
 
 // runFiles returns the errors of single inputs apart from one that stopped them all.
 func (r *runner) runFiles(ctx context.Context, todo []int) ([]error, error) {
-	open, memory := r.Workers, int64(localBudget)
-	if storage.IsRemote(r.Out) || len(todo) > 0 && storage.IsRemote(r.files[todo[0]].Name) {
-		open, memory = 2*r.Workers+2, remoteBudget
-	}
+	open, memory := r.limits(todo)
 	r.budget = ordered.NewBudget(r.Workers+2, memory)
 	// While some files wait for their outputs to be safely stored, the next ones keep the cores busy.
-	reading, unfinished := semaphore.NewWeighted(int64(open*smallShare)), semaphore.NewWeighted(int64(2*open*smallShare))
+	reading := semaphore.NewWeighted(open * smallShare)
+	unfinished := semaphore.NewWeighted(2 * open * smallShare)
+
 	failures := make([]error, len(r.files))
 	group, inner := errgroup.WithContext(ctx)
 	for _, i := range todo {
@@ -83,43 +88,70 @@ func (r *runner) runFiles(ctx context.Context, todo []int) ([]error, error) {
 		if r.files[i].Size < smallFile {
 			weight = 1
 		}
-		if unfinished.Acquire(inner, weight) != nil || reading.Acquire(inner, weight) != nil {
+		if err := unfinished.Acquire(inner, weight); err != nil {
+			break
+		}
+		if err := reading.Acquire(inner, weight); err != nil {
 			break
 		}
 		group.Go(func() error {
 			defer unfinished.Release(weight)
-			read := sync.OnceFunc(func() { reading.Release(weight) })
-			defer read()
-			err := r.runFile(inner, i, read)
-			if err == nil || inner.Err() != nil || errors.Is(err, robotsindex.ErrDamaged) || errors.Is(err, errTooManyGroups) {
+			doneReading := sync.OnceFunc(func() { reading.Release(weight) })
+			defer doneReading()
+
+			err := r.runFile(inner, i, doneReading)
+			if err == nil || inner.Err() != nil || stopsTheRun(err) {
 				return err
 			}
-			failures[i] = fmt.Errorf("%s: %w", storage.Public(r.files[i].Name), err)
+			failures[i] = inFile(r.files[i].Name, err)
 			if r.rehearsing {
 				return failures[i]
 			}
-			// Without the mark, a mended input merely counts as another job.
-			_ = storage.WriteFile(inner, folder(r.Out).at(statePath(&r.record.Inputs[i], ".failed")), r.target.TempDir, []byte(err.Error()+"\n"))
+			r.markFailed(inner, i, err)
 			return nil
 		})
 	}
-	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(failures, func(err error) bool { return err == nil }), nil
 }
 
+// limits returns how many large files are read at once, and the memory of a worker's batches.
+func (r *runner) limits(todo []int) (open, memory int64) {
+	inputsWait := len(todo) > 0 && storage.TraitsOf(r.files[todo[0]].Name).Latent
+	if inputsWait || storage.TraitsOf(r.Out).Latent {
+		return int64(2*r.Workers + 2), remoteBudget
+	}
+	return int64(r.Workers), localBudget
+}
+
+// stopsTheRun reports whether an error that one input met would meet the others too.
+func stopsTheRun(err error) bool {
+	return errors.Is(err, robotsindex.ErrDamaged) || errors.Is(err, errTooManyGroups)
+}
+
+// markFailed may fail itself: without the mark, a mended input merely counts as another job.
+func (r *runner) markFailed(ctx context.Context, i int, cause error) {
+	mark := statePath(&r.record.Inputs[i], ".failed")
+	_ = r.out.write(ctx, mark, []byte(spell(r.Speller, cause)+"\n"))
+}
+
 // resume gathers the inputs that are finished, and returns the others.
 func (r *runner) resume(ctx context.Context, mine []int) (todo []int, err error) {
-	if err := r.gathered.load(ctx, folder(r.Out), r.listed, mine); err != nil {
+	if err := r.gathered.load(ctx, r.out, r.listed, mine); err != nil {
 		return nil, err
 	}
 	for _, i := range mine {
 		if r.gathered.done[i] {
 			r.resumed++
-		} else {
-			todo, r.meter.now.TotalBytes = append(todo, i), r.meter.now.TotalBytes+max(r.files[i].Size, 0)
+			continue
 		}
+		todo = append(todo, i)
+		r.meter.now.TotalBytes += max(r.files[i].Size, 0)
 	}
 	r.meter.now.TotalFiles = len(todo)
 	r.meter.add(0, 0, 0)

@@ -23,6 +23,10 @@ type VerifyOptions struct {
 	Workers int
 	// Inputs say where the corpus is, if it has moved. The pointer keeps the options comparable.
 	Inputs *[]string
+	// Store, if set, is how files are reached.
+	Store *Store
+	// Speller, if set, words the options that problems and warnings name.
+	Speller Speller
 }
 
 // Verification is what Verify found.
@@ -55,18 +59,18 @@ type verifier struct {
 func (v *verifier) problem(format string, args ...any) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.Problems = append(v.Problems, fmt.Sprintf(format, args...))
+	v.Problems = append(v.Problems, spell(v.options.Speller, hint.Errorf(format, args...)))
 }
 
 func (v *verifier) warn(format string, args ...any) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.Warnings = append(v.Warnings, fmt.Sprintf(format, args...))
+	v.Warnings = append(v.Warnings, spell(v.options.Speller, hint.Errorf(format, args...)))
 }
 
 // unreadable makes a problem of an error in what a file holds. It returns a failure of the storage.
 func (v *verifier) unreadable(ctx context.Context, rel string, err error) error {
-	if _, ofStorage := errors.AsType[*storage.Error](err); err == nil || ofStorage || ctx.Err() != nil {
+	if err == nil || ofStorage(err) || ctx.Err() != nil {
 		return err
 	}
 	v.problem("%s cannot be read: %v", rel, err)
@@ -82,15 +86,16 @@ func Verify(ctx context.Context, out string, options VerifyOptions) (*Verificati
 		options.Inputs = new([]string)
 	}
 	if options.Index == "" && len(*options.Inputs) > 0 {
-		return nil, usagef("--input is for deciding the rows again: give the run's --index too")
+		return nil, usagef("%s is for deciding the rows again: give the run's %s too", hint.Inputs, hint.Index)
 	}
 	options.Workers = workersOr(options.Workers)
-	m, err := folder(out).manifest(ctx)
+	f := folder{storage.Or(ctx, options.Store), out}
+	m, err := f.manifest(ctx)
 	if err != nil {
 		return nil, err
 	}
 	v := &verifier{
-		folder:       folder(out),
+		folder:       f,
 		options:      options,
 		manifest:     m,
 		listed:       map[string]*audit.Output{},

@@ -20,12 +20,12 @@ type retrial struct {
 	*verifier
 	policy  *policy.Policy
 	decider *policy.Decider
-	inputs  inputFinder
+	inputs  *inputFinder
 
 	// These are guarded by the verifier's mu.
 	counts    audit.Counts // of the inputs that were replayed
 	recounted int          // inputs whose counts are all in counts
-	absent    []string     // inputs that were wanted and not at hand, each with the cause
+	absent    []error     // inputs that were wanted and not at hand, each with the cause
 	undecided int          // inputs of which no row could be decided
 }
 
@@ -37,11 +37,11 @@ func (v *verifier) decideAgain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	inputs, err := newInputFinder(ctx, *v.options.Inputs)
+	inputs, err := newInputFinder(ctx, v.store, *v.options.Inputs)
 	if err != nil {
 		return err
 	}
-	index, err := robotsindex.Open(ctx, v.options.Index)
+	index, err := robotsindex.OpenIn(ctx, v.store, v.options.Index)
 	if err != nil {
 		return err
 	}
@@ -66,11 +66,11 @@ func (v *verifier) loadPolicy(ctx context.Context) (*policy.Policy, error) {
 	if name == "" {
 		p, err := v.storedPolicy(ctx, v.manifest.Policy)
 		if err != nil {
-			return nil, fmt.Errorf("%w: name the policy's file with --policy", err)
+			return nil, hint.Errorf("%w: name the policy's file with %s", err, hint.Policy)
 		}
 		return p, nil
 	}
-	p, err := LoadPolicy(ctx, name)
+	p, err := LoadPolicyIn(ctx, v.store, name)
 	if err == nil && p.Hash() != v.manifest.Policy.SHA256 {
 		return nil, checkf("%s is not the policy of this run", name)
 	}
@@ -106,7 +106,7 @@ func (r *retrial) findInput(ctx context.Context, in *audit.Input) *sources.File 
 	if err != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.absent = append(r.absent, fmt.Sprintf("%s (%v)", in.Path, err))
+		r.absent = append(r.absent, fmt.Errorf("%s (%w)", in.Path, err))
 	}
 	return file
 }
@@ -207,7 +207,7 @@ func (r *retrial) scanKept(
 // conclude checks the summary if every input was counted again, and says what was left unchecked.
 func (r *retrial) conclude() error {
 	inputs := len(r.manifest.Inputs)
-	slices.Sort(r.absent)
+	slices.SortFunc(r.absent, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 	if r.undecided > 0 && r.undecided == inputs {
 		return r.nothingDecided()
 	}
@@ -217,15 +217,15 @@ func (r *retrial) conclude() error {
 		}
 	} else if !r.OtherIndex {
 		r.warn("The summary's bytes, tokens, months and groups were not counted again: " +
-			"that takes every input, and with --time-from-crawl each at its first place.")
+			"that takes every input, and with %s each at its first place.", hint.TimeFromCrawl)
 	}
 
 	if r.OtherIndex {
 		r.warn("This is not the index that the run used. Only kept rows were decided again, and no verdict compared.")
 	}
 	if len(r.absent) > 0 {
-		r.warn("The outputs of %d of %s were not compared with the corpus: %s. If it has moved, give --input.",
-			len(r.absent), plain.Count(inputs, "input"), plain.List(r.absent, 5))
+		r.warn("The outputs of %d of %s were not compared with the corpus: %v. If it has moved, give %s.",
+			len(r.absent), plain.Count(inputs, "input"), listErrors(r.absent, 5), hint.Inputs)
 	}
 	if r.undecided > 0 {
 		r.warn("No row of %s was decided again.", plain.Count(r.undecided, "input"))
@@ -240,10 +240,11 @@ func (r *retrial) conclude() error {
 
 func (r *retrial) nothingDecided() error {
 	if len(r.absent) > 0 {
-		return usagef("this run wrote neither kept nor annotated, so --index needs its inputs: %s. "+
-			"Say where they are with --input, or leave --index out", plain.List(r.absent, 5))
+		return usagef("this run wrote neither kept nor annotated, so %s needs its inputs: %v. "+
+			"Say where they are with %s, or leave %s out", hint.Index, listErrors(r.absent, 5), hint.Inputs, hint.Index)
 	}
-	return usagef("this run did not write which rows it kept: give the index that it used, or leave --index out")
+	return usagef("this run did not write which rows it kept: give the index that it used, or leave %s out",
+		hint.Index)
 }
 
 func (r *retrial) warnOfRelease() {
@@ -256,7 +257,8 @@ func (r *retrial) warnOfRelease() {
 			"verify it with a newer release.", rules, rulesVersion)
 	}
 	if r.Compared > 0 && !r.sameRelease() {
-		r.warn("Another release wrote the run, so its files were compared by their URLs and verdicts, not byte for byte.")
+		r.warn("Another release wrote the run, so its files were compared by their URLs and verdicts, " +
+"not byte for byte.")
 	}
 }
 

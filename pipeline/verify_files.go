@@ -16,7 +16,7 @@ import (
 
 // checkFiles holds what is in the folder against the manifest, and the manifest against what its job writes.
 func (v *verifier) checkFiles(ctx context.Context) error {
-	entries, err := storage.List(ctx, string(v.folder))
+	entries, err := v.store.List(ctx, v.dir)
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (v *verifier) checkFiles(ctx context.Context) error {
 			v.problem("%s is missing", output.Path)
 			return nil
 		}
-		sum, err := storage.Copy(ctx, io.Discard, v.at(output.Path))
+		sum, err := v.store.Copy(ctx, io.Discard, v.at(output.Path))
 		if err == nil && sum != output.Sum {
 			v.problem("%s has changed", output.Path)
 		}

@@ -98,25 +98,25 @@ func (p *replay) rehearse(ctx context.Context, file *sources.File) (_ []audit.Ou
 
 func (p *replay) take(ctx context.Context, batch table.Batch) error {
 	defer batch.Release()
-	pages := &p.pages
 	if err := batch.Load(ctx); err != nil {
 		return err
 	}
-	if err := p.corpus.Decode(batch, pages); err != nil {
-		return err
+	way := flow{
+		corpus:  p.corpus,
+		decider: p.decider,
+		count:   p.countAndCompare,
+		outputs: p.rehearsal,
 	}
-	if err := decidePages(ctx, p.decider, pages); err != nil {
-		return err
-	}
-	p.counts.Merge(pages.Count())
-	if err := sinks.SpellVerdicts(&pages.Rows, p.compareRow); err != nil {
-		return err
-	}
-	write, err := p.rehearsal.Prepare(batch, &pages.Rows)
+	write, err := way.filterBatch(ctx, batch, &p.pages)
 	if err != nil {
 		return err
 	}
 	return write()
+}
+
+func (p *replay) countAndCompare(_ context.Context, pages *sources.Pages) error {
+	p.counts.Merge(pages.Count())
+	return sinks.SpellVerdicts(&pages.Rows, p.compareRow)
 }
 
 func (p *replay) compareRow(row int, verdict []string) error {
@@ -150,12 +150,14 @@ func (p *replay) judge(ctx context.Context, outputs []audit.Output) error {
 		}
 	}
 	for _, output := range outputs {
-		if listed := p.listed[output.Path]; !differing[output.Path] && (listed == nil || listed.Sum != output.Sum) {
+		listed := p.listed[output.Path]
+		sameBytes := listed != nil && listed.Sum == output.Sum
+		if !sameBytes && !differing[output.Path] {
 			p.problem("%s is not the file that this job writes from %s", output.Path, p.in.Path)
 		}
 	}
-	if got, want := p.counts.Rows(), p.in.Rows; got != want {
-		p.problem("%s now comes to %s, where the manifest gives %s", p.in.Path, spellRows(got), spellRows(want))
+	if got := p.counts.Rows(); got != p.in.Rows {
+		p.problem("%s now comes to %s, where the manifest gives %s", p.in.Path, spellRows(got), spellRows(p.in.Rows))
 	}
 	return nil
 }

@@ -1,0 +1,112 @@
+package pipeline
+
+const (
+	// folderFormat changes when the layout of a run's folder does.
+	folderFormat = 1
+	// rulesVersion changes when the same job would give other verdicts or other bytes.
+	rulesVersion = 2
+)
+
+// Settings is all that affects a run's output, besides its inputs.
+type Settings struct {
+	Rules        int          `json:"rules_version"`
+	Index        string       `json:"index_identity"`
+	Policy       string       `json:"policy_sha256"`
+	Write        []sinks.Kind `json:"write"`
+	ColumnPrefix string       `json:"column_prefix"`
+	sources.Layout
+}
+
+func (s *Settings) urlColumns() string {
+	return strings.Join(append([]string{s.URLColumn}, s.MoreURLColumns...), ",")
+}
+
+func (s *Settings) equal(other *Settings) bool {
+	return (&jobRecord{Settings: *s}).id() == (&jobRecord{Settings: *other}).id()
+}
+
+// A jobRecord is what a run's folder says about its job.
+type jobRecord struct {
+	Format   int              `json:"format"`
+	Tool     string           `json:"tool"`
+	Settings Settings         `json:"settings"`
+	Policy   audit.PolicyInfo `json:"policy"`
+	Index    robotsindex.Info `json:"index"`
+	Inputs   []audit.Input    `json:"inputs"`
+}
+
+// id leaves out where the inputs are, so that they may move.
+func (r *jobRecord) id() string {
+	text, _ := json.Marshal(r.Settings) // plain fields always marshal
+	for _, in := range r.Inputs {
+		text = fmt.Appendf(text, "\n%q %d %q", in.Path, in.Size, in.Fingerprint)
+	}
+	return storage.SumOf(text).SHA256
+}
+
+// differences says how an earlier job differs from this one, as errors so that they can name options.
+// It is told which inputs may differ.
+func (r *jobRecord) differences(earlier *jobRecord, mayDiffer func(*audit.Input) bool) []error {
+	return append(r.changedSettings(earlier), r.changedInputs(earlier, mayDiffer)...)
+}
+
+// policyLabel is the policy's name and the start of its hash.
+func (r *jobRecord) policyLabel() string {
+	hash := r.Settings.Policy
+	return r.Policy.Name + " " + hash[:min(len(hash), 12)]
+}
+
+func (r *jobRecord) changedSettings(earlier *jobRecord) (found []error) {
+	compare := func(what hint.Option, then, now string) {
+		if then != now {
+			const change = "%s (%s then, %s now)"
+			found = append(found, hint.Errorf(change, what, cmp.Or(then, "not set"), cmp.Or(now, "not set")))
+		}
+	}
+	a := &earlier.Settings
+	b := &r.Settings
+
+	compare("the version of the rules", fmt.Sprint(a.Rules), fmt.Sprint(b.Rules))
+	compare("the index", a.Index, b.Index)
+	if a.Policy != b.Policy { // a policy that is only renamed is the same
+		compare("the policy or its overrides", earlier.policyLabel(), r.policyLabel())
+	}
+	compare(hint.Write, fmt.Sprint(a.Write), fmt.Sprint(b.Write))
+	compare(hint.ColumnPrefix, a.ColumnPrefix, b.ColumnPrefix)
+	compare(hint.URLColumn, a.urlColumns(), b.urlColumns())
+	compare(hint.TimeColumn, a.TimeColumn, b.TimeColumn)
+	compare(hint.TimeFormat, a.TimeFormat, b.TimeFormat)
+	compare(hint.AssumeTime, a.AssumeTime, b.AssumeTime)
+	compare(hint.TimeFromCrawl, fmt.Sprint(a.TimeFromCrawl), fmt.Sprint(b.TimeFromCrawl))
+	compare(hint.GroupBy, strings.Join(a.GroupBy, ","), strings.Join(b.GroupBy, ","))
+	compare(hint.Measure, a.Measure, b.Measure)
+	return found
+}
+
+func (r *jobRecord) changedInputs(earlier *jobRecord, mayDiffer func(*audit.Input) bool) (found []error) {
+	unseen := map[string]*audit.Input{}
+	for i := range r.Inputs {
+		unseen[r.Inputs[i].Path] = &r.Inputs[i]
+	}
+
+	for i := range earlier.Inputs {
+		was := &earlier.Inputs[i]
+		is := unseen[was.Path]
+		delete(unseen, was.Path)
+		switch {
+		case mayDiffer(was):
+		case is == nil:
+			found = append(found, fmt.Errorf("the input %s (left out)", was.Path))
+		case is.Size != was.Size || is.Fingerprint != was.Fingerprint:
+			found = append(found, fmt.Errorf("the input %s (changed)", was.Path))
+		}
+	}
+
+	for _, in := range r.Inputs {
+		if unseen[in.Path] != nil {
+			found = append(found, fmt.Errorf("the input %s (new)", in.Path))
+		}
+	}
+	return found
+}
+
