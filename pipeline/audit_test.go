@@ -55,7 +55,7 @@ func TestANewerIndex(t *testing.T) {
 		Inputs: []string{filepath.Join(t.TempDir(), "moved")},
 	}
 	Check(t, os.Rename(first.Inputs[0], options.Inputs[0]))
-	Fails(t, errorOf(Diff(ctx, first.Out, second.Out, DiffOptions{})), "--input")
+	Fails(t, errorOf(Diff(ctx, first.Out, second.Out, DiffOptions{})), "Inputs")
 
 	d := Must(Diff(ctx, first.Out, second.Out, options))
 	Equal(t, "by domain", d.Domains, map[string]Change{

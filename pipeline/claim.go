@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sinks"
-	"github.com/robotsieve/robotsieve/sources"
 )
 
 // maxClaimAttempts bounds how often a process may lose the race to write the job's record.

@@ -56,7 +56,7 @@ func TestDiffKeepsIDs(t *testing.T) {
 	Equal(t, "ids", ids, []string{"1234567890123456789012345", "1.10", "hex:ff", "hex:fe", "hex:6865783a6666", ""})
 
 	options.IDColumn = "kye"
-	Fails(t, errorOf(Diff(t.Context(), before, after, options)), `no column "kye"`, "--id-column")
+	Fails(t, errorOf(Diff(t.Context(), before, after, options)), `no column "kye"`, "IDColumn")
 }
 
 func TestDiffWritesTheFormatOfTheName(t *testing.T) {

@@ -2,18 +2,11 @@ package pipeline
 
 import (
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
-	"io"
-	"path"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/robotsieve/robotsieve/internal/formats/csvfile"
-	"github.com/robotsieve/robotsieve/internal/formats/pq"
-	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -70,4 +63,3 @@ func spellURL(url string) string {
 	}
 	return string(text)
 }
-

@@ -1,5 +1,16 @@
 package pipeline
 
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/storage"
+)
+
 var (
 	// ErrUsage marks a job that is wrong as it is given.
 	ErrUsage = errors.New("wrong usage")

@@ -1,5 +1,19 @@
 package pipeline
 
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
 // A fileRun is one input on its way through.
 type fileRun struct {
 	*runner
@@ -13,7 +27,7 @@ func (r *runner) runFile(ctx context.Context, i int, doneReading func()) error {
 	file := &r.files[i]
 	scratch := r.out.scratch()
 	defer os.RemoveAll(scratch)
-	f := &fileRun{runner: r, ledger: audit.NewLedger(scratch)}
+	f := &fileRun{runner: r, ledger: audit.NewLedgerIn(r.Store, scratch)}
 	defer func() { r.meter.add(max(file.Size-f.spanned, 0), 0, 1) }()
 
 	corpus, err := sources.Open(ctx, file, r.request())

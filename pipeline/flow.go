@@ -1,5 +1,14 @@
 package pipeline
 
+import (
+	"context"
+
+	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
 // A flow is the way of one input's rows, in a run and when the run is verified:
 //
 //	                                               ┌─► sinks ─► kept, verdicts, …

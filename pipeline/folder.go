@@ -2,17 +2,16 @@ package pipeline
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
@@ -43,7 +42,7 @@ type folder struct {
 	dir   string
 }
 
-func (f folder) String() string { return f.dir }
+func (f folder) String() string       { return f.dir }
 func (f folder) at(rel string) string { return storage.Join(f.dir, rel) }
 func (f folder) temp() string         { return f.at(workDir + "/tmp") }
 

@@ -113,10 +113,10 @@ func TestOverwriteSparesTheEarlierRunUnlessTheJobIsGood(t *testing.T) {
 		job := example(t)
 		Must(Run(ctx, job))
 		spoil(&job)
-		before := Must(storage.List(ctx, job.Out))
+		before := Must(store.List(ctx, job.Out))
 		job.Overwrite = true
 		Fails(t, errorOf(Run(ctx, job)), says)
-		Equal(t, says, Must(storage.List(ctx, job.Out)), before)
+		Equal(t, says, Must(store.List(ctx, job.Out)), before)
 	}
 }
 
@@ -173,3 +173,6 @@ func TestTheLimitOnGroupsHoldsForTheRun(t *testing.T) {
 	job.Write = []string{"none"}
 	Fails(t, errorOf(Run(t.Context(), job)), `column "key" has more than 10,000 values`)
 }
+
+// store is how the tests themselves look at files.
+var store = storage.New(storage.Options{})

@@ -17,7 +17,7 @@ func TestFixturesAreFrozen(t *testing.T) {
 		"run-1":   "07c58d7aaea70d0770a2bfe4aa5b972d7c4cb3f38f270f471286818d5402b08e",
 	} {
 		var sums []byte
-		for _, entry := range Must(storage.List(t.Context(), Repo("testdata/formats/"+name))) {
+		for _, entry := range Must(store.List(t.Context(), Repo("testdata/formats/"+name))) {
 			sums = fmt.Appendf(sums, "%s  %s\n", storage.SumOf([]byte(Read(entry.Name))).SHA256, entry.Rel)
 		}
 		Equal(t, name, storage.SumOf(sums).SHA256, want)

@@ -1,5 +1,19 @@
 package pipeline
 
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/storage"
+)
+
 // gathered is the receipts of a run's inputs, added up. It is safe for concurrent use until it is read.
 type gathered struct {
 	mu      sync.Mutex
@@ -56,14 +70,14 @@ func byPath(a, b audit.Output) int { return strings.Compare(a.Path, b.Path) }
 
 func (g *gathered) provenance() audit.Provenance {
 	p := audit.Provenance{
-Tool: g.job.Tool,
-Job: g.job.id(),
-Policy: g.job.Policy,
-Index: g.job.Index,
-Measured: g.job.Settings.Measure,
-Inputs: []audit.Input{},
-Outputs: append([]audit.Output{}, g.outputs...),
-}
+		Tool:     g.job.Tool,
+		Job:      g.job.id(),
+		Policy:   g.job.Policy,
+		Index:    g.job.Index,
+		Measured: g.job.Settings.Measure,
+		Inputs:   []audit.Input{},
+		Outputs:  append([]audit.Output{}, g.outputs...),
+	}
 	for i, in := range g.inputs {
 		if g.done[i] {
 			p.Inputs = append(p.Inputs, in)

@@ -5,14 +5,12 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
@@ -123,4 +121,3 @@ func (j *Job) kinds() ([]sinks.Kind, error) {
 	}
 	return slices.DeleteFunc(sinks.Kinds(), func(kind sinks.Kind) bool { return !asked[kind] }), nil
 }
-

@@ -1,14 +1,8 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"os"
-	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,7 +17,7 @@ import (
 // A plan is a job whose inputs are found and whose index is open.
 type plan struct {
 	Job
-	out folder
+	out    folder
 	record jobRecord
 	files  []sources.File // as record.Inputs
 	policy *policy.Policy
@@ -153,8 +147,6 @@ func (p *plan) buildIndex(ctx context.Context) (err error) {
 	return err
 }
 
-
 func (p *plan) request() sources.Request {
 	return sources.Request{Layout: p.Layout, NeedsTime: p.policy.NeedsTime()}
 }
-

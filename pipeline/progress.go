@@ -1,5 +1,7 @@
 package pipeline
 
+import "sync"
+
 // Progress is how far a job has come.
 type Progress struct {
 	// TotalBytes is 0 if it is not known.

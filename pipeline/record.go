@@ -1,5 +1,19 @@
 package pipeline
 
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
 const (
 	// folderFormat changes when the layout of a run's folder does.
 	folderFormat = 1
@@ -109,4 +123,3 @@ func (r *jobRecord) changedInputs(earlier *jobRecord, mayDiffer func(*audit.Inpu
 	}
 	return found
 }
-

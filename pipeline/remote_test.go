@@ -21,7 +21,7 @@ func TestWholeJobOnAnUnkindS3(t *testing.T) {
 	server := s3fake.Start(t, s3fake.Quirks{RefuseQuotedIfMatch: true, RewriteAcceptEncoding: true, PageSize: 3})
 	ctx := WithStorage(t.Context(), Storage{CacheDir: t.TempDir()})
 	server.Put("snapshots.jsonl", []byte(Read(Repo("testdata/snapshots.jsonl"))))
-	for _, file := range Must(storage.List(ctx, local.Inputs[0])) {
+	for _, file := range Must(store.List(ctx, local.Inputs[0])) {
 		server.Put("corpus/"+file.Rel, []byte(Read(file.Name)))
 	}
 
@@ -36,7 +36,7 @@ func TestWholeJobOnAnUnkindS3(t *testing.T) {
 	for _, kind := range allOutputs {
 		Equal(t, kind, Sums(ctx, storage.Join(job.Out, kind)), Sums(ctx, filepath.Join(local.Out, kind)))
 	}
-	Equal(t, "resumed", Must(Run(ctx, job)).Resumed, len(Must(storage.Expand(ctx, job.Inputs[0]))))
+	Equal(t, "resumed", Must(Run(ctx, job)).Resumed, len(Must(store.Expand(ctx, job.Inputs[0]))))
 }
 
 func TestIndexAddEndsWhereConditionalWritesAreRefused(t *testing.T) {
@@ -48,7 +48,7 @@ func TestIndexAddEndsWhereConditionalWritesAreRefused(t *testing.T) {
 
 func TestParquetFromAServerWithNoRangesLengthOrValidator(t *testing.T) {
 	job := example(t)
-	file := Must(storage.Expand(t.Context(), filepath.Join(job.Inputs[0], "**", "*.parquet")))[0]
+	file := Must(store.Expand(t.Context(), filepath.Join(job.Inputs[0], "**", "*.parquet")))[0]
 	job.Inputs = []string{file.Name}
 	Must(Run(t.Context(), job))
 	want := Sums(t.Context(), filepath.Join(job.Out, "kept"))

@@ -6,16 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/policy"
 )
@@ -123,4 +121,3 @@ func Report(ctx context.Context, out string, options ReportOptions) (*audit.Summ
 	}
 	return summary, checkUnknown(summary, cmp.Or(options.MaxUnknown, shards.MaxUnknown))
 }
-

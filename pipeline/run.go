@@ -1,14 +1,12 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"io"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
 // Result is what a run came to.

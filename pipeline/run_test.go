@@ -140,14 +140,14 @@ func TestAnotherJobIsRefused(t *testing.T) {
 	ctx := t.Context()
 	job := example(t)
 	Must(Run(ctx, job))
-	before := Must(storage.List(ctx, job.Out))
+	before := Must(store.List(ctx, job.Out))
 	Equal(t, "resumed", Must(Run(ctx, job)).Resumed, 2)
-	Equal(t, "a finished job changes nothing", Must(storage.List(ctx, job.Out)), before)
+	Equal(t, "a finished job changes nothing", Must(store.List(ctx, job.Out)), before)
 
 	other := job
 	other.Policy = "cautious"
 	other.Write = []string{"none"}
-	Fails(t, errorOf(Run(ctx, other)), "the policy", "--write", "--overwrite")
+	Fails(t, errorOf(Run(ctx, other)), "the policy", "Write (", "Overwrite")
 	Write(t, job.Inputs[0], "part-1.jsonl", `{"url":"","date":""}`)
 	Fails(t, errorOf(Run(ctx, job)), "part-1.jsonl (changed)")
 
@@ -202,7 +202,7 @@ func TestRejectedLinesAndEmptyFiles(t *testing.T) {
 	Must(Verify(ctx, job.Out, VerifyOptions{Index: job.Index}))
 
 	job.SkipBad = false
-	Fails(t, errorOf(Run(ctx, job)), "--skip-bad")
+	Fails(t, errorOf(Run(ctx, job)), "SkipBad")
 }
 
 // An interrupted build of a crawl must not fetch again what it has read.

@@ -1,5 +1,12 @@
 package pipeline
 
+import (
+	"cmp"
+	"slices"
+
+	"github.com/robotsieve/robotsieve/audit"
+)
+
 // assign gives each input, largest first, to the shard with the fewest bytes so
 // far. It returns the inputs in that order, and each one's shard.
 func assign(inputs []audit.Input, shards int) (order, shardOf []int) {

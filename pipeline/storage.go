@@ -1,5 +1,11 @@
 package pipeline
 
+import (
+	"context"
+
+	"github.com/robotsieve/robotsieve/internal/storage"
+)
+
 // Storage says how S3 is reached, beyond what the AWS SDK takes from the environment.
 type Storage struct {
 	NoSignRequest, RequesterPays, PathStyle bool

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
 	"path"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -122,68 +124,79 @@ func (v *verifier) countRows(ctx context.Context, in *audit.Input, kind sinks.Ki
 	return err
 }
 
-// countedColumns are the verdict columns that the summary has a table of, as countedRuling takes them.
-var countedColumns = [...]string{
-	"keep", "preference", "reason", "decided_by", "vendors", "basis", "certainty", "content_usage", "content_signal",
+// A countedColumn is a verdict column of text that the summary has a table of.
+type countedColumn struct {
+	name  string
+	field func(*policy.Ruling) *string
 }
 
-type countedValues [len(countedColumns)]string
-
-func countedRuling(values countedValues) policy.Ruling {
-	return policy.Ruling{
-		Keep:          isTrue(values[0]),
-		Preference:    values[1],
-		Reason:        values[2],
-		DecidedBy:     values[3],
-		Vendors:       values[4],
-		Basis:         values[5],
-		Certainty:     values[6],
-		ContentUsage:  values[7],
-		ContentSignal: values[8],
+func countedColumns() []countedColumn {
+	columns := []countedColumn{
+		{"preference", func(r *policy.Ruling) *string { return &r.Preference }},
+		{"reason", func(r *policy.Ruling) *string { return &r.Reason }},
+		{"decided_by", func(r *policy.Ruling) *string { return &r.DecidedBy }},
+		{"basis", func(r *policy.Ruling) *string { return &r.Basis }},
+		{"certainty", func(r *policy.Ruling) *string { return &r.Certainty }},
 	}
-}
-
-// A verdictCounter counts the rows that have each set of values.
-type verdictCounter map[countedValues]*int64
-
-func (c verdictCounter) add(row *sources.Cursor) {
-	var values countedValues
-	for i := range values {
-		values[i] = row.Text(i)
-	}
-	count := c[values]
-	if count == nil {
-		for i := range values {
-			values[i] = strings.Clone(values[i])
+	for _, signal := range rows.AllSignals() {
+		if signal.Field != nil {
+			columns = append(columns, countedColumn{signal.Name, signal.Field})
 		}
-		count = new(int64)
-		c[values] = count
 	}
-	*count++
+	return columns
 }
 
-func (c verdictCounter) counts() *audit.Counts {
+// A verdictCounter counts the rows that have each ruling. It is given keep, and then its columns.
+type verdictCounter struct {
+	columns []countedColumn
+	seen    map[string]*countedRuling
+	key     []byte
+}
+
+type countedRuling struct {
+	ruling policy.Ruling
+	rows   int64
+}
+
+func (c *verdictCounter) add(row *sources.Cursor) {
+	c.key = c.key[:0]
+	for i := range len(c.columns) + 1 {
+		c.key = binary.AppendUvarint(c.key, uint64(len(row.Text(i))))
+		c.key = append(c.key, row.Text(i)...)
+	}
+	counted := c.seen[string(c.key)]
+	if counted == nil {
+		counted = &countedRuling{ruling: policy.Ruling{Keep: isTrue(row.Text(0))}}
+		for i, column := range c.columns {
+			*column.field(&counted.ruling) = strings.Clone(row.Text(i + 1))
+		}
+		c.seen[string(c.key)] = counted
+	}
+	counted.rows++
+}
+
+func (c *verdictCounter) counts() *audit.Counts {
 	rulings := map[policy.Ruling]int64{}
-	for values, count := range c {
-		rulings[countedRuling(values)] += *count
+	for _, counted := range c.seen {
+		rulings[counted.ruling] += counted.rows
 	}
 	return audit.CountVerdicts(rulings)
 }
 
 func (v *verifier) countVerdicts(ctx context.Context, in *audit.Input, kind sinks.Kind, total *audit.Counts) error {
-	var columns []string
-	for _, name := range countedColumns {
-		columns = append(columns, v.target.Prefix+name)
+	counter := &verdictCounter{columns: countedColumns(), seen: map[string]*countedRuling{}}
+	columns := []string{v.target.Prefix + "keep"}
+	for _, column := range counter.columns {
+		columns = append(columns, v.target.Prefix+column.name)
 	}
 	if kind == sinks.Verdicts {
 		columns = append(columns, v.target.Prefix+"row")
 	}
 	rel := outputPath(in, kind)
-	counter := verdictCounter{}
 	inOrder := true
 	err := v.eachRow(ctx, rel, columns, func(row *sources.Cursor) {
 		counter.add(row)
-		if kind == sinks.Verdicts && row.Text(len(countedColumns)) != strconv.FormatInt(row.Row, 10) {
+		if kind == sinks.Verdicts && row.Text(len(columns)-1) != strconv.FormatInt(row.Row, 10) {
 			inOrder = false
 		}
 	})

@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/policy"
@@ -25,7 +27,7 @@ type retrial struct {
 	// These are guarded by the verifier's mu.
 	counts    audit.Counts // of the inputs that were replayed
 	recounted int          // inputs whose counts are all in counts
-	absent    []error     // inputs that were wanted and not at hand, each with the cause
+	absent    []error      // inputs that were wanted and not at hand, each with the cause
 	undecided int          // inputs of which no row could be decided
 }
 
@@ -216,7 +218,7 @@ func (r *retrial) conclude() error {
 			r.problem("%s: %s does not follow from the inputs", summaryPath, name)
 		}
 	} else if !r.OtherIndex {
-		r.warn("The summary's bytes, tokens, months and groups were not counted again: " +
+		r.warn("The summary's bytes, tokens, months and groups were not counted again: "+
 			"that takes every input, and with %s each at its first place.", hint.TimeFromCrawl)
 	}
 
@@ -258,7 +260,7 @@ func (r *retrial) warnOfRelease() {
 	}
 	if r.Compared > 0 && !r.sameRelease() {
 		r.warn("Another release wrote the run, so its files were compared by their URLs and verdicts, " +
-"not byte for byte.")
+			"not byte for byte.")
 	}
 }
 

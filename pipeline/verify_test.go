@@ -20,8 +20,8 @@ import (
 // reseal edits a run's manifest and summary, and then brings every checksum in line with the files.
 func reseal(t *testing.T, out string, edit func(*Manifest, *audit.Summary)) {
 	t.Helper()
-	m := Must(folder(out).manifest(t.Context()))
-	s, _, err := read[audit.Summary](t.Context(), folder(out), summaryPath)
+	m := Must(folder{store, out}.manifest(t.Context()))
+	s, _, err := read[audit.Summary](t.Context(), folder{store, out}, summaryPath)
 	Check(t, err)
 	if edit != nil {
 		edit(m, s)
@@ -221,7 +221,7 @@ func TestVerifySaysWhatItCouldNotCheck(t *testing.T) {
 	Check(t, os.Rename(job.Inputs[0], moved))
 	found := Must(Verify(ctx, job.Out, VerifyOptions{Index: job.Index}))
 	Equal(t, "without the inputs", [2]int64{found.Compared, found.Redecided}, [2]int64{0, 9})
-	Says(t, strings.Join(found.Warnings, "\n"), "2 of 2 inputs were not compared", "--input")
+	Says(t, strings.Join(found.Warnings, "\n"), "2 of 2 inputs were not compared", "Inputs")
 
 	options := VerifyOptions{Index: job.Index, Inputs: &[]string{moved}}
 	found = Must(Verify(ctx, job.Out, options))
@@ -256,5 +256,5 @@ func TestVerifyWithAnIndexThatKnowsNoRow(t *testing.T) {
 
 	job := finishedExample(t, "verdicts")
 	Check(t, os.RemoveAll(job.Inputs[0]))
-	Fails(t, errorOf(Verify(ctx, job.Out, VerifyOptions{Index: other})), "needs its inputs", "--input")
+	Fails(t, errorOf(Verify(ctx, job.Out, VerifyOptions{Index: other})), "needs its inputs", "Inputs")
 }

@@ -46,7 +46,10 @@ var spellings = map[hint.Option]string{
 	hint.ShowDraft:  "filter policy show draft",
 }
 
+// flagNames implements pipeline.Speller.
+type flagNames struct{}
+
+func (flagNames) Spell(option hint.Option) string { return cmp.Or(spellings[option], string(option)) }
+
 // advise words an error for the command line.
-func advise(err error) string {
-	return hint.Spell(err, func(option hint.Option) string { return cmp.Or(spellings[option], string(option)) })
-}
+func advise(err error) string { return hint.Spell(err, flagNames{}.Spell) }

@@ -23,6 +23,7 @@ func (a *app) reportCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			limitRunHeap(options.Workers)
+			options.Store = a.store
 			summary, err := pipeline.Report(ctx, args[0], options)
 			if summary != nil {
 				a.warn(summary.Warnings)
@@ -42,13 +43,14 @@ func (a *app) reportCommand() *cobra.Command {
 const movedInputHelp = "where the corpus `input` is now, if it has moved; may be repeated"
 
 func (a *app) verifyCommand() *cobra.Command {
-	options := pipeline.VerifyOptions{Inputs: new([]string)}
+	options := pipeline.VerifyOptions{Inputs: new([]string), Speller: flagNames{}}
 	c := &cobra.Command{
 		Use:     "verify OUT",
 		Short:   "Check a run's files, counts and verdicts, and exit 3 if any is wrong",
 		Example: "  filter verify out\n  filter verify --index idx out\n  filter verify --index idx --input corpus out",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
+			options.Store = a.store
 			result, err := pipeline.Verify(ctx, args[0], options)
 			if result != nil {
 				a.warn(result.Warnings)
@@ -95,6 +97,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Example: "  filter diff out-november out-december --out changed.parquet",
 		Args:    cobra.ExactArgs(2),
 		RunE: a.action(func(ctx context.Context, args []string) error {
+			options.Store = a.store
 			difference, err := pipeline.Diff(ctx, args[0], args[1], options)
 			return show(a, difference, err, printDifference)
 		}),

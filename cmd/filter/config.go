@@ -10,14 +10,17 @@ import (
 
 	"github.com/robotsieve/robotsieve/configs"
 	"github.com/robotsieve/robotsieve/internal/yamlfile"
+	"github.com/robotsieve/robotsieve/pipeline"
 )
 
 // pathKeys are the settings that name files, which a config file does from its own folder.
 var pathKeys = []string{"inputs", "files_from", "out", "index", "robots", "policy", "cache_dir"}
 
 // applyConfig gives each flag that is not on the command line its value from a file, and returns the file's inputs.
-func applyConfig(ctx context.Context, name string, flags *pflag.FlagSet) (inputs []string, err error) {
-	settings, err := yamlfile.Read(ctx, name)
+func (a *app) applyConfig(ctx context.Context, name string, flags *pflag.FlagSet) (inputs []string, err error) {
+	store := pipeline.NewStore(a.storage)
+	defer store.Close()
+	settings, err := yamlfile.ReadIn(ctx, store, name)
 	if err != nil {
 		return nil, err
 	}

@@ -63,11 +63,11 @@ func (o *explainOptions) check(args []string) error {
 }
 
 func (a *app) explain(ctx context.Context, o *explainOptions, args []string) error {
-	p, err := pipeline.LoadPolicy(ctx, o.policy)
+	p, err := pipeline.LoadPolicyIn(ctx, a.store, o.policy)
 	if err != nil {
 		return err
 	}
-	index, err := robotsindex.Open(ctx, o.index)
+	index, err := robotsindex.OpenIn(ctx, a.store, o.index)
 	if err != nil {
 		return err
 	}

@@ -53,6 +53,7 @@ cc:CC-MAIN-YYYY-WW stands for the robots.txt archive of a Common Crawl crawl.`,
 			var end func()
 			job.Sources = args
 			job.OnProgress, end = a.newProgress("Indexing")
+			job.Store = a.store
 			added, err := pipeline.AddToIndex(ctx, job)
 			end()
 			if err != nil {
@@ -90,7 +91,7 @@ func (a *app) showAdded(ctx context.Context, dir string, added robotsindex.Added
 		return show(a, &addResult{Added: added}, nil, printAdded)
 	}
 
-	info, err := indexInfo(ctx, dir, false)
+	info, err := a.indexInfo(ctx, dir, false)
 	if err != nil {
 		return err
 	}
@@ -144,6 +145,7 @@ func (a *app) indexMergeCommand() *cobra.Command {
 			"  filter index merge --index s3://bucket/idx",
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			limitHeap(max(options.Memory, leastHeap))
+			options.Store = a.store
 			added, err := pipeline.MergeIndex(ctx, dir, options)
 			if err != nil {
 				return err
@@ -158,8 +160,8 @@ func (a *app) indexMergeCommand() *cobra.Command {
 	return c
 }
 
-func indexInfo(ctx context.Context, dir string, verify bool) (*robotsindex.Info, error) {
-	index, err := robotsindex.Open(ctx, dir)
+func (a *app) indexInfo(ctx context.Context, dir string, verify bool) (*robotsindex.Info, error) {
+	index, err := robotsindex.OpenIn(ctx, a.store, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -205,7 +207,7 @@ func (a *app) indexInfoCommand() *cobra.Command {
 		Example: "  filter index info --index idx --json",
 		Args:    cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
-			info, err := indexInfo(ctx, dir, false)
+			info, err := a.indexInfo(ctx, dir, false)
 			return show(a, info, err, printInfo)
 		}),
 	}
@@ -221,7 +223,7 @@ func (a *app) indexVerifyCommand() *cobra.Command {
 		Example: "  filter index verify --index idx",
 		Args:    cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
-			info, err := indexInfo(ctx, dir, true)
+			info, err := a.indexInfo(ctx, dir, true)
 			if errors.Is(err, robotsindex.ErrDamaged) {
 				return fmt.Errorf("%w: %w", pipeline.ErrCheck, err)
 			}
@@ -245,10 +247,11 @@ func (a *app) indexCompactCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			limitHeap(max(options.Memory, leastHeap))
+			options.Store = a.store
 			if _, err := robotsindex.Compact(ctx, dir, options); err != nil {
 				return err
 			}
-			info, err := indexInfo(ctx, dir, false)
+			info, err := a.indexInfo(ctx, dir, false)
 			return show(a, info, err, printInfo)
 		}),
 	}
@@ -271,7 +274,7 @@ func (a *app) indexExportCommand() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) (err error) {
 			result.File = cmp.Or(append(args, result.File)...)
-			result.Captures, err = pipeline.ExportIndex(ctx, dir, result.File)
+			result.Captures, err = pipeline.ExportIndexIn(ctx, a.store, dir, result.File)
 			if err != nil {
 				return err
 			}

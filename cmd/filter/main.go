@@ -39,6 +39,7 @@ func main() {
 type app struct {
 	stdout, stderr io.Writer
 	storage        pipeline.Storage
+	store          *pipeline.Store // made from storage once the flags and any config file are read
 	json           bool
 	quiet          bool
 	started        bool // the command line was understood
@@ -130,7 +131,9 @@ func group(name, short, example string, commands ...*cobra.Command) *cobra.Comma
 func (a *app) action(do func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(c *cobra.Command, args []string) error {
 		a.started = true
-		return do(pipeline.WithStorage(c.Context(), a.storage), args)
+		a.store = pipeline.NewStore(a.storage)
+		defer a.store.Close()
+		return do(c.Context(), args)
 	}
 }
 

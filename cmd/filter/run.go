@@ -34,7 +34,7 @@ After a crash, the same command goes on from the files that were finished.`,
   filter run --index s3://bucket/idx --out s3://bucket/out --shard 3/100 s3://bucket/corpus/`,
 		PreRunE: func(c *cobra.Command, args []string) (err error) {
 			if config != "" {
-				job.Inputs, err = applyConfig(pipeline.WithStorage(c.Context(), a.storage), config, c.Flags())
+				job.Inputs, err = a.applyConfig(c.Context(), config, c.Flags())
 			}
 			if len(args) > 0 || c.Flags().Changed("files-from") {
 				job.Inputs = args
@@ -49,6 +49,8 @@ After a crash, the same command goes on from the files that were finished.`,
 			return err
 		},
 		RunE: a.action(func(ctx context.Context, _ []string) error {
+			job.Store = a.store
+			job.Speller = flagNames{}
 			if dryRun {
 				plan, err := pipeline.DryRun(ctx, job)
 				return show(a, plan, err, printPlan)

@@ -30,7 +30,7 @@ func FileIn(store *storage.Store, name string, size int64) *File {
 func (f *File) damaged() error { return fmt.Errorf("%s: %w", storage.Public(f.Name), ErrDamaged) }
 
 func (f *File) readAt(ctx context.Context, p []byte, offset int64) error {
-	return storeOr(ctx, f.Store).ReadAt(ctx, f.Info, p, offset)
+	return f.Store.ReadAt(ctx, f.Info, p, offset)
 }
 
 func (f *File) readTable(ctx context.Context) ([]byte, error) {

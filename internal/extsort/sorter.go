@@ -192,7 +192,7 @@ func (s *Sorter) Spill(ctx context.Context) error {
 	s.Sort()
 	defer s.Release()
 
-	folder := Folder{Store: storeOr(ctx, s.Store), Dir: s.Dir}
+	folder := Folder{Store: s.Store, Dir: s.Dir}
 	file, err := folder.Save(ctx, s.Durable, func(w io.Writer) error { return Combine(ctx, w, []Run{&s.Buffer}, All) })
 	if err != nil {
 		return err
