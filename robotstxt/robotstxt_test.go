@@ -183,3 +183,15 @@ func BenchmarkWorstCase(b *testing.B) {
 		Equal(b, "match", set.Match(path), nil)
 	}
 }
+
+func TestOnlyARealAgentLineExcusesControls(t *testing.T) {
+	for body, want := range map[string]bool{
+		"User-agent: *\n\x00":                     false,
+		"some\x00\rUser-agent: *":                 false,
+		"some\x00 User-agent: *":                  true,
+		"# User-agent: *\n\x00":                   true,
+		"# User-agent: *\n\x00\n user-agent: Bot": false,
+	} {
+		Equal(t, strconv.Quote(body), IsBinary([]byte(body)), want)
+	}
+}

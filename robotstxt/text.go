@@ -31,7 +31,12 @@ func IsBinary(body []byte) bool {
 	if hasBinaryHeader(text) {
 		return true
 	}
-	// Web pages are the common bodies without a User-agent line, and need not be read line by line.
+
+	// Nearly every body has the usual User-agent line or is a web page, and neither need be read line by line.
+	agent := strings.Index(text, "User-agent:")
+	if agent == 0 || agent > 0 && isLineEnd(text[agent-1]) {
+		return false
+	}
 	isMarkup := strings.HasPrefix(strings.TrimSpace(text), "<")
 	if isMarkup && !hasControl(text) {
 		return false
