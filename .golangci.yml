@@ -62,10 +62,17 @@ linters:
     # Imports run one way: see docs/architecture.md.
     depguard:
       rules:
+        fetch:
+          files: ["**/fetch/**", "!$test"]
+          deny:
+            - pkg: github.com/robotsieve/robotsieve/pipeline
+            - pkg: github.com/robotsieve/robotsieve/sinks
+            - pkg: github.com/robotsieve/robotsieve/audit
         sources:
           files: ["**/sources/*.go", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
+            - pkg: github.com/robotsieve/robotsieve/fetch
             - pkg: github.com/robotsieve/robotsieve/sinks
             - pkg: github.com/robotsieve/robotsieve/audit
             - pkg: github.com/robotsieve/robotsieve/policy
@@ -73,18 +80,21 @@ linters:
           files: ["**/sinks/*.go", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
+            - pkg: github.com/robotsieve/robotsieve/fetch
             - pkg: github.com/robotsieve/robotsieve/sources
             - pkg: github.com/robotsieve/robotsieve/audit
         audit:
           files: ["**/audit/*.go", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
+            - pkg: github.com/robotsieve/robotsieve/fetch
             - pkg: github.com/robotsieve/robotsieve/sources
             - pkg: github.com/robotsieve/robotsieve/sinks
         policy:
           files: ["**/policy/*.go", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
+            - pkg: github.com/robotsieve/robotsieve/fetch
             - pkg: github.com/robotsieve/robotsieve/sources
             - pkg: github.com/robotsieve/robotsieve/sinks
             - pkg: github.com/robotsieve/robotsieve/audit
@@ -92,6 +102,7 @@ linters:
           files: ["**/robotsindex/*.go", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
+            - pkg: github.com/robotsieve/robotsieve/fetch
             - pkg: github.com/robotsieve/robotsieve/sources
             - pkg: github.com/robotsieve/robotsieve/sinks
             - pkg: github.com/robotsieve/robotsieve/audit
@@ -100,15 +111,17 @@ linters:
           files: ["**/robotstxt/*.go", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
+            - pkg: github.com/robotsieve/robotsieve/fetch
             - pkg: github.com/robotsieve/robotsieve/sources
             - pkg: github.com/robotsieve/robotsieve/sinks
             - pkg: github.com/robotsieve/robotsieve/audit
             - pkg: github.com/robotsieve/robotsieve/policy
             - pkg: github.com/robotsieve/robotsieve/robotsindex
         internal:
-          files: ["**/internal/**", "!$test", "!**/internal/synth/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/synth/**", "!**/fetch/internal/**"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
+            - pkg: github.com/robotsieve/robotsieve/fetch
             - pkg: github.com/robotsieve/robotsieve/sources
             - pkg: github.com/robotsieve/robotsieve/sinks
             - pkg: github.com/robotsieve/robotsieve/audit

@@ -1,0 +1,106 @@
+// Package ask is the contract between a fetch and the services that it asks for captures.
+// All times are in seconds since 1970.
+package ask
+
+import (
+	"context"
+	"iter"
+	"math"
+	"time"
+)
+
+// A Service is one place that has captures, such as Common Crawl.
+type Service interface {
+	// Cuts returns the times, ascending, at which an origin's rows must be parted into spans.
+	Cuts(ctx context.Context) ([]int64, error)
+	// Estimate says what Fetch would cost, and asks for no capture.
+	Estimate(ctx context.Context, job Job) (Cost, error)
+	// Fetch gets what is lacking. A question that fails goes to Job.Fail, and the others go on.
+	// An error stops the whole fetch, as when the service has blocked this client.
+	Fetch(ctx context.Context, job Job) error
+}
+
+// Job is what a service works for. Its methods are safe for concurrent use.
+type Job interface {
+	// Wants first commits what was Put. It then yields this shard's origins, those with the most
+	// rows first, each with the evidence that the index has by then. The caller may keep them.
+	Wants(ctx context.Context) iter.Seq2[*Want, error]
+	// Asked reports whether some Answer, in this fetch or an earlier one, settled the question.
+	Asked(question string) bool
+	// Put stores an answer, whole or not at all. It outlasts a kill within a few seconds.
+	Put(ctx context.Context, answer *Answer) error
+	// Fail notes a request that got no usable answer. The fetch then ends with an error that names it.
+	Fail(what string, err error)
+
+	// Expect adds to the origins that there are to do, and Did to those that are done.
+	Expect(origins int64)
+	Did(origins int64)
+	// Spent counts requests, and the bytes of their answers.
+	Spent(requests, bytes int64)
+}
+
+// Never stands for the time of a capture that does not exist.
+const Never = math.MinInt64
+
+// Want is an origin that the corpus has rows of, or a twin that the policy would fall back on.
+type Want struct {
+	Origin string // in its normal form, such as https://example.com
+	Rows   int64
+	// Spans are in order of time. Rows without a time are in none.
+	Spans []Span
+	// Newest is the time of the origin's newest capture that is no failure, or Never.
+	Newest int64
+}
+
+// Span is the rows of an origin that lie between two cuts.
+type Span struct {
+	Rows        int64
+	First, Last int64
+	// InEffect is the time of the capture in effect at First, or Never.
+	InEffect int64
+	// Grade is the worst evidence that any of the rows may have.
+	Grade Grade
+}
+
+// Grade says how good the evidence for a row is. A larger one is better.
+type Grade int
+
+// The grades.
+const (
+	None      Grade = iota // no capture is in effect
+	Stale                  // it is over 90 days older than the row, and no later one confirms it
+	Contested              // it is not fresh, and the next one says something else
+	Good                   // it is none of those, nor fresh
+	Fresh                  // it is at most 24 hours older than the row
+)
+
+// Answer is some captures, together with the questions that need not be asked again once they are stored.
+type Answer struct {
+	// Source says where the captures came from, such as the address of a WARC file.
+	Source   string
+	Captures []Capture
+	// Settles may name questions whose answer was that there is nothing. Each starts with the service's name.
+	Settles []string
+}
+
+// Capture is one fetch of an address, as the site answered it. It is never a failure of ours or of an archive's.
+type Capture struct {
+	URL      string
+	Time     int64
+	Status   int // 0 where the site gave no answer
+	Location string
+	Body     []byte
+	// Partial marks a body that is not the whole file, which makes the capture a failure.
+	Partial bool
+	// Digest is WARC's payload digest. A Revisit takes its body from a capture with the same.
+	Digest  string
+	Revisit bool
+	// Place is the capture's offset in the source, where it has one.
+	Place int64
+}
+
+// Cost is an estimate of a fetch.
+type Cost struct {
+	Origins, Requests, Bytes, Captures int64
+	Time                               time.Duration
+}
