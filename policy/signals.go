@@ -20,6 +20,7 @@ var signalTable = []signal{
 	{
 		Signal: rows.Signal{
 			Name:     "token",
+			Plain:    "a rule against AI training by anyone (addressed to __usage_ai-training)",
 			Protocol: "robots.txt: the __usage_ai-training token",
 			Standard: "draft-kelley-aipref-training-preference-signal-01: the __usage_ai-training token",
 		},
@@ -41,6 +42,7 @@ var signalTable = []signal{
 			Field:    func(r *Ruling) *string { return &r.ContentUsage },
 			Label:    "Content-Usage",
 			Title:    "Content-Usage",
+			Plain:    "a Content-Usage line that says no to AI training",
 			Protocol: "robots.txt: Content-Usage (train-ai)",
 			Standard: "draft-ietf-aipref-attach and draft-ietf-aipref-vocab: " +
 				"Content-Usage with the label train-ai, as an RFC 9651 dictionary",
@@ -57,6 +59,7 @@ var signalTable = []signal{
 			Field:    func(r *Ruling) *string { return &r.ContentSignal },
 			Label:    "Content-Signal",
 			Title:    "Content-Signal",
+			Plain:    "a Content-Signal line that says no to AI training",
 			Protocol: "robots.txt: Content-Signal (ai-train)",
 			Standard: "Content-Signal: the ai-train pair of Cloudflare's Content Signals Policy",
 		},
@@ -70,6 +73,7 @@ var signalTable = []signal{
 			Name:     "vendors",
 			Field:    func(r *Ruling) *string { return &r.Vendors },
 			Label:    "vendors that disallow:",
+			Plain:    "a rule that bars an AI company’s crawler by name",
 			Protocol: "robots.txt: the tokens of AI vendors that the policy lists",
 		},
 		voice: voice{
@@ -82,6 +86,7 @@ var signalTable = []signal{
 	{
 		Signal: rows.Signal{
 			Name:     "crawlers",
+			Plain:    "a rule that bars a listed crawler, by name or along with all crawlers",
 			Protocol: "robots.txt: the crawl rules (RFC 9309) for the crawlers that the policy lists",
 		},
 		voice: voice{

@@ -28,6 +28,8 @@ type Signal struct {
 	Label string
 	// Title, if not empty, heads a chart of the column's values in the report.
 	Title string
+	// Plain completes "the site refuses the page by" in the report, for a reader who knows no robots.txt.
+	Plain string
 	// Protocol is listed in the report if the policy acts on the signal.
 	Protocol string
 	// Standard, if not empty, cites the signal's specification in the report.
