@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,9 +24,9 @@ var ErrBlocked = errors.New("the server has blocked this client for making too m
 // A Limit is what a public host allows one user, over all of that user's processes.
 // From such a host, 503 means throttling, which may last, and 403 means ErrBlocked.
 type Limit struct {
-	Host        string // with or without a port
-	Connections int
-	PerSecond   float64 // requests
+	Host        string  // with or without a port
+	Connections int     // 0 for as many as are worth having
+	PerSecond   float64 // requests; 0 for no limit
 	Tries       int     // of one request, while it is throttled
 	Remedy      string  // for a user who is blocked
 }
@@ -53,7 +54,8 @@ type gate struct {
 }
 
 func newGate(limit Limit, processes int) *gate {
-	perSecond := limit.PerSecond / float64(processes)
+	limit.Connections = cmp.Or(limit.Connections, Requests)
+	perSecond := cmp.Or(limit.PerSecond, float64(rate.Inf)) / float64(processes)
 	g := &gate{
 		Limit:       limit,
 		connections: semaphore.NewWeighted(int64(max(limit.Connections/processes, 1))),

@@ -40,6 +40,7 @@ type Info struct {
 	// spool is set by Stat for a web file that is read through a local copy.
 	// It differs between calls, so compare the other fields and not two Infos.
 	spool *spool
+	tail  *tail // set by StatWithTail
 }
 
 // Options hold for every call of one Store.
@@ -62,18 +63,20 @@ type Options struct {
 // A Store reaches the files of every scheme, with one set of Options. It is safe for many goroutines.
 type Store struct {
 	options  Options
+	caller   caller
 	backends map[*scheme]backend
 	web      *webBackend         // for every scheme that is served over HTTP
 	ranges   *semaphore.Weighted // bounds the calls of ReadAt under way
 }
 
 // New returns a Store. It makes no request, and reads no credentials, until a call needs them.
-func New(o Options) *Store { return newStore(o, &spools{dir: canonical(o.CacheDir)}) }
+func New(o Options) *Store { return newStore(o, caller{}, &spools{dir: canonical(o.CacheDir)}) }
 
-func newStore(o Options, copies *spools) *Store {
+func newStore(o Options, who caller, copies *spools) *Store {
 	o.Backoff = cmp.Or(o.Backoff, defaultBackoff)
 	s := &Store{
 		options:  o,
+		caller:   who,
 		backends: map[*scheme]backend{},
 		ranges:   semaphore.NewWeighted(Requests),
 	}
@@ -91,7 +94,7 @@ func (s *Store) ForProcesses(n int) *Store {
 		return s
 	}
 	o.Processes = n
-	return newStore(o, s.web.spools)
+	return newStore(o, s.caller, s.web.spools)
 }
 
 // Close drops the local copies of web files. A read that comes later fetches its file again.

@@ -3,6 +3,7 @@ package storage
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -23,8 +24,21 @@ func (s *Store) Open(ctx context.Context, file Info) io.ReadCloser {
 	return s.stream(ctx, file, 0, file.Size)
 }
 
+// OpenRange returns a stream of length bytes of a file that need not have been found first. It makes one request,
+// and another only to go on after a fault. Errors come from its Read, and a range past the file's end is one.
+func (s *Store) OpenRange(ctx context.Context, name string, offset, length int64) io.ReadCloser {
+	r := s.stream(ctx, Info{Name: name, Size: -1}, offset, offset+length)
+	if offset < 0 || length < 0 || offset+length < 0 {
+		r.err = wrap("read", name, fmt.Errorf("there is no range of %d bytes at %d", length, offset))
+	}
+	return r
+}
+
 // ReadAt fills p from offset.
 func (s *Store) ReadAt(ctx context.Context, file Info, p []byte, offset int64) error {
+	if file.tail.readAt(p, offset) {
+		return nil
+	}
 	if TraitsOf(file.Name).Latent && file.spool == nil {
 		if err := s.ranges.Acquire(ctx, 1); err != nil {
 			return err
@@ -140,6 +154,9 @@ func (s *stream) checkSame(body io.Reader, seen Info) error {
 	otherSize := s.file.Size >= 0 && seen.Size >= 0 && seen.Size != s.file.Size
 	if otherVersion || otherSize {
 		return ErrChanged
+	}
+	if seen.Size >= 0 && s.end > seen.Size {
+		return errShort
 	}
 	if s.given == nil {
 		return nil

@@ -51,7 +51,7 @@ func newWebBackend(store *Store, copies *spools) *webBackend {
 	}
 	tuneTransport(direct)
 
-	polite := &politeTransport{next: direct}
+	polite := &politeTransport{next: callerTransport{store.caller, direct.RoundTrip}}
 	for _, limit := range append(slices.Clone(o.Limits), CommonCrawl) {
 		polite.gates = append(polite.gates, newGate(limit, max(o.Processes, 1)))
 	}
@@ -72,7 +72,12 @@ func (b *webBackend) stat(ctx context.Context, name string) (Info, error) {
 		return Info{}, err
 	}
 	defer response.Body.Close()
+	return b.found(ctx, name, response)
+}
 
+// found describes a file from the answer to a request for some range of it.
+func (b *webBackend) found(ctx context.Context, name string, response *http.Response) (Info, error) {
+	var err error
 	info, _ := describe(name, response)
 	whole := response.StatusCode == http.StatusOK
 	if whole || info.Version == "" || info.Size < 0 {
@@ -95,8 +100,11 @@ func (b *webBackend) stat(ctx context.Context, name string) (Info, error) {
 	return info, err
 }
 
+// byteRange counts a negative offset from the end.
 func byteRange(offset, length int64) string {
 	switch {
+	case offset < 0:
+		return fmt.Sprintf("bytes=%d", offset)
 	case length >= 0:
 		return fmt.Sprintf("bytes=%d-%d", offset, offset+length-1)
 	case offset > 0:
@@ -160,7 +168,7 @@ func (b *webBackend) get(ctx context.Context, name string, offset, length int64)
 	if strings.HasPrefix(request.URL.RawQuery, queryMark) {
 		return nil, fmt.Errorf("%w: the address was recorded without its query", fs.ErrNotExist)
 	}
-	request.Header.Set("User-Agent", "robotsieve")
+	request.Header.Set("User-Agent", defaultUserAgent)
 	if span := byteRange(offset, length); span != "" {
 		request.Header.Set("Range", span)
 	}
