@@ -33,6 +33,8 @@ type Corpus struct {
 type Request struct {
 	Layout
 	NeedsTime, OnlyURLs bool
+	// NoTokens leaves the column of token counts unread.
+	NoTokens bool
 	// Like makes the file an output of that input, whose columns and path then hold.
 	Like *tally.Input
 	// Extra columns are given as text, and are empty if they are absent.

@@ -175,7 +175,9 @@ func (p *planner) planChosen() {
 		return
 	}
 	p.places.time = p.add(p.Chosen.Time, givenOr(r.TimeColumn, timeNames))
-	p.places.tokens = p.add(p.Chosen.Tokens, tokenNames)
+	if !r.NoTokens {
+		p.places.tokens = p.add(p.Chosen.Tokens, tokenNames)
+	}
 	if r.TimeFromCrawl {
 		p.places.crawl = p.add(p.Chosen.Crawl, crawlNames)
 	}

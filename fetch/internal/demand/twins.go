@@ -1,0 +1,62 @@
+package demand
+
+import (
+	"slices"
+
+	"github.com/robotsieve/robotsieve/internal/weburl"
+	"github.com/robotsieve/robotsieve/policy"
+)
+
+// A target is an origin whose captures may judge some rows of a family.
+type target struct {
+	origin string
+	// users are the members that it may judge: itself, and those that fall back on it.
+	users []*member
+	rows  int64 // of the users
+}
+
+// targets returns the members, and after them those of their twins that are no members.
+func (f *family) targets(needs *policy.Needs) []target {
+	targets := make([]target, 0, 4)
+	for i := range f.members {
+		targets = addUser(targets, f.members[i].origin, &f.members[i])
+	}
+	for i := range f.members {
+		for _, twin := range twinsOf(f.members[i].origin, needs) {
+			targets = addUser(targets, twin, &f.members[i])
+		}
+	}
+	return targets
+}
+
+func addUser(targets []target, origin string, user *member) []target {
+	i := slices.IndexFunc(targets, func(t target) bool { return t.origin == origin })
+	if i < 0 {
+		i = len(targets)
+		targets = append(targets, target{origin: origin})
+	}
+	targets[i].users = append(targets[i].users, user)
+	targets[i].rows += user.rows
+	return targets
+}
+
+// twinsOf leaves out a twin that is no origin, as when "www." makes a host too long.
+func twinsOf(origin string, needs *policy.Needs) (twins []string) {
+	if needs.SchemeTwins {
+		twins = append(twins, weburl.SchemeTwin(origin))
+	}
+	if !needs.WWWTwins {
+		return twins
+	}
+
+	www := weburl.WWWTwin(origin)
+	normal, _, _ := weburl.Split(www + "/")
+	if normal != www {
+		return twins
+	}
+	twins = append(twins, www)
+	if needs.SchemeTwins {
+		twins = append(twins, weburl.SchemeTwin(www))
+	}
+	return twins
+}

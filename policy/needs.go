@@ -1,0 +1,40 @@
+package policy
+
+import (
+	"math"
+	"slices"
+)
+
+// Needs says which captures a policy's verdicts rest on. Times and ages are in seconds.
+type Needs struct {
+	// AtRetrieval and AtLatest say at which times a row is judged. Under "either" both are set.
+	AtRetrieval, AtLatest bool
+	// AsOf is the time of AtLatest, or 0 for that of the newest capture.
+	AsOf int64
+	// MaxAge is the age past which a capture does not count, or math.MaxInt64.
+	MaxAge int64
+	// BlockedFails is for robotsindex.Index.NewHistory, and Wildcard for robotsindex.History.Extract.
+	BlockedFails, Wildcard bool
+	// SchemeTwins and WWWTwins are the fallbacks. With both, the twin that differs in both is tried too.
+	SchemeTwins, WWWTwins bool
+}
+
+// Needs tells a program that gathers evidence what to gather.
+func (p *Policy) Needs() Needs {
+	needs := Needs{
+		AtRetrieval:  p.time != latest,
+		AtLatest:     p.time != retrieval,
+		MaxAge:       math.MaxInt64,
+		BlockedFails: p.blockedFails,
+		Wildcard:     p.needsWildcard(),
+		SchemeTwins:  slices.Contains(p.fallback, "scheme"),
+		WWWTwins:     slices.Contains(p.fallback, "www"),
+	}
+	if p.asOf != nil {
+		needs.AsOf = *p.asOf
+	}
+	if p.maxAge != nil {
+		needs.MaxAge = *p.maxAge
+	}
+	return needs
+}
