@@ -48,10 +48,13 @@ func (s *Summary) Unfounded(c *Counts) (names []string) {
 			Assumed:  s.Rows.AssumedTime,
 			Expired:  s.Coverage.Expired,
 			Samples:  s.Samples,
+			Evidence: s.evidence(),
 		}
 	}
 	want := Summarize(c, s.Provenance)
 	want.Coverage.LargestWithout = s.Coverage.LargestWithout
+	want.SetLimits(s.limits())
+	names = s.unfoundedEvidence(want)
 	for name, agrees := range map[string]bool{
 		"rows":                  want.Rows == s.Rows,
 		"total":                 want.Total == s.Total,
@@ -61,7 +64,7 @@ func (s *Summary) Unfounded(c *Counts) (names []string) {
 		"groups":                sameOnceStored(want.Groups, s.Groups),
 		"vendor_tokens":         maps.Equal(want.VendorTokens, s.VendorTokens),
 		"what_if":               reflect.DeepEqual(want.WhatIf, s.WhatIf),
-		"coverage":              reflect.DeepEqual(want.Coverage, s.Coverage),
+		"coverage":              sameCoverage(want.Coverage, s.Coverage),
 		"failed_opt_outs.kinds": maps.Equal(want.FailedOptOuts.Kinds, s.FailedOptOuts.Kinds),
 		"dropped_samples":       sameOnceStored(want.Samples, s.Samples),
 		"ai_act.first_month":    want.AIAct.FirstMonth == s.AIAct.FirstMonth,
@@ -72,6 +75,43 @@ func (s *Summary) Unfounded(c *Counts) (names []string) {
 		}
 	}
 	slices.Sort(names)
+	return names
+}
+
+// sameCoverage leaves out what the stored one did not count.
+func sameCoverage(fresh, stored Coverage) bool {
+	if stored.Grades == nil {
+		fresh.ByBasis = nil
+		fresh.Stale = nil
+		fresh.Grades = nil
+		fresh.ByMonth = nil
+	}
+	return reflect.DeepEqual(fresh, stored)
+}
+
+// unfoundedEvidence is Unfounded for the fields that a run of an early release lacks.
+func (s *Summary) unfoundedEvidence(want *Summary) (names []string) {
+	if s.Coverage.Grades == nil {
+		return nil
+	}
+
+	var consulted int64
+	for _, rows := range s.Coverage.ByBasis {
+		consulted += rows
+	}
+	sameRows := func(g Grades, t Tally) bool { return g.Rows() == t.Rows }
+	for name, agrees := range map[string]bool{
+		"coverage.by_basis":       consulted == s.Total.Rows-s.Coverage.Grades.None,
+		"coverage.by_month":       maps.EqualFunc(s.Coverage.ByMonth, s.Tables[tally.ByMonth], sameRows),
+		"ai_act.coverage":         reflect.DeepEqual(want.AIAct.Coverage, s.AIAct.Coverage),
+		"ai_act.months_assumed":   want.AIAct.MonthsAssumed == s.AIAct.MonthsAssumed,
+		"overrides.kept_opt_outs": reflect.DeepEqual(want.Overrides.KeptOptOuts, s.Overrides.KeptOptOuts),
+		"gates":                   reflect.DeepEqual(want.Gates, s.Gates),
+	} {
+		if !agrees {
+			names = append(names, name)
+		}
+	}
 	return names
 }
 

@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"time"
+
 	"golang.org/x/net/publicsuffix"
 
 	"github.com/robotsieve/robotsieve/internal/rows"
@@ -18,6 +20,12 @@ type Provenance struct {
 	Measured string   `json:"measured_column,omitempty"`
 	Inputs   []Input  `json:"inputs"`
 	Outputs  []Output `json:"outputs"`
+	// Wrote lists the kinds of output that the job asked for.
+	Wrote []string `json:"wrote"`
+	// StartedAt is when the job's first attempt began. It is zero if that was not recorded.
+	StartedAt time.Time `json:"started_at,omitzero"`
+	// FetchCommand is what the warnings advise where evidence is lacking.
+	FetchCommand string `json:"-"`
 
 	// Summarize fills these in.
 	Standards    []string `json:"standards"`

@@ -32,6 +32,8 @@ type Report struct {
 	Origins []storage.Info
 	// Overrides are the policy's.
 	Overrides []policy.Override
+	// Limits become the summary's gates.
+	Limits Limits
 	// Scratch is a local folder for the sorts, which the caller removes.
 	Scratch string
 	Workers int
@@ -52,6 +54,7 @@ func (r *Report) Write(
 
 	scratch := extsort.Folder{Store: storage.Or(ctx, r.Store), Dir: r.Scratch}
 	s := Summarize(r.Counts, r.Provenance)
+	s.SetLimits(r.Limits)
 	domains, err := r.readOrigins(ctx, scratch, s)
 	if err != nil {
 		return nil, err

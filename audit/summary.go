@@ -3,12 +3,10 @@ package audit
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
@@ -28,6 +26,9 @@ type Summary struct {
 	Preference map[string]int64 `json:"preference"`
 	Reason     map[string]int64 `json:"reason"`
 	Warnings   []string         `json:"warnings"`
+	// Sentences is what Headline gives.
+	Sentences []string `json:"headline"`
+	Gates     []Gate   `json:"gates"`
 
 	// Every table and group adds up to Total, which leaves out rejected lines.
 	Total  Tally            `json:"total"`
@@ -60,6 +61,12 @@ type Coverage struct {
 	// Expired counts the rows that a capture past max_age would have dropped.
 	Expired        int64  `json:"expired_opt_outs"`
 	LargestWithout []Site `json:"largest_origins_without"`
+
+	// The rest tell of the captures that were consulted. They are nil for a run that did not count them.
+	ByBasis map[string]int64  `json:"by_basis"`
+	Stale   *int64            `json:"stale"`
+	Grades  *Grades           `json:"grades"`
+	ByMonth map[string]Grades `json:"by_month"`
 }
 
 // FailedOptOuts is the sites that probably meant to opt out.
@@ -81,6 +88,8 @@ type Overrides struct {
 	Entries        int               `json:"entries"`
 	Unmatched      int               `json:"unmatched"`
 	FirstUnmatched []policy.Override `json:"first_unmatched"`
+	// KeptOptOuts counts the rows that a signal would have dropped, and an override kept. Nil is not counted.
+	KeptOptOuts *int64 `json:"kept_opt_outs"`
 }
 
 // AIAct is figures for the public summary of training content.
@@ -92,6 +101,10 @@ type AIAct struct {
 	TopDomains  int64    `json:"top_domains"`
 	RankedBy    string   `json:"ranked_by"`
 	Notice      string   `json:"notice"`
+	// Coverage is the share of the rows for which a capture was consulted. Nil is not counted.
+	Coverage *float64 `json:"coverage"`
+	// MonthsAssumed is set if the time of any row was assumed.
+	MonthsAssumed bool `json:"months_assumed"`
 }
 
 func rowCounts(t Table) map[string]int64 {
@@ -145,6 +158,8 @@ func Summarize(c *Counts, p Provenance) *Summary {
 	s.WhatIf = append(s.WhatIf, s.whatIf(p.Policy.Evaluated...))
 
 	s.fillAIAct()
+	s.fillEvidence(&c.Evidence)
+	s.SetLimits(Limits{})
 	s.warn(c)
 	return s
 }
@@ -189,54 +204,6 @@ func (s *Summary) rankedBy() string {
 	return "rows"
 }
 
-func (s *Summary) warnf(format string, args ...any) {
-	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
-}
-
-func (s *Summary) warn(c *Counts) {
-	s.Warnings = []string{}
-	if 2*s.Coverage.Without > s.Total.Rows {
-		s.warnOfUnknown()
-	}
-
-	timed := s.Total.Rows - s.Tables[tally.ByMonth][tally.Absent].Rows
-	if timed > 0 && c.SinceToken == 0 {
-		s.warnOfAge()
-	}
-
-	if c.Rejected > 0 {
-		s.warnf("%s could not be read, and went to rejected/ without a verdict.", plain.Count(c.Rejected, "line"))
-	}
-}
-
-var unknownReasons = []string{
-	"no_capture", "no_earlier_capture", "unreachable", "too_old", "invalid_url", "invalid_time",
-}
-
-func (s *Summary) warnOfUnknown() {
-	var reasons []string
-	for _, reason := range unknownReasons {
-		if s.Reason[reason] > 0 {
-			reasons = append(reasons, reason+" "+plain.Number(s.Reason[reason]))
-		}
-	}
-
-	s.warnf("Most rows are unknown: %s of %s have no robots.txt in effect (%s). "+
-		"Check the columns, and add the captures of the same crawls to the index.",
-		plain.Share(s.Coverage.Without, s.Total.Rows), plain.Count(s.Total.Rows, "row"), strings.Join(reasons, ", "))
-}
-
-func (s *Summary) warnOfAge() {
-	advice := "The cautious policy acts on them."
-	if slices.Contains(s.Provenance.Policy.Signals, vendorsSignal) {
-		advice = "This policy acts on them."
-	}
-
-	s.warnf("Every row predates the __usage_ai-training token (%s), so no site could have used it by then. "+
-		"The vendor tokens would drop %s. %s",
-		tally.TokenDate.Format(time.DateOnly), plain.Count(s.whatIf(vendorsSignal).Rows, "row"), advice)
-}
-
 // noteOverrides returns the entries that matched nothing.
 func (s *Summary) noteOverrides(entries []policy.Override, matched []byte) (unmatched []policy.Override) {
 	for i, entry := range entries {
@@ -245,11 +212,9 @@ func (s *Summary) noteOverrides(entries []policy.Override, matched []byte) (unma
 		}
 	}
 
-	s.Overrides = Overrides{
-		Entries:        len(entries),
-		Unmatched:      len(unmatched),
-		FirstUnmatched: append([]policy.Override{}, unmatched[:min(len(unmatched), 100)]...),
-	}
+	s.Overrides.Entries = len(entries)
+	s.Overrides.Unmatched = len(unmatched)
+	s.Overrides.FirstUnmatched = append([]policy.Override{}, unmatched[:min(len(unmatched), 100)]...)
 	if len(unmatched) > 0 {
 		s.warnf("%s of %s matched no row: see report/unmatched-overrides.csv.",
 			plain.Number(int64(len(unmatched))), plain.Count(len(entries), "override"))

@@ -27,6 +27,7 @@ func decidePages(ctx context.Context, decider *policy.Decider, pages *sources.Pa
 
 	firstOfMore := int32(len(rows.Rulings))
 	rows.Rulings = append(rows.Rulings, more.Rulings...)
+	rows.Grounds = append(rows.Grounds, more.Grounds...)
 	rows.Matched = append(rows.Matched, more.Matched...)
 	for i, row := range pages.MoreRows {
 		ruling := firstOfMore + more.Index[i]
@@ -54,10 +55,13 @@ func adopt(rows *policy.Rows, row int, other *policy.Rows, i int) {
 // dropUnusedRulings keeps the report from listing values that no row has.
 func dropUnusedRulings(rows *policy.Rows) {
 	var used []policy.Ruling
+	grounds := rows.Grounds
+	rows.Grounds = nil
 	places := make([]int32, len(rows.Rulings)) // in used, from 1
 	for row, old := range rows.Index {
 		if places[old] == 0 {
 			used = append(used, rows.Rulings[old])
+			rows.Grounds = append(rows.Grounds, grounds[old])
 			places[old] = int32(len(used))
 		}
 		rows.Index[row] = places[old] - 1

@@ -40,6 +40,9 @@ type Sample struct {
 	Coverage float64          `json:"coverage"`
 	Reason   map[string]int64 `json:"reason"`
 	Warnings []string         `json:"warnings"`
+	// Grades and Gates are as in a run's summary, for these rows.
+	Grades *audit.Grades `json:"grades"`
+	Gates  []audit.Gate  `json:"gates"`
 }
 
 const (
@@ -48,7 +51,8 @@ const (
 )
 
 // DryRun opens every input and decides a sample, but writes nothing. If some
-// inputs would fail it returns the plan along with an error.
+// inputs would fail it returns the plan along with an error, which is ErrCheck
+// if all is well but that the sample exceeds MaxUnknown or MaxStale.
 func DryRun(ctx context.Context, job Job) (*Plan, error) {
 	p, err := newPlan(ctx, job)
 	if err != nil {
@@ -89,11 +93,21 @@ func DryRun(ctx context.Context, job Job) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	result.addUp(samples)
-	return result, errors.Join(failures...)
+
+	provenance := audit.Provenance{
+		Policy:       p.record.Policy,
+		Index:        p.record.Index,
+		FetchCommand: p.record.FetchCommand,
+	}
+	summary := result.addUp(samples, provenance, p.limits())
+	if err := errors.Join(failures...); err != nil {
+		return result, err
+	}
+	return result, enforce(p.limits(), summary, "sampled rows")
 }
 
-func (p *Plan) addUp(samples []audit.Counts) {
+// addUp returns the summary of the sample.
+func (p *Plan) addUp(samples []audit.Counts, provenance audit.Provenance, limits audit.Limits) *audit.Summary {
 	for _, file := range p.Files {
 		p.Bytes += file.Size
 		if file.Rows != nil {
@@ -105,13 +119,17 @@ func (p *Plan) addUp(samples []audit.Counts) {
 	for i := 1; i < len(samples); i++ {
 		total.Merge(&samples[i])
 	}
-	s := audit.Summarize(total, audit.Provenance{Policy: p.Policy})
+	s := audit.Summarize(total, provenance)
+	s.SetLimits(limits)
 	p.Sample = Sample{
 		Rows:     s.Rows,
 		Coverage: s.Coverage.Share,
 		Reason:   s.Reason,
 		Warnings: s.Warnings,
+		Grades:   s.Coverage.Grades,
+		Gates:    s.Gates,
 	}
+	return s
 }
 
 // inspect opens an input, and decides its first rows into sample unless that is nil.

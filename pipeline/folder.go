@@ -90,10 +90,10 @@ func pinned(file *storage.Info, in *audit.Input) bool {
 	return file.Version != "" && strings.HasPrefix(in.Fingerprint, "etag:")
 }
 
-// shardsRecord is what the latest sharded attempt tells Report.
+// shardsRecord is what the latest attempt with shards or limits tells Report.
 type shardsRecord struct {
-	Shards     int      `json:"shards"`
-	MaxUnknown *float64 `json:"max_unknown"`
+	Shards int `json:"shards"`
+	audit.Limits
 }
 
 // Manifest is manifest.json. Its presence means that the run is whole.

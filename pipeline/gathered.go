@@ -70,13 +70,19 @@ func byPath(a, b audit.Output) int { return strings.Compare(a.Path, b.Path) }
 
 func (g *gathered) provenance() audit.Provenance {
 	p := audit.Provenance{
-		Tool:     g.job.Tool,
-		Job:      g.job.id(),
-		Policy:   g.job.Policy,
-		Index:    g.job.Index,
-		Measured: g.job.Settings.Measure,
-		Inputs:   []audit.Input{},
-		Outputs:  append([]audit.Output{}, g.outputs...),
+		Tool:         g.job.Tool,
+		Job:          g.job.id(),
+		Policy:       g.job.Policy,
+		Index:        g.job.Index,
+		Measured:     g.job.Settings.Measure,
+		Inputs:       []audit.Input{},
+		Outputs:      append([]audit.Output{}, g.outputs...),
+		Wrote:        []string{},
+		StartedAt:    g.job.StartedAt,
+		FetchCommand: g.job.FetchCommand,
+	}
+	for _, kind := range g.job.Settings.Write {
+		p.Wrote = append(p.Wrote, string(kind))
 	}
 	for i, in := range g.inputs {
 		if g.done[i] {

@@ -57,8 +57,10 @@ type Job struct {
 	SkipBad bool
 	// Overwrite removes an earlier run from Out.
 	Overwrite bool
-	// MaxUnknown, if set, is the share of unknown rows above which the run ends with ErrCheck.
+	// MaxUnknown, if set, is the share of rows with no capture consulted above which the run ends with ErrCheck.
 	MaxUnknown *float64
+	// MaxStale is the same for the rows whose evidence is stale.
+	MaxStale *float64
 	// Workers defaults to the number of cores.
 	Workers int
 	// Shard, from 0, is this process's part if Shards is not 0. Report then ends the run.
@@ -67,7 +69,7 @@ type Job struct {
 	OnProgress func(Progress)
 	// Store, if set, is how files are reached.
 	Store *Store
-	// Speller, if set, words the options that the text of a Plan names.
+	// Speller, if set, words the options that the text of a Plan or a warning names.
 	Speller Speller
 }
 
@@ -92,16 +94,12 @@ func (j *Job) check() error {
 	case j.Shards > 1 && j.Overwrite:
 		return usagef("%s would have the shards remove each other's work: "+
 			"empty the output folder first, or choose another", hint.Overwrite)
-	case j.MaxUnknown != nil && !isShare(*j.MaxUnknown):
-		return usagef("%s is a share from 0 to 1, such as 0.2 or 20%%", hint.MaxUnknown)
 	}
 	if err := j.Check(); err != nil {
 		return usagef("%w", err)
 	}
-	return nil
+	return checkLimits(j.limits())
 }
-
-func isShare(x float64) bool { return 0 <= x && x <= 1 }
 
 // kinds returns the kinds of output that the job asks for.
 func (j *Job) kinds() ([]sinks.Kind, error) {

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"os"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -83,6 +84,8 @@ func (p *plan) describe() {
 	r := &p.record
 	r.Format = folderFormat
 	r.Tool = "robotsieve " + Version()
+	r.StartedAt = time.Now().UTC().Truncate(time.Second)
+	r.FetchCommand = p.fetchCommand()
 	r.Index = p.index.Info()
 	r.Policy = audit.PolicyInfo{
 		Name:      p.policy.Name(),

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/hint"
@@ -47,6 +48,10 @@ type jobRecord struct {
 	Policy   audit.PolicyInfo `json:"policy"`
 	Index    robotsindex.Info `json:"index"`
 	Inputs   []audit.Input    `json:"inputs"`
+
+	// These are the first attempt's, and no part of what makes it the same job.
+	StartedAt    time.Time `json:"started_at,omitzero"`
+	FetchCommand string    `json:"fetch_command,omitempty"`
 }
 
 // id leaves out where the inputs are, so that they may move.

@@ -21,12 +21,15 @@ import (
 const summaryPath = reportDir + "/" + audit.SummaryName
 
 // finish writes the report and then the manifest, once every input is gathered.
-func (f folder) finish(ctx context.Context, g *gathered, p *policy.Policy, workers int) (*audit.Summary, error) {
+func (f folder) finish(
+	ctx context.Context, g *gathered, p *policy.Policy, limits audit.Limits, workers int,
+) (*Result, error) {
 	report := audit.Report{
 		Store:      f.store,
 		Counts:     &g.counts,
 		Provenance: g.provenance(),
 		Overrides:  p.Overrides(),
+		Limits:     limits,
 		Scratch:    f.scratch(),
 		Workers:    workers,
 		AnyGroups:  !g.limitsGroups(),
@@ -54,7 +57,11 @@ func (f folder) finish(ctx context.Context, g *gathered, p *policy.Policy, worke
 	}
 
 	slices.SortFunc(m.Outputs, byPath)
-	return summary, f.write(ctx, manifestPath, marshal(m))
+	text := marshal(m)
+	if err := f.write(ctx, manifestPath, text); err != nil {
+		return nil, err
+	}
+	return &Result{Summary: summary, ManifestSHA256: storage.SumOf(text).SHA256}, nil
 }
 
 // storedPolicy loads the policy that a run recorded.
@@ -75,8 +82,9 @@ func (f folder) storedPolicy(ctx context.Context, info audit.PolicyInfo) (*polic
 
 // ReportOptions apply to Report.
 type ReportOptions struct {
-	// MaxUnknown defaults to what the shards were given.
+	// MaxUnknown and MaxStale default to what the shards were given.
 	MaxUnknown *float64
+	MaxStale   *float64
 	Workers    int
 	// Store, if set, is how files are reached.
 	Store *Store
@@ -85,6 +93,20 @@ type ReportOptions struct {
 // Report writes a run's report and manifest from its stored counts, without
 // the corpus. It fails with ErrCheck while some shards are missing.
 func Report(ctx context.Context, out string, options ReportOptions) (*audit.Summary, error) {
+	result, err := ReportResult(ctx, out, options)
+	if result == nil {
+		return nil, err
+	}
+	return result.Summary, err
+}
+
+// ReportResult is Report with the manifest's checksum.
+func ReportResult(ctx context.Context, out string, options ReportOptions) (*Result, error) {
+	given := audit.Limits{MaxUnknown: options.MaxUnknown, MaxStale: options.MaxStale}
+	if err := checkLimits(given); err != nil {
+		return nil, err
+	}
+
 	f := folder{storage.Or(ctx, options.Store), out}
 	job, _, err := read[jobRecord](ctx, f, jobPath)
 	if err != nil {
@@ -115,9 +137,19 @@ func Report(ctx context.Context, out string, options ReportOptions) (*audit.Summ
 	if err != nil {
 		return nil, err
 	}
-	summary, err := f.finish(ctx, g, p, workersOr(options.Workers))
+
+	limits := audit.Limits{
+		MaxUnknown: cmp.Or(given.MaxUnknown, shards.MaxUnknown),
+		MaxStale:   cmp.Or(given.MaxStale, shards.MaxStale),
+	}
+	result, err := f.finish(ctx, g, p, limits, workersOr(options.Workers))
 	if err != nil {
 		return nil, err
 	}
-	return summary, checkUnknown(summary, cmp.Or(options.MaxUnknown, shards.MaxUnknown))
+
+	// A run without shards has enforced its own limits. They stay on record.
+	if shards.Shards == 0 {
+		limits = given
+	}
+	return result, enforce(limits, result.Summary, "rows")
 }

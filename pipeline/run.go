@@ -3,10 +3,12 @@ package pipeline
 import (
 	"context"
 	"io"
+	"reflect"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
 // Result is what a run came to.
@@ -15,11 +17,13 @@ type Result struct {
 	*audit.Summary
 	// Resumed counts the files that an earlier attempt had finished.
 	Resumed int `json:"resumed_files"`
+	// ManifestSHA256 vouches for every file of the run. A shard has none.
+	ManifestSHA256 string `json:"manifest_sha256,omitempty"`
 }
 
 // Run does a job, or what an earlier attempt has left of it. One input's
-// failure does not stop the others. A run that exceeds MaxUnknown is whole, and
-// returns its result along with ErrCheck.
+// failure does not stop the others. A run that exceeds MaxUnknown or MaxStale
+// is whole, and returns its result along with ErrCheck.
 func Run(ctx context.Context, job Job) (*Result, error) {
 	if job.Out == "" {
 		return nil, usagef("name the output folder with %s", hint.Out)
@@ -78,19 +82,12 @@ func (r *runner) conclude(ctx context.Context) (*Result, error) {
 		summary := audit.Summarize(&r.gathered.counts, r.gathered.provenance())
 		return &Result{Summary: summary, Resumed: r.resumed}, nil
 	}
-	summary, err := r.out.finish(ctx, r.gathered, r.policy, r.Workers)
+	result, err := r.out.finish(ctx, r.gathered, r.policy, r.Job.limits(), r.Workers)
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Summary: summary, Resumed: r.resumed}, checkUnknown(summary, r.MaxUnknown)
-}
-
-func checkUnknown(s *audit.Summary, most *float64) error {
-	if most == nil || float64(s.Coverage.Without)/float64(max(s.Total.Rows, 1)) <= *most {
-		return nil
-	}
-	return checkf("%s of the rows are unknown, above %s %g: add the captures of the same crawls to the index",
-		plain.Share(s.Coverage.Without, s.Total.Rows), hint.MaxUnknown, *most)
+	result.Resumed = r.resumed
+	return result, enforce(r.Job.limits(), result.Summary, "rows")
 }
 
 func (p *plan) checkRejected(lines int64) error {
@@ -101,12 +98,12 @@ func (p *plan) checkRejected(lines int64) error {
 	return nil
 }
 
-// alreadyDone returns the result of a run that is whole.
+// alreadyDone returns the result of a run that is whole, unless its report is to record other limits.
 func (p *plan) alreadyDone(ctx context.Context, files listing) (*Result, error) {
 	if !files.has(manifestPath) {
 		return nil, nil
 	}
-	m, _, err := read[Manifest](ctx, p.out, manifestPath)
+	m, raw, err := read[Manifest](ctx, p.out, manifestPath)
 	if err != nil || m == nil || m.Job != p.record.id() || !files.hasAll(m.Outputs) {
 		return nil, err
 	}
@@ -120,7 +117,31 @@ func (p *plan) alreadyDone(ctx context.Context, files listing) (*Result, error) 
 	if summary == nil {
 		return nil, nil
 	}
-	return &Result{Summary: summary, Resumed: len(m.Inputs)}, checkUnknown(summary, p.MaxUnknown)
+
+	if p.applyLimits(summary) {
+		if p.Shards == 0 && files.has(jobPath) {
+			return nil, nil
+		}
+		summary.Warnings = append(summary.Warnings, "The stored report does not record these limits.")
+	}
+
+	result := &Result{
+		Summary:        summary,
+		Resumed:        len(m.Inputs),
+		ManifestSHA256: storage.SumOf(raw).SHA256,
+	}
+	return result, enforce(p.limits(), summary, "rows")
+}
+
+// applyLimits gives a stored summary this attempt's limits, if it has any, and reports whether they are others.
+func (p *plan) applyLimits(s *audit.Summary) (changed bool) {
+	if !p.hasLimits() {
+		return false
+	}
+
+	recorded := s.Gates
+	s.SetLimits(p.limits())
+	return !reflect.DeepEqual(recorded, s.Gates)
 }
 
 func (p *plan) prepareFolder(ctx context.Context, files listing) error {
@@ -132,10 +153,10 @@ func (p *plan) prepareFolder(ctx context.Context, files listing) error {
 		return err
 	}
 	p.out.sweep(p.Shards == 0)
-	if p.Shards == 0 {
+	if p.Shards == 0 && !p.hasLimits() {
 		return nil
 	}
-	return p.out.write(ctx, shardsPath, marshal(&shardsRecord{Shards: p.Shards, MaxUnknown: p.MaxUnknown}))
+	return p.out.write(ctx, shardsPath, marshal(&shardsRecord{Shards: p.Shards, Limits: p.limits()}))
 }
 
 func (p *plan) copyOverrides(ctx context.Context, files listing) error {

@@ -85,6 +85,7 @@ func (d *Decider) DecideRows(ctx context.Context, rows *Rows) error {
 	rows.CapturedAt = buffers.Resize(rows.CapturedAt, n)
 	rows.Origins = buffers.Resize(rows.Origins, n)
 	rows.Rulings = rows.Rulings[:0]
+	rows.Grounds = rows.Grounds[:0]
 	rows.Twins = map[int]string{}
 
 	j := d.newJudge()
@@ -120,6 +121,7 @@ func (d *Decider) DecideRows(ctx context.Context, rows *Rows) error {
 			shapes[f.shape] = index
 			rows.Rulings = append(rows.Rulings, Ruling{})
 			d.policy.spell(&f.shape, &rows.Rulings[index])
+			rows.Grounds = append(rows.Grounds, f.grounds())
 		}
 		rows.Index[row] = index
 		rows.CapturedAt[row] = f.capture.Time

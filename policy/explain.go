@@ -16,8 +16,10 @@ type Explanation struct {
 	At     time.Time `json:"at,omitzero"`
 	Policy string    `json:"policy"`
 	Verdict
-	Why     string    `json:"why"`
-	Signals []Reading `json:"signals"`
+	Why string `json:"why"`
+	// NoEvidence is set if no capture was consulted.
+	NoEvidence bool      `json:"no_evidence"`
+	Signals    []Reading `json:"signals"`
 	// Capture is the one used, and RobotsTxt its file.
 	Capture   *Capture `json:"capture"`
 	RobotsTxt string   `json:"robots_txt,omitempty"`
@@ -66,12 +68,13 @@ func (d *Decider) Explain(url string, fetched time.Time) (*Explanation, error) {
 	defer j.history.Release()
 
 	e := &Explanation{
-		URL:      url,
-		At:       fetched.UTC(),
-		Policy:   d.policy.name,
-		Verdict:  d.verdict(f),
-		Signals:  []Reading{},
-		Captures: []Capture{},
+		URL:        url,
+		At:         fetched.UTC(),
+		Policy:     d.policy.name,
+		Verdict:    d.verdict(f),
+		NoEvidence: f.consulted == noBasis,
+		Signals:    []Reading{},
+		Captures:   []Capture{},
 	}
 	if f.basis != noBasis {
 		j.history.Load(robotsindex.NewOrigin(f.origin))
@@ -188,6 +191,8 @@ func (j *judge) why(f *finding, v *Verdict) string {
 		return whyUnknown[f.reason] + ", and on_unknown is drop"
 	case f.cause == byNoAllowRule:
 		return "no explicit Allow or yes covers this path, and require_allow_rule is set"
+	case f.basis == noBasis && f.consulted == onLatest:
+		return whyUnknown[f.reason] + ", and the latest capture does not drop this path"
 	case f.basis == noBasis:
 		return whyUnknown[f.reason] + ", and on_unknown is keep"
 	case f.reason == noRobotsFile:

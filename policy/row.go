@@ -1,6 +1,9 @@
 package policy
 
 import (
+	"cmp"
+
+	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/robotsindex"
@@ -9,6 +12,8 @@ import (
 
 // freshFor is how long RFC 9309 lets a crawler keep a robots.txt.
 const freshFor = when.Day
+
+const staleAfter = rows.StaleDays * when.Day
 
 // A judge decides one row after another, on one goroutine.
 type judge struct {
@@ -62,7 +67,7 @@ func (j *judge) decide(origin robotsindex.Origin, path string, time int64, timin
 		j.unknown(invalidURL, f)
 		return
 	case j.time == latest:
-		j.at(j.newest, onLatest, f)
+		j.atLatest(time, timing, f)
 	case timing == NoTime:
 		j.unknown(invalidTime, f)
 	case timing == AssumedTime:
@@ -72,24 +77,36 @@ func (j *judge) decide(origin robotsindex.Origin, path string, time int64, timin
 	}
 
 	if j.time == either {
-		j.addLatest(f)
+		j.addLatest(time, timing, f)
 	}
 	if j.overrides != nil {
 		j.applyOverrides(time, timing, f)
 	}
 }
 
+// atLatest decides by the latest capture, which is stale if even that is much older than the row.
+func (j *judge) atLatest(time int64, timing Timing, f *finding) {
+	j.at(j.newest, onLatest, f)
+	if f.basis != noBasis && timing != NoTime && time-f.capture.Time > staleAfter {
+		f.grade = rows.Stale
+	}
+}
+
 // addLatest lets the latest capture drop a row that the one in effect at its retrieval does not.
-func (j *judge) addLatest(f *finding) {
+func (j *judge) addLatest(time int64, timing Timing, f *finding) {
 	var now finding
-	j.at(j.newest, onLatest, &now)
+	j.atLatest(time, timing, &now)
 	refusing := f.refusing | now.refusing
 	expired := f.expired || now.expired
+	grade := cmp.Or(f.grade, now.grade)
+	consulted := cmp.Or(f.consulted, now.consulted)
 
 	// A refusal says more than the lack of an answer does.
 	if !f.cause.isSignal() && now.cause.isSignal() || !f.cause.drops() && now.cause.drops() {
 		*f = now
 	}
+	f.consulted = cmp.Or(f.basis, consulted)
+	f.grade = grade
 	f.refusing = refusing
 	f.expired = expired && !f.cause.isSignal()
 }
@@ -102,11 +119,13 @@ func (j *judge) applyOverrides(time int64, timing Timing, f *finding) {
 		return
 	}
 
+	refused := f.cause.isSignal()
 	f.rule = &s.best.rule
 	f.cause = byDropOverride
 	f.who = 0
 	if s.best.rule.Stance == robotstxt.Allow {
 		f.cause = byKeepOverride
+		f.overruled = refused
 		f.refusing = 0
 	}
 }
@@ -168,13 +187,16 @@ func (j *judge) atOrigin(origin robotsindex.Origin, time int64, b basis, f *find
 
 	own := j.weigh(&f.capture, &f.shape)
 	f.basis = b
+	f.consulted = b
 	f.origin = origin.Name
-	if b != onRetrieval {
+	if b == onLatest || f.capture.Time > time {
+		f.grade = rows.LaterOnly
 		return
 	}
 
-	f.certainty = j.certainty(time, f, own)
-	if j.dropContested && f.certainty == contested && (f.cause == byNothing || f.cause == byNoAllowRule) {
+	f.grade = j.grade(time, f, own)
+	contested := b == onRetrieval && f.grade == rows.Contested
+	if j.dropContested && contested && (f.cause == byNothing || f.cause == byNoAllowRule) {
 		f.cause = byContested
 	}
 }
@@ -199,34 +221,40 @@ func (j *judge) lookAhead(hasOld bool, time int64, b basis, f *finding) bool {
 	return false
 }
 
-func (j *judge) certainty(time int64, f *finding, own *rules) certainty {
-	if time-f.capture.Time <= freshFor {
-		return fresh
+// grade tells how far the capture in effect at time carries.
+func (j *judge) grade(time int64, f *finding, own *rules) rows.Grade {
+	age := time - f.capture.Time
+	if age <= freshFor {
+		return rows.Fresh
 	}
+
 	var next robotsindex.Capture
-	if !j.history.Next(time, &next) {
-		return stale
-	}
-	if next.SameFile(&f.capture) {
-		return confirmed
+	hasNext := j.history.Next(time, &next)
+	switch {
+	case !hasNext && age > staleAfter:
+		return rows.Stale
+	case !hasNext:
+		return rows.Recent
+	case next.SameFile(&f.capture):
+		return rows.Confirmed
 	}
 
 	later := j.rulesOf(&next)
 	if later == own {
-		return confirmed
+		return rows.Confirmed
 	}
 
 	var s shape
 	j.judge(later, j.normalPath(), &s)
 	if s.cause.drops() != f.cause.drops() {
-		return contested
+		return rows.Contested
 	}
-	return confirmed
+	return rows.Confirmed
 }
 
 // weigh sets s to what a capture says, and returns its rules.
 func (j *judge) weigh(c *robotsindex.Capture, s *shape) *rules {
-	*s = shape{reason: noRobotsFile, status: int32(c.Status), notes: c.Notes}
+	*s = shape{reason: noRobotsFile, status: int16(c.Status), notes: c.Notes}
 	if c.HasFile {
 		s.reason = noToken
 	}

@@ -3,6 +3,7 @@ package policy
 import (
 	"time"
 
+	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -89,17 +90,14 @@ const (
 
 var basisNames = [...]string{"", retrieval, latest, "lookahead", "assumed"}
 
-type certainty uint8
-
-const (
-	noCertainty certainty = iota
-	fresh
-	confirmed
-	contested
-	stale
-)
-
-var certaintyNames = [...]string{"", "fresh", "confirmed", "contested", "stale"}
+// certaintyNames gives the column certainty for the grade of a row that was judged at its retrieval.
+var certaintyNames = [rows.GradeCount]string{
+	rows.Fresh:     "fresh",
+	rows.Confirmed: "confirmed",
+	rows.Contested: "contested",
+	rows.Recent:    "stale",
+	rows.Stale:     "stale",
+}
 
 var stanceNames = [...]string{robotstxt.Silent: "none", robotstxt.Allow: "allow", robotstxt.Disallow: "disallow"}
 
@@ -107,14 +105,16 @@ var stanceNames = [...]string{robotstxt.Silent: "none", robotstxt.Allow: "allow"
 type shape struct {
 	rule      *robotstxt.Rule
 	tokens    uint64 // those in the column of tokens, by their place in the list
-	status    int32
+	status    int16
 	stances   uint16 // two bits for each column of stances
 	refusing  Signals
 	reason    reason
 	cause     cause
 	who       uint8 // the cause's place in its list of tokens
 	basis     basis
-	certainty certainty
+	consulted basis // as rows.Grounds has it
+	grade     rows.Grade
+	overruled bool
 	notes     robotstxt.Notes
 	expired   bool
 	twin      uint8 // which one gave the capture, from 1
@@ -129,10 +129,12 @@ func (p *Policy) spell(s *shape, r *Ruling) {
 		DecidedBy:  p.decidedBy(s),
 		Status:     int(s.status),
 		Basis:      basisNames[s.basis],
-		Certainty:  certaintyNames[s.certainty],
 		Refusing:   s.refusing,
 		Expired:    s.expired,
 		Notes:      s.notes,
+	}
+	if s.basis == onRetrieval {
+		r.Certainty = certaintyNames[s.grade]
 	}
 	if s.rule != nil {
 		r.Rule = s.rule.Text
@@ -144,6 +146,10 @@ func (p *Policy) spell(s *shape, r *Ruling) {
 			*entry.Field(r) = entry.columnValue(p, s)
 		}
 	}
+}
+
+func (s *shape) grounds() rows.Grounds {
+	return rows.Grounds{Basis: basisNames[s.consulted], Grade: s.grade, Overruled: s.overruled}
 }
 
 func (p *Policy) decidedBy(s *shape) string {

@@ -283,6 +283,7 @@ func (b *builder) stage(ctx context.Context, source *Source, id uint64, memory i
 			ID:          id,
 			Tally:       in.tally,
 			Unversioned: source.Unversioned,
+			Pruned:      b.Sites != nil,
 		},
 		Rules: rulesVersion,
 	}

@@ -78,6 +78,8 @@ type Info struct {
 	Bytes    int64  `json:"bytes"`
 	// OlderLayers counts the layers whose bodies an earlier release read. Compact reads them again.
 	OlderLayers int `json:"older_layers,omitempty"`
+	// Pruned is set if a source was read for some sites only.
+	Pruned bool `json:"pruned,omitempty"`
 }
 
 // Info reads nothing more than Open did.
@@ -89,6 +91,7 @@ func (x *Index) Info() Info {
 		if l.Rules < rulesVersion {
 			info.OlderLayers++
 		}
+		info.Pruned = info.Pruned || l.Pruned
 		info.Sources += l.Sources
 		info.Segments += len(l.Segments)
 		info.Bytes += l.List.Size

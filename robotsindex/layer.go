@@ -82,6 +82,7 @@ func planLayer(purpose string, sources []sourceInfo) *layerInfo {
 	var ids []uint64
 	for _, s := range sources {
 		l.Tally.add(s.Tally)
+		l.Pruned = l.Pruned || s.Pruned
 		ids = append(ids, s.ID, s.Tally.Sum[0])
 	}
 

@@ -46,6 +46,7 @@ type layerInfo struct {
 	Sources  int           `json:"sources"`
 	List     storage.Sum   `json:"source_list"`
 	Segments []segmentInfo `json:"segments"`
+	Pruned   bool          `json:"pruned,omitempty"` // one of its sources was
 }
 
 type segmentInfo struct {
@@ -62,6 +63,7 @@ type sourceInfo struct {
 	Tally tally  `json:"tally"`
 
 	Unversioned bool `json:"unversioned,omitempty"`
+	Pruned      bool `json:"pruned,omitempty"` // it was read for some sites only
 }
 
 func (l *layerInfo) dir(index string) string { return storage.Join(index, layersDir, l.Name) }

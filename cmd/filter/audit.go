@@ -8,9 +8,13 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/pipeline"
 )
+
+type reported struct {
+	*audit.Summary
+	ManifestSHA256 string `json:"manifest_sha256"`
+}
 
 func (a *app) reportCommand() *cobra.Command {
 	var options pipeline.ReportOptions
@@ -24,18 +28,22 @@ func (a *app) reportCommand() *cobra.Command {
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			limitRunHeap(options.Workers)
 			options.Store = a.store
-			summary, err := pipeline.Report(ctx, args[0], options)
-			if summary != nil {
-				a.warn(summary.Warnings)
+			result, err := pipeline.ReportResult(ctx, args[0], options)
+			if result == nil {
+				return err
 			}
-			return show(a, summary, err, func(p *printer, s *audit.Summary) {
-				printSummary(p, s)
-				p.line("Report      %s", storage.Join(args[0], "report", audit.PageName))
+
+			a.warn(result.Warnings)
+			return show(a, &reported{result.Summary, result.ManifestSHA256}, err, func(p *printer, r *reported) {
+				printSummary(p, r.Summary)
+				printPlaces(p, args[0], r.ManifestSHA256)
 			})
 		}),
 	}
 	c.Flags().Var(shareFlag{&options.MaxUnknown}, "max-unknown",
-		"exit 3 if more than this share of the rows is unknown (default: what the shards were given)")
+		"exit 3 if more than this share of the rows has no evidence (default: what the shards were given)")
+	c.Flags().Var(shareFlag{&options.MaxStale}, "max-stale",
+		"exit 3 if more than this share of the rows has stale evidence (default: what the shards were given)")
 	addWorkersFlag(c, &options.Workers)
 	return c
 }

@@ -84,6 +84,8 @@ func transcribe(t *testing.T, args []string) string {
 var unsteady = []*regexp.Regexp{
 	regexp.MustCompile(`(?m)^(Time +).+`),
 	regexp.MustCompile(`(?m)^(Index  .*, )[\d.]+ k?B`),
+	regexp.MustCompile(`(?m)^(Manifest +SHA-256 )\w{64}`),
+	regexp.MustCompile(`("(?:started_at|manifest_sha256)": )".+"`),
 	regexp.MustCompile(`(On disk +)[\d.]+ k?B`),
 	regexp.MustCompile(`("size": )\d+,\n *"sha256": "\w+"`),
 	regexp.MustCompile(`("segments": \d+,\n *"bytes": )\d+`),

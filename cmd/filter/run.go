@@ -84,7 +84,8 @@ After a crash, the same command goes on from the files that were finished.`,
 	flags.StringSliceVar(&job.GroupBy, "group-by", nil, "`columns` that the report also counts by")
 	flags.StringVar(&job.Measure, "measure", "", "a text `column` whose bytes the report counts")
 	flags.BoolVar(&job.SkipBad, "skip-bad", false, "send lines that cannot be read to OUT/rejected, and go on")
-	flags.Var(shareFlag{&job.MaxUnknown}, "max-unknown", "exit 3 if more than this share of the rows is unknown")
+	flags.Var(shareFlag{&job.MaxUnknown}, "max-unknown", "exit 3 if more than this share of the rows has no evidence")
+	flags.Var(shareFlag{&job.MaxStale}, "max-stale", "exit 3 if more than this share of the rows has stale evidence")
 	flags.BoolVar(&dryRun, "dry-run", false, "print the plan and the index's coverage on a sample, and write nothing")
 	flags.BoolVar(&job.Overwrite, "overwrite", false, "replace an earlier run in OUT")
 	flags.Var(shardFlag{&job.Shard, &job.Shards}, "shard",
@@ -112,9 +113,14 @@ func (a *app) run(ctx context.Context, job pipeline.Job) error {
 		if job.Shards > 0 {
 			p.line("Shard %d/%d is done. When all are, run: filter report OUT", job.Shard, job.Shards)
 		} else {
-			p.line("Report      %s", storage.Join(job.Out, "report", audit.PageName))
+			printPlaces(p, job.Out, r.ManifestSHA256)
 		}
 	})
+}
+
+func printPlaces(p *printer, out, manifestSHA256 string) {
+	p.line("Report      %s", storage.Join(out, "report", audit.PageName))
+	p.line("Manifest    SHA-256 %s", manifestSHA256)
 }
 
 func (a *app) warn(warnings []string) {
@@ -157,13 +163,24 @@ func printSummary(p *printer, s *audit.Summary) {
 		columns[describeColumns(in.Columns)]++
 	}
 
+	for _, sentence := range s.Headline() {
+		p.line("%s", sentence)
+	}
+	p.line("")
+
+	keptLabel := "Would keep"
+	droppedLabel := "Would drop"
+	if s.Removed() {
+		keptLabel = "Kept"
+		droppedLabel = "Dropped"
+	}
 	p.line("Read        %s in %s, under the policy %s",
 		plain.Count(s.Rows.Read, "row"), plain.Count(len(s.Provenance.Inputs), "file"), s.Provenance.Policy.Name)
-	p.line("Kept        %s", plain.Number(s.Rows.Kept))
+	p.line("%-11s %s", keptLabel, plain.Number(s.Rows.Kept))
 	if len(dropped) == 0 {
-		p.line("Dropped     0")
+		p.line("%-11s 0", droppedLabel)
 	} else {
-		p.line("Dropped     %s (%s): %s",
+		p.line("%-11s %s (%s): %s", droppedLabel,
 			plain.Number(s.Rows.Dropped), plain.Share(s.Rows.Dropped, s.Total.Rows), largestFirst(dropped))
 	}
 	if s.Rows.Rejected > 0 {
@@ -212,6 +229,9 @@ func printPlan(p *printer, plan *pipeline.Plan) {
 	p.line("Sample      %s from the starts of the files; %s would be dropped",
 		plain.Count(s.Rows.Read, "row"), plain.Share(s.Rows.Dropped, s.Rows.Read))
 	p.line("Coverage    %.1f%%: %s", 100*s.Coverage, largestFirst(s.Reason))
+	if g := s.Grades; g != nil {
+		p.line("Evidence    none for %s, stale for %s", plain.Share(g.None, g.Rows()), plain.Share(g.Stale, g.Rows()))
+	}
 	for _, warning := range s.Warnings {
 		p.line("Warning     %s", warning)
 	}

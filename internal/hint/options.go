@@ -22,6 +22,7 @@ const (
 	SkipBad       Option = "SkipBad"
 	Overwrite     Option = "Overwrite"
 	MaxUnknown    Option = "MaxUnknown"
+	MaxStale      Option = "MaxStale"
 	Shard         Option = "Shard"
 	Memory        Option = "Memory"
 	CrawlBase     Option = "CrawlBase"
@@ -38,6 +39,7 @@ const (
 	MergeIndex Option = "pipeline.MergeIndex"
 	Compact    Option = "robotsindex.Compact"
 	Report     Option = "pipeline.Report"
+	Fetch      Option = "pipeline.Fetch"
 	Verify     Option = "pipeline.Verify"
 	Diff       Option = "pipeline.Diff"
 	ShowDraft  Option = `the Text of the policy "draft"`

@@ -43,6 +43,8 @@ type Rows struct {
 	// Rulings holds what the rows came to, and Index which of them each row has.
 	Rulings []Ruling
 	Index   []int32
+	// Grounds has an entry for each of Rulings.
+	Grounds []Grounds
 	// CapturedAt counts where the ruling has a basis.
 	CapturedAt []int64
 	// Origins are the rows' own, and empty for an invalid URL. They may share the URLs' memory.

@@ -99,6 +99,10 @@ func Count(b *Batch, marks []Mark, worstRank uint32) *Counts {
 	var ages [len(AgeNames)]cells
 	months := newMonthCounter()
 	since := TokenDate.Unix()
+	grades := make([]rows.Grade, len(b.Rulings))
+	for i := range min(len(grades), len(b.Grounds)) {
+		grades[i] = b.Grounds[i].Grade
+	}
 
 	for row, index := range b.Index {
 		m := marks[index]
@@ -107,7 +111,9 @@ func Count(b *Batch, marks []Mark, worstRank uint32) *Counts {
 		bytes, tokens := Size(b, row)
 
 		rulings[index].add(m.Dropped, bytes, tokens)
-		months.at(fetched, timing).add(m.Dropped, bytes, tokens)
+		month := months.at(fetched, timing)
+		month.add(m.Dropped, bytes, tokens)
+		month.graded[grades[index]]++
 		ages[ageClass(m.Unknown == 0, timing, fetched-b.CapturedAt[row])].add(m.Dropped, bytes, tokens)
 		if timing == rows.AssumedTime {
 			c.Assumed++
@@ -136,6 +142,7 @@ func Count(b *Batch, marks []Mark, worstRank uint32) *Counts {
 			Add(tableIn(&c.Tables, ByAge), AgeNames[class], tally)
 		}
 	}
+	c.Evidence = countEvidence(b, rulings, months)
 	b.countGroups(c, marks)
 	return c
 }
@@ -235,18 +242,24 @@ func ageClass(captured bool, timing rows.Timing, age int64) (class int) {
 	return class
 }
 
+// monthCells is the rows of one month.
+type monthCells struct {
+	cells
+	graded rowsByGrade
+}
+
 // A monthCounter remembers the month of each day that it has seen lately.
 type monthCounter struct {
-	counted map[string]*cells
+	counted map[string]*monthCells
 	days    [1024]struct {
 		day   int64
-		month *cells
+		month *monthCells
 	}
 }
 
-func newMonthCounter() *monthCounter { return &monthCounter{counted: map[string]*cells{}} }
+func newMonthCounter() *monthCounter { return &monthCounter{counted: map[string]*monthCells{}} }
 
-func (m *monthCounter) at(seconds int64, timing rows.Timing) *cells {
+func (m *monthCounter) at(seconds int64, timing rows.Timing) *monthCells {
 	day := table.Seconds(seconds, when.Day)
 	if timing == rows.NoTime {
 		day = math.MinInt64
@@ -258,7 +271,7 @@ func (m *monthCounter) at(seconds int64, timing rows.Timing) *cells {
 			name = time.Unix(seconds, 0).UTC().Format("2006-01")
 		}
 		if m.counted[name] == nil {
-			m.counted[name] = &cells{}
+			m.counted[name] = &monthCells{}
 		}
 		known.day = day
 		known.month = m.counted[name]

@@ -109,6 +109,7 @@ type Counts struct {
 	Expired    int64            `json:"expired,omitempty"`
 	SinceToken int64            `json:"since_token,omitempty"` // rows fetched on or after the token's date
 	Samples    []Sample         `json:"samples,omitempty"`
+	Evidence   Evidence         `json:"evidence,omitzero"`
 	// Matched has a bit for each override that applied to a row.
 	Matched []byte `json:"matched,omitempty"`
 }
@@ -140,6 +141,7 @@ func (c *Counts) Merge(other *Counts) {
 	c.Assumed += other.Assumed
 	c.Expired += other.Expired
 	c.SinceToken += other.SinceToken
+	c.Evidence.merge(&other.Evidence)
 	c.Samples = trimSamples(append(c.Samples, other.Samples...))
 	for i, bits := range other.Matched {
 		c.markByte(i, bits)

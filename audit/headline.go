@@ -1,0 +1,103 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/rows"
+)
+
+// Removed reports whether the run wrote a corpus without the dropped rows.
+func (s *Summary) Removed() bool {
+	const kept = string(rows.Kept)
+	isKept := func(o Output) bool { return strings.HasPrefix(o.Path, kept+"/") }
+	return slices.Contains(s.Provenance.Wrote, kept) || slices.ContainsFunc(s.Provenance.Outputs, isKept)
+}
+
+// Headline gives the sentences that open the report, wherever it is shown. The first says what was dropped.
+func (s *Summary) Headline() []string {
+	return slices.Concat(s.sayDropped(), s.sayOverruled(), s.sayEvidence(), s.sayGates())
+}
+
+// partOf spells some of the rows as "3 of 12 rows (25.0%)".
+func (s *Summary) partOf(n int64) string {
+	return fmt.Sprintf("%s of %s (%s)", plain.Number(n), plain.Count(s.Total.Rows, "row"), plain.Share(n, s.Total.Rows))
+}
+
+// someRows spells some of the rows as "3 rows (25.0%)".
+func (s *Summary) someRows(n int64) string {
+	return fmt.Sprintf("%s (%s)", plain.Count(n, "row"), plain.Share(n, s.Total.Rows))
+}
+
+func (s *Summary) sayDropped() []string {
+	name := s.Provenance.Policy.Name
+	dropped := s.partOf(s.Total.Dropped)
+	if s.Removed() {
+		return []string{fmt.Sprintf("The policy “%s” dropped %s.", name, dropped)}
+	}
+	return []string{
+		fmt.Sprintf("The policy “%s” would drop %s.", name, dropped),
+		"This run wrote no filtered corpus.",
+	}
+}
+
+func (s *Summary) sayOverruled() []string {
+	kept := s.Overrides.KeptOptOuts
+	switch {
+	case kept == nil && s.Tables["decided_by"]["override"].Kept > 0:
+		return []string{"Overrides keep some rows. How many of those had opted out was not counted."}
+	case kept == nil || *kept == 0:
+		return nil
+	}
+	return []string{fmt.Sprintf("Overrides keep %s that had opted out.", s.someRows(*kept))}
+}
+
+func (s *Summary) sayEvidence() []string {
+	g := s.Coverage.Grades
+	if g == nil {
+		return []string{
+			fmt.Sprintf("The robots.txt in effect is known for %s.", s.partOf(s.Coverage.WithEvidence)),
+			"Stale evidence was not counted by the release that made this run.",
+		}
+	}
+
+	said := []string{fmt.Sprintf("A capture of robots.txt was consulted for %s.", s.partOf(g.Rows()-g.None))}
+	for _, caveat := range []struct {
+		rows int64
+		text string
+	}{
+		{g.None, "there is no evidence"},
+		{g.Stale, "the evidence is stale: " + staleMeans},
+		{g.Contested, "the next capture would decide otherwise"},
+		{g.LaterOnly, "only the latest capture or a later one was consulted, not the one in effect at retrieval"},
+		{s.Rows.AssumedTime, "the time of retrieval is assumed"},
+	} {
+		if caveat.rows > 0 {
+			said = append(said, fmt.Sprintf("For %s %s.", s.someRows(caveat.rows), caveat.text))
+		}
+	}
+	return said
+}
+
+var staleMeans = fmt.Sprintf("over %d days older than the page, with no later capture to confirm it", rows.StaleDays)
+
+var gateSubjects = map[string]string{
+	unknownGate: "rows without evidence",
+	staleGate:   "rows with stale evidence",
+}
+
+func (s *Summary) sayGates() (said []string) {
+	for _, gate := range s.Gates {
+		outcome := "was exceeded"
+		switch {
+		case gate.Value == nil:
+			outcome = "could not be checked"
+		case gate.Passed:
+			outcome = "was met"
+		}
+		said = append(said, fmt.Sprintf("The limit of %.6g%% on %s %s.", 100*gate.Limit, gateSubjects[gate.Name], outcome))
+	}
+	return said
+}

@@ -1,0 +1,98 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/rows/tally"
+)
+
+// warnAbove is the share of rows with no evidence, or with stale evidence, that passes without a warning.
+const warnAbove = 0.05
+
+func (s *Summary) warnf(format string, args ...any) {
+	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (s *Summary) warn(c *Counts) {
+	s.Warnings = []string{}
+	if s.shareOf(s.unconsulted()) > warnAbove {
+		s.warnOfUnknown()
+	}
+
+	stale := s.Coverage.Stale
+	if stale != nil && s.shareOf(*stale) > warnAbove {
+		s.warnf("The evidence for %s is stale: %s. %s", s.partOf(*stale), staleMeans, s.fetchAdvice())
+	}
+
+	if s.Provenance.Index.Pruned && s.Reason["no_capture"] > 0 {
+		s.warnf("The index was pruned to the origins of a corpus, and has no capture for %s. "+
+			"If that was another corpus, their captures were left out: add the sources again for this one.",
+			s.someRows(s.Reason["no_capture"]))
+	}
+
+	timed := s.Total.Rows - s.Tables[tally.ByMonth][tally.Absent].Rows
+	if timed > 0 && c.SinceToken == 0 {
+		s.warnOfAge()
+	}
+
+	if c.Rejected > 0 {
+		s.warnf("%s could not be read, and went to rejected/ without a verdict.", plain.Count(c.Rejected, "line"))
+	}
+}
+
+// fetchAdvice ends with the command, so that it can be copied.
+func (s *Summary) fetchAdvice() string {
+	if s.Provenance.FetchCommand == "" {
+		return "Fetch the captures that this corpus lacks, and run the job again."
+	}
+	return "To get more evidence, run: " + s.Provenance.FetchCommand
+}
+
+var unknownReasons = []string{
+	"no_capture", "no_earlier_capture", "unreachable", "too_old", "invalid_url", "invalid_time",
+}
+
+func (s *Summary) warnOfUnknown() {
+	unknown := s.unconsulted()
+	said := fmt.Sprintf("The wishes of the sites are unknown for %s: no capture was consulted", s.partOf(unknown))
+
+	// Otherwise the reasons also count rows that the latest capture judged.
+	if unknown == s.Coverage.Without {
+		said += " (" + s.listUnknownReasons() + ")"
+	}
+
+	var advice []string
+	invalid := s.Reason["invalid_url"] + s.Reason["invalid_time"]
+	if invalid > 0 {
+		advice = append(advice, "Check the URL and time columns.")
+	}
+	if invalid < s.Coverage.Without || unknown != s.Coverage.Without {
+		advice = append(advice, s.fetchAdvice())
+	}
+	s.warnf("%s. %s", said, strings.Join(advice, " "))
+}
+
+func (s *Summary) listUnknownReasons() string {
+	var reasons []string
+	for _, reason := range unknownReasons {
+		if s.Reason[reason] > 0 {
+			reasons = append(reasons, reason+" "+plain.Number(s.Reason[reason]))
+		}
+	}
+	return strings.Join(reasons, ", ")
+}
+
+func (s *Summary) warnOfAge() {
+	advice := "The cautious policy acts on them."
+	if slices.Contains(s.Provenance.Policy.Signals, vendorsSignal) {
+		advice = "This policy acts on them."
+	}
+
+	s.warnf("Every row predates the __usage_ai-training token (%s), so no site could have used it by then. "+
+		"The vendor tokens would drop %s. %s",
+		tally.TokenDate.Format(time.DateOnly), plain.Count(s.whatIf(vendorsSignal).Rows, "row"), advice)
+}

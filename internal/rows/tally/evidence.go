@@ -1,0 +1,113 @@
+package tally
+
+import "github.com/robotsieve/robotsieve/internal/rows"
+
+// Grades splits rows by how far their evidence carries. Each row is in exactly one field.
+type Grades struct {
+	// Fresh rows have a capture from the 24 hours before them.
+	Fresh int64 `json:"fresh"`
+	// Confirmed and Contested rows have an older one, and the next would decide the same, or otherwise.
+	Confirmed int64 `json:"confirmed"`
+	Contested int64 `json:"contested"`
+	// Recent and Stale rows have no later capture. Theirs is at most 90 days older than they are, or more.
+	Recent int64 `json:"recent"`
+	Stale  int64 `json:"stale"`
+	// LaterOnly rows were judged only by the latest capture, or by looking ahead.
+	LaterOnly int64 `json:"latest_or_lookahead"`
+	// None counts the rows for which no capture was consulted.
+	None int64 `json:"no_evidence"`
+}
+
+// Rows adds the fields up.
+func (g Grades) Rows() int64 {
+	return g.Fresh + g.Confirmed + g.Contested + g.Recent + g.Stale + g.LaterOnly + g.None
+}
+
+func (g Grades) plus(o Grades) Grades {
+	return Grades{
+		Fresh:     g.Fresh + o.Fresh,
+		Confirmed: g.Confirmed + o.Confirmed,
+		Contested: g.Contested + o.Contested,
+		Recent:    g.Recent + o.Recent,
+		Stale:     g.Stale + o.Stale,
+		LaterOnly: g.LaterOnly + o.LaterOnly,
+		None:      g.None + o.None,
+	}
+}
+
+type rowsByGrade [rows.GradeCount]int64
+
+func (n *rowsByGrade) grades() Grades {
+	return Grades{
+		Fresh:     n[rows.Fresh],
+		Confirmed: n[rows.Confirmed],
+		Contested: n[rows.Contested],
+		Recent:    n[rows.Recent],
+		Stale:     n[rows.Stale],
+		LaterOnly: n[rows.LaterOnly],
+		None:      n[rows.NoEvidence],
+	}
+}
+
+// Evidence counts rows by their grounds. The counts that an early release stored have none,
+// so it speaks for a run only if its months hold every row.
+type Evidence struct {
+	Months    map[string]Grades `json:"months,omitempty"`
+	Bases     map[string]int64  `json:"bases,omitempty"`
+	Overruled int64             `json:"overruled,omitempty"`
+}
+
+// SumGrades adds the months up.
+func SumGrades(months map[string]Grades) (sum Grades) {
+	for _, grades := range months {
+		sum = sum.plus(grades)
+	}
+	return sum
+}
+
+func (e *Evidence) addMonth(month string, grades Grades) {
+	if e.Months == nil {
+		e.Months = map[string]Grades{}
+	}
+	e.Months[month] = e.Months[month].plus(grades)
+}
+
+func (e *Evidence) addBasis(basis string, n int64) {
+	if basis == "" || n == 0 {
+		return
+	}
+
+	if e.Bases == nil {
+		e.Bases = map[string]int64{}
+	}
+	e.Bases[basis] += n
+}
+
+func (e *Evidence) merge(other *Evidence) {
+	for month, grades := range other.Months {
+		e.addMonth(month, grades)
+	}
+	for basis, n := range other.Bases {
+		e.addBasis(basis, n)
+	}
+	e.Overruled += other.Overruled
+}
+
+// countEvidence takes the rows of each ruling and of each month. Rulings without grounds count nothing.
+func countEvidence(b *Batch, rulings []cells, months *monthCounter) (e Evidence) {
+	if len(b.Grounds) != len(b.Rulings) {
+		return e
+	}
+
+	for i, grounds := range b.Grounds {
+		n := rulings[i].tally().Rows
+		e.addBasis(grounds.Basis, n)
+		if grounds.Overruled {
+			e.Overruled += n
+		}
+	}
+	for name, month := range months.counted {
+		e.addMonth(name, month.graded.grades())
+	}
+	return e
+}

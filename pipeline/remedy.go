@@ -1,0 +1,71 @@
+package pipeline
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/storage"
+)
+
+// maxSpelledInputs keeps a shell's expansion of a glob out of a warning.
+const maxSpelledInputs = 8
+
+// fetchCommand spells the command that gets the evidence for this job's corpus. Without a Speller there is none.
+func (j *Job) fetchCommand() string {
+	if j.Speller == nil {
+		return ""
+	}
+
+	words := []string{j.Speller.Spell(hint.Fetch)}
+	give := func(option hint.Option, value string) {
+		if value != "" {
+			words = append(words, j.Speller.Spell(option), shellWord(value))
+		}
+	}
+	turnOn := func(option hint.Option, on bool) {
+		if on {
+			words = append(words, j.Speller.Spell(option))
+		}
+	}
+
+	give(hint.Index, cmp.Or(storage.Public(j.Index), "idx"))
+	give(hint.Policy, storage.Public(j.Policy))
+	give(hint.URLColumn, j.URLColumn)
+	for _, column := range j.MoreURLColumns {
+		give(hint.URLColumn, column)
+	}
+	give(hint.TimeColumn, j.TimeColumn)
+	give(hint.TimeFormat, j.TimeFormat)
+	give(hint.AssumeTime, j.AssumeTime)
+	turnOn(hint.TimeFromCrawl, j.TimeFromCrawl)
+	turnOn(hint.SkipBad, j.SkipBad)
+	give(hint.FilesFrom, storage.Public(j.FilesFrom))
+	return strings.Join(append(words, inputWords(j.Inputs)...), " ")
+}
+
+func inputWords(inputs []string) (words []string) {
+	if len(inputs) > maxSpelledInputs {
+		return []string{"INPUT..."}
+	}
+
+	if slices.ContainsFunc(inputs, func(name string) bool { return strings.HasPrefix(name, "-") }) {
+		words = append(words, "--")
+	}
+	for _, name := range inputs {
+		words = append(words, shellWord(storage.Public(name)))
+	}
+	return words
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:@+,-]+$`)
+
+// shellWord quotes text so that a POSIX shell takes it as one word, and expands nothing in it.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
