@@ -36,6 +36,7 @@ var spellings = map[hint.Option]string{
 	hint.NoSignRequest: "--no-sign-request",
 	hint.RequesterPays: "--requester-pays",
 	hint.PathStyle:     "--path-style",
+	hint.AllowPrivate:  "--allow-private",
 	hint.Profile:       "--profile",
 
 	hint.AddToIndex: "filter index add",

@@ -31,6 +31,7 @@ const (
 	RequesterPays Option = "RequesterPays"
 	PathStyle     Option = "PathStyle"
 	Profile       Option = "Profile"
+	AllowPrivate  Option = "AllowPrivate"
 )
 
 // The operations.
