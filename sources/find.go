@@ -27,12 +27,13 @@ func FindCorpusIn(ctx context.Context, store *storage.Store, names []string) ([]
 	found := make([][]File, len(names))
 	err := storage.Each(ctx, len(names), func(ctx context.Context, i int) (err error) {
 		found[i], err = expand(ctx, store, names[i])
+		found[i] = withoutCompanions(found[i])
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return asCorpus(slices.Concat(found...))
+	return asCorpus(keepApart(slices.Concat(found...)))
 }
 
 // FindListed is FindCorpus for a list in which each name is one file. Rel is the
@@ -48,7 +49,7 @@ func FindListedIn(ctx context.Context, store *storage.Store, names []string) ([]
 		return nil, errors.New("the list names no files")
 	}
 
-	rels := belowCommonFolder(names)
+	rels := distinctRels(names)
 	files := make([]File, len(names))
 	err := storage.Each(ctx, len(names), func(ctx context.Context, i int) error {
 		info, err := store.Stat(ctx, names[i])
@@ -80,27 +81,6 @@ func withoutStore(files []File) []File {
 		files[i].store = nil
 	}
 	return files
-}
-
-func belowCommonFolder(names []string) []string {
-	paths := make([][]string, len(names))
-	for i, name := range names {
-		paths[i] = storage.Parts(name)
-	}
-
-	depth := len(paths[0]) - 1
-	for _, parts := range paths {
-		depth = min(depth, len(parts)-1)
-		for !slices.Equal(parts[:depth], paths[0][:depth]) {
-			depth--
-		}
-	}
-
-	rels := make([]string, len(names))
-	for i, parts := range paths {
-		rels[i] = strings.Join(parts[depth:], "/")
-	}
-	return rels
 }
 
 // asCorpus sorts the files, and refuses those that cannot be part of a corpus.
@@ -185,6 +165,25 @@ func isClutter(f File) bool {
 		slices.Contains(clutterTexts, strings.TrimSuffix(strings.TrimSuffix(name, ".md"), ".txt")) ||
 		slices.ContainsFunc(clutterEndings, func(ending string) bool { return strings.HasSuffix(name, ending) }) ||
 		slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(clutterFolders, part) })
+}
+
+// companionEndings are those of the code, pictures and notes that a repository holds beside its data.
+var companionEndings = []string{
+	".md", ".rst", ".pdf", ".bib", ".cff",
+	".py", ".ipynb", ".sh", ".yaml", ".yml", ".toml",
+	".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp",
+}
+
+// withoutCompanions keeps them if there is nothing else, so that they are refused by name.
+func withoutCompanions(files []File) []File {
+	data := slices.DeleteFunc(slices.Clone(files), func(f File) bool {
+		ending := strings.ToLower(path.Ext(f.Rel))
+		return slices.Contains(companionEndings, ending) && storage.TraitsOf(f.Name).Repository
+	})
+	if len(data) == 0 {
+		return files
+	}
+	return data
 }
 
 // place returns the absolute name of the file's folder, and its name there.

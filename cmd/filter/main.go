@@ -85,7 +85,7 @@ func (a *app) rootCommand() *cobra.Command {
 	)
 	root.Long = root.Short + `, and show why.
 
-Files may be local or s3://, and for reading https://.
+Files may be local or s3://, and for reading https:// or hf://datasets/NAMESPACE/NAME[@REVISION][/PATH].
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 a check or threshold failed, 130 interrupted.`
 	root.Version = pipeline.Version()
 	root.SilenceErrors = true

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/s3fake"
+	"github.com/robotsieve/robotsieve/internal/standin/hubfake"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
 )
@@ -25,6 +26,9 @@ type fixture struct {
 	put func(rel, content string)
 	// options are those that a Store needs to reach the folder.
 	options storage.Options
+	// pinned is set for a scheme in which a Store keeps seeing the files as they first were.
+	// It returns the folder's name as of the last put.
+	pinned func() string
 }
 
 // fixtures has a line for each scheme of the table, under its first prefix.
@@ -32,6 +36,7 @@ var fixtures = map[string]func(*testing.T) fixture{
 	"":      localFixture,
 	"s3":    s3Fixture,
 	"https": webFixture,
+	"hf":    hubFixture,
 }
 
 func localFixture(t *testing.T) fixture {
@@ -62,6 +67,16 @@ func webFixture(t *testing.T) fixture {
 		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
 	})
 	return fixture{dir: url + "/dir", put: disk.put}
+}
+
+func hubFixture(t *testing.T) fixture {
+	hub := hubfake.Start(t, hubfake.Quirks{PageSize: 2})
+	commit := hub.Put("o/d", "README.md", nil)
+	return fixture{
+		dir:    "hf://datasets/o/d/dir",
+		put:    func(rel, content string) { commit = hub.Put("o/d", "dir/"+rel, []byte(content)) },
+		pinned: func() string { return "hf://datasets/o/d@" + commit + "/dir" },
+	}
 }
 
 // A subject is a fixture under test. What a scheme's traits say that it cannot do, it must refuse.
@@ -116,8 +131,11 @@ func checkNames(t *testing.T, s subject) {
 
 func checkReading(t *testing.T, s subject) {
 	ctx := t.Context()
-	for rel, content := range map[string]string{"a b+c.x": digits, "d/empty": ""} {
+	files := map[string]string{"a b+c.x": digits, "d/empty": ""}
+	for rel, content := range files {
 		s.put(rel, content)
+	}
+	for rel, content := range files {
 		info := Must(s.store.Stat(ctx, s.at(rel)))
 		Equal(t, "size", info.Size, int64(len(content)))
 		Equal(t, "whole", string(Must(s.store.ReadFile(ctx, s.at(rel)))), content)
@@ -159,6 +177,10 @@ func checkPinning(t *testing.T, s subject) {
 	Check(t, s.store.CheckUnchanged(ctx, info))
 
 	s.put("f", "abcdefghij")
+	if s.pinned != nil {
+		Equal(t, "as it was", string(Must(io.ReadAll(newStore(t, s.options).Open(ctx, info)))), digits)
+		info.Name = s.pinned() + "/f"
+	}
 	is(t, s.store.ReadAt(ctx, info, make([]byte, 2), 4), storage.ErrChanged)
 	_, err := io.ReadAll(s.store.Open(ctx, info))
 	is(t, err, storage.ErrChanged)
@@ -180,8 +202,12 @@ func checkListing(t *testing.T, s subject) {
 
 	Check(t, err)
 	Equal(t, "all", rels(all), ".dot,.h/f.x,a.x,b.y,c/e.x")
+	dir := s.dir
+	if s.pinned != nil {
+		dir = s.pinned()
+	}
 	for _, entry := range all {
-		Equal(t, "name", entry.Name, s.at("d/"+entry.Rel))
+		Equal(t, "name", entry.Name, storage.Join(dir, "d", entry.Rel))
 		Equal(t, "content", string(Must(io.ReadAll(s.store.Open(ctx, entry.Info)))), "d/"+entry.Rel)
 	}
 	Equal(t, "folder", rels(Must(s.store.Expand(ctx, s.at("d")))), "a.x,b.y,c/e.x")
@@ -253,7 +279,7 @@ func checkRemoving(t *testing.T, s subject) {
 	err := s.store.Remove(ctx, s.at("f"))
 	if !s.Writable {
 		Fails(t, err, s.at("f"))
-		Fails(t, s.store.RemoveAll(ctx, s.at("d")), s.at("d"))
+		Fails(t, s.store.RemoveAll(ctx, s.at("d")), "/dir/d")
 		return
 	}
 

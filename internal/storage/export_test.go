@@ -2,7 +2,10 @@ package storage
 
 import "testing"
 
-var RetryAfter = retryAfter
+var (
+	RetryAfter = retryAfter
+	LimitWait  = limitWait
+)
 
 // KeepOneSpool makes each local copy of a web file displace the one before.
 func KeepOneSpool(t *testing.T) {

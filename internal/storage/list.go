@@ -104,10 +104,14 @@ func (s *Store) glob(ctx context.Context, name string) ([]Entry, error) {
 
 // mayLeadTo reports whether anything below a folder can match a pattern.
 func mayLeadTo(pattern, dir string) bool {
-	if strings.Contains(pattern, "{") { // an alternative may hold a slash
+	parts := strings.Split(pattern, "/")
+	spansFolders := func(part string) bool { // as one of the alternatives in {a/b,c} or {**,c} does
+		return !doublestar.ValidatePattern(part) || strings.Contains(part, "{") && strings.Contains(part, "**")
+	}
+	if slices.ContainsFunc(parts, spansFolders) {
 		return true
 	}
-	parts := strings.Split(pattern, "/")
+
 	for i, name := range strings.Split(dir, "/") {
 		if i == len(parts) || parts[i] == "**" {
 			return true

@@ -80,13 +80,19 @@ func Join(dir string, parts ...string) string {
 	return scheme + "://" + strings.TrimRight(rest, "/") + "/" + strings.Join(parts, "/")
 }
 
-// Split parts an absolute name. The folder is empty for the root of a disk and for a bucket.
+// Split parts an absolute name. The folder is empty for the root of a disk, a bucket or a dataset.
 func Split(name string) (folder, base string) {
 	if schemeOf(name).syntax == pathSyntax {
 		if filepath.Dir(name) == name {
 			return "", name
 		}
 		return filepath.Dir(name), filepath.Base(name)
+	}
+
+	if rootOf := schemeOf(name).root; rootOf != nil {
+		if root, _ := rootOf(name); root == name {
+			return "", name
+		}
 	}
 
 	slash := strings.LastIndex(name, "/")
@@ -99,6 +105,11 @@ func Split(name string) (folder, base string) {
 // Parts returns the folders that lead to a file, and then its own name. A bucket or a host is the first folder.
 func Parts(name string) []string {
 	whole := filepath.ToSlash(Absolute(name))
+	if rootOf := schemeOf(name).root; rootOf != nil {
+		root, folders := rootOf(whole)
+		return append(folders, strings.Split(strings.TrimPrefix(whole, root+"/"), "/")...)
+	}
+
 	address, err := url.Parse(whole)
 	if err == nil && schemeOf(name).syntax == urlSyntax {
 		whole = address.Host + address.Path
@@ -191,6 +202,15 @@ func Absolute(name string) string {
 		return Public(name) + "?" + query
 	}
 	return Public(name) + "?" + queryMark + SumOf([]byte(query)).SHA256[:16]
+}
+
+// QueryHash returns the hash that ends the Absolute name of a web address with a query, or else "".
+func QueryHash(name string) string {
+	if schemeOf(name).syntax != urlSyntax {
+		return ""
+	}
+	_, hash, _ := strings.Cut(Absolute(name), "?"+queryMark)
+	return hash
 }
 
 // signingParameters maps the parameter that holds a signature to all that change with it, in lower case.

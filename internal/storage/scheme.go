@@ -14,6 +14,7 @@ var schemes = []*scheme{
 	localScheme,
 	s3Scheme,
 	webScheme,
+	hubScheme,
 }
 
 // A scheme is one kind of storage: how its names are spelled, what it is like, and the back end that reaches it.
@@ -26,6 +27,8 @@ type scheme struct {
 	traits  Traits
 	// emptyMayBeFolder is set if stat may answer for a folder as if it were an empty file.
 	emptyMayBeFolder bool
+	// root, if set, returns the start of a name that has no folder above it, and the folders that it stands for.
+	root func(name string) (root string, folders []string)
 	// connect is called once for each Store. It must make no request.
 	connect func(*Store) backend
 }
@@ -82,6 +85,8 @@ type Traits struct {
 	// Tagged means that Info.Version is a server's tag for the content, which every answer is checked against.
 	// Otherwise it is a time of change, which a copy of the file does not keep.
 	Tagged bool
+	// Repository means that data is usually published together with code, pictures and notes.
+	Repository bool
 }
 
 // overNetwork completes the traits of a scheme whose files are on servers.

@@ -1,6 +1,6 @@
 // Package storage reads and writes named files on local disk, in S3 and, for
-// reading, over HTTP. Reads are pinned to one version of a file, passing
-// faults are retried, and a written file appears whole or not at all.
+// reading, over HTTP and on the Hugging Face Hub. Reads are pinned to one version
+// of a file, passing faults are retried, and a written file appears whole or not at all.
 package storage
 
 import (
@@ -65,19 +65,23 @@ type Store struct {
 	options  Options
 	caller   caller
 	backends map[*scheme]backend
-	web      *webBackend         // for every scheme that is served over HTTP
+	web      *webBackend // for every scheme that is served over HTTP
+	hub      *hubMemory
 	ranges   *semaphore.Weighted // bounds the calls of ReadAt under way
 }
 
 // New returns a Store. It makes no request, and reads no credentials, until a call needs them.
-func New(o Options) *Store { return newStore(o, caller{}, &spools{dir: canonical(o.CacheDir)}) }
+func New(o Options) *Store {
+	return newStore(o, caller{}, &spools{dir: canonical(o.CacheDir)}, newHubMemory())
+}
 
-func newStore(o Options, who caller, copies *spools) *Store {
+func newStore(o Options, who caller, copies *spools, hub *hubMemory) *Store {
 	o.Backoff = cmp.Or(o.Backoff, defaultBackoff)
 	s := &Store{
 		options:  o,
 		caller:   who,
 		backends: map[*scheme]backend{},
+		hub:      hub,
 		ranges:   semaphore.NewWeighted(Requests),
 	}
 	s.web = newWebBackend(s, copies)
@@ -94,7 +98,7 @@ func (s *Store) ForProcesses(n int) *Store {
 		return s
 	}
 	o.Processes = n
-	return newStore(o, s.caller, s.web.spools)
+	return newStore(o, s.caller, s.web.spools, s.hub)
 }
 
 // Close drops the local copies of web files. A read that comes later fetches its file again.

@@ -61,6 +61,5 @@ func (b *webBackend) statWithTail(ctx context.Context, name string, n int64) (In
 
 // mayRefuseSuffix reports whether err may come from a server that takes no range counted from the end.
 func mayRefuseSuffix(err error) bool {
-	_, isPassing := errors.AsType[passing](err)
-	return err != nil && !isPassing && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrBlocked)
+	return isRefusal(err) && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrBlocked)
 }

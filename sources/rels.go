@@ -1,0 +1,89 @@
+package sources
+
+// This file gives each file of a corpus a Rel of its own, which names its outputs.
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/storage"
+)
+
+// keepApart changes nothing unless two files share a Rel. Then each file keeps its path below the deepest
+// folder that holds them all. A file that was given twice is left for the caller to refuse.
+func keepApart(files []File) []File {
+	names := make([]string, len(files))
+	rels := make([]string, len(files))
+	for i, f := range files {
+		names[i] = f.Name
+		rels[i] = f.Rel
+	}
+	if len(repeated(rels)) == 0 || len(repeated(identities(names))) > 0 {
+		return files
+	}
+
+	for i, rel := range distinctRels(names) {
+		files[i] = NewFileIn(files[i].store, files[i].Info, rel)
+	}
+	return files
+}
+
+func repeated(texts []string) map[string]bool {
+	seen := map[string]bool{}
+	again := map[string]bool{}
+	for _, text := range texts {
+		if seen[text] {
+			again[text] = true
+		}
+		seen[text] = true
+	}
+	return again
+}
+
+// identities are the same for the names of one file, links included.
+func identities(names []string) []string {
+	all := make([]string, len(names))
+	for i, name := range names {
+		all[i] = storage.Absolute(name)
+		if target, ok := storage.FollowLinks(all[i]); ok {
+			all[i] = target
+		}
+	}
+	return all
+}
+
+// distinctRels gives a folder of its own to each web address that differs from another only in its query.
+func distinctRels(names []string) []string {
+	rels := belowCommonFolder(names)
+	shared := repeated(rels)
+	for i, name := range names {
+		hash := storage.QueryHash(name)
+		if shared[rels[i]] && hash != "" {
+			folder, base := path.Split(rels[i])
+			rels[i] = folder + "query-" + hash + "/" + base
+		}
+	}
+	return rels
+}
+
+func belowCommonFolder(names []string) []string {
+	paths := make([][]string, len(names))
+	for i, name := range names {
+		paths[i] = storage.Parts(name)
+	}
+
+	depth := len(paths[0]) - 1
+	for _, parts := range paths {
+		depth = min(depth, len(parts)-1)
+		for !slices.Equal(parts[:depth], paths[0][:depth]) {
+			depth--
+		}
+	}
+
+	rels := make([]string, len(names))
+	for i, parts := range paths {
+		rels[i] = strings.Join(parts[depth:], "/")
+	}
+	return rels
+}
