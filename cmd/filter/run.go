@@ -28,6 +28,7 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Filter a corpus, and write the audit report.
 
 An INPUT is a file, a folder or a glob of Parquet, Arrow, JSON Lines, CSV or TSV.
+On the Hugging Face Hub it is hf://datasets/NAMESPACE/NAME[@REVISION][/PATH], with HF_TOKEN if that is needed.
 After a crash, the same command goes on from the files that were finished.`,
 		Example: `  filter run --index idx --out out fineweb/
   filter run --index idx --out out --policy cautious --write kept,dropped 'c4/*.json.gz'
