@@ -1,6 +1,7 @@
 package storage_test
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -155,4 +157,21 @@ func TestOnlyALimitThatIsUsedUpMeansWaiting(t *testing.T) {
 	} {
 		Equal(t, header, storage.LimitWait(http.Header{"Ratelimit": {header}}), want)
 	}
+}
+
+func TestNothingIsAskedWhileALimitIsUsedUp(t *testing.T) {
+	var requests atomic.Int32
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	hubWith(t, hubfake.Quirks{Intercept: func(w http.ResponseWriter, _ *http.Request) bool {
+		requests.Add(1)
+		time.AfterFunc(200*time.Millisecond, cancel)
+		w.Header().Set("RateLimit", `"resolvers";r=0;t=300`)
+		w.WriteHeader(http.StatusTooManyRequests)
+		return true
+	}})
+
+	_, err := impatient(t).Stat(ctx, dataset+"/f")
+	is(t, err, context.Canceled)
+	Equal(t, "requests", requests.Load(), int32(1))
 }
