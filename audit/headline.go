@@ -97,7 +97,8 @@ func (s *Summary) sayGates() (said []string) {
 		case gate.Passed:
 			outcome = "was met"
 		}
-		said = append(said, fmt.Sprintf("The limit of %.6g%% on %s %s.", 100*gate.Limit, gateSubjects[gate.Name], outcome))
+		subject := gateSubjects[gate.Name]
+		said = append(said, fmt.Sprintf("The limit of %.6g%% on %s %s.", 100*gate.Limit, subject, outcome))
 	}
 	return said
 }

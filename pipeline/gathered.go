@@ -77,12 +77,9 @@ func (g *gathered) provenance() audit.Provenance {
 		Measured:     g.job.Settings.Measure,
 		Inputs:       []audit.Input{},
 		Outputs:      append([]audit.Output{}, g.outputs...),
-		Wrote:        []string{},
+		Wrote:        g.job.Settings.kindNames(),
 		StartedAt:    g.job.StartedAt,
 		FetchCommand: g.job.FetchCommand,
-	}
-	for _, kind := range g.job.Settings.Write {
-		p.Wrote = append(p.Wrote, string(kind))
 	}
 	for i, in := range g.inputs {
 		if g.done[i] {

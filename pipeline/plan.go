@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"os"
+	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -84,7 +85,7 @@ func (p *plan) describe() {
 	r := &p.record
 	r.Format = folderFormat
 	r.Tool = "robotsieve " + Version()
-	r.StartedAt = time.Now().UTC().Truncate(time.Second)
+	r.StartedAt = startTime()
 	r.FetchCommand = p.fetchCommand()
 	r.Index = p.index.Info()
 	r.Policy = audit.PolicyInfo{
@@ -102,6 +103,15 @@ func (p *plan) describe() {
 		ColumnPrefix: p.ColumnPrefix,
 		Layout:       p.Layout,
 	}
+}
+
+// startTime follows the convention of reproducible builds, so that even a report can be made again byte for byte.
+func startTime() time.Time {
+	seconds, err := strconv.ParseUint(os.Getenv("SOURCE_DATE_EPOCH"), 10, 32)
+	if err != nil {
+		return time.Now().UTC().Truncate(time.Second)
+	}
+	return time.Unix(int64(seconds), 0).UTC()
 }
 
 // LoadPolicy is policy.Load, with a mistake in the policy marked as ErrUsage.

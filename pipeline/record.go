@@ -36,6 +36,14 @@ func (s *Settings) urlColumns() string {
 	return strings.Join(append([]string{s.URLColumn}, s.MoreURLColumns...), ",")
 }
 
+func (s *Settings) kindNames() []string {
+	names := []string{}
+	for _, kind := range s.Write {
+		names = append(names, string(kind))
+	}
+	return names
+}
+
 func (s *Settings) equal(other *Settings) bool {
 	return (&jobRecord{Settings: *s}).id() == (&jobRecord{Settings: *other}).id()
 }

@@ -233,11 +233,19 @@ func (r *retrial) conclude() error {
 		r.warn("No row of %s was decided again.", plain.Count(r.undecided, "input"))
 	}
 	r.warnOfRelease()
-	if 2*r.Unknown > r.Redecided {
-		r.warn("Most kept rows are unknown to this index (%s), so it says little about them.",
-			plain.Share(r.Unknown, r.Redecided))
-	}
+	r.warnOfUnknown()
 	return nil
+}
+
+// warnOfUnknown is stricter with another index, since the run has warned of its own.
+func (r *retrial) warnOfUnknown() {
+	share := plain.Share(r.Unknown, r.Redecided)
+	switch {
+	case 2*r.Unknown > r.Redecided:
+		r.warn("Most kept rows are unknown to this index (%s), so it says little about them.", share)
+	case r.OtherIndex && 20*r.Unknown > r.Redecided:
+		r.warn("Some kept rows are unknown to this index (%s), so it says little about them.", share)
+	}
 }
 
 func (r *retrial) nothingDecided() error {

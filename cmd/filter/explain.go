@@ -13,6 +13,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/policy"
@@ -75,11 +76,8 @@ func (a *app) explain(ctx context.Context, o *explainOptions, args []string) err
 	decider := policy.NewDecider(p, index)
 
 	if o.origin != "" {
-		periods, err := decider.Timeline(o.origin)
-		if err != nil {
-			return err
-		}
-		return show(a, &timeline{o.origin, periods}, nil, printTimeline)
+		t, err := timelineOf(ctx, decider, index, o.origin)
+		return show(a, t, err, printTimeline)
 	}
 
 	fetched := o.fetched
@@ -102,14 +100,21 @@ func outcome(c *policy.Capture) string {
 	return fmt.Sprintf("HTTP %d, file %s", c.Status, c.SHA256[:12])
 }
 
-func printExplanation(p *printer, e *policy.Explanation) {
-	decision := "drop"
-	if e.Keep {
-		decision = "keep"
+func decision(e *policy.Explanation) string {
+	overridden := e.DecidedBy == "override"
+	switch {
+	case !e.Keep:
+		return "drop,"
+	case e.NoEvidence && !overridden:
+		return "no evidence, kept"
 	}
+	return "keep,"
+}
+
+func printExplanation(p *printer, e *policy.Explanation) {
 	p.line("URL         %s", e.URL)
 	p.line("Fetched     %s", stamp(e.At))
-	p.line("Verdict     %s, under the policy %s: %s", decision, e.Policy, e.Why)
+	p.line("Verdict     %s under the policy %s: %s", decision(e), e.Policy, e.Why)
 	p.line("Preference  %s (%s)", e.Preference, e.Reason)
 	if e.Capture != nil {
 		printEvidence(p, e)
@@ -219,6 +224,47 @@ func printCaptures(p *printer, e *policy.Explanation) {
 type timeline struct {
 	Site    string          `json:"site"`
 	Periods []policy.Period `json:"timeline"`
+	// Subdomains is nil if the site was given as an origin.
+	Subdomains     []string `json:"subdomains,omitzero"`
+	MoreSubdomains bool     `json:"more_subdomains,omitempty"`
+}
+
+const maxSubdomains = 200
+
+func timelineOf(
+	ctx context.Context, decider *policy.Decider, index *robotsindex.Index, site string,
+) (*timeline, error) {
+	periods, err := decider.Timeline(site)
+	if err != nil {
+		return nil, err
+	}
+
+	t := &timeline{Site: site, Periods: periods}
+	if strings.Contains(site, "://") {
+		return t, nil
+	}
+
+	origin, _, _ := weburl.Split("https://" + strings.TrimSpace(site)) // Timeline has checked it
+	t.Subdomains, t.MoreSubdomains, err = index.Subdomains(ctx, weburl.Host(origin), maxSubdomains)
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func printSubdomains(p *printer, t *timeline) {
+	if len(t.Subdomains) == 0 {
+		return
+	}
+
+	p.line("")
+	p.line("Subdomains in the index, each with its own robots.txt")
+	for _, host := range t.Subdomains {
+		p.line("  %s", host)
+	}
+	if t.MoreSubdomains {
+		p.line("  (and more: filter index export lists every capture)")
+	}
 }
 
 func printTimeline(p *printer, t *timeline) {
@@ -239,6 +285,7 @@ func printTimeline(p *printer, t *timeline) {
 		printChanges(p, "-", period.Removed)
 		printChanges(p, "+", period.Added)
 	}
+	printSubdomains(p, t)
 }
 
 // spellSignals gives the preference and each signal's column in one line.

@@ -193,6 +193,9 @@ func printInfo(p *printer, info *robotsindex.Info) {
 		plain.Number(int64(info.Sources)), plain.Count(info.Skipped, "bad record"))
 	p.line("On disk     %s in %s and %s, format %d",
 		plain.Size(info.Bytes), plain.Count(info.Layers, "layer"), plain.Count(info.Segments, "segment"), info.Format)
+	if info.Pruned {
+		p.line("Pruned      some sources were read only for the origins of a corpus")
+	}
 	if info.OlderLayers > 0 {
 		p.line("Older       %s from an earlier release: filter index compact corrects UTF-16 and binary files",
 			plain.Count(info.OlderLayers, "layer"))

@@ -43,6 +43,7 @@ type app struct {
 	json           bool
 	quiet          bool
 	started        bool // the command line was understood
+	shown          bool // a result is on standard output
 }
 
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
@@ -56,10 +57,15 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case err == nil:
 		return exitDone
 	case ctx.Err() != nil:
-		a.say("filter: interrupted: the same command goes on from here")
+		const message = "interrupted: the same command goes on from here"
+		a.say("filter: %s", message)
+		a.showFailure(message)
 		return exitInterrupted
 	}
+
+	a.json = a.json || !a.started && asksForJSON(args)
 	a.sayError(err)
+	a.showFailure(advise(err))
 	switch {
 	case !a.started || errors.Is(err, pipeline.ErrUsage):
 		a.say("See '%s --help'.", command.CommandPath())
@@ -160,6 +166,7 @@ func (p *printer) line(format string, args ...any) {
 }
 
 // show prints a result as JSON or as text, and passes on the error that came with it.
+// In JSON that error is a field of the result, which must then be an object.
 func show[T any](a *app, result *T, err error, text func(*printer, *T)) error {
 	if result == nil {
 		return err
@@ -170,10 +177,15 @@ func show[T any](a *app, result *T, err error, text func(*printer, *T)) error {
 		if encodeErr != nil {
 			return encodeErr
 		}
+		if err != nil {
+			encoded = withError(encoded, advise(err))
+		}
 		p.WriteString(plain.JSON(encoded) + "\n")
 	} else {
 		text(&p, result)
 	}
+
+	a.shown = true
 	_, writeErr := p.WriteTo(a.stdout)
 	return cmp.Or(err, writeErr)
 }
