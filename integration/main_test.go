@@ -30,6 +30,7 @@ func TestMain(m *testing.M) {
 		"AWS_EC2_METADATA_DISABLED":   "true",
 		"AWS_CONFIG_FILE":             os.DevNull,
 		"AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
+		"SOURCE_DATE_EPOCH":           "1800000000",
 	} {
 		Must(0, os.Setenv(name, value))
 	}

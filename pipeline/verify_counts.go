@@ -60,13 +60,13 @@ func agreements(m *Manifest, s *audit.Summary) map[string]bool {
 	p := &s.Provenance
 	policySum := storage.SumOf([]byte(m.Policy.Text)).SHA256
 	return map[string]bool{
-		"job":             m.Job == p.Job && m.Job == (&jobRecord{Settings: m.Settings, Inputs: m.Inputs}).id(),
-		"index":           m.Settings.Index == p.Index.Identity,
-		"policy":          reflect.DeepEqual(m.Policy, p.Policy) && m.Settings.Policy == policySum,
-		"rows":            m.Rows == s.Rows && rows == s.Rows && rows.Read == rows.Kept+rows.Dropped+rows.Rejected,
-		"kinds of output": p.Wrote == nil || slices.Equal(p.Wrote, m.Settings.kindNames()),
-		"inputs":          slices.Equal(m.Inputs, p.Inputs),
-		"outputs":         slices.EqualFunc(data, p.Outputs, func(a, b audit.Output) bool { return reflect.DeepEqual(a, b) }),
+		"job":     m.Job == p.Job && m.Job == (&jobRecord{Settings: m.Settings, Inputs: m.Inputs}).id(),
+		"index":   m.Settings.Index == p.Index.Identity,
+		"policy":  reflect.DeepEqual(m.Policy, p.Policy) && m.Settings.Policy == policySum,
+		"rows":    m.Rows == s.Rows && rows == s.Rows && rows.Read == rows.Kept+rows.Dropped+rows.Rejected,
+		"kinds":   p.Wrote == nil || slices.Equal(p.Wrote, m.Settings.kindNames()),
+		"inputs":  slices.Equal(m.Inputs, p.Inputs),
+		"outputs": slices.EqualFunc(data, p.Outputs, func(a, b audit.Output) bool { return reflect.DeepEqual(a, b) }),
 	}
 }
 

@@ -210,7 +210,7 @@ func TestFailuresAreOneJSONDocument(t *testing.T) {
 		"index add --json --index idx none.jsonl": 1,
 		"explain --json --index idx":              2,
 		"verify --json none":                      3,
-		"diff --json none none":                   3,
+		"diff --json none none":                   1,
 		"report --json none":                      1,
 		"policy show --json none":                 2,
 	} {
