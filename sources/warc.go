@@ -4,15 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"path"
-	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/formats/warc"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
-	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
@@ -46,14 +42,14 @@ func (r *captureReader) readWARC(ctx context.Context, file *File, in *robotsinde
 
 	records := warc.NewReader(text)
 	chunk := in.NewChunk()
-	quirks := quirksOf(file)
+	quirks := warc.QuirksOf(file.Name, file.Rel)
 	for {
 		record, err := records.Next()
 		if err == io.EOF {
 			return in.Commit(chunk)
 		}
 		if err == nil {
-			err = quirks.add(chunk, record)
+			err = addRecord(chunk, record, quirks)
 		}
 		if _, corrupt := errors.AsType[*warc.Corrupt](err); corrupt && r.SkipBad {
 			chunk.Skip()
@@ -72,37 +68,13 @@ func (r *captureReader) readWARC(ctx context.Context, file *File, in *robotsinde
 	}
 }
 
-// warcQuirks are the known faults of one WARC file.
-type warcQuirks struct {
-	// If clamped is set, the dates are right only so far as they lie between these.
-	from, to  int64
-	clamped   bool
-	spareLine bool
-}
-
-// spareLineName matches the files of CC-MAIN-2018-34, the one crawl of that August, with a CRLF before each body.
-var spareLineName = regexp.MustCompile(`CC-MAIN-2018-34/|CC-MAIN-201808\d{8}-`)
-
-func quirksOf(file *File) *warcQuirks {
-	q := &warcQuirks{spareLine: spareLineName.MatchString(filepath.ToSlash(file.Name))}
-	q.from, q.to, q.clamped = when.UntrustedWindow(path.Base(file.Rel))
-	return q
-}
-
-func (q *warcQuirks) add(chunk *robotsindex.Chunk, record *warc.Record) error {
+func addRecord(chunk *robotsindex.Chunk, record *warc.Record, quirks warc.Quirks) error {
 	if record.URI != "" && !strings.EqualFold(record.URI[:min(4, len(record.URI))], "http") {
 		return nil // such as a dns: record
 	}
-	fetched, err := when.Parser{}.Parse(record.Date)
-	if err != nil || record.URI == "" {
-		return &warc.Corrupt{Offset: record.Offset, Err: errors.New("it lacks a WARC-Target-URI or a valid WARC-Date")}
-	}
-	if q.clamped {
-		fetched = min(max(fetched, q.from), q.to)
-	}
-	response := record.Response()
-	if q.spareLine {
-		response.TrimSpareLine()
+	fetched, response, err := quirks.Read(record)
+	if err != nil {
+		return err
 	}
 
 	// An address that is not a valid URL can be neither a page's origin nor a redirect's target.

@@ -1,0 +1,121 @@
+package cc
+
+import (
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/robotsieve/robotsieve/internal/weburl"
+	"github.com/robotsieve/robotsieve/robotstxt"
+)
+
+const robotsPath = "/robots.txt"
+
+// addressKey is the same for all spellings that an index of captures takes for one address.
+func addressKey(origin, path string) uint64 {
+	return xxh3.HashString(origin + string(robotstxt.NewPath(path)))
+}
+
+func urlKey(url string) (key uint64, ok bool) {
+	origin, path, ok := weburl.Split(url)
+	return addressKey(origin, path), ok
+}
+
+// A hashSet takes 8 to 16 bytes for each member.
+type hashSet struct {
+	hashes  []uint64
+	settled int
+}
+
+func (s *hashSet) add(hash uint64) {
+	s.hashes = append(s.hashes, hash)
+	if len(s.hashes) > 2*s.settled+1<<16 {
+		s.settle()
+	}
+}
+
+// settle must come between add and has.
+func (s *hashSet) settle() {
+	slices.Sort(s.hashes)
+	s.hashes = slices.Compact(s.hashes)
+	s.settled = len(s.hashes)
+}
+
+func (s *hashSet) has(hash uint64) bool {
+	_, found := slices.BinarySearch(s.hashes[:s.settled], hash)
+	return found
+}
+
+var (
+	wwwLabel = regexp.MustCompile(`^www\d*$`)
+	// numberLabel ends a host that the index may have taken for an IP address and spelled anew.
+	numberLabel = regexp.MustCompile(`^(0x[0-9a-f]*|\d+)$`)
+)
+
+// surtPrefixes returns the ways in which the url_surtkey of an origin's addresses
+// may begin, such as "com,example)". Where that is in doubt, it returns the empty prefix.
+func surtPrefixes(origin string) []string {
+	host := weburl.Host(origin)
+	end := ")"
+	if !strings.HasSuffix(origin, "//"+host) {
+		end = ":"
+	}
+	labels := strings.Split(host, ".")
+	backwards := slices.Clone(labels)
+	slices.Reverse(backwards)
+
+	address, err := netip.ParseAddr(host)
+	if err == nil && address.Is4() {
+		return withEnd(end, strings.Join(backwards, ","), strings.Join(labels, ","), host)
+	}
+	if host[0] == '[' || slices.Contains(labels, "") || numberLabel.MatchString(backwards[0]) {
+		return []string{""}
+	}
+
+	// Canonicalizers differ in how many leading www labels they drop.
+	hosts := []string{strings.Join(backwards, ",")}
+	for len(backwards) > 1 && wwwLabel.MatchString(backwards[len(backwards)-1]) {
+		backwards = backwards[:len(backwards)-1]
+		hosts = append(hosts, strings.Join(backwards, ","))
+	}
+	return withEnd(end, hosts...)
+}
+
+// withEnd allows for a port that the key leaves out.
+func withEnd(end string, hosts ...string) []string {
+	var prefixes []string
+	for _, host := range hosts {
+		prefixes = append(prefixes, host+")")
+		if end != ")" {
+			prefixes = append(prefixes, host+end)
+		}
+	}
+	return prefixes
+}
+
+// A search is a set of addresses, with the row groups that may hold them.
+type search struct {
+	keys           hashSet
+	needed, others []*rowGroup
+}
+
+func newSearch(groups []*rowGroup) *search { return &search{others: slices.Clone(groups)} }
+
+func (s *search) add(origin string, key uint64) {
+	s.keys.add(key)
+	if len(s.others) == 0 {
+		return
+	}
+
+	prefixes := surtPrefixes(origin)
+	s.others = slices.DeleteFunc(s.others, func(g *rowGroup) bool {
+		if !slices.ContainsFunc(prefixes, g.mayHold) {
+			return false
+		}
+		s.needed = append(s.needed, g)
+		return true
+	})
+}
