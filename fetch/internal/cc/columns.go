@@ -70,16 +70,21 @@ func (g *rowGroup) chunk(name string) chunk {
 	return chunk{name, column, start, start + meta.TotalCompressedSize}
 }
 
-// scan returns the rows of a group whose value in one column is wanted. It reads the other columns only if there are any.
+// scan returns the rows whose value in one column is wanted. It reads the other columns only if there are any.
 func (v *visit) scan(ctx context.Context, g *rowGroup, by string, wanted func([]byte) bool) (hits []hit, err error) {
 	defer catchDamage(&err)
+	var blank hit
+	if g.file.column("content_truncated") < 0 {
+		blank.truncated = "unknown"
+	}
+
 	var rows []int64
 	err = v.eachValue(ctx, g, []chunk{g.chunk(by)}, func(_ string, row int64, value parquet.Value) {
 		if value.IsNull() || !wanted(value.ByteArray()) {
 			return
 		}
 		rows = append(rows, row)
-		hits = append(hits, hit{})
+		hits = append(hits, blank)
 		setters[by](&hits[len(hits)-1], value)
 	})
 	if err != nil || len(rows) == 0 {

@@ -71,7 +71,7 @@ func (v *visit) openIndex(ctx context.Context) error {
 	list := storage.Join(v.CrawlBase, "crawl-data", v.crawl.id, "cc-index-table.paths.gz")
 	paths, err := v.keep(ctx, filepath.Join(v.dir, "paths"), func() ([]byte, error) { return v.listIndex(ctx, list) })
 	if err != nil {
-		return v.fail(ctx, list, err)
+		return v.failIndex(ctx, list, err)
 	}
 
 	var mu sync.Mutex
@@ -84,7 +84,7 @@ func (v *visit) openIndex(ctx context.Context) error {
 		groups, err := v.openIndexFile(ctx, file)
 		if err != nil {
 			file.forget()
-			return v.fail(ctx, file.info.Name, err)
+			return v.failIndex(ctx, file.info.Name, err)
 		}
 
 		mu.Lock()
@@ -219,14 +219,16 @@ func (g *rowGroup) readBounds() {
 	}
 	stats := g.file.parquet.Metadata().RowGroups[g.number].Columns[column].MetaData.Statistics
 	if len(stats.MaxValue) > 0 {
-		g.first, g.last = string(stats.MinValue), string(stats.MaxValue)
+		g.first = string(stats.MinValue)
+		g.last = string(stats.MaxValue)
 		return
 	}
 
 	// Old writers compared signed bytes, which is the same order only for ASCII.
 	beyondASCII := func(b byte) bool { return b >= utf8.RuneSelf }
 	if !slices.ContainsFunc(slices.Concat(stats.Min, stats.Max), beyondASCII) {
-		g.first, g.last = string(stats.Min), string(stats.Max)
+		g.first = string(stats.Min)
+		g.last = string(stats.Max)
 	}
 }
 

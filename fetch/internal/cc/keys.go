@@ -19,9 +19,13 @@ func addressKey(origin, path string) uint64 {
 	return xxh3.HashString(origin + string(robotstxt.NewPath(path)))
 }
 
-func urlKey(url string) (key uint64, ok bool) {
+// urlKey returns 0 for an invalid URL.
+func urlKey(url string) uint64 {
 	origin, path, ok := weburl.Split(url)
-	return addressKey(origin, path), ok
+	if !ok {
+		return 0
+	}
+	return addressKey(origin, path)
 }
 
 // A hashSet takes 8 to 16 bytes for each member.

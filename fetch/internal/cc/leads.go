@@ -10,6 +10,7 @@ import (
 // A lead is what only a record, and not the index, tells of where a capture leads.
 type lead struct {
 	Record uint64 // the hash of its question
+	From   uint64 // the key of its address
 	Target []byte `json:",omitempty"` // of a redirect; it need not be UTF-8
 	Digest string `json:",omitempty"` // of a revisit's original
 }

@@ -64,6 +64,7 @@ func (v *visit) readFile(ctx context.Context, hits []*hit, later *batch) error {
 		case !h.needsRecord():
 			v.addCapture(answers, h, v.fromIndex(h, nil))
 		case found == nil:
+			v.gaps.lack(urlKey(h.url))
 		case h.body == h.place:
 			v.addCapture(answers, h, found.Capture)
 			if h.hidesLead() {
@@ -90,7 +91,7 @@ func (v *visit) readFile(ctx context.Context, hits []*hit, later *batch) error {
 }
 
 func leadOf(h *hit, found *record) lead {
-	l := lead{Record: h.id()}
+	l := lead{Record: h.id(), From: urlKey(h.url)}
 	if h.isRedirect() {
 		l.Target = []byte(targetOf(found.URL, found.Location))
 	}
@@ -218,9 +219,7 @@ func parseRecord(data []byte, h *hit, quirks warc.Quirks) (*record, error) {
 		return nil, notARecord(err)
 	}
 
-	got, _ := urlKey(raw.URI)
-	asked, _ := urlKey(h.body.url)
-	if got != asked {
+	if urlKey(raw.URI) != urlKey(h.body.url) {
 		return nil, fmt.Errorf("it is not the one asked for, but of %.200q", raw.URI)
 	}
 	if h.digest != "" && !raw.Revisit && !response.HasDigest(h.digest) {
@@ -240,7 +239,7 @@ func parseRecord(data []byte, h *hit, quirks warc.Quirks) (*record, error) {
 		body, whole := response.Body(robotstxt.MaxSize)
 		found.Body = bytes.Clone(body)
 		found.Partial = !whole
-		found.shareable = whole && !response.IsCoded()
+		found.shareable = whole && !response.IsCoded() && !robotstxt.IsBinary(robotstxt.Clip(body))
 	}
 	return found, nil
 }

@@ -1,13 +1,14 @@
 package cc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -24,6 +25,8 @@ const (
 	maxHops = 5
 	// maxPasses allows for a record that must be read at each hop, a revisit at the end, and a body not shared.
 	maxPasses = maxHops + 3
+	// maxOriginals is how many records with a revisit's digest are read, since some may prove not to be whole.
+	maxOriginals = 8
 	// maxScans is how many row groups are held at once.
 	maxScans = 8
 	// maxFailuresInARow ends a fetch from a server that answers nothing.
@@ -49,8 +52,9 @@ type visit struct {
 	led       hashSet // the records that have a lead in the log
 	progress  progress
 
-	failed         atomic.Bool
-	failuresInARow atomic.Int64
+	gaps                gaps
+	failed, indexFailed atomic.Bool
+	failuresInARow      atomic.Int64
 }
 
 // visit reports whether every request was answered.
@@ -77,10 +81,10 @@ func (s *service) visit(ctx context.Context, job ask.Job, c crawl) (whole bool, 
 	}
 	v.progress.finish()
 
-	if v.failed.Load() {
-		return false, nil
+	if v.indexFailed.Load() {
+		return false, nil // any origin may have rows in the part that is missing
 	}
-	return true, v.settle(ctx)
+	return !v.failed.Load(), v.settle(ctx)
 }
 
 // fail notes a failed request. It returns an error only if the fetch cannot go on.
@@ -98,6 +102,11 @@ func (v *visit) fail(ctx context.Context, what string, err error) error {
 		return fmt.Errorf("%d requests in a row have failed, the last with: %w", maxFailuresInARow, err)
 	}
 	return nil
+}
+
+func (v *visit) failIndex(ctx context.Context, what string, err error) error {
+	v.indexFailed.Store(true)
+	return v.fail(ctx, what, err)
 }
 
 // extendPlan adds the wanted origins to those that the plan has already.
@@ -174,6 +183,14 @@ func (v *visit) lookFor(s *search, url string) {
 	}
 }
 
+// follow looks for an address that another's captures rest on.
+func (v *visit) follow(s *search, from uint64, url string) {
+	if url != "" {
+		v.gaps.link(from, urlKey(url))
+		v.lookFor(s, url)
+	}
+}
+
 // find adds the rows of some addresses to a batch, and those of the addresses that they redirect to.
 func (v *visit) find(ctx context.Context, s *search, work *batch) error {
 	for range maxHops + 1 {
@@ -181,14 +198,11 @@ func (v *visit) find(ctx context.Context, s *search, work *batch) error {
 		v.searched.hashes = append(v.searched.hashes, s.keys.hashes...)
 		v.searched.settle()
 
-		wanted := func(url []byte) bool {
-			key, ok := urlKey(buffers.String(url))
-			return ok && s.keys.has(key)
-		}
+		wanted := func(url []byte) bool { return s.keys.has(urlKey(buffers.String(url))) }
 		targets := newSearch(v.groups)
 		err := v.scanAll(ctx, s.needed, "url", wanted, func(h *hit) error {
 			if h.isRedirect() {
-				v.lookFor(targets, targetOf(h.url, h.redirect))
+				v.follow(targets, urlKey(h.url), targetOf(h.url, h.redirect))
 			}
 			if v.isDone(h) {
 				return nil
@@ -223,7 +237,7 @@ func (v *visit) scanAll(
 			if _, ofStorage := errors.AsType[*storage.Error](err); !ofStorage || errors.Is(err, storage.ErrChanged) {
 				g.file.forget()
 			}
-			return v.fail(ctx, g.file.info.Name, err)
+			return v.failIndex(ctx, g.file.info.Name, err)
 		}
 
 		mu.Lock()
@@ -242,7 +256,10 @@ func (v *visit) followLeads(ctx context.Context, s *search) error {
 	digests := map[string]bool{}
 	err := v.leads.each(func(l lead) {
 		v.led.add(l.Record)
-		v.lookFor(s, string(l.Target))
+		v.follow(s, l.From, string(l.Target))
+		if l.Digest != "" {
+			v.gaps.link(l.From, xxh3.HashString(l.Digest))
+		}
 		if l.Digest != "" && !v.originals[l.Digest] {
 			v.originals[l.Digest] = true
 			digests[l.Digest] = true
@@ -254,33 +271,31 @@ func (v *visit) followLeads(ctx context.Context, s *search) error {
 	}
 
 	// An original may be of any address, so no row group can be passed over.
-	best := map[string]hit{}
+	best := map[string][]hit{}
 	wanted := func(digest []byte) bool { return digests[bareDigest(buffers.String(digest))] }
 	err = v.scanAll(ctx, v.groups, "content_digest", wanted, func(h *hit) error {
-		other, found := best[h.digest]
-		if h.mayCount() && (!found || isBetterOriginal(h, &other)) {
-			best[h.digest] = *h
+		if !h.mayCount() {
+			return nil
 		}
+		candidates := append(best[h.digest], *h)
+		slices.SortFunc(candidates, compareOriginals)
+		best[h.digest] = candidates[:min(len(candidates), maxOriginals)]
 		return nil
 	})
-	for _, h := range best {
-		v.lookFor(s, h.url)
+	for digest, candidates := range best {
+		for i := range candidates {
+			v.follow(s, xxh3.HashString(digest), candidates[i].url)
+		}
 	}
 	return err
 }
 
-// isBetterOriginal prefers a whole file, and does not depend on the order in which rows are found.
-func isBetterOriginal(a, b *hit) bool {
-	if a.truncated != b.truncated {
-		return a.truncated == "" || b.truncated != "" && strings.EqualFold(a.truncated, "length")
-	}
-	if a.status != b.status {
-		return a.status < b.status
-	}
-	return a.url < b.url
+// compareOriginals puts whole files first, and does not depend on the order in which rows are found.
+func compareOriginals(a, b hit) int {
+	return cmp.Or(cmp.Compare(a.status, b.status), cmp.Compare(a.truncated, b.truncated), cmp.Compare(a.url, b.url))
 }
 
-// settle notes that the plan's origins need not be looked up in this crawl again.
+// settle notes that the plan's origins need not be looked up in this crawl again, but for those with a gap.
 func (v *visit) settle(ctx context.Context) error {
 	var questions []string
 	put := func() error {
@@ -289,7 +304,11 @@ func (v *visit) settle(ctx context.Context) error {
 		return v.job.Put(ctx, answer)
 	}
 
+	lacking := v.gaps.spread()
 	err := eachLine(v.planFile(v.crawl), func(origin string) error {
+		if lacking.has(addressKey(origin, robotsPath)) {
+			return nil
+		}
 		questions = append(questions, v.crawl.question(origin))
 		if len(questions) < settleBatch {
 			return nil
