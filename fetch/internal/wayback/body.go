@@ -46,6 +46,10 @@ func matches(digest string, r *reply, decoded []byte) bool {
 	if digest == digestOf(r.body) || digest == digestOf(decoded) {
 		return true
 	}
+	unwrapped, err := decodeOnce(r.body, "", maxBodyBytes)
+	if err == nil && digest == digestOf(unwrapped) {
+		return true
+	}
 	return wasCoded(r) && len(decoded) > 0
 }
 
@@ -68,17 +72,22 @@ func wasCutShort(r *reply) bool {
 // decode undoes compression, and stops one byte past the limit. The bytes count for more than the header does.
 func decode(data []byte, coding string, limit int) (body []byte, whole bool) {
 	for range maxCodings {
-		reader, err := decoder(data, coding)
-		if reader == nil {
-			return data, err == nil
-		}
-		data, err = io.ReadAll(io.LimitReader(reader, int64(limit)+1))
+		var err error
+		data, err = decodeOnce(data, coding, limit)
 		if err != nil {
 			return nil, false
 		}
 		coding = ""
 	}
 	return data, true
+}
+
+func decodeOnce(data []byte, coding string, limit int) ([]byte, error) {
+	reader, err := decoder(data, coding)
+	if reader == nil || err != nil {
+		return data, err
+	}
+	return io.ReadAll(io.LimitReader(reader, int64(limit)+1))
 }
 
 // decoder returns nil for data that is not compressed.

@@ -44,6 +44,8 @@ type line struct {
 	// status is 0 where the line has none, as for a revisit.
 	status int
 	digest string
+	// tied says that the address has another capture in the same second, which a replay may give instead.
+	tied bool
 }
 
 type page struct {

@@ -85,6 +85,7 @@ func (ls *listings) add(of address, from, to int64, lines []line) *window {
 	}
 	for _, own := range w.lines {
 		fillRevisits(own)
+		markTies(own)
 	}
 	ls.windows[of.key()] = append(ls.windows[of.key()], w)
 	return w
@@ -121,6 +122,15 @@ func fillRevisits(lines []line) {
 	for i, l := range lines {
 		if l.status == 0 {
 			lines[i].status = statuses[l.digest]
+		}
+	}
+}
+
+func markTies(lines []line) {
+	for i := 1; i < len(lines); i++ {
+		if lines[i].time == lines[i-1].time {
+			lines[i].tied = true
+			lines[i-1].tied = true
 		}
 	}
 }

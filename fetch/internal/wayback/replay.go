@@ -148,9 +148,8 @@ func readMemento(l line, r *reply) (*ask.Capture, error) {
 	if at.Unix() != l.time || link != nil && !l.isOf(link[1]) {
 		return nil, nil
 	}
-	// It is another capture of the same second.
 	if l.status != 0 && l.status/100 != r.status/100 {
-		return nil, nil
+		return nil, l.mismatch(fmt.Errorf("a capture listed with status %d is replayed with %d", l.status, r.status))
 	}
 
 	c := l.capture()
@@ -164,11 +163,19 @@ func readMemento(l line, r *reply) (*ask.Capture, error) {
 
 	body, whole := decode(r.body, r.header.Get("Content-Encoding"), maxBodyBytes)
 	if !matches(l.digest, r, body) {
-		return nil, fmt.Errorf("the body does not have the digest %s", l.digest)
+		return nil, l.mismatch(fmt.Errorf("the body does not have the digest %s", l.digest))
 	}
 	c.Body = body
 	c.Partial = !whole || r.status == http.StatusPartialContent || wasCutShort(r)
 	return c, nil
+}
+
+// mismatch returns err, unless another capture of the same second explains it.
+func (l line) mismatch(err error) error {
+	if l.tied {
+		return nil
+	}
+	return err
 }
 
 // archivedLocation returns where the site redirected to, before the archive rewrote it.

@@ -190,7 +190,7 @@ func (f *fetcher) fetchFile(ctx context.Context, needs []need) error {
 	}
 	f.failedInRow.Store(0)
 
-	answer := &ask.Answer{Source: f.base.String() + "/web/", Captures: captures}
+	answer := &ask.Answer{Source: f.base.String() + "/web/*/" + needs[0].address.String(), Captures: captures}
 	for _, n := range needs {
 		answer.Settles = append(answer.Settles, n.questions...)
 	}
