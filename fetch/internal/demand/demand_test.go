@@ -209,6 +209,19 @@ func TestLatestNeedsNoTimes(t *testing.T) {
 	same(t, "wants", wants, []*ask.Want{{Origin: "https://a.example", Rows: 1, Spans: []ask.Span{}, Newest: start}})
 }
 
+func TestFreshToTheSecond(t *testing.T) {
+	pages := []page{{"https://a.example", start}, {"https://a.example", start + 2*when.Day}}
+	plan := planOf(t, Options{Policy: parse(t, "time: retrieval")}, pages)
+
+	for gap, grade := range map[int64]ask.Grade{when.Day + 1: ask.Fresh, when.Day + 2: ask.Contested} {
+		index := indexOf(t, []capture{
+			{"https://a.example", start, 200, optIn},
+			{"https://a.example", start + gap, 200, optOut},
+		})
+		testkit.Equal(t, "grade", all(t, plan.Wants(t.Context(), index))[0].Spans[0].Grade, grade)
+	}
+}
+
 func TestLargest(t *testing.T) {
 	var pages []page
 	for i := range 12_000 {
