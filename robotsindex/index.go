@@ -15,6 +15,9 @@ import (
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
+// ErrNoIndex means that a folder holds no index, or one whose first build has not ended.
+var ErrNoIndex = errors.New("there is no finished index")
+
 // Index is one state of an index: later additions do not show in it. It is safe for concurrent use.
 type Index struct {
 	// ctx is for fetching the segments of a remote index.
@@ -76,8 +79,8 @@ func (f folder) openAnyRules(ctx context.Context) (x *Index, err error) {
 
 func (f folder) open(ctx context.Context, m *manifest) (*Index, error) {
 	if len(m.Layers) == 0 {
-		return nil, hint.Errorf("there is no finished index in %s: build one with %s, or end a sharded build with %s",
-			storage.Public(f.dir), hint.AddToIndex, hint.MergeIndex)
+		return nil, hint.Errorf("%w in %s: build one with %s, or end a sharded build with %s",
+			ErrNoIndex, storage.Public(f.dir), hint.AddToIndex, hint.MergeIndex)
 	}
 
 	x := &Index{
