@@ -15,6 +15,7 @@ type Batch struct {
 	// Name tells whether the index has the batch already.
 	Name string
 	// Read passes each record to add, with the name of its source. A record with an invalid URL is skipped.
+	// A batch without Read is empty.
 	Read func(add func(source string, r *Record) error) error
 }
 
@@ -59,6 +60,10 @@ func AddBatch(ctx context.Context, dir string, batch Batch, o BuildOptions) (add
 
 // readBatch sorts the records of all sources together, and keeps a tally for each source.
 func (in *Intake) readBatch(batch Batch) ([]sourceInfo, error) {
+	if batch.Read == nil {
+		return nil, nil
+	}
+
 	var sources []sourceInfo
 	numbers := map[string]int{}
 	chunk := in.NewChunk()

@@ -1,0 +1,207 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/robotsieve/robotsieve/fetch"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/pipeline"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+func (a *app) fetchCommand() *cobra.Command {
+	var job pipeline.FetchJob
+	var urlColumns []string
+	c := &cobra.Command{
+		Use:   "fetch --index DIR INPUT...",
+		Short: "Get the robots.txt captures that a corpus needs",
+		Long: `Get the robots.txt captures that a corpus needs, and little else.
+
+The sources are cc (Common Crawl), wayback (the Wayback Machine) and live (the sites themselves).
+Each is asked for what is still lacking, largest origins first.
+After a crash or a failure, the same command asks only for what is left.`,
+		Example: `  filter fetch --index idx --dry-run fineweb/
+  filter fetch --index idx --policy cautious fineweb/
+  filter fetch --index idx --from wayback,live --top 10000 --contact you@example.org fineweb/`,
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			job.Inputs = args
+			job.Store = a.store
+			job.Speller = flagNames{}
+			setURLColumns(&job.Layout, urlColumns)
+
+			end := a.watchFetch(&job)
+			result, err := pipeline.Fetch(ctx, job)
+			end()
+			return show(a, result, err, printFetch)
+		}),
+	}
+	flags := c.Flags()
+	flags.SortFlags = false
+	addIndexFlag(c, &job.Index)
+	flags.StringSliceVar(&job.From, "from", nil, "`sources`, in the order to ask them: cc, wayback, live (default cc)")
+	addPolicyFlag(c, &job.Policy)
+	flags.BoolVar(&job.DryRun, "dry-run", false, "estimate the requests, bytes and hours, and fetch nothing")
+	flags.AddFlagSet(serviceFlags(&job.Options))
+	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the inputs, one a line")
+	addLayoutFlags(flags, &job.Layout, &urlColumns)
+	flags.BoolVar(&job.SkipBad, "skip-bad", false, "pass over lines that cannot be read")
+	flags.Var(shardFlag{&job.Shard, &job.Shards}, "shard",
+		"do part I (from 0) of N of the origins, or auto under Slurm or Kubernetes")
+	addWorkersFlag(c, &job.Workers)
+	return c
+}
+
+// serviceFlags are those that fetch and run --fetch share.
+func serviceFlags(o *fetch.Options) *pflag.FlagSet {
+	flags := pflag.NewFlagSet("services", pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.Int64Var(&o.Top, "top", 0, "fetch only for the `N` origins with the most rows")
+	flags.StringSliceVar(&o.Crawls, "crawls", nil, "the Common Crawl `crawls` to ask (default: by the rows' times)")
+	flags.StringVar(&o.CrawlBase, "cc-base", "",
+		"Common Crawl's `address`, such as s3://commoncrawl (default "+sources.DefaultCrawlBase+")")
+	flags.StringVar(&o.CrawlList, "cc-collinfo", "", "the `address` of the list of crawls (default: Common Crawl's)")
+	flags.StringVar(&o.WaybackBase, "wayback-base", "", "the `address` of a Wayback Machine (default: the public one)")
+	flags.Float64Var(&o.Rate, "rate", 0, "`requests` a second, for a mirror of your own (default: each source's limit)")
+	flags.StringVar(&o.Contact, "contact", "", "an e-mail or web `address` of yours, for the User-Agent")
+	flags.BoolVar(&o.AllowPrivate, "allow-private", false, "let live connect to addresses that are not public")
+	return flags
+}
+
+// addLayoutFlags adds the flags that say where a row's URL and time are. setURLColumns completes the layout.
+func addLayoutFlags(flags *pflag.FlagSet, layout *sources.Layout, urlColumns *[]string) {
+	flags.StringArrayVar(urlColumns, "url-column", nil,
+		"the URL's `column`, as a dotted path (default: by the usual names); if repeated, any of them drops a row")
+	flags.StringVar(&layout.TimeColumn, "time-column", "",
+		"the `column` with the time of retrieval (default: by the usual names)")
+	flags.StringVar(&layout.TimeFormat, "time-format", "",
+		"day-first, month-first, epoch, or a `pattern` such as %d/%m/%Y")
+	flags.StringVar(&layout.AssumeTime, "assume-time", "", "the `time` of the rows that have none")
+	flags.BoolVar(&layout.TimeFromCrawl, "time-from-crawl", false,
+		"time such rows by the CC-MAIN id in their dump or snapshot column, or in the path")
+}
+
+func setURLColumns(layout *sources.Layout, columns []string) {
+	if len(columns) > 0 {
+		layout.URLColumn = columns[0]
+		layout.MoreURLColumns = columns[1:]
+	}
+}
+
+// fetchFirst is run's --fetch, with the flags that go with it.
+type fetchFirst struct {
+	options  fetch.Options
+	services *pflag.FlagSet
+}
+
+func (f *fetchFirst) addFlags(flags *pflag.FlagSet) {
+	flag := flags.VarPF(sourcesFlag{&f.options.From}, "fetch", "",
+		"first fetch the evidence, from cc or from --fetch=cc,wayback,live; without --index, into the cache folder")
+	flag.NoOptDefVal = "cc"
+	f.services = serviceFlags(&f.options)
+	flags.AddFlagSet(f.services)
+}
+
+func (f *fetchFirst) wanted() bool { return len(f.options.From) > 0 }
+
+// check refuses a flag that would do nothing. A config file may hold it, for the runs that do fetch.
+func (f *fetchFirst) check() (err error) {
+	f.services.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed && !f.wanted() {
+			err = fmt.Errorf("--%s goes with --fetch", flag.Name)
+		}
+	})
+	return err
+}
+
+// A sourcesFlag is a list of sources, or true for the default and false for none, as a config file would have it.
+type sourcesFlag struct{ from *[]string }
+
+func (f sourcesFlag) Type() string       { return "sources" }
+func (f sourcesFlag) String() string     { return strings.Join(*f.from, ",") }
+func (f sourcesFlag) GetSlice() []string { return *f.from }
+
+func (f sourcesFlag) Set(text string) error {
+	switch strings.ToLower(text) {
+	case "true", "yes":
+		return f.Append("cc")
+	case "false", "no":
+		return f.Replace(nil)
+	case "":
+		return errors.New("give some of cc, wayback and live")
+	}
+	return f.Replace(append(*f.from, strings.Split(text, ",")...))
+}
+
+func (f sourcesFlag) Append(source string) error { return f.Replace(append(*f.from, source)) }
+
+func (f sourcesFlag) Replace(from []string) error {
+	*f.from = from
+	return nil
+}
+
+// fetchAndRun goes on to the run only after a whole fetch. The run's result is the command's.
+func (a *app) fetchAndRun(ctx context.Context, job pipeline.Job, options fetch.Options, dryRun bool) error {
+	how := pipeline.FetchJob{Options: options, DryRun: dryRun, Workers: job.Workers}
+	end := a.watchFetch(&how)
+	result, err := pipeline.FetchFor(ctx, &job, how)
+	end()
+	if err != nil || dryRun {
+		return show(a, result, err, printFetch)
+	}
+
+	var p printer
+	if result != nil {
+		printFetch(&p, result)
+	}
+	p.line("Index       %s", storage.Public(job.Index))
+	out := a.stdout
+	if a.json {
+		out = a.stderr
+	}
+	if _, err := p.WriteTo(out); err != nil {
+		return err
+	}
+	return a.run(ctx, job)
+}
+
+func printFetch(p *printer, r *fetch.Result) {
+	p.line("Corpus      %s of %s", plain.Count(r.Rows, "row"), plain.Count(r.Origins, "origin"))
+	label := "Fetched"
+	if r.DryRun {
+		label = "Would fetch"
+		for _, share := range r.Largest {
+			p.line("Largest     %s hold %s (%s)",
+				plain.Count(share.Origins, "origin"), plain.Count(share.Rows, "row"), plain.Share(share.Rows, r.URLs))
+		}
+	}
+
+	for _, source := range r.Sources {
+		p.line("%-11s %s: %s, %s", label, source.Name, plain.Count(source.Origins, "origin"), describeWork(source.Work))
+	}
+	if len(r.Sources) > 1 {
+		p.line("In all      %s", describeWork(r.Work))
+	}
+	if r.DryRun && len(r.Sources) > 1 {
+		p.line("            Each source is costed as if those before it found nothing.")
+	}
+	if r.Failed > 0 {
+		p.line("Failed      %s", plain.Count(r.Failed, "request"))
+	}
+}
+
+func describeWork(w fetch.Work) string {
+	duration := fmt.Sprintf("%.1f hours", w.Hours)
+	if w.Hours < 1 {
+		duration = time.Duration(w.Hours * float64(time.Hour)).Round(100 * time.Millisecond).String()
+	}
+	return fmt.Sprintf("%s, %s, %s, %s",
+		plain.Count(w.Captures, "capture"), plain.Count(w.Requests, "request"), plain.Size(w.Bytes), duration)
+}

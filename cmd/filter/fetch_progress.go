@@ -1,0 +1,68 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/robotsieve/robotsieve/fetch"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/pipeline"
+)
+
+// clearLine goes to the start of a terminal's line, and empties it.
+const clearLine = "\r\x1b[K"
+
+// fetchProgress shows one service after another.
+type fetchProgress struct {
+	*app
+	terminal    bool
+	endReading  func()
+	source      string
+	start, last time.Time
+}
+
+// watchFetch shows a job's progress, and returns what ends the display.
+func (a *app) watchFetch(job *pipeline.FetchJob) (end func()) {
+	limitRunHeap(job.Workers)
+	if a.quiet {
+		return func() {}
+	}
+	p := &fetchProgress{app: a, terminal: a.onTerminal()}
+	job.OnRead, p.endReading = a.newProgress("Reading")
+	job.OnProgress = p.report
+	return p.clear
+}
+
+func (p *fetchProgress) clear() {
+	if p.source == "" {
+		p.endReading()
+	} else if p.terminal {
+		_, _ = fmt.Fprint(p.stderr, clearLine) // a display that fails does not stop the job
+	}
+}
+
+func (p *fetchProgress) report(now fetch.Progress) {
+	switch {
+	case now.Source != p.source:
+		p.clear()
+		p.source = now.Source
+		p.start = time.Now()
+		p.last = p.start
+		p.say("Asking %s", now.Source)
+	case p.terminal:
+		_, _ = fmt.Fprint(p.stderr, clearLine, describeProgress(now, time.Since(p.start)))
+	case time.Since(p.last) >= logEvery:
+		p.last = time.Now()
+		p.say("%s", describeProgress(now, time.Since(p.start)))
+	}
+}
+
+func describeProgress(now fetch.Progress, spent time.Duration) string {
+	line := fmt.Sprintf("%s: %s of %s, %.1f requests/s, %s", now.Source, plain.Number(now.Origins),
+		plain.Count(now.TotalOrigins, "origin"), float64(now.Requests)/spent.Seconds(), plain.Size(now.Bytes))
+	if now.Origins == 0 {
+		return line
+	}
+	left := time.Duration(float64(spent) * float64(max(now.TotalOrigins-now.Origins, 0)) / float64(now.Origins))
+	return fmt.Sprintf("%s, %s left", line, left.Round(time.Second))
+}

@@ -1,0 +1,109 @@
+package pipeline
+
+import (
+	"context"
+
+	"github.com/robotsieve/robotsieve/fetch"
+	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+// FetchJob gets the captures that an index lacks for a corpus.
+type FetchJob struct {
+	// Inputs are files, folders or globs.
+	Inputs []string
+	// FilesFrom names a text file that lists more inputs, one a line.
+	FilesFrom string
+	// Index is created if there is none.
+	Index string
+	// Policy is a preset or a file. It says at which times, and for which twins, evidence is needed.
+	Policy string
+	sources.Layout
+	fetch.Options
+
+	// SkipBad passes over the lines that are no rows.
+	SkipBad bool
+	// DryRun estimates the cost, and leaves the index alone.
+	DryRun bool
+	// Workers defaults to the number of cores.
+	Workers int
+	// Shard, from 0, is this process's part of the origins if Shards is not 0. Shards need no merge.
+	Shard, Shards int
+	// OnRead hears of the reading of the corpus, and OnProgress of the asking that follows.
+	// Each, if set, is called often, but never twice at once.
+	OnRead     func(Progress)
+	OnProgress func(fetch.Progress)
+	// Store, if set, is how files are reached.
+	Store *Store
+	// Speller, if set, words the options that the failures in the result name.
+	Speller Speller
+}
+
+// Fetch does a job, or what an earlier attempt has left of it. If some requests
+// fail it keeps the rest, and returns its result along with fetch.ErrIncomplete.
+func Fetch(ctx context.Context, job FetchJob) (*fetch.Result, error) {
+	if err := job.check(); err != nil {
+		return nil, err
+	}
+	store := storage.Or(ctx, job.Store).ForProcesses(job.Shards)
+	policy, err := LoadPolicyIn(ctx, store, job.Policy)
+	if err != nil {
+		return nil, err
+	}
+	files, err := findCorpus(ctx, store, job.Inputs, job.FilesFrom)
+	if err != nil {
+		return nil, err
+	}
+
+	m := &meter{report: job.OnRead, now: Progress{TotalFiles: len(files)}}
+	for i := range files {
+		m.now.TotalBytes += max(files[i].Size, 0)
+	}
+	m.add(0, 0, 0)
+
+	return fetch.Run(ctx, fetch.Job{
+		Options:    job.Options,
+		Index:      job.Index,
+		Policy:     policy,
+		Files:      files,
+		Layout:     job.Layout,
+		SkipBad:    job.SkipBad,
+		DryRun:     job.DryRun,
+		Workers:    workersOr(job.Workers),
+		Shard:      job.Shard,
+		Shards:     job.Shards,
+		Store:      store,
+		Version:    Version(),
+		OnRead:     m.add,
+		OnProgress: job.OnProgress,
+		Spell:      func(err error) string { return spell(job.Speller, err) },
+	})
+}
+
+func (j *FetchJob) check() error {
+	switch {
+	case len(j.Inputs) == 0 && j.FilesFrom == "":
+		return usagef("name the corpus: one or more files, folders or globs")
+	case j.Index == "":
+		return usagef("name the index with %s", hint.Index)
+	case j.Shards < 0 || j.Shard < 0 || j.Shard >= max(j.Shards, 1):
+		return usagef("there is no shard %d/%d: shards count from 0", j.Shard, j.Shards)
+	case !storage.TraitsOf(j.Index).Writable:
+		return usagef("the index %s cannot be written: give %s a folder or s3://", storage.Public(j.Index), hint.Index)
+	}
+	for _, input := range j.Inputs {
+		if storage.Contains(input, j.Index) {
+			return usagef("the index %s is inside the input %s, where it would be read as input: choose another",
+				j.Index, input)
+		}
+	}
+
+	if err := j.Layout.Check(); err != nil {
+		return usagef("%w", err)
+	}
+	if err := j.Options.Check(); err != nil {
+		return usagef("%w", err)
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/robotsieve/robotsieve/fetch"
+	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+// fetchedDir, in an index's folder, has a receipt for each fetch that FetchFor finished: the identity that it left.
+const fetchedDir = "fetched"
+
+// FetchFor fetches the evidence that a run needs, and is to be followed by Run. A run without an Index is given one
+// in the cache folder. The corpus, index, policy and layout are the run's, and of how only the rest counts.
+//
+// If Out already holds a run on what this same fetch got, the result is nil and nothing is asked: newer captures
+// would make it another job.
+func FetchFor(ctx context.Context, run *Job, how FetchJob) (*fetch.Result, error) {
+	store := storage.Or(ctx, run.Store)
+	if err := run.prepareFetch(store, how.DryRun); err != nil {
+		return nil, err
+	}
+	how.Inputs = run.Inputs
+	how.FilesFrom = run.FilesFrom
+	how.Index = run.Index
+	how.Policy = run.Policy
+	how.Layout = run.Layout
+	how.SkipBad = run.SkipBad
+	how.Workers = run.Workers
+	how.Store = store
+	how.Speller = run.Speller
+	if how.DryRun {
+		return Fetch(ctx, how)
+	}
+
+	receipt, err := how.receiptName(ctx)
+	if err != nil {
+		return nil, err
+	}
+	done, err := run.restsOn(ctx, store, receipt)
+	if done || err != nil {
+		return nil, err
+	}
+
+	result, err := Fetch(ctx, how)
+	if err != nil {
+		return result, err
+	}
+	return result, writeReceipt(ctx, store, how.Index, receipt)
+}
+
+// prepareFetch names the index, and refuses a run that is wrong before hours go into its fetch.
+func (j *Job) prepareFetch(store *Store, dryRun bool) error {
+	switch {
+	case len(j.Robots) > 0:
+		return usagef("%s fills an index that lasts, and %s makes one that does not: "+
+			"put those captures into the index with %s", hint.FetchFirst, hint.Robots, hint.AddToIndex)
+	case j.Shards > 0:
+		return usagef("with %s, each %s would see another index: run %s for every shard, and when all are done, %s",
+			hint.FetchFirst, hint.Shard, hint.Fetch, hint.Run)
+	case j.Out == "" && !dryRun:
+		return usagef("name the output folder with %s", hint.Out)
+	}
+
+	if j.Index == "" {
+		cache, err := store.CacheDir("indexes")
+		if err != nil {
+			return err
+		}
+		j.Index = storage.Join(cache, corpusName(j.Inputs, j.FilesFrom))
+	}
+	if err := j.check(); err != nil {
+		return err
+	}
+	_, err := j.kinds()
+	return err
+}
+
+// corpusName gives each corpus an index of its own, so that the fetch for one does not change the job of another.
+func corpusName(inputs []string, list string) string {
+	names := make([]string, len(inputs))
+	for i, input := range inputs {
+		names[i] = storage.Absolute(input)
+	}
+	slices.Sort(names)
+	if list != "" {
+		names = append(names, storage.Absolute(list))
+	}
+	text, _ := json.Marshal(names) // strings always marshal
+	return storage.SumOf(text).SHA256[:16]
+}
+
+// receiptName depends on all that decides which captures the job gets, but for the content of its inputs.
+func (j *FetchJob) receiptName(ctx context.Context) (string, error) {
+	if err := j.check(); err != nil {
+		return "", err
+	}
+	policy, err := LoadPolicyIn(ctx, j.Store, j.Policy)
+	if err != nil {
+		return "", err
+	}
+
+	text, err := json.Marshal(struct {
+		Corpus, Policy string
+		Layout         sources.Layout
+		From, Crawls   []string
+		Top            int64
+		Addresses      []string
+		AllowPrivate   bool
+	}{
+		Corpus:       corpusName(j.Inputs, j.FilesFrom),
+		Policy:       policy.Hash(),
+		Layout:       j.Layout,
+		From:         j.From,
+		Crawls:       j.Crawls,
+		Top:          j.Top,
+		Addresses:    []string{j.CrawlBase, j.CrawlList, j.WaybackBase},
+		AllowPrivate: j.AllowPrivate,
+	})
+	return storage.Join(j.Index, fetchedDir, storage.SumOf(text).SHA256[:32]), err
+}
+
+// restsOn reports whether Out holds a run, finished or not, on the index that a receipt names.
+func (j *Job) restsOn(ctx context.Context, store *Store, receipt string) (bool, error) {
+	if j.Overwrite {
+		return false, nil
+	}
+	identity, err := store.ReadFile(ctx, receipt)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+
+	out := folder{store, j.Out}
+	files, err := out.list(ctx)
+	if err != nil {
+		return false, err
+	}
+	earlier, _, err := earlierJob(ctx, out, files)
+	if earlier == nil || err != nil {
+		return false, err
+	}
+	return earlier.Settings.Index == string(identity), nil
+}
+
+func writeReceipt(ctx context.Context, store *Store, dir, receipt string) error {
+	index, err := robotsindex.OpenIn(ctx, store, dir)
+	if err != nil {
+		return err
+	}
+	defer index.Close()
+	return store.WriteFile(ctx, receipt, "", []byte(index.Info().Identity))
+}
