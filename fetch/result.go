@@ -27,6 +27,16 @@ type Result struct {
 	// Failed counts the requests that got no usable answer, and Failures names the first of them.
 	Failed   int64     `json:"failed"`
 	Failures []Failure `json:"failures,omitempty"`
+	// Skipped counts the files that were given up, such as those at private addresses.
+	Skipped []Skipped `json:"skipped,omitempty"`
+}
+
+// Skipped is the files that one service gave up for one reason.
+type Skipped struct {
+	Source string `json:"source"`
+	Reason string `json:"reason"`
+	Files  int64  `json:"files"`
+	First  string `json:"first"`
 }
 
 // Share is how many rows the largest origins hold.
@@ -73,6 +83,8 @@ const (
 	// maxFailures is how many failures a Result names, and maxFailuresInError how many its error does.
 	maxFailures        = 100
 	maxFailuresInError = 10
+	// maxReasons bounds the reasons that a Result tells apart.
+	maxReasons = 20
 )
 
 func (r *Result) describe(corpus *demand.Totals) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"sync/atomic"
 
 	"github.com/robotsieve/robotsieve/fetch/internal/ask"
@@ -75,9 +76,11 @@ func (t *turn) Put(ctx context.Context, answer *ask.Answer) error {
 	return t.driver.ledger.Put(ctx, answer)
 }
 
+// longestText bounds the texts in a result that the corpus and the servers choose.
+const longestText = 500
+
 func (t *turn) Fail(what string, err error) {
-	const longest = 500 // the corpus and the servers choose these texts
-	what = plain.Cut(what, longest)
+	what = plain.Cut(what, longestText)
 
 	d := t.driver
 	d.failing.Lock()
@@ -87,13 +90,37 @@ func (t *turn) Fail(what string, err error) {
 		d.firstFailures = append(d.firstFailures, hint.Errorf("%s: %s: %w", t.name, what, err))
 	}
 	if len(d.result.Failures) < maxFailures {
-		text := err.Error()
-		if d.Spell != nil {
-			text = d.Spell(err)
-		}
-		failure := Failure{Source: t.name, Request: what, Error: plain.Cut(text, longest)}
-		d.result.Failures = append(d.result.Failures, failure)
+		d.result.Failures = append(d.result.Failures, Failure{Source: t.name, Request: what, Error: d.word(err)})
 	}
+}
+
+func (t *turn) Skip(what string, why error) {
+	d := t.driver
+	reason := d.word(why)
+
+	d.failing.Lock()
+	defer d.failing.Unlock()
+	if len(d.result.Skipped) >= maxReasons {
+		reason = "other reasons"
+	}
+	i := slices.IndexFunc(d.result.Skipped, func(s Skipped) bool { return s.Source == t.name && s.Reason == reason })
+	if i >= 0 {
+		d.result.Skipped[i].Files++
+		return
+	}
+	d.result.Skipped = append(d.result.Skipped, Skipped{
+		Source: t.name,
+		Reason: reason,
+		Files:  1,
+		First:  plain.Cut(what, longestText),
+	})
+}
+
+func (d *driver) word(err error) string {
+	if d.Spell == nil {
+		return plain.Cut(err.Error(), longestText)
+	}
+	return plain.Cut(d.Spell(err), longestText)
 }
 
 func (t *turn) Expect(origins int64) { t.expected.Add(origins) }

@@ -103,7 +103,7 @@ func TestOverwriteSparesTheEarlierRunUnlessTheJobIsGood(t *testing.T) {
 	badEnd := longCorpus() + "{oops\n"
 	for says, spoil := range map[string]func(*Job){
 		`"ulr"`:         func(j *Job) { j.URLColumn = "ulr" },
-		`"lang2"`:    func(j *Job) { j.GroupBy = []string{"lang2"} },
+		`"lang2"`:       func(j *Job) { j.GroupBy = []string{"lang2"} },
 		"line 2001":     func(j *Job) { Write(t, j.Inputs[0], "long.jsonl", badEnd) },
 		"cut.parquet":   func(j *Job) { Write(t, j.Inputs[0], "cut.parquet", "PAR1") },
 		"kept/mine.txt": func(j *Job) { Write(t, j.Out, "kept/mine.txt", "mine") },

@@ -88,7 +88,8 @@ func (j *Job) check() error {
 	case len(j.Inputs) == 0 && j.FilesFrom == "":
 		return usagef("name the corpus: one or more files, folders or globs")
 	case (j.Index == "") == (len(j.Robots) == 0):
-		return usagef("give either %s, or %s for an index that lasts for this run", hint.Index, hint.Robots)
+		return usagef("give either %s, or %s for an index that lasts for this run, or %s to get the evidence first",
+			hint.Index, hint.Robots, hint.FetchFirst)
 	case j.Shards < 0 || j.Shard < 0 || j.Shard >= max(j.Shards, 1):
 		return usagef("there is no shard %d/%d: shards count from 0", j.Shard, j.Shards)
 	case j.Shards > 1 && j.Overwrite:

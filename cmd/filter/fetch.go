@@ -153,6 +153,10 @@ func (a *app) fetchAndRun(ctx context.Context, job pipeline.Job, options fetch.O
 	end := a.watchFetch(&how)
 	result, err := pipeline.FetchFor(ctx, &job, how)
 	end()
+	if errors.Is(err, fetch.ErrIncomplete) {
+		a.say("Nothing was filtered. To run on the evidence that there is, give --index %s in place of --fetch.",
+			storage.Public(job.Index))
+	}
 	if err != nil || dryRun {
 		return show(a, result, err, printFetch)
 	}
@@ -191,6 +195,9 @@ func printFetch(p *printer, r *fetch.Result) {
 	}
 	if r.DryRun && len(r.Sources) > 1 {
 		p.line("            Each source is costed as if those before it found nothing.")
+	}
+	for _, s := range r.Skipped {
+		p.line("Skipped     %s: %s, such as %s: %s", s.Source, plain.Count(s.Files, "file"), s.First, s.Reason)
 	}
 	if r.Failed > 0 {
 		p.line("Failed      %s", plain.Count(r.Failed, "request"))

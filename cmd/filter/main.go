@@ -78,10 +78,12 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("filter", "Take the pages whose owners refused AI training out of a web corpus",
-		`  filter index add --index idx robotstxt/
+		`  filter run --fetch --policy cautious --out out corpus/
+  filter index add --index idx robotstxt/
   filter run --index idx --out out corpus/
   filter explain --index idx --at 2026-11-20 https://example.com/page`,
 		a.indexCommand(),
+		a.fetchCommand(),
 		a.runCommand(),
 		a.explainCommand(),
 		a.reportCommand(),

@@ -27,7 +27,7 @@ func (a *app) newProgress(verb string) (report func(pipeline.Progress), end func
 		return nil, func() {}
 	}
 	p := &progress{app: a, verb: verb}
-	if file, ok := a.stderr.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+	if !a.onTerminal() {
 		return p.log, func() {}
 	}
 	return p.draw, func() {
@@ -35,6 +35,11 @@ func (a *app) newProgress(verb string) (report func(pipeline.Progress), end func
 			_ = p.bar.Clear()
 		}
 	}
+}
+
+func (a *app) onTerminal() bool {
+	file, ok := a.stderr.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
 // measure goes by files where their sizes are not known.

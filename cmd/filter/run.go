@@ -22,6 +22,7 @@ func (a *app) runCommand() *cobra.Command {
 	var config string
 	var dryRun bool
 	var urlColumns []string
+	var first fetchFirst
 	c := &cobra.Command{
 		Use:   "run --index DIR --out OUT INPUT...",
 		Short: "Filter a corpus, and write the audit report",
@@ -30,7 +31,8 @@ func (a *app) runCommand() *cobra.Command {
 An INPUT is a file, a folder or a glob of Parquet, Arrow, JSON Lines, CSV or TSV.
 On the Hugging Face Hub it is hf://datasets/NAMESPACE/NAME[@REVISION][/PATH], with HF_TOKEN if that is needed.
 After a crash, the same command goes on from the files that were finished.`,
-		Example: `  filter run --index idx --out out fineweb/
+		Example: `  filter run --fetch --policy cautious --out out fineweb/
+  filter run --index idx --out out fineweb/
   filter run --index idx --out out --policy cautious --write kept,dropped 'c4/*.json.gz'
   filter run --index s3://bucket/idx --out s3://bucket/out --shard 3/100 s3://bucket/corpus/`,
 		PreRunE: func(c *cobra.Command, args []string) (err error) {
@@ -43,15 +45,15 @@ After a crash, the same command goes on from the files that were finished.`,
 			if len(args) > 0 && !c.Flags().Changed("files-from") {
 				job.FilesFrom = ""
 			}
-			if len(urlColumns) > 0 {
-				job.URLColumn = urlColumns[0]
-				job.MoreURLColumns = urlColumns[1:]
-			}
-			return err
+			setURLColumns(&job.Layout, urlColumns)
+			return cmp.Or(err, first.check())
 		},
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			job.Store = a.store
 			job.Speller = flagNames{}
+			if first.wanted() {
+				return a.fetchAndRun(ctx, job, first.options, dryRun)
+			}
 			if dryRun {
 				plan, err := pipeline.DryRun(ctx, job)
 				return show(a, plan, err, printPlan)
@@ -71,15 +73,7 @@ After a crash, the same command goes on from the files that were finished.`,
 		"`outputs`: kept, dropped, annotated, verdicts, or none (default kept,verdicts)")
 	flags.StringVar(&config, "config", "", "a YAML `file` that holds the job; flags win over it")
 	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the inputs, one a line")
-	flags.StringArrayVar(&urlColumns, "url-column", nil,
-		"the URL's `column`, as a dotted path (default: by the usual names); if repeated, any of them drops a row")
-	flags.StringVar(&job.TimeColumn, "time-column", "",
-		"the `column` with the time of retrieval (default: by the usual names)")
-	flags.StringVar(&job.TimeFormat, "time-format", "",
-		"day-first, month-first, epoch, or a `pattern` such as %d/%m/%Y")
-	flags.StringVar(&job.AssumeTime, "assume-time", "", "the `time` of the rows that have none")
-	flags.BoolVar(&job.TimeFromCrawl, "time-from-crawl", false,
-		"time such rows by the CC-MAIN id in their dump or snapshot column, or in the path")
+	addLayoutFlags(flags, &job.Layout, &urlColumns)
 	flags.StringVar(&job.ColumnPrefix, "column-prefix", "",
 		"the `start` of the verdict columns' names (default robots_)")
 	flags.StringSliceVar(&job.GroupBy, "group-by", nil, "`columns` that the report also counts by")
@@ -92,6 +86,7 @@ After a crash, the same command goes on from the files that were finished.`,
 	flags.Var(shardFlag{&job.Shard, &job.Shards}, "shard",
 		"do part I (from 0) of N, or auto under Slurm or Kubernetes; filter report ends the run")
 	addWorkersFlag(c, &job.Workers)
+	first.addFlags(flags)
 	return c
 }
 

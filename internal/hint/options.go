@@ -26,6 +26,9 @@ const (
 	Shard         Option = "Shard"
 	Memory        Option = "Memory"
 	CrawlBase     Option = "CrawlBase"
+	Top           Option = "Top"
+	Rate          Option = "Rate"
+	Contact       Option = "Contact"
 	CacheDir      Option = "CacheDir"
 	NoSignRequest Option = "NoSignRequest"
 	RequesterPays Option = "RequesterPays"
@@ -41,6 +44,8 @@ const (
 	Compact    Option = "robotsindex.Compact"
 	Report     Option = "pipeline.Report"
 	Fetch      Option = "pipeline.Fetch"
+	FetchFirst Option = "pipeline.FetchFor"
+	Run        Option = "pipeline.Run"
 	Verify     Option = "pipeline.Verify"
 	Diff       Option = "pipeline.Diff"
 	ShowDraft  Option = `the Text of the policy "draft"`

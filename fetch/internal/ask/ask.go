@@ -31,6 +31,8 @@ type Job interface {
 	Put(ctx context.Context, answer *Answer) error
 	// Fail notes a request that got no usable answer. The fetch then ends with an error that names it.
 	Fail(what string, err error)
+	// Skip notes a question that is given up without evidence, which is no failure. They are counted by why's text.
+	Skip(what string, why error)
 
 	// Expect adds to the origins that there are to do, and Did to those that are done.
 	Expect(origins int64)
