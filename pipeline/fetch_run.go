@@ -69,6 +69,10 @@ func (j *Job) prepareFetch(store *Store, dryRun bool) error {
 		return usagef("name the output folder with %s", hint.Out)
 	}
 
+	if err := j.checkOutIsNoInput(); err != nil {
+		return err
+	}
+
 	if j.Index == "" {
 		cache, err := store.CacheDir("indexes")
 		if err != nil {

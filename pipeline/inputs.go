@@ -15,12 +15,19 @@ import (
 	"github.com/robotsieve/robotsieve/sources"
 )
 
-func (p *plan) findInputs(ctx context.Context) (err error) {
-	for _, name := range p.Inputs {
-		if p.Out != "" && storage.Contains(name, p.Out) {
+func (j *Job) checkOutIsNoInput() error {
+	for _, name := range j.Inputs {
+		if j.Out != "" && storage.Contains(name, j.Out) {
 			return usagef("the output folder %s is inside the input %s, where it would be read as input: "+
-				"choose another", p.Out, name)
+				"choose another", j.Out, name)
 		}
+	}
+	return nil
+}
+
+func (p *plan) findInputs(ctx context.Context) (err error) {
+	if err := p.checkOutIsNoInput(); err != nil {
+		return err
 	}
 	p.files, err = findCorpus(ctx, p.Store, p.Inputs, p.FilesFrom)
 	if err != nil {

@@ -152,8 +152,17 @@ func printChain(p *printer, chain []policy.Hop) {
 			continue
 		}
 		p.line("%-11s %s, HTTP %d at %s", label, hop.URL, hop.Status, stamp(hop.Time))
-		p.line("            from %s, %s %d", hop.Source, sources.PlaceName(hop.Source), hop.Place)
+		p.line("            from %s", describeSource(hop))
 	}
+}
+
+// describeSource gives no place in a source that has none, such as a service.
+func describeSource(hop policy.Hop) string {
+	place := sources.PlaceName(hop.Source)
+	if place == "file" && hop.Place == 0 {
+		return hop.Source
+	}
+	return fmt.Sprintf("%s, %s %d", hop.Source, place, hop.Place)
 }
 
 func printSignals(p *printer, readings []policy.Reading) {

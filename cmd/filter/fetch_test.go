@@ -231,17 +231,17 @@ func TestFetchUsage(t *testing.T) {
 	inCorpus(t)
 	archive, flags := startWayback(t)
 	for line, says := range map[string]string{
-		"run --out out corpus":                                                   "or --fetch to get the evidence",
-		"run --index idx --top 3 --out out corpus":                               "--top goes with --fetch",
-		"run --fetch=wayback --index idx --shard 0/2 --out out corpus" + flags:   "filter fetch for every shard",
-		"run --fetch=wayback --robots r.jsonl --out out corpus" + flags:          "filter index add",
-		"run --fetch=wayback --index idx --write all --out out corpus" + flags:   "--write all",
-		"run --fetch=wayback --index idx --out corpus/out corpus" + flags:        "inside the input",
-		"fetch --from wayback,archive --index idx corpus" + flags:                "give some of cc, wayback, live",
-		"fetch --from wayback --top -1 --index idx corpus" + flags:               "--top is a number",
-		"fetch --from wayback --index corpus/idx corpus" + flags:                 "inside the input",
-		"fetch --from wayback --index idx" + flags:                               "name the corpus",
-		"fetch --from wayback --index " + archive.URL + "/idx corpus" + flags:    "cannot be written",
+		"run --out out corpus":                                                 "or --fetch to get the evidence",
+		"run --index idx --top 3 --out out corpus":                             "--top goes with --fetch",
+		"run --fetch=wayback --index idx --shard 0/2 --out out corpus" + flags: "filter fetch for every shard",
+		"run --fetch=wayback --robots r.jsonl --out out corpus" + flags:        "filter index add",
+		"run --fetch=wayback --index idx --write all --out out corpus" + flags: "--write all",
+		"run --fetch=wayback --index idx --out corpus/out corpus" + flags:      "inside the input",
+		"fetch --from wayback,archive --index idx corpus" + flags:              "give some of cc, wayback, live",
+		"fetch --from wayback --top -1 --index idx corpus" + flags:             "--top is a number",
+		"fetch --from wayback --index corpus/idx corpus" + flags:               "inside the input",
+		"fetch --from wayback --index idx" + flags:                             "name the corpus",
+		"fetch --from wayback --index " + archive.URL + "/idx corpus" + flags:  "cannot be written",
 	} {
 		_, stderr := filter(t, 2, line)
 		Says(t, stderr, says)

@@ -23,6 +23,7 @@ type Job struct {
 
 	Answers         []ask.Answer
 	Failures        []error
+	Skips           []error
 	Expected, Done  int64
 	Requests, Bytes int64
 
@@ -103,6 +104,13 @@ func (j *Job) Captures() []ask.Capture {
 		captures = append(captures, answer.Captures...)
 	}
 	return captures
+}
+
+// Skip adds to Skips.
+func (j *Job) Skip(what string, why error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.Skips = append(j.Skips, fmt.Errorf("%s: %w", what, why))
 }
 
 // Fail adds to Failures.
