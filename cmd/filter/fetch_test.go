@@ -115,6 +115,7 @@ func TestFetchTopAndDryRun(t *testing.T) {
 }
 
 func TestFetchThatFindsNothingLeavesAnIndex(t *testing.T) {
+	snapshots := Repo("testdata/snapshots.jsonl")
 	inCorpus(t)
 	archive, flags := startWayback(t)
 	archive.Captures = nil
@@ -123,7 +124,7 @@ func TestFetchThatFindsNothingLeavesAnIndex(t *testing.T) {
 	Says(t, stdout, "no_capture 36")
 	Equal(t, "captures", indexInfo(t, "idx").Captures, 0)
 
-	filter(t, 0, "index add --index idx "+Repo("testdata/snapshots.jsonl"))
+	filter(t, 0, "index add --index idx "+snapshots)
 	filter(t, 0, "index compact --index idx")
 	Equal(t, "first capture", indexInfo(t, "idx").First, "2026-10-20T06:00:00Z")
 }
@@ -142,7 +143,8 @@ func TestFailedFetchStopsTheRunAndIsAskedAgain(t *testing.T) {
 	line := "run --fetch=wayback --index idx --out out corpus" + flags
 	_, stderr := filter(t, 1, line)
 	Says(t, stderr, "site4.example", "1 request failed", "Nothing was filtered")
-	Equal(t, "files in out", len(Sums(t.Context(), "out")), 0)
+	_, err := os.Stat("out")
+	Equal(t, "out is missing", os.IsNotExist(err), true)
 	Equal(t, "captures", indexInfo(t, "idx").Captures, sitesInAll-1)
 	Equal(t, "failures named", len(fetchJSON(t, 1, line).Failures), 1)
 
