@@ -3,7 +3,7 @@ package audit
 import (
 	"bufio"
 	"cmp"
-	_ "embed"
+	"embed"
 	"html/template"
 	"io"
 	"maps"
@@ -12,13 +12,12 @@ import (
 	"sync"
 
 	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
 )
 
 var (
-	//go:embed page.html
-	pageText string
+	//go:embed page*.html
+	pageFiles embed.FS
 	//go:embed page.css
 	pageStyle template.CSS
 	//go:embed page.js
@@ -26,36 +25,46 @@ var (
 )
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"number": plain.Number,
-		"share":  plain.Share,
-		"size":   plain.Size,
-		"join":   strings.Join,
-		"text":   func(text string) string { return plain.Cut(plain.Line(text), 300) },
-	}).Parse(pageText))
+	return template.Must(template.New("page.html").Funcs(pageFuncs).ParseFS(pageFiles, "*.html"))
 })
 
 // These limits, with those of the summary's lists, keep the page under 2 MB.
 const (
-	maxPageRows   = 40
-	maxPageMonths = 72
-	maxPageFiles  = 50
-	maxPagePolicy = 20000
+	maxPageRows    = 40
+	maxPageMonths  = maxBars
+	maxPageFiles   = 50
+	maxPagePolicy  = 20000
+	maxPageDomains = 5
+	maxPageSources = 3
 )
 
-// A page is the figures that page.html shows. Its words are all in the template.
+// A page is the figures that page.html shows. Its words are in the templates, but for the headline and warnings.
 type page struct {
 	*Summary
 	Style  template.CSS
 	Script template.JS
 
-	Decisions, Deciders, Months, Prices  chart
-	Ages, Certainty, Failures            chart
-	Preferences, Reasons, Vendors, Bases chart
+	// Would is set if the run wrote no kept rows, and so removed nothing.
+	Would bool
+	// Sources names the first few inputs.
+	Sources string
+	// Collected is nil if no row has a time.
+	Collected *span
+	Undated   int64
+	Policy    *policySettings
+
+	Evidence evidence
+	Timeline *timeline
+	// KeptRefused counts the kept rows that some signal refuses.
+	KeptRefused int64
+
+	Bases, Ages, Certainty    chart
+	Deciders, MostDropped     chart
+	KeptReasons, KeptRefusals chart
+	Refusals, Vendors, Months chart
 	// ByYear is set if there are too many months for Months to show each.
-	ByYear bool
-	// SignalCharts have their titles from the table of signals, and GroupCharts the names of their columns.
-	SignalCharts, GroupCharts []chart
+	ByYear      bool
+	GroupCharts []chart
 
 	Sites      []Site
 	Inputs     []Input
@@ -80,33 +89,89 @@ func (s *Summary) newPage() *page {
 		Style:   pageStyle,
 		Script:  pageScript,
 
-		Decisions:   s.newChart(inOrder(s.Tables[tally.ByDecision], []string{"kept", "dropped"})),
-		Deciders:    s.tableChart(tally.ByDecider),
-		Prices:      s.priceChart(),
-		Ages:        s.newChart(inOrder(s.Tables[tally.ByAge], tally.AgeNames[:])),
-		Certainty:   s.tableChart(tally.ByCertainty),
-		Failures:    s.overlappingChart(largestFirst(s.FailedOptOuts.Kinds)),
-		Preferences: s.tableChart(tally.ByPreference),
-		Reasons:     s.tableChart(tally.ByReason),
-		Vendors:     s.overlappingChart(largestFirst(s.VendorTokens)),
-		Bases:       s.tableChart(tally.ByBasis),
+		Would:     !s.Removed(),
+		Sources:   sourcesOf(inputs),
+		Collected: spanOf(s.Tables[tally.ByMonth]),
+		Undated:   s.Tables[tally.ByMonth][tally.Absent].Rows,
+		Policy:    readPolicy(&s.Provenance.Policy),
 
 		Sites:      s.shownSites(),
 		Inputs:     inputs[:min(len(inputs), maxPageFiles)],
 		Outputs:    outputs[:min(len(outputs), maxPageFiles)],
 		PolicyText: plain.Cut(s.Provenance.Policy.Text, maxPagePolicy),
 	}
-	p.Months, p.ByYear = s.monthChart()
 
-	for _, signal := range rows.AllSignals() {
-		if signal.Title != "" {
-			p.SignalCharts = append(p.SignalCharts, s.tableChart(signal.Name).Headed(signal.Title, ""))
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.Groups)) {
-		p.GroupCharts = append(p.GroupCharts, s.newChart(largestFirst(s.Groups[name])).Headed(name, ""))
-	}
+	p.addEvidence()
+	p.addDropped()
+	p.addRefusals()
 	return p
+}
+
+func (p *page) addEvidence() {
+	p.Evidence = evidence{Sound: p.Coverage.WithEvidence, Unchecked: p.Coverage.Without}
+	if p.Coverage.Grades != nil {
+		p.Evidence = evidenceOf(*p.Coverage.Grades)
+	}
+
+	byMonth := map[string]evidence{}
+	for month, grades := range p.Coverage.ByMonth {
+		byMonth[month] = evidenceOf(grades)
+	}
+	p.Timeline = newTimeline(byMonth)
+
+	bases := Table{}
+	for basis, rows := range p.Coverage.ByBasis {
+		bases[basis] = Tally{Rows: rows}
+	}
+	p.Bases = p.evidenceChart("basis", largestFirst(bases))
+	p.Ages = p.evidenceChart("age", inOrder(p.Tables[tally.ByAge], tally.AgeNames[:]))
+	p.Certainty = p.evidenceChart("certainty", largestFirst(present(p.Tables[tally.ByCertainty])))
+}
+
+func (p *page) addDropped() {
+	p.Deciders = p.shareChart("ground", largestFirst(droppedOf(p.Tables[tally.ByDecider])), p.Total.Dropped)
+	p.Months, p.ByYear = p.monthChart()
+
+	domains := Table{}
+	for _, site := range p.Domains.MostDropped[:min(len(p.Domains.MostDropped), maxPageDomains)] {
+		domains[site.Name] = site.Tally
+	}
+	p.MostDropped = p.shareChart("", largestFirst(droppedOf(domains)), p.Total.Dropped)
+
+	for _, name := range slices.Sorted(maps.Keys(p.Groups)) {
+		c := p.splitChart("", largestFirst(p.Groups[name]))
+		c.Column = name
+		p.GroupCharts = append(p.GroupCharts, c)
+	}
+}
+
+func (p *page) addRefusals() {
+	refused := Table{}
+	for _, signal := range p.Provenance.Policy.Evaluated {
+		refused[signal] = p.whatIf(signal).Tally
+	}
+
+	p.KeptRefused = p.whatIf(p.Provenance.Policy.Evaluated...).Kept
+	p.KeptRefusals = p.shareChart("signal", largestFirst(keptOf(refused)), p.Total.Kept)
+	p.KeptReasons = p.shareChart("reason", largestFirst(keptOf(p.Tables[tally.ByReason])), p.Total.Kept)
+	p.Refusals = p.splitChart("signal", largestFirst(refused))
+	p.Vendors = p.splitChart("", largestFirst(p.VendorTokens))
+}
+
+func sourcesOf(inputs []Input) string {
+	var names []string
+	for i := range inputs {
+		names = append(names, cmp.Or(inputs[i].Source, inputs[i].Path))
+	}
+	return plain.List(names, maxPageSources)
+}
+
+func spanOf(months Table) *span {
+	keys := slices.Sorted(maps.Keys(present(months)))
+	if len(keys) == 0 {
+		return nil
+	}
+	return &span{First: keys[0], Last: keys[len(keys)-1]}
 }
 
 func (s *Summary) shownSites() []Site {

@@ -1,29 +1,41 @@
 "use strict";
-const table = document.querySelector("#sites");
-const body = table.tBodies[0];
-const rows = [...body.rows];
-const headers = [...table.tHead.rows[0].cells];
-const search = document.querySelector("#search");
 
-function show() {
-  const wanted = search.value.trim().toLowerCase();
-  const found = rows.filter((row) => row.cells[0].textContent.includes(wanted));
-  body.replaceChildren(...found);
-  document.querySelector("#found").textContent = wanted ? `${found.length} of ${rows.length}` : "";
+function offerSearchAndSort(table) {
+  const body = table.tBodies[0];
+  const rows = [...body.rows];
+  const headers = [...table.tHead.rows[0].cells];
+  const search = document.querySelector("#search");
+
+  function show() {
+    const wanted = search.value.trim().toLowerCase();
+    const found = rows.filter((row) => row.cells[0].textContent.includes(wanted));
+    body.replaceChildren(...found);
+    document.querySelector("#found").textContent = wanted ? `${found.length} of ${rows.length}` : "";
+  }
+
+  headers.forEach((header, column) => {
+    const number = (row) => Number(row.cells[column].textContent.replace(/[^\d.]/g, ""));
+    const ascending = column === 0
+      ? (a, b) => a.cells[0].textContent.localeCompare(b.cells[0].textContent)
+      : (a, b) => number(a) - number(b);
+    header.addEventListener("click", () => {
+      const before = header.getAttribute("aria-sort");
+      const up = before ? before === "descending" : column === 0;
+      headers.forEach((other) => other.removeAttribute("aria-sort"));
+      header.setAttribute("aria-sort", up ? "ascending" : "descending");
+      rows.sort((a, b) => (up ? ascending(a, b) : ascending(b, a)));
+      show();
+    });
+  });
+  search.addEventListener("input", show);
 }
 
-headers.forEach((header, column) => {
-  const number = (row) => Number(row.cells[column].textContent.replace(/[^\d.]/g, ""));
-  const ascending = column === 0
-    ? (a, b) => a.cells[0].textContent.localeCompare(b.cells[0].textContent)
-    : (a, b) => number(a) - number(b);
-  header.addEventListener("click", () => {
-    const before = header.getAttribute("aria-sort");
-    const up = before ? before === "descending" : column === 0;
-    headers.forEach((other) => other.removeAttribute("aria-sort"));
-    header.setAttribute("aria-sort", up ? "ascending" : "descending");
-    rows.sort((a, b) => (up ? ascending(a, b) : ascending(b, a)));
-    show();
+function offerOpeningAll(offer) {
+  offer.hidden = false;
+  offer.querySelector("button").addEventListener("click", () => {
+    document.querySelectorAll("details").forEach((fold) => (fold.open = true));
   });
-});
-search.addEventListener("input", show);
+}
+
+document.querySelectorAll("#sites").forEach(offerSearchAndSort);
+offerOpeningAll(document.querySelector("#folds"));

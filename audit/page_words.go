@@ -1,0 +1,106 @@
+package audit
+
+import (
+	"html/template"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/yamlfile"
+)
+
+// monthKey is the layout of a month in a table.
+const monthKey = "2006-01"
+
+// pageFuncs spell values out. Text from sites and users goes through text or line.
+var pageFuncs = template.FuncMap{
+	"number": plain.Number,
+	"share":  plain.Share,
+	"size":   plain.Size,
+	"count":  plain.Count[int64],
+	"length": func(n int) int64 { return int64(n) },
+	"join":   strings.Join,
+	"text":   func(text string) string { return plain.Cut(plain.Line(text), 300) },
+	"line":   func(text string) string { return plain.Cut(plain.Line(text), 3000) },
+	"day":    func(text string) string { return respell(text, time.RFC3339, "2 January 2006") },
+	"month":  func(text string) string { return respell(text, monthKey, "January 2006") },
+	"span":   func(first, last string) span { return span{First: first, Last: last} },
+	"signal": signalWords,
+	"agent":  agentOf,
+}
+
+// respell leaves a time as it is if it has another layout.
+func respell(text, from, to string) string {
+	at, err := time.Parse(from, text)
+	if err != nil {
+		return text
+	}
+	return at.Format(to)
+}
+
+// signalWords gives the name itself for a signal that has no words.
+func signalWords(name string) string {
+	for _, signal := range rows.AllSignals() {
+		if signal.Name == name && signal.Plain != "" {
+			return signal.Plain
+		}
+	}
+	return name
+}
+
+// agentOf finds the user agent in a value of decided_by such as vendor:GPTBot.
+func agentOf(decider string) string {
+	_, agent, _ := strings.Cut(decider, ":")
+	return agent
+}
+
+// policySettings is a policy as the run recorded it, for the template to put into words.
+type policySettings struct {
+	// Signals drop a row. Those that are Ignored are only looked at.
+	Signals, Ignored []string
+
+	values map[string][]string
+}
+
+// readPolicy finds no settings in a text that is not YAML. The page also shows the text as it is.
+func readPolicy(info *PolicyInfo) *policySettings {
+	acts := func(name string) bool { return slices.Contains(info.Signals, name) }
+	p := &policySettings{
+		Signals: info.Signals,
+		Ignored: slices.DeleteFunc(slices.Clone(info.Evaluated), acts),
+		values:  map[string][]string{},
+	}
+
+	settings, err := yamlfile.Parse(info.Name, []byte(info.Text))
+	if err != nil {
+		return p
+	}
+	for _, setting := range settings {
+		p.values[setting.Key] = setting.Values
+	}
+	return p
+}
+
+// List is empty for a key that is null or missing.
+func (p *policySettings) List(key string) []string { return p.values[key] }
+
+// Value is List for a key that takes one value.
+func (p *policySettings) Value(key string) string { return strings.Join(p.values[key], ", ") }
+
+// Is reports whether a key has the value.
+func (p *policySettings) Is(key, value string) bool { return p.Value(key) == value }
+
+// Duration spells out a value such as 30d. It is empty for a key that is null or missing.
+func (p *policySettings) Duration(key string) string {
+	value := p.Value(key)
+	for suffix, unit := range map[string]string{"d": "day", "h": "hour", "s": "second"} {
+		n, err := strconv.ParseInt(strings.TrimSuffix(value, suffix), 10, 64)
+		if err == nil {
+			return plain.Count(n, unit)
+		}
+	}
+	return value
+}
