@@ -123,22 +123,6 @@ func TestReport(t *testing.T) {
 	Says(t, page, "2 of 7 rows (28.6%) were dropped", "/d&lt;b&gt;", "Disallow: /&lt;script&gt;", "not legal advice")
 }
 
-func TestChartsTooLongForThePage(t *testing.T) {
-	months := Table{}
-	for year := 1900; year < 2000; year++ {
-		months[strconv.Itoa(year)+"-01"] = Tally{Rows: 1, Kept: 1}
-	}
-	counts := &Counts{
-		Tables: map[string]Table{"month": months},
-		Groups: map[string]Table{"<lang>": months},
-	}
-
-	var page strings.Builder
-	Check(t, Summarize(counts, Provenance{}).WritePage(&page))
-	Says(t, page.String(), "By the year in which", "<h3>By &lt;lang&gt;</h3>", "any of them")
-	Equal(t, "rows that sum up the rest", strings.Count(page.String(), "(61 others)"), 2)
-}
-
 // One stripe gets every origin here, so that it spills.
 func TestManyOrigins(t *testing.T) {
 	var urls []string

@@ -128,6 +128,15 @@ func (p *page) addEvidence() {
 	p.Certainty = p.evidenceChart("certainty", largestFirst(present(p.Tables[tally.ByCertainty])))
 }
 
+// Thin reports whether the evidence is weak, or is not known to be strong.
+func (p *page) Thin() bool {
+	failed := slices.ContainsFunc(p.Gates, func(gate Gate) bool { return !gate.Passed })
+	if failed || p.Coverage.Grades == nil || p.Evidence.Checked() == 0 {
+		return true
+	}
+	return float64(max(p.Evidence.Unchecked, p.Evidence.Stale)) > thinShare*float64(p.Total.Rows)
+}
+
 func (p *page) addDropped() {
 	p.Deciders = p.shareChart("ground", largestFirst(droppedOf(p.Tables[tally.ByDecider])), p.Total.Dropped)
 	p.Months, p.ByYear = p.monthChart()

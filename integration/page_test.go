@@ -14,13 +14,18 @@ import (
 // probe uses the page as a reader would, and leaves what it saw in the title.
 const probe = `<script>
 const names = () => [...document.querySelectorAll("#sites tbody tr")].map((row) => row.cells[0].textContent);
-const seen = [names()[0]];
+const seen = [document.querySelectorAll("details[open]").length];
+document.querySelector("#folds button").click();
+seen.push(document.querySelectorAll("details:not([open])").length, names()[0]);
 document.querySelector("#sites button").click();
 seen.push(names()[0]);
 document.querySelector("#search").value = "RECI";
 document.querySelector("#search").dispatchEvent(new Event("input"));
 seen.push(names().join("+"), document.documentElement.scrollWidth <= innerWidth);
 seen.push(document.images.length, performance.getEntriesByType("resource").length);
+const drawn = (shape) => shape.getBoundingClientRect().height >= 2 && shape.getBoundingClientRect().width >= 1;
+const bars = [...document.querySelectorAll(".timeline rect")];
+seen.push(bars.length > 0 && bars.every(drawn));
 document.title = seen.join(" ");
 </script>`
 
@@ -42,5 +47,5 @@ func TestPageInChromium(t *testing.T) {
 	}
 	page := Write(t, dir, "page.html", Read(out, "report/report.html")+probe)
 	dom := run(t, chromium, append(args, "file://"+page)...)
-	Says(t, dom, "<title>news.example forum.example recipes.example true 0 0</title>", "&lt;img src=x&gt;")
+	Says(t, dom, "<title>0 0 news.example forum.example recipes.example true 0 0 true</title>", "&lt;img src=x&gt;")
 }
