@@ -1,0 +1,215 @@
+package audit
+
+import (
+	"html"
+	"math/rand/v2"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/robotsieve/robotsieve/internal/rows"
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/policy"
+)
+
+var markup = regexp.MustCompile(`(?s)<style>.*?</style>|<script>.*?</script>|<pre>.*?</pre>|<[^>]*>`)
+
+func pageOf(t *testing.T, s *Summary) string {
+	t.Helper()
+	var page strings.Builder
+	Check(t, s.WritePage(&page))
+	return page.String()
+}
+
+// wordsOf is what a reader sees, but for the policy's own text.
+func wordsOf(page string) string {
+	return strings.Join(strings.Fields(html.UnescapeString(markup.ReplaceAllString(page, " "))), " ")
+}
+
+func openingOf(t *testing.T, s *Summary) string {
+	t.Helper()
+	opening, _, _ := strings.Cut(pageOf(t, s), "<h2")
+	return wordsOf(opening)
+}
+
+func lacks(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Errorf("want no %q in: %.3000s", part, text)
+		}
+	}
+}
+
+// summaryUnder has one kept and one dropped row.
+func summaryUnder(t *testing.T, yaml string) *Summary {
+	t.Helper()
+	p := Must(policy.Parse(t.Context(), "mine", []byte(yaml)))
+	counts := batchOf("https://a.example/", "https://a.example/d").Count()
+	return Summarize(counts, Provenance{
+		Wrote: []string{"kept"},
+		Policy: PolicyInfo{
+			Name:      p.Name(),
+			Text:      p.Text(),
+			Signals:   p.Signals().Names(),
+			Evaluated: p.Evaluated().Names(),
+		},
+	})
+}
+
+func TestPagePutsEveryPolicyKeyIntoWords(t *testing.T) {
+	cases := map[string]struct{ yaml, want string }{
+		"signals":            {"signals: [content_usage]", "refuses it by: a Content-Usage line"},
+		"vendors":            {"signals: [vendors]\nvendors: [A, B]", "crawler by name: A, B"},
+		"crawlers":           {"signals: [crawlers]\ncrawlers: [C]", "with all crawlers: C"},
+		"agent":              {"agent: Mine", "the crawler “Mine”"},
+		"own_tokens":         {"own_tokens: [Mine]", "Rules addressed to Mine"},
+		"time":               {"time: either", "or stands in the site’s newest copy"},
+		"as_of":              {"time: latest\nas_of: 2026-11-30", "up to 30 November 2026"},
+		"max_age":            {"max_age: 30d", "more than 30 days old"},
+		"lookahead":          {"lookahead: 1h", "up to 1 hour after"},
+		"blocked_answers":    {"blocked_answers: failure", "its earlier refusal stands"},
+		"fallback":           {"fallback: [scheme, www]", "under http or https, or with or without “www.”"},
+		"on_none":            {"on_none: drop", "dropped if its site says nothing"},
+		"on_unknown":         {"on_unknown: drop", "dropped if there is no usable copy"},
+		"on_contested":       {"on_contested: drop", "disagree"},
+		"require_allow_rule": {"require_allow_rule: true", "expressly allows"},
+	}
+
+	defaults := summaryUnder(t, "")
+	for key := range readPolicy(&defaults.Provenance.Policy).values {
+		c, ok := cases[key]
+		if !ok {
+			t.Fatalf("the key %s needs words in page_opening.html, and a case here", key)
+		}
+		Says(t, openingOf(t, summaryUnder(t, c.yaml)), c.want)
+		lacks(t, openingOf(t, defaults), c.want)
+	}
+	Equal(t, "keys", len(readPolicy(&defaults.Provenance.Policy).values), len(cases))
+}
+
+func TestPageShowsNoRawKeys(t *testing.T) {
+	s := summaryUnder(t, "")
+	s.Warnings = nil
+	add := func(table string, keys ...string) {
+		for _, key := range keys {
+			s.Tables[table][key] = Tally{Rows: 2, Kept: 1, Dropped: 1}
+		}
+	}
+	add("reason", "no_rule_matched", "no_robots_file", "no_capture", "no_earlier_capture", "unreachable",
+		"too_old", "invalid_url", "invalid_time")
+	add("decided_by", "own_token:A", "vendor:B", "crawler:*", "no_allow_rule", "content_usage", "content_signal")
+	add("month", "(none)")
+	delete(s.Tables["decided_by"], "(none)")
+
+	words := strings.ReplaceAll(wordsOf(pageOf(t, s)), "__usage_ai-training", "")
+	lacks(t, words, "_", "(none)", "vendor:", "unreachable", "retrieval", "ZgotmplZ")
+	Says(t, words, "a rule that applies to B", "applies to all crawlers", "Date not known")
+}
+
+func TestPageTakesASignalsWordsFromItsEntry(t *testing.T) {
+	for _, signal := range rows.AllSignals() {
+		s := summaryUnder(t, "crawlers: [C]\nsignals: "+signal.Name)
+		Equal(t, signal.Name+" has words", signal.Plain != "", true)
+		Says(t, openingOf(t, s), "refuses it by: "+signal.Plain)
+	}
+}
+
+func TestPageNeverShowsThinEvidenceAsClean(t *testing.T) {
+	for _, c := range []struct {
+		grades *Grades
+		want   string
+	}{
+		{&Grades{Fresh: 95, None: 5}, `class="finding"`},
+		{&Grades{Fresh: 94, None: 6}, "The evidence is thin"},
+		{&Grades{Fresh: 94, Stale: 6}, "The evidence is thin"},
+		{&Grades{None: 100}, "There is no evidence"},
+		{nil, "did not count the evidence by month"},
+	} {
+		s := summaryUnder(t, "")
+		s.Total.Rows = 100
+		s.Coverage.Grades = c.grades
+		s.Coverage.ByMonth = nil
+
+		page := pageOf(t, s)
+		Says(t, page, c.want)
+		Equal(t, "the frame with "+c.want, strings.Contains(page, `class="finding thin"`), c.want != `class="finding"`)
+	}
+
+	Says(t, openingOf(t, Summarize(&Counts{}, Provenance{})), "Nothing was checked")
+}
+
+func TestPageOfARunThatRemovedNothing(t *testing.T) {
+	s := summaryUnder(t, "")
+	lacks(t, wordsOf(pageOf(t, s)), "would drop,", "Would drop", "Nothing was removed")
+
+	s.Provenance.Wrote = []string{"verdicts"}
+	words := wordsOf(pageOf(t, s))
+	Says(t, words, "Nothing was removed", "What the policy would drop")
+	lacks(t, words, "was dropped", "were dropped", "Dropped", "was kept")
+}
+
+func TestPageKeepsTextAsText(t *testing.T) {
+	const text = "<i>\u202e"
+	s := summaryUnder(t, "signals: [vendors]\nvendors: [<i>]\nagent: <i>\nown_tokens: [<i>]")
+	s.Provenance.Policy.Name = text
+	s.Provenance.Inputs = []Input{{Path: text, Source: text}}
+	s.Warnings = []string{text}
+	s.Groups[text] = Table{text: {Rows: 1}}
+	s.Tables["decided_by"]["vendor:"+text] = Tally{Rows: 1, Dropped: 1}
+
+	page := pageOf(t, s)
+	Says(t, page, `&lt;i&gt;\u202e`)
+	lacks(t, page, "<i>", "\u202e")
+}
+
+func TestChartsTooLongForThePage(t *testing.T) {
+	months := Table{}
+	for year := 1800; year < 2000; year++ {
+		months[strconv.Itoa(year)+"-01"] = Tally{Rows: 1, Kept: 1}
+	}
+	s := summaryUnder(t, "")
+	s.Tables["month"] = months
+	s.Groups["lang"] = months
+
+	words := wordsOf(pageOf(t, s))
+	Says(t, words, "by the year of collection", "by the column “lang”")
+	Equal(t, "rows that sum up the rest", strings.Count(words, "161 others"), 2)
+}
+
+func TestTimelineLeavesAGapForAMonthWithoutRows(t *testing.T) {
+	line := newTimeline(map[string]evidence{
+		"2025-12": {Sound: 1e6, Unchecked: 1},
+		"2026-03": {Stale: 5e5},
+		"(none)":  {Sound: 7},
+	})
+
+	Equal(t, "bars", len(line.Bars), 2)
+	Equal(t, "the last month", line.Bars[1].span, span{"2026-03", "2026-03"})
+	Equal(t, "its middle", line.Bars[1].X+line.Bars[1].Width/2, 87.5)
+	Equal(t, "its parts", line.Bars[1].Parts, []barPart{{"stale", 50, 50}})
+	Equal(t, "one row in a million", line.Bars[0].Parts[0].Height, lowestPart)
+}
+
+func TestTimelineHoldsEveryRowOfAnySpan(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, months := range []int{1, 2, 36, 37, 130, 180, 181, 2160, 2161, 90000} {
+		first := 12*1990 + random.IntN(12)
+		byMonth := map[string]evidence{}
+		for _, month := range []int{0, random.IntN(months), months - 1} {
+			byMonth[monthAt(first+month).Format(monthKey)] = evidence{1, 2, 3, 4}
+		}
+
+		line := newTimeline(byMonth)
+		var drawn int64
+		for _, b := range line.Bars {
+			drawn += b.Rows()
+			Equal(t, "the bar is inside", b.X >= 0 && b.X+b.Width <= 100, true)
+		}
+		Equal(t, "rows", drawn, int64(10*len(byMonth)))
+		Equal(t, "a bar is a month", line.Step == 1, months <= maxBars)
+		Equal(t, "the bars fit", line.slots <= maxBars, true)
+		Equal(t, "the labels fit", len(line.Ticks) >= 1 && len(line.Ticks) <= maxTicks, true)
+	}
+}
