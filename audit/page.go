@@ -134,7 +134,7 @@ func (p *page) Thin() bool {
 	if failed || p.Coverage.Grades == nil || p.Evidence.Checked() == 0 {
 		return true
 	}
-	return float64(max(p.Evidence.Unchecked, p.Evidence.Stale)) > thinShare*float64(p.Total.Rows)
+	return float64(max(p.Evidence.Unchecked, p.Evidence.Stale)) > warnAbove*float64(p.Total.Rows)
 }
 
 func (p *page) addDropped() {
