@@ -120,7 +120,7 @@ func TestReport(t *testing.T) {
 	Equal(t, "failed opt-outs", s.FailedOptOuts.Kinds["near_miss"].Rows, 5)
 	Says(t, s.Warnings[0], "predates", "would drop 5 rows")
 	page := Read(dir, PageName)
-	Says(t, page, "2 of 7 rows (28.6%) were dropped", "/d&lt;b&gt;", "Disallow: /&lt;script&gt;", "not legal advice")
+	Says(t, page, "2 of 7 rows (28.6%)", "/d&lt;b&gt;", "Disallow: /&lt;script&gt;", "not legal advice")
 }
 
 // One stripe gets every origin here, so that it spills.

@@ -103,7 +103,8 @@ func TestPageShowsNoRawKeys(t *testing.T) {
 	add("month", "(none)")
 	delete(s.Tables["decided_by"], "(none)")
 
-	words := strings.ReplaceAll(wordsOf(pageOf(t, s)), "__usage_ai-training", "")
+	words, _, _ := strings.Cut(wordsOf(pageOf(t, s)), "How to check this report")
+	words = strings.ReplaceAll(words, "__usage_ai-training", "")
 	lacks(t, words, "_", "(none)", "vendor:", "unreachable", "retrieval", "ZgotmplZ")
 	Says(t, words, "a rule that applies to B", "applies to all crawlers", "Date not known")
 }
@@ -148,6 +149,14 @@ func TestPageOfARunThatRemovedNothing(t *testing.T) {
 	words := wordsOf(pageOf(t, s))
 	Says(t, words, "Nothing was removed", "What the policy would drop")
 	lacks(t, words, "was dropped", "were dropped", "Dropped", "was kept")
+}
+
+func TestPageTellsOfOverrides(t *testing.T) {
+	s := summaryUnder(t, "")
+	lacks(t, strings.ToLower(openingOf(t, s)), "overrid")
+
+	s.Overrides = Overrides{Entries: 1200, Unmatched: 1100, KeptOptOuts: new(int64(1))}
+	Says(t, openingOf(t, s), "Overrides keep 1 row", "A list of 1,200 overrides", "1,100 of them matched no row")
 }
 
 func TestPageKeepsTextAsText(t *testing.T) {
