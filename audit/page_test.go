@@ -207,7 +207,7 @@ func TestTimelineHoldsEveryRowOfAnySpan(t *testing.T) {
 		first := 12*1990 + random.IntN(12)
 		byMonth := map[string]evidence{}
 		for _, month := range []int{0, random.IntN(months), months - 1} {
-			byMonth[monthAt(first+month).Format(monthKey)] = evidence{1, 2, 3, 4}
+			byMonth[monthAt(first+month).Format(monthKey)] = evidence{1, 2, 3, 4, 5}
 		}
 
 		line := newTimeline(byMonth)
@@ -216,7 +216,7 @@ func TestTimelineHoldsEveryRowOfAnySpan(t *testing.T) {
 			drawn += b.Rows()
 			Equal(t, "the bar is inside", b.X >= 0 && b.X+b.Width <= 100, true)
 		}
-		Equal(t, "rows", drawn, int64(10*len(byMonth)))
+		Equal(t, "rows", drawn, int64(15*len(byMonth)))
 		Equal(t, "a bar is a month", line.Step == 1, months <= maxBars)
 		Equal(t, "the bars fit", line.slots <= maxBars, true)
 		Equal(t, "the labels fit", len(line.Ticks) >= 1 && len(line.Ticks) <= maxTicks, true)

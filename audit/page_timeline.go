@@ -18,11 +18,12 @@ const (
 )
 
 // evidence splits some rows by what they were checked against.
-type evidence struct{ Sound, LaterOnly, Stale, Unchecked int64 }
+type evidence struct{ Sound, Contested, LaterOnly, Stale, Unchecked int64 }
 
 func evidenceOf(g Grades) evidence {
 	return evidence{
-		Sound:     g.Fresh + g.Confirmed + g.Contested + g.Recent,
+		Sound:     g.Fresh + g.Confirmed + g.Recent,
+		Contested: g.Contested,
 		LaterOnly: g.LaterOnly,
 		Stale:     g.Stale,
 		Unchecked: g.None,
@@ -30,7 +31,7 @@ func evidenceOf(g Grades) evidence {
 }
 
 // Checked is the rows for which a capture was consulted.
-func (e evidence) Checked() int64 { return e.Sound + e.LaterOnly + e.Stale }
+func (e evidence) Checked() int64 { return e.Sound + e.Contested + e.LaterOnly + e.Stale }
 
 // Rows is all of them.
 func (e evidence) Rows() int64 { return e.Checked() + e.Unchecked }
@@ -89,6 +90,7 @@ func newTimeline(byMonth map[string]evidence) *timeline {
 	for month, e := range months {
 		sum := &slots[(month-t.start)/t.Step]
 		sum.Sound += e.Sound
+		sum.Contested += e.Contested
 		sum.LaterOnly += e.LaterOnly
 		sum.Stale += e.Stale
 		sum.Unchecked += e.Unchecked
@@ -152,6 +154,7 @@ func (t *timeline) stack(e evidence) (parts []barPart) {
 	add("unchecked", e.Unchecked)
 	add("stale", e.Stale)
 	add("later", e.LaterOnly)
+	add("contested", e.Contested)
 	add("sound", e.Sound)
 	return parts
 }

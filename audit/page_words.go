@@ -2,7 +2,6 @@ package audit
 
 import (
 	"html/template"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,12 +15,13 @@ import (
 // monthKey is the layout of a month in a table.
 const monthKey = "2006-01"
 
-// pageFuncs spell values out. A number may be any integer. Text from sites and users goes through text or line.
+// pageFuncs spell values out. Text from sites and users goes through text or line.
 var pageFuncs = template.FuncMap{
-	"number": func(n reflect.Value) string { return plain.Number(n.Int()) },
+	"number": plain.Number,
 	"share":  plain.Share,
 	"size":   plain.Size,
-	"count":  func(n reflect.Value, noun string) string { return plain.Count(n.Int(), noun) },
+	"count":  plain.Count[int64],
+	"int64":  func(n int) int64 { return int64(n) },
 	"join":   strings.Join,
 	"text":   func(text string) string { return plain.Cut(plain.Line(text), 300) },
 	"line":   func(text string) string { return plain.Cut(plain.Line(text), 3000) },
