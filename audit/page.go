@@ -162,9 +162,20 @@ func (p *page) addRefusals() {
 
 	p.KeptRefused = p.whatIf(p.Provenance.Policy.Evaluated...).Kept
 	p.KeptRefusals = p.shareChart("signal", largestFirst(keptOf(refused)), p.Total.Kept)
-	p.KeptReasons = p.shareChart("reason", largestFirst(keptOf(p.Tables[tally.ByReason])), p.Total.Kept)
+	p.KeptReasons = p.shareChart("reason", largestFirst(p.keptReasons()), p.Total.Kept)
 	p.Refusals = p.splitChart("signal", largestFirst(refused))
 	p.Vendors = p.splitChart("", largestFirst(p.VendorTokens))
+}
+
+// keptReasons tells that the rules allow the kept rows, unless a row that a rule refuses was kept too.
+func (p *page) keptReasons() Table {
+	reasons := keptOf(p.Tables[tally.ByReason])
+	ruled, found := reasons["rule"]
+	if found && p.Tables["preference"]["disallow"].Kept == 0 {
+		delete(reasons, "rule")
+		reasons["allowing_rule"] = ruled
+	}
+	return reasons
 }
 
 func sourcesOf(inputs []Input) string {
