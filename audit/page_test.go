@@ -222,3 +222,16 @@ func TestTimelineHoldsEveryRowOfAnySpan(t *testing.T) {
 		Equal(t, "the labels fit", len(line.Ticks) >= 1 && len(line.Ticks) <= maxTicks, true)
 	}
 }
+
+func TestPageSaysThatRulesAllowKeptRowsOnlyIfNoneRefuses(t *testing.T) {
+	const allows = "A rule expressly allows the page"
+	s := summaryUnder(t, "")
+	s.Tables["reason"]["rule"] = Tally{Rows: 1, Kept: 1}
+	s.Tables["preference"]["disallow"] = Tally{Rows: 1, Dropped: 1}
+	Says(t, wordsOf(pageOf(t, s)), allows)
+
+	s.Tables["preference"]["disallow"] = Tally{Rows: 1, Kept: 1}
+	words := wordsOf(pageOf(t, s))
+	Says(t, words, "or refuses it and was not acted on")
+	lacks(t, words, allows)
+}
