@@ -123,7 +123,7 @@ func (t *snapshotTable) start() error {
 	t.status = t.planOptional("status")
 	t.location = t.planOptional("location")
 
-	plan := table.Plan{Columns: t.planned}
+	plan := table.Plan{Columns: t.planned, NullAsEmpty: []int{t.status}}
 	if t.SkipBad {
 		plan.Reject = func([]byte) error {
 			t.skipped.Skip()
@@ -198,8 +198,7 @@ func (t *snapshotTable) addRows(b *snapshotBatch, from, to int, chunk *robotsind
 	return nil
 }
 
-// isWhole reports whether a row's body is the file. A blank one is only if the
-// row has a status, and nothing in a table shows that a 206 holds every byte.
+// isWhole reports whether a row's body is the file. Nothing in a table shows that a 206 holds every byte.
 func (t *snapshotTable) isWhole(b *snapshotBatch, row, status int) bool {
 	body := &b.columns[bodyColumn]
 	if body.IsNull(row) || status == http.StatusPartialContent {
@@ -208,7 +207,19 @@ func (t *snapshotTable) isWhole(b *snapshotBatch, row, status int) bool {
 	if strings.TrimSpace(body.Text[row]) != "" {
 		return true
 	}
-	return t.status != absent && strings.TrimSpace(b.columns[t.status].String(row)) != ""
+	return !t.isLeftBlank(b, row)
+}
+
+// isLeftBlank tells a row whose answer was never filled in from that of an empty robots.txt.
+func (t *snapshotTable) isLeftBlank(b *snapshotBatch, row int) bool {
+	if t.status == absent {
+		return !t.file.kind.HasNulls()
+	}
+	status := &b.columns[t.status]
+	if t.isKeyed() && status.IsNull(row) {
+		return false // the line has no such key
+	}
+	return strings.TrimSpace(status.String(row)) == ""
 }
 
 func (t *snapshotTable) nextBatch(ctx context.Context) error {

@@ -189,3 +189,6 @@ func oneOf(words []string) string {
 	last := len(words) - 1
 	return strings.Join(words[:last], ", ") + " or " + words[last]
 }
+
+// HasNulls reports whether the format tells a missing value from an empty text.
+func (k Kind) HasNulls() bool { return k.Known() && !k.format.NoNulls }

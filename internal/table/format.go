@@ -17,6 +17,8 @@ type Format struct {
 	Packing Packing
 	// Place is the word for what Decoder.Place counts.
 	Place string
+	// NoNulls is set if the format writes a missing value as it does an empty text.
+	NoNulls bool
 
 	// Open gives the file's reader and rewriter. It is nil for a format that holds no table.
 	Open Opener

@@ -22,8 +22,11 @@ type Plan struct {
 	Columns []string // to decode; they need not be distinct
 	// Names, in a format whose rows each have their own keys, stands in for Columns: for each column,
 	// the names to look for in every row, best first.
-	Names   [][]string
-	Outputs []Output
+	Names [][]string
+	// NullAsEmpty, in such a format, lists the columns in which a written null is to read as an empty text.
+	// There, only a row that lacks the key gives a null.
+	NullAsEmpty []int
+	Outputs     []Output
 	// Reject, if set, takes each line that is no row, in order, from
 	// Batch.Commit. Without it such a line is a *BadLine error.
 	Reject func(line []byte) error

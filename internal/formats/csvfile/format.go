@@ -17,6 +17,7 @@ var Format = &table.Format{
 	Endings: []string{".csv", ".tsv"},
 	Packing: table.PackedWhole,
 	Place:   "line",
+	NoNulls: true,
 	Open:    table.Rewritable(NewReader),
 	Writers: map[string]table.NewWriter{
 		".csv": separatedBy(',').newWriter,

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/formats/textfile"
@@ -59,7 +60,7 @@ func (b *batch) addValues(columns []table.Column, found []match) {
 	for i := range found {
 		value := found[i].value
 		if isNull(value) {
-			columns[i].AddNull()
+			b.addNull(columns, i, value != "")
 			continue
 		}
 		if value[0] == '"' {
@@ -70,6 +71,14 @@ func (b *batch) addValues(columns []table.Column, found []match) {
 			b.used[i] = b.reader.plan.Names[i][found[i].rank]
 		}
 	}
+}
+
+func (b *batch) addNull(columns []table.Column, i int, written bool) {
+	if written && slices.Contains(b.reader.plan.NullAsEmpty, i) {
+		columns[i].Text = append(columns[i].Text, "")
+		return
+	}
+	columns[i].AddNull()
 }
 
 func (b *batch) Commit() error {
