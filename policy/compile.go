@@ -14,11 +14,17 @@ type rules struct {
 	preference *robotstxt.RuleSet
 	// classes are in the order of their voices' causes, and then of their first members.
 	classes []class
+	// varies is set unless every path but /robots.txt gets the same hearing.
+	varies bool
 
 	hash [2]uint64
 	size int
 	used atomic.Bool // since the cache last looked
 }
+
+// uniform reports whether judge gives the same shape, down to the rule and its line, for every path but
+// /robots.txt. That path, which no Allow or Disallow covers, has to be judged on its own. The rules may be nil.
+func (r *rules) uniform() bool { return r == nil || !r.varies }
 
 // A class is those that a voice asks who stand in the same groups, and so need one match between them.
 type class struct {
@@ -56,6 +62,9 @@ func (p *Policy) compile(text []byte) *rules {
 		}
 	}
 
+	r.varies = !r.preference.Uniform() || slices.ContainsFunc(r.classes, func(c class) bool {
+		return !c.set.Uniform() || !c.scope.Uniform()
+	})
 	r.size = r.measure()
 	return r
 }

@@ -244,3 +244,13 @@ func (s *RuleSet) matches(e *entry, path string, found *occurrences) bool {
 	}
 	return true
 }
+
+// Uniform reports whether Match gives one answer for all the paths that start with a slash, /robots.txt aside.
+// It may miss a set whose rules only add up to that.
+func (s *RuleSet) Uniform() bool {
+	if s == nil || len(s.entries) == 0 {
+		return true
+	}
+	e := slices.MaxFunc(s.entries, func(a, b entry) int { return cmp.Compare(a.strength, b.strength) })
+	return strings.HasPrefix("/", s.at(e.head)) && e.needs == 0 && !e.exact
+}
