@@ -7,10 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/formats/csvfile"
 	"github.com/robotsieve/robotsieve/internal/weburl"
@@ -22,43 +23,63 @@ type ranker struct {
 	figure int // that gives the size; the one after it is the dropped part
 	half   uint64
 	group  []rankedDomain // whose keys have that top half; nearly always one
-	ranked extsort.Buffer
+	ranked *extsort.Dealer
 	count  int64
 	record []byte
 }
 
 type rankedDomain struct {
-	name string
+	name []byte
 	figures
 }
 
-// add keeps the name.
-func (r *ranker) add(key uint64, domain string, f *figures) {
+// add takes the domains in order of key.
+func (r *ranker) add(ctx context.Context, key uint64, domain string, f *figures) error {
 	if key>>32 != r.half {
-		r.flush()
+		if err := r.flush(ctx); err != nil {
+			return err
+		}
 		r.half = key >> 32
 	}
 	if f[rowsFigure] == f[droppedFigure] || domain == invalidDomain || weburl.IsAddress(domain) {
-		return
+		return nil
 	}
-	if strings.Count(domain, ".") > 1 { // a shorter one is under no private suffix
-		_, domain = weburl.Domains(domain)
+
+	_, icann := weburl.Domains(domain)
+	for i := range r.group {
+		if string(r.group[i].name) == icann {
+			r.group[i].add(f)
+			return nil
+		}
 	}
-	if i := slices.IndexFunc(r.group, func(d rankedDomain) bool { return d.name == domain }); i >= 0 {
-		r.group[i].add(f)
-	} else {
-		r.group = append(r.group, rankedDomain{domain, *f})
-	}
+
+	r.group = slices.Grow(r.group, 1)[:len(r.group)+1]
+	last := &r.group[len(r.group)-1]
+	last.name = append(last.name[:0], icann...)
+	last.figures = *f
+	return nil
 }
 
-func (r *ranker) flush() {
+func (r *ranker) flush(ctx context.Context) error {
 	for i := range r.group {
 		d := &r.group[i]
-		r.record = appendRecord(r.record[:0], d.name, &d.figures)
-		r.ranked.Add(rankKey(d.figures[r.figure]-d.figures[r.figure+1], d.name), r.record)
+		name := buffers.String(d.name)
+		size := d.figures[r.figure] - d.figures[r.figure+1]
+		r.record = appendKeyed(r.record[:0], rankKey(size, name), name, &d.figures)
+		if err := r.ranked.Add(ctx, rankBin(size), r.record); err != nil {
+			return err
+		}
 	}
 	r.count += int64(len(r.group))
 	r.group = r.group[:0]
+	return nil
+}
+
+// rankBin puts the largest first, in eight bins for each power of two. Only the first bins need to be sorted.
+func rankBin(size int64) int {
+	size = max(size, 0)
+	shift := max(bits.Len64(uint64(size))-4, 0)
+	return extsort.BinCount - 1 - 8*shift - int(size>>shift)
 }
 
 // rankKey sorts the largest first. Small sizes have very many ties, so their keys go on with the name.
@@ -76,7 +97,7 @@ func rankKey(size int64, name string) uint64 {
 // A ranking is the kept ICANN domains, by size.
 type ranking struct {
 	figure int
-	sorter extsort.Sorter
+	bins   *extsort.Bins
 	count  int64
 }
 
@@ -85,24 +106,36 @@ var rankedFigures = map[string]int{"rows": rowsFigure, "tokens": tokensFigure, "
 func newRanking(s *Summary, scratch extsort.Folder) *ranking {
 	return &ranking{
 		figure: rankedFigures[s.AIAct.RankedBy],
-		sorter: extsort.Sorter{Store: scratch.Store, Dir: scratch.Dir, Memory: sortMemory},
+		bins:   newBins(scratch),
 	}
 }
 
+func (r *ranking) ranker() ranker { return ranker{figure: r.figure, ranked: r.bins.Dealer()} }
+
 func (r *ranking) take(ctx context.Context, from *ranker) error {
 	r.count += from.count
-	r.sorter.Take(&from.ranked)
-	return r.sorter.Settle(ctx)
+	return from.ranked.Flush(ctx)
+}
+
+// each visits the domains from the largest on.
+func (r *ranking) each(ctx context.Context, visit visitor) error {
+	var table sumTable
+	for bin := range extsort.BinCount {
+		if err := table.foldBin(ctx, r.bins, bin, table.inOrder, visit); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 var errEnough = errors.New("enough")
 
 func (r *ranking) write(ctx context.Context, w io.Writer, most int64) error {
-	out := bufio.NewWriter(w)
+	out := bufio.NewWriterSize(w, 64<<10)
 	_, _ = out.WriteString("rank,domain,rows,tokens,bytes\n") // a bufio.Writer keeps its error
 	var rank int64
 	var line []byte
-	err := fold(ctx, r.sorter.Runs(), extsort.All, func(_ uint64, domain string, f *figures) error {
+	err := r.each(ctx, func(_ uint64, domain string, f *figures) error {
 		rank++
 		if rank > most {
 			return errEnough

@@ -4,103 +4,13 @@ import (
 	"context"
 	"io"
 	"math/bits"
-	"slices"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/formats/pq"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/table"
-	"github.com/robotsieve/robotsieve/internal/weburl"
 )
-
-const (
-	// invalidDomain stands for the rows whose URL has none.
-	invalidDomain = "(invalid URL)"
-	// sortMemory is for each of the two sorts that the domains go through.
-	sortMemory = 128 << 20
-)
-
-// An originPass turns some of the origins into records of their domains.
-type originPass struct {
-	domains         extsort.Sorter
-	missing, failed topList
-	origins, rows   int64
-	record          []byte
-}
-
-// visit puts a domain under a key whose top half comes from its ICANN domain,
-// so that one sort brings both kinds of domain together.
-func (p *originPass) visit(ctx context.Context, origin string, f *figures) error {
-	p.rows += f[rowsFigure]
-
-	domain := invalidDomain
-	icann := invalidDomain
-	if origin != "" {
-		domain, icann = weburl.Domains(weburl.Host(origin))
-		p.origins++
-		p.missing.offer(f[unknownFigure], origin, f)
-		p.failed.offer(max(f[nearMissFigure], f[badLabelFigure], f[slidTokenFigure]), origin, f)
-	}
-
-	p.record = appendRecord(p.record[:0], domain, f)
-	p.domains.Add(xxh3.HashString(icann)<<32|xxh3.HashString(domain)>>32, p.record)
-	return p.domains.Settle(ctx)
-}
-
-func (p *originPass) merge(other *originPass) {
-	p.missing.merge(&other.missing)
-	p.failed.merge(&other.failed)
-	p.origins += other.origins
-	p.rows += other.rows
-}
-
-// readOrigins fills in the summary's lists of origins, and returns the records of the domains.
-func (r *Report) readOrigins(ctx context.Context, scratch extsort.Folder, s *Summary) ([]extsort.Run, error) {
-	runs := make([]extsort.Run, len(r.Origins))
-	for i, file := range r.Origins {
-		runs[i] = extsort.FileIn(scratch.Store, file.Name, file.Size)
-	}
-	runs, err := scratch.Narrow(ctx, runs, extsort.FanIn, r.Workers, writeFolded)
-	if err != nil {
-		return nil, err
-	}
-
-	partitionBits := min(bits.Len(uint(r.Workers-1)), 3)
-	passes := make([]originPass, 1<<partitionBits)
-	sorted := make([][]extsort.Run, len(passes))
-	err = ordered.Each(ctx, len(passes), r.Workers, func(ctx context.Context, i int) error {
-		p := &passes[i]
-		p.domains = extsort.Sorter{Store: scratch.Store, Dir: scratch.Dir, Memory: sortMemory / len(passes)}
-		p.missing = newTopList(50)
-		p.failed = newTopList(100)
-
-		visit := func(_ uint64, origin string, f *figures) error { return p.visit(ctx, origin, f) }
-		err := fold(ctx, runs, extsort.Partition(i, partitionBits), visit)
-		sorted[i] = p.domains.Runs()
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-
-	all := &passes[0]
-	for i := 1; i < len(passes); i++ {
-		all.merge(&passes[i])
-	}
-	if all.rows != s.Total.Rows {
-		return nil, hint.Errorf("the stored counts have %d rows by origin and %d in all: run the job again with %s",
-			all.rows, s.Total.Rows, hint.Overwrite)
-	}
-
-	s.Domains.Origins = all.origins
-	s.Coverage.LargestWithout = all.missing.sites()
-	s.FailedOptOuts.Origins = all.failed.sites()
-	return scratch.Narrow(ctx, slices.Concat(sorted...), extsort.FanIn, r.Workers, writeFolded)
-}
 
 var domainFields = func() []table.Field {
 	numbers := []string{
@@ -117,120 +27,129 @@ var domainFields = func() []table.Field {
 
 const domainGroupRows = 1 << 14
 
-// A domainPass writes some of the domains, and folds them into ICANN domains.
-type domainPass struct {
+// A domainWorker encodes domains, and folds them into ICANN domains.
+type domainWorker struct {
 	writer           *pq.Writer
+	table            sumTable
 	columns          []table.Column
+	names            buffers.Arena // of the rows in columns
 	groups           []*pq.Group
 	largest, dropped topList
 	count            int64
 	ranks            ranker
-	names            buffers.Arena
 }
 
-func (p *domainPass) visit(key uint64, domain string, f *figures) error {
-	p.count++
-	p.largest.offer(f[rowsFigure], domain, f)
-	p.dropped.offer(f[droppedFigure], domain, f)
-	s := newSite(buffers.String(p.names.Keep(buffers.Bytes(domain))), f)
-	p.ranks.add(key, s.Name, f)
+func (w *domainWorker) visit(ctx context.Context, key uint64, domain string, f *figures) error {
+	w.count++
+	w.largest.offer(f[rowsFigure], domain, f)
+	w.dropped.offer(f[droppedFigure], domain, f)
+	if err := w.ranks.add(ctx, key, domain, f); err != nil {
+		return err
+	}
 
 	numbers := [...]int64{
-		s.Rows, s.Kept, s.Dropped, s.Unknown,
-		s.Bytes, s.DroppedBytes, s.Tokens, s.DroppedTokens,
-		s.NearMiss, s.BadLabel, s.SlidToken,
+		f[rowsFigure], f[rowsFigure] - f[droppedFigure], f[droppedFigure], f[unknownFigure],
+		f[bytesFigure], f[droppedBytesFigure], f[tokensFigure], f[droppedTokensFigure],
+		f[nearMissFigure], f[badLabelFigure], f[slidTokenFigure],
 	}
-	p.columns[0].Text = append(p.columns[0].Text, s.Name)
-	for i, n := range numbers {
-		p.columns[i+1].Ints = append(p.columns[i+1].Ints, n)
+	w.columns[0].Text = append(w.columns[0].Text, buffers.String(w.names.Keep(buffers.Bytes(domain))))
+	for i, n := range &numbers {
+		column := &w.columns[i+1]
+		column.Ints = append(column.Ints, n)
 	}
-	if p.columns[0].Len() < domainGroupRows {
+	if len(w.columns[0].Text) < domainGroupRows {
 		return nil
 	}
-	return p.encode()
+	return w.encode()
 }
 
-func (p *domainPass) encode() error {
-	group, err := p.writer.Encode(p.columns)
-	for i := range p.columns {
-		p.columns[i].Reset(p.columns[i].Type)
+func (w *domainWorker) encode() error {
+	group, err := w.writer.Encode(w.columns)
+	for i := range w.columns {
+		w.columns[i].Reset(w.columns[i].Type)
 	}
-	p.groups = append(p.groups, group)
+	w.names.Release()
+	w.groups = append(w.groups, group)
 	return err
 }
 
-// run encodes the domains whose keys are in a range, in columns that it borrows from spare.
-func (p *domainPass) run(ctx context.Context, runs []extsort.Run, keys extsort.Range, spare chan []table.Column) error {
-	p.columns = <-spare
-	defer func() { spare <- p.columns }()
-	defer p.names.Release()
-
-	if err := fold(ctx, runs, keys, p.visit); err != nil {
-		return err
-	}
-	p.ranks.flush()
-	return p.encode()
-}
-
-// spareColumns makes n sets of columns, each with room for a row group.
-func spareColumns(n int, domains int64) chan []table.Column {
-	room := min(domains, domainGroupRows)
-	spare := make(chan []table.Column, n)
-	for range n {
-		columns := table.NewColumns(domainFields)
-		columns[0].Text = make([]string, 0, room)
-		for i := 1; i < len(columns); i++ {
-			columns[i].Ints = make([]int64, 0, room)
+// encodeBins returns the row groups of the domains in some bins, in order of key.
+func (w *domainWorker) encodeBins(ctx context.Context, domains *extsort.Bins, first, count int) ([]*pq.Group, error) {
+	w.groups = nil
+	visit := func(key uint64, domain string, f *figures) error { return w.visit(ctx, key, domain, f) }
+	for bin := first; bin < first+count; bin++ {
+		if err := w.table.foldBin(ctx, domains, bin, w.table.inOrder, visit); err != nil {
+			return nil, err
 		}
-		spare <- columns
 	}
-	return spare
+	if err := w.ranks.flush(ctx); err != nil {
+		return nil, err
+	}
+	err := w.encode()
+	return w.groups, err
 }
 
 // writeDomains writes domains.parquet, and fills in the summary's lists of domains and the ranking.
-func (r *Report) writeDomains(ctx context.Context, w io.Writer, runs []extsort.Run, s *Summary, ranks *ranking) error {
-	writer := pq.NewWriter(w, domainFields, pq.WriterOptions{})
+func (r *Report) writeDomains(
+	ctx context.Context, out io.Writer, domains *extsort.Bins, s *Summary, ranks *ranking,
+) error {
+	writer := pq.NewWriter(out, domainFields, pq.WriterOptions{})
 	largest := newTopList(500)
 	dropped := newTopList(500)
-	commit := func(p *domainPass) error {
-		for _, group := range p.groups {
-			if err := writer.Write(group); err != nil {
-				return err
-			}
-		}
-		largest.merge(&p.largest)
-		dropped.merge(&p.dropped)
-		s.Domains.Count += p.count
-		return ranks.take(ctx, &p.ranks)
-	}
-
-	spare := spareColumns(r.Workers+2, s.Domains.Origins+1)
-	partitionBits := min(bits.Len(uint(s.Domains.Origins/domainGroupRows)), 9)
-	next := 0
-	err := ordered.Run(ctx, ordered.NewBudget(cap(spare), 1), func() (ordered.Task, error) {
-		if next == 1<<partitionBits {
-			return ordered.Task{}, io.EOF
-		}
-		keys := extsort.Partition(next, partitionBits)
-		next++
-
-		p := &domainPass{
+	workers := newCrew(r.workers(), func() *domainWorker {
+		return &domainWorker{
 			writer:  writer,
+			columns: table.NewColumns(domainFields),
 			largest: largest.fork(),
 			dropped: dropped.fork(),
-			ranks:   ranker{figure: ranks.figure},
+			ranks:   ranks.ranker(),
 		}
-		return ordered.Task{
-			Weight: 1,
-			Work:   func(ctx context.Context) error { return p.run(ctx, runs, keys, spare) },
-			Commit: func() error { return commit(p) },
-		}, nil
 	})
-	if err != nil {
+	if err := writeBins(ctx, writer, workers, domains, s.Domains.Origins); err != nil {
 		return err
 	}
 
+	for _, w := range workers.members {
+		if err := ranks.take(ctx, &w.ranks); err != nil {
+			return err
+		}
+		largest.merge(&w.largest)
+		dropped.merge(&w.dropped)
+		s.Domains.Count += w.count
+	}
 	s.Domains.Largest = largest.sites()
 	s.Domains.MostDropped = dropped.sites()
 	return writer.Close()
+}
+
+// writeBins ends the row groups at places that depend on the number of origins, and not on that of the workers.
+func writeBins(
+	ctx context.Context, writer *pq.Writer, workers crew[domainWorker], domains *extsort.Bins, origins int64,
+) error {
+	step := max(extsort.BinCount>>bits.Len(uint(origins/domainGroupRows)), 1)
+	next := 0
+	return ordered.Run(ctx, ordered.NewBudget(len(workers.members)+2, 1), func() (ordered.Task, error) {
+		if next == extsort.BinCount {
+			return ordered.Task{}, io.EOF
+		}
+		first := next
+		next += step
+
+		var groups []*pq.Group
+		work := func(ctx context.Context) error {
+			return workers.with(func(w *domainWorker) (err error) {
+				groups, err = w.encodeBins(ctx, domains, first, step)
+				return err
+			})
+		}
+		commit := func() error {
+			for _, group := range groups {
+				if err := writer.Write(group); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+		return ordered.Task{Weight: 1, Work: work, Commit: commit}, nil
+	})
 }

@@ -28,7 +28,8 @@ func ReportNames() []string {
 type Report struct {
 	Counts     *Counts
 	Provenance Provenance
-	// Origins are the files that Ledger.WriteOrigins wrote.
+	// Origins are the files that Ledger.WriteOrigins wrote. Their records may be in any order and under any
+	// keys, and an origin may have any number of them, in one file or in several.
 	Origins []storage.Info
 	// Overrides are the policy's.
 	Overrides []policy.Override
@@ -42,6 +43,8 @@ type Report struct {
 	// Store reads Origins and writes to Scratch. If it is nil, that of pipeline.WithStorage does, or the default.
 	Store *storage.Store
 }
+
+func (r *Report) workers() int { return max(r.Workers, 1) }
 
 // Write makes each file of the report through create, which is told its name
 // and may be called by several goroutines.

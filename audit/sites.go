@@ -39,11 +39,11 @@ func newSite(name string, f *figures) Site {
 // A topList keeps the sites with the highest scores.
 type topList struct {
 	most  int
-	floor *atomic.Int64 // no lower score can get in, here or in a fork
+	floor *atomic.Pointer[scored] // nothing that ranks below it can get in, here or in a fork
 	items []scored
 }
 
-func newTopList(most int) topList { return topList{most: most, floor: new(atomic.Int64)} }
+func newTopList(most int) topList { return topList{most: most, floor: new(atomic.Pointer[scored])} }
 
 // fork returns a list for another goroutine, to be merged later.
 func (t *topList) fork() topList { return topList{most: t.most, floor: t.floor} }
@@ -54,7 +54,11 @@ type scored struct {
 }
 
 func (t *topList) offer(score int64, name string, f *figures) {
-	if score <= 0 || score < t.floor.Load() {
+	if score <= 0 {
+		return
+	}
+	floor := t.floor.Load()
+	if floor != nil && (score < floor.score || score == floor.score && name > floor.site.Name) {
 		return
 	}
 
@@ -74,7 +78,7 @@ func (t *topList) trim() {
 	})
 	if len(t.items) >= t.most {
 		t.items = t.items[:t.most]
-		t.floor.Store(max(t.floor.Load(), t.items[t.most-1].score))
+		t.floor.Store(new(t.items[t.most-1]))
 	}
 }
 

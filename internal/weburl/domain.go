@@ -16,7 +16,7 @@ func IsAddress(host string) bool {
 // Suffix List and under its ICANN section alone: for a.b.github.io they are
 // b.github.io and github.io. A host that has none stands for itself.
 func Domains(host string) (registrable, icann string) {
-	if IsAddress(host) {
+	if strings.Count(host, ".") < 2 || IsAddress(host) { // two labels are a domain or a suffix, whatever the list says
 		return host, host
 	}
 	suffix, official := publicsuffix.PublicSuffix(host)
