@@ -92,7 +92,7 @@ func TestSecondFetchAsksNothing(t *testing.T) {
 	Equal(t, "requests", int(first.Requests), len(archive.Requests()))
 	Says(t, archive.Requests()[0].UserAgent, "robotsieve/", "me@example.org")
 	stdout, _ := filter(t, 0, "explain --index idx --at 2026-11-20 "+siteURL(0)+"/page")
-	Says(t, stdout, "from "+archive.URL+"/web/\n")
+	Says(t, stdout, "from "+archive.URL+"/web/*/"+siteURL(0)+"/robots.txt\n")
 
 	filter(t, 0, "index compact --index idx")
 	Equal(t, "work of the second", fetchJSON(t, 0, line).Captures, 0)
