@@ -278,7 +278,8 @@ func (l *Ledger) commitJournal(ctx context.Context, name string) error {
 			return nil
 		})
 	}
-	added, err := robotsindex.AddBatch(ctx, l.index, robotsindex.Batch{Name: filepath.Base(name), Read: read}, l.options)
+	batch := robotsindex.Batch{Name: filepath.Base(name), Read: read}
+	added, err := robotsindex.AddBatch(ctx, l.index, batch, l.options)
 	if err != nil {
 		return err
 	}

@@ -97,7 +97,7 @@ func (l *link) send(request string) (*response, error) {
 	l.meter.limit = l.meter.read + maxHeader
 	reader := bufio.NewReader(l.conn)
 	for {
-		head, err := http.ReadResponse(reader, nil)
+		head, err := http.ReadResponse(reader, nil) //nolint:bodyclose // closing would read the body to its end
 		if err != nil {
 			return nil, fmt.Errorf("read the answer: %w", brief{err})
 		}
