@@ -2,31 +2,13 @@ package policy
 
 import (
 	"slices"
-	"sync/atomic"
-	"unsafe"
+	"sync"
 
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
-// rules is what one policy needs of one robots.txt.
-type rules struct {
-	// preference gives the columns preference and reason, whatever the policy acts on.
-	preference *robotstxt.RuleSet
-	// classes are in the order of their voices' causes, and then of their first members.
-	classes []class
-	// varies is set unless every path but /robots.txt gets the same hearing.
-	varies bool
-
-	hash [2]uint64
-	size int
-	used atomic.Bool // since the cache last looked
-}
-
-// uniform reports whether judge gives the same shape, down to the rule and its line, for every path but
-// /robots.txt. That path, which no Allow or Disallow covers, has to be judged on its own. The rules may be nil.
-func (r *rules) uniform() bool { return r == nil || !r.varies }
-
-// A class is those that a voice asks who stand in the same groups, and so need one match between them.
+// A class is those that a voice asks who get the same answers, and so need one match between them.
+// Its set is that of its first member.
 type class struct {
 	voice      *voice
 	set, scope *robotstxt.RuleSet
@@ -34,7 +16,22 @@ type class struct {
 }
 
 func (c *class) silences(path robotstxt.Path) bool {
-	return c.scope != nil && stanceOf(c.scope.Match(path)) == robotstxt.Disallow
+	return ask(c.scope.Packed(), path).stance == robotstxt.Disallow
+}
+
+// speaksFor reports whether a class can take in a later one. The many crawlers that a file bars from everything,
+// each in a group of its own, differ only in their lines, and a verdict names just the first.
+func (c *class) speaksFor(later *class) bool {
+	if c.voice != later.voice || c.scope != later.scope {
+		return false
+	}
+	if c.set == later.set {
+		return true
+	}
+
+	own := c.set.Packed()
+	other := later.set.Packed()
+	return own.Uniform() && other.Uniform() && ask(own, "/").stance == ask(other, "/").stance
 }
 
 // needsWildcard reports whether the Allow and Disallow lines of the * groups bear on a verdict.
@@ -48,39 +45,53 @@ func (p *Policy) needsWildcard() bool {
 	return p.agent != ""
 }
 
+// A compiler is the memory that compile works in, which leaves it the rules to allocate and little else.
+type compiler struct {
+	file    robotstxt.File
+	classes []class
+	placed  []placedSet
+	size    int
+}
+
+type placedSet struct {
+	set *robotstxt.RuleSet
+	at  setOffset
+}
+
+var compilers = sync.Pool{New: func() any { return &compiler{} }}
+
 func (p *Policy) compile(text []byte) *rules {
-	file := robotstxt.Parse(text)
-	r := &rules{preference: file.Rules(robotstxt.PolicyToken)}
+	c := compilers.Get().(*compiler)
+	defer compilers.Put(c)
+
+	c.file.Reset(text)
+	c.classes = c.classes[:0]
 	for i := range signalTable {
 		s := &signalTable[i]
-		before := len(r.classes)
+		before := len(c.classes)
 		if s.standIn != nil {
-			r.classes = p.appendClasses(r.classes, s.standIn, file)
+			c.classes = p.appendClasses(c.classes, s.standIn, &c.file)
 		}
-		if len(r.classes) == before {
-			r.classes = p.appendClasses(r.classes, &s.voice, file)
+		if len(c.classes) == before {
+			c.classes = p.appendClasses(c.classes, &s.voice, &c.file)
 		}
 	}
-
-	r.varies = !r.preference.Uniform() || slices.ContainsFunc(r.classes, func(c class) bool {
-		return !c.set.Uniform() || !c.scope.Uniform()
-	})
-	r.size = r.measure()
-	return r
+	return c.pack(c.file.Rules(robotstxt.PolicyToken))
 }
 
 func (p *Policy) appendClasses(classes []class, v *voice, file *robotstxt.File) []class {
+	first := len(classes)
 	for who, asked := range v.asked(p) {
 		c := p.classOf(v, file, asked)
 		if c.set == nil {
 			continue
 		}
 
-		known := slices.IndexFunc(classes, func(other class) bool {
-			return other.voice == v && other.set == c.set && other.scope == c.scope
-		})
-		if known < 0 {
-			known = len(classes)
+		known := first
+		for known < len(classes) && !classes[known].speaksFor(&c) {
+			known++
+		}
+		if known == len(classes) {
 			classes = append(classes, c)
 		}
 		classes[known].members |= 1 << who
@@ -97,16 +108,45 @@ func (p *Policy) classOf(v *voice, file *robotstxt.File, asked string) class {
 	return c
 }
 
-// measure estimates the memory that the rules hold.
-func (r *rules) measure() int {
-	const overhead = 128
-	size := overhead + cap(r.classes)*int(unsafe.Sizeof(class{})) + r.preference.Size()
-	for i, c := range r.classes {
-		counted := slices.ContainsFunc(r.classes[:i], func(other class) bool { return other.set == c.set })
-		if !counted && c.set != r.preference {
-			size += c.set.Size()
-		}
-		size += c.scope.Size()
+// pack copies the classes and their sets out of the compiler.
+func (c *compiler) pack(preference *robotstxt.RuleSet) *rules {
+	c.placed = c.placed[:0]
+	c.size = rulesSize + classSize*len(c.classes)
+	c.place(preference)
+	for _, class := range c.classes {
+		c.place(class.scope)
+		c.place(class.set)
 	}
-	return size
+
+	r := newRules(len(c.classes), c.size)
+	r.preference = c.place(preference)
+	for i, class := range c.classes {
+		r.classes()[i] = packedClass{
+			members: class.members,
+			set:     c.place(class.set),
+			scope:   c.place(class.scope),
+			voice:   uint8(class.voice.cause - bySignal),
+		}
+	}
+	for _, placed := range c.placed {
+		copy(r.bytes()[placed.at:], placed.set.Packed())
+		r.varies = r.varies || !placed.set.Packed().Uniform()
+	}
+	return r
+}
+
+// place finds room for a set the first time that it is given, and returns that place from then on.
+func (c *compiler) place(set *robotstxt.RuleSet) setOffset {
+	if set == nil {
+		return 0
+	}
+	known := slices.IndexFunc(c.placed, func(p placedSet) bool { return p.set == set })
+	if known >= 0 {
+		return c.placed[known].at
+	}
+
+	at := setOffset(c.size)
+	c.placed = append(c.placed, placedSet{set, at})
+	c.size += len(set.Packed())
+	return at
 }

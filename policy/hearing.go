@@ -3,6 +3,7 @@ package policy
 import (
 	"math/bits"
 
+	"github.com/robotsieve/robotsieve/internal/ruleset"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -36,29 +37,48 @@ var preferenceReasons = [...]reason{
 }
 
 func (h *hearing) hearAll(r *rules, path robotstxt.Path) {
-	var preferred *robotstxt.Rule
-	if r.preference != nil {
-		preferred = r.preference.Match(path)
-		h.rule = preferred
-		h.reason = preferenceReasons[stanceOf(preferred)]
+	var preferred, decisive answer
+	if r.preference != 0 {
+		preferred = ask(r.set(r.preference), path)
+		decisive = preferred
+		h.reason = preferenceReasons[preferred.stance]
 	}
 
-	for i := range r.classes {
-		c := &r.classes[i]
-		switch {
-		case c.silences(path):
-		case c.set == r.preference: // matched already
-			h.hear(c, preferred)
-		default:
-			h.hear(c, c.set.Match(path))
+	for _, c := range r.classes() {
+		if c.scope != 0 && ask(r.set(c.scope), path).stance == robotstxt.Disallow {
+			continue
 		}
+		a := preferred
+		if c.set != r.preference {
+			a = ask(r.set(c.set), path)
+		}
+		if h.hear(voices[c.voice], c.members, a.stance) {
+			decisive = a
+		}
+	}
+
+	if decisive.stance != robotstxt.Silent {
+		h.rule = sharedRules.get(decisive.set.Record(decisive.place))
 	}
 }
 
-// hear is called in the order of the causes.
-func (h *hearing) hear(c *class, rule *robotstxt.Rule) {
-	v := c.voice
-	stance := stanceOf(rule)
+// An answer is what a set says about a path, and which of its rules says so.
+type answer struct {
+	set    ruleset.Set
+	place  int
+	stance robotstxt.Stance
+}
+
+func ask(set ruleset.Set, path robotstxt.Path) answer {
+	place := set.Match(string(path))
+	if place < 0 {
+		return answer{}
+	}
+	return answer{set, place, robotstxt.Stance(set.Stance(place))}
+}
+
+// hear is called in the order of the causes, and reports whether it found the row's.
+func (h *hearing) hear(v *voice, members uint64, stance robotstxt.Stance) bool {
 	if stance != robotstxt.Silent || v.byGroup {
 		h.speaking |= v.bit
 	}
@@ -69,23 +89,17 @@ func (h *hearing) hear(c *class, rule *robotstxt.Rule) {
 		h.allows |= v.bit
 	}
 	if stance != robotstxt.Disallow {
-		return
+		return false
 	}
 
 	h.refusing |= v.bit
 	if v.column == tokensColumn {
-		h.tokens |= c.members
+		h.tokens |= members
 	}
-	if h.acting&v.bit != 0 && h.cause == byNothing {
-		h.cause = v.cause
-		h.who = uint8(bits.TrailingZeros64(c.members))
-		h.rule = rule
+	if h.acting&v.bit == 0 || h.cause != byNothing {
+		return false
 	}
-}
-
-func stanceOf(rule *robotstxt.Rule) robotstxt.Stance {
-	if rule == nil {
-		return robotstxt.Silent
-	}
-	return rule.Stance
+	h.cause = v.cause
+	h.who = uint8(bits.TrailingZeros64(members))
+	return true
 }

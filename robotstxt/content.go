@@ -15,6 +15,10 @@ func (f *File) ContentUsage(agent string) *RuleSet { return f.content(usageLine,
 func (f *File) ContentSignal(agent string) *RuleSet { return f.content(signalLine, agent) }
 
 func (f *File) content(kind lineKind, agent string) *RuleSet {
+	if !f.hasContent {
+		return nil
+	}
+
 	lines, named := f.contentOf(kind, agent)
 	if !named {
 		lines, _ = f.contentOf(kind, Wildcard)
@@ -23,13 +27,12 @@ func (f *File) content(kind lineKind, agent string) *RuleSet {
 	if lines == nil {
 		return nil
 	}
-	b := newBuilder(lines, false)
 	for i := range lines {
 		pattern, stance := readContent(lines[i])
 		// On a tie a no beats a yes, and a yes beats silence: the order of the constants.
-		b.add(&lines[i], pattern, stance, uint8(stance))
+		f.add(&lines[i], pattern, stance, uint8(stance))
 	}
-	return b.finish()
+	return f.finishSet(false)
 }
 
 func (f *File) contentOf(kind lineKind, token string) (lines []line, named bool) {

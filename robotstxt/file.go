@@ -3,9 +3,10 @@
 package robotstxt
 
 import (
-	"encoding/binary"
 	"slices"
-	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/ruleset"
 )
 
 const (
@@ -18,9 +19,30 @@ const (
 // File is a parsed robots.txt. Its methods compile and remember rule sets, so a
 // File is for one goroutine; the rule sets may be shared.
 type File struct {
-	blocks   []block
-	loose    []line // content lines above every group
-	compiled map[string]*RuleSet
+	text       []byte
+	lines      []line
+	blocks     []block
+	loose      []line // content lines above every group
+	initials   uint64 // of the values of the User-agent lines
+	hasContent bool
+
+	sets     []*RuleSet // those past the length are spare
+	groups   []compiledGroups
+	chosen   []int32 // the blocks of all the groups
+	fallback [2]fallback
+	builder  ruleset.Builder
+}
+
+// compiledGroups is the set that was made of some blocks.
+type compiledGroups struct {
+	blocks []int32
+	set    *RuleSet
+}
+
+// A fallback remembers the wildcard's rules, which every crawler that is not named asks for.
+type fallback struct {
+	set   *RuleSet
+	known bool
 }
 
 // A block is a run of User-agent lines, ended by a rule or a content line, with
@@ -42,29 +64,63 @@ func (b *block) names(token string) bool {
 
 // Parse reads a robots.txt. The File does not keep body.
 func Parse(body []byte) *File {
-	text := string(Clip(body))
-	lines := make([]line, 0, min(strings.Count(text, ":"), 1024))
-	for number, raw := range Lines(text) {
-		if l := readLine(number, raw); l.kind > otherLine {
-			lines = append(lines, l)
+	f := &File{}
+	f.Reset(body)
+	return f
+}
+
+// Reset is Parse into the memory of f, and into that of the rule sets which f has
+// returned. Those must not be used again, though the rules that they returned may.
+func (f *File) Reset(body []byte) {
+	*f = File{
+		text:    append(f.text[:0], Clip(body)...),
+		lines:   f.lines[:0],
+		blocks:  f.blocks[:0],
+		sets:    f.sets[:0],
+		groups:  f.groups[:0],
+		chosen:  f.chosen[:0],
+		builder: f.builder,
+	}
+	for number, raw := range Lines(buffers.String(f.text)) {
+		if raw == "" {
+			continue
+		}
+		l := readLine(number, raw)
+		if l.kind == agentLine {
+			f.initials |= initialOf(l.value)
+		}
+		f.hasContent = f.hasContent || l.kind.isContent()
+		if l.kind > otherLine {
+			f.lines = append(f.lines, l)
 		}
 	}
-	cutRun := func(agents bool) (run []line) {
-		n := 0
-		for n < len(lines) && (lines[n].kind == agentLine) == agents {
-			n++
-		}
-		run = lines[:n:n]
-		lines = lines[n:]
-		return run
-	}
-	f := &File{loose: cutRun(false)}
-	for len(lines) > 0 {
-		b := block{agents: cutRun(true), body: cutRun(false)}
+
+	var rest []line
+	f.loose, rest = cutRun(f.lines, false)
+	for len(rest) > 0 {
+		var b block
+		b.agents, rest = cutRun(rest, true)
+		b.body, rest = cutRun(rest, false)
 		b.hasRules = slices.ContainsFunc(b.body, func(l line) bool { return l.kind.isRule() })
 		f.blocks = append(f.blocks, b)
 	}
-	return f
+}
+
+// cutRun takes the first lines that are User-agent lines, or the first that are not.
+func cutRun(lines []line, agents bool) (run, rest []line) {
+	n := 0
+	for n < len(lines) && (lines[n].kind == agentLine) == agents {
+		n++
+	}
+	return lines[:n:n], lines[n:]
+}
+
+// initialOf gives a token the same bit as every value that names it.
+func initialOf(name string) uint64 {
+	if name == "" {
+		return 0
+	}
+	return 1 << (toLower(name[0]) % 64)
 }
 
 // Rules returns the merged rules of the groups that name token, or nil if none
@@ -85,12 +141,23 @@ func (f *File) crawlRules(token string, contentEndsRun bool) *RuleSet {
 	if own := f.rules(token, contentEndsRun); own != nil {
 		return own
 	}
-	return f.rules(Wildcard, contentEndsRun)
+
+	wildcard := &f.fallback[0]
+	if contentEndsRun {
+		wildcard = &f.fallback[1]
+	}
+	if !wildcard.known {
+		*wildcard = fallback{set: f.rules(Wildcard, contentEndsRun), known: true}
+	}
+	return wildcard.set
 }
 
 func (f *File) rules(token string, contentEndsRun bool) *RuleSet {
-	chosen := make([]*block, 0, 8)
-	key := make([]byte, 0, 16)
+	if f.initials&initialOf(token) == 0 {
+		return nil
+	}
+
+	start := len(f.chosen)
 	named := false
 	inGroup := false
 	for i := range f.blocks {
@@ -98,52 +165,63 @@ func (f *File) rules(token string, contentEndsRun bool) *RuleSet {
 		inGroup = inGroup && !contentEndsRun || b.names(token)
 		named = named || inGroup
 		if inGroup && b.hasRules {
-			chosen = append(chosen, b)
-			key = binary.AppendUvarint(key, uint64(i))
+			f.chosen = append(f.chosen, int32(i))
 			inGroup = false
 		}
 	}
 	if !named {
 		return nil
 	}
-	set := f.compiled[string(key)]
-	if set == nil {
-		set = compileRules(bodiesOf(chosen))
-		if f.compiled == nil {
-			f.compiled = map[string]*RuleSet{}
+
+	blocks := f.chosen[start:]
+	for _, known := range f.groups {
+		if slices.Equal(known.blocks, blocks) {
+			f.chosen = f.chosen[:start]
+			return known.set
 		}
-		f.compiled[string(key)] = set
 	}
+
+	for _, i := range blocks {
+		f.addRules(f.blocks[i].body)
+	}
+	set := f.finishSet(true)
+	f.groups = append(f.groups, compiledGroups{blocks, set})
 	return set
 }
 
-func bodiesOf(blocks []*block) (lines []line) {
-	if len(blocks) == 1 {
-		return blocks[0].body
-	}
-	size := 0
-	for _, b := range blocks {
-		size += len(b.body)
-	}
-	lines = make([]line, 0, size)
-	for _, b := range blocks {
-		lines = append(lines, b.body...)
-	}
-	return lines
-}
-
-func compileRules(lines []line) *RuleSet {
-	b := newBuilder(lines, true)
+func (f *File) addRules(lines []line) {
 	for i := range lines {
 		switch l := &lines[i]; {
 		case l.value == "":
 		case l.kind == allowLine:
-			b.add(l, l.value, Allow, 1)
+			f.add(l, l.value, Allow, 1)
 		case l.kind == disallowLine:
-			b.add(l, l.value, Disallow, 0)
+			f.add(l, l.value, Disallow, 0)
 		}
 	}
-	return b.finish()
+}
+
+// add gives a rule to the set that is being built. The higher rank wins a tie.
+func (f *File) add(l *line, pattern string, stance Stance, rank uint8) {
+	f.builder.Add(&ruleset.Rule{
+		Text:    l.text,
+		Pattern: normalizePattern(pattern),
+		Line:    l.number,
+		Stance:  uint8(stance),
+		Rank:    rank,
+	})
+}
+
+func (f *File) finishSet(crawlRules bool) *RuleSet {
+	n := len(f.sets)
+	f.sets = slices.Grow(f.sets, 1)[:n+1]
+	if f.sets[n] == nil {
+		f.sets[n] = &RuleSet{}
+	}
+
+	set := f.sets[n]
+	*set = RuleSet{packed: f.builder.Finish(set.packed, crawlRules)}
+	return set
 }
 
 // Stance is what a line says about the paths that it matches.

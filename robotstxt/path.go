@@ -14,23 +14,51 @@ func NewPath(raw string) Path {
 	return Path(normalize(raw))
 }
 
+// The kinds of special bytes.
+const (
+	star = 1 << iota
+	otherSpecial
+)
+
 // special marks the bytes that normalize has to look at.
 var special = func() (table [256]uint8) {
 	for c := range table {
 		if c <= ' ' || c > '~' || strings.IndexByte("\"<>\\^`{|}*$%", byte(c)) >= 0 {
-			table[c] = 1
+			table[c] = otherSpecial
 		}
 	}
+	table['*'] = star
 	return table
 }()
 
+// normalizePattern leaves a pattern's wildcards and its anchor as they are.
+func normalizePattern(pattern string) string {
+	body := strings.TrimSuffix(pattern, "$")
+	if kindsIn(body)&^star == 0 {
+		return pattern
+	}
+
+	parts := strings.Split(body, "*")
+	for i, part := range parts {
+		parts[i] = normalize(part)
+	}
+	return strings.Join(parts, "*") + pattern[len(body):]
+}
+
+// kindsIn joins what special says of each byte.
+func kindsIn(text string) (kinds uint8) {
+	for ; len(text) >= 4; text = text[4:] {
+		kinds |= special[text[0]] | special[text[1]] | special[text[2]] | special[text[3]]
+	}
+	for i := range len(text) {
+		kinds |= special[text[i]]
+	}
+	return kinds
+}
+
 // normalize escapes * and $ too, so a pattern is cut at its wildcards first.
 func normalize(text string) string {
-	var found uint8
-	for i := range len(text) {
-		found |= special[text[i]]
-	}
-	if found == 0 {
+	if kindsIn(text) == 0 {
 		return text
 	}
 	const digits = "0123456789ABCDEF"

@@ -1,22 +1,25 @@
-package robotstxt
+package ruleset
 
 import (
 	"bytes"
-	"maps"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 )
+
+// manyPieces is the number of pieces from which a set gets a scanner.
+const manyPieces = 512
 
 // A scanner finds every piece of a large rule set in one pass over a path
 // (Aho-Corasick), so that a file full of wildcards does not cost a search of
 // the whole path for each rule.
 type scanner struct {
 	// Nodes are in breadth-first order, which keeps a node's children together.
-	nodes  []node
-	labels []byte  // the byte that leads to each node
-	ids    []int32 // for each of the set's pieces; equal pieces have one
-	pool   sync.Pool
+	nodes    []node
+	labels   []byte  // the byte that leads to each node
+	ids      []int32 // for each piece of each rule; equal pieces have one
+	firstIDs []int32 // rule i owns ids[firstIDs[i]:firstIDs[i+1]]
 }
 
 type node struct {
@@ -26,22 +29,41 @@ type node struct {
 	piece                int32
 }
 
-func newScanner(set *RuleSet) *scanner {
-	s := &scanner{nodes: []node{{}}, labels: []byte{0}, ids: make([]int32, len(set.pieces))}
-	ids := map[string]int32{}
-	for _, piece := range set.pieces {
-		ids[set.at(piece)] = 0
+// appendScanner packs the scanner for a set's patterns: the number of nodes (4), firstIDs, ids, nodes and labels.
+func appendScanner(b []byte, patterns []string) []byte {
+	s := scanner{nodes: []node{{}}, labels: []byte{0}, firstIDs: []int32{0}}
+	var pieces []string
+	for _, pattern := range patterns {
+		if star := strings.IndexByte(pattern, '*'); star >= 0 {
+			_, middle, _ := split(pattern, star)
+			pieces = slices.AppendSeq(pieces, piecesIn(middle))
+		}
+		s.firstIDs = append(s.firstIDs, int32(len(pieces)))
 	}
-	sorted := slices.Sorted(maps.Keys(ids))
-	for id, piece := range sorted {
-		ids[piece] = int32(id)
+
+	distinct := slices.Compact(slices.Sorted(slices.Values(pieces)))
+	for _, piece := range pieces {
+		id, _ := slices.BinarySearch(distinct, piece)
+		s.ids = append(s.ids, int32(id))
 	}
-	for i, piece := range set.pieces {
-		s.ids[i] = ids[set.at(piece)]
+	if len(distinct) > 0 {
+		s.build(distinct)
 	}
-	s.build(sorted)
-	count := len(sorted)
-	s.pool.New = func() any { return &occurrences{ends: make([][]int32, count)} }
+
+	b = le.AppendUint32(b, uint32(len(s.nodes)))
+	b = appendItems(b, s.firstIDs)
+	b = appendItems(b, s.ids)
+	b = appendItems(b, s.nodes)
+	return appendItems(b, s.labels)
+}
+
+// readScanner views what appendScanner made of so many patterns.
+func readScanner(packed Set, patterns int) (s scanner) {
+	nodes := int(packed.word(0))
+	s.firstIDs, packed = cutItems[int32](packed[4:], patterns+1)
+	s.ids, packed = cutItems[int32](packed, int(s.firstIDs[patterns]))
+	s.nodes, packed = cutItems[node](packed, nodes)
+	s.labels, _ = cutItems[byte](packed, nodes)
 	return s
 }
 
@@ -80,8 +102,6 @@ func (s *scanner) build(sorted []string) {
 	}
 }
 
-func (s *scanner) size() int { return 21*cap(s.nodes) + 28*len(s.ids) }
-
 func (s *scanner) step(at int32, c byte) int32 {
 	for {
 		n := &s.nodes[at]
@@ -97,16 +117,24 @@ func (s *scanner) step(at int32, c byte) int32 {
 
 // occurrences lists, for each piece, the places in one path where it ends.
 type occurrences struct {
+	scanner
 	ends [][]int32
 	seen []int32
 }
+
+var spareOccurrences = sync.Pool{New: func() any { return &occurrences{} }}
 
 // maxOccurrences bounds the memory of one scan. No path of 8 KiB reaches it.
 const maxOccurrences = 1 << 24
 
 // scan returns nil if the path holds more than maxOccurrences.
 func (s *scanner) scan(path string) *occurrences {
-	found := s.pool.Get().(*occurrences)
+	found := spareOccurrences.Get().(*occurrences)
+	found.scanner = *s
+	if len(found.ends) < len(s.ids) {
+		found.ends = make([][]int32, len(s.ids))
+	}
+
 	var at int32
 	total := 0
 	for i := range len(path) {
@@ -126,13 +154,19 @@ func (s *scanner) scan(path string) *occurrences {
 	return found
 }
 
-func (s *scanner) release(found *occurrences) {
-	for _, piece := range found.seen {
-		found.ends[piece] = found.ends[piece][:0]
+func (o *occurrences) release() {
+	if o == nil {
+		return
 	}
-	found.seen = found.seen[:0]
-	s.pool.Put(found)
+	for _, piece := range o.seen {
+		o.ends[piece] = o.ends[piece][:0]
+	}
+	o.seen = o.seen[:0]
+	o.scanner = scanner{}
+	spareOccurrences.Put(o)
 }
+
+func (o *occurrences) piecesOf(rule int) []int32 { return o.ids[o.firstIDs[rule]:o.firstIDs[rule+1]] }
 
 func (o *occurrences) hasAll(pieces []int32) bool {
 	for _, piece := range pieces {
