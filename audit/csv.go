@@ -3,7 +3,6 @@ package audit
 import (
 	"bufio"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -88,10 +87,11 @@ func rankKey(size int64, name string) uint64 {
 	if size >= small {
 		return uint64(max(1<<nameBits-1-size, 0))
 	}
-	var key [8]byte
-	binary.BigEndian.PutUint16(key[:], uint16(small-size))
-	copy(key[2:], name)
-	return binary.BigEndian.Uint64(key[:])
+	key := uint64(small-size) << nameBits
+	for i := range min(len(name), nameBits/8) {
+		key |= uint64(name[i]) << (nameBits - 8 - 8*i)
+	}
+	return key
 }
 
 // A ranking is the kept ICANN domains, by size.
@@ -103,10 +103,10 @@ type ranking struct {
 
 var rankedFigures = map[string]int{"rows": rowsFigure, "tokens": tokensFigure, "bytes": bytesFigure}
 
-func newRanking(s *Summary, scratch extsort.Folder) *ranking {
+func newRanking(s *Summary, bins *extsort.Bins) *ranking {
 	return &ranking{
 		figure: rankedFigures[s.AIAct.RankedBy],
-		bins:   newBins(scratch),
+		bins:   bins,
 	}
 }
 

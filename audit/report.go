@@ -55,7 +55,7 @@ func (r *Report) Write(
 		return nil, err
 	}
 
-	scratch := extsort.Folder{Store: storage.Or(ctx, r.Store), Dir: r.Scratch}
+	scratch := &workspace{Folder: extsort.Folder{Store: storage.Or(ctx, r.Store), Dir: r.Scratch}}
 	s := Summarize(r.Counts, r.Provenance)
 	s.SetLimits(r.Limits)
 	domains, err := r.readOrigins(ctx, scratch, s)
@@ -64,7 +64,7 @@ func (r *Report) Write(
 	}
 	unmatched := s.noteOverrides(r.Overrides, r.Counts.Matched)
 
-	ranking := newRanking(s, scratch)
+	ranking := newRanking(s, scratch.newBins())
 	err = create(DomainsName, func(w io.Writer) error { return r.writeDomains(ctx, w, domains, s, ranking) })
 	if err != nil {
 		return nil, err

@@ -30,7 +30,7 @@ func (r *Report) originPieces(ctx context.Context, store *storage.Store) ([]exts
 }
 
 // dealOrigins brings the records of each origin into one bin.
-func (r *Report) dealOrigins(ctx context.Context, scratch extsort.Folder) (*extsort.Bins, error) {
+func (r *Report) dealOrigins(ctx context.Context, scratch *workspace) (*extsort.Bins, error) {
 	pieces, err := r.originPieces(ctx, scratch.Store)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func (r *Report) dealOrigins(ctx context.Context, scratch extsort.Folder) (*exts
 	if len(r.Origins) > 0 && storage.TraitsOf(r.Origins[0].Name).Latent {
 		readers += latentReads
 	}
-	origins := newBins(scratch)
+	origins := scratch.newBins()
 	dealers := newCrew(r.workers(), origins.Dealer)
 	err = ordered.Each(ctx, len(pieces), readers, func(ctx context.Context, i int) error {
 		cursor, err := pieces[i].Load(ctx)
@@ -111,13 +111,13 @@ func (w *originWorker) fold(ctx context.Context, origins *extsort.Bins, bin int)
 }
 
 // readOrigins fills in the summary's lists of origins, and returns the records of the domains.
-func (r *Report) readOrigins(ctx context.Context, scratch extsort.Folder, s *Summary) (*extsort.Bins, error) {
+func (r *Report) readOrigins(ctx context.Context, scratch *workspace, s *Summary) (*extsort.Bins, error) {
 	origins, err := r.dealOrigins(ctx, scratch)
 	if err != nil {
 		return nil, err
 	}
 
-	domains := newBins(scratch)
+	domains := scratch.newBins()
 	missing := newTopList(50)
 	failed := newTopList(100)
 	workers := newCrew(r.workers(), func() *originWorker {

@@ -18,13 +18,19 @@ import (
 
 const (
 	// binMemory is for each of the three sets of bins.
-	binMemory = 64 << 20
+	binMemory = 128 << 20
 	// maxSums holds a sumTable to about 32 MiB.
 	maxSums = 1 << 17
 )
 
-func newBins(scratch extsort.Folder) *extsort.Bins {
-	return &extsort.Bins{Folder: scratch, Memory: binMemory}
+// A workspace makes bins that share their memory, so that one set fills what another has drained.
+type workspace struct {
+	extsort.Folder
+	chunks extsort.Chunks
+}
+
+func (w *workspace) newBins() *extsort.Bins {
+	return &extsort.Bins{Folder: w.Folder, Memory: binMemory, Chunks: &w.chunks}
 }
 
 func binOf(key uint64) int { return int(key >> (64 - extsort.BinBits)) }

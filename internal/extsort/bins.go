@@ -5,7 +5,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/prefetch"
 )
 
 // BinBits is the width of a bin's number.
@@ -14,13 +14,12 @@ const BinBits = 9
 // BinCount is how many bins there are.
 const BinCount = 1 << BinBits
 
-const chunkSize = 8 << 10
-
 // Bins shares records out among numbered bins without sorting them, and spills
 // them to files when they pass Memory. A record must tell its own length.
 type Bins struct {
 	Folder Folder
 	Memory int
+	Chunks *Chunks
 
 	mu     sync.Mutex
 	chunks [BinCount][][]byte // of whole records
@@ -44,9 +43,13 @@ func (d *Dealer) Add(ctx context.Context, bin int, record []byte) error {
 		if err := d.bins.take(ctx, bin, *chunk); err != nil {
 			return err
 		}
-		*chunk = buffers.Get(max(chunkSize, len(record)))[:0]
+		*chunk = d.bins.Chunks.get(len(record))
 	}
 	*chunk = append(*chunk, record...)
+
+	// The processor cannot follow so many streams by itself.
+	room := (*chunk)[:cap(*chunk)]
+	prefetch.Line(&room[min(len(*chunk)+64, len(room)-1)])
 	return nil
 }
 
@@ -101,7 +104,7 @@ func (b *Bins) drainMemory(bin int, visit func(records []byte) error) error {
 		if err := visit(chunk); err != nil {
 			return err
 		}
-		buffers.Put(chunk)
+		b.Chunks.put(chunk)
 	}
 	return nil
 }

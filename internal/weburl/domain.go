@@ -8,8 +8,11 @@ import (
 
 // IsAddress reports whether a normal host is an IP address rather than a name.
 func IsAddress(host string) bool {
-	last := host[strings.LastIndexByte(host, '.')+1:]
-	return host[0] == '[' || last[0] <= '9' && strings.Trim(last, "0123456789") == ""
+	start := len(host) // of the digits that it ends in
+	for start > 0 && '0' <= host[start-1] && host[start-1] <= '9' {
+		start--
+	}
+	return host[0] == '[' || start == 0 || host[start-1] == '.'
 }
 
 // Domains returns a normal host's registrable domain, under the whole Public
