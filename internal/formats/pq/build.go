@@ -52,15 +52,19 @@ func (b *chunkBuilder) writePage(kind format.PageType, encoding format.Encoding,
 	if err != nil {
 		return err
 	}
+	b.addPacked(kind, encoding, count, len(body), packed)
+	return nil
+}
 
+// addPacked takes the compressed body of a page, and the size that it had before.
+func (b *chunkBuilder) addPacked(kind format.PageType, encoding format.Encoding, count, size int, packed []byte) {
 	header := record{
 		i32(pageType, kind),
-		i32(pageBytes, len(body)),
+		i32(pageBytes, size),
 		i32(pageCompressedBytes, len(packed)),
 		headerOfKind(kind, encoding, count),
 	}.encode()
-	b.add(kind, encoding, count, len(header)+len(body), header, packed)
-	return nil
+	b.add(kind, encoding, count, len(header)+size, header, packed)
 }
 
 func headerOfKind(kind format.PageType, encoding format.Encoding, count int) field {

@@ -137,6 +137,7 @@ func (c *chunk) clip(p *page) *page {
 		part.indices = p.indices[from:to]
 	case c.width > 0:
 		part.plain = p.span(from, to, c.width)
+		part.plainAt += from * c.width
 	default:
 		part.starts = p.starts[from : to+1]
 	}

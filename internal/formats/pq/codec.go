@@ -12,6 +12,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/splice"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 )
 
@@ -30,16 +31,11 @@ func checkCodec(codec format.CompressionCodec) error {
 
 var errWrongSize = errors.New("it does not have the size that its header gives")
 
-// decompress fills dst exactly. The codecs are called directly, because they
-// can then be held to that size.
+// decompress fills dst exactly, for any codec but snappy. The codecs are called
+// directly, because they can then be held to that size.
 func decompress(codec format.CompressionCodec, dst, src []byte) (err error) {
 	n := len(src)
 	switch codec {
-	case format.Snappy:
-		n, err = s2.DecodedLen(src)
-		if err == nil && n == len(dst) {
-			_, err = s2.Decode(dst, src)
-		}
 	case format.Zstd:
 		n, err = squeeze.Unzstd(dst, src)
 	case format.Lz4Raw:
@@ -74,13 +70,32 @@ func readExactly(r io.Reader, dst []byte) error {
 func compress(codec format.CompressionCodec, src []byte, arena *buffers.Arena) ([]byte, error) {
 	dst := buffers.Get(max(s2.MaxEncodedLen(len(src)), lz4.CompressBlockBound(len(src))) + 64)
 	packed, err := compressInto(codec, dst, src)
+	return settle(packed, dst, arena), err
+}
+
+// spliced is compress for a prefix and ranges of a snappy block. It reports false if they have to be compressed anew.
+func spliced(block *splice.Block, prefix []byte, ranges []splice.Range, arena *buffers.Arena) ([]byte, bool) {
+	if block == nil || !splice.Suits(ranges) {
+		return nil, false
+	}
+	dst := buffers.Get(block.MaxSize(len(prefix)))
+	packed, ok := block.Keep(dst, prefix, ranges)
+	if !ok {
+		buffers.Put(dst)
+		return nil, false
+	}
+	return settle(packed, dst, arena), true
+}
+
+// settle gives the arena what was packed into dst, which is from the buffers.
+func settle(packed, dst []byte, arena *buffers.Arena) []byte {
 	if len(packed) > len(dst)/8 {
 		arena.Adopt(dst)
-		return packed, err
+		return packed
 	}
 	// So little is not worth holding on to all of dst for.
 	defer buffers.Put(dst)
-	return arena.Keep(packed), err
+	return arena.Keep(packed)
 }
 
 func compressInto(codec format.CompressionCodec, dst, src []byte) ([]byte, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/splice"
 )
 
 // A storedPage is what is known of a page without its contents.
@@ -49,6 +50,18 @@ type contents struct {
 	// arrays, value i and its length take plain[starts[i]:starts[i+1]].
 	plain  []byte
 	starts []uint32
+
+	// snappy is set if plain is part of a snappy block, in which it starts at plainAt.
+	snappy  *splice.Block
+	plainAt int
+}
+
+// start returns where value i starts in plain.
+func (c *contents) start(i, width int) int {
+	if width > 0 {
+		return i * width
+	}
+	return int(c.starts[i])
 }
 
 func (p *page) usesDictionary() bool {
@@ -134,12 +147,15 @@ func (p *page) decodeBody(c *chunk, arena *buffers.Arena) error {
 	if p.present == p.count {
 		p.def = nil
 	}
+	if p.encoding != format.Plain && p.kind != format.DictionaryPage || c.physical == format.Boolean {
+		p.snappy = nil
+	}
 	return p.decodeValues(c, values, arena)
 }
 
 // openV1 decodes the levels of a page that is compressed as a whole, and returns its encoded values.
 func (p *page) openV1(c *chunk, arena *buffers.Arena) ([]byte, error) {
-	data, err := uncompressed(c.codec, p.body, p.size, arena)
+	data, err := p.uncompressed(c.codec, p.body, p.size, arena)
 	if err != nil || p.kind == format.DictionaryPage {
 		return data, err
 	}
@@ -149,6 +165,7 @@ func (p *page) openV1(c *chunk, arena *buffers.Arena) ([]byte, error) {
 		return nil, err
 	}
 	p.def, data, err = p.cutLevels(data, c.maxDef, dataDefinitionEncoding, arena)
+	p.plainAt = p.size - len(data)
 	return data, err
 }
 
@@ -173,18 +190,24 @@ func (p *page) openV2(c *chunk, arena *buffers.Arena) (values []byte, err error)
 	if p.header.get(v2Compressed).kind == tFalse {
 		codec = format.Uncompressed
 	}
-	return uncompressed(codec, p.body[rep+def:], p.size-int(rep+def), arena)
+	return p.uncompressed(codec, p.body[rep+def:], p.size-int(rep+def), arena)
 }
 
 // uncompressed returns data itself or bytes of the arena.
-func uncompressed(codec format.CompressionCodec, data []byte, size int, arena *buffers.Arena) ([]byte, error) {
+func (c *contents) uncompressed(
+	codec format.CompressionCodec, data []byte, size int, arena *buffers.Arena,
+) (plain []byte, err error) {
 	if size == 0 {
 		return nil, nil
 	}
 	if codec == format.Uncompressed {
 		return data, nil
 	}
-	plain := arena.Get(size)
+	plain = arena.Get(size)
+	if codec == format.Snappy {
+		c.snappy, err = splice.Decode(plain, data)
+		return plain, err
+	}
 	return plain, decompress(codec, plain, data)
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/splice"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -29,6 +30,7 @@ type selector struct {
 	scratch *buffers.Arena // for the contents of pages
 	keep    []bool         // for the rows from chunk.from on
 	bounds  bounds
+	ranges  []splice.Range // of the page under way
 
 	used     []bool   // for each dictionary entry
 	entries  int      // that are used
@@ -173,19 +175,36 @@ func (s *selector) writeDictionary() error {
 			next++
 		}
 	}
-	body := s.appendPlain(buffers.Get(len(d.plain))[:0], &d.contents, s.used)
-	return s.out.writePage(format.DictionaryPage, format.Plain, s.entries, body)
+	return s.writePlain(format.DictionaryPage, s.entries, nil, &d.contents, s.used)
 }
 
-func (s *selector) appendPlain(body []byte, c *contents, keep []bool) []byte {
+// writePlain writes a page of encoded levels and the kept values. It gives levels back to the buffers.
+func (s *selector) writePlain(kind format.PageType, count int, levels []byte, c *contents, keep []bool) error {
 	if s.physical == format.Boolean {
-		return appendBooleans(body, gather(c.plain, keep))
+		return s.out.writePage(kind, format.Plain, count, appendBooleans(levels, gather(c.plain, keep)))
 	}
+
+	size := len(levels)
+	s.ranges = s.ranges[:0]
 	for from, to := range table.Runs(keep, true) {
-		body = append(body, c.span(from, to, s.width)...)
+		kept := splice.Range{From: c.plainAt + c.start(from, s.width), To: c.plainAt + c.start(to, s.width)}
+		s.ranges = append(s.ranges, kept)
+		size += kept.To - kept.From
 		s.bounds.see(c, from, to, s.width)
 	}
-	return body
+
+	packed, ok := spliced(c.snappy, levels, s.ranges, s.out.arena)
+	if ok {
+		buffers.Put(levels)
+		s.out.addPacked(kind, format.Plain, count, size, packed)
+		return nil
+	}
+
+	body := buffers.Grow(levels, size-len(levels))
+	for _, kept := range s.ranges {
+		body = append(body, c.plain[kept.From-c.plainAt:kept.To-c.plainAt]...)
+	}
+	return s.out.writePage(kind, format.Plain, count, body)
 }
 
 // gather returns nil for nil.
@@ -220,15 +239,11 @@ func (s *selector) writePage(p *page) error {
 	present := table.Count(values, true)
 	s.bounds.nulls += int64(count - present)
 
-	size := 4 * len(p.indices)
-	if p.indices == nil {
-		size = len(p.span(0, p.present, s.width))
-	}
-	body := buffers.Get(size + count + 64)[:0]
+	body := buffers.Get(4*len(p.indices) + count + 64)[:0]
 	body = appendLevels(body, gather(p.rep, levels), count, s.maxRep)
 	body = appendLevels(body, gather(p.def, levels), count, s.maxDef)
 	if !p.usesDictionary() || !s.hasDictionary() {
-		return s.out.writePage(format.DataPage, format.Plain, count, s.appendPlain(body, &p.contents, values))
+		return s.writePlain(format.DataPage, count, body, &p.contents, values)
 	}
 
 	indices := gather(p.indices, values)

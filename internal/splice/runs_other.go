@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package splice
+
+func decodeRun(d *decoder) { decodeRunGo(d) }
+
+func shiftRun(s *shifter) { shiftRunGo(s) }
