@@ -123,14 +123,10 @@ func TestReport(t *testing.T) {
 	Says(t, page, "2 of 7 rows (28.6%)", "/d&lt;b&gt;", "Disallow: /&lt;script&gt;", "not legal advice")
 }
 
-// One stripe gets every origin here, so that it spills.
 func TestManyOrigins(t *testing.T) {
 	var urls []string
-	for i := 0; len(urls) < 70000; i++ {
-		origin := "https://" + strconv.Itoa(i) + ".example"
-		if robotsindex.NewOrigin(origin).Hash>>(64-stripeBits) == 0 {
-			urls = append(urls, origin+"/d"+strings.Repeat("<", len(urls)%2*2000))
-		}
+	for i := range 70000 {
+		urls = append(urls, "https://"+strconv.Itoa(i)+".example/d"+strings.Repeat("<", i%2*2000))
 	}
 	s, dir := report(t, batchOf(append(urls, urls[:10]...)...), batchOf(urls[:5]...))
 	counts := map[int64]int{}

@@ -4,16 +4,21 @@ import (
 	"context"
 	"io"
 	"math"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
-// A file's origins are shared out by hash among stripes, each under its own lock.
-const stripeBits = 4
+// A ledger spills to disk once its journal has so many bytes, or it holds so many origins by name.
+const (
+	maxJournal = 16 << 20
+	maxNamed   = 1 << 17
+)
 
 // Ledger gathers the counts of one input file.
 type Ledger struct {
@@ -22,7 +27,11 @@ type Ledger struct {
 	store     *storage.Store // nil for that of pipeline.WithStorage
 	scratch   string
 	worstRank atomic.Uint32 // that a sample can have, and still be kept
-	stripes   [1 << stripeBits]stripe
+
+	originsMu sync.Mutex
+	journal   journal
+	named     map[string]*figures // of the rows that have no number
+	spilled   []extsort.Run
 }
 
 // NewLedger may write files to a local folder, which the caller removes.
@@ -30,7 +39,7 @@ func NewLedger(scratch string) *Ledger { return NewLedgerIn(nil, scratch) }
 
 // NewLedgerIn is NewLedger with the store that writes those files.
 func NewLedgerIn(store *storage.Store, scratch string) *Ledger {
-	l := &Ledger{store: store, scratch: scratch}
+	l := &Ledger{store: store, scratch: scratch, named: map[string]*figures{}}
 	l.worstRank.Store(math.MaxUint32)
 	return l
 }
@@ -57,69 +66,69 @@ func (l *Ledger) Add(ctx context.Context, b *Batch) error {
 	return l.CheckGroups()
 }
 
-// addOrigins takes few enough rows at a time for their URLs to stay in the processor's cache.
 func (l *Ledger) addOrigins(ctx context.Context, b *Batch, marks []tally.Mark) error {
-	const step = 2048
-	scratch := l.folder(ctx)
-	var rows rowsByStripe
-	for start := 0; start < len(b.Origins); start += step {
-		for i, origin := range b.Origins[start:min(start+step, len(b.Origins))] {
-			own := &rows[origin.Hash>>(64-stripeBits)]
-			*own = append(*own, stripeRow{
-				hash:  origin.Hash,
-				check: origin.Check,
-				row:   int32(start + i),
-				Mark:  marks[b.Index[start+i]],
-			})
-		}
+	byRuling := entriesOf(b, marks)
+	numbers := rows.NumbersOf(&b.Rows)
 
-		// A first round passes over the stripes that another goroutine is at.
-		if err := l.deal(ctx, scratch, b, &rows, false); err != nil {
+	l.originsMu.Lock()
+	defer l.originsMu.Unlock()
+	if !l.journal.takes(numbers) || len(l.named) > maxNamed {
+		if err := l.spill(ctx); err != nil {
 			return err
 		}
-		if err := l.deal(ctx, scratch, b, &rows, true); err != nil {
-			return err
+	}
+
+	if numbers != nil {
+		l.journal.add(b, numbers, byRuling)
+	}
+	for row := range b.Origins {
+		if numbers == nil || numbers.ByRow[row] == 0 {
+			l.figuresOf(b.Origins[row].Name).addRow(byRuling[b.Index[row]], sizeOf(b, row))
 		}
 	}
 	return nil
 }
 
-type rowsByStripe [1 << stripeBits][]stripeRow
+func (l *Ledger) figuresOf(origin string) *figures {
+	f := l.named[origin]
+	if f == nil {
+		f = &figures{}
+		l.named[strings.Clone(origin)] = f
+	}
+	return f
+}
 
-// deal hands the stripes their rows. Unless it may wait, those of a busy stripe stay where they are.
-func (l *Ledger) deal(ctx context.Context, scratch extsort.Folder, b *Batch, rows *rowsByStripe, wait bool) error {
-	for i := range l.stripes {
-		if len(rows[i]) == 0 {
-			continue
-		}
+func (l *Ledger) spill(ctx context.Context) error {
+	file, err := l.folder(ctx).Save(ctx, false, func(w io.Writer) error { return l.drain(ctx, w, nil) })
+	l.spilled = append(l.spilled, file)
+	return err
+}
 
-		s := &l.stripes[i]
-		if wait {
-			s.mu.Lock()
-		} else if !s.mu.TryLock() {
-			continue
-		}
-		err := s.add(ctx, scratch, b, rows[i])
-		s.mu.Unlock()
-		if err != nil {
+// drain writes the records of some files, and then what the ledger holds in memory, which it forgets.
+func (l *Ledger) drain(ctx context.Context, w io.Writer, files []extsort.Run) error {
+	out := newOriginWriter(w)
+	for _, file := range files {
+		if err := out.copy(ctx, file); err != nil {
 			return err
 		}
-		rows[i] = rows[i][:0]
 	}
-	return nil
+
+	for origin, f := range l.named {
+		if err := out.add(origin, f); err != nil {
+			return err
+		}
+	}
+	clear(l.named)
+
+	if err := l.journal.drain(out.add); err != nil {
+		return err
+	}
+	return out.run.Close()
 }
 
 // WriteOrigins writes the file's counts by origin, for Report.Origins, after the last Add.
 func (l *Ledger) WriteOrigins(ctx context.Context, w io.Writer) (size int64, err error) {
-	scratch := l.folder(ctx)
 	counter := &storage.Counter{W: w}
-	err = writeRun(counter, func(visit visitor) error {
-		for i := range l.stripes {
-			if err := l.stripes[i].drainAll(ctx, scratch, visit); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	err = l.drain(ctx, counter, l.spilled)
 	return counter.Size, err
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/robotsieve/robotsieve/internal/extsort"
 )
 
-// There are too many origins to count in memory. Their figures go through an
-// external sort, as records under a hash of the name: the name behind its
-// length, a uvarint with a bit for each figure that is not zero, and those as uvarints.
+// There are too many origins to count in memory. Their figures are stored as records: the name behind its length,
+// a uvarint with a bit for each figure that is not zero, and those as uvarints. A file of them has the layout of
+// a sorted run, but its keys mean nothing, and an origin may have several records.
 
 const (
 	rowsFigure = iota
@@ -134,4 +134,29 @@ func writeRun(w io.Writer, each func(visitor) error) error {
 
 func writeFolded(ctx context.Context, w io.Writer, runs []extsort.Run) error {
 	return writeRun(w, func(visit visitor) error { return fold(ctx, runs, extsort.All, visit) })
+}
+
+// An originWriter writes a file of records.
+type originWriter struct {
+	run    *extsort.Writer
+	record []byte
+}
+
+func newOriginWriter(w io.Writer) *originWriter {
+	run := extsort.NewWriter(w)
+	run.Stored = true
+	return &originWriter{run: run}
+}
+
+func (w *originWriter) add(origin string, f *figures) error {
+	w.record = appendRecord(w.record[:0], origin, f)
+	return w.run.Add(0, w.record)
+}
+
+func (w *originWriter) copy(ctx context.Context, file extsort.Run) error {
+	cursor, err := file.Cursor(ctx, extsort.All)
+	if err != nil {
+		return err
+	}
+	return extsort.Each(cursor, func(record []byte) error { return w.run.Add(0, record) })
 }

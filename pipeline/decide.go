@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	stages "github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/sources"
 )
@@ -12,11 +13,13 @@ import (
 // the place and the verdict of the first that drops it, or else of the first.
 func decidePages(ctx context.Context, decider *policy.Decider, pages *sources.Pages) error {
 	rows := &pages.Rows
+	stages.AskForNumbers(rows)
 	if err := decider.DecideRows(ctx, rows); err != nil || len(pages.MoreURLs) == 0 {
 		return err
 	}
 
 	more := &policy.Rows{URLs: pages.MoreURLs}
+	stages.AskForNumbers(more)
 	for _, row := range pages.MoreRows {
 		more.Times = append(more.Times, rows.Times[row])
 		more.Timings = append(more.Timings, rows.Timings[row])
@@ -45,6 +48,7 @@ func decidePages(ctx context.Context, decider *policy.Decider, pages *sources.Pa
 func adopt(rows *policy.Rows, row int, other *policy.Rows, i int) {
 	rows.URLs[row] = other.URLs[i]
 	rows.Origins[row] = other.Origins[i]
+	stages.NumbersOf(rows).Adopt(row, stages.NumbersOf(other), i)
 	rows.CapturedAt[row] = other.CapturedAt[i]
 	delete(rows.Twins, row)
 	if twin, ok := other.Twins[i]; ok {

@@ -131,6 +131,7 @@ func (f *fileRun) task(batch table.Batch) ordered.Task {
 func (f *fileRun) publish(ctx context.Context, i int, doneReading func()) error {
 	in := &f.record.Inputs[i]
 	done := &receipt{
+		Format:   receiptFormat,
 		Settings: f.record.Settings,
 		Columns:  f.flow.corpus.Chosen,
 		Counts:   f.ledger.Counts,

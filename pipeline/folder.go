@@ -70,6 +70,7 @@ func statePath(in *audit.Input, ending string) string {
 
 // A receipt is what one input came to.
 type receipt struct {
+	Format   int            `json:"format"`
 	Settings Settings       `json:"settings"`
 	Columns  audit.Columns  `json:"columns"`
 	Outputs  []audit.Output `json:"outputs"`
@@ -131,14 +132,19 @@ func read[T document](ctx context.Context, f folder, rel string) (*T, []byte, er
 		return nil, nil, err
 	}
 
-	var version struct{ Format int }
-	err = json.Unmarshal(raw, &version)
-	if err == nil && version.Format > folderFormat {
-		const newer = "%s has format %d, and this release reads format %d: use a newer release"
-		return nil, nil, fmt.Errorf(newer, name, version.Format, folderFormat)
+	value := new(T)
+	newest := folderFormat
+	if _, ok := any(value).(*receipt); ok {
+		newest = receiptFormat
 	}
 
-	value := new(T)
+	var version struct{ Format int }
+	err = json.Unmarshal(raw, &version)
+	if err == nil && version.Format > newest {
+		const newer = "%s has format %d, and this release reads format %d: use a newer release"
+		return nil, nil, fmt.Errorf(newer, name, version.Format, newest)
+	}
+
 	if err := json.Unmarshal(raw, value); err != nil {
 		const damaged = "%s: %w (%w): restore it, or run the job again with %s"
 		return nil, nil, hint.Errorf(damaged, name, errUnreadable, err, hint.Overwrite)

@@ -18,6 +18,8 @@ import (
 const (
 	// folderFormat changes when the layout of a run's folder does.
 	folderFormat = 1
+	// receiptFormat changes when that of an input's stored counts does. Under format 1 its origins were sorted.
+	receiptFormat = 2
 	// rulesVersion changes when the same job would give other verdicts or other bytes.
 	rulesVersion = 2
 )

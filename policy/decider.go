@@ -1,12 +1,10 @@
 package policy
 
 import (
-	"context"
 	"slices"
+	"sync"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/prefetch"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
@@ -21,15 +19,20 @@ type Decider struct {
 	cache    *cache
 	twins    []int
 	wildcard bool // whether the policy needs the rules of the * groups
+
+	mu         sync.Mutex
+	table      *slotTable
+	tablePages int
 }
 
 // NewDecider makes a Decider, whose calls fail once the index is closed.
 func NewDecider(p *Policy, index *robotsindex.Index) *Decider {
 	d := &Decider{
-		policy:   p,
-		index:    index,
-		cache:    &cache{limit: cacheBytes},
-		wildcard: p.needsWildcard(),
+		policy:     p,
+		index:      index,
+		cache:      &cache{limit: cacheBytes},
+		wildcard:   p.needsWildcard(),
+		tablePages: maxPages,
 	}
 
 	scheme := slices.Contains(p.fallback, "scheme")
@@ -78,58 +81,12 @@ func (d *Decider) verdict(f *finding) Verdict {
 	return v
 }
 
-// DecideRows fills in the verdicts. It is much faster than Decide for each row.
-func (d *Decider) DecideRows(ctx context.Context, rows *Rows) error {
-	n := len(rows.URLs)
-	rows.Index = buffers.Resize(rows.Index, n)
-	rows.CapturedAt = buffers.Resize(rows.CapturedAt, n)
-	rows.Origins = buffers.Resize(rows.Origins, n)
-	rows.Rulings = rows.Rulings[:0]
-	rows.Grounds = rows.Grounds[:0]
-	rows.Twins = map[int]string{}
-
-	j := d.newJudge()
-	defer j.history.Release()
-	j.matched = rows.Matched[:0]
-
-	// A URL is split some rows before it is decided, so that the index can fetch its origin meanwhile.
-	var paths [2 * robotsindex.Lead]string
-	var f finding
-	shapes := map[shape]int32{}
-	for row := -robotsindex.Lead; row < n && j.history.Err() == nil; row++ {
-		if ahead := row + robotsindex.Lead; ahead < n {
-			origin, path, _ := weburl.Split(rows.URLs[ahead])
-			paths[uint(ahead)%uint(len(paths))] = path
-			rows.Origins[ahead] = robotsindex.NewOrigin(origin)
-			j.history.Expect(rows.Origins[ahead])
-		}
-		if far := row + 2*robotsindex.Lead; far < n && rows.URLs[far] != "" {
-			prefetch.Line(&buffers.Bytes(rows.URLs[far])[len(rows.URLs[far])-1])
-		}
-		if row < 0 {
-			continue
-		}
-		if row%256 == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
-
-		j.decide(rows.Origins[row], paths[uint(row)%uint(len(paths))], rows.Times[row], rows.Timings[row], &f)
-
-		index, known := shapes[f.shape]
-		if !known {
-			index = int32(len(shapes))
-			shapes[f.shape] = index
-			rows.Rulings = append(rows.Rulings, Ruling{})
-			d.policy.spell(&f.shape, &rows.Rulings[index])
-			rows.Grounds = append(rows.Grounds, f.grounds())
-		}
-		rows.Index[row] = index
-		rows.CapturedAt[row] = f.capture.Time
-		if f.twin != 0 {
-			rows.Twins[row] = f.origin
-		}
+// slotTable makes a table when the first batch needs one, and another whenever that is full.
+func (d *Decider) slotTable() *slotTable {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.table == nil || d.table.full.Load() {
+		d.table = newSlotTable(d.tablePages)
 	}
-
-	rows.Matched = j.matched
-	return j.history.Err()
+	return d.table
 }

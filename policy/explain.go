@@ -78,7 +78,7 @@ func (d *Decider) Explain(url string, fetched time.Time) (*Explanation, error) {
 	}
 	if f.basis != noBasis {
 		j.history.Load(robotsindex.NewOrigin(f.origin))
-		capture, body := j.describe(&f.capture)
+		capture, body := j.describe(&f.capture.Capture)
 		capture.Used = true
 		e.Capture = &capture
 		e.RobotsTxt = string(body)
@@ -87,7 +87,7 @@ func (d *Decider) Explain(url string, fetched time.Time) (*Explanation, error) {
 	if j.origin.Name != "" && j.history.Load(j.origin) {
 		for _, c := range j.history.All() {
 			capture, _ := j.describe(&c)
-			capture.Used = f.basis != noBasis && c == f.capture
+			capture.Used = f.basis != noBasis && c == f.capture.Capture
 			e.Captures = append(e.Captures, capture)
 		}
 	}

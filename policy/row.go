@@ -22,18 +22,26 @@ type judge struct {
 	history *robotsindex.History
 	newest  int64 // the time at which the latest capture is looked for
 
-	origin  robotsindex.Origin
+	subject // the row's own origin
 	rawPath string
 	path    robotstxt.Path     // once it is needed
 	loaded  robotsindex.Origin // the origin that history is on
 	hasAny  bool
 	matched []int32
+
+	// These are nil for a judge that has no slots.
+	clerk  *clerk
+	briefs *[briefCount]brief // of the kinds that were met lately
+
+	unnumbered brief
 }
+
+const briefCount = 256
 
 // A finding is a shape, with what differs from row to row.
 type finding struct {
 	shape
-	capture robotsindex.Capture
+	capture exhibit
 	origin  string // of the capture
 }
 
@@ -148,14 +156,18 @@ var twins = [...]func(string) string{
 
 // at decides by the capture in effect at one time: the origin's own, or else a twin's.
 func (j *judge) at(time int64, b basis, f *finding) {
-	j.atOrigin(j.origin, time, b, f)
+	j.atOrigin(&j.subject, time, b, f)
+	if j.slot != nil && j.slot.twinless {
+		return
+	}
+
 	for _, twin := range j.twins {
 		if f.basis != noBasis {
 			return
 		}
 
 		var other finding
-		j.atOrigin(robotsindex.NewOrigin(twins[twin](j.origin.Name)), time, b, &other)
+		j.atOrigin(&subject{origin: robotsindex.NewOrigin(twins[twin](j.origin.Name))}, time, b, &other)
 		if other.basis != noBasis {
 			other.twin = uint8(twin + 1)
 			other.expired = f.expired && !other.cause.isSignal()
@@ -165,19 +177,15 @@ func (j *judge) at(time int64, b basis, f *finding) {
 	}
 }
 
-func (j *judge) atOrigin(origin robotsindex.Origin, time int64, b basis, f *finding) {
-	if origin.Hash != j.loaded.Hash || origin.Name != j.loaded.Name {
-		j.loaded = origin
-		j.hasAny = j.history.Load(origin)
-	}
-	if !j.hasAny {
+func (j *judge) atOrigin(of *subject, time int64, b basis, f *finding) {
+	if !j.hasFetches(of) {
 		j.unknown(noCapture, f)
 		return
 	}
 
-	found := j.history.InEffect(time, &f.capture)
+	found := j.inEffect(of, time, &f.capture)
 	if !found || j.maxAge != nil && time-f.capture.Time > *j.maxAge {
-		if !j.lookAhead(found, time, b, f) {
+		if !j.lookAhead(of, found, time, b, f) {
 			return
 		}
 		if b == onRetrieval {
@@ -185,16 +193,17 @@ func (j *judge) atOrigin(origin robotsindex.Origin, time int64, b basis, f *find
 		}
 	}
 
-	own := j.weigh(&f.capture, &f.shape)
+	own := j.briefOf(&f.capture)
+	j.weigh(own, &f.shape)
 	f.basis = b
 	f.consulted = b
-	f.origin = origin.Name
+	f.origin = of.origin.Name
 	if b == onLatest || f.capture.Time > time {
 		f.grade = rows.LaterOnly
 		return
 	}
 
-	f.grade = j.grade(time, f, own)
+	f.grade = j.grade(of, time, f, own.rules)
 	contested := b == onRetrieval && f.grade == rows.Contested
 	if j.dropContested && contested && (f.cause == byNothing || f.cause == byNoAllowRule) {
 		f.cause = byContested
@@ -202,18 +211,18 @@ func (j *judge) atOrigin(origin robotsindex.Origin, time int64, b basis, f *find
 }
 
 // lookAhead finds a capture soon after time, or else gives f the reason why there is none in effect.
-func (j *judge) lookAhead(hasOld bool, time int64, b basis, f *finding) bool {
-	var next robotsindex.Capture
+func (j *judge) lookAhead(of *subject, hasOld bool, time int64, b basis, f *finding) bool {
+	var next exhibit
 	switch {
-	case b != onLatest && j.lookahead > 0 && j.history.Next(time, &next) && next.Time-time <= j.lookahead:
+	case b != onLatest && j.lookahead > 0 && j.next(of, time, &next) && next.Time-time <= j.lookahead:
 		f.capture = next
 		return true
 	case hasOld:
-		j.weigh(&f.capture, &f.shape)
+		j.weigh(j.briefOf(&f.capture), &f.shape)
 		expired := f.cause.isSignal()
 		j.unknown(tooOld, f)
 		f.expired = expired
-	case j.history.Tried(time):
+	case j.tried(of, time):
 		j.unknown(unreachable, f)
 	default:
 		j.unknown(noEarlierCapture, f)
@@ -222,54 +231,37 @@ func (j *judge) lookAhead(hasOld bool, time int64, b basis, f *finding) bool {
 }
 
 // grade tells how far the capture in effect at time carries.
-func (j *judge) grade(time int64, f *finding, own *rules) rows.Grade {
+func (j *judge) grade(of *subject, time int64, f *finding, own *rules) rows.Grade {
 	age := time - f.capture.Time
 	if age <= freshFor {
 		return rows.Fresh
 	}
 
-	var next robotsindex.Capture
-	hasNext := j.history.Next(time, &next)
+	var next exhibit
+	hasNext := j.next(of, time, &next)
 	switch {
 	case !hasNext && age > staleAfter:
 		return rows.Stale
 	case !hasNext:
 		return rows.Recent
-	case next.SameFile(&f.capture):
+	case next.sameFile(&f.capture):
 		return rows.Confirmed
 	}
 
-	later := j.rulesOf(&next)
-	if later == own {
+	later := j.briefOf(&next)
+	if later.rules == own {
 		return rows.Confirmed
 	}
 
 	var s shape
-	j.judge(later, j.normalPath(), &s)
+	j.weigh(later, &s)
 	if s.cause.drops() != f.cause.drops() {
 		return rows.Contested
 	}
 	return rows.Confirmed
 }
 
-// weigh sets s to what a capture says, and returns its rules.
-func (j *judge) weigh(c *robotsindex.Capture, s *shape) *rules {
-	*s = shape{reason: noRobotsFile, status: int16(c.Status), notes: c.Notes}
-	if c.HasFile {
-		s.reason = noToken
-	}
-
-	var path robotstxt.Path
-	r := j.rulesOf(c)
-	if r != nil {
-		path = j.normalPath()
-	}
-	j.judge(r, path, s)
-	return r
-}
-
-func (j *judge) rulesOf(c *robotsindex.Capture) *rules {
-	extract := j.history.Extract(c, j.wildcard)
+func (j *judge) rulesOf(extract robotsindex.Extract) *rules {
 	if extract.Hash == [2]uint64{} {
 		return nil
 	}

@@ -84,7 +84,7 @@ func (p *Period) continuesWith(c *Capture) bool {
 // rulingBy decides the judge's path by one capture alone.
 func (j *judge) rulingBy(c *robotsindex.Capture) *Ruling {
 	var s shape
-	j.weigh(c, &s)
+	j.weigh(j.briefOf(&exhibit{Capture: *c}), &s)
 	s.basis = onRetrieval
 
 	r := &Ruling{}

@@ -53,4 +53,6 @@ type Rows struct {
 	Twins map[int]string
 	// Matched lists the overrides that applied to a row, with repeats.
 	Matched []int32
+
+	numbers *Numbers
 }

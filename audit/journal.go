@@ -1,0 +1,131 @@
+package audit
+
+import (
+	"math/bits"
+
+	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/rows/tally"
+)
+
+// A journal notes rows under the numbers that their origins have in a roll, two bytes to a row. Each page of
+// numbers has a list of its own, so noting a row and adding a page up both stay within the processor's cache.
+type journal struct {
+	roll    *rows.Roll
+	entries [][]entry // by page
+	sizes   [][]size  // by page, for the entries that have one
+	memory  int
+}
+
+// An entry is a row: its origin's place in the page, below these flags.
+type entry uint16
+
+const (
+	droppedShift = rows.PageBits + iota
+	unknownShift
+	sizedShift
+	notesShift
+)
+
+type size struct{ bytes, tokens int64 }
+
+func entryOf(m tally.Mark) entry {
+	return entry(m.Dropped)<<droppedShift | entry(m.Unknown)<<unknownShift | entry(m.Notes)<<notesShift
+}
+
+func (f *figures) addRow(e entry, s size) {
+	dropped := int64(e >> droppedShift & 1)
+	f[rowsFigure]++
+	f[droppedFigure] += dropped
+	f[unknownFigure] += int64(e >> unknownShift & 1)
+	if e>>sizedShift == 0 {
+		return
+	}
+
+	f[tokensFigure] += s.tokens
+	f[droppedTokensFigure] += s.tokens * dropped
+	f[bytesFigure] += s.bytes
+	f[droppedBytesFigure] += s.bytes * dropped
+	f[nearMissFigure] += int64(e >> notesShift & 1)
+	f[badLabelFigure] += int64(e >> (notesShift + 1) & 1)
+	f[slidTokenFigure] += int64(e >> (notesShift + 2) & 1)
+}
+
+// entriesOf gives each ruling's entry, without a place.
+func entriesOf(b *Batch, marks []tally.Mark) []entry {
+	entries := make([]entry, len(marks))
+	for i, m := range marks {
+		entries[i] = entryOf(m)
+		if len(b.Bytes)+len(b.Tokens) > 0 {
+			entries[i] |= 1 << sizedShift
+		}
+	}
+	return entries
+}
+
+func sizeOf(b *Batch, row int) (s size) {
+	s.bytes, s.tokens = tally.Size(b, row)
+	return s
+}
+
+// takes reports whether a batch can be added without draining the journal first.
+func (j *journal) takes(numbers *rows.Numbers) bool {
+	return j.roll == nil || numbers == nil || numbers.Roll == j.roll && j.memory <= maxJournal
+}
+
+// add notes the rows that have a number.
+func (j *journal) add(b *Batch, numbers *rows.Numbers, byRuling []entry) {
+	if j.roll == nil {
+		j.roll = numbers.Roll
+		j.entries = make([][]entry, len(j.roll.Pages))
+		j.sizes = make([][]size, len(j.roll.Pages))
+	}
+
+	j.memory += 2 * len(numbers.ByRow)
+	for row, number := range numbers.ByRow {
+		if number == 0 {
+			continue
+		}
+		page := number >> rows.PageBits
+		e := byRuling[b.Index[row]] | entry(number%rows.PageSize)
+		j.entries[page] = append(j.entries[page], e)
+		if e>>sizedShift&1 != 0 {
+			j.sizes[page] = append(j.sizes[page], sizeOf(b, row))
+			j.memory += 16
+		}
+	}
+}
+
+// drain visits the origins with their sums, and empties the journal.
+func (j *journal) drain(visit func(origin string, f *figures) error) error {
+	defer func() { *j = journal{} }()
+
+	sums := new([rows.PageSize]figures)
+	for page := range j.entries {
+		for word, seen := range j.addUp(page, sums) {
+			for ; seen != 0; seen &= seen - 1 {
+				place := 64*word + bits.TrailingZeros64(seen)
+				if err := visit(j.roll.Pages[page].Name(place), &sums[place]); err != nil {
+					return err
+				}
+				sums[place] = figures{}
+			}
+		}
+	}
+	return nil
+}
+
+// addUp returns a bit for each place that it added to.
+func (j *journal) addUp(page int, sums *[rows.PageSize]figures) (seen [rows.PageSize / 64]uint64) {
+	sizes := j.sizes[page]
+	for _, e := range j.entries[page] {
+		var s size
+		if e>>sizedShift&1 != 0 {
+			s = sizes[0]
+			sizes = sizes[1:]
+		}
+		place := e % rows.PageSize
+		sums[place].addRow(e, s)
+		seen[place/64] |= 1 << (place % 64)
+	}
+	return seen
+}

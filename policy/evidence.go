@@ -1,0 +1,141 @@
+package policy
+
+import "github.com/robotsieve/robotsieve/robotsindex"
+
+// This file is how a judge learns about an origin: from its slot where that knows the answer, or else from the index.
+
+// An exhibit is a capture. One that came from a slot has only its time and the number of its kind.
+type exhibit struct {
+	robotsindex.Capture
+	kind uint32
+}
+
+func (e *exhibit) set(m mark) {
+	e.Time = int64(m.time)
+	e.kind = m.kind
+}
+
+// sameFile reports whether two captures are known to have the same rules.
+func (e *exhibit) sameFile(other *exhibit) bool {
+	return e.kind == other.kind && (e.kind != 0 || e.SameFile(&other.Capture))
+}
+
+// A subject is the origin whose captures are asked for. Its slot may be nil.
+type subject struct {
+	origin robotsindex.Origin
+	slot   *slot
+}
+
+// load turns the history to an origin, and reports whether it has any fetch.
+func (j *judge) load(origin robotsindex.Origin) bool {
+	if origin.Hash != j.loaded.Hash || origin.Name != j.loaded.Name {
+		j.loaded = origin
+		j.hasAny = j.history.Load(origin)
+	}
+	return j.hasAny
+}
+
+func (j *judge) hasFetches(of *subject) bool {
+	if of.slot != nil {
+		return !of.slot.absent
+	}
+	return j.load(of.origin)
+}
+
+// inEffect is History.InEffect.
+func (j *judge) inEffect(of *subject, time int64, e *exhibit) bool {
+	if s := of.slot; s != nil {
+		if time == j.newest && s.latest.kind != 0 {
+			e.set(s.latest)
+			return true
+		}
+		n, known := s.upTo(time)
+		if known && n > 0 {
+			e.set(s.window[n-1])
+		}
+		if known {
+			return n > 0
+		}
+	}
+
+	j.load(of.origin)
+	e.kind = 0
+	return j.history.InEffect(time, &e.Capture)
+}
+
+// next is History.Next.
+func (j *judge) next(of *subject, time int64, e *exhibit) bool {
+	if s := of.slot; s != nil {
+		n, known := s.upTo(time)
+		if known && n < int(s.count) {
+			e.set(s.window[n])
+		}
+		if known {
+			return n < int(s.count)
+		}
+	}
+
+	j.load(of.origin)
+	e.kind = 0
+	return j.history.Next(time, &e.Capture)
+}
+
+// tried is History.Tried.
+func (j *judge) tried(of *subject, time int64) bool {
+	if s := of.slot; s != nil && s.untriedFirst {
+		return time >= int64(s.window[0].time)
+	}
+	j.load(of.origin)
+	return j.history.Tried(time)
+}
+
+// A brief is a kind with its rules at hand.
+type brief struct {
+	kind  uint32 // 0 for a capture from the index, whose brief serves one row
+	rules *rules
+	// blank is the shape before any rule is heard.
+	blank shape
+	// If uniform is set, usual is the answer for every path but that of the file itself.
+	usual   shape
+	uniform bool
+}
+
+// briefOf returns what holds until the next call.
+func (j *judge) briefOf(e *exhibit) *brief {
+	if e.kind == 0 {
+		k := j.kindOf(&e.Capture)
+		j.prepare(&j.unnumbered, &k)
+		return &j.unnumbered
+	}
+
+	b := &j.briefs[e.kind%uint32(len(j.briefs))]
+	if b.kind != e.kind {
+		b.kind = e.kind
+		j.prepare(b, j.clerk.table.kind(e.kind))
+	}
+	return b
+}
+
+func (j *judge) prepare(b *brief, k *kind) {
+	b.blank = shape{reason: noRobotsFile, status: k.status, notes: k.notes}
+	if k.hasFile {
+		b.blank.reason = noToken
+	}
+
+	b.rules = j.rulesOf(k.extract)
+	b.uniform = b.rules == nil || b.kind != 0 && b.rules.uniform()
+	if b.uniform {
+		b.usual = b.blank
+		j.judge(b.rules, "/", &b.usual)
+	}
+}
+
+// weigh sets s to what a capture says of the judge's path.
+func (j *judge) weigh(b *brief, s *shape) {
+	if b.uniform && (b.rules == nil || j.normalPath() != "/robots.txt") {
+		*s = b.usual
+		return
+	}
+	*s = b.blank
+	j.judge(b.rules, j.normalPath(), s)
+}

@@ -1,0 +1,133 @@
+package policy
+
+import (
+	"math"
+
+	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/robotstxt"
+)
+
+// A slot is what the index says of one origin, in one cache line. It holds facts and no verdicts: the judge asks it
+// what it would ask the index, and turns to the index for what the slot does not know. Once filled it never changes.
+type slot struct {
+	hash, check uint64
+	// window holds captures that are no failures and follow each other, oldest first.
+	window [windowSize]mark
+	// latest is the capture in effect at the judge's newest time. Its kind is 0 if there is none, or it is not known.
+	latest mark
+	count  uint8 // of the window's marks
+
+	absent       bool // the index has no fetch of the origin
+	twinless     bool // nor of a twin that the policy falls back on
+	noneBefore   bool // the window starts with the first capture
+	noneAfter    bool // and ends with the last
+	untriedFirst bool // not even a failure comes before the window
+	_            [2]byte
+}
+
+const windowSize = 4
+
+// A mark is a capture in a slot.
+type mark struct{ time, kind uint32 }
+
+// A kind is all that a verdict needs of a capture, but for its time. Many captures share one.
+type kind struct {
+	extract robotsindex.Extract
+	status  int16
+	notes   robotstxt.Notes
+	hasFile bool
+}
+
+// upTo counts the marks at or before a time, and reports whether the window holds what lies on both sides of it.
+func (s *slot) upTo(time int64) (n int, known bool) {
+	for i := range s.window {
+		// Counting costs less than the branches that a search would guess wrong.
+		if int64(s.window[i].time) <= time {
+			n++
+		}
+	}
+	n = min(n, int(s.count))
+	return n, (n > 0 || s.noneBefore) && (n < int(s.count) || s.noneAfter)
+}
+
+// fill makes the slot of an origin, with its window around the time of the first row that has it.
+func (j *judge) fill(s *slot, origin robotsindex.Origin, time int64) {
+	*s = slot{hash: origin.Hash, check: origin.Check}
+	if origin.Name == "" {
+		return
+	}
+	if !j.load(origin) {
+		s.absent = true
+		s.twinless = !j.hasTwin(origin.Name)
+		return
+	}
+
+	var c robotsindex.Capture
+	if j.time != retrieval && j.history.InEffect(j.newest, &c) {
+		s.latest = j.markOf(&c)
+	}
+	if j.time != latest {
+		j.fillWindow(s, min(max(time, 0), math.MaxUint32))
+	}
+}
+
+func (j *judge) hasTwin(origin string) bool {
+	for _, twin := range j.twins {
+		if j.load(robotsindex.NewOrigin(twins[twin](origin))) {
+			return true
+		}
+	}
+	return false
+}
+
+// fillWindow takes captures from before and after a time in turn. It leaves the slot alone if one has no mark.
+func (j *judge) fillWindow(s *slot, time int64) {
+	var marks [2 * windowSize]mark
+	first, end := windowSize, windowSize
+	var before, after robotsindex.Capture
+	hasBefore := j.history.InEffect(time, &before)
+	hasAfter := j.history.Next(time, &after)
+	for end-first < windowSize && (hasBefore || hasAfter) {
+		if hasBefore {
+			first--
+			marks[first] = j.markOf(&before)
+			hasBefore = j.history.InEffect(before.Time-1, &before)
+		}
+		if hasAfter && end-first < windowSize {
+			marks[end] = j.markOf(&after)
+			end++
+			hasAfter = j.history.Next(after.Time, &after)
+		}
+	}
+	for _, m := range marks[first:end] {
+		if m.kind == 0 {
+			return
+		}
+	}
+
+	for i := range s.window {
+		s.window[i].time = math.MaxUint32
+	}
+	s.count = uint8(copy(s.window[:], marks[first:end]))
+	s.noneBefore = !hasBefore
+	s.noneAfter = !hasAfter
+	s.untriedFirst = s.count > 0 && !hasBefore && !j.history.Tried(int64(s.window[0].time)-1)
+}
+
+// markOf gives a mark of kind 0 if the time does not fit in one, or the table has no room for the kind.
+func (j *judge) markOf(c *robotsindex.Capture) mark {
+	if c.Time < 0 || c.Time > math.MaxUint32 {
+		return mark{}
+	}
+	k := j.kindOf(c)
+	return mark{time: uint32(c.Time), kind: j.clerk.numberKind(&k)}
+}
+
+func (j *judge) kindOf(c *robotsindex.Capture) kind {
+	return kind{
+		extract: j.history.Extract(c, j.wildcard),
+		status:  int16(c.Status),
+		notes:   c.Notes,
+		hasFile: c.HasFile,
+	}
+}

@@ -1,0 +1,135 @@
+package policy
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"testing"
+	"time"
+	"unsafe"
+
+	"github.com/robotsieve/robotsieve/internal/rows"
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/internal/weburl"
+	"github.com/robotsieve/robotsieve/internal/when"
+)
+
+func pick[T any](r *rand.Rand, items ...T) T { return items[r.IntN(len(items))] }
+
+func randomOrigin(r *rand.Rand, sites int) string {
+	return fmt.Sprintf("%ss%d.example", pick(r, "https://", "https://", "http://", "https://www."), r.IntN(sites))
+}
+
+// randomCaptures gives some origins more captures than a slot holds, and some a time that no mark can.
+func randomCaptures(r *rand.Rand, sites int) (captures []capture) {
+	for range sites {
+		origin := randomOrigin(r, sites)
+		for range pick(r, 1, 2, 3, 4, 5, 12) {
+			c := capture{origin: origin, day: r.IntN(30) * pick(r, 1, 10), status: pick(r, 0, 0, 0, 0, 304, 403, 404, 500)}
+			if r.IntN(100) == 0 {
+				c.day = pick(r, -21000, 30000)
+			}
+			c.body = pick(r, "", "\n") + pick(r, "", silent, optOut, token+"Allow: /\n", token+"Disallow: /a\nAllow: /ab\n",
+				"User-agent: GPTBot\nDisallow: /\n", "User-agent: *\nContent-Signal: ai-train=no\n", "<html>",
+				"User-agent: *\nContent-Usage: /a train-ai=n\n", "User-agent: _usage_ai-training\nDisallow: /\n")
+			captures = append(captures, c)
+		}
+	}
+	return captures
+}
+
+func randomRows(r *rand.Rand, sites, n int) *Rows {
+	batch := &Rows{}
+	rows.AskForNumbers(batch)
+	for range n {
+		url := randomOrigin(r, sites) + pick(r, "", "/", "/a", "/abc", "/admin", "/robots.txt", "/%72obots.txt", "?q")
+		if r.IntN(50) == 0 {
+			url = pick(r, "", "nonsense")
+		}
+		day := int64(r.IntN(40)*pick(r, 1, 1, 10, 1000) - pick(r, 5, 5, 5, 22000))
+		batch.URLs = append(batch.URLs, url)
+		batch.Times = append(batch.Times, day0.Unix()+day*when.Day+pick[int64](r, -1, 0, 1, 5000))
+		batch.Timings = append(batch.Timings, pick(r, OwnTime, OwnTime, OwnTime, AssumedTime, NoTime))
+	}
+	return batch
+}
+
+// checkAgainstIndex decides each row again with a judge that has no slots.
+func checkAgainstIndex(t *testing.T, d *Decider, batch *Rows) {
+	t.Helper()
+	j := d.newJudge()
+	defer j.history.Release()
+	numbers := rows.NumbersOf(batch)
+	for i, url := range batch.URLs {
+		var f finding
+		origin, path, _ := weburl.Split(url)
+		j.decide(rows.NewOrigin(origin), path, batch.Times[i], batch.Timings[i], &f)
+
+		got := Verdict{Ruling: batch.Rulings[batch.Index[i]], Origin: batch.Twins[i]}
+		if got.Basis != "" {
+			got.CapturedAt = time.Unix(batch.CapturedAt[i], 0).UTC()
+		}
+		if want := d.verdict(&f); got != want || batch.Grounds[batch.Index[i]] != f.grounds() {
+			t.Fatalf("%s at %d: got %+v on %+v, want %+v on %+v",
+				url, batch.Times[i], got, batch.Grounds[batch.Index[i]], want, f.grounds())
+		}
+		if n := numbers.ByRow[i]; n != 0 {
+			Equal(t, "the name of a number", numbers.Roll.Pages[n/rows.PageSize].Name(int(n%rows.PageSize)), origin)
+		}
+	}
+	Check(t, j.history.Err())
+}
+
+// A slot must not change a verdict, whichever row filled it, and however often the table is replaced.
+func TestSlotsAgreeWithTheIndex(t *testing.T) {
+	const sites = 500
+	r := rand.New(rand.NewPCG(12, 1))
+	index := indexOf(t, randomCaptures(r, sites)...)
+	for _, text := range []string{
+		"extends: draft", "extends: cautious", "extends: retroactive",
+		"max_age: 5d\nlookahead: 3d\non_contested: drop\non_unknown: drop",
+		"extends: cautious\nmax_age: 20d\nas_of: 2026-11-20\nrequire_allow_rule: true",
+		"time: latest\nas_of: 2026-11-10\nfallback: [www]\non_none: drop\nagent: GPTBot",
+	} {
+		for _, pages := range []int{1, 8} {
+			t.Run(fmt.Sprint(text, pages), func(t *testing.T) {
+				d := NewDecider(parse(t, text), index)
+				d.tablePages = pages
+				batches := make([]*Rows, 4)
+				var group sync.WaitGroup
+				for i := range batches {
+					batches[i] = randomRows(r, sites, 3000)
+					group.Go(func() {
+						for range 2 {
+							if err := d.DecideRows(t.Context(), batches[i]); err != nil {
+								t.Error(err)
+							}
+						}
+					})
+				}
+				group.Wait()
+				for _, batch := range batches {
+					checkAgainstIndex(t, d, batch)
+				}
+			})
+		}
+	}
+}
+
+// The directory knows an origin by a few bits, and a slot by all 128.
+func TestSlotsTellCollidingOriginsApart(t *testing.T) {
+	table := newSlotTable(1)
+	clerk := table.hire()
+	origins := []rows.Origin{{Hash: 1, Check: 1}, {Hash: 2, Check: 1}, {Hash: 1, Check: 1 + 1<<60}}
+	for i := range origins {
+		Equal(t, "before it is filled", table.find(&origins[i]), 0)
+		number := clerk.numberOrigin("name")
+		*table.slot(number) = slot{hash: origins[i].Hash, check: origins[i].Check}
+		table.publish(&origins[i], number)
+
+		s := &sitting{judge: &judge{clerk: clerk}, origins: origins}
+		s.numbers[i] = table.guess(&origins[i])
+		Equal(t, "its own slot", s.slotOf(i) == table.slot(number), true)
+	}
+	Equal(t, "the size of a slot", unsafe.Sizeof(slot{}), 64)
+}
