@@ -5,19 +5,15 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"math"
-	"math/bits"
-	"math/rand/v2"
-	"net/http"
-	"strconv"
+	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/formats/pq"
-	"github.com/robotsieve/robotsieve/internal/squeeze"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/when"
-	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
 // Size says how much to make. The same Size gives the same files.
@@ -27,7 +23,16 @@ type Size struct {
 	// Files is how many files the documents, the URLs and the WARC records are each shared out among.
 	Files int
 	Zstd  bool
+	// OptOuts is about the share of the rows that the draft policy drops, up to MaxOptOuts. Zero is UsualOptOuts.
+	// It changes the captures, and not the corpus.
+	OptOuts float64
 }
+
+// The shares of opt-outs that a Size may have.
+const (
+	UsualOptOuts = 0.08
+	MaxOptOuts   = 0.5
+)
 
 // Full is the size of the figures in docs/performance.md.
 var Full = Size{Seed: 1, Origins: 1_000_000, Documents: 400_000, URLs: 10_000_000, Files: 4}
@@ -39,100 +44,58 @@ const (
 	week   = 7 * when.Day
 )
 
-var sections = []string{"news", "blog", "shop", "help", "forum", "media", "about", "members"}
-
-const (
-	plainRules  = "User-agent: *\nDisallow: /admin/\nDisallow: /*?session=\n"
-	vendorRules = "User-agent: GPTBot\nUser-agent: CCBot\nUser-agent: ClaudeBot\nDisallow: /\n\n"
-	tokenLine   = "\nUser-agent: " + robotstxt.PolicyToken + "\n"
-)
-
-// bodies are drawn evenly. The empty one stands for a 404.
-var bodies = []string{
-	"", "", "",
-	plainRules, plainRules, plainRules, plainRules, plainRules, plainRules, plainRules,
-	plainRules + "Content-Signal: search=yes, ai-train=no\n",
-	vendorRules + plainRules,
-	vendorRules + plainRules,
-	vendorRules + plainRules + tokenLine + "Disallow: /\n",
-	plainRules + tokenLine + "Disallow: /news/\nDisallow: /*.pdf$\nAllow: /news/a\n",
-	plainRules + tokenLine + "Allow: /\n",
-}
-
-var endings = []string{"", "/", ".html", ".html", ".pdf"}
-
+// A generator does not change once it is made, so that files can be written at once.
 type generator struct {
 	Size
-	*rand.Rand
-	words []string
+	*vocabulary
+	kindEnds []float64
 }
 
-// Write makes snapshots.parquet and the folders warc, text and urls in dir.
-// The WARC files hold the first tenth of the captures.
-func Write(ctx context.Context, dir string, size Size) error {
-	g := &generator{Size: size, Rand: rand.New(rand.NewPCG(size.Seed, 0))}
-	for i := range 50000 {
-		word := make([]byte, 2+bits.Len(uint(i))/3+g.IntN(3))
-		for j := range word {
-			word[j] = "etaoinsrhldcumfpgwybvk"[g.skewed(22, 1.6)]
+type file struct {
+	part, name string
+	write      func(io.Writer) error
+}
+
+// Parts are the names that Write takes.
+var Parts = []string{"snapshots", "parsed", "warc", "text", "urls"}
+
+// Write makes some parts in dir, or all if none is named:
+//
+//	snapshots.parquet   the captures
+//	parsed/             the same captures as tables, for tools that cannot read a robots.txt
+//	warc/               the first tenth of the captures
+//	text/, urls/        the corpus, as documents and as bare URLs
+func Write(ctx context.Context, dir string, size Size, parts ...string) error {
+	for _, part := range parts {
+		if !slices.Contains(Parts, part) {
+			return fmt.Errorf("there is no part %q: choose among %s", part, strings.Join(Parts, ", "))
 		}
-		g.words = append(g.words, string(word))
 	}
+
+	g := &generator{Size: size, vocabulary: newVocabulary(size.Seed), kindEnds: kindEnds(size.OptOuts)}
+	files := slices.DeleteFunc(g.files(), func(f file) bool { return len(parts) > 0 && !slices.Contains(parts, f.part) })
 
 	store := storage.New(storage.Options{})
 	defer store.Close()
-	if err := store.Write(ctx, storage.Join(dir, "snapshots.parquet"), "", g.snapshots); err != nil {
-		return err
-	}
-
-	parts := []struct {
-		pattern string
-		write   func(io.Writer, int) error
-	}{
-		{"warc/%03d.warc.gz", g.warc},
-		{"text/%03d.parquet", g.text},
-		{"urls/%03d.parquet", g.urls},
-	}
-	for file := range size.Files {
-		for _, part := range parts {
-			name := storage.Join(dir, fmt.Sprintf(part.pattern, file))
-			err := store.Write(ctx, name, "", func(w io.Writer) error { return part.write(w, file) })
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return ordered.Each(ctx, len(files), runtime.GOMAXPROCS(0), func(ctx context.Context, i int) error {
+		return store.Write(ctx, storage.Join(dir, files[i].name), "", files[i].write)
+	})
 }
 
-// skewed draws from 0 to n-1, low numbers the more often the higher the power.
-func (g *generator) skewed(n int, power float64) int {
-	return int(float64(n) * math.Pow(g.Float64(), power))
-}
-
-func (g *generator) origin(i int) string {
-	return "https://www." + g.words[i%len(g.words)] + strconv.Itoa(i) + ".example"
-}
-
-// capture depends on its number alone, so that both kinds of file agree.
-func (g *generator) capture(n int) (url string, at int64, status int, body string) {
-	i := n % g.Origins
-	round := n / g.Origins
-	draw := rand.New(rand.NewPCG(g.Seed, uint64(i)))
-	body = bodies[draw.IntN(len(bodies))]
-	other := bodies[draw.IntN(len(bodies))]
-	if round >= 1+draw.IntN(12) {
-		body = other
+func (g *generator) files() []file {
+	files := []file{
+		{"snapshots", "snapshots.parquet", g.snapshots},
+		{"parsed", "parsed/timeline.parquet", g.timeline},
+		{"parsed", "parsed/rules.parquet", writeRules},
 	}
-	url = g.origin(i) + "/robots.txt"
-	at = start + int64(round)*week - draw.Int64N(when.Day)
-	switch {
-	case body == "":
-		return url, at, http.StatusNotFound, ""
-	case i%2 == 0:
-		body += "Sitemap: " + g.origin(i) + "/sitemap.xml\n"
+	for n := range g.Files {
+		files = append(files,
+			file{"warc", fmt.Sprintf("warc/%03d.warc.gz", n), func(w io.Writer) error { return g.warc(w, n) }},
+			file{"text", fmt.Sprintf("text/%03d.parquet", n), func(w io.Writer) error { return g.text(w, n) }},
+			file{"urls", fmt.Sprintf("urls/%03d.parquet", n), func(w io.Writer) error { return g.urls(w, n) }},
+		)
 	}
-	return url, at, http.StatusOK, body
+	return files
 }
 
 // A layout is the shape of one Parquet file.
@@ -155,100 +118,4 @@ func (l layout) write(w io.Writer, add func(row int, c []table.Column)) error {
 		}
 	}
 	return out.Close()
-}
-
-func (g *generator) snapshots(w io.Writer) error {
-	file := layout{
-		fields: []table.Field{
-			{Name: "url"},
-			{Name: "fetched_at", Type: table.Timestamp},
-			{Name: "status", Type: table.Int32},
-			{Name: "body"},
-		},
-		rows:      rounds * g.Origins,
-		groupRows: 100000,
-		zstd:      true,
-	}
-	return file.write(w, func(row int, c []table.Column) {
-		url, at, status, body := g.capture(row)
-		c[0].Text = append(c[0].Text, url)
-		c[1].Ints = append(c[1].Ints, at)
-		c[2].Ints = append(c[2].Ints, int64(status))
-		c[3].Text = append(c[3].Text, body)
-	})
-}
-
-// WARCRecord is a response record.
-func WARCRecord(url string, at int64, fields, block string) string {
-	const format = "WARC/1.1\r\nWARC-Type: response\r\nWARC-Date: %s\r\nWARC-Target-URI: %s\r\n" +
-		"%sContent-Length: %d\r\n\r\n%s\r\n\r\n"
-	return fmt.Sprintf(format, when.Format(at), url, fields, len(block), block)
-}
-
-func (g *generator) warc(w io.Writer, file int) error {
-	var packed []byte
-	for n := file; n < rounds*g.Origins/10; n += g.Files {
-		url, at, status, body := g.capture(n)
-		block := fmt.Sprintf("HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\n\r\n%s",
-			status, http.StatusText(status), len(body), body)
-		packed = squeeze.Gzip.Append(packed, []byte(WARCRecord(url, at, "", block)))
-	}
-	_, err := w.Write(packed)
-	return err
-}
-
-// page is of an origin without a capture about one time in fifty.
-func (g *generator) page() (url string, at int64) {
-	url = g.origin(g.skewed(g.Origins+g.Origins/16, 3)) + "/" + sections[g.IntN(len(sections))] + "/"
-	for range 3 {
-		url += g.words[g.skewed(len(g.words), 2)] + "-"
-	}
-	url += strconv.Itoa(g.IntN(1000))
-	url += endings[g.IntN(len(endings))]
-	return url, start + g.Int64N(rounds*week)
-}
-
-func (g *generator) urls(w io.Writer, _ int) error {
-	file := layout{
-		fields:    []table.Field{{Name: "url"}, {Name: "fetch_time", Type: table.Timestamp}},
-		rows:      g.URLs / g.Files,
-		groupRows: 250000,
-		zstd:      g.Zstd,
-	}
-	return file.write(w, func(_ int, c []table.Column) {
-		url, at := g.page()
-		c[0].Text = append(c[0].Text, url)
-		c[1].Ints = append(c[1].Ints, at)
-	})
-}
-
-func (g *generator) text(w io.Writer, number int) error {
-	file := layout{
-		fields: []table.Field{
-			{Name: "text"},
-			{Name: "id"},
-			{Name: "dump"},
-			{Name: "url"},
-			{Name: "date"},
-			{Name: "token_count", Type: table.Int64},
-		},
-		rows:      g.Documents / g.Files,
-		groupRows: 1000,
-		zstd:      g.Zstd,
-	}
-	return file.write(w, func(row int, c []table.Column) {
-		var text strings.Builder
-		count := 50 + g.skewed(2000, 3)
-		for range count {
-			text.WriteString(g.words[g.skewed(len(g.words), 9)])
-			text.WriteByte(' ')
-		}
-		url, at := g.page()
-		id := fmt.Sprintf("%d-%d", number, row)
-		dump := "CC-MAIN-2026-4" + strconv.Itoa(6+row%2)
-		for i, value := range []string{text.String(), id, dump, url, when.Format(at)} {
-			c[i].Text = append(c[i].Text, value)
-		}
-		c[5].Ints = append(c[5].Ints, int64(count))
-	})
 }
