@@ -68,6 +68,7 @@ func (r *readers) leave() {
 // with no User-agent line is a failure, and withdraws nothing.
 func (x *Index) NewHistory(blockedFails bool) *History {
 	h := &History{index: x, blockedFails: blockedFails}
+	h.extracts.repacked = &x.extracts
 	x.readers.enter()
 	// Because of this, a method that reads a segment must keep h alive until it returns.
 	h.cleanup = runtime.AddCleanup(h, (*readers).leave, &x.readers)

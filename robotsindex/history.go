@@ -58,6 +58,7 @@ type History struct {
 	hops         [maxHops + 1][]entry
 	memo         map[memoKey]Capture
 	blobs        blobCache
+	extracts     blobCache
 	err          error
 	expected     [Lead / 2]uint64
 	expectations uint
@@ -469,7 +470,7 @@ func (h *History) Text(e Extract) []byte {
 	if e.id == 0 {
 		return nil
 	}
-	text, err := h.blobs.blob(e.segment, extractStore, e.id)
+	text, err := h.extracts.blob(e.segment, extractStore, e.id)
 	h.ok(err)
 	return text
 }

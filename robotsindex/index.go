@@ -27,8 +27,9 @@ type Index struct {
 	layers []*layer
 	closed atomic.Bool
 
-	readers readers
-	usable  usableCache
+	readers  readers
+	usable   usableCache
+	extracts repackedBlocks
 
 	newestMu sync.Mutex
 	newest   map[bool]int64 // by blockedFails

@@ -12,7 +12,6 @@ import (
 	"github.com/edsrzf/mmap-go"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/squeeze"
 )
 
 // A segment is a mapped file. Each 16 KiB is checked when it is first read, so
@@ -214,7 +213,8 @@ func (s *segment) row(section int, id uint32) ([]byte, error) {
 
 // A blobCache keeps the last few blocks that one goroutine read.
 type blobCache struct {
-	blocks [4]cachedBlock
+	blocks   [4]cachedBlock
+	repacked *repackedBlocks // may be nil
 }
 
 type cachedBlock struct {
@@ -265,15 +265,12 @@ func (c *blobCache) load(s *segment, offset uint64, size uint32) (*cachedBlock, 
 	}
 	block := c.blocks[i]
 	if block.segment != s || block.offset != offset {
-		packed, err := s.read(offset, uint64(size))
+		c.blocks[i].segment = nil
+		data, err := c.repacked.unpack(block.data, blockPlace{s, offset}, size)
 		if err != nil {
 			return nil, err
 		}
-		c.blocks[i].segment = nil
-		block.data, err = squeeze.UnzstdAll(block.data, packed)
-		if err != nil {
-			return nil, s.malformed()
-		}
+		block.data = data
 		block.segment = s
 		block.offset = offset
 		block.at = 0

@@ -87,6 +87,10 @@ func readLine(number int, raw string) line {
 		}
 		return l
 	}
+	if l.readUsual() {
+		return l
+	}
+
 	l.kind = otherLine
 	if key, value, ok := strings.Cut(l.text, ":"); ok {
 		l.key = trim(key)
@@ -103,6 +107,25 @@ func readLine(number int, raw string) line {
 		}
 	}
 	return l
+}
+
+// readUsual spares nearly every line the search for its colon and the folding of its key.
+func (l *line) readUsual() bool {
+	switch {
+	case strings.HasPrefix(l.text, "Disallow:"):
+		l.key = "Disallow"
+		l.kind = disallowLine
+	case strings.HasPrefix(l.text, "User-agent:"):
+		l.key = "User-agent"
+		l.kind = agentLine
+	case strings.HasPrefix(l.text, "Allow:"):
+		l.key = "Allow"
+		l.kind = allowLine
+	default:
+		return false
+	}
+	l.value = trim(l.text[len(l.key)+1:])
+	return true
 }
 
 func kindOf(key string) lineKind {

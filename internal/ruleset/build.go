@@ -2,6 +2,7 @@ package ruleset
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -91,7 +92,7 @@ func (b *Builder) Finish(set []byte, crawlRules bool) []byte {
 	size := (recordsAt + len(b.records) + 3) &^ 3
 	set = le.AppendUint32(slices.Grow(set[:0], size), uint32(count)<<8|flags)
 	for _, r := range b.rules {
-		set = le.AppendUint32(set, r.needs)
+		set = binary.NativeEndian.AppendUint32(set, r.needs)
 	}
 	for _, r := range b.rules {
 		set = le.AppendUint32(set, uint32(recordsAt)+r.start)

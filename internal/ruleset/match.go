@@ -2,15 +2,17 @@ package ruleset
 
 import (
 	"iter"
+	"math/bits"
 	"sort"
 	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
 )
 
 // A search looks for the strongest rule that matches one path.
 type search struct {
 	set      Set
 	path     string
-	lacks    uint32 // the features that the path does not have
 	best     int
 	strength uint64
 }
@@ -23,23 +25,29 @@ func (s Set) Match(path string) int {
 		return -1
 	}
 
-	q := search{set: s, path: path, lacks: ^startOf(path), best: -1}
+	lacks := ^startOf(path)
 	if header&usesLetters != 0 {
-		q.lacks &^= lettersOf(path)
+		lacks &^= lettersOf(path)
 	}
+	q := search{set: s, path: path, best: -1}
+	needs, tables := cutItems[uint32](s[headerSize:], count)
 	if header&sorted != 0 {
-		q.climb(count, header&scanned != 0)
+		q.climb(needs, lacks, tables[4*count:], header&scanned != 0)
 		return q.best
 	}
 
-	needs := s[headerSize:][:4*count]
-	for i := 0; len(needs) >= 4; i++ {
-		if needs.word(0)&q.lacks == 0 {
-			q.try(i, nil)
-		}
-		needs = needs[4:]
+	for i := nextPossible(needs, lacks, 0); i < count; i = nextPossible(needs, lacks, i+1) {
+		q.try(i, nil)
 	}
 	return q.best
+}
+
+// nextPossible finds the first rule from i on that needs none of the features which the path lacks.
+func nextPossible(needs []uint32, lacks uint32, i int) int {
+	for i < len(needs) && needs[i]&lacks != 0 {
+		i++
+	}
+	return i
 }
 
 // try reports whether rule i is at least as strong as the best so far. The occurrences may be nil.
@@ -65,8 +73,9 @@ func (q *search) try(i int, found *occurrences) bool {
 const scanAbove = 1 << 16
 
 // climb tries the rules of a sorted set whose heads the path starts with.
-func (q *search) climb(count int, hasScanner bool) {
-	links, rest := cutItems[link](q.set[headerSize+8*count:], count)
+func (q *search) climb(needs []uint32, lacks uint32, tables Set, hasScanner bool) {
+	count := len(needs)
+	links, rest := cutItems[link](tables, count)
 	var found *occurrences
 	if hasScanner {
 		s := readScanner(rest, count)
@@ -83,7 +92,7 @@ func (q *search) climb(count int, hasScanner bool) {
 	}
 	for ; last >= 0; last = int(links[last].shorter) {
 		for i := last; i >= int(links[last].first); i-- {
-			if q.set.word(headerSize+4*i)&q.lacks == 0 && !q.try(i, found) {
+			if needs[i]&lacks == 0 && !q.try(i, found) {
 				break
 			}
 		}
@@ -95,15 +104,30 @@ func (q *search) head(i int) string {
 	return headOf(pattern)
 }
 
-// split cuts a pattern that has a wildcard into its head, what follows anywhere, and what the path must end with.
-func split(pattern string, firstStar int) (head, middle, tail string) {
-	head = pattern[:firstStar]
-	middle = pattern[firstStar+1:]
-	if !strings.HasSuffix(middle, "$") {
-		return head, middle, ""
+// split cuts what follows a pattern's first wildcard into what may stand anywhere, and what the path must end with.
+func split(rest string) (middle, tail string) {
+	rest, anchored := strings.CutSuffix(rest, "$")
+	if !anchored {
+		return rest, ""
 	}
-	tailAt := strings.LastIndexByte(middle, '*') + 1
-	return head, middle[:tailAt], middle[tailAt : len(middle)-1]
+	tailAt := strings.LastIndexByte(rest, '*') + 1
+	return rest[:tailAt], rest[tailAt:]
+}
+
+// sharedLen counts the bytes that two texts start with alike.
+func sharedLen(a, b string) int {
+	most := min(len(a), len(b))
+	n := 0
+	for ; n+8 <= most; n += 8 {
+		unlike := le.Uint64(buffers.Bytes(a[n:])) ^ le.Uint64(buffers.Bytes(b[n:]))
+		if unlike != 0 {
+			return n + bits.TrailingZeros64(unlike)/8
+		}
+	}
+	for n < most && a[n] == b[n] {
+		n++
+	}
+	return n
 }
 
 // piecesIn yields what lies between the wildcards of a pattern's middle.
@@ -122,16 +146,20 @@ func piecesIn(middle string) iter.Seq[string] {
 // matches takes the leftmost place for each piece. That leaves the most room for the rest, so nothing is tried
 // twice. If the occurrences are not nil, ids names the pattern's pieces in them.
 func matches(pattern, path string, found *occurrences, ids []int32) bool {
-	star := strings.IndexByte(pattern, '*')
-	if star < 0 {
-		head, anchored := strings.CutSuffix(pattern, "$")
-		return strings.HasPrefix(path, head) && (!anchored || len(path) == len(head))
+	// A normal path has no * or $, so what it shares with the pattern ends with the head at the latest.
+	at := sharedLen(pattern, path)
+	switch {
+	case at == len(pattern):
+		return true
+	case pattern[at] == '$':
+		return at == len(path)
+	case pattern[at] != '*':
+		return false
 	}
 
-	head, middle, tail := split(pattern, star)
-	at := len(head)
+	middle, tail := split(pattern[at+1:])
 	end := len(path) - len(tail)
-	if end < at || path[:at] != head || path[end:] != tail {
+	if end < at || path[end:] != tail {
 		return false
 	}
 

@@ -34,10 +34,9 @@ func appendScanner(b []byte, patterns []string) []byte {
 	s := scanner{nodes: []node{{}}, labels: []byte{0}, firstIDs: []int32{0}}
 	var pieces []string
 	for _, pattern := range patterns {
-		if star := strings.IndexByte(pattern, '*'); star >= 0 {
-			_, middle, _ := split(pattern, star)
-			pieces = slices.AppendSeq(pieces, piecesIn(middle))
-		}
+		_, rest, _ := strings.Cut(pattern, "*")
+		middle, _ := split(rest)
+		pieces = slices.AppendSeq(pieces, piecesIn(middle))
 		s.firstIDs = append(s.firstIDs, int32(len(pieces)))
 	}
 

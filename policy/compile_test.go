@@ -1,0 +1,115 @@
+package policy
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/robotstxt"
+)
+
+func drawFile(random *rand.Rand) string {
+	lines := []string{
+		"User-agent: *", "User-agent: A", "user-agent: b", "User-agent: C", "User-agent: Own", strings.TrimSpace(token),
+		"Disallow: /", "disallow: *", "Disallow:", "Allow: /", "Allow: /a", "Disallow: /*b$",
+		"Content-Usage: train-ai=n", "Content-Usage: /a train-ai=y", "Content-Signal: ai-train=no",
+	}
+	var text strings.Builder
+	for range random.IntN(14) {
+		text.WriteString(lines[random.IntN(len(lines))] + "\n")
+	}
+	return text.String()
+}
+
+// Compiling merges classes and reuses memory. The readings of explain ask each token of a fresh file on its own.
+func TestCompiledRulesAgreeWithReadings(t *testing.T) {
+	p := parse(t, "signals: [token, content_usage, content_signal, vendors, crawlers]\n"+
+		`vendors: [C, B, A]`+"\n"+`crawlers: [A, B, C, D, "*"]`+"\nagent: A\nown_tokens: [Own, B]")
+	random := rand.New(rand.NewPCG(5, 6))
+	uniforms := 0
+	for range 3000 {
+		text := drawFile(random)
+		r := p.compile([]byte(text))
+		p.compile([]byte(drawFile(random)))
+
+		heard := map[robotstxt.Path]Ruling{}
+		for _, path := range []robotstxt.Path{"/", "/a", "/ab", "/robots.txt"} {
+			var s shape
+			var got Ruling
+			p.judge(r, path, &s)
+			p.spell(&s, &got)
+			heard[path] = got
+			checkRuling(t, text+string(path), got, p.readings(robotstxt.Parse([]byte(text)), path))
+		}
+		if r.uniform() {
+			uniforms++
+			Equal(t, text, []Ruling{heard["/a"], heard["/ab"]}, []Ruling{heard["/"], heard["/"]})
+		}
+	}
+	Equal(t, "both kinds were drawn", uniforms > 500 && uniforms < 2500, true)
+}
+
+func checkRuling(t *testing.T, name string, got Ruling, readings []Reading) {
+	t.Helper()
+	var vendors []string
+	keep := true
+	for _, reading := range readings {
+		if reading.Says != "disallow" {
+			continue
+		}
+		if vendor, ok := strings.CutPrefix(reading.Signal, "vendor:"); ok {
+			vendors = append(vendors, vendor)
+		}
+		if keep && reading.Acts {
+			keep = false
+			first := Reading{Signal: got.DecidedBy, Says: "disallow", Acts: true, Rule: got.Rule, Line: got.Line}
+			Equal(t, name, first, reading)
+		}
+	}
+	Equal(t, name, got.Keep, keep)
+	Equal(t, name, got.Vendors, strings.Join(vendors, ","))
+}
+
+// All of these rules fall into one bucket, and many have the same tag.
+func TestCacheGivesOnlyWhatWasAskedFor(t *testing.T) {
+	c := &cache{limit: 1 << 20}
+	hashOf := func(i int) [2]uint64 { return [2]uint64{uint64(i) * cacheBuckets, uint64(i % 3)} }
+	for i := range 3 * cacheWays {
+		Equal(t, "before", c.get(hashOf(i)) == nil, true)
+		r := newRules(0, rulesSize)
+		r.hash = hashOf(i)
+		c.put(r)
+		Equal(t, "after", c.get(hashOf(i)) == r, true)
+		Equal(t, "size", c.size, min(i+1, cacheWays)*rulesSize)
+	}
+}
+
+func TestRulesOutliveTheirTable(t *testing.T) {
+	var table ruleTable
+	get := func(i int) *robotstxt.Rule {
+		file := robotstxt.Parse(fmt.Appendf(nil, "User-agent: *\nDisallow: /%d", i))
+		return table.get(file.Rules("*").Packed().Record(0))
+	}
+
+	first := get(0)
+	Equal(t, "shared", get(0) == first, true)
+	for i := range ruleSlots {
+		Equal(t, "text", get(i).Text, fmt.Sprint("Disallow: /", i))
+	}
+	Equal(t, "forgotten", get(0) == first, false)
+	Equal(t, "first", *first, robotstxt.Rule{Text: "Disallow: /0", Line: 2, Stance: robotstxt.Disallow})
+}
+
+func BenchmarkCompile(b *testing.B) {
+	p := parse(b, "extends: retroactive")
+	text := []byte("User-agent: GPTBot\nDisallow: /\n\nUser-agent: *\n")
+	for i := range 20 {
+		text = fmt.Appendf(text, "Disallow: /section-%d/*?sort=\n", i)
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		p.compile(text)
+	}
+}
