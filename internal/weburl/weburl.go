@@ -3,8 +3,6 @@
 package weburl
 
 import (
-	"encoding/binary"
-	"math/bits"
 	"net/netip"
 	"net/url"
 	"strconv"
@@ -12,8 +10,6 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/idna"
-
-	"github.com/robotsieve/robotsieve/internal/buffers"
 )
 
 // plainHost marks the bytes of a host that is already in its normal form.
@@ -24,14 +20,6 @@ var plainHost = func() (table [256]bool) {
 	return table
 }()
 
-// notHostBytes sets the high bit of each byte that is not a lower-case letter, a digit, a dot or a hyphen.
-func notHostBytes(word uint64) uint64 {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	low := word &^ highs
-	within := func(first, last uint64) uint64 { return (low + ones*(0x80-first)) &^ (low + ones*(0x7f-last)) }
-	return (^(within('a', 'z') | within('0', '9') | within('-', '.')) | word) & highs
-}
-
 // Split returns a URL's normal origin, and its path and query as written. The
 // results may share raw's memory. Only http and https URLs are ok.
 func Split(raw string) (origin, path string, ok bool) {
@@ -41,25 +29,28 @@ func Split(raw string) (origin, path string, ok bool) {
 	} else if strings.HasPrefix(raw, "http://") {
 		start = len("http://")
 	}
-	end := start
-	for end+8 <= len(raw) {
-		others := notHostBytes(binary.LittleEndian.Uint64(buffers.Bytes(raw[end:])))
-		if others != 0 {
-			end += bits.TrailingZeros64(others) / 8
-			break
-		}
-		end += 8
+	if start == 0 || len(raw) < shortestScanned {
+		return splitAny(raw)
 	}
+
+	end, hasFragment := scan(raw, start)
 	for end < len(raw) && plainHost[raw[end]] {
 		end++
 	}
-	if start == 0 || end == start || end == len(raw) || raw[end] != '/' || raw[end-1] == '.' ||
+	if end == start || end == len(raw) || raw[end] != '/' || raw[end-1] == '.' ||
 		end-start > maxHost || raw[len(raw)-1]-'!' > '~'-'!' {
 		return splitAny(raw)
 	}
-	path, _, _ = strings.Cut(raw[end:], "#")
+
+	path = raw[end:]
+	if hasFragment {
+		path, _, _ = strings.Cut(path, "#")
+	}
 	return raw[:end], path, true
 }
+
+// shortestScanned is the length that scan needs.
+const shortestScanned = 16
 
 // maxHost is the longest name that DNS can carry.
 const maxHost = 253
