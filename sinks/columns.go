@@ -123,11 +123,22 @@ func (c *verdictColumn) addValue(column *table.Column, r *policy.Ruling) {
 	}
 }
 
-func capturedAt(decided *policy.Rows) table.Column {
-	null := make([]bool, len(decided.Index))
-	for row, index := range decided.Index {
-		null[row] = decided.Rulings[index].Basis == ""
+// markRows asks once for each ruling, and gives the answer for each row.
+func markRows(decided *policy.Rows, holds func(*policy.Ruling) bool) []bool {
+	answers := make([]bool, len(decided.Rulings))
+	for i := range answers {
+		answers[i] = holds(&decided.Rulings[i])
 	}
+
+	marks := make([]bool, len(decided.Index))
+	for row, index := range decided.Index {
+		marks[row] = answers[index]
+	}
+	return marks
+}
+
+func capturedAt(decided *policy.Rows) table.Column {
+	null := markRows(decided, func(r *policy.Ruling) bool { return r.Basis == "" })
 	return table.Column{Type: table.Timestamp, Ints: decided.CapturedAt, Null: null}
 }
 

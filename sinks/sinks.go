@@ -174,10 +174,7 @@ func (f *Files) RejectedLines() int64 {
 // Prepare encodes a decided batch, and is safe for concurrent use. What it
 // returns does the writing, is called in the batches' order, and needs decided no more.
 func (f *Files) Prepare(batch table.Batch, decided *rows.Rows) (write func() error, err error) {
-	keep := make([]bool, len(decided.Index))
-	for row, index := range decided.Index {
-		keep[row] = decided.Rulings[index].Keep
-	}
+	keep := markRows(decided, func(r *rows.Ruling) bool { return r.Keep })
 	group, err := f.encode(batch, decided, keep)
 	if err != nil {
 		return nil, err

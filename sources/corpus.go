@@ -164,6 +164,12 @@ func (c *Corpus) decodeSizes(p *Pages) {
 }
 
 func (c *Corpus) decodeTimes(batch table.Batch, p *Pages) error {
+	if c.places.time != absent && allTimestamps(&p.columns[c.places.time]) {
+		copy(p.Times, p.columns[c.places.time].Ints)
+		clear(p.Timings) // to rows.OwnTime
+		return nil
+	}
+
 	crawls := p.text(c.places.crawl)
 	ends := crawlEnds{}
 	for row := range p.Times {

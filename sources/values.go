@@ -40,6 +40,19 @@ var (
 
 var errNoTime = errors.New("no time")
 
+// allTimestamps reports whether readTime would give every value as it is.
+func allTimestamps(column *table.Column) bool {
+	if column.Type != table.Timestamp || len(column.Null) > 0 {
+		return false
+	}
+	for _, seconds := range column.Ints {
+		if !when.InRange(seconds) {
+			return false
+		}
+	}
+	return true
+}
+
 // readTime fails with errNoTime for a null or blank value.
 func readTime(parser when.Parser, column *table.Column, row int) (int64, error) {
 	switch {

@@ -156,26 +156,16 @@ func (e *encoder) encodeIndexed(scratch *buffers.Arena) error {
 	case slices.Min(codes) == nullCode:
 		indices = nil
 		def = scratch.Get(len(rows))
-		e.nulls = int64(len(rows))
 		clear(def)
 	case slices.Contains(codes, nullCode):
 		def = scratch.Get(len(rows))
-		n := 0
-		for row, at := range rows {
-			present := ^codes[at] >> 31
-			def[row] = byte(present)
-			indices[n] = codes[at]
-			n += int(present)
-		}
-		indices = indices[:n]
-		e.nulls = int64(len(rows) - n)
+		indices = lookUpPresent(indices, def, codes, rows)
 	case slices.Max(codes) == 0:
 		clear(indices)
 	default:
-		for row, at := range rows {
-			indices[row] = codes[at]
-		}
+		lookUp(indices, codes, rows)
 	}
+	e.nulls = int64(len(rows) - len(indices))
 
 	body := appendLevels(buffers.Get(len(rows) + 64)[:0], def, len(rows), e.maxDef)
 	if e.physical == format.Boolean || entries == 0 {
@@ -185,6 +175,59 @@ func (e *encoder) encodeIndexed(scratch *buffers.Arena) error {
 		return err
 	}
 	return e.out.writePage(format.DataPage, format.RLEDictionary, len(rows), appendIndices(body, indices, entries))
+}
+
+// lookUp gives each row its code. Like the other loops over rows here, it stays a function of its own:
+// inlined, it would keep its variables on the stack.
+//
+//go:noinline
+func lookUp(indices, codes []uint32, rows []int32) {
+	indices = indices[:len(rows)]
+	for row, at := range rows {
+		indices[row] = codes[at]
+	}
+}
+
+// lookUpPresent gives each row its definition level, and returns the codes of those that are not null.
+//
+//go:noinline
+func lookUpPresent(indices []uint32, def []byte, codes []uint32, rows []int32) []uint32 {
+	def = def[:len(rows)]
+	n := 0
+	for row, at := range rows {
+		code := codes[at]
+		present := ^code >> 31
+		def[row] = byte(present)
+		indices[n] = code
+		n += int(present)
+	}
+	return indices[:n]
+}
+
+// scalePresent gives each row its definition level, and returns the values that are not null, times unit.
+//
+//go:noinline
+func scalePresent(numbers []int64, def []byte, values []int64, null []bool, unit int64) []int64 {
+	def = def[:len(values)]
+	n := 0
+	for row, value := range values {
+		var present byte = 1
+		if row < len(null) {
+			present = levelOf(null[row])
+		}
+		def[row] = present
+		numbers[n] = value * unit
+		n += int(present)
+	}
+	return numbers[:n]
+}
+
+// levelOf compiles to no branch, which nulls at random would mislead.
+func levelOf(null bool) byte {
+	if null {
+		return 0
+	}
+	return 1
 }
 
 // makeDictionary gives each value a code. That of a boolean is the value itself.
@@ -218,25 +261,22 @@ func (e *encoder) encodeDelta(scratch *buffers.Arena) error {
 		unit = 1000
 	}
 
-	numbers := buffers.Numbers[int64](scratch, e.column.Len())[:0]
-	def := scratch.Get(e.column.Len())
-	for i, n := range e.column.Ints {
-		if e.column.IsNull(i) {
-			def[i] = 0
-			continue
-		}
-		def[i] = 1
-		numbers = append(numbers, n*unit)
+	rows := e.column.Len()
+	numbers := e.column.Ints
+	var def []byte
+	if unit != 1 || e.maxDef > 0 {
+		def = scratch.Get(rows)
+		numbers = scalePresent(buffers.Numbers[int64](scratch, rows), def, numbers, e.column.Null, unit)
 	}
-	e.nulls = int64(len(def) - len(numbers))
+	e.nulls = int64(rows - len(numbers))
 
-	body := appendLevels(buffers.Get(9*len(def) + 4096)[:0], def, len(def), e.maxDef)
+	body := appendLevels(buffers.Get(9*rows + 4096)[:0], def, rows, e.maxDef)
 	if len(numbers) == 0 {
-		return e.out.writePage(format.DataPage, format.Plain, len(def), body)
+		return e.out.writePage(format.DataPage, format.Plain, rows, body)
 	}
-	values, err := new(delta.BinaryPackedEncoding).EncodeInt64(scratch.Get(9*len(def)+4096), numbers)
+	values, err := new(delta.BinaryPackedEncoding).EncodeInt64(scratch.Get(9*rows+4096), numbers)
 	if err != nil {
 		return err
 	}
-	return e.out.writePage(format.DataPage, format.DeltaBinaryPacked, len(def), append(body, values...))
+	return e.out.writePage(format.DataPage, format.DeltaBinaryPacked, rows, append(body, values...))
 }

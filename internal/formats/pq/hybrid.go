@@ -179,6 +179,13 @@ func pack[T code](dst []byte, values []T, width, size int) []byte {
 		return dst[:start+size]
 	}
 
+	if narrow, ok := any(values).([]byte); ok {
+		groups := len(values) / 8
+		packGroups(out, narrow, uint(width))
+		values = values[8*groups:]
+		out = out[width*groups:]
+	}
+
 	var word uint64
 	var used uint // bits of word
 	step := uint(width)
@@ -195,6 +202,22 @@ func pack[T code](dst []byte, values []T, width, size int) []byte {
 	clear(out)
 	le.PutUint32(out, uint32(word))
 	return dst[:start+size]
+}
+
+// packGroups packs each whole group of 8 values into width bytes, and may write 8. It closes the gaps
+// between neighbours, then between pairs, and then between fours.
+func packGroups(out, values []byte, width uint) {
+	const ones, pairs, fours = 0x00ff00ff00ff00ff, 0x0000ffff0000ffff, 0x00000000ffffffff
+	gap := (8 - width) & 7
+	at := uint(0)
+	for i := 0; i+8 <= len(values); i += 8 {
+		word := le.Uint64(values[i : i+8])
+		word = word&ones | word&^ones>>gap
+		word = word&pairs | word&^pairs>>(2*gap)
+		word = word&fours | word&^fours>>(4*gap)
+		le.PutUint64(out[at:at+8], word)
+		at += width
+	}
 }
 
 // decodeDelta reads DELTA_BINARY_PACKED values, and returns the bytes after them.

@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/prefetch"
 )
 
 // decodeValues brings every encoding to indices or to the plain form.
@@ -100,6 +101,9 @@ func decodeDeltaIntegers(data []byte, n, width int, arena *buffers.Arena) ([]byt
 	return plain, nil
 }
 
+// readAhead is several short values, in bytes.
+const readAhead = 1024
+
 func (c *contents) findStarts(width int, arena *buffers.Arena) error {
 	least := width
 	if width == 0 {
@@ -115,12 +119,15 @@ func (c *contents) findStarts(width int, arena *buffers.Arena) error {
 	c.starts = buffers.Numbers[uint32](arena, c.present+1)
 	at := 0
 	plain := c.plain
-	for i := range c.present {
+	starts := c.starts[:c.present]
+	for i := range starts {
 		if at+4 > len(plain) {
 			return errValuesShort
 		}
-		c.starts[i] = uint32(at)
-		at += 4 + int(le.Uint32(plain[at:]))
+		// Each length says where the next one is, so the processor cannot read ahead by itself.
+		prefetch.Line(&plain[min(at+readAhead, len(plain)-1)])
+		starts[i] = uint32(at)
+		at += 4 + int(le.Uint32(plain[at:at+4]))
 	}
 	c.starts[c.present] = uint32(at)
 	if at > len(plain) {
