@@ -64,8 +64,8 @@ func (r *ranker) flush(ctx context.Context) error {
 		d := &r.group[i]
 		name := buffers.String(d.name)
 		size := d.figures[r.figure] - d.figures[r.figure+1]
-		r.record = appendKeyed(r.record[:0], rankKey(size, name), name, &d.figures)
-		if err := r.ranked.Add(ctx, rankBin(size), r.record); err != nil {
+		r.record = appendRecord(r.record[:0], name, &d.figures)
+		if err := r.ranked.Add(ctx, rankBin(size), rankKey(size, name), r.record); err != nil {
 			return err
 		}
 	}
@@ -119,7 +119,7 @@ func (r *ranking) take(ctx context.Context, from *ranker) error {
 
 // each visits the domains from the largest on.
 func (r *ranking) each(ctx context.Context, visit visitor) error {
-	var table sumTable
+	table := sumTable{distinct: true}
 	for bin := range extsort.BinCount {
 		if err := table.foldBin(ctx, r.bins, bin, table.inOrder, visit); err != nil {
 			return err

@@ -58,7 +58,8 @@ func cutName(record []byte) (name, rest []byte) {
 	return record[n : n+int(size)], record[n+int(size):]
 }
 
-func (f *figures) addEncoded(b []byte) {
+// addEncoded returns what follows the figures.
+func (f *figures) addEncoded(b []byte) []byte {
 	present, n := binary.Uvarint(b)
 	for ; present != 0; present &= present - 1 {
 		var value uint64
@@ -66,6 +67,7 @@ func (f *figures) addEncoded(b []byte) {
 		value, n = binary.Uvarint(b)
 		f[bits.TrailingZeros64(present)] += int64(value)
 	}
+	return b[n:]
 }
 
 // fold visits each name once, with the sum of its records. The name holds until visit returns.

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"context"
-	"encoding/binary"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -62,13 +61,10 @@ func (r *Report) dealOrigins(ctx context.Context, scratch *workspace) (*extsort.
 }
 
 func dealPiece(ctx context.Context, cursor extsort.Cursor, d *extsort.Dealer) error {
-	var keyed []byte
 	return extsort.Each(cursor, func(record []byte) error {
 		name, _ := cutName(record)
 		key := xxh3.Hash(name)
-		keyed = binary.LittleEndian.AppendUint64(keyed[:0], key)
-		keyed = append(keyed, record...)
-		return d.Add(ctx, binOf(key), keyed)
+		return d.Add(ctx, binOf(key), key, record)
 	})
 }
 
@@ -101,8 +97,8 @@ func (w *originWorker) visit(ctx context.Context, origin string, f *figures) err
 		shared = xxh3.HashString(icann)
 	}
 	key := shared<<32 | own>>32
-	w.record = appendKeyed(w.record[:0], key, domain, f)
-	return w.domains.Add(ctx, binOf(key), w.record)
+	w.record = appendRecord(w.record[:0], domain, f)
+	return w.domains.Add(ctx, binOf(key), key, w.record)
 }
 
 func (w *originWorker) fold(ctx context.Context, origins *extsort.Bins, bin int) error {

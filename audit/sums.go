@@ -5,10 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"io"
-	"math/bits"
 	"slices"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/extsort"
@@ -35,12 +32,11 @@ func (w *workspace) newBins() *extsort.Bins {
 
 func binOf(key uint64) int { return int(key >> (64 - extsort.BinBits)) }
 
-func appendKeyed(b []byte, key uint64, name string, f *figures) []byte {
-	return appendRecord(binary.LittleEndian.AppendUint64(b, key), name, f)
-}
-
 // A sumTable adds up the records of one bin by name. A bin is small enough for it to stay in the processor's cache.
 type sumTable struct {
+	// distinct says that no name comes twice. Otherwise the low half of a key must be a hash of the name.
+	distinct bool
+
 	slots  []sumSlot
 	sums   []sum
 	names  []byte
@@ -85,11 +81,14 @@ func (t *sumTable) grow() {
 
 // find returns the figures of a name, which start at zero. A name always has the same key.
 func (t *sumTable) find(key uint64, name []byte) *figures {
+	if t.distinct {
+		return t.push(key, name)
+	}
 	if 3*len(t.sums) >= len(t.slots) {
 		t.grow()
 	}
 
-	hash := uint32(xxh3.Hash(name))
+	hash := uint32(key)
 	mask := uint32(len(t.slots) - 1)
 	i := hash & mask
 	for ; t.slots[i].number != 0; i = (i + 1) & mask {
@@ -101,8 +100,12 @@ func (t *sumTable) find(key uint64, name []byte) *figures {
 		}
 	}
 
+	t.slots[i] = sumSlot{hash, uint32(len(t.sums) + 1)}
+	return t.push(key, name)
+}
+
+func (t *sumTable) push(key uint64, name []byte) *figures {
 	t.sums = slices.Grow(t.sums, 1)[:len(t.sums)+1]
-	t.slots[i] = sumSlot{hash, uint32(len(t.sums))}
 	s := &t.sums[len(t.sums)-1]
 	s.figures = figures{}
 	s.key = key
@@ -115,16 +118,7 @@ func (t *sumTable) find(key uint64, name []byte) *figures {
 func (t *sumTable) add(records []byte) {
 	for len(records) > 0 {
 		name, rest := cutName(records[8:])
-		f := t.find(binary.LittleEndian.Uint64(records), name)
-
-		present, n := binary.Uvarint(rest)
-		for ; present != 0; present &= present - 1 {
-			var value uint64
-			rest = rest[n:]
-			value, n = binary.Uvarint(rest)
-			f[bits.TrailingZeros64(present)] += int64(value)
-		}
-		records = rest[n:]
+		records = t.find(binary.LittleEndian.Uint64(records), name).addEncoded(rest)
 	}
 }
 

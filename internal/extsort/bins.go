@@ -36,16 +36,21 @@ type Dealer struct {
 // Dealer returns a new dealer.
 func (b *Bins) Dealer() *Dealer { return &Dealer{bins: b} }
 
-// Add copies a record.
-func (d *Dealer) Add(ctx context.Context, bin int, record []byte) error {
+// Add copies a record, behind the 8 bytes of its key.
+func (d *Dealer) Add(ctx context.Context, bin int, key uint64, record []byte) error {
 	chunk := &d.open[bin]
-	if cap(*chunk)-len(*chunk) < len(record) {
+	size := 8 + len(record)
+	if cap(*chunk)-len(*chunk) < size {
 		if err := d.bins.take(ctx, bin, *chunk); err != nil {
 			return err
 		}
-		*chunk = d.bins.Chunks.get(len(record))
+		*chunk = d.bins.Chunks.get(size)
 	}
-	*chunk = append(*chunk, record...)
+
+	start := len(*chunk)
+	*chunk = (*chunk)[:start+size]
+	le.PutUint64((*chunk)[start:], key)
+	copy((*chunk)[start+8:], record)
 
 	// The processor cannot follow so many streams by itself.
 	room := (*chunk)[:cap(*chunk)]
@@ -101,6 +106,9 @@ func (b *Bins) drainMemory(bin int, visit func(records []byte) error) error {
 	chunks := b.chunks[bin]
 	b.chunks[bin] = nil
 	for _, chunk := range chunks {
+		for i := 0; i < len(chunk); i += 64 {
+			prefetch.Line(&chunk[i])
+		}
 		if err := visit(chunk); err != nil {
 			return err
 		}

@@ -24,6 +24,10 @@ func Domains(host string) (registrable, icann string) {
 	}
 	suffix, official := publicsuffix.PublicSuffix(host)
 	registrable = oneLabelMore(host, suffix)
+	if official || !strings.Contains(suffix, ".") {
+		return registrable, registrable
+	}
+
 	for !official {
 		_, parent, dotted := strings.Cut(suffix, ".")
 		if !dotted {
