@@ -2,6 +2,7 @@ package audit
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
@@ -87,12 +88,20 @@ func (j *journal) add(b *Batch, numbers *rows.Numbers, byRuling []entry) {
 		}
 		page := number >> rows.PageBits
 		e := byRuling[b.Index[row]] | entry(number%rows.PageSize)
-		j.entries[page] = append(j.entries[page], e)
+		j.entries[page] = push(j.entries[page], e)
 		if e>>sizedShift&1 != 0 {
-			j.sizes[page] = append(j.sizes[page], sizeOf(b, row))
+			j.sizes[page] = push(j.sizes[page], sizeOf(b, row))
 			j.memory += 16
 		}
 	}
+}
+
+// push is append, but doubles a list of any length, which leaves less garbage.
+func push[T entry | size](list []T, item T) []T {
+	if len(list) == cap(list) {
+		list = slices.Grow(list, max(len(list), 16))
+	}
+	return append(list, item)
 }
 
 // drain visits the origins with their sums, and empties the journal.

@@ -64,6 +64,9 @@ func (r *runner) runAll(ctx context.Context) error {
 		return err
 	}
 	failures, err := r.runFiles(ctx, todo)
+	// The report can use the memory of the slots and of the batches.
+	r.decider = nil
+	r.idle = nil
 	if err != nil || len(failures) == 0 {
 		return err
 	}

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"context"
+	"math/bits"
 	"unsafe"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
@@ -17,14 +18,26 @@ const stride = 256
 // A sitting is the deciding of one batch.
 type sitting struct {
 	*judge
-	rows    *Rows
-	rulings rulingSet
+	rows       *Rows
+	rulings    rulingSet
+	precedents precedents
 
 	// These are for the rows of one stride.
 	start   int
 	origins []robotsindex.Origin
 	paths   [stride]string
 	numbers [stride]uint32
+	rest    []openRow
+	cold    []*kind // that the rest will need, and that have no brief
+}
+
+// An openRow is one without a precedent.
+type openRow struct {
+	i         int // in the stride
+	slot      *slot
+	situation situation
+	// general is set if its ruling may serve other rows in its situation.
+	general bool
 }
 
 // DecideRows fills in the verdicts. It is much faster than Decide for each row.
@@ -41,7 +54,7 @@ func (d *Decider) DecideRows(ctx context.Context, batch *Rows) error {
 	defer s.history.Release()
 	s.clerk = d.slotTable().hire()
 	defer s.clerk.release()
-	s.briefs = &[briefCount]brief{}
+	s.briefs = &briefs{}
 	s.matched = batch.Matched[:0]
 
 	numbers := rows.NumbersOf(batch)
@@ -57,7 +70,9 @@ func (d *Decider) DecideRows(ctx context.Context, batch *Rows) error {
 		s.origins = batch.Origins[s.start:min(s.start+stride, n)]
 		s.split()
 		s.findSlots()
-		s.decideAll()
+		s.followPrecedents()
+		s.warmRules()
+		s.decideTheRest()
 		if numbers != nil {
 			copy(numbers.ByRow[s.start:], s.numbers[:])
 		}
@@ -70,6 +85,7 @@ func (d *Decider) DecideRows(ctx context.Context, batch *Rows) error {
 func (s *sitting) split() {
 	const lead = 16
 	urls := s.rows.URLs[s.start:]
+	directory := s.clerk.table.slotNumbers
 	for i := range s.origins {
 		if i+lead < len(urls) && urls[i+lead] != "" {
 			prefetch.Line(&buffers.Bytes(urls[i+lead])[len(urls[i+lead])-1])
@@ -77,19 +93,22 @@ func (s *sitting) split() {
 		origin, path, _ := weburl.Split(urls[i])
 		s.paths[i] = path
 		s.origins[i] = robotsindex.NewOrigin(origin)
-		prefetch.Line(s.clerk.table.entry(&s.origins[i], 0))
+		prefetch.Line(directory.entry(s.origins[i].Check, 0))
 	}
 }
 
 // findSlots guesses the number of each origin, and fills slots for those that are new.
 func (s *sitting) findSlots() {
+	table := s.clerk.table
 	var room [stride]int32
 	missing := room[:0]
 	for i := range s.origins {
-		s.numbers[i] = s.clerk.table.guess(&s.origins[i])
+		s.numbers[i], _ = table.slotNumbers.search(s.origins[i].Check, 0)
 		if s.numbers[i] == 0 {
 			missing = append(missing, int32(i))
+			continue
 		}
+		prefetch.Line(table.slot(s.numbers[i]))
 	}
 	if len(missing) == 0 {
 		return
@@ -119,35 +138,100 @@ func (s *sitting) numberOf(i int) uint32 {
 	s.fill(table.slot(number), *origin, s.rows.Times[s.start+i])
 	// What was read from a damaged index must not serve another goroutine.
 	if s.history.Err() == nil {
-		table.publish(origin, number)
+		table.slotNumbers.publish(origin.Check, number)
 	}
 	return number
 }
 
-// slotOf checks the guess at a row's number.
-func (s *sitting) slotOf(i int) *slot {
+// followPrecedents decides the rows that have one. For the rest it asks for what they will need:
+// their kinds, or their entries in the index.
+func (s *sitting) followPrecedents() {
 	table := s.clerk.table
-	if s.numbers[i] != 0 && !table.slot(s.numbers[i]).isOf(&s.origins[i]) {
-		s.numbers[i] = s.numberOf(i)
+	times := s.rows.Times[s.start:]
+	timings := s.rows.Timings[s.start:]
+	index := s.rows.Index[s.start:]
+	capturedAt := s.rows.CapturedAt[s.start:]
+	s.rest = s.rest[:0]
+	s.cold = s.cold[:0]
+
+	var around [3]mark
+	var expected *robotsindex.Origin
+	for i := range s.origins {
+		origin := &s.origins[i]
+		own := table.slotIfOf(s.numbers[i], origin)
+		if own == nil { // the guess was wrong, or the table is full
+			s.numbers[i] = s.numberOf(i)
+			own = table.slotIfOf(s.numbers[i], origin)
+		}
+
+		var now situation
+		known := false
+		if own != nil {
+			now, known = s.situate(own, times[i], timings[i], &around)
+		}
+		general := known && origin.Name != "" && !isRobotsFile(s.paths[i])
+		p := s.precedents.at(now)
+		if general && p.situation == now && p.place != 0 {
+			index[i] = p.place - 1
+			capturedAt[i] = int64(around[p.rests].time)
+			continue
+		}
+
+		s.rest = append(s.rest, openRow{i: i, slot: own, situation: now, general: general})
+		if known {
+			s.noteKind(around[ownMark].kind)
+			s.noteKind(around[latestMark].kind)
+			continue
+		}
+		expected = origin
+		s.history.Expect(*expected)
 	}
-	if s.numbers[i] == 0 {
-		return nil
+
+	for i := 0; expected != nil && i < robotsindex.Lead/2; i++ {
+		s.history.Expect(*expected)
 	}
-	return table.slot(s.numbers[i])
 }
 
-func (s *sitting) decideAll() {
+func (s *sitting) noteKind(number uint32) {
+	if number != 0 && s.briefs.at(number).kind != number {
+		k := s.clerk.table.kind(number)
+		prefetch.Line(k)
+		s.cold = append(s.cold, k)
+	}
+}
+
+// warmRules asks for the compiled rules of the cold kinds, in two steps.
+func (s *sitting) warmRules() {
+	for _, k := range s.cold {
+		s.cache.expectBucket(k.extract.Hash)
+	}
+	for _, k := range s.cold {
+		s.cache.expectRules(k.extract.Hash)
+	}
+}
+
+// decideTheRest gives the rows without a precedent to the judge, and makes precedents of its findings where it can.
+func (s *sitting) decideTheRest() {
 	batch := s.rows
 	var f finding
-	for i := range s.origins {
-		row := s.start + i
-		s.slot = s.slotOf(i)
-		s.decide(s.origins[i], s.paths[i], batch.Times[row], batch.Timings[row], &f)
+	for n := range s.rest {
+		open := &s.rest[n]
+		row := s.start + open.i
+		s.slot = open.slot
+		s.particular = false
+		s.decide(s.origins[open.i], s.paths[open.i], batch.Times[row], batch.Timings[row], &f)
 
 		batch.Index[row] = s.rulings.indexOf(&f.shape, s.Policy, batch)
 		batch.CapturedAt[row] = f.capture.Time
 		if f.twin != 0 {
 			batch.Twins[row] = f.origin
+		}
+		if open.general && !s.particular {
+			*s.precedents.at(open.situation) = precedent{
+				situation: open.situation,
+				place:     batch.Index[row] + 1,
+				rests:     f.restsOn(batch.Times[row]),
+			}
 		}
 	}
 }
@@ -204,9 +288,7 @@ func (r *rulingSet) lookUp(s *shape, p *Policy, batch *Rows) int32 {
 }
 
 // hash mixes the shape's bytes. Only its high bits are good.
-func (s *shape) hash() (sum uint64) {
-	for _, word := range (*[unsafe.Sizeof(shape{}) / 8]uint64)(unsafe.Pointer(s)) {
-		sum = (sum ^ sum>>32 ^ word) * 0x9e3779b97f4a7c15
-	}
-	return sum
+func (s *shape) hash() uint64 {
+	words := (*[unsafe.Sizeof(shape{}) / 8]uint64)(unsafe.Pointer(s))
+	return (words[0] ^ bits.RotateLeft64(words[1], 23) + words[2]*spread ^ words[3] ^ words[3]>>29) * spread
 }

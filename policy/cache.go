@@ -4,6 +4,8 @@ import (
 	"math/bits"
 	"sync"
 	"sync/atomic"
+
+	"github.com/robotsieve/robotsieve/internal/prefetch"
 )
 
 const (
@@ -90,4 +92,20 @@ func (c *cache) evictUnused(slot *atomic.Pointer[rules]) bool {
 		c.size -= int(old.size)
 	}
 	return true
+}
+
+// expectBucket and, some time later, expectRules pull what get and a match will read into the processor's cache.
+func (c *cache) expectBucket(hash [2]uint64) {
+	b, _ := c.bucketOf(hash)
+	prefetch.Line(b)
+}
+
+func (c *cache) expectRules(hash [2]uint64) {
+	b, tag := c.bucketOf(hash)
+	tags := b.tags.Load()
+	for way := range b.ways {
+		if tags>>(8*way)&0xff == tag {
+			prefetch.Lines(b.ways[way].Load(), 4)
+		}
+	}
 }

@@ -28,6 +28,7 @@ type subject struct {
 
 // load turns the history to an origin, and reports whether it has any fetch.
 func (j *judge) load(origin robotsindex.Origin) bool {
+	j.particular = true
 	if origin.Hash != j.loaded.Hash || origin.Name != j.loaded.Name {
 		j.loaded = origin
 		j.hasAny = j.history.Load(origin)
@@ -100,6 +101,13 @@ type brief struct {
 	uniform bool
 }
 
+// briefs are those of the kinds that a judge has met lately.
+type briefs [1 << briefBits]brief
+
+const briefBits = 9
+
+func (b *briefs) at(kind uint32) *brief { return &b[uint64(kind)*spread>>(64-briefBits)] }
+
 // briefOf returns what holds until the next call.
 func (j *judge) briefOf(e *exhibit) *brief {
 	if e.kind == 0 {
@@ -108,7 +116,7 @@ func (j *judge) briefOf(e *exhibit) *brief {
 		return &j.unnumbered
 	}
 
-	b := &j.briefs[e.kind%uint32(len(j.briefs))]
+	b := j.briefs.at(e.kind)
 	if b.kind != e.kind {
 		b.kind = e.kind
 		j.prepare(b, j.clerk.table.kind(e.kind))
@@ -132,7 +140,7 @@ func (j *judge) prepare(b *brief, k *kind) {
 
 // weigh sets s to what a capture says of the judge's path.
 func (j *judge) weigh(b *brief, s *shape) {
-	if b.uniform && (b.rules == nil || j.normalPath() != "/robots.txt") {
+	if b.uniform && (b.rules == nil || !isRobotsFile(j.rawPath)) {
 		*s = b.usual
 		return
 	}

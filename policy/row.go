@@ -20,7 +20,9 @@ type judge struct {
 	*Decider
 	*Policy
 	history *robotsindex.History
-	newest  int64 // the time at which the latest capture is looked for
+	// These spare a row the comparing of the policy's time.
+	needsLatest, latestOnly bool
+	newest                  int64 // the time at which the latest capture is looked for
 
 	subject // the row's own origin
 	rawPath string
@@ -28,15 +30,16 @@ type judge struct {
 	loaded  robotsindex.Origin // the origin that history is on
 	hasAny  bool
 	matched []int32
+	// particular is set by whatever reads the path or the index, and so keeps a finding from being a precedent.
+	particular bool
 
 	// These are nil for a judge that has no slots.
 	clerk  *clerk
-	briefs *[briefCount]brief // of the kinds that were met lately
+	briefs *briefs
 
 	unnumbered brief
+	marked     exhibit // the last that was given a kind; the next is often of the same file
 }
-
-const briefCount = 256
 
 // A finding is a shape, with what differs from row to row.
 type finding struct {
@@ -48,16 +51,19 @@ type finding struct {
 // newJudge leaves it to the caller to release the history.
 func (d *Decider) newJudge() *judge {
 	j := &judge{Decider: d, Policy: d.policy, history: d.index.NewHistory(d.policy.blockedFails)}
+	j.needsLatest = j.time != retrieval
+	j.latestOnly = j.time == latest
 	switch {
 	case j.asOf != nil:
 		j.newest = *j.asOf
-	case j.time != retrieval:
+	case j.needsLatest:
 		j.newest = j.history.Newest()
 	}
 	return j
 }
 
 func (j *judge) normalPath() robotstxt.Path {
+	j.particular = true
 	if j.path == "" {
 		j.path = robotstxt.NewPath(j.rawPath)
 	}
@@ -74,7 +80,7 @@ func (j *judge) decide(origin robotsindex.Origin, path string, time int64, timin
 	case origin.Name == "":
 		j.unknown(invalidURL, f)
 		return
-	case j.time == latest:
+	case j.latestOnly:
 		j.atLatest(time, timing, f)
 	case timing == NoTime:
 		j.unknown(invalidTime, f)
@@ -84,7 +90,7 @@ func (j *judge) decide(origin robotsindex.Origin, path string, time int64, timin
 		j.at(time, onRetrieval, f)
 	}
 
-	if j.time == either {
+	if j.needsLatest && !j.latestOnly {
 		j.addLatest(time, timing, f)
 	}
 	if j.overrides != nil {

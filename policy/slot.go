@@ -11,18 +11,18 @@ import (
 // what it would ask the index, and turns to the index for what the slot does not know. Once filled it never changes.
 type slot struct {
 	hash, check uint64
-	// window holds captures that are no failures and follow each other, oldest first.
+	// window holds captures that are no failures and follow each other, oldest first. Unused marks have kind 0.
 	window [windowSize]mark
 	// latest is the capture in effect at the judge's newest time. Its kind is 0 if there is none, or it is not known.
 	latest mark
 	count  uint8 // of the window's marks
+	// covers has bit n if a time that comes after n of the marks has no other capture next to it, on either side.
+	covers uint8
 
 	absent       bool // the index has no fetch of the origin
 	twinless     bool // nor of a twin that the policy falls back on
-	noneBefore   bool // the window starts with the first capture
-	noneAfter    bool // and ends with the last
 	untriedFirst bool // not even a failure comes before the window
-	_            [2]byte
+	_            [3]byte
 }
 
 const windowSize = 4
@@ -40,14 +40,12 @@ type kind struct {
 
 // upTo counts the marks at or before a time, and reports whether the window holds what lies on both sides of it.
 func (s *slot) upTo(time int64) (n int, known bool) {
-	for i := range s.window {
-		// Counting costs less than the branches that a search would guess wrong.
-		if int64(s.window[i].time) <= time {
-			n++
-		}
-	}
+	// Counting costs less than the branches that a search would guess wrong.
+	w := &s.window
+	n = int(bit(int64(w[0].time) <= time) + bit(int64(w[1].time) <= time) +
+		bit(int64(w[2].time) <= time) + bit(int64(w[3].time) <= time))
 	n = min(n, int(s.count))
-	return n, (n > 0 || s.noneBefore) && (n < int(s.count) || s.noneAfter)
+	return n, s.covers>>(n&7)&1 != 0
 }
 
 // fill makes the slot of an origin, with its window around the time of the first row that has it.
@@ -63,10 +61,10 @@ func (j *judge) fill(s *slot, origin robotsindex.Origin, time int64) {
 	}
 
 	var c robotsindex.Capture
-	if j.time != retrieval && j.history.InEffect(j.newest, &c) {
+	if j.needsLatest && j.history.InEffect(j.newest, &c) {
 		s.latest = j.markOf(&c)
 	}
-	if j.time != latest {
+	if !j.latestOnly {
 		j.fillWindow(s, min(max(time, 0), math.MaxUint32))
 	}
 }
@@ -109,8 +107,13 @@ func (j *judge) fillWindow(s *slot, time int64) {
 		s.window[i].time = math.MaxUint32
 	}
 	s.count = uint8(copy(s.window[:], marks[first:end]))
-	s.noneBefore = !hasBefore
-	s.noneAfter = !hasAfter
+	s.covers = 2<<s.count - 1
+	if hasBefore {
+		s.covers &^= 1
+	}
+	if hasAfter {
+		s.covers &^= 1 << s.count
+	}
 	s.untriedFirst = s.count > 0 && !hasBefore && !j.history.Tried(int64(s.window[0].time)-1)
 }
 
@@ -119,8 +122,16 @@ func (j *judge) markOf(c *robotsindex.Capture) mark {
 	if c.Time < 0 || c.Time > math.MaxUint32 {
 		return mark{}
 	}
-	k := j.kindOf(c)
-	return mark{time: uint32(c.Time), kind: j.clerk.numberKind(&k)}
+
+	last := &j.marked
+	same := last.kind != 0 && c.SameFile(&last.Capture) &&
+		c.Status == last.Status && c.Notes == last.Notes && c.HasFile == last.HasFile
+	if !same {
+		k := j.kindOf(c)
+		last.Capture = *c
+		last.kind = j.clerk.numberKind(&k)
+	}
+	return mark{time: uint32(c.Time), kind: last.kind}
 }
 
 func (j *judge) kindOf(c *robotsindex.Capture) kind {

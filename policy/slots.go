@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/prefetch"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
@@ -15,23 +14,18 @@ const (
 	maxPages = 1536
 	// slabPages is the most pages of slots that are allocated together, so that they lie in huge pages.
 	slabPages = 128
-
-	// An entry of the directory is an origin's number, below some bits of its hash.
-	numberBits = 21
-	numberMask = 1<<numberBits - 1
-	// maxProbes keeps names that were made to collide from slowing a run. Those past it are looked up each time.
-	maxProbes = 32
 )
 
 // A slotTable has a slot for each origin that a Decider has met. Slots lie side by side in the order of their
 // numbers, and a directory leads from a hash to a number. Reading takes no lock. Nothing is ever taken out:
 // a full table is replaced by an empty one.
 type slotTable struct {
-	directory []atomic.Uint32
-	roll      *rows.Roll
-	slots     []*[rows.PageSize]slot
-	kinds     []*[rows.PageSize]kind
-	full      atomic.Bool
+	slotNumbers, kindNumbers directory
+	// Pages are slices, since Go checks a pointer to an array by reading its first byte, which is a cache miss.
+	slots [][]slot
+	kinds [][]kind
+	roll  *rows.Roll
+	full  atomic.Bool
 
 	mu                   sync.Mutex
 	slotPages, kindPages int // the last that were given out
@@ -40,15 +34,13 @@ type slotTable struct {
 }
 
 func newSlotTable(pages int) *slotTable {
-	size := 1
-	for size < 2*pages*rows.PageSize {
-		size *= 2
-	}
 	return &slotTable{
-		directory: buffers.Zeros[atomic.Uint32](size),
-		roll:      &rows.Roll{Pages: make([]*rows.RollPage, pages+1)},
-		slots:     make([]*[rows.PageSize]slot, pages+1),
-		kinds:     make([]*[rows.PageSize]kind, pages+1),
+		slotNumbers: newDirectory(2 * pages * rows.PageSize),
+		// The kinds that many origins share come early, and the others lose little by having several numbers.
+		kindNumbers: newDirectory(pages * rows.PageSize / 2),
+		slots:       make([][]slot, pages+1),
+		kinds:       make([][]kind, pages+1),
+		roll:        &rows.Roll{Pages: make([]*rows.RollPage, pages+1)},
 	}
 }
 
@@ -60,53 +52,34 @@ func (t *slotTable) kind(number uint32) *kind {
 	return &t.kinds[number>>rows.PageBits][number%rows.PageSize]
 }
 
-func (t *slotTable) entry(origin *robotsindex.Origin, probe int) *atomic.Uint32 {
-	return &t.directory[(origin.Check+uint64(probe))&uint64(len(t.directory)-1)]
-}
-
-func tagOf(origin *robotsindex.Origin) uint32 { return uint32(origin.Hash) &^ numberMask }
-
-// guess returns what is very likely the origin's number, or 0, and starts to fetch the slot that will tell.
-func (t *slotTable) guess(origin *robotsindex.Origin) uint32 {
-	for probe := range maxProbes {
-		entry := t.entry(origin, probe).Load()
-		if entry == 0 {
-			break
-		}
-		if entry&^numberMask == tagOf(origin) {
-			prefetch.Line(t.slot(entry & numberMask))
-			return entry & numberMask
-		}
+// slotIfOf returns nil unless the number is the origin's.
+func (t *slotTable) slotIfOf(number uint32, origin *robotsindex.Origin) *slot {
+	if number == 0 {
+		return nil
 	}
-	return 0
-}
-
-func (s *slot) isOf(origin *robotsindex.Origin) bool {
-	return s.hash == origin.Hash && s.check == origin.Check
+	s := t.slot(number)
+	if s.hash != origin.Hash || s.check != origin.Check {
+		return nil
+	}
+	return s
 }
 
 // find returns the origin's number, or 0.
 func (t *slotTable) find(origin *robotsindex.Origin) uint32 {
-	for probe := range maxProbes {
-		entry := t.entry(origin, probe).Load()
-		if entry == 0 {
-			break
-		}
-		if entry&^numberMask == tagOf(origin) && t.slot(entry&numberMask).isOf(origin) {
-			return entry & numberMask
-		}
+	number, next := t.slotNumbers.search(origin.Check, 0)
+	for number != 0 && t.slotIfOf(number, origin) == nil {
+		number, next = t.slotNumbers.search(origin.Check, next)
 	}
-	return 0
+	return number
 }
 
-// publish shows a filled slot to other goroutines. If two fill one for the same origin, both are right.
-func (t *slotTable) publish(origin *robotsindex.Origin, number uint32) {
-	for probe := range maxProbes {
-		entry := t.entry(origin, probe)
-		if entry.Load() == 0 && entry.CompareAndSwap(0, tagOf(origin)|number) {
-			return
-		}
+// findKind returns the kind's number, or 0.
+func (t *slotTable) findKind(k *kind) uint32 {
+	number, next := t.kindNumbers.search(k.hash(), 0)
+	for number != 0 && !t.kind(number).sameAs(k) {
+		number, next = t.kindNumbers.search(k.hash(), next)
 	}
+	return number
 }
 
 // newSlotPage returns 0 if the table is full.
@@ -122,7 +95,7 @@ func (t *slotTable) newSlotPage() int {
 	if len(t.slab) == 0 {
 		t.slab = buffers.Zeros[slot](min(t.slotPages, slabPages) * rows.PageSize)
 	}
-	t.slots[t.slotPages] = (*[rows.PageSize]slot)(t.slab)
+	t.slots[t.slotPages] = t.slab[:rows.PageSize]
 	t.slab = t.slab[rows.PageSize:]
 	t.roll.Pages[t.slotPages] = &rows.RollPage{}
 	return t.slotPages
@@ -138,7 +111,7 @@ func (t *slotTable) newKindPage() int {
 	}
 
 	t.kindPages++
-	t.kinds[t.kindPages] = &[rows.PageSize]kind{}
+	t.kinds[t.kindPages] = make([]kind, rows.PageSize)
 	return t.kindPages
 }
 
@@ -147,11 +120,6 @@ type clerk struct {
 	table    *slotTable
 	slotPage int
 	nextKind uint32
-	// recent keeps common kinds from being numbered again and again.
-	recent [1024]struct {
-		kind   kind
-		number uint32
-	}
 }
 
 func (t *slotTable) hire() *clerk {
@@ -185,9 +153,8 @@ func (c *clerk) numberOrigin(name string) uint32 {
 
 // numberKind returns 0 if the table is full.
 func (c *clerk) numberKind(k *kind) uint32 {
-	recent := &c.recent[(k.extract.Hash[0]+uint64(k.status)+uint64(k.notes)<<5)%uint64(len(c.recent))]
-	if recent.number != 0 && recent.kind.sameAs(k) {
-		return recent.number
+	if number := c.table.findKind(k); number != 0 {
+		return number
 	}
 
 	if c.nextKind%rows.PageSize == 0 {
@@ -196,12 +163,20 @@ func (c *clerk) numberKind(k *kind) uint32 {
 	if c.nextKind == 0 {
 		return 0
 	}
-	*c.table.kind(c.nextKind) = *k
-	recent.kind = *k
-	recent.number = c.nextKind
+
+	number := c.nextKind
 	c.nextKind++
-	return recent.number
+	*c.table.kind(number) = *k
+	c.table.kindNumbers.publish(k.hash(), number)
+	return number
 }
+
+func (k *kind) hash() uint64 {
+	return k.extract.Hash[0] + (uint64(k.status)<<8|uint64(k.notes))*spread
+}
+
+// spread is 2⁶⁴ over the golden ratio. A product with it has good high bits.
+const spread = 0x9e3779b97f4a7c15
 
 // sameAs does not ask which segment of the index an extract lies in.
 func (k *kind) sameAs(o *kind) bool {

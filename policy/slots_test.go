@@ -120,16 +120,13 @@ func TestSlotsAgreeWithTheIndex(t *testing.T) {
 func TestSlotsTellCollidingOriginsApart(t *testing.T) {
 	table := newSlotTable(1)
 	clerk := table.hire()
-	origins := []rows.Origin{{Hash: 1, Check: 1}, {Hash: 2, Check: 1}, {Hash: 1, Check: 1 + 1<<60}}
+	origins := []rows.Origin{{Hash: 1, Check: 1}, {Hash: 2, Check: 1}, {Hash: 1, Check: 1 + 1<<40}}
 	for i := range origins {
 		Equal(t, "before it is filled", table.find(&origins[i]), 0)
 		number := clerk.numberOrigin("name")
 		*table.slot(number) = slot{hash: origins[i].Hash, check: origins[i].Check}
-		table.publish(&origins[i], number)
-
-		s := &sitting{judge: &judge{clerk: clerk}, origins: origins}
-		s.numbers[i] = table.guess(&origins[i])
-		Equal(t, "its own slot", s.slotOf(i) == table.slot(number), true)
+		table.slotNumbers.publish(origins[i].Check, number)
+		Equal(t, "its own number", table.find(&origins[i]), number)
 	}
 	Equal(t, "the size of a slot", unsafe.Sizeof(slot{}), 64)
 }

@@ -4,3 +4,6 @@ package prefetch
 
 // Line does nothing on this processor.
 func Line[T any](*T) {}
+
+// Lines does nothing on this processor.
+func Lines[T any](*T, int) {}

@@ -1,0 +1,95 @@
+package audit
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+)
+
+// number gives most rows a number of their own in a new roll, and leaves the others without.
+func number(r *rand.Rand, b *Batch) {
+	rows.AskForNumbers(&b.Rows)
+	numbers := rows.NumbersOf(&b.Rows)
+	roll := &rows.Roll{Pages: []*rows.RollPage{nil, {}}}
+	numbers.Roll = roll
+	numbers.ByRow = make([]uint32, len(b.Origins))
+
+	given := map[string]uint32{}
+	for row, origin := range b.Origins {
+		if !roll.Pages[len(roll.Pages)-1].Fits(origin.Name) {
+			roll.Pages = append(roll.Pages, &rows.RollPage{})
+		}
+		if page := len(roll.Pages) - 1; given[origin.Name] == 0 || r.IntN(20) == 0 {
+			given[origin.Name] = uint32(page*rows.PageSize + roll.Pages[page].Add(origin.Name))
+		}
+		if r.IntN(10) > 0 {
+			numbers.ByRow[row] = given[origin.Name]
+		}
+	}
+}
+
+func storedOrigins(t *testing.T, store *storage.Store, l *Ledger) map[string]figures {
+	t.Helper()
+	var stored bytes.Buffer
+	size := Must(l.WriteOrigins(t.Context(), &stored))
+	name := filepath.Join(t.TempDir(), "origins")
+	Check(t, os.WriteFile(name, stored.Bytes(), 0o600))
+
+	sums := map[string]figures{}
+	cursor := Must(extsort.FileIn(store, name, size).Cursor(t.Context(), extsort.All))
+	Check(t, extsort.Each(cursor, func(record []byte) error {
+		origin, rest := cutName(record)
+		sum := sums[string(origin)]
+		sum.addEncoded(rest)
+		sums[string(origin)] = sum
+		return nil
+	}))
+	return sums
+}
+
+// An origin's sums must not depend on whether its rows had one number, several or none, or on what was spilled.
+func TestLedgerCountsEachRowUnderItsOrigin(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	store := storage.New(storage.Options{})
+	ledger := NewLedgerIn(store, t.TempDir())
+	want := map[string]figures{}
+	for batch := range 6 {
+		var urls []string
+		for range 5000 {
+			urls = append(urls, fmt.Sprintf("https://%0*d.example/%c", 1+batch%2*60, r.IntN(3000), "dk"[r.IntN(2)]))
+		}
+		b := batchOf(urls...)
+		b.Rulings[1].Basis = ""
+		b.Tokens = nil
+		for row, origin := range b.Origins {
+			dropped := int64(b.Index[row])
+			f := figures{rowsFigure: 1, droppedFigure: dropped, unknownFigure: dropped, nearMissFigure: 1 - dropped}
+			if batch%3 > 0 {
+				b.Tokens = append(b.Tokens, int64(row))
+				b.Bytes = append(b.Bytes, 1<<40)
+				f[tokensFigure] = int64(row)
+				f[droppedTokensFigure] = int64(row) * dropped
+				f[bytesFigure] = 1 << 40
+				f[droppedBytesFigure] = dropped << 40
+			}
+			sum := want[origin.Name]
+			sum.add(&f)
+			want[origin.Name] = sum
+		}
+		if batch != 4 {
+			number(r, b)
+		}
+		Check(t, ledger.Add(t.Context(), b))
+	}
+
+	Equal(t, "spills, one for each new roll", len(ledger.spilled), 4)
+	Equal(t, "sums", storedOrigins(t, store, ledger), want)
+}
