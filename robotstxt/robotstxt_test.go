@@ -111,7 +111,7 @@ func TestNotes(t *testing.T) {
 	}
 }
 
-// The scanner for large files must agree with a regular expression for each rule.
+// The search of a large file must agree with a regular expression for each rule.
 func TestManyWildcards(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	draw := func(alphabet string, n int) string {

@@ -81,11 +81,14 @@ func (b *Builder) Finish(set []byte, crawlRules bool) []byte {
 	}
 
 	var tables []byte
-	if flags&sorted != 0 {
-		tables = appendItems(tables, b.sort())
-	}
-	if flags&scanned != 0 {
-		tables = appendScanner(tables, b.patterns())
+	if count >= manyRules || len(b.records) >= manyPieces && b.allPieces() >= manyPieces {
+		links := b.sort()
+		flags |= sorted
+		tables = appendItems(tables, links)
+		if b.mostPieces(links) >= manyPieces {
+			flags |= scanned
+			tables = appendScanner(tables, b.patterns())
+		}
 	}
 
 	recordsAt := headerSize + 8*count + len(tables)
@@ -122,12 +125,6 @@ func (b *Builder) flags() (flags uint32) {
 	if matchesAll(strongest) {
 		flags |= uniform
 	}
-	if len(b.rules) >= manyRules {
-		flags |= sorted
-	}
-	if len(b.records) >= 2*manyPieces && b.pieces() >= manyPieces {
-		flags |= sorted | scanned
-	}
 	return flags
 }
 
@@ -138,13 +135,33 @@ func matchesAll(pattern string) bool {
 	return strings.TrimLeft(rest, "*") == ""
 }
 
-// pieces counts the wildcards, each of which may have a piece behind it.
-func (b *Builder) pieces() (count int) {
+// pieces counts a rule's wildcards, each of which may have a piece behind it.
+func (b *Builder) pieces(r added) int {
+	pattern, _ := b.pattern(r)
+	return strings.Count(pattern[r.headLen:], "*")
+}
+
+func (b *Builder) allPieces() (count int) {
 	for _, r := range b.rules {
-		pattern, _ := b.pattern(r)
-		count += strings.Count(pattern[r.headLen:], "*")
+		count += b.pieces(r)
 	}
 	return count
+}
+
+// mostPieces bounds the pieces of the sorted rules whose heads one path can start with.
+func (b *Builder) mostPieces(links []link) int {
+	counts := make([]int, len(b.rules))
+	for i, r := range b.rules {
+		before := int32(i - 1)
+		if before < links[i].first {
+			before = links[i].shorter
+		}
+		counts[i] = b.pieces(r)
+		if before >= 0 {
+			counts[i] += counts[before]
+		}
+	}
+	return slices.Max(counts)
 }
 
 func (b *Builder) patterns() []string {

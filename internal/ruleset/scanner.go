@@ -8,8 +8,9 @@ import (
 	"sync"
 )
 
-// manyPieces is the number of pieces from which a set gets a scanner.
-const manyPieces = 512
+// manyPieces is the number of pieces, all to be sought in one path, from which a set gets a scanner.
+// A scanner takes several times the memory of the rules, so it is kept for the files that would stall a run.
+const manyPieces = 2048
 
 // A scanner finds every piece of a large rule set in one pass over a path
 // (Aho-Corasick), so that a file full of wildcards does not cost a search of

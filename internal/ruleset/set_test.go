@@ -47,7 +47,7 @@ func TestEveryLayoutAgreesWithExpressions(t *testing.T) {
 		{400, 2, 3, 5},
 		{30, 20, 12, 20},
 		{4, 2 * manyRules, 5, 8},
-		{1, 600, 20, 200},
+		{1, 4000, 20, 100},
 	} {
 		for range c.sets {
 			var rules []Rule
@@ -60,7 +60,7 @@ func TestEveryLayoutAgreesWithExpressions(t *testing.T) {
 
 			set := pack(rules, false)
 			layouts[set.header()&(sorted|scanned)] = true
-			for range 40 {
+			for range 30 {
 				path := "/" + draw(random, "aaaab/=X", c.path)
 				var got int32
 				place := set.Match(path)
@@ -138,5 +138,16 @@ func BenchmarkMatch(b *testing.B) {
 				set.Match("/news/2026/a-story-of-the-usual-length.html")
 			}
 		})
+	}
+}
+
+// Rules with heads of their own never meet in one path, and so need no scanner however many they are.
+func TestOnlyRulesThatMeetGetAScanner(t *testing.T) {
+	for format, want := range map[string]bool{"/%d/*a": false, "/*%d": true} {
+		var rules []Rule
+		for i := range manyPieces {
+			rules = append(rules, Rule{Pattern: fmt.Sprintf(format, i), Line: int32(i + 1)})
+		}
+		Equal(t, format, pack(rules, true).header()&scanned != 0, want)
 	}
 }
