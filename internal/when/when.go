@@ -137,11 +137,29 @@ func parseCommon(s string) (int64, bool) {
 }
 
 func civil(year, month, day, hour, minute, second int) (int64, error) {
-	t := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	validDate := year >= 1 && 1 <= month && month <= 12 && day >= 1 && (day <= 28 || t.Day() == day)
+	validDate := year >= 1 && 1 <= month && month <= 12 && 1 <= day && day <= daysIn(year, month)
 	if !validDate || hour > 23 || minute > 59 || second > 60 {
 		return 0, ErrInvalid
 	}
+
+	// This is several times as fast as time.Date, which a corpus would call for every row.
+	past := uint64(year - 1)
+	days := int64(365*past+past/4-past/100+past/400) + int64(daysBefore[month-1]+day-1)
+	if isLeap(year) && month > 2 {
+		days++
+	}
 	// A leap second counts as the second before it.
-	return t.Unix() + int64(hour*3600+minute*60+min(second, 59)), nil
+	return earliest + days*Day + int64(hour*3600+minute*60+min(second, 59)), nil
+}
+
+// daysBefore counts the days before each month of a year that is not a leap year, and then all its days.
+var daysBefore = [13]int{0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365}
+
+func isLeap(year int) bool { return year%4 == 0 && (year%100 != 0 || year%400 == 0) }
+
+func daysIn(year, month int) int {
+	if isLeap(year) && month == 2 {
+		return 29
+	}
+	return daysBefore[month] - daysBefore[month-1]
 }
