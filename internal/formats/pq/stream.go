@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -32,8 +31,8 @@ const (
 	maxPartSize = 48 << 20
 )
 
-// A block is bytes read from the file. It is used again once the stream and all
-// its pages have let go. One with a shared page is left to the garbage collector.
+// A block is bytes read from the file. It is used again once all have let go: the stream, which holds it for
+// its window and for each page that it still has, and the parts, which hold it for each of their pages.
 type block struct {
 	data  []byte
 	users atomic.Int32
@@ -52,12 +51,22 @@ func (b *block) release() {
 	}
 }
 
-// release ends the use of a part from a pageStream.
-func (c *chunk) release() {
+// hold keeps the stored bytes of a part from a pageStream, until release.
+func (c *chunk) hold() {
+	if c.dictionary != nil {
+		c.dictionary.block.hold()
+	}
 	for _, p := range c.pages {
-		if !p.shared {
-			p.block.release()
-		}
+		p.block.hold()
+	}
+}
+
+func (c *chunk) release() {
+	if c.dictionary != nil {
+		c.dictionary.block.release()
+	}
+	for _, p := range c.pages {
+		p.block.release()
 	}
 }
 
@@ -175,15 +184,34 @@ func (s *pageStream) take(ctx context.Context, to int64, toPageEnd bool) (*chunk
 		if err := s.checkEnd(ctx); err != nil {
 			return nil, err
 		}
-		s.block.release()
 	}
 
 	part := s.chunk
 	part.to = to
 	part.located = true
+	part.hold()
 
-	s.from = to
-	s.pages = slices.DeleteFunc(slices.Clone(s.pages), func(p *page) bool { return p.endRow <= to })
-	s.grown = 0
+	s.advance(to)
 	return &part, part.guard.hold(part.name, part.cost())
+}
+
+// advance lets go of all that the rows from to on do not need.
+func (s *pageStream) advance(to int64) {
+	s.from = to
+	s.grown = 0
+	if to == s.to {
+		s.release()
+		s.block.release()
+		return
+	}
+
+	var needed []*page
+	for _, p := range s.pages {
+		if p.endRow > to {
+			needed = append(needed, p)
+		} else {
+			p.block.release()
+		}
+	}
+	s.pages = needed
 }
