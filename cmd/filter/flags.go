@@ -8,7 +8,6 @@ import (
 	"math"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"strconv"
 	"strings"
 
@@ -189,15 +188,4 @@ func addPolicyFlag(c *cobra.Command, policy *string) {
 		"a `preset` (draft, cautious, opt-in, retroactive) or a YAML file (default draft)")
 	presets := cobra.FixedCompletions(configs.Presets(), cobra.ShellCompDirectiveDefault)
 	_ = c.RegisterFlagCompletionFunc("policy", presets) // the flag exists
-}
-
-// limitHeap makes the collector work harder near the limit, unless the user has set one.
-func limitHeap(bytes int64) {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(bytes)
-	}
-}
-
-func limitRunHeap(workers int) {
-	limitHeap(int64(224+128*cmp.Or(workers, runtime.GOMAXPROCS(0))) << 20)
 }
