@@ -3,6 +3,7 @@ package pipeline
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -57,4 +58,16 @@ func TestRunFormat1StillOpens(t *testing.T) {
 
 	Equal(t, "domains", Must(Report(ctx, out, ReportOptions{})).Domains.Count, 8)
 	Must(Verify(ctx, out, options))
+}
+
+// A release that read counts of a later layout as its own would report wrong figures.
+func TestNewerReceiptsAreRefused(t *testing.T) {
+	job := example(t)
+	Must(Run(t.Context(), job))
+	name := Must(filepath.Glob(filepath.Join(job.Out, workDir, "files", "*.json")))[0]
+	newer := strings.Replace(Read(name), `"format": 2`, `"format": 3`, 1)
+	Check(t, os.WriteFile(name, []byte(newer), 0o600))
+
+	_, err := Report(t.Context(), job.Out, ReportOptions{})
+	Says(t, fmt.Sprint(err), "has format 3", "use a newer release")
 }
