@@ -90,6 +90,7 @@ func TestSlotsAgreeWithTheIndex(t *testing.T) {
 		"max_age: 5d\nlookahead: 3d\non_contested: drop\non_unknown: drop",
 		"extends: cautious\nmax_age: 20d\nas_of: 2026-11-20\nrequire_allow_rule: true",
 		"time: latest\nas_of: 2026-11-10\nfallback: [www]\non_none: drop\nagent: GPTBot",
+		"time: either\nmax_age: 5d\nas_of: 2026-11-20",
 	} {
 		for _, pages := range []int{1, 8} {
 			t.Run(fmt.Sprint(text, pages), func(t *testing.T) {
