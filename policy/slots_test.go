@@ -3,10 +3,11 @@ package policy
 import (
 	"fmt"
 	"math/rand/v2"
-	"sync"
 	"testing"
 	"time"
 	"unsafe"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/robotsieve/robotsieve/internal/rows"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
@@ -25,11 +26,13 @@ func randomCaptures(r *rand.Rand, sites int) (captures []capture) {
 	for range sites {
 		origin := randomOrigin(r, sites)
 		for range pick(r, 1, 2, 3, 4, 5, 12) {
-			c := capture{origin: origin, day: r.IntN(30) * pick(r, 1, 10), status: pick(r, 0, 0, 0, 0, 304, 403, 404, 500)}
+			c := capture{origin: origin, day: r.IntN(30) * pick(r, 1, 10)}
+			c.status = pick(r, 0, 0, 0, 0, 304, 403, 404, 500)
 			if r.IntN(100) == 0 {
 				c.day = pick(r, -21000, 30000)
 			}
-			c.body = pick(r, "", "\n") + pick(r, "", silent, optOut, token+"Allow: /\n", token+"Disallow: /a\nAllow: /ab\n",
+			c.body = pick(r, "", "\n") + pick(r, "", silent, optOut, token+"Allow: /\n",
+				token+"Disallow: /a\nAllow: /ab\n",
 				"User-agent: GPTBot\nDisallow: /\n", "User-agent: *\nContent-Signal: ai-train=no\n", "<html>",
 				"User-agent: *\nContent-Usage: /a train-ai=n\n", "User-agent: _usage_ai-training\nDisallow: /\n")
 			captures = append(captures, c)
@@ -80,6 +83,15 @@ func checkAgainstIndex(t *testing.T, d *Decider, batch *Rows) {
 	Check(t, j.history.Err())
 }
 
+func decideAtOnce(t *testing.T, d *Decider, batches []*Rows) {
+	t.Helper()
+	var group errgroup.Group
+	for _, batch := range batches {
+		group.Go(func() error { return d.DecideRows(t.Context(), batch) })
+	}
+	Check(t, group.Wait())
+}
+
 // A slot must not change a verdict, whichever row filled it, and however often the table is replaced.
 func TestSlotsAgreeWithTheIndex(t *testing.T) {
 	const sites = 500
@@ -97,18 +109,11 @@ func TestSlotsAgreeWithTheIndex(t *testing.T) {
 				d := NewDecider(parse(t, text), index)
 				d.tablePages = pages
 				batches := make([]*Rows, 4)
-				var group sync.WaitGroup
 				for i := range batches {
 					batches[i] = randomRows(r, sites, 3000)
-					group.Go(func() {
-						for range 2 {
-							if err := d.DecideRows(t.Context(), batches[i]); err != nil {
-								t.Error(err)
-							}
-						}
-					})
 				}
-				group.Wait()
+				decideAtOnce(t, d, batches)
+				decideAtOnce(t, d, batches)
 				for _, batch := range batches {
 					checkAgainstIndex(t, d, batch)
 				}
