@@ -35,10 +35,24 @@ type Summer struct {
 // NewSummer passes writes on to w.
 func NewSummer(w io.Writer) *Summer { return &Summer{counter: Counter{W: w}, hash: sha256.New()} }
 
+// summedPiece is small enough to be still in the processor's cache when it is passed on.
+const summedPiece = 256 << 10
+
+// Write ends its pieces at multiples of summedPiece, which lets the page cache take each as one unit.
+// After an error the sum means nothing.
 func (s *Summer) Write(p []byte) (int, error) {
-	n, err := s.counter.Write(p)
-	s.hash.Write(p[:n])
-	return n, err
+	written := 0
+	for written < len(p) {
+		room := summedPiece - int(s.counter.Size%summedPiece)
+		piece := p[written:min(written+room, len(p))]
+		s.hash.Write(piece)
+		n, err := s.counter.Write(piece)
+		written += n
+		if err != nil {
+			return written, err
+		}
+	}
+	return written, nil
 }
 
 // Sum covers the writes so far.
