@@ -204,7 +204,12 @@ func (r record) only(ids ...int16) record {
 
 // with returns a copy in which the fields replace those of the same numbers.
 func (r record) with(fields ...field) record {
-	merged := slices.DeleteFunc(slices.Clone(r), func(f field) bool { return record(fields).has(f.id) })
+	merged := make(record, 0, len(r)+len(fields))
+	for _, f := range r {
+		if !record(fields).has(f.id) {
+			merged = append(merged, f)
+		}
+	}
 	merged = append(merged, fields...)
 	slices.SortStableFunc(merged, func(a, b field) int { return int(a.id) - int(b.id) })
 	return merged
