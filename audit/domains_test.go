@@ -105,7 +105,9 @@ func bySize(sizes map[string]int64) []string {
 	for name, size := range sizes {
 		all = append(all, named{name, size})
 	}
-	slices.SortFunc(all, func(a, b named) int { return cmp.Or(cmp.Compare(b.size, a.size), cmp.Compare(a.name, b.name)) })
+	slices.SortFunc(all, func(a, b named) int {
+		return cmp.Or(cmp.Compare(b.size, a.size), cmp.Compare(a.name, b.name))
+	})
 
 	names := make([]string, len(all))
 	for i := range all {

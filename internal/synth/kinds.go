@@ -109,7 +109,11 @@ func writeRules(w io.Writer) error {
 	}
 
 	file := layout{
-		fields:    []table.Field{{Name: "kind", Type: table.Int32}, {Name: "allow", Type: table.Bool}, {Name: "pattern"}},
+		fields: []table.Field{
+			{Name: "kind", Type: table.Int32},
+			{Name: "allow", Type: table.Bool},
+			{Name: "pattern"},
+		},
 		rows:      len(all),
 		groupRows: len(all),
 	}

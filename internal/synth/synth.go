@@ -73,7 +73,10 @@ func Write(ctx context.Context, dir string, size Size, parts ...string) error {
 	}
 
 	g := &generator{Size: size, vocabulary: newVocabulary(size.Seed), kindEnds: kindEnds(size.OptOuts)}
-	files := slices.DeleteFunc(g.files(), func(f file) bool { return len(parts) > 0 && !slices.Contains(parts, f.part) })
+	files := g.files()
+	if len(parts) > 0 {
+		files = slices.DeleteFunc(files, func(f file) bool { return !slices.Contains(parts, f.part) })
+	}
 
 	store := storage.New(storage.Options{})
 	defer store.Close()
