@@ -37,6 +37,7 @@ type judge struct {
 	clerk  *clerk
 	briefs *briefs
 
+	few        [windowSize]robotsindex.Capture
 	unnumbered brief
 	marked     exhibit // the last that was given a kind; the next is often of the same file
 }

@@ -64,9 +64,14 @@ func (j *judge) fill(s *slot, origin robotsindex.Origin, time int64) {
 	if j.needsLatest && j.history.InEffect(j.newest, &c) {
 		s.latest = j.markOf(&c)
 	}
-	if !j.latestOnly {
-		j.fillWindow(s, min(max(time, 0), math.MaxUint32))
+	if j.latestOnly {
+		return
 	}
+	if all, few := j.history.Few(j.few[:0]); few {
+		j.fillWhole(s, all)
+		return
+	}
+	j.fillAround(s, min(max(time, 0), math.MaxUint32))
 }
 
 func (j *judge) hasTwin(origin string) bool {
@@ -78,8 +83,23 @@ func (j *judge) hasTwin(origin string) bool {
 	return false
 }
 
-// fillWindow takes captures from before and after a time in turn. It leaves the slot alone if one has no mark.
-func (j *judge) fillWindow(s *slot, time int64) {
+// fillWhole takes all of an origin's captures, failures too, which are few enough for the window.
+func (j *judge) fillWhole(s *slot, all []robotsindex.Capture) {
+	var room [windowSize]mark
+	marks := room[:0]
+	for i := range all {
+		outranked := i+1 < len(all) && all[i+1].Time == all[i].Time
+		if !outranked && all[i].Failure() == "" {
+			marks = append(marks, j.markOf(&all[i]))
+		}
+	}
+	if s.setWindow(marks, false, false) && len(marks) > 0 {
+		s.untriedFirst = int64(marks[0].time) == all[0].Time
+	}
+}
+
+// fillAround takes captures from before and after a time in turn.
+func (j *judge) fillAround(s *slot, time int64) {
 	var marks [2 * windowSize]mark
 	first, end := windowSize, windowSize
 	var before, after robotsindex.Capture
@@ -97,16 +117,23 @@ func (j *judge) fillWindow(s *slot, time int64) {
 			hasAfter = j.history.Next(after.Time, &after)
 		}
 	}
-	for _, m := range marks[first:end] {
+	if s.setWindow(marks[first:end], hasBefore, hasAfter) && first < end && !hasBefore {
+		s.untriedFirst = !j.history.Tried(int64(marks[first].time) - 1)
+	}
+}
+
+// setWindow is told whether there are more captures on each side. It leaves the slot alone if a mark has no kind.
+func (s *slot) setWindow(marks []mark, hasBefore, hasAfter bool) bool {
+	for _, m := range marks {
 		if m.kind == 0 {
-			return
+			return false
 		}
 	}
 
 	for i := range s.window {
 		s.window[i].time = math.MaxUint32
 	}
-	s.count = uint8(copy(s.window[:], marks[first:end]))
+	s.count = uint8(copy(s.window[:], marks))
 	s.covers = 2<<s.count - 1
 	if hasBefore {
 		s.covers &^= 1
@@ -114,7 +141,7 @@ func (j *judge) fillWindow(s *slot, time int64) {
 	if hasAfter {
 		s.covers &^= 1 << s.count
 	}
-	s.untriedFirst = s.count > 0 && !hasBefore && !j.history.Tried(int64(s.window[0].time)-1)
+	return true
 }
 
 // markOf gives a mark of kind 0 if the time does not fit in one, or the table has no room for the kind.

@@ -34,15 +34,35 @@ func (c *Capture) Failure() string { return failureNames[c.failure] }
 
 // All returns every capture of the loaded origin, failures too, oldest first.
 // Of those in one second, the one that counts comes last.
-func (h *History) All() []Capture {
+func (h *History) All() []Capture { return h.all(nil) }
+
+// Few is All in the memory of room. It reports false, and does no work, if they are more than that can hold.
+func (h *History) Few(room []Capture) ([]Capture, bool) {
+	fetches := 0
+	for i := range h.entries {
+		fetches += h.entries[i].len()
+	}
+	if fetches > cap(room) {
+		return nil, false
+	}
+	return h.all(room[:0]), true
+}
+
+func (h *History) all(all []Capture) []Capture {
 	defer runtime.KeepAlive(h)
-	var all []Capture
+	ordered := true
 	for i := range h.entries {
 		for n := range h.entries[i].len() {
-			all = append(all, Capture{})
-			h.resolve(&h.entries[i], n, 0, &all[len(all)-1])
+			last := len(all)
+			all = slices.Grow(all, 1)[:last+1]
+			h.resolve(&h.entries[i], n, 0, &all[last])
+			ordered = ordered && (last == 0 || all[last-1].Time < all[last].Time)
 		}
 	}
+	if ordered {
+		return all
+	}
+
 	slices.SortStableFunc(all, func(a, b Capture) int {
 		if a.Time != b.Time {
 			return cmp.Compare(a.Time, b.Time)
