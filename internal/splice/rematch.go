@@ -13,11 +13,30 @@ const (
 
 func hash(word uint32) uint32 { return word * 2654435761 >> (32 - seenBits) }
 
-// note offers the bytes at a position to later copies, if they are kept.
-func (e *editor) note(position int) {
-	if e.removed[position>>granuleBits] >= 0 {
-		e.seen[hash(le.Uint32(e.plain[position:]))] = uint32(position)
+// skip passes elements of a gap that end by the given position, and notes what they copy.
+func (e *editor) skip(end int) {
+	at := e.at
+	packed := e.packed
+	plain := e.plain
+	removed := e.removed
+	for at.packed+margin <= len(packed) && at.plain+minMatch <= len(plain) {
+		word := le.Uint64(packed[at.packed:])
+		tag := byte(word)
+		length := int(tags.length[tag])
+		if length == 0 || at.plain+length > end {
+			break
+		}
+
+		source := uint32(at.plain) - (uint32(word>>8)&tags.mask[tag] | tags.high[tag])
+		slot := &e.seen[hash(le.Uint32(plain[at.plain:]))]
+		// All ones if the source is not kept. A branch on that would often be mispredicted.
+		lost := uint32(removed[source>>granuleBits] >> 31)
+		*slot = *slot&lost | source&^lost
+		at.packed += int(tags.size[tag])
+		at.plain += length
 	}
+	e.skipped += at.packed - e.at.packed
+	e.at = at
 }
 
 // rematch writes kept bytes whose source is lost, at most maxCopy of them.

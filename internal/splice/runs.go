@@ -20,10 +20,9 @@ func decodeRunGo(d *decoder) {
 		}
 		reach = min(reach, source)
 
-		from := (*[maxCopy]byte)(plain[source:])
-		if offset == 0 {
-			from = (*[maxCopy]byte)(stored[1:])
-		}
+		// An index chooses between the two, since a branch would often be mispredicted.
+		sources := [2]*[maxCopy]byte{(*[maxCopy]byte)(stored[1:]), (*[maxCopy]byte)(plain[source:])}
+		from := sources[(tag|tag>>1)&1]
 		to := (*[maxCopy]byte)(plain[at.plain:])
 		length := int(tags.length[tag])
 		if length <= short {

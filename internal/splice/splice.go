@@ -211,21 +211,6 @@ func (e *editor) shift(kept span, end place) {
 	e.at = s.at
 }
 
-// skip passes the elements of a gap that end by the given position, and notes what they copy.
-func (e *editor) skip(end int) {
-	at := e.at
-	for at.plain < end {
-		el := readElement(e.packed[at.packed:])
-		if at.plain+el.length > end {
-			break
-		}
-		e.note(at.plain - el.offset)
-		at = at.after(el)
-	}
-	e.skipped += at.packed - e.at.packed
-	e.at = at
-}
-
 // cut writes what is kept of the next element, whichever spans it meets.
 func (e *editor) cut() {
 	el := readElement(e.packed[e.at.packed:])
