@@ -2,6 +2,7 @@ package pq
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -47,7 +48,7 @@ func articles(n, version int) (file []byte, marks [][]byte) {
 	return Must(&out, err).Bytes(), marks
 }
 
-func TestLongSnappyValuesAreSpliced(t *testing.T) {
+func TestSplicingAgreesWithTheLibrary(t *testing.T) {
 	const rows = 300
 	rare := func(row int) bool { return row%97 == 40 }
 	for _, version := range []int{1, 2} {
@@ -72,11 +73,25 @@ func TestLongSnappyValuesAreSpliced(t *testing.T) {
 				for row, mark := range marks {
 					Equal(t, fmt.Sprint(what, ": has row ", row), bytes.Contains(most, mark[4:12]), !rare(row))
 				}
-				if groupRows > rows {
-					// The library compresses harder than we do, so only a splice stays as small.
-					Equal(t, what+": no larger", len(most) < len(data), true)
-				}
 			}
+		}
+	}
+}
+
+// What comes before the first gap stays as it was stored, which it would not if it were compressed anew.
+func TestSplicingKeepsTheStoredBytes(t *testing.T) {
+	const rows = 60
+	for _, version := range []int{1, 2} {
+		data, _ := articles(rows, version)
+		keep := func(row int) bool { return row != rows-2 }
+		c := Must(Copy(t.Context(), Must(openBytes(t, data)), []string{"url"}, false, keep))
+
+		file := Must(parquet.OpenFile(bytes.NewReader(data), int64(len(data))))
+		for _, column := range file.Metadata().RowGroups[0].Columns[1:3] {
+			start := cmp.Or(column.MetaData.DictionaryPageOffset, column.MetaData.DataPageOffset)
+			stored := data[start+column.MetaData.TotalCompressedSize/2:][:2000]
+			what := fmt.Sprint("version ", version, ", column ", column.MetaData.PathInSchema)
+			Equal(t, what, bytes.Contains(c.Kept.Bytes(), stored), true)
 		}
 	}
 }
