@@ -10,7 +10,7 @@ import (
 )
 
 // cacheBytes bounds the compiled rules that a Decider keeps.
-const cacheBytes = 64 << 20
+const cacheBytes = 96 << 20
 
 // Decider applies a policy to an index. It is safe for concurrent use.
 type Decider struct {
