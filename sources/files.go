@@ -23,6 +23,8 @@ type File struct {
 	kind formats.Kind
 	// store is where the file was found. Without one it is read with the storage settings of each call's context.
 	store *storage.Store
+	// stated holds the partition values from a table's log, if any. A pointer keeps files comparable.
+	stated *constants
 }
 
 // NewFile takes the format from rel.

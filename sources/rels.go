@@ -24,7 +24,9 @@ func keepApart(files []File) []File {
 	}
 
 	for i, rel := range distinctRels(names) {
-		files[i] = NewFileIn(files[i].store, files[i].Info, rel)
+		renamed := NewFileIn(files[i].store, files[i].Info, rel)
+		renamed.stated = files[i].stated
+		files[i] = renamed
 	}
 	return files
 }
