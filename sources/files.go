@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/delta"
 	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/storage"
@@ -19,6 +20,8 @@ import (
 type File struct {
 	storage.Info
 	rows.Names
+	// Delta is set for a file that was found through the log of a Delta table.
+	Delta *delta.Member
 
 	kind formats.Kind
 	// store is where the file was found. Without one it is read with the storage settings of each call's context.

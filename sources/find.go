@@ -15,8 +15,8 @@ import (
 )
 
 // FindCorpus lists the files that names stand for, by Rel. A file of no known
-// format is an error, since passing over it could lose rows. So is a folder of a
-// Delta, Iceberg or Hudi table, which also holds rows that were deleted.
+// format is an error, since passing over it could lose rows. So is a folder of an
+// Iceberg or Hudi table, which also holds rows that were deleted. A Delta table stands for its live files.
 func FindCorpus(ctx context.Context, names []string) ([]File, error) {
 	files, err := FindCorpusIn(ctx, storage.Released(ctx), names)
 	return withoutStore(files), err
@@ -129,10 +129,11 @@ func expand(ctx context.Context, store *storage.Store, name string) ([]File, err
 
 // dataFiles returns those of the files found under name that belong to the dataset.
 func dataFiles(ctx context.Context, store *storage.Store, name string, files []File) ([]File, error) {
-	if err := refuseTables(ctx, store, name, files); err != nil {
+	files, err := applyLogs(ctx, store, name, files)
+	if err != nil {
 		return nil, err
 	}
-	files, err := keepSaved(ctx, store, files)
+	files, err = keepSaved(ctx, store, files)
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,6 @@ func foundAt(t *testing.T, parts ...string) string {
 // The folder of such a table also holds the files of deleted rows.
 func TestTablesWithLogsAreRefused(t *testing.T) {
 	for format, log := range map[string]string{
-		"Delta":   "_delta_log/00000000000000000000.json",
 		"Iceberg": "metadata/00001-a.metadata.json",
 		"Hudi":    ".hoodie/hoodie.properties",
 		"Spark":   "_spark_metadata/0",

@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/delta"
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
@@ -25,13 +26,13 @@ type loggedFormat struct {
 	log     string // the folder of the log
 	mark    string // what the name of some file in the log contains
 	data    string // the folder of the data files, if they have their own
-	listing string // Python that gives the live files
+	listing string // Python that gives the live files, if the log is not read
 }
 
 const sparkLog = "_spark_metadata"
 
 var loggedFormats = []loggedFormat{
-	{name: "a Delta table", log: "_delta_log", listing: "deltalake.DeltaTable(path).file_uris()"},
+	{name: "a Delta table", log: delta.LogFolder},
 	{
 		name:    "an Iceberg table",
 		log:     "metadata",
@@ -48,29 +49,34 @@ type suspect struct {
 	store  *storage.Store
 	folder string
 	format *loggedFormat
+	log    []storage.Entry // empty if it is none
 }
 
-// refuseTables fails if any of the files found under name lies in a table with a log.
-func refuseTables(ctx context.Context, store *storage.Store, name string, files []File) error {
+// applyLogs leaves out of the files found under name those that a Delta table no longer has.
+// It fails if any of them lies in another kind of table with a log.
+func applyLogs(ctx context.Context, store *storage.Store, name string, files []File) ([]File, error) {
 	suspects := findSuspects(store, name, files)
-	refusals := make([]error, len(suspects))
-	err := storage.Each(ctx, len(suspects), func(ctx context.Context, i int) error {
-		log, err := suspects[i].listLog(ctx)
-		if len(log) > 0 {
-			refusals[i] = suspects[i].refuse(ctx, log, files)
-		}
+	err := storage.Each(ctx, len(suspects), func(ctx context.Context, i int) (err error) {
+		suspects[i].log, err = suspects[i].listLog(ctx)
 		return err
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 
-	for _, refusal := range refusals {
-		if refusal != nil {
-			return refusal
+	var deltas []suspect
+	for _, s := range suspects {
+		switch {
+		case len(s.log) == 0:
+		case s.format.log == delta.LogFolder:
+			deltas = append(deltas, s)
+		default:
+			if err := s.refuse(ctx, files); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return nil
+	return keepLive(ctx, name, deltas, files)
 }
 
 // findSuspects returns where to look for logs: in every folder above the files,
@@ -138,10 +144,10 @@ func isForbidden(err error) bool {
 }
 
 // refuse returns nil only for a streaming output in which every file was committed.
-func (s suspect) refuse(ctx context.Context, log []storage.Entry, files []File) error {
+func (s suspect) refuse(ctx context.Context, files []File) error {
 	reason := "whose folder can hold deleted and uncommitted rows"
 	if s.format.log == sparkLog {
-		stray, err := s.firstUncommitted(ctx, log, files)
+		stray, err := s.firstUncommitted(ctx, files)
 		if err != nil || stray == "" {
 			return err
 		}
@@ -154,9 +160,9 @@ func (s suspect) refuse(ctx context.Context, log []storage.Entry, files []File) 
 }
 
 // firstUncommitted goes by base names, which Spark makes unique, since the log's paths are stale in a copied folder.
-func (s suspect) firstUncommitted(ctx context.Context, log []storage.Entry, files []File) (string, error) {
+func (s suspect) firstUncommitted(ctx context.Context, files []File) (string, error) {
 	committed := map[string]bool{}
-	for _, batch := range sinceCompaction(log) {
+	for _, batch := range sinceCompaction(s.log) {
 		if err := readSparkBatch(ctx, s.store, batch.Info, committed); err != nil {
 			return "", hint.Errorf("reading Spark's log %s: %w: list the files with %s",
 				batch.Name, err, hint.FilesFrom)

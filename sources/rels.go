@@ -10,8 +10,9 @@ import (
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
-// keepApart changes nothing unless two files share a Rel. Then each file keeps its path below the deepest
-// folder that holds them all. A file that was given twice is left for the caller to refuse.
+// keepApart changes nothing unless two files share a Rel, or a Delta table would share its folder.
+// Then each file keeps its path below the deepest folder that holds them all.
+// A file that was given twice is left for the caller to refuse.
 func keepApart(files []File) []File {
 	names := make([]string, len(files))
 	rels := make([]string, len(files))
@@ -19,13 +20,15 @@ func keepApart(files []File) []File {
 		names[i] = f.Name
 		rels[i] = f.Rel
 	}
-	if len(repeated(rels)) == 0 || len(repeated(identities(names))) > 0 {
+	clash := len(repeated(rels)) > 0 || tablesOverlap(files)
+	if !clash || len(repeated(identities(names))) > 0 {
 		return files
 	}
 
 	for i, rel := range distinctRels(names) {
 		renamed := NewFileIn(files[i].store, files[i].Info, rel)
 		renamed.stated = files[i].stated
+		renamed.Delta = files[i].Delta
 		files[i] = renamed
 	}
 	return files
