@@ -105,7 +105,7 @@ func (j *IndexJob) buildOptions(ctx context.Context) (options robotsindex.BuildO
 		Shard:      j.Shard,
 		Shards:     j.Shards,
 		OnlyRobots: j.OnlyRobots,
-		Reading:    j.FetchedAt + "\n" + j.TimeFormat,
+		Reading:    j.reading(),
 		SkipsBad:   j.SkipBad,
 	}
 	if len(j.OnlyOriginsOf) > 0 {
@@ -149,10 +149,22 @@ func (j *IndexJob) sites(ctx context.Context) (*robotsindex.Sites, error) {
 		}
 		return true, nil
 	}
-	request := sources.Request{Layout: sources.Layout{URLColumn: j.URLColumn}, OnlyURLs: true}
+	request := sources.Request{Layout: sources.Layout{URLColumn: j.URLColumn, CSVEscape: j.CSVEscape}, OnlyURLs: true}
+	if err := request.Check(); err != nil {
+		return nil, err
+	}
 	return sites, ordered.Each(ctx, len(files), workersOr(j.Workers), func(ctx context.Context, i int) error {
 		return scanFile(ctx, &files[i], request, add)
 	})
+}
+
+// reading spells the options that change what a source gives. One that is not set must leave it as it was released.
+func (j *IndexJob) reading() string {
+	reading := j.FetchedAt + "\n" + j.TimeFormat
+	if j.CSVEscape != "" {
+		reading += "\n" + j.CSVEscape
+	}
+	return reading
 }
 
 // scanFile visits an input's pages until visit returns false. Its error names the input.

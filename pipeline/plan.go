@@ -150,6 +150,7 @@ func (p *plan) buildIndex(ctx context.Context) (err error) {
 			Store:      p.Store,
 			FetchedAt:  p.FetchedAt,
 			TimeFormat: p.TimeFormat,
+			CSVEscape:  p.CSVEscape,
 			SkipBad:    p.SkipBad,
 		},
 	}

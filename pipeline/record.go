@@ -105,6 +105,7 @@ func (r *jobRecord) changedSettings(earlier *jobRecord) (found []error) {
 	compare(hint.URLColumn, a.urlColumns(), b.urlColumns())
 	compare(hint.TimeColumn, a.TimeColumn, b.TimeColumn)
 	compare(hint.TimeFormat, a.TimeFormat, b.TimeFormat)
+	compare(hint.CSVEscape, a.CSVEscape, b.CSVEscape)
 	compare(hint.AssumeTime, a.AssumeTime, b.AssumeTime)
 	compare(hint.TimeFromCrawl, fmt.Sprint(a.TimeFromCrawl), fmt.Sprint(b.TimeFromCrawl))
 	compare(hint.GroupBy, strings.Join(a.GroupBy, ","), strings.Join(b.GroupBy, ","))

@@ -39,6 +39,7 @@ func (j *Job) fetchCommand() string {
 	}
 	give(hint.TimeColumn, j.TimeColumn)
 	give(hint.TimeFormat, j.TimeFormat)
+	give(hint.CSVEscape, j.CSVEscape)
 	give(hint.AssumeTime, j.AssumeTime)
 	turnOn(hint.TimeFromCrawl, j.TimeFromCrawl)
 	turnOn(hint.SkipBad, j.SkipBad)

@@ -17,6 +17,8 @@ type CaptureOptions struct {
 	// FetchedAt is the time of the captures that have none of their own.
 	FetchedAt  string
 	TimeFormat string
+	// CSVEscape is as in Layout.
+	CSVEscape string
 	// SkipBad counts a corrupt record and goes on.
 	SkipBad bool
 	// CrawlBase is where cc: sources are read from.
@@ -84,6 +86,11 @@ func newCaptureReader(options CaptureOptions) (*captureReader, error) {
 	fetchedAt, err := parser.Parse(options.FetchedAt)
 	if err != nil && options.FetchedAt != "" {
 		return nil, badTime(hint.FetchedAt, options.FetchedAt, err)
+	}
+
+	options.CSVEscape, err = normalEscape(options.CSVEscape)
+	if err != nil {
+		return nil, err
 	}
 
 	if options.OnRead == nil {

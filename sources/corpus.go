@@ -43,6 +43,7 @@ type Request struct {
 
 // Open chooses the columns. The layout has been checked.
 func Open(ctx context.Context, file *File, request Request) (*Corpus, error) {
+	file = file.escapedBy(request.CSVEscape)
 	reader, err := file.open(ctx, append([]string{request.URLColumn}, urlNames...)...)
 	if err != nil {
 		return nil, err
@@ -171,7 +172,7 @@ func (c *Corpus) decodeTimes(batch table.Batch, p *Pages) error {
 	}
 
 	crawls := p.text(c.places.crawl)
-	ends := crawlEnds{}
+	ends := newCrawlEnds(c.Chosen.Crawl)
 	for row := range p.Times {
 		var seconds int64
 		err := errNoTime
@@ -197,19 +198,6 @@ func (c *Corpus) decodeTimes(batch table.Batch, p *Pages) error {
 		}
 	}
 	return nil
-}
-
-// crawlEnds remembers when.EndOfCrawl.
-type crawlEnds map[string]int64
-
-// of returns 0 for a value that names no crawl.
-func (e crawlEnds) of(value string) int64 {
-	end, known := e[value]
-	if !known {
-		end, _ = when.EndOfCrawl(value)
-		e[value] = end
-	}
-	return end
 }
 
 // Scan calls visit with one batch after another, until it returns false. Bad lines are passed over.

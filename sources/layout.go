@@ -19,13 +19,19 @@ type Layout struct {
 	// GroupBy and Measure name the columns that the report counts by, and counts the bytes of.
 	GroupBy []string `json:"group_by"`
 	Measure string   `json:"measure"`
+	// CSVEscape is the character that escapes a quote in CSV, where quotes are not doubled.
+	CSVEscape string `json:"csv_escape,omitempty"`
 }
 
 const maxGroupBy = 8
 
-// Check reports a setting that no file could make right, and puts AssumeTime in its normal form.
+// Check reports a setting that no file could make right, and puts AssumeTime and CSVEscape in normal form.
 func (l *Layout) Check() error {
 	parser, err := when.NewParser(l.TimeFormat, true)
+	if err != nil {
+		return err
+	}
+	l.CSVEscape, err = normalEscape(l.CSVEscape)
 	if err != nil {
 		return err
 	}
@@ -59,6 +65,6 @@ func nestedNames(names ...string) (all []string) {
 var (
 	urlNames   = append(nestedNames("url", "WARC-Target-URI"), "u")
 	timeNames  = nestedNames("fetch_time", "WARC-Date", "date_download", "date", "timestamp", "ts", "created")
-	crawlNames = nestedNames("dump", "snapshot")
+	crawlNames = nestedNames("dump", "snapshot", snapshotID)
 	tokenNames = nestedNames("token_count")
 )

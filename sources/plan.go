@@ -30,6 +30,8 @@ type planner struct {
 	// byLine is set where each line has its own keys, so that a column may first come on any line.
 	byLine      bool
 	crawlInPath bool
+	// noCrawl says why the path gave no crawl, if it was asked for one.
+	noCrawl error
 }
 
 func (c *Corpus) plan(ctx context.Context, request *Request) (err error) {
@@ -82,8 +84,9 @@ func (p *planner) planFallback() {
 	if p.request.Like != nil {
 		source = p.request.Like.Source
 	}
-	crawled, ok := when.EndOfCrawl(source)
-	if ok {
+	crawled, err := endOfCrawlInPath(source)
+	p.noCrawl = err
+	if err == nil {
 		p.crawlInPath = true
 		p.fallback = crawled
 		p.fallbackTiming = rows.AssumedTime
@@ -125,10 +128,6 @@ var (
 	errNoTimeColumn = hint.Errorf(
 		"there is no time column: name it with %s, or do without by %s, %s or a policy with time: latest",
 		hint.TimeColumn, hint.AssumeTime, hint.TimeFromCrawl)
-	errNoCrawl = hint.Errorf(
-		"there is no dump or snapshot column, and no CC-MAIN-YYYY-WW in the path, for %s: "+
-			"give %s, or a policy with time: latest",
-		hint.TimeFromCrawl, hint.AssumeTime)
 )
 
 func (p *planner) choose(ctx context.Context) (err error) {
@@ -163,7 +162,7 @@ func (p *planner) requireTime(ctx context.Context) (err error) {
 		p.Chosen.Time, err = p.require(ctx, timeNames, errNoTimeColumn)
 		return err
 	}
-	_, err = p.require(ctx, slices.Concat(timeNames, crawlNames), errNoCrawl)
+	_, err = p.require(ctx, slices.Concat(timeNames, crawlNames), p.noCrawl)
 	return err
 }
 

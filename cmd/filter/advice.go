@@ -20,6 +20,7 @@ var spellings = map[hint.Option]string{
 	hint.TimeColumn:    "--time-column",
 	hint.IDColumn:      "--id-column",
 	hint.TimeFormat:    "--time-format",
+	hint.CSVEscape:     "--csv-escape",
 	hint.AssumeTime:    "--assume-time",
 	hint.TimeFromCrawl: "--time-from-crawl",
 	hint.FetchedAt:     "--fetched-at",

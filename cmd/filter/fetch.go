@@ -85,7 +85,13 @@ func addLayoutFlags(flags *pflag.FlagSet, layout *sources.Layout, urlColumns *[]
 		"day-first, month-first, epoch, or a `pattern` such as %d/%m/%Y")
 	flags.StringVar(&layout.AssumeTime, "assume-time", "", "the `time` of the rows that have none")
 	flags.BoolVar(&layout.TimeFromCrawl, "time-from-crawl", false,
-		"time such rows by the CC-MAIN id in their dump or snapshot column, or in the path")
+		"time such rows by the crawl in their dump, snapshot or snapshot_id column, or in the path")
+	addEscapeFlag(flags, &layout.CSVEscape)
+}
+
+func addEscapeFlag(flags *pflag.FlagSet, escape *string) {
+	flags.StringVar(escape, "csv-escape", "",
+		"the `character` that escapes a quote in CSV, such as Spark's \\ (default: quotes are doubled)")
 }
 
 func setURLColumns(layout *sources.Layout, columns []string) {

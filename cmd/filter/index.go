@@ -72,6 +72,7 @@ cc:CC-MAIN-YYYY-WW stands for the robots.txt archive of a Common Crawl crawl.`,
 	flags.StringVar(&job.FetchedAt, "fetched-at", "", "the `time` of the captures that have none")
 	flags.StringVar(&job.TimeFormat, "time-format", "",
 		"day-first, month-first, epoch, or a `pattern` such as %d/%m/%Y")
+	addEscapeFlag(flags, &job.CSVEscape)
 	flags.BoolVar(&job.SkipBad, "skip-bad", false, "count corrupt records, and go on")
 	flags.StringVar(&job.CrawlBase, "cc-base", sources.DefaultCrawlBase,
 		"the `address` that cc: sources are below, such as s3://commoncrawl")

@@ -55,6 +55,8 @@ type Kind struct {
 	// Codec is the compression of the whole file.
 	Codec  squeeze.Codec
 	format *table.Format
+	// Escape is table.Source.Escape. No name tells of it.
+	Escape byte
 }
 
 func ending(name string) string { return strings.ToLower(path.Ext(name)) }
@@ -122,6 +124,7 @@ func (k Kind) Open(
 		File:     file,
 		Codec:    k.Codec,
 		IsColumn: isColumn,
+		Escape:   k.Escape,
 	})
 }
 

@@ -14,6 +14,7 @@ const (
 	TimeColumn    Option = "TimeColumn"
 	IDColumn      Option = "IDColumn"
 	TimeFormat    Option = "TimeFormat"
+	CSVEscape     Option = "CSVEscape"
 	AssumeTime    Option = "AssumeTime"
 	TimeFromCrawl Option = "TimeFromCrawl"
 	FetchedAt     Option = "FetchedAt"

@@ -45,6 +45,8 @@ type Source struct {
 	Codec squeeze.Codec
 	// IsColumn knows some of the names that a header may hold, for a format that has to look for its header.
 	IsColumn func(name string) bool
+	// Escape is the character that escapes a quote in CSV, or 0.
+	Escape byte
 }
 
 // Opener opens a file of one format.

@@ -22,6 +22,11 @@ const (
 // NewRecords finds the header: the first row with a cell that known accepts, or else the first row.
 // The file's name gives the separator where a header of one column does not.
 func NewRecords(name string, text io.Reader, known func(name string) bool) (*Records, error) {
+	return findHeader(name, text, known, 0)
+}
+
+// findHeader is NewRecords for a file that may have an escape character.
+func findHeader(name string, text io.Reader, known func(name string) bool, escape byte) (*Records, error) {
 	start, ended, err := textfile.Fill(text, make([]byte, 0, sampleSize), sampleSize)
 	if err != nil {
 		return nil, err
@@ -41,16 +46,16 @@ func NewRecords(name string, text io.Reader, known func(name string) bool) (*Rec
 	}
 	var guesses []guess
 	for _, separator := range separators {
-		guesses = append(guesses, guessHeaders(sample, separator, known)...)
+		guesses = append(guesses, guessHeaders(newRecords(sample, nil, separator, escape), known)...)
 	}
 	if len(guesses) == 0 && !ended {
 		return nil, fmt.Errorf("there is no header in the first %d KiB: remove the blank rows above it", sampleSize>>10)
 	}
 	if len(guesses) == 0 {
-		return newRecords("", nil, ','), nil
+		return newRecords("", nil, ',', escape), nil
 	}
 	best := slices.MinFunc(guesses, compareGuesses)
-	r := newRecords(sample, text, best.separator)
+	r := newRecords(sample, text, best.separator, escape)
 	if err := r.readHeader(best.line, known); err != nil {
 		return nil, err
 	}
@@ -89,8 +94,7 @@ func compareGuesses(a, b guess) int {
 	)
 }
 
-func guessHeaders(sample string, separator rune, known func(name string) bool) (guesses []guess) {
-	r := newRecords(sample, nil, separator)
+func guessHeaders(r *Records, known func(name string) bool) (guesses []guess) {
 	named := false
 	for range maxTitleRows {
 		record, _ := r.Next() // a bad row is still a guess, and fails if it is the best
@@ -100,7 +104,7 @@ func guessHeaders(sample string, separator rune, known func(name string) bool) (
 		if named && bytes.Contains(record.Raw, []byte("://")) {
 			break // a row of data is never the header, whatever its cells
 		}
-		g := guess{separator: separator, unknown: 1, line: record.Line, width: len(record.Cells)}
+		g := guess{separator: r.Separator, unknown: 1, line: record.Line, width: len(record.Cells)}
 		if slices.ContainsFunc(record.Cells, func(cell string) bool { return known(strings.TrimSpace(cell)) }) {
 			g.unknown = 0
 			named = true

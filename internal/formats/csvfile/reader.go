@@ -22,10 +22,10 @@ type Reader struct {
 	padded  int   // how many outputs fill up short rows
 }
 
-// NewReader reads up to the header, which NewRecords finds with source.IsColumn.
+// NewReader reads up to the header, which it finds with source.IsColumn.
 func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
 	text := textfile.New(ctx, source)
-	records, err := NewRecords(source.File.Name, text, source.IsColumn)
+	records, err := findHeader(source.File.Name, text, source.IsColumn, source.Escape)
 	if err != nil {
 		text.Close()
 		return nil, err
@@ -78,7 +78,7 @@ func (r *Reader) Start(plan table.Plan) error {
 }
 
 func (r *Reader) cell(text string) string {
-	return string(r.records.Separator) + Cell(text, r.records.Separator)
+	return string(r.records.Separator) + r.records.respell(Cell(text, r.records.Separator))
 }
 
 // maxBatchRows bounds a batch of very short rows, whose verdicts take far more memory than their text.
@@ -105,6 +105,7 @@ func (r *Reader) Next() (table.Batch, error) {
 		if !ok {
 			return nil, err
 		}
+		bad.Err = r.records.suggestEscape(record.Raw, bad.Err)
 		if err := b.Reject(b.keep(record.Raw), bad); err != nil {
 			return nil, err
 		}

@@ -38,10 +38,10 @@ type Records struct {
 	givenBack int64
 }
 
-func newRecords(pending string, text io.Reader, separator rune) *Records {
+func newRecords(pending string, text io.Reader, separator rune, escape byte) *Records {
 	return &Records{
 		Separator: separator,
-		splitter:  splitter{separator: byte(separator)},
+		splitter:  splitter{separator: byte(separator), escape: escape},
 		text:      text,
 		pending:   pending,
 		ended:     text == nil,
@@ -144,6 +144,9 @@ func (r *Records) judge(record string, fault error) (int, error) {
 func (r *Records) checkCells(record string) error {
 	if strings.Contains(strings.TrimRight(record, "\r\n"), "\r") && !strings.Contains(record, `"`) {
 		return errors.New("a CR alone stands within the line; save the file with one kind of line ending")
+	}
+	if r.endsAtEscapedQuote(record) {
+		return fmt.Errorf(`%d cells under a header of %d, and one ends in \"`, len(r.cells), len(r.Header))
 	}
 	width := len(r.Header)
 	if width > 0 && len(r.cells) > width && !isBlank(r.cells[width:]) {

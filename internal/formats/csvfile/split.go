@@ -16,13 +16,14 @@ var (
 	errClosed  = errors.New(`a cell starts with a quote, and goes on after the next one; ` + quoting)
 )
 
-const quoting = `a cell that holds a quote must stand in quotes, with its own doubled (""), not escaped (\")`
+const quoting = `a cell that holds a quote must stand in quotes, with its own doubled ("")`
 
 // A splitter cuts records into cells as RFC 4180 does, but lets a quote stand within a cell that does
 // not start with one, and spaces round a quoted cell. encoding/csv cannot limit a record's cells, and
 // cannot go back to the rows that an unclosed quote took in.
 type splitter struct {
 	separator byte
+	escape    byte // 0 if quotes are only doubled
 	cells     []string
 }
 
@@ -86,6 +87,9 @@ func (s *splitter) plain(text string, i int) int {
 
 // quoted adds the cell whose opening quote is at open, and returns the place after it.
 func (s *splitter) quoted(text string, open int) (int, error) {
+	if s.escape != 0 {
+		return s.escaped(text, open)
+	}
 	i := open + 1
 	for {
 		n := strings.IndexByte(text[i:], '"')

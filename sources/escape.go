@@ -1,0 +1,31 @@
+package sources
+
+import (
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/hint"
+)
+
+// escapes are the ASCII marks that are neither the quote nor a separator.
+const escapes = "\\!#$%&'()*+-./:<=>?@[]^_`{}~"
+
+// normalEscape checks the escape character of CSV. A quote that escapes a quote is the default.
+func normalEscape(escape string) (string, error) {
+	if escape == "" || escape == `"` {
+		return "", nil
+	}
+	if len(escape) != 1 || !strings.Contains(escapes, escape) {
+		return "", hint.Errorf(`%s takes one punctuation mark that is no separator, such as '\'`, hint.CSVEscape)
+	}
+	return escape, nil
+}
+
+// escapedBy returns the file as it is read with a normal escape character.
+func (f *File) escapedBy(escape string) *File {
+	if escape == "" {
+		return f
+	}
+	escaped := *f
+	escaped.kind.Escape = escape[0]
+	return &escaped
+}
