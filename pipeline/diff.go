@@ -23,7 +23,7 @@ type DiffOptions struct {
 	// Inputs say where the corpus is, if it has moved.
 	Inputs []string
 	// Write names a file for the rows that changed. Its ending gives the format: .parquet,
-	// or .csv, .tsv or .jsonl, which may be followed by .gz or .zst.
+	// or .csv, .tsv or .jsonl, which may be followed by .gz, .zst, .xz or .bz2.
 	Write   string
 	Workers int
 	// IDColumn is the corpus's column that is written as id. The default is id, where there is one.

@@ -62,8 +62,8 @@ func TestOrdinaryFoldersAreNoTables(t *testing.T) {
 	})
 	Equal(t, "files", foundAt(t, dir), "data/a.parquet data/state.json metadata/b.jsonl")
 
-	Write(t, dir, "data/_part.jsonl.bz2", "")
-	Says(t, foundAt(t, dir), "_part.jsonl.bz2 is not named like a corpus file")
+	Write(t, dir, "data/_part.jsonl.rar", "")
+	Says(t, foundAt(t, dir), "_part.jsonl.rar is not named like a corpus file")
 }
 
 func TestStreamingOutputIsReadIfAllIsCommitted(t *testing.T) {

@@ -80,9 +80,9 @@ func TestFolders(t *testing.T) {
 	}
 	files := Must(sources.FindCorpus(t.Context(), []string{dir}))
 	Equal(t, "stems", []string{files[0].Stem, files[1].Stem, strconv.Itoa(len(files))}, []string{"b", "x/a", "2"})
-	Write(t, dir, "c.jsonl.bz2", "")
+	Write(t, dir, "c.jsonl.rar", "")
 	_, err := sources.FindCorpus(t.Context(), []string{dir})
-	Fails(t, err, "c.jsonl.bz2", "glob")
+	Fails(t, err, "c.jsonl.rar", "glob")
 }
 
 // captures indexes one file, and returns what the index then holds.
@@ -164,5 +164,5 @@ func TestCaptureSources(t *testing.T) {
 func TestFileOfNoKindOfCapture(t *testing.T) {
 	_, err := captures(t, "notes", "rules", sources.CaptureOptions{FetchedAt: "2025-01-02"})
 	Fails(t, err, "notes is not named like a WARC file (.warc, .warc.gz), a snapshot table (.parquet, .arrow, "+
-		".jsonl, .json, .csv or .tsv (text also with .gz or .zst)) or a host: rename it")
+		".jsonl, .json, .csv or .tsv (text also with .gz, .zst, .xz or .bz2)) or a host: rename it")
 }

@@ -33,9 +33,9 @@ func (r reportingReader) Read(p []byte) (int, error) {
 func (r *captureReader) readWARC(ctx context.Context, file *File, in *robotsindex.Intake) error {
 	stream := r.Store.Open(ctx, file.Info)
 	defer stream.Close()
-	codec := squeeze.None // the WARC reader sees to gzip
-	if file.kind.Codec == squeeze.Zstd {
-		codec = squeeze.Zstd
+	codec := file.kind.Codec
+	if codec == squeeze.Gzip {
+		codec = squeeze.None // the WARC reader sees to gzip
 	}
 	text := codec.NewReader(reportingReader{stream, r.OnRead})
 	defer text.Close()

@@ -111,7 +111,7 @@ func (a *app) diffCommand() *cobra.Command {
 		}),
 	}
 	c.Flags().StringVar(&options.Write, "out", "",
-		"write the changed rows to this `file`: .parquet, .csv, .tsv or .jsonl, text also with .gz or .zst")
+		"write the changed rows to this `file`: .parquet, .csv, .tsv or .jsonl, text also with .gz, .zst, .xz or .bz2")
 	c.Flags().StringVar(&options.IDColumn, "id-column", "", "the corpus `column` that --out gives as id (default: id)")
 	c.Flags().StringArrayVar(&options.Inputs, "input", nil, movedInputHelp)
 	addWorkersFlag(c, &options.Workers)

@@ -45,10 +45,12 @@ var codecs = map[string]squeeze.Codec{
 	".gzip": squeeze.Gzip,
 	".zst":  squeeze.Zstd,
 	".zstd": squeeze.Zstd,
+	".xz":   squeeze.Xz,
+	".bz2":  squeeze.Bzip2,
 }
 
 // packedEndings are those of the codecs' endings that messages name, and that a new table may have.
-var packedEndings = []string{".gz", ".zst"}
+var packedEndings = []string{".gz", ".zst", ".xz", ".bz2"}
 
 // Kind is what a file's name says of it. The zero Kind is of no known format.
 type Kind struct {

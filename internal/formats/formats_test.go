@@ -49,7 +49,7 @@ func TestNamesThatNoWriterTakes(t *testing.T) {
 }
 
 func TestMessagesListTheEndings(t *testing.T) {
-	const packed = " (text also with .gz or .zst)"
+	const packed = " (text also with .gz, .zst, .xz or .bz2)"
 	Equal(t, "corpus", CorpusEndings(), ".parquet, .arrow, .jsonl, .json, .csv or .tsv"+packed)
 	Equal(t, "new table", WriterEndings(), ".parquet, .csv, .tsv or .jsonl"+packed)
 }

@@ -1,12 +1,9 @@
-// Package squeeze holds the gzip and zstd settings that all formats share.
+// Package squeeze holds the codecs that all formats share, with their settings and limits.
 package squeeze
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
-	"io"
-	"math"
 	"slices"
 	"sync"
 
@@ -22,6 +19,8 @@ const (
 	None Codec = iota
 	Gzip
 	Zstd
+	Xz
+	Bzip2
 )
 
 // With these options neither constructor can fail.
@@ -37,7 +36,7 @@ var (
 	gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 )
 
-// Append adds src to dst as one gzip member or zstd frame. Any number of them,
+// Append adds src to dst as one member, frame or stream. Any number of them,
 // one after the other, are a valid file.
 func (c Codec) Append(dst, src []byte) []byte {
 	switch c {
@@ -51,6 +50,10 @@ func (c Codec) Append(dst, src []byte) []byte {
 		_, _ = w.Write(src) // a bytes.Buffer takes everything
 		_ = w.Close()
 		return out.Bytes()
+	case Xz:
+		return appendStream(dst, src, newXzWriter)
+	case Bzip2:
+		return appendStream(dst, src, newBzip2Writer)
 	default:
 		return append(dst, src...)
 	}
@@ -66,72 +69,6 @@ func Unzstd(dst, src []byte) (int, error) {
 		copy(dst, out)
 	}
 	return len(out), err
-}
-
-// ErrCut stands in for io.ErrUnexpectedEOF, which io.ReadFull also gives for a short last read.
-var ErrCut = errors.New("the compressed data is cut short: fetch or write the file again")
-
-// NewReader decompresses r. Errors come from Read.
-func (c Codec) NewReader(r io.Reader) io.ReadCloser {
-	if c == None {
-		return io.NopCloser(r)
-	}
-	buffered := bufio.NewReaderSize(r, 128<<10)
-	if _, err := buffered.Peek(1); err != nil {
-		return failed(err)
-	}
-	if c == Gzip {
-		z, err := gzip.NewReader(buffered)
-		if err != nil {
-			return failed(err)
-		}
-		return &reader{ReadCloser: z}
-	}
-	return newZstdReader(buffered)
-}
-
-func newZstdReader(buffered *bufio.Reader) *reader {
-	var source io.Reader = buffered
-	start, err := buffered.Peek(buffered.Size())
-	switch {
-	case err == io.EOF:
-		frames, rest := narrowWindows(start, math.MaxInt64)
-		source = bytes.NewReader(append(frames, rest...))
-	case err != nil:
-		return failed(err)
-	}
-
-	// Corpora are often packed with --long.
-	z, err := zstd.NewReader(source,
-		zstd.WithDecoderConcurrency(0), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxWindow(maxWindow))
-	if err != nil {
-		return failed(err)
-	}
-	return &reader{ReadCloser: z.IOReadCloser()}
-}
-
-func failed(err error) *reader {
-	if err == io.EOF || err == io.ErrUnexpectedEOF { // a wrapped one names its own cause
-		err = ErrCut
-	}
-	return &reader{ReadCloser: io.NopCloser(nil), err: err}
-}
-
-type reader struct {
-	io.ReadCloser
-	err error
-}
-
-func (r *reader) Read(p []byte) (int, error) {
-	if r.err != nil {
-		return 0, r.err
-	}
-	n, err := r.ReadCloser.Read(p)
-	if err == io.ErrUnexpectedEOF { //nolint:errorlint // a wrapped one names its own cause
-		err = ErrCut
-	}
-	r.err = err
-	return n, err
 }
 
 // UnzstdAll decompresses one frame made by Append, in dst's memory if it fits.
