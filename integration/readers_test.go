@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/robotsieve/robotsieve/internal/formats"
@@ -36,11 +35,6 @@ func copyAll(t *testing.T, dir string) (out string) {
 	out = t.TempDir()
 	store := storage.New(storage.Options{})
 	for _, file := range Must(store.List(t.Context(), dir)) {
-		if strings.Contains(file.Rel, "hadoop_lz4") {
-			_, err := openTable(t, store, file, 1)
-			Fails(t, err, "legacy LZ4")
-			continue
-		}
 		for name, keep := range keeps {
 			for _, groupRows := range []int64{1 << 18, 4} {
 				c, err := Copy(t.Context(), Must(openTable(t, store, file, groupRows)), nil, false, keep)

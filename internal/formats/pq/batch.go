@@ -204,7 +204,8 @@ func (b *batch) Extend(output int, added []table.Column) error {
 		}
 		for i := range added {
 			column := added[i].Slice(first, first+p.rows)
-			built, err := encodeColumn(&b.reader.outputs[output].added[i], &column, p.chunks[0].codec, &b.arena)
+			codec := p.chunks[0].writtenCodec()
+			built, err := encodeColumn(&b.reader.outputs[output].added[i], &column, codec, &b.arena)
 			if err != nil {
 				return err
 			}

@@ -18,11 +18,8 @@ import (
 
 func checkCodec(codec format.CompressionCodec) error {
 	switch codec {
-	case format.Uncompressed, format.Snappy, format.Gzip, format.Brotli, format.Zstd, format.Lz4Raw:
+	case format.Uncompressed, format.Snappy, format.Gzip, format.Brotli, format.Zstd, olderLZ4, format.Lz4Raw:
 		return nil
-	case format.Lz4:
-		return errors.New("the legacy LZ4 codec is not supported, since writers disagree on its framing: " +
-			"write the file again with LZ4_RAW, snappy or zstd")
 	default:
 		return fmt.Errorf("the codec %v (%d) is not supported: write the file again with snappy or zstd",
 			codec, int32(codec))
@@ -40,6 +37,8 @@ func decompress(codec format.CompressionCodec, dst, src []byte) (err error) {
 		n, err = squeeze.Unzstd(dst, src)
 	case format.Lz4Raw:
 		n, err = lz4.UncompressBlock(src, dst)
+	case olderLZ4:
+		return decompressOlderLZ4(dst, src)
 	case format.Gzip:
 		r := squeeze.Gzip.NewReader(bytes.NewReader(src))
 		defer r.Close()

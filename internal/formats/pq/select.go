@@ -46,7 +46,7 @@ type selection struct {
 
 // selectRows returns bytes of the input or of the arena. It decodes pages into scratch.
 func (c *chunk) selectRows(rows selection, arena, scratch *buffers.Arena) (builtChunk, error) {
-	whole := c.stored != nil && !slices.Contains(rows.keep, false)
+	whole := c.stored != nil && c.keepsCodec() && !slices.Contains(rows.keep, false)
 	if whole && (c.dictionary == nil || rows.everyRow) {
 		return c.copied(), nil
 	}
@@ -56,7 +56,7 @@ func (c *chunk) selectRows(rows selection, arena, scratch *buffers.Arena) (built
 
 	s := selector{
 		chunk:   c,
-		out:     chunkBuilder{codec: c.codec, arena: arena},
+		out:     chunkBuilder{codec: c.writtenCodec(), arena: arena},
 		scratch: scratch,
 		keep:    rows.keep,
 		bounds:  newBounds(c.leaf),
@@ -161,6 +161,9 @@ func (s *selector) writeDictionary() error {
 	if err := d.decode(s.chunk, s.scratch); err != nil {
 		return err
 	}
+	if s.entries == len(s.used) && !s.keepsCodec() {
+		return s.writePlain(format.DictionaryPage, s.entries, nil, &d.contents, slices.Repeat([]bool{true}, s.entries))
+	}
 	if s.entries == len(s.used) {
 		s.bounds.see(&d.contents, 0, d.count, s.width)
 		s.out.copyPage(d)
@@ -224,7 +227,7 @@ func (s *selector) writePage(p *page) error {
 	if !some {
 		return nil
 	}
-	if all && (!p.usesDictionary() || s.renumber == nil && s.hasDictionary()) {
+	if all && s.keepsCodec() && (!p.usesDictionary() || s.renumber == nil && s.hasDictionary()) {
 		s.bounds.unknown = true
 		s.out.copyPage(p)
 		return nil
