@@ -29,7 +29,7 @@ type CaptureOptions struct {
 	Store *storage.Store
 }
 
-// A captureKind is a kind of file that holds captures. It has either read or gather.
+// A captureKind is a kind of file that holds captures. It has one of read, split and gather.
 type captureKind struct {
 	// named tells a user how such a file is known.
 	named string
@@ -38,6 +38,8 @@ type captureKind struct {
 	check func(*captureReader, *File) error
 	// read is for a kind whose every file is a source.
 	read readFunc
+	// split is for a kind whose every file holds several sources.
+	split func(*captureReader, context.Context, *File) ([]robotsindex.Source, error)
 	// gather is for a kind whose files under one name make one source.
 	gather func(r *captureReader, name string, files []File) robotsindex.Source
 }
@@ -47,6 +49,8 @@ type readFunc func(*captureReader, context.Context, *File, *robotsindex.Intake) 
 // captureKinds is every kind. A file belongs to the first that takes it.
 var captureKinds = []*captureKind{
 	&warcFiles,
+	&arcFiles,
+	&waczFiles,
 	&snapshotTables,
 	&hostFiles,
 }
@@ -57,8 +61,8 @@ type captureReader struct {
 	fetchedAt int64
 }
 
-// FindCaptures lists the sources that names stand for: WARC files, snapshot
-// tables, folders of files named by host, and cc:CC-MAIN-YYYY-WW for a crawl.
+// FindCaptures lists the sources that names stand for: WARC, ARC and WACZ files,
+// snapshot tables, folders of files named by host, and cc:CC-MAIN-YYYY-WW for a crawl.
 func FindCaptures(
 	ctx context.Context, names []string, options CaptureOptions,
 ) (sources []robotsindex.Source, err error) {
@@ -114,11 +118,18 @@ func (r *captureReader) find(ctx context.Context, name string) (sources []robots
 		if err != nil {
 			return nil, err
 		}
-		if kind.gather != nil {
+		switch {
+		case kind.gather != nil:
 			gathered[kind] = append(gathered[kind], file)
-			continue
+		case kind.split != nil:
+			parts, err := kind.split(r, ctx, &file)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", storage.Public(file.Name), err)
+			}
+			sources = append(sources, parts...)
+		default:
+			sources = append(sources, r.source(file, kind.read))
 		}
-		sources = append(sources, r.source(file, kind.read))
 	}
 
 	for _, kind := range captureKinds {

@@ -7,6 +7,8 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/formats"
@@ -29,6 +31,7 @@ var hostFiles = captureKind{
 const maxHostFile = 2*robotstxt.MaxSize + 4
 
 // hostOf reads HOST, HOST.txt, HOST.robots.txt, HOST_robots.txt or HOST/robots.txt, and gives "" for other names.
+// HOST may have a port.
 func hostOf(rel string) string {
 	name := strings.ToLower(rel)
 	for _, ending := range []string{"/robots.txt", ".robots.txt", "_robots.txt", "-robots.txt", ".txt"} {
@@ -38,11 +41,33 @@ func hostOf(rel string) string {
 		}
 	}
 	plain, _ := formats.Strip(name)
-	compressed := plain != name
-	if host, ok := weburl.NormalHost(path.Base(name)); ok && strings.Contains(host, ".") && !compressed {
-		return host
+	if plain != name {
+		return "" // it is compressed
 	}
-	return ""
+
+	host, port := cutPort(path.Base(name))
+	host, ok := weburl.NormalHost(host)
+	if !ok || !strings.ContainsAny(host, ".:") {
+		return ""
+	}
+	return host + port
+}
+
+// portEnding takes what stands for a colon where a file's name cannot have one: wget's plus, HTTrack's underscore,
+// an escape, and the look-alikes of WSL and Cygwin, of rclone, and of people.
+var portEnding = regexp.MustCompile(`^(.+)(?:[:+_\x{f03a}\x{ff1a}\x{a789}]|%3a)(\d{1,5})$`)
+
+// cutPort returns the port with a colon before it, or "" if the name has none.
+func cutPort(name string) (host, port string) {
+	match := portEnding.FindStringSubmatch(name)
+	if match == nil {
+		return name, ""
+	}
+	number, err := strconv.ParseUint(match[2], 10, 16)
+	if err != nil {
+		return "", ""
+	}
+	return match[1], fmt.Sprint(":", number)
 }
 
 // addForHost takes a record whose URL is a bare host, as a capture over both http and https.

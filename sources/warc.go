@@ -1,12 +1,17 @@
 package sources
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"math"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/formats"
+	"github.com/robotsieve/robotsieve/internal/formats/arc"
 	"github.com/robotsieve/robotsieve/internal/formats/warc"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/robotsindex"
@@ -16,7 +21,7 @@ import (
 var warcFiles = captureKind{
 	named: "a WARC file (.warc, .warc.gz)",
 	takes: func(file *File) bool { return file.kind.Is(formats.WARC) },
-	read:  (*captureReader).readWARC,
+	read:  (*captureReader).readArchive,
 }
 
 type reportingReader struct {
@@ -30,19 +35,89 @@ func (r reportingReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (r *captureReader) readWARC(ctx context.Context, file *File, in *robotsindex.Intake) error {
+// readArchive reads a WARC or ARC file.
+func (r *captureReader) readArchive(ctx context.Context, file *File, in *robotsindex.Intake) error {
 	stream := r.Store.Open(ctx, file.Info)
 	defer stream.Close()
-	codec := file.kind.Codec
-	if codec == squeeze.Gzip {
-		codec = squeeze.None // the WARC reader sees to gzip
+	stored := bufio.NewReader(reportingReader{stream, r.OnRead})
+	codec, err := codecOf(stored, file.kind)
+	if err != nil {
+		return err
 	}
-	text := codec.NewReader(reportingReader{stream, r.OnRead})
-	defer text.Close()
 
-	records := warc.NewReader(text)
-	chunk := in.NewChunk()
 	quirks := warc.QuirksOf(file.Name, file.Rel)
+	if seesToCodec(file.kind, codec) {
+		return r.readRecords(stored, file.kind, quirks, in)
+	}
+	text := codec.NewReader(stored)
+	defer text.Close()
+	return r.readRecords(&unpacked{text: text, limit: math.MaxInt64}, file.kind, quirks, in)
+}
+
+const gzipMagic = "\x1f\x8b"
+
+// codecOf knows gzip by the first bytes, since downloads gain and lose it without a change of name.
+func codecOf(stored *bufio.Reader, kind formats.Kind) (squeeze.Codec, error) {
+	start, err := stored.Peek(len(gzipMagic))
+	switch {
+	case err != nil && err != io.EOF:
+		return squeeze.None, err
+	case string(start) == gzipMagic:
+		return squeeze.Gzip, nil
+	case kind.Codec == squeeze.Gzip && len(start) > 0:
+		return squeeze.None, nil
+	}
+	return kind.Codec, nil
+}
+
+// seesToCodec reports whether the reader of records takes the stored bytes. That of WARC unpacks gzip member by
+// member, to give their offsets and to go on after a corrupt one.
+func seesToCodec(kind formats.Kind, codec squeeze.Codec) bool {
+	return codec == squeeze.None || codec == squeeze.Gzip && !kind.Is(arc.Format)
+}
+
+// unpacked is the text of a compressed archive. It names the place in its errors.
+type unpacked struct {
+	text            io.Reader
+	position, limit int64
+}
+
+func (u *unpacked) Read(p []byte) (int, error) {
+	n, err := u.text.Read(p)
+	if u.position == 0 && bytes.HasPrefix(p[:n], []byte(gzipMagic)) {
+		// The WARC reader would unpack it, and no limit would hold.
+		return 0, errors.New("it is compressed twice over: unpack it once")
+	}
+	u.position += int64(n)
+	if u.position > u.limit {
+		err = squeeze.ErrExpands
+	}
+	if err != nil && err != io.EOF {
+		return n, fmt.Errorf("offset %d of the unpacked text: %w", u.position, err)
+	}
+	return n, err
+}
+
+type recordReader interface {
+	Next() (*warc.Record, error)
+}
+
+func (r *captureReader) openRecords(text io.Reader, kind formats.Kind, chunk *robotsindex.Chunk) recordReader {
+	if !kind.Is(arc.Format) {
+		return warc.NewReader(text)
+	}
+	records := arc.NewReader(text)
+	if r.SkipBad {
+		records.Skip = chunk.Skip
+	}
+	return records
+}
+
+func (r *captureReader) readRecords(
+	text io.Reader, kind formats.Kind, quirks warc.Quirks, in *robotsindex.Intake,
+) error {
+	chunk := in.NewChunk()
+	records := r.openRecords(text, kind, chunk)
 	for {
 		record, err := records.Next()
 		if err == io.EOF {

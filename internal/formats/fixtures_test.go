@@ -32,6 +32,7 @@ var fixtures = map[string]fixture{
 	"JSON Lines": {make: makeJSONLines, firstPlace: 1},
 	"CSV":        {make: makeCSV, firstPlace: 2},
 	"WARC":       {noTable: true},
+	"ARC":        {noTable: true},
 }
 
 type page struct {

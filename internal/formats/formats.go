@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/formats/arc"
 	"github.com/robotsieve/robotsieve/internal/formats/arrowipc"
 	"github.com/robotsieve/robotsieve/internal/formats/csvfile"
 	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
@@ -26,6 +27,7 @@ var all = []*table.Format{
 	jsonl.Format,
 	csvfile.Format,
 	WARC,
+	arc.Format,
 }
 
 var (

@@ -1,0 +1,80 @@
+package sources
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/formats"
+	"github.com/robotsieve/robotsieve/internal/formats/arc"
+	"github.com/robotsieve/robotsieve/internal/formats/wacz"
+	"github.com/robotsieve/robotsieve/internal/formats/warc"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/robotsindex"
+)
+
+var waczFiles = captureKind{
+	named: "a WACZ file (.wacz)",
+	takes: func(file *File) bool { return strings.EqualFold(path.Ext(file.Rel), ".wacz") },
+	split: (*captureReader).splitWACZ,
+}
+
+type readerAtFunc func(p []byte, offset int64) (int, error)
+
+func (f readerAtFunc) ReadAt(p []byte, offset int64) (int, error) { return f(p, offset) }
+
+// readerAt reads one version of a file, and tells report of the bytes.
+func (r *captureReader) readerAt(ctx context.Context, file storage.Info, report func(int64, int)) io.ReaderAt {
+	read := func(p []byte, offset int64) (int, error) {
+		if err := r.Store.ReadAt(ctx, file, p, offset); err != nil {
+			return 0, err
+		}
+		report(int64(len(p)), 0)
+		return len(p), nil
+	}
+	return io.NewSectionReader(readerAtFunc(read), 0, file.Size)
+}
+
+func isArchive(name string) bool {
+	kind := formats.Detect(name)
+	return kind.Is(formats.WARC) || kind.Is(arc.Format)
+}
+
+// splitWACZ makes a source of each archive in the file, so that a capture's place says which it is in.
+func (r *captureReader) splitWACZ(ctx context.Context, file *File) (sources []robotsindex.Source, err error) {
+	members, err := wacz.Members(r.readerAt(ctx, file.Info, func(int64, int) {}), file.Size, isArchive)
+	if err != nil {
+		return nil, err
+	}
+
+	for _, member := range members {
+		source := r.source(*file, func(r *captureReader, ctx context.Context, file *File, in *robotsindex.Intake) error {
+			return r.readMember(ctx, file, &member, in)
+		})
+		source.Name += "!/" + (&url.URL{Path: member.Name}).EscapedPath()
+		source.Size = member.StoredSize
+		sources = append(sources, source)
+	}
+	return sources, nil
+}
+
+func (r *captureReader) readMember(ctx context.Context, file *File, member *wacz.Member, in *robotsindex.Intake) error {
+	content := bufio.NewReader(member.Open(r.readerAt(ctx, file.Info, r.OnRead)))
+	kind := formats.Detect(member.Name)
+	codec, err := codecOf(content, kind)
+	if err != nil {
+		return err
+	}
+
+	quirks := warc.QuirksOf(member.Name, member.Name)
+	if !member.Deflated && seesToCodec(kind, codec) {
+		return r.readRecords(content, kind, quirks, in)
+	}
+	// Two layers of compression are held to one limit.
+	text := codec.NewReader(content)
+	defer text.Close()
+	return r.readRecords(&unpacked{text: text, limit: member.Limit}, kind, quirks, in)
+}
