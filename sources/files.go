@@ -76,4 +76,10 @@ func (f *File) open(ctx context.Context, names ...string) (table.Reader, error) 
 }
 
 // PlaceName says what the number of a record's place counts in a source of this name.
-func PlaceName(source string) string { return formats.Detect(storage.Public(source)).Place() }
+func PlaceName(source string) string {
+	kind := formats.Detect(storage.Public(source))
+	if kind.Is(formats.URLList) {
+		return "file" // among sources, it is the robots.txt of a host
+	}
+	return kind.Place()
+}

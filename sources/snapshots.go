@@ -22,8 +22,8 @@ import (
 )
 
 var snapshotTables = captureKind{
-	named: "a snapshot table (" + formats.CorpusEndings() + ")",
-	takes: func(file *File) bool { return file.kind.Known() },
+	named: "a snapshot table (" + formats.TableEndings() + ")",
+	takes: func(file *File) bool { return file.kind.Known() && !file.kind.Is(formats.URLList) },
 	read:  (*captureReader).readTable,
 }
 

@@ -90,7 +90,11 @@ func (s subject) open(t *testing.T, data []byte) (table.Reader, error) {
 }
 
 func (s subject) copy(t *testing.T, urls []string, keep func(row int) bool) *Copied {
-	return Must(Copy(t.Context(), Must(s.open(t, s.file(t, urls))), []string{"url"}, false, keep))
+	reader := Must(s.open(t, s.file(t, urls)))
+	if s.noColumns {
+		reader = unextended{reader}
+	}
+	return Must(Copy(t.Context(), reader, []string{"url"}, false, keep))
 }
 
 // A scan is one column of a file, read without outputs.
@@ -252,6 +256,10 @@ func (s subject) partsAndExtends(t *testing.T) {
 	copied := s.copy(t, urls, keep)
 	Equal(t, "kept", s.column(t, &copied.Kept, "url"), kept)
 	Equal(t, "dropped", s.column(t, &copied.Dropped, "url"), dropped)
+	if s.noColumns {
+		s.refusesColumns(t)
+		return
+	}
 	Equal(t, "annotated", s.column(t, &copied.Annotated, "url"), urls)
 	Equal(t, "added numbers", s.column(t, &copied.Annotated, "added_row"), numbers)
 	Equal(t, "added text", s.column(t, &copied.Annotated, "added_text"), texts)

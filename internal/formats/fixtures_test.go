@@ -23,6 +23,8 @@ type fixture struct {
 	firstPlace int64
 	// readOnly is for a format without a rewriter, and noTable for one without a reader.
 	readOnly, noTable bool
+	// noColumns is for a format that cannot take added columns.
+	noColumns bool
 }
 
 // fixtures has an entry for each format's Name.
@@ -30,6 +32,7 @@ var fixtures = map[string]fixture{
 	"Parquet":    {make: makeParquet, firstPlace: 1},
 	"Arrow":      {make: makeArrow, firstPlace: 1},
 	"JSON Lines": {make: makeJSONLines, firstPlace: 1},
+	"URL list":   {make: makeURLList, firstPlace: 1, noColumns: true},
 	"CSV":        {make: makeCSV, firstPlace: 2},
 	"WARC":       {noTable: true},
 	"ARC":        {noTable: true},

@@ -15,6 +15,7 @@ import (
 	"github.com/robotsieve/robotsieve/internal/formats/csvfile"
 	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
 	"github.com/robotsieve/robotsieve/internal/formats/pq"
+	"github.com/robotsieve/robotsieve/internal/formats/urllist"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
@@ -26,6 +27,7 @@ var all = []*table.Format{
 	arrowipc.Format,
 	jsonl.Format,
 	csvfile.Format,
+	urllist.Format,
 	WARC,
 	arc.Format,
 }
@@ -40,6 +42,8 @@ var (
 	}
 	// Arrow is the format in which Hugging Face's datasets saves a folder.
 	Arrow = arrowipc.Format
+	// URLList has the ending that a saved robots.txt has too.
+	URLList = urllist.Format
 )
 
 var codecs = map[string]squeeze.Codec{
@@ -163,10 +167,17 @@ func WriterFor(name string) (create func(io.Writer, []table.Field) table.Writer,
 }
 
 // CorpusEndings words, for a message, how the name of a corpus file ends.
-func CorpusEndings() string {
+func CorpusEndings() string { return endingsOf(Kind.holdsTable) }
+
+// TableEndings is CorpusEndings without lists of URLs.
+func TableEndings() string {
+	return endingsOf(func(k Kind) bool { return k.holdsTable() && !k.Is(URLList) })
+}
+
+func endingsOf(wanted func(Kind) bool) string {
 	var endings []string
 	for _, format := range all {
-		if format.Open != nil {
+		if wanted(Kind{format: format}) {
 			endings = append(endings, format.Endings...)
 		}
 	}

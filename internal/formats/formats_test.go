@@ -50,6 +50,6 @@ func TestNamesThatNoWriterTakes(t *testing.T) {
 
 func TestMessagesListTheEndings(t *testing.T) {
 	const packed = " (text also with .gz, .zst, .xz or .bz2)"
-	Equal(t, "corpus", CorpusEndings(), ".parquet, .arrow, .jsonl, .json, .csv or .tsv"+packed)
+	Equal(t, "corpus", CorpusEndings(), ".parquet, .arrow, .jsonl, .json, .csv, .tsv or .txt"+packed)
 	Equal(t, "new table", WriterEndings(), ".parquet, .csv, .tsv or .jsonl"+packed)
 }

@@ -14,8 +14,8 @@ import (
 type batch struct {
 	textfile.Batch
 	reader       *Reader
-	line, offset int64 // before the batch
-	lines        int64
+	line, offset int64    // before the batch
+	lines        int64    // or the items of an array
 	used         []string // as in Reader
 }
 
@@ -29,6 +29,9 @@ func (b *batch) Decode(columns []table.Column) (int, error) {
 	}
 	b.used = make([]string, count)
 	s := newScanner(b.reader.wanted, count)
+	if b.reader.array != nil {
+		return b.decodeItems(s, columns)
+	}
 
 	number := b.line
 	end := b.offset
@@ -101,6 +104,9 @@ func (b *batch) Extend(output int, added []table.Column) error {
 	keys[0] = keys[0][1:]
 	beforeBrace := func(_ int, text []byte) (int, string) {
 		at := bytes.LastIndexByte(text, '}')
+		if b.reader.array != nil {
+			at = len(bytes.TrimRight(text[:at], spaces))
+		}
 		if len(bytes.TrimSpace(text[:at])) == 1 {
 			return at, ""
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
-// Format is JSON Lines.
+// Format is JSON Lines. A file of these endings may also be one JSON array.
 var Format = &table.Format{
 	Name:    "JSON Lines",
 	Endings: []string{".jsonl", ".json"},

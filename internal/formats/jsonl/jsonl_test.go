@@ -79,7 +79,7 @@ func TestBadLines(t *testing.T) {
 
 func TestMessagesNameTheCause(t *testing.T) {
 	for text, cause := range map[string]string{
-		"[\n{}\n]":      "a JSON array",
+		"[\n1\n]":       "a JSON array",
 		"// pages\n{}":  "a comment",
 		"```json\n{}":   "code fence",
 		"{},\n{}":       "a comma follows",

@@ -1,4 +1,5 @@
-// Package jsonl reads JSON Lines as a table, and writes its lines again byte for byte.
+// Package jsonl reads JSON Lines or a JSON array of objects as a table, and writes its rows again
+// byte for byte.
 package jsonl
 
 import (
@@ -7,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 
@@ -30,6 +32,7 @@ type Reader struct {
 	used    []string // for each planned column, the name that first gave it a value
 	columns []string
 	empty   bool
+	array   *arrayCutter // nil for JSON Lines
 
 	first, carry []byte // text that was read and is in no batch yet
 	ended        bool
@@ -50,6 +53,9 @@ func isBlank(line []byte) bool { return line[0] != '{' && len(bytes.TrimSpace(li
 
 // sample fails only if the first lines do not look like JSON Lines at all.
 func (r *Reader) sample() (err error) {
+	if err := r.detectArray(); err != nil {
+		return err
+	}
 	r.first, err = r.readLines()
 	if err != nil {
 		return err
@@ -58,7 +64,7 @@ func (r *Reader) sample() (err error) {
 	s := scanner{visit: r.columnLister()}
 	var firstFault error
 	var number, rows, good int
-	for line := range bytes.Lines(r.first) {
+	for line := range r.records(r.first) {
 		number++
 		if isBlank(line) || rows == sampledLines {
 			continue
@@ -71,12 +77,36 @@ func (r *Reader) sample() (err error) {
 			firstFault = fmt.Errorf("line %d: %w", number, fault)
 		}
 	}
+	if r.array != nil {
+		r.empty = rows == 0
+		return nil
+	}
 	r.empty = rows == 0 && r.ended
 
 	if good > 0 || firstFault == nil || bytes.HasPrefix(bytes.TrimSpace(r.first), []byte(`{"`)) {
 		return nil
 	}
 	return fmt.Errorf("%w: convert the file, or give it the ending of its real format", firstFault)
+}
+
+func (r *Reader) detectArray() error {
+	start, err := r.Peek(peekSize)
+	if err != nil || !startsArray(start) {
+		return err
+	}
+	r.array, err = newArrayCutter(r.File, start)
+	r.line = r.array.line
+	r.offset = r.array.offset
+	r.WriteAsList(textfile.List{Open: "[", Between: ","})
+	return err
+}
+
+// records yields the lines of a text that readLines gave, or the items of an array.
+func (r *Reader) records(text []byte) iter.Seq[[]byte] {
+	if r.array != nil {
+		return items(text)
+	}
+	return bytes.Lines(text)
 }
 
 // columnLister returns what adds each new path to the columns.
@@ -92,8 +122,11 @@ func (r *Reader) columnLister() func(path string) {
 	}
 }
 
-// readLines returns whole lines, and none only at the end.
+// readLines returns whole lines, or whole items of an array, and none only at the end.
 func (r *Reader) readLines() (text []byte, err error) {
+	if r.array != nil {
+		return r.array.next()
+	}
 	text = append(buffers.Get(len(r.carry) + textfile.BatchSize)[:0], r.carry...)
 	r.carry = r.carry[:0]
 	for !r.ended {
@@ -132,7 +165,7 @@ func countLines(text []byte) int64 { return int64(bytes.Count(text, []byte{'\n'}
 func (r *Reader) Search(ctx context.Context, names []string) (string, error) {
 	s := newScanner(newKeyTree([][]string{names}), 1)
 	for text := r.first; len(text) > 0; {
-		for line := range bytes.Lines(text) {
+		for line := range r.records(text) {
 			if !isBlank(line) && s.scan(buffers.String(line)) == nil && s.found[0].value != "" {
 				return names[s.found[0].rank], nil
 			}
@@ -195,7 +228,18 @@ func (r *Reader) Next() (table.Batch, error) {
 	}
 	r.line += b.lines
 	r.offset += int64(len(text))
+	if r.array != nil {
+		b.lines = int64(bytes.Count(text, []byte{itemEnd}))
+	}
 	return b, nil
+}
+
+// Finish implements table.Rewriting.
+func (r *Reader) Finish() error {
+	if r.array != nil {
+		return r.EndLists(r.array.closing)
+	}
+	return r.File.Finish()
 }
 
 // nextLines starts with the lines that were sampled.

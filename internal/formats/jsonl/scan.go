@@ -41,7 +41,7 @@ const oneOnEachLine = "; JSON Lines has one object on each line and nothing else
 
 var (
 	errNoObject = errors.New("not a JSON object" + oneOnEachLine)
-	errArray    = errors.New("a JSON array" + oneOnEachLine + " (jq -c '.[]' converts an array)")
+	errArray    = errors.New("a JSON array, which is read only if it is the whole file and holds objects")
 	errComment  = errors.New("a comment" + oneOnEachLine)
 	errFence    = errors.New("a Markdown code fence" + oneOnEachLine)
 	errComma    = errors.New("a comma follows the object" + oneOnEachLine)
@@ -212,7 +212,7 @@ func (s *scanner) value(i, depth int, wanted *keyTree) int {
 		return s.scalar(i)
 	case depth >= maxDepth:
 		s.tooDeep = true
-		return failed
+		return s.fail(i)
 	case c == '{':
 		return s.object(i, depth, wanted)
 	}

@@ -69,7 +69,7 @@ func (b *Batch) Select(output int, marks []bool, want bool) error {
 	text := buffers.Get(len(b.Text))[:0]
 	for i, r := range b.rows {
 		if marks[i] == want {
-			text = append(text, r.text...)
+			text = append(b.file.separate(text), r.text...)
 		}
 	}
 	b.prepare(output, text)
@@ -94,7 +94,7 @@ func (b *Batch) Insert(
 	text := buffers.Get(len(b.Text) + 32*len(added)*len(b.rows))[:0]
 	for i, r := range b.rows {
 		at, lead := cut(i, r.text)
-		text = append(text, r.text[:at]...)
+		text = append(b.file.separate(text), r.text[:at]...)
 		text = append(text, lead...)
 		for c := range added {
 			text = append(text, spelled[c][added[c].At(i)]...)
@@ -118,6 +118,9 @@ func (b *Batch) Commit() error {
 	for output, data := range b.prepared {
 		if len(data) == 0 {
 			continue
+		}
+		if err := b.file.lead(output); err != nil {
+			return err
 		}
 		b.file.written[output] = true
 		if _, err := b.file.plan.Outputs[output].W.Write(data); err != nil {

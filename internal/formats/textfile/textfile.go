@@ -1,4 +1,4 @@
-// Package textfile is the part that JSON Lines and CSV share: a possibly
+// Package textfile is the part that JSON, CSV and lists of URLs share: a possibly
 // compressed text coming in, and rows of it going out unchanged.
 package textfile
 
@@ -37,6 +37,7 @@ type File struct {
 
 	plan    table.Plan
 	written []bool
+	list    List
 }
 
 type counter struct {
@@ -64,6 +65,16 @@ func New(ctx context.Context, source table.Source) *File {
 }
 
 func (f *File) Read(p []byte) (int, error) { return f.text.Read(p) }
+
+// Peek returns up to size bytes that will be read again.
+func (f *File) Peek(size int) ([]byte, error) {
+	start, _, err := Fill(f.text, make([]byte, 0, size), size)
+	if err != nil {
+		return nil, fmt.Errorf("after line %d (offset %d): %w", bytes.Count(start, []byte("\n")), len(start), err)
+	}
+	f.text = io.MultiReader(bytes.NewReader(start), f.text)
+	return start, nil
+}
 
 // Fill reads into the spare room of buffer, up to BatchSize bytes, and reports whether the text ended.
 func (f *File) Fill(buffer []byte) (filled []byte, ended bool, err error) {
