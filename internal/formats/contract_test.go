@@ -57,6 +57,11 @@ func (s subject) run(t *testing.T) {
 	t.Run("fails on a missing file", s.failsOnMissingFile)
 	t.Run("reports each failure of its store", s.reportsStoreFailures)
 	t.Run("fails on a cut file", s.failsOnCutFile)
+	t.Run("names the place of a cut", s.namesPlaceOfCut)
+	t.Run("names the place of damage", s.namesPlaceOfDamage)
+	if s.kind.Codec == squeeze.None {
+		t.Run("holds little of a large file", s.holdsLittle)
+	}
 	if s.kind.format.Footer != nil {
 		t.Run("has a footer that follows the rows", s.footerFollowsRows)
 	}
@@ -66,12 +71,27 @@ func (s subject) run(t *testing.T) {
 	}
 	t.Run("parts and extends the rows", s.partsAndExtends)
 	t.Run("leaves no trace of a dropped row", s.leavesNoTrace)
+	if s.kind.format.Packing == table.PackedWhole {
+		t.Run("keeps every byte if it keeps every row", s.keepsEveryByte)
+	}
 	t.Run("writes a valid file without rows", s.writesNoRows)
 	t.Run("reports a failed write", s.reportsFailedWrite)
 }
 
-// manyRows makes several batches in every format.
-const manyRows = 25_000
+// manyURLs makes several batches, whether the format counts them in rows or in bytes.
+// Gzip stands for the other codecs in that, some of which are slow.
+func (s subject) manyURLs(t *testing.T) []string {
+	if s.kind.Codec != squeeze.None && s.kind.Codec != squeeze.Gzip {
+		return someURLs(100)
+	}
+	return someURLs(min(25_000, s.rowsIn(t, 5<<19)))
+}
+
+// rowsIn says about how many rows make a file of that size, before any compression of the whole.
+func (s subject) rowsIn(t *testing.T, size int) int {
+	const tried = 200
+	return size * tried / len(s.make(t, someURLs(tried)))
+}
 
 func someURLs(count int) []string {
 	var urls []string
@@ -158,7 +178,7 @@ func (s subject) column(t *testing.T, data *bytes.Buffer, name string) []string 
 }
 
 func (s subject) readsEveryRow(t *testing.T) {
-	urls := someURLs(manyRows)
+	urls := s.manyURLs(t)
 	data := s.file(t, urls)
 	reader := Must(s.open(t, data))
 	defer reader.Close()
@@ -166,10 +186,10 @@ func (s subject) readsEveryRow(t *testing.T) {
 
 	got := Must(s.scan(t, data, "url"))
 	Equal(t, "URLs", got.values, urls)
-	Equal(t, "the count is right or unknown", got.stated == manyRows || got.stated == -1, true)
+	Equal(t, "the count is right or unknown", got.stated == int64(len(urls)) || got.stated == -1, true)
 	Equal(t, "the first place", got.places[0], s.firstPlace)
 	Equal(t, "places rise", slices.IsSorted(got.places), true)
-	Equal(t, "distinct places", len(slices.Compact(got.places)), manyRows)
+	Equal(t, "distinct places", len(slices.Compact(got.places)), len(urls))
 }
 
 func (s subject) readsNoRows(t *testing.T) {
@@ -211,13 +231,13 @@ func (s subject) reportsStoreFailures(t *testing.T) {
 	}
 }
 
-// A cut must never pass for the end of the rows. Only text that is not compressed cannot show one.
+// A cut must never pass for the end of the rows.
 func (s subject) failsOnCutFile(t *testing.T) {
-	if s.kind.format.Packing == table.PackedWhole && s.kind.Codec == squeeze.None {
+	if !s.showsItsEnd() {
 		t.Skip("plain text has no end mark")
 	}
 	data := s.file(t, someURLs(3))
-	for size := len(data) - 1; size > 0; size -= 7 {
+	for size := len(data) - 1; size > 0; size -= max(7, len(data)/200) {
 		_, err := s.scan(t, data[:size], "url")
 		if err == nil || errors.Is(err, io.EOF) {
 			t.Fatalf("%d of %d bytes: the error is %v", size, len(data), err)
@@ -240,7 +260,7 @@ func (s subject) refusesOutputs(t *testing.T) {
 }
 
 func (s subject) partsAndExtends(t *testing.T) {
-	urls := someURLs(manyRows)
+	urls := s.manyURLs(t)
 	keep := func(row int) bool { return row%7 > 1 }
 	var kept, dropped, numbers, texts []string
 	for row, url := range urls {
@@ -269,9 +289,26 @@ func (s subject) partsAndExtends(t *testing.T) {
 func (s subject) leavesNoTrace(t *testing.T) {
 	urls := []string{"https://a.example/", "https://zqxjkv.example/", "https://b.example/"}
 	copied := s.copy(t, urls, func(row int) bool { return row != 1 })
-	stored := func(data *bytes.Buffer) string { return string(Must(io.ReadAll(s.kind.Codec.NewReader(data)))) }
-	Says(t, stored(&copied.Dropped), "zqxjkv")
-	Equal(t, "a trace is left", strings.Contains(stored(&copied.Kept), "zqxjkv"), false)
+	kept := s.unpacked(copied.Kept.Bytes())
+	Says(t, s.unpacked(copied.Dropped.Bytes()), "zqxjkv")
+	Equal(t, "a trace is left", strings.Contains(kept, "zqxjkv"), false)
+
+	// Nor may a length, a checksum or a packed copy of it be left.
+	urls[1] = "https://zz.example/another/and/longer/path"
+	other := s.copy(t, urls, func(row int) bool { return row != 1 })
+	Equal(t, "kept, had the dropped row been another", s.unpacked(other.Kept.Bytes()), kept)
+}
+
+func (s subject) unpacked(data []byte) string {
+	plain := s.kind.Codec.NewReader(bytes.NewReader(data))
+	defer plain.Close()
+	return string(Must(io.ReadAll(plain)))
+}
+
+func (s subject) keepsEveryByte(t *testing.T) {
+	urls := someURLs(20)
+	copied := s.copy(t, urls, func(int) bool { return true })
+	Equal(t, "kept", s.unpacked(copied.Kept.Bytes()), string(s.make(t, urls)))
 }
 
 func (s subject) writesNoRows(t *testing.T) {

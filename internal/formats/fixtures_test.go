@@ -21,6 +21,8 @@ type fixture struct {
 	make func(t *testing.T, urls []string) []byte
 	// firstPlace is the place of the first row.
 	firstPlace int64
+	// endMark is for a format that may be compressed whole, and shows a cut even if it is not.
+	endMark bool
 	// readOnly is for a format without a rewriter, and noTable for one without a reader.
 	readOnly, noTable bool
 	// noColumns is for a format that cannot take added columns.
