@@ -92,7 +92,7 @@ func (f folder) jobOfManifest(ctx context.Context) (*jobRecord, error) {
 	if m == nil || m.Job == "" { // another tool's manifest.json does not make the folder ours
 		return nil, f.foreign([]string{manifestPath})
 	}
-	return &jobRecord{Settings: m.Settings, Policy: m.Policy, Inputs: m.Inputs}, nil
+	return &jobRecord{Settings: m.Settings, Policy: m.Policy, Inputs: m.Inputs, Cards: m.Cards}, nil
 }
 
 // outputs names every file outside .work that the job can have written, the manifest aside.
@@ -103,6 +103,9 @@ func (r *jobRecord) outputs() map[string]bool {
 	}
 	for _, name := range audit.ReportNames() {
 		names[reportDir+"/"+name] = true
+	}
+	for _, rel := range carriedPaths(&r.Settings, r.Cards) {
+		names[rel] = true
 	}
 	kinds := append(slices.Clone(r.Settings.Write), sinks.Rejected)
 	for _, in := range r.Inputs {

@@ -51,7 +51,7 @@ func Fetch(ctx context.Context, job FetchJob) (*fetch.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := findCorpus(ctx, store, job.Inputs, job.FilesFrom)
+	files, _, err := findCorpus(ctx, store, job.Inputs, job.FilesFrom)
 	if err != nil {
 		return nil, err
 	}

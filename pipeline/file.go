@@ -11,6 +11,7 @@ import (
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
 )
 
@@ -143,6 +144,9 @@ func (f *fileRun) publish(ctx context.Context, i int, doneReading func()) error 
 		return err
 	}
 
+	if err := f.removeStaleKept(ctx, i); err != nil {
+		return err
+	}
 	f.published.Store(true)
 	var both errgroup.Group
 	both.Go(func() (err error) {
@@ -160,4 +164,13 @@ func (f *fileRun) publish(ctx context.Context, i int, doneReading func()) error 
 		return err
 	}
 	return f.gathered.add(i, done)
+}
+
+// removeStaleKept removes what an earlier attempt kept of an input, if this one writes nothing in its place.
+func (f *fileRun) removeStaleKept(ctx context.Context, i int) error {
+	rel := f.files[i].Path(sinks.Kept)
+	if !f.target.SkipEmpty || f.ledger.Rows().Kept > 0 || !f.listed.has(rel) {
+		return nil
+	}
+	return f.Store.Remove(ctx, f.out.at(rel))
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/cards"
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
@@ -22,6 +23,7 @@ import (
 //	kept/... verdicts/...     the outputs of one input
 //	.work/files/KEY.origins   its counts by origin
 //	.work/files/KEY.json      its receipt: the input is finished
+//	kept/README.md ...        the cards, once every input is finished
 //	report/...
 //	manifest.json             the run is whole
 //
@@ -106,6 +108,8 @@ type Manifest struct {
 	Policy   audit.PolicyInfo `json:"policy"`
 	Rows     audit.Rows       `json:"rows"`
 	Inputs   []audit.Input    `json:"inputs"`
+	// Cards are what the files that describe a Hugging Face dataset are made from.
+	Cards []cards.Card `json:"cards,omitempty"`
 	// Outputs has every file of the folder but the manifest and .work.
 	Outputs []audit.Output `json:"outputs"`
 }

@@ -124,6 +124,7 @@ func (g *gathered) manifest() *Manifest {
 		Policy:   g.job.Policy,
 		Rows:     g.counts.Rows(),
 		Inputs:   g.inputs,
+		Cards:    g.job.Cards,
 		Outputs:  slices.Clone(g.outputs),
 	}
 }

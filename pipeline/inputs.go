@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/cards"
 	"github.com/robotsieve/robotsieve/internal/formats/textfile"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
@@ -29,12 +30,19 @@ func (p *plan) findInputs(ctx context.Context) (err error) {
 	if err := p.checkOutIsNoInput(); err != nil {
 		return err
 	}
-	p.files, err = findCorpus(ctx, p.Store, p.Inputs, p.FilesFrom)
+	var likeCards []storage.Entry
+	p.files, likeCards, err = findCorpus(ctx, p.Store, p.Inputs, p.FilesFrom)
 	if err != nil {
 		return err
 	}
 	if err := p.checkNames(); err != nil {
 		return err
+	}
+	if len(carrying(p.target.Kinds)) > 0 {
+		p.record.Cards, err = cards.Load(ctx, p.Store, likeCards)
+		if err != nil {
+			return err
+		}
 	}
 
 	p.record.Inputs = make([]audit.Input, len(p.files))
@@ -81,22 +89,25 @@ func (p *plan) checkNames() error {
 }
 
 // findCorpus lists the files that are named, and those in a list if there is one.
-func findCorpus(ctx context.Context, store *Store, names []string, list string) ([]sources.File, error) {
-	files, err := sources.FindCorpusIn(ctx, store, names)
+// It also returns the files beside the former that are named like cards.
+func findCorpus(
+	ctx context.Context, store *Store, names []string, list string,
+) ([]sources.File, []storage.Entry, error) {
+	files, likeCards, err := sources.FindDatasetIn(ctx, store, names)
 	if err != nil || list == "" {
-		return files, err
+		return files, likeCards, err
 	}
 	names, err = readList(ctx, store, list)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	listed, err := sources.FindListedIn(ctx, store, names)
 	if err != nil {
-		return nil, inFile(list, err)
+		return nil, nil, inFile(list, err)
 	}
 	files = append(files, listed...)
 	slices.SortStableFunc(files, func(a, b sources.File) int { return strings.Compare(a.Rel, b.Rel) })
-	return files, nil
+	return files, likeCards, nil
 }
 
 // readList returns the lines of a file that are not blank.

@@ -55,6 +55,8 @@ type Job struct {
 
 	// SkipBad sends the lines that are no rows to rejected/.
 	SkipBad bool
+	// SkipEmpty writes no kept file that would have no rows.
+	SkipEmpty bool
 	// Overwrite removes an earlier run from Out.
 	Overwrite bool
 	// MaxUnknown, if set, is the share of rows with no capture consulted above which the run ends with ErrCheck.

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -46,6 +47,8 @@ func newPlan(ctx context.Context, job Job) (*plan, error) {
 		TempDir: p.out.temp(),
 		Kinds:   kinds,
 		Prefix:  job.ColumnPrefix,
+
+		SkipEmpty: job.SkipEmpty && slices.Contains(kinds, sinks.Kept),
 	}
 	p.policy, err = LoadPolicyIn(ctx, job.Store, job.Policy)
 	if err != nil {
@@ -101,6 +104,7 @@ func (p *plan) describe() {
 		Policy:       r.Policy.SHA256,
 		Write:        p.target.Kinds,
 		ColumnPrefix: p.ColumnPrefix,
+		SkipEmpty:    p.target.SkipEmpty,
 		Layout:       p.Layout,
 	}
 }

@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/cards"
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/robotsindex"
@@ -31,7 +35,13 @@ type Settings struct {
 	Policy       string       `json:"policy_sha256"`
 	Write        []sinks.Kind `json:"write"`
 	ColumnPrefix string       `json:"column_prefix"`
+	SkipEmpty    bool         `json:"skip_empty,omitempty"`
 	sources.Layout
+}
+
+// skips reports whether the job leaves out this output of a finished input.
+func (s *Settings) skips(in *audit.Input, kind sinks.Kind) bool {
+	return s.SkipEmpty && kind == sinks.Kept && in.Rows.Kept == 0
 }
 
 func (s *Settings) urlColumns() string {
@@ -58,6 +68,7 @@ type jobRecord struct {
 	Policy   audit.PolicyInfo `json:"policy"`
 	Index    robotsindex.Info `json:"index"`
 	Inputs   []audit.Input    `json:"inputs"`
+	Cards    []cards.Card     `json:"cards,omitempty"`
 
 	// These are the first attempt's, and no part of what makes it the same job.
 	StartedAt    time.Time `json:"started_at,omitzero"`
@@ -70,13 +81,16 @@ func (r *jobRecord) id() string {
 	for _, in := range r.Inputs {
 		text = fmt.Appendf(text, "\n%q %d %q", in.Path, in.Size, in.Fingerprint)
 	}
+	for _, card := range r.Cards {
+		text = fmt.Appendf(text, "\ncard %q %q", card.Path, card.Text)
+	}
 	return storage.SumOf(text).SHA256
 }
 
 // differences says how an earlier job differs from this one, as errors so that they can name options.
 // It is told which inputs may differ.
 func (r *jobRecord) differences(earlier *jobRecord, mayDiffer func(*audit.Input) bool) []error {
-	return append(r.changedSettings(earlier), r.changedInputs(earlier, mayDiffer)...)
+	return slices.Concat(r.changedSettings(earlier), r.changedInputs(earlier, mayDiffer), r.changedCards(earlier))
 }
 
 // policyLabel is the policy's name and the start of its hash.
@@ -102,6 +116,7 @@ func (r *jobRecord) changedSettings(earlier *jobRecord) (found []error) {
 	}
 	compare(hint.Write, fmt.Sprint(a.Write), fmt.Sprint(b.Write))
 	compare(hint.ColumnPrefix, a.ColumnPrefix, b.ColumnPrefix)
+	compare(hint.SkipEmpty, fmt.Sprint(a.SkipEmpty), fmt.Sprint(b.SkipEmpty))
 	compare(hint.URLColumn, a.urlColumns(), b.urlColumns())
 	compare(hint.TimeColumn, a.TimeColumn, b.TimeColumn)
 	compare(hint.TimeFormat, a.TimeFormat, b.TimeFormat)
@@ -138,4 +153,33 @@ func (r *jobRecord) changedInputs(earlier *jobRecord, mayDiffer func(*audit.Inpu
 		}
 	}
 	return found
+}
+
+// changedCards passes over a card that has gone with its data, since changedInputs judges that.
+func (r *jobRecord) changedCards(earlier *jobRecord) (found []error) {
+	unseen := map[string]string{}
+	for _, card := range r.Cards {
+		unseen[card.Path] = card.Text
+	}
+
+	for _, was := range earlier.Cards {
+		text, present := unseen[was.Path]
+		delete(unseen, was.Path)
+		switch {
+		case !present && r.hasInputBeside(was):
+			found = append(found, fmt.Errorf("the file %s (left out)", was.Path))
+		case present && text != was.Text:
+			found = append(found, fmt.Errorf("the file %s (changed)", was.Path))
+		}
+	}
+
+	for _, rel := range slices.Sorted(maps.Keys(unseen)) {
+		found = append(found, fmt.Errorf("the file %s (new)", rel))
+	}
+	return found
+}
+
+func (r *jobRecord) hasInputBeside(card cards.Card) bool {
+	dir, _ := path.Split(card.Path)
+	return slices.ContainsFunc(r.Inputs, func(in audit.Input) bool { return strings.HasPrefix(in.Path, dir) })
 }

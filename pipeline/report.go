@@ -20,10 +20,16 @@ import (
 
 const summaryPath = reportDir + "/" + audit.SummaryName
 
-// finish writes the report and then the manifest, once every input is gathered.
+// finish writes the cards, the report and then the manifest, once every input is gathered.
 func (f folder) finish(
 	ctx context.Context, g *gathered, p *policy.Policy, limits audit.Limits, workers int,
 ) (*Result, error) {
+	carried, err := f.carry(ctx, g.manifest())
+	if err != nil {
+		return nil, err
+	}
+	g.outputs = append(g.outputs, carried...)
+
 	report := audit.Report{
 		Store:      f.store,
 		Counts:     &g.counts,

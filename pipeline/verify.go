@@ -101,6 +101,7 @@ func Verify(ctx context.Context, out string, options VerifyOptions) (*Verificati
 		target:       sinks.Target{Kinds: m.Settings.Write, Prefix: m.Settings.ColumnPrefix},
 		Verification: Verification{Files: len(m.Outputs), Problems: []string{}, Warnings: []string{}},
 	}
+	v.target.SkipEmpty = m.Settings.SkipEmpty
 	for i := range m.Outputs {
 		v.listed[m.Outputs[i].Path] = &m.Outputs[i]
 	}

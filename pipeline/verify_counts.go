@@ -60,7 +60,7 @@ func agreements(m *Manifest, s *audit.Summary) map[string]bool {
 	p := &s.Provenance
 	policySum := storage.SumOf([]byte(m.Policy.Text)).SHA256
 	return map[string]bool{
-		"job":     m.Job == p.Job && m.Job == (&jobRecord{Settings: m.Settings, Inputs: m.Inputs}).id(),
+		"job":     m.Job == p.Job && m.Job == (&jobRecord{Settings: m.Settings, Inputs: m.Inputs, Cards: m.Cards}).id(),
 		"index":   m.Settings.Index == p.Index.Identity,
 		"policy":  reflect.DeepEqual(m.Policy, p.Policy) && m.Settings.Policy == policySum,
 		"rows":    m.Rows == s.Rows && rows == s.Rows && rows.Read == rows.Kept+rows.Dropped+rows.Rejected,
@@ -116,6 +116,9 @@ func (v *verifier) checkRows(ctx context.Context) error {
 func hasVerdicts(kind sinks.Kind) bool { return kind == sinks.Verdicts || kind == sinks.Annotated }
 
 func (v *verifier) countRows(ctx context.Context, in *audit.Input, kind sinks.Kind) error {
+	if v.manifest.Settings.skips(in, kind) {
+		return nil
+	}
 	rel := outputPath(in, kind)
 	var rows int64
 	err := v.eachRow(ctx, rel, []string{in.URL}, func(*sources.Cursor) { rows++ })

@@ -114,6 +114,9 @@ func (r *retrial) findInput(ctx context.Context, in *audit.Input) *sources.File 
 }
 
 func (r *retrial) decideOutput(ctx context.Context, in *audit.Input, kind sinks.Kind) error {
+	if r.manifest.Settings.skips(in, kind) {
+		return nil
+	}
 	file, err := r.tableAt(ctx, outputPath(in, kind))
 	if err != nil {
 		return err
@@ -273,6 +276,6 @@ func (r *retrial) warnOfRelease() {
 }
 
 // sameRelease reports whether doing the job again must give the same bytes.
-func (r *retrial) sameRelease() bool {
-	return r.manifest.Settings.Rules == rulesVersion && r.manifest.Tool == "robotsieve "+Version()
+func (v *verifier) sameRelease() bool {
+	return v.manifest.Settings.Rules == rulesVersion && v.manifest.Tool == "robotsieve "+Version()
 }

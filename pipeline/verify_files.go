@@ -84,7 +84,7 @@ func (v *verifier) checkListed() {
 	}
 	for i := range v.manifest.Inputs {
 		in := &v.manifest.Inputs[i]
-		kinds := slices.Clone(v.target.Kinds)
+		kinds := v.kindsOf(in)
 		if in.Rows.Rejected > 0 {
 			kinds = append(kinds, sinks.Rejected)
 		}
@@ -93,11 +93,19 @@ func (v *verifier) checkListed() {
 			v.checkListing(in, kind)
 		}
 	}
+	v.checkCarried(written)
 	for rel := range v.listed {
 		if !written[rel] {
 			v.problem("%s lists %s, which this job does not write", manifestPath, rel)
 		}
 	}
+}
+
+// kindsOf returns the kinds that the job asks for, less one that it skips for this input.
+func (v *verifier) kindsOf(in *audit.Input) []sinks.Kind {
+	return slices.DeleteFunc(slices.Clone(v.target.Kinds), func(kind sinks.Kind) bool {
+		return v.manifest.Settings.skips(in, kind)
+	})
 }
 
 func (v *verifier) checkListing(in *audit.Input, kind sinks.Kind) {

@@ -37,7 +37,7 @@ func (r *retrial) replay(ctx context.Context, in *audit.Input, file *sources.Fil
 	defer corpus.Close()
 
 	p := &replay{retrial: r, in: in, corpus: corpus}
-	for _, kind := range r.target.Kinds {
+	for _, kind := range r.kindsOf(in) {
 		w, err := r.newWitness(ctx, in, kind)
 		if err != nil {
 			return r.unreadable(ctx, outputPath(in, kind), err)

@@ -42,9 +42,14 @@ type Target struct {
 	Kinds        []Kind
 	// Prefix starts the name of each verdict column.
 	Prefix string
+	// SkipEmpty leaves out a kept file that has no rows.
+	SkipEmpty bool
 	// Store is what the files are written through. If it is nil, the context's storage settings hold.
 	Store *storage.Store
 }
+
+// Fields are the verdict columns, with their types.
+func (t *Target) Fields() []table.Field { return verdictFields(t.Prefix) }
 
 // CheckColumns refuses to annotate an input that has a column of the same name as a new one.
 func (t *Target) CheckColumns(columns []string) error {
@@ -88,9 +93,11 @@ type Files struct {
 	outputs  []table.Output
 	verdicts *pq.Writer
 	rejected *file
+
+	skipEmpty bool
 }
 
-// Create starts the outputs. The caller ends with Abort, which does nothing after Commit.
+// Create starts the outputs. The caller ends with Abort, which spares what was committed.
 func (t *Target) Create(ctx context.Context, names Names) (*Files, error) {
 	store := storage.Or(ctx, t.Store)
 	return t.start(ctx, names, func(rel string) (storage.Writer, error) {
@@ -113,6 +120,8 @@ func (t *Target) start(ctx context.Context, names Names, open opener) (*Files, e
 		each:  func(n int, do func(context.Context, int) error) error { return storage.Each(ctx, n, do) },
 		open:  open,
 		names: names,
+
+		skipEmpty: t.SkipEmpty,
 	}
 	for _, kind := range t.Kinds {
 		w, err := f.create(kind)
@@ -245,14 +254,17 @@ func (f *Files) Commit() ([]tally.Output, error) {
 			return nil, err
 		}
 	}
-	outputs := make([]tally.Output, len(f.files))
-	err := f.each(len(f.files), func(_ context.Context, i int) error {
-		out := f.files[i]
+	wanted := slices.DeleteFunc(slices.Clone(f.files), f.skips)
+	outputs := make([]tally.Output, len(wanted))
+	err := f.each(len(wanted), func(_ context.Context, i int) error {
+		out := wanted[i]
 		outputs[i] = tally.Output{Path: f.names.Path(out.kind), Rows: &out.rows, Sum: out.summer.Sum()}
 		return out.Commit()
 	})
 	return outputs, err
 }
+
+func (f *Files) skips(out *file) bool { return f.skipEmpty && out.kind == Kept && out.rows == 0 }
 
 // Abort throws away what was not committed.
 func (f *Files) Abort() {

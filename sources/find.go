@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/robotsieve/robotsieve/internal/cards"
 	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
@@ -24,16 +25,45 @@ func FindCorpus(ctx context.Context, names []string) ([]File, error) {
 
 // FindCorpusIn is FindCorpus in the given store, from which the files are then read too.
 func FindCorpusIn(ctx context.Context, store *storage.Store, names []string) ([]File, error) {
+	files, _, err := FindDatasetIn(ctx, store, names)
+	return files, err
+}
+
+// FindDatasetIn is FindCorpusIn that also returns the files beside the data that are named like those
+// which describe a Hugging Face dataset, such as README.md. Each has the Rel of its place among the data.
+func FindDatasetIn(ctx context.Context, store *storage.Store, names []string) ([]File, []storage.Entry, error) {
 	found := make([][]File, len(names))
+	likeCards := make([][]storage.Entry, len(names))
 	err := storage.Each(ctx, len(names), func(ctx context.Context, i int) (err error) {
-		found[i], err = expand(ctx, store, names[i])
-		found[i] = withoutCompanions(found[i])
+		found[i], likeCards[i], err = expandCorpus(ctx, store, names[i])
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return asCorpus(keepApart(slices.Concat(found...)))
+
+	files, err := asCorpus(keepApart(slices.Concat(found...)))
+	if err != nil {
+		return nil, nil, err
+	}
+	return files, placeCards(slices.Concat(likeCards...), files), nil
+}
+
+func expandCorpus(ctx context.Context, store *storage.Store, name string) ([]File, []storage.Entry, error) {
+	entries, err := store.Expand(ctx, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	files, err := filesAmong(ctx, store, name, entries)
+	if err != nil {
+		return nil, nil, err
+	}
+	likeCards, err := cardsAmong(ctx, store, name, entries)
+	if err != nil {
+		return nil, nil, err
+	}
+	files, err = withoutCompanions(ctx, store, files, likeCards)
+	return files, likeCards, err
 }
 
 // FindListed is FindCorpus for a list in which each name is one file. Rel is the
@@ -104,7 +134,11 @@ func expand(ctx context.Context, store *storage.Store, name string) ([]File, err
 	if err != nil {
 		return nil, err
 	}
+	return filesAmong(ctx, store, name, entries)
+}
 
+// filesAmong returns the data files among the entries that name stands for.
+func filesAmong(ctx context.Context, store *storage.Store, name string, entries []storage.Entry) (_ []File, err error) {
 	files := make([]File, len(entries))
 	for i, e := range entries {
 		files[i] = NewFileIn(store, e.Info, e.Rel)
@@ -151,7 +185,7 @@ func checkSpelling(name, rel string) error {
 
 var (
 	clutterFolders = []string{"_temporary", sparkLog, "__macosx"}
-	clutterFiles   = []string{"dataset_info.json", "dataset_infos.json", splitsFile, "thumbs.db", "desktop.ini"}
+	clutterFiles   = []string{cards.InfoFile, cards.InfosFile, splitsFile, "thumbs.db", "desktop.ini"}
 	clutterEndings = []string{"_$folder$", ".crc", ".lock"}
 	clutterTexts   = []string{"readme", "license", "licence", "notice", "changelog", "_success"}
 )
@@ -166,25 +200,6 @@ func isClutter(f File) bool {
 		slices.Contains(clutterTexts, strings.TrimSuffix(strings.TrimSuffix(name, ".md"), ".txt")) ||
 		slices.ContainsFunc(clutterEndings, func(ending string) bool { return strings.HasSuffix(name, ending) }) ||
 		slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(clutterFolders, part) })
-}
-
-// companionEndings are those of the code, pictures and notes that a repository holds beside its data.
-var companionEndings = []string{
-	".md", ".rst", ".pdf", ".bib", ".cff",
-	".py", ".ipynb", ".sh", ".yaml", ".yml", ".toml",
-	".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp",
-}
-
-// withoutCompanions keeps them if there is nothing else, so that they are refused by name.
-func withoutCompanions(files []File) []File {
-	data := slices.DeleteFunc(slices.Clone(files), func(f File) bool {
-		ending := strings.ToLower(path.Ext(f.Rel))
-		return slices.Contains(companionEndings, ending) && storage.TraitsOf(f.Name).Repository
-	})
-	if len(data) == 0 {
-		return files
-	}
-	return data
 }
 
 // place returns the absolute name of the file's folder, and its name there.

@@ -11,14 +11,15 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/robotsieve/robotsieve/internal/cards"
 	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
 // The files in which Hugging Face's save_to_disk says what belongs to a Dataset and to a DatasetDict.
 const (
-	stateFile  = "state.json"
-	splitsFile = "dataset_dict.json"
+	stateFile  = cards.StateFile
+	splitsFile = cards.SplitsFile
 
 	maxStateSize = 16 << 20
 )
@@ -100,7 +101,7 @@ func (s *savedFolders) readState(ctx context.Context, folder string) error {
 
 	var state savedState
 	err = json.Unmarshal(text, &state)
-	looksSaved := bytes.Contains(text, []byte(`"_data_files"`)) || s.found[storage.Join(folder, "dataset_info.json")]
+	looksSaved := bytes.Contains(text, []byte(`"_data_files"`)) || s.found[storage.Join(folder, cards.InfoFile)]
 	switch {
 	case err != nil && looksSaved:
 		return fmt.Errorf("%s is damaged (%w), so the dataset's files are not known: fetch or save it again", name, err)

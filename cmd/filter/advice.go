@@ -26,6 +26,7 @@ var spellings = map[hint.Option]string{
 	hint.FetchedAt:     "--fetched-at",
 	hint.GroupBy:       "--group-by",
 	hint.Measure:       "--measure",
+	hint.SkipEmpty:     "--skip-empty",
 	hint.SkipBad:       "--skip-bad",
 	hint.Overwrite:     "--overwrite",
 	hint.MaxUnknown:    "--max-unknown",

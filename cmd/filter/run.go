@@ -79,6 +79,7 @@ After a crash, the same command goes on from the files that were finished.`,
 	flags.StringSliceVar(&job.GroupBy, "group-by", nil, "`columns` that the report also counts by")
 	flags.StringVar(&job.Measure, "measure", "", "a text `column` whose bytes the report counts")
 	flags.BoolVar(&job.SkipBad, "skip-bad", false, "send lines that cannot be read to OUT/rejected, and go on")
+	flags.BoolVar(&job.SkipEmpty, "skip-empty", false, "write no kept file that would have no rows")
 	flags.Var(shareFlag{&job.MaxUnknown}, "max-unknown", "exit 3 if more than this share of the rows has no evidence")
 	flags.Var(shareFlag{&job.MaxStale}, "max-stale", "exit 3 if more than this share of the rows has stale evidence")
 	flags.BoolVar(&dryRun, "dry-run", false, "print the plan and the index's coverage on a sample, and write nothing")

@@ -20,6 +20,7 @@ const (
 	FetchedAt     Option = "FetchedAt"
 	GroupBy       Option = "GroupBy"
 	Measure       Option = "Measure"
+	SkipEmpty     Option = "SkipEmpty"
 	SkipBad       Option = "SkipBad"
 	Overwrite     Option = "Overwrite"
 	MaxUnknown    Option = "MaxUnknown"

@@ -47,6 +47,14 @@ func Extend(key, value string, added []table.Field) (extended string, keep bool)
 	return value, !strings.HasPrefix(key, "parquet.proto.") && !strings.HasPrefix(key, "thrift.")
 }
 
+// ExtendFeatures adds columns to the JSON object of a Hugging Face dataset's features.
+func ExtendFeatures(features string, added []table.Field) (extended string, ok bool) {
+	return splice(features, spellAll(added, spelling.huggingfaceFeature))
+}
+
+// FeatureType is what Hugging Face's features call a type.
+func FeatureType(t table.Type) string { return spellings[t].huggingface }
+
 // spellAll gives spell each field's name as a JSON string, and joins the results with commas.
 func spellAll(fields []table.Field, spell func(s spelling, name []byte) string) string {
 	var items []string

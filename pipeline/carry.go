@@ -1,0 +1,114 @@
+package pipeline
+
+// This file carries the cards of Hugging Face datasets over to the folders of rows. They follow from the
+// job's record and the inputs' receipts alone, so the step that ends a run writes them without the corpus.
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/cards"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/sinks"
+)
+
+// carrying returns those of the kinds that are copies of the inputs, and so take their cards.
+func carrying(kinds []sinks.Kind) []sinks.Kind {
+	return slices.DeleteFunc(slices.Clone(kinds), func(kind sinks.Kind) bool {
+		return kind != sinks.Kept && kind != sinks.Dropped && kind != sinks.Annotated
+	})
+}
+
+// carriedPaths names every file that a job can have carried over.
+func carriedPaths(settings *Settings, all []cards.Card) (paths []string) {
+	for _, kind := range carrying(settings.Write) {
+		for _, card := range all {
+			paths = append(paths, string(kind)+"/"+card.Path)
+		}
+	}
+	return paths
+}
+
+// carried returns the texts of the files that go with the manifest's data, by their place below the run's folder.
+func (m *Manifest) carried() (map[string]string, error) {
+	if len(m.Cards) == 0 {
+		return nil, nil
+	}
+	sums := map[string]string{}
+	for _, output := range m.Outputs {
+		sums[output.Path] = output.SHA256
+	}
+
+	texts := map[string]string{}
+	for _, kind := range carrying(m.Settings.Write) {
+		fitted, err := m.folderOf(kind, sums).Fit(m.Cards)
+		if err != nil {
+			return nil, err
+		}
+		for _, card := range fitted {
+			texts[string(kind)+"/"+card.Path] = card.Text
+		}
+	}
+	return texts, nil
+}
+
+func (m *Manifest) folderOf(kind sinks.Kind, sums map[string]string) (f cards.Folder) {
+	for i := range m.Inputs {
+		in := &m.Inputs[i]
+		f.Shards = append(f.Shards, cards.Shard{
+			Path:   in.Path,
+			Rows:   rowsOf(in, kind),
+			SHA256: sums[outputPath(in, kind)],
+		})
+	}
+	slices.SortFunc(f.Shards, func(a, b cards.Shard) int { return strings.Compare(a.Path, b.Path) })
+	if kind == sinks.Annotated {
+		f.Added = (&sinks.Target{Prefix: m.Settings.ColumnPrefix}).Fields()
+	}
+	return f
+}
+
+// carry writes the cards, removes those that an earlier attempt wrote and this one does not, and returns the former.
+func (f folder) carry(ctx context.Context, m *Manifest) ([]audit.Output, error) {
+	texts, err := m.carried()
+	if err != nil {
+		return nil, err
+	}
+
+	paths := carriedPaths(&m.Settings, m.Cards)
+	err = storage.Each(ctx, len(paths), func(ctx context.Context, i int) error {
+		text, wanted := texts[paths[i]]
+		if !wanted {
+			return f.store.Remove(ctx, f.at(paths[i]))
+		}
+		return f.write(ctx, paths[i], []byte(text))
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	var outputs []audit.Output
+	for rel, text := range texts {
+		outputs = append(outputs, audit.Output{Path: rel, Sum: storage.SumOf([]byte(text))})
+	}
+	return outputs, nil
+}
+
+// checkCarried makes the cards again. Another release may word them otherwise, so then only their presence counts.
+func (v *verifier) checkCarried(written map[string]bool) {
+	texts, err := v.manifest.carried()
+	if err != nil {
+		v.problem("%s: %v", manifestPath, err)
+	}
+	for rel, text := range texts {
+		written[rel] = true
+		switch output := v.listed[rel]; {
+		case output == nil:
+			v.problem("%s leaves out %s, which this job writes", manifestPath, rel)
+		case v.sameRelease() && output.Sum != storage.SumOf([]byte(text)):
+			v.problem("%s is not the file that this job carries over", rel)
+		}
+	}
+}
