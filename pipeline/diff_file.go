@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
@@ -81,11 +82,27 @@ func (f *fileDiff) openInput(ctx context.Context) error {
 		return hint.Errorf("%s has no column %q: check %s", f.in.Path, f.IDColumn, hint.IDColumn)
 	}
 	f.hasID = id != ""
-	f.input, err = sources.NewCursor(ctx, file, f.in.URL, cmp.Or(id, f.in.URL))
+	var ids []string
+	if f.hasID {
+		ids = []string{id}
+	}
+	f.input, err = sources.NewURLCursor(ctx, file, f.urlColumns(), ids...)
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.in.Path, err)
 	}
 	return nil
+}
+
+// urlColumns lists the input's URL columns in either run.
+func (f *fileDiff) urlColumns() (columns []string) {
+	for _, m := range f.manifests {
+		for _, column := range append([]string{m.Inputs[f.n].URL}, m.Settings.MoreURLColumns...) {
+			if !slices.Contains(columns, column) {
+				columns = append(columns, column)
+			}
+		}
+	}
+	return columns
 }
 
 // seekInput brings the input to the row that the verdicts are at.
@@ -121,6 +138,18 @@ func domainOf(url string) string {
 	return strings.Clone(domain)
 }
 
+// sharedDomain names no domain for a row that has several, since a verdict does not say which URL it is about.
+func sharedDomain(urls []string) string {
+	if len(urls) == 0 {
+		return domainOf("")
+	}
+	domain := domainOf(urls[0])
+	if slices.ContainsFunc(urls[1:], func(url string) bool { return domainOf(url) != domain }) {
+		return "(several domains)"
+	}
+	return domain
+}
+
 func (f *fileDiff) note(ctx context.Context, before, after *sources.Cursor) error {
 	if err := f.seekInput(ctx); err != nil {
 		return err
@@ -139,7 +168,8 @@ func (f *fileDiff) note(ctx context.Context, before, after *sources.Cursor) erro
 	}
 
 	reason := row.before + " -> " + row.after
-	domain := domainOf(f.input.Text(0))
+	urls := f.input.URLs()
+	domain := sharedDomain(urls)
 	f.found.Change = f.found.plus(change)
 	f.found.Reasons[reason] = f.found.Reasons[reason].plus(change)
 	f.found.Domains[domain] = f.found.Domains[domain].plus(change)
@@ -147,9 +177,9 @@ func (f *fileDiff) note(ctx context.Context, before, after *sources.Cursor) erro
 		return nil
 	}
 
-	row.url = spellURL(f.input.Text(0))
+	row.url = spellURL(strings.Join(urls, " "))
 	if f.hasID {
-		row.id = spellID(f.input.Text(1))
+		row.id = spellID(f.input.Text(0))
 	}
 	return f.hold(ctx, row)
 }

@@ -64,10 +64,13 @@ func (f folder) readOutput(
 func isTrue(text string) bool { return text == "1" || text == "true" }
 
 // sameFile can compare fingerprints only if they are of one kind: a copy in S3 has another.
+// It leaves out their partition values, which depend on the job.
 func sameFile(a, b *audit.Input) bool {
 	kindA, _, _ := strings.Cut(a.Fingerprint, ":")
 	sameKind := strings.HasPrefix(b.Fingerprint, kindA)
-	return a.Path == b.Path && a.Size == b.Size && (a.Fingerprint == b.Fingerprint || !sameKind)
+	bytesA, _, _ := strings.Cut(a.Fingerprint, sources.KeysMark)
+	bytesB, _, _ := strings.Cut(b.Fingerprint, sources.KeysMark)
+	return a.Path == b.Path && a.Size == b.Size && (bytesA == bytesB || !sameKind)
 }
 
 // An inputFinder finds the inputs of a finished run.
@@ -120,6 +123,9 @@ func (f *inputFinder) find(ctx context.Context, in *audit.Input) (*sources.File,
 	}
 	if !sameFile(in, &audit.Input{Path: in.Path, Size: file.Size, Fingerprint: fingerprint}) {
 		return nil, errors.New("it has changed since the run")
+	}
+	if !file.RestorePartition(in.Fingerprint) {
+		return nil, errors.New("its partition values have changed since the run")
 	}
 	return file, nil
 }

@@ -147,6 +147,9 @@ func (j *IndexJob) sites(ctx context.Context) (*robotsindex.Sites, error) {
 		for _, url := range pages.URLs {
 			sites.Add(url)
 		}
+		for _, url := range pages.MoreURLs {
+			sites.Add(url)
+		}
 		return true, nil
 	}
 	request := sources.Request{Layout: sources.Layout{URLColumn: j.URLColumn, CSVEscape: j.CSVEscape}, OnlyURLs: true}

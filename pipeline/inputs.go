@@ -53,7 +53,7 @@ func (p *plan) findInputs(ctx context.Context) (err error) {
 			Path:        file.Rel,
 			Source:      storage.Absolute(file.Name),
 			Size:        file.Size,
-			Fingerprint: fingerprint,
+			Fingerprint: fingerprint + file.PartitionFingerprint(&p.Layout),
 		}
 		return err
 	})

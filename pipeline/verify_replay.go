@@ -128,7 +128,7 @@ func (p *replay) compareRow(row int, verdict []string) error {
 		if w.kind == sinks.Kept && !keep || w.kind == sinks.Dropped && keep {
 			continue
 		}
-		w.expect(p.pages.URLs[row], verdict)
+		w.expect(p.pages.FirstURL(row), verdict)
 	}
 	return nil
 }
@@ -184,10 +184,16 @@ func (r *retrial) newWitness(ctx context.Context, in *audit.Input, kind sinks.Ki
 	if hasVerdicts(kind) {
 		w.columns = r.target.Columns()
 	}
+	var urlColumns []string
 	if kind != sinks.Verdicts {
-		w.columns = append(w.columns, in.URL)
+		urlColumns = []string{in.URL}
 	}
-	w.rows, err = r.readTable(ctx, w.rel, w.columns...)
+	file, err := r.tableAt(ctx, w.rel)
+	if err != nil {
+		return nil, err
+	}
+	w.rows, err = sources.NewURLCursor(ctx, file, urlColumns, w.columns...)
+	w.columns = append(w.columns, urlColumns...)
 	return w, err
 }
 

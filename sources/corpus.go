@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/rows"
@@ -44,7 +43,7 @@ type Request struct {
 // Open chooses the columns. The layout has been checked.
 func Open(ctx context.Context, file *File, request Request) (*Corpus, error) {
 	file = file.escapedBy(request.CSVEscape)
-	reader, err := file.open(ctx, append([]string{request.URLColumn}, urlNames...)...)
+	reader, err := file.open(ctx, headerNames(request.URLColumn)...)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +74,7 @@ func (c *Corpus) Finish() error {
 func (c *Corpus) chooseLate(chosen *string, place int) {
 	lines, ok := c.Reader.(table.Keyed)
 	if ok && *chosen == "" && place != absent {
-		*chosen = lines.Used(place)
+		*chosen = lines.Used(c.places.picks[place].stored)
 	}
 }
 
@@ -84,12 +83,14 @@ type Pages struct {
 	tally.Batch
 	// Extra holds the request's extra columns, and nil for an absent one.
 	Extra [][]string
-	// MoreURLs holds the values of the layout's MoreURLColumns that are not blank, by row and then by column.
-	// MoreRows gives the row of each.
+	// MoreURLs holds the URLs that rows have beside the one in URLs, in a list or in the layout's MoreURLColumns.
+	// They are in order, and none is blank. MoreRows gives the row of each.
 	MoreURLs []string
 	MoreRows []int32
 
-	columns []table.Column
+	decoded
+	firstURLs []string
+	room      []string // for URLs and firstURLs, where rows can have several URLs
 }
 
 // text returns nil for an absent column, and in a batch without rows.
@@ -103,17 +104,13 @@ func (p *Pages) text(place int) []string {
 
 // Decode is safe for concurrent use.
 func (c *Corpus) Decode(batch table.Batch, p *Pages) error {
-	count := len(c.places.Columns)
-	for len(p.columns) < count {
-		p.columns = append(p.columns, table.Column{})
-	}
-	n, err := batch.Decode(p.columns[:count])
+	n, err := c.places.decode(batch, &p.decoded)
 	if err != nil {
 		return err
 	}
 	p.Times = buffers.Resize(p.Times, n)
 	p.Timings = buffers.Resize(p.Timings, n)
-	p.URLs = p.text(c.places.url)
+	c.decodeURLs(p)
 	p.Groups = map[string][]string{}
 	for name, place := range c.places.groups {
 		p.Groups[name] = p.text(place)
@@ -122,26 +119,8 @@ func (c *Corpus) Decode(batch table.Batch, p *Pages) error {
 	for _, place := range c.places.extra {
 		p.Extra = append(p.Extra, p.text(place))
 	}
-	c.decodeMoreURLs(p)
 	c.decodeSizes(p)
 	return c.decodeTimes(batch, p)
-}
-
-func (c *Corpus) decodeMoreURLs(p *Pages) {
-	p.MoreURLs = p.MoreURLs[:0]
-	p.MoreRows = p.MoreRows[:0]
-	if len(c.places.moreURLs) == 0 {
-		return
-	}
-	for row := range p.URLs {
-		for _, place := range c.places.moreURLs {
-			url := p.columns[place].String(row)
-			if strings.TrimSpace(url) != "" {
-				p.MoreURLs = append(p.MoreURLs, url)
-				p.MoreRows = append(p.MoreRows, int32(row))
-			}
-		}
-	}
 }
 
 func (c *Corpus) decodeSizes(p *Pages) {

@@ -1,6 +1,7 @@
 package sources
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -14,32 +15,66 @@ type Cursor struct {
 
 	batches   batchLoop
 	nextBatch func() (rows int, err error)
-	columns   []table.Column
-	at, n     int
+	selection selection
+	urls      []int // the places of the URL columns
+	decoded
+	at, n int
 }
 
 // NewCursor takes the columns' exact names.
 func NewCursor(ctx context.Context, file *File, columns ...string) (*Cursor, error) {
-	reader, err := file.open(ctx, append(slices.Clone(columns), urlNames...)...)
+	return NewURLCursor(ctx, file, nil, columns...)
+}
+
+// NewURLCursor also reads URL columns, as a Layout names them. For Text they come after the other columns, and
+// each gives its first URL.
+func NewURLCursor(ctx context.Context, file *File, urlColumns []string, columns ...string) (*Cursor, error) {
+	header := headerNames(slices.Concat(columns, urlColumns)...)
+	reader, err := file.open(ctx, header...)
 	if err != nil {
 		return nil, err
 	}
-	if reader.Rows() == 0 && len(reader.Columns()) == 0 {
-		columns = nil
-	}
-	if err := reader.Start(table.Plan{Columns: columns, Reject: passOver}); err != nil {
+	c := cursorOn(ctx, reader, 0)
+	l := locator{file: file, reader: reader, keys: file.constants(), header: header}
+	if err := c.start(ctx, &l, urlColumns, columns); err != nil {
 		reader.Close()
 		return nil, err
 	}
-	return cursorOn(ctx, reader, len(columns)), nil
+	return c, nil
 }
 
-// cursorOn takes a reader that was started.
+func (c *Cursor) start(ctx context.Context, l *locator, urlColumns, columns []string) error {
+	c.selection.Reject = passOver
+	if l.reader.Rows() == 0 && len(l.reader.Columns()) == 0 {
+		return l.reader.Start(c.selection.Plan)
+	}
+	for place, column := range slices.Concat(columns, urlColumns) {
+		names := []string{column}
+		key, err := l.keyInstead(ctx, names)
+		if err != nil {
+			return err
+		}
+		isURL := place >= len(columns)
+		if isURL {
+			c.urls = append(c.urls, place)
+		}
+		switch {
+		case key != "":
+			c.selection.addConstant(l.keys[key])
+		case isURL:
+			c.selection.add(l.reader, column, names, true)
+		default:
+			c.selection.addStored(column, names, false)
+		}
+	}
+	return l.reader.Start(c.selection.Plan)
+}
+
+// cursorOn takes a reader that is started with so many columns.
 func cursorOn(ctx context.Context, reader table.Reader, columns int) *Cursor {
-	c := &Cursor{
-		Row:     -1,
-		batches: batchLoop{reader: reader},
-		columns: make([]table.Column, columns),
+	c := &Cursor{Row: -1, batches: batchLoop{reader: reader}}
+	for range columns {
+		c.selection.addStored("", nil, false)
 	}
 	c.nextBatch = func() (int, error) { return c.batches.next(ctx, c.decode) }
 	return c
@@ -60,20 +95,34 @@ func (c *Cursor) Next() (err error) {
 	return nil
 }
 
-func (c *Cursor) decode(batch table.Batch) (int, error) { return batch.Decode(c.columns) }
+func (c *Cursor) decode(batch table.Batch) (int, error) { return c.selection.decode(batch, &c.decoded) }
 
 // Text returns a column's value in this row, which holds until Next. A null is empty.
-func (c *Cursor) Text(column int) string { return c.columns[column].String(c.at) }
+func (c *Cursor) Text(column int) string {
+	if slices.Contains(c.urls, column) {
+		return firstOrBlank(c.columns[column].Texts(c.at))
+	}
+	return c.columns[column].String(c.at)
+}
+
+// URLs returns all that the URL columns have in this row, less what is blank. They hold until Next.
+func (c *Cursor) URLs() (urls []string) {
+	for _, place := range c.urls {
+		urls = appendURLs(urls, &c.columns[place], c.at)
+	}
+	return urls
+}
 
 // Close releases the file.
 func (c *Cursor) Close() { c.batches.reader.Close() }
 
-// Column finds a column by its name or below a page's metadata, and returns "" if there is none.
+// Column finds a column by its name, below a page's metadata or among the partition keys.
+// It returns "" if there is none.
 func (f *File) Column(ctx context.Context, name string, known ...string) (string, error) {
-	reader, err := f.open(ctx, known...)
+	reader, err := f.open(ctx, append(outerNames(known...), known...)...)
 	if err != nil {
 		return "", err
 	}
 	defer reader.Close()
-	return findColumn(reader.Columns(), nestedNames(name)...), nil
+	return cmp.Or(findColumn(reader.Columns(), nestedNames(name)...), f.constants().find(name)), nil
 }

@@ -6,8 +6,10 @@ import (
 	"maps"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/rows/tally"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
@@ -52,4 +54,67 @@ func unescapeHive(text string) string {
 		char, _ := url.PathUnescape(escape) // the pattern has checked it
 		return char
 	})
+}
+
+// find returns the first of the names that is a key, as the keys spell it, or "".
+func (c constants) find(names ...string) string {
+	return findColumn(slices.Sorted(maps.Keys(c)), names...)
+}
+
+// KeysMark parts a fingerprint of a file's bytes from the partition values that may follow it.
+const KeysMark = " keys:"
+
+// PartitionFingerprint is what a job with this layout adds to the file's Fingerprint: the partition values that
+// it could use and that Rel does not show. It is empty if there are none.
+func (f *File) PartitionFingerprint(layout *Layout) string {
+	names := slices.Concat(
+		[]string{layout.URLColumn, layout.Measure},
+		layout.MoreURLColumns,
+		layout.GroupBy,
+		givenOr(layout.TimeColumn, timeNames),
+	)
+	shown := keysOf(strings.Split(f.Rel, "/"))
+	hidden := url.Values{}
+	for key, value := range f.constants() {
+		inRel, ok := shown[key]
+		if findColumn(names, key) != "" && (!ok || inRel != value) {
+			hidden.Set(key, value)
+		}
+	}
+	if len(hidden) == 0 {
+		return ""
+	}
+	return KeysMark + hidden.Encode()
+}
+
+// recordedIn returns the partition values that a fingerprint ends in.
+func recordedIn(fingerprint string) constants {
+	_, query, _ := strings.Cut(fingerprint, KeysMark)
+	values, _ := url.ParseQuery(query) // whatever is unreadable names no column
+	recorded := constants{}
+	for key := range values {
+		recorded[key] = values.Get(key)
+	}
+	return recorded
+}
+
+// RestorePartition gives the file the partition values in the fingerprint that a run recorded for it, which a
+// copy's path may have lost. It reports false if the file has other values now.
+func (f *File) RestorePartition(fingerprint string) bool {
+	all := f.constants()
+	for key, recorded := range recordedIn(fingerprint) {
+		if now, ok := all[key]; ok && now != recorded {
+			return false
+		}
+		all[key] = recorded
+	}
+	f.setConstants(all)
+	return true
+}
+
+// constantsOf returns the partition keys that an input had in its run.
+func constantsOf(in *tally.Input) constants {
+	all := keysOf(storage.Parts(in.Source))
+	maps.Copy(all, recordedIn(in.Fingerprint))
+	return all
 }

@@ -2,22 +2,19 @@ package sources
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
 	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/when"
 )
 
-// absent is the place of a column that is not read.
-const absent = -1
-
 // A columnPlan says which columns are read, and the place of each among them.
 type columnPlan struct {
-	table.Plan
+	selection
 	url, time, crawl, tokens, measure int
 	moreURLs, extra                   []int
 	groups                            map[string]int
@@ -27,8 +24,9 @@ type columnPlan struct {
 type planner struct {
 	*Corpus
 	request *Request
-	// byLine is set where each line has its own keys, so that a column may first come on any line.
-	byLine      bool
+	locator locator
+	// fromKeys holds the chosen columns that are partition keys.
+	fromKeys    map[string]bool
 	crawlInPath bool
 	// noCrawl says why the path gave no crawl, if it was asked for one.
 	noCrawl error
@@ -39,10 +37,16 @@ func (c *Corpus) plan(ctx context.Context, request *Request) (err error) {
 	if err != nil {
 		return err
 	}
-	p := planner{Corpus: c, request: request}
-	_, p.byLine = c.Reader.(table.Keyed)
+	p := planner{Corpus: c, request: request, fromKeys: map[string]bool{}}
+	p.locator = locator{
+		file:   c.file,
+		reader: c.Reader,
+		keys:   c.file.constants(),
+		header: headerNames(request.URLColumn),
+	}
 	if request.Like != nil {
 		c.Chosen = request.Like.Columns
+		p.locator.keys = constantsOf(request.Like)
 	}
 	p.planFallback()
 
@@ -50,18 +54,19 @@ func (c *Corpus) plan(ctx context.Context, request *Request) (err error) {
 	if c.Rows() == 0 && len(c.Columns()) == 0 {
 		return nil
 	}
-	if request.Like == nil {
-		if err := p.choose(ctx); err != nil {
-			return err
-		}
+	choose := p.choose
+	if request.Like != nil {
+		choose = p.chooseAgain
+	}
+	if err := choose(ctx); err != nil {
+		return err
 	}
 	p.planChosen()
 	if err := p.planMoreURLs(ctx); err != nil {
 		return err
 	}
 	for _, name := range request.Extra {
-		names := nestedNames(name)
-		c.places.extra = append(c.places.extra, p.addPresent(findColumn(c.Columns(), names...), names))
+		c.places.extra = append(c.places.extra, p.addExtra(name))
 	}
 	if request.Like != nil {
 		return nil
@@ -93,34 +98,45 @@ func (p *planner) planFallback() {
 	}
 }
 
-// find returns the first of the names that is a column, or "". It may have to read a whole file to tell.
-func (p *planner) find(ctx context.Context, names []string) (string, error) {
-	column := findColumn(p.Columns(), names...)
-	if column != "" || !p.byLine {
-		return column, nil
-	}
-
-	// Searching uses a reader up, so it takes another.
-	again, err := p.file.open(ctx)
-	if err != nil {
-		return "", err
-	}
-	defer again.Close()
-	return again.(table.Keyed).Search(ctx, names)
-}
-
-// require is find for a column that the file must have.
+// require returns the first of the names that is a stored column, or else a partition key.
 func (p *planner) require(ctx context.Context, names []string, missing error) (string, error) {
-	column, err := p.find(ctx, names)
-	if err == nil && column == "" {
-		return "", withColumns(missing, p.Columns())
+	column, err := p.locator.find(ctx, names)
+	if err != nil || column != "" {
+		return column, err
 	}
-	return column, err
+	key := p.locator.keys.find(names...)
+	if key == "" {
+		return "", withColumns(missing, p.knownColumns())
+	}
+	p.fromKeys[key] = true
+	return key, nil
 }
 
-// named is require for a column that the user named with an option.
+// knownColumns lists the columns by the names that a user would give.
+func (p *planner) knownColumns() []string {
+	columns := slices.Clone(p.Columns())
+	for _, name := range slices.Concat(listsOf(p.Reader), slices.Sorted(maps.Keys(p.locator.keys))) {
+		if !slices.Contains(columns, name) {
+			columns = append(columns, name)
+		}
+	}
+	return columns
+}
+
+// named is require for a column that the user named with an option. The first name may lead into JSON text.
 func (p *planner) named(ctx context.Context, option hint.Option, names ...string) (string, error) {
-	return p.require(ctx, names, hint.Errorf("there is no column %q: check %s", names[0], option))
+	name := names[0]
+	if findColumn(storedColumns(p.Reader), names...) == "" {
+		inside, err := p.locator.isInside(ctx, name)
+		if err != nil || inside {
+			return name, err
+		}
+	}
+	if p.locator.hasHolder(name) {
+		const missing = "there is no column %q, and no row has it as a key in JSON text: check %s"
+		return p.require(ctx, names, hint.Errorf(missing, name, option))
+	}
+	return p.require(ctx, names, hint.Errorf("there is no column %q: check %s", name, option))
 }
 
 var (
@@ -152,7 +168,21 @@ func (p *planner) choose(ctx context.Context) (err error) {
 	return p.requireTime(ctx)
 }
 
-// requireTime fails if rows need a time and nothing can give them one.
+// chooseAgain tells which of an input's columns were partition keys, in an output of it.
+func (p *planner) chooseAgain(ctx context.Context) error {
+	for _, column := range slices.Concat([]string{p.Chosen.URL, p.Chosen.Time}, p.request.MoreURLColumns) {
+		key, err := p.locator.keyInstead(ctx, []string{column})
+		if err != nil {
+			return err
+		}
+		if key != "" {
+			p.fromKeys[key] = true
+		}
+	}
+	return nil
+}
+
+// requireTime fails if rows need a time and nothing can give them one. A partition key is the last resort.
 func (p *planner) requireTime(ctx context.Context) (err error) {
 	r := p.request
 	if !r.NeedsTime || p.Chosen.Time != "" || p.Chosen.Crawl != "" || r.AssumeTime != "" || p.crawlInPath {
@@ -162,23 +192,28 @@ func (p *planner) requireTime(ctx context.Context) (err error) {
 		p.Chosen.Time, err = p.require(ctx, timeNames, errNoTimeColumn)
 		return err
 	}
-	_, err = p.require(ctx, slices.Concat(timeNames, crawlNames), p.noCrawl)
+
+	column, err := p.locator.find(ctx, slices.Concat(timeNames, crawlNames))
+	if err != nil || column != "" {
+		return err
+	}
+	p.Chosen.Time, err = p.require(ctx, timeNames, p.noCrawl)
 	return err
 }
 
 func (p *planner) planChosen() {
 	r := p.request
-	p.places.url = p.add(p.Chosen.URL, givenOr(r.URLColumn, urlNames))
+	p.places.url = p.add(p.Chosen.URL, givenOr(r.URLColumn, urlNames), true)
 	if r.OnlyURLs {
 		p.Chosen = tally.Columns{URL: p.Chosen.URL}
 		return
 	}
-	p.places.time = p.add(p.Chosen.Time, givenOr(r.TimeColumn, timeNames))
+	p.places.time = p.add(p.Chosen.Time, givenOr(r.TimeColumn, timeNames), false)
 	if !r.NoTokens {
-		p.places.tokens = p.add(p.Chosen.Tokens, tokenNames)
+		p.places.tokens = p.add(p.Chosen.Tokens, tokenNames, false)
 	}
 	if r.TimeFromCrawl {
-		p.places.crawl = p.add(p.Chosen.Crawl, crawlNames)
+		p.places.crawl = p.add(p.Chosen.Crawl, crawlNames, false)
 	}
 }
 
@@ -192,14 +227,15 @@ func givenOr(given string, usual []string) []string {
 func (p *planner) planMoreURLs(ctx context.Context) (err error) {
 	for _, name := range p.request.MoreURLColumns {
 		column := name
-		// An output may have lost every line that had the key.
-		if !p.byLine || p.request.Like == nil {
+		// An output may have lost every row that had the key.
+		mayLack := p.request.Like != nil && (p.locator.byLine() || p.locator.hasHolder(name))
+		if !mayLack {
 			column, err = p.named(ctx, hint.URLColumn, name)
 		}
 		if err != nil {
 			return err
 		}
-		p.places.moreURLs = append(p.places.moreURLs, p.add(column, []string{name}))
+		p.places.moreURLs = append(p.places.moreURLs, p.add(column, []string{name}, true))
 	}
 	return nil
 }
@@ -210,7 +246,7 @@ func (p *planner) planReport(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		p.places.measure = p.add(column, []string{name})
+		p.places.measure = p.add(column, []string{name}, false)
 	}
 	p.places.groups = map[string]int{}
 	for _, name := range p.request.GroupBy {
@@ -219,26 +255,33 @@ func (p *planner) planReport(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		p.places.groups[name] = p.add(column, names)
+		p.places.groups[name] = p.add(column, names, false)
 	}
 	return nil
 }
 
 // add plans a column that was chosen from the names, if any was, and returns its place.
-// Where each line has its own keys the choice is made again on every line.
-func (p *planner) add(column string, names []string) int {
-	if column == "" && p.byLine {
+func (p *planner) add(column string, names []string, urls bool) int {
+	if key := p.locator.keys.find(column); p.fromKeys[key] {
+		return p.places.addConstant(p.locator.keys[key])
+	}
+	if column == "" && p.locator.byLine() {
 		column = names[0]
 	}
-	return p.addPresent(column, names)
-}
-
-// addPresent is add for a column that is only read if it was found.
-func (p *planner) addPresent(column string, names []string) int {
 	if column == "" {
 		return absent
 	}
-	p.places.Columns = append(p.places.Columns, column)
-	p.places.Names = append(p.places.Names, names)
-	return len(p.places.Columns) - 1
+	return p.places.add(p.Reader, column, names, urls)
+}
+
+// addExtra plans a column that is only read if the first rows have it, or it is a partition key.
+func (p *planner) addExtra(name string) int {
+	names := nestedNames(name)
+	if column := findColumn(p.Columns(), names...); column != "" {
+		return p.places.addStored(column, names, false)
+	}
+	if key := p.locator.keys.find(name); key != "" {
+		return p.places.addConstant(p.locator.keys[key])
+	}
+	return absent
 }

@@ -38,6 +38,8 @@ type Column struct {
 	// Index, in a column to be written, says which of the values each row has.
 	// If it is nil the values are the rows'.
 	Index []int32
+	// Ends, in a column of lists that was read, says where each row's values end. It is empty in any other.
+	Ends []int
 }
 
 // Reset empties the column and keeps its memory.
@@ -48,6 +50,7 @@ func (c *Column) Reset(t Type) {
 		Text: c.Text[:0],
 		Ints: c.Ints[:0],
 		Null: c.Null[:0],
+		Ends: c.Ends[:0],
 	}
 }
 
@@ -63,6 +66,23 @@ func (c *Column) Rows() int {
 		return len(c.Index)
 	}
 	return c.Len()
+}
+
+// IsList reports whether a row may have any number of values.
+func (c *Column) IsList() bool { return len(c.Ends) > 0 }
+
+// EndList ends a row of a column of lists. It has the values that were added since the row before.
+func (c *Column) EndList() { c.Ends = append(c.Ends, c.Len()) }
+
+// Texts returns a row's values in a column of text that was read.
+func (c *Column) Texts(row int) []string {
+	switch {
+	case !c.IsList():
+		return c.Text[row : row+1]
+	case row == 0:
+		return c.Text[:c.Ends[0]]
+	}
+	return c.Text[c.Ends[row-1]:c.Ends[row]]
 }
 
 // At returns which value a row has.

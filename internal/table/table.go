@@ -26,7 +26,9 @@ type Plan struct {
 	// NullAsEmpty, in such a format, lists the columns in which a written null is to read as an empty text.
 	// There, only a row that lacks the key gives a null.
 	NullAsEmpty []int
-	Outputs     []Output
+	// Lists, in a Nested format, lists the columns that may have any number of values in a row.
+	Lists   []int
+	Outputs []Output
 	// Reject, if set, takes each line that is no row, in order, from
 	// Batch.Commit. Without it such a line is a *BadLine error.
 	Reject func(line []byte) error
@@ -99,6 +101,12 @@ type Keyed interface {
 	Search(ctx context.Context, names []string) (string, error)
 	// Used returns the name that first gave a planned column a value in the committed batches, or "".
 	Used(column int) string
+}
+
+// Nested is a Reader whose columns can be inside lists. Such a column is refused unless it is among Plan.Lists.
+type Nested interface {
+	// Lists names those columns: a list of values by the list's name, and a field of its structs as list.field.
+	Lists() []string
 }
 
 // BadLine is a line of a text file that is not a row.

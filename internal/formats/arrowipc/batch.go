@@ -28,13 +28,16 @@ func (b *batch) Release()                   {}
 func (b *batch) Decode(columns []table.Column) (rows int, err error) {
 	defer table.Recover(&err)
 	rows = int(b.record.NumRows())
-	for i, path := range b.reader.planned {
-		add, err := adder(b.record.Column(path[0]), path[1:], &columns[i])
+	for i, to := range b.reader.planned {
+		add, err := adder(b.record.Column(to.path[0]), to.rest(), &columns[i])
 		if err != nil {
 			return 0, err
 		}
 		for row := range rows {
 			add(row)
+			if to.inList {
+				columns[i].EndList()
+			}
 		}
 	}
 	return rows, nil

@@ -22,8 +22,8 @@ type Reader struct {
 	isFile    bool
 
 	names   []string
-	paths   [][]int // of each name, through structs
-	planned [][]int
+	routes  []route
+	planned []route
 	outputs []*output
 
 	batches, rows int64 // handed out so far
@@ -67,20 +67,37 @@ func (r *Reader) open(ctx context.Context, source table.Source) (err error) {
 	if err != nil {
 		return err
 	}
-	r.listColumns(r.records.Schema().Fields(), "", nil)
+	fields := r.records.Schema().Fields()
+	r.listColumns(fields, "")
+	for i, field := range fields {
+		r.addRoutes(field.Type, route{name: field.Name, path: []int{i}})
+	}
 	return nil
 }
 
-func (r *Reader) listColumns(fields []arrow.Field, prefix string, path []int) {
-	for i, field := range fields {
-		path := append(slices.Clone(path), i)
+func (r *Reader) listColumns(fields []arrow.Field, prefix string) {
+	for _, field := range fields {
 		if group, ok := field.Type.(*arrow.StructType); ok {
-			r.listColumns(group.Fields(), prefix+field.Name+".", path)
+			r.listColumns(group.Fields(), prefix+field.Name+".")
 		} else {
 			r.names = append(r.names, prefix+field.Name)
-			r.paths = append(r.paths, path)
 		}
 	}
+}
+
+// route refuses a list of structs, and any list unless mayBeList is set.
+func (r *Reader) route(name string, mayBeList bool) (route, error) {
+	i := slices.IndexFunc(r.routes, func(to route) bool { return to.name == name })
+	switch {
+	case i >= 0 && (mayBeList || !r.routes[i].inList):
+		return r.routes[i], nil
+	case i >= 0:
+		return route{}, fmt.Errorf("column %q is a list: name a column with one value in each row", name)
+	case slices.Contains(r.names, name):
+		return route{}, fmt.Errorf("column %q is a list of structs: name one of their fields, as in %q",
+			name, name+".url")
+	}
+	return route{}, fmt.Errorf("there is no column %q", name)
 }
 
 // Columns implements table.Reader.
@@ -91,12 +108,12 @@ func (r *Reader) Rows() int64 { return -1 }
 
 // Start implements table.Reader.
 func (r *Reader) Start(plan table.Plan) error {
-	for _, name := range plan.Columns {
-		i := slices.Index(r.names, name)
-		if i < 0 {
-			return fmt.Errorf("there is no column %q", name)
+	for place, name := range plan.Columns {
+		to, err := r.route(name, slices.Contains(plan.Lists, place))
+		if err != nil {
+			return err
 		}
-		r.planned = append(r.planned, r.paths[i])
+		r.planned = append(r.planned, to)
 	}
 	for _, planned := range plan.Outputs {
 		out, err := newOutput(planned, r.records.Schema(), r.isFile)

@@ -19,9 +19,9 @@ import (
 
 type valued[T any] interface{ Value(int) T }
 
-// adder empties the column, and returns what adds a row's value to it. The path leads through structs.
-func adder(values arrow.Array, path []int, column *table.Column) (func(row int), error) {
-	add, err := presentAdder(values, path, column)
+// adder empties the column, and returns what adds a row's values to it.
+func adder(values arrow.Array, to route, column *table.Column) (func(row int), error) {
+	add, err := presentAdder(values, to, column)
 	if err != nil || values.NullN() == 0 {
 		return add, err
 	}
@@ -35,18 +35,21 @@ func adder(values arrow.Array, path []int, column *table.Column) (func(row int),
 }
 
 // presentAdder is adder for the rows that are not null.
-func presentAdder(values arrow.Array, path []int, column *table.Column) (func(row int), error) {
+func presentAdder(values arrow.Array, to route, column *table.Column) (func(row int), error) {
 	switch a := values.(type) {
 	case *array.Dictionary:
-		add, err := adder(a.Dictionary(), path, column)
+		add, err := adder(a.Dictionary(), to, column)
 		return func(row int) { add(a.GetValueIndex(row)) }, err
 	case *array.RunEndEncoded:
 		ends := runEndsOf(a.Data())
-		add, err := adder(a.Values(), path, column)
+		add, err := adder(a.Values(), to, column)
 		return func(row int) { add(sort.Search(ends.len(), func(run int) bool { return ends.at(run) > row })) }, err
 	}
-	if len(path) > 0 {
-		return adder(values.(*array.Struct).Field(path[0]), path[1:], column)
+	if to.inList && elementOf(values.DataType()) != nil {
+		return listAdder(values.(array.ListLike), to, column)
+	}
+	if len(to.path) > 0 {
+		return adder(values.(*array.Struct).Field(to.path[0]), to.rest(), column)
 	}
 	if arrow.IsNested(values.DataType().ID()) {
 		return nil, fmt.Errorf("a column of type %s was named: name one with one value in each row", values.DataType())

@@ -131,9 +131,13 @@ func (b *batch) decodeColumn(column *table.Column, index int) error {
 	} else {
 		column.Ints = slices.Grow(column.Ints, b.rows)
 	}
+	appendRows := (*chunk).appendTo
+	if l.maxRep > 0 {
+		appendRows = (*chunk).appendLists
+	}
 	var grown int64
 	for _, p := range b.parts {
-		if err := p.chunks[index].appendTo(column, m, &b.arena); err != nil {
+		if err := appendRows(p.chunks[index], column, m, &b.arena); err != nil {
 			return err
 		}
 		grown += p.chunks[index].grown

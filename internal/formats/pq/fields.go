@@ -35,6 +35,7 @@ const (
 // LogicalType, and its TimestampType and TimeUnit
 const (
 	logicalString    = 1
+	logicalList      = 3
 	logicalDecimal   = 5
 	logicalDate      = 6
 	logicalTime      = 7
@@ -130,6 +131,7 @@ const (
 // ConvertedType
 const (
 	convertedUTF8            = 0
+	convertedList            = 3
 	convertedDecimal         = 5
 	convertedDate            = 6
 	convertedTimeMillis      = 7

@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -28,6 +29,8 @@ var le = binary.LittleEndian
 // A leaf is a column of the schema.
 type leaf struct {
 	name           string
+	shortName      string // without the levels that only make up a list
+	wrapsElement   bool   // it is the middle one of a list's three levels
 	element        record
 	physical       format.Type
 	width          int // of a value, or 0 for byte arrays; a boolean takes a byte here
@@ -175,9 +178,6 @@ func (l *leaf) child(element record, depth int) leaf {
 		maxDef:  l.maxDef,
 		maxRep:  l.maxRep,
 	}
-	if depth > 0 {
-		child.name = l.name + "." + child.name
-	}
 
 	repetition := format.FieldRepetitionType(element.int(elementRepetition))
 	if repetition == format.Optional || repetition == format.Repeated {
@@ -185,6 +185,12 @@ func (l *leaf) child(element record, depth int) leaf {
 	}
 	if repetition == format.Repeated {
 		child.maxRep++
+	}
+
+	child.shortName = child.name
+	if depth > 0 {
+		child.name = l.name + "." + child.name
+		l.shorten(&child)
 	}
 	return child
 }
@@ -267,15 +273,17 @@ func (f *footer) checkEmpty(columns [][]byte) error {
 	return nil
 }
 
-func (f *footer) leafIndex(name string) (int, error) {
-	for i := range f.leaves {
-		l := &f.leaves[i]
-		if l.name == name && l.maxRep == 0 {
-			return i, nil
-		}
-		if l.name == name || strings.HasPrefix(l.name, name+".") {
-			return 0, fmt.Errorf("column %q is a list or a group: name a column with one value in each row", name)
-		}
+// leafIndex takes a leaf's full name before any leaf's short one.
+func (f *footer) leafIndex(name string, mayBeList bool) (int, error) {
+	i := slices.IndexFunc(f.leaves, func(l leaf) bool { return l.name == name })
+	if i < 0 {
+		i = slices.IndexFunc(f.leaves, func(l leaf) bool { return l.shortName == name })
+	}
+	if i >= 0 && (mayBeList || f.leaves[i].maxRep == 0) {
+		return i, nil
+	}
+	if i >= 0 || slices.ContainsFunc(f.leaves, func(l leaf) bool { return strings.HasPrefix(l.name, name+".") }) {
+		return 0, fmt.Errorf("column %q is a list or a group: name a column with one value in each row", name)
 	}
 	return 0, fmt.Errorf("there is no column %q", name)
 }

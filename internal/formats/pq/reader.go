@@ -87,8 +87,8 @@ func (r *Reader) Rows() int64 { return r.footer.rows }
 
 // Start implements table.Reader.
 func (r *Reader) Start(plan table.Plan) error {
-	for _, name := range plan.Columns {
-		i, err := r.footer.leafIndex(name)
+	for place, name := range plan.Columns {
+		i, err := r.footer.leafIndex(name, slices.Contains(plan.Lists, place))
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,73 @@
+package sources
+
+// This file lays out the URLs of rows that can have several.
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/table"
+)
+
+// appendURLs adds a row's values in a column of text, less the blank ones.
+func appendURLs(urls []string, column *table.Column, row int) []string {
+	for _, url := range column.Texts(row) {
+		if strings.TrimSpace(url) != "" {
+			urls = append(urls, url)
+		}
+	}
+	return urls
+}
+
+// decodeURLs gives each row its first URL, and puts its others in MoreURLs.
+func (c *Corpus) decodeURLs(p *Pages) {
+	p.URLs = p.text(c.places.url)
+	p.firstURLs = p.URLs
+	p.MoreURLs = p.MoreURLs[:0]
+	p.MoreRows = p.MoreRows[:0]
+	if len(p.Times) == 0 || len(c.places.moreURLs) == 0 && !p.columns[c.places.url].IsList() {
+		return
+	}
+
+	rows := len(p.Times)
+	p.room = buffers.Resize(p.room, 2*rows)
+	p.URLs = p.room[:rows:rows]
+	p.firstURLs = p.room[rows:]
+	var urls []string
+	for row := range rows {
+		urls = appendURLs(urls[:0], &p.columns[c.places.url], row)
+		if len(urls) == 0 {
+			urls = append(urls, "")
+		}
+		p.firstURLs[row] = urls[0]
+		for _, place := range c.places.moreURLs {
+			urls = appendURLs(urls, &p.columns[place], row)
+		}
+		// Text that could not be read may hide any URL, so a row that is kept all the same must count as invalid.
+		if slices.Contains(urls[1:], notJSON) {
+			urls = slices.Insert(urls, 0, notJSON)
+		}
+
+		p.URLs[row] = urls[0]
+		for _, url := range urls[1:] {
+			if url != "" {
+				p.MoreURLs = append(p.MoreURLs, url)
+				p.MoreRows = append(p.MoreRows, int32(row))
+			}
+		}
+	}
+}
+
+// FirstURL returns the first URL in a row's first URL column, whichever of its URLs has decided the row.
+func (p *Pages) FirstURL(row int) string { return firstOrBlank(p.firstURLs[row : row+1]) }
+
+// firstOrBlank returns the first of the values that is not blank, or "".
+func firstOrBlank(values []string) string {
+	for _, value := range values {
+		if strings.TrimSpace(value) != "" {
+			return value
+		}
+	}
+	return ""
+}
