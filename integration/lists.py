@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.dataset as ds
 import pyarrow.feather as feather
 import pyarrow.parquet as pq
 
@@ -42,7 +41,7 @@ def main(binary: str, robots: str, folder: str) -> None:
     rows = table()
     corpus = Path(folder) / "corpus"
     timed = rows.append_column("date", pa.array(["2026-12-01 10:00:00"] * len(rows)))
-    ds.write_dataset(timed, corpus, format="parquet", partitioning=["date"], partitioning_flavor="hive", use_threads=False)
+    pq.write_to_dataset(timed, corpus, partition_cols=["date"], use_threads=False)
     partition = next(corpus.iterdir())
     pq.write_table(rows, partition / "older.parquet", use_compliant_nested_type=False, use_dictionary=False)
     pq.write_table(rows, partition / "v2.parquet", data_page_version="2.0", data_page_size=900)

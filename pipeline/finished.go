@@ -43,11 +43,17 @@ func (f folder) tableAt(ctx context.Context, rel string) (*sources.File, error) 
 }
 
 func (f folder) readTable(ctx context.Context, rel string, columns ...string) (*sources.Cursor, error) {
+	return f.readWithURLs(ctx, rel, nil, columns...)
+}
+
+func (f folder) readWithURLs(
+	ctx context.Context, rel string, urlColumns []string, columns ...string,
+) (*sources.Cursor, error) {
 	file, err := f.tableAt(ctx, rel)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := sources.NewCursor(ctx, file, columns...)
+	rows, err := sources.NewURLCursor(ctx, file, urlColumns, columns...)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.at(rel), err)
 	}

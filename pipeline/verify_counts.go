@@ -76,6 +76,11 @@ func (v *verifier) eachRow(ctx context.Context, rel string, columns []string, vi
 	if err != nil {
 		return v.unreadable(ctx, rel, err)
 	}
+	return v.visitRows(ctx, rel, rows, visit)
+}
+
+// visitRows is eachRow for a file that is open, which it closes.
+func (v *verifier) visitRows(ctx context.Context, rel string, rows *sources.Cursor, visit func(*sources.Cursor)) error {
 	defer rows.Close()
 	for {
 		err := rows.Next()
@@ -120,8 +125,12 @@ func (v *verifier) countRows(ctx context.Context, in *audit.Input, kind sinks.Ki
 		return nil
 	}
 	rel := outputPath(in, kind)
+	cursor, err := v.readWithURLs(ctx, rel, []string{in.URL})
+	if err != nil {
+		return v.unreadable(ctx, rel, err)
+	}
 	var rows int64
-	err := v.eachRow(ctx, rel, []string{in.URL}, func(*sources.Cursor) { rows++ })
+	err = v.visitRows(ctx, rel, cursor, func(*sources.Cursor) { rows++ })
 	if err == nil && rows != rowsOf(in, kind) {
 		v.problem("%s has %d rows, where the manifest gives %d", rel, rows, rowsOf(in, kind))
 	}

@@ -188,11 +188,7 @@ func (r *retrial) newWitness(ctx context.Context, in *audit.Input, kind sinks.Ki
 	if kind != sinks.Verdicts {
 		urlColumns = []string{in.URL}
 	}
-	file, err := r.tableAt(ctx, w.rel)
-	if err != nil {
-		return nil, err
-	}
-	w.rows, err = sources.NewURLCursor(ctx, file, urlColumns, w.columns...)
+	w.rows, err = r.readWithURLs(ctx, w.rel, urlColumns, w.columns...)
 	w.columns = append(w.columns, urlColumns...)
 	return w, err
 }
