@@ -18,6 +18,12 @@ import (
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
+var arcFiles = captureKind{
+	named: "an ARC file (.arc, .arc.gz)",
+	takes: func(file *File) bool { return file.kind.Is(arc.Format) },
+	read:  (*captureReader).readArchive,
+}
+
 var warcFiles = captureKind{
 	named: "a WARC file (.warc, .warc.gz)",
 	takes: func(file *File) bool { return file.kind.Is(formats.WARC) },

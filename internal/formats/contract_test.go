@@ -41,7 +41,7 @@ func namesOf(format *table.Format) []string {
 	if format.Packing != table.PackedWhole {
 		return []string{name}
 	}
-	return []string{name, name + ".gz", name + ".zst", name + ".xz", name + ".bz2"}
+	return []string{name, name + ".gz", name + ".zst", name + ".xz"} // bzip2 is slow, and goes the way of xz
 }
 
 // A subject is one format with one compression.

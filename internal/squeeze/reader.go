@@ -64,9 +64,14 @@ func (c Codec) open(buffered *bufio.Reader) (io.ReadCloser, error) {
 
 // reword gives a library's error its remedy.
 func reword(err error) error {
+	if _, corrupt := errors.AsType[bzip2.StructuralError](err); corrupt {
+		return withRemedy(err)
+	}
 	switch err { //nolint:errorlint // a wrapped one names its own cause
 	case io.ErrUnexpectedEOF, unxz.ErrBuf:
 		return ErrCut
+	case unxz.ErrData, unxz.ErrFormat:
+		return withRemedy(err)
 	case unxz.ErrMemlimit:
 		return errXzDictionary
 	case zstd.ErrWindowSizeExceeded, zstd.ErrDecoderSizeExceeded:
@@ -74,6 +79,10 @@ func reword(err error) error {
 	default:
 		return err
 	}
+}
+
+func withRemedy(err error) error {
+	return fmt.Errorf("%w: fetch the file again, or give it the ending of its real compression", err)
 }
 
 type reader struct {

@@ -96,6 +96,7 @@ func (r asWARC) Read(p []byte) (int, error) {
 
 // advance passes one record, or one line that is none.
 func (r *Reader) advance() error {
+	r.skipBlankLines()
 	start := r.position
 	err := r.convert(start)
 	if _, corrupt := errors.AsType[fault](err); !corrupt {
@@ -111,6 +112,13 @@ func (r *Reader) advance() error {
 	}
 	r.lost = true
 	return nil
+}
+
+// skipBlankLines takes those in the buffer at one go, so that a file of little else is soon done with.
+func (r *Reader) skipBlankLines() {
+	buffered, _ := r.text.Peek(r.text.Buffered())
+	skipped, _ := r.text.Discard(len(buffered) - len(bytes.TrimLeft(buffered, "\r\n")))
+	r.position += int64(skipped)
 }
 
 func (r *Reader) convert(start int64) error {

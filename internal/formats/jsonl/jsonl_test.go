@@ -37,7 +37,7 @@ func TestLinesStayByteForByte(t *testing.T) {
 		"{}\n",
 		`{"m.d":"flat","long":"` + strings.Repeat("x", 3<<20) + `"}`,
 	}
-	for _, codec := range []squeeze.Codec{squeeze.None, squeeze.Gzip, squeeze.Zstd} {
+	for _, codec := range []squeeze.Codec{squeeze.None, squeeze.Gzip, squeeze.Zstd, squeeze.Bzip2} {
 		data := codec.Append(nil, []byte("\ufeff"+lines[0]+"  \n"+strings.Join(lines[1:], "")))
 		c := Must(copyOf(t, data, codec, false, "url", "m.d"))
 		text := func(b *bytes.Buffer) string { return string(Must(io.ReadAll(codec.NewReader(b)))) }
