@@ -135,7 +135,7 @@ func (t *Target) start(ctx context.Context, names Names, open opener) (*Files, e
 		case Annotated:
 			f.addCopy(kind, table.Output{W: w, Added: verdictFields(t.Prefix)})
 		default:
-			f.addCopy(kind, table.Output{W: w})
+			f.addCopy(kind, table.Output{W: w, Dropped: kind == Dropped})
 		}
 	}
 	return f, nil

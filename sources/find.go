@@ -63,7 +63,10 @@ func expandCorpus(ctx context.Context, store *storage.Store, name string) ([]Fil
 		return nil, nil, err
 	}
 	files, err = withoutCompanions(ctx, store, files, likeCards)
-	return files, likeCards, err
+	if err != nil {
+		return nil, nil, err
+	}
+	return files, likeCards, refuseMixed(name, files)
 }
 
 // FindListed is FindCorpus for a list in which each name is one file. Rel is the

@@ -23,8 +23,10 @@ import (
 
 var snapshotTables = captureKind{
 	named: "a snapshot table (" + formats.TableEndings() + ")",
-	takes: func(file *File) bool { return file.kind.Known() && !file.kind.Is(formats.URLList) },
-	read:  (*captureReader).readTable,
+	takes: func(file *File) bool {
+		return file.kind.Known() && !file.kind.Is(formats.URLList) && !file.kind.IsCrawl()
+	},
+	read: (*captureReader).readTable,
 }
 
 // A snapshotTable reads captures from a table.

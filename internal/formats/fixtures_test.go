@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"fmt"
 	"testing"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -36,8 +37,9 @@ var fixtures = map[string]fixture{
 	"JSON Lines": {make: makeJSONLines, firstPlace: 1},
 	"URL list":   {make: makeURLList, firstPlace: 1, noColumns: true},
 	"CSV":        {make: makeCSV, firstPlace: 2},
-	"WARC":       {noTable: true},
 	"ARC":        {noTable: true},
+	"WARC":       {make: makeRecords("response")},
+	"WET":        {make: makeRecords("conversion")},
 }
 
 type page struct {
@@ -86,4 +88,15 @@ func makeCSV(t *testing.T, urls []string) []byte {
 	var data bytes.Buffer
 	Check(t, csv.NewWriter(&data).WriteAll(records))
 	return data.Bytes()
+}
+
+func makeRecords(kind string) func(*testing.T, []string) []byte {
+	const record = "WARC/1.1\r\nWARC-Type: %s\r\nWARC-Target-URI: %s\r\nContent-Length: 4\r\n\r\ntext\r\n\r\n"
+	return func(_ *testing.T, urls []string) []byte {
+		var data []byte
+		for _, url := range urls {
+			data = fmt.Appendf(data, record, kind, url)
+		}
+		return data
+	}
 }

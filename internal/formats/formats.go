@@ -12,6 +12,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/formats/arc"
 	"github.com/robotsieve/robotsieve/internal/formats/arrowipc"
+	"github.com/robotsieve/robotsieve/internal/formats/crawl"
 	"github.com/robotsieve/robotsieve/internal/formats/csvfile"
 	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
 	"github.com/robotsieve/robotsieve/internal/formats/pq"
@@ -28,18 +29,14 @@ var all = []*table.Format{
 	jsonl.Format,
 	csvfile.Format,
 	urllist.Format,
-	WARC,
+	crawl.WARC,
+	crawl.WET,
 	arc.Format,
 }
 
 var (
-	// WARC holds captures, which package warc reads, and no table.
-	WARC = &table.Format{
-		Name:    "WARC",
-		Endings: []string{".warc"},
-		Packing: table.PackedWhole,
-		Place:   "offset",
-	}
+	// WARC holds pages for a corpus, or captures for an index.
+	WARC = crawl.WARC
 	// Arrow is the format in which Hugging Face's datasets saves a folder.
 	Arrow = arrowipc.Format
 	// URLList has the ending that a saved robots.txt has too.
@@ -99,6 +96,9 @@ func (k Kind) Known() bool { return k.format != nil }
 
 // Is reports whether the file has that format.
 func (k Kind) Is(format *table.Format) bool { return k.format == format }
+
+// IsCrawl reports whether the file is made of WARC records.
+func (k Kind) IsCrawl() bool { return k.Is(crawl.WARC) || k.Is(crawl.WET) }
 
 func (k Kind) holdsTable() bool { return k.Known() && k.format.Open != nil }
 
@@ -169,9 +169,9 @@ func WriterFor(name string) (create func(io.Writer, []table.Field) table.Writer,
 // CorpusEndings words, for a message, how the name of a corpus file ends.
 func CorpusEndings() string { return endingsOf(Kind.holdsTable) }
 
-// TableEndings is CorpusEndings without lists of URLs.
+// TableEndings is CorpusEndings without lists of URLs and WARC records.
 func TableEndings() string {
-	return endingsOf(func(k Kind) bool { return k.holdsTable() && !k.Is(URLList) })
+	return endingsOf(func(k Kind) bool { return k.holdsTable() && !k.Is(URLList) && !k.IsCrawl() })
 }
 
 func endingsOf(wanted func(Kind) bool) string {

@@ -31,7 +31,7 @@ func TestWhatANameSays(t *testing.T) {
 		"a.parquet.gzip": {"a.parquet", "a", "row", squeeze.None, true},
 		"a.feather":      {"a.feather", "a", "row", squeeze.None, true},
 		"a.arrow.zst":    {"a.arrow", "a", "row", squeeze.Zstd, false},
-		"a.warc.gz":      {"a.warc", "a", "offset", squeeze.Gzip, false},
+		"a.warc.gz":      {"a.warc", "a", "offset", squeeze.Gzip, true},
 		"a.xlsx":         {"a.xlsx", "a", "file", squeeze.None, false},
 		"a.gz":           {"a", "a", "file", squeeze.Gzip, false},
 	} {
@@ -50,6 +50,6 @@ func TestNamesThatNoWriterTakes(t *testing.T) {
 
 func TestMessagesListTheEndings(t *testing.T) {
 	const packed = " (text also with .gz, .zst, .xz or .bz2)"
-	Equal(t, "corpus", CorpusEndings(), ".parquet, .arrow, .jsonl, .json, .csv, .tsv or .txt"+packed)
+	Equal(t, "corpus", CorpusEndings(), ".parquet, .arrow, .jsonl, .json, .csv, .tsv, .txt, .warc or .wet"+packed)
 	Equal(t, "new table", WriterEndings(), ".parquet, .csv, .tsv or .jsonl"+packed)
 }

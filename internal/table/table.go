@@ -15,6 +15,8 @@ import (
 type Output struct {
 	W     io.Writer
 	Added []Field
+	// Dropped marks the output of the dropped rows. It also takes the parts of a file that no kept row accounts for.
+	Dropped bool
 }
 
 // Plan says what is wanted of a reader.

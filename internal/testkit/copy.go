@@ -33,7 +33,11 @@ func Copy(ctx context.Context, r table.Reader, columns []string, skipBad bool, k
 	c := &Copied{}
 	plan := table.Plan{
 		Columns: columns,
-		Outputs: []table.Output{{W: &c.Kept}, {W: &c.Dropped}, {W: &c.Annotated, Added: addedFields}},
+		Outputs: []table.Output{
+			{W: &c.Kept},
+			{W: &c.Dropped, Dropped: true},
+			{W: &c.Annotated, Added: addedFields},
+		},
 	}
 	if skipBad {
 		plan.Reject = func(line []byte) error {

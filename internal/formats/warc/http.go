@@ -119,7 +119,7 @@ func status(line []byte) int {
 
 func (h *Response) readFields(fields []byte) {
 	h.length = -1
-	for name, value := range headerFields(fields) {
+	for name, value := range HeaderFields(fields) {
 		text := buffers.String(value)
 		switch {
 		case is(name, "Location") && h.Location == "":

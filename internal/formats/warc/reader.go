@@ -218,7 +218,7 @@ func (r *Reader) readHeader() (kind []byte, length int, err error) {
 
 	r.record = Record{block: r.record.block, concurrent: r.record.concurrent[:0]}
 	length = -1
-	for name, value := range headerFields(r.fields) {
+	for name, value := range HeaderFields(r.fields) {
 		text := buffers.String(value)
 		switch {
 		case is(name, "WARC-Type"):
@@ -258,8 +258,8 @@ func is(name []byte, wanted string) bool {
 	return len(name) == len(wanted) && strings.EqualFold(buffers.String(name), wanted)
 }
 
-// headerFields yields trimmed names and values.
-func headerFields(header []byte) iter.Seq2[[]byte, []byte] {
+// HeaderFields yields the trimmed names and values of a WARC or HTTP header.
+func HeaderFields(header []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
 		for line := range bytes.Lines(header) {
 			colon := bytes.IndexByte(line, ':')

@@ -1,0 +1,101 @@
+package crawl
+
+import (
+	"cmp"
+
+	"github.com/zeebo/xxh3"
+)
+
+// A key is the hash of a name by which records find each other. The zero key is no name.
+type key xxh3.Uint128
+
+func idKey(id string) key {
+	id = withoutBrackets(id)
+	if id == "" {
+		return key{}
+	}
+	return key(xxh3.HashString128(id))
+}
+
+// A target is an address, and one fetch of it.
+type target struct{ url, fetch key }
+
+func targetKeys(uri, date string) target {
+	url := pageURL(uri)
+	if url == "" {
+		return target{}
+	}
+	// The seeds keep these apart from the keys of ids.
+	return target{
+		url:   key(xxh3.HashString128Seed(url, 1)),
+		fetch: key(xxh3.HashString128Seed(url, xxh3.HashString(date))),
+	}
+}
+
+// ties are all that a record says of which page it belongs to.
+type ties struct {
+	id       key
+	links    []key // the ids that it names
+	target   target
+	original target // of a revisit
+}
+
+// A fate is what became of the records that have some key. It is a set, since there may be several.
+type fate uint8
+
+const (
+	unknown fate = 0
+	kept    fate = 1
+	dropped fate = 2
+)
+
+// generationSize is how many keys are remembered at least. It is well over those of the records in the queue.
+const generationSize = 400_000
+
+// fates remembers the keys of the latest records.
+type fates struct{ young, old map[key]fate }
+
+func (f *fates) of(k key) fate { return f.young[k] | f.old[k] }
+
+func (f *fates) ofTarget(t target) fate { return cmp.Or(f.of(t.fetch), f.of(t.url)) }
+
+func (f *fates) note(k key, outcome fate) {
+	if k == (key{}) {
+		return
+	}
+	if f.young == nil || len(f.young) == generationSize {
+		f.old = f.young
+		f.young = map[key]fate{}
+	}
+	f.young[k] |= outcome
+}
+
+func (f *fates) notePage(t *ties, outcome fate) {
+	f.note(t.id, outcome)
+	f.note(t.target.url, outcome)
+	f.note(t.target.fetch, outcome)
+	for _, link := range t.links {
+		f.note(link, outcome)
+	}
+}
+
+// follow returns the fate of the pages that a record belongs to. Ids say more than a target, which may have been
+// fetched twice. But no id makes up for a target that was only ever dropped.
+func (f *fates) follow(r *record) fate {
+	linked := f.of(r.ties.id)
+	for _, link := range r.ties.links {
+		linked |= f.of(link)
+	}
+	own := f.ofTarget(r.ties.target)
+
+	switch {
+	case r.role == continuation:
+		return linked
+	case r.role == revisit:
+		// It holds the headers of its own address, for which the original's verdict does not speak.
+		return cmp.Or(own, dropped) | linked | f.ofTarget(r.ties.original)
+	case own == dropped:
+		return dropped
+	}
+	return cmp.Or(linked, own)
+}

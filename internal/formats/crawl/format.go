@@ -1,0 +1,24 @@
+// Package crawl reads WARC and WET files as a table of pages, and writes their records again as they were stored.
+//
+// A scanner cuts the input into batches of whole records. Those that hold a page are the rows. The others, such as
+// requests, are companions: they wait in a queue until the rows around them are decided, and then follow their page.
+package crawl
+
+import "github.com/robotsieve/robotsieve/internal/table"
+
+var (
+	// WARC is what a crawler writes. Package warc reads the same files as captures.
+	WARC = format("WARC", ".warc")
+	// WET is the text that was taken from a WARC file. It is a format apart because it holds no captures.
+	WET = format("WET", ".wet")
+)
+
+func format(name, ending string) *table.Format {
+	return &table.Format{
+		Name:    name,
+		Endings: []string{ending},
+		Packing: table.PackedWhole,
+		Place:   "offset",
+		Open:    table.Rewritable(NewReader),
+	}
+}

@@ -1,0 +1,173 @@
+package crawl
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/robotsieve/robotsieve/internal/formats/warc"
+	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/squeeze"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
+)
+
+const (
+	// A batch ends with the record that takes it past batchSize, or after batchRecords.
+	batchSize    = 1 << 20
+	batchRecords = 4096
+	// maxAhead is how many batches are searched for the first page.
+	maxAhead = 16
+)
+
+// Reader implements table.Reader. A field that a record lacks, or leaves empty, is a null.
+type Reader struct {
+	stream  io.Closer
+	scanner scanner
+	codec   squeeze.Codec
+	quirks  warc.Quirks
+	spanned int64
+	ahead   []*batch // read before Start
+
+	columns []column
+	planned []column
+	outputs []*output
+	queue   queue
+}
+
+// NewReader reads up to the first page, whose header gives the columns.
+func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
+	stream := source.Store.Open(ctx, source.File)
+	r := &Reader{
+		stream:  stream,
+		scanner: scanner{in: newInput(stream, source.Codec)},
+		codec:   source.Codec,
+		quirks:  warc.QuirksOf(source.File.Name, storage.Public(source.File.Name)),
+	}
+	header, err := r.firstHeader()
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	r.columns = columnsOf(header)
+	return r, nil
+}
+
+func (r *Reader) firstHeader() ([]byte, error) {
+	for range maxAhead {
+		b, err := r.read()
+		if err == io.EOF {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		r.ahead = append(r.ahead, b)
+		if len(b.rows) > 0 {
+			return b.records[b.rows[0]].header(b.text), nil
+		}
+	}
+	return nil, nil
+}
+
+// Columns implements table.Reader.
+func (r *Reader) Columns() []string {
+	var names []string
+	for _, c := range r.columns {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+// Rows is not known.
+func (r *Reader) Rows() int64 { return -1 }
+
+// Start has no use for the plan's Reject: past a corrupt record, nothing says whose bytes are whose.
+func (r *Reader) Start(plan table.Plan) error {
+	for _, name := range plan.Columns {
+		i := slices.Index(r.Columns(), name)
+		if i < 0 {
+			return fmt.Errorf("there is no column %q", name)
+		}
+		r.planned = append(r.planned, r.columns[i])
+	}
+
+	for _, out := range plan.Outputs {
+		for _, field := range out.Added {
+			if !isFieldName(field.Name) {
+				return hint.Errorf("%q cannot name a field of a WARC header: give another %s",
+					field.Name, hint.ColumnPrefix)
+			}
+		}
+		r.outputs = append(r.outputs, &output{Output: out, buffer: bufio.NewWriterSize(out.W, 256<<10)})
+	}
+	r.queue.outputs = r.outputs
+	return nil
+}
+
+// Next does the decompressing, since only that finds where a record ends.
+func (r *Reader) Next() (table.Batch, error) {
+	if len(r.ahead) > 0 {
+		b := r.ahead[0]
+		r.ahead = slices.Delete(r.ahead, 0, 1)
+		return b, nil
+	}
+	b, err := r.read()
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func (r *Reader) read() (*batch, error) {
+	s := &r.scanner
+	b := &batch{
+		reader:   r,
+		base:     s.base,
+		extended: map[int][]byte{},
+	}
+	for s.next < batchSize && len(b.records) < batchRecords {
+		record, err := s.scan()
+		if err == io.EOF && len(b.records) > 0 {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+
+		member := s.member(&record)
+		if member != nil && r.codec == squeeze.Gzip {
+			record.packed = b.arena.Keep(member)
+		}
+		if record.role == page {
+			b.rows = append(b.rows, len(b.records))
+		}
+		b.records = append(b.records, record)
+	}
+
+	b.text = s.cut()
+	b.span = s.in.tape.read.Load() - r.spanned
+	r.spanned += b.span
+	return b, nil
+}
+
+// Finish writes the records that still wait.
+func (r *Reader) Finish() error {
+	if err := r.queue.drain(0); err != nil {
+		return err
+	}
+	for _, out := range r.outputs {
+		if err := out.finish(r.codec); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close releases the input.
+func (r *Reader) Close() {
+	r.scanner.in.close()
+	_ = r.stream.Close() // it was only read
+}

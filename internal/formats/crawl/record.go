@@ -1,0 +1,130 @@
+package crawl
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/formats/warc"
+)
+
+// A role is what a record's type means to a filter.
+type role uint8
+
+const (
+	companion role = iota // a request, metadata, or a type that we do not know
+	page
+	revisit
+	continuation
+	fileInfo
+)
+
+var roles = map[string]role{
+	"response":     page,
+	"resource":     page,
+	"conversion":   page,
+	"revisit":      revisit,
+	"continuation": continuation,
+	"warcinfo":     fileInfo,
+}
+
+// A record is a WARC record in a batch.
+type record struct {
+	// These are offsets in the batch's text. The blank line of the header is [fieldsEnd, blockStart).
+	start, fieldsEnd, blockStart, blockEnd, end int
+
+	role role
+	ties ties
+
+	packed  []byte // as an output stores it; nil until one needs it
+	outputs uint64 // of a page: a bit for each output that selected it
+}
+
+var unfolder = strings.NewReplacer("\r\n ", " ", "\r\n\t", " ", "\n ", " ", "\n\t", " ")
+
+// header returns the record's header, with each field on one line.
+func (r *record) header(text []byte) []byte {
+	header := text[r.start:r.fieldsEnd]
+	if bytes.Contains(header, []byte("\n ")) || bytes.Contains(header, []byte("\n\t")) {
+		return []byte(unfolder.Replace(string(header)))
+	}
+	return header
+}
+
+// readHeader sets the role and the ties, and returns the length of the block.
+func (r *record) readHeader(header []byte) (length uint64, err error) {
+	var kind, size, target, date, original, originalDate string
+	for name, value := range warc.HeaderFields(header) {
+		text := buffers.String(value)
+		switch {
+		case is(name, "WARC-Type"):
+			err = setOnce(&kind, name, text)
+		case is(name, "Content-Length"):
+			err = setOnce(&size, name, text)
+		case is(name, "WARC-Target-URI"):
+			err = setOnce(&target, name, text)
+		case is(name, "WARC-Date"):
+			date = text
+		case is(name, "WARC-Record-ID"):
+			r.ties.id = idKey(text)
+		case is(name, "WARC-Concurrent-To"), is(name, "WARC-Refers-To"), is(name, "WARC-Segment-Origin-ID"):
+			r.ties.links = append(r.ties.links, idKey(text))
+		case is(name, "WARC-Refers-To-Target-URI"):
+			original = text
+		case is(name, "WARC-Refers-To-Date"):
+			originalDate = text
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+
+	length, err = strconv.ParseUint(size, 10, 64)
+	if err != nil || kind == "" {
+		return 0, errors.New("it lacks a WARC-Type or a valid Content-Length")
+	}
+	r.role = roles[strings.ToLower(kind)]
+	r.ties.target = targetKeys(target, date)
+	r.ties.original = targetKeys(original, originalDate)
+	return length, nil
+}
+
+// setOnce refuses a header that readers could take in two ways.
+func setOnce(field *string, name []byte, value string) error {
+	if *field != "" && *field != value {
+		return fmt.Errorf("it has two values of %s", name)
+	}
+	*field = value
+	return nil
+}
+
+func is(name []byte, wanted string) bool {
+	return len(name) == len(wanted) && strings.EqualFold(buffers.String(name), wanted)
+}
+
+func withoutBrackets(text string) string {
+	if len(text) > 1 && text[0] == '<' && text[len(text)-1] == '>' {
+		return text[1 : len(text)-1]
+	}
+	return text
+}
+
+// rendering matches the target of what a browser made from a page, such as urn:text:https://a.example/.
+var rendering = regexp.MustCompile(`^(?:urn:)?[A-Za-z][\w-]*:(https?://.*)`)
+
+// pageURL returns the address of the page whose content a record with that target holds.
+func pageURL(target string) string {
+	target = withoutBrackets(target)
+	if strings.HasPrefix(target, "http") {
+		return target
+	}
+	match := rendering.FindStringSubmatch(target)
+	if match == nil {
+		return target
+	}
+	return match[1]
+}
