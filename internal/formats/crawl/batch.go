@@ -38,11 +38,11 @@ func (b *batch) pack(r *record) {
 		return
 	}
 	text := b.text[r.start:r.end]
-	if b.reader.codec == squeeze.None {
+	if b.reader.packing.records == squeeze.None {
 		r.packed = text
 		return
 	}
-	packed := b.reader.codec.Append(buffers.Get(len(text))[:0], text)
+	packed := b.reader.packing.records.Append(buffers.Get(len(text))[:0], text)
 	r.packed = b.arena.Keep(packed)
 	buffers.Put(packed)
 }
@@ -86,7 +86,7 @@ func (b *batch) Extend(output int, added []table.Column) error {
 			text = appendField(text, field.Name, added[c].String(added[c].At(row)))
 		}
 		text = append(text, b.text[r.fieldsEnd:r.end]...)
-		data = b.reader.codec.Append(data, text)
+		data = b.reader.packing.records.Append(data, text)
 		row++
 	}
 	b.extended[output] = data
@@ -129,7 +129,7 @@ func (b *batch) handOver() *parcel {
 		arena:   b.arena,
 	}
 	b.arena = buffers.Arena{}
-	if b.reader.codec == squeeze.None {
+	if b.reader.packing.records == squeeze.None {
 		p.arena.Adopt(b.text)
 		b.text = nil
 	}

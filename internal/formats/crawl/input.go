@@ -13,17 +13,9 @@ import (
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 )
 
-// A file is refused once its text is larger than freeText plus maxRatio times the bytes that were read.
-const (
-	freeText = 1 << 30
-	maxRatio = 200
-)
-
 var (
 	gzipMagic = []byte{0x1f, 0x8b}
-
-	errExpands = fmt.Errorf("the file expands past the limit of %d GiB plus %d times its size", freeText>>30, maxRatio)
-	errPadded  = errors.New("the compressed data is far longer than its text")
+	errPadded = errors.New("the compressed data is far longer than its text")
 )
 
 // A span is the bytes [from, to).
@@ -110,8 +102,8 @@ func (in *input) read(p []byte) (n int, err error) {
 		n, err = in.gunzip(p)
 	}
 	in.produced += int64(n)
-	if in.produced > freeText+maxRatio*in.tape.read.Load() {
-		return 0, errExpands
+	if in.produced > squeeze.MaxExpanded(in.tape.read.Load()) {
+		return 0, squeeze.ErrExpands
 	}
 	return n, err
 }

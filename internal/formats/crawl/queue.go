@@ -1,12 +1,9 @@
 package crawl
 
 import (
-	"bufio"
 	"fmt"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/squeeze"
-	"github.com/robotsieve/robotsieve/internal/table"
 )
 
 const (
@@ -15,29 +12,6 @@ const (
 	// keyWeight is what each key adds to the size of a record, so that the queue holds only so many keys.
 	keyWeight = 256
 )
-
-// An output is a file that is being written.
-type output struct {
-	table.Output
-	buffer  *bufio.Writer
-	written bool
-}
-
-func (o *output) write(data []byte) error {
-	o.written = o.written || len(data) > 0
-	_, err := o.buffer.Write(data)
-	return err
-}
-
-// finish makes an output without records a valid compressed file.
-func (o *output) finish(codec squeeze.Codec) error {
-	if !o.written {
-		if err := o.write(codec.Append(nil, nil)); err != nil {
-			return err
-		}
-	}
-	return o.buffer.Flush()
-}
 
 // A parcel is the records of a committed batch, with the memory of their packed bytes.
 type parcel struct {

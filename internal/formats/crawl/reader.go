@@ -1,7 +1,6 @@
 package crawl
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -26,7 +25,7 @@ const (
 type Reader struct {
 	stream  io.Closer
 	scanner scanner
-	codec   squeeze.Codec
+	packing packing
 	quirks  warc.Quirks
 	spanned int64
 	ahead   []*batch // read before Start
@@ -43,7 +42,7 @@ func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
 	r := &Reader{
 		stream:  stream,
 		scanner: scanner{in: newInput(stream, source.Codec)},
-		codec:   source.Codec,
+		packing: packingOf(source.Codec),
 		quirks:  warc.QuirksOf(source.File.Name, storage.Public(source.File.Name)),
 	}
 	header, err := r.firstHeader()
@@ -101,7 +100,7 @@ func (r *Reader) Start(plan table.Plan) error {
 					field.Name, hint.ColumnPrefix)
 			}
 		}
-		r.outputs = append(r.outputs, &output{Output: out, buffer: bufio.NewWriterSize(out.W, 256<<10)})
+		r.outputs = append(r.outputs, newOutput(out, r.packing))
 	}
 	r.queue.outputs = r.outputs
 	return nil
@@ -138,7 +137,7 @@ func (r *Reader) read() (*batch, error) {
 		}
 
 		member := s.member(&record)
-		if member != nil && r.codec == squeeze.Gzip {
+		if member != nil && r.packing.records == squeeze.Gzip {
 			record.packed = b.arena.Keep(member)
 		}
 		if record.role == page {
@@ -159,7 +158,7 @@ func (r *Reader) Finish() error {
 		return err
 	}
 	for _, out := range r.outputs {
-		if err := out.finish(r.codec); err != nil {
+		if err := out.finish(); err != nil {
 			return err
 		}
 	}

@@ -59,7 +59,7 @@ func (s *scanner) explain(err error) error {
 	switch {
 	case s.failure != nil && s.in.tape.failure != nil:
 		return s.in.tape.failure
-	case errors.Is(err, errHuge), errors.Is(err, errExpands):
+	case errors.Is(err, errHuge), errors.Is(err, squeeze.ErrExpands):
 		return fmt.Errorf("%s: %w", place, err)
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, squeeze.ErrCut):
 		err = errCut
