@@ -29,7 +29,11 @@ func TestContract(t *testing.T) {
 			if fixture.noTable {
 				return
 			}
-			for _, name := range namesOf(format) {
+			names := namesOf(format)
+			if fixture.plainOnly {
+				names = names[:1]
+			}
+			for _, name := range names {
 				t.Run(name, subject{fixture: fixture, kind: Detect(name)}.run)
 			}
 		})

@@ -28,6 +28,8 @@ type fixture struct {
 	readOnly, noTable bool
 	// noColumns is for a format that cannot take added columns.
 	noColumns bool
+	// plainOnly is for a format whose reader another format tests under each compression.
+	plainOnly bool
 }
 
 // fixtures has an entry for each format's Name.
@@ -39,7 +41,7 @@ var fixtures = map[string]fixture{
 	"CSV":        {make: makeCSV, firstPlace: 2},
 	"ARC":        {noTable: true},
 	"WARC":       {make: makeRecords("response")},
-	"WET":        {make: makeRecords("conversion")},
+	"WET":        {make: makeRecords("conversion"), plainOnly: true},
 }
 
 type page struct {
