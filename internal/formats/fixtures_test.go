@@ -93,11 +93,12 @@ func makeCSV(t *testing.T, urls []string) []byte {
 }
 
 func makeRecords(kind string) func(*testing.T, []string) []byte {
-	const record = "WARC/1.1\r\nWARC-Type: %s\r\nWARC-Target-URI: %s\r\nContent-Length: 4\r\n\r\ntext\r\n\r\n"
+	const record = "WARC/1.1\r\nWARC-Type: %s\r\nWARC-Target-URI: %s\r\nContent-Length: %d\r\n\r\n%s\r\n\r\n"
+	block := bytes.Repeat([]byte("The text of a short page. "), 20)
 	return func(_ *testing.T, urls []string) []byte {
 		var data []byte
 		for _, url := range urls {
-			data = fmt.Appendf(data, record, kind, url)
+			data = fmt.Appendf(data, record, kind, url, len(block), block)
 		}
 		return data
 	}

@@ -19,6 +19,7 @@ type parcel struct {
 	base    int64
 	arena   buffers.Arena
 	weight  int
+	waits   bool // it has a companion, whose page may be yet to come
 }
 
 // A queue writes records to the outputs that select rows, in the file's order, once those after them are decided.
@@ -35,6 +36,7 @@ func (q *queue) add(p *parcel, marks []bool) error {
 	for i := range p.records {
 		r := &p.records[i]
 		p.weight += r.end - r.start + keyWeight*(3+len(r.ties.links))
+		p.waits = p.waits || r.follows()
 		if r.role != page {
 			continue
 		}
@@ -51,10 +53,14 @@ func (q *queue) add(p *parcel, marks []bool) error {
 	return q.drain(reach)
 }
 
-// drain writes the parcels that have at least that weight after them.
+// drain writes parcels, up to one that waits and has less than that weight after it.
 func (q *queue) drain(after int) error {
-	for len(q.parcels) > 0 && q.weight-q.parcels[0].weight >= after {
+	for len(q.parcels) > 0 {
 		p := q.parcels[0]
+		if p.waits && q.weight-p.weight < after {
+			return nil
+		}
+
 		q.parcels[0] = nil
 		q.parcels = q.parcels[1:]
 		q.weight -= p.weight
@@ -69,7 +75,7 @@ func (q *queue) drain(after int) error {
 }
 
 func (q *queue) write(r *record, base int64) error {
-	if r.role != page && r.role != fileInfo {
+	if r.follows() {
 		outcome := q.fates.follow(r)
 		if outcome == unknown && r.role == continuation {
 			return fmt.Errorf("offset %d after any decompression: the record continues one that is not near it in "+

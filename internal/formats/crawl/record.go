@@ -44,6 +44,9 @@ type record struct {
 	outputs uint64 // of a page: a bit for each output that selected it
 }
 
+// follows reports whether the record goes where some page does.
+func (r *record) follows() bool { return r.role != page && r.role != fileInfo }
+
 var unfolder = strings.NewReplacer("\r\n ", " ", "\r\n\t", " ", "\n ", " ", "\n\t", " ")
 
 // header returns the record's header, with each field on one line.
