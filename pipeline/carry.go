@@ -43,11 +43,15 @@ func (m *Manifest) carried() (map[string]string, error) {
 
 	texts := map[string]string{}
 	for _, kind := range carrying(m.Settings.Write) {
-		fitted, err := m.folderOf(kind, sums).Fit(m.Cards)
+		fitted, err := m.folderOf(kind, sums).Fit(slices.DeleteFunc(slices.Clone(m.Cards), isDeltaCard))
 		if err != nil {
 			return nil, err
 		}
-		for _, card := range fitted {
+		logs, err := m.deltaLogs(kind)
+		if err != nil {
+			return nil, err
+		}
+		for _, card := range append(fitted, logs...) {
 			texts[string(kind)+"/"+card.Path] = card.Text
 		}
 	}

@@ -43,6 +43,11 @@ func (p *plan) findInputs(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
+		tables, err := deltaCards(p.files)
+		if err != nil {
+			return err
+		}
+		p.record.Cards = append(p.record.Cards, tables...)
 	}
 
 	p.record.Inputs = make([]audit.Input, len(p.files))

@@ -138,11 +138,13 @@ func TestCopyHasNoFeatureThatNeedsHistory(t *testing.T) {
 		{"metaData":{"format":{"provider":"parquet"},"partitionColumns":["j","k"],
 		"configuration":{"delta.enableRowTracking":"true","delta.constraints.a":"n > 0"}}}`}.read(t))
 	file := File{Path: "k:1/a%20 ?#é", Size: 3, Partition: map[string]string{"k": "v"}}
-	var commit strings.Builder
-	Check(t, table.ForCopy().WriteCommit(&commit, "seed", []Written{{file, 2}}))
-	Says(t, commit.String(), `{"j":null,"k":"v"}`, `{\"numRecords\":2}`)
+	plans := Plans{}
+	Check(t, plans.Add(&Member{file, &table.Definition, "/t"}, "t/"+file.Path))
+	Fails(t, plans.Add(&Member{file, &table.Definition, "/u"}, "t/"+file.Path), "would share an output folder")
+	commit := plans["t/"].Commit("seed", []Written{{file.Path, 3, 2}})
+	Says(t, commit, `{"j":null,"k":"v"}`, `{\"numRecords\":2}`)
 
-	copied := Must(log{"0.json": commit.String()}.read(t))
+	copied := Must(log{"0.json": commit}.read(t))
 	Equal(t, "path", copied.Files[0].Path, file.Path)
 	Equal(t, "protocol", *copied.Protocol, Protocol{1, 7, nil, []string{"checkConstraints"}})
 	Equal(t, "properties", copied.Metadata.Configuration, map[string]string{"delta.constraints.a": "n > 0"})

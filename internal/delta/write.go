@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/url"
 	"slices"
 	"strings"
@@ -22,8 +21,8 @@ var schemaFeatures = []string{
 	"appendOnly", "invariants", "checkConstraints", "generatedColumns", "identityColumns", "allowColumnDefaults",
 }
 
-// ForCopy returns the definition of a new table with the same schema, partitions and constraints. It has no ID yet.
-func (d Definition) ForCopy() Definition {
+// forCopy returns the definition of a new table with the same schema, partitions and constraints. It has no ID yet.
+func (d Definition) forCopy() Definition {
 	metadata := *d.Metadata
 	metadata.ID = ""
 	metadata.PartitionColumns = append([]string{}, metadata.PartitionColumns...)
@@ -62,7 +61,8 @@ func (p *Protocol) forCopy() *Protocol {
 
 // Written is a data file of a new table.
 type Written struct {
-	File
+	Path string
+	Size int64
 	Rows int64
 }
 
@@ -76,31 +76,26 @@ type addition struct {
 	Stats            string             `json:"stats"`
 }
 
-// WriteCommit writes the FirstCommit of a table, for a definition that ForCopy gave. The seed decides the table's ID.
-func (d Definition) WriteCommit(w io.Writer, seed string, files []Written) error {
-	metadata := *d.Metadata
+// Commit returns the text of the copy's FirstCommit. The seed decides the table's ID.
+func (p *Plan) Commit(seed string, files []Written) string {
+	metadata := *p.Metadata
 	metadata.ID = uuidOf(seed)
 
-	lines := json.NewEncoder(w)
-	if err := lines.Encode(Definition{Protocol: d.Protocol}); err != nil {
-		return err
-	}
-	if err := lines.Encode(Definition{Metadata: &metadata}); err != nil {
-		return err
-	}
+	var text strings.Builder
+	lines := json.NewEncoder(&text) // plain fields always marshal
+	_ = lines.Encode(Definition{Protocol: p.Protocol})
+	_ = lines.Encode(Definition{Metadata: &metadata})
 	for _, f := range files {
-		if err := lines.Encode(map[string]addition{"add": f.addition(metadata.PartitionColumns)}); err != nil {
-			return err
-		}
+		_ = lines.Encode(map[string]addition{"add": p.addition(f)})
 	}
-	return nil
+	return text.String()
 }
 
-func (f Written) addition(partitionColumns []string) addition {
+func (p *Plan) addition(f Written) addition {
 	values := map[string]*string{}
-	for _, column := range partitionColumns {
+	for column, value := range p.Partitions[f.Path] {
 		values[column] = nil
-		if value := f.Partition[column]; value != "" {
+		if value != "" {
 			values[column] = &value
 		}
 	}

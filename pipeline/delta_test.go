@@ -1,0 +1,38 @@
+package pipeline
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/robotsieve/robotsieve/internal/delta"
+	"github.com/robotsieve/robotsieve/internal/s3fake"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+func TestDeltaTableOnS3ComesOutAsATable(t *testing.T) {
+	job := example(t)
+	job.Inputs = []string{"s3://bucket/lake"}
+	job.Out = "s3://bucket/out"
+	server := s3fake.Start(t, s3fake.Quirks{PageSize: 2})
+	ctx := WithStorage(t.Context(), Storage{CacheDir: t.TempDir()})
+
+	data := Read(Repo("testdata/corpus/part-0.parquet"))
+	server.Put("lake/t/k=%2F/a b.parquet", []byte(data))
+	server.Put("lake/t/k=%2F/uncommitted.parquet", []byte(data))
+	server.Put("lake/t/"+delta.FirstCommit, fmt.Appendf(nil, `{"protocol":{"minReaderVersion":1,"minWriterVersion":2}}
+{"metaData":{"format":{"provider":"parquet"},"schemaString":"{}","partitionColumns":["k"]}}
+{"add":{"path":"k=%%252F/a%%20b.parquet","size":%d,"partitionValues":{"k":"/"},"stats":"of dropped rows"}}`, len(data)))
+
+	kept := Must(Run(ctx, job)).Rows.Kept
+	Equal(t, "problems", Must(Verify(ctx, job.Out, VerifyOptions{})).Problems, []string{})
+	Equal(t, "resumed", Must(Run(ctx, job)).Resumed, 1)
+
+	files := Must(sources.FindCorpus(ctx, []string{job.Out + "/kept"}))
+	Equal(t, "files", len(files), 1)
+	Equal(t, "path", files[0].Rel, "t/k=%2F/a b.parquet")
+	Equal(t, "partition", files[0].Delta.Values(), map[string]string{"k": "/"})
+	commit := Must(storage.Released(ctx).ReadFile(ctx, job.Out+"/kept/t/"+delta.FirstCommit))
+	Says(t, string(commit), fmt.Sprintf(`"stats":"{\"numRecords\":%d}"`, kept))
+}
