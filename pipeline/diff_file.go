@@ -37,7 +37,7 @@ func (f *fileDiff) compare(ctx context.Context) error {
 	for side, m := range f.manifests {
 		prefix := m.Settings.ColumnPrefix
 		columns := []string{prefix + "keep", prefix + "reason", prefix + "decided_by"}
-		rows, err := f.folders[side].readOutput(ctx, &m.Inputs[f.n], sinks.Verdicts, columns...)
+		rows, err := f.folders[side].readOutput(ctx, &m.Inputs[f.n], sinks.Verdicts, m.Settings.CSVEscape, columns...)
 		if err != nil {
 			return err
 		}
@@ -74,6 +74,7 @@ func (f *fileDiff) openInput(ctx context.Context) error {
 	if err != nil {
 		return hint.Errorf("reading the URLs of %s: %w; if the corpus has moved, give %s", f.in.Path, err, hint.Inputs)
 	}
+	file = file.EscapedBy(f.manifests[0].Settings.CSVEscape)
 	id, err := file.Column(ctx, cmp.Or(f.IDColumn, "id"), f.in.URL)
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.in.Path, err)

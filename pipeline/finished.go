@@ -42,18 +42,19 @@ func (f folder) tableAt(ctx context.Context, rel string) (*sources.File, error) 
 	return new(sources.NewFileIn(f.store, info, rel)), err
 }
 
-func (f folder) readTable(ctx context.Context, rel string, columns ...string) (*sources.Cursor, error) {
-	return f.readWithURLs(ctx, rel, nil, columns...)
+// readTable is told the job's CSVEscape, since an output keeps the dialect of its input.
+func (f folder) readTable(ctx context.Context, rel, escape string, columns ...string) (*sources.Cursor, error) {
+	return f.readWithURLs(ctx, rel, escape, nil, columns...)
 }
 
 func (f folder) readWithURLs(
-	ctx context.Context, rel string, urlColumns []string, columns ...string,
+	ctx context.Context, rel, escape string, urlColumns []string, columns ...string,
 ) (*sources.Cursor, error) {
 	file, err := f.tableAt(ctx, rel)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := sources.NewURLCursor(ctx, file, urlColumns, columns...)
+	rows, err := sources.NewURLCursor(ctx, file.EscapedBy(escape), urlColumns, columns...)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.at(rel), err)
 	}
@@ -61,9 +62,9 @@ func (f folder) readWithURLs(
 }
 
 func (f folder) readOutput(
-	ctx context.Context, in *audit.Input, kind sinks.Kind, columns ...string,
+	ctx context.Context, in *audit.Input, kind sinks.Kind, escape string, columns ...string,
 ) (*sources.Cursor, error) {
-	return f.readTable(ctx, outputPath(in, kind), columns...)
+	return f.readTable(ctx, outputPath(in, kind), escape, columns...)
 }
 
 // isTrue reads a boolean as any format's reader spells it.

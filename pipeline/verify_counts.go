@@ -72,7 +72,7 @@ func agreements(m *Manifest, s *audit.Summary) map[string]bool {
 
 // eachRow visits the rows of a file in the folder. If it cannot be read, that is noted as a problem.
 func (v *verifier) eachRow(ctx context.Context, rel string, columns []string, visit func(*sources.Cursor)) error {
-	rows, err := v.readTable(ctx, rel, columns...)
+	rows, err := v.readTable(ctx, rel, v.manifest.Settings.CSVEscape, columns...)
 	if err != nil {
 		return v.unreadable(ctx, rel, err)
 	}
@@ -125,7 +125,7 @@ func (v *verifier) countRows(ctx context.Context, in *audit.Input, kind sinks.Ki
 		return nil
 	}
 	rel := outputPath(in, kind)
-	cursor, err := v.readWithURLs(ctx, rel, []string{in.URL})
+	cursor, err := v.readWithURLs(ctx, rel, v.manifest.Settings.CSVEscape, []string{in.URL})
 	if err != nil {
 		return v.unreadable(ctx, rel, err)
 	}

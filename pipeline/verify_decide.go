@@ -153,7 +153,7 @@ func (r *retrial) addKept(kept *keptRows) {
 func (r *retrial) decideKept(ctx context.Context, in *audit.Input, file *sources.File, kind sinks.Kind) error {
 	wasKept := func() (bool, error) { return true, nil }
 	if hasVerdicts(kind) {
-		marks, err := r.readOutput(ctx, in, kind, r.target.Prefix+"keep")
+		marks, err := r.readOutput(ctx, in, kind, r.manifest.Settings.CSVEscape, r.target.Prefix+"keep")
 		if err != nil {
 			return err
 		}

@@ -188,7 +188,7 @@ func (r *retrial) newWitness(ctx context.Context, in *audit.Input, kind sinks.Ki
 	if kind != sinks.Verdicts {
 		urlColumns = []string{in.URL}
 	}
-	w.rows, err = r.readWithURLs(ctx, w.rel, urlColumns, w.columns...)
+	w.rows, err = r.readWithURLs(ctx, w.rel, r.manifest.Settings.CSVEscape, urlColumns, w.columns...)
 	w.columns = append(w.columns, urlColumns...)
 	return w, err
 }

@@ -42,7 +42,7 @@ type Request struct {
 
 // Open chooses the columns. The layout has been checked.
 func Open(ctx context.Context, file *File, request Request) (*Corpus, error) {
-	file = file.escapedBy(request.CSVEscape)
+	file = file.EscapedBy(request.CSVEscape)
 	reader, err := file.open(ctx, headerNames(request.URLColumn)...)
 	if err != nil {
 		return nil, err

@@ -20,8 +20,8 @@ func normalEscape(escape string) (string, error) {
 	return escape, nil
 }
 
-// escapedBy returns the file as it is read with a normal escape character.
-func (f *File) escapedBy(escape string) *File {
+// EscapedBy returns the file as it is read under the CSVEscape of a checked Layout.
+func (f *File) EscapedBy(escape string) *File {
 	if escape == "" {
 		return f
 	}

@@ -64,7 +64,7 @@ func (b *snapshotBatch) release() {
 }
 
 func (r *captureReader) readTable(ctx context.Context, file *File, in *robotsindex.Intake) error {
-	reader, err := file.escapedBy(r.CSVEscape).open(ctx, "url", "domain")
+	reader, err := file.EscapedBy(r.CSVEscape).open(ctx, "url", "domain")
 	if err != nil {
 		return err
 	}

@@ -62,6 +62,21 @@ func TestRedPajamaJob(t *testing.T) {
 	filter(t, 0, "verify signals")
 }
 
+func TestOBELICSJob(t *testing.T) {
+	inExample(t)
+	type document struct {
+		Images  []string `parquet:"images,list"`
+		General string   `parquet:"general_metadata"`
+	}
+	shown := func(page string, images ...string) document {
+		return document{Images: images, General: `{"url": "` + page + `", "warc_record_offset": 1}`}
+	}
+	writeRows(t, "jobs/OBELICS/data/train-00000-of-01439.parquet",
+		shown(refusedPage, allowedPage), shown(allowedPage, allowedPage, refusedPage), shown(allowedPage, allowedPage))
+	Says(t, runExample(t, "obelics", ""), "Dropped     2", "Kept        1")
+	filter(t, 0, "verify --index idx jobs/obelics-filtered")
+}
+
 func TestCSVEscapeIsPartOfTheJob(t *testing.T) {
 	inExample(t)
 	Write(t, "", "a.csv", "text,url,date\n"+`"said \"hi\", twice",`+refusedPage+",2026-12-01\n")
@@ -73,8 +88,11 @@ func TestCSVEscapeIsPartOfTheJob(t *testing.T) {
 	Write(t, "", "job.yaml", `csv_escape: '\'`)
 	stdout, _ := filter(t, 0, "run --config job.yaml --index idx --out out --write kept,annotated,verdicts a.csv")
 	Says(t, stdout, "Dropped     1")
-	filter(t, 0, "verify out")
-	filter(t, 0, "diff out out")
+	filter(t, 0, "verify --index idx out")
+	Write(t, "", "lax.yaml", "extends: draft\nsignals: [content_signal]\n")
+	filter(t, 0, "run --config job.yaml --index idx --out lax --policy lax.yaml a.csv")
+	filter(t, 0, "diff out lax --out changed.csv")
+	Says(t, Read("changed.csv"), refusedPage)
 	Says(t, Read("out", "manifest.json"), `"csv_escape": "\\"`)
 }
 
