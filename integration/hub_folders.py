@@ -135,7 +135,7 @@ def implied_splits() -> None:
 
 
 def legacy_infos() -> None:
-    put("legacy", {"train.parquet": "ok no", "test.parquet": "no new"})
+    put("legacy", {"train-0.parquet": "no", "train-1.parquet": "ok", "test.parquet": "no new"})
     info = {
         "features": rows("ok", "").features.to_dict(),
         "description": "SECRET",

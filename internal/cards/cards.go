@@ -24,7 +24,10 @@ const (
 	InfosFile  = "dataset_infos.json"
 )
 
-const maxSize = 16 << 20
+const (
+	maxSize     = 16 << 20
+	blankHeader = "{}\n"
+)
 
 var licences = []string{"LICENSE", "LICENSE.md", "LICENSE.txt"}
 
@@ -75,8 +78,23 @@ func Load(ctx context.Context, store *storage.Store, files []storage.Entry) ([]C
 			found = append(found, card)
 		}
 	}
+	found = withReadmes(found)
 	slices.SortFunc(found, func(a, b Card) int { return strings.Compare(a.Path, b.Path) })
 	return found, nil
+}
+
+// withReadmes gives an older repository a README if it has none, as the place to name the files that have rows.
+func withReadmes(found []Card) []Card {
+	present := map[string]bool{}
+	for _, card := range found {
+		present[card.Path] = true
+	}
+	for _, card := range found {
+		if dir, base := path.Split(card.Path); base == InfosFile && !present[dir+Readme] {
+			found = append(found, Card{Path: dir + Readme, Text: blankHeader})
+		}
+	}
+	return found
 }
 
 // leader names the card without which a file of this name is none.
@@ -108,7 +126,7 @@ func readReduced(ctx context.Context, store *storage.Store, file storage.Info, b
 			storage.Public(file.Name), err)
 	}
 	if reduced == "" && base == Readme && storage.TraitsOf(file.Name).Repository {
-		return "{}\n", nil // on the Hub it is a card even without a header
+		return blankHeader, nil // on the Hub it is a card even without a header
 	}
 	return strings.ToValidUTF8(reduced, "\ufffd"), nil
 }

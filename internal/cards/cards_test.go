@@ -30,7 +30,8 @@ var cases = []struct {
 		[]string{"'no'", `"data/1[[]a].parquet"`, `"more/0.parquet"`}, []string{"SECRET", "size", "data/0"},
 	},
 	{
-		Readme, "---\nconfigs:\n- {config_name: a, data_files: [./more/*, ../raw/*, /raw/*, 'hf://datasets/raw/a/*']}\n" +
+		Readme, "---\nconfigs:\n" +
+			"- {config_name: a, data_files: [./more/*, ../raw/*, /raw/*, 'hf://datasets/raw/a/*']}\n" +
 			"- {config_name: gone, data_files: data/0.parquet}\n---",
 		[]string{`"./more/*"`}, []string{"raw", "gone"},
 	},
@@ -54,6 +55,7 @@ var cases = []struct {
 		InfoFile, `{"features": {"z": {}, "a": {}}, "splits": {}, "download_checksums": {"SECRET": {}}}`,
 		[]string{"\"z\": {},\n    \"a\": {},\n    \"added\""}, []string{"splits", "SECRET"},
 	},
+	{Readme, "---\nconfigs: {config_name: alone}\n---", []string{"- config_name: alone"}, nil},
 	{InfosFile, `{"a": {"features": null, "dataset_size": 1}}`, []string{"null"}, []string{"size"}},
 	{SplitsFile, `{"splits": ["data", "gone"]}`, []string{"data"}, []string{"gone"}},
 }

@@ -96,7 +96,7 @@ func lookUp(n *yaml.Node, key string) (value *yaml.Node) {
 
 func setKey(n *yaml.Node, key string, value *yaml.Node) {
 	if old := lookUp(n, key); old != nil {
-		*old = *value
+		n.Content[slices.Index(n.Content, old)] = value
 	} else if n.Kind == yaml.MappingNode {
 		n.Content = append(n.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, value)
 	}
