@@ -66,7 +66,7 @@ func openTable(t *testing.T, store *storage.Store, file storage.Entry, groupRows
 
 func TestApacheTestFiles(t *testing.T) {
 	dir := Shared(t, "real/parquet")
-	Says(t, check(t, "copies", dir, copyAll(t, dir)), fmt.Sprint(len(Must(os.ReadDir(dir)))-2, " files agree"))
+	Says(t, check(t, "copies", dir, copyAll(t, dir)), fmt.Sprint(len(Must(os.ReadDir(dir))), " files agree"))
 }
 
 func TestFilesThatPyarrowWrites(t *testing.T) {

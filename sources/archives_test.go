@@ -88,7 +88,8 @@ func TestBadWACZ(t *testing.T) {
 
 func TestRemoteWACZ(t *testing.T) {
 	dir := t.TempDir()
-	Write(t, dir, "a.wacz", zipped(zip.Store, "archive/a\x1b.warc", archives[".warc"], "archive/b.arc", archives[".arc"]))
+	file := zipped(zip.Store, "archive/a\x1b.warc", archives[".warc"], "archive/b.arc", archives[".arc"])
+	Write(t, dir, "a.wacz", file)
 	server := httptest.NewServer(http.FileServer(http.Dir(dir)))
 	defer server.Close()
 
@@ -101,7 +102,10 @@ func TestRemoteWACZ(t *testing.T) {
 
 func TestHostFilesWithPorts(t *testing.T) {
 	options := sources.CaptureOptions{FetchedAt: "2025-01-02"}
-	want := []string{"http://a.example:8443/robots.txt" + archivedTail, "https://a.example:8443/robots.txt" + archivedTail}
+	want := []string{
+		"http://a.example:8443/robots.txt" + archivedTail,
+		"https://a.example:8443/robots.txt" + archivedTail,
+	}
 	for _, rel := range []string{
 		"a.example:8443", "a.example+8443/robots.txt", "a.example_8443.txt", "a.example%3A8443",
 		"a.example\uf03a8443", "a.example\uff1a8443_robots.txt",

@@ -51,9 +51,10 @@ func (r *captureReader) splitWACZ(ctx context.Context, file *File) (sources []ro
 	}
 
 	for _, member := range members {
-		source := r.source(*file, func(r *captureReader, ctx context.Context, file *File, in *robotsindex.Intake) error {
+		read := func(r *captureReader, ctx context.Context, file *File, in *robotsindex.Intake) error {
 			return r.readMember(ctx, file, &member, in)
-		})
+		}
+		source := r.source(*file, read)
 		source.Name += "!/" + (&url.URL{Path: member.Name}).EscapedPath()
 		source.Size = member.StoredSize
 		sources = append(sources, source)

@@ -43,8 +43,9 @@ func (a *app) indexAddCommand() *cobra.Command {
 		Short: "Create or extend an index",
 		Long: `Create or extend an index.
 
-A SOURCE is a file, a folder or a glob of WARC files, snapshot tables (url,
-fetched_at, body, and optionally status and location) or files named by host.
+A SOURCE is a file, a folder or a glob of WARC, ARC or WACZ files, snapshot
+tables (url, fetched_at, body, and optionally status and location) or files
+named by host.
 cc:CC-MAIN-YYYY-WW stands for the robots.txt archive of a Common Crawl crawl.`,
 		Example: `  filter index add --index idx robotstxt/ snapshots.parquet
   filter index add --index s3://bucket/idx cc:CC-MAIN-2026-47`,

@@ -64,25 +64,20 @@ func (c Codec) open(buffered *bufio.Reader) (io.ReadCloser, error) {
 
 // reword gives a library's error its remedy.
 func reword(err error) error {
-	if _, corrupt := errors.AsType[bzip2.StructuralError](err); corrupt {
-		return withRemedy(err)
-	}
-	switch err { //nolint:errorlint // a wrapped one names its own cause
-	case io.ErrUnexpectedEOF, unxz.ErrBuf:
+	_, badBzip2 := errors.AsType[bzip2.StructuralError](err)
+	cut := err == io.ErrUnexpectedEOF //nolint:errorlint // a wrapped one names its own cause
+	switch {
+	case cut || errors.Is(err, unxz.ErrBuf):
 		return ErrCut
-	case unxz.ErrData, unxz.ErrFormat:
-		return withRemedy(err)
-	case unxz.ErrMemlimit:
+	case badBzip2 || errors.Is(err, unxz.ErrData) || errors.Is(err, unxz.ErrFormat):
+		return fmt.Errorf("%w: fetch the file again, or give it the ending of its real compression", err)
+	case errors.Is(err, unxz.ErrMemlimit):
 		return errXzDictionary
-	case zstd.ErrWindowSizeExceeded, zstd.ErrDecoderSizeExceeded:
+	case errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		return errZstdWindow
 	default:
 		return err
 	}
-}
-
-func withRemedy(err error) error {
-	return fmt.Errorf("%w: fetch the file again, or give it the ending of its real compression", err)
 }
 
 type reader struct {

@@ -152,7 +152,8 @@ func (r *Reader) convert(start int64) error {
 	}
 
 	_, _ = fmt.Fprintf(&r.converted,
-		"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: %s\r\nWARC-Date: %s\r\nContent-Length: %d\r\n\r\n%s\r\n\r\n",
+		"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: %s\r\nWARC-Date: %s\r\n"+
+			"Content-Length: %d\r\n\r\n%s\r\n\r\n",
 		url, fetched.Format(time.RFC3339), r.block.Len(), r.block.Bytes())
 	r.offsets[r.produced] = start
 	r.produced += int64(r.converted.Len())

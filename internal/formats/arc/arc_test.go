@@ -31,7 +31,8 @@ func read(text string, skip func()) (found []string, err error) {
 		}
 		response := record.Response()
 		body, _ := response.Body(100)
-		found = append(found, fmt.Sprintf("%d %s %s %d %s", record.Offset, record.URI, record.Date, response.Status, body))
+		summary := fmt.Sprintf("%d %s %s %d %s", record.Offset, record.URI, record.Date, response.Status, body)
+		found = append(found, summary)
 	}
 }
 

@@ -143,7 +143,7 @@ func (c *checked) Read(p []byte) (int, error) {
 
 	whole := c.size == c.member.size && c.checksum == c.member.checksum
 	_, corrupt := errors.AsType[flate.CorruptInputError](err)
-	ended := err == io.EOF || err == io.ErrUnexpectedEOF //nolint:errorlint // a wrapped one names its own cause
+	ended := err == io.EOF || err == io.ErrUnexpectedEOF // a wrapped one names its own cause
 	if corrupt || ended && !whole || c.size > c.member.size {
 		return 0, fmt.Errorf("the zip member is corrupt, at or before its byte %d: fetch the file again", c.size)
 	}
