@@ -24,12 +24,14 @@ func someCrawl(pages int) []byte {
 		var html strings.Builder
 		html.WriteString("HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n<!DOCTYPE html><html><body>")
 		for range 100 + random.IntN(1000) {
-			fmt.Fprintf(&html, "<li class=\"menu-item item-%s\"><a href=\"/%s/%s.html\">%s</a><p>%s %s %s %s.</p></li>\n",
+			fmt.Fprintf(&html,
+				"<li class=\"menu-item item-%s\"><a href=\"/%s/%s.html\">%s</a><p>%s %s %s %s.</p></li>\n",
 				word(), word(), word(), word(), word(), word(), word(), word())
 		}
 		for _, record := range []string{
 			spell(fmt.Sprintf("request q%d h%[1]d", page), "GET / HTTP/1.1\r\nUser-Agent: CCBot/2.0\r\n\r\n"),
-			spell(fmt.Sprintf("response r%d h%[1]d Concurrent-To=q%[1]d Date=2024-05-18T01:58:10Z", page), html.String()),
+			spell(fmt.Sprintf("response r%d h%[1]d Concurrent-To=q%[1]d Date=2024-05-18T01:58:10Z", page),
+				html.String()),
 			spell(fmt.Sprintf("metadata m%d h%[1]d Concurrent-To=r%[1]d", page), "fetchTimeMs: 258\r\n"),
 		} {
 			file = squeeze.Gzip.Append(file, []byte(record))

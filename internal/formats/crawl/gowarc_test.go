@@ -86,7 +86,8 @@ func TestGowarcValidatesTheOutputs(t *testing.T) {
 
 func TestRealFiles(t *testing.T) {
 	names := Must(filepath.Glob(filepath.Join(Shared(t, "real/warc"), "*.warc*")))
-	names = append(names, Shared(t, "real/services/whirlwind.warc.gz"), Shared(t, "real/services/whirlwind.warc.wet.gz"))
+	names = append(names, Shared(t, "real/services/whirlwind.warc.gz"))
+	names = append(names, Shared(t, "real/services/whirlwind.warc.wet.gz"))
 	for _, name := range names {
 		t.Run(filepath.Base(name), func(t *testing.T) {
 			codec := squeeze.None
