@@ -16,15 +16,17 @@ KEEP = [REFUSED not in (urls or []) for urls in LISTS]
 
 
 def table() -> pa.Table:
-    structs = [urls and [url and {"n": 1, "url": url} for url in urls] for urls in LISTS]
-    return pa.table({
-        "plain": LISTS,
-        "large": pa.array(LISTS, pa.large_list(pa.large_string())),
-        "fixed": pa.array([((urls or []) + [None] * 3)[:3] for urls in LISTS], pa.list_(pa.string(), 3)),
-        "nested": [{"lists": [None, urls, []]} for urls in LISTS],
-        "structs": structs,
-        "text": [json.dumps(row) for row in structs],
-    })
+    structs = [None if urls is None else [{"n": 1, "url": url} if url else None for url in urls] for urls in LISTS]
+    return pa.table(
+        {
+            "plain": LISTS,
+            "large": pa.array(LISTS, pa.large_list(pa.large_string())),
+            "fixed": pa.array([((urls or []) + [None] * 3)[:3] for urls in LISTS], pa.list_(pa.string(), 3)),
+            "nested": [{"lists": [None, urls, []]} for urls in LISTS],
+            "structs": structs,
+            "text": [json.dumps(row) for row in structs],
+        }
+    )
 
 
 def check(binary: str, robots: str, corpus: Path, column: str, files: int) -> None:

@@ -68,3 +68,6 @@ var (
 	crawlNames = nestedNames("dump", "snapshot", snapshotID)
 	tokenNames = nestedNames("token_count")
 )
+
+// crawlInJSON is where OBELICS names a row's crawl. It is looked for only if nothing else gives rows a time.
+const crawlInJSON = "general_metadata.warc_filename"

@@ -197,6 +197,10 @@ func (p *planner) requireTime(ctx context.Context) (err error) {
 	if err != nil || column != "" {
 		return err
 	}
+	if p.locator.hasHolder(crawlInJSON) {
+		p.Chosen.Crawl, err = p.named(ctx, hint.TimeFromCrawl, crawlInJSON)
+		return err
+	}
 	p.Chosen.Time, err = p.require(ctx, timeNames, p.noCrawl)
 	return err
 }
@@ -212,7 +216,9 @@ func (p *planner) planChosen() {
 	if !r.NoTokens {
 		p.places.tokens = p.add(p.Chosen.Tokens, tokenNames, false)
 	}
-	if r.TimeFromCrawl {
+	if p.Chosen.Crawl == crawlInJSON {
+		p.places.crawl = p.add(crawlInJSON, []string{crawlInJSON}, false)
+	} else if r.TimeFromCrawl {
 		p.places.crawl = p.add(p.Chosen.Crawl, crawlNames, false)
 	}
 }

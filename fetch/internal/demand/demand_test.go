@@ -139,6 +139,12 @@ no row
 {"url": "ftp://a.example/", "image": "https://b.example/j", "date": "2024-01-01"}
 `
 
+func TestEveryURLOfAListIsWanted(t *testing.T) {
+	o := optionsFor(t, "date=2024-01-02/part.jsonl", `{"url": ["https://a.example/", null, "https://b.example/"]}`)
+	totals := testkit.Must(Read(t.Context(), o)).Totals
+	testkit.Equal(t, "rows, untimed, origins", fmt.Sprint(totals.Rows, totals.Untimed, totals.Origins), "1 0 2")
+}
+
 func TestRead(t *testing.T) {
 	o := optionsFor(t, "part.jsonl", corpus)
 	o.Request.MoreURLColumns = []string{"image"}

@@ -56,7 +56,7 @@ func TestShortNamesOfLists(t *testing.T) {
 	text := parquet.String()
 	pair := parquet.Group{"url": text, "x": text}
 	for want, inner := range map[string]parquet.Group{
-		"a.u":       {"bag": parquet.Repeated(parquet.Group{"array_element": parquet.Optional(parquet.Group{"u": text})})},
+		"a.u":       {"bag": parquet.Repeated(parquet.Group{"array_element": parquet.Group{"u": text}})},
 		"a":         {"array": parquet.Repeated(text)},
 		"a.url":     {"array": parquet.Repeated(parquet.Group{"url": text})},
 		"a.link":    {"a_tuple": parquet.Repeated(parquet.Group{"link": text})},
