@@ -57,9 +57,13 @@ func (s subject) namesPlaceOfCut(t *testing.T) {
 func (s subject) namesPlaceOfDamage(t *testing.T) {
 	urls := s.urlsToDamage(t)
 	whole := s.file(t, urls)
+	damage := []byte{0xff}
+	if s.looseText {
+		damage = []byte{0}
+	}
 	for _, from := range []int{len(whole) / 3, len(whole) / 2} {
 		data := slices.Clone(whole)
-		copy(data[from:], bytes.Repeat([]byte{0xff}, min(1500, len(data)/4)))
+		copy(data[from:], bytes.Repeat(damage, min(1500, len(data)/4)))
 
 		got, err := s.scan(t, data, "url")
 		if err != nil || s.kind.Codec != squeeze.None {

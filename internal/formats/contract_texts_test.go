@@ -12,7 +12,7 @@ import (
 
 // A JSON array shares its ending with JSON Lines, so the table of formats does not lead to it.
 func TestContractOfJSONArrays(t *testing.T) {
-	array := fixture{make: makeJSONArray, firstPlace: 2, endMark: true}
+	array := fixture{make: makeJSONArray, firstPlace: 2, endMark: true, looseText: true}
 	for _, name := range []string{"pages.json", "pages.json.gz"} {
 		t.Run(name, subject{fixture: array, kind: Detect(name)}.run)
 	}

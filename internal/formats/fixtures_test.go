@@ -28,6 +28,9 @@ type fixture struct {
 	readOnly, noTable bool
 	// noColumns is for a format that cannot take added columns.
 	noColumns bool
+	// looseText is for a format whose strings need not be UTF-8, so that 0xff can join two into a valid one.
+	// It is damaged with zeros instead.
+	looseText bool
 	// plainOnly is for a format whose reader another format tests under each compression.
 	plainOnly bool
 }

@@ -30,8 +30,9 @@ func TestArrayOutputs(t *testing.T) {
 	Equal(t, "values", c.Values, [][]string{{"a],"}, {"<null>"}})
 	Equal(t, "kept", c.Kept.String(), "[\n {\n  \"url\": \"a],\"\n }\n]\n")
 	Equal(t, "dropped", c.Dropped.String(), "[\n {}\n]\n")
-	Equal(t, "annotated", c.Annotated.String(), "[\n {\n  \"url\": \"a],\",\"added_row\":0,\"added_text\":\"even\"\n },"+
-		"\n {\"added_row\":1,\"added_text\":null}\n]\n")
+	Equal(t, "annotated", c.Annotated.String(),
+		"[\n {\n  \"url\": \"a],\",\"added_row\":0,\"added_text\":\"even\"\n },"+
+			"\n {\"added_row\":1,\"added_text\":null}\n]\n")
 
 	Equal(t, "no row left", Must(copyArray(t, `[{"url":"a"}]`, false)).Dropped.String(), "[]")
 	Equal(t, "no row at all", Must(copyArray(t, " [ ]\n", false)).Annotated.String(), "[ ]\n")
