@@ -20,7 +20,8 @@ func TestIcebergRecipe(t *testing.T) {
 	if python == "" {
 		Need(t, errors.New("ICEBERG_PYTHON does not name a Python with pyiceberg"))
 	}
-	recipe := regexp.MustCompile("(?s)`live.py`:\n\n```python\n(.*?)```").FindStringSubmatch(Read(Repo("docs/files.md")))
+	block := regexp.MustCompile("(?s)`live.py`:\n\n```python\n(.*?)```")
+	recipe := block.FindStringSubmatch(Read(Repo("docs/files.md")))
 	if recipe == nil {
 		t.Fatal("docs/files.md has no live.py")
 	}

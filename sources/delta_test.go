@@ -18,7 +18,8 @@ func deltaIn(t *testing.T, dir, table, live string) {
 {"add":{"path":"day=1/`+live+`.parquet","size":1,"partitionValues":{"day":"1"}}}
 {"add":{"path":"day=2/`+live+`%202.parquet","size":1,"partitionValues":{"day":"2"}}}`)
 	Write(t, dir, table+"/_delta_log/00000000000000000001.json", `{"remove":{"path":"day=1/old.parquet"}}`)
-	for _, name := range []string{"day=1/old", "day=1/stray", "day=1/" + live, "day=2/" + live + " 2", "_change_data/c"} {
+	names := []string{"day=1/old", "day=1/stray", "day=1/" + live, "day=2/" + live + " 2", "_change_data/c"}
+	for _, name := range names {
 		Write(t, dir, table+"/"+name+".parquet", "x")
 	}
 }

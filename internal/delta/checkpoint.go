@@ -97,7 +97,7 @@ func readGroup(group parquet.RowGroup) ([]action, error) {
 		name := leafName(path)
 		if slices.Contains(leaves, name) {
 			values := parquet.NewColumnChunkValueReader(group.ColumnChunks()[i])
-			defer values.Close() //nolint:errcheck // it was only read
+			defer values.Close()
 			columns[name] = &column{values: values}
 		}
 	}

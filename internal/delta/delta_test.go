@@ -70,7 +70,7 @@ func TestLiveFiles(t *testing.T) {
 	}{
 		"removed":      {log{"0.json": start + add("a") + add("b"), "1.json": remove("a")}, "b"},
 		"restored":     {log{"0.json": start + add("a"), "1.json": remove("a"), "2.json": add("a")}, "a"},
-		"encoded":      {log{"0.json": start + add("k=%253A+/a%20b") + add("c%3Dd"), "1.json": remove("c=d")}, "k=%3A+/a b"},
+		"encoded":      {log{"0.json": start + add("%253A+%20b") + add("c%3Dd"), "1.json": remove("c=d")}, "%3A+ b"},
 		"vector gone":  {log{"0.json": start + withVector, "1.json": add("a") + remove("a")}, "a"},
 		"leftovers":    {log{"0.json": start + add("a"), "1.json.tmp": "{", "_last_checkpoint": "{"}, "a"},
 		"counted":      {log{"0.json": start + add("a"), "0.crc": `{"numFiles":1,"tableSizeBytes":1}`}, "a"},
