@@ -39,6 +39,8 @@ func (s *Summary) warn(c *Counts) {
 		s.warnOfAge()
 	}
 
+	s.warnOfListedShards()
+
 	if c.Rejected > 0 {
 		s.warnf("%s could not be read, and went to rejected/ without a verdict.", plain.Count(c.Rejected, "line"))
 	}

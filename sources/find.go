@@ -174,7 +174,7 @@ func dataFiles(ctx context.Context, store *storage.Store, name string, files []F
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(files, isClutter), nil
+	return withoutShardStats(slices.DeleteFunc(files, isClutter)), nil
 }
 
 // checkSpelling refuses a name that JSON cannot hold, since no manifest could lead back to the file.

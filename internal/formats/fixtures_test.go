@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"archive/tar"
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
@@ -41,6 +42,7 @@ var fixtures = map[string]fixture{
 	"Arrow":      {make: makeArrow, firstPlace: 1},
 	"JSON Lines": {make: makeJSONLines, firstPlace: 1},
 	"URL list":   {make: makeURLList, firstPlace: 1, noColumns: true},
+	"WebDataset": {make: makeWebDataset, firstPlace: 1, endMark: true},
 	"CSV":        {make: makeCSV, firstPlace: 2},
 	"ARC":        {noTable: true},
 	"WARC":       {make: makeRecords("response")},
@@ -82,6 +84,21 @@ func makeJSONLines(t *testing.T, urls []string) []byte {
 	for _, url := range urls {
 		Check(t, w.Encode(page{URL: url}))
 	}
+	return data.Bytes()
+}
+
+func makeWebDataset(t *testing.T, urls []string) []byte {
+	var data bytes.Buffer
+	w := tar.NewWriter(&data)
+	add := func(name string, content []byte) {
+		Check(t, w.WriteHeader(&tar.Header{Name: name, Size: int64(len(content))}))
+		Must(w.Write(content))
+	}
+	for i, url := range urls {
+		add(fmt.Sprintf("%09d.jpg", i), []byte("the picture at "+url))
+		add(fmt.Sprintf("%09d.json", i), Must(json.MarshalIndent(page{URL: url}, "", "    ")))
+	}
+	Check(t, w.Close())
 	return data.Bytes()
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
 	"github.com/robotsieve/robotsieve/internal/formats/pq"
 	"github.com/robotsieve/robotsieve/internal/formats/urllist"
+	"github.com/robotsieve/robotsieve/internal/formats/webdataset"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
@@ -29,6 +30,7 @@ var all = []*table.Format{
 	jsonl.Format,
 	csvfile.Format,
 	urllist.Format,
+	webdataset.Format,
 	crawl.WARC,
 	crawl.WET,
 	arc.Format,
@@ -46,6 +48,7 @@ var (
 var codecs = map[string]squeeze.Codec{
 	".gz":   squeeze.Gzip,
 	".gzip": squeeze.Gzip,
+	".tgz":  squeeze.Gzip,
 	".zst":  squeeze.Zstd,
 	".zstd": squeeze.Zstd,
 	".xz":   squeeze.Xz,
@@ -67,10 +70,17 @@ type Kind struct {
 func ending(name string) string { return strings.ToLower(path.Ext(name)) }
 
 // Strip returns a name without its compression's ending, and without its format's ending too.
+// A tar file's stem keeps .tar, since a Parquet file of the same name often lies beside it.
 func Strip(name string) (plain, stem string) {
 	plain = name
 	if codecs[ending(name)] != squeeze.None {
 		plain = strings.TrimSuffix(name, path.Ext(name))
+	}
+	if ending(name) == ".tgz" {
+		plain += ".tar"
+	}
+	if ending(plain) == ".tar" {
+		return plain, plain
 	}
 	return plain, strings.TrimSuffix(plain, path.Ext(plain))
 }

@@ -32,6 +32,7 @@ func TestWhatANameSays(t *testing.T) {
 		"a.feather":      {"a.feather", "a", "row", squeeze.None, true},
 		"a.arrow.zst":    {"a.arrow", "a", "row", squeeze.Zstd, false},
 		"a.warc.gz":      {"a.warc", "a", "offset", squeeze.Gzip, true},
+		"a.tgz":          {"a.tar", "a.tar", "sample", squeeze.Gzip, true},
 		"a.xlsx":         {"a.xlsx", "a", "file", squeeze.None, false},
 		"a.gz":           {"a", "a", "file", squeeze.Gzip, false},
 	} {
@@ -50,6 +51,6 @@ func TestNamesThatNoWriterTakes(t *testing.T) {
 
 func TestMessagesListTheEndings(t *testing.T) {
 	const packed = " (text also with .gz, .zst, .xz or .bz2)"
-	Equal(t, "corpus", CorpusEndings(), ".parquet, .arrow, .jsonl, .json, .csv, .tsv, .txt, .warc or .wet"+packed)
+	Equal(t, "corpus", CorpusEndings(), ".parquet, .arrow, .jsonl, .json, .csv, .tsv, .txt, .tar, .warc or .wet"+packed)
 	Equal(t, "new table", WriterEndings(), ".parquet, .csv, .tsv or .jsonl"+packed)
 }
