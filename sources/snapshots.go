@@ -24,7 +24,7 @@ import (
 var snapshotTables = captureKind{
 	named: "a snapshot table (" + formats.TableEndings() + ")",
 	takes: func(file *File) bool {
-		return file.kind.Known() && !file.kind.Is(formats.URLList) && !file.kind.IsCrawl()
+		return file.kind.Known() && !file.kind.Is(formats.URLList) && !file.kind.Is(formats.Tar) && !file.kind.IsCrawl()
 	},
 	read: (*captureReader).readTable,
 }

@@ -43,6 +43,8 @@ var (
 	Arrow = arrowipc.Format
 	// URLList has the ending that a saved robots.txt has too.
 	URLList = urllist.Format
+	// Tar holds the samples of a corpus, and never captures.
+	Tar = webdataset.Format
 )
 
 var codecs = map[string]squeeze.Codec{
@@ -179,9 +181,9 @@ func WriterFor(name string) (create func(io.Writer, []table.Field) table.Writer,
 // CorpusEndings words, for a message, how the name of a corpus file ends.
 func CorpusEndings() string { return endingsOf(Kind.holdsTable) }
 
-// TableEndings is CorpusEndings without lists of URLs and WARC records.
+// TableEndings is CorpusEndings without lists of URLs, tar shards and WARC records.
 func TableEndings() string {
-	return endingsOf(func(k Kind) bool { return k.holdsTable() && !k.Is(URLList) && !k.IsCrawl() })
+	return endingsOf(func(k Kind) bool { return k.holdsTable() && !k.Is(URLList) && !k.Is(Tar) && !k.IsCrawl() })
 }
 
 func endingsOf(wanted func(Kind) bool) string {

@@ -54,7 +54,8 @@ func (b *batch) Decode(columns []table.Column) (int, error) {
 			continue
 		}
 		if b.reader.reject == nil {
-			return 0, hint.Errorf("%w: mend the sample, or give %s to go on without it", s.describeFault(), hint.SkipBad)
+			fault := s.describeFault()
+			return 0, hint.Errorf("%w: mend the sample, or give %s to go on without it", fault, hint.SkipBad)
 		}
 	}
 	return len(b.rows), nil

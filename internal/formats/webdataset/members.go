@@ -96,7 +96,7 @@ func (r *memberReader) readHeader() (*tar.Header, error) {
 }
 
 func asCut(err error) error {
-	if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // a wrapped one names its own cause
+	if err == io.EOF || err == io.ErrUnexpectedEOF { // a wrapped one names its own cause
 		return errCut
 	}
 	return err

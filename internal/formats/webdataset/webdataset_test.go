@@ -47,7 +47,8 @@ func picture(key, url string) string {
 func shard(entries ...string) string { return strings.Join(entries, "") + string(endMark[:]) }
 
 func open(t *testing.T, data string, codec squeeze.Codec) (*Reader, error) {
-	return NewReader(t.Context(), table.Source{Store: storage.New(storage.Options{}), File: Stored(t, data), Codec: codec})
+	store := storage.New(storage.Options{})
+	return NewReader(t.Context(), table.Source{Store: store, File: Stored(t, data), Codec: codec})
 }
 
 func withoutSecond(t *testing.T, data string, skipBad bool) (*Copied, error) {
@@ -147,13 +148,14 @@ func TestAKeyThatComesAgain(t *testing.T) {
 
 func TestMembersThatAreRefused(t *testing.T) {
 	first := picture("a", "a")
+	global := tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{"path": "b"}}
 	sparse := entry(tar.Header{Name: "b.npy", PAXRecords: map[string]string{"XNU.sparse.major": "9"}}, "")
 	for _, c := range []struct{ says, stored string }{
 		{"is a link", entry(tar.Header{Name: "b.jpg", Typeflag: tar.TypeLink, Linkname: "a.jpg"}, "")},
 		{"is a link", entry(tar.Header{Name: "b.jpg", Typeflag: tar.TypeSymlink, Linkname: "a.jpg"}, "")},
 		{"is a sparse file", strings.Replace(sparse, "XNU", "GNU", 1)}, // tar.Writer leaves such records out
 		{"limit of 512 MiB", entry(tar.Header{Name: "b.mp4", Size: 1 << 40}, "")},
-		{"one name", entry(tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{"path": "b"}}, "")},
+		{"one name", entry(global, "")},
 		{"no valid tar header", strings.Repeat("text", 200)},
 		{"no valid tar header", string(endMark[:blockSize]) + first},
 	} {
