@@ -6,7 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/formats/csvfile"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/table"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
@@ -21,17 +20,6 @@ func (s subject) showsItsEnd() bool {
 var place = regexp.MustCompile(
 	`\b(line|row|row group|batch|sample|record|item|offset|byte) \d|after \d+ of \d+ values|footer|end in PAR1`)
 
-// urlsToDamage makes compressed CSV large, since it names no place within the text that is searched for its header.
-func (s subject) urlsToDamage(t *testing.T) []string {
-	if !s.kind.Is(csvfile.Format) || s.kind.Codec == squeeze.None {
-		return someURLs(300)
-	}
-	if s.kind.Codec != squeeze.Gzip {
-		t.Skip("the first block of this codec may reach into the search for the header")
-	}
-	return someURLs(20_000)
-}
-
 func namesPlace(t *testing.T, err error) {
 	t.Helper()
 	if err == nil || !place.MatchString(err.Error()) {
@@ -41,7 +29,7 @@ func namesPlace(t *testing.T, err error) {
 
 // A cut that cannot be seen must at least leave the rows before it as they were.
 func (s subject) namesPlaceOfCut(t *testing.T) {
-	urls := s.urlsToDamage(t)
+	urls := someURLs(300)
 	data := s.file(t, urls)
 	got, err := s.scan(t, data[:len(data)*2/3+1], "url")
 	if err != nil || s.showsItsEnd() {
@@ -55,7 +43,7 @@ func (s subject) namesPlaceOfCut(t *testing.T) {
 // Without checksums, damage inside a value cannot be seen. But no row may go missing for it,
 // unless nothing but a line ending tells the rows apart.
 func (s subject) namesPlaceOfDamage(t *testing.T) {
-	urls := s.urlsToDamage(t)
+	urls := someURLs(300)
 	whole := s.file(t, urls)
 	damage := []byte{0xff}
 	if s.looseText {
