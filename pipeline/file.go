@@ -39,7 +39,7 @@ func (r *runner) runFile(ctx context.Context, i int, doneReading func()) error {
 	if err := r.target.CheckColumns(corpus.Columns()); err != nil {
 		return err
 	}
-	outputs, err := r.target.Create(ctx, file.Names)
+	outputs, err := r.target.Carrying(corpus.CarriedFields()).Create(ctx, file.Names)
 	if err != nil {
 		return err
 	}

@@ -41,5 +41,5 @@ func (f *flow) filterBatch(ctx context.Context, batch table.Batch, pages *source
 	}
 
 	// Write: the rows are encoded for each output.
-	return f.outputs.Prepare(batch, &pages.Rows)
+	return f.outputs.PrepareWith(batch, &pages.Rows, sinks.Copied{Carried: pages.Carried})
 }

@@ -50,6 +50,9 @@ func newPlan(ctx context.Context, job Job) (*plan, error) {
 
 		SkipEmpty: job.SkipEmpty && slices.Contains(kinds, sinks.Kept),
 	}
+	if err := p.target.CheckCarried(job.CarryColumns); err != nil {
+		return nil, usagef("%w", err)
+	}
 	p.policy, err = LoadPolicyIn(ctx, job.Store, job.Policy)
 	if err != nil {
 		return nil, err
@@ -166,5 +169,5 @@ func (p *plan) buildIndex(ctx context.Context) (err error) {
 }
 
 func (p *plan) request() sources.Request {
-	return sources.Request{Layout: p.Layout, NeedsTime: p.policy.NeedsTime()}
+	return sources.Request{Layout: p.Layout, NeedsTime: p.policy.NeedsTime(), Carry: true}
 }

@@ -124,6 +124,7 @@ func (r *jobRecord) changedSettings(earlier *jobRecord) (found []error) {
 	compare(hint.AssumeTime, a.AssumeTime, b.AssumeTime)
 	compare(hint.TimeFromCrawl, fmt.Sprint(a.TimeFromCrawl), fmt.Sprint(b.TimeFromCrawl))
 	compare(hint.GroupBy, strings.Join(a.GroupBy, ","), strings.Join(b.GroupBy, ","))
+	compare(hint.CarryColumns, strings.Join(a.CarryColumns, ","), strings.Join(b.CarryColumns, ","))
 	compare(hint.Measure, a.Measure, b.Measure)
 	return found
 }

@@ -26,7 +26,7 @@ type replay struct {
 }
 
 func (r *retrial) replay(ctx context.Context, in *audit.Input, file *sources.File) error {
-	request := sources.Request{Layout: r.manifest.Settings.Layout, NeedsTime: r.policy.NeedsTime()}
+	request := sources.Request{Layout: r.manifest.Settings.Layout, NeedsTime: r.policy.NeedsTime(), Carry: true}
 	if request.TimeFromCrawl && storage.Absolute(file.Name) != in.Source {
 		request.Like = in // the crawl may have been named by the path that the file had
 	}
@@ -66,7 +66,7 @@ func (r *retrial) replay(ctx context.Context, in *audit.Input, file *sources.Fil
 
 // rehearse takes every batch through, and returns the sums of the files that a run would write.
 func (p *replay) rehearse(ctx context.Context, file *sources.File) (_ []audit.Output, err error) {
-	target := p.target
+	target := p.target.Carrying(p.corpus.CarriedFields())
 	if !p.sameRelease() {
 		target.Kinds = nil
 	}

@@ -4,6 +4,7 @@ package sinks
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -46,6 +47,8 @@ type Target struct {
 	SkipEmpty bool
 	// Store is what the files are written through. If it is nil, the context's storage settings hold.
 	Store *storage.Store
+
+	carried []table.Field
 }
 
 // Fields are the verdict columns, with their types.
@@ -92,6 +95,7 @@ type Files struct {
 	copies   []Kind // those that the input's own format writes
 	outputs  []table.Output
 	verdicts *pq.Writer
+	carried  int // how many of its columns are the input's
 	rejected *file
 
 	skipEmpty bool
@@ -131,7 +135,9 @@ func (t *Target) start(ctx context.Context, names Names, open opener) (*Files, e
 		}
 		switch kind {
 		case Verdicts:
-			f.verdicts = pq.NewWriter(w, verdictFields(t.Prefix), pq.WriterOptions{RowNumber: t.Prefix + "row"})
+			f.carried = len(t.carried)
+			fields := append(verdictFields(t.Prefix), t.carried...)
+			f.verdicts = pq.NewWriter(w, fields, pq.WriterOptions{RowNumber: t.Prefix + "row"})
 		case Annotated:
 			f.addCopy(kind, table.Output{W: w, Added: verdictFields(t.Prefix)})
 		default:
@@ -183,8 +189,19 @@ func (f *Files) RejectedLines() int64 {
 // Prepare encodes a decided batch, and is safe for concurrent use. What it
 // returns does the writing, is called in the batches' order, and needs decided no more.
 func (f *Files) Prepare(batch table.Batch, decided *rows.Rows) (write func() error, err error) {
+	return f.PrepareWith(batch, decided, Copied{})
+}
+
+// Copied is the values that outputs take from a batch of the input.
+type Copied struct {
+	// Carried has a column for each field that the target is Carrying.
+	Carried []table.Column
+}
+
+// PrepareWith is Prepare for outputs that take values from the input.
+func (f *Files) PrepareWith(batch table.Batch, decided *rows.Rows, copied Copied) (write func() error, err error) {
 	keep := markRows(decided, func(r *rows.Ruling) bool { return r.Keep })
-	group, err := f.encode(batch, decided, keep)
+	group, err := f.encode(batch, decided, keep, copied.Carried)
 	if err != nil {
 		return nil, err
 	}
@@ -204,7 +221,9 @@ func (f *Files) Prepare(batch table.Batch, decided *rows.Rows) (write func() err
 }
 
 // encode has the batch make its copies, and returns its verdicts if there are any to write.
-func (f *Files) encode(batch table.Batch, decided *rows.Rows, keep []bool) (group *pq.Group, err error) {
+func (f *Files) encode(
+	batch table.Batch, decided *rows.Rows, keep []bool, carried []table.Column,
+) (group *pq.Group, err error) {
 	if len(keep) == 0 {
 		return nil, nil
 	}
@@ -230,7 +249,10 @@ func (f *Files) encode(batch table.Batch, decided *rows.Rows, keep []bool) (grou
 	if f.verdicts == nil {
 		return nil, nil
 	}
-	return f.verdicts.Encode(values)
+	if len(carried) != f.carried {
+		return nil, fmt.Errorf("the verdicts carry %d columns, and were given %d", f.carried, len(carried))
+	}
+	return f.verdicts.Encode(append(values, carried...))
 }
 
 func (f *Files) count(all, kept int64) {

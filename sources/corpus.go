@@ -26,6 +26,7 @@ type Corpus struct {
 	fallback       int64 // the time of a row without one
 	fallbackTiming rows.Timing
 	places         columnPlan
+	carried        []table.Field
 }
 
 // Request is what is wanted of a corpus file.
@@ -38,6 +39,8 @@ type Request struct {
 	Like *tally.Input
 	// Extra columns are given as text, and are empty if they are absent.
 	Extra []string
+	// Carry reads the layout's CarryColumns.
+	Carry bool
 }
 
 // Open chooses the columns. The layout has been checked.
@@ -87,6 +90,8 @@ type Pages struct {
 	// They are in order, and none is blank. MoreRows gives the row of each.
 	MoreURLs []string
 	MoreRows []int32
+	// Carried holds the columns of Corpus.CarriedFields.
+	Carried []table.Column
 
 	decoded
 	firstURLs []string
@@ -120,6 +125,9 @@ func (c *Corpus) Decode(batch table.Batch, p *Pages) error {
 		p.Extra = append(p.Extra, p.text(place))
 	}
 	c.decodeSizes(p)
+	if err := c.decodeCarried(batch, p); err != nil {
+		return err
+	}
 	return c.decodeTimes(batch, p)
 }
 

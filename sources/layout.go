@@ -1,6 +1,9 @@
 package sources
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/when"
 )
@@ -21,11 +24,13 @@ type Layout struct {
 	Measure string   `json:"measure"`
 	// CSVEscape is the character that escapes a quote in CSV, where quotes are not doubled.
 	CSVEscape string `json:"csv_escape,omitempty"`
+	// CarryColumns are copied into the verdicts.
+	CarryColumns []string `json:"carry_columns,omitempty"`
 }
 
 const maxGroupBy = 8
 
-// Check reports a setting that no file could make right, and puts AssumeTime and CSVEscape in normal form.
+// Check reports a setting that no file could make right, and puts the others in normal form.
 func (l *Layout) Check() error {
 	parser, err := when.NewParser(l.TimeFormat, true)
 	if err != nil {
@@ -37,6 +42,10 @@ func (l *Layout) Check() error {
 	}
 	if len(l.GroupBy) > maxGroupBy {
 		return hint.Errorf("%s takes at most %d columns", hint.GroupBy, maxGroupBy)
+	}
+	l.CarryColumns = slices.Clone(l.CarryColumns)
+	for i, name := range l.CarryColumns {
+		l.CarryColumns[i] = strings.TrimSpace(name)
 	}
 	if l.AssumeTime == "" {
 		return nil

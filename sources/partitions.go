@@ -71,6 +71,7 @@ func (f *File) PartitionFingerprint(layout *Layout) string {
 		[]string{layout.URLColumn, layout.Measure},
 		layout.MoreURLColumns,
 		layout.GroupBy,
+		layout.CarryColumns,
 		givenOr(layout.TimeColumn, timeNames),
 	)
 	shown := keysOf(strings.Split(f.Rel, "/"))

@@ -16,7 +16,7 @@ import (
 type columnPlan struct {
 	selection
 	url, time, crawl, tokens, measure int
-	moreURLs, extra                   []int
+	moreURLs, extra, carried          []int
 	groups                            map[string]int
 }
 
@@ -49,6 +49,7 @@ func (c *Corpus) plan(ctx context.Context, request *Request) (err error) {
 		p.locator.keys = constantsOf(request.Like)
 	}
 	p.planFallback()
+	p.nameCarried()
 
 	c.places = columnPlan{url: absent, time: absent, crawl: absent, tokens: absent, measure: absent}
 	if c.Rows() == 0 && len(c.Columns()) == 0 {
@@ -63,6 +64,9 @@ func (c *Corpus) plan(ctx context.Context, request *Request) (err error) {
 	}
 	p.planChosen()
 	if err := p.planMoreURLs(ctx); err != nil {
+		return err
+	}
+	if err := p.planCarried(ctx); err != nil {
 		return err
 	}
 	for _, name := range request.Extra {

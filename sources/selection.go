@@ -79,6 +79,12 @@ func (s *selection) addStored(column string, names []string, urls bool) int {
 	return s.place(pick{stored: s.store(column, names, urls), urls: urls})
 }
 
+// addExact is addStored for a column that is to lose nothing.
+func (s *selection) addExact(column string) int {
+	s.Exact = append(s.Exact, len(s.Columns))
+	return s.addStored(column, []string{column}, false)
+}
+
 func (s *selection) addConstant(value string) int {
 	return s.place(pick{stored: absent, constant: value})
 }

@@ -25,6 +25,7 @@ var spellings = map[hint.Option]string{
 	hint.TimeFromCrawl: "--time-from-crawl",
 	hint.FetchedAt:     "--fetched-at",
 	hint.GroupBy:       "--group-by",
+	hint.CarryColumns:  "--carry-columns",
 	hint.Measure:       "--measure",
 	hint.SkipEmpty:     "--skip-empty",
 	hint.SkipBad:       "--skip-bad",

@@ -76,6 +76,7 @@ After a crash, the same command goes on from the files that were finished.`,
 	addLayoutFlags(flags, &job.Layout, &urlColumns)
 	flags.StringVar(&job.ColumnPrefix, "column-prefix", "",
 		"the `start` of the verdict columns' names (default robots_)")
+	flags.StringSliceVar(&job.CarryColumns, "carry-columns", nil, "input `columns` to copy into the verdicts")
 	flags.StringSliceVar(&job.GroupBy, "group-by", nil, "`columns` that the report also counts by")
 	flags.StringVar(&job.Measure, "measure", "", "a text `column` whose bytes the report counts")
 	flags.BoolVar(&job.SkipBad, "skip-bad", false, "send lines that cannot be read to OUT/rejected, and go on")

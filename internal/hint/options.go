@@ -19,6 +19,7 @@ const (
 	TimeFromCrawl Option = "TimeFromCrawl"
 	FetchedAt     Option = "FetchedAt"
 	GroupBy       Option = "GroupBy"
+	CarryColumns  Option = "CarryColumns"
 	Measure       Option = "Measure"
 	SkipEmpty     Option = "SkipEmpty"
 	SkipBad       Option = "SkipBad"

@@ -27,7 +27,12 @@ type Field struct {
 	Name     string
 	Type     Type
 	Nullable bool
+	// Stored, if set, is the column's type in a new Parquet file. Its values are then bytes, in Parquet's plain form.
+	Stored Stored
 }
+
+// Stored is a type as Parquet's schema encodes it. Package pq makes them.
+type Stored string
 
 // Column holds values in Text or Ints, by its type. A null is "" or 0 there.
 type Column struct {

@@ -29,7 +29,9 @@ type Plan struct {
 	// There, only a row that lacks the key gives a null.
 	NullAsEmpty []int
 	// Lists, in a Nested format, lists the columns that may have any number of values in a row.
-	Lists   []int
+	Lists []int
+	// Exact lists the columns that are to lose nothing. A Typed format gives them as its Field says.
+	Exact   []int
 	Outputs []Output
 	// Reject, if set, takes each line that is no row, in order, from
 	// Batch.Commit. Without it such a line is a *BadLine error.
@@ -109,6 +111,12 @@ type Keyed interface {
 type Nested interface {
 	// Lists names those columns: a list of values by the list's name, and a field of its structs as list.field.
 	Lists() []string
+}
+
+// Typed is a Reader whose file states the types of its columns. In any other, all values are text.
+type Typed interface {
+	// Field returns the Type and Stored of a column among Plan.Exact, or why it cannot be one.
+	Field(name string) (Field, error)
 }
 
 // BadLine is a line of a text file that is not a row.

@@ -16,6 +16,7 @@ type route struct {
 	name   string
 	path   []int // through structs
 	inList bool
+	exact  bool // the values are wanted as Reader.Field describes them
 }
 
 // rest is the route from its first struct on.

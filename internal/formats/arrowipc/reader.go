@@ -113,6 +113,7 @@ func (r *Reader) Start(plan table.Plan) error {
 		if err != nil {
 			return err
 		}
+		to.exact = slices.Contains(plan.Exact, place)
 		r.planned = append(r.planned, to)
 	}
 	for _, planned := range plan.Outputs {

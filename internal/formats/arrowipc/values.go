@@ -55,6 +55,10 @@ func presentAdder(values arrow.Array, to route, column *table.Column) (func(row 
 		return nil, fmt.Errorf("a column of type %s was named: name one with one value in each row", values.DataType())
 	}
 
+	if stored := storedValue(values); to.exact && stored != nil {
+		column.Reset(table.Binary)
+		return func(row int) { column.AddText(stored(row)) }, nil
+	}
 	if t, number := numberOf(values); number != nil {
 		column.Reset(t)
 		return func(row int) { column.AddInt(number(row), true) }, nil

@@ -63,6 +63,17 @@ func fieldOf(header []byte, wanted string) string {
 	return ""
 }
 
+// Field implements table.Typed.
+func (r *Reader) Field(name string) (table.Field, error) {
+	switch name {
+	case dateColumn:
+		return table.Field{Type: table.Timestamp}, nil
+	case BlockColumn:
+		return table.Field{Type: table.Binary}, nil
+	}
+	return table.Field{Type: table.Text}, nil
+}
+
 // Decode implements table.Batch.
 func (b *batch) Decode(columns []table.Column) (int, error) {
 	for i, c := range b.reader.planned {

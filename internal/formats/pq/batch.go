@@ -115,16 +115,20 @@ func (b *batch) Decode(columns []table.Column) (int, error) {
 		return 0, err
 	}
 	for i, index := range b.reader.decoded {
-		if err := b.decodeColumn(&columns[i], index); err != nil {
+		l := &b.reader.footer.leaves[index]
+		m := meaning{columnType: table.Text}
+		if !slices.Contains(b.reader.exact, i) {
+			m = l.meaning()
+		}
+		if err := b.decodeColumn(&columns[i], index, m); err != nil {
 			return 0, err
 		}
 	}
 	return b.rows, nil
 }
 
-func (b *batch) decodeColumn(column *table.Column, index int) error {
+func (b *batch) decodeColumn(column *table.Column, index int, m meaning) error {
 	l := &b.reader.footer.leaves[index]
-	m := l.meaning()
 	column.Reset(m.columnType)
 	if column.IsText() {
 		column.Text = slices.Grow(column.Text, b.rows)

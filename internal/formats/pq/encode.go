@@ -15,6 +15,9 @@ const pageTarget = 1 << 20
 
 // newLeaf describes a new column.
 func newLeaf(f table.Field) leaf {
+	if f.Stored != "" {
+		return storedLeaf(f)
+	}
 	physical, annotation := storedAs(f.Type)
 	l := leaf{
 		name:     f.Name,
@@ -100,6 +103,9 @@ func (e *encoder) finish() builtChunk {
 func (e *encoder) appendValue(body []byte, i int) []byte {
 	switch c := e.column; c.Type {
 	case table.Text, table.Binary:
+		if e.width > 0 { // a stored type
+			return append(body, c.Text[i]...)
+		}
 		return append(le.AppendUint32(body, uint32(len(c.Text[i]))), c.Text[i]...)
 	case table.Bool:
 		return append(body, byte(c.Ints[i]))

@@ -29,6 +29,7 @@ const (
 	elementChildren
 	elementConverted
 	elementScale
+	elementPrecision
 	elementLogical = 10
 )
 
@@ -41,15 +42,18 @@ const (
 	logicalTime      = 7
 	logicalTimestamp = 8
 	logicalInteger   = 10
+	logicalNull      = 11
 	logicalUUID      = 14
 	logicalFloat16   = 15
 
-	decimalScale  = 1
-	integerSigned = 2
-	timestampUTC  = 1
-	timestampUnit = 2
-	unitMillis    = 1
-	unitMicros    = 2
+	decimalScale     = 1
+	decimalPrecision = 2
+	integerBits      = 1
+	integerSigned    = 2
+	timestampUTC     = 1
+	timestampUnit    = 2
+	unitMillis       = 1
+	unitMicros       = 2
 )
 
 // RowGroup

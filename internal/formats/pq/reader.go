@@ -33,6 +33,7 @@ type Reader struct {
 	source     table.Source
 	footer     *footer
 	decoded    []int // the leaves of the planned columns
+	exact      []int // the places of those that are given as they are stored
 	needed     []int // the leaves that are read
 	outputs    []output
 	categories []*category
@@ -87,6 +88,7 @@ func (r *Reader) Rows() int64 { return r.footer.rows }
 
 // Start implements table.Reader.
 func (r *Reader) Start(plan table.Plan) error {
+	r.exact = plan.Exact
 	for place, name := range plan.Columns {
 		i, err := r.footer.leafIndex(name, slices.Contains(plan.Lists, place))
 		if err != nil {

@@ -173,7 +173,7 @@ func NewWriter(w io.Writer, fields []table.Field, options WriterOptions) *Writer
 	}
 	out.file = newFileWriter(w, footer, fields)
 	for i := range out.file.added {
-		out.file.added[i].delta = out.file.added[i].physical == format.Int64
+		out.file.added[i].delta = out.file.added[i].physical == format.Int64 && fields[i].Stored == ""
 	}
 	return out
 }

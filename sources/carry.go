@@ -1,0 +1,97 @@
+package sources
+
+// This file reads the columns that are copied into the verdicts.
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/table"
+)
+
+// CarriedFields describes the layout's CarryColumns in this file, if the request was for them.
+func (c *Corpus) CarriedFields() []table.Field { return c.carried }
+
+// nameCarried makes each column text, which it stays in a file that states no types.
+func (p *planner) nameCarried() {
+	if !p.request.Carry {
+		return
+	}
+	for _, name := range p.request.CarryColumns {
+		p.carried = append(p.carried, table.Field{Name: name, Type: table.Text, Nullable: true})
+	}
+}
+
+func (p *planner) planCarried(ctx context.Context) error {
+	for i := range p.carried {
+		place, err := p.addCarried(ctx, &p.carried[i])
+		if err != nil {
+			return err
+		}
+		p.places.carried = append(p.places.carried, place)
+	}
+	return nil
+}
+
+// addCarried gives the field the type that the file states, and returns the column's place.
+func (p *planner) addCarried(ctx context.Context, field *table.Field) (int, error) {
+	names := []string{field.Name}
+	stored := findColumn(storedColumns(p.Reader), field.Name)
+	typed, isTyped := p.Reader.(table.Typed)
+	inside := func(column string) bool { return strings.HasPrefix(column, field.Name+".") }
+	switch {
+	case stored == "" && isTyped && slices.ContainsFunc(p.Columns(), inside):
+		return 0, hint.Errorf("%s: column %q is a group: name one of its fields, as in %q",
+			hint.CarryColumns, field.Name, p.Columns()[slices.IndexFunc(p.Columns(), inside)])
+	case stored == "":
+		column, err := p.named(ctx, hint.CarryColumns, field.Name)
+		if err != nil {
+			return 0, err
+		}
+		return p.add(column, names, false), nil
+	case !isTyped:
+		return p.places.addStored(stored, names, false), nil
+	}
+
+	stated, err := typed.Field(stored)
+	if err != nil {
+		return 0, hint.Errorf("%s: %w", hint.CarryColumns, err)
+	}
+	field.Type = stated.Type
+	field.Stored = stated.Stored
+	return p.places.addExact(stored), nil
+}
+
+func (c *Corpus) decodeCarried(batch table.Batch, p *Pages) error {
+	p.Carried = p.Carried[:0]
+	for i, place := range c.places.carried {
+		column := &p.columns[place]
+		if len(c.places.picks[place].holders) > 0 {
+			nullWhereNotJSON(column)
+		}
+		p.Carried = append(p.Carried, *column)
+		if c.carried[i].Type != table.Text {
+			continue
+		}
+		row := slices.IndexFunc(column.Text, func(text string) bool { return !utf8.ValidString(text) })
+		if row >= 0 {
+			return fmt.Errorf("%s %d: the carried column %q is not UTF-8, as text in Parquet must be: mend it",
+				PlaceName(c.file.Rel), batch.Place(row), c.carried[i].Name)
+		}
+	}
+	return nil
+}
+
+func nullWhereNotJSON(column *table.Column) {
+	column.Null = append(column.Null, make([]bool, column.Len()-len(column.Null))...)
+	for row, text := range column.Text {
+		if text == notJSON {
+			column.Text[row] = ""
+			column.Null[row] = true
+		}
+	}
+}
