@@ -86,6 +86,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.fetchCommand(),
 		a.runCommand(),
 		a.explainCommand(),
+		a.decideCommand(),
 		a.reportCommand(),
 		a.verifyCommand(),
 		a.diffCommand(),

@@ -70,6 +70,10 @@ func (b *batch) Extend(output int, added []table.Column) error {
 
 func arrayFrom(column *table.Column, dataType arrow.DataType) arrow.ArrayData {
 	builder := array.NewBuilder(memory.DefaultAllocator, dataType)
+	builder.Reserve(column.Rows())
+	if texts, ok := builder.(*array.StringBuilder); ok {
+		texts.ReserveData(textSize(column))
+	}
 	for row := range column.Rows() {
 		at := column.At(row)
 		if column.IsNull(at) {

@@ -59,7 +59,11 @@ func (r *Reader) open(ctx context.Context, source table.Source) (err error) {
 	if err != nil {
 		return err
 	}
+	return r.readSchema()
+}
 
+func (r *Reader) readSchema() (err error) {
+	defer table.Recover(&err)
 	r.records, err = ipc.NewReaderFromMessageReader(&r.gate, ipc.WithAllocator(&r.gate.allocator))
 	if r.gate.ended {
 		return corrupt("it has no schema")

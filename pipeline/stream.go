@@ -1,0 +1,118 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/formats/arrowipc"
+	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+// DecideOptions apply to Decide.
+type DecideOptions struct {
+	// Index, Policy, TimeFormat and AssumeTime are as in a Job.
+	Index, Policy          string
+	TimeFormat, AssumeTime string
+	// Arrow makes both sides an Arrow IPC stream instead of lines.
+	Arrow bool
+	// Warn, if set, is told of the first row that lacks a time which the policy needs.
+	Warn func(error)
+	// Store, if set, is how files are reached.
+	Store *Store
+}
+
+// A verdictWriter has sent all of a batch by the time that Write returns.
+type verdictWriter interface {
+	Write([]table.Column) error
+	Close() error
+}
+
+// Decide writes a verdict for each row that it reads, in order, and answers what has arrived before it waits for
+// more. It returns at the end of the input. The context does not interrupt a read that is waiting.
+func Decide(ctx context.Context, in io.Reader, out io.Writer, options DecideOptions) error {
+	store := storage.Or(ctx, options.Store)
+	p, err := LoadPolicyIn(ctx, store, options.Policy)
+	if err != nil {
+		return err
+	}
+	pages, err := options.newStream(in, p)
+	if err != nil {
+		return usagef("%w", err)
+	}
+
+	index, err := robotsindex.OpenIn(ctx, store, options.Index)
+	if err != nil {
+		return err
+	}
+	defer index.Close()
+	if err := index.Fetch(); err != nil {
+		return err
+	}
+
+	target := &sinks.Target{Prefix: defaultPrefix}
+	var verdicts verdictWriter = jsonl.NewPipeWriter(out, target.Fields())
+	if options.Arrow {
+		settings := map[string]string{"index_identity": index.Info().Identity, "policy_sha256": p.Hash()}
+		verdicts, err = arrowipc.NewPipeWriter(out, target.Fields(), settings)
+		if err != nil {
+			return err
+		}
+	}
+	return answer(ctx, pages, policy.NewDecider(p, index), target, verdicts)
+}
+
+func (o *DecideOptions) newStream(in io.Reader, p *policy.Policy) (*sources.Stream, error) {
+	layout := sources.Layout{TimeFormat: o.TimeFormat, AssumeTime: o.AssumeTime}
+	if err := layout.Check(); err != nil {
+		return nil, err
+	}
+
+	silent := o.Warn == nil || !p.NeedsTime()
+	warnOnce := func(row int64, cause error) {
+		if !silent {
+			o.Warn(fmt.Errorf("row %d, and perhaps later ones, cannot be placed in time: %w", row, cause))
+		}
+		silent = true
+	}
+	return sources.NewStream(in, sources.StreamOptions{
+		Arrow:      o.Arrow,
+		TimeFormat: layout.TimeFormat,
+		AssumeTime: layout.AssumeTime,
+		NoTime:     warnOnce,
+	})
+}
+
+// answer marks the end of the verdicts only if every row has one.
+func answer(
+	ctx context.Context, pages *sources.Stream, decider *policy.Decider, target *sinks.Target, verdicts verdictWriter,
+) error {
+	var batch policy.Rows
+	for {
+		err := pages.Next(&batch)
+		if err == io.EOF {
+			return verdicts.Close()
+		}
+		if err != nil {
+			return fmt.Errorf("the input: %w", err)
+		}
+
+		if err := decider.DecideRows(ctx, &batch); err != nil {
+			return err
+		}
+
+		var arena buffers.Arena
+		err = verdicts.Write(target.Values(&batch, &arena))
+		arena.Release()
+		if err != nil {
+			return err
+		}
+	}
+}

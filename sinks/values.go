@@ -1,0 +1,15 @@
+package sinks
+
+import (
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/table"
+)
+
+// Values gives the verdicts of a batch in the order of Fields. They hold until the arena is released.
+func (t *Target) Values(decided *rows.Rows, arena *buffers.Arena) []table.Column {
+	if len(decided.Index) == 0 {
+		return table.NewColumns(t.Fields())
+	}
+	return verdictValues(decided, arena)
+}

@@ -1,0 +1,117 @@
+package sources
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/when"
+)
+
+// The places of a stream's columns.
+const (
+	streamURL = iota
+	streamTime
+	streamColumns
+)
+
+// A feed gives the URL and time columns of a stream.
+type feed interface {
+	// next waits for a batch, and no longer. The text holds until the next call. It returns io.EOF at the end.
+	next(columns []table.Column) error
+}
+
+// StreamOptions say how a Stream is read.
+type StreamOptions struct {
+	// Arrow reads an Arrow IPC stream instead of lines.
+	Arrow bool
+	// TimeFormat and AssumeTime are as in a Layout that has been checked.
+	TimeFormat, AssumeTime string
+	// NoTime is told of each row that has no time, or one that cannot be read. Rows count from 1.
+	NoTime func(row int64, cause error)
+}
+
+// Stream reads the pages that another program sends, which may wait for their verdicts before it sends more.
+type Stream struct {
+	options StreamOptions
+	feed    feed
+	parser  when.Parser
+	assumed int64
+	columns [streamColumns]table.Column
+	read    int64
+}
+
+// NewStream reads nothing yet.
+func NewStream(in io.Reader, options StreamOptions) (s *Stream, err error) {
+	s = &Stream{options: options}
+	s.parser, err = when.NewParser(options.TimeFormat, true)
+	if err != nil {
+		return nil, err
+	}
+	if options.AssumeTime != "" {
+		s.assumed, err = when.Parser{}.Parse(options.AssumeTime)
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	if options.Arrow {
+		s.feed = &arrowFeed{in: in}
+	} else {
+		s.feed = newLineFeed(in, maxStreamLine)
+	}
+	return s, nil
+}
+
+// Next gives one record batch, or the lines that have arrived. Their text holds until the next call.
+// It returns io.EOF at the end.
+func (s *Stream) Next(pages *rows.Rows) error {
+	if err := s.feed.next(s.columns[:]); err != nil {
+		return err
+	}
+
+	pages.URLs = s.columns[streamURL].Text
+	pages.Times = buffers.Resize(pages.Times, len(pages.URLs))
+	pages.Timings = buffers.Resize(pages.Timings, len(pages.URLs))
+	for row := range pages.URLs {
+		s.read++
+		if err := s.setTime(pages, row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var errLacksTime = hint.Errorf("it has no time: send one, or do without by %s or a policy with time: latest",
+	hint.AssumeTime)
+
+// setTime fails for an ambiguous time in Arrow, as a run does. No line can stop a stream.
+func (s *Stream) setTime(pages *rows.Rows, row int) error {
+	column := &s.columns[streamTime]
+	seconds, err := readTime(s.parser, column, row)
+	switch {
+	case err == nil:
+		pages.Times[row] = seconds
+		pages.Timings[row] = rows.OwnTime
+		return nil
+	case errors.Is(err, errNoTime) && s.options.AssumeTime != "":
+		pages.Times[row] = s.assumed
+		pages.Timings[row] = rows.AssumedTime
+		return nil
+	case errors.Is(err, errNoTime):
+		err = errLacksTime
+	case errors.Is(err, when.ErrAmbiguous) && s.options.Arrow:
+		return fmt.Errorf("row %d: the time is %q, whose %w", s.read, column.String(row), err)
+	}
+
+	pages.Times[row] = 0
+	pages.Timings[row] = rows.NoTime
+	if pages.URLs[row] != "" {
+		s.options.NoTime(s.read, err)
+	}
+	return nil
+}

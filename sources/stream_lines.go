@@ -1,0 +1,97 @@
+package sources
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
+	"github.com/robotsieve/robotsieve/internal/table"
+)
+
+const (
+	// maxStreamLine, with the line break, leaves room for a JSON object that has the text of its page.
+	maxStreamLine = 16 << 20
+	// maxStreamLines bounds a batch.
+	maxStreamLines = 8192
+)
+
+// A lineFeed gives one row for each line, whatever is in it. A line that cannot be read is a row without a URL.
+type lineFeed struct {
+	in      *bufio.Reader
+	objects *jsonl.Objects
+	values  *jsonl.Values // of the latest batch
+	ended   bool          // a terminal can be read again after its end
+}
+
+func newLineFeed(in io.Reader, maxLine int) *lineFeed {
+	f := &lineFeed{in: bufio.NewReaderSize(in, maxLine), objects: jsonl.NewObjects(nil)}
+	f.objects.Start(table.Plan{Names: [][]string{streamURL: urlNames, streamTime: timeNames}})
+	return f
+}
+
+func (f *lineFeed) next(columns []table.Column) error {
+	if f.values != nil {
+		f.values.Release()
+	}
+	f.values = f.objects.NewValues(columns)
+
+	line, err := f.waitForLine()
+	if err != nil {
+		return err
+	}
+	f.add(columns, line)
+
+	// Taking what is buffered neither waits nor moves the lines before it.
+	for range maxStreamLines - 1 {
+		arrived, _ := f.in.Peek(f.in.Buffered())
+		end := bytes.IndexByte(arrived, '\n')
+		if end < 0 {
+			break
+		}
+		f.add(columns, arrived[:end])
+		_, _ = f.in.Discard(end + 1)
+	}
+	return nil
+}
+
+// waitForLine gives an overlong line as an empty one.
+func (f *lineFeed) waitForLine() ([]byte, error) {
+	if f.ended {
+		return nil, io.EOF
+	}
+
+	line, err := f.in.ReadSlice('\n')
+	begun := len(line) > 0
+	for errors.Is(err, bufio.ErrBufferFull) {
+		line = nil
+		_, err = f.in.ReadSlice('\n')
+	}
+
+	f.ended = err == io.EOF
+	if f.ended && begun {
+		return line, nil
+	}
+	return line, err
+}
+
+func (f *lineFeed) add(columns []table.Column, raw []byte) {
+	line := strings.TrimPrefix(buffers.String(raw), "\ufeff")
+	trimmed := strings.TrimSpace(line)
+
+	var url, time string
+	switch {
+	case strings.HasPrefix(trimmed, "{"):
+		if f.values.Add(buffers.Bytes(trimmed)) == nil {
+			return
+		}
+	case strings.Contains(trimmed, "\r"): // several lines in one, which no single verdict would be true of
+	default:
+		url, time, _ = strings.Cut(strings.TrimRight(line, "\r\n"), "\t")
+	}
+	columns[streamURL].AddText(url)
+	columns[streamTime].AddText(time)
+}
