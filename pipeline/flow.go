@@ -41,5 +41,6 @@ func (f *flow) filterBatch(ctx context.Context, batch table.Batch, pages *source
 	}
 
 	// Write: the rows are encoded for each output.
-	return f.outputs.PrepareWith(batch, &pages.Rows, sinks.Copied{Carried: pages.Carried})
+	taken := sinks.Taken{Carried: pages.Carried, Documents: pages.Documents}
+	return f.outputs.PrepareWith(batch, &pages.Rows, taken)
 }

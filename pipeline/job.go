@@ -47,7 +47,7 @@ type Job struct {
 	FetchedAt string // for Robots
 	// Policy is a preset or a file. The default is draft.
 	Policy string
-	// Write lists kept, dropped, annotated and verdicts, or none. The default is kept and verdicts.
+	// Write lists kept, dropped, annotated, verdicts and attributes, or none. The default is kept and verdicts.
 	Write []string
 	// ColumnPrefix defaults to "robots_".
 	ColumnPrefix string
@@ -115,7 +115,7 @@ func (j *Job) kinds() ([]sinks.Kind, error) {
 		justNone := kind == "none" && len(j.Write) == 1
 		known := kind != sinks.Rejected && slices.Contains(sinks.Kinds(), kind)
 		if !known && !justNone {
-			return nil, usagef("%s %s: give some of kept, dropped, annotated and verdicts, or just none",
+			return nil, usagef("%s %s: give some of kept, dropped, annotated, verdicts and attributes, or just none",
 				hint.Write, word)
 		}
 		asked[kind] = true

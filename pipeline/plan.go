@@ -169,5 +169,15 @@ func (p *plan) buildIndex(ctx context.Context) (err error) {
 }
 
 func (p *plan) request() sources.Request {
-	return sources.Request{Layout: p.Layout, NeedsTime: p.policy.NeedsTime(), Carry: true}
+	return p.record.Settings.request(p.policy)
+}
+
+// request is what a job with these settings reads of each input.
+func (s *Settings) request(p *policy.Policy) sources.Request {
+	return sources.Request{
+		Layout:    s.Layout,
+		NeedsTime: p.NeedsTime(),
+		Carry:     true,
+		Documents: slices.Contains(s.Write, sinks.Attributes),
+	}
 }

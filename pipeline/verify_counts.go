@@ -103,6 +103,9 @@ func (v *verifier) checkRows(ctx context.Context) error {
 			if hasVerdicts(kind) {
 				return v.countVerdicts(ctx, &inputs[i], kind, &counts)
 			}
+			if kind == sinks.Attributes {
+				return v.checkAttributes(ctx, &inputs[i])
+			}
 			return v.countRows(ctx, &inputs[i], kind)
 		})
 		if err != nil {

@@ -95,6 +95,8 @@ func (r *retrial) decideInput(ctx context.Context, in *audit.Input) error {
 		return r.decideOutput(ctx, in, sinks.Annotated)
 	case file != nil && r.wrote(sinks.Verdicts):
 		return r.decideKept(ctx, in, file, sinks.Verdicts)
+	case file != nil && r.wrote(sinks.Attributes):
+		return r.decideKept(ctx, in, file, sinks.Attributes)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -152,8 +154,9 @@ func (r *retrial) addKept(kept *keptRows) {
 // decideKept decides the rows of file that the output of this kind gives as kept.
 func (r *retrial) decideKept(ctx context.Context, in *audit.Input, file *sources.File, kind sinks.Kind) error {
 	wasKept := func() (bool, error) { return true, nil }
-	if hasVerdicts(kind) {
-		marks, err := r.readOutput(ctx, in, kind, r.manifest.Settings.CSVEscape, r.target.Prefix+"keep")
+	column, keeps := r.keepMarks(kind)
+	if column != "" {
+		marks, err := r.readOutput(ctx, in, kind, r.manifest.Settings.CSVEscape, column)
 		if err != nil {
 			return err
 		}
@@ -162,7 +165,7 @@ func (r *retrial) decideKept(ctx context.Context, in *audit.Input, file *sources
 			if err := marks.Next(); err != nil {
 				return false, fmt.Errorf("its verdicts break off after row %d: %s", marks.Row, err.Error())
 			}
-			return isTrue(marks.Text(0)), nil
+			return keeps(marks.Text(0)), nil
 		}
 	}
 	if rowsOf(in, kind) == 0 {

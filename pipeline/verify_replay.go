@@ -26,7 +26,7 @@ type replay struct {
 }
 
 func (r *retrial) replay(ctx context.Context, in *audit.Input, file *sources.File) error {
-	request := sources.Request{Layout: r.manifest.Settings.Layout, NeedsTime: r.policy.NeedsTime(), Carry: true}
+	request := r.manifest.Settings.request(r.policy)
 	if request.TimeFromCrawl && storage.Absolute(file.Name) != in.Source {
 		request.Like = in // the crawl may have been named by the path that the file had
 	}
@@ -184,8 +184,11 @@ func (r *retrial) newWitness(ctx context.Context, in *audit.Input, kind sinks.Ki
 	if hasVerdicts(kind) {
 		w.columns = r.target.Columns()
 	}
+	if kind == sinks.Attributes {
+		w.columns = []string{dropColumn}
+	}
 	var urlColumns []string
-	if kind != sinks.Verdicts {
+	if kind != sinks.Verdicts && kind != sinks.Attributes {
 		urlColumns = []string{in.URL}
 	}
 	w.rows, err = r.readWithURLs(ctx, w.rel, r.manifest.Settings.CSVEscape, urlColumns, w.columns...)
@@ -210,6 +213,10 @@ func (w *witness) differ(format string, args ...any) {
 func (w *witness) expect(url string, verdict []string) {
 	if !w.next() {
 		w.differ("it ends before %q", plain.Cut(url, 200))
+		return
+	}
+	if w.kind == sinks.Attributes {
+		w.expectAttribute(isTrue(verdict[0]))
 		return
 	}
 	if !hasVerdicts(w.kind) {

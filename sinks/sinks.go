@@ -1,5 +1,5 @@
 // Package sinks writes the outputs of one input file: kept, dropped,
-// annotated, verdicts and rejected.
+// annotated, verdicts, attributes and rejected.
 package sinks
 
 import (
@@ -23,15 +23,16 @@ type Kind = rows.Kind
 
 // The kinds. Rejected is not asked for: it is written if there are such lines.
 const (
-	Kept      = rows.Kept
-	Dropped   = rows.Dropped
-	Annotated = rows.Annotated
-	Verdicts  = rows.Verdicts
-	Rejected  = rows.Rejected
+	Kept       = rows.Kept
+	Dropped    = rows.Dropped
+	Annotated  = rows.Annotated
+	Verdicts   = rows.Verdicts
+	Attributes = rows.Attributes
+	Rejected   = rows.Rejected
 )
 
 // Kinds lists every kind.
-func Kinds() []Kind { return []Kind{Kept, Dropped, Annotated, Verdicts, Rejected} }
+func Kinds() []Kind { return []Kind{Kept, Dropped, Annotated, Verdicts, Attributes, Rejected} }
 
 // Names says what the outputs of an input are called: Rel is the input's path, Stem is Rel
 // without its format and compression endings, and Plain is Rel without the compression's alone.
@@ -88,15 +89,16 @@ type opener func(rel string) (storage.Writer, error)
 
 // Files is the outputs of one input. None shows until Commit.
 type Files struct {
-	each     func(n int, do func(context.Context, int) error) error // ends with the context of Create
-	open     opener
-	names    Names
-	files    []*file
-	copies   []Kind // those that the input's own format writes
-	outputs  []table.Output
-	verdicts *pq.Writer
-	carried  int // how many of its columns are the input's
-	rejected *file
+	each       func(n int, do func(context.Context, int) error) error // ends with the context of Create
+	open       opener
+	names      Names
+	files      []*file
+	copies     []Kind // those that the input's own format writes
+	outputs    []table.Output
+	verdicts   *pq.Writer
+	carried    int // how many of its columns are the input's
+	attributes *attributeWriter
+	rejected   *file
 
 	skipEmpty bool
 }
@@ -138,6 +140,8 @@ func (t *Target) start(ctx context.Context, names Names, open opener) (*Files, e
 			f.carried = len(t.carried)
 			fields := append(verdictFields(t.Prefix), t.carried...)
 			f.verdicts = pq.NewWriter(w, fields, pq.WriterOptions{RowNumber: t.Prefix + "row"})
+		case Attributes:
+			f.attributes = newAttributeWriter(w, names)
 		case Annotated:
 			f.addCopy(kind, table.Output{W: w, Added: verdictFields(t.Prefix)})
 		default:
@@ -167,6 +171,9 @@ func (f *Files) Outputs() []table.Output { return f.outputs }
 
 // Reject writes a line that is no row.
 func (f *Files) Reject(line []byte) error {
+	if f.attributes != nil {
+		return misaligned(f.attributes.lines + 1)
+	}
 	if f.rejected == nil {
 		if _, err := f.create(Rejected); err != nil {
 			return err
@@ -189,19 +196,28 @@ func (f *Files) RejectedLines() int64 {
 // Prepare encodes a decided batch, and is safe for concurrent use. What it
 // returns does the writing, is called in the batches' order, and needs decided no more.
 func (f *Files) Prepare(batch table.Batch, decided *rows.Rows) (write func() error, err error) {
-	return f.PrepareWith(batch, decided, Copied{})
+	return f.PrepareWith(batch, decided, Taken{})
 }
 
-// Copied is the values that outputs take from a batch of the input.
-type Copied struct {
+// Taken is the values that outputs take from a batch of the input.
+type Taken struct {
 	// Carried has a column for each field that the target is Carrying.
 	Carried []table.Column
+	// Documents has one for each row, if attributes are written.
+	Documents []rows.Document
 }
 
 // PrepareWith is Prepare for outputs that take values from the input.
-func (f *Files) PrepareWith(batch table.Batch, decided *rows.Rows, copied Copied) (write func() error, err error) {
+func (f *Files) PrepareWith(batch table.Batch, decided *rows.Rows, taken Taken) (write func() error, err error) {
 	keep := markRows(decided, func(r *rows.Ruling) bool { return r.Keep })
-	group, err := f.encode(batch, decided, keep, copied.Carried)
+	writeAttributes := func() error { return nil }
+	if f.attributes != nil {
+		writeAttributes, err = f.attributes.prepare(taken.Documents, keep)
+	}
+	if err != nil {
+		return nil, err
+	}
+	group, err := f.encode(batch, decided, keep, taken.Carried)
 	if err != nil {
 		return nil, err
 	}
@@ -210,6 +226,9 @@ func (f *Files) PrepareWith(batch table.Batch, decided *rows.Rows, copied Copied
 	kept := int64(table.Count(keep, true))
 	return func() error {
 		f.count(all, kept)
+		if err := writeAttributes(); err != nil {
+			return err
+		}
 		if err := batch.Commit(); err != nil {
 			return err
 		}
@@ -262,7 +281,7 @@ func (f *Files) count(all, kept int64) {
 			out.rows += kept
 		case Dropped:
 			out.rows += all - kept
-		case Annotated, Verdicts:
+		case Annotated, Verdicts, Attributes:
 			out.rows += all
 		case Rejected: // counted by Reject
 		}
@@ -273,6 +292,11 @@ func (f *Files) count(all, kept int64) {
 func (f *Files) Commit() ([]tally.Output, error) {
 	if f.verdicts != nil {
 		if err := f.verdicts.Close(); err != nil {
+			return nil, err
+		}
+	}
+	if f.attributes != nil {
+		if err := f.attributes.close(); err != nil {
 			return nil, err
 		}
 	}

@@ -41,6 +41,8 @@ type Request struct {
 	Extra []string
 	// Carry reads the layout's CarryColumns.
 	Carry bool
+	// Documents reads what Dolma's attribute files repeat of each row.
+	Documents bool
 }
 
 // Open chooses the columns. The layout has been checked.
@@ -92,6 +94,8 @@ type Pages struct {
 	MoreRows []int32
 	// Carried holds the columns of Corpus.CarriedFields.
 	Carried []table.Column
+	// Documents has one for each row, if the request was for them.
+	Documents []rows.Document
 
 	decoded
 	firstURLs []string
@@ -126,6 +130,9 @@ func (c *Corpus) Decode(batch table.Batch, p *Pages) error {
 	}
 	c.decodeSizes(p)
 	if err := c.decodeCarried(batch, p); err != nil {
+		return err
+	}
+	if err := c.decodeDocuments(batch, p); err != nil {
 		return err
 	}
 	return c.decodeTimes(batch, p)

@@ -18,6 +18,7 @@ type columnPlan struct {
 	url, time, crawl, tokens, measure int
 	moreURLs, extra, carried          []int
 	groups                            map[string]int
+	documents                         *documentPlaces // nil if they are not wanted
 }
 
 // A planner finds the columns that a request asks of a corpus file.
@@ -52,6 +53,9 @@ func (c *Corpus) plan(ctx context.Context, request *Request) (err error) {
 	p.nameCarried()
 
 	c.places = columnPlan{url: absent, time: absent, crawl: absent, tokens: absent, measure: absent}
+	if err := p.planDocuments(); err != nil {
+		return err
+	}
 	if c.Rows() == 0 && len(c.Columns()) == 0 {
 		return nil
 	}

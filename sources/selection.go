@@ -85,6 +85,12 @@ func (s *selection) addExact(column string) int {
 	return s.addStored(column, []string{column}, false)
 }
 
+// addAsWritten is addStored for a key of JSON Lines whose value is to stay JSON.
+func (s *selection) addAsWritten(key string) int {
+	s.AsWritten = append(s.AsWritten, len(s.Columns))
+	return s.addStored(key, []string{key}, false)
+}
+
 func (s *selection) addConstant(value string) int {
 	return s.place(pick{stored: absent, constant: value})
 }

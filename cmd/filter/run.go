@@ -70,7 +70,7 @@ After a crash, the same command goes on from the files that were finished.`,
 	flags.StringVar(&job.Out, "out", "", "the output `folder`")
 	addPolicyFlag(c, &job.Policy)
 	flags.StringSliceVar(&job.Write, "write", nil,
-		"`outputs`: kept, dropped, annotated, verdicts, or none (default kept,verdicts)")
+		"`outputs`: kept, dropped, annotated, verdicts, attributes, or none (default kept,verdicts)")
 	flags.StringVar(&config, "config", "", "a YAML `file` that holds the job; flags win over it")
 	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the inputs, one a line")
 	addLayoutFlags(flags, &job.Layout, &urlColumns)

@@ -5,12 +5,22 @@ type Kind string
 
 // The kinds. Rejected is not asked for: it is written if there are such lines.
 const (
-	Kept      Kind = "kept"
-	Dropped   Kind = "dropped"
-	Annotated Kind = "annotated"
-	Verdicts  Kind = "verdicts"
-	Rejected  Kind = "rejected"
+	Kept       Kind = "kept"
+	Dropped    Kind = "dropped"
+	Annotated  Kind = "annotated"
+	Verdicts   Kind = "verdicts"
+	Attributes Kind = "attributes"
+	Rejected   Kind = "rejected"
 )
+
+// Document is what Dolma's attribute files repeat of a row.
+type Document struct {
+	Line int64
+	// ID and Source are JSON, as the input spells them, or empty.
+	ID, Source string
+	// Length counts the characters of the text.
+	Length int
+}
 
 // Names says what the outputs of an input are called.
 type Names struct {

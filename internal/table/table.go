@@ -31,8 +31,10 @@ type Plan struct {
 	// Lists, in a Nested format, lists the columns that may have any number of values in a row.
 	Lists []int
 	// Exact lists the columns that are to lose nothing. A Typed format gives them as its Field says.
-	Exact   []int
-	Outputs []Output
+	Exact []int
+	// AsWritten, in JSON, lists the columns that are given as JSON: a string keeps its quotes and escapes.
+	AsWritten []int
+	Outputs   []Output
 	// Reject, if set, takes each line that is no row, in order, from
 	// Batch.Commit. Without it such a line is a *BadLine error.
 	Reject func(line []byte) error

@@ -66,7 +66,7 @@ func (b *batch) addValues(columns []table.Column, found []match) {
 			b.addNull(columns, i, value != "")
 			continue
 		}
-		if value[0] == '"' {
+		if value[0] == '"' && !slices.Contains(b.reader.plan.AsWritten, i) {
 			value = unquote(value, &b.Arena)
 		}
 		columns[i].Text = append(columns[i].Text, value)

@@ -183,6 +183,9 @@ func (r *Reader) Search(ctx context.Context, names []string) (string, error) {
 	return "", nil
 }
 
+// IsArray reports whether the file is one JSON array, and not lines.
+func (r *Reader) IsArray() bool { return r.array != nil }
+
 // Used implements table.Keyed.
 func (r *Reader) Used(column int) string { return r.used[column] }
 

@@ -1,0 +1,55 @@
+package sources
+
+// This file reads what an attribute file of Dolma repeats of each document.
+
+import (
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
+	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/table"
+)
+
+// documentPlaces are those of a document's keys.
+type documentPlaces struct{ id, source, text int }
+
+func (p *planner) planDocuments() error {
+	if !p.request.Documents {
+		return nil
+	}
+	lines, ok := p.Reader.(*jsonl.Reader)
+	if !ok || lines.IsArray() {
+		return hint.Errorf("Dolma's attributes go with JSON Lines, which this file is not: "+
+			"leave attributes out of %s, and give %s to have ids in the verdicts", hint.Write, hint.CarryColumns)
+	}
+	p.places.documents = &documentPlaces{
+		id:     p.places.addAsWritten("id"),
+		source: p.places.addAsWritten("source"),
+		text:   p.places.addStored("text", []string{"text"}, false),
+	}
+	return nil
+}
+
+func (c *Corpus) decodeDocuments(batch table.Batch, p *Pages) error {
+	p.Documents = p.Documents[:0]
+	places := c.places.documents
+	if places == nil {
+		return nil
+	}
+	for row := range p.Times {
+		document := rows.Document{
+			Line:   batch.Place(row),
+			ID:     p.columns[places.id].Text[row],
+			Source: p.columns[places.source].Text[row],
+			Length: utf8.RuneCountInString(p.columns[places.text].Text[row]),
+		}
+		if document.ID == "" || document.ID == `""` {
+			return fmt.Errorf("line %d has no id, by which Dolma's mixer checks the attributes: give it one",
+				document.Line)
+		}
+		p.Documents = append(p.Documents, document)
+	}
+	return nil
+}
