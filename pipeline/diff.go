@@ -3,13 +3,11 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
@@ -44,7 +42,7 @@ func (c Change) plus(o Change) Change {
 
 func (c Change) rows() int64 { return c.NowDropped + c.NowKept }
 
-// Difference is how two runs on the same input differ.
+// Difference is how two runs differ. Its rows are those of the files that both have.
 type Difference struct {
 	Rows int64 `json:"rows"`
 	Change
@@ -53,6 +51,7 @@ type Difference struct {
 	// Domains has the 1,000 with the most changes, of DomainCount.
 	Domains     map[string]Change `json:"by_domain"`
 	DomainCount int               `json:"domains"`
+	Pairing
 }
 
 const maxDiffDomains = 1000
@@ -81,7 +80,7 @@ type differ struct {
 	total     *Difference
 }
 
-// Diff compares the verdicts of two runs on the same input.
+// Diff compares the verdicts of two runs on the files that both have, and counts the others.
 func Diff(ctx context.Context, first, second string, options DiffOptions) (*Difference, error) {
 	options.Store = storage.Or(ctx, options.Store)
 	d := &differ{
@@ -129,36 +128,28 @@ func (d *differ) prepare(ctx context.Context) (err error) {
 			return hint.Errorf("%s has no verdicts: run its job again with verdicts in %s", f, hint.Write)
 		}
 	}
-	if odd := firstOddInput(d.manifests[0].Inputs, d.manifests[1].Inputs); odd != nil {
-		return fmt.Errorf("the two runs had different inputs, from %s on: only runs on the same files can be compared",
-			odd.Path)
-	}
 	d.inputs, err = newInputFinder(ctx, d.Store, d.Inputs)
-	return err
-}
-
-// firstOddInput returns nil if the lists have the same files.
-func firstOddInput(a, b []audit.Input) *audit.Input {
-	for i := range a {
-		if i == len(b) || !sameFile(&a[i], &b[i]) {
-			return &a[i]
-		}
+	if err != nil {
+		return err
 	}
-	if len(b) > len(a) {
-		return &b[len(a)]
+	if err := d.checkTarget(); err != nil {
+		return err
 	}
-	return nil
+	return d.pairInputs(ctx)
 }
 
 // checkTarget refuses to write where that would spoil a run or its corpus.
 func (d *differ) checkTarget() error {
+	if d.Write == "" {
+		return nil
+	}
 	for _, f := range d.folders {
 		if storage.Contains(f.dir, d.Write) {
 			return usagef("%s is inside a run's folder, which would then not verify: write it elsewhere", d.Write)
 		}
 	}
-	for i := range d.manifests[1].Inputs {
-		if storage.Contains(d.inputs.place(&d.manifests[1].Inputs[i]), d.Write) {
+	for _, in := range slices.Concat(d.manifests[0].Inputs, d.manifests[1].Inputs) {
+		if storage.Contains(d.inputs.place(&in), d.Write) {
 			return usagef("%s is a file of the corpus: write the changed rows elsewhere", d.Write)
 		}
 	}
@@ -166,9 +157,6 @@ func (d *differ) checkTarget() error {
 }
 
 func (d *differ) compareAndWrite(ctx context.Context) error {
-	if err := d.checkTarget(); err != nil {
-		return err
-	}
 	create, _ := formats.WriterFor(d.Write)
 	return d.Store.Write(ctx, d.Write, "", func(w io.Writer) error {
 		d.changes = create(w, changeFields)

@@ -53,12 +53,11 @@ func (f *fileDiff) compare(ctx context.Context) error {
 	for ; ; f.found.Rows++ {
 		errA := verdicts[0].Next()
 		errB := verdicts[1].Next()
-		if errA == io.EOF && errB == io.EOF && f.found.Rows == f.in.Rows.Kept+f.in.Rows.Dropped {
+		if errA == io.EOF && errB == io.EOF && f.found.Rows == decidedRows(f.in) {
 			return nil
 		}
 		if err := cmp.Or(errA, errB); err != nil {
-			return hint.Errorf("the verdicts on %s break off at row %d (%v): check both runs with %s",
-				f.in.Path, f.found.Rows, err, hint.Verify)
+			return brokenVerdicts(f.in, f.found.Rows, err)
 		}
 		if isTrue(verdicts[0].Text(0)) == isTrue(verdicts[1].Text(0)) {
 			continue
@@ -67,6 +66,11 @@ func (f *fileDiff) compare(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+func brokenVerdicts(in *audit.Input, row int64, cause error) error {
+	return hint.Errorf("the verdicts on %s break off at row %d (%v): check both runs with %s",
+		in.Path, row, cause, hint.Verify)
 }
 
 func (f *fileDiff) openInput(ctx context.Context) error {

@@ -44,6 +44,9 @@ func NewFileIn(store *storage.Store, info storage.Info, rel string) File {
 	}
 }
 
+// fingerprintedEnd is how many bytes at each end of a file go into its fingerprint.
+const fingerprintedEnd = 64 << 10
+
 // Fingerprint tells versions of a file apart without reading all of it.
 func (f *File) Fingerprint(ctx context.Context) (string, error) {
 	if storage.TraitsOf(f.Name).Tagged && (f.Version != "" || f.Size < 0) {
@@ -52,7 +55,7 @@ func (f *File) Fingerprint(ctx context.Context) (string, error) {
 
 	store := storage.Or(ctx, f.store)
 	hash := sha256.New()
-	end := make([]byte, min(f.Size, 64<<10))
+	end := make([]byte, min(f.Size, fingerprintedEnd))
 	for _, offset := range []int64{0, f.Size - int64(len(end))} {
 		if err := store.ReadAt(ctx, f.Info, end, offset); err != nil {
 			return "", err
@@ -67,6 +70,16 @@ func (f *File) Fingerprint(ctx context.Context) (string, error) {
 	}
 	hash.Write(footer)
 	return fmt.Sprintf("ends-sha256:%x", hash.Sum(nil)), nil
+}
+
+// ProvesSame reports whether two fingerprints of files of this size are equal, and depend on every byte.
+func ProvesSame(a, b string, size int64) bool {
+	a, _, _ = strings.Cut(a, KeysMark)
+	b, _, _ = strings.Cut(b, KeysMark)
+	if tag, tagged := strings.CutPrefix(a, "etag:"); tagged {
+		return a == b && tag != ""
+	}
+	return a == b && size <= 2*fingerprintedEnd
 }
 
 // open is told some names by which to know a CSV file's header.

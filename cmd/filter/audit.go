@@ -101,12 +101,15 @@ func (a *app) diffCommand() *cobra.Command {
 	var options pipeline.DiffOptions
 	c := &cobra.Command{
 		Use:     "diff OUT_A OUT_B",
-		Short:   "Show the rows that two runs on the same input decided differently",
+		Short:   "Show the rows that two runs decided differently, in the files that both have",
 		Example: "  filter diff out-november out-december --out changed.parquet",
 		Args:    cobra.ExactArgs(2),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			options.Store = a.store
 			difference, err := pipeline.Diff(ctx, args[0], args[1], options)
+			if difference != nil {
+				a.warn(pairingWarnings(&difference.Pairing))
+			}
 			return show(a, difference, err, printDifference)
 		}),
 	}
@@ -122,8 +125,41 @@ func printDifference(p *printer, d *pipeline.Difference) {
 	p.line("%s of %s changed: %s now dropped, %s now kept",
 		plain.Number(d.NowDropped+d.NowKept), plain.Count(d.Rows, "row"),
 		plain.Number(d.NowDropped), plain.Number(d.NowKept))
+	printUnpaired(p, &d.Pairing)
 	printMostChanged(p, "reason", d.Reasons)
 	printMostChanged(p, fmt.Sprintf("domain (%d in all)", d.DomainCount), d.Domains)
+}
+
+func pairingWarnings(files *pipeline.Pairing) (warnings []string) {
+	if files.Compared == 0 {
+		warnings = append(warnings, "The runs have no file in common, so no row was compared.")
+	}
+	if len(files.Unconfirmed) > 0 {
+		warnings = append(warnings, fmt.Sprintf("The rows of %s were paired by their place, though an edit "+
+			"between the runs that kept the size cannot be ruled out: %s.",
+			plain.Count(len(files.Unconfirmed), "file"), plain.List(files.Unconfirmed, 5)))
+	}
+	return warnings
+}
+
+func printUnpaired(p *printer, files *pipeline.Pairing) {
+	const listed = 20
+	if len(files.Unpaired) == 0 {
+		return
+	}
+
+	p.line("%s compared. Not compared: %s only in A, %s only in B, %s changed", plain.Count(files.Compared, "file"),
+		plain.Number(int64(files.OnlyInA)), plain.Number(int64(files.OnlyInB)), plain.Number(int64(files.Changed)))
+	p.line("")
+	p.line("%12s %12s  %s", "rows in A", "rows in B", "file not compared")
+	statuses := map[string]string{"only_in_a": "only in A", "only_in_b": "only in B", "changed": "changed"}
+	for _, file := range files.Unpaired[:min(len(files.Unpaired), listed)] {
+		p.line("%12s %12s  %s (%s)",
+			plain.Number(file.RowsA), plain.Number(file.RowsB), file.Path, statuses[file.Status])
+	}
+	if more := len(files.Unpaired) - listed; more > 0 {
+		p.line("%25s  and %s more, which --json lists", "", plain.Number(int64(more)))
+	}
 }
 
 func printMostChanged(p *printer, title string, changes map[string]pipeline.Change) {

@@ -1,0 +1,84 @@
+package pipeline
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+)
+
+// runAgain drops every row of the corpus as it is now, and returns the new run's folder.
+func runAgain(t *testing.T, job Job) string {
+	t.Helper()
+	job.Out = t.TempDir()
+	job.Policy = "opt-in"
+	Must(Run(t.Context(), job))
+	return job.Out
+}
+
+func TestDiffComparesTheFilesThatBothRunsHave(t *testing.T) {
+	const one = "url\nhttps://x.example/1\n"
+	const two = one + "https://x.example/2\n"
+	job := jobOnFiles(t, map[string]string{"a-gone.csv": two, "edited.csv": one, "grown.csv": one, "same.csv": two})
+	corpus := job.Inputs[0]
+	Must(Run(t.Context(), job))
+	Check(t, os.Remove(filepath.Join(corpus, "a-gone.csv")))
+	Write(t, corpus, "edited.csv", strings.Replace(one, "1", "9", 1))
+	Write(t, corpus, "grown.csv", two)
+	Write(t, corpus, "new-1.csv", one)
+	Write(t, corpus, "new-2.csv", one)
+	after := runAgain(t, job)
+
+	options := DiffOptions{Write: filepath.Join(t.TempDir(), "c.parquet")}
+	d := Must(Diff(t.Context(), job.Out, after, options))
+	Equal(t, "rows", []int64{d.Rows, d.NowDropped, d.NowKept}, []int64{2, 2, 0})
+	Equal(t, "files", []int{d.Compared, d.OnlyInA, d.OnlyInB, d.Changed, len(d.Unconfirmed)}, []int{1, 1, 2, 2, 0})
+	Equal(t, "unpaired", d.Unpaired, []UnpairedFile{
+		{"a-gone.csv", "only_in_a", 2, 0},
+		{"edited.csv", "changed", 1, 1},
+		{"grown.csv", "changed", 1, 2},
+		{"new-1.csv", "only_in_b", 0, 1},
+		{"new-2.csv", "only_in_b", 0, 1},
+	})
+	Equal(t, "written", Must(parquet.ReadFile[writtenChange](options.Write)), []writtenChange{
+		{File: "same.csv", Row: 0, URL: "https://x.example/1"},
+		{File: "same.csv", Row: 1, URL: "https://x.example/2"},
+	})
+
+	options.Write = filepath.Join(corpus, "new-1.csv")
+	Fails(t, errorOf(Diff(t.Context(), job.Out, after, options)), "of the corpus")
+}
+
+// A fingerprint leaves out the middle of a large file, so it misses these edits.
+func TestDiffOfAnEditThatKeepsTheSize(t *testing.T) {
+	padding := strings.Repeat("0,https://x.example/"+strings.Repeat("x", 1000)+"\n", 70)
+	text := func(middle string) string { return "id,url\n" + padding + middle + padding }
+	const first, swapped = "1,a\n2,b\n", "2,b\n1,a\n"
+	for _, c := range []struct {
+		name, middle         string
+		carry                []string
+		changed, unconfirmed int
+	}{
+		{name: "untouched"},
+		{name: "fewer rows", middle: "1,a_2_b\n", changed: 1},
+		{name: "other ids", middle: swapped, carry: []string{"id"}, changed: 1},
+		{name: "no ids", middle: swapped, unconfirmed: 1},
+		{name: "only touched", middle: first, carry: []string{"id"}, unconfirmed: 1},
+	} {
+		job := jobOnFiles(t, map[string]string{"a.csv": text(first)})
+		job.Write = []string{"verdicts"}
+		job.CarryColumns = c.carry
+		Must(Run(t.Context(), job))
+		if c.middle != "" {
+			name := Write(t, job.Inputs[0], "a.csv", text(c.middle))
+			Check(t, os.Chtimes(name, time.Time{}, time.Unix(1e9, 0)))
+		}
+		d := Must(Diff(t.Context(), job.Out, runAgain(t, job), DiffOptions{}))
+		Equal(t, c.name, []int{d.Compared, d.Changed, len(d.Unconfirmed)}, []int{1 - c.changed, c.changed, c.unconfirmed})
+	}
+}
