@@ -45,18 +45,24 @@ func (p *plan) tryClaim(ctx context.Context, f folder) (listing, error) {
 		return nil, err
 	}
 
-	if earlier != nil && raw == nil {
-		return files, nil // a finished run without its .work
-	}
-	if earlier != nil && earlier.id() == p.record.id() {
+	switch {
+	case earlier == nil:
+	case raw != nil && earlier.id() == p.record.id():
 		p.record = *earlier
 		return files, nil
+	case p.Update || earlier.Update != nil: // an update stays one when an input that failed is mended
+		p.record.Update, err = p.planUpdate(ctx, files, earlier)
+		if err != nil {
+			return nil, err
+		}
+	case raw == nil:
+		return files, nil // a finished run without its .work
 	}
 	return files, f.store.Replace(ctx, f.at(jobPath), raw, marshal(&p.record))
 }
 
 func (p *plan) checkSameJob(earlier *jobRecord, files listing) error {
-	if earlier == nil {
+	if earlier == nil || p.Update {
 		return nil
 	}
 	failed := func(in *audit.Input) bool {
@@ -66,8 +72,9 @@ func (p *plan) checkSameJob(earlier *jobRecord, files listing) error {
 	if len(found) == 0 {
 		return nil
 	}
-	const message = "%s holds another job, which differs in %w: choose another %s, or give %s to replace it"
-	return hint.Errorf(message, p.Out, listErrors(found, 10), hint.Out, hint.Overwrite)
+	const message = "%s holds another job, which differs in %w: " +
+		"give %s to bring it up to date or %s to replace it, or choose another %s"
+	return hint.Errorf(message, p.Out, listErrors(found, 10), hint.Update, hint.Overwrite, hint.Out)
 }
 
 // earlierJob returns no bytes if it had to go by the manifest.
@@ -89,6 +96,9 @@ func (f folder) jobOfManifest(ctx context.Context) (*jobRecord, error) {
 	if err != nil && !errors.Is(err, errUnreadable) {
 		return nil, err
 	}
+	if m == nil && err == nil { // another shard has begun an update
+		return nil, fmt.Errorf("%s: %w", f.at(jobPath), storage.ErrConflict)
+	}
 	if m == nil || m.Job == "" { // another tool's manifest.json does not make the folder ours
 		return nil, f.foreign([]string{manifestPath})
 	}
@@ -103,6 +113,12 @@ func (r *jobRecord) outputs() map[string]bool {
 	}
 	for _, name := range audit.ReportNames() {
 		names[reportDir+"/"+name] = true
+	}
+	names[changesPath] = true
+	if r.Update != nil {
+		for _, rel := range r.Update.Leftovers {
+			names[rel] = true
+		}
 	}
 	for _, rel := range carriedPaths(&r.Settings, r.Cards) {
 		names[rel] = true

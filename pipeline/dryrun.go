@@ -23,6 +23,8 @@ type Plan struct {
 	Policy audit.PolicyInfo `json:"policy"`
 	Index  robotsindex.Info `json:"index"`
 	Sample Sample           `json:"sample"`
+	// Update is set if the job is an update, and its folder holds a run.
+	Update *Update `json:"update,omitempty"`
 }
 
 // PlannedFile is one input of a Plan.
@@ -66,6 +68,10 @@ func DryRun(ctx context.Context, job Job) (*Plan, error) {
 		Write:  p.target.Kinds,
 		Policy: p.record.Policy,
 		Index:  p.record.Index,
+	}
+	result.Update, err = p.previewUpdate(ctx)
+	if err != nil {
+		return nil, err
 	}
 	decider := policy.NewDecider(p.policy, p.index)
 	step := (len(mine) + sampledFiles - 1) / sampledFiles

@@ -21,7 +21,7 @@ const fetchedDir = "fetched"
 // in the cache folder. The corpus, index, policy and layout are the run's, and of how only the rest counts.
 //
 // If Out already holds a run on what this same fetch got, the result is nil and nothing is asked: newer captures
-// would make it another job.
+// would make it another job. An update always asks.
 func FetchFor(ctx context.Context, run *Job, how FetchJob) (*fetch.Result, error) {
 	store := storage.Or(ctx, run.Store)
 	if err := run.prepareFetch(store, how.DryRun); err != nil {
@@ -133,7 +133,7 @@ func (j *FetchJob) receiptName(ctx context.Context) (string, error) {
 
 // restsOn reports whether Out holds a run, finished or not, on the index that a receipt names.
 func (j *Job) restsOn(ctx context.Context, store *Store, receipt string) (bool, error) {
-	if j.Overwrite {
+	if j.Overwrite || j.Update {
 		return false, nil
 	}
 	identity, err := store.ReadFile(ctx, receipt)

@@ -2,9 +2,11 @@ package pipeline
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,28 +20,60 @@ import (
 // A fileRun is one input on its way through.
 type fileRun struct {
 	*runner
+	n           int    // the input's place in the job
+	doneReading func() // called once only the waiting for storage is left
+	metered     int64  // how many of the input's bytes the meter has been told of
+
+	// These are of the latest pass.
 	flow    flow
 	ledger  *audit.Ledger
+	choice  choice
 	spanned int64 // of the input's bytes, by the batches that are written
 }
 
+func (f *fileRun) file() *sources.File { return &f.files[f.n] }
+func (f *fileRun) input() *audit.Input { return &f.record.Inputs[f.n] }
+
 // runFile calls doneReading once only the waiting for storage is left.
 func (r *runner) runFile(ctx context.Context, i int, doneReading func()) error {
-	file := &r.files[i]
-	scratch := r.out.scratch()
-	defer os.RemoveAll(scratch)
-	f := &fileRun{runner: r, ledger: audit.NewLedgerIn(r.Store, scratch)}
-	defer func() { r.meter.add(max(file.Size-f.spanned, 0), 0, 1) }()
+	f := &fileRun{runner: r, n: i, doneReading: doneReading}
+	defer func() { r.meter.add(max(f.file().Size-f.metered, 0), 0, 1) }()
 
-	corpus, err := sources.Open(ctx, file, r.request())
+	switch {
+	case r.rehearsing:
+		return f.pass(ctx, &r.target, (*sinks.Target).Create, func() error {
+			return r.gathered.add(i, &receipt{Counts: f.ledger.Counts})
+		})
+	case r.changes != nil:
+		return f.updateFile(ctx)
+	}
+	return f.writeAll(ctx)
+}
+
+func (f *fileRun) writeAll(ctx context.Context) error {
+	return f.pass(ctx, &f.target, (*sinks.Target).Create, func() error { return f.publish(ctx, nil) })
+}
+
+// A starter starts the outputs of an input, to be stored or only summed.
+type starter func(*sinks.Target, context.Context, sinks.Names) (*sinks.Files, error)
+
+// pass takes the whole input through the flow, and then calls end. The outputs that end does not commit are dropped.
+func (f *fileRun) pass(ctx context.Context, target *sinks.Target, start starter, end func() error) error {
+	scratch := f.out.scratch()
+	defer os.RemoveAll(scratch)
+	f.ledger = audit.NewLedgerIn(f.Store, scratch)
+	f.choice = choice{sha256.New()}
+	f.spanned = 0
+
+	corpus, err := sources.Open(ctx, f.file(), f.request())
 	if err != nil {
 		return err
 	}
 	defer corpus.Close()
-	if err := r.target.CheckColumns(corpus.Columns()); err != nil {
+	if err := target.CheckColumns(corpus.Columns()); err != nil {
 		return err
 	}
-	outputs, err := r.target.Carrying(corpus.CarriedFields()).Create(ctx, file.Names)
+	outputs, err := start(target.Carrying(corpus.CarriedFields()), ctx, f.file().Names)
 	if err != nil {
 		return err
 	}
@@ -47,20 +81,17 @@ func (r *runner) runFile(ctx context.Context, i int, doneReading func()) error {
 
 	f.flow = flow{
 		corpus:  corpus,
-		decider: r.decider,
+		decider: f.decider,
 		count:   f.count,
 		outputs: outputs,
 	}
 	if err := f.filter(ctx); err != nil {
 		return err
 	}
-	if err := r.Store.CheckUnchanged(ctx, file.Info); err != nil {
+	if err := f.Store.CheckUnchanged(ctx, f.file().Info); err != nil {
 		return err
 	}
-	if r.rehearsing {
-		return r.gathered.add(i, &receipt{Counts: f.ledger.Counts})
-	}
-	return f.publish(ctx, i, doneReading)
+	return end()
 }
 
 func (f *fileRun) count(ctx context.Context, pages *sources.Pages) error {
@@ -102,6 +133,7 @@ func (f *fileRun) filter(ctx context.Context) error {
 func (f *fileRun) task(batch table.Batch) ordered.Task {
 	var write func() error
 	var rows int64
+	var marks []byte
 
 	work := func(ctx context.Context) (err error) {
 		if err := batch.Load(ctx); err != nil {
@@ -114,6 +146,9 @@ func (f *fileRun) task(batch table.Batch) ordered.Task {
 		}
 		write, err = f.flow.filterBatch(ctx, batch, pages)
 		rows = int64(len(pages.URLs))
+		if err == nil && rows > 0 && slices.ContainsFunc(f.target.Kinds, followsChoice) {
+			marks = marksOf(&pages.Rows)
+		}
 		return err
 	}
 
@@ -122,29 +157,35 @@ func (f *fileRun) task(batch table.Batch) ordered.Task {
 			return err
 		}
 		f.spanned += batch.Span()
-		f.meter.add(batch.Span(), rows, 0)
+		_, _ = f.choice.Write(marks)             // a hash takes all
+		if f.spanned >= f.metered+batch.Span() { // a second pass is no progress
+			f.metered = f.spanned
+			f.meter.add(batch.Span(), rows, 0)
+		}
 		return nil
 	}
 	return ordered.Task{Weight: batch.Weight(), Work: work, Commit: commit, Release: batch.Release}
 }
 
 // publish stores the outputs and the counts by origin, and then the receipt that points to them.
-func (f *fileRun) publish(ctx context.Context, i int, doneReading func()) error {
-	in := &f.record.Inputs[i]
+// The receipt also lists the spared outputs, which are stored already.
+func (f *fileRun) publish(ctx context.Context, spared []audit.Output) error {
+	in := f.input()
 	done := &receipt{
 		Format:   receiptFormat,
 		Settings: f.record.Settings,
 		Columns:  f.flow.corpus.Chosen,
 		Counts:   f.ledger.Counts,
-		Version:  f.files[i].Version,
+		Version:  f.file().Version,
+		Choice:   f.choice.String(),
 	}
 	writeOrigins := func(w io.Writer) (err error) {
-		defer doneReading()
+		defer f.doneReading()
 		done.Origins, err = f.ledger.WriteOrigins(ctx, w)
 		return err
 	}
 
-	if err := f.removeStaleKept(ctx, i); err != nil {
+	if err := f.removeStale(ctx); err != nil {
 		return err
 	}
 	f.published.Store(true)
@@ -159,16 +200,29 @@ func (f *fileRun) publish(ctx context.Context, i int, doneReading func()) error 
 	if err := both.Wait(); err != nil {
 		return err
 	}
+	done.Outputs = append(done.Outputs, spared...)
 
+	if f.changes != nil {
+		if err := f.changes.writePart(ctx, f.file(), *in, done); err != nil {
+			return err
+		}
+	}
 	if err := f.out.write(ctx, statePath(in, ".json"), marshal(done)); err != nil {
 		return err
 	}
-	return f.gathered.add(i, done)
+	return f.gathered.add(f.n, done)
 }
 
-// removeStaleKept removes what an earlier attempt kept of an input, if this one writes nothing in its place.
-func (f *fileRun) removeStaleKept(ctx context.Context, i int) error {
-	rel := f.files[i].Path(sinks.Kept)
+// removeStale removes the receipt of the outputs that are about to be replaced, and then
+// what an earlier attempt kept of the input, if this one writes nothing in its place.
+func (f *fileRun) removeStale(ctx context.Context) error {
+	if old := statePath(f.input(), ".json"); f.listed.has(old) {
+		if err := f.Store.Remove(ctx, f.out.at(old)); err != nil {
+			return err
+		}
+	}
+
+	rel := f.file().Path(sinks.Kept)
 	if !f.target.SkipEmpty || f.ledger.Rows().Kept > 0 || !f.listed.has(rel) {
 		return nil
 	}

@@ -28,7 +28,7 @@ import (
 //	manifest.json             the run is whole
 //
 // Unfinished files wait in .work/tmp. KEY.failed marks an input that failed,
-// which may be mended or left out without making it another job.
+// which may be mended or left out without making it another job. update.go has the order of an update.
 const (
 	workDir       = ".work"
 	jobPath       = workDir + "/job.json"
@@ -66,8 +66,11 @@ func (f folder) sweep(alone bool) {
 }
 
 func statePath(in *audit.Input, ending string) string {
-	key := storage.SumOf(fmt.Appendf(nil, "%q %d %q", in.Path, in.Size, in.Fingerprint)).SHA256[:32]
-	return workDir + "/files/" + key + ending
+	return workDir + "/files/" + stateKey(in) + ending
+}
+
+func stateKey(in *audit.Input) string {
+	return storage.SumOf(fmt.Appendf(nil, "%q %d %q", in.Path, in.Size, in.Fingerprint)).SHA256[:32]
 }
 
 // A receipt is what one input came to.
@@ -81,6 +84,8 @@ type receipt struct {
 	// Version is the input's time of change or its ETag, as it was read. A fingerprint
 	// leaves the time out, so that a copy of the corpus is the same job.
 	Version string `json:"input_version,omitempty"`
+	// Choice sums which rows were kept, if the job writes kept or dropped.
+	Choice string `json:"choice_sha256,omitempty"`
 }
 
 // describes reports whether the input is known to hold what it held when it was read.

@@ -59,6 +59,8 @@ type Job struct {
 	SkipEmpty bool
 	// Overwrite removes an earlier run from Out.
 	Overwrite bool
+	// Update brings an earlier run in Out up to this job, and redoes only what that takes.
+	Update bool
 	// MaxUnknown, if set, is the share of rows with no capture consulted above which the run ends with ErrCheck.
 	MaxUnknown *float64
 	// MaxStale is the same for the rows whose evidence is stale.
@@ -94,6 +96,8 @@ func (j *Job) check() error {
 			hint.Index, hint.Robots, hint.FetchFirst)
 	case j.Shards < 0 || j.Shard < 0 || j.Shard >= max(j.Shards, 1):
 		return usagef("there is no shard %d/%d: shards count from 0", j.Shard, j.Shards)
+	case j.Update && j.Overwrite:
+		return usagef("%s builds on the earlier run, and %s removes it: give one of them", hint.Update, hint.Overwrite)
 	case j.Shards > 1 && j.Overwrite:
 		return usagef("%s would have the shards remove each other's work: "+
 			"empty the output folder first, or choose another", hint.Overwrite)

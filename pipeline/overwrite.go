@@ -88,7 +88,8 @@ func (p *plan) wasRead(ctx context.Context, files listing, earlier *jobRecord, i
 	return r.describes(&p.files[i].Info, in) && (p.SkipBad || r.Counts.Rejected == 0), nil
 }
 
-var stateName = regexp.MustCompile(`^\.work/(files/[0-9a-f]{32}\.(json|origins|failed)|overrides\.csv|shards\.json)$`)
+var stateName = regexp.MustCompile(
+	`(?s)^\.work/(files/[0-9a-f]{32}\.(json|origins|failed)|overrides\.csv|shards\.json|update/[0-9a-f]{32}/.+)$`)
 
 // clear removes what a job wrote: the manifest first, then the receipts, and the job's record last.
 func (f folder) clear(ctx context.Context, files listing, job *jobRecord) error {

@@ -71,8 +71,9 @@ type jobRecord struct {
 	Cards    []cards.Card     `json:"cards,omitempty"`
 
 	// These are the first attempt's, and no part of what makes it the same job.
-	StartedAt    time.Time `json:"started_at,omitzero"`
-	FetchCommand string    `json:"fetch_command,omitempty"`
+	StartedAt    time.Time     `json:"started_at,omitzero"`
+	FetchCommand string        `json:"fetch_command,omitempty"`
+	Update       *updateRecord `json:"update,omitempty"`
 }
 
 // id leaves out where the inputs are, so that they may move.

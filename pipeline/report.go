@@ -24,6 +24,11 @@ const summaryPath = reportDir + "/" + audit.SummaryName
 func (f folder) finish(
 	ctx context.Context, g *gathered, p *policy.Policy, limits audit.Limits, workers int,
 ) (*Result, error) {
+	if g.job.Update != nil { // Report may find the manifest of the earlier job
+		if err := f.store.Remove(ctx, f.at(manifestPath)); err != nil {
+			return nil, err
+		}
+	}
 	carried, err := f.carry(ctx, g.manifest())
 	if err != nil {
 		return nil, err
@@ -62,18 +67,26 @@ func (f folder) finish(
 		return nil, err
 	}
 
+	result := &Result{Summary: summary}
+	if err := f.closeUpdate(ctx, g.job, m, result); err != nil {
+		return nil, err
+	}
+
 	slices.SortFunc(m.Outputs, byPath)
 	text := marshal(m)
 	if err := f.write(ctx, manifestPath, text); err != nil {
 		return nil, err
 	}
-	return &Result{Summary: summary, ManifestSHA256: storage.SumOf(text).SHA256}, nil
+	result.ManifestSHA256 = storage.SumOf(text).SHA256
+	return result, nil
 }
+
+func hasOverrides(info audit.PolicyInfo) bool { return strings.Contains(info.Text, "\n# overrides: ") }
 
 // storedPolicy loads the policy that a run recorded.
 func (f folder) storedPolicy(ctx context.Context, info audit.PolicyInfo) (*policy.Policy, error) {
 	text := info.Text
-	if strings.Contains(text, "\n# overrides: ") {
+	if hasOverrides(info) {
 		text += "overrides: " + strconv.Quote(storage.Absolute(f.at(overridesPath))) + "\n"
 	}
 	p, err := policy.ParseIn(ctx, f.store, info.Name, []byte(text))

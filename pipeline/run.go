@@ -19,6 +19,8 @@ type Result struct {
 	Resumed int `json:"resumed_files"`
 	// ManifestSHA256 vouches for every file of the run. A shard has none.
 	ManifestSHA256 string `json:"manifest_sha256,omitempty"`
+	// Update is set if the run took its folder over from another job.
+	Update *Update `json:"update,omitempty"`
 }
 
 // Run does a job, or what an earlier attempt has left of it. One input's
@@ -65,6 +67,11 @@ func (p *plan) takeFolder(ctx context.Context) (listing, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.record.Update != nil {
+		if err := p.openUpdate(ctx, files); err != nil {
+			return nil, err
+		}
+	}
 	return files, p.forgetModified(ctx, files)
 }
 
@@ -80,7 +87,7 @@ func (r *runner) giveUpFolder(ctx context.Context) {
 func (r *runner) conclude(ctx context.Context) (*Result, error) {
 	if r.Shards > 0 {
 		summary := audit.Summarize(&r.gathered.counts, r.gathered.provenance())
-		return &Result{Summary: summary, Resumed: r.resumed}, nil
+		return &Result{Summary: summary, Resumed: r.resumed, Update: r.record.sinceBase()}, nil
 	}
 	result, err := r.out.finish(ctx, r.gathered, r.policy, r.Job.limits(), r.Workers)
 	if err != nil {
@@ -153,7 +160,7 @@ func (p *plan) prepareFolder(ctx context.Context, files listing) error {
 		return err
 	}
 	p.out.sweep(p.Shards == 0)
-	if p.Shards == 0 && !p.hasLimits() {
+	if p.Shards == 0 && !p.hasLimits() && p.record.Update == nil { // an update replaces the earlier job's
 		return nil
 	}
 	return p.out.write(ctx, shardsPath, marshal(&shardsRecord{Shards: p.Shards, Limits: p.limits()}))
@@ -161,7 +168,7 @@ func (p *plan) prepareFolder(ctx context.Context, files listing) error {
 
 func (p *plan) copyOverrides(ctx context.Context, files listing) error {
 	name := p.policy.OverridesFile()
-	if name == "" || files.has(overridesPath) {
+	if name == "" || files.has(overridesPath) && p.record.Update == nil {
 		return nil
 	}
 	return p.Store.Write(ctx, p.out.at(overridesPath), p.out.temp(), func(w io.Writer) error {

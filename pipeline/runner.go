@@ -28,6 +28,7 @@ type runner struct {
 	budget   *ordered.Budget
 	meter    meter
 	gathered *gathered
+	changes  *changeLog // nil unless the job is an update
 
 	rehearsing bool        // nothing is stored
 	published  atomic.Bool // some output may have been committed
@@ -51,6 +52,7 @@ func newRunner(p *plan, listed listing) *runner {
 		idle:     make(chan *sources.Pages, p.Workers),
 		meter:    meter{report: p.OnProgress},
 		gathered: newGathered(&p.record),
+		changes:  newChangeLog(p.out, &p.record),
 	}
 	for range p.Workers {
 		r.idle <- &sources.Pages{}

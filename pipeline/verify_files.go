@@ -44,6 +44,8 @@ func (v *verifier) checkFiles(ctx context.Context) error {
 var (
 	// stateFile matches what statePath gives for any input, such as one that failed and was then mended.
 	stateFile = regexp.MustCompile(`^(\.work/files/[0-9a-f]{32})\.(failed|origins)$`)
+	// changesPart matches what changeLog.partPath gives.
+	changesPart = regexp.MustCompile(`^\.work/update/[0-9a-f]{32}/[0-9a-f]{32}\.parquet$`)
 	// scratchFile matches a file in a folder that folder.scratch named.
 	scratchFile = regexp.MustCompile(`^\.work/tmp/[A-Z2-7]{26}/`)
 )
@@ -62,6 +64,7 @@ func (v *verifier) checkUnlisted(entries []storage.Entry, present map[string]boo
 		temporary := strings.HasPrefix(rel, workDir+"/") && storage.IsTemporary(rel)
 		switch {
 		case own[rel] || v.listed[rel] != nil:
+		case changesPart.MatchString(rel):
 		case state != nil && present[state[1]+".failed"]:
 		case temporary && entry.Size == 0:
 		case temporary || scratchFile.MatchString(rel):
@@ -78,7 +81,7 @@ func (v *verifier) checkUnlisted(entries []storage.Entry, present map[string]boo
 
 // checkListed makes sure that listing a file is not enough to make it the run's, nor leaving one out to lose it.
 func (v *verifier) checkListed() {
-	written := map[string]bool{}
+	written := map[string]bool{changesPath: true}
 	for _, name := range audit.ReportNames() {
 		written[reportDir+"/"+name] = true
 	}

@@ -30,6 +30,7 @@ var spellings = map[hint.Option]string{
 	hint.SkipEmpty:     "--skip-empty",
 	hint.SkipBad:       "--skip-bad",
 	hint.Overwrite:     "--overwrite",
+	hint.Update:        "--update",
 	hint.MaxUnknown:    "--max-unknown",
 	hint.MaxStale:      "--max-stale",
 	hint.Shard:         "--shard",

@@ -33,6 +33,7 @@ On the Hugging Face Hub it is hf://datasets/NAMESPACE/NAME[@REVISION][/PATH], wi
 After a crash, the same command goes on from the files that were finished.`,
 		Example: `  filter run --fetch --policy cautious --out out fineweb/
   filter run --index idx --out out fineweb/
+  filter run --index idx --out out --update fineweb/
   filter run --index idx --out out --policy cautious --write kept,dropped 'c4/*.json.gz'
   filter run --index s3://bucket/idx --out s3://bucket/out --shard 3/100 s3://bucket/corpus/`,
 		PreRunE: func(c *cobra.Command, args []string) (err error) {
@@ -84,6 +85,8 @@ After a crash, the same command goes on from the files that were finished.`,
 	flags.Var(shareFlag{&job.MaxUnknown}, "max-unknown", "exit 3 if more than this share of the rows has no evidence")
 	flags.Var(shareFlag{&job.MaxStale}, "max-stale", "exit 3 if more than this share of the rows has stale evidence")
 	flags.BoolVar(&dryRun, "dry-run", false, "print the plan and the index's coverage on a sample, and write nothing")
+	flags.BoolVar(&job.Update, "update", false,
+		"bring an earlier run in OUT up to these inputs, this index and this policy")
 	flags.BoolVar(&job.Overwrite, "overwrite", false, "replace an earlier run in OUT")
 	flags.Var(shardFlag{&job.Shard, &job.Shards}, "shard",
 		"do part I (from 0) of N, or auto under Slurm or Kubernetes; filter report ends the run")
@@ -107,6 +110,7 @@ func (a *app) run(ctx context.Context, job pipeline.Job) error {
 		if r.Resumed > 0 {
 			p.line("Resumed     %s had been finished before", plain.Count(r.Resumed, "file"))
 		}
+		printUpdate(p, r.Update)
 		p.line("Time        %s", time.Since(start).Round(time.Millisecond))
 		if job.Shards > 0 {
 			p.line("Shard %d/%d is done. When all are, run: filter report OUT", job.Shard, job.Shards)
@@ -114,6 +118,25 @@ func (a *app) run(ctx context.Context, job pipeline.Job) error {
 			printPlaces(p, job.Out, r.ManifestSHA256)
 		}
 	})
+}
+
+func printUpdate(p *printer, u *pipeline.Update) {
+	if u == nil {
+		return
+	}
+	others := "keep their verdicts"
+	if u.DecidedAgain {
+		others = "are decided again"
+	}
+	p.line("Update      %s, %s changed, %s removed; the others %s", plain.Count(len(u.New), "new file"),
+		plain.Number(int64(len(u.Changed))), plain.Number(int64(len(u.Removed))), others)
+	if len(u.Removed) > 0 {
+		p.line("Removed     %s", plain.List(u.Removed, 10))
+	}
+	if u.Changes != nil {
+		p.line("Changes     %s now dropped, %s now kept: see report/changes.parquet",
+			plain.Count(u.Changes.NowDropped, "row"), plain.Number(u.Changes.NowKept))
+	}
 }
 
 func printPlaces(p *printer, out, manifestSHA256 string) {
@@ -217,6 +240,7 @@ func printPlan(p *printer, plan *pipeline.Plan) {
 	if uncounted > 0 {
 		p.line("            and the rows of %s, which only reading would count", plain.Count(uncounted, "file"))
 	}
+	printUpdate(p, plan.Update)
 	p.line("Write       %s", strings.Trim(fmt.Sprint(append(plan.Write, "report")), "[]"))
 	p.line("Index       %s, %s to %s", plain.Count(plan.Index.Captures, "capture"), plan.Index.First, plan.Index.Last)
 	p.line("Policy      %s", plan.Policy.Name)

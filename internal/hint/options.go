@@ -24,6 +24,7 @@ const (
 	SkipEmpty     Option = "SkipEmpty"
 	SkipBad       Option = "SkipBad"
 	Overwrite     Option = "Overwrite"
+	Update        Option = "Update"
 	MaxUnknown    Option = "MaxUnknown"
 	MaxStale      Option = "MaxStale"
 	Shard         Option = "Shard"

@@ -1,0 +1,248 @@
+package pipeline
+
+// This file makes report/changes.parquet. Before an input's verdicts are replaced, those of the last whole run are
+// copied into .work. Afterwards Diff's code compares the two, and the input's changed rows are stored as a part,
+// before its receipt. The step that ends the run joins the parts, and needs no corpus for that.
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/formats"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+const (
+	changesPath = reportDir + "/changes.parquet"
+	updateDir   = workDir + "/update"
+)
+
+// A changeLog compares a job with the last whole run in its folder. It is safe for concurrent use.
+type changeLog struct {
+	out  folder
+	job  *jobRecord
+	base *Manifest // nil if no run was whole
+
+	inputs       map[string]*audit.Input // the base's, by path
+	verdicts     map[string]storage.Sum  // likewise
+	sameSettings bool
+	// These are named after what they follow from, so an update may change its mind halfway.
+	savedDir string
+	partsDir string
+}
+
+// newChangeLog returns nil for a job that is no update.
+func newChangeLog(out folder, job *jobRecord) *changeLog {
+	if job.Update == nil {
+		return nil
+	}
+	c := &changeLog{out: out, job: job, base: job.Update.Base, verdicts: map[string]storage.Sum{}}
+	if c.base == nil {
+		return c
+	}
+
+	c.inputs = inputsByPath(c.base.Inputs)
+	for _, output := range c.base.Outputs {
+		c.verdicts[output.Path] = output.Sum
+	}
+	c.sameSettings = c.base.Settings.equal(&job.Settings)
+	dirFor := func(key string) string { return updateDir + "/" + storage.SumOf([]byte(key)).SHA256[:32] }
+	c.savedDir = dirFor(c.base.Job)
+	c.partsDir = dirFor(c.base.Job + (&jobRecord{Settings: job.Settings}).id())
+	return c
+}
+
+// earlierForm returns the input as the last whole run had it, or nil if it is new or has changed.
+func (c *changeLog) earlierForm(in *audit.Input) *audit.Input {
+	was := c.inputs[in.Path]
+	if was == nil || !sameFile(was, in) {
+		return nil
+	}
+	return was
+}
+
+// mayFlip reports whether the input has rows that the two runs can decide differently.
+func (c *changeLog) mayFlip(in *audit.Input) bool {
+	was := c.earlierForm(in)
+	return was != nil && (!c.sameSettings || was.Fingerprint != in.Fingerprint)
+}
+
+func (c *changeLog) bothHaveVerdicts() bool {
+	return slices.Contains(c.base.Settings.Write, sinks.Verdicts) &&
+		slices.Contains(c.job.Settings.Write, sinks.Verdicts)
+}
+
+func (c *changeLog) compares(in *audit.Input) bool { return c.mayFlip(in) && c.bothHaveVerdicts() }
+
+// partPath is the place of an input's changed rows. A file of no bytes stands for none.
+func (c *changeLog) partPath(in *audit.Input) string {
+	return c.partsDir + "/" + stateKey(in) + ".parquet"
+}
+
+func (c *changeLog) savedPath(in *audit.Input) string {
+	return c.savedDir + "/" + outputPath(in, sinks.Verdicts)
+}
+
+var errReplaced = errors.New("these are not the verdicts of the last whole run")
+
+// saveVerdicts copies the last whole run's verdicts on an input, if they are still there.
+func (c *changeLog) saveVerdicts(ctx context.Context, files listing, in *audit.Input) error {
+	rel := outputPath(in, sinks.Verdicts)
+	if !c.compares(in) || !files.has(rel) || files.has(c.savedPath(in)) {
+		return nil
+	}
+	err := c.out.store.Write(ctx, c.out.at(c.savedPath(in)), c.out.temp(), func(w io.Writer) error {
+		sum, err := c.out.store.Copy(ctx, w, c.out.at(rel))
+		if err == nil && sum != c.verdicts[rel] {
+			return errReplaced
+		}
+		return err
+	})
+	if errors.Is(err, errReplaced) {
+		return nil
+	}
+	return err
+}
+
+// writePart compares the verdicts that were just stored with the saved ones. If that cannot be done, it writes
+// nothing, and whyNotWhole names the input.
+func (c *changeLog) writePart(ctx context.Context, file *sources.File, in audit.Input, done *receipt) error {
+	if !c.compares(&in) {
+		return nil
+	}
+	part := c.partPath(&in)
+	rel := outputPath(&in, sinks.Verdicts)
+	isAsBefore := func(o audit.Output) bool { return o.Path == rel && o.Sum == c.verdicts[rel] }
+	if slices.ContainsFunc(done.Outputs, isAsBefore) {
+		return c.out.write(ctx, part, nil)
+	}
+
+	was := c.earlierForm(&in)
+	in.Columns = done.Columns
+	in.Rows = done.Counts.Rows()
+	if rowsOf(was, sinks.Verdicts) != rowsOf(&in, sinks.Verdicts) {
+		return nil
+	}
+	_, err := c.out.store.Stat(ctx, c.out.at(c.savedPath(&in)))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+
+	d := c.differFor(file, was, &in)
+	_, err = c.writeRows(ctx, part, func(rows table.Writer) error {
+		d.changes = rows
+		return d.compareAll(ctx)
+	})
+	return err
+}
+
+// differFor sees the saved and the new verdicts as two runs on one input.
+func (c *changeLog) differFor(file *sources.File, was, is *audit.Input) *differ {
+	store := c.out.store
+	return &differ{
+		DiffOptions: DiffOptions{Store: store, Workers: 1},
+		folders:     [2]folder{{store, c.out.at(c.savedDir)}, c.out},
+		manifests: [2]*Manifest{
+			{Settings: c.base.Settings, Inputs: []audit.Input{*was}},
+			{Settings: c.job.Settings, Inputs: []audit.Input{*is}},
+		},
+		inputs: &inputFinder{store: store, moved: map[string]*sources.File{is.Path: new(*file)}},
+		total:  newDifference(),
+	}
+}
+
+func (c *changeLog) writeRows(ctx context.Context, rel string, fill func(table.Writer) error) (storage.Sum, error) {
+	create, _ := formats.WriterFor(rel)
+	return c.out.store.WriteSummed(ctx, c.out.at(rel), c.out.temp(), func(w io.Writer) error {
+		rows := create(w, changeFields)
+		if err := fill(rows); err != nil {
+			return err
+		}
+		return rows.Close()
+	})
+}
+
+// whyNotWhole is empty if the parts hold every change. A list that lacks some would look like a whole one.
+func (c *changeLog) whyNotWhole(files listing) string {
+	if c.base == nil {
+		return "the earlier run was not whole"
+	}
+	var lacking []string
+	for i := range c.job.Inputs {
+		in := &c.job.Inputs[i]
+		if c.mayFlip(in) && !files.has(c.partPath(in)) {
+			lacking = append(lacking, in.Path)
+		}
+	}
+	switch {
+	case len(lacking) == 0:
+		return ""
+	case !c.bothHaveVerdicts():
+		return "only runs that both write verdicts can be compared"
+	}
+	return "the earlier verdicts on " + plain.List(lacking, 5) + " are missing, damaged or of other rows"
+}
+
+// join writes the parts as one file, in the order of the inputs.
+func (c *changeLog) join(ctx context.Context, files listing) (audit.Output, Change, error) {
+	var total Change
+	sum, err := c.writeRows(ctx, changesPath, func(rows table.Writer) error {
+		for i := range c.job.Inputs {
+			part := c.partPath(&c.job.Inputs[i])
+			if files[part] == 0 {
+				continue
+			}
+			if err := c.copyPart(ctx, part, rows, &total); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return audit.Output{Path: changesPath, Sum: sum}, total, err
+}
+
+func (c *changeLog) copyPart(ctx context.Context, part string, to table.Writer, total *Change) error {
+	from, err := c.out.readTable(ctx, part, "", "file", "row", "url", "id", "change", "before", "after")
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+
+	text := func(column int) string { return strings.Clone(from.Text(column)) }
+	for {
+		err := from.Next()
+		if err == io.EOF {
+			return nil
+		}
+		if err != nil {
+			return inFile(c.out.at(part), err)
+		}
+
+		row := changedRow{file: text(0), url: text(2), id: text(3), change: text(4), before: text(5), after: text(6)}
+		row.row, err = strconv.ParseInt(from.Text(1), 10, 64)
+		if err != nil {
+			return inFile(c.out.at(part), err)
+		}
+		if row.change == "now_kept" {
+			total.NowKept++
+		} else {
+			total.NowDropped++
+		}
+		if err := to.Write(row.cells(), row.size()); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package pipeline
+
+// This file updates one input. Kept and dropped are nearly all of a run's bytes, and depend on the verdicts
+// only through the choice of rows. So they stay as they are wherever that choice is known to be the same.
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"hash"
+	"io"
+	"slices"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/sinks"
+)
+
+// A choice sums which rows of an input are kept, whatever the batches that they come in.
+type choice struct{ hash.Hash }
+
+// marksOf returns what a batch adds to a choice.
+func marksOf(decided *policy.Rows) []byte {
+	marks := make([]byte, len(decided.Index))
+	for row, ruling := range decided.Index {
+		if decided.Rulings[ruling].Keep {
+			marks[row] = 1
+		}
+	}
+	return marks
+}
+
+func (c choice) String() string { return hex.EncodeToString(c.Sum(nil)) }
+
+func followsChoice(kind sinks.Kind) bool { return kind == sinks.Kept || kind == sinks.Dropped }
+
+// chosenFiles are the kept and dropped files of an input as they are stored, and the choice that they hold.
+type chosenFiles struct {
+	choice  string
+	outputs []audit.Output
+}
+
+// updateFile is runFile for an input that may have outputs from an earlier job.
+func (f *fileRun) updateFile(ctx context.Context) error {
+	if err := f.changes.saveVerdicts(ctx, f.listed, f.input()); err != nil {
+		return err
+	}
+	stored, err := f.findChosen(ctx)
+	if err != nil {
+		return err
+	}
+	if stored == nil {
+		return f.writeAll(ctx)
+	}
+
+	rest := f.target
+	rest.Kinds = slices.DeleteFunc(slices.Clone(rest.Kinds), followsChoice)
+	stillGood := false
+	err = f.pass(ctx, &rest, (*sinks.Target).Create, func() error {
+		stillGood = f.choice.String() == stored.choice
+		if !stillGood {
+			return nil
+		}
+		return f.publish(ctx, stored.outputs)
+	})
+	if err != nil || stillGood {
+		return err
+	}
+	return f.writeAll(ctx)
+}
+
+// findChosen returns nil unless the stored files are what this release writes for some choice of rows.
+func (f *fileRun) findChosen(ctx context.Context) (*chosenFiles, error) {
+	if !slices.ContainsFunc(f.target.Kinds, followsChoice) {
+		return nil, nil
+	}
+	stored, err := f.chosenByReceipt(ctx)
+	if stored != nil || err != nil {
+		return stored, err
+	}
+
+	isStored := func(kind sinks.Kind) bool { return followsChoice(kind) && f.listed.has(f.file().Path(kind)) }
+	if !slices.ContainsFunc(f.target.Kinds, isStored) || f.changes.earlierForm(f.input()) == nil {
+		return nil, nil
+	}
+	return f.chosenByRehearsal(ctx)
+}
+
+// chosenByReceipt trusts the receipt of a job that differs in nothing but its index and policy.
+func (f *fileRun) chosenByReceipt(ctx context.Context) (*chosenFiles, error) {
+	r, _, err := read[receipt](ctx, f.out, statePath(f.input(), ".json"))
+	if err != nil && !errors.Is(err, errUnreadable) {
+		return nil, err
+	}
+	if r == nil || r.Choice == "" || !r.describes(&f.file().Info, f.input()) {
+		return nil, nil
+	}
+
+	r.Settings.Index = f.record.Settings.Index
+	r.Settings.Policy = f.record.Settings.Policy
+	outputs := f.chosenAmong(r.Outputs)
+	if !r.Settings.equal(&f.record.Settings) || !f.listed.hasAll(outputs) {
+		return nil, nil
+	}
+	return &chosenFiles{r.Choice, outputs}, nil
+}
+
+func (f *fileRun) chosenAmong(outputs []audit.Output) []audit.Output {
+	return slices.DeleteFunc(outputs, func(o audit.Output) bool {
+		return o.Path != f.file().Path(sinks.Kept) && o.Path != f.file().Path(sinks.Dropped)
+	})
+}
+
+// chosenByRehearsal trusts nothing. It makes the files without storing them, and compares the stored bytes.
+func (f *fileRun) chosenByRehearsal(ctx context.Context) (*chosenFiles, error) {
+	var outputs []audit.Output
+	err := f.pass(ctx, &f.target, (*sinks.Target).Rehearse, func() (err error) {
+		outputs, err = f.flow.outputs.Commit()
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	outputs = f.chosenAmong(outputs)
+	if !f.listed.hasAll(outputs) {
+		return nil, nil
+	}
+
+	for _, output := range outputs {
+		sum, err := f.Store.Copy(ctx, io.Discard, f.out.at(output.Path))
+		if err != nil || sum != output.Sum {
+			return nil, err
+		}
+	}
+	return &chosenFiles{f.choice.String(), outputs}, nil
+}

@@ -1,0 +1,339 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/robotsieve/robotsieve/internal/s3fake"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+)
+
+const oneRow = `{"url":"https://news.example/","date":"2026-12-01"}` + "\n"
+
+// lastingSums leaves out the files that tell when and how a run was made.
+func lastingSums(ctx context.Context, out string) map[string]string {
+	sums := Sums(ctx, out)
+	for _, rel := range []string{manifestPath, summaryPath, changesPath, "report/report.html"} {
+		delete(sums, rel)
+	}
+	return sums
+}
+
+// checkUpdate updates the job's folder, and holds it against a fresh run.
+func checkUpdate(t *testing.T, job Job) *Result {
+	t.Helper()
+	ctx := t.Context()
+	job.Update = true
+	updated := Must(Run(ctx, job))
+	Must(Verify(ctx, job.Out, VerifyOptions{Index: job.Index}))
+
+	fresh := job
+	fresh.Out = t.TempDir()
+	want := Must(Run(ctx, fresh))
+	Equal(t, "files", lastingSums(ctx, job.Out), lastingSums(ctx, fresh.Out))
+	Equal(t, "rows", updated.Rows, want.Rows)
+	Equal(t, "tables", updated.Tables, want.Tables)
+	return updated
+}
+
+// diffOfFreshRuns returns the sum of the file that Diff writes.
+func diffOfFreshRuns(t *testing.T, first, second Job) string {
+	t.Helper()
+	first.Out = t.TempDir()
+	second.Out = t.TempDir()
+	Must(Run(t.Context(), first))
+	Must(Run(t.Context(), second))
+	dir := t.TempDir()
+	Must(Diff(t.Context(), first.Out, second.Out, DiffOptions{Write: filepath.Join(dir, "changes.parquet")}))
+	return Sums(t.Context(), dir)["changes.parquet"]
+}
+
+// watchKept returns a function that lists the kept files that have been replaced since.
+func watchKept(t *testing.T, out string) func() []string {
+	t.Helper()
+	kept := filepath.Join(out, "kept")
+	longAgo := time.Unix(1e9, 0)
+	for _, entry := range Must(store.List(t.Context(), kept)) {
+		Check(t, os.Chtimes(entry.Name, longAgo, longAgo))
+	}
+	return func() (replaced []string) {
+		for _, entry := range Must(store.List(t.Context(), kept)) {
+			if !Must(os.Stat(entry.Name)).ModTime().Equal(longAgo) {
+				replaced = append(replaced, entry.Rel)
+			}
+		}
+		return replaced
+	}
+}
+
+func addCapture(t *testing.T, index, origin, body string) {
+	t.Helper()
+	const capture = `{"url":"%s/robots.txt","fetched_at":"2026-11-30T23:00:00Z","status":200,"body":%q}`
+	snapshots := Write(t, t.TempDir(), "new.jsonl", fmt.Sprintf(capture, origin, body))
+	Must(AddToIndex(t.Context(), IndexJob{Index: index, Sources: []string{snapshots}}))
+}
+
+const refusesTraining = "User-agent: __usage_ai-training\nDisallow: /"
+
+func TestUpdateFollowsTheInputs(t *testing.T) {
+	job := example(t)
+	job.SkipBad = true
+	corpus := job.Inputs[0]
+	Write(t, corpus, "edited.jsonl", oneRow+"{oops\n")
+	Write(t, corpus, "old/gone.jsonl", oneRow)
+	Write(t, corpus, "README.md", "---\nlicense: mit\n---\n")
+	Equal(t, "an update of nothing is a plain run", checkUpdate(t, job).Update, nil)
+	Equal(t, "the card is carried", Sums(t.Context(), job.Out)["kept/README.md"] != "", true)
+
+	Write(t, corpus, "edited.jsonl", oneRow+oneRow)
+	Write(t, corpus, "new.jsonl", oneRow)
+	Check(t, os.RemoveAll(filepath.Join(corpus, "old")))
+	Check(t, os.Remove(filepath.Join(corpus, "README.md")))
+	Fails(t, errorOf(Run(t.Context(), job)), "new.jsonl (new)", "give Update")
+
+	want := &Update{New: []string{"new.jsonl"}, Changed: []string{"edited.jsonl"}, Removed: []string{"old/gone.jsonl"}}
+	job.Update = true
+	before := Must(store.List(t.Context(), job.Out))
+	Equal(t, "the plan", Must(DryRun(t.Context(), job)).Update, want)
+	Equal(t, "after a dry run", Must(store.List(t.Context(), job.Out)), before)
+
+	result := checkUpdate(t, job)
+	want.Changes = &Change{}
+	Equal(t, "the update", result.Update, want)
+	Equal(t, "files not read", result.Resumed, 2)
+
+	before = Must(store.List(t.Context(), job.Out))
+	Must(Run(t.Context(), job))
+	Equal(t, "a finished update changes nothing", Must(store.List(t.Context(), job.Out)), before)
+}
+
+func TestUpdateRewritesOnlyWhereTheChoiceChanged(t *testing.T) {
+	for _, write := range [][]string{allOutputs, {"kept"}} {
+		for _, withoutWork := range []bool{false, true} {
+			job := example(t)
+			job.Write = write
+			Write(t, job.Inputs[0], "late.jsonl", `{"url":"https://late.example/","date":"2026-12-01"}`+"\n")
+			Must(Run(t.Context(), job))
+			if withoutWork {
+				Check(t, os.RemoveAll(filepath.Join(job.Out, workDir)))
+			}
+			replaced := watchKept(t, job.Out)
+
+			addCapture(t, job.Index, "https://elsewhere.example", refusesTraining)
+			checkUpdate(t, job)
+			Equal(t, "under an index that changes no verdict", replaced(), nil)
+
+			addCapture(t, job.Index, "https://late.example", refusesTraining)
+			result := checkUpdate(t, job)
+			Equal(t, "after an opt-out", replaced(), []string{"late.jsonl"})
+			if len(write) == 1 {
+				Says(t, strings.Join(result.Warnings, "\n"), "no report/changes.parquet", "both write verdicts")
+				Equal(t, "the list of changes", Sums(t.Context(), job.Out)[changesPath], "")
+			} else {
+				Equal(t, "changes", result.Update.Changes, &Change{NowDropped: 1})
+			}
+		}
+	}
+}
+
+func TestUpdateToOtherOutputs(t *testing.T) {
+	job := example(t)
+	Write(t, job.Inputs[0], "late.jsonl", `{"url":"https://late.example/","date":"2026-12-01"}`+"\n")
+	addCapture(t, job.Index, "https://late.example", refusesTraining)
+	Must(Run(t.Context(), job))
+
+	job.Write = nil
+	job.SkipEmpty = true
+	job.ColumnPrefix = "other_"
+	Equal(t, "changes", checkUpdate(t, job).Update.Changes, &Change{})
+	job.SkipEmpty = false
+	checkUpdate(t, job)
+	job.Write = []string{"none"}
+	checkUpdate(t, job)
+
+	job.Overwrite = true
+	Must(Run(t.Context(), job))
+	job.Update = true
+	Equal(t, "with Overwrite", errors.Is(errorOf(Run(t.Context(), job)), ErrUsage), true)
+}
+
+// A fingerprint misses this edit, and the choice of rows is the same.
+func TestUpdateSeesAnEditInTheMiddle(t *testing.T) {
+	job := example(t)
+	padding := strings.Repeat(`{"url":"https://a.example/1","date":"2026-12-01"}`+"\n", 2000)
+	Write(t, job.Inputs[0], "long.jsonl", padding+padding)
+	Must(Run(t.Context(), job))
+	name := Write(t, job.Inputs[0], "long.jsonl", padding+strings.Replace(padding, "/1", "/2", 1))
+	Check(t, os.Chtimes(name, time.Time{}, time.Unix(1e9, 0)))
+	addCapture(t, job.Index, "https://elsewhere.example", refusesTraining)
+	checkUpdate(t, job)
+}
+
+func TestUpdateOfTheFirstReleasesFolder(t *testing.T) {
+	job := example(t)
+	job.Out = copyOfFixture(t, "run-1")
+	job.Write = nil
+	// Whatever that release wrote is not trusted, even at the size that its receipt gives.
+	Write(t, job.Out, "kept/part-1.jsonl", strings.ToUpper(Read(job.Out, "kept/part-1.jsonl")))
+	result := checkUpdate(t, job)
+	Equal(t, "files not read", result.Resumed, 0)
+	Equal(t, "changes", result.Update.Changes, &Change{})
+
+	job.Out = copyOfFixture(t, "run-1")
+	job.Policy = "cautious"
+	Equal(t, "changes under another policy", checkUpdate(t, job).Update.Changes, &Change{NowDropped: 3})
+}
+
+func TestUpdateListsNoChangesFromDamagedVerdicts(t *testing.T) {
+	job := example(t)
+	Must(Run(t.Context(), job))
+	Write(t, job.Out, "verdicts/part-0.parquet", Read(job.Out, "verdicts/part-1.parquet"))
+	job.Policy = "cautious"
+	result := checkUpdate(t, job)
+	Says(t, strings.Join(result.Warnings, "\n"), "no report/changes.parquet", "part-0.parquet")
+	Equal(t, "changes", result.Update.Changes, nil)
+}
+
+func TestUnreachableInputIsNoRemoval(t *testing.T) {
+	job := example(t)
+	second := t.TempDir()
+	Write(t, second, "a.jsonl", oneRow)
+	Write(t, job.Inputs[0], "mount/year/b.jsonl", oneRow)
+	job.Inputs = append(job.Inputs, second)
+	Must(Run(t.Context(), job))
+	want := Sums(t.Context(), job.Out)
+	job.Update = true
+
+	failListing := func(op, name string) error {
+		if op == "list" && name == second {
+			return errors.New("the disk is asleep")
+		}
+		return nil
+	}
+	Fails(t, errorOf(Run(storage.With(t.Context(), storage.Options{Fault: failListing}), job)), "asleep")
+
+	Check(t, os.RemoveAll(filepath.Join(job.Inputs[0], "mount/year")))
+	Fails(t, errorOf(Run(t.Context(), job)), "b.jsonl is gone", "not mounted")
+	Check(t, os.Remove(filepath.Join(second, "a.jsonl")))
+	Fails(t, errorOf(Run(t.Context(), job)), second)
+	Check(t, os.Remove(second))
+	Fails(t, errorOf(Run(t.Context(), job)), second)
+	Equal(t, "the folder", Sums(t.Context(), job.Out), want)
+}
+
+func TestUpdateInShards(t *testing.T) {
+	ctx := t.Context()
+	first := example(t)
+	Must(Run(ctx, first))
+	job := first
+	job.Policy = "cautious"
+	wantChanges := diffOfFreshRuns(t, first, job)
+	Write(t, job.Inputs[0], "new.jsonl", oneRow)
+
+	job.Update = true
+	job.Shards = 3
+	Must(Run(ctx, job))
+	Fails(t, errorOf(Report(ctx, job.Out, ReportOptions{})), "missing shards: 1/3, 2/3")
+	Check(t, storage.Each(ctx, 4, func(ctx context.Context, i int) error {
+		attempt := job
+		attempt.Shard = 1 + i%2
+		return errorOf(Run(ctx, attempt))
+	}))
+	for range 2 {
+		Must(Report(ctx, job.Out, ReportOptions{}))
+		Equal(t, "changes", Sums(ctx, job.Out)[changesPath], wantChanges)
+	}
+	job.Shards = 0
+	Equal(t, "files not read", checkUpdate(t, job).Resumed, 3)
+}
+
+// The changes are those since the last whole run, whatever was begun in between.
+func TestUpdateChangesItsMind(t *testing.T) {
+	first := example(t)
+	Must(Run(t.Context(), first))
+	halfway := first
+	halfway.Policy = "cautious"
+	halfway.Update = true
+	halfway.Shards = 1
+	Must(Run(t.Context(), halfway))
+
+	addCapture(t, first.Index, "https://elsewhere.example", refusesTraining)
+	Equal(t, "changes", checkUpdate(t, first).Update.Changes, &Change{})
+}
+
+func TestUpdateIsKilledAtEachStep(t *testing.T) {
+	t.Run("disk", func(t *testing.T) { killAtEachStep(t, t.TempDir()) })
+	t.Run("S3", func(t *testing.T) {
+		s3fake.Start(t, s3fake.Quirks{})
+		killAtEachStep(t, "s3://bucket/runs")
+	})
+}
+
+func killAtEachStep(t *testing.T, runs string) {
+	ctx := storage.With(t.Context(), storage.Options{CacheDir: t.TempDir()})
+	first := example(t)
+	first.Write = nil
+	job := first
+	job.Policy = "cautious"
+	job.Update = true
+	wantChanges := diffOfFreshRuns(t, first, job)
+
+	gone := Write(t, first.Inputs[0], "gone.jsonl", oneRow)
+	Must(Run(ctx, first))
+	Check(t, os.Rename(gone, filepath.Join(first.Inputs[0], "new.jsonl")))
+	job.Out = t.TempDir()
+	Must(Run(ctx, job))
+	want := lastingSums(ctx, job.Out)
+
+	files := storage.Released(ctx)
+	for failing, reached := int32(1), true; reached; failing++ {
+		job.Out = storage.Join(runs, fmt.Sprint(failing))
+		for _, entry := range Must(files.List(ctx, first.Out)) {
+			Check(t, files.WriteFile(ctx, storage.Join(job.Out, entry.Rel), "", []byte(Read(entry.Name))))
+		}
+		var calls atomic.Int32
+		fail := failAt(&calls, failing, true)
+		inFolder := func(op, name string) error {
+			if !strings.HasPrefix(name, job.Out) {
+				return nil
+			}
+			return fail(op, name)
+		}
+		_, err := Run(storage.With(ctx, storage.Options{Fault: inFolder}), job)
+		reached = calls.Load() >= failing
+		step := fmt.Sprint("call ", failing, ": ", err)
+
+		if _, err := files.Stat(ctx, storage.Join(job.Out, manifestPath)); !errors.Is(err, fs.ErrNotExist) {
+			checkDescribed(ctx, t, step, job.Out)
+		}
+		Must(Run(ctx, job))
+		sums := checkDescribed(ctx, t, step, job.Out)
+		Equal(t, step, sums[changesPath], wantChanges)
+		maps.DeleteFunc(sums, func(rel, _ string) bool { return want[rel] == "" })
+		Equal(t, step, sums, want)
+		Check(t, files.RemoveAll(ctx, job.Out))
+	}
+}
+
+// checkDescribed returns the sums of a folder's files, which have to be those of its manifest.
+func checkDescribed(ctx context.Context, t *testing.T, step, out string) map[string]string {
+	t.Helper()
+	listed := map[string]string{}
+	for _, output := range Must(folder{storage.Released(ctx), out}.manifest(ctx)).Outputs {
+		listed[output.Path] = output.SHA256
+	}
+	sums := Sums(ctx, out)
+	delete(sums, manifestPath)
+	Equal(t, step, sums, listed)
+	return sums
+}
