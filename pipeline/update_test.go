@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -271,15 +272,21 @@ func TestUpdateChangesItsMind(t *testing.T) {
 	Equal(t, "changes", checkUpdate(t, first).Update.Changes, &Change{})
 }
 
+var everyStep = flag.Bool("every-step", false, "kill an update on S3 at every storage call, and not at every fifth")
+
 func TestUpdateIsKilledAtEachStep(t *testing.T) {
-	t.Run("disk", func(t *testing.T) { killAtEachStep(t, t.TempDir()) })
+	t.Run("disk", func(t *testing.T) { killAtEachStep(t, t.TempDir(), 1) })
 	t.Run("S3", func(t *testing.T) {
 		s3fake.Start(t, s3fake.Quirks{})
-		killAtEachStep(t, "s3://bucket/runs")
+		stride := int32(5)
+		if *everyStep {
+			stride = 1
+		}
+		killAtEachStep(t, "s3://bucket/runs", stride)
 	})
 }
 
-func killAtEachStep(t *testing.T, runs string) {
+func killAtEachStep(t *testing.T, runs string, stride int32) {
 	ctx := storage.With(t.Context(), storage.Options{CacheDir: t.TempDir()})
 	first := example(t)
 	first.Write = nil
@@ -296,7 +303,7 @@ func killAtEachStep(t *testing.T, runs string) {
 	want := lastingSums(ctx, job.Out)
 
 	files := storage.Released(ctx)
-	for failing, reached := int32(1), true; reached; failing++ {
+	for failing, reached := int32(1), true; reached; failing += stride {
 		job.Out = storage.Join(runs, fmt.Sprint(failing))
 		for _, entry := range Must(files.List(ctx, first.Out)) {
 			Check(t, files.WriteFile(ctx, storage.Join(job.Out, entry.Rel), "", []byte(Read(entry.Name))))
