@@ -26,7 +26,7 @@ func TestAdviceNamesFlags(t *testing.T) {
 
 	say("index add --index index " + robots)
 	say("run --index index --out out a.jsonl")
-	Says(t, say("run --out out --write none a.jsonl"), "--write ([kept verdicts] then, [] now): choose another --out")
+	Says(t, say("run --out out --write none a.jsonl"), "--write ([kept verdicts] then, [] now): give --update")
 	Says(t, say("run --json --dry-run b.jsonl"), `"error": "there is no URL column: name it with --url-column`)
 	Check(t, os.Remove("a.jsonl"))
 	Says(t, say("verify --index index out"), "If it has moved, give --input.")
