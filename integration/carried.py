@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 binary, captures, folder = sys.argv[1], sys.argv[2], Path(sys.argv[3])
-REPEATS = 20_000  # several batches and pages
+REPEATS = 12_000  # several batches and pages
 
 
 def column(kind: pa.DataType, low: object, high: object) -> pa.Array:

@@ -31,8 +31,9 @@ func attributesJob(t *testing.T, files map[string]string) Job {
 
 func TestAttributesFollowTheDocuments(t *testing.T) {
 	const repeats = 8000 // for several batches
+	many := strings.Repeat(keptDocument+droppedDocument, repeats)
 	job := attributesJob(t, map[string]string{
-		"cc/a.json.gz":    string(squeeze.Gzip.Append(nil, []byte(strings.Repeat(keptDocument+droppedDocument, repeats)))),
+		"cc/a.json.gz":    string(squeeze.Gzip.Append(nil, []byte(many))),
 		"empty.jsonl.zst": string(squeeze.Zstd.Append(nil, nil)),
 		"ends.jsonl":      keptDocument + "\n",
 	})

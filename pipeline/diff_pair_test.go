@@ -79,6 +79,7 @@ func TestDiffOfAnEditThatKeepsTheSize(t *testing.T) {
 			Check(t, os.Chtimes(name, time.Time{}, time.Unix(1e9, 0)))
 		}
 		d := Must(Diff(t.Context(), job.Out, runAgain(t, job), DiffOptions{}))
-		Equal(t, c.name, []int{d.Compared, d.Changed, len(d.Unconfirmed)}, []int{1 - c.changed, c.changed, c.unconfirmed})
+		got := []int{d.Compared, d.Changed, len(d.Unconfirmed)}
+		Equal(t, c.name, got, []int{1 - c.changed, c.changed, c.unconfirmed})
 	}
 }

@@ -45,8 +45,8 @@ func (p *planner) addCarried(ctx context.Context, field *table.Field) (int, erro
 	inside := func(column string) bool { return strings.HasPrefix(column, field.Name+".") }
 	switch {
 	case stored == "" && isTyped && slices.ContainsFunc(p.Columns(), inside):
-		return 0, hint.Errorf("%s: column %q is a group: name one of its fields, as in %q",
-			hint.CarryColumns, field.Name, p.Columns()[slices.IndexFunc(p.Columns(), inside)])
+		return 0, hint.Errorf("%s: column %q is a group of fields: name a column with one value in each row, "+
+			"such as a struct's field by its dotted name", hint.CarryColumns, field.Name)
 	case stored == "":
 		column, err := p.named(ctx, hint.CarryColumns, field.Name)
 		if err != nil {

@@ -47,6 +47,9 @@ func TestCommands(t *testing.T) {
 		{3, "run --index idx --out b --policy cautious --max-unknown 5% corpus", "7.1% of the rows are unknown"},
 		{0, "verify --index idx b", "none of the 6 kept rows"},
 		{0, "diff a b", "3 of 14 rows changed"},
+		{0, "run --index idx --out part --carry-columns id corpus/part-1.jsonl", "6 rows"},
+		{0, "diff a part", "1 file compared. Not compared: 1 only in A, 0 only in B, 0 changed"},
+		{0, "diff part a", "0            8  part-0.parquet (only in B)"},
 		{0, "report a --json", `"kept": 9`},
 		{0, "explain --index idx --at 2026-11-20 http://news.example/x", ">     6  Disallow: /"},
 		{
