@@ -32,9 +32,10 @@ type explainOptions struct {
 func (a *app) explainCommand() *cobra.Command {
 	var o explainOptions
 	c := &cobra.Command{
-		Use:   "explain --index DIR [--at TIME] URL",
+		Use:   "explain --index DIR [--at TIME] URL...",
 		Short: "Show why a URL is kept or dropped, or how a site's robots.txt changed",
 		Example: `  filter explain --index idx --at 2026-11-20T08:00:00Z https://example.com/news/1
+  filter explain --index idx https://example.com/a https://example.org/b
   filter explain --index idx --origin example.com`,
 		Args: func(_ *cobra.Command, args []string) error { return o.check(args) },
 		RunE: a.action(func(ctx context.Context, args []string) error { return a.explain(ctx, &o, args) }),
@@ -47,8 +48,8 @@ func (a *app) explainCommand() *cobra.Command {
 }
 
 func (o *explainOptions) check(args []string) error {
-	if o.origin == "" && len(args) != 1 || o.origin != "" && len(args) != 0 {
-		return errors.New("give one URL, or --origin HOST")
+	if o.origin == "" && len(args) == 0 || o.origin != "" && len(args) != 0 {
+		return errors.New("give one URL, or several, or --origin HOST")
 	}
 	if o.at == "" {
 		return nil
@@ -84,8 +85,28 @@ func (a *app) explain(ctx context.Context, o *explainOptions, args []string) err
 	if o.at == "" {
 		fetched = time.Unix(max(time.Now().Unix(), index.Info().Newest), 0)
 	}
-	explanation, err := decider.Explain(args[0], fetched)
-	return show(a, explanation, err, printExplanation)
+	if len(args) == 1 {
+		explanation, err := decider.Explain(args[0], fetched)
+		return show(a, explanation, err, printExplanation)
+	}
+
+	explanations := make([]*policy.Explanation, len(args))
+	for i, url := range args {
+		explanations[i], err = decider.Explain(url, fetched)
+		if err != nil {
+			return err
+		}
+	}
+	return show(a, &explanations, nil, printExplanations)
+}
+
+func printExplanations(p *printer, explanations *[]*policy.Explanation) {
+	for i, e := range *explanations {
+		if i > 0 {
+			p.line("")
+		}
+		printExplanation(p, e)
+	}
 }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -90,6 +90,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.reportCommand(),
 		a.verifyCommand(),
 		a.diffCommand(),
+		a.siteCommand(),
 		a.policyCommand(),
 	)
 	root.Long = root.Short + `, and show why.

@@ -34,9 +34,9 @@ func appendLine(text []byte, fields []table.Field, cells []string) []byte {
 	lead := "{"
 	for i, field := range fields {
 		value := cells[i]
-		if value == "" {
+		if value == "" && field.Nullable {
 			value = "null"
-		} else if field.Type == table.Text {
+		} else if field.Type == table.Text || field.Type == table.Timestamp {
 			value = quote(value)
 		}
 		text = fmt.Appendf(text, "%s%q:%s", lead, field.Name, value)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/when"
 )
 
 // Format is Parquet.
@@ -23,6 +24,7 @@ var Format = &table.Format{
 // cellWriter implements table.Writer.
 type cellWriter struct {
 	writer  *Writer
+	fields  []table.Field
 	columns []table.Column
 	weight  int // of the rows in columns
 }
@@ -30,21 +32,16 @@ type cellWriter struct {
 func newCellWriter(w io.Writer, fields []table.Field, _ squeeze.Codec) table.Writer {
 	return &cellWriter{
 		writer:  NewWriter(w, fields, WriterOptions{}),
+		fields:  fields,
 		columns: table.NewColumns(fields),
 	}
 }
 
 func (c *cellWriter) Write(cells []string, weight int) error {
 	for i, cell := range cells {
-		if c.columns[i].IsText() || cell == "" {
-			c.columns[i].AddText(cell)
-			continue
-		}
-		number, err := strconv.ParseInt(cell, 10, 64)
-		if err != nil {
+		if err := addCell(&c.columns[i], c.fields[i].Nullable, cell); err != nil {
 			return err
 		}
-		c.columns[i].AddInt(number, true)
 	}
 
 	c.weight += weight
@@ -53,6 +50,26 @@ func (c *cellWriter) Write(cells []string, weight int) error {
 	}
 	c.weight = 0
 	return c.writer.Flush(c.columns)
+}
+
+func addCell(column *table.Column, nullable bool, cell string) error {
+	switch {
+	case cell == "" && nullable:
+		column.AddNull()
+	case column.IsText():
+		column.Text = append(column.Text, cell)
+	case column.Type == table.Bool:
+		column.AddBool(cell == "true")
+	case column.Type == table.Timestamp:
+		seconds, err := when.Parser{}.Parse(cell)
+		column.AddInt(seconds, true)
+		return err
+	default:
+		number, err := strconv.ParseInt(cell, 10, 64)
+		column.AddInt(number, true)
+		return err
+	}
+	return nil
 }
 
 func (c *cellWriter) Close() error {

@@ -1,0 +1,147 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/pipeline"
+)
+
+func (a *app) siteCommand() *cobra.Command {
+	var options pipeline.SiteOptions
+	c := &cobra.Command{
+		Use:     "site OUT DOMAIN",
+		Short:   "Show one publisher's rows in a run, each with its verdict",
+		Example: "  filter site out example.com\n  filter site out example.com --out example.csv",
+		Args:    cobra.ExactArgs(2),
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			options.Store = a.store
+			return a.site(ctx, args[0], args[1], options)
+		}),
+	}
+	c.Flags().StringVar(&options.Write, "out", "", "write the rows to this `file`: .parquet, .csv, .tsv or .jsonl")
+	c.Flags().StringArrayVar(&options.Inputs, "input", nil, movedInputHelp)
+	addWorkersFlag(c, &options.Workers)
+	return c
+}
+
+// site holds the rows in a temporary file, so that none is printed unless the answer is whole.
+func (a *app) site(ctx context.Context, out, domain string, options pipeline.SiteOptions) error {
+	spool, err := os.CreateTemp("", "robotsieve-site-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = errors.Join(spool.Close(), os.Remove(spool.Name())) }() // it is only scratch
+
+	if a.json || options.Write == "" {
+		options.Pages = spool
+	}
+	answer, err := pipeline.Site(ctx, out, domain, options)
+	if err != nil {
+		return err
+	}
+	if _, err := spool.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+
+	a.warn(answer.Warnings)
+	a.shown = true
+	render := printSite
+	if a.json {
+		render = printSiteJSON
+	}
+	stdout := bufio.NewWriter(a.stdout)
+	if err := render(stdout, answer, json.NewDecoder(spool)); err != nil {
+		return err
+	}
+	return stdout.Flush()
+}
+
+// printSiteJSON adds the list "pages" to the answer's object, with a row on each line.
+func printSiteJSON(w *bufio.Writer, answer *pipeline.SiteAnswer, pages *json.Decoder) error {
+	object, err := json.MarshalIndent(answer, "", "  ")
+	if err != nil {
+		return err
+	}
+
+	lead := plain.JSON(bytes.TrimSuffix(object, []byte("\n}"))) + ",\n  \"pages\": ["
+	if _, err := w.WriteString(lead); err != nil {
+		return err
+	}
+	for lead = "\n    "; pages.More(); lead = ",\n    " {
+		var page json.RawMessage
+		if err := pages.Decode(&page); err != nil {
+			return err
+		}
+		if _, err := w.WriteString(lead + plain.JSON(page)); err != nil {
+			return err
+		}
+	}
+	_, err = w.WriteString("\n  ]\n}\n")
+	return err
+}
+
+func printSite(w *bufio.Writer, answer *pipeline.SiteAnswer, pages *json.Decoder) error {
+	var p printer
+	p.line("%s and its subdomains: %s of %s, %s kept and %s dropped", answer.Domain, plain.Number(answer.Rows),
+		plain.Count(answer.Searched, "row"), plain.Number(answer.Kept), plain.Number(answer.Dropped))
+	for {
+		if _, err := p.WriteTo(w); err != nil {
+			return err
+		}
+		if !pages.More() {
+			return nil
+		}
+
+		var page sitePage
+		if err := pages.Decode(&page); err != nil {
+			return err
+		}
+		printPage(&p, page, answer.VerdictColumns)
+	}
+}
+
+// A sitePage is a row's cells by their columns.
+type sitePage map[string]siteCell
+
+// A siteCell is a JSON value as text. A null is empty.
+type siteCell string
+
+func (c *siteCell) UnmarshalJSON(raw []byte) error {
+	if raw[0] == '"' || string(raw) == "null" {
+		return json.Unmarshal(raw, (*string)(c))
+	}
+	*c = siteCell(raw)
+	return nil
+}
+
+// printPage leaves out the verdict columns that are empty. The first of them says whether the row was kept.
+func printPage(p *printer, page sitePage, verdictColumns []string) {
+	keep := verdictColumns[0]
+	decision := "dropped"
+	if page[keep] == "true" {
+		decision = "kept"
+	}
+
+	p.line("")
+	p.line("%-8s %s", decision, page["url"])
+	p.line("         %s, row %s, %s", page["file"], page["row"], cmp.Or(page["time"], "no time"))
+	if page["other_urls"] != "" {
+		p.line("         %-15s %s", "other_urls", page["other_urls"])
+	}
+	for _, column := range verdictColumns[1:] {
+		if page[column] != "" {
+			p.line("         %-15s %s", strings.TrimPrefix(column, strings.TrimSuffix(keep, "keep")), page[column])
+		}
+	}
+}

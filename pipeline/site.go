@@ -1,0 +1,235 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/formats"
+	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/sinks"
+)
+
+// SiteOptions apply to Site.
+type SiteOptions struct {
+	// Inputs say where the corpus is, if it has moved.
+	Inputs []string
+	// Write names a file for the rows. Its ending gives the format, as in DiffOptions.
+	Write string
+	// Pages, if set, is given the rows as JSON Lines. They are no answer if Site then fails.
+	Pages   io.Writer
+	Workers int
+	// Store, if set, is how files are reached.
+	Store *Store
+}
+
+// SiteAnswer counts the rows of a domain and its subdomains in a run.
+type SiteAnswer struct {
+	// Domain is in lower case and punycode.
+	Domain  string `json:"domain"`
+	Rows    int64  `json:"rows"`
+	Kept    int64  `json:"kept"`
+	Dropped int64  `json:"dropped"`
+	// Searched counts all the rows of the run.
+	Searched int64 `json:"searched"`
+	// Warnings say what the answer may leave out.
+	Warnings []string `json:"warnings"`
+	// VerdictColumns names the columns that each row has after file, row, url, time and other_urls.
+	VerdictColumns []string `json:"-"`
+}
+
+var pageFields = []table.Field{
+	{Name: "file", Type: table.Text},
+	{Name: "row", Type: table.Int64},
+	{Name: "url", Type: table.Text},
+	{Name: "time", Type: table.Timestamp, Nullable: true},
+	{Name: "other_urls", Type: table.Text, Nullable: true},
+}
+
+// siteCounts is what some inputs came to.
+type siteCounts struct {
+	searched, kept, dropped int64
+	hostless                int64 // rows that could be anybody's
+	shared                  int64 // rows of the site that have several URLs
+	touched                 int64 // inputs with another time of change than in the run
+}
+
+func (c *siteCounts) add(other *siteCounts) {
+	c.searched += other.searched
+	c.kept += other.kept
+	c.dropped += other.dropped
+	c.hostless += other.hostless
+	c.shared += other.shared
+	c.touched += other.touched
+}
+
+type siteSearch struct {
+	SiteOptions
+	name     siteName
+	folder   folder
+	manifest *Manifest
+	outputs  map[string]*audit.Output // by path
+	inputs   *inputFinder
+	target   sinks.Target
+	writers  []table.Writer
+	total    siteCounts
+}
+
+// Site finds the rows of a domain and its subdomains in a finished run, with their verdicts.
+// It fails unless it could search every row.
+func Site(ctx context.Context, out, domain string, options SiteOptions) (*SiteAnswer, error) {
+	name, err := parseSiteName(domain)
+	if err != nil {
+		return nil, err
+	}
+	options.Store = storage.Or(ctx, options.Store)
+	s := &siteSearch{SiteOptions: options, name: name, folder: folder{options.Store, out}}
+	if err := s.prepare(ctx); err != nil {
+		return nil, err
+	}
+
+	if options.Pages != nil {
+		s.addWriter("pages.jsonl", options.Pages)
+	}
+	search := s.searchAll
+	if options.Write != "" {
+		search = s.searchAndWrite
+	}
+	if err := search(ctx); err != nil {
+		return nil, err
+	}
+
+	return &SiteAnswer{
+		Domain:         string(name),
+		Rows:           s.total.kept + s.total.dropped,
+		Kept:           s.total.kept,
+		Dropped:        s.total.dropped,
+		Searched:       s.total.searched,
+		Warnings:       s.warnings(),
+		VerdictColumns: s.target.Columns(),
+	}, nil
+}
+
+func (s *siteSearch) prepare(ctx context.Context) (err error) {
+	s.manifest, err = s.folder.manifest(ctx)
+	if err != nil {
+		return unmarked(err) // here it is a plain failure, not a check's result
+	}
+	if !s.wrote(sinks.Verdicts) && !s.wrote(sinks.Annotated) {
+		return hint.Errorf("%s cannot answer for %s, since it has neither verdicts nor annotated: "+
+			"run its job again with verdicts in %s", s.folder, s.name, hint.Write)
+	}
+
+	s.target = sinks.Target{Prefix: s.manifest.Settings.ColumnPrefix}
+	s.outputs = map[string]*audit.Output{}
+	for i := range s.manifest.Outputs {
+		s.outputs[s.manifest.Outputs[i].Path] = &s.manifest.Outputs[i]
+	}
+	s.inputs, err = newInputFinder(ctx, s.Store, s.Inputs)
+	return err
+}
+
+func (s *siteSearch) wrote(kind sinks.Kind) bool {
+	return slices.Contains(s.manifest.Settings.Write, kind)
+}
+
+// addWriter takes a name whose ending has a format.
+func (s *siteSearch) addWriter(name string, w io.Writer) {
+	create, _ := formats.WriterFor(name)
+	s.writers = append(s.writers, create(w, slices.Concat(pageFields, s.target.Fields())))
+}
+
+// checkWrite refuses to write where that would spoil the run or its corpus.
+func (s *siteSearch) checkWrite() error {
+	if _, ok := formats.WriterFor(s.Write); !ok {
+		return usagef("%s names no format for the rows: end it in %s", s.Write, formats.WriterEndings())
+	}
+	if storage.Contains(s.folder.dir, s.Write) {
+		return usagef("%s is inside the run's folder, which would then not verify: write it elsewhere", s.Write)
+	}
+	for i := range s.manifest.Inputs {
+		if storage.Contains(s.inputs.place(&s.manifest.Inputs[i]), s.Write) {
+			return usagef("%s is a file of the corpus: write the rows elsewhere", s.Write)
+		}
+	}
+	return nil
+}
+
+func (s *siteSearch) searchAndWrite(ctx context.Context) error {
+	if err := s.checkWrite(); err != nil {
+		return err
+	}
+	return s.Store.Write(ctx, s.Write, "", func(w io.Writer) error {
+		s.addWriter(s.Write, w)
+		return s.searchAll(ctx)
+	})
+}
+
+func (s *siteSearch) searchAll(ctx context.Context) error {
+	if err := ordered.Run(ctx, ordered.NewBudget(workersOr(s.Workers)+1, 1), s.tasks()); err != nil {
+		return err
+	}
+	if s.total.hostless == s.total.searched && s.manifest.Rows.Read > 0 {
+		return hint.Errorf("%s cannot answer for %s, since none of its rows has a URL: "+
+			"run its job again with another %s", s.folder, s.name, hint.URLColumn)
+	}
+
+	for _, w := range s.writers {
+		if err := w.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tasks gives one for each input, which writes its rows once the one before it has.
+func (s *siteSearch) tasks() func() (ordered.Task, error) {
+	next := 0
+	turn := make(chan struct{})
+	close(turn)
+	return func() (ordered.Task, error) {
+		if next == len(s.manifest.Inputs) {
+			return ordered.Task{}, io.EOF
+		}
+		f := &siteFile{siteSearch: s, in: &s.manifest.Inputs[next], turn: turn}
+		done := make(chan struct{})
+		turn = done
+		next++
+
+		commit := func() error {
+			defer close(done)
+			s.total.add(&f.counts)
+			return f.writeWaiting()
+		}
+		return ordered.Task{Weight: 1, Work: f.search, Commit: commit}, nil
+	}
+}
+
+func (s *siteSearch) warnings() []string {
+	warnings := []string{}
+	warnOf := func(count int64, noun, format string) {
+		if count > 0 {
+			warnings = append(warnings, fmt.Sprintf(format, plain.Count(count, noun)))
+		}
+	}
+	warnOf(s.manifest.Rows.Rejected, "line", "Not searched: %s that the run set aside in rejected.")
+	warnOf(s.total.hostless, "row", "No host could be read in %s, which may be of any site.")
+	warnOf(s.total.shared, "row", "In %s with several URLs, the verdict may be about one of other_urls.")
+	warnOf(s.total.touched, "input", "Copied or written to since the run: %s. "+
+		"Sizes, fingerprints and row counts agree, but those can miss an edit in the middle of a file.")
+
+	if parent, ok := strings.CutPrefix(string(s.name), "www."); ok && strings.Contains(parent, ".") {
+		warnings = append(warnings, fmt.Sprintf("This leaves out %s itself and its other subdomains.", parent))
+	}
+	if !strings.ContainsAny(string(s.name), ".:") {
+		warnings = append(warnings, fmt.Sprintf("%s has no dot, so it was taken for a top-level domain.", s.name))
+	}
+	return warnings
+}

@@ -1,0 +1,269 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/hint"
+	stages "github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+// maxWaitingPages bounds the bytes of rows that a file holds before it waits for its turn to write them.
+const maxWaitingPages = 1 << 20
+
+// A siteFile searches one input. It decodes verdicts only as far as the site's last row.
+type siteFile struct {
+	*siteSearch
+	in     *audit.Input
+	counts siteCounts
+
+	verdictFile *sources.File
+	verdicts    *sources.Cursor // nil until a row needs them
+	places      []int           // in verdicts, of each verdict column; -1 for one that is newer than the run
+
+	turn         <-chan struct{} // closed once the files before this one are written
+	waiting      [][]string
+	waitingBytes int
+}
+
+func (f *siteFile) search(ctx context.Context) error {
+	defer func() {
+		if f.verdicts != nil {
+			f.verdicts.Close()
+		}
+	}()
+
+	file, err := f.findEvidence(ctx)
+	if err == nil {
+		err = f.scan(ctx, file)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot answer for %s: %s: %w", f.name, f.in.Path, err)
+	}
+	return nil
+}
+
+// findEvidence sets the file with the verdicts, and returns the one with the URLs. Annotated serves as both,
+// but comes second because all its text must be read to check it.
+func (f *siteFile) findEvidence(ctx context.Context) (_ *sources.File, err error) {
+	if f.wrote(sinks.Verdicts) {
+		input, err := f.inputs.find(ctx, f.in)
+		if err == nil {
+			return input, f.pairWithVerdicts(ctx, input)
+		}
+		if !f.wrote(sinks.Annotated) {
+			return nil, hint.Errorf("%w; if the run's corpus is elsewhere, give %s", err, hint.Inputs)
+		}
+	}
+	f.verdictFile, err = f.checkedOutput(ctx, sinks.Annotated)
+	return f.verdictFile, err
+}
+
+func (f *siteFile) pairWithVerdicts(ctx context.Context, input *sources.File) error {
+	done, _, err := read[receipt](ctx, f.folder, statePath(f.in, ".json"))
+	if err != nil && !errors.Is(err, errUnreadable) {
+		return err
+	}
+	if done != nil && done.Version != "" && !done.describes(&input.Info, f.in) {
+		f.counts.touched++
+	}
+
+	f.verdictFile, err = f.checkedOutput(ctx, sinks.Verdicts)
+	return err
+}
+
+// checkedOutput fails unless the output has the manifest's checksum.
+func (f *siteFile) checkedOutput(ctx context.Context, kind sinks.Kind) (*sources.File, error) {
+	rel := outputPath(f.in, kind)
+	listed := f.outputs[rel]
+	if listed == nil || !filepath.IsLocal(rel) {
+		return nil, hint.Errorf("%s does not list %s: check the run with %s", manifestPath, rel, hint.Verify)
+	}
+	file, err := f.folder.tableAt(ctx, rel)
+	if err != nil {
+		return nil, err
+	}
+
+	sum, err := f.Store.Copy(ctx, io.Discard, f.folder.at(rel))
+	if err != nil {
+		return nil, err
+	}
+	if sum != listed.Sum {
+		return nil, hint.Errorf("%s has changed since the run: restore it, or run the job again", f.folder.at(rel))
+	}
+	return file.EscapedBy(f.manifest.Settings.CSVEscape), nil
+}
+
+func (f *siteFile) scan(ctx context.Context, file *sources.File) error {
+	request := sources.Request{Layout: f.manifest.Settings.Layout, Like: f.in, NoTokens: true}
+	corpus, err := sources.Open(ctx, file, request)
+	if err != nil {
+		return err
+	}
+	defer corpus.Close()
+
+	err = corpus.Scan(ctx, func(pages *sources.Pages) (bool, error) { return true, f.searchBatch(ctx, pages) })
+	if err != nil {
+		return err
+	}
+	if decided := f.in.Rows.Kept + f.in.Rows.Dropped; f.counts.searched != decided {
+		return fmt.Errorf("it has %d rows, where the run had %d: it has changed since", f.counts.searched, decided)
+	}
+	return f.Store.CheckUnchanged(ctx, file.Info)
+}
+
+func (f *siteFile) searchBatch(ctx context.Context, pages *sources.Pages) error {
+	var urls []string
+	more := 0
+	for row, first := range pages.URLs {
+		urls = append(urls[:0], first)
+		for ; more < len(pages.MoreRows) && int(pages.MoreRows[more]) == row; more++ {
+			urls = append(urls, pages.MoreURLs[more])
+		}
+
+		if own := f.findOwn(urls); own >= 0 {
+			if err := f.note(ctx, f.describe(pages, row, urls, own)); err != nil {
+				return err
+			}
+		}
+		f.counts.searched++
+	}
+	return nil
+}
+
+// findOwn returns the place of the first URL that is the site's, or -1.
+func (f *siteFile) findOwn(urls []string) int {
+	hasHost := false
+	for i, url := range urls {
+		host := looseHost(url)
+		if f.name.covers(host) {
+			return i
+		}
+		hasHost = hasHost || strings.ContainsAny(host, ".:")
+	}
+	if !hasHost {
+		f.counts.hostless++
+	}
+	return -1
+}
+
+// describe gives the cells of pageFields.
+func (f *siteFile) describe(pages *sources.Pages, row int, urls []string, own int) []string {
+	time := ""
+	if pages.Timings[row] != stages.NoTime {
+		time = when.Format(pages.Times[row])
+	}
+
+	others := slices.DeleteFunc(slices.Clone(urls), func(url string) bool { return url == "" || url == urls[own] })
+	if len(others) > 0 {
+		f.counts.shared++
+	}
+	number := strconv.FormatInt(f.counts.searched, 10)
+	return []string{f.in.Path, number, spellURL(urls[own]), time, spellURL(strings.Join(others, " "))}
+}
+
+func (f *siteFile) openVerdicts(ctx context.Context) error {
+	wanted := f.target.Columns()
+	present, err := f.verdictFile.Readable(ctx, wanted)
+	if err != nil {
+		return err
+	}
+	for _, name := range wanted {
+		f.places = append(f.places, slices.Index(present, name))
+	}
+	if f.places[0] < 0 {
+		return fmt.Errorf("there is no column %q", wanted[0])
+	}
+
+	f.verdicts, err = sources.NewCursor(ctx, f.verdictFile, present...)
+	return err
+}
+
+// seekVerdict brings the verdicts to the row that is being searched.
+func (f *siteFile) seekVerdict(ctx context.Context) error {
+	if f.verdicts == nil {
+		if err := f.openVerdicts(ctx); err != nil {
+			return err
+		}
+	}
+	for f.verdicts.Row < f.counts.searched {
+		err := f.verdicts.Next()
+		if err == io.EOF {
+			return errors.New("the input has more rows: it has changed since the run")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// note adds the verdict to a row's cells, and counts it.
+func (f *siteFile) note(ctx context.Context, cells []string) error {
+	if err := f.seekVerdict(ctx); err != nil {
+		return fmt.Errorf("%s: %w", f.verdictFile.Rel, err)
+	}
+
+	keep := isTrue(f.verdicts.Text(f.places[0]))
+	if keep {
+		f.counts.kept++
+	} else {
+		f.counts.dropped++
+	}
+
+	cells = append(cells, strconv.FormatBool(keep))
+	for _, place := range f.places[1:] {
+		value := ""
+		if place >= 0 {
+			value = strings.Clone(strings.ToValidUTF8(f.verdicts.Text(place), "\uFFFD"))
+		}
+		cells = append(cells, value)
+	}
+	return f.hold(ctx, cells)
+}
+
+func (f *siteFile) hold(ctx context.Context, cells []string) error {
+	f.waiting = append(f.waiting, cells)
+	f.waitingBytes += pageWeight(cells)
+	if f.waitingBytes < maxWaitingPages {
+		return nil
+	}
+	select {
+	case <-f.turn:
+		return f.writeWaiting()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// writeWaiting may be called only once it is this file's turn.
+func (f *siteFile) writeWaiting() error {
+	for _, cells := range f.waiting {
+		for _, w := range f.writers {
+			if err := w.Write(cells, pageWeight(cells)); err != nil {
+				return err
+			}
+		}
+	}
+	f.waiting = f.waiting[:0]
+	f.waitingBytes = 0
+	return nil
+}
+
+// pageWeight is about how much memory a row takes.
+func pageWeight(cells []string) (weight int) {
+	for _, cell := range cells {
+		weight += 16 + len(cell)
+	}
+	return weight
+}
