@@ -120,7 +120,7 @@ type Manifest struct {
 }
 
 type document interface {
-	jobRecord | receipt | shardsRecord | Manifest | audit.Summary
+	jobRecord | receipt | shardsRecord | Manifest | audit.Summary | applyRecord | applyReceipt
 }
 
 func marshal[T document](value *T) []byte {

@@ -11,6 +11,8 @@ var spellings = map[hint.Option]string{
 	hint.Inputs:        "--input",
 	hint.FilesFrom:     "--files-from",
 	hint.Out:           "--out",
+	hint.From:          "--from",
+	hint.OnMissing:     "--on-missing",
 	hint.Index:         "--index",
 	hint.Robots:        "--robots",
 	hint.Policy:        "--policy",

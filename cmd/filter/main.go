@@ -91,6 +91,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.verifyCommand(),
 		a.diffCommand(),
 		a.siteCommand(),
+		a.applyCommand(),
 		a.policyCommand(),
 	)
 	root.Long = root.Short + `, and show why.

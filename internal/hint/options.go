@@ -5,6 +5,8 @@ const (
 	Inputs        Option = "Inputs"
 	FilesFrom     Option = "FilesFrom"
 	Out           Option = "Out"
+	From          Option = "From"
+	OnMissing     Option = "OnMissing"
 	Index         Option = "Index"
 	Robots        Option = "Robots"
 	Policy        Option = "Policy"

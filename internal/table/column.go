@@ -2,6 +2,7 @@ package table
 
 import (
 	"iter"
+	"math"
 	"strconv"
 	"strings"
 
@@ -45,6 +46,8 @@ type Column struct {
 	Index []int32
 	// Ends, in a column of lists that was read, says where each row's values end. It is empty in any other.
 	Ends []int
+	// Rounded, in a column that was read, tells of a float so large that other whole numbers round to it.
+	Rounded bool
 }
 
 // Reset empties the column and keeps its memory.
@@ -130,6 +133,12 @@ func (c *Column) AddInt(n int64, valid bool) {
 	} else {
 		c.AddNull()
 	}
+}
+
+// NoteFloat sets Rounded, given a value of the column and how many bytes it was stored in.
+func (c *Column) NoteFloat(value float64, size int) {
+	exactBelow := [...]float64{2: 1 << 11, 4: 1 << 24, 8: 1 << 53}
+	c.Rounded = c.Rounded || math.Abs(value) >= exactBelow[size]
 }
 
 // AddBool appends to a Bool column.

@@ -70,7 +70,21 @@ func presentAdder(values arrow.Array, to route, column *table.Column) (func(row 
 	case valued[[]byte]:
 		return func(row int) { column.Text = append(column.Text, buffers.String(a.Value(row))) }, nil
 	}
-	return func(row int) { column.AddText(spell(values, row)) }, nil
+	return func(row int) {
+		noteFloat(values, row, column)
+		column.AddText(spell(values, row))
+	}, nil
+}
+
+func noteFloat(values arrow.Array, row int, column *table.Column) {
+	switch a := values.(type) {
+	case *array.Float64:
+		column.NoteFloat(a.Value(row), 8)
+	case *array.Float32:
+		column.NoteFloat(float64(a.Value(row)), 4)
+	case *array.Float16:
+		column.NoteFloat(float64(a.Value(row).Float32()), 2)
+	}
 }
 
 // numberOf returns no function for the types that are read as text.

@@ -165,6 +165,7 @@ func addFloat(column *table.Column, value []byte) {
 		number = math.Float64frombits(le.Uint64(value))
 		precision = 64
 	}
+	column.NoteFloat(number, len(value))
 	switch {
 	case math.IsNaN(number):
 		column.AddNull()

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/pipeline"
+)
+
+func (a *app) applyCommand() *cobra.Command {
+	var job pipeline.ApplyJob
+	c := &cobra.Command{
+		Use:   "apply --from OUT --out DEST INPUT...",
+		Short: "Carry a run's verdicts to derived data that has no URLs",
+		Long: "Carry a run's verdicts to derived data that has no URLs, and write the kept rows to DEST/kept.\n" +
+			"Files pair by their path without its endings, and must have the same rows in the same order.\n" +
+			"With --id-column, rows pair by a column that the run was given in --carry-columns.",
+		Example: "  filter apply --from out --out tokens-out tokens/\n" +
+			"  filter apply --from out --out scores-out --id-column id scores/",
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			job.Inputs = args
+			return a.apply(ctx, job)
+		}),
+	}
+
+	flags := c.Flags()
+	flags.Var(nameFlag{&job.From}, "from", "the `folder` of a whole run that wrote verdicts")
+	flags.Var(nameFlag{&job.Out}, "out", "the `folder` to write to")
+	flags.StringVar(&job.IDColumn, "id-column", "", "pair rows by this `column` (default: by position)")
+	flags.StringVar(&job.OnMissing, "on-missing", "fail",
+		"the `action` for an id that is null or unknown to the run: fail, keep or drop")
+	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the inputs, one a line")
+	flags.StringVar(&job.CSVEscape, "csv-escape", "", "the `character` that escapes a quote in the inputs' CSV")
+	flags.BoolVar(&job.Overwrite, "overwrite", false, "replace what an earlier apply wrote in DEST")
+	addWorkersFlag(c, &job.Workers)
+	return c
+}
+
+func (a *app) apply(ctx context.Context, job pipeline.ApplyJob) error {
+	limitRunHeap(job.Workers)
+	job.Store = a.store
+	var end func()
+	job.OnProgress, end = a.newProgress("Filtering")
+	result, err := pipeline.Apply(ctx, job)
+	end()
+	if result != nil {
+		a.warn(result.Warnings)
+	}
+
+	return show(a, result, err, func(p *printer, r *pipeline.Applied) {
+		p.line("Read        %s in %s", plain.Count(r.Rows.Read, "row"), plain.Count(r.Files, "file"))
+		p.line("Kept        %s (%s)", plain.Number(r.Rows.Kept), plain.Share(r.Rows.Kept, r.Rows.Read))
+		p.line("Dropped     %s (%s)", plain.Number(r.Rows.Dropped), plain.Share(r.Rows.Dropped, r.Rows.Read))
+		if r.Resumed > 0 {
+			p.line("Resumed     %s had been finished before", plain.Count(r.Resumed, "file"))
+		}
+		p.line("Output      %s", storage.Join(job.Out, "kept"))
+	})
+}

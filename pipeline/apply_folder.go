@@ -1,0 +1,294 @@
+package pipeline
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/cards"
+	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/sinks"
+)
+
+// The folder of an ApplyJob is written in this order:
+//
+//	.work/apply.json          the job, which says whose files these are
+//	kept/...                  the output of one input
+//	.work/applied/KEY.json    its receipt
+//	kept/README.md ...        the cards, once every input is finished
+//	applied.json              the job again, with its counts and sums: the folder is whole
+const (
+	applyClaimPath   = workDir + "/apply.json"
+	applyReceiptsDir = workDir + "/applied/"
+	appliedPath      = "applied.json"
+
+	applyFormat = 1
+)
+
+type applyRecord struct {
+	Format    int              `json:"format"`
+	Tool      string           `json:"tool"`
+	Job       string           `json:"job"`
+	Run       AppliedRun       `json:"run"`
+	Policy    audit.PolicyInfo `json:"policy"`
+	Index     string           `json:"index_identity"`
+	IDColumn  string           `json:"id_column,omitempty"`
+	OnMissing string           `json:"on_missing"`
+	CSVEscape string           `json:"csv_escape,omitempty"`
+	Rows      AppliedRows      `json:"rows"`
+	Inputs    []appliedInput   `json:"inputs"`
+	Cards     []cards.Card     `json:"cards,omitempty"`
+	Outputs   []audit.Output   `json:"outputs,omitempty"`
+}
+
+type appliedInput struct {
+	Path        string      `json:"path"`
+	Source      string      `json:"source"`
+	Size        int64       `json:"size"`
+	Fingerprint string      `json:"fingerprint"`
+	Rows        AppliedRows `json:"rows"`
+}
+
+type applyReceipt struct {
+	Job string `json:"job"`
+	// Version is the input's time of change or its ETag, which tells of changes that a fingerprint misses.
+	Version string       `json:"input_version"`
+	Rows    AppliedRows  `json:"rows"`
+	Output  audit.Output `json:"output"`
+}
+
+func applyReceiptPath(rel string) string {
+	return applyReceiptsDir + storage.SumOf([]byte(rel)).SHA256[:32] + ".json"
+}
+
+// id leaves out where the run and the inputs are, so that they may move.
+func (r *applyRecord) id() string {
+	text := fmt.Appendf(nil, "%s %q %q %q", r.Run.ManifestSHA256, r.IDColumn, r.OnMissing, r.CSVEscape)
+	for _, in := range r.Inputs {
+		text = fmt.Appendf(text, "\n%q %d %q", in.Path, in.Size, in.Fingerprint)
+	}
+	for _, card := range r.Cards {
+		text = fmt.Appendf(text, "\ncard %q %q", card.Path, card.Text)
+	}
+	return storage.SumOf(text).SHA256
+}
+
+// asManifest is the record as far as the cards are made from it.
+func (r *applyRecord) asManifest() *Manifest {
+	m := &Manifest{
+		Tool:     r.Tool,
+		Job:      r.Job,
+		Settings: Settings{Write: []sinks.Kind{sinks.Kept}},
+		Cards:    r.Cards,
+		Outputs:  r.Outputs,
+	}
+	for _, in := range r.Inputs {
+		m.Inputs = append(m.Inputs, audit.Input{
+			Path:   in.Path,
+			Source: in.Source,
+			Size:   in.Size,
+			Rows:   audit.Rows{Read: in.Rows.Read, Kept: in.Rows.Kept, Dropped: in.Rows.Dropped},
+		})
+	}
+	return m
+}
+
+// written names the outputs and receipts that the job can have written.
+func (r *applyRecord) written() []string {
+	m := r.asManifest()
+	paths := carriedPaths(&m.Settings, m.Cards)
+	for i := range m.Inputs {
+		paths = append(paths, applyReceiptPath(m.Inputs[i].Path), outputPath(&m.Inputs[i], sinks.Kept))
+	}
+	return paths
+}
+
+// holdings are what the output folder has from earlier attempts.
+type holdings struct {
+	files   listing
+	earlier *applyRecord // nil if there is nothing
+}
+
+// lockFolder keeps other processes out of a local folder. It leaves no trace in one that is refused.
+func (a *applier) lockFolder(ctx context.Context) (held holdings, unlock func(), err error) {
+	held, err = a.inspect(ctx)
+	_, onDisk := storage.LocalPath(a.Out)
+	if err != nil || !onDisk {
+		return held, func() {}, err
+	}
+
+	unlock, err = a.Store.Lock(ctx, a.out.at(applyClaimPath))
+	if err != nil {
+		return held, nil, err
+	}
+	held, err = a.inspect(ctx)
+	if err != nil {
+		unlock()
+		return held, nil, err
+	}
+	a.out.sweep(true)
+	return held, unlock, nil
+}
+
+// inspect refuses a folder with foreign files, or with the finished work of another job.
+// An unfinished job gives way, so that a command that failed can be corrected.
+func (a *applier) inspect(ctx context.Context) (held holdings, err error) {
+	held.files, err = a.out.list(ctx)
+	if err != nil {
+		return held, err
+	}
+
+	owned := map[string]bool{}
+	for _, rel := range []string{applyClaimPath, appliedPath} {
+		record, _, err := read[applyRecord](ctx, a.out, rel)
+		if err != nil && !errors.Is(err, errUnreadable) {
+			return held, err
+		}
+		if record != nil && record.Job == record.id() {
+			held.earlier = record
+			owned[rel] = true
+		}
+	}
+	if held.earlier != nil {
+		for _, rel := range held.earlier.written() {
+			owned[rel] = true
+		}
+	}
+
+	var strays []string
+	for rel := range held.files {
+		if !owned[rel] {
+			strays = append(strays, rel)
+		}
+	}
+	if len(strays) > 0 {
+		slices.Sort(strays)
+		return held, a.out.foreign(strays)
+	}
+
+	if err := a.checkLinks(owned); err != nil {
+		return held, err
+	}
+
+	if owned[appliedPath] && held.earlier.Job != a.record.Job && !a.Overwrite {
+		const message = "%s holds another job, which differs in %s: choose another %s, or give %s to replace it"
+		return held, hint.Errorf(message, a.Out, a.record.difference(held.earlier), hint.Out, hint.Overwrite)
+	}
+	return held, nil
+}
+
+// checkLinks makes sure that no link leads a write or a removal out of the folder, where the inputs are.
+func (a *applier) checkLinks(owned map[string]bool) error {
+	for _, rel := range slices.AppendSeq(a.record.written(), maps.Keys(owned)) {
+		if !storage.Contains(a.Out, a.out.at(rel)) {
+			return usagef("%s leads out of the output folder through a link: remove the link, or choose another %s",
+				a.out.at(rel), hint.Out)
+		}
+	}
+	return nil
+}
+
+func (r *applyRecord) difference(earlier *applyRecord) string {
+	switch {
+	case r.Run.ManifestSHA256 != earlier.Run.ManifestSHA256:
+		return "the run whose verdicts it took"
+	case r.IDColumn != earlier.IDColumn || r.OnMissing != earlier.OnMissing || r.CSVEscape != earlier.CSVEscape:
+		return "its options"
+	}
+	return "its inputs"
+}
+
+// resume returns the receipts of the files that are finished, and the numbers of the others.
+func (a *applier) resume(ctx context.Context, held holdings) (receipts []*applyReceipt, todo []int, err error) {
+	receipts = make([]*applyReceipt, len(a.files))
+	err = storage.Each(ctx, len(a.files), func(ctx context.Context, i int) error {
+		file := &a.files[i]
+		rel := applyReceiptPath(file.Rel)
+		if !held.files.has(rel) || file.Version == "" {
+			return nil
+		}
+		r, _, err := read[applyReceipt](ctx, a.out, rel)
+		if err != nil && !errors.Is(err, errUnreadable) {
+			return err
+		}
+		sameWork := r != nil && r.Job == a.record.Job && r.Version == file.Version
+		if sameWork && held.files.hasAll([]audit.Output{r.Output}) {
+			receipts[i] = r
+		}
+		return nil
+	})
+
+	for i, r := range receipts {
+		if r == nil {
+			todo = append(todo, i)
+		}
+	}
+	return receipts, todo, err
+}
+
+// claim makes the folder this job's. At every step, each file in it is named by a record that is there.
+func (a *applier) claim(ctx context.Context, held holdings, changing bool) error {
+	if !changing {
+		return nil
+	}
+	if held.files.has(appliedPath) {
+		if err := a.out.write(ctx, applyClaimPath, marshal(held.earlier)); err != nil {
+			return err
+		}
+		if err := a.Store.Remove(ctx, a.out.at(appliedPath)); err != nil {
+			return err
+		}
+	}
+
+	if held.earlier != nil && held.earlier.Job != a.record.Job {
+		stale := slices.DeleteFunc(held.earlier.written(), func(rel string) bool { return !held.files.has(rel) })
+		err := storage.Each(ctx, len(stale), func(ctx context.Context, i int) error {
+			return a.Store.Remove(ctx, a.out.at(stale[i]))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return a.out.write(ctx, applyClaimPath, marshal(&a.record))
+}
+
+// finish writes the cards and then the record, unless the folder is whole already.
+func (a *applier) finish(ctx context.Context, receipts []*applyReceipt) error {
+	r := &a.record
+	for i, done := range receipts {
+		r.Inputs[i].Rows = done.Rows
+		r.Outputs = append(r.Outputs, done.Output)
+		r.Rows.Read += done.Rows.Read
+		r.Rows.Kept += done.Rows.Kept
+		r.Rows.Dropped += done.Rows.Dropped
+		r.Rows.Missing += done.Rows.Missing
+	}
+
+	// S3 has no lock to keep another job out.
+	claimed, _, err := read[applyRecord](ctx, a.out, applyClaimPath)
+	if err != nil {
+		return err
+	}
+	if claimed == nil || claimed.Job != r.Job {
+		return fmt.Errorf("%s: %w: let one job at a time use the folder", a.out, storage.ErrConflict)
+	}
+
+	carried, err := a.out.carry(ctx, r.asManifest())
+	if err != nil {
+		return err
+	}
+	r.Outputs = append(r.Outputs, carried...)
+	slices.SortFunc(r.Outputs, func(a, b audit.Output) int { return strings.Compare(a.Path, b.Path) })
+
+	_, stored, err := read[applyRecord](ctx, a.out, appliedPath)
+	if err != nil || bytes.Equal(stored, marshal(r)) {
+		return err
+	}
+	return a.out.write(ctx, appliedPath, marshal(r))
+}

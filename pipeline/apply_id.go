@@ -1,0 +1,256 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/internal/formats"
+	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/idjoin"
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/sinks"
+)
+
+// joinMemory is how much of the ids is sorted at a time.
+const joinMemory = 96 << 20
+
+// An idPairing joins the ids of the run with those of the derived files, which leaves one bit for each row.
+type idPairing struct {
+	*applier
+	join    *idjoin.Join
+	choices []rowChoice // as files
+
+	refused      int64
+	firstRefused idjoin.Match
+}
+
+func (a *applier) pairByID(ctx context.Context, todo []int) (chooser, error) {
+	choices := make([]rowChoice, len(a.files))
+	choose := func(_ context.Context, i int) (*rowChoice, error) { return &choices[i], nil }
+	if len(todo) == 0 {
+		return choose, nil
+	}
+
+	scratch := a.out.scratch()
+	defer os.RemoveAll(scratch)
+	p := &idPairing{
+		applier: a,
+		join:    idjoin.New(extsort.Folder{Store: a.Store, Dir: scratch}, joinMemory),
+		choices: choices,
+	}
+	if err := ordered.Each(ctx, len(a.run.verdicts), a.Workers+1, p.addVerdicts); err != nil {
+		return nil, err
+	}
+	if err := a.eachFile(ctx, todo, p.addRows); err != nil {
+		return nil, err
+	}
+	if err := p.join.Resolve(ctx, p.decide); err != nil {
+		return nil, err
+	}
+	if p.refused > 0 {
+		return nil, inFile(a.files[p.firstRefused.File].Name, p.explainRefusal(ctx))
+	}
+	return choose, nil
+}
+
+func (p *idPairing) addVerdicts(ctx context.Context, i int) error {
+	if decidedRows(&p.run.manifest.Inputs[i]) == 0 {
+		return nil
+	}
+	file := p.run.verdicts[i]
+	reader, err := p.open(ctx, file)
+	if err != nil {
+		return inFile(file.Name, err)
+	}
+	defer reader.Close()
+	column, err := p.carriedColumn(reader.Columns())
+	if err != nil {
+		return err
+	}
+
+	var kept atomic.Int64
+	plan := table.Plan{Columns: []string{column, p.run.keepColumn()}}
+	rows, err := p.scan(ctx, file, reader, plan, func(b *placedBatch) error {
+		ids, err := hashIDs(b)
+		if err != nil {
+			return err
+		}
+		keep := make([]bool, b.rows)
+		for row := range keep {
+			keep[row] = isTrue(b.columns[1].String(row))
+		}
+		kept.Add(int64(table.Count(keep, true)))
+		return p.join.AddVerdicts(ctx, ids, keep)
+	})
+	if err != nil {
+		return inFile(file.Name, err)
+	}
+	return p.run.checkCounts(i, rows, kept.Load())
+}
+
+// carriedColumn finds the id among the columns of a verdict file that are not the run's own.
+func (p *idPairing) carriedColumn(columns []string) (string, error) {
+	target := sinks.Target{Prefix: p.run.manifest.Settings.ColumnPrefix}
+	own := map[string]bool{target.Prefix + "row": true}
+	for _, field := range target.Fields() {
+		own[field.Name] = true
+	}
+	carried := slices.DeleteFunc(slices.Clone(columns), func(name string) bool { return own[name] })
+
+	column := columnLike(carried, p.IDColumn)
+	if column == "" {
+		return "", hint.Errorf("the run in %s did not carry a column %q into its verdicts (it carried %s): "+
+			"run its job again with %s %s", p.run.folder, p.IDColumn, cmp.Or(plain.List(carried, 10), "none"),
+			hint.CarryColumns, p.IDColumn)
+	}
+	return column, nil
+}
+
+// columnLike returns the column of that name, or else one whose name differs in case alone, or else "".
+func columnLike(columns []string, name string) string {
+	if slices.Contains(columns, name) {
+		return name
+	}
+	for _, column := range columns {
+		if strings.EqualFold(column, name) {
+			return column
+		}
+	}
+	return ""
+}
+
+func hashIDs(b *placedBatch) ([]idjoin.ID, error) {
+	column := &b.columns[0]
+	if column.Type == table.Timestamp {
+		return nil, hint.Errorf("the id is a timestamp, which is read only to the second: give another %s",
+			hint.IDColumn)
+	}
+	if column.Rounded {
+		return nil, errors.New("the ids are floats, and so large that several ids round to one: " +
+			"write them again from their source, as integers or text")
+	}
+
+	ids := make([]idjoin.ID, b.rows)
+	for row := range ids {
+		ids[row] = idjoin.Hash(column.String(row))
+	}
+	return ids, nil
+}
+
+// scanIDs visits the batches of a derived file, with the ids as their one column.
+func (p *idPairing) scanIDs(ctx context.Context, i int, visit func(*placedBatch) error) (int64, error) {
+	file := &p.files[i]
+	reader, err := p.open(ctx, file)
+	if err != nil {
+		return 0, err
+	}
+	defer reader.Close()
+	if reader.Rows() == 0 {
+		return 0, nil
+	}
+
+	column := columnLike(reader.Columns(), p.IDColumn)
+	errAbsent := hint.Errorf("there is no column %q: check %s. The columns are: %s",
+		p.IDColumn, hint.IDColumn, plain.Cut(plain.List(reader.Columns(), 200), 4000))
+	keyed, byLine := reader.(table.Keyed)
+	if column == "" && !byLine {
+		return 0, errAbsent
+	}
+
+	rows, err := p.scan(ctx, file, reader, table.Plan{Columns: []string{cmp.Or(column, p.IDColumn)}}, visit)
+	if err == nil && rows > 0 && column == "" && keyed.Used(0) == "" {
+		return 0, errAbsent
+	}
+	return rows, err
+}
+
+func (p *idPairing) addRows(ctx context.Context, i int) error {
+	rows, err := p.scanIDs(ctx, i, func(b *placedBatch) error {
+		ids, err := hashIDs(b)
+		if err != nil {
+			return err
+		}
+		p.meter.add(b.Span()/p.passes(), 0, 0)
+		return p.join.AddRows(ctx, i, b.first, ids)
+	})
+	p.choices[i] = rowChoice{keep: newBitmap(rows), mismatch: func(int64) error { return storage.ErrChanged }}
+	return err
+}
+
+func (p *idPairing) decide(m idjoin.Match) {
+	chosen := &p.choices[m.File]
+	switch {
+	case m.Same == idjoin.Kept:
+		chosen.keep.set(m.Row)
+	case m.Same != 0: // dropped at least once
+	case p.refuses(m):
+		p.refuse(m)
+	case p.OnMissing == missingKept:
+		chosen.missing++
+		chosen.keep.set(m.Row)
+	default:
+		chosen.missing++
+	}
+}
+
+// refuses reports whether an unknown id fails the job. OnMissing may not overrule the verdict on another
+// spelling of the id, since a change of type would then keep refused rows, or lose the others.
+func (p *idPairing) refuses(m idjoin.Match) bool {
+	switch p.OnMissing {
+	case missingKept:
+		return m.Alike&idjoin.Dropped != 0
+	case missingDropped:
+		return m.Alike == idjoin.Kept
+	}
+	return true
+}
+
+func (p *idPairing) refuse(m idjoin.Match) {
+	earlier := cmp.Or(cmp.Compare(m.File, p.firstRefused.File), cmp.Compare(m.Row, p.firstRefused.Row)) < 0
+	if p.refused == 0 || earlier {
+		p.firstRefused = m
+	}
+	p.refused++
+}
+
+var errFound = errors.New("the row was found")
+
+// explainRefusal reads the first refused row again, since the join has only the hash of its id.
+func (p *idPairing) explainRefusal(ctx context.Context) error {
+	m := p.firstRefused
+	var id, place string
+	_, err := p.scanIDs(ctx, m.File, func(b *placedBatch) error {
+		row := int(m.Row - b.first)
+		if row < 0 || row >= b.rows {
+			return nil
+		}
+		id = strings.Clone(plain.Cut(b.columns[0].String(row), 200))
+		place = fmt.Sprintf("%s %d", formats.Detect(p.files[m.File].Rel).Place(), b.Place(row))
+		return errFound
+	})
+	if !errors.Is(err, errFound) {
+		return cmp.Or(err, storage.ErrChanged)
+	}
+
+	all := plain.Count(p.refused, "row") + " in all cannot be paired"
+	switch {
+	case id == "":
+		return hint.Errorf("%s: the id is null or empty (%s): mend the data, or give %s keep or drop",
+			place, all, hint.OnMissing)
+	case m.Alike != 0:
+		return fmt.Errorf("%s: the run has the id %q only in another spelling, as 7 is of 7.0 or 007 (%s): "+
+			"give the column the same type on both sides", place, id, all)
+	}
+	return hint.Errorf("%s: the run never saw the id %q (%s): check %s and %s, or give %s keep or drop",
+		place, id, all, hint.From, hint.IDColumn, hint.OnMissing)
+}

@@ -1,0 +1,112 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+const noPartner = -1
+
+// partners returns, for each derived file, which of the run's inputs has its stem.
+func (a *applier) partners() []int {
+	byStem := map[string]int{}
+	for i, in := range a.run.manifest.Inputs {
+		byStem[sources.NewFile(storage.Info{}, in.Path).Stem] = i
+	}
+
+	partners := make([]int, len(a.files))
+	for i, file := range a.files {
+		partners[i] = noPartner
+		// The stem of a tar file keeps .tar, which the same shard in another format lacks.
+		for _, stem := range []string{file.Stem, file.Stem + ".tar", strings.TrimSuffix(file.Stem, ".tar")} {
+			if partner, ok := byStem[stem]; ok {
+				partners[i] = partner
+				break
+			}
+		}
+	}
+	return partners
+}
+
+// unpaired names the run's inputs that have rows and no derived file.
+func (a *applier) unpaired() (paths []string) {
+	paired := map[int]bool{}
+	for _, partner := range a.partners() {
+		paired[partner] = true
+	}
+	for i, in := range a.run.manifest.Inputs {
+		if !paired[i] && decidedRows(&in) > 0 {
+			paths = append(paths, in.Path)
+		}
+	}
+	return paths
+}
+
+func (a *applier) pairByPosition() (chooser, error) {
+	partners := a.partners()
+	for i, partner := range partners {
+		if partner == noPartner {
+			return nil, inFile(a.files[i].Name, a.errNoPartner(&a.files[i]))
+		}
+	}
+	return func(ctx context.Context, i int) (*rowChoice, error) { return a.run.choiceOf(ctx, partners[i]) }, nil
+}
+
+func (a *applier) errNoPartner(file *sources.File) error {
+	var paths []string
+	for _, in := range a.run.manifest.Inputs {
+		paths = append(paths, in.Path)
+	}
+	return hint.Errorf("no input of the run is named %s with some ending (it has %s): "+
+		"name the folder below which the paths are the same, or pair the rows with %s",
+		file.Stem, plain.List(paths, 3), hint.IDColumn)
+}
+
+// choiceOf reads the verdicts on one input.
+func (r *decidedRun) choiceOf(ctx context.Context, i int) (*rowChoice, error) {
+	file := r.verdicts[i]
+	verdicts, err := sources.NewCursor(ctx, file, r.keepColumn())
+	if err != nil {
+		return nil, inFile(file.Name, err)
+	}
+	defer verdicts.Close()
+
+	var keep bitmap
+	for {
+		err := verdicts.Next()
+		if err == io.EOF {
+			break
+		}
+		if err != nil {
+			return nil, inFile(file.Name, err)
+		}
+		keep.add(isTrue(verdicts.Text(0)))
+	}
+	if err := r.checkCounts(i, keep.size, keep.count()); err != nil {
+		return nil, err
+	}
+
+	mismatch := func(rows int64) error { return errRowCount(rows, &r.manifest.Inputs[i]) }
+	return &rowChoice{keep: keep, mismatch: mismatch}, r.store.CheckUnchanged(ctx, file.Info)
+}
+
+func errRowCount(rows int64, in *audit.Input) error {
+	var note string
+	switch {
+	case rows == in.Rows.Kept:
+		note = ", and kept as many as this file has"
+	case in.Rows.Rejected > 0:
+		note = fmt.Sprintf(", besides %s that it set aside", plain.Count(in.Rows.Rejected, "bad line"))
+	}
+	return hint.Errorf("it has %s, but the run decided %s of %s%s: by position they must be the same rows "+
+		"in the same order, so pair them with %s", plain.Count(rows, "row"), plain.Count(decidedRows(in), "row"),
+		in.Path, note, hint.IDColumn)
+}
