@@ -142,21 +142,24 @@ func read[T document](ctx context.Context, f folder, rel string) (*T, []byte, er
 	}
 
 	value := new(T)
-	newest := folderFormat
-	if _, ok := any(value).(*receipt); ok {
-		newest = receiptFormat
-	}
+	damage := json.Unmarshal(raw, value)
 
 	var version struct{ Format int }
-	err = json.Unmarshal(raw, &version)
-	if err == nil && version.Format > newest {
+	newest := folderFormat
+	if r, ok := any(value).(*receipt); ok { // these are many, so they are parsed only once
+		version.Format = r.Format
+		newest = receiptFormat
+	} else {
+		_ = json.Unmarshal(raw, &version) // what is wrong with it is in damage
+	}
+	if version.Format > newest {
 		const newer = "%s has format %d, and this release reads format %d: use a newer release"
 		return nil, nil, fmt.Errorf(newer, name, version.Format, newest)
 	}
 
-	if err := json.Unmarshal(raw, value); err != nil {
+	if damage != nil {
 		const damaged = "%s: %w (%w): restore it, or run the job again with %s"
-		return nil, nil, hint.Errorf(damaged, name, errUnreadable, err, hint.Overwrite)
+		return nil, nil, hint.Errorf(damaged, name, errUnreadable, damage, hint.Overwrite)
 	}
 	return value, raw, nil
 }

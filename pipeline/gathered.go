@@ -56,8 +56,12 @@ func (g *gathered) add(i int, r *receipt) error {
 	return nil
 }
 
+// load adds those of the inputs that have a receipt, and are not added yet.
 func (g *gathered) load(ctx context.Context, f folder, files listing, inputs []int) error {
 	return storage.Each(ctx, len(inputs), func(ctx context.Context, n int) error {
+		if g.done[inputs[n]] {
+			return nil
+		}
 		r, err := f.receiptOf(ctx, files, g.job, &g.job.Inputs[inputs[n]])
 		if r == nil {
 			return err

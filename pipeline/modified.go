@@ -43,6 +43,7 @@ func (p *plan) findModified(ctx context.Context, files listing) ([]int, error) {
 	return slices.DeleteFunc(mine, func(i int) bool { return !modified[i] }), err
 }
 
+// isModified gathers the receipt of an input that is not, which saves reading it twice.
 func (p *plan) isModified(ctx context.Context, files listing, i int) (bool, error) {
 	file := &p.files[i].Info
 	in := &p.record.Inputs[i]
@@ -56,7 +57,10 @@ func (p *plan) isModified(ctx context.Context, files listing, i int) (bool, erro
 	if r == nil { // nothing says what a finished run read
 		return files.has(manifestPath), nil
 	}
-	return !r.describes(file, in), nil
+	if !r.describes(file, in) {
+		return true, nil
+	}
+	return false, p.finished.add(i, r)
 }
 
 // remove deletes a file if the listing has it.

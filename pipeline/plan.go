@@ -26,6 +26,8 @@ type plan struct {
 	policy *policy.Policy
 	index  *robotsindex.Index
 	target sinks.Target
+	// finished has the receipts that were read and found good while the folder was taken.
+	finished *gathered
 	// scratch is a local folder of this attempt's own.
 	scratch string
 }

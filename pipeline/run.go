@@ -72,6 +72,7 @@ func (p *plan) takeFolder(ctx context.Context) (listing, error) {
 			return nil, err
 		}
 	}
+	p.finished = newGathered(&p.record)
 	return files, p.forgetModified(ctx, files)
 }
 
@@ -87,7 +88,7 @@ func (r *runner) giveUpFolder(ctx context.Context) {
 func (r *runner) conclude(ctx context.Context) (*Result, error) {
 	if r.Shards > 0 {
 		summary := audit.Summarize(&r.gathered.counts, r.gathered.provenance())
-		return &Result{Summary: summary, Resumed: r.resumed, Update: r.record.sinceBase()}, nil
+		return &Result{Summary: summary, Resumed: r.resumed, Update: r.record.sinceBase(r.gathered.inputs)}, nil
 	}
 	result, err := r.out.finish(ctx, r.gathered, r.policy, r.Job.limits(), r.Workers)
 	if err != nil {

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,7 +52,7 @@ func newRunner(p *plan, listed listing) *runner {
 		decider:  policy.NewDecider(p.policy, p.index),
 		idle:     make(chan *sources.Pages, p.Workers),
 		meter:    meter{report: p.OnProgress},
-		gathered: newGathered(&p.record),
+		gathered: cmp.Or(p.finished, newGathered(&p.record)),
 		changes:  newChangeLog(p.out, &p.record),
 	}
 	for range p.Workers {

@@ -157,8 +157,7 @@ func (f folder) removeWhere(ctx context.Context, files listing, stale func(rel s
 	return nil
 }
 
-// closeUpdate adds the list of changes to the manifest, removes all that the manifest does not list,
-// and notes both in the result.
+// closeUpdate adds the list of changes to the manifest and the result, and removes what the manifest does not list.
 func (f folder) closeUpdate(ctx context.Context, job *jobRecord, m *Manifest, result *Result) error {
 	if job.Update == nil {
 		// An update of the same job may have left one, along with a .work that is gone.
@@ -169,7 +168,7 @@ func (f folder) closeUpdate(ctx context.Context, job *jobRecord, m *Manifest, re
 		return err
 	}
 	log := newChangeLog(f, job)
-	result.Update = job.sinceBase()
+	result.Update = job.sinceBase(m.Inputs)
 	if reason := log.whyNotWhole(files); reason != "" {
 		result.Warnings = append(result.Warnings, "There is no "+changesPath+", because "+reason+".")
 	} else {
@@ -191,8 +190,8 @@ func (f folder) closeUpdate(ctx context.Context, job *jobRecord, m *Manifest, re
 	})
 }
 
-// sinceBase returns nil for a job that is no update.
-func (r *jobRecord) sinceBase() *Update {
+// sinceBase is given the job's inputs, with the rows of those that are finished. It returns nil for no update.
+func (r *jobRecord) sinceBase(inputs []audit.Input) *Update {
 	if r.Update == nil {
 		return nil
 	}
@@ -205,12 +204,12 @@ func (r *jobRecord) sinceBase() *Update {
 	}
 
 	unseen := inputsByPath(base.Inputs)
-	for i := range r.Inputs {
-		in := &r.Inputs[i]
+	for i := range inputs {
+		in := &inputs[i]
 		switch was := unseen[in.Path]; {
 		case was == nil:
 			u.New = append(u.New, in.Path)
-		case !sameFile(was, in):
+		case !sameFile(was, in), in.Rows.Read > 0 && !sameRows(was, in):
 			u.Changed = append(u.Changed, in.Path)
 		}
 		delete(unseen, in.Path)
@@ -238,5 +237,5 @@ func (p *plan) previewUpdate(ctx context.Context) (*Update, error) {
 
 	job := p.record
 	job.Update, err = p.planUpdate(ctx, files, earlier)
-	return job.sinceBase(), err
+	return job.sinceBase(job.Inputs), err
 }

@@ -71,6 +71,11 @@ func (c *changeLog) earlierForm(in *audit.Input) *audit.Input {
 	return was
 }
 
+// sameRows is false for a finished input that has changed where its fingerprint does not look.
+func sameRows(was, is *audit.Input) bool {
+	return was.Rows.Read == is.Rows.Read && was.Rows.Rejected == is.Rows.Rejected
+}
+
 // mayFlip reports whether the input has rows that the two runs can decide differently.
 func (c *changeLog) mayFlip(in *audit.Input) bool {
 	was := c.earlierForm(in)
@@ -130,8 +135,8 @@ func (c *changeLog) writePart(ctx context.Context, file *sources.File, in audit.
 	was := c.earlierForm(&in)
 	in.Columns = done.Columns
 	in.Rows = done.Counts.Rows()
-	if rowsOf(was, sinks.Verdicts) != rowsOf(&in, sinks.Verdicts) {
-		return nil
+	if !sameRows(was, &in) {
+		return c.out.write(ctx, part, nil)
 	}
 	_, err := c.out.store.Stat(ctx, c.out.at(c.savedPath(&in)))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -193,7 +198,7 @@ func (c *changeLog) whyNotWhole(files listing) string {
 	case !c.bothHaveVerdicts():
 		return "only runs that both write verdicts can be compared"
 	}
-	return "the earlier verdicts on " + plain.List(lacking, 5) + " are missing, damaged or of other rows"
+	return "the earlier verdicts on " + plain.List(lacking, 5) + " are missing or damaged"
 }
 
 // join writes the parts as one file, in the order of the inputs.

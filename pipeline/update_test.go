@@ -178,6 +178,24 @@ func TestUpdateSeesAnEditInTheMiddle(t *testing.T) {
 	Check(t, os.Chtimes(name, time.Time{}, time.Unix(1e9, 0)))
 	addCapture(t, job.Index, "https://elsewhere.example", refusesTraining)
 	checkUpdate(t, job)
+
+	firstLine := strings.Index(padding, "\n")
+	Write(t, job.Inputs[0], "long.jsonl", padding+strings.Repeat(" ", firstLine)+padding[firstLine:])
+	job.Policy = "cautious"
+	Equal(t, "with a row fewer", checkUpdate(t, job).Update.Changed, []string{"long.jsonl"})
+}
+
+func TestUpdateReplacesTheCopyOfTheOverrides(t *testing.T) {
+	job := example(t)
+	dir := t.TempDir()
+	job.Policy = Write(t, dir, "policy.yaml", "overrides: overrides.csv\n")
+	for _, host := range []string{"news.example", "poems.example"} {
+		Write(t, dir, "overrides.csv", "action,match\ndrop,"+host+"\n")
+		checkUpdate(t, job)
+		Must(Report(t.Context(), job.Out, ReportOptions{}))
+	}
+	job.Policy = ""
+	checkUpdate(t, job)
 }
 
 func TestUpdateOfTheFirstReleasesFolder(t *testing.T) {

@@ -13,7 +13,8 @@ import (
 
 type reported struct {
 	*audit.Summary
-	ManifestSHA256 string `json:"manifest_sha256"`
+	ManifestSHA256 string           `json:"manifest_sha256"`
+	Update         *pipeline.Update `json:"update,omitempty"`
 }
 
 func (a *app) reportCommand() *cobra.Command {
@@ -34,8 +35,10 @@ func (a *app) reportCommand() *cobra.Command {
 			}
 
 			a.warn(result.Warnings)
-			return show(a, &reported{result.Summary, result.ManifestSHA256}, err, func(p *printer, r *reported) {
+			shown := &reported{result.Summary, result.ManifestSHA256, result.Update}
+			return show(a, shown, err, func(p *printer, r *reported) {
 				printSummary(p, r.Summary)
+				printUpdate(p, r.Update)
 				printPlaces(p, args[0], r.ManifestSHA256)
 			})
 		}),
