@@ -23,7 +23,7 @@ type DecideOptions struct {
 	TimeFormat, AssumeTime string
 	// Arrow makes both sides an Arrow IPC stream instead of lines.
 	Arrow bool
-	// Warn, if set, is told of the first row that lacks a time which the policy needs.
+	// Warn, if set, is told of the first row with each kind of fault, such as a missing time.
 	Warn func(error)
 	// Store, if set, is how files are reached.
 	Store *Store
@@ -75,18 +75,12 @@ func (o *DecideOptions) newStream(in io.Reader, p *policy.Policy) (*sources.Stre
 		return nil, err
 	}
 
-	silent := o.Warn == nil || !p.NeedsTime()
-	warnOnce := func(row int64, cause error) {
-		if !silent {
-			o.Warn(fmt.Errorf("row %d, and perhaps later ones, cannot be placed in time: %w", row, cause))
-		}
-		silent = true
-	}
 	return sources.NewStream(in, sources.StreamOptions{
 		Arrow:      o.Arrow,
 		TimeFormat: layout.TimeFormat,
 		AssumeTime: layout.AssumeTime,
-		NoTime:     warnOnce,
+		NeedsTime:  p.NeedsTime(),
+		Warn:       o.Warn,
 	})
 }
 

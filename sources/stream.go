@@ -31,8 +31,10 @@ type StreamOptions struct {
 	Arrow bool
 	// TimeFormat and AssumeTime are as in a Layout that has been checked.
 	TimeFormat, AssumeTime string
-	// NoTime is told of each row that has no time, or one that cannot be read. Rows count from 1.
-	NoTime func(row int64, cause error)
+	// NeedsTime makes a row without a time worth a warning.
+	NeedsTime bool
+	// Warn, if set, is told of the first row with each kind of fault.
+	Warn func(error)
 }
 
 // Stream reads the pages that another program sends, which may wait for their verdicts before it sends more.
@@ -43,11 +45,12 @@ type Stream struct {
 	assumed int64
 	columns [streamColumns]table.Column
 	read    int64
+	warned  map[error]bool
 }
 
 // NewStream reads nothing yet.
 func NewStream(in io.Reader, options StreamOptions) (s *Stream, err error) {
-	s = &Stream{options: options}
+	s = &Stream{options: options, warned: map[error]bool{}}
 	s.parser, err = when.NewParser(options.TimeFormat, true)
 	if err != nil {
 		return nil, err
@@ -62,7 +65,7 @@ func NewStream(in io.Reader, options StreamOptions) (s *Stream, err error) {
 	if options.Arrow {
 		s.feed = &arrowFeed{in: in}
 	} else {
-		s.feed = newLineFeed(in, maxStreamLine)
+		s.feed = newLineFeed(in, maxStreamLine, s.warn)
 	}
 	return s, nil
 }
@@ -86,8 +89,20 @@ func (s *Stream) Next(pages *rows.Rows) error {
 	return nil
 }
 
-var errLacksTime = hint.Errorf("it has no time: send one, or do without by %s or a policy with time: latest",
-	hint.AssumeTime)
+// warn takes one of a few fixed causes. Rows count from 1.
+func (s *Stream) warn(row int64, cause error) {
+	if s.options.Warn != nil && !s.warned[cause] {
+		s.warned[cause] = true
+		s.options.Warn(fmt.Errorf("row %d, and perhaps later ones: %w", row, cause))
+	}
+}
+
+var (
+	errLacksTime = hint.Errorf("it has no time: send one, or do without by %s or a policy with time: latest",
+		hint.AssumeTime)
+	errBadTime = hint.Errorf("its time is unreadable or ambiguous: write it as 2026-11-30T12:00:00Z, or give %s",
+		hint.TimeFormat)
+)
 
 // setTime fails for an ambiguous time in Arrow, as a run does. No line can stop a stream.
 func (s *Stream) setTime(pages *rows.Rows, row int) error {
@@ -106,12 +121,14 @@ func (s *Stream) setTime(pages *rows.Rows, row int) error {
 		err = errLacksTime
 	case errors.Is(err, when.ErrAmbiguous) && s.options.Arrow:
 		return fmt.Errorf("row %d: the time is %q, whose %w", s.read, column.String(row), err)
+	default:
+		err = errBadTime
 	}
 
 	pages.Times[row] = 0
 	pages.Timings[row] = rows.NoTime
-	if pages.URLs[row] != "" {
-		s.options.NoTime(s.read, err)
+	if s.options.NeedsTime && pages.URLs[row] != "" {
+		s.warn(s.read, err)
 	}
 	return nil
 }

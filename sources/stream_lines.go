@@ -5,11 +5,13 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
 	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/weburl"
 )
 
 const (
@@ -25,10 +27,16 @@ type lineFeed struct {
 	objects *jsonl.Objects
 	values  *jsonl.Values // of the latest batch
 	ended   bool          // a terminal can be read again after its end
+	warn    func(row int64, cause error)
+	lines   int64
 }
 
-func newLineFeed(in io.Reader, maxLine int) *lineFeed {
-	f := &lineFeed{in: bufio.NewReaderSize(in, maxLine), objects: jsonl.NewObjects(nil)}
+func newLineFeed(in io.Reader, maxLine int, warn func(row int64, cause error)) *lineFeed {
+	f := &lineFeed{
+		in:      bufio.NewReaderSize(in, maxLine),
+		objects: jsonl.NewObjects(nil),
+		warn:    warn,
+	}
 	f.objects.Start(table.Plan{Names: [][]string{streamURL: urlNames, streamTime: timeNames}})
 	return f
 }
@@ -78,7 +86,16 @@ func (f *lineFeed) waitForLine() ([]byte, error) {
 	return line, err
 }
 
+var (
+	errNotALine = errors.New("it gets invalid_url: " +
+		"send a URL, a URL and a time with a tab between them, or one JSON object, in UTF-8 and ending in LF")
+	errNoTab = errors.New("the time at its end was read as part of the URL: put a tab between them")
+
+	endsInTime = regexp.MustCompile(`[,; ]"?\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?"?$`)
+)
+
 func (f *lineFeed) add(columns []table.Column, raw []byte) {
+	f.lines++
 	line := strings.TrimPrefix(buffers.String(raw), "\ufeff")
 	trimmed := strings.TrimSpace(line)
 
@@ -94,4 +111,12 @@ func (f *lineFeed) add(columns []table.Column, raw []byte) {
 	}
 	columns[streamURL].AddText(url)
 	columns[streamTime].AddText(time)
+
+	_, _, valid := weburl.Split(url)
+	switch {
+	case !valid:
+		f.warn(f.lines, errNotALine)
+	case time == "" && strings.ContainsAny(url, ",; ") && endsInTime.MatchString(url):
+		f.warn(f.lines, errNoTab)
+	}
 }

@@ -79,11 +79,13 @@ func TestDecideAnswersEachLine(t *testing.T) {
 		Says(t, c.ask(line[0]), `"robots_reason":"`+line[1]+`"`)
 	}
 	Equal(t, "after the end", c.end(t, exitDone), "")
-	Says(t, c.stderr.String(), "row 5", "--assume-time")
+	Says(t, c.stderr.String(), "row 3", "one JSON object", "row 5", "--assume-time", "row 6", "--time-format")
 
 	c = startDecide(t.Context(), t, "--assume-time 2026-11-20")
 	Says(t, c.ask(ferryPage), `"robots_keep":false`, `"robots_basis":"assumed"`)
+	c.ask(ferryPage + ",2026-11-20T08:00:00Z")
 	c.end(t, exitDone)
+	Says(t, c.stderr.String(), "row 2", "put a tab between them")
 }
 
 func TestDecideAgreesWithRun(t *testing.T) {

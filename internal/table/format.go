@@ -63,9 +63,9 @@ func Rewritable[R Reader](open func(context.Context, Source) (R, error)) Opener 
 	}
 }
 
-// Writer writes a new table of Text and Int64 fields, and holds about BlockBytes of it at most.
+// Writer writes a new table, and holds about BlockBytes of it at most.
 type Writer interface {
-	// Write takes a row as UTF-8 text, which is empty for a null, and about how much memory the row takes.
+	// Write takes a row as Column.String spells it, in UTF-8, and about how much memory the row takes.
 	Write(cells []string, weight int) error
 	// Close ends the table, and leaves the io.Writer open.
 	Close() error
