@@ -60,4 +60,4 @@ def test_a_misnamed_key_is_an_error_and_a_gap_is_not() -> None:
 
     step = RobotsFilter("idx", "opt-in", url_key="link")
     assert step.filter_batch(batch) == [(False, "token"), True]
-    assert step.filter(Document("text", "bare")) == (False, "unknown")
+    assert step.filter(Document("text", "bare")) == (False, "no_allow_rule")

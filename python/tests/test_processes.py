@@ -1,4 +1,5 @@
 import multiprocessing
+import os
 import signal
 import subprocess
 import sys
@@ -18,6 +19,13 @@ def answers_rightly(sieve: Sieve, count: int) -> bool:
     return sieve.keep([REFUSED] * count + [ALLOWED], [WHEN] * (count + 1)) == [False] * count + [True]
 
 
+def suspend_the_child() -> psutil.Process:
+    (child,) = binaries()
+    child.suspend()
+    os.waitpid(child.pid, os.WUNTRACED)  # until all its threads have stopped
+    return child
+
+
 def test_threads_share_a_sieve_made_by_a_thread_that_has_ended() -> None:
     with ThreadPoolExecutor(1) as maker:
         sieve = maker.submit(Sieve, "idx").result()
@@ -28,8 +36,7 @@ def test_threads_share_a_sieve_made_by_a_thread_that_has_ended() -> None:
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_forks_while_a_thread_is_deciding() -> None:
     sieve = Sieve("idx")
-    (child,) = binaries()
-    child.suspend()
+    child = suspend_the_child()
     with ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(answers_rightly, sieve, 7)
         wait_until(sieve._lock.locked)
@@ -46,8 +53,7 @@ def test_forks_while_a_thread_is_deciding() -> None:
 @pytest.mark.parametrize("count", [1, 50_000], ids=["while reading", "while writing"])
 def test_a_child_that_dies_raises(count: int) -> None:
     sieve = Sieve("idx")
-    (child,) = binaries()
-    child.suspend()
+    child = suspend_the_child()
     threading.Timer(0.1, child.kill).start()
     with pytest.raises(Error, match="killed by signal 9"):
         answers_rightly(sieve, count)
@@ -56,9 +62,9 @@ def test_a_child_that_dies_raises(count: int) -> None:
 
 def test_an_interrupted_call_leaves_no_answer_for_the_next() -> None:
     sieve = Sieve("idx")
-    (child,) = binaries()
-    child.suspend()
-    threading.Timer(0.2, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+    child = suspend_the_child()
+    signal.signal(signal.SIGUSR1, signal.default_int_handler)  # Polars has taken over SIGINT
+    threading.Timer(0.2, signal.pthread_kill, [threading.get_ident(), signal.SIGUSR1]).start()
     with pytest.raises(KeyboardInterrupt):
         sieve.keep([ALLOWED], [WHEN])
     assert not runs(child)

@@ -68,7 +68,9 @@ class Decider:
     def decide(self, pages: pa.RecordBatch) -> pa.RecordBatch:
         with self._talking():
             self.questions.write(pages.serialize())
-            verdicts = self.answers.read_next_batch()
+            verdicts = next(self.answers, None)  # a StopIteration could silently end the caller's loop
+            if verdicts is None:
+                raise EOFError("the verdicts ended early")
             if verdicts.num_rows != pages.num_rows:
                 raise Error(f"filter decide gave {verdicts.num_rows} verdicts for {pages.num_rows} rows")
 
@@ -88,7 +90,7 @@ class Decider:
         """After an exchange that broke off, the next answer could belong to the wrong question. So the child goes."""
         try:
             yield
-        except (OSError, StopIteration, pa.ArrowException) as broken:
+        except (OSError, EOFError, pa.ArrowException) as broken:
             failure = self._failure()
             self.close()
             raise failure from broken

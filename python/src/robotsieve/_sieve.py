@@ -3,7 +3,7 @@ import os
 import threading
 import weakref
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
@@ -16,7 +16,8 @@ BATCH_ROWS = 65_536
 RELEASE = importlib.metadata.version("robotsieve")
 
 
-class State(NamedTuple):
+@dataclass(frozen=True)
+class State:
     """What is pickled. Caches such as that of datasets hash it, so it holds all that an answer depends on."""
 
     index: str
@@ -59,7 +60,7 @@ class Sieve:
     def schema(self) -> pa.Schema:
         """The verdict columns."""
         with self._lock:
-            return self._current().answers.schema
+            return _in_microseconds(self._current().answers.schema)
 
     def decide(self, urls: Column, times: Column | None = None) -> pa.Table:
         """Returns the verdict columns, with one row for each URL. Times are those of retrieval."""
@@ -67,7 +68,9 @@ class Sieve:
         with self._lock:
             decider = self._current()
             verdicts = [decider.decide(batch) for batch in batches if batch.num_rows > 0]
-            return pa.Table.from_batches(verdicts, decider.answers.schema)
+
+        table = pa.Table.from_batches(verdicts, decider.answers.schema)
+        return table.cast(_in_microseconds(table.schema))
 
     def keep(self, urls: Column, times: Column | None = None) -> list[bool]:
         """Returns whether to keep each URL."""
@@ -116,11 +119,11 @@ class Sieve:
             self._start().close()
         except Error:
             self.close()
-            return self._state._replace(outdated=True)
+            return replace(self._state, outdated=True)
         return self._state
 
     def __setstate__(self, state: State) -> None:
-        self._state = state._replace(outdated=False)
+        self._state = replace(state, outdated=False)
         self._start_afresh()
         _sieves.add(self)
 
@@ -175,6 +178,14 @@ def _stamps(*names: str) -> list[int | None]:
 def _identities(decider: Decider) -> tuple[str, str]:
     metadata = decider.answers.schema.metadata
     return metadata[b"index_identity"].decode(), metadata[b"policy_sha256"].decode()
+
+
+def _in_microseconds(schema: pa.Schema) -> pa.Schema:
+    """Spark takes timestamps in no other unit."""
+    for place, field in enumerate(schema):
+        if pa.types.is_timestamp(field.type):
+            schema = schema.set(place, field.with_type(pa.timestamp("us", field.type.tz)))
+    return schema
 
 
 def _column(batch: pa.RecordBatch, name: str, option: str) -> pa.Array:
