@@ -296,7 +296,7 @@ func (a *applier) copyKept(ctx context.Context, w io.Writer, file *sources.File,
 		return chosen.mismatch(stated)
 	}
 
-	plan := table.Plan{Outputs: []table.Output{{W: w}}}
+	plan := table.Plan{Outputs: []table.Output{{W: w}}, Opaque: a.IDColumn == ""}
 	rows, err := a.scan(ctx, file, reader, plan, func(b *placedBatch) error {
 		a.meter.add(b.Span()/a.passes(), int64(b.rows), 0)
 		if b.rows == 0 {

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/formats"
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/sources"
@@ -98,12 +100,8 @@ func (a *applier) scan(
 		}
 		return ordered.Task{Weight: batch.Weight(), Work: work, Commit: batch.Commit, Release: batch.Release}, nil
 	})
-	if bad, ok := errors.AsType[*table.BadLine](err); ok {
-		// Its own words offer to set the line aside, which would shift every row after it.
-		return 0, fmt.Errorf("line %d (offset %d): %w: mend the line", bad.Line, bad.Offset, bad.Err)
-	}
 	if err != nil {
-		return 0, err
+		return 0, withoutSkipBad(err)
 	}
 
 	rows := <-next
@@ -111,6 +109,18 @@ func (a *applier) scan(
 		return 0, fmt.Errorf("%d rows were read where the footer gives %d: fetch or write the file again", rows, stated)
 	}
 	return rows, a.Store.CheckUnchanged(ctx, file.Info)
+}
+
+// withoutSkipBad takes back a reader's offer to set a bad row aside, which an ApplyJob cannot do.
+func withoutSkipBad(err error) error {
+	if bad, ok := errors.AsType[*table.BadLine](err); ok {
+		return fmt.Errorf("line %d (offset %d): %w: mend the line", bad.Line, bad.Offset, bad.Err)
+	}
+	advice, ok := errors.AsType[*hint.Error](err)
+	if ok && slices.Contains(advice.Options, hint.SkipBad) {
+		return fmt.Errorf("%w: mend the file", errors.Unwrap(advice.Unwrap()))
+	}
+	return err
 }
 
 func (b *placedBatch) decode(ctx context.Context, start <-chan int64) (err error) {

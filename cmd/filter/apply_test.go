@@ -207,6 +207,23 @@ func TestApplyRefusesWhatDoesNotPair(t *testing.T) {
 	Equal(t, "kept", Read("strict/kept/c.jsonl"), idLines([]int{2}))
 }
 
+func TestApplyToSamplesWithoutJSON(t *testing.T) {
+	inDecided(t, 2)
+	var shard bytes.Buffer
+	samples := tar.NewWriter(&shard)
+	for _, name := range []string{"refused.npy", "refused.cls", "allowed.npy", "allowed.cls"} {
+		Check(t, samples.WriteHeader(&tar.Header{Name: name}))
+	}
+	Check(t, samples.Close())
+	Write(t, ".", "a.tar", shard.Bytes())
+
+	filter(t, 0, "apply --from out --out dest a.tar")
+	Says(t, Read("dest/kept/a.tar"), "allowed.npy", "allowed.cls")
+	Equal(t, "the refused sample is there", strings.Contains(Read("dest/kept/a.tar"), "refused"), false)
+	_, stderr := filter(t, 1, "apply --from out --out by-id --id-column id a.tar")
+	Says(t, stderr, "no JSON member", "mend the file\n")
+}
+
 // As a float32, the id 16777217 is 16777216, and would take that row's verdict.
 func TestApplyTakesOnlyExactFloats(t *testing.T) {
 	inDecided(t, 6)

@@ -38,6 +38,8 @@ type Plan struct {
 	// Reject, if set, takes each line that is no row, in order, from
 	// Batch.Commit. Without it such a line is a *BadLine error.
 	Reject func(line []byte) error
+	// Opaque says that rows are only counted and selected. A sample of a tar file then needs no JSON member.
+	Opaque bool
 }
 
 // Reading is the contract for reading one file, in batches of type B.

@@ -46,7 +46,9 @@ func (b *batch) Decode(columns []table.Column) (int, error) {
 		if s.key == "" {
 			continue
 		}
-		if s.fault == nil {
+		if b.reader.opaque {
+			s.fault = nil
+		} else if s.fault == nil {
 			s.fault = b.addValues(s)
 		}
 		if s.fault == nil {

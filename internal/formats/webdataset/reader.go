@@ -26,6 +26,7 @@ type Reader struct {
 	spanned int64
 
 	reject  func([]byte) error
+	opaque  bool
 	outputs []*output
 }
 
@@ -131,6 +132,7 @@ func (r *Reader) Rows() int64 {
 func (r *Reader) Start(plan table.Plan) error {
 	r.Objects.Start(plan)
 	r.reject = plan.Reject
+	r.opaque = plan.Opaque
 	for _, planned := range plan.Outputs {
 		out, err := newOutput(planned, r.codec)
 		if err != nil {
