@@ -111,8 +111,7 @@ class Sieve:
         self.close()
 
     def __repr__(self) -> str:
-        state = self._state
-        return f"Sieve({state.index!r} at {state.index_identity}, policy {state.policy!r} at {state.policy_sha256})"
+        return f"<Sieve of index {self.index_identity}, policy {self.policy_sha256}>"
 
     def __getstate__(self) -> State:
         try:
