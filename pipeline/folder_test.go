@@ -176,3 +176,18 @@ func TestTheLimitOnGroupsHoldsForTheRun(t *testing.T) {
 
 // store is how the tests themselves look at files.
 var store = storage.New(storage.Options{})
+
+func TestALinkFromTheOutputToTheCorpusIsRefused(t *testing.T) {
+	job := example(t)
+	Must(Run(t.Context(), job))
+	corpus := Sums(t.Context(), job.Inputs[0])
+	kept := filepath.Join(job.Out, "kept")
+	Check(t, os.RemoveAll(kept))
+	Check(t, os.Symlink(job.Inputs[0], kept))
+
+	for _, job.Overwrite = range []bool{true, false} {
+		_, err := Run(t.Context(), job)
+		Equal(t, "the corpus", Sums(t.Context(), job.Inputs[0]), corpus)
+		Fails(t, err, "through a link")
+	}
+}

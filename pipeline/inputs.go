@@ -4,12 +4,14 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/cards"
 	"github.com/robotsieve/robotsieve/internal/formats/textfile"
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -64,6 +66,24 @@ func (p *plan) findInputs(ctx context.Context) (err error) {
 	})
 }
 
+// checkOutsideOut lets a link in the output folder lead to another disk, but not to the input.
+func (p *plan) checkOutsideOut(file *sources.File) error {
+	if p.Out == "" {
+		return nil
+	}
+	if storage.Contains(p.Out, file.Name) {
+		return usagef("the input %s is inside the output folder %s: choose another", file.Name, p.Out)
+	}
+	for _, kind := range sinks.Kinds() {
+		dir := storage.Join(p.Out, path.Dir(file.Path(kind)))
+		if storage.Contains(dir, file.Name) {
+			return usagef("%s leads to the input %s through a link: remove the link, or choose another %s",
+				dir, file.Name, hint.Out)
+		}
+	}
+	return nil
+}
+
 // checkNames makes sure that no output would take the place of an input, or of another output.
 func (p *plan) checkNames() error {
 	kinds := []sinks.Kind{sinks.Kept}
@@ -77,8 +97,8 @@ func (p *plan) checkNames() error {
 	taken := map[string]*sources.File{}
 	for i := range p.files {
 		file := &p.files[i]
-		if p.Out != "" && storage.Contains(p.Out, file.Name) {
-			return usagef("the input %s is inside the output folder %s: choose another", file.Name, p.Out)
+		if err := p.checkOutsideOut(file); err != nil {
+			return err
 		}
 		for _, kind := range kinds {
 			name := file.Path(kind)
