@@ -65,7 +65,10 @@ func (f *fileRun) pass(ctx context.Context, target *sinks.Target, start starter,
 	f.choice = choice{sha256.New()}
 	f.spanned = 0
 
-	corpus, err := sources.Open(ctx, f.file(), f.request())
+	// The row groups of the verdicts follow the batches, and must not show that a pass left kept and dropped out.
+	request := f.request()
+	request.AsIfCopying = slices.ContainsFunc(f.target.Kinds, followsChoice)
+	corpus, err := sources.Open(ctx, f.file(), request)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"flag"
@@ -9,10 +10,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/parquet-go/parquet-go"
 
 	"github.com/robotsieve/robotsieve/internal/s3fake"
 	"github.com/robotsieve/robotsieve/internal/storage"
@@ -77,10 +81,10 @@ func watchKept(t *testing.T, out string) func() []string {
 	}
 }
 
-func addCapture(t *testing.T, index, origin, body string) {
+func addOptOut(t *testing.T, index, origin string) {
 	t.Helper()
 	const capture = `{"url":"%s/robots.txt","fetched_at":"2026-11-30T23:00:00Z","status":200,"body":%q}`
-	snapshots := Write(t, t.TempDir(), "new.jsonl", fmt.Sprintf(capture, origin, body))
+	snapshots := Write(t, t.TempDir(), "new.jsonl", fmt.Sprintf(capture, origin, refusesTraining))
 	Must(AddToIndex(t.Context(), IndexJob{Index: index, Sources: []string{snapshots}}))
 }
 
@@ -130,11 +134,11 @@ func TestUpdateRewritesOnlyWhereTheChoiceChanged(t *testing.T) {
 			}
 			replaced := watchKept(t, job.Out)
 
-			addCapture(t, job.Index, "https://elsewhere.example", refusesTraining)
+			addOptOut(t, job.Index, "https://elsewhere.example")
 			checkUpdate(t, job)
 			Equal(t, "under an index that changes no verdict", replaced(), nil)
 
-			addCapture(t, job.Index, "https://late.example", refusesTraining)
+			addOptOut(t, job.Index, "https://late.example")
 			result := checkUpdate(t, job)
 			Equal(t, "after an opt-out", replaced(), []string{"late.jsonl"})
 			if len(write) == 1 {
@@ -147,10 +151,39 @@ func TestUpdateRewritesOnlyWhereTheChoiceChanged(t *testing.T) {
 	}
 }
 
+// A reader cuts a Parquet file by the columns that it reads, and the verdicts' row groups follow.
+func TestUpdateWritesTheSameVerdictsWithoutTheText(t *testing.T) {
+	type page struct {
+		URL  string `parquet:"url"`
+		Date string `parquet:"date"`
+		Text []byte `parquet:"text"`
+	}
+	pages := slices.Repeat([]page{{"https://a.example/", "2026-12-01", make([]byte, 1<<20)}}, 34)
+	job := example(t)
+	job.Write = nil
+	for name, groupRows := range map[string]int64{"small-groups.parquet": 2, "large-group.parquet": 34} {
+		options := []parquet.WriterOption{parquet.MaxRowsPerRowGroup(groupRows), parquet.Compression(&parquet.Snappy)}
+		var file bytes.Buffer
+		w := parquet.NewGenericWriter[page](&file, options...)
+		for i := range pages {
+			Must(w.Write(pages[i : i+1]))
+		}
+		Check(t, w.Close())
+		Write(t, job.Inputs[0], name, file.Bytes())
+	}
+	Must(Run(t.Context(), job))
+	want := lastingSums(t.Context(), job.Out)
+
+	addOptOut(t, job.Index, "https://elsewhere.example")
+	job.Update = true
+	Must(Run(t.Context(), job))
+	Equal(t, "files", lastingSums(t.Context(), job.Out), want)
+}
+
 func TestUpdateToOtherOutputs(t *testing.T) {
 	job := example(t)
 	Write(t, job.Inputs[0], "late.jsonl", `{"url":"https://late.example/","date":"2026-12-01"}`+"\n")
-	addCapture(t, job.Index, "https://late.example", refusesTraining)
+	addOptOut(t, job.Index, "https://late.example")
 	Must(Run(t.Context(), job))
 
 	job.Write = nil
@@ -176,7 +209,7 @@ func TestUpdateSeesAnEditInTheMiddle(t *testing.T) {
 	Must(Run(t.Context(), job))
 	name := Write(t, job.Inputs[0], "long.jsonl", padding+strings.Replace(padding, "/1", "/2", 1))
 	Check(t, os.Chtimes(name, time.Time{}, time.Unix(1e9, 0)))
-	addCapture(t, job.Index, "https://elsewhere.example", refusesTraining)
+	addOptOut(t, job.Index, "https://elsewhere.example")
 	checkUpdate(t, job)
 
 	firstLine := strings.Index(padding, "\n")
@@ -286,7 +319,7 @@ func TestUpdateChangesItsMind(t *testing.T) {
 	halfway.Shards = 1
 	Must(Run(t.Context(), halfway))
 
-	addCapture(t, first.Index, "https://elsewhere.example", refusesTraining)
+	addOptOut(t, first.Index, "https://elsewhere.example")
 	Equal(t, "changes", checkUpdate(t, first).Update.Changes, &Change{})
 }
 

@@ -35,6 +35,8 @@ type Request struct {
 	NeedsTime, OnlyURLs bool
 	// NoTokens leaves the column of token counts unread.
 	NoTokens bool
+	// AsIfCopying gives the batches that the file has when its rows are copied, even if they are not.
+	AsIfCopying bool
 	// Like makes the file an output of that input, whose columns and path then hold.
 	Like *tally.Input
 	// Extra columns are given as text, and are empty if they are absent.
@@ -57,6 +59,7 @@ func Open(ctx context.Context, file *File, request Request) (*Corpus, error) {
 		reader.Close()
 		return nil, err
 	}
+	c.places.AsIfCopying = request.AsIfCopying
 	return c, nil
 }
 

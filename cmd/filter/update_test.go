@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -8,6 +9,18 @@ import (
 
 	. "github.com/robotsieve/robotsieve/internal/testkit"
 )
+
+func TestUpdateFetchesForNewFiles(t *testing.T) {
+	t.Chdir(t.TempDir())
+	_, flags := startWayback(t)
+	line := "run --fetch=wayback --update --index idx --out out corpus" + flags
+	for n := range 2 {
+		Write(t, "corpus", fmt.Sprint(n, ".jsonl"), rowOf(siteURL(n)+"/page"))
+		filter(t, 0, line)
+		Equal(t, "origins", int(indexInfo(t, "idx").Origins), n+1)
+	}
+	filter(t, 0, "verify --index idx out")
+}
 
 func TestUpdateAsTheManualShows(t *testing.T) {
 	_, section, _ := strings.Cut(Read(Repo("docs/updating.md")), "## Update a run")

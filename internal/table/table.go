@@ -35,6 +35,8 @@ type Plan struct {
 	// AsWritten, in JSON, lists the columns that are given as JSON: a string keeps its quotes and escapes.
 	AsWritten []int
 	Outputs   []Output
+	// AsIfCopying asks for the batches that a plan with outputs gets, so that what is made of each is the same.
+	AsIfCopying bool
 	// Reject, if set, takes each line that is no row, in order, from
 	// Batch.Commit. Without it such a line is a *BadLine error.
 	Reject func(line []byte) error

@@ -35,6 +35,7 @@ type Reader struct {
 	decoded    []int // the leaves of the planned columns
 	exact      []int // the places of those that are given as they are stored
 	needed     []int // the leaves that are read
+	measured   []int // the leaves whose sizes say where a batch ends
 	outputs    []output
 	categories []*category
 
@@ -96,12 +97,8 @@ func (r *Reader) Start(plan table.Plan) error {
 		}
 		r.decoded = append(r.decoded, i)
 	}
-	for i := range r.footer.leaves {
-		if len(plan.Outputs) > 0 || slices.Contains(r.decoded, i) {
-			r.needed = append(r.needed, i)
-		}
-	}
-	if len(plan.Outputs) == 0 && len(plan.Columns) > 0 {
+	r.chooseLeaves(&plan)
+	if len(plan.Outputs) == 0 && !plan.AsIfCopying && len(plan.Columns) > 0 {
 		// No row groups are copied, so batches may be small enough for the processor's cache.
 		r.Limits.BatchRows = min(r.Limits.BatchRows, 1<<15)
 		r.Limits.GroupRows = min(r.Limits.GroupRows, 1<<15)
@@ -121,6 +118,31 @@ func (r *Reader) Start(plan table.Plan) error {
 		r.outputs = append(r.outputs, o)
 	}
 	return nil
+}
+
+func (r *Reader) chooseLeaves(plan *table.Plan) {
+	for i := range r.footer.leaves {
+		if len(plan.Outputs) > 0 || plan.AsIfCopying || slices.Contains(r.decoded, i) {
+			r.measured = append(r.measured, i)
+		}
+	}
+	r.needed = r.measured
+	if len(plan.Outputs) > 0 || !plan.AsIfCopying {
+		return
+	}
+
+	// Where a large row group is cut shows only in the pages of its heaviest column.
+	for i := range r.footer.groups {
+		if r.isLarge(&r.footer.groups[i]) {
+			return
+		}
+	}
+	r.needed = slices.Compact(slices.Sorted(slices.Values(r.decoded)))
+}
+
+func (r *Reader) isLarge(g *rowGroup) bool {
+	_, uncompressed := g.bytesOf(r.measured)
+	return len(r.measured) > 0 && (uncompressed > r.Limits.GroupBytes || g.rows > r.Limits.GroupRows)
 }
 
 // Next reads nothing yet, unless it has to cut a row group into parts.
@@ -146,8 +168,8 @@ func (r *Reader) fill(b *batch) error {
 	var stored int64
 	for r.group < len(r.footer.groups) && stored < r.Limits.BatchBytes && int64(b.rows) < r.Limits.BatchRows {
 		g := &r.footer.groups[r.group]
-		size, uncompressed := r.neededBytes(g)
-		large := len(r.needed) > 0 && (uncompressed > r.Limits.GroupBytes || g.rows > r.Limits.GroupRows)
+		size, uncompressed := g.bytesOf(r.measured)
+		large := r.isLarge(g)
 		if large && b.rows > 0 {
 			return nil
 		}
@@ -173,9 +195,9 @@ func (r *Reader) fill(b *batch) error {
 	return nil
 }
 
-// neededBytes measures the columns of a row group that are read.
-func (r *Reader) neededBytes(g *rowGroup) (stored, uncompressed int64) {
-	for _, i := range r.needed {
+// bytesOf measures some columns of a row group.
+func (g *rowGroup) bytesOf(leaves []int) (stored, uncompressed int64) {
+	for _, i := range leaves {
 		stored += g.chunks[i].size
 		uncompressed += max(g.chunks[i].uncompressed, g.chunks[i].size)
 	}
