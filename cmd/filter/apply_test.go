@@ -359,13 +359,12 @@ func TestApplyFromTheFirstFormat(t *testing.T) {
 }
 
 func TestApplyAsTheManualShows(t *testing.T) {
-	_, section, _ := strings.Cut(Read(Repo("docs/updating.md")), "## Carry verdicts to derived data")
-	section, _, _ = strings.Cut(section, "\n## ")
+	page := Read(Repo("docs/apply.md"))
 	examplesDir := os.DirFS(Repo("testdata"))
 	t.Chdir(t.TempDir())
 	Check(t, os.CopyFS("testdata", examplesDir))
 
-	examples := regexp.MustCompile("(?m)^\\$ filter (.*)\n((?:[^$`\n].*\n)*)").FindAllStringSubmatch(section, -1)
+	examples := regexp.MustCompile("(?m)^\\$ filter (.*)\n((?:[^$`\n].*\n)*)").FindAllStringSubmatch(page, -1)
 	Equal(t, "there are examples", len(examples) > 0, true)
 	for _, example := range examples {
 		stdout, _ := filter(t, 0, example[1])

@@ -33,7 +33,7 @@ func (r siteResult) column(name string) string {
 }
 
 func TestSiteExamplesInTheDocs(t *testing.T) {
-	_, section, _ := strings.Cut(Read(Repo("docs/updating.md")), "## Answer a publisher")
+	_, section, _ := strings.Cut(Read(Repo("docs/publishers.md")), "## List their rows")
 	_, session, _ := strings.Cut(section, "```console")
 	session, _, _ = strings.Cut(session, "```")
 	inExample(t)
