@@ -3,11 +3,11 @@ package configs
 
 import "embed"
 
-//go:embed draft.yaml cautious.yaml opt-in.yaml retroactive.yaml
+//go:embed draft.yaml cautious.yaml opt-in.yaml retroactive.yaml strict.yaml
 var presets embed.FS
 
 // Presets lists the presets' names, the default first.
-func Presets() []string { return []string{"draft", "cautious", "opt-in", "retroactive"} }
+func Presets() []string { return []string{"draft", "cautious", "opt-in", "retroactive", "strict"} }
 
 // Preset returns a preset's YAML.
 func Preset(name string) (text []byte, ok bool) {

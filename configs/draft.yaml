@@ -3,7 +3,8 @@
 # This is the default, and every other policy starts from it. To change a few
 # keys, write a file that holds just those, with "extends: NAME" for another preset.
 
-# What drops a row: token, content_usage, content_signal, vendors, crawlers.
+# What drops a row: token, content_usage, content_signal, vendors, crawlers,
+# and from outside robots.txt tdmrep, usage_header, noai, ai_txt.
 # The others are still evaluated, and reported.
 signals: [token]
 

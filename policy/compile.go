@@ -68,6 +68,10 @@ func (p *Policy) compile(text []byte) *rules {
 	c.classes = c.classes[:0]
 	for i := range signalTable {
 		s := &signalTable[i]
+		if s.Outside {
+			continue
+		}
+
 		before := len(c.classes)
 		if s.standIn != nil {
 			c.classes = p.appendClasses(c.classes, s.standIn, &c.file)

@@ -136,6 +136,10 @@ func (j *judge) describe(c *robotsindex.Capture) (Capture, []byte) {
 func (p *Policy) readings(file *robotstxt.File, path robotstxt.Path) (all []Reading) {
 	for i := range signalTable {
 		s := &signalTable[i]
+		if s.Outside {
+			continue
+		}
+
 		acts := p.signals&s.bit != 0
 		replaced := s.standIn != nil && len(p.appendClasses(nil, s.standIn, file)) > 0
 

@@ -12,6 +12,10 @@ const (
 	ContentSignal
 	Vendors
 	Crawlers
+	TDMRep
+	UsageHeader
+	NoAI
+	AITxt
 )
 
 // signalTable is all that the module knows of each signal. An entry's place gives its bit in
@@ -97,6 +101,43 @@ var signalTable = []signal{
 		},
 		onlyIfListed:  true,
 		readsWildcard: true,
+	},
+	{
+		Signal: rows.Signal{
+			Name:     "tdmrep",
+			Outside:  true,
+			Plain:    "a reservation of text and data mining rights (TDMRep)",
+			Protocol: "TDMRep: tdm-reservation in /.well-known/tdmrep.json, the page's header or its meta tag",
+			Standard: "W3C Community Group report: TDM Reservation Protocol (TDMRep)",
+		},
+		voice: voice{label: "tdmrep"},
+	},
+	{
+		Signal: rows.Signal{
+			Name:     "usage_header",
+			Outside:  true,
+			Plain:    "a Content-Usage header on the page that says no to AI training",
+			Protocol: "HTTP header: Content-Usage (train-ai)",
+		},
+		voice: voice{label: "usage_header"},
+	},
+	{
+		Signal: rows.Signal{
+			Name:     "noai",
+			Outside:  true,
+			Plain:    "a “noai” mark in the page’s header or meta tag",
+			Protocol: "X-Robots-Tag and the robots meta tag: noai, and noimageai on an image",
+		},
+		voice: voice{label: "noai"},
+	},
+	{
+		Signal: rows.Signal{
+			Name:     "ai_txt",
+			Outside:  true,
+			Plain:    "a rule in the site’s ai.txt file",
+			Protocol: "ai.txt: the rules for the policy's agent, or else for all",
+		},
+		voice: voice{label: "ai_txt"},
 	},
 }
 

@@ -133,6 +133,9 @@ func (p *Policy) spell(s *shape, r *Ruling) {
 		Expired:    s.expired,
 		Notes:      s.notes,
 	}
+	if s.consulted != noBasis {
+		r.Checked |= p.Evaluated() &^ outside
+	}
 	if s.basis == onRetrieval {
 		r.Certainty = certaintyNames[s.grade]
 	}

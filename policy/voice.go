@@ -26,7 +26,7 @@ type voice struct {
 	label string
 	// tokens lists those that are asked, each on its own. If it is nil, the policy's agent is asked.
 	tokens func(*Policy) []string
-	// rules finds what a file says to one of them, or nil.
+	// rules finds what a file says to one of them, or nil. A signal outside robots.txt has no such function.
 	rules func(file *robotstxt.File, asked string) *robotstxt.RuleSet
 	// scope, if not nil, finds rules that silence the voice on the paths that they disallow.
 	// It counts only where the policy has an agent.
@@ -59,6 +59,9 @@ const (
 // voices holds the voice for each cause from bySignal on.
 var voices []*voice
 
+// outside is the signals that are not in robots.txt.
+var outside Signals
+
 func init() {
 	var stanceColumns, tokensColumns uint8
 	for i := range signalTable {
@@ -72,6 +75,8 @@ func init() {
 		}
 
 		switch {
+		case s.Outside:
+			outside |= s.bit
 		case s.Field == nil:
 		case s.tokens != nil:
 			s.column = tokensColumn

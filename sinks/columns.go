@@ -25,7 +25,9 @@ func numberColumn(name string, number func(*policy.Ruling) int) verdictColumn {
 	return verdictColumn{Field: table.Field{Name: name, Type: table.Int32, Nullable: true}, number: number}
 }
 
-var verdictColumns = slices.Concat(commonColumns, signalColumns())
+var verdictColumns = slices.Concat(commonColumns, signalColumns(), []verdictColumn{otherSignalsColumn})
+
+var otherSignalsColumn = textColumn("other_signals", false, func(r *policy.Ruling) string { return r.OtherSignals })
 
 var commonColumns = []verdictColumn{
 	{Field: table.Field{Name: "keep", Type: table.Bool}},

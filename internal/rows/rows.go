@@ -25,9 +25,13 @@ type Ruling struct {
 	ContentUsage  string `json:"content_usage"`
 	ContentSignal string `json:"content_signal"`
 	Vendors       string `json:"vendors"`
+	OtherSignals  string `json:"other_signals"`
 
 	// Refusing is the signals that would drop the row if the policy acted on them.
 	Refusing Signals `json:"-"`
+	// Checked is the signals for which there was evidence, whatever it said. The silence of any other means nothing.
+	// tdmrep is among them if either the site's file or the page was seen, and usage_header only if the page was.
+	Checked Signals `json:"-"`
 	// Expired marks a row that a capture past max_age would have dropped.
 	Expired bool  `json:"-"`
 	Notes   Notes `json:"-"`

@@ -23,6 +23,8 @@ type Signal struct {
 	// Field, if not nil, finds the signal's own verdict column in a ruling.
 	// The column, and the report's table of its values, are called Name.
 	Field func(*Ruling) *string
+	// Outside marks a signal that is not in robots.txt. The column other_signals lists those that refuse.
+	Outside bool
 
 	// Label stands before the column's value in a line of text.
 	Label string
