@@ -205,7 +205,7 @@ func (f *File) addRules(lines []line) {
 func (f *File) add(l *line, pattern string, stance Stance, rank uint8) {
 	f.builder.Add(&ruleset.Rule{
 		Text:    l.text,
-		Pattern: normalizePattern(pattern),
+		Pattern: ruleset.NormalPattern(pattern),
 		Line:    l.number,
 		Stance:  uint8(stance),
 		Rank:    rank,

@@ -1,5 +1,7 @@
 package rows
 
+import "github.com/robotsieve/robotsieve/internal/reservation"
+
 // Timing says where a row's time comes from.
 type Timing uint8
 
@@ -43,6 +45,8 @@ type Rows struct {
 	URLs    []string
 	Times   []int64
 	Timings []Timing
+	// Pages holds what each row's own headers and meta tags say. It is empty unless the corpus has them.
+	Pages []reservation.Reading
 
 	// Rulings holds what the rows came to, and Index which of them each row has.
 	Rulings []Ruling
