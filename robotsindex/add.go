@@ -28,7 +28,7 @@ type BuildOptions struct {
 	// Shard, from 0, is this process's part of the work if Shards is not 0.
 	Shard, Shards int
 
-	// OnlyRobots keeps just /robots.txt and what this call's redirects reach.
+	// OnlyRobots keeps just /robots.txt, the site files and what this call's redirects reach.
 	// Sites does that for some sites only. Either reads the sources twice.
 	OnlyRobots bool
 	Sites      *Sites

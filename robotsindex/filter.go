@@ -55,14 +55,17 @@ func (s *Sites) Add(url string) {
 	}
 }
 
-// A filter keeps the robots.txt of some or all sites, and what their redirects
-// and revisits lead to. A nil filter keeps everything.
+// A filter keeps the robots.txt and the site files of some or all sites, and what their
+// redirects and revisits lead to. A nil filter keeps everything.
 type filter struct {
 	sites   *Sites // nil for all
 	reached hashSet
 }
 
 func (f *filter) isStart(key string) bool {
+	if origin, _, ok := cutSiteFile(key); ok {
+		key = origin
+	}
 	return isOriginKey(key) && (f.sites == nil || f.sites.set.has(xxh3.HashString(weburl.Site(key))))
 }
 
@@ -70,14 +73,15 @@ func (f *filter) wants(key, digest string) bool {
 	return f == nil || f.isStart(key) || f.reached.has(hashOf(key)) || digest != "" && f.reached.has(hashOf(digest))
 }
 
+// String is part of a source's id, so it changes when a filter comes to keep more.
 func (f *filter) String() string {
 	switch {
 	case f == nil:
 		return ""
 	case f.sites == nil:
-		return fmt.Sprintf("robots %x", f.reached.digest())
+		return fmt.Sprintf("site files %x", f.reached.digest())
 	}
-	return fmt.Sprintf("sites %x %x", f.sites.set.digest(), f.reached.digest())
+	return fmt.Sprintf("site files of %x %x", f.sites.set.digest(), f.reached.digest())
 }
 
 // noteEdges writes, under the hash of s's key, the hash of each key that it

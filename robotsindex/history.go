@@ -18,7 +18,7 @@ const (
 	maxHopGap = when.Day
 )
 
-// Capture is a fetch of an origin's robots.txt, with its redirects followed.
+// Capture is a fetch of an origin's robots.txt or of a site file, with its redirects followed.
 type Capture struct {
 	Time    int64 // of the first hop, in seconds since 1970
 	Status  int   // of the last
@@ -47,6 +47,7 @@ const (
 	longChain
 	noOriginal
 	noEarlier
+	unparsed
 )
 
 // History looks at one origin at a time, and is for one goroutine. After a
@@ -57,6 +58,8 @@ type History struct {
 	entries      []entry
 	hops         [maxHops + 1][]entry
 	memo         map[memoKey]Capture
+	parsed       map[parsedKey]bool
+	key          []byte // of the site file that is being looked up
 	blobs        blobCache
 	extracts     blobCache
 	err          error
@@ -91,15 +94,17 @@ type Origin = rows.Origin
 func NewOrigin(name string) Origin { return rows.NewOrigin(name) }
 
 // Load turns to an origin, and reports whether it has any fetch at all.
-func (h *History) Load(origin Origin) bool {
-	h.entries = h.findHashed(origin.Name, origin.Hash, h.entries[:0])
+func (h *History) Load(origin Origin) bool { return h.load(origin.Name, origin.Hash, robotsFile) }
+
+func (h *History) load(key string, hash uint64, file SiteFile) bool {
+	h.entries = h.findHashed(key, hash, h.entries[:0])
 	h.memo = nil
 	h.loaded.key = ""
 	if len(h.entries) == 0 {
 		return false
 	}
 	// The entry's key lasts as long as the index, and the caller's name may not.
-	h.loaded = view{key: h.entries[0].key, hash: origin.Hash, blockedFails: h.blockedFails}
+	h.loaded = view{key: h.entries[0].key, hash: hash, file: file, blockedFails: h.blockedFails}
 	return true
 }
 
@@ -209,6 +214,7 @@ func (h *History) repeat(key string, hops int, c *Capture) {
 		key:          key,
 		hash:         hashOf(key),
 		hops:         hops,
+		file:         h.loaded.file,
 		blockedFails: h.blockedFails,
 		skipsRepeats: true,
 	}
@@ -288,6 +294,9 @@ func (h *History) resolve(e *entry, n, hops int, c *Capture) {
 		if h.blockedFails && c.Notes&robotstxt.WebPage != 0 {
 			c.HasFile = false
 			c.failure = blocked
+		} else if h.loaded.file != robotsFile && !h.parses(c) {
+			c.HasFile = false
+			c.failure = unparsed
 		}
 	case kindNoFile:
 		c.Status = answer.status()

@@ -19,7 +19,8 @@ const (
 type view struct {
 	key          string
 	hash         uint64
-	hops         int // taken to reach the address
+	hops         int      // taken to reach the address
+	file         SiteFile // as which its bodies are read
 	blockedFails bool
 	skipsRepeats bool
 }

@@ -55,6 +55,8 @@ type segmentInfo struct {
 	Stats   Stats  `json:"stats"`
 	// Mended counts the captures of the first rules that a compaction gave another meaning.
 	Mended int64 `json:"mended,omitempty"`
+	// SiteFiles is nil if a release that did not count them wrote the segment, or has rewritten the manifest.
+	SiteFiles *SiteFileCounts `json:"site_files,omitempty"`
 }
 
 type sourceInfo struct {

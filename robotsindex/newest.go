@@ -13,8 +13,9 @@ import (
 const afterAll = 1 << 40
 
 // Newest returns the time of the index's newest robots.txt capture that is no
-// failure, or if there is none that of its newest fetch. The first call may
-// read several segments. Load must follow it.
+// failure, or if there is none that of its newest fetch. Site files do not count, unless
+// no robots.txt was fetched. The first call may read several segments.
+// Load must follow it.
 func (h *History) Newest() int64 {
 	x := h.index
 	x.newestMu.Lock()
@@ -24,7 +25,10 @@ func (h *History) Newest() int64 {
 		return newest
 	}
 
-	newest = h.findNewest()
+	newest = h.findNewest(h.newestCapture)
+	if newest == math.MinInt64 && (x.MayHave(TDMRep) || x.MayHave(AITxt)) {
+		newest = h.findNewest(newestFetch)
+	}
 	if newest == math.MinInt64 {
 		newest = x.Info().Newest
 	}
@@ -35,7 +39,7 @@ func (h *History) Newest() int64 {
 }
 
 // findNewest reads only the segments that have a fetch newer than the best so far.
-func (h *History) findNewest() int64 {
+func (h *History) findNewest(timeOf func(*entryCursor) int64) int64 {
 	type candidate struct {
 		layer     *layer
 		partition int
@@ -54,15 +58,14 @@ func (h *History) findNewest() int64 {
 		if c.newest <= best || h.err != nil {
 			break
 		}
-		best = h.newestIn(c.layer, c.partition, best)
+		best = h.newestIn(c.layer, c.partition, best, timeOf)
 	}
 	return best
 }
 
-func (h *History) newestIn(l *layer, partition int, best int64) int64 {
+func (h *History) newestIn(l *layer, partition int, best int64, timeOf func(*entryCursor) int64) int64 {
 	// The context of Open may have ended, and a local index does not depend on it.
 	e := h.index.entries(context.WithoutCancel(h.index.ctx), l, extsort.Partition(partition, l.Bits))
-	var c Capture
 	for {
 		more, err := e.next()
 		if !h.ok(err) || !more {
@@ -71,8 +74,17 @@ func (h *History) newestIn(l *layer, partition int, best int64) int64 {
 		if e.upTo(max(best, -afterAll)) == e.len() || !isOriginKey(e.key) {
 			continue
 		}
-		if h.Load(Origin{Name: e.key, Hash: e.hash}) && h.InEffect(afterAll, &c) {
-			best = max(best, c.Time)
-		}
+		best = max(best, timeOf(e))
 	}
 }
+
+// newestCapture returns math.MinInt64 for an origin that has only failures.
+func (h *History) newestCapture(e *entryCursor) int64 {
+	var c Capture
+	if !h.Load(Origin{Name: e.key, Hash: e.hash}) || !h.InEffect(afterAll, &c) {
+		return math.MinInt64
+	}
+	return c.Time
+}
+
+func newestFetch(e *entryCursor) int64 { return e.slot(e.len() - 1).time() }

@@ -85,6 +85,8 @@ type segmentWriter struct {
 	stats   Stats
 	mended  int64
 
+	siteFiles SiteFileCounts
+
 	sections                   [sectionCount][]byte
 	bodies, extracts, placesOf blobWriter
 	hashes                     []uint64 // of the entries
@@ -259,6 +261,8 @@ func (s *segmentWriter) writeEntry(slots []groupedSlot) {
 	s.placesOf.add(offset, s.place)
 	if isOriginKey(key) {
 		s.stats.Origins++
+	} else {
+		s.siteFiles.count(key, len(slots))
 	}
 }
 

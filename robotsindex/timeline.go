@@ -27,6 +27,7 @@ var failureNames = [...]string{
 	longChain:   "more than five redirects, or a loop",
 	noOriginal:  "a revisit with no original",
 	noEarlier:   "a 304 with no earlier capture",
+	unparsed:    "a body that does not parse",
 }
 
 // Failure says why the capture is a failure, or is empty.
