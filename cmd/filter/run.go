@@ -28,7 +28,8 @@ func (a *app) runCommand() *cobra.Command {
 		Short: "Filter a corpus, and write the audit report",
 		Long: `Filter a corpus, and write the audit report.
 
-An INPUT is a file, a folder or a glob of Parquet, Arrow, JSON Lines, CSV or TSV.
+An INPUT is a file, a folder or a glob of Parquet, Arrow, JSON, CSV, TSV, WARC, WET, WebDataset or lists of URLs.
+It may also be a Delta table.
 On the Hugging Face Hub it is hf://datasets/NAMESPACE/NAME[@REVISION][/PATH], with HF_TOKEN if that is needed.
 After a crash, the same command goes on from the files that were finished.`,
 		Example: `  filter run --fetch --policy cautious --out out fineweb/
