@@ -32,6 +32,8 @@ type BuildOptions struct {
 	// Sites does that for some sites only. Either reads the sources twice.
 	OnlyRobots bool
 	Sites      *Sites
+	// Pages says that the sources are read for their pages too, and so for fewer captures.
+	Pages bool
 	// Reading names the settings that change what a source's Read gives.
 	Reading string
 	// SkipsBad says that Read may skip records, so that staged work which did can be used.
@@ -48,6 +50,9 @@ type Added struct {
 	Resumed  int   `json:"sources_resumed"`
 	Captures int64 `json:"captures"`
 	Skipped  int64 `json:"skipped"`
+	// Pages counts the pages that were read, and StoredPages those of them that say something.
+	Pages       int64 `json:"pages,omitempty"`
+	StoredPages int64 `json:"stored_pages,omitempty"`
 }
 
 type builder struct {
@@ -56,6 +61,8 @@ type builder struct {
 	staging string // local, and locked
 	filter  *filter
 	known   knownSources
+	// settings is what changes the captures that a source gives, but for Pages.
+	settings string
 }
 
 // startBuild waits for any other build on this machine that would use the same staging folder.
@@ -151,7 +158,8 @@ func (b *builder) add(ctx context.Context, sources []Source) (added Added, err e
 			continue
 		}
 		added.Sources++
-		if !b.known.ids[id] || byID[id].Unversioned {
+		known := b.known.ids[id] || b.known.ids[pagesID(id)]
+		if !known || byID[id].Unversioned {
 			mine = append(mine, id)
 		}
 	}
@@ -184,20 +192,30 @@ func (b *builder) add(ctx context.Context, sources []Source) (added Added, err e
 
 // identify gives each source the id by which the index knows it.
 func (b *builder) identify(sources []Source) map[uint64]Source {
-	settings := b.Reading + "\x00" + b.filter.String()
+	b.settings = b.Reading + "\x00" + b.filter.String()
+	settings := b.settings
+	if b.Pages {
+		settings += "\x00pages"
+	}
 	byID := map[uint64]Source{}
 	for _, s := range sources {
-		id := xxh3.HashString(fmt.Sprintf("%s\x00%d\x00%s\x00%s", s.Name, s.Size, s.Version, settings))
-		byID[id] = s
+		byID[s.id(settings)] = s
 	}
 	return byID
+}
+
+func (s *Source) id(settings string) uint64 {
+	return xxh3.HashString(fmt.Sprintf("%s\x00%d\x00%s\x00%s", s.Name, s.Size, s.Version, settings))
 }
 
 // gather lists the staged sources and their runs, and counts them in added.
 func (b *builder) gather(staged []stagedSource, added *Added) (infos []sourceInfo, runs []extsort.Run) {
 	for _, s := range staged {
 		infos = append(infos, s.sourceInfo)
-		added.Skipped += s.Tally.Skipped
+		if s.Pages.Pages > 0 {
+			infos = append(infos, s.pagesInfo())
+		}
+		added.Skipped += s.skipped()
 		if s.resumed {
 			added.Resumed++
 		}
@@ -222,9 +240,11 @@ func jobName(m *manifest, sources []Source, ids []uint64) string {
 }
 
 func (a *Added) note(accepted []sourceInfo) {
-	a.Known = a.Sources - len(accepted)
+	a.Known = a.Sources - countSources(accepted)
 	for _, s := range accepted {
 		a.Captures += s.Tally.Captures
+		a.Pages += s.Tally.Pages
+		a.StoredPages += s.Tally.Stored
 	}
 }
 
@@ -244,7 +264,23 @@ type stagedSource struct {
 	sourceInfo
 	Runs    []runInfo `json:"runs"`
 	Rules   int       `json:"rules"`
+	Pages   tally     `json:"pages,omitzero"`
 	resumed bool
+}
+
+func (s *stagedSource) skipped() int64 { return s.Tally.Skipped + s.Pages.Skipped }
+
+// pagesInfo is the entry for the source's pages. It counts the bad records, since a source without captures has
+// no other entry in the index.
+func (s *stagedSource) pagesInfo() sourceInfo {
+	return sourceInfo{
+		Name:        s.Name,
+		ID:          pagesID(s.ID),
+		Tally:       s.Pages,
+		Unversioned: s.Unversioned,
+		Pruned:      s.Pruned,
+		PagesOf:     s.ID,
+	}
 }
 
 type runInfo struct {
@@ -260,7 +296,7 @@ func (b *builder) stage(ctx context.Context, source *Source, id uint64, memory i
 	dir := b.sourceDir(id)
 	receipt := storage.Join(dir, "done.json")
 	_, err := readSealed(ctx, b.Store, receipt, s)
-	if err == nil && s.Rules == rulesVersion && !source.Unversioned && (s.Tally.Skipped == 0 || b.SkipsBad) {
+	if err == nil && s.Rules == rulesVersion && !source.Unversioned && (s.skipped() == 0 || b.SkipsBad) {
 		s.resumed = true
 		return nil
 	}
@@ -286,6 +322,14 @@ func (b *builder) stage(ctx context.Context, source *Source, id uint64, memory i
 			Pruned:      b.Sites != nil,
 		},
 		Rules: rulesVersion,
+		Pages: in.pages,
+	}
+	if b.Pages {
+		s.PartOf = source.id(b.settings)
+	}
+	if s.Pages.Pages > 0 {
+		s.Pages.Skipped = s.Tally.Skipped
+		s.Tally.Skipped = 0
 	}
 	for _, file := range in.sorter.Files {
 		s.Runs = append(s.Runs, runInfo{filepath.Base(file.Name), file.Size})

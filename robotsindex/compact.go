@@ -57,7 +57,7 @@ func compact(ctx context.Context, index folder, o BuildOptions) (bool, error) {
 	return true, nil
 }
 
-// combineLayers writes one layer with all the captures of x.
+// combineLayers writes one layer with all the captures and pages of x.
 func (b *builder) combineLayers(ctx context.Context, x *Index) (*layerInfo, error) {
 	var sources []sourceInfo
 	var runs []extsort.Run
@@ -69,6 +69,9 @@ func (b *builder) combineLayers(ctx context.Context, x *Index) (*layerInfo, erro
 		}
 		sources = append(sources, own...)
 		runs = append(runs, layerRun{x, l})
+		if l.Tally.Pages > 0 {
+			runs = append(runs, visitRun{x, l, own[0].ID})
+		}
 		purpose += " " + l.Name
 	}
 

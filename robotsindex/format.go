@@ -15,6 +15,7 @@ import (
 // docs/index-format.md has a worked example.
 //
 //	blocks      zstd frames of the three blob stores, in any order
+//	visits      in format 2, where the manifest says: by hash of origin, then by time
 //	entries     for each key, by hash: length (uvarint), key, count (uvarint), slots
 //	directory   for each bucket, and once more: where its entries start (4)
 //	pairs       two strings, each behind its length (uvarint)
@@ -28,10 +29,16 @@ import (
 // A slot is one fetch, in 16 bytes: time (40 bits, signed), status (10), kind
 // (6), notes (8), from the top of a 64-bit word; a signals extract (4); and a
 // body for a file, or else the offset of a pair (4). Slots are in order of time.
+//
+// A visit says when pages of an origin were read, in 16 bytes: the top 64 bits
+// of the origin's hash; then, from the top of a word, the first time (40 bits,
+// signed), the seconds to the last (23), and whether a page is stored (1).
 
 const (
 	// formatVersion changes when the layout does.
-	formatVersion = 1
+	formatVersion = 2
+	// firstFormat has no pages. An index stays in it until it has some, so that earlier releases can read it.
+	firstFormat = 1
 	// rulesVersion changes when a body would give other extracts or notes.
 	// Compact brings an index up to date, from the bodies that it keeps.
 	rulesVersion = 2
@@ -80,6 +87,8 @@ const (
 	kindRedirect // its pair is the target's key, and nothing
 	kindRevisit  // its pair is the target's key if it redirects, and a digest's key
 	kindOriginal // under a digest's key; its pair is the response's key, and its body's SHA prefix if it is a file
+	kindPage     // under a page's key; its pair is what the page says, and nothing
+	kindVisit    // only ever staged
 )
 
 type slot struct {
@@ -105,6 +114,7 @@ const binaryNote robotstxt.Notes = 1 << 7
 const (
 	robotsPath = "/robots.txt"
 	digestMark = '#'
+	pageMark   = '@'
 )
 
 // keyOf is the origin for its robots.txt, and the whole normal URL for any other address.
@@ -115,7 +125,10 @@ func keyOf(origin, path string) string {
 	return origin
 }
 
-func isOriginKey(key string) bool { return strings.Count(key, "/") == 2 && key[0] != digestMark }
+func isOriginKey(key string) bool { return strings.Count(key, "/") == 2 && isAddressKey(key) }
+
+// isAddressKey tells the keys of captures from those of digests and pages.
+func isAddressKey(key string) bool { return key[0] != digestMark && key[0] != pageMark }
 
 func urlOf(key string) string {
 	if isOriginKey(key) {

@@ -56,6 +56,7 @@ type History struct {
 	index        *Index
 	blockedFails bool
 	entries      []entry
+	pages        []entry
 	hops         [maxHops + 1][]entry
 	memo         map[memoKey]Capture
 	parsed       map[parsedKey]bool

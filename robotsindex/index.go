@@ -23,9 +23,10 @@ type Index struct {
 	// ctx is for fetching the segments of a remote index.
 	ctx context.Context //nolint:containedctx // Fetch, Verify and lookups take none
 
-	folder folder
-	layers []*layer
-	closed atomic.Bool
+	folder   folder
+	layers   []*layer
+	hasPages bool
+	closed   atomic.Bool
 
 	readers  readers
 	usable   usableCache
@@ -85,9 +86,10 @@ func (f folder) open(ctx context.Context, m *manifest) (*Index, error) {
 	}
 
 	x := &Index{
-		ctx:    ctx,
-		folder: f,
-		newest: map[bool]int64{},
+		ctx:      ctx,
+		folder:   f,
+		hasPages: m.hasPages(),
+		newest:   map[bool]int64{},
 	}
 	for _, info := range m.Layers {
 		l := &layer{layerInfo: info, segments: make([]lazySegment, len(info.Segments))}

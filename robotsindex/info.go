@@ -39,7 +39,7 @@ func (s *Stats) count(fetch slot) {
 		one.Revisits++
 	case kindFailure:
 		one.Failures++
-	case kindOriginal:
+	case kindOriginal, kindPage, kindVisit:
 		return
 	}
 	s.add(&one)
@@ -65,7 +65,7 @@ func (s *Stats) add(o *Stats) {
 
 // Info describes an index.
 type Info struct {
-	// Identity depends on the captures alone: not on their order, their sources' names or compaction.
+	// Identity depends on the captures and pages alone: not on their order, their sources' names or compaction.
 	Identity string `json:"identity"`
 	Format   int    `json:"format"`
 	Stats
@@ -80,11 +80,25 @@ type Info struct {
 	OlderLayers int `json:"older_layers,omitempty"`
 	// Pruned is set if a source was read for some sites only.
 	Pruned bool `json:"pruned,omitempty"`
+	// Pages is zero unless a source was read for its pages.
+	Pages PageInfo `json:"pages,omitzero"`
+}
+
+// PageInfo describes an index's evidence from the headers and meta tags of pages.
+type PageInfo struct {
+	// Read counts fetches of pages, and Stored those of them that say something.
+	Read   int64 `json:"read"`
+	Stored int64 `json:"stored"`
+	// Origins counts an origin once in each layer.
+	Origins int64  `json:"origins"`
+	First   string `json:"first"`
+	Last    string `json:"last"`
 }
 
 // Info reads nothing more than Open did.
 func (x *Index) Info() Info {
-	info := Info{Format: formatVersion, Layers: len(x.layers)}
+	info := Info{Format: formatFor(x.hasPages), Layers: len(x.layers)}
+	var pages pageStats
 	var total tally
 	for _, l := range x.layers {
 		total.add(l.Tally)
@@ -97,6 +111,7 @@ func (x *Index) Info() Info {
 		info.Bytes += l.List.Size
 		for i := range l.Segments {
 			info.add(&l.Segments[i].Stats)
+			pages.add(l.Segments[i].Pages)
 			info.Bytes += l.Segments[i].Size
 			// An index that answers otherwise must not pass for the one that a run used.
 			total.Sum[1] += uint64(l.Segments[i].Mended)
@@ -106,5 +121,14 @@ func (x *Index) Info() Info {
 	info.Skipped = total.Skipped
 	info.First = when.Format(info.Oldest)
 	info.Last = when.Format(info.Newest)
+	if x.hasPages {
+		info.Pages = PageInfo{
+			Read:    total.Pages,
+			Stored:  pages.Stored,
+			Origins: pages.Origins,
+			First:   when.Format(pages.Oldest),
+			Last:    when.Format(pages.Newest),
+		}
+	}
 	return info
 }

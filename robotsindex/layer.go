@@ -45,8 +45,8 @@ func (k *knownSources) load(ctx context.Context, index folder, m *manifest) erro
 func (k *knownSources) fresh(sources []sourceInfo) (fresh []sourceInfo) {
 	seen := map[[2]uint64]bool{}
 	for _, s := range sources {
-		knownByName := k.ids[s.ID] && !s.Unversioned
-		if s.Tally.Captures > 0 && !knownByName && !k.sums[s.Tally.Sum] && !seen[s.Tally.Sum] {
+		knownByName := (k.ids[s.ID] || k.ids[s.PartOf]) && !s.Unversioned
+		if s.Tally.Captures+s.Tally.Pages > 0 && !knownByName && !k.sums[s.Tally.Sum] && !seen[s.Tally.Sum] {
 			fresh = append(fresh, s)
 			seen[s.Tally.Sum] = true
 		}
@@ -64,7 +64,7 @@ func (b *builder) refresh(ctx context.Context) (current *manifest, err error) {
 
 // nameOf is the same for the same work, so a second attempt overwrites the first with the same bytes.
 func nameOf(purpose string, ids []uint64) string {
-	text := fmt.Appendf(nil, "%s %d %d", purpose, formatVersion, rulesVersion)
+	text := fmt.Appendf(nil, "%s %d %d", purpose, firstFormat, rulesVersion)
 	for _, id := range ids {
 		text = le.AppendUint64(text, id)
 	}
@@ -78,7 +78,7 @@ const (
 )
 
 func planLayer(purpose string, sources []sourceInfo) *layerInfo {
-	l := &layerInfo{Rules: rulesVersion, Sources: len(sources)}
+	l := &layerInfo{Rules: rulesVersion, Sources: countSources(sources)}
 	var ids []uint64
 	for _, s := range sources {
 		l.Tally.add(s.Tally)
@@ -134,17 +134,24 @@ func (b *builder) buildSegments(
 			info.Stats = s.stats
 			info.Mended = s.mended
 			info.SiteFiles = new(s.siteFiles)
+			info.Pages = s.visits.stats
 			return err
 		})
 		return err
 	})
 }
 
-// finishLayer checks that no capture was lost on the way, and writes the list of sources.
+// finishLayer checks that no capture or page was lost on the way, and writes the list of sources.
 func (b *builder) finishLayer(ctx context.Context, l *layerInfo, sources []sourceInfo) error {
 	var written int64
+	var pages pageStats
 	for i := range l.Segments {
 		written += l.Segments[i].Stats.Captures
+		pages.add(l.Segments[i].Pages)
+	}
+	if pages.Stored != l.Tally.Stored || (pages.Visits > 0) != (l.Tally.Pages > 0) {
+		return fmt.Errorf("not all the pages that were read were written, so the staged work is not to be trusted "+
+			"(%w): run the command again", extsort.ErrDamaged)
 	}
 	if written != l.Tally.Captures {
 		return fmt.Errorf("%d captures were read and %d written, so the staged work is not to be trusted (%w): "+

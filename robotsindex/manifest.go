@@ -1,6 +1,7 @@
 package robotsindex
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,6 +33,18 @@ type manifest struct {
 	raw []byte // nil if there is no file yet
 }
 
+func (m *manifest) hasPages() bool {
+	return slices.ContainsFunc(m.Layers, func(l layerInfo) bool { return l.Tally.Pages > 0 })
+}
+
+// formatFor is the oldest format that will do.
+func formatFor(pages bool) int {
+	if pages {
+		return formatVersion
+	}
+	return firstFormat
+}
+
 type envelope struct {
 	SHA256 string          `json:"sha256"` // of the bytes of Index
 	Index  json.RawMessage `json:"index"`
@@ -57,6 +70,7 @@ type segmentInfo struct {
 	Mended int64 `json:"mended,omitempty"`
 	// SiteFiles is nil if a release that did not count them wrote the segment, or has rewritten the manifest.
 	SiteFiles *SiteFileCounts `json:"site_files,omitempty"`
+	Pages     pageStats       `json:"pages,omitzero"`
 }
 
 type sourceInfo struct {
@@ -66,6 +80,21 @@ type sourceInfo struct {
 
 	Unversioned bool `json:"unversioned,omitempty"`
 	Pruned      bool `json:"pruned,omitempty"` // it was read for some sites only
+
+	// PagesOf is set if this entry stands for the pages of a source, and is the id of that source.
+	PagesOf uint64 `json:"pages_of,omitempty"`
+	// PartOf is set for the captures that came with pages. It is the id that the source has when it is read for
+	// captures alone, which gives all of these and more.
+	PartOf uint64 `json:"part_of,omitempty"`
+}
+
+// countSources counts a source once, though its captures and its pages have an entry each.
+func countSources(entries []sourceInfo) int {
+	ids := map[uint64]bool{}
+	for _, s := range entries {
+		ids[cmp.Or(s.PagesOf, s.ID)] = true
+	}
+	return len(ids)
 }
 
 func (l *layerInfo) dir(index string) string { return storage.Join(index, layersDir, l.Name) }
@@ -105,7 +134,7 @@ func readSealed[T sealable](ctx context.Context, store *storage.Store, name stri
 	var version struct{ Format int }
 	err = json.Unmarshal(e.Index, &version)
 	if err == nil && version.Format > formatVersion {
-		return nil, fmt.Errorf("%s: the index has format %d, and this release reads format %d: use a newer release",
+		return nil, fmt.Errorf("%s: the index has format %d, and this release reads up to format %d: use a newer release",
 			name, version.Format, formatVersion)
 	}
 
@@ -135,7 +164,7 @@ func (f folder) readManifest(ctx context.Context) (*manifest, error) {
 		return nil, err
 	}
 	if len(files) == 0 {
-		return &manifest{Format: formatVersion}, nil
+		return &manifest{Format: firstFormat}, nil
 	}
 
 	// The manifest is made before any layer, so look again for one that has just been made.
@@ -147,7 +176,7 @@ func (f folder) readManifest(ctx context.Context) (*manifest, error) {
 }
 
 func (f folder) readExistingManifest(ctx context.Context) (m *manifest, err error) {
-	m = &manifest{Format: formatVersion}
+	m = &manifest{Format: firstFormat}
 	m.raw, err = readSealed(ctx, f.store, f.manifestFile(), m)
 	if err != nil {
 		return nil, err
@@ -202,6 +231,7 @@ func (f folder) tryUpdate(ctx context.Context, change func(*manifest) error) (re
 		if err := change(m); err != nil {
 			return err
 		}
+		m.Format = formatFor(m.hasPages())
 		return f.store.Replace(ctx, f.manifestFile(), m.raw, seal(m))
 	})
 	return read, err

@@ -93,6 +93,9 @@ type tally struct {
 	Bytes    int64     `json:"bytes"`
 	Skipped  int64     `json:"skipped"`
 	Sum      [2]uint64 `json:"sum"`
+	// Pages counts the pages that were read, and Stored those of them that say something.
+	Pages  int64 `json:"pages,omitempty"`
+	Stored int64 `json:"stored_pages,omitempty"`
 }
 
 func (t *tally) add(o tally) {
@@ -100,6 +103,8 @@ func (t *tally) add(o tally) {
 	t.Records += o.Records
 	t.Bytes += o.Bytes
 	t.Skipped += o.Skipped
+	t.Pages += o.Pages
+	t.Stored += o.Stored
 	t.Sum[0] += o.Sum[0]
 	t.Sum[1] += o.Sum[1]
 }
@@ -111,14 +116,16 @@ type Intake struct {
 	filter    *filter
 	surveying bool
 	sorter    extsort.Sorter
-	tally     tally
+	tally     tally // of captures
+	pages     tally
 }
 
 // Chunk gathers records. Different chunks may be filled at the same time.
 type Chunk struct {
 	intake  *Intake
 	buffer  extsort.Buffer
-	tally   tally
+	tally   tally // of captures
+	pages   tally
 	scratch []byte
 }
 
@@ -130,6 +137,8 @@ func (in *Intake) Commit(c *Chunk) error {
 	in.sorter.Take(&c.buffer)
 	in.tally.add(c.tally)
 	c.tally = tally{}
+	in.pages.add(c.pages)
+	c.pages = tally{}
 	return in.sorter.Settle(in.ctx)
 }
 

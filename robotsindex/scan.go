@@ -167,7 +167,7 @@ func (x *Index) Export(ctx context.Context, visit func(*Record) error) error {
 
 	var bodies bodyCache
 	return x.eachEntry(ctx, func(e *entry) error {
-		if e.key[0] == digestMark {
+		if !isAddressKey(e.key) {
 			return nil
 		}
 		for n := range e.len() {

@@ -22,6 +22,7 @@ type segment struct {
 	data      mmap.MMap
 	sections  [sectionCount]struct{ offset, size uint64 }
 	buckets   uint64
+	pages     pageStats
 	checksums []byte
 	checked   []atomic.Bool
 }
@@ -42,7 +43,7 @@ func openSegment(name string, info *segmentInfo, l *layer) (*segment, error) {
 	if stat.Size() != info.Size || info.Size < trailerSize {
 		return nil, damaged(name, fmt.Sprintf("%d bytes where %d were written", stat.Size(), info.Size))
 	}
-	s := &segment{name: name, layer: l}
+	s := &segment{name: name, layer: l, pages: info.Pages}
 	s.data, err = mmap.Map(file, mmap.RDONLY, 0)
 	if err != nil {
 		return nil, fmt.Errorf("map %s: %w", name, err)

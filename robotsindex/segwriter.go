@@ -84,6 +84,7 @@ type segmentWriter struct {
 	sources map[uint64]uint32 // records of other sources are left out
 	stats   Stats
 	mended  int64
+	visits  visitWriter
 
 	siteFiles SiteFileCounts
 
@@ -133,6 +134,10 @@ func (s *segmentWriter) add(hash uint64, payload []byte) error {
 	var accepted bool
 	g.source, accepted = s.sources[r.source]
 	if !accepted {
+		return nil
+	}
+	if r.kind == kindVisit {
+		s.visits.add(r.visit(hash))
 		return nil
 	}
 	if hash != s.hash {
@@ -256,6 +261,9 @@ func (s *segmentWriter) writeEntry(slots []groupedSlot) {
 		entries = le.AppendUint32(entries, g.item)
 		s.place = binary.AppendUvarint(binary.AppendUvarint(s.place, uint64(g.source)), uint64(g.place))
 		s.stats.count(g.slot)
+		if g.kind() == kindPage {
+			s.visits.stats.Stored++
+		}
 	}
 	s.sections[entriesSection] = entries
 	s.placesOf.add(offset, s.place)
@@ -294,6 +302,7 @@ func (s *segmentWriter) close() (uint32, error) {
 	s.sections[bodyStore] = s.bodies.flush()
 	s.sections[extractStore] = s.extracts.flush()
 	s.sections[placeStore] = s.placesOf.flush()
+	s.visits.close(&s.out)
 
 	var places []byte
 	for _, section := range s.sections[:checksumsSection] {

@@ -28,6 +28,7 @@ const pendingDir = "pending"
 var ErrMissingShards = errors.New("shards are missing")
 
 type shardInfo struct {
+	Format  int          `json:"format"` // keeps a release that knows no pages from merging them
 	Job     string       `json:"job"`
 	Shard   int          `json:"shard"`
 	Shards  int          `json:"shards"`
@@ -50,6 +51,7 @@ func (b *builder) publishShard(
 	}
 
 	info := shardInfo{
+		Format:  formatFor(slices.ContainsFunc(sources, func(s sourceInfo) bool { return s.Tally.Pages > 0 })),
 		Job:     job,
 		Shard:   b.Shard,
 		Shards:  b.Shards,
@@ -178,7 +180,7 @@ func (b *builder) mergeJob(ctx context.Context, m *manifest, job *pendingJob, ad
 		runs = append(runs, b.runIn(job.dir, shard.Run))
 	}
 	slices.SortFunc(sources, func(a, b sourceInfo) int { return cmp.Compare(a.ID, b.ID) })
-	added.Sources += len(sources)
+	added.Sources += countSources(sources)
 
 	build := func(l *layerInfo, accepted []sourceInfo) error { return b.mergeShare(ctx, job, l, accepted, runs) }
 	if b.Shards == 0 {

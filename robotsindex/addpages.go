@@ -1,0 +1,62 @@
+package robotsindex
+
+import (
+	"github.com/zeebo/xxh3"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/weburl"
+)
+
+// PageRecord is one fetch of a page.
+type PageRecord struct {
+	URL  string
+	Time int64 // seconds since 1970
+	// Says is what the page's headers and meta tags say, in bytes that the index does not read.
+	// If it is empty, only the origin and the time are kept.
+	Says  []byte
+	Place int64
+}
+
+// pagesID is the id of a source's pages. They count as a source of their own, because the index may have its
+// captures already.
+func pagesID(source uint64) uint64 { return xxh3.HashStringSeed("pages", source) }
+
+// AddPage copies what it needs of r. Its only error is ErrInvalidURL.
+func (c *Chunk) AddPage(r *PageRecord) error {
+	origin, path, ok := weburl.Split(r.URL)
+	if !ok {
+		return ErrInvalidURL
+	}
+	if c.intake.surveying || !c.intake.filter.wantsPagesOf(origin) {
+		return nil
+	}
+
+	page := staged{kind: kindPage, time: r.Time, key: pageKey(origin, path), a: buffers.String(r.Says)}
+	c.countPage(&page)
+
+	page.source = pagesID(c.intake.source)
+	page.place = r.Place
+	seen := visit{hash: hashOf(origin), first: r.Time, last: r.Time, speaks: len(r.Says) > 0}
+	c.putOfPages(seen.hash, new(seen.staged(page.source)))
+	if seen.speaks {
+		c.pages.Stored++
+		c.putOfPages(hashOf(page.key), &page)
+	}
+	return nil
+}
+
+// countPage takes a record that has no source or place yet.
+func (c *Chunk) countPage(s *staged) {
+	c.scratch = s.appendTo(c.scratch[:0])
+	sum := xxh3.Hash128(c.scratch)
+	c.pages.add(tally{Pages: 1, Sum: [2]uint64{sum.Hi, sum.Lo}})
+}
+
+func (c *Chunk) putOfPages(hash uint64, s *staged) {
+	c.scratch = s.appendTo(c.scratch[:0])
+	c.buffer.Add(hash, c.scratch)
+	c.pages.Records++
+	c.pages.Bytes += int64(len(c.scratch))
+}
+
+func (f *filter) wantsPagesOf(origin string) bool { return f == nil || f.isStart(origin) }
