@@ -45,5 +45,8 @@ on_contested: keep
 # Keep only what an explicit Allow or yes covers.
 require_allow_rule: false
 
+# Also judge web.archive.org/web/TIME/URL as URL at TIME.
+unwrap_archives: false
+
 # A CSV of licences and takedowns, relative to the policy file.
 overrides: null

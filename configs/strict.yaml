@@ -12,3 +12,6 @@ vendors: [GPTBot, ClaudeBot, Google-Extended, Applebot-Extended, Meta-ExternalAg
 time: either
 fallback: [scheme, www]
 blocked_answers: failure
+
+# A copy in the Wayback Machine is also judged as the page that it is a copy of.
+unwrap_archives: true

@@ -58,6 +58,7 @@ type siteCounts struct {
 	searched, kept, dropped int64
 	hostless                int64 // rows that could be anybody's
 	shared                  int64 // rows of the site that have several URLs
+	copies                  int64 // rows that are archived copies of its pages
 	touched                 int64 // inputs with another time of change than in the run
 }
 
@@ -67,6 +68,7 @@ func (c *siteCounts) add(other *siteCounts) {
 	c.dropped += other.dropped
 	c.hostless += other.hostless
 	c.shared += other.shared
+	c.copies += other.copies
 	c.touched += other.touched
 }
 
@@ -222,6 +224,8 @@ func (s *siteSearch) warnings() []string {
 	warnOf(s.manifest.Rows.Rejected, "line", "Not searched: %s that the run set aside in rejected.")
 	warnOf(s.total.hostless, "row", "No host could be read in %s, which may be of any site.")
 	warnOf(s.total.shared, "row", "In %s with several URLs, the verdict may be about one of other_urls.")
+	warnOf(s.total.copies, "row", "Copies in the Wayback Machine: %s. "+
+		"The site's own rules count for them only under a policy with unwrap_archives.")
 	warnOf(s.total.touched, "input", "Copied or written to since the run: %s. "+
 		"Sizes, fingerprints and row counts agree, but those can miss an edit in the middle of a file.")
 

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/archived"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 )
 
@@ -45,4 +46,14 @@ func looseHost(url string) string {
 func (s siteName) covers(host string) bool {
 	below, ok := strings.CutSuffix(host, string(s))
 	return ok && (below == "" || strings.HasSuffix(below, ".") && !weburl.IsAddress(host))
+}
+
+// coversOriginal reports whether a URL is an archived copy of one of the site's pages.
+func (s siteName) coversOriginal(url string) bool {
+	for _, original := range archived.Originals(archived.Page{URL: url}) {
+		if s.covers(looseHost(original.URL)) {
+			return true
+		}
+	}
+	return false
 }

@@ -141,12 +141,16 @@ func (f *siteFile) searchBatch(ctx context.Context, pages *sources.Pages) error 
 	return nil
 }
 
-// findOwn returns the place of the first URL that is the site's, or -1.
+// findOwn returns the place of the first URL that is the site's or an archived copy of one that is, or -1.
 func (f *siteFile) findOwn(urls []string) int {
 	hasHost := false
 	for i, url := range urls {
 		host := looseHost(url)
 		if f.name.covers(host) {
+			return i
+		}
+		if f.name.coversOriginal(url) {
+			f.counts.copies++
 			return i
 		}
 		hasHost = hasHost || strings.ContainsAny(host, ".:")

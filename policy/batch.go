@@ -42,6 +42,14 @@ type openRow struct {
 
 // DecideRows fills in the verdicts. It is much faster than Decide for each row.
 func (d *Decider) DecideRows(ctx context.Context, batch *Rows) error {
+	err := d.decideURLs(ctx, batch)
+	if err != nil || !d.policy.unwrapArchives {
+		return err
+	}
+	return d.decideOriginalRows(ctx, batch)
+}
+
+func (d *Decider) decideURLs(ctx context.Context, batch *Rows) error {
 	n := len(batch.URLs)
 	batch.Index = buffers.Resize(batch.Index, n)
 	batch.CapturedAt = buffers.Resize(batch.CapturedAt, n)

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/robotsieve/robotsieve/internal/archived"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
@@ -48,7 +49,16 @@ func NewDecider(p *Policy, index *robotsindex.Index) *Decider {
 // Decide gives the verdict for a page. The zero time stands for a page without
 // one. A URL that cannot be read is an unknown, not an error.
 func (d *Decider) Decide(url string, fetched time.Time) (Verdict, error) {
-	j, f := d.decideOne(url, fetched)
+	page := pageAt(url, fetched)
+	verdict, err := d.decidePage(page)
+	if err != nil {
+		return Verdict{}, err
+	}
+	return d.decideOriginals(page, verdict)
+}
+
+func (d *Decider) decidePage(page archived.Page) (Verdict, error) {
+	j, f := d.decideOne(page)
 	defer j.history.Release()
 	if err := j.history.Err(); err != nil {
 		return Verdict{}, err
@@ -56,16 +66,11 @@ func (d *Decider) Decide(url string, fetched time.Time) (Verdict, error) {
 	return d.verdict(f), nil
 }
 
-func (d *Decider) decideOne(url string, fetched time.Time) (*judge, *finding) {
-	timing := OwnTime
-	if fetched.IsZero() {
-		timing = NoTime
-	}
-
+func (d *Decider) decideOne(page archived.Page) (*judge, *finding) {
 	j := d.newJudge()
 	f := &finding{}
-	origin, path, _ := weburl.Split(url)
-	j.decide(robotsindex.NewOrigin(origin), path, fetched.Unix(), timing, f)
+	origin, path, _ := weburl.Split(page.URL)
+	j.decide(robotsindex.NewOrigin(origin), path, page.Time, page.Timing, f)
 	return j, f
 }
 

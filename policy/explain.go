@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/robotsieve/robotsieve/internal/archived"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
@@ -25,6 +26,8 @@ type Explanation struct {
 	RobotsTxt string   `json:"robots_txt,omitempty"`
 	// Captures are all of the page's own origin, oldest first.
 	Captures []Capture `json:"captures"`
+	// Originals are set for an archived copy under unwrap_archives, the outermost first.
+	Originals []Original `json:"originals,omitempty"`
 }
 
 // Reading is what one signal, or one token of it, says about a path.
@@ -64,12 +67,22 @@ type Hop struct {
 
 // Explain is Decide with the evidence.
 func (d *Decider) Explain(url string, fetched time.Time) (*Explanation, error) {
-	j, f := d.decideOne(url, fetched)
+	page := pageAt(url, fetched)
+	e, err := d.explainPage(page)
+	if err != nil {
+		return nil, err
+	}
+	e.At = fetched.UTC() // with its fraction of a second
+	return d.explainOriginals(page, e)
+}
+
+func (d *Decider) explainPage(page archived.Page) (*Explanation, error) {
+	j, f := d.decideOne(page)
 	defer j.history.Release()
 
 	e := &Explanation{
-		URL:        url,
-		At:         fetched.UTC(),
+		URL:        page.URL,
+		At:         fetchTime(page),
 		Policy:     d.policy.name,
 		Verdict:    d.verdict(f),
 		NoEvidence: f.consulted == noBasis,

@@ -177,6 +177,8 @@ func (p *Policy) set(s *yamlfile.Setting) (err error) {
 		p.dropContested, err = isSecond("keep", "drop")
 	case "require_allow_rule":
 		p.requireAllow, err = s.Bool()
+	case "unwrap_archives":
+		p.unwrapArchives, err = s.Bool()
 	case "overrides":
 		p.overridesFile, err = optionalPath(s)
 	default:

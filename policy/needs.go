@@ -17,6 +17,8 @@ type Needs struct {
 	BlockedFails, Wildcard bool
 	// SchemeTwins and WWWTwins are the fallbacks. With both, the twin that differs in both is tried too.
 	SchemeTwins, WWWTwins bool
+	// Originals is set if an archived copy is also judged as the page that it is a copy of.
+	Originals bool
 }
 
 // Needs tells a program that gathers evidence what to gather.
@@ -29,6 +31,7 @@ func (p *Policy) Needs() Needs {
 		Wildcard:     p.needsWildcard(),
 		SchemeTwins:  slices.Contains(p.fallback, "scheme"),
 		WWWTwins:     slices.Contains(p.fallback, "www"),
+		Originals:    p.unwrapArchives,
 	}
 	if p.asOf != nil {
 		needs.AsOf = *p.asOf

@@ -27,6 +27,8 @@ type Policy struct {
 
 	dropNone, dropUnknown, dropContested, requireAllow bool
 
+	unwrapArchives bool
+
 	overridesFile string
 	overrides     *overrides
 }
@@ -55,7 +57,7 @@ func (p *Policy) Evaluated() Signals {
 // NeedsTime reports whether a row must have a time of retrieval.
 func (p *Policy) NeedsTime() bool { return p.time != latest }
 
-// Text is the policy as YAML with every key set. Overrides stand as a comment
+// Text is the policy as YAML with every key set, but unwrap_archives only if true. Overrides stand as a comment
 // with their hash, so that the text does not depend on where the files are.
 func (p *Policy) Text() string {
 	var text strings.Builder
@@ -76,6 +78,9 @@ func (p *Policy) Text() string {
 	put("on_unknown", choice(p.dropUnknown, "keep", "drop"))
 	put("on_contested", choice(p.dropContested, "keep", "drop"))
 	put("require_allow_rule", strconv.FormatBool(p.requireAllow))
+	if p.unwrapArchives { // the hash of a policy without it is as it was released
+		put("unwrap_archives", "true")
+	}
 
 	if p.overrides != nil {
 		fmt.Fprintf(&text, "# overrides: %d entries, SHA-256 %s\n", len(p.overrides.entries), p.overrides.hash)

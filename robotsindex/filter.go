@@ -7,6 +7,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/robotsieve/robotsieve/internal/archived"
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/storage"
@@ -49,10 +50,23 @@ func (s *hashSet) digest() (sum uint64) {
 type Sites struct{ set hashSet }
 
 // Add takes in a URL's origin and its http, https and www twins. An invalid URL adds nothing.
+// A copy in the Wayback Machine also adds the site of its original.
 func (s *Sites) Add(url string) {
-	if origin, _, ok := weburl.Split(url); ok {
+	origin := s.addOwn(url)
+	if !archived.MayBeCopy(origin) {
+		return
+	}
+	for _, original := range archived.Originals(archived.Page{URL: url}) {
+		s.addOwn(original.URL)
+	}
+}
+
+func (s *Sites) addOwn(url string) (origin string) {
+	origin, _, ok := weburl.Split(url)
+	if ok {
 		s.set.add(xxh3.HashString(weburl.Site(origin)))
 	}
+	return origin
 }
 
 // A filter keeps the robots.txt and the site files of some or all sites, and what their

@@ -136,6 +136,7 @@ func printExplanation(p *printer, e *policy.Explanation) {
 	p.line("URL         %s", e.URL)
 	p.line("Fetched     %s", stamp(e.At))
 	p.line("Verdict     %s under the policy %s: %s", decision(e), e.Policy, e.Why)
+	printOriginals(p, e.Originals)
 	p.line("Preference  %s (%s)", e.Preference, e.Reason)
 	if e.Capture != nil {
 		printEvidence(p, e)

@@ -44,8 +44,8 @@ type Numbers struct {
 	ByRow []uint32
 }
 
-// Adopt gives a row the number of row i of another batch, or none if that is of another roll.
-func (n *Numbers) Adopt(row int, other *Numbers, i int) {
+// adopt gives a row the number of row i of another batch, or none if that is of another roll.
+func (n *Numbers) adopt(row int, other *Numbers, i int) {
 	n.ByRow[row] = 0
 	if other.Roll == n.Roll {
 		n.ByRow[row] = other.ByRow[i]

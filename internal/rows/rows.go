@@ -55,7 +55,8 @@ type Rows struct {
 	Grounds []Grounds
 	// CapturedAt counts where the ruling has a basis.
 	CapturedAt []int64
-	// Origins are the rows' own, and empty for an invalid URL. They may share the URLs' memory.
+	// Origins are those of the URLs that the verdicts describe, and empty for an invalid URL.
+	// They may share the URLs' memory.
 	Origins []Origin
 	// Twins holds, by row, the origins that were fallen back on.
 	Twins map[int]string

@@ -341,3 +341,17 @@ func BenchmarkPlan(b *testing.B) {
 		})
 	}
 }
+
+func TestOriginalsAreWantedAtTheirOwnTime(t *testing.T) {
+	o := optionsFor(t, "part.csv", "url,date\nhttps://web.archive.org/web/20240101000000/a.example/,2025-06-01\n")
+	index := indexOf(t, []capture{{"https://b.example", start, 404, ""}})
+	wanted := func() []*ask.Want { return all(t, testkit.Must(Read(t.Context(), o)).Wants(t.Context(), index)) }
+	same(t, "without the key", origins(wanted()), []string{"https://web.archive.org"})
+
+	o.Policy = parse(t, "unwrap_archives: true")
+	wants := wanted()
+	names := slices.Sorted(slices.Values(origins(wants)))
+	same(t, "origins", names, []string{"https://a.example", "https://web.archive.org"})
+	original := wants[slices.Index(origins(wants), "https://a.example")]
+	same(t, "its time", original.Spans[0].First, start)
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/robotsieve/robotsieve/fetch/internal/ask"
+	"github.com/robotsieve/robotsieve/internal/archived"
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/rows"
@@ -30,6 +31,7 @@ const (
 type tally struct {
 	cuts    []int64
 	timed   bool // whether the rows' times matter
+	unwraps bool // whether the originals of archived copies are wanted
 	dir     string
 	stripes [stripes]stripe // by the top bits of a family's key
 
@@ -38,9 +40,10 @@ type tally struct {
 
 func newTally(o *Options) *tally {
 	t := &tally{
-		cuts:  o.Cuts,
-		timed: o.Policy.NeedsTime(),
-		dir:   filepath.Join(o.Scratch, "tally"),
+		cuts:    o.Cuts,
+		timed:   o.Policy.NeedsTime(),
+		unwraps: o.Policy.Needs().Originals,
+		dir:     filepath.Join(o.Scratch, "tally"),
 	}
 	for i := range t.stripes {
 		t.stripes[i].memory = o.Memory / stripes
@@ -69,17 +72,18 @@ type dealer struct {
 func (t *tally) add(ctx context.Context, pages *sources.Pages, d *dealer) error {
 	var untimed int64
 	for row, url := range pages.URLs {
-		time := t.timeOf(pages, row)
-		if t.timed && time == ask.Never {
+		page := archived.Page{URL: url, Time: pages.Times[row], Timing: pages.Timings[row]}
+		if t.timed && page.Timing == rows.NoTime {
 			untimed++
 		}
-		if err := t.deal(ctx, d, url, time); err != nil {
+		if err := t.dealPage(ctx, d, page); err != nil {
 			return err
 		}
 	}
 	for i, url := range pages.MoreURLs {
-		time := t.timeOf(pages, int(pages.MoreRows[i]))
-		if err := t.deal(ctx, d, url, time); err != nil {
+		row := pages.MoreRows[i]
+		page := archived.Page{URL: url, Time: pages.Times[row], Timing: pages.Timings[row]}
+		if err := t.dealPage(ctx, d, page); err != nil {
 			return err
 		}
 	}
@@ -89,11 +93,25 @@ func (t *tally) add(ctx context.Context, pages *sources.Pages, d *dealer) error 
 	return t.collect(ctx, d)
 }
 
-func (t *tally) timeOf(pages *sources.Pages, row int) int64 {
-	if !t.timed || pages.Timings[row] == rows.NoTime {
+func (t *tally) timeOf(page archived.Page) int64 {
+	if !t.timed || page.Timing == rows.NoTime {
 		return ask.Never
 	}
-	return pages.Times[row]
+	return page.Time
+}
+
+// dealPage deals a page and, if the policy judges them, its originals.
+func (t *tally) dealPage(ctx context.Context, d *dealer, page archived.Page) error {
+	err := t.deal(ctx, d, page.URL, t.timeOf(page))
+	if err != nil || !t.unwraps {
+		return err
+	}
+	for _, original := range archived.Originals(page) {
+		if err := t.deal(ctx, d, original.URL, t.timeOf(original)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (t *tally) deal(ctx context.Context, d *dealer, url string, time int64) error {
