@@ -45,7 +45,7 @@ func (c *Chunk) AddPage(r *PageRecord) error {
 	return nil
 }
 
-// countPage takes a record that has no source or place yet.
+// countPage adds a record to the tally. It must not yet say where it was read.
 func (c *Chunk) countPage(s *staged) {
 	c.scratch = s.appendTo(c.scratch[:0])
 	sum := xxh3.Hash128(c.scratch)
