@@ -195,8 +195,15 @@ func MergeIndex(ctx context.Context, index string, options robotsindex.BuildOpti
 }
 
 // ExportIndex writes an index's captures to a Parquet file that AddToIndex reads back to the same verdicts.
+// If the index has pages, those go to a second file, which PagesFile names.
 func ExportIndex(ctx context.Context, index, file string) (captures int64, err error) {
 	return ExportIndexIn(ctx, nil, index, file)
+}
+
+// PagesFile names the file that holds the pages of an export.
+func PagesFile(export string) string {
+	ending := path.Ext(export)
+	return strings.TrimSuffix(export, ending) + ".pages" + ending
 }
 
 // ExportIndexIn is ExportIndex through a Store.
@@ -213,6 +220,14 @@ func ExportIndexIn(ctx context.Context, store *Store, index, file string) (captu
 	defer x.Close()
 	if err := x.Fetch(); err != nil {
 		return 0, err
+	}
+
+	// The pages come first, so that an export which is cut short does not look like one of an index without any.
+	if x.HasPages() {
+		err := store.Write(ctx, PagesFile(file), "", func(w io.Writer) error { return sinks.WritePageTable(ctx, w, x) })
+		if err != nil {
+			return 0, err
+		}
 	}
 	err = store.Write(ctx, file, "", func(w io.Writer) error {
 		captures, err = sinks.WriteSnapshots(ctx, w, x)

@@ -10,6 +10,9 @@ import (
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
+// groupBytes is about the size of a row group of an export.
+const groupBytes = 16 << 20
+
 var snapshotFields = []table.Field{
 	{Name: "url", Type: table.Text},
 	{Name: "fetched_at", Type: table.Timestamp},
@@ -20,7 +23,6 @@ var snapshotFields = []table.Field{
 
 // WriteSnapshots writes an index's captures as a snapshot table in Parquet, and counts them.
 func WriteSnapshots(ctx context.Context, w io.Writer, index *robotsindex.Index) (count int64, err error) {
-	const groupBytes = 16 << 20
 	out := pq.NewWriter(w, snapshotFields, pq.WriterOptions{Zstd: true})
 	columns := table.NewColumns(snapshotFields)
 

@@ -71,18 +71,19 @@ func addPageBatch(ctx context.Context, batch table.Batch, chunk *robotsindex.Chu
 	}
 
 	for row := range rows {
-		add := addExportedPage
 		if columns[pageURLColumn].IsNull(row) {
-			add = addExportedVisit
+			err = addExportedVisit(columns, row, chunk)
+		} else {
+			err = addExportedPage(columns, row, batch.Place(row), chunk)
 		}
-		if err := add(columns, row, chunk); err != nil {
+		if err != nil {
 			return fmt.Errorf("row %d: %w", batch.Place(row), err)
 		}
 	}
 	return batch.Commit()
 }
 
-func addExportedPage(columns []table.Column, row int, chunk *robotsindex.Chunk) error {
+func addExportedPage(columns []table.Column, row int, place int64, chunk *robotsindex.Chunk) error {
 	fetched, ok := exportedTime(&columns[pageTimeColumn], row)
 	says := buffers.Bytes(columns[pageSaysColumn].String(row))
 	_, rest, err := reservation.Decode(says)
@@ -93,7 +94,7 @@ func addExportedPage(columns []table.Column, row int, chunk *robotsindex.Chunk) 
 		URL:   columns[pageURLColumn].String(row),
 		Time:  fetched,
 		Says:  says,
-		Place: int64(row),
+		Place: place,
 	})
 }
 

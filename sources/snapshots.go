@@ -72,6 +72,9 @@ func (r *captureReader) readTable(ctx context.Context, file *File, in *robotsind
 	if reader.Rows() == 0 && len(reader.Columns()) == 0 {
 		return nil
 	}
+	if isPageTable(reader) {
+		return r.readPageTable(ctx, reader, in)
+	}
 
 	t := &snapshotTable{
 		captureReader: r,

@@ -103,6 +103,9 @@ func (a *app) showAdded(ctx context.Context, dir string, added robotsindex.Added
 
 func printAdded(p *printer, r *addResult) {
 	p.line("Added       %s from %s", plain.Count(r.Captures, "capture"), plain.Count(r.Sources-r.Known, "source"))
+	if r.Pages > 0 {
+		p.line("Pages       %s read, %s with something to say", plain.Number(r.Pages), plain.Number(r.StoredPages))
+	}
 	if r.Known > 0 {
 		p.line("Unchanged   %s had nothing new", plain.Count(r.Known, "source"))
 	}
@@ -117,15 +120,23 @@ func printAdded(p *printer, r *addResult) {
 		p.line("This shard is done. When all are, run: filter index merge --index DIR")
 		return
 	}
-	p.line("Index       %s, %s to %s, %s",
-		plain.Count(r.Index.Captures, "capture"), r.Index.First, r.Index.Last, plain.Size(r.Index.Bytes))
+	held := plain.Count(r.Index.Captures, "capture")
+	if r.Index.Captures > 0 {
+		held += fmt.Sprintf(", %s to %s", r.Index.First, r.Index.Last)
+	}
+	if r.Index.Pages.Read > 0 {
+		held += ", " + plain.Count(r.Index.Pages.Read, "page")
+	}
+	p.line("Index       %s, %s", held, plain.Size(r.Index.Bytes))
 }
 
 // clockSlack allows for a crawler whose clock is a little ahead.
 const clockSlack = 5 * time.Minute
 
 func indexWarnings(info *robotsindex.Info, now time.Time) (warnings []string) {
-	if info.Origins == 0 {
+	if info.Origins == 0 && info.Pages.Read > 0 {
+		warnings = append(warnings, "The index has pages, and no capture of a /robots.txt yet. Add those before a run.")
+	} else if info.Origins == 0 {
 		warnings = append(warnings, "No capture is of a /robots.txt. "+
 			"The url of a snapshot is that of the file itself, as in https://example.com/robots.txt.")
 	}
@@ -178,7 +189,11 @@ func (a *app) indexInfo(ctx context.Context, dir string, verify bool) (*robotsin
 
 func printInfo(p *printer, info *robotsindex.Info) {
 	p.line("Identity    %s", info.Identity)
-	p.line("Captures    %s, from %s to %s", plain.Number(info.Captures), info.First, info.Last)
+	if info.Captures == 0 {
+		p.line("Captures    0")
+	} else {
+		p.line("Captures    %s, from %s to %s", plain.Number(info.Captures), info.First, info.Last)
+	}
 	p.line("Answers     %s", largestFirst(map[string]int64{
 		"files":     info.Files,
 		"no file":   info.NoFile,
@@ -190,6 +205,10 @@ func printInfo(p *printer, info *robotsindex.Info) {
 		p.line("Origins     %s", plain.Number(info.Origins))
 	} else {
 		p.line("Origins     at most %s (each layer counts its own)", plain.Number(info.Origins))
+	}
+	if pages := info.Pages; pages.Read > 0 {
+		p.line("Pages       %s read, %s with something to say, from %s to %s",
+			plain.Number(pages.Read), plain.Number(pages.Stored), pages.First, pages.Last)
 	}
 	p.line("Sources     %s, with %s skipped",
 		plain.Number(int64(info.Sources)), plain.Count(info.Skipped, "bad record"))
@@ -233,8 +252,11 @@ func (a *app) indexVerifyCommand() *cobra.Command {
 				return fmt.Errorf("%w: %w", pipeline.ErrCheck, err)
 			}
 			return show(a, info, err, func(p *printer, info *robotsindex.Info) {
-				p.line("The index is whole: %s in %s.",
-					plain.Count(info.Captures, "capture"), plain.Count(info.Segments, "segment"))
+				held := plain.Count(info.Captures, "capture")
+				if info.Pages.Read > 0 {
+					held += " and " + plain.Count(info.Pages.Read, "page")
+				}
+				p.line("The index is whole: %s in %s.", held, plain.Count(info.Segments, "segment"))
 			})
 		}),
 	}
@@ -267,8 +289,9 @@ func (a *app) indexCompactCommand() *cobra.Command {
 
 func (a *app) indexExportCommand() *cobra.Command {
 	type exported struct {
-		File     string `json:"file"`
-		Captures int64  `json:"captures"`
+		File      string `json:"file"`
+		Captures  int64  `json:"captures"`
+		PagesFile string `json:"pages_file,omitempty"`
 	}
 	var dir string
 	var result exported
@@ -283,8 +306,18 @@ func (a *app) indexExportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			info, err := a.indexInfo(ctx, dir, false)
+			if err != nil {
+				return err
+			}
+			if info.Pages.Read > 0 {
+				result.PagesFile = pipeline.PagesFile(result.File)
+			}
 			return show(a, &result, nil, func(p *printer, r *exported) {
 				p.line("Wrote %s to %s", plain.Count(r.Captures, "capture"), r.File)
+				if r.PagesFile != "" {
+					p.line("Wrote the pages to %s. An index needs both files to give the same verdicts.", r.PagesFile)
+				}
 			})
 		}),
 	}
