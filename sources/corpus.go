@@ -132,6 +132,7 @@ func (c *Corpus) Decode(batch table.Batch, p *Pages) error {
 		p.Extra = append(p.Extra, p.text(place))
 	}
 	c.decodeSizes(p)
+	c.decodeReadings(batch, p)
 	if err := c.decodeCarried(batch, p); err != nil {
 		return err
 	}
@@ -139,6 +140,14 @@ func (c *Corpus) Decode(batch table.Batch, p *Pages) error {
 		return err
 	}
 	return c.decodeTimes(batch, p)
+}
+
+func (c *Corpus) decodeReadings(batch table.Batch, p *Pages) {
+	p.Pages = p.Pages[:0]
+	fetched, ok := batch.(table.Fetched)
+	if ok && c.places.readings {
+		p.Pages = fetched.AppendReadings(p.Pages)
+	}
 }
 
 func (c *Corpus) decodeSizes(p *Pages) {

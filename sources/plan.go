@@ -19,6 +19,7 @@ type columnPlan struct {
 	moreURLs, extra, carried          []int
 	groups                            map[string]int
 	documents                         *documentPlaces // nil if they are not wanted
+	readings                          bool            // of the rows' own headers and meta tags
 }
 
 // A planner finds the columns that a request asks of a corpus file.
@@ -220,6 +221,7 @@ func (p *planner) planChosen() {
 		p.Chosen = tally.Columns{URL: p.Chosen.URL}
 		return
 	}
+	p.places.readings = true
 	p.places.time = p.add(p.Chosen.Time, givenOr(r.TimeColumn, timeNames), false)
 	if !r.NoTokens {
 		p.places.tokens = p.add(p.Chosen.Tokens, tokenNames, false)

@@ -113,5 +113,15 @@ func (b *Builder) Page(image bool) Page {
 	return page
 }
 
+// Reading is Page for a fetch of which some may have been unreadable. Unless it is complete it is not checked, but
+// an opt-out in the part that was read stands.
+func (b *Builder) Reading(image, complete bool) Reading {
+	page := b.Page(image)
+	if complete || len(b.seen) > 0 || page.TDM(Finding{}).Refuses() || page.ContentUsage().Refuses() {
+		return Reading{Page: page, Checked: true}
+	}
+	return Reading{}
+}
+
 // is compares a name with one in lower case. With equal lengths, no letter outside ASCII can fold to one inside.
 func is(name, lower string) bool { return len(name) == len(lower) && strings.EqualFold(name, lower) }

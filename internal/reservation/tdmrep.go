@@ -7,9 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/robotsieve/robotsieve/internal/ruleset"
 )
 
@@ -30,7 +27,7 @@ type TDMRule struct {
 // ParseTDMRep reads a whole file. An empty list is a file without rules. Anything else that holds no valid rule is
 // an error, so that an error page, in HTML or JSON, is never taken for a withdrawal.
 func ParseTDMRep(body []byte) (TDMRep, error) {
-	text := withoutMark(body)
+	text := asUTF8(body)
 	if len(text) > MaxTDMRep {
 		return nil, fmt.Errorf("tdmrep.json is larger than %d KiB", MaxTDMRep>>10)
 	}
@@ -94,13 +91,4 @@ func (t TDMRep) Match(path string) Finding {
 		}
 	}
 	return Finding{}
-}
-
-// withoutMark takes off a byte order mark, and turns the UTF-16 that it may announce into UTF-8.
-func withoutMark(body []byte) []byte {
-	if !bytes.HasPrefix(body, []byte("\xff\xfe")) && !bytes.HasPrefix(body, []byte("\xfe\xff")) {
-		return bytes.TrimPrefix(body, []byte("\xef\xbb\xbf"))
-	}
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), body) // what is invalid becomes U+FFFD
-	return text
 }

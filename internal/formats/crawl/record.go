@@ -1,7 +1,6 @@
 package crawl
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -47,16 +46,8 @@ type record struct {
 // follows reports whether the record goes where some page does.
 func (r *record) follows() bool { return r.role != page && r.role != fileInfo }
 
-var unfolder = strings.NewReplacer("\r\n ", " ", "\r\n\t", " ", "\n ", " ", "\n\t", " ")
-
 // header returns the record's header, with each field on one line.
-func (r *record) header(text []byte) []byte {
-	header := text[r.start:r.fieldsEnd]
-	if bytes.Contains(header, []byte("\n ")) || bytes.Contains(header, []byte("\n\t")) {
-		return []byte(unfolder.Replace(string(header)))
-	}
-	return header
-}
+func (r *record) header(text []byte) []byte { return warc.Unfold(text[r.start:r.fieldsEnd]) }
 
 // readHeader sets the role and the ties, and returns the length of the block.
 func (r *record) readHeader(header []byte) (length uint64, err error) {

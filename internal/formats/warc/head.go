@@ -85,6 +85,8 @@ func (r *Reader) Next() (*Record, error) {
 			r.ended = true
 		case err != nil:
 			return nil, err
+		case record.isMetadata:
+			return record, nil
 		case record.isRequest:
 			r.heads.seeRequest(record)
 		case r.heads.hold(record):

@@ -23,6 +23,7 @@ type Response struct {
 	Location string
 
 	record       *Record
+	fields       []byte // the lines of the header
 	payload      []byte
 	length       int // that the server announced, or -1
 	rangeSize    int // of the file, in a 206
@@ -118,6 +119,7 @@ func status(line []byte) int {
 }
 
 func (h *Response) readFields(fields []byte) {
+	h.fields = fields
 	h.length = -1
 	for name, value := range HeaderFields(fields) {
 		text := buffers.String(value)

@@ -37,6 +37,7 @@ type Record struct {
 	id          string
 	concurrent  []string // the ids of the records of the same fetch
 	isRequest   bool
+	isMetadata  bool
 	toHead      bool
 	segmented   bool
 	notModified bool
@@ -64,6 +65,7 @@ type Reader struct {
 	lost     bool  // after a corrupt record
 	record   Record
 	fields   []byte
+	metadata bool // whether such records are wanted too
 
 	heads     headTracker
 	heldBytes int
@@ -146,7 +148,8 @@ func (r *Reader) read() (start int64, wanted bool, err error) {
 
 	r.record.Revisit = is(kind, "revisit")
 	r.record.isRequest = is(kind, "request")
-	wanted = r.record.Revisit || r.record.isRequest || is(kind, "response")
+	r.record.isMetadata = r.metadata && is(kind, "metadata")
+	wanted = r.record.Revisit || r.record.isRequest || r.record.isMetadata || is(kind, "response")
 	kept := 0
 	if wanted {
 		kept = min(length, maxBlock)

@@ -1,0 +1,80 @@
+package warc
+
+import (
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/reservation"
+)
+
+// A Page is one fetch of a page, and what its headers and meta tags said. URL holds until the next is read.
+type Page struct {
+	URL  string
+	Time int64 // in seconds since 1970
+	Says reservation.Page
+	// Offset is that of the record.
+	Offset int64
+}
+
+// PageReader reads the pages in a WARC or WAT file, plain or gzipped.
+type PageReader struct {
+	records *Reader
+	quirks  Quirks
+}
+
+// NewPageReader tells the kinds of file apart by their records.
+func NewPageReader(r io.Reader, quirks Quirks) *PageReader {
+	records := NewReader(r)
+	records.metadata = true
+	return &PageReader{records: records, quirks: quirks}
+}
+
+// Next returns the next page that could be checked, or io.EOF. It passes over errors and redirects, which say
+// nothing of the page at their address. After a *Corrupt error it goes on at the next record that it can find.
+func (r *PageReader) Next() (Page, error) {
+	for {
+		record, err := r.records.Next()
+		if err != nil {
+			return Page{}, err
+		}
+		if record.URI != "" && !strings.EqualFold(record.URI[:min(4, len(record.URI))], "http") {
+			continue // such as a dns: record
+		}
+
+		read := r.readResponse
+		if record.isMetadata {
+			read = r.readWAT
+		}
+		page, ok, err := read(record)
+		if ok || err != nil {
+			return page, err
+		}
+	}
+}
+
+func (r *PageReader) readResponse(record *Record) (page Page, ok bool, err error) {
+	fetched, response, err := r.quirks.Read(record)
+	if err != nil {
+		return Page{}, false, err
+	}
+	if record.segmented {
+		response.readSegmentStatus()
+	}
+	if !deliversPage(response.Status) {
+		return Page{}, false, nil
+	}
+	reading := response.reading()
+	return Page{URL: record.URI, Time: fetched, Says: reading.Page, Offset: record.Offset}, reading.Checked, nil
+}
+
+// readSegmentStatus restores the status of a first segment, which holds the header and most likely the head.
+func (h *Response) readSegmentStatus() {
+	first := Response{payload: h.record.block}
+	first.readHeader()
+	h.Status = first.Status
+}
+
+func deliversPage(status int) bool {
+	return status >= http.StatusOK && status < http.StatusMultipleChoices || status == http.StatusNotModified
+}
