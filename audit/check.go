@@ -1,10 +1,12 @@
 package audit
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
 	"github.com/robotsieve/robotsieve/policy"
@@ -21,6 +23,7 @@ func CountVerdicts(rows map[policy.Ruling]int64) *Counts {
 		tally.AddRuling(c, &ruling, &size)
 	}
 	delete(c.Tables, tally.ByRefusing)
+	delete(c.Tables, tally.ByChecked)
 	delete(c.Tables, tally.ByNotes)
 	return c
 }
@@ -28,7 +31,7 @@ func CountVerdicts(rows map[policy.Ruling]int64) *Counts {
 // Contradicted names the tables of c whose rows the summary gives otherwise. Bytes and tokens are not compared.
 func (s *Summary) Contradicted(c *Counts) (names []string) {
 	sameRows := func(a, b Tally) bool { return a.Rows == b.Rows && a.Kept == b.Kept && a.Dropped == b.Dropped }
-	for name, table := range c.Tables {
+	for name, table := range s.asCounted(c).Tables {
 		if !maps.EqualFunc(table, s.Tables[name], sameRows) {
 			names = append(names, "tables."+name)
 		}
@@ -50,11 +53,14 @@ func (s *Summary) Unfounded(c *Counts) (names []string) {
 			Samples:  s.Samples,
 			Evidence: s.evidence(),
 		}
+		if s.LicenseRows != nil {
+			c.Licensed = *s.LicenseRows
+		}
 	}
-	want := Summarize(c, s.Provenance)
+	want := Summarize(s.asCounted(c), s.Provenance)
 	want.Coverage.LargestWithout = s.Coverage.LargestWithout
 	want.SetLimits(s.limits())
-	names = s.unfoundedEvidence(want)
+	names = slices.Concat(s.unfoundedEvidence(want), s.unfoundedOutside(want))
 	for name, agrees := range map[string]bool{
 		"rows":                  want.Rows == s.Rows,
 		"total":                 want.Total == s.Total,
@@ -107,6 +113,60 @@ func (s *Summary) unfoundedEvidence(want *Summary) (names []string) {
 		"ai_act.months_assumed":   want.AIAct.MonthsAssumed == s.AIAct.MonthsAssumed,
 		"overrides.kept_opt_outs": reflect.DeepEqual(want.Overrides.KeptOptOuts, s.Overrides.KeptOptOuts),
 		"gates":                   reflect.DeepEqual(want.Gates, s.Gates),
+	} {
+		if !agrees {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// predatesOutside reports whether the run's release knew no signal outside robots.txt.
+func (s *Summary) predatesOutside() bool {
+	return !slices.Contains(s.Provenance.Policy.Evaluated, tdmrepSignal)
+}
+
+// asCounted takes out of today's counts what the run's release did not count.
+func (s *Summary) asCounted(c *Counts) *Counts {
+	if !s.predatesOutside() {
+		return c
+	}
+
+	earlier := *c
+	earlier.Tables = maps.Clone(c.Tables)
+	delete(earlier.Tables, tally.ByOthers)
+	delete(earlier.Tables, tally.ByChecked)
+	if refusing, found := c.Tables[tally.ByRefusing]; found {
+		earlier.Tables[tally.ByRefusing] = withoutOutside(refusing)
+	}
+	return &earlier
+}
+
+// withoutOutside takes the signals outside robots.txt out of a table's keys.
+func withoutOutside(t Table) Table {
+	isOutside := func(name string) bool {
+		_, found := outsideSignals[name]
+		return found
+	}
+	rest := Table{}
+	for key, size := range t {
+		names := slices.DeleteFunc(strings.Split(key, ","), isOutside)
+		tally.Add(rest, cmp.Or(strings.Join(names, ","), tally.Absent), &size)
+	}
+	return rest
+}
+
+// unfoundedOutside is Unfounded for what is said of the signals outside robots.txt.
+func (s *Summary) unfoundedOutside(want *Summary) (names []string) {
+	if s.predatesOutside() && s.OtherSignals == nil {
+		return nil
+	}
+
+	// The protocols are only counted, since a later release may word them otherwise.
+	for name, agrees := range map[string]bool{
+		"other_signals":             reflect.DeepEqual(want.OtherSignals, s.OtherSignals),
+		"rows_with_license_line":    reflect.DeepEqual(want.LicenseRows, s.LicenseRows),
+		"ai_act.protocols_honoured": len(want.AIAct.Protocols) == len(s.AIAct.Protocols),
 	} {
 		if !agrees {
 			names = append(names, name)

@@ -18,7 +18,7 @@ func (s *Summary) Removed() bool {
 
 // Headline gives the sentences that open the report, wherever it is shown. The first says what was dropped.
 func (s *Summary) Headline() []string {
-	return slices.Concat(s.sayDropped(), s.sayOverruled(), s.sayEvidence(), s.sayGates())
+	return slices.Concat(s.sayDropped(), s.sayOverruled(), s.sayEvidence(), s.sayOutside(), s.sayGates())
 }
 
 // partOf spells some of the rows as "3 of 12 rows (25.0%)".

@@ -101,6 +101,7 @@ func (s *Summary) newPage() *page {
 		PolicyText: plain.Cut(s.Provenance.Policy.Text, maxPagePolicy),
 	}
 
+	p.Policy.Ignored = s.withEvidence(p.Policy.Ignored)
 	p.addEvidence()
 	p.addDropped()
 	p.addRefusals()
@@ -131,10 +132,15 @@ func (p *page) addEvidence() {
 // Thin reports whether the evidence is weak, or is not known to be strong.
 func (p *page) Thin() bool {
 	failed := slices.ContainsFunc(p.Gates, func(gate Gate) bool { return !gate.Passed })
-	if failed || p.Coverage.Grades == nil || p.Evidence.Checked() == 0 {
+	if failed || p.Coverage.Grades == nil || p.Evidence.Checked() == 0 || p.shortfall().signals != nil {
 		return true
 	}
 	return float64(max(p.Evidence.Unchecked, p.Evidence.Stale)) > warnAbove*float64(p.Total.Rows)
+}
+
+// Outside reports whether any row was checked for a signal outside robots.txt.
+func (p *page) Outside() bool {
+	return slices.ContainsFunc(p.OtherSignals, func(other OtherSignal) bool { return other.Checked > 0 })
 }
 
 func (p *page) addDropped() {

@@ -107,14 +107,18 @@ func sumYears(months Table) Table {
 func keptOf(t Table) Table {
 	kept := Table{}
 	for key, size := range t {
-		kept[key] = Tally{
-			Rows:   size.Kept,
-			Kept:   size.Kept,
-			Bytes:  size.Bytes - size.DroppedBytes,
-			Tokens: size.Tokens - size.DroppedTokens,
-		}
+		kept[key] = keptPart(size)
 	}
 	return kept
+}
+
+func keptPart(size Tally) Tally {
+	return Tally{
+		Rows:   size.Kept,
+		Kept:   size.Kept,
+		Bytes:  size.Bytes - size.DroppedBytes,
+		Tokens: size.Tokens - size.DroppedTokens,
+	}
 }
 
 // droppedOf is the dropped rows of a table.

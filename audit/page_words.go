@@ -30,6 +30,7 @@ var pageFuncs = template.FuncMap{
 	"span":   func(first, last string) span { return span{First: first, Last: last} },
 	"signal": signalWords,
 	"agent":  agentOf,
+	"kept":   keptPart,
 }
 
 // respell leaves a time as it is if it has another layout.

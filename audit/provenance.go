@@ -26,6 +26,8 @@ type Provenance struct {
 	StartedAt time.Time `json:"started_at,omitzero"`
 	// FetchCommand is what the warnings advise where evidence is lacking.
 	FetchCommand string `json:"-"`
+	// FetchFilesCommand is the same where tdmrep.json and ai.txt are lacking.
+	FetchFilesCommand string `json:"-"`
 
 	// Summarize fills these in.
 	Standards    []string `json:"standards"`
@@ -52,7 +54,6 @@ func (p *Provenance) addStatements() {
 	}
 	p.Standards = append(p.Standards, "Public Suffix List: "+publicsuffix.List.String())
 
-	p.NotEvaluated = []string{"HTTP headers of the pages", "HTML meta tags", "TDMRep files", "RSL licences"}
 	p.Fingerprints = "Inputs are not read whole. A fingerprint is the file's ETag, " +
 		"or a SHA-256 of its two ends and its Parquet footer: it is not a checksum of the content."
 	p.Checksum = "SHA-256"

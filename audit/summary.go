@@ -37,6 +37,11 @@ type Summary struct {
 	// VendorTokens counts a row under each token that disallows it.
 	VendorTokens map[string]Tally `json:"vendor_tokens"`
 	WhatIf       []WhatIf         `json:"what_if"`
+	// OtherSignals has an entry for each signal outside robots.txt.
+	OtherSignals []OtherSignal `json:"other_signals"`
+	// LicenseRows counts the rows whose robots.txt has a License line (RSL), which is not evaluated.
+	// Nil is not counted.
+	LicenseRows *int64 `json:"rows_with_license_line"`
 
 	Coverage      Coverage      `json:"coverage"`
 	FailedOptOuts FailedOptOuts `json:"failed_opt_outs"`
@@ -48,6 +53,7 @@ type Summary struct {
 }
 
 // WhatIf is the rows that any of some signals disallows. Those that are kept are the price of acting on them.
+// A signal that was checked for no row has none.
 type WhatIf struct {
 	Signals []string `json:"signals"`
 	Tally
@@ -152,11 +158,13 @@ func Summarize(c *Counts, p Provenance) *Summary {
 	s.FailedOptOuts.Kinds = spread(c.Tables[tally.ByNotes])
 	delete(s.FailedOptOuts.Kinds, "web_page")
 
-	for _, signal := range p.Policy.Evaluated {
+	evaluated := s.withEvidence(p.Policy.Evaluated)
+	for _, signal := range evaluated {
 		s.WhatIf = append(s.WhatIf, s.whatIf(signal))
 	}
-	s.WhatIf = append(s.WhatIf, s.whatIf(p.Policy.Evaluated...))
+	s.WhatIf = append(s.WhatIf, s.whatIf(evaluated...))
 
+	s.fillOutside(c)
 	s.fillAIAct()
 	s.fillEvidence(&c.Evidence)
 	s.SetLimits(Limits{})
@@ -165,17 +173,13 @@ func Summarize(c *Counts, p Provenance) *Summary {
 }
 
 func (s *Summary) whatIf(signals ...string) WhatIf {
-	wanted := func(name string) bool { return slices.Contains(signals, name) }
-	refused := tally.Sum(s.Tables[tally.ByRefusing], func(key string) bool {
-		return slices.ContainsFunc(strings.Split(key, ","), wanted)
-	})
-	return WhatIf{Signals: signals, Tally: refused}
+	return WhatIf{Signals: signals, Tally: sumListing(s.Tables[tally.ByRefusing], signals...)}
 }
 
 func (s *Summary) fillAIAct() {
 	s.AIAct = AIAct{
 		RankedBy:  s.rankedBy(),
-		Protocols: []string{},
+		Protocols: s.honouredProtocols(),
 		Notice: "This is evidence, not legal advice. " +
 			"The form asks for the list of domains only for a provider's own crawls.",
 	}
@@ -186,9 +190,6 @@ func (s *Summary) fillAIAct() {
 			a.FirstMonth = cmp.Or(a.FirstMonth, month)
 			a.LastMonth = month
 		}
-	}
-	for _, signal := range s.Provenance.Policy.Signals {
-		a.Protocols = append(a.Protocols, protocolOf(signal))
 	}
 }
 

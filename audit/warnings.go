@@ -28,6 +28,8 @@ func (s *Summary) warn(c *Counts) {
 		s.warnf("The evidence for %s is stale: %s. %s", s.partOf(*stale), staleMeans, s.fetchAdvice())
 	}
 
+	s.warnOfOutside()
+
 	if s.Provenance.Index.Pruned && s.Reason["no_capture"] > 0 {
 		s.warnf("The index was pruned to the origins of a corpus, and has no capture for %s. "+
 			"If that was another corpus, their captures were left out: add the sources again for this one.",

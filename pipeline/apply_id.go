@@ -18,7 +18,6 @@ import (
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
-	"github.com/robotsieve/robotsieve/sinks"
 )
 
 // joinMemory is how much of the ids is sorted at a time.
@@ -100,10 +99,10 @@ func (p *idPairing) addVerdicts(ctx context.Context, i int) error {
 
 // carriedColumn finds the id among the columns of a verdict file that are not the run's own.
 func (p *idPairing) carriedColumn(columns []string) (string, error) {
-	target := sinks.Target{Prefix: p.run.manifest.Settings.ColumnPrefix}
-	own := map[string]bool{target.Prefix + "row": true}
-	for _, field := range target.Fields() {
-		own[field.Name] = true
+	settings := &p.run.manifest.Settings
+	own := map[string]bool{settings.ColumnPrefix + "row": true}
+	for _, name := range settings.verdictColumns() {
+		own[name] = true
 	}
 	carried := slices.DeleteFunc(slices.Clone(columns), func(name string) bool { return own[name] })
 

@@ -101,9 +101,10 @@ func DryRun(ctx context.Context, job Job) (*Plan, error) {
 	}
 
 	provenance := audit.Provenance{
-		Policy:       p.record.Policy,
-		Index:        p.record.Index,
-		FetchCommand: p.record.FetchCommand,
+		Policy:            p.record.Policy,
+		Index:             p.record.Index,
+		FetchCommand:      p.record.FetchCommand,
+		FetchFilesCommand: p.record.FetchFilesCommand,
 	}
 	summary := result.addUp(samples, provenance, p.limits())
 	if err := errors.Join(failures...); err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
 )
@@ -58,6 +59,29 @@ func TestRunFormat1StillOpens(t *testing.T) {
 
 	Equal(t, "domains", Must(Report(ctx, out, ReportOptions{})).Domains.Count, 8)
 	Must(Verify(ctx, out, options))
+}
+
+// A run without the column other_signals must not pass for one in which nothing refuses.
+func TestRunFormat1CheckedNothingOutsideRobotsTxt(t *testing.T) {
+	ctx := t.Context()
+	out := copyOfFixture(t, "run-1")
+	job := example(t)
+
+	summary := Must(Report(ctx, out, ReportOptions{}))
+	Equal(t, "signals", summary.OtherSignals, []audit.OtherSignal{
+		{Name: "tdmrep"}, {Name: "usage_header"}, {Name: "noai"}, {Name: "ai_txt"},
+	})
+	Equal(t, "rows with a License line", summary.LicenseRows, nil)
+
+	var pages strings.Builder
+	answer := Must(Site(ctx, out, "news.example", SiteOptions{Inputs: job.Inputs, Pages: &pages}))
+	Says(t, strings.Join(answer.Warnings, "\n"), "checked no signal outside robots.txt")
+	Says(t, pages.String(), "robots_vendors")
+	Equal(t, "site has the column", strings.Contains(pages.String(), "other_signals"), false)
+
+	job.Out = out
+	Fails(t, errorOf(Run(ctx, job)), "the version of the rules")
+	checkUpdate(t, job)
 }
 
 // A release that read counts of a later layout as its own would report wrong figures.

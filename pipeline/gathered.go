@@ -74,16 +74,17 @@ func byPath(a, b audit.Output) int { return strings.Compare(a.Path, b.Path) }
 
 func (g *gathered) provenance() audit.Provenance {
 	p := audit.Provenance{
-		Tool:         g.job.Tool,
-		Job:          g.job.id(),
-		Policy:       g.job.Policy,
-		Index:        g.job.Index,
-		Measured:     g.job.Settings.Measure,
-		Inputs:       []audit.Input{},
-		Outputs:      append([]audit.Output{}, g.outputs...),
-		Wrote:        g.job.Settings.kindNames(),
-		StartedAt:    g.job.StartedAt,
-		FetchCommand: g.job.FetchCommand,
+		Tool:              g.job.Tool,
+		Job:               g.job.id(),
+		Policy:            g.job.Policy,
+		Index:             g.job.Index,
+		Measured:          g.job.Settings.Measure,
+		Inputs:            []audit.Input{},
+		Outputs:           append([]audit.Output{}, g.outputs...),
+		Wrote:             g.job.Settings.kindNames(),
+		StartedAt:         g.job.StartedAt,
+		FetchCommand:      g.job.FetchCommand,
+		FetchFilesCommand: g.job.FetchFilesCommand,
 	}
 	for i, in := range g.inputs {
 		if g.done[i] {

@@ -94,7 +94,8 @@ func (p *plan) describe() {
 	r.Format = folderFormat
 	r.Tool = "robotsieve " + Version()
 	r.StartedAt = startTime()
-	r.FetchCommand = p.fetchCommand()
+	r.FetchCommand = p.fetchCommand("")
+	r.FetchFilesCommand = p.fetchCommand("wayback,live")
 	r.Index = p.index.Info()
 	r.Policy = audit.PolicyInfo{
 		Name:      p.policy.Name(),

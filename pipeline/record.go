@@ -14,6 +14,7 @@ import (
 	"github.com/robotsieve/robotsieve/internal/cards"
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
@@ -25,7 +26,9 @@ const (
 	// receiptFormat changes when that of an input's stored counts does. Under format 1 its origins were sorted.
 	receiptFormat = 2
 	// rulesVersion changes when the same job would give other verdicts or other bytes.
-	rulesVersion = 2
+	rulesVersion = 3
+	// outsideRules is the first version whose verdicts have the column other_signals.
+	outsideRules = 3
 )
 
 // Settings is all that affects a run's output, besides its inputs.
@@ -42,6 +45,24 @@ type Settings struct {
 // skips reports whether the job leaves out this output of a finished input.
 func (s *Settings) skips(in *audit.Input, kind sinks.Kind) bool {
 	return s.SkipEmpty && kind == sinks.Kept && in.Rows.Kept == 0
+}
+
+// hasColumn reports whether the job's verdicts have one of today's columns, which is named with its prefix.
+func (s *Settings) hasColumn(name string) bool {
+	return s.Rules >= outsideRules || name != s.ColumnPrefix+"other_signals"
+}
+
+// verdictFields are those of today's verdict columns that the job's verdicts have. Newer ones come last.
+func (s *Settings) verdictFields() []table.Field {
+	target := sinks.Target{Prefix: s.ColumnPrefix}
+	return slices.DeleteFunc(target.Fields(), func(field table.Field) bool { return !s.hasColumn(field.Name) })
+}
+
+func (s *Settings) verdictColumns() (names []string) {
+	for _, field := range s.verdictFields() {
+		names = append(names, field.Name)
+	}
+	return names
 }
 
 func (s *Settings) urlColumns() string {
@@ -71,9 +92,10 @@ type jobRecord struct {
 	Cards    []cards.Card     `json:"cards,omitempty"`
 
 	// These are the first attempt's, and no part of what makes it the same job.
-	StartedAt    time.Time     `json:"started_at,omitzero"`
-	FetchCommand string        `json:"fetch_command,omitempty"`
-	Update       *updateRecord `json:"update,omitempty"`
+	StartedAt         time.Time     `json:"started_at,omitzero"`
+	FetchCommand      string        `json:"fetch_command,omitempty"`
+	FetchFilesCommand string        `json:"fetch_files_command,omitempty"`
+	Update            *updateRecord `json:"update,omitempty"`
 }
 
 // id leaves out where the inputs are, so that they may move.

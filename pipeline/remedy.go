@@ -14,7 +14,8 @@ import (
 const maxSpelledInputs = 8
 
 // fetchCommand spells the command that gets the evidence for this job's corpus. Without a Speller there is none.
-func (j *Job) fetchCommand() string {
+// With no services it asks the default ones.
+func (j *Job) fetchCommand(services string) string {
 	if j.Speller == nil {
 		return ""
 	}
@@ -31,6 +32,7 @@ func (j *Job) fetchCommand() string {
 		}
 	}
 
+	give(hint.From, services)
 	give(hint.Index, cmp.Or(storage.Public(j.Index), "idx"))
 	give(hint.Policy, storage.Public(j.Policy))
 	give(hint.URLColumn, j.URLColumn)

@@ -79,7 +79,6 @@ type siteSearch struct {
 	manifest *Manifest
 	outputs  map[string]*audit.Output // by path
 	inputs   *inputFinder
-	target   sinks.Target
 	writers  []table.Writer
 	total    siteCounts
 }
@@ -115,7 +114,7 @@ func Site(ctx context.Context, out, domain string, options SiteOptions) (*SiteAn
 		Dropped:        s.total.dropped,
 		Searched:       s.total.searched,
 		Warnings:       s.warnings(),
-		VerdictColumns: s.target.Columns(),
+		VerdictColumns: s.manifest.Settings.verdictColumns(),
 	}, nil
 }
 
@@ -129,7 +128,6 @@ func (s *siteSearch) prepare(ctx context.Context) (err error) {
 			"run its job again with verdicts in %s", s.folder, s.name, hint.Write)
 	}
 
-	s.target = sinks.Target{Prefix: s.manifest.Settings.ColumnPrefix}
 	s.outputs = map[string]*audit.Output{}
 	for i := range s.manifest.Outputs {
 		s.outputs[s.manifest.Outputs[i].Path] = &s.manifest.Outputs[i]
@@ -145,7 +143,7 @@ func (s *siteSearch) wrote(kind sinks.Kind) bool {
 // addWriter takes a name whose ending has a format.
 func (s *siteSearch) addWriter(name string, w io.Writer) {
 	create, _ := formats.WriterFor(name)
-	s.writers = append(s.writers, create(w, slices.Concat(pageFields, s.target.Fields())))
+	s.writers = append(s.writers, create(w, slices.Concat(pageFields, s.manifest.Settings.verdictFields())))
 }
 
 // checkWrite refuses to write where that would spoil the run or its corpus.
@@ -229,6 +227,9 @@ func (s *siteSearch) warnings() []string {
 	warnOf(s.total.touched, "input", "Copied or written to since the run: %s. "+
 		"Sizes, fingerprints and row counts agree, but those can miss an edit in the middle of a file.")
 
+	if s.manifest.Settings.Rules < outsideRules {
+		warnings = append(warnings, "The release that made this run checked no signal outside robots.txt.")
+	}
 	if parent, ok := strings.CutPrefix(string(s.name), "www."); ok && strings.Contains(parent, ".") {
 		warnings = append(warnings, fmt.Sprintf("This leaves out %s itself and its other subdomains.", parent))
 	}

@@ -177,7 +177,7 @@ func (f *siteFile) describe(pages *sources.Pages, row int, urls []string, own in
 }
 
 func (f *siteFile) openVerdicts(ctx context.Context) error {
-	wanted := f.target.Columns()
+	wanted := f.manifest.Settings.verdictColumns()
 	present, err := f.verdictFile.Readable(ctx, wanted)
 	if err != nil {
 		return err

@@ -146,20 +146,21 @@ type countedColumn struct {
 	field func(*policy.Ruling) *string
 }
 
-func countedColumns() []countedColumn {
+func countedColumns(s *Settings) []countedColumn {
 	columns := []countedColumn{
 		{"preference", func(r *policy.Ruling) *string { return &r.Preference }},
 		{"reason", func(r *policy.Ruling) *string { return &r.Reason }},
 		{"decided_by", func(r *policy.Ruling) *string { return &r.DecidedBy }},
 		{"basis", func(r *policy.Ruling) *string { return &r.Basis }},
 		{"certainty", func(r *policy.Ruling) *string { return &r.Certainty }},
+		{"other_signals", func(r *policy.Ruling) *string { return &r.OtherSignals }},
 	}
 	for _, signal := range rows.AllSignals() {
 		if signal.Field != nil {
 			columns = append(columns, countedColumn{signal.Name, signal.Field})
 		}
 	}
-	return columns
+	return slices.DeleteFunc(columns, func(c countedColumn) bool { return !s.hasColumn(s.ColumnPrefix + c.name) })
 }
 
 // A verdictCounter counts the rows that have each ruling. It is given keep, and then its columns.
@@ -200,7 +201,7 @@ func (c *verdictCounter) counts() *audit.Counts {
 }
 
 func (v *verifier) countVerdicts(ctx context.Context, in *audit.Input, kind sinks.Kind, total *audit.Counts) error {
-	counter := &verdictCounter{columns: countedColumns(), seen: map[string]*countedRuling{}}
+	counter := &verdictCounter{columns: countedColumns(&v.manifest.Settings), seen: map[string]*countedRuling{}}
 	columns := []string{v.target.Prefix + "keep"}
 	for _, column := range counter.columns {
 		columns = append(columns, v.target.Prefix+column.name)

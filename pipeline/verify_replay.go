@@ -169,11 +169,12 @@ func spellRows(rows audit.Rows) string {
 
 // A witness is an output that is read beside its input, and compared with what each row should be.
 type witness struct {
-	kind    sinks.Kind
-	rel     string
-	columns []string // the verdict's if it has them, and then the URL's if it has that
-	rows    *sources.Cursor
-	err     error // that ended the reading
+	kind     sinks.Kind
+	rel      string
+	columns  []string // the verdict's if it has them, and then the URL's if it has that
+	verdicts int      // how many of the columns are the verdict's
+	rows     *sources.Cursor
+	err      error // that ended the reading
 
 	differing int64
 	first     string // what the first difference is
@@ -182,7 +183,8 @@ type witness struct {
 func (r *retrial) newWitness(ctx context.Context, in *audit.Input, kind sinks.Kind) (_ *witness, err error) {
 	w := &witness{kind: kind, rel: outputPath(in, kind)}
 	if hasVerdicts(kind) {
-		w.columns = r.target.Columns()
+		w.columns = r.manifest.Settings.verdictColumns()
+		w.verdicts = len(w.columns)
 	}
 	if kind == sinks.Attributes {
 		w.columns = []string{dropColumn}
@@ -219,9 +221,7 @@ func (w *witness) expect(url string, verdict []string) {
 		w.expectAttribute(isTrue(verdict[0]))
 		return
 	}
-	if !hasVerdicts(w.kind) {
-		verdict = nil
-	}
+	verdict = verdict[:w.verdicts]
 	for i, column := range w.columns {
 		got := w.rows.Text(i)
 		want := url

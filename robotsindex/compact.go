@@ -27,7 +27,7 @@ func compact(ctx context.Context, index folder, o BuildOptions) (bool, error) {
 		return false, err
 	}
 	defer x.Close()
-	if len(x.layers) == 1 && x.layers[0].Rules == rulesVersion {
+	if len(x.layers) == 1 && x.layers[0].Rules == rulesVersion && x.Info().NotesLicenses {
 		return false, nil
 	}
 

@@ -39,7 +39,7 @@ const (
 	formatVersion = 2
 	// firstFormat has no pages. An index stays in it until it has some, so that earlier releases can read it.
 	firstFormat = 1
-	// rulesVersion changes when a body would give other extracts or notes.
+	// rulesVersion changes when a body would give other extracts, or other notes but for robotstxt.License.
 	// Compact brings an index up to date, from the bodies that it keeps.
 	rulesVersion = 2
 	// firstRules is the oldest version that opens. It knew neither UTF-16 nor binary bodies.

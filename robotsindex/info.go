@@ -80,6 +80,8 @@ type Info struct {
 	OlderLayers int `json:"older_layers,omitempty"`
 	// Pruned is set if a source was read for some sites only.
 	Pruned bool `json:"pruned,omitempty"`
+	// NotesLicenses is set if every body was searched for a License line. Compact searches those that were not.
+	NotesLicenses bool `json:"notes_licenses"`
 	// Pages is zero unless a source was read for its pages.
 	Pages PageInfo `json:"pages,omitzero"`
 }
@@ -98,6 +100,7 @@ type PageInfo struct {
 // Info reads nothing more than Open did.
 func (x *Index) Info() Info {
 	info := Info{Format: formatFor(x.hasPages), Layers: len(x.layers)}
+	info.NotesLicenses = true
 	var pages pageStats
 	var total tally
 	for _, l := range x.layers {
@@ -113,6 +116,7 @@ func (x *Index) Info() Info {
 			info.add(&l.Segments[i].Stats)
 			pages.add(l.Segments[i].Pages)
 			info.Bytes += l.Segments[i].Size
+			info.NotesLicenses = info.NotesLicenses && l.Segments[i].NotesLicenses
 			// An index that answers otherwise must not pass for the one that a run used.
 			total.Sum[1] += uint64(l.Segments[i].Mended)
 		}

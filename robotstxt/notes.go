@@ -20,6 +20,8 @@ const (
 	SlidToken = rows.SlidToken
 	// WebPage marks an HTML page with no User-agent line, such as a bot wall.
 	WebPage = rows.WebPage
+	// License marks a License line, by which RSL points to a licence. The licence is not read.
+	License = rows.License
 )
 
 type noteTaker struct {
@@ -46,7 +48,18 @@ func (t *noteTaker) see(l *line) {
 	case l.kind != commentLine:
 		t.apart = t.afterToken
 		t.seeLabels(l)
+		if isLicense(l) {
+			t.notes |= License
+		}
 	}
+}
+
+// isLicense asks for an address, since a page or a script in the place of a robots.txt may name its own licence.
+func isLicense(l *line) bool {
+	if !strings.EqualFold(l.key, "license") {
+		return false
+	}
+	return strings.Contains(l.value, "://") || strings.HasPrefix(l.value, "/")
 }
 
 func (t *noteTaker) seeAgent(value string) {

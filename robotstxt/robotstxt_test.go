@@ -103,6 +103,9 @@ func TestNotes(t *testing.T) {
 		"User-agent: *\nContent-Signal: ai-train=no":                                     0,
 		"User-agent: __usage_ai-training\nCrawl-delay: 1\n\nUser-agent: x\nDisallow: /a": SlidToken,
 		"<!DOCTYPE html><title>Are you a robot?</title>":                                 WebPage,
+		"License: https://a.example/license.xml\nUser-agent: *\nAllow: /":                License,
+		"User-agent: *\r\n LICENSE : /license.xml # ours":                                License,
+		"# License: https://a.example/\nLicense: MIT\nLicense:":                          0,
 		"<html>\nUser-agent: *\nDisallow: /":                                             0,
 	} {
 		var r Reduced

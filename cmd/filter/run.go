@@ -212,6 +212,7 @@ func printSummary(p *printer, s *audit.Summary) {
 		p.line("Preference  %s", largestFirst(s.Preference))
 		p.line("Reason      %s", largestFirst(s.Reason))
 	}
+	printOutside(p, s)
 	if s.Rows.AssumedTime > 0 {
 		p.line("Assumed     the time of %s", plain.Count(s.Rows.AssumedTime, "row"))
 	}

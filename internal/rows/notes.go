@@ -10,11 +10,12 @@ const (
 	BadLabel
 	SlidToken
 	WebPage
+	License
 )
 
 // Names spells the notes as the report does.
 func (n Notes) Names() (names []string) {
-	for i, name := range []string{"near_miss", "bad_label", "slid_token", "web_page"} {
+	for i, name := range []string{"near_miss", "bad_label", "slid_token", "web_page", "license"} {
 		if n&(1<<i) != 0 {
 			names = append(names, name)
 		}

@@ -191,7 +191,10 @@ func AddRuling(c *Counts, r *rows.Ruling, t *Tally) {
 	add(ByBasis, r.Basis)
 	add(ByCertainty, r.Certainty)
 	add(ByRefusing, strings.Join(r.Refusing.Names(), ","))
-	add(ByNotes, strings.Join(r.Notes.Names(), ","))
+	add(ByOthers, r.OtherSignals)
+	add(ByChecked, strings.Join(outside(r.Checked).Names(), ","))
+	// Not every index notes licences, and the tables must be the same for all that have one identity.
+	add(ByNotes, strings.Join((r.Notes&^rows.License).Names(), ","))
 	for _, signal := range rows.AllSignals() {
 		if signal.Field != nil {
 			add(signal.Name, *signal.Field(r))
@@ -200,6 +203,9 @@ func AddRuling(c *Counts, r *rows.Ruling, t *Tally) {
 
 	if r.Expired {
 		c.Expired += t.Rows
+	}
+	if r.Notes&rows.License != 0 {
+		c.Licensed += t.Rows
 	}
 }
 
@@ -277,4 +283,14 @@ func (m *monthCounter) at(seconds int64, timing rows.Timing) *monthCells {
 		known.month = m.counted[name]
 	}
 	return known.month
+}
+
+// outside leaves out the signals of robots.txt, for which the tables of evidence speak.
+func outside(signals rows.Signals) rows.Signals {
+	for i, signal := range rows.AllSignals() {
+		if !signal.Outside {
+			signals &^= 1 << i
+		}
+	}
+	return signals
 }

@@ -63,6 +63,8 @@ const (
 	ByBasis      = "basis"
 	ByCertainty  = "certainty"
 	ByRefusing   = "refusing_signals"
+	ByOthers     = "other_signals"
+	ByChecked    = "checked_signals"
 	ByNotes      = "notes"
 	ByMonth      = "month"
 	ByAge        = "capture_age"
@@ -108,6 +110,7 @@ type Counts struct {
 	Assumed    int64            `json:"assumed,omitempty"`
 	Expired    int64            `json:"expired,omitempty"`
 	SinceToken int64            `json:"since_token,omitempty"` // rows fetched on or after the token's date
+	Licensed   int64            `json:"licensed,omitempty"`    // rows whose robots.txt has a License line
 	Samples    []Sample         `json:"samples,omitempty"`
 	Evidence   Evidence         `json:"evidence,omitzero"`
 	// Matched has a bit for each override that applied to a row.
@@ -141,6 +144,7 @@ func (c *Counts) Merge(other *Counts) {
 	c.Assumed += other.Assumed
 	c.Expired += other.Expired
 	c.SinceToken += other.SinceToken
+	c.Licensed += other.Licensed
 	c.Evidence.merge(&other.Evidence)
 	c.Samples = trimSamples(append(c.Samples, other.Samples...))
 	for i, bits := range other.Matched {

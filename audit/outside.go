@@ -1,0 +1,212 @@
+package audit
+
+// This file tells of the signals outside robots.txt. Few rows may have evidence of them, so no count of refusals
+// stands without the count of the rows that were checked.
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/rows/tally"
+	"github.com/robotsieve/robotsieve/policy"
+)
+
+// OtherSignal is what a run knows of one signal outside robots.txt.
+type OtherSignal struct {
+	Name string `json:"name"`
+	// ActedOn is set if the policy drops the rows that the signal refuses.
+	ActedOn bool `json:"acted_on"`
+	// Checked counts the rows for which there was evidence of the signal, whatever it said.
+	Checked int64 `json:"checked_rows"`
+	// Refused is nil if no row was checked. Its kept rows are the price of acting on the signal.
+	Refused *Tally `json:"refused"`
+}
+
+// An outsideSignal says where a signal's evidence comes from.
+type outsideSignal struct {
+	short          string // its name in a sentence
+	inPage, inFile bool
+}
+
+var (
+	tdmrepSignal = policy.TDMRep.Names()[0]
+	aiTxtSignal  = policy.AITxt.Names()[0]
+	// headerSignal is checked for exactly the rows whose page was seen.
+	headerSignal = policy.UsageHeader.Names()[0]
+	noAISignal   = policy.NoAI.Names()[0]
+
+	outsideSignals = map[string]outsideSignal{
+		tdmrepSignal: {short: "TDMRep", inPage: true, inFile: true},
+		headerSignal: {short: "the Content-Usage header", inPage: true},
+		noAISignal:   {short: "noai", inPage: true},
+		aiTxtSignal:  {short: "ai.txt", inFile: true},
+	}
+)
+
+// The commands that add evidence. A warning gives them in full, if it can.
+const (
+	addPagesCommand   = "filter index add --pages"
+	fetchFilesCommand = "filter fetch --from wayback,live"
+)
+
+// sumListing adds up the keys of a table that list any of the signals.
+func sumListing(t Table, signals ...string) Tally {
+	wanted := func(name string) bool { return slices.Contains(signals, name) }
+	return tally.Sum(t, func(key string) bool { return slices.ContainsFunc(strings.Split(key, ","), wanted) })
+}
+
+// checkedRows is 0 for a run of a release that did not know the signal.
+func (s *Summary) checkedRows(signal string) int64 {
+	return sumListing(s.Tables[tally.ByChecked], signal).Rows
+}
+
+// neverChecked reports whether nothing at all is known of a signal outside robots.txt.
+func (s *Summary) neverChecked(signal string) bool {
+	_, outside := outsideSignals[signal]
+	return outside && s.checkedRows(signal) == 0
+}
+
+// withEvidence leaves out the signals that were never checked.
+func (s *Summary) withEvidence(signals []string) []string {
+	return slices.DeleteFunc(slices.Clone(signals), s.neverChecked)
+}
+
+func (s *Summary) fillOutside(c *Counts) {
+	for _, signal := range rows.AllSignals() {
+		if !signal.Outside {
+			continue
+		}
+		other := OtherSignal{
+			Name:    signal.Name,
+			ActedOn: slices.Contains(s.Provenance.Policy.Signals, signal.Name),
+			Checked: s.checkedRows(signal.Name),
+		}
+		if other.Checked > 0 {
+			other.Refused = new(s.whatIf(signal.Name).Tally)
+		}
+		s.OtherSignals = append(s.OtherSignals, other)
+	}
+
+	if s.Provenance.Index.NotesLicenses {
+		s.LicenseRows = new(c.Licensed)
+	}
+	s.Provenance.NotEvaluated = s.notEvaluated()
+}
+
+// notEvaluated lists the places that were looked at for no row.
+func (s *Summary) notEvaluated() (places []string) {
+	if s.neverChecked(headerSignal) {
+		places = append(places, "HTTP headers of the pages")
+	}
+	if s.neverChecked(noAISignal) {
+		places = append(places, "HTML meta tags")
+	}
+	if s.neverChecked(tdmrepSignal) {
+		places = append(places, "TDMRep files")
+	}
+	if s.neverChecked(aiTxtSignal) {
+		places = append(places, "ai.txt files")
+	}
+	return append(places, "RSL licences")
+}
+
+// honouredProtocols says of a signal outside robots.txt for how many rows it was checked, unless that is all.
+func (s *Summary) honouredProtocols() []string {
+	protocols := []string{}
+	for _, signal := range s.withEvidence(s.Provenance.Policy.Signals) {
+		protocol := protocolOf(signal)
+		if checked := s.checkedRows(signal); checked > 0 && checked < s.Total.Rows {
+			protocol += ", checked for " + s.partOf(checked)
+		}
+		protocols = append(protocols, protocol)
+	}
+	return protocols
+}
+
+// A shortfall is the signals that the policy acts on, and that too few rows were checked for.
+type shortfall struct {
+	signals                []OtherSignal
+	lacksPages, lacksFiles bool
+}
+
+func (s *Summary) tooFew(checked int64) bool { return s.shareOf(s.Total.Rows-checked) > warnAbove }
+
+func (s *Summary) shortfall() (short shortfall) {
+	for _, other := range s.OtherSignals {
+		if !other.ActedOn || !s.tooFew(other.Checked) {
+			continue
+		}
+		short.signals = append(short.signals, other)
+		short.lacksPages = short.lacksPages || outsideSignals[other.Name].inPage
+		short.lacksFiles = short.lacksFiles || outsideSignals[other.Name].inFile
+	}
+	return short
+}
+
+// sayShortfall gives one sentence for the signals that were checked for the same number of rows.
+func (s *Summary) sayShortfall(short shortfall) (said []string) {
+	var counts []int64
+	names := map[int64][]string{}
+	for _, other := range short.signals {
+		if names[other.Checked] == nil {
+			counts = append(counts, other.Checked)
+		}
+		names[other.Checked] = append(names[other.Checked], outsideSignals[other.Name].short)
+	}
+
+	for _, checked := range counts {
+		extent := "could not be checked for any row"
+		if checked > 0 {
+			extent = "could be checked for only " + s.partOf(checked)
+		}
+		said = append(said, fmt.Sprintf("The policy acts on %s, which %s.", listWithAnd(names[checked]), extent))
+	}
+	return said
+}
+
+func listWithAnd(items []string) string {
+	last := len(items) - 1
+	if last == 0 {
+		return items[0]
+	}
+	return strings.Join(items[:last], ", ") + " and " + items[last]
+}
+
+// sayOutside is the headline's part.
+func (s *Summary) sayOutside() []string {
+	short := s.shortfall()
+	if short.signals == nil {
+		return nil
+	}
+
+	var commands []string
+	if short.lacksPages {
+		commands = append(commands, "“"+addPagesCommand+"”")
+	}
+	if short.lacksFiles {
+		commands = append(commands, "“"+fetchFilesCommand+"”")
+	}
+	advice := fmt.Sprintf("Rows that were not checked may have opted out. More evidence comes from %s.", listWithAnd(commands))
+	return append(s.sayShortfall(short), advice)
+}
+
+// warnOfOutside ends with a command, so that it can be copied.
+func (s *Summary) warnOfOutside() {
+	short := s.shortfall()
+	if short.signals == nil {
+		return
+	}
+
+	said := append(s.sayShortfall(short), "Such opt-outs may have been missed.")
+	if short.lacksPages {
+		said = append(said, "For headers and meta tags, give the crawl's WARC or WAT files to “"+addPagesCommand+"”.")
+	}
+	if short.lacksFiles {
+		command := cmp.Or(s.Provenance.FetchFilesCommand, fetchFilesCommand)
+		said = append(said, "For tdmrep.json and ai.txt, run: "+command)
+	}
+	s.warnf("%s", strings.Join(said, " "))
+}

@@ -1,0 +1,107 @@
+package audit
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/robotsieve/robotsieve/internal/rows/tally"
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/robotstxt"
+)
+
+const actsOnAll = "signals: [token, tdmrep, usage_header, noai, ai_txt]"
+
+// outsideCounts has two kept rows, which noai refuses, and a dropped one that was not checked.
+func outsideCounts() *Counts {
+	b := batchOf("https://a.example/", "https://a.example/b", "https://b.example/d")
+	kept := &b.Rulings[0]
+	kept.Checked = policy.Token | policy.TDMRep | policy.UsageHeader | policy.NoAI
+	kept.Refusing |= policy.NoAI
+	kept.OtherSignals = "noai"
+	kept.Notes |= robotstxt.License
+	return b.Count()
+}
+
+func outsideSummary(t *testing.T, yaml string) *Summary {
+	t.Helper()
+	provenance := summaryUnder(t, yaml).Provenance
+	provenance.Index.NotesLicenses = true
+	return Summarize(outsideCounts(), provenance)
+}
+
+func TestSignalsOutsideArePriced(t *testing.T) {
+	s := outsideSummary(t, "")
+	Equal(t, "signals", s.OtherSignals, []OtherSignal{
+		{Name: "tdmrep", Checked: 2, Refused: &Tally{}},
+		{Name: "usage_header", Checked: 2, Refused: &Tally{}},
+		{Name: "noai", Checked: 2, Refused: &Tally{Rows: 2, Kept: 2, Tokens: 20}},
+		{Name: "ai_txt"},
+	})
+	Equal(t, "not evaluated", s.Provenance.NotEvaluated, []string{"ai.txt files", "RSL licences"})
+	lacks(t, string(Must(json.Marshal(s.WhatIf))), "ai_txt")
+	lacks(t, strings.Join(append(s.Warnings, s.Sentences...), "\n"), "TDMRep")
+
+	Says(t, wordsOf(pageOf(t, s)),
+		"meta tag The policy does not act on it. 2 66.7% 2 20 tokens 2 20 tokens",
+		"ai.txt file The policy does not act on it. Not checked Not known Not known")
+}
+
+func TestUncheckedSignalsAreNotHonoured(t *testing.T) {
+	s := summaryUnder(t, actsOnAll)
+	Equal(t, "protocols", s.AIAct.Protocols, []string{protocolOf("token")})
+	Equal(t, "not evaluated", len(s.Provenance.NotEvaluated), 5)
+	for _, said := range []string{strings.Join(s.Sentences, " "), strings.Join(s.Warnings, " "), openingOf(t, s)} {
+		Says(t, said, "acts on TDMRep, the Content-Usage header, noai and ai.txt, which could not be checked for any row",
+			"index add --pages", "filter fetch --from wayback,live")
+	}
+
+	s = outsideSummary(t, "signals: [noai]")
+	Equal(t, "protocols", s.AIAct.Protocols, []string{protocolOf("noai") + ", checked for 2 of 3 rows (66.7%)"})
+	headline := strings.Join(s.Sentences, " ")
+	Says(t, headline, "noai, which could be checked for only 2 of 3 rows", "index add --pages")
+	lacks(t, headline, "filter fetch")
+}
+
+func TestLicenseLinesAreCountedOrSaidNotToBe(t *testing.T) {
+	s := outsideSummary(t, "")
+	Equal(t, "rows", s.LicenseRows, new(int64(2)))
+	Equal(t, "failed opt-outs", rowCounts(s.FailedOptOuts.Kinds), map[string]int64{"near_miss": 2})
+	Says(t, wordsOf(pageOf(t, s)), "One was seen for 2 rows")
+
+	s.Provenance.Index.NotesLicenses = false
+	s = Summarize(outsideCounts(), s.Provenance)
+	Equal(t, "rows, with an index that lacks the note", s.LicenseRows, nil)
+	Says(t, wordsOf(pageOf(t, s)), "there is one was not counted")
+}
+
+func TestForgedChecksAreFound(t *testing.T) {
+	s := outsideSummary(t, actsOnAll)
+	Equal(t, "as it was", s.Unfounded(nil), nil)
+
+	s.OtherSignals[3].Checked = 3
+	s.AIAct.Protocols = append(s.AIAct.Protocols, protocolOf("ai_txt"))
+	Equal(t, "against itself", s.Unfounded(nil), []string{"ai_act.protocols_honoured", "other_signals"})
+
+	s = outsideSummary(t, actsOnAll)
+	*s.LicenseRows = 0
+	Equal(t, "against the rows", s.Unfounded(outsideCounts()), []string{"rows_with_license_line"})
+}
+
+// Deciding an earlier release's run again can find refusals that it did not look for, as in a WARC corpus.
+func TestEarlierRunsAreHeldToWhatTheyCounted(t *testing.T) {
+	counts := batchOf("https://a.example/", "https://a.example/b", "https://b.example/d").Count()
+	delete(counts.Tables, tally.ByChecked)
+	delete(counts.Tables, tally.ByOthers)
+	s := Summarize(counts, Provenance{Policy: PolicyInfo{Evaluated: []string{"token", "vendors"}}})
+	Equal(t, "noai", s.OtherSignals[2], OtherSignal{Name: "noai"})
+	Equal(t, "unfounded", s.Unfounded(outsideCounts()), nil)
+}
+
+func TestPageTellsOfUnwrappedArchives(t *testing.T) {
+	s := summaryUnder(t, "")
+	lacks(t, openingOf(t, s), "Wayback")
+	s.Provenance.Policy.Text = "unwrap_archives: true\n"
+	Says(t, openingOf(t, s), "Wayback Machine is also judged as the page itself")
+}
