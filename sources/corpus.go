@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/reservation"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
 	"github.com/robotsieve/robotsieve/internal/table"
@@ -142,9 +143,14 @@ func (c *Corpus) Decode(batch table.Batch, p *Pages) error {
 	return c.decodeTimes(batch, p)
 }
 
+// A fetchedBatch has rows that may hold the answers that servers gave.
+type fetchedBatch interface {
+	AppendReadings([]reservation.Reading) []reservation.Reading
+}
+
 func (c *Corpus) decodeReadings(batch table.Batch, p *Pages) {
 	p.Pages = p.Pages[:0]
-	fetched, ok := batch.(table.Fetched)
+	fetched, ok := batch.(fetchedBatch)
 	if ok && c.places.readings {
 		p.Pages = fetched.AppendReadings(p.Pages)
 	}

@@ -5,7 +5,7 @@ import (
 	"github.com/robotsieve/robotsieve/internal/reservation"
 )
 
-// AppendReadings implements table.Fetched.
+// AppendReadings appends what each row's headers and meta tags say, or nothing if no row could be checked.
 func (b *batch) AppendReadings(readings []reservation.Reading) []reservation.Reading {
 	start := len(readings)
 	checked := false

@@ -1,0 +1,69 @@
+package reservation
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/robotsieve/robotsieve/internal/ruleset"
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+)
+
+const tdmrep = "\xef\xbb\xbf" + `[
+{"location": "/open/", "tdm-reservation": 0},
+{"location": "/open/deeper/", "tdm-reservation": 1},
+{"location": "/*.pdf$",
+ "tdm-reservation": "1", "tdm-policy": "https://a.example/policy.json"},
+{"location": "/odd", "tdm-reservation": true}, 7, {"tdm-reservation": 0},
+{"location": "/café", "tdm-reservation": 0},
+{"location": "/", "tdm-reservation": 1}
+]`
+
+func TestTheFirstRuleThatMatchesHolds(t *testing.T) {
+	rules := Must(ParseTDMRep([]byte(tdmrep)))
+	for _, c := range []struct {
+		path   string
+		stance Stance
+		line   int
+	}{
+		{"/open/deeper/a", Allows, 2},
+		{"/a/b.pdf", Refuses, 4},
+		{"/odd", Silent, 0},
+		{"/caf%c3%a9/menu", Allows, 7},
+		{"/a/b.pdf?x", Refuses, 8},
+		{"/Open/", Refuses, 8},
+		{"", Refuses, 8},
+	} {
+		found := rules.Match(ruleset.NormalPath(c.path))
+		Equal(t, c.path, found.Stance, c.stance)
+		Equal(t, c.path, found.Line, c.line)
+	}
+	Equal(t, "text", rules.Match("/").Text, `{"location": "/", "tdm-reservation": 1}`)
+}
+
+// Each of these would withdraw an earlier reservation if it were read as a file without rules.
+func TestABrokenTDMRepIsAnError(t *testing.T) {
+	for _, body := range []string{
+		"", "null", "<!doctype html><title>Not found</title>", `{"error": "not found"}`, `["not found"]`,
+		`[{"location": "/"}]`, tdmrep[:len(tdmrep)-1], tdmrep + "<html>", strings.Repeat("[", 100_000),
+		"[" + strings.Repeat(" ", MaxTDMRep) + "]",
+	} {
+		_, err := ParseTDMRep([]byte(body))
+		Fails(t, err, "tdmrep.json")
+	}
+	Equal(t, "rules of an empty list", len(Must(ParseTDMRep([]byte(" [] ")))), 0)
+}
+
+func FuzzTDMRep(f *testing.F) {
+	f.Add([]byte(tdmrep), "/a.pdf")
+	f.Add([]byte(` [[],1,{"location":"*$*%2$","tdm-reservation":1}]`), "/$%2")
+	f.Fuzz(func(t *testing.T, body []byte, path string) {
+		rules, err := ParseTDMRep(body)
+		if err != nil {
+			return
+		}
+		found := rules.Match(ruleset.NormalPath(path))
+		Equal(t, "has a line", found.Line > 0, found.Stance != Silent)
+		Equal(t, "line is in the file", found.Line <= 1+bytes.Count(body, []byte("\n")), true)
+	})
+}
