@@ -104,7 +104,7 @@ func (s *Summary) notEvaluated() (places []string) {
 	if s.neverChecked(noAISignal) {
 		places = append(places, "HTML meta tags")
 	}
-	if s.neverChecked(tdmrepSignal) {
+	if s.neverChecked(tdmrepSignal) || s.Provenance.NoTDMRepFiles {
 		places = append(places, "TDMRep files")
 	}
 	if s.neverChecked(aiTxtSignal) {
@@ -126,45 +126,62 @@ func (s *Summary) honouredProtocols() []string {
 	return protocols
 }
 
-// A shortfall is the signals that the policy acts on, and that too few rows were checked for.
+// A shortfall is the evidence that too many rows lack, of the signals that the policy acts on.
 type shortfall struct {
-	signals                []OtherSignal
+	// said is nil if there is none.
+	said                   []string
 	lacksPages, lacksFiles bool
 }
 
 func (s *Summary) tooFew(checked int64) bool { return s.shareOf(s.Total.Rows-checked) > warnAbove }
 
+// shortfall gives one sentence for the signals that were checked for the same number of rows.
 func (s *Summary) shortfall() (short shortfall) {
+	var counts []int64
+	names := map[int64][]string{}
 	for _, other := range s.OtherSignals {
 		if !other.ActedOn || !s.tooFew(other.Checked) {
 			continue
 		}
-		short.signals = append(short.signals, other)
-		short.lacksPages = short.lacksPages || outsideSignals[other.Name].inPage
-		short.lacksFiles = short.lacksFiles || outsideSignals[other.Name].inFile
-	}
-	return short
-}
-
-// sayShortfall gives one sentence for the signals that were checked for the same number of rows.
-func (s *Summary) sayShortfall(short shortfall) (said []string) {
-	var counts []int64
-	names := map[int64][]string{}
-	for _, other := range short.signals {
 		if names[other.Checked] == nil {
 			counts = append(counts, other.Checked)
 		}
-		names[other.Checked] = append(names[other.Checked], outsideSignals[other.Name].short)
+		signal := outsideSignals[other.Name]
+		names[other.Checked] = append(names[other.Checked], signal.short)
+		short.lacksPages = short.lacksPages || signal.inPage
+		short.lacksFiles = short.lacksFiles || signal.inFile
 	}
 
 	for _, checked := range counts {
-		extent := "could not be checked for any row"
-		if checked > 0 {
-			extent = "could be checked for only " + s.partOf(checked)
-		}
-		said = append(said, fmt.Sprintf("The policy acts on %s, which %s.", listWithAnd(names[checked]), extent))
+		sentence := fmt.Sprintf("The policy acts on %s, which %s.", listWithAnd(names[checked]), s.sayChecked(checked))
+		short.said = append(short.said, sentence)
 	}
-	return said
+	s.addHalfChecked(&short)
+	return short
+}
+
+// addHalfChecked tells where TDMRep counts as checked on the strength of only one of its sources.
+func (s *Summary) addHalfChecked(short *shortfall) {
+	acts := slices.Contains(s.Provenance.Policy.Signals, tdmrepSignal)
+	if !acts || s.Total.Rows == 0 || s.tooFew(s.checkedRows(tdmrepSignal)) {
+		return
+	}
+
+	if s.Provenance.NoTDMRepFiles {
+		short.said = append(short.said, "TDMRep was checked in the pages alone: no site’s tdmrep.json was at hand.")
+		short.lacksFiles = true
+	}
+	if pages := s.checkedRows(headerSignal); s.tooFew(pages) {
+		short.said = append(short.said, fmt.Sprintf("TDMRep in the page itself %s.", s.sayChecked(pages)))
+		short.lacksPages = true
+	}
+}
+
+func (s *Summary) sayChecked(rows int64) string {
+	if rows == 0 {
+		return "could not be checked for any row"
+	}
+	return "could be checked for only " + s.partOf(rows)
 }
 
 func listWithAnd(items []string) string {
@@ -178,7 +195,7 @@ func listWithAnd(items []string) string {
 // sayOutside is the headline's part.
 func (s *Summary) sayOutside() []string {
 	short := s.shortfall()
-	if short.signals == nil {
+	if short.said == nil {
 		return nil
 	}
 
@@ -189,18 +206,18 @@ func (s *Summary) sayOutside() []string {
 	if short.lacksFiles {
 		commands = append(commands, "“"+fetchFilesCommand+"”")
 	}
-	advice := fmt.Sprintf("Rows that were not checked may have opted out. More evidence comes from %s.", listWithAnd(commands))
-	return append(s.sayShortfall(short), advice)
+	advice := "Rows that were not checked may have opted out. More evidence comes from " + listWithAnd(commands) + "."
+	return append(short.said, advice)
 }
 
 // warnOfOutside ends with a command, so that it can be copied.
 func (s *Summary) warnOfOutside() {
 	short := s.shortfall()
-	if short.signals == nil {
+	if short.said == nil {
 		return
 	}
 
-	said := append(s.sayShortfall(short), "Such opt-outs may have been missed.")
+	said := append(slices.Clone(short.said), "Such opt-outs may have been missed.")
 	if short.lacksPages {
 		said = append(said, "For headers and meta tags, give the crawl's WARC or WAT files to “"+addPagesCommand+"”.")
 	}

@@ -64,6 +64,24 @@ func TestUncheckedSignalsAreNotHonoured(t *testing.T) {
 	lacks(t, headline, "filter fetch")
 }
 
+// TDMRep counts as checked once either of its sources was seen.
+func TestHalfCheckedTDMRepIsSaid(t *testing.T) {
+	provenance := summaryUnder(t, "signals: [tdmrep]").Provenance
+	b := batchOf("https://a.example/")
+	b.Rulings[0].Checked = policy.TDMRep
+	headline := strings.Join(Summarize(b.Count(), provenance).Sentences, " ")
+	Says(t, headline, "TDMRep in the page itself could not be checked for any row", "index add --pages")
+	lacks(t, headline, "filter fetch")
+
+	b.Rulings[0].Checked |= policy.UsageHeader | policy.NoAI
+	lacks(t, strings.Join(Summarize(b.Count(), provenance).Sentences, " "), "TDMRep")
+
+	provenance.NoTDMRepFiles = true
+	s := Summarize(b.Count(), provenance)
+	Says(t, strings.Join(s.Sentences, " "), "in the pages alone", "filter fetch --from wayback,live")
+	Equal(t, "not evaluated", s.Provenance.NotEvaluated, []string{"TDMRep files", "ai.txt files", "RSL licences"})
+}
+
 func TestLicenseLinesAreCountedOrSaidNotToBe(t *testing.T) {
 	s := outsideSummary(t, "")
 	Equal(t, "rows", s.LicenseRows, new(int64(2)))

@@ -28,6 +28,8 @@ type Provenance struct {
 	FetchCommand string `json:"-"`
 	// FetchFilesCommand is the same where tdmrep.json and ai.txt are lacking.
 	FetchFilesCommand string `json:"-"`
+	// NoTDMRepFiles is set if the index is known to have no capture of a tdmrep.json.
+	NoTDMRepFiles bool `json:"no_tdmrep_files,omitempty"`
 
 	// Summarize fills these in.
 	Standards    []string `json:"standards"`

@@ -105,6 +105,7 @@ func DryRun(ctx context.Context, job Job) (*Plan, error) {
 		Index:             p.record.Index,
 		FetchCommand:      p.record.FetchCommand,
 		FetchFilesCommand: p.record.FetchFilesCommand,
+		NoTDMRepFiles:     p.record.NoTDMRepFiles,
 	}
 	summary := result.addUp(samples, provenance, p.limits())
 	if err := errors.Join(failures...); err != nil {

@@ -85,6 +85,7 @@ func (g *gathered) provenance() audit.Provenance {
 		StartedAt:         g.job.StartedAt,
 		FetchCommand:      g.job.FetchCommand,
 		FetchFilesCommand: g.job.FetchFilesCommand,
+		NoTDMRepFiles:     g.job.NoTDMRepFiles,
 	}
 	for i, in := range g.inputs {
 		if g.done[i] {

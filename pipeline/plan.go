@@ -97,6 +97,7 @@ func (p *plan) describe() {
 	r.FetchCommand = p.fetchCommand("")
 	r.FetchFilesCommand = p.fetchCommand("wayback,live")
 	r.Index = p.index.Info()
+	r.NoTDMRepFiles = !p.index.MayHave(robotsindex.TDMRep)
 	r.Policy = audit.PolicyInfo{
 		Name:      p.policy.Name(),
 		SHA256:    p.policy.Hash(),

@@ -90,6 +90,8 @@ type jobRecord struct {
 	Index    robotsindex.Info `json:"index"`
 	Inputs   []audit.Input    `json:"inputs"`
 	Cards    []cards.Card     `json:"cards,omitempty"`
+	// NoTDMRepFiles is as in audit.Provenance.
+	NoTDMRepFiles bool `json:"no_tdmrep_files,omitempty"`
 
 	// These are the first attempt's, and no part of what makes it the same job.
 	StartedAt         time.Time     `json:"started_at,omitzero"`
