@@ -119,6 +119,10 @@ func (d *driver) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := checkSiteFiles(d.Policy.Needs(), turns); err != nil {
+		d.result.Warnings = append(d.result.Warnings, d.word(err))
+	}
+
 	d.ledger, err = ledger.Open(ctx, d.Index, d.workDir, d.buildOptions())
 	if err != nil {
 		return err

@@ -29,6 +29,8 @@ type Result struct {
 	Failures []Failure `json:"failures,omitempty"`
 	// Skipped counts the files that were given up, such as those at private addresses.
 	Skipped []Skipped `json:"skipped,omitempty"`
+	// Warnings tell of evidence that the policy needs and these services do not have.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Skipped is the files that one service gave up for one reason.

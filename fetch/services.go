@@ -13,6 +13,7 @@ import (
 	"github.com/robotsieve/robotsieve/fetch/internal/live"
 	"github.com/robotsieve/robotsieve/fetch/internal/wayback"
 	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/policy"
 )
 
 // A kind is one of the services that a fetch can ask.
@@ -21,13 +22,15 @@ type kind struct {
 	start func(ask.Settings) (ask.Service, error)
 	// sparing leaves out the twins of origins that have evidence of their own, since each origin costs requests.
 	sparing bool
+	// siteFiles says that it has tdmrep.json and ai.txt too.
+	siteFiles bool
 }
 
 // kinds is every service. The first is the default.
 var kinds = []kind{
 	{name: "cc", start: cc.New},
-	{name: "wayback", start: wayback.New, sparing: true},
-	{name: "live", start: live.New, sparing: true},
+	{name: "wayback", start: wayback.New, sparing: true, siteFiles: true},
+	{name: "live", start: live.New, sparing: true, siteFiles: true},
 }
 
 // Options say which services are asked, and how.
@@ -91,6 +94,32 @@ func kindNames() string {
 	return strings.Join(names, ", ")
 }
 
+// checkSiteFiles reports the signals for which the chosen services have no evidence.
+func checkSiteFiles(needs policy.Needs, turns []*turn) error {
+	if slices.ContainsFunc(turns, func(t *turn) bool { return t.siteFiles }) {
+		return nil
+	}
+
+	var lacking string
+	switch {
+	case needs.TDMRep && needs.AITxt:
+		lacking = "tdmrep.json or ai.txt, so the signals tdmrep and ai_txt stay"
+	case needs.TDMRep:
+		lacking = "tdmrep.json, so the signal tdmrep stays"
+	case needs.AITxt:
+		lacking = "ai.txt, so the signal ai_txt stays"
+	default:
+		return nil
+	}
+
+	helpful := "cc,wayback"
+	if needs.AtLatest {
+		helpful += ",live"
+	}
+	return hint.Errorf("Common Crawl has no %s unchecked where the index has no other evidence: "+
+		"give %s %s, or to a run %s=%s", lacking, hint.From, helpful, hint.FetchFirst, helpful)
+}
+
 // settings are those of a service whose own folder is workDir.
 func (j *Job) settings(workDir string) ask.Settings {
 	agent := "robotsieve/" + cmp.Or(j.Version, "devel")
@@ -110,7 +139,6 @@ func (j *Job) settings(workDir string) ask.Settings {
 		AtRetrieval:  needs.AtRetrieval,
 		AtLatest:     needs.AtLatest,
 		AsOf:         needs.AsOf,
-		Paths:        []string{"/robots.txt"},
 		CrawlBase:    j.CrawlBase,
 		CrawlList:    j.CrawlList,
 		WaybackBase:  j.WaybackBase,

@@ -27,7 +27,7 @@ type IndexJob struct {
 	FilesFrom string
 	sources.CaptureOptions
 
-	// OnlyRobots keeps just /robots.txt and what this call's redirects reach.
+	// OnlyRobots keeps just robots.txt, tdmrep.json and ai.txt, and what this call's redirects reach.
 	OnlyRobots bool
 	// OnlyOriginsOf keeps just what a corpus needs. URLColumn is its column, if the name is not a usual one.
 	OnlyOriginsOf []string

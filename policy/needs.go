@@ -19,6 +19,8 @@ type Needs struct {
 	SchemeTwins, WWWTwins bool
 	// Originals is set if an archived copy is also judged as the page that it is a copy of.
 	Originals bool
+	// TDMRep and AITxt say that the policy acts on /.well-known/tdmrep.json and on /ai.txt.
+	TDMRep, AITxt bool
 }
 
 // Needs tells a program that gathers evidence what to gather.
@@ -32,6 +34,8 @@ func (p *Policy) Needs() Needs {
 		SchemeTwins:  slices.Contains(p.fallback, "scheme"),
 		WWWTwins:     slices.Contains(p.fallback, "www"),
 		Originals:    p.unwrapArchives,
+		TDMRep:       p.signals&TDMRep != 0,
+		AITxt:        p.signals&AITxt != 0,
 	}
 	if p.asOf != nil {
 		needs.AsOf = *p.asOf

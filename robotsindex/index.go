@@ -32,6 +32,8 @@ type Index struct {
 	usable   usableCache
 	extracts repackedBlocks
 
+	siteFiles func() (SiteFileCounts, error)
+
 	newestMu sync.Mutex
 	newest   map[bool]int64 // by blockedFails
 }
@@ -91,6 +93,7 @@ func (f folder) open(ctx context.Context, m *manifest) (*Index, error) {
 		hasPages: m.hasPages(),
 		newest:   map[bool]int64{},
 	}
+	x.siteFiles = sync.OnceValues(x.countSiteFiles)
 	for _, info := range m.Layers {
 		l := &layer{layerInfo: info, segments: make([]lazySegment, len(info.Segments))}
 		l.sources = sync.OnceValues(func() ([]sourceInfo, error) { return f.readSources(ctx, &l.layerInfo) })

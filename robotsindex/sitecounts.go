@@ -2,9 +2,7 @@ package robotsindex
 
 import (
 	"bytes"
-	"context"
 
-	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
@@ -12,6 +10,8 @@ import (
 type SiteFileCounts struct {
 	TDMRep int64 `json:"tdmrep"`
 	AITxt  int64 `json:"ai_txt"`
+	// Partial says that layers of an earlier release, which were too large or too far away to search, are left out.
+	Partial bool `json:"partial,omitempty"`
 }
 
 func (c *SiteFileCounts) of(file SiteFile) *int64 {
@@ -29,86 +29,80 @@ func (c *SiteFileCounts) count(key string, fetches int) {
 	}
 }
 
-// maxSearched bounds the bytes of keys that MayHave searches, to some tens of milliseconds.
+// MayHave reports false only if the index has no fetch of a site file, so that nobody need look for one.
+// Only the first call costs anything.
+func (x *Index) MayHave(file SiteFile) bool {
+	counts, err := x.SiteFiles()
+	// The lookups that follow report a fault that bears on them.
+	return err != nil || counts.Partial || *counts.of(file) > 0
+}
+
+// SiteFiles takes its counts from the manifest. A segment that has none there is searched, if that is cheap.
+func (x *Index) SiteFiles() (SiteFileCounts, error) { return x.siteFiles() }
+
+// maxSearched bounds the bytes of keys that are searched for site files, to some tens of milliseconds.
 const maxSearched = 256 << 20
 
-// MayHave reports false only if the index has no fetch of a site file, so that nobody need look for one.
-// It is cheap, but not meant to be asked for each origin.
-func (x *Index) MayHave(file SiteFile) bool {
+func (x *Index) countSiteFiles() (total SiteFileCounts, err error) {
 	x.readers.enter()
 	defer x.readers.leave()
 
 	budget := int64(maxSearched)
 	for _, l := range x.layers {
 		for partition := range l.Segments {
-			if x.segmentMayHave(l, partition, file, &budget) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// segmentMayHave searches a segment that the manifest has no counts of, if that is cheap. A fault gives true,
-// and is reported by the lookups that follow.
-func (x *Index) segmentMayHave(l *layer, partition int, file SiteFile, budget *int64) bool {
-	info := &l.Segments[partition]
-	if info.SiteFiles != nil {
-		return *info.SiteFiles.of(file) > 0
-	}
-	if storage.TraitsOf(x.folder.dir).Latent && l.segments[partition].Load() == nil {
-		return true
-	}
-
-	s, err := x.segment(l, partition)
-	if err != nil {
-		return true
-	}
-	if s.keyCount() == info.Stats.Origins {
-		return false
-	}
-
-	size := s.sections[entriesSection].size
-	*budget -= int64(size)
-	if *budget < 0 {
-		return true
-	}
-	entries, err := s.readIn(entriesSection, 0, size)
-	return err != nil || bytes.Contains(entries, []byte(file.Path()))
-}
-
-// keyCount follows from the directory, which has two buckets for each key and one more.
-func (s *segment) keyCount() int64 { return int64(s.buckets / 2) }
-
-// CountSiteFiles reads the keys of the layers that an earlier release wrote, and nothing of any other.
-func (x *Index) CountSiteFiles(ctx context.Context) (total SiteFileCounts, err error) {
-	x.readers.enter()
-	defer x.readers.leave()
-
-	for _, l := range x.layers {
-		for partition := range l.Segments {
-			counts, err := x.siteFilesIn(ctx, l, partition)
+			counts, err := x.siteFilesIn(l, partition, &budget)
 			if err != nil {
 				return total, err
 			}
 			total.TDMRep += counts.TDMRep
 			total.AITxt += counts.AITxt
+			total.Partial = total.Partial || counts.Partial
 		}
 	}
 	return total, nil
 }
 
-func (x *Index) siteFilesIn(ctx context.Context, l *layer, partition int) (counts SiteFileCounts, err error) {
-	if stored := l.Segments[partition].SiteFiles; stored != nil {
-		return *stored, nil
+// siteFilesIn takes the bytes that it searches off the budget.
+func (x *Index) siteFilesIn(l *layer, partition int, budget *int64) (SiteFileCounts, error) {
+	info := &l.Segments[partition]
+	if info.SiteFiles != nil {
+		return *info.SiteFiles, nil
+	}
+	if storage.TraitsOf(x.folder.dir).Latent && l.segments[partition].Load() == nil {
+		return SiteFileCounts{Partial: true}, nil
 	}
 
-	e := x.entries(ctx, l, extsort.Partition(partition, l.Bits))
-	for {
-		more, err := e.next()
-		if !more {
-			return counts, err
+	s, err := x.segment(l, partition)
+	if err != nil || s.keyCount() == info.Stats.Origins {
+		return SiteFileCounts{}, err
+	}
+	*budget -= int64(s.sections[entriesSection].size)
+	if *budget < 0 {
+		return SiteFileCounts{Partial: true}, nil
+	}
+	return s.searchSiteFiles()
+}
+
+// keyCount follows from the directory, which has two buckets for each key and one more.
+func (s *segment) keyCount() int64 { return int64(s.buckets / 2) }
+
+func (s *segment) searchSiteFiles() (counts SiteFileCounts, err error) {
+	rest, err := s.readIn(entriesSection, 0, s.sections[entriesSection].size)
+	if err != nil {
+		return counts, err
+	}
+	if !bytes.Contains(rest, []byte(TDMRep.Path())) && !bytes.Contains(rest, []byte(AITxt.Path())) {
+		return counts, nil
+	}
+
+	var e entry
+	for len(rest) > 0 {
+		size := cutEntry(rest, &e)
+		if size == 0 {
+			return counts, s.malformed()
 		}
 		counts.count(e.key, e.len())
+		rest = rest[size:]
 	}
+	return counts, nil
 }

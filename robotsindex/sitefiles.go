@@ -2,11 +2,11 @@ package robotsindex
 
 import (
 	"bytes"
-	"encoding/json"
 	"runtime"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/reservation"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -82,11 +82,7 @@ func (h *History) parses(c *Capture) bool {
 	if !h.ok(err) {
 		return false
 	}
-	if key.file == TDMRep {
-		parses = isTDMRep(body)
-	} else {
-		parses = isAITxt(body)
-	}
+	parses = key.file.Parses(body)
 
 	if h.parsed == nil || len(h.parsed) == maxParsed {
 		h.parsed = map[parsedKey]bool{}
@@ -95,9 +91,14 @@ func (h *History) parses(c *Capture) bool {
 	return parses
 }
 
-func isTDMRep(body []byte) bool {
-	var rules []json.RawMessage
-	return json.Unmarshal(body, &rules) == nil && rules != nil
+// Parses reports whether a body is such a file. A capture with any other body is a failure.
+func (f SiteFile) Parses(body []byte) bool {
+	body = robotstxt.Clip(body)
+	if f == AITxt {
+		return isAITxt(body)
+	}
+	_, err := reservation.ParseTDMRep(body)
+	return err == nil
 }
 
 // isAITxt tells an ai.txt from what servers send in its place. The syntax of robots.txt takes any text, so

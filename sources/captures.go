@@ -107,7 +107,7 @@ func (r *captureReader) find(ctx context.Context, name string) (sources []robots
 	if crawl, ok := strings.CutPrefix(name, "cc:"); ok {
 		return r.findCrawl(ctx, crawl)
 	}
-	files, err := expand(ctx, r.Store, name)
+	files, err := expandCaptures(ctx, r.Store, name)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package sources
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,13 +24,61 @@ import (
 
 var hostFiles = captureKind{
 	named:  "a host",
-	takes:  func(file *File) bool { return hostOf(file.Rel) != "" },
+	takes:  func(file *File) bool { return addressOf(file.Rel) != "" },
 	check:  (*captureReader).checkHostFile,
 	gather: (*captureReader).hostFolder,
 }
 
 // maxHostFile holds more text than is read of a robots.txt, also in UTF-16.
 const maxHostFile = 2*robotstxt.MaxSize + 4
+
+// expandCaptures is expand, with the one file that a host's folder has in a dot folder.
+func expandCaptures(ctx context.Context, store *storage.Store, name string) ([]File, error) {
+	ending := robotsindex.TDMRep.Path()
+	entries, err := store.ExpandWith(ctx, name, ending)
+	if err != nil {
+		return nil, err
+	}
+
+	entries = slices.DeleteFunc(entries, func(e storage.Entry) bool {
+		return strings.HasSuffix(e.Rel, ending) && siteFileOf(e.Rel) == ""
+	})
+	if len(entries) == 0 {
+		return nil, fmt.Errorf("%s has a tdmrep.json, but in no folder that is named by its host: rename the folder",
+			storage.Public(name))
+	}
+	return filesAmong(ctx, store, name, entries)
+}
+
+// addressOf returns the host and path of the file that a name stands for, or "" if it names no host.
+func addressOf(rel string) string { return cmp.Or(siteFileOf(rel), hostOf(rel)) }
+
+// siteFileEndings are the names of site files in a host's folder.
+var siteFileEndings = []struct {
+	ending string
+	file   robotsindex.SiteFile
+}{
+	{robotsindex.AITxt.Path(), robotsindex.AITxt},
+	{robotsindex.TDMRep.Path(), robotsindex.TDMRep},
+	{"/tdmrep.json", robotsindex.TDMRep},
+}
+
+// siteFileOf reads HOST/ai.txt, HOST/.well-known/tdmrep.json or HOST/tdmrep.json, and gives "" for other names.
+// HOST.ai.txt is the robots.txt of a host in the top-level domain ai.
+func siteFileOf(rel string) string {
+	for _, known := range siteFileEndings {
+		folder, ok := strings.CutSuffix(strings.ToLower(rel), known.ending)
+		if !ok {
+			continue
+		}
+		host := hostNamed(path.Base(folder))
+		if host == "" {
+			return ""
+		}
+		return host + known.file.Path()
+	}
+	return ""
+}
 
 // hostOf reads HOST, HOST.txt, HOST.robots.txt, HOST_robots.txt or HOST/robots.txt, and gives "" for other names.
 // HOST may have a port.
@@ -44,8 +94,12 @@ func hostOf(rel string) string {
 	if plain != name {
 		return "" // it is compressed
 	}
+	return hostNamed(path.Base(name))
+}
 
-	host, port := cutPort(path.Base(name))
+// hostNamed reads HOST, and gives "" for other names.
+func hostNamed(name string) string {
+	host, port := cutPort(name)
 	host, ok := weburl.NormalHost(host)
 	if !ok || !strings.ContainsAny(host, ".:") {
 		return ""
@@ -71,14 +125,20 @@ func cutPort(name string) (host, port string) {
 }
 
 // addForHost takes a record whose URL is a bare host, as a capture over both http and https.
+// It is of the robots.txt, unless the path of a site file follows the host.
 func addForHost(chunk *robotsindex.Chunk, record robotsindex.Record) error {
 	host := strings.TrimSpace(record.URL)
 	if _, rest, hasScheme := strings.Cut(host, "://"); hasScheme {
 		host = rest
 	}
-	host, _, _ = strings.Cut(host, "/")
+	host, rest, _ := strings.Cut(host, "/")
+	file := "/" + rest
+	if file != robotsindex.TDMRep.Path() && file != robotsindex.AITxt.Path() {
+		file = "/robots.txt"
+	}
+
 	for _, scheme := range []string{"http://", "https://"} {
-		record.URL = scheme + host + "/robots.txt"
+		record.URL = scheme + host + file
 		if err := chunk.Add(&record); err != nil {
 			return err
 		}
@@ -89,6 +149,10 @@ func addForHost(chunk *robotsindex.Chunk, record robotsindex.Record) error {
 func (r *captureReader) checkHostFile(file *File) error {
 	if r.FetchedAt != "" {
 		return nil
+	}
+	if address := siteFileOf(file.Rel); address != "" {
+		return hint.Errorf("%s is taken for the file at %s: say when it was fetched with %s",
+			storage.Public(file.Name), address, hint.FetchedAt)
 	}
 	return hint.Errorf("%s is neither a WARC file nor a snapshot table: if it is the robots.txt of the host %s, "+
 		"say when it was fetched with %s", storage.Public(file.Name), hostOf(file.Rel), hint.FetchedAt)
@@ -142,7 +206,7 @@ func (r *captureReader) readHostFile(ctx context.Context, file *File, place int6
 		return err
 	}
 	return addForHost(chunk, robotsindex.Record{
-		URL:    hostOf(file.Rel),
+		URL:    addressOf(file.Rel),
 		Time:   r.fetchedAt,
 		Status: http.StatusOK,
 		Place:  place,

@@ -24,6 +24,9 @@ import (
 var snapshotTables = captureKind{
 	named: "a snapshot table (" + formats.TableEndings() + ")",
 	takes: func(file *File) bool {
+		if siteFileOf(file.Rel) != "" {
+			return false // a tdmrep.json is named like a table
+		}
 		return file.kind.Known() && !file.kind.Is(formats.URLList) && !file.kind.Is(formats.Tar) && !file.kind.IsCrawl()
 	},
 	read: (*captureReader).readTable,

@@ -27,6 +27,7 @@ func (a *app) fetchCommand() *cobra.Command {
 
 The sources are cc (Common Crawl), wayback (the Wayback Machine) and live (the sites themselves).
 Each is asked for what is still lacking, largest origins first.
+Where the policy acts on tdmrep or ai_txt, wayback and live fetch those files too.
 After a crash or a failure, the same command asks only for what is left.`,
 		Example: `  filter fetch --index idx --dry-run fineweb/
   filter fetch --index idx --policy cautious fineweb/
@@ -207,6 +208,9 @@ func printFetch(p *printer, r *fetch.Result) {
 	}
 	if r.Failed > 0 {
 		p.line("Failed      %s", plain.Count(r.Failed, "request"))
+	}
+	for _, warning := range r.Warnings {
+		p.line("Warning     %s", warning)
 	}
 }
 

@@ -66,7 +66,8 @@ cc:CC-MAIN-YYYY-WW stands for the robots.txt archive of a Common Crawl crawl.`,
 	addIndexFlag(c, &job.Index)
 	flags := c.Flags()
 	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the sources, one a line")
-	flags.BoolVar(&job.OnlyRobots, "only-robots", false, "keep just /robots.txt and what this call's redirects reach")
+	flags.BoolVar(&job.OnlyRobots, "only-robots", false,
+		"keep just robots.txt, tdmrep.json and ai.txt, and what this call's redirects reach")
 	flags.StringArrayVar(&job.OnlyOriginsOf, "only-origins-of", nil,
 		"keep just what this corpus `input` needs; may be repeated")
 	flags.StringVar(&job.URLColumn, "url-column", "", "the URL's `column` in that corpus")
@@ -223,6 +224,41 @@ func printInfo(p *printer, info *robotsindex.Info) {
 	}
 }
 
+// indexDescription is the result of index info.
+type indexDescription struct {
+	robotsindex.Info
+	SiteFiles robotsindex.SiteFileCounts `json:"site_files"`
+}
+
+func (a *app) describeIndex(ctx context.Context, dir string) (*indexDescription, error) {
+	index, err := robotsindex.OpenIn(ctx, a.store, dir)
+	if err != nil {
+		return nil, err
+	}
+	defer index.Close()
+
+	siteFiles, err := index.SiteFiles()
+	if err != nil {
+		return nil, err
+	}
+	return &indexDescription{Info: index.Info(), SiteFiles: siteFiles}, nil
+}
+
+func printDescription(p *printer, d *indexDescription) {
+	printInfo(p, &d.Info)
+	counts := d.SiteFiles
+	if counts == (robotsindex.SiteFileCounts{}) {
+		return
+	}
+
+	scope := ""
+	if counts.Partial {
+		scope = ", not counting the layers of an earlier release"
+	}
+	p.line("Site files  %s of tdmrep.json and %s of ai.txt%s",
+		plain.Count(counts.TDMRep, "capture"), plain.Number(counts.AITxt), scope)
+}
+
 func (a *app) indexInfoCommand() *cobra.Command {
 	var dir string
 	c := &cobra.Command{
@@ -231,8 +267,8 @@ func (a *app) indexInfoCommand() *cobra.Command {
 		Example: "  filter index info --index idx --json",
 		Args:    cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
-			info, err := a.indexInfo(ctx, dir, false)
-			return show(a, info, err, printInfo)
+			description, err := a.describeIndex(ctx, dir)
+			return show(a, description, err, printDescription)
 		}),
 	}
 	addIndexFlag(c, &dir)

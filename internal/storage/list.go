@@ -45,9 +45,27 @@ func (s *Store) list(ctx context.Context, dir string, enter func(rel string) boo
 
 func hidden(rel string) bool { return strings.HasPrefix(rel, ".") || strings.Contains(rel, "/.") }
 
+// dotFile is the end of a path that starts with a dot folder and is listed all the same, or "" for none.
+type dotFile string
+
+// hides reports whether a file is left out.
+func (d dotFile) hides(rel string) bool { return hidden(strings.TrimSuffix(rel, string(d))) }
+
+// bars reports whether a folder is left out.
+func (d dotFile) bars(rel string) bool {
+	folder, _ := path.Split(string(d))
+	return hidden(strings.TrimSuffix(rel+"/", folder))
+}
+
 // Expand returns the files that a file's name, a folder or a glob stands for,
 // leaving out dot files and dot folders. Finding none is an error.
 func (s *Store) Expand(ctx context.Context, name string) ([]Entry, error) {
+	return s.ExpandWith(ctx, name, "")
+}
+
+// ExpandWith is Expand, but for the files of subfolders whose paths have an ending such as /.well-known/a.json.
+// It returns those too.
+func (s *Store) ExpandWith(ctx context.Context, name, ending string) ([]Entry, error) {
 	name = canonical(name)
 	scheme := schemeOf(name)
 	info, err := s.Stat(ctx, name)
@@ -59,7 +77,7 @@ func (s *Store) Expand(ctx context.Context, name string) ([]Entry, error) {
 		return named, err
 	}
 
-	entries, err := s.belowOrMatching(ctx, name)
+	entries, err := s.belowOrMatching(ctx, name, dotFile(ending))
 	if err != nil || len(entries) > 0 {
 		return entries, err
 	}
@@ -82,21 +100,21 @@ func baseName(name string) string {
 }
 
 // belowOrMatching takes name for a glob only if it is no folder with files.
-func (s *Store) belowOrMatching(ctx context.Context, name string) ([]Entry, error) {
-	entries, err := s.list(ctx, name, func(rel string) bool { return !hidden(rel) })
+func (s *Store) belowOrMatching(ctx context.Context, name string, shown dotFile) ([]Entry, error) {
+	entries, err := s.list(ctx, name, func(rel string) bool { return !shown.bars(rel) })
 	if err == nil && len(entries) == 0 && strings.ContainsAny(name, "*?[{") {
-		entries, err = s.glob(ctx, name)
+		entries, err = s.glob(ctx, name, shown)
 	}
-	return slices.DeleteFunc(entries, func(e Entry) bool { return hidden(e.Rel) }), err
+	return slices.DeleteFunc(entries, func(e Entry) bool { return shown.hides(e.Rel) }), err
 }
 
 // glob takes a matching folder with all that it holds.
-func (s *Store) glob(ctx context.Context, name string) ([]Entry, error) {
+func (s *Store) glob(ctx context.Context, name string, shown dotFile) ([]Entry, error) {
 	root, pattern := doublestar.SplitPattern(strings.TrimRight(filepath.ToSlash(name), "/"))
 	if !doublestar.ValidatePattern(pattern) {
 		return nil, &Error{"find", name, doublestar.ErrBadPattern}
 	}
-	entries, err := s.list(ctx, root, func(rel string) bool { return !hidden(rel) && mayLeadTo(pattern, rel) })
+	entries, err := s.list(ctx, root, func(rel string) bool { return !shown.bars(rel) && mayLeadTo(pattern, rel) })
 	return slices.DeleteFunc(entries, func(e Entry) bool {
 		return !doublestar.MatchUnvalidated(pattern, e.Rel) && !doublestar.MatchUnvalidated(pattern+"/**", e.Rel)
 	}), err

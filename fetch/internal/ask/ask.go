@@ -52,6 +52,28 @@ type Want struct {
 	Spans []Span
 	// Newest is the time of the origin's newest capture that is no failure, or Never.
 	Newest int64
+	// Spared says that this twin's robots.txt is not wanted. Spans and Newest, which are of that file, are then unset.
+	Spared bool
+	// SiteFiles are the other files that are wanted of it, since the policy acts on them.
+	SiteFiles []File
+}
+
+// File is one file of a wanted origin, with the evidence that the index has of it.
+type File struct {
+	Path   string
+	Spans  []Span
+	Newest int64
+	// Parses, if set, tells the file from a body that makes the capture a failure.
+	Parses func(body []byte) bool
+}
+
+// Files returns all that is wanted of the origin, its robots.txt first.
+func (w *Want) Files() []File {
+	if w.Spared {
+		return w.SiteFiles
+	}
+	robots := File{Path: "/robots.txt", Spans: w.Spans, Newest: w.Newest}
+	return append([]File{robots}, w.SiteFiles...)
 }
 
 // Span is the rows of an origin that lie between two cuts.

@@ -26,8 +26,6 @@ type Settings struct {
 	AtRetrieval, AtLatest bool
 	// AsOf is the policy's as_of, or 0 for the newest capture.
 	AsOf int64
-	// Paths are the files to get from each origin. The first is /robots.txt.
-	Paths []string
 
 	// These addresses default to the public services.
 	CrawlBase, CrawlList, WaybackBase string

@@ -17,11 +17,14 @@ const (
 	endOfTime = math.MaxInt64 / 2
 )
 
-// A grader says what evidence the index has of one origin at a time. No answer counts until fault has returned nil.
+// A grader says what evidence the index has of one file of one origin at a time.
+// No answer counts until fault has returned nil.
 type grader struct {
 	needs   *policy.Needs
 	history *robotsindex.History // nil if there is no index
-	known   bool                 // whether the index has any fetch of the origin
+	known   bool                 // whether the index has any fetch of the file
+	// siteFile is the file that is graded, or nil for robots.txt.
+	siteFile *robotsindex.SiteFile
 }
 
 func newGrader(needs *policy.Needs, index *robotsindex.Index) grader {
@@ -46,7 +49,14 @@ func (g *grader) fault() error {
 }
 
 func (g *grader) load(origin string) {
-	g.known = g.history != nil && g.history.Load(robotsindex.NewOrigin(origin))
+	switch {
+	case g.history == nil:
+		g.known = false
+	case g.siteFile == nil:
+		g.known = g.history.Load(robotsindex.NewOrigin(origin))
+	default:
+		g.known = g.history.LoadFile(robotsindex.NewOrigin(origin), *g.siteFile)
+	}
 }
 
 // newest passes over the captures after the policy's as_of, which judge no row as the latest.
@@ -119,6 +129,9 @@ func (g *grader) gradeAt(time int64, c, next *robotsindex.Capture) ask.Grade {
 func (g *grader) saySame(a, b *robotsindex.Capture) bool {
 	if a.SameFile(b) {
 		return true
+	}
+	if g.siteFile != nil {
+		return g.history.BodyHash(a) == g.history.BodyHash(b)
 	}
 	return g.history.Extract(a, g.needs.Wildcard).Hash == g.history.Extract(b, g.needs.Wildcard).Hash
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/fetch/internal/ask"
 	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
@@ -29,9 +30,10 @@ func (p *Plan) SparingWants(ctx context.Context, index *robotsindex.Index) iter.
 func (p *Plan) wants(ctx context.Context, index *robotsindex.Index, sparing bool) iter.Seq2[*ask.Want, error] {
 	return func(yield func(*ask.Want, error) bool) {
 		l := &lister{
-			grader:  newGrader(&p.needs, index),
-			sparing: sparing,
-			yield:   yield,
+			grader:    newGrader(&p.needs, index),
+			siteFiles: siteFilesOf(&p.needs),
+			sparing:   sparing,
+			yield:     yield,
 		}
 		defer l.release()
 
@@ -47,11 +49,22 @@ func (p *Plan) wants(ctx context.Context, index *robotsindex.Index, sparing bool
 	}
 }
 
+func siteFilesOf(needs *policy.Needs) (files []robotsindex.SiteFile) {
+	if needs.TDMRep {
+		files = append(files, robotsindex.TDMRep)
+	}
+	if needs.AITxt {
+		files = append(files, robotsindex.AITxt)
+	}
+	return files
+}
+
 // A lister turns the records of a ranking into wants.
 type lister struct {
 	grader
-	sparing bool
-	yield   func(*ask.Want, error) bool
+	siteFiles []robotsindex.SiteFile
+	sparing   bool
+	yield     func(*ask.Want, error) bool
 
 	family family
 	spans  []span
@@ -78,10 +91,36 @@ func (l *lister) list(key uint64, record []byte) error {
 	return nil
 }
 
-// want returns nil for a twin that is spared.
+// want returns nil for a twin whose files are all spared.
 func (l *lister) want(t *target) *ask.Want {
+	l.siteFile = nil
+	robots, needed := l.file(t)
+	want := &ask.Want{
+		Origin: t.origin,
+		Rows:   t.rows,
+		Spans:  robots.Spans,
+		Newest: robots.Newest,
+		Spared: !needed,
+	}
+
+	for i, siteFile := range l.siteFiles {
+		l.siteFile = &l.siteFiles[i]
+		file, needed := l.file(t)
+		if needed {
+			file.Path = siteFile.Path()
+			file.Parses = siteFile.Parses
+			want.SiteFiles = append(want.SiteFiles, file)
+		}
+	}
+	if want.Spared && len(want.SiteFiles) == 0 {
+		return nil
+	}
+	return want
+}
+
+// file grades the target's evidence of the grader's file, unless it is a twin that is spared that file.
+func (l *lister) file(t *target) (file ask.File, needed bool) {
 	l.spans = l.spans[:0]
-	needed := false
 	for _, user := range t.users {
 		if l.sparing && user.origin != t.origin {
 			needed = l.borrowLacking(user) || needed
@@ -94,20 +133,16 @@ func (l *lister) want(t *target) *ask.Want {
 		}
 	}
 	if !needed {
-		return nil
+		return ask.File{Newest: ask.Never}, false
 	}
 
 	l.load(t.origin)
-	want := &ask.Want{
-		Origin: t.origin,
-		Rows:   t.rows,
-		Spans:  make([]ask.Span, len(l.spans)),
-		Newest: l.newest(),
-	}
+	file.Newest = l.newest()
+	file.Spans = make([]ask.Span, len(l.spans))
 	for i, s := range l.spans {
-		want.Spans[i] = l.grade(s)
+		file.Spans[i] = l.grade(s)
 	}
-	return want
+	return file, true
 }
 
 // borrowLacking takes the spans in which a member may fall back on a twin, and reports whether it may at any time.

@@ -88,9 +88,6 @@ func newService(settings ask.Settings, outside network) (ask.Service, error) {
 	if settings.Now == nil {
 		settings.Now = time.Now
 	}
-	if len(settings.Paths) == 0 {
-		settings.Paths = []string{"/robots.txt"}
-	}
 
 	return &service{
 		Settings:    settings,
@@ -135,28 +132,21 @@ func (s *service) Estimate(ctx context.Context, job ask.Job) (ask.Cost, error) {
 	return cost, nil
 }
 
-// lacking returns the paths to ask an origin for. A Want grades only robots.txt, so the other files are
-// lacking until they are settled, and one that failed is not hidden by a robots.txt that came.
-func (s *service) lacking(job ask.Job, want *ask.Want) []string {
-	paths := s.Paths
-	if !s.needsRobots(want) {
-		paths = paths[1:]
-	}
-
-	var open []string
-	for _, path := range paths {
-		if !s.isSettled(job, want.Origin+path) {
-			open = append(open, path)
+// lacking returns the paths to ask an origin for.
+func (s *service) lacking(job ask.Job, want *ask.Want) (paths []string) {
+	for _, file := range want.Files() {
+		if s.lacksEvidence(&file) && !s.isSettled(job, want.Origin+file.Path) {
+			paths = append(paths, file.Path)
 		}
 	}
-	return open
+	return paths
 }
 
-func (s *service) needsRobots(want *ask.Want) bool {
-	if s.AtLatest && want.Newest < s.Now().Unix()-maxAge {
+func (s *service) lacksEvidence(file *ask.File) bool {
+	if s.AtLatest && file.Newest < s.Now().Unix()-maxAge {
 		return true
 	}
-	for _, span := range want.Spans {
+	for _, span := range file.Spans {
 		if span.Grade < ask.Good {
 			return true
 		}

@@ -167,8 +167,8 @@ func TestGoodRobotsHidesNoFailedFile(t *testing.T) {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
 	})
-	w.settings.Paths = []string{"/robots.txt", "/ai.txt"}
 	j := newJob("http://a.example")
+	j.Wanted[0].SiteFiles = []ask.File{{Path: "/ai.txt", Newest: ask.Never}}
 	w.fetch(j)
 
 	j.Wanted[0].Newest = w.now.Unix()

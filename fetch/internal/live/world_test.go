@@ -61,7 +61,6 @@ func newWorld(tb testing.TB, site http.HandlerFunc) *world {
 		Backoff:   time.Millisecond,
 		Now:       func() time.Time { return w.now },
 		AtLatest:  true,
-		Paths:     []string{"/robots.txt"},
 	}
 	w.outside = network{
 		lookup:      w.lookup,

@@ -42,6 +42,7 @@ type history struct {
 	*fetcher
 	listings listings
 	site     string
+	parses   func(body []byte) bool // as in ask.File
 	captures []ask.Capture
 	// taken holds nil for a line that the archive cannot replay.
 	taken    map[line]*ask.Capture
@@ -67,6 +68,7 @@ func newHistory(f *fetcher) *history {
 
 func (h *history) gather(ctx context.Context, needs []need) ([]ask.Capture, error) {
 	h.site = weburl.Site(needs[0].address.origin)
+	h.parses = needs[0].parses
 	for _, n := range needs {
 		if n.first != ask.Never {
 			err := h.takeRange(ctx, n)
@@ -175,7 +177,7 @@ func (h *history) take(ctx context.Context, l line, depth int) (worth, error) {
 	case c == nil:
 		return failure, nil
 	case !isRedirect(c.Status):
-		return worthOf(c), nil
+		return h.worthOf(c), nil
 	case depth == maxHops:
 		return failure, nil
 	}
@@ -192,13 +194,15 @@ func (h *history) take(ctx context.Context, l line, depth int) (worth, error) {
 
 func isRedirect(status int) bool { return status/100 == 3 && status != http.StatusNotModified }
 
-func worthOf(c *ask.Capture) worth {
+func (h *history) worthOf(c *ask.Capture) worth {
 	switch {
 	case c.Status == http.StatusUnauthorized || c.Status == http.StatusForbidden:
 		return doubtful
 	case c.Status/100 == 4 && c.Status != http.StatusTooManyRequests:
 		return usable
 	case c.Status/100 != 2 || c.Partial || robotstxt.IsBinary(c.Body):
+		return failure
+	case h.parses != nil && !h.parses(c.Body):
 		return failure
 	case bytes.HasPrefix(bytes.TrimLeft(c.Body, "\ufeff \t\r\n"), []byte("<")):
 		return doubtful

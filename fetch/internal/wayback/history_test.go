@@ -211,10 +211,11 @@ func TestAsksOnlyWhatIsLacking(t *testing.T) {
 	tr.holds("30 200 B", "50 200 C")
 }
 
-func TestOtherFilesAreAskedForWhateverTheGrade(t *testing.T) {
+func TestOtherFilesAreAskedForThoughRobotsIsFresh(t *testing.T) {
 	tr := newTrial(t, file(robots, 1, "A"), file(origin+"/ai.txt", 2, "B"))
-	tr.settings.Paths = []string{"/robots.txt", "/ai.txt"}
-	tr.job.Wanted[0].Spans[0].Grade = ask.Fresh
+	want := tr.job.Wanted[0]
+	want.SiteFiles = []ask.File{{Path: "/ai.txt", Spans: slices.Clone(want.Spans), Newest: ask.Never}}
+	want.Spans[0].Grade = ask.Fresh
 	tr.fetch()
 	tr.holds("2 200 B @" + origin + "/ai.txt")
 	Equal(t, "a second time", tr.fetch(), [2]int{})

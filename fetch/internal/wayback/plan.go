@@ -26,6 +26,7 @@ type site struct {
 // A need is what is lacking of one file of one origin.
 type need struct {
 	address address
+	parses  func(body []byte) bool // as in ask.File
 	// first and last are the times of the rows that lack evidence. Without any, first is ask.Never.
 	first, last int64
 	// latest is the time as of which the newest capture is wanted, or ask.Never.
@@ -75,19 +76,18 @@ func (s *site) add(needs []need) {
 
 func (s *service) needs(job ask.Job, want *ask.Want) []need {
 	var needs []need
-	for i, path := range s.settings.Paths {
+	for _, file := range want.Files() {
 		n := need{
-			address: address{origin: want.Origin, path: path},
+			address: address{origin: want.Origin, path: file.Path},
+			parses:  file.Parses,
 			first:   ask.Never,
 			last:    ask.Never,
 			latest:  ask.Never,
 		}
-		// A want grades the evidence of robots.txt, and says nothing of the other files.
-		graded := i == 0
 		if s.settings.AtRetrieval {
-			n.addSpans(job, want.Spans, graded)
+			n.addSpans(job, file.Spans)
 		}
-		if s.settings.AtLatest && (!graded || !s.isRecent(want.Newest)) {
+		if s.settings.AtLatest && !s.isRecent(file.Newest) {
 			s.addLatest(job, &n)
 		}
 		if len(n.questions) > 0 {
@@ -98,10 +98,10 @@ func (s *service) needs(job ask.Job, want *ask.Want) []need {
 }
 
 // addSpans has a question for each span, so that each stays the same when the evidence for others improves.
-func (n *need) addSpans(job ask.Job, spans []ask.Span, graded bool) {
+func (n *need) addSpans(job ask.Job, spans []ask.Span) {
 	for _, span := range spans {
 		question := fmt.Sprintf("wayback %s %d-%d", n.address, span.First, span.Last)
-		if graded && span.Grade >= ask.Good || job.Asked(question) {
+		if span.Grade >= ask.Good || job.Asked(question) {
 			continue
 		}
 		if n.first == ask.Never {

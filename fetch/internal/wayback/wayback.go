@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -54,9 +56,6 @@ func New(settings ask.Settings) (ask.Service, error) {
 	}
 	if settings.Now == nil {
 		settings.Now = time.Now
-	}
-	if len(settings.Paths) == 0 {
-		settings.Paths = []string{"/robots.txt"}
 	}
 	settings.Shards = max(settings.Shards, 1)
 
@@ -162,7 +161,7 @@ func (f *fetcher) fetchBatch(ctx context.Context, batch []*site) error {
 }
 
 func (f *fetcher) fetchSite(ctx context.Context, site *site) error {
-	for _, path := range f.settings.Paths {
+	for _, path := range slices.Sorted(maps.Keys(site.needs)) {
 		err := f.fetchFile(ctx, site.needs[path])
 		if err != nil {
 			return err
