@@ -131,15 +131,6 @@ func asCorpus(files []File) ([]File, error) {
 	return files, nil
 }
 
-// expand returns the data files that a file's name, a folder or a glob stands for.
-func expand(ctx context.Context, store *storage.Store, name string) ([]File, error) {
-	entries, err := store.Expand(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return filesAmong(ctx, store, name, entries)
-}
-
 // filesAmong returns the data files among the entries that name stands for.
 func filesAmong(ctx context.Context, store *storage.Store, name string, entries []storage.Entry) (_ []File, err error) {
 	files := make([]File, len(entries))

@@ -32,7 +32,8 @@ var hostFiles = captureKind{
 // maxHostFile holds more text than is read of a robots.txt, also in UTF-16.
 const maxHostFile = 2*robotstxt.MaxSize + 4
 
-// expandCaptures is expand, with the one file that a host's folder has in a dot folder.
+// expandCaptures returns the data files that a file's name, a folder or a glob stands for.
+// Of those in dot folders it takes only a host's tdmrep.json.
 func expandCaptures(ctx context.Context, store *storage.Store, name string) ([]File, error) {
 	ending := robotsindex.TDMRep.Path()
 	entries, err := store.ExpandWith(ctx, name, ending)

@@ -159,8 +159,9 @@ func TestLiveFetchesTheSiteFilesThatAreLacking(t *testing.T) {
 func TestCommonCrawlAloneWarnsOfSiteFiles(t *testing.T) {
 	inCorpus(t)
 	Write(t, "", "p.yaml", siteFilePolicy)
+	const list = `[{"id": "CC-MAIN-2026-47", "from": "2026-11-09T00:00:00", "to": "2026-11-22T00:00:00"}]`
 	crawls := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = io.WriteString(w, `[{"id": "CC-MAIN-2026-47", "from": "2026-11-09T00:00:00", "to": "2026-11-22T00:00:00"}]`)
+		_, _ = io.WriteString(w, list)
 	}))
 	defer crawls.Close()
 
