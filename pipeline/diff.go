@@ -10,7 +10,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/hint"
-	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -90,9 +89,8 @@ func Diff(ctx context.Context, first, second string, options DiffOptions) (*Diff
 	}
 	compare := d.compareAll
 	if options.Write != "" {
-		if _, ok := formats.WriterFor(options.Write); !ok {
-			const message = "%s names no format for the changed rows: end it in %s"
-			return nil, usagef(message, options.Write, formats.WriterEndings())
+		if err := d.rowFile().checkFormat(); err != nil {
+			return nil, err
 		}
 		compare = d.compareAndWrite
 	}
@@ -138,22 +136,13 @@ func (d *differ) prepare(ctx context.Context) (err error) {
 	return d.pairInputs(ctx)
 }
 
-// checkTarget refuses to write where that would spoil a run or its corpus.
+func (d *differ) rowFile() rowFile { return rowFile{name: d.Write, holds: "the changed rows"} }
+
 func (d *differ) checkTarget() error {
 	if d.Write == "" {
 		return nil
 	}
-	for _, f := range d.folders {
-		if storage.Contains(f.dir, d.Write) {
-			return usagef("%s is inside a run's folder, which would then not verify: write it elsewhere", d.Write)
-		}
-	}
-	for _, in := range slices.Concat(d.manifests[0].Inputs, d.manifests[1].Inputs) {
-		if storage.Contains(d.inputs.place(&in), d.Write) {
-			return usagef("%s is a file of the corpus: write the changed rows elsewhere", d.Write)
-		}
-	}
-	return nil
+	return d.rowFile().checkPlace(d.folders[:], slices.Concat(d.manifests[0].Inputs, d.manifests[1].Inputs), d.inputs)
 }
 
 func (d *differ) compareAndWrite(ctx context.Context) error {
@@ -168,22 +157,13 @@ func (d *differ) compareAndWrite(ctx context.Context) error {
 }
 
 func (d *differ) compareAll(ctx context.Context) error {
-	next := 0
-	turn := make(chan struct{})
-	close(turn)
-	return ordered.Run(ctx, ordered.NewBudget(workersOr(d.Workers)+1, 1), func() (ordered.Task, error) {
-		if next == len(d.manifests[1].Inputs) {
-			return ordered.Task{}, io.EOF
-		}
-		f := &fileDiff{differ: d, found: newDifference(), n: next, in: &d.manifests[1].Inputs[next], turn: turn}
-		done := make(chan struct{})
-		turn = done
-		next++
-		commit := func() error {
-			defer close(done)
-			d.total.merge(f.found)
-			return f.writeWaiting()
-		}
-		return ordered.Task{Weight: 1, Work: f.compare, Commit: commit}, nil
+	var writers []table.Writer
+	if d.changes != nil {
+		writers = append(writers, d.changes)
+	}
+
+	inputs := d.manifests[1].Inputs
+	return searchInOrder(ctx, len(inputs), d.Workers, writers, func(n int, rows *rowQueue) rowSearch {
+		return &fileDiff{differ: d, found: newDifference(), n: n, in: &inputs[n], rows: rows}
 	})
 }

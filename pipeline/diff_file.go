@@ -15,9 +15,6 @@ import (
 	"github.com/robotsieve/robotsieve/sources"
 )
 
-// maxWaitingBytes bounds the changed rows that a file holds before it waits for its turn to write them.
-const maxWaitingBytes = 1 << 20
-
 // A fileDiff compares the verdicts on one input, which it opens only if a row has changed.
 type fileDiff struct {
 	*differ
@@ -26,13 +23,12 @@ type fileDiff struct {
 	in    *audit.Input
 	input *sources.Cursor
 	hasID bool
-
-	turn         <-chan struct{} // closed once the files before this one are written
-	waiting      []changedRow
-	waitingBytes int
+	rows  *rowQueue
 }
 
-func (f *fileDiff) compare(ctx context.Context) error {
+func (f *fileDiff) addToTotal() { f.total.merge(f.found) }
+
+func (f *fileDiff) search(ctx context.Context) error {
 	var verdicts [2]*sources.Cursor
 	for side, m := range f.manifests {
 		prefix := m.Settings.ColumnPrefix
@@ -186,31 +182,5 @@ func (f *fileDiff) note(ctx context.Context, before, after *sources.Cursor) erro
 	if f.hasID {
 		row.id = spellID(f.input.Text(0))
 	}
-	return f.hold(ctx, row)
-}
-
-func (f *fileDiff) hold(ctx context.Context, row changedRow) error {
-	f.waiting = append(f.waiting, row)
-	f.waitingBytes += row.size()
-	if f.waitingBytes < maxWaitingBytes {
-		return nil
-	}
-	select {
-	case <-f.turn:
-		return f.writeWaiting()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// writeWaiting may be called only once it is this file's turn.
-func (f *fileDiff) writeWaiting() error {
-	for _, row := range f.waiting {
-		if err := f.changes.Write(row.cells(), row.size()); err != nil {
-			return err
-		}
-	}
-	f.waiting = f.waiting[:0]
-	f.waitingBytes = 0
-	return nil
+	return f.rows.add(ctx, row.cells(), row.size())
 }

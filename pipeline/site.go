@@ -10,7 +10,6 @@ import (
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/hint"
-	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
@@ -146,24 +145,12 @@ func (s *siteSearch) addWriter(name string, w io.Writer) {
 	s.writers = append(s.writers, create(w, slices.Concat(pageFields, s.manifest.Settings.verdictFields())))
 }
 
-// checkWrite refuses to write where that would spoil the run or its corpus.
-func (s *siteSearch) checkWrite() error {
-	if _, ok := formats.WriterFor(s.Write); !ok {
-		return usagef("%s names no format for the rows: end it in %s", s.Write, formats.WriterEndings())
-	}
-	if storage.Contains(s.folder.dir, s.Write) {
-		return usagef("%s is inside the run's folder, which would then not verify: write it elsewhere", s.Write)
-	}
-	for i := range s.manifest.Inputs {
-		if storage.Contains(s.inputs.place(&s.manifest.Inputs[i]), s.Write) {
-			return usagef("%s is a file of the corpus: write the rows elsewhere", s.Write)
-		}
-	}
-	return nil
-}
-
 func (s *siteSearch) searchAndWrite(ctx context.Context) error {
-	if err := s.checkWrite(); err != nil {
+	file := rowFile{name: s.Write, holds: "the rows"}
+	if err := file.checkFormat(); err != nil {
+		return err
+	}
+	if err := file.checkPlace([]folder{s.folder}, s.manifest.Inputs, s.inputs); err != nil {
 		return err
 	}
 	return s.Store.Write(ctx, s.Write, "", func(w io.Writer) error {
@@ -173,7 +160,11 @@ func (s *siteSearch) searchAndWrite(ctx context.Context) error {
 }
 
 func (s *siteSearch) searchAll(ctx context.Context) error {
-	if err := ordered.Run(ctx, ordered.NewBudget(workersOr(s.Workers)+1, 1), s.tasks()); err != nil {
+	inputs := s.manifest.Inputs
+	err := searchInOrder(ctx, len(inputs), s.Workers, s.writers, func(n int, rows *rowQueue) rowSearch {
+		return &siteFile{siteSearch: s, in: &inputs[n], rows: rows}
+	})
+	if err != nil {
 		return err
 	}
 	if s.total.hostless == s.total.searched && s.manifest.Rows.Read > 0 {
@@ -187,29 +178,6 @@ func (s *siteSearch) searchAll(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// tasks gives one for each input, which writes its rows once the one before it has.
-func (s *siteSearch) tasks() func() (ordered.Task, error) {
-	next := 0
-	turn := make(chan struct{})
-	close(turn)
-	return func() (ordered.Task, error) {
-		if next == len(s.manifest.Inputs) {
-			return ordered.Task{}, io.EOF
-		}
-		f := &siteFile{siteSearch: s, in: &s.manifest.Inputs[next], turn: turn}
-		done := make(chan struct{})
-		turn = done
-		next++
-
-		commit := func() error {
-			defer close(done)
-			s.total.add(&f.counts)
-			return f.writeWaiting()
-		}
-		return ordered.Task{Weight: 1, Work: f.search, Commit: commit}, nil
-	}
 }
 
 func (s *siteSearch) warnings() []string {

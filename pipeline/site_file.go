@@ -18,23 +18,19 @@ import (
 	"github.com/robotsieve/robotsieve/sources"
 )
 
-// maxWaitingPages bounds the bytes of rows that a file holds before it waits for its turn to write them.
-const maxWaitingPages = 1 << 20
-
 // A siteFile searches one input. It decodes verdicts only as far as the site's last row.
 type siteFile struct {
 	*siteSearch
 	in     *audit.Input
 	counts siteCounts
+	rows   *rowQueue
 
 	verdictFile *sources.File
 	verdicts    *sources.Cursor // nil until a row needs them
 	places      []int           // in verdicts, of each verdict column; -1 for one that is newer than the run
-
-	turn         <-chan struct{} // closed once the files before this one are written
-	waiting      [][]string
-	waitingBytes int
 }
+
+func (f *siteFile) addToTotal() { f.total.add(&f.counts) }
 
 func (f *siteFile) search(ctx context.Context) error {
 	defer func() {
@@ -233,35 +229,7 @@ func (f *siteFile) note(ctx context.Context, cells []string) error {
 		}
 		cells = append(cells, value)
 	}
-	return f.hold(ctx, cells)
-}
-
-func (f *siteFile) hold(ctx context.Context, cells []string) error {
-	f.waiting = append(f.waiting, cells)
-	f.waitingBytes += pageWeight(cells)
-	if f.waitingBytes < maxWaitingPages {
-		return nil
-	}
-	select {
-	case <-f.turn:
-		return f.writeWaiting()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// writeWaiting may be called only once it is this file's turn.
-func (f *siteFile) writeWaiting() error {
-	for _, cells := range f.waiting {
-		for _, w := range f.writers {
-			if err := w.Write(cells, pageWeight(cells)); err != nil {
-				return err
-			}
-		}
-	}
-	f.waiting = f.waiting[:0]
-	f.waitingBytes = 0
-	return nil
+	return f.rows.add(ctx, cells, pageWeight(cells))
 }
 
 // pageWeight is about how much memory a row takes.

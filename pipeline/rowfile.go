@@ -1,0 +1,119 @@
+package pipeline
+
+import (
+	"context"
+	"io"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/formats"
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
+)
+
+// A rowFile is where Diff or Site was asked to write the rows that it finds.
+type rowFile struct {
+	name  string
+	holds string // as messages say it
+}
+
+func (f rowFile) checkFormat() error {
+	if _, ok := formats.WriterFor(f.name); !ok {
+		return usagef("%s names no format for %s: end it in %s", f.name, f.holds, formats.WriterEndings())
+	}
+	return nil
+}
+
+// checkPlace refuses to write where that would spoil a run or its corpus.
+func (f rowFile) checkPlace(runs []folder, inputs []audit.Input, finder *inputFinder) error {
+	for _, run := range runs {
+		if storage.Contains(run.dir, f.name) {
+			return usagef("%s is inside a run's folder, which would then not verify: write it elsewhere", f.name)
+		}
+	}
+	for i := range inputs {
+		if storage.Contains(finder.place(&inputs[i]), f.name) {
+			return usagef("%s is a file of the corpus: write %s elsewhere", f.name, f.holds)
+		}
+	}
+	return nil
+}
+
+// maxWaitingBytes bounds the rows that an input holds before it waits for its turn to write them.
+const maxWaitingBytes = 1 << 20
+
+// A rowQueue holds the rows found in one input until those of the inputs before it are written.
+type rowQueue struct {
+	writers      []table.Writer
+	turn         <-chan struct{} // closed once the inputs before this one are written
+	waiting      []waitingRow
+	waitingBytes int
+}
+
+type waitingRow struct {
+	cells  []string
+	weight int
+}
+
+// add takes a row as table.Writer does.
+func (q *rowQueue) add(ctx context.Context, cells []string, weight int) error {
+	q.waiting = append(q.waiting, waitingRow{cells, weight})
+	q.waitingBytes += weight
+	if q.waitingBytes < maxWaitingBytes {
+		return nil
+	}
+	select {
+	case <-q.turn:
+		return q.flush()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// flush may be called only once it is this input's turn.
+func (q *rowQueue) flush() error {
+	for _, row := range q.waiting {
+		for _, w := range q.writers {
+			if err := w.Write(row.cells, row.weight); err != nil {
+				return err
+			}
+		}
+	}
+	q.waiting = q.waiting[:0]
+	q.waitingBytes = 0
+	return nil
+}
+
+// A rowSearch finds rows in one input.
+type rowSearch interface {
+	// search runs beside that of other inputs.
+	search(context.Context) error
+	// addToTotal follows it, in the order of the inputs.
+	addToTotal()
+}
+
+// searchInOrder searches several inputs at once, and writes their rows as if it had taken one after another.
+func searchInOrder(
+	ctx context.Context, inputs, workers int, writers []table.Writer, start func(n int, rows *rowQueue) rowSearch,
+) error {
+	next := 0
+	turn := make(chan struct{})
+	close(turn)
+	return ordered.Run(ctx, ordered.NewBudget(workersOr(workers)+1, 1), func() (ordered.Task, error) {
+		if next == inputs {
+			return ordered.Task{}, io.EOF
+		}
+		rows := &rowQueue{writers: writers, turn: turn}
+		input := start(next, rows)
+		done := make(chan struct{})
+		turn = done
+		next++
+
+		commit := func() error {
+			defer close(done)
+			input.addToTotal()
+			return rows.flush()
+		}
+		return ordered.Task{Weight: 1, Work: input.search, Commit: commit}, nil
+	})
+}
