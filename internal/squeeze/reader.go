@@ -35,7 +35,7 @@ func (c Codec) NewReader(r io.Reader) io.ReadCloser {
 	if c == None {
 		return io.NopCloser(r)
 	}
-	stored := &counter{Reader: r}
+	stored := &Counter{Reader: r}
 	text, err := c.open(bufio.NewReaderSize(stored, 128<<10))
 	if err == io.EOF {
 		err = ErrCut
@@ -82,7 +82,7 @@ func reword(err error) error {
 
 type reader struct {
 	io.ReadCloser
-	stored   *counter
+	stored   *Counter
 	expanded int64
 	err      error
 }
@@ -94,20 +94,23 @@ func (r *reader) Read(p []byte) (int, error) {
 	n, err := r.ReadCloser.Read(p)
 	r.expanded += int64(n)
 	r.err = reword(err)
-	if r.expanded > MaxExpanded(r.stored.n.Load()) {
+	if r.expanded > MaxExpanded(r.stored.Count()) {
 		r.err = ErrExpands
 	}
 	return n, r.err
 }
 
-// A counter is read by the zstd decoder's own goroutine.
-type counter struct {
+// A Counter counts the bytes read through it. The zstd decoder reads on its own goroutine, so the count is atomic.
+type Counter struct {
 	io.Reader
 	n atomic.Int64
 }
 
-func (c *counter) Read(p []byte) (int, error) {
+func (c *Counter) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
 	c.n.Add(int64(n))
 	return n, err
 }
+
+// Count is the number of bytes so far.
+func (c *Counter) Count() int64 { return c.n.Load() }

@@ -29,7 +29,7 @@ func NewRecords(name string, text io.Reader, known func(name string) bool) (*Rec
 func findHeader(name string, text io.Reader, known func(name string) bool, escape byte) (*Records, error) {
 	start, ended, err := textfile.Fill(text, make([]byte, 0, sampleSize), sampleSize)
 	if err != nil {
-		return nil, fmt.Errorf("after line %d (offset %d): %w", bytes.Count(start, []byte("\n")), len(start), err)
+		return nil, textfile.ErrorAfterStart(start, err)
 	}
 	sample := string(start)
 	if endsLinesWithReturn(sample) {

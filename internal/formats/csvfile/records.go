@@ -117,7 +117,7 @@ func (r *Records) fill() error {
 	}
 	filled, ended, err := textfile.Fill(r.text, append(make([]byte, 0, size), r.pending...), size)
 	if err != nil {
-		return fmt.Errorf("after line %d (offset %d): %w", r.line, r.offset, err)
+		return textfile.ErrorAfter(r.line, r.offset, err)
 	}
 	r.pending = buffers.String(filled)
 	r.ended = ended

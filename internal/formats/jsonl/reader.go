@@ -133,8 +133,7 @@ func (r *Reader) readLines() (text []byte, err error) {
 		searched := len(text)
 		text, r.ended, err = r.Fill(text)
 		if err != nil {
-			return nil, fmt.Errorf("after line %d (offset %d): %w",
-				r.line+countLines(text), r.offset+int64(len(text)), err)
+			return nil, textfile.ErrorAfter(r.line+countLines(text), r.offset+int64(len(text)), err)
 		}
 
 		// Only the first line can be longer than what was just read.

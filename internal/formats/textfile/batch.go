@@ -27,13 +27,14 @@ type row struct {
 
 // NewBatch stands for what was read since the batch before.
 func (f *File) NewBatch(text []byte) Batch {
+	read := f.stored.Count()
 	b := Batch{
 		Text:     text,
 		file:     f,
-		span:     f.stored.n - f.spanned,
+		span:     read - f.spanned,
 		prepared: make([][]byte, len(f.written)),
 	}
-	f.spanned = f.stored.n
+	f.spanned = read
 	return b
 }
 

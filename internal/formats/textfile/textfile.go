@@ -30,7 +30,7 @@ var ErrLong = fmt.Errorf("the line is longer than the limit of %d MiB: "+
 // File reads a text, and writes the outputs made from it.
 type File struct {
 	text    io.Reader
-	stored  counter
+	stored  squeeze.Counter
 	closers []io.Closer
 	codec   squeeze.Codec
 	spanned int64
@@ -40,22 +40,11 @@ type File struct {
 	list    List
 }
 
-type counter struct {
-	io.Reader
-	n int64
-}
-
-func (c *counter) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	c.n += int64(n)
-	return n, err
-}
-
 // New decompresses a file, and reads it as its byte order mark says, if it has one.
 func New(ctx context.Context, source table.Source) *File {
 	stream := source.Store.Open(ctx, source.File)
 	f := &File{
-		stored: counter{Reader: stream},
+		stored: squeeze.Counter{Reader: stream},
 		codec:  source.Codec,
 	}
 	plain := f.codec.NewReader(&f.stored)
@@ -66,11 +55,21 @@ func New(ctx context.Context, source table.Source) *File {
 
 func (f *File) Read(p []byte) (int, error) { return f.text.Read(p) }
 
+// ErrorAfter says how far a text had been read when reading failed.
+func ErrorAfter(line, offset int64, err error) error {
+	return fmt.Errorf("after line %d (offset %d): %w", line, offset, err)
+}
+
+// ErrorAfterStart is ErrorAfter for a caller that still holds all that was read.
+func ErrorAfterStart(start []byte, err error) error {
+	return ErrorAfter(int64(bytes.Count(start, []byte("\n"))), int64(len(start)), err)
+}
+
 // Peek returns up to size bytes that will be read again.
 func (f *File) Peek(size int) ([]byte, error) {
 	start, _, err := Fill(f.text, make([]byte, 0, size), size)
 	if err != nil {
-		return nil, fmt.Errorf("after line %d (offset %d): %w", bytes.Count(start, []byte("\n")), len(start), err)
+		return nil, ErrorAfterStart(start, err)
 	}
 	f.text = io.MultiReader(bytes.NewReader(start), f.text)
 	return start, nil

@@ -154,7 +154,7 @@ func (r *Reader) Next() (table.Batch, error) {
 	case errors.Is(err, bufio.ErrTooLong):
 		return nil, fmt.Errorf("line %d: %w", r.line+1, errLong)
 	case err != nil:
-		return nil, fmt.Errorf("after line %d (offset %d): %w", r.line, r.offset, err)
+		return nil, textfile.ErrorAfter(r.line, r.offset, err)
 	case len(b.Text) == 0:
 		b.Release()
 		return nil, io.EOF

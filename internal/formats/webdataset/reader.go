@@ -17,7 +17,7 @@ const batchSize = 1 << 20
 type Reader struct {
 	*jsonl.Objects
 	samples sampleReader
-	stored  counter
+	stored  squeeze.Counter
 	closers []io.Closer
 	codec   squeeze.Codec
 
@@ -30,22 +30,11 @@ type Reader struct {
 	outputs []*output
 }
 
-type counter struct {
-	io.Reader
-	n int64
-}
-
-func (c *counter) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	c.n += int64(n)
-	return n, err
-}
-
 // NewReader reads the first samples, to learn the columns.
 func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
 	stream := source.Store.Open(ctx, source.File)
 	r := &Reader{
-		stored: counter{Reader: stream},
+		stored: squeeze.Counter{Reader: stream},
 		codec:  source.Codec,
 	}
 	plain := r.codec.NewReader(&r.stored)
@@ -153,13 +142,14 @@ func (r *Reader) Next() (table.Batch, error) {
 		return nil, io.EOF
 	}
 
+	read := r.stored.Count()
 	b := &batch{
 		reader:  r,
 		samples: samples,
-		span:    r.stored.n - r.spanned,
+		span:    read - r.spanned,
 		parts:   make([]part, len(r.outputs)),
 	}
-	r.spanned = r.stored.n
+	r.spanned = read
 	return b, nil
 }
 
