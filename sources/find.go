@@ -69,14 +69,8 @@ func expandCorpus(ctx context.Context, store *storage.Store, name string) ([]Fil
 	return files, likeCards, refuseMixed(name, files)
 }
 
-// FindListed is FindCorpus for a list in which each name is one file. Rel is the
+// FindListedIn is FindCorpusIn for a list in which each name is one file. Rel is the
 // path below the deepest folder that holds them all, so partitions stay apart.
-func FindListed(ctx context.Context, names []string) ([]File, error) {
-	files, err := FindListedIn(ctx, storage.Released(ctx), names)
-	return withoutStore(files), err
-}
-
-// FindListedIn is FindListed in the given store, from which the files are then read too.
 func FindListedIn(ctx context.Context, store *storage.Store, names []string) ([]File, error) {
 	if len(names) == 0 {
 		return nil, errors.New("the list names no files")

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/robotsieve/robotsieve/internal/storage"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
 	"github.com/robotsieve/robotsieve/sources"
 )
@@ -116,7 +117,7 @@ func TestListedFilesKeepTheirPartitions(t *testing.T) {
 		for _, rel := range rels {
 			names = append(names, filepath.Join(dir, rel))
 		}
-		return relsOf(sources.FindListed(t.Context(), names))
+		return relsOf(sources.FindListedIn(t.Context(), storage.Released(t.Context()), names))
 	}
 	Equal(t, "two", listed("t/day=10/a.parquet", "t/day=1/a.parquet"), "day=1/a.parquet day=10/a.parquet")
 	Equal(t, "one", listed("t/day=1/a.parquet"), "a.parquet")

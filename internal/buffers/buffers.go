@@ -108,19 +108,11 @@ func Numbers[T uint32 | int32 | uint64 | int64](a *Arena, n int) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), n)
 }
 
-// Zeros returns n zero values of a type without pointers, for Free to take back.
+// Zeros returns n zero values of a type without pointers.
 func Zeros[T any](n int) []T {
 	b := Get(n * int(unsafe.Sizeof(*new(T))))
 	clear(b)
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), n)
-}
-
-// Free is Put for what Zeros returned.
-func Free[T any](s []T) {
-	if size := len(s) * int(unsafe.Sizeof(*new(T))); 0 < size && size <= largest {
-		_, size = class(size)
-		Put(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), size))
-	}
 }
 
 // Resize returns a slice of n items of any content, in s's memory if it fits.
