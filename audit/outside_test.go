@@ -53,7 +53,7 @@ func TestUncheckedSignalsAreNotHonoured(t *testing.T) {
 	Equal(t, "protocols", s.AIAct.Protocols, []string{protocolOf("token")})
 	Equal(t, "not evaluated", len(s.Provenance.NotEvaluated), 5)
 	for _, said := range []string{strings.Join(s.Sentences, " "), strings.Join(s.Warnings, " "), openingOf(t, s)} {
-		Says(t, said, "acts on TDMRep, the Content-Usage header, noai and ai.txt, which could not be checked for any row",
+		Says(t, said, "acts on TDMRep, the Content-Usage header, noai and ai.txt", "could not be checked for any row",
 			"index add --pages", "filter fetch --from wayback,live")
 	}
 

@@ -105,7 +105,7 @@ def report(out: Path) -> None:
         assert digest[0][0] == pq.read_table(out / kind).num_rows == summary["rows"][key], kind
     verdicts = duckdb.read_parquet(str(out / "verdicts/*.parquet"))
     names = ["preference", "reason", "decided_by", "vendors", "basis", "certainty", "content_usage", "content_signal"]
-    for name in names:
+    for name in [*names, "other_signals"]:
         key = f"coalesce(nullif(robots_{name}, ''), '(none)')"
         counted = verdicts.aggregate(f"{key}, count(*), count(*) filter (not robots_keep)", key).fetchall()
         reported = [(value, tally["rows"], tally["dropped"]) for value, tally in summary["tables"][name].items()]
