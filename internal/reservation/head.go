@@ -20,12 +20,14 @@ type Document struct {
 }
 
 // Head takes the meta tags in the head of a document. It reports whether it saw all of the head.
+// If not, it may be given more of the same document, since a tag that comes twice counts once.
 func (b *Builder) Head(d Document) (complete bool) {
 	whole := d.Whole && len(d.Text) <= MaxHead
 	text := asUTF8(d.Text[:min(len(d.Text), MaxHead)])
 	if whole && !MayHoldTags(text) {
 		return true
 	}
+	text = bytes.TrimRight(text, "</") // the start of a tag that is cut would pass for text
 	reader := headReader{builder: b, tokens: html.NewTokenizer(bytes.NewReader(text)), xml: d.XML}
 	return reader.read() || whole
 }
@@ -57,7 +59,7 @@ func (r *headReader) read() bool {
 
 		switch kind {
 		case html.ErrorToken:
-			return r.closed
+			return false
 		case html.TextToken:
 			counts := !inRawText && r.templates == 0
 			r.strayed = r.strayed || counts && len(bytes.TrimSpace(r.tokens.Raw())) > 0

@@ -85,7 +85,8 @@ func TestAHeadThatIsCutIsNotComplete(t *testing.T) {
 		whole, complete bool
 	}{
 		{"<head><title>a</title>", false, false},
-		{"<head><title>a</title></head>", false, true},
+		{"<head><title>a</title></head><", false, false},
+		{"<head><title>a</title></head><p>", false, true},
 		{"<body>" + filler, true, true},
 		{"<style>" + filler + "</style>" + tag, true, false},
 	} {

@@ -97,7 +97,7 @@ var answers = map[string]struct{ fields, block, want string }{
 		"X-Robots-Tag: noimageai",
 	},
 
-	"cut after the head":       {response + "WARC-Truncated: time\r\n", okHTML + "\r\n<head></head><p", silent},
+	"cut after the head":       {response + "WARC-Truncated: time\r\n", okHTML + "\r\n<head></head><p>", silent},
 	"cut in the head":          {response + "WARC-Truncated: time\r\n", okHTML + "\r\n<head>", unchecked},
 	"cut after the tag":        {response, okHTML + "Content-Length: 900\r\n\r\n" + byTag, byTag},
 	"first segment":            {response + "WARC-Segment-Number: 1\r\n", okHTML + "\r\n" + noAITag, byTag},
@@ -106,6 +106,14 @@ var answers = map[string]struct{ fields, block, want string }{
 	"undeclared coding":        {response, okHTML + "\r\n\x01\x02\x03", unchecked},
 	"header of an unread body": {response, okHTML + byHeader + "\r\n\r\n\x01\x02\x03", byHeader},
 	"not HTTP":                 {response, "hello", unchecked},
+}
+
+func TestALongHeadIsUnpackedToItsEnd(t *testing.T) {
+	for size := usualHead - 60; size < usualHead; size++ {
+		body := "<head>" + strings.Repeat(" ", size) + "</head>" + byTag + "<body>"
+		block := okHTML + "Content-Encoding: gzip\r\n\r\n" + gzipped(body)
+		Equal(t, fmt.Sprint(size), describe(ReadingOf([]byte(response), []byte(block))), byTag)
+	}
 }
 
 // A page gets the same answer in an index as in a corpus.

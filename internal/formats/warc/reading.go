@@ -104,6 +104,9 @@ func (h *Response) reading() reservation.Reading {
 	return said.Reading(found == imageMedium, complete && hasHeader)
 }
 
+// usualHead is how much of a compressed page is unpacked at first. That spares the rest, unless the head is longer.
+const usualHead = 16 << 10
+
 // readBody gives the builder any meta tags, and reports whether none can have been missed.
 func (h *Response) readBody(said *reservation.Builder, stated medium) (found medium, complete bool) {
 	if stated != untyped && !stated.hasHead() {
@@ -111,6 +114,13 @@ func (h *Response) readBody(said *reservation.Builder, stated medium) (found med
 	}
 	if h.record.Revisit || h.Status == http.StatusPartialContent {
 		return stated, false
+	}
+
+	if len(h.encodings) > 0 && stated.hasHead() {
+		first, _ := h.start(usualHead)
+		if said.Head(reservation.Document{Text: first, XML: stated == xhtmlMedium}) {
+			return stated, true
+		}
 	}
 
 	body, whole := h.start(reservation.MaxHead + 1)
