@@ -70,7 +70,8 @@ func TestSpellings(t *testing.T) {
 func TestWhatIsNoCopy(t *testing.T) {
 	const page = "https://a.example/"
 	for _, url := range []string{
-		"", "nonsense", page, archive, whole, whole + "http://", whole + "ftp://a.example/", whole + "mailto:b@a.example",
+		"", "nonsense", page, archive, whole, whole + "http://",
+		whole + "ftp://a.example/", whole + "mailto:b@a.example",
 		archive + "*/" + page, archive + "2024*/" + page, archive + "timemap/link/" + page,
 		"https://web.archive.org/save/" + page, "https://web.archive.org/robots.txt", "https://archive.org/web/web.php",
 		"https://notarchive.org/web/2024/" + page, "https://web.archive.org.example/web/2024/" + page,
