@@ -7,6 +7,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/prefetch"
+	"github.com/robotsieve/robotsieve/internal/reservation"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/robotsindex"
@@ -71,7 +72,7 @@ func (d *Decider) decideURLs(ctx context.Context, batch *Rows) error {
 		numbers.ByRow = buffers.Resize(numbers.ByRow, n)
 	}
 
-	for ; s.start < n && s.history.Err() == nil; s.start += stride {
+	for ; s.start < n && s.err() == nil; s.start += stride {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -87,7 +88,7 @@ func (d *Decider) decideURLs(ctx context.Context, batch *Rows) error {
 	}
 
 	batch.Matched = s.matched
-	return s.history.Err()
+	return s.err()
 }
 
 func (s *sitting) split() {
@@ -117,6 +118,9 @@ func (s *sitting) findSlots() {
 			continue
 		}
 		prefetch.Line(table.slot(s.numbers[i]))
+		if table.annexed {
+			prefetch.Line(table.annex(s.numbers[i]))
+		}
 	}
 	if len(missing) == 0 {
 		return
@@ -144,8 +148,11 @@ func (s *sitting) numberOf(i int) uint32 {
 		return 0
 	}
 	s.fill(table.slot(number), *origin, s.rows.Times[s.start+i])
+	if table.annexed {
+		s.fillAnnex(table.annex(number), *origin, s.rows.Times[s.start+i])
+	}
 	// What was read from a damaged index must not serve another goroutine.
-	if s.history.Err() == nil {
+	if s.err() == nil {
 		table.slotNumbers.publish(origin.Check, number)
 	}
 	return number
@@ -162,6 +169,7 @@ func (s *sitting) followPrecedents() {
 	s.rest = s.rest[:0]
 	s.cold = s.cold[:0]
 
+	hasOutside := s.holds.any || len(s.rows.Pages) > 0
 	var around [3]mark
 	var expected *robotsindex.Origin
 	for i := range s.origins {
@@ -178,6 +186,11 @@ func (s *sitting) followPrecedents() {
 			now, known = s.situate(own, times[i], timings[i], &around)
 		}
 		general := known && origin.Name != "" && !isRobotsFile(s.paths[i])
+		if hasOutside {
+			checked, quiet := s.quietly(table.annex(s.numbers[i]), s.pageOf(s.start+i), times[i], timings[i])
+			now.facts |= uint32(checked) << checkedShift
+			general = general && quiet
+		}
 		p := s.precedents.at(now)
 		if general && p.situation == now && p.place != 0 {
 			index[i] = p.place - 1
@@ -198,6 +211,14 @@ func (s *sitting) followPrecedents() {
 	for i := 0; expected != nil && i < robotsindex.Lead/2; i++ {
 		s.history.Expect(*expected)
 	}
+}
+
+// pageOf returns nil unless the corpus has pages.
+func (s *sitting) pageOf(row int) *reservation.Reading {
+	if len(s.rows.Pages) == 0 {
+		return nil
+	}
+	return &s.rows.Pages[row]
 }
 
 func (s *sitting) noteKind(number uint32) {
@@ -226,6 +247,8 @@ func (s *sitting) decideTheRest() {
 		open := &s.rest[n]
 		row := s.start + open.i
 		s.slot = open.slot
+		s.annex = s.clerk.table.annex(s.numbers[open.i])
+		s.ownPage = s.pageOf(row)
 		s.particular = false
 		s.decide(s.origins[open.i], s.paths[open.i], batch.Times[row], batch.Timings[row], &f)
 

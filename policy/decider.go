@@ -21,6 +21,9 @@ type Decider struct {
 	twins    []int
 	wildcard bool // whether the policy needs the rules of the * groups
 
+	holdings  func() holdings
+	siteCache siteCache
+
 	mu         sync.Mutex
 	table      *slotTable
 	tablePages int
@@ -33,6 +36,7 @@ func NewDecider(p *Policy, index *robotsindex.Index) *Decider {
 		index:      index,
 		cache:      &cache{limit: cacheBytes},
 		wildcard:   p.needsWildcard(),
+		holdings:   sync.OnceValue(func() holdings { return holdingsOf(index) }),
 		tablePages: maxPages,
 	}
 
@@ -60,7 +64,7 @@ func (d *Decider) Decide(url string, fetched time.Time) (Verdict, error) {
 func (d *Decider) decidePage(page archived.Page) (Verdict, error) {
 	j, f := d.decideOne(page)
 	defer j.history.Release()
-	if err := j.history.Err(); err != nil {
+	if err := j.err(); err != nil {
 		return Verdict{}, err
 	}
 	return d.verdict(f), nil
@@ -92,6 +96,7 @@ func (d *Decider) slotTable() *slotTable {
 	defer d.mu.Unlock()
 	if d.table == nil || d.table.full.Load() {
 		d.table = newSlotTable(d.tablePages)
+		d.table.annexed = d.holdings().any
 	}
 	return d.table
 }

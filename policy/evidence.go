@@ -142,8 +142,9 @@ func (j *judge) prepare(b *brief, k *kind) {
 func (j *judge) weigh(b *brief, s *shape) {
 	if b.uniform && (b.rules == nil || !isRobotsFile(j.rawPath)) {
 		*s = b.usual
-		return
+	} else {
+		*s = b.blank
+		j.judge(b.rules, j.normalPath(), s)
 	}
-	*s = b.blank
-	j.judge(b.rules, j.normalPath(), s)
+	j.relent(s)
 }

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,9 +39,20 @@ type Reading struct {
 	Acts bool   `json:"acts"`
 	Rule string `json:"rule,omitempty"`
 	Line int    `json:"line,omitempty"`
+
+	// The rest is for the signals outside robots.txt, which say "not_checked" where there is no evidence.
+
+	// Source is where the statement stands: "tdmrep.json", "header", "meta tag" or "ai.txt".
+	Source string `json:"source,omitempty"`
+	Basis  string `json:"basis,omitempty"`
+	// Lacking names a source that was not checked, where another was: "page", or the path of a file.
+	Lacking string `json:"not_checked,omitempty"`
+	// Capture is that of the site's file, and Page the stored fetch of the page, if they were consulted.
+	Capture *Capture `json:"capture,omitempty"`
+	Page    *Hop     `json:"page,omitempty"`
 }
 
-// Capture is a fetch of an origin's robots.txt.
+// Capture is a fetch of an origin's robots.txt, tdmrep.json or ai.txt.
 type Capture struct {
 	Time   time.Time `json:"captured_at"`
 	Status int       `json:"status"`
@@ -104,8 +116,9 @@ func (d *Decider) explainPage(page archived.Page) (*Explanation, error) {
 			e.Captures = append(e.Captures, capture)
 		}
 	}
-	e.Why = j.why(f, &e.Verdict)
-	if err := j.history.Err(); err != nil {
+	e.Signals = append(e.Signals, j.outsideReadings(page.Time, page.Timing)...)
+	e.Why = j.why(f, e)
+	if err := j.err(); err != nil {
 		return nil, err
 	}
 	return e, nil
@@ -193,11 +206,27 @@ var whyUnknown = [...]string{
 	invalidTime:      "the page has no time of retrieval",
 }
 
-func (j *judge) why(f *finding, v *Verdict) string {
+// why names the signals that the policy acts on and that were not checked, if the row is kept.
+func (j *judge) why(f *finding, e *Explanation) string {
+	why := j.mainReason(f, e)
+	unchecked := j.signals & outside &^ e.Checked
+	if f.cause != byNothing || unchecked == 0 {
+		return why
+	}
+	return why + "; not checked: " + strings.Join(unchecked.Names(), ", ")
+}
+
+func (j *judge) mainReason(f *finding, e *Explanation) string {
+	v := &e.Verdict
 	acted := strings.Join(j.signals.Names(), ", ")
+	refusing := strings.Join(f.refusing.Names(), ", ")
+	refusedInVain := fmt.Sprintf("this path is disallowed by %s, but the policy acts only on %s", refusing, acted)
 	switch {
 	case f.cause == byKeepOverride || f.cause == byDropOverride:
 		return fmt.Sprintf("an override outranks every signal (reference: %q)", v.Rule)
+	case f.cause.isSignal() && voices[f.cause-bySignal].hear != nil:
+		i := slices.IndexFunc(e.Signals, func(r Reading) bool { return r.Signal == v.DecidedBy })
+		return fmt.Sprintf("%s refuses this page in the %s, and the policy acts on it", v.DecidedBy, e.Signals[i].Source)
 	case f.cause.isSignal():
 		return fmt.Sprintf("%s disallows this path on line %d, and the policy acts on it", v.DecidedBy, v.Line)
 	case f.cause == byContested:
@@ -208,6 +237,8 @@ func (j *judge) why(f *finding, v *Verdict) string {
 		return whyUnknown[f.reason] + ", and on_unknown is drop"
 	case f.cause == byNoAllowRule:
 		return "no explicit Allow or yes covers this path, and require_allow_rule is set"
+	case f.refusing&outside != 0:
+		return refusedInVain
 	case f.basis == noBasis && f.consulted == onLatest:
 		return whyUnknown[f.reason] + ", and the latest capture does not drop this path"
 	case f.basis == noBasis:
@@ -215,8 +246,7 @@ func (j *judge) why(f *finding, v *Verdict) string {
 	case f.reason == noRobotsFile:
 		return "the site had no robots.txt"
 	case f.refusing != 0:
-		refusing := strings.Join(f.refusing.Names(), ", ")
-		return fmt.Sprintf("this path is disallowed by %s, but the policy acts only on %s", refusing, acted)
+		return refusedInVain
 	}
 	return fmt.Sprintf("no signal that the policy acts on (%s) disallows this path", acted)
 }

@@ -83,7 +83,7 @@ func (h *hearing) hear(v *voice, members uint64, stance robotstxt.Stance) bool {
 		h.speaking |= v.bit
 	}
 	if v.column == stanceColumn {
-		h.stances |= uint16(stance) << v.stanceShift
+		h.stances |= uint8(stance) << v.stanceShift
 	}
 	if stance == robotstxt.Allow {
 		h.allows |= v.bit

@@ -15,6 +15,9 @@ type situation struct {
 	facts uint32
 }
 
+// checkedShift is where, in facts, the signals outside robots.txt that are checked for the row begin.
+const checkedShift = 16
+
 // A precedent is a situation with what it came to.
 type precedent struct {
 	situation

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 
+	"github.com/robotsieve/robotsieve/internal/reservation"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/internal/when"
@@ -33,6 +34,15 @@ type judge struct {
 	// particular is set by whatever reads the path or the index, and so keeps a finding from being a precedent.
 	particular bool
 
+	// These are for the signals outside robots.txt.
+	holds     holdings
+	ownPage   *reservation.Reading // nil unless the corpus has pages
+	annex     *annex               // of the slot, or nil
+	then, now testimony            // at the row's retrieval, and at the latest time
+	lenient   leniency             // at the time that is being judged
+	dossier   dossier
+	fault     error
+
 	// These are nil for a judge that has no slots.
 	clerk  *clerk
 	briefs *briefs
@@ -52,6 +62,7 @@ type finding struct {
 // newJudge leaves it to the caller to release the history.
 func (d *Decider) newJudge() *judge {
 	j := &judge{Decider: d, Policy: d.policy, history: d.index.NewHistory(d.policy.blockedFails)}
+	j.holds = d.holdings()
 	j.needsLatest = j.time != retrieval
 	j.latestOnly = j.time == latest
 	switch {
@@ -63,6 +74,9 @@ func (d *Decider) newJudge() *judge {
 	return j
 }
 
+// err returns any fault that was met in the index.
+func (j *judge) err() error { return cmp.Or(j.history.Err(), j.fault) }
+
 func (j *judge) normalPath() robotstxt.Path {
 	j.particular = true
 	if j.path == "" {
@@ -71,14 +85,29 @@ func (j *judge) normalPath() robotstxt.Path {
 	return j.path
 }
 
-// decide takes an empty origin for an invalid URL. The finding counts only if history has no error.
+// decide takes an empty origin for an invalid URL. The finding counts only if err returns nil.
 func (j *judge) decide(origin robotsindex.Origin, path string, time int64, timing Timing, f *finding) {
 	j.origin = origin
 	j.rawPath = path
 	j.path = ""
 
+	hasOutside := j.holds.any || j.ownPage != nil
+	if hasOutside {
+		j.hearOutside(time, timing)
+	}
+	j.lenient = j.then.leniency
+	j.byRobotsTxt(time, timing, f)
+	if hasOutside {
+		j.applyOutside(f)
+	}
+	if j.overrides != nil && origin.Name != "" {
+		j.applyOverrides(time, timing, f)
+	}
+}
+
+func (j *judge) byRobotsTxt(time int64, timing Timing, f *finding) {
 	switch {
-	case origin.Name == "":
+	case j.origin.Name == "":
 		j.unknown(invalidURL, f)
 		return
 	case j.latestOnly:
@@ -94,13 +123,11 @@ func (j *judge) decide(origin robotsindex.Origin, path string, time int64, timin
 	if j.needsLatest && !j.latestOnly {
 		j.addLatest(time, timing, f)
 	}
-	if j.overrides != nil {
-		j.applyOverrides(time, timing, f)
-	}
 }
 
 // atLatest decides by the latest capture, which is stale if even that is much older than the row.
 func (j *judge) atLatest(time int64, timing Timing, f *finding) {
+	j.lenient = j.now.leniency
 	j.at(j.newest, onLatest, f)
 	if f.basis != noBasis && timing != NoTime && time-f.capture.Time > staleAfter {
 		f.grade = rows.Stale
@@ -141,7 +168,6 @@ func (j *judge) applyOverrides(time int64, timing Timing, f *finding) {
 	if s.best.rule.Stance == robotstxt.Allow {
 		f.cause = byKeepOverride
 		f.overruled = refused
-		f.refusing = 0
 	}
 }
 
@@ -152,6 +178,7 @@ func (j *judge) unknown(why reason, f *finding) {
 		f.cause = byUnknown
 	case j.requireAllow:
 		f.cause = byNoAllowRule
+		j.relent(&f.shape)
 	}
 }
 

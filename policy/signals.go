@@ -2,6 +2,7 @@ package policy
 
 import (
 	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -110,7 +111,12 @@ var signalTable = []signal{
 			Protocol: "TDMRep: tdm-reservation in /.well-known/tdmrep.json, the page's header or its meta tag",
 			Standard: "W3C Community Group report: TDM Reservation Protocol (TDMRep)",
 		},
-		voice: voice{label: "tdmrep"},
+		voice: voice{
+			label:     "tdmrep",
+			hear:      hearTDMRep,
+			readsFile: robotsindex.TDMRep,
+			readsPage: true,
+		},
 	},
 	{
 		Signal: rows.Signal{
@@ -119,7 +125,11 @@ var signalTable = []signal{
 			Plain:    "a Content-Usage header on the page that says no to AI training",
 			Protocol: "HTTP header: Content-Usage (train-ai)",
 		},
-		voice: voice{label: "usage_header"},
+		voice: voice{
+			label:     "usage_header",
+			hear:      hearUsageHeader,
+			readsPage: true,
+		},
 	},
 	{
 		Signal: rows.Signal{
@@ -128,7 +138,11 @@ var signalTable = []signal{
 			Plain:    "a “noai” mark in the page’s header or meta tag",
 			Protocol: "X-Robots-Tag and the robots meta tag: noai, and noimageai on an image",
 		},
-		voice: voice{label: "noai"},
+		voice: voice{
+			label:     "noai",
+			hear:      hearNoAI,
+			readsPage: true,
+		},
 	},
 	{
 		Signal: rows.Signal{
@@ -137,7 +151,11 @@ var signalTable = []signal{
 			Plain:    "a rule in the site’s ai.txt file",
 			Protocol: "ai.txt: the rules for the policy's agent, or else for all",
 		},
-		voice: voice{label: "ai_txt"},
+		voice: voice{
+			label:     "ai_txt",
+			hear:      hearAITxt,
+			readsFile: robotsindex.AITxt,
+		},
 	},
 }
 

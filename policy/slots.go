@@ -24,8 +24,12 @@ type slotTable struct {
 	// Pages are slices, since Go checks a pointer to an array by reading its first byte, which is a cache miss.
 	slots [][]slot
 	kinds [][]kind
-	roll  *rows.Roll
-	full  atomic.Bool
+	// If annexed is set, there is an annex for each slot.
+	annexes [][]annex
+	annexed bool
+
+	roll *rows.Roll
+	full atomic.Bool
 
 	mu                   sync.Mutex
 	slotPages, kindPages int // the last that were given out
@@ -40,12 +44,21 @@ func newSlotTable(pages int) *slotTable {
 		kindNumbers: newDirectory(pages * rows.PageSize / 2),
 		slots:       make([][]slot, pages+1),
 		kinds:       make([][]kind, pages+1),
+		annexes:     make([][]annex, pages+1),
 		roll:        &rows.Roll{Pages: make([]*rows.RollPage, pages+1)},
 	}
 }
 
 func (t *slotTable) slot(number uint32) *slot {
 	return &t.slots[number>>rows.PageBits][number%rows.PageSize]
+}
+
+// annex returns nil for the number 0, and in a table without annexes.
+func (t *slotTable) annex(number uint32) *annex {
+	if !t.annexed || number == 0 {
+		return nil
+	}
+	return &t.annexes[number>>rows.PageBits][number%rows.PageSize]
 }
 
 func (t *slotTable) kind(number uint32) *kind {
@@ -97,6 +110,9 @@ func (t *slotTable) newSlotPage() int {
 	}
 	t.slots[t.slotPages] = t.slab[:rows.PageSize]
 	t.slab = t.slab[rows.PageSize:]
+	if t.annexed {
+		t.annexes[t.slotPages] = make([]annex, rows.PageSize)
+	}
 	t.roll.Pages[t.slotPages] = &rows.RollPage{}
 	return t.slotPages
 }

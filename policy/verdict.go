@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"strings"
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/rows"
@@ -106,7 +107,8 @@ type shape struct {
 	rule      *robotstxt.Rule
 	tokens    uint64 // those in the column of tokens, by their place in the list
 	status    int16
-	stances   uint16 // two bits for each column of stances
+	stances   uint8 // two bits for each column of stances
+	checked   outsideSet
 	refusing  Signals
 	reason    reason
 	cause     cause
@@ -123,15 +125,19 @@ type shape struct {
 // spell sets r to the ruling that a shape stands for.
 func (p *Policy) spell(s *shape, r *Ruling) {
 	*r = Ruling{
-		Keep:       !s.cause.drops(),
-		Preference: reasons[s.reason].preference,
-		Reason:     reasons[s.reason].reason,
-		DecidedBy:  p.decidedBy(s),
-		Status:     int(s.status),
-		Basis:      basisNames[s.basis],
-		Refusing:   s.refusing,
-		Expired:    s.expired,
-		Notes:      s.notes,
+		Keep:         !s.cause.drops(),
+		Preference:   reasons[s.reason].preference,
+		Reason:       reasons[s.reason].reason,
+		DecidedBy:    p.decidedBy(s),
+		Status:       int(s.status),
+		Basis:        basisNames[s.basis],
+		OtherSignals: strings.Join((s.refusing & outside).Names(), ","),
+		Checked:      s.checked.signals(),
+		Expired:      s.expired,
+		Notes:        s.notes,
+	}
+	if s.cause != byKeepOverride {
+		r.Refusing = s.refusing
 	}
 	if s.consulted != noBasis {
 		r.Checked |= p.Evaluated() &^ outside

@@ -4,7 +4,9 @@ import (
 	"math/bits"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/reservation"
 	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -20,19 +22,24 @@ type signal struct {
 	readsWildcard bool
 }
 
-// A voice says how a signal is evaluated. Its functions run once for a file, and never for a row.
+// A voice says how a signal is evaluated. Its functions, but for hear, run once for a file and never for a row.
 type voice struct {
 	// label is the value of decided_by. The token that refused is appended to it, if there are tokens.
 	label string
 	// tokens lists those that are asked, each on its own. If it is nil, the policy's agent is asked.
 	tokens func(*Policy) []string
-	// rules finds what a file says to one of them, or nil. A signal outside robots.txt has no such function.
+	// rules finds what a file says to one of them, or nil.
 	rules func(file *robotstxt.File, asked string) *robotstxt.RuleSet
 	// scope, if not nil, finds rules that silence the voice on the paths that they disallow.
 	// It counts only where the policy has an agent.
 	scope func(file *robotstxt.File, asked string) *robotstxt.RuleSet
 	// byGroup marks a voice whose rules, by being there, allow every path that none of them matches.
 	byGroup bool
+
+	// A signal outside robots.txt has hear in place of rules, and says which parts of a dossier that reads.
+	hear      func(d *dossier, path robotstxt.Path, agent string) reservation.Finding
+	readsFile robotsindex.SiteFile
+	readsPage bool
 
 	// These follow from the table.
 	bit         Signals
@@ -52,15 +59,19 @@ const (
 
 // A shape has room for so many columns of each kind.
 const (
-	maxStanceColumns = 8
+	maxStanceColumns = 4
 	maxTokensColumns = 1
 )
 
 // voices holds the voice for each cause from bySignal on.
 var voices []*voice
 
-// outside is the signals that are not in robots.txt.
-var outside Signals
+// These are the signals outside robots.txt: all of them, those that read a page, and those that read each site file.
+var (
+	outsideVoices        []*voice
+	outside, pageSignals Signals
+	fileSignals          [len(siteFiles)]Signals
+)
 
 func init() {
 	var stanceColumns, tokensColumns uint8
@@ -76,7 +87,7 @@ func init() {
 
 		switch {
 		case s.Outside:
-			outside |= s.bit
+			s.enrolOutside()
 		case s.Field == nil:
 		case s.tokens != nil:
 			s.column = tokensColumn
@@ -89,6 +100,22 @@ func init() {
 	}
 	if stanceColumns > maxStanceColumns || tokensColumns > maxTokensColumns {
 		panic("policy: a shape has no room for the columns of signalTable")
+	}
+	if packOutside(outside).signals() != outside {
+		panic("policy: a shape has no room for the signals outside robots.txt")
+	}
+}
+
+func (v *voice) enrolOutside() {
+	outsideVoices = append(outsideVoices, v)
+	outside |= v.bit
+	if v.readsPage {
+		pageSignals |= v.bit
+	}
+	for i, file := range siteFiles {
+		if file == v.readsFile {
+			fileSignals[i] |= v.bit
+		}
 	}
 }
 

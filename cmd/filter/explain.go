@@ -141,6 +141,8 @@ func printExplanation(p *printer, e *policy.Explanation) {
 	if e.Capture != nil {
 		printEvidence(p, e)
 	}
+	printSignals(p, e.Signals)
+	printFile(p, e.RobotsTxt, robotsLine(e))
 	printCaptures(p, e)
 }
 
@@ -158,9 +160,14 @@ func printEvidence(p *printer, e *policy.Explanation) {
 	if len(c.Notes) > 0 {
 		p.line("Notes       %s", strings.Join(c.Notes, ", "))
 	}
+}
 
-	printSignals(p, e.Signals)
-	printFile(p, e.RobotsTxt, e.Line)
+// robotsLine is the verdict's line, unless that is one of another file.
+func robotsLine(e *policy.Explanation) int {
+	if slices.Contains(strings.Split(e.OtherSignals, ","), e.DecidedBy) && e.DecidedBy != "" {
+		return 0
+	}
+	return e.Line
 }
 
 func printChain(p *printer, chain []policy.Hop) {
@@ -195,11 +202,40 @@ func printSignals(p *printer, readings []policy.Reading) {
 		if r.Acts {
 			mark = "*"
 		}
-		rule := ""
-		if r.Line > 0 {
-			rule = fmt.Sprintf("line %d: %s", r.Line, plain.Cut(r.Rule, 200))
+		p.line("  %s %-38s %-9s %s", mark, r.Signal, strings.ReplaceAll(r.Says, "_", " "), statement(&r))
+		printOutsideEvidence(p, &r)
+	}
+}
+
+// statement gives a reading's rule, and where it stands.
+func statement(r *policy.Reading) string {
+	rule := plain.Cut(r.Rule, 200)
+	switch {
+	case r.Rule == "":
+		return ""
+	case r.Source == "":
+		return fmt.Sprintf("line %d: %s", r.Line, rule)
+	case r.Line == 0:
+		return r.Source + ": " + rule
+	}
+	return fmt.Sprintf("%s, line %d: %s", r.Source, r.Line, rule)
+}
+
+// printOutsideEvidence says what the reading of a signal outside robots.txt rests on.
+func printOutsideEvidence(p *printer, r *policy.Reading) {
+	if c := r.Capture; c != nil {
+		p.line("      %s at %s: %s; basis %s", c.Chain[0].URL, stamp(c.Time), outcome(c), r.Basis)
+		if last := c.Chain[len(c.Chain)-1]; len(c.Chain) > 1 {
+			p.line("        by way of %s", last.URL)
 		}
-		p.line("  %s %-38s %-9s %s", mark, r.Signal, r.Says, rule)
+		p.line("        from %s", describeSource(c.Chain[len(c.Chain)-1]))
+	}
+	if r.Page != nil {
+		p.line("      the page at %s; basis %s", stamp(r.Page.Time), r.Basis)
+		p.line("        from %s", describeSource(*r.Page))
+	}
+	if r.Lacking != "" {
+		p.line("      not checked: %s", r.Lacking)
 	}
 }
 

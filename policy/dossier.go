@@ -1,0 +1,233 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/robotsieve/robotsieve/internal/reservation"
+	"github.com/robotsieve/robotsieve/robotsindex"
+)
+
+// The site files, by their place in a dossier.
+const (
+	tdmrepFile = iota
+	aiTxtFile
+)
+
+var siteFiles = [...]robotsindex.SiteFile{tdmrepFile: robotsindex.TDMRep, aiTxtFile: robotsindex.AITxt}
+
+// afterAll is later than any capture.
+const afterAll = 1 << 40
+
+// A dossier is the evidence outside robots.txt for one row at one time.
+type dossier struct {
+	files [len(siteFiles)]siteCapture
+	page  reservation.Reading
+	// stored is where page came from, if isStored.
+	stored   robotsindex.Page
+	isStored bool
+
+	// These say for which other rows of the origin the dossier would be the same.
+	steady     span
+	pagesSpeak bool // the index has a page of the origin that says something
+	hasFetches bool // of a site file, from the origin or a twin
+}
+
+// A siteCapture is the capture of a site file that is in effect, if it has a basis.
+type siteCapture struct {
+	robotsindex.Capture
+	basis  basis
+	origin robotsindex.Origin
+	rules  *siteRules // nil if the site had no such file
+	// expired is the first file that was passed over for its age.
+	expired *siteRules
+}
+
+// A span is the times from first to last, with both.
+type span struct{ first, last int64 }
+
+// cut narrows a span round a time, given that something changes at the start of the second edge.
+func (s *span) cut(time, edge int64) {
+	if edge <= time {
+		s.first = max(s.first, edge)
+	} else {
+		s.last = min(s.last, edge-1)
+	}
+}
+
+// checked gives the signals of which at least one source was seen.
+func (d *dossier) checked() (checked Signals) {
+	if d.page.Checked {
+		checked = pageSignals
+	}
+	for i := range d.files {
+		if d.files[i].basis != noBasis {
+			checked |= fileSignals[i]
+		}
+	}
+	return checked
+}
+
+// isSilent reports whether no signal can speak, whatever the path.
+func (d *dossier) isSilent() bool {
+	for i := range d.files {
+		if d.files[i].rules != nil || d.files[i].expired != nil {
+			return false
+		}
+	}
+	return d.page.Page.IsZero()
+}
+
+// newDossier reuses the judge's, and starts it with the row's own page.
+func (j *judge) newDossier() *dossier {
+	j.dossier = dossier{steady: span{math.MinInt64, math.MaxInt64}}
+	if j.ownPage != nil {
+		j.dossier.page = *j.ownPage
+	}
+	return &j.dossier
+}
+
+// gatherAtRetrieval returns what holds until the next gathering.
+func (j *judge) gatherAtRetrieval(time int64, timing Timing) *dossier {
+	d := j.newDossier()
+	if timing == NoTime || j.origin.Name == "" {
+		return d
+	}
+
+	b := onRetrieval
+	if timing == AssumedTime {
+		b = onAssumed
+	}
+	j.gatherFiles(d, time, b)
+	if d.page.Checked || !j.holds.pages {
+		return d
+	}
+
+	pages := j.history.PagesOf(j.origin, time)
+	d.steady.first = max(d.steady.first, pages.From)
+	d.steady.last = min(d.steady.last, pages.To)
+	d.pagesSpeak = pages.Speaks
+	d.page.Checked = pages.Near
+	if pages.Speaks && j.history.NearestPage(j.origin.Name, j.rawPath, time, &d.stored) {
+		j.readStored(d)
+	}
+	return d
+}
+
+// gatherAtLatest is like gatherAtRetrieval. Without as_of it takes evidence that is newer than any robots.txt too.
+func (j *judge) gatherAtLatest(time int64, timing Timing) *dossier {
+	d := j.newDossier()
+	if j.origin.Name == "" {
+		return d
+	}
+
+	until := int64(afterAll)
+	if j.asOf != nil {
+		until = *j.asOf
+	}
+	j.gatherFiles(d, until, onLatest)
+	if !j.holds.pages || j.annex != nil && !j.annex.pagesSpeak && !j.latestOnly {
+		return d
+	}
+
+	pages := j.history.PagesOf(j.origin, until)
+	d.pagesSpeak = pages.Speaks
+	found := pages.Speaks && j.history.NewestPage(j.origin.Name, j.rawPath, until, &d.stored)
+	if found && (!d.page.Checked || timing != NoTime && d.stored.Time > time) {
+		j.readStored(d)
+	}
+	// Under "either", other pages of the origin at other times do not make a row's page count as checked.
+	if j.latestOnly && pages.Seen && pages.First <= until {
+		d.page.Checked = true
+	}
+	return d
+}
+
+func (j *judge) readStored(d *dossier) {
+	page, _, err := reservation.Decode([]byte(d.stored.Says))
+	if err != nil {
+		j.fault = fmt.Errorf("the index's page %s%s: %w", j.origin.Name, j.rawPath, err)
+	}
+	d.page = reservation.Reading{Page: page, Checked: true}
+	d.isStored = true
+}
+
+// gatherFiles finds each site file as at does a robots.txt: the origin's own, or else a twin's.
+func (j *judge) gatherFiles(d *dossier, time int64, b basis) {
+	if j.annex != nil && !j.annex.hasFetches {
+		return
+	}
+
+	lacking := j.gatherFilesOf(j.origin, d, time, b)
+	for _, twin := range j.twins {
+		if !lacking {
+			return
+		}
+		lacking = j.gatherFilesOf(robotsindex.NewOrigin(twins[twin](j.origin.Name)), d, time, b)
+	}
+}
+
+// gatherFilesOf reports whether a file that the index may have is still lacking.
+func (j *judge) gatherFilesOf(origin robotsindex.Origin, d *dossier, time int64, b basis) (lacking bool) {
+	for i := range d.files {
+		if !j.holds.files[i] || d.files[i].basis != noBasis {
+			continue
+		}
+
+		j.loaded = robotsindex.Origin{}
+		if j.history.LoadFile(origin, siteFiles[i]) {
+			d.hasFetches = true
+			d.files[i].origin = origin
+			j.chooseCapture(d, i, time, b)
+		}
+		lacking = lacking || d.files[i].basis == noBasis
+	}
+	return lacking
+}
+
+// chooseCapture applies max_age and lookahead to the file that the history is on.
+func (j *judge) chooseCapture(d *dossier, file int, time int64, b basis) {
+	c := &d.files[file]
+	var next robotsindex.Capture
+	hasNext := b != onLatest && j.history.Next(time, &next)
+	if hasNext {
+		d.steady.cut(time, next.Time)
+		d.steady.cut(time, next.Time-j.lookahead)
+	}
+
+	found := j.history.InEffect(time, &c.Capture)
+	if found {
+		d.steady.cut(time, c.Time)
+	}
+	expired := false
+	if found && j.maxAge != nil {
+		d.steady.cut(time, c.Time+*j.maxAge+1)
+		expired = j.agedAt(time, b)-c.Time > *j.maxAge
+	}
+
+	switch {
+	case found && !expired:
+		c.basis = b
+	case hasNext && next.Time-time <= j.lookahead:
+		c.Capture = next
+		c.basis = b
+		if b == onRetrieval {
+			c.basis = onLookahead
+		}
+	case expired:
+		c.expired = cmp.Or(c.expired, j.siteRulesOf(siteFiles[file], &c.Capture))
+		return
+	default:
+		return
+	}
+	c.rules = j.siteRulesOf(siteFiles[file], &c.Capture)
+}
+
+// agedAt is the time at which the age of a capture is measured.
+func (j *judge) agedAt(time int64, b basis) int64 {
+	if b == onLatest {
+		return j.newest
+	}
+	return time
+}
