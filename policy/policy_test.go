@@ -27,6 +27,8 @@ type capture struct {
 	day          int
 	body, origin string // the origin defaults to the page's
 	status       int    // and this to 200
+	path         string // and this to /robots.txt
+	isPage       bool   // and then the body is for pageSaying
 }
 
 func indexOf(t testing.TB, captures ...capture) *robotsindex.Index {
@@ -35,8 +37,17 @@ func indexOf(t testing.TB, captures ...capture) *robotsindex.Index {
 	read := func(_ context.Context, in *robotsindex.Intake) error {
 		chunk := in.NewChunk()
 		for _, c := range captures {
+			url := cmp.Or(c.origin, "https://a.example") + cmp.Or(c.path, "/robots.txt")
+			if c.isPage {
+				record := robotsindex.PageRecord{URL: url, Time: day0.AddDate(0, 0, c.day).Unix()}
+				if page := pageSaying(c.body); !page.IsZero() {
+					record.Says = page.Append(nil)
+				}
+				Check(t, chunk.AddPage(&record))
+				continue
+			}
 			Check(t, chunk.Add(&robotsindex.Record{
-				URL:    cmp.Or(c.origin, "https://a.example") + "/robots.txt",
+				URL:    url,
 				Time:   day0.AddDate(0, 0, c.day).Unix(),
 				Status: cmp.Or(c.status, 200),
 				Body:   func() ([]byte, bool) { return []byte(c.body), true },

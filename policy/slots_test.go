@@ -9,10 +9,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/robotsieve/robotsieve/internal/reservation"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
 func pick[T any](r *rand.Rand, items ...T) T { return items[r.IntN(len(items))] }
@@ -41,6 +43,43 @@ func randomCaptures(r *rand.Rand, sites int) (captures []capture) {
 	return captures
 }
 
+func randomPage(r *rand.Rand) string {
+	return pick(r, "X-Robots-Tag: noai", "tdm-reservation: 0", "meta tdm-reservation: 1", "Content-Usage: train-ai=y")
+}
+
+// randomOutside gives site files and pages, most of which say nothing.
+func randomOutside(r *rand.Rand, sites int) (captures []capture) {
+	for range 2 * sites {
+		origin := randomOrigin(r, sites)
+		speaks := r.IntN(4) == 0
+		for range 1 + r.IntN(3) {
+			c := capture{origin: origin, day: r.IntN(30), status: pick(r, 404, 404, 403, 500)}
+			c.path = pick(r, tdmPath, aiPath, "/", "/a")
+			c.isPage = c.path == "/" || c.path == "/a"
+			switch {
+			case !speaks:
+			case c.isPage:
+				c.body = randomPage(r)
+			case c.path == tdmPath:
+				c.status = 200
+				c.body = pick(r, reserved, released, "[]", "<html>", `[{"location":"/ab","tdm-reservation":1}]`)
+			default:
+				c.status = 200
+				c.body = pick(r, silent, "User-agent: *\nDisallow: /a\nAllow: /ab", "<html>")
+			}
+			captures = append(captures, c)
+		}
+	}
+	return captures
+}
+
+func addRandomPages(r *rand.Rand, batch *Rows) {
+	for range batch.URLs {
+		speaking := reservation.Reading{Checked: true, Page: pageSaying(randomPage(r))}
+		batch.Pages = append(batch.Pages, pick(r, reservation.Reading{}, reservation.Reading{Checked: true}, speaking))
+	}
+}
+
 func randomRows(r *rand.Rand, sites, n int) *Rows {
 	batch := &Rows{}
 	rows.AskForNumbers(batch)
@@ -66,6 +105,9 @@ func checkAgainstIndex(t *testing.T, d *Decider, batch *Rows) {
 	for i, url := range batch.URLs {
 		var f finding
 		origin, path, _ := weburl.Split(url)
+		if len(batch.Pages) > 0 {
+			j.ownPage = &batch.Pages[i]
+		}
 		j.decide(rows.NewOrigin(origin), path, batch.Times[i], batch.Timings[i], &f)
 
 		got := Verdict{Ruling: batch.Rulings[batch.Index[i]], Origin: batch.Twins[i]}
@@ -80,7 +122,7 @@ func checkAgainstIndex(t *testing.T, d *Decider, batch *Rows) {
 			Equal(t, "the name of a number", numbers.Roll.Pages[n/rows.PageSize].Name(int(n%rows.PageSize)), origin)
 		}
 	}
-	Check(t, j.history.Err())
+	Check(t, j.err())
 }
 
 func decideAtOnce(t *testing.T, d *Decider, batches []*Rows) {
@@ -96,22 +138,26 @@ func decideAtOnce(t *testing.T, d *Decider, batches []*Rows) {
 func TestSlotsAgreeWithTheIndex(t *testing.T) {
 	const sites = 500
 	r := rand.New(rand.NewPCG(12, 1))
-	index := indexOf(t, randomCaptures(r, sites)...)
+	captures := randomCaptures(r, sites)
+	indexes := []*robotsindex.Index{indexOf(t, captures...), indexOf(t, append(captures, randomOutside(r, sites)...)...)}
 	for _, text := range []string{
 		"extends: draft", "extends: cautious", "extends: retroactive",
 		"max_age: 5d\nlookahead: 3d\non_contested: drop\non_unknown: drop",
 		"extends: cautious\nmax_age: 20d\nas_of: 2026-11-20\nrequire_allow_rule: true",
 		"time: latest\nas_of: 2026-11-10\nfallback: [www]\non_none: drop\nagent: GPTBot",
 		"time: either\nmax_age: 5d\nas_of: 2026-11-20",
+		"extends: strict", others + "max_age: 5d\nlookahead: 3d\nfallback: www\non_none: drop",
+		others + "time: latest\nas_of: 2026-11-20\nmax_age: 9d\nrequire_allow_rule: true",
 	} {
-		for _, pages := range []int{1, 8} {
-			t.Run(fmt.Sprint(text, pages), func(t *testing.T) {
-				d := NewDecider(parse(t, text), index)
-				d.tablePages = pages
+		for _, c := range []struct{ index, pages int }{{0, 8}, {1, 1}, {1, 8}} {
+			t.Run(fmt.Sprint(text, c), func(t *testing.T) {
+				d := NewDecider(parse(t, text), indexes[c.index])
+				d.tablePages = c.pages
 				batches := make([]*Rows, 4)
 				for i := range batches {
 					batches[i] = randomRows(r, sites, 3000)
 				}
+				addRandomPages(r, batches[0])
 				decideAtOnce(t, d, batches)
 				decideAtOnce(t, d, batches)
 				for _, batch := range batches {
