@@ -2,6 +2,7 @@ package policy
 
 import (
 	"math"
+	"sort"
 
 	"github.com/robotsieve/robotsieve/internal/reservation"
 	"github.com/robotsieve/robotsieve/robotsindex"
@@ -25,46 +26,84 @@ func holdingsOf(index *robotsindex.Index) holdings {
 }
 
 // An annex goes with a slot, if the index has evidence outside robots.txt. Of most origins that evidence says
-// nothing, and a row need only know which signals it checks. Like a slot, an annex never changes once it is filled.
+// nothing, and a row need only know which signals it checks. Like a slot, an annex fills a cache line and never changes.
 type annex struct {
-	// No signal speaks of a row whose time lies from first to last. The span may be empty.
-	first, last uint32
-	// These are checked for such a row.
+	// quiet holds the times of rows of which no signal speaks. It may be empty.
+	quiet stretch
+	// seen holds those of them that are near a page of the origin that was read. Unused ones are empty.
+	seen [annexVisits]stretch
+	// These are checked for a quiet row, the first without regard to seen.
 	atRetrieval, atLatest outsideSet
 	// These are as in a dossier, and hold at any time.
 	pagesSpeak, hasFetches bool
+	_                      [4]byte
 }
 
-// fillAnnex makes the annex of an origin, with its span round the time of the first row that has it.
+const annexVisits = 6
+
+// A stretch is so many seconds from a start.
+type stretch struct{ start, length uint32 }
+
+// stretchOf leaves out the times that do not fit.
+func stretchOf(first, last int64) stretch {
+	start := min(max(first, 0), math.MaxUint32)
+	end := min(last, math.MaxUint32-1) + 1
+	return stretch{uint32(start), uint32(max(end-start, 0))}
+}
+
+func (s stretch) has(time int64) bool { return uint64(time-int64(s.start)) < uint64(s.length) }
+
+// fillAnnex makes the annex of an origin, for the times round that of the first row that has it.
 func (j *judge) fillAnnex(a *annex, origin robotsindex.Origin, time int64) {
+	*a = annex{quiet: stretchOf(0, afterAll)}
+	if origin.Name == "" {
+		return
+	}
 	j.origin = origin
 	j.rawPath = "/"
 	j.ownPage = nil
 	j.annex = nil
-	*a = annex{last: math.MaxUint32}
 
 	silent := true
-	note := func(d *dossier) outsideSet {
-		silent = silent && d.isSilent() && !d.pagesSpeak
-		a.pagesSpeak = d.pagesSpeak
-		a.hasFetches = d.hasFetches
-		return packOutside(d.checked())
-	}
 	if !j.latestOnly {
-		d := j.gatherAtRetrieval(min(max(time, 0), math.MaxUint32), OwnTime)
-		a.atRetrieval = note(d)
-		a.first = uint32(max(d.steady.first, 0))
-		a.last = uint32(min(d.steady.last, math.MaxUint32))
+		silent = j.fillForRetrieval(a, min(max(time, 0), math.MaxUint32-1))
 		j.annex = a
 	}
 	if j.needsLatest {
-		a.atLatest = note(j.gatherAtLatest(time, OwnTime))
+		d := j.gatherAtLatest(time, OwnTime)
+		a.atLatest = packOutside(d.checked())
+		a.pagesSpeak = d.pagesSpeak
+		a.hasFetches = d.hasFetches
+		silent = silent && d.isSilent()
+	}
+	if !silent || a.pagesSpeak {
+		a.quiet = stretch{}
+	}
+}
+
+// fillForRetrieval reports whether the site's files are silent at the time.
+func (j *judge) fillForRetrieval(a *annex, time int64) bool {
+	d := j.newDossier()
+	j.gatherFiles(d, time, onRetrieval)
+	a.atRetrieval = packOutside(d.checked())
+	a.hasFetches = d.hasFetches
+
+	j.visits, a.pagesSpeak = j.history.PageSpans(j.origin, j.visits)
+	later := sort.Search(len(j.visits), func(i int) bool { return j.visits[i].First > time })
+	first := max(min(later-annexVisits/2, len(j.visits)-annexVisits), 0)
+	end := min(first+annexVisits, len(j.visits))
+	for i, visit := range j.visits[first:end] {
+		a.seen[i] = stretchOf(visit.First, visit.Last)
+	}
+	if first > 0 {
+		d.steady.cut(time, j.visits[first-1].Last+1)
+	}
+	if end < len(j.visits) {
+		d.steady.cut(time, j.visits[end].First)
 	}
 
-	if !silent {
-		a.first = 1
-		a.last = 0
-	}
+	a.quiet = stretchOf(d.steady.first, d.steady.last)
+	return d.isSilent()
 }
 
 // quietly gives the signals that are checked for a row, if it is known without the index that none of them speaks.
@@ -84,7 +123,13 @@ func (j *judge) quietly(a *annex, page *reservation.Reading, time int64, timing 
 	case a == nil:
 		return 0, false
 	case timing == NoTime:
-		return checked | a.atLatest, a.first <= a.last
+		return checked | a.atLatest, a.quiet.length > 0
 	}
-	return checked | a.atRetrieval | a.atLatest, int64(a.first) <= time && time <= int64(a.last)
+
+	var seen uint32
+	for _, s := range a.seen {
+		seen |= bit(s.has(time))
+	}
+	checked |= packOutside(pageSignals) * outsideSet(seen)
+	return checked | a.atRetrieval | a.atLatest, a.quiet.has(time)
 }

@@ -28,8 +28,8 @@ type dossier struct {
 	stored   robotsindex.Page
 	isStored bool
 
-	// These say for which other rows of the origin the dossier would be the same.
-	steady     span
+	// These are for an annex.
+	steady     span // of the times that have the same files
 	pagesSpeak bool // the index has a page of the origin that says something
 	hasFetches bool // of a site file, from the origin or a twin
 }
@@ -105,9 +105,6 @@ func (j *judge) gatherAtRetrieval(time int64, timing Timing) *dossier {
 	}
 
 	pages := j.history.PagesOf(j.origin, time)
-	d.steady.first = max(d.steady.first, pages.From)
-	d.steady.last = min(d.steady.last, pages.To)
-	d.pagesSpeak = pages.Speaks
 	d.page.Checked = pages.Near
 	if pages.Speaks && j.history.NearestPage(j.origin.Name, j.rawPath, time, &d.stored) {
 		j.readStored(d)

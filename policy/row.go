@@ -41,6 +41,7 @@ type judge struct {
 	then, now testimony            // at the row's retrieval, and at the latest time
 	lenient   leniency             // at the time that is being judged
 	dossier   dossier
+	visits    []robotsindex.Span
 	fault     error
 
 	// These are nil for a judge that has no slots.

@@ -111,7 +111,7 @@ func (t *slotTable) newSlotPage() int {
 	t.slots[t.slotPages] = t.slab[:rows.PageSize]
 	t.slab = t.slab[rows.PageSize:]
 	if t.annexed {
-		t.annexes[t.slotPages] = make([]annex, rows.PageSize)
+		t.annexes[t.slotPages] = buffers.Zeros[annex](rows.PageSize)
 	}
 	t.roll.Pages[t.slotPages] = &rows.RollPage{}
 	return t.slotPages

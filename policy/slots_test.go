@@ -52,8 +52,8 @@ func randomOutside(r *rand.Rand, sites int) (captures []capture) {
 	for range 2 * sites {
 		origin := randomOrigin(r, sites)
 		speaks := r.IntN(4) == 0
-		for range 1 + r.IntN(3) {
-			c := capture{origin: origin, day: r.IntN(30), status: pick(r, 404, 404, 403, 500)}
+		for range pick(r, 1, 1, 2, 3, 3, 24) {
+			c := capture{origin: origin, day: r.IntN(30) * pick(r, 1, 1, 10), status: pick(r, 404, 404, 403, 500)}
 			c.path = pick(r, tdmPath, aiPath, "/", "/a")
 			c.isPage = c.path == "/" || c.path == "/a"
 			switch {
@@ -180,5 +180,6 @@ func TestSlotsTellCollidingOriginsApart(t *testing.T) {
 		table.slotNumbers.publish(origins[i].Check, number)
 		Equal(t, "its own number", table.find(&origins[i]), number)
 	}
+	Equal(t, "the size of an annex", unsafe.Sizeof(annex{}), 64)
 	Equal(t, "the size of a slot", unsafe.Sizeof(slot{}), 64)
 }
