@@ -105,6 +105,7 @@ func (j *IndexJob) buildOptions(ctx context.Context) (options robotsindex.BuildO
 		Shard:      j.Shard,
 		Shards:     j.Shards,
 		OnlyRobots: j.OnlyRobots,
+		Pages:      j.Pages,
 		Reading:    j.reading(),
 		SkipsBad:   j.SkipBad,
 	}

@@ -1,10 +1,14 @@
 package robotsindex
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/zeebo/xxh3"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/weburl"
+	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
 // PageRecord is one fetch of a page.
@@ -57,6 +61,50 @@ func (c *Chunk) putOfPages(hash uint64, s *staged) {
 	c.buffer.Add(hash, c.scratch)
 	c.pages.Records++
 	c.pages.Bytes += int64(len(c.scratch))
+}
+
+// IsRulesFile reports whether a URL is named like a robots.txt or a site file, in any folder and with any query.
+func IsRulesFile(url string) bool {
+	_, path, ok := weburl.Split(url)
+	return ok && isRulesPath(path)
+}
+
+func isRulesPath(path string) bool {
+	path, _, _ = strings.Cut(path, "?")
+	normal := string(robotstxt.NewPath(path))
+	return slices.ContainsFunc(sitePaths[:], func(own string) bool { return strings.HasSuffix(normal, own) })
+}
+
+// AddAmongPages is Add for a source that is mostly pages, whose bodies the index must not keep. It keeps a fetch
+// if IsRulesFile, or if an earlier one that this chunk kept redirects to it. But a build that reads its sources twice
+// knows exactly what redirects reach, and keeps that.
+func (c *Chunk) AddAmongPages(r *Record) error {
+	if c.intake.filter != nil {
+		return c.Add(r)
+	}
+	origin, path, ok := weburl.Split(r.URL)
+	if !ok {
+		return ErrInvalidURL
+	}
+	if !isRulesPath(path) && !c.targets[keyOf(origin, path)] {
+		return nil
+	}
+
+	if kindOfStatus(r.Status) == kindRedirect {
+		c.noteTarget(origin, path, r.Location)
+	}
+	return c.Add(r)
+}
+
+func (c *Chunk) noteTarget(origin, path, location string) {
+	toOrigin, toPath, ok := weburl.Resolve(origin, path, location)
+	if !ok {
+		return
+	}
+	if c.targets == nil {
+		c.targets = map[string]bool{}
+	}
+	c.targets[strings.Clone(keyOf(toOrigin, toPath))] = true
 }
 
 func (f *filter) wantsPagesOf(origin string) bool { return f == nil || f.isStart(origin) }

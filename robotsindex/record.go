@@ -127,6 +127,8 @@ type Chunk struct {
 	tally   tally // of captures
 	pages   tally
 	scratch []byte
+	// targets is the keys that redirects given to AddAmongPages lead to.
+	targets map[string]bool
 }
 
 // NewChunk is safe for concurrent use.

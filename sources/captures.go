@@ -21,6 +21,9 @@ type CaptureOptions struct {
 	CSVEscape string
 	// SkipBad counts a corrupt record and goes on.
 	SkipBad bool
+	// Pages reads archives, and WAT files, for the headers and meta tags of their pages. Of their captures only
+	// those of robots.txt, tdmrep.json and ai.txt are then kept, with the redirects that follow in the same file.
+	Pages bool
 	// CrawlBase is where cc: sources are read from.
 	CrawlBase string
 	// OnRead, if set, is told of bytes as they are read and of files as they end. Calls may overlap.
@@ -49,6 +52,7 @@ type readFunc func(*captureReader, context.Context, *File, *robotsindex.Intake) 
 // captureKinds is every kind. A file belongs to the first that takes it.
 var captureKinds = []*captureKind{
 	&warcFiles,
+	&watFiles,
 	&arcFiles,
 	&waczFiles,
 	&snapshotTables,

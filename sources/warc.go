@@ -41,7 +41,7 @@ func (r reportingReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// readArchive reads a WARC or ARC file.
+// readArchive reads a WARC, WAT or ARC file.
 func (r *captureReader) readArchive(ctx context.Context, file *File, in *robotsindex.Intake) error {
 	stream := r.Store.Open(ctx, file.Info)
 	defer stream.Close()
@@ -109,14 +109,17 @@ type recordReader interface {
 }
 
 func (r *captureReader) openRecords(text io.Reader, kind formats.Kind, chunk *robotsindex.Chunk) recordReader {
-	if !kind.Is(arc.Format) {
-		return warc.NewReader(text)
+	switch {
+	case kind.Is(arc.Format):
+		records := arc.NewReader(text)
+		if r.SkipBad {
+			records.Skip = chunk.Skip
+		}
+		return records
+	case r.Pages:
+		return warc.NewReaderWithMetadata(text)
 	}
-	records := arc.NewReader(text)
-	if r.SkipBad {
-		records.Skip = chunk.Skip
-	}
-	return records
+	return warc.NewReader(text)
 }
 
 func (r *captureReader) readRecords(
@@ -130,7 +133,7 @@ func (r *captureReader) readRecords(
 			return in.Commit(chunk)
 		}
 		if err == nil {
-			err = addRecord(chunk, record, quirks)
+			err = r.addRecord(chunk, record, quirks)
 		}
 		if _, corrupt := errors.AsType[*warc.Corrupt](err); corrupt && r.SkipBad {
 			chunk.Skip()
@@ -149,17 +152,24 @@ func (r *captureReader) readRecords(
 	}
 }
 
-func addRecord(chunk *robotsindex.Chunk, record *warc.Record, quirks warc.Quirks) error {
+func (r *captureReader) addRecord(chunk *robotsindex.Chunk, record *warc.Record, quirks warc.Quirks) error {
 	if record.URI != "" && !strings.EqualFold(record.URI[:min(4, len(record.URI))], "http") {
 		return nil // such as a dns: record
 	}
+	if r.Pages {
+		return addWithPage(chunk, record, quirks)
+	}
+	return addCapture(chunk.Add, record, quirks)
+}
+
+func addCapture(add func(*robotsindex.Record) error, record *warc.Record, quirks warc.Quirks) error {
 	fetched, response, err := quirks.Read(record)
 	if err != nil {
 		return err
 	}
 
 	// An address that is not a valid URL can be neither a page's origin nor a redirect's target.
-	_ = chunk.Add(&robotsindex.Record{
+	_ = add(&robotsindex.Record{
 		URL:      record.URI,
 		Time:     fetched,
 		Status:   response.Status,

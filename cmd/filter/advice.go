@@ -30,6 +30,7 @@ var spellings = map[hint.Option]string{
 	hint.CarryColumns:  "--carry-columns",
 	hint.Measure:       "--measure",
 	hint.SkipEmpty:     "--skip-empty",
+	hint.Pages:         "--pages",
 	hint.SkipBad:       "--skip-bad",
 	hint.Overwrite:     "--overwrite",
 	hint.Update:        "--update",

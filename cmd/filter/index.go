@@ -46,8 +46,12 @@ func (a *app) indexAddCommand() *cobra.Command {
 A SOURCE is a file, a folder or a glob of WARC, ARC or WACZ files, snapshot
 tables (url, fetched_at, body, and optionally status and location) or files
 named by host.
-cc:CC-MAIN-YYYY-WW stands for the robots.txt archive of a Common Crawl crawl.`,
+cc:CC-MAIN-YYYY-WW stands for the robots.txt archive of a Common Crawl crawl.
+
+With --pages, archives and WAT files are read for what their pages say. Their
+robots.txt, tdmrep.json and ai.txt still count as captures.`,
 		Example: `  filter index add --index idx robotstxt/ snapshots.parquet
+  filter index add --index idx --pages wat/
   filter index add --index s3://bucket/idx cc:CC-MAIN-2026-47`,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			limitHeap(max(job.Memory, leastHeap))
@@ -65,6 +69,7 @@ cc:CC-MAIN-YYYY-WW stands for the robots.txt archive of a Common Crawl crawl.`,
 	}
 	addIndexFlag(c, &job.Index)
 	flags := c.Flags()
+	flags.BoolVar(&job.Pages, "pages", false, "read the headers and meta tags of the pages in WARC and WAT files")
 	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the sources, one a line")
 	flags.BoolVar(&job.OnlyRobots, "only-robots", false,
 		"keep just robots.txt, tdmrep.json and ai.txt, and what this call's redirects reach")

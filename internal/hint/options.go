@@ -24,6 +24,7 @@ const (
 	CarryColumns  Option = "CarryColumns"
 	Measure       Option = "Measure"
 	SkipEmpty     Option = "SkipEmpty"
+	Pages         Option = "Pages"
 	SkipBad       Option = "SkipBad"
 	Overwrite     Option = "Overwrite"
 	Update        Option = "Update"
