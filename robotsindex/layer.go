@@ -165,7 +165,16 @@ var (
 	errOvertaken  = errors.New("another writer changed the index")
 	errNoCaptures = errors.New("the sources hold no captures that could be indexed: " +
 		"check that they are the right files")
+	errNoPages = errors.New("the sources hold no pages or captures that could be indexed: " +
+		"check that they are the right files, and have responses")
 )
+
+func (b *builder) errNothing() error {
+	if b.Pages {
+		return errNoPages
+	}
+	return errNoCaptures
+}
 
 // addLayer adds those of the sources that are new, and returns them.
 func (b *builder) addLayer(
@@ -176,7 +185,7 @@ func (b *builder) addLayer(
 	for {
 		accepted := b.known.fresh(sources)
 		if len(accepted) == 0 && len(b.known.layers) == 0 {
-			return nil, errNoCaptures
+			return nil, b.errNothing()
 		}
 		if len(accepted) == 0 {
 			return nil, nil

@@ -163,7 +163,8 @@ func TestCaptureSources(t *testing.T) {
 
 func TestFileOfNoKindOfCapture(t *testing.T) {
 	_, err := captures(t, "notes", "rules", sources.CaptureOptions{FetchedAt: "2025-01-02"})
-	Fails(t, err, "notes is not named like a WARC file (.warc, .warc.gz), an ARC file (.arc, .arc.gz), "+
+	Fails(t, err, "notes is not named like a WARC file (.warc, .warc.gz), a WAT file (.wat, .wat.gz), "+
+		"an ARC file (.arc, .arc.gz), "+
 		"a WACZ file (.wacz), a snapshot table (.parquet, .arrow, "+
 		".jsonl, .json, .csv or .tsv (text also with .gz, .zst, .xz or .bz2)) or a host: rename it")
 }
