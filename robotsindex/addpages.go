@@ -86,21 +86,28 @@ func (c *Chunk) AddAmongPages(r *Record) error {
 	if !ok {
 		return ErrInvalidURL
 	}
-	if !isRulesPath(path) && !c.targets[keyOf(origin, path)] {
+	if !c.needs(origin, path) {
 		return nil
 	}
-
-	if kindOfStatus(r.Status) == kindRedirect {
-		c.noteTarget(origin, path, r.Location)
-	}
+	c.Foretell(r)
 	return c.Add(r)
 }
 
-func (c *Chunk) noteTarget(origin, path, location string) {
-	toOrigin, toPath, ok := weburl.Resolve(origin, path, location)
+func (c *Chunk) needs(origin, path string) bool {
+	return isRulesPath(path) || c.targets[keyOf(origin, path)]
+}
+
+// Foretell shows the chunk a fetch that AddAmongPages will get out of turn, so that the target of a redirect is kept.
+func (c *Chunk) Foretell(r *Record) {
+	origin, path, ok := weburl.Split(r.URL)
+	if !ok || kindOfStatus(r.Status) != kindRedirect || !c.needs(origin, path) {
+		return
+	}
+	toOrigin, toPath, ok := weburl.Resolve(origin, path, r.Location)
 	if !ok {
 		return
 	}
+
 	if c.targets == nil {
 		c.targets = map[string]bool{}
 	}

@@ -31,6 +31,11 @@ func (r *captureReader) checkWAT(file *File) error {
 		storage.Public(file.Name), hint.Pages)
 }
 
+func foretell(chunk *robotsindex.Chunk, answer *warc.Record) {
+	response := answer.Response()
+	chunk.Foretell(&robotsindex.Record{URL: answer.URI, Status: response.Status, Location: response.Location})
+}
+
 // addWithPage takes a record as a page, and as a capture if it is one that a run may need.
 func addWithPage(chunk *robotsindex.Chunk, record *warc.Record, quirks warc.Quirks) error {
 	if !record.IsMetadata() {

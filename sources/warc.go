@@ -117,7 +117,7 @@ func (r *captureReader) openRecords(text io.Reader, kind formats.Kind, chunk *ro
 		}
 		return records
 	case r.Pages:
-		return warc.NewReaderWithMetadata(text)
+		return warc.NewMixedReader(text, func(answer *warc.Record) { foretell(chunk, answer) })
 	}
 	return warc.NewReader(text)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/robotsieve/robotsieve/internal/reservation"
+	"github.com/robotsieve/robotsieve/internal/s3fake"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/synth"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
@@ -73,6 +74,7 @@ func infoOfIndex(t *testing.T, dir string) (info robotsindex.Info) {
 
 func TestIndexAddPages(t *testing.T) {
 	t.Chdir(t.TempDir())
+	s3fake.Start(t, s3fake.Quirks{})
 	Write(t, "crawl", "a.warc", crawlOfPages())
 	Write(t, "crawl", "b.warc.wat.gz", watOfOnePage())
 	want := []string{
@@ -98,11 +100,17 @@ func TestIndexAddPages(t *testing.T) {
 		{0, "index add --index sharded --pages --shard 0/2 crawl", "This shard is done"},
 		{0, "index add --index sharded --pages --shard 1/2 crawl", "This shard is done"},
 		{0, "index merge --index sharded", "4 captures from 2 sources"},
+		{0, "index add --index s3://bucket/idx --cache-dir cache --pages crawl/a.warc", "4 read"},
+		{0, "index add --index s3://bucket/idx --cache-dir cache --pages crawl", "1 read"},
+		{0, "index compact --index s3://bucket/idx --cache-dir cache", "5 read"},
+		{0, "index verify --index s3://bucket/idx", "5 pages"},
+		{0, "index export --index s3://bucket/idx --cache-dir cache --out s3://bucket/all.parquet", "4 captures"},
+		{0, "index add --index remote s3://bucket/all.parquet s3://bucket/all.pages.parquet", "4 captures"},
 	} {
 		stdout, stderr := filter(t, c.status, c.line)
 		Says(t, stdout+stderr, c.says)
 	}
-	for _, dir := range []string{"idx", "exported", "twice", "later", "sharded"} {
+	for _, dir := range []string{"idx", "exported", "twice", "later", "sharded", "remote"} {
 		Equal(t, dir, pagesIn(t, dir), want)
 	}
 	Equal(t, "identity", infoOfIndex(t, "sharded").Identity, infoOfIndex(t, "idx").Identity)

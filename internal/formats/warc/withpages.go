@@ -2,9 +2,34 @@ package warc
 
 import "io"
 
-// NewReaderWithMetadata is NewReader for a caller that takes both captures and pages from one pass over a file.
-// Its Next also returns metadata records, which is what a WAT file has.
-func NewReaderWithMetadata(r io.Reader) *Reader { return NewPageReader(r, Quirks{}).records }
+// MixedReader is a Reader for a caller that takes both captures and pages from one pass over a file.
+type MixedReader struct {
+	records  *Reader
+	foretell func(*Record)
+	foretold *Record // the last
+}
+
+// NewMixedReader takes a function that is shown each answer without a body, before any later record is returned.
+// Next returns such an answer late, so a redirect could otherwise come after its target.
+func NewMixedReader(r io.Reader, foretell func(*Record)) *MixedReader {
+	return &MixedReader{records: NewPageReader(r, Quirks{}).records, foretell: foretell}
+}
+
+// Next is that of Reader, but also returns metadata records, which is what a WAT file has.
+func (r *MixedReader) Next() (*Record, error) {
+	record, err := r.records.Next()
+
+	held := r.records.heads.held
+	first := len(held)
+	for first > 0 && held[first-1] != r.foretold {
+		first--
+	}
+	for _, answer := range held[first:] {
+		r.foretell(answer)
+		r.foretold = answer
+	}
+	return record, err
+}
 
 // IsMetadata reports whether the record holds no answer of its own.
 func (r *Record) IsMetadata() bool { return r.isMetadata }
