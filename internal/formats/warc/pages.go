@@ -3,7 +3,6 @@ package warc
 import (
 	"io"
 	"net/http"
-	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/reservation"
 )
@@ -17,7 +16,7 @@ type Page struct {
 	Offset int64
 }
 
-// PageReader reads the pages in a WARC or WAT file, plain or gzipped.
+// PageReader finds the pages in the records of a WARC or WAT file.
 type PageReader struct {
 	records *Reader
 	quirks  Quirks
@@ -30,29 +29,7 @@ func NewPageReader(r io.Reader, quirks Quirks) *PageReader {
 	return &PageReader{records: records, quirks: quirks}
 }
 
-// Next returns the next page that could be checked, or io.EOF. It passes over errors and redirects, which say
-// nothing of the page at their address. After a *Corrupt error it goes on at the next record that it can find.
-func (r *PageReader) Next() (Page, error) {
-	for {
-		record, err := r.records.Next()
-		if err != nil {
-			return Page{}, err
-		}
-		if record.URI != "" && !strings.EqualFold(record.URI[:min(4, len(record.URI))], "http") {
-			continue // such as a dns: record
-		}
-
-		read := r.readResponse
-		if record.isMetadata {
-			read = r.readWAT
-		}
-		page, ok, err := read(record)
-		if ok || err != nil {
-			return page, err
-		}
-	}
-}
-
+// readResponse passes over errors and redirects, which say nothing of the page at their address.
 func (r *PageReader) readResponse(record *Record) (page Page, ok bool, err error) {
 	fetched, response, err := r.quirks.Read(record)
 	if err != nil {

@@ -27,17 +27,23 @@ const (
 )
 
 func pagesIn(file string) (pages []Page, err error) {
-	reader := NewPageReader(strings.NewReader(file), Quirks{})
+	reader := NewMixedReader(strings.NewReader(file), func(*Record) {})
 	for {
-		page, err := reader.Next()
+		record, err := reader.Next()
 		if err == io.EOF {
 			return pages, nil
 		}
 		if err != nil {
 			return pages, err
 		}
-		page.URL = strings.Clone(page.URL)
-		pages = append(pages, page)
+		page, ok, err := Quirks{}.PageOf(record)
+		if err != nil {
+			return pages, err
+		}
+		if ok {
+			page.URL = strings.Clone(page.URL)
+			pages = append(pages, page)
+		}
 	}
 }
 
