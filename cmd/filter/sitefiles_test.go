@@ -84,6 +84,10 @@ func TestSiteFilesFromEverySource(t *testing.T) {
 		holdsSiteFiles(t, dir, siteURL(0))
 	}
 
+	Write(t, "", "p.yaml", siteFilePolicy)
+	stdout, _ := filter(t, 0, "run --robots hosts --fetched-at 2026-11-10 --policy p.yaml --out out corpus")
+	Says(t, stdout, "Dropped     1 ")
+
 	_, stderr := filter(t, 1, "index add --index idx hosts")
 	Says(t, stderr, "site0.example/.well-known/tdmrep.json", "--fetched-at")
 
@@ -94,7 +98,7 @@ func TestSiteFilesFromEverySource(t *testing.T) {
 	filter(t, 0, "index add --index again all.parquet")
 	for _, dir := range []string{"idx", "again"} {
 		holdsSiteFiles(t, dir, siteURL(0))
-		stdout, _ := filter(t, 0, "index info --index "+dir)
+		stdout, _ = filter(t, 0, "index info --index "+dir)
 		Says(t, stdout, "Site files  3 captures of tdmrep.json and 3 of ai.txt\n")
 	}
 }
@@ -154,6 +158,27 @@ func TestLiveFetchesTheSiteFilesThatAreLacking(t *testing.T) {
 	filter(t, 0, "index add --index again all.parquet")
 	fetchJSON(t, 0, strings.Replace(line, "idx", "again", 1)+"all.yaml --allow-private")
 	Equal(t, "requests with good evidence", requests.Load(), 3)
+}
+
+// A site file that is fetched after the newest robots.txt must still judge the rows.
+func TestRunFetchesSiteFilesNewerThanAnyRobots(t *testing.T) {
+	t.Chdir(t.TempDir())
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != robotsindex.AITxt.Path() {
+			http.NotFound(w, r)
+			return
+		}
+		_, _ = io.WriteString(w, refusingAITxt)
+	}))
+	defer site.Close()
+	Write(t, "", "a.jsonl", rowOf(site.URL+"/page"))
+	Write(t, "", "robots.jsonl", `{"url": "`+site.URL+`/robots.txt", "status": 404, "body": ""}`)
+	Write(t, "", "p.yaml", "time: latest\n"+siteFilePolicy)
+
+	yesterday := time.Now().AddDate(0, 0, -1).UTC().Format(time.DateOnly)
+	filter(t, 0, "index add --index idx robots.jsonl --fetched-at "+yesterday)
+	stdout, _ := filter(t, 0, "run --fetch=live --allow-private --index idx --policy p.yaml --out out a.jsonl")
+	Says(t, stdout, "2 captures, 2 requests", "Dropped     1 ", "ai_txt 1")
 }
 
 func TestCommonCrawlAloneWarnsOfSiteFiles(t *testing.T) {
