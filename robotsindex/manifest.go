@@ -136,8 +136,8 @@ func readSealed[T sealable](ctx context.Context, store *storage.Store, name stri
 	var version struct{ Format int }
 	err = json.Unmarshal(e.Index, &version)
 	if err == nil && version.Format > formatVersion {
-		return nil, fmt.Errorf("%s: the index has format %d, and this release reads up to format %d: use a newer release",
-			name, version.Format, formatVersion)
+		return nil, fmt.Errorf("%s: the index has format %d, and this release reads up to format %d: "+
+			"use a newer release", name, version.Format, formatVersion)
 	}
 
 	if err := json.Unmarshal(e.Index, value); err != nil {

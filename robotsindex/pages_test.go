@@ -38,7 +38,8 @@ func pageSource(name string, pages []pageFetch, captures ...fetch) Source {
 		chunk := in.NewChunk()
 		for i, p := range pages {
 			url := origin(p.host) + ":443" + pagePaths[p.path][0]
-			if err := chunk.AddPage(&PageRecord{URL: url, Time: p.time, Says: []byte(p.says), Place: int64(i)}); err != nil {
+			record := PageRecord{URL: url, Time: p.time, Says: []byte(p.says), Place: int64(i)}
+			if err := chunk.AddPage(&record); err != nil {
 				return err
 			}
 		}
@@ -344,7 +345,8 @@ func TestAVisitTooLongForARowIsCut(t *testing.T) {
 	defer x.Close()
 	h := x.NewHistory(false)
 	for day := int64(-160); day < 160; day++ {
-		Equal(t, fmt.Sprint("day ", day), h.PagesOf(NewOrigin(origin(0)), day*PageReach).Near, -151 <= day && day <= 150)
+		near := h.PagesOf(NewOrigin(origin(0)), day*PageReach).Near
+		Equal(t, fmt.Sprint("day ", day), near, -151 <= day && day <= 150)
 	}
 }
 
