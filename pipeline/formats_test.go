@@ -12,11 +12,12 @@ import (
 	. "github.com/robotsieve/robotsieve/internal/testkit"
 )
 
-// The fixtures are what the first release wrote. If this fails, restore them: never change the sums.
+// The fixtures are what a release wrote. If this fails, restore them: never change the sums.
 func TestFixturesAreFrozen(t *testing.T) {
 	for name, want := range map[string]string{
 		"index-1": "2f669e59302dbd29bf786ae3acda2981cff477dfb0883d4f5b938324b722897d",
 		"run-1":   "07c58d7aaea70d0770a2bfe4aa5b972d7c4cb3f38f270f471286818d5402b08e",
+		"run-2":   "2a3cd718bc586aa3f503f7d8fa47ee2b2c37926f2c64afe77d88b416245e6560",
 	} {
 		var sums []byte
 		for _, entry := range Must(store.List(t.Context(), Repo("testdata/formats/"+name))) {
@@ -25,6 +26,7 @@ func TestFixturesAreFrozen(t *testing.T) {
 		Equal(t, name, storage.SumOf(sums).SHA256, want)
 	}
 	Equal(t, "the folder's format; a new one needs a fixture of its own", folderFormat, 1)
+	Equal(t, "the receipts' format, likewise", receiptFormat, 2)
 }
 
 func copyOfFixture(t *testing.T, name string) string {
@@ -81,6 +83,33 @@ func TestRunFormat1CheckedNothingOutsideRobotsTxt(t *testing.T) {
 
 	job.Out = out
 	Fails(t, errorOf(Run(ctx, job)), "the version of the rules")
+	checkUpdate(t, job)
+}
+
+// The fixture is the example job with addSiteFiles, under strict. Its receipts have format 2.
+func TestRunFormat2StillOpens(t *testing.T) {
+	ctx := t.Context()
+	out := copyOfFixture(t, "run-2")
+	job := example(t)
+	addSiteFiles(t, job)
+	Equal(t, "files", Must(Verify(ctx, out, VerifyOptions{})).Files, 8)
+
+	options := VerifyOptions{Index: job.Index, Inputs: &job.Inputs}
+	found := Must(Verify(ctx, out, options))
+	Equal(t, "kept rows, and compared ones", [2]int64{found.Redecided, found.Compared}, [2]int64{4, 14})
+
+	job.Policy = "strict"
+	Must(Run(ctx, job))
+	same := Must(Diff(ctx, out, job.Out, DiffOptions{}))
+	Equal(t, "against the same job", [3]int64{same.Rows, same.NowDropped, same.NowKept}, [3]int64{14, 0, 0})
+	Equal(t, "a site's dropped rows", Must(Site(ctx, out, "poems.example", SiteOptions{Inputs: job.Inputs})).Dropped, 1)
+
+	summary := Must(Report(ctx, out, ReportOptions{}))
+	Equal(t, "domains", summary.Domains.Count, 8)
+	checkSiteFileCounts(t, summary)
+	Must(Verify(ctx, out, options))
+
+	job.Out = out
 	checkUpdate(t, job)
 }
 
