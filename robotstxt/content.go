@@ -3,7 +3,7 @@ package robotstxt
 import (
 	"strings"
 
-	"github.com/dunglas/httpsfv"
+	"github.com/robotsieve/robotsieve/internal/reservation"
 )
 
 // ContentUsage returns what the Content-Usage lines say about train-ai, or nil
@@ -70,19 +70,14 @@ func splitContent(value string) (pattern, labels string) {
 }
 
 func usageStance(labels string) Stance {
-	dictionary, err := httpsfv.UnmarshalDictionary([]string{labels})
-	if err != nil {
+	switch reservation.UsageStance(labels) {
+	case reservation.Allows:
+		return Allow
+	case reservation.Refuses:
+		return Disallow
+	default:
 		return Silent
 	}
-	member, _ := dictionary.Get("train-ai")
-	item, _ := member.(httpsfv.Item)
-	switch token, _ := item.Value.(httpsfv.Token); token {
-	case "y":
-		return Allow
-	case "n":
-		return Disallow
-	}
-	return Silent
 }
 
 // signalStance lets a no stand on a line that contradicts itself.

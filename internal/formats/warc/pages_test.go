@@ -132,13 +132,14 @@ func TestWhatAnAnswerSays(t *testing.T) {
 
 // None of these may stand in for the page, whose reservation it would then withdraw.
 func TestWhatIsNoFetchOfThePage(t *testing.T) {
+	headRequest := pageRecord("WARC-Type: request\r\n", "HEAD / HTTP/1.1")
 	for name, file := range map[string]string{
 		"error":             pageRecord(response, "HTTP/1.1 503 Busy\r\ntdm-reservation: 0\r\n\r\n<p>"),
 		"redirect":          pageRecord(response, "HTTP/1.1 301 Moved\r\nLocation: /b\r\n\r\n"),
 		"not modified":      pageRecord(response, "HTTP/1.1 304 Same\r\nContent-Type: image/png\r\n\r\n"),
 		"part":              pageRecord(response, "HTTP/1.1 206 Part\r\nContent-Range: bytes 5-7/9\r\n\r\n<p>"),
 		"revisit":           pageRecord(revisit, okHTML+"tdm-reservation: 0\r\n\r\n"),
-		"answer to HEAD":    pageRecord("WARC-Type: request\r\n", "HEAD / HTTP/1.1") + pageRecord(response, okHTML+"\r\n"),
+		"answer to HEAD":    headRequest + pageRecord(response, okHTML+"\r\n"),
 		"extracted text":    pageRecord("WARC-Type: conversion\r\n", noAITag),
 		"crawler's remarks": pageRecord("WARC-Type: metadata\r\n", "fetchTimeMs: 5"),
 	} {
