@@ -152,16 +152,21 @@ func (j *judge) readStored(d *dossier) {
 
 // gatherFiles finds each site file as at does a robots.txt: the origin's own, or else a twin's.
 func (j *judge) gatherFiles(d *dossier, time int64, b basis) {
-	if j.annex != nil && !j.annex.hasFetches {
+	if j.holds.files == [len(siteFiles)]bool{} || j.annex != nil && !j.annex.hasFetches {
 		return
 	}
 
-	lacking := j.gatherFilesOf(j.origin, d, time, b)
+	var room [1 + len(twins)]robotsindex.Origin
+	origins := append(room[:0], j.origin)
 	for _, twin := range j.twins {
+		origins = append(origins, robotsindex.NewOrigin(twins[twin](j.origin.Name)))
+	}
+	j.history.ExpectFiles(origins)
+	for _, origin := range origins {
+		lacking := j.gatherFilesOf(origin, d, time, b)
 		if !lacking {
 			return
 		}
-		lacking = j.gatherFilesOf(robotsindex.NewOrigin(twins[twin](j.origin.Name)), d, time, b)
 	}
 }
 

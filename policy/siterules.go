@@ -58,7 +58,7 @@ func (j *judge) siteRulesOf(file robotsindex.SiteFile, c *robotsindex.Capture) *
 		return rules
 	}
 
-	body := j.history.Body(c)
+	body := robotstxt.Clip(j.history.Body(c))
 	rules, err := j.parseSiteFile(file, body)
 	if err != nil {
 		j.fault = fmt.Errorf("the index's %s for %s: %w", file.Path(), j.origin.Name, err)

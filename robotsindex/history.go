@@ -59,7 +59,6 @@ type History struct {
 	pages        []entry
 	hops         [maxHops + 1][]entry
 	memo         map[memoKey]Capture
-	parsed       map[parsedKey]bool
 	key          []byte // of the site file that is being looked up
 	blobs        blobCache
 	extracts     blobCache
@@ -138,22 +137,34 @@ func (h *History) Expect(origin Origin) {
 	earlier := *slot
 	*slot = origin.Hash
 	h.expectations++
+	h.expectDirectory(origin.Hash)
+	h.expectEntries(earlier)
+	runtime.KeepAlive(h)
+}
+
+func (h *History) expectDirectory(hash uint64) {
 	for _, l := range h.index.layers {
-		if s := l.segments[l.partition(origin.Hash)].Load(); s != nil {
-			prefetch.Line(&s.data[s.directoryAt(origin.Hash)])
-		}
-		if s := l.segments[l.partition(earlier)].Load(); s != nil {
-			// These bytes are not checked yet, and decide nothing.
-			bounds := s.data[s.directoryAt(earlier):]
-			entries := s.sections[entriesSection].offset
-			at := entries + uint64(le.Uint32(bounds))
-			end := min(entries+uint64(le.Uint32(bounds[4:])), at+512, uint64(len(s.data)))
-			for at &^= 63; at < end; at += 64 {
-				prefetch.Line(&s.data[at])
-			}
+		if s := l.segments[l.partition(hash)].Load(); s != nil {
+			prefetch.Line(&s.data[s.directoryAt(hash)])
 		}
 	}
-	runtime.KeepAlive(h)
+}
+
+func (h *History) expectEntries(hash uint64) {
+	for _, l := range h.index.layers {
+		s := l.segments[l.partition(hash)].Load()
+		if s == nil {
+			continue
+		}
+		// These bytes are not checked yet, and decide nothing.
+		bounds := s.data[s.directoryAt(hash):]
+		entries := s.sections[entriesSection].offset
+		at := entries + uint64(le.Uint32(bounds))
+		end := min(entries+uint64(le.Uint32(bounds[4:])), at+512, uint64(len(s.data)))
+		for at &^= 63; at < end; at += 64 {
+			prefetch.Line(&s.data[at])
+		}
+	}
 }
 
 // Tried reports whether there is any fetch, failed or not, at or before a time.

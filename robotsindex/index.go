@@ -31,6 +31,7 @@ type Index struct {
 	readers  readers
 	usable   usableCache
 	extracts repackedBlocks
+	parsed   parsedCache
 
 	siteFiles func() (SiteFileCounts, error)
 
