@@ -26,7 +26,7 @@ func holdingsOf(index *robotsindex.Index) holdings {
 }
 
 // An annex goes with a slot, if the index has evidence outside robots.txt. Of most origins that evidence says
-// nothing, and a row need only know which signals it checks. Like a slot, an annex fills a cache line and never changes.
+// nothing, and a row need only know which signals it checks. Like a slot, it fills a cache line and never changes.
 type annex struct {
 	// quiet holds the times of rows of which no signal speaks. It may be empty.
 	quiet stretch

@@ -50,6 +50,8 @@ type Reading struct {
 	// Capture is that of the site's file, and Page the stored fetch of the page, if they were consulted.
 	Capture *Capture `json:"capture,omitempty"`
 	Page    *Hop     `json:"page,omitempty"`
+	// OriginSeen is set if the page counts as silent because pages of its origin were read, and it was not stored.
+	OriginSeen bool `json:"origin_seen,omitempty"`
 }
 
 // Capture is a fetch of an origin's robots.txt, tdmrep.json or ai.txt.
@@ -226,7 +228,8 @@ func (j *judge) mainReason(f *finding, e *Explanation) string {
 		return fmt.Sprintf("an override outranks every signal (reference: %q)", v.Rule)
 	case f.cause.isSignal() && voices[f.cause-bySignal].hear != nil:
 		i := slices.IndexFunc(e.Signals, func(r Reading) bool { return r.Signal == v.DecidedBy })
-		return fmt.Sprintf("%s refuses this page in the %s, and the policy acts on it", v.DecidedBy, e.Signals[i].Source)
+		source := e.Signals[i].Source
+		return fmt.Sprintf("%s refuses this page in the %s, and the policy acts on it", v.DecidedBy, source)
 	case f.cause.isSignal():
 		return fmt.Sprintf("%s disallows this path on line %d, and the policy acts on it", v.DecidedBy, v.Line)
 	case f.cause == byContested:

@@ -65,6 +65,7 @@ func (j *judge) fillReading(r *Reading, v *voice, d *dossier, b basis) {
 	if v.readsPage && !d.page.Checked {
 		r.Lacking = "page"
 	}
+	r.OriginSeen = v.readsPage && d.page.Checked && !d.isStored
 	if v.readsPage && d.isStored {
 		source, place := j.history.PageSource(&d.stored)
 		r.Page = &Hop{

@@ -87,6 +87,7 @@ var outsideCases = []struct {
 		"as_of", []capture{tdmrepOn(0, released), tdmrepOn(12, reserved)},
 		others + "time: latest\nas_of: 2026-11-05", "Keep=true", TDMRep,
 	},
+	{"a later ai.txt", []capture{aiTxtOn(12, noAITxt)}, others, "Keep=true", 0},
 	{"a twin", []capture{{origin: twin, path: aiPath, body: noAITxt}}, others + "fallback: www", "Keep=false", AITxt},
 	{
 		"no twin after an answer", []capture{{origin: twin, path: aiPath, body: noAITxt}, {path: aiPath, status: 404}},

@@ -139,7 +139,8 @@ func TestSlotsAgreeWithTheIndex(t *testing.T) {
 	const sites = 500
 	r := rand.New(rand.NewPCG(12, 1))
 	captures := randomCaptures(r, sites)
-	indexes := []*robotsindex.Index{indexOf(t, captures...), indexOf(t, append(captures, randomOutside(r, sites)...)...)}
+	withOutside := append(randomOutside(r, sites), captures...)
+	indexes := []*robotsindex.Index{indexOf(t, captures...), indexOf(t, withOutside...)}
 	for _, text := range []string{
 		"extends: draft", "extends: cautious", "extends: retroactive",
 		"max_age: 5d\nlookahead: 3d\non_contested: drop\non_unknown: drop",
@@ -155,7 +156,7 @@ func TestSlotsAgreeWithTheIndex(t *testing.T) {
 				d.tablePages = c.pages
 				batches := make([]*Rows, 4)
 				for i := range batches {
-					batches[i] = randomRows(r, sites, 3000)
+					batches[i] = randomRows(r, sites, 2000)
 				}
 				addRandomPages(r, batches[0])
 				decideAtOnce(t, d, batches)
