@@ -1,7 +1,6 @@
 package warc
 
 import (
-	"io"
 	"net/http"
 
 	"github.com/robotsieve/robotsieve/internal/reservation"
@@ -16,22 +15,17 @@ type Page struct {
 	Offset int64
 }
 
-// PageReader finds the pages in the records of a WARC or WAT file.
-type PageReader struct {
-	records *Reader
-	quirks  Quirks
-}
-
-// NewPageReader tells the kinds of file apart by their records.
-func NewPageReader(r io.Reader, quirks Quirks) *PageReader {
-	records := NewReader(r)
-	records.metadata = true
-	return &PageReader{records: records, quirks: quirks}
+// PageOf returns the page in a record, if it has one that could be checked. Its error is a *Corrupt.
+func (q Quirks) PageOf(record *Record) (page Page, ok bool, err error) {
+	if record.isMetadata {
+		return q.readWAT(record)
+	}
+	return q.readResponse(record)
 }
 
 // readResponse passes over errors and redirects, which say nothing of the page at their address.
-func (r *PageReader) readResponse(record *Record) (page Page, ok bool, err error) {
-	fetched, response, err := r.quirks.Read(record)
+func (q Quirks) readResponse(record *Record) (page Page, ok bool, err error) {
+	fetched, response, err := q.Read(record)
 	if err != nil {
 		return Page{}, false, err
 	}

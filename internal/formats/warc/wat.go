@@ -64,7 +64,7 @@ func (l *watLines) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-func (r *PageReader) readWAT(record *Record) (page Page, ok bool, err error) {
+func (q Quirks) readWAT(record *Record) (page Page, ok bool, err error) {
 	text := bytes.TrimSpace(record.block)
 	response := findObject(text, "HTTP-Response-Metadata")
 	if response == nil {
@@ -74,7 +74,7 @@ func (r *PageReader) readWAT(record *Record) (page Page, ok bool, err error) {
 		return Page{}, false, nil // what lies past the limit is unknown
 	}
 
-	page, ok, err = r.decodeWAT(text, response)
+	page, ok, err = q.decodeWAT(text, response)
 	if err != nil {
 		return Page{}, false, &Corrupt{Offset: record.Offset, Err: err}
 	}
@@ -82,7 +82,7 @@ func (r *PageReader) readWAT(record *Record) (page Page, ok bool, err error) {
 	return page, ok, nil
 }
 
-func (r *PageReader) decodeWAT(text, response []byte) (page Page, ok bool, err error) {
+func (q Quirks) decodeWAT(text, response []byte) (page Page, ok bool, err error) {
 	var fetch watFetch
 	var message watMessage
 	var headers watHeaders
@@ -118,7 +118,7 @@ func (r *PageReader) decodeWAT(text, response []byte) (page Page, ok bool, err e
 	hasBody := code != http.StatusNotModified && code != http.StatusPartialContent
 	complete := hasBody && (headText != nil || found == imageMedium || found == otherMedium)
 	reading := said.Reading(found == imageMedium, complete)
-	page = Page{URL: strings.Trim(fetch.URI, "<>"), Time: r.quirks.Time(stated), Says: reading.Page}
+	page = Page{URL: strings.Trim(fetch.URI, "<>"), Time: q.Time(stated), Says: reading.Page}
 	return page, reading.Checked && deliversPage(code), nil
 }
 

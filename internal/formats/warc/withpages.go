@@ -12,7 +12,9 @@ type MixedReader struct {
 // NewMixedReader takes a function that is shown each answer without a body, before any later record is returned.
 // Next returns such an answer late, so a redirect could otherwise come after its target.
 func NewMixedReader(r io.Reader, foretell func(*Record)) *MixedReader {
-	return &MixedReader{records: NewPageReader(r, Quirks{}).records, foretell: foretell}
+	records := NewReader(r)
+	records.metadata = true
+	return &MixedReader{records: records, foretell: foretell}
 }
 
 // Next is that of Reader, but also returns metadata records, which is what a WAT file has.
@@ -33,12 +35,3 @@ func (r *MixedReader) Next() (*Record, error) {
 
 // IsMetadata reports whether the record holds no answer of its own.
 func (r *Record) IsMetadata() bool { return r.isMetadata }
-
-// PageOf returns the page in a record, if it has one that could be checked. Its error is a *Corrupt.
-func (q Quirks) PageOf(record *Record) (page Page, ok bool, err error) {
-	pages := PageReader{quirks: q}
-	if record.isMetadata {
-		return pages.readWAT(record)
-	}
-	return pages.readResponse(record)
-}
