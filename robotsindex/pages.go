@@ -2,7 +2,6 @@ package robotsindex
 
 import (
 	"cmp"
-	"math"
 	"runtime"
 	"strings"
 
@@ -25,14 +24,12 @@ type OriginPages struct {
 	First int64
 	// Near says that a page was read within PageReach of the time.
 	Near bool
-	// Near is the same for all times from From to To, which include the one that was asked about.
-	From, To int64
 }
 
 // PagesOf tells whether pages of an origin were read. Like all lookups of pages it needs no Load, and disturbs none.
 func (h *History) PagesOf(origin Origin, time int64) OriginPages {
 	defer runtime.KeepAlive(h)
-	pages := OriginPages{From: math.MinInt64, To: math.MaxInt64}
+	var pages OriginPages
 	for _, l := range h.index.layers {
 		if l.Tally.Pages == 0 {
 			continue
@@ -55,20 +52,7 @@ func (p *OriginPages) note(v visit, time int64) {
 	}
 	p.Seen = true
 	p.Speaks = p.Speaks || v.speaks
-
-	from := v.first - PageReach
-	to := v.last + PageReach
-	switch {
-	case p.Near:
-	case time < from:
-		p.To = min(p.To, from-1)
-	case time > to:
-		p.From = max(p.From, to+1)
-	default:
-		p.Near = true
-		p.From = from
-		p.To = to
-	}
+	p.Near = p.Near || v.first-PageReach <= time && time <= v.last+PageReach
 }
 
 // Page is a stored fetch of a page that says something. It holds until its History is released.

@@ -127,15 +127,9 @@ func pageAnswersOf(ctx context.Context, dir string) ([]pageAnswer, error) {
 	h := x.NewHistory(false)
 	defer h.Release()
 
-	var last OriginPages
-	var lastHost int
 	answers := eachPageQuestion(func(host, path int, time int64) pageAnswer {
-		// An answer is used again wherever it claims to hold.
-		if host != lastHost || time < last.From || time > last.To {
-			last = h.PagesOf(NewOrigin(origin(host)), time)
-			lastHost = host
-		}
-		a := pageAnswer{seen: last.Seen, speaks: last.Speaks, near: last.Near}
+		pages := h.PagesOf(NewOrigin(origin(host)), time)
+		a := pageAnswer{seen: pages.Seen, speaks: pages.Speaks, near: pages.Near}
 		var p Page
 		if h.NearestPage(origin(host), pagePaths[path][1], time, &p) {
 			a.nearest = pageFetch{time: p.Time, says: string([]byte(p.Says))}
