@@ -48,7 +48,11 @@ func reportOf(t *testing.T, counts []originCount, files, workers int) (*Summary,
 		r.Origins = append(r.Origins, file.Info)
 	}
 	r.Counts = &Counts{Tables: map[string]Table{tally.ByDecision: {"kept": {Rows: total, Kept: total}}}}
+	return writeToMemory(t, &r)
+}
 
+func writeToMemory(t *testing.T, r *Report) (*Summary, map[string][]byte) {
+	t.Helper()
 	var mu sync.Mutex
 	written := map[string][]byte{}
 	s := Must(r.Write(t.Context(), func(name string, fill func(io.Writer) error) error {

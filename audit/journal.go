@@ -73,14 +73,32 @@ func (j *journal) takes(numbers *rows.Numbers) bool {
 	return j.roll == nil || numbers == nil || numbers.Roll == j.roll && j.memory <= maxJournal
 }
 
-// add notes the rows that have a number.
-func (j *journal) add(b *Batch, numbers *rows.Numbers, byRuling []entry) {
+// open gives an empty journal its roll.
+func (j *journal) open(roll *rows.Roll) {
 	if j.roll == nil {
-		j.roll = numbers.Roll
-		j.entries = make([][]entry, len(j.roll.Pages))
-		j.sizes = make([][]size, len(j.roll.Pages))
+		j.roll = roll
+		j.entries = make([][]entry, len(roll.Pages))
+		j.sizes = make([][]size, len(roll.Pages))
+	}
+}
+
+// merge copies the rows of a journal that is empty or has the same roll.
+func (j *journal) merge(other *journal) {
+	if other.roll == nil {
+		return
 	}
 
+	j.open(other.roll)
+	j.memory += other.memory
+	for page := range other.entries {
+		j.entries[page] = append(j.entries[page], other.entries[page]...)
+		j.sizes[page] = append(j.sizes[page], other.sizes[page]...)
+	}
+}
+
+// add notes the rows that have a number.
+func (j *journal) add(b *Batch, numbers *rows.Numbers, byRuling []entry) {
+	j.open(numbers.Roll)
 	j.memory += 2 * len(numbers.ByRow)
 	for row, number := range numbers.ByRow {
 		if number == 0 {
@@ -107,9 +125,13 @@ func push[T entry | size](list []T, item T) []T {
 // drain visits the origins with their sums, and empties the journal.
 func (j *journal) drain(visit func(origin string, f *figures) error) error {
 	defer func() { *j = journal{} }()
+	return j.visitShare(0, 1, visit)
+}
 
+// visitShare visits the origins of one of so many shares of the pages, with their sums.
+func (j *journal) visitShare(share, shares int, visit func(origin string, f *figures) error) error {
 	sums := new([rows.PageSize]figures)
-	for page := range j.entries {
+	for page := share; page < len(j.entries); page += shares {
 		for word, seen := range j.addUp(page, sums) {
 			for ; seen != 0; seen &= seen - 1 {
 				place := 64*word + bits.TrailingZeros64(seen)

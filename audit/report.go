@@ -1,8 +1,11 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"io"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/storage"
@@ -31,6 +34,8 @@ type Report struct {
 	// Origins are the files that Ledger.WriteOrigins wrote. Their records may be in any order and under any
 	// keys, and an origin may have any number of them, in one file or in several.
 	Origins []storage.Info
+	// Cache, if set, spares the reading of those Origins that were written through it. Write empties it.
+	Cache *OriginCache
 	// Overrides are the policy's.
 	Overrides []policy.Override
 	// Limits become the summary's gates.
@@ -62,13 +67,29 @@ func (r *Report) Write(
 	if err != nil {
 		return nil, err
 	}
-	unmatched := s.noteOverrides(r.Overrides, r.Counts.Matched)
 
 	ranking := newRanking(s, scratch.newBins())
-	err = create(DomainsName, func(w io.Writer) error { return r.writeDomains(ctx, w, domains, s, ranking) })
-	if err != nil {
+	var rest errgroup.Group
+	err = create(DomainsName, func(w io.Writer) error {
+		if err := r.writeDomains(ctx, w, domains, s, ranking); err != nil {
+			return err
+		}
+		// The other files are made while this one waits to be safely stored.
+		rest.Go(func() error { return r.writeRest(ctx, create, s, ranking) })
+		return nil
+	})
+	if err := cmp.Or(err, rest.Wait()); err != nil {
 		return nil, err
 	}
+	return s, nil
+}
+
+// A creator makes the file of a name.
+type creator = func(name string, fill func(io.Writer) error) error
+
+// writeRest makes the files that need the domains to be counted.
+func (r *Report) writeRest(ctx context.Context, create creator, s *Summary, ranking *ranking) error {
+	unmatched := s.noteOverrides(r.Overrides, r.Counts.Matched)
 	s.AIAct.KeptDomains = ranking.count
 	s.AIAct.TopDomains = (ranking.count + 9) / 10
 
@@ -84,7 +105,7 @@ func (r *Report) Write(
 	if len(r.Overrides) == 0 {
 		files = files[:len(files)-1]
 	}
-	return s, storage.Each(ctx, len(files), func(_ context.Context, i int) error {
+	return storage.Each(ctx, len(files), func(_ context.Context, i int) error {
 		return create(files[i].name, files[i].fill)
 	})
 }

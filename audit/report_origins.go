@@ -19,10 +19,10 @@ const invalidDomain = "(invalid URL)"
 // latentReads is how many more pieces than there are workers may be on their way from a network.
 const latentReads = 16
 
-func (r *Report) originPieces(ctx context.Context, store *storage.Store) ([]extsort.Piece, error) {
-	pieces := make([][]extsort.Piece, len(r.Origins))
-	err := storage.Each(ctx, len(r.Origins), func(ctx context.Context, i int) (err error) {
-		pieces[i], err = extsort.FileIn(store, r.Origins[i].Name, r.Origins[i].Size).Pieces(ctx)
+func originPieces(ctx context.Context, store *storage.Store, files []storage.Info) ([]extsort.Piece, error) {
+	pieces := make([][]extsort.Piece, len(files))
+	err := storage.Each(ctx, len(files), func(ctx context.Context, i int) (err error) {
+		pieces[i], err = extsort.FileIn(store, files[i].Name, files[i].Size).Pieces(ctx)
 		return err
 	})
 	return slices.Concat(pieces...), err
@@ -30,7 +30,9 @@ func (r *Report) originPieces(ctx context.Context, store *storage.Store) ([]exts
 
 // dealOrigins brings the records of each origin into one bin.
 func (r *Report) dealOrigins(ctx context.Context, scratch *workspace) (*extsort.Bins, error) {
-	pieces, err := r.originPieces(ctx, scratch.Store)
+	cached, isCached := r.Cache.take()
+	files := slices.DeleteFunc(slices.Clone(r.Origins), func(file storage.Info) bool { return isCached[file.Name] })
+	pieces, err := originPieces(ctx, scratch.Store, files)
 	if err != nil {
 		return nil, err
 	}
@@ -41,6 +43,13 @@ func (r *Report) dealOrigins(ctx context.Context, scratch *workspace) (*extsort.
 	}
 	origins := scratch.newBins()
 	dealers := newCrew(r.workers(), origins.Dealer)
+	err = ordered.Each(ctx, r.workers(), r.workers(), func(ctx context.Context, share int) error {
+		return dealers.with(func(d *extsort.Dealer) error { return dealJournal(ctx, &cached, share, r.workers(), d) })
+	})
+	if err != nil {
+		return nil, err
+	}
+
 	err = ordered.Each(ctx, len(pieces), readers, func(ctx context.Context, i int) error {
 		cursor, err := pieces[i].Load(ctx)
 		if err != nil {
@@ -58,6 +67,15 @@ func (r *Report) dealOrigins(ctx context.Context, scratch *workspace) (*extsort.
 		}
 	}
 	return origins, nil
+}
+
+func dealJournal(ctx context.Context, j *journal, share, shares int, d *extsort.Dealer) error {
+	var record []byte
+	return j.visitShare(share, shares, func(origin string, f *figures) error {
+		record = appendRecord(record[:0], origin, f)
+		key := xxh3.HashString(origin)
+		return d.Add(ctx, binOf(key), key, record)
+	})
 }
 
 func dealPiece(ctx context.Context, cursor extsort.Cursor, d *extsort.Dealer) error {

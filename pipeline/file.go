@@ -182,9 +182,10 @@ func (f *fileRun) publish(ctx context.Context, spared []audit.Output) error {
 		Version:  f.file().Version,
 		Choice:   f.choice.String(),
 	}
+	origins := f.out.at(statePath(in, ".origins"))
 	writeOrigins := func(w io.Writer) (err error) {
 		defer f.doneReading()
-		done.Origins, err = f.ledger.WriteOrigins(ctx, w)
+		done.Origins, err = f.gathered.cache.WriteOrigins(ctx, f.ledger, origins, w)
 		return err
 	}
 
@@ -197,9 +198,7 @@ func (f *fileRun) publish(ctx context.Context, spared []audit.Output) error {
 		done.Outputs, err = f.flow.outputs.Commit()
 		return err
 	})
-	both.Go(func() error {
-		return f.Store.Write(ctx, f.out.at(statePath(in, ".origins")), f.out.temp(), writeOrigins)
-	})
+	both.Go(func() error { return f.Store.Write(ctx, origins, f.out.temp(), writeOrigins) })
 	if err := both.Wait(); err != nil {
 		return err
 	}

@@ -23,6 +23,7 @@ type gathered struct {
 	done    []bool
 	origins []int64 // the sizes of the files
 	outputs []audit.Output
+	cache   audit.OriginCache // of the inputs that this process ran
 }
 
 func newGathered(job *jobRecord) *gathered {

@@ -39,6 +39,7 @@ func (f folder) finish(
 		Store:      f.store,
 		Counts:     &g.counts,
 		Provenance: g.provenance(),
+		Cache:      &g.cache,
 		Overrides:  p.Overrides(),
 		Limits:     limits,
 		Scratch:    f.scratch(),

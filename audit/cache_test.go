@@ -1,0 +1,119 @@
+package audit
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+)
+
+// rollOf gives each of so many sites two numbers, on two pages.
+func rollOf(sites int) *rows.Roll {
+	roll := &rows.Roll{Pages: []*rows.RollPage{nil, {}, {}}}
+	for _, page := range roll.Pages[1:] {
+		for site := range sites {
+			page.Add(fmt.Sprintf("https://www.s%d.example", site))
+		}
+	}
+	return roll
+}
+
+// numberedBatch draws its origins from a roll of so many sites.
+func numberedBatch(r *rand.Rand, roll *rows.Roll, sites int) *Batch {
+	var urls []string
+	var byRow []uint32
+	for range 2000 {
+		page := 1 + r.IntN(2)
+		place := r.IntN(sites)
+		urls = append(urls, roll.Pages[page].Name(place)+[]string{"/d", "/k"}[r.IntN(2)])
+		byRow = append(byRow, uint32(page*rows.PageSize+place))
+	}
+
+	b := batchOf(urls...)
+	for row := range b.Tokens {
+		b.Tokens[row] = r.Int64N(1000)
+	}
+	rows.AskForNumbers(&b.Rows)
+	*rows.NumbersOf(&b.Rows) = rows.Numbers{Roll: roll, ByRow: byRow}
+	return b
+}
+
+// storeInputs makes an input of each list of batches. The first one is not written through the cache.
+func storeInputs(t *testing.T, cache *OriginCache, inputs [][]*Batch) *Report {
+	t.Helper()
+	ctx := t.Context()
+	r := &Report{Counts: &Counts{}, Scratch: t.TempDir(), Workers: 3, Store: storage.New(storage.Options{})}
+	for i, batches := range inputs {
+		ledger := NewLedgerIn(r.Store, r.Scratch)
+		for _, b := range batches {
+			Check(t, ledger.Add(ctx, b))
+		}
+		through := cache
+		if i == 0 {
+			through = &OriginCache{}
+		}
+
+		var stored bytes.Buffer
+		name := filepath.Join(r.Scratch, strconv.Itoa(i))
+		size := Must(through.WriteOrigins(ctx, ledger, name, &stored))
+		Check(t, os.WriteFile(name, stored.Bytes(), 0o600))
+		r.Counts.Merge(&ledger.Counts)
+		r.Origins = append(r.Origins, storage.Info{Name: name, Size: size})
+	}
+	return r
+}
+
+func TestTheCacheChangesNoReport(t *testing.T) {
+	const sites = 300
+	random := rand.New(rand.NewPCG(5, 6))
+	roll := rollOf(sites)
+	first := numberedBatch(random, roll, sites)
+	second := numberedBatch(random, roll, sites)
+	ofAnotherRoll := numberedBatch(random, rollOf(sites), sites)
+
+	for name, c := range map[string]struct {
+		third  []*Batch
+		cached int
+	}{
+		"one roll":     {[]*Batch{first, second}, 3},
+		"no rows":      {nil, 3},
+		"another roll": {[]*Batch{ofAnotherRoll}, 0},
+		"a spill":      {[]*Batch{ofAnotherRoll, first}, 0},
+		"no numbers":   {[]*Batch{first, batchOf("https://www.s1.example/")}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cache := &OriginCache{}
+			r := storeInputs(t, cache, [][]*Batch{{first}, {second}, c.third, {first}})
+			Equal(t, "cached files", len(cache.files), c.cached)
+			_, want := writeToMemory(t, r)
+
+			for file := range cache.files {
+				Check(t, os.Remove(file))
+			}
+			r.Cache = cache
+			_, got := writeToMemory(t, r)
+			Equal(t, "the files are the same", maps.EqualFunc(got, want, bytes.Equal), true)
+		})
+	}
+}
+
+func TestTheCacheIsBounded(t *testing.T) {
+	cache := &OriginCache{}
+	roll := rollOf(1)
+	for i := range maxCached/maxJournal + 1 {
+		Equal(t, "cached files", len(cache.files), i)
+		ledger := NewLedger(t.TempDir())
+		ledger.journal = journal{roll: roll, memory: maxJournal}
+		Must(cache.WriteOrigins(t.Context(), ledger, strconv.Itoa(i), io.Discard))
+	}
+	Equal(t, "cached files in the end", len(cache.files), 0)
+}
