@@ -9,45 +9,15 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/archived"
 	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/internal/hashset"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 )
 
-// A hashSet takes 8 to 16 bytes for each member. A collision only keeps a capture too many.
-type hashSet struct {
-	hashes  []uint64
-	settled int
-}
-
-func (s *hashSet) add(hash uint64) {
-	s.hashes = append(s.hashes, hash)
-	if len(s.hashes) > 2*s.settled+1<<16 {
-		s.settle()
-	}
-}
-
-// settle must come between add and has.
-func (s *hashSet) settle() {
-	slices.Sort(s.hashes)
-	s.hashes = slices.Compact(s.hashes)
-	s.settled = len(s.hashes)
-}
-
-func (s *hashSet) has(hash uint64) bool {
-	_, found := slices.BinarySearch(s.hashes, hash)
-	return found
-}
-
-func (s *hashSet) digest() (sum uint64) {
-	for _, hash := range s.hashes {
-		sum += hash
-	}
-	return sum
-}
-
 // Sites is the sites that a corpus has pages of. It is for one goroutine.
-type Sites struct{ set hashSet }
+// It holds hashes, whose collision only keeps a capture too many.
+type Sites struct{ set hashset.Set }
 
 // Add takes in a URL's origin and its http, https and www twins. An invalid URL adds nothing.
 // A copy in the Wayback Machine also adds the site of its original.
@@ -64,7 +34,7 @@ func (s *Sites) Add(url string) {
 func (s *Sites) addOwn(url string) (origin string) {
 	origin, _, ok := weburl.Split(url)
 	if ok {
-		s.set.add(xxh3.HashString(weburl.Site(origin)))
+		s.set.Add(xxh3.HashString(weburl.Site(origin)))
 	}
 	return origin
 }
@@ -73,18 +43,18 @@ func (s *Sites) addOwn(url string) (origin string) {
 // redirects and revisits lead to. A nil filter keeps everything.
 type filter struct {
 	sites   *Sites // nil for all
-	reached hashSet
+	reached hashset.Set
 }
 
 func (f *filter) isStart(key string) bool {
 	if origin, _, ok := cutSiteFile(key); ok {
 		key = origin
 	}
-	return isOriginKey(key) && (f.sites == nil || f.sites.set.has(xxh3.HashString(weburl.Site(key))))
+	return isOriginKey(key) && (f.sites == nil || f.sites.set.Has(xxh3.HashString(weburl.Site(key))))
 }
 
 func (f *filter) wants(key, digest string) bool {
-	return f == nil || f.isStart(key) || f.reached.has(hashOf(key)) || digest != "" && f.reached.has(hashOf(digest))
+	return f == nil || f.isStart(key) || f.reached.Has(hashOf(key)) || digest != "" && f.reached.Has(hashOf(digest))
 }
 
 // String is part of a source's id, so it changes when a filter comes to keep more.
@@ -93,9 +63,9 @@ func (f *filter) String() string {
 	case f == nil:
 		return ""
 	case f.sites == nil:
-		return fmt.Sprintf("site files %x", f.reached.digest())
+		return fmt.Sprintf("site files %x", f.reached.Sum())
 	}
-	return fmt.Sprintf("site files of %x %x", f.sites.set.digest(), f.reached.digest())
+	return fmt.Sprintf("site files of %x %x", f.sites.set.Sum(), f.reached.Sum())
 }
 
 // noteEdges writes, under the hash of s's key, the hash of each key that it
@@ -118,10 +88,10 @@ func (f *filter) noteEdges(edges *extsort.Buffer, s *staged) {
 // a revisit at the end of the longest chain.
 func (f *filter) follow(ctx context.Context, edges []*extsort.File) error {
 	for range maxHops + 1 {
-		var next hashSet
+		var next hashset.Set
 		visit := func(from uint64, edge []byte) error {
-			if edge[8] == 1 || f.reached.has(from) {
-				next.add(le.Uint64(edge))
+			if edge[8] == 1 || f.reached.Has(from) {
+				next.Add(le.Uint64(edge))
 			}
 			return nil
 		}
@@ -131,8 +101,8 @@ func (f *filter) follow(ctx context.Context, edges []*extsort.File) error {
 			}
 		}
 
-		next.settle()
-		if next.settled == f.reached.settled {
+		next.Settle()
+		if next.Len() == f.reached.Len() {
 			break
 		}
 		f.reached = next
@@ -144,7 +114,7 @@ func (f *filter) follow(ctx context.Context, edges []*extsort.File) error {
 func (b *builder) survey(ctx context.Context, sources []Source, existing bool) error {
 	b.filter = &filter{sites: b.Sites}
 	if b.Sites != nil {
-		b.Sites.set.settle()
+		b.Sites.set.Settle()
 	}
 
 	dir := storage.Join(b.scratch(), "edges")

@@ -1,6 +1,10 @@
 package cc
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/robotsieve/robotsieve/internal/hashset"
+)
 
 // A link says that the captures of one address rest on another address, or on a digest. Both are hashes.
 type link struct{ from, to uint64 }
@@ -10,7 +14,7 @@ type link struct{ from, to uint64 }
 type gaps struct {
 	mu      sync.Mutex
 	links   []link
-	lacking hashSet
+	lacking hashset.Set
 }
 
 func (g *gaps) link(from, to uint64) {
@@ -22,19 +26,19 @@ func (g *gaps) link(from, to uint64) {
 func (g *gaps) lack(key uint64) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.lacking.add(key)
+	g.lacking.Add(key)
 }
 
 // spread follows the links backwards, and returns all that lack something.
-func (g *gaps) spread() *hashSet {
+func (g *gaps) spread() *hashset.Set {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.lacking.settle()
-	for known := 0; known < g.lacking.settled; g.lacking.settle() {
-		known = g.lacking.settled
+	g.lacking.Settle()
+	for known := 0; known < g.lacking.Len(); g.lacking.Settle() {
+		known = g.lacking.Len()
 		for _, l := range g.links {
-			if g.lacking.has(l.to) {
-				g.lacking.add(l.from)
+			if g.lacking.Has(l.to) {
+				g.lacking.Add(l.from)
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/robotsieve/robotsieve/internal/hashset"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
@@ -26,31 +27,6 @@ func urlKey(url string) uint64 {
 		return 0
 	}
 	return addressKey(origin, path)
-}
-
-// A hashSet takes 8 to 16 bytes for each member.
-type hashSet struct {
-	hashes  []uint64
-	settled int
-}
-
-func (s *hashSet) add(hash uint64) {
-	s.hashes = append(s.hashes, hash)
-	if len(s.hashes) > 2*s.settled+1<<16 {
-		s.settle()
-	}
-}
-
-// settle must come between add and has.
-func (s *hashSet) settle() {
-	slices.Sort(s.hashes)
-	s.hashes = slices.Compact(s.hashes)
-	s.settled = len(s.hashes)
-}
-
-func (s *hashSet) has(hash uint64) bool {
-	_, found := slices.BinarySearch(s.hashes[:s.settled], hash)
-	return found
 }
 
 var (
@@ -102,14 +78,14 @@ func withEnd(end string, hosts ...string) []string {
 
 // A search is a set of addresses, with the row groups that may hold them.
 type search struct {
-	keys           hashSet
+	keys           hashset.Set
 	needed, others []*rowGroup
 }
 
 func newSearch(groups []*rowGroup) *search { return &search{others: slices.Clone(groups)} }
 
 func (s *search) add(origin string, key uint64) {
-	s.keys.add(key)
+	s.keys.Add(key)
 	if len(s.others) == 0 {
 		return
 	}

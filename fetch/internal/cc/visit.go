@@ -16,6 +16,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/fetch/internal/ask"
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/hashset"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/weburl"
@@ -46,10 +47,10 @@ type visit struct {
 
 	groups []*rowGroup
 	// searched has the addresses that were looked up, and originals the digests.
-	searched  hashSet
+	searched  hashset.Set
 	originals map[string]bool
 	leads     leadLog
-	led       hashSet // the records that have a lead in the log
+	led       hashset.Set // the records that have a lead in the log
 	progress  progress
 
 	gaps                gaps
@@ -113,23 +114,23 @@ func (v *visit) failIndex(ctx context.Context, what string, err error) error {
 func (v *visit) extendPlan(ctx context.Context) error {
 	plan := v.planFile(v.crawl)
 	return v.store.Write(ctx, plan, "", func(w io.Writer) error {
-		var planned hashSet
+		var planned hashset.Set
 		write := func(origin string) error {
 			v.progress.origins++
 			_, err := io.WriteString(w, origin+"\n")
 			return err
 		}
 		err := eachLine(plan, func(origin string) error {
-			planned.add(xxh3.HashString(origin))
+			planned.Add(xxh3.HashString(origin))
 			return write(origin)
 		})
 		if err != nil {
 			return err
 		}
 
-		planned.settle()
+		planned.Settle()
 		return eachLine(v.draftFile(), func(origin string) error {
-			if planned.has(xxh3.HashString(origin)) {
+			if planned.Has(xxh3.HashString(origin)) {
 				return nil
 			}
 			return write(origin)
@@ -178,7 +179,7 @@ func (v *visit) lookFor(s *search, url string) {
 		return
 	}
 	key := addressKey(origin, path)
-	if !v.searched.has(key) {
+	if !v.searched.Has(key) {
 		s.add(origin, key)
 	}
 }
@@ -194,11 +195,10 @@ func (v *visit) follow(s *search, from uint64, url string) {
 // find adds the rows of some addresses to a batch, and those of the addresses that they redirect to.
 func (v *visit) find(ctx context.Context, s *search, work *batch) error {
 	for range maxHops + 1 {
-		s.keys.settle()
-		v.searched.hashes = append(v.searched.hashes, s.keys.hashes...)
-		v.searched.settle()
+		s.keys.Settle()
+		v.searched.Merge(&s.keys)
 
-		wanted := func(url []byte) bool { return s.keys.has(urlKey(buffers.String(url))) }
+		wanted := func(url []byte) bool { return s.keys.Has(urlKey(buffers.String(url))) }
 		targets := newSearch(v.groups)
 		err := v.scanAll(ctx, s.needed, "url", wanted, func(h *hit) error {
 			if h.isRedirect() {
@@ -218,7 +218,7 @@ func (v *visit) find(ctx context.Context, s *search, work *batch) error {
 }
 
 func (v *visit) isDone(h *hit) bool {
-	return v.job.Asked(h.question()) && (!h.hidesLead() || v.led.has(h.id()))
+	return v.job.Asked(h.question()) && (!h.hidesLead() || v.led.Has(h.id()))
 }
 
 // scanAll calls take for one hit at a time.
@@ -255,7 +255,7 @@ func (v *visit) scanAll(
 func (v *visit) followLeads(ctx context.Context, s *search) error {
 	digests := map[string]bool{}
 	err := v.leads.each(func(l lead) {
-		v.led.add(l.Record)
+		v.led.Add(l.Record)
 		v.follow(s, l.From, string(l.Target))
 		if l.Digest != "" {
 			v.gaps.link(l.From, xxh3.HashString(l.Digest))
@@ -265,7 +265,7 @@ func (v *visit) followLeads(ctx context.Context, s *search) error {
 			digests[l.Digest] = true
 		}
 	})
-	v.led.settle()
+	v.led.Settle()
 	if err != nil || len(digests) == 0 {
 		return err
 	}
@@ -306,7 +306,7 @@ func (v *visit) settle(ctx context.Context) error {
 
 	lacking := v.gaps.spread()
 	err := eachLine(v.planFile(v.crawl), func(origin string) error {
-		if lacking.has(addressKey(origin, robotsPath)) {
+		if lacking.Has(addressKey(origin, robotsPath)) {
 			return nil
 		}
 		questions = append(questions, v.crawl.question(origin))
