@@ -192,7 +192,7 @@ func (s *sitting) followPrecedents() {
 			general = general && quiet
 		}
 		p := s.precedents.at(now)
-		if general && p.situation == now && p.place != 0 {
+		if general && p.holdsFor(now, s.paths[i]) {
 			index[i] = p.place - 1
 			capturedAt[i] = int64(around[p.rests].time)
 			continue
@@ -250,6 +250,7 @@ func (s *sitting) decideTheRest() {
 		s.annex = s.clerk.table.annex(s.numbers[open.i])
 		s.ownPage = s.pageOf(row)
 		s.particular = false
+		s.sieve = nil
 		s.decide(s.origins[open.i], s.paths[open.i], batch.Times[row], batch.Timings[row], &f)
 
 		batch.Index[row] = s.rulings.indexOf(&f.shape, s.Policy, batch)
@@ -262,6 +263,7 @@ func (s *sitting) decideTheRest() {
 				situation: open.situation,
 				place:     batch.Index[row] + 1,
 				rests:     f.restsOn(batch.Times[row]),
+				sieve:     s.sieve,
 			}
 		}
 	}

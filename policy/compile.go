@@ -135,6 +135,7 @@ func (c *compiler) pack(preference *robotstxt.RuleSet) *rules {
 	for _, placed := range c.placed {
 		copy(r.bytes()[placed.at:], placed.set.Packed())
 		r.varies = r.varies || !placed.set.Packed().Uniform()
+		r.sieve.Add(placed.set.Packed())
 	}
 	return r
 }

@@ -96,9 +96,9 @@ type brief struct {
 	rules *rules
 	// blank is the shape before any rule is heard.
 	blank shape
-	// If uniform is set, usual is the answer for every path but that of the file itself.
-	usual   shape
-	uniform bool
+	// usual is the answer for "/", once hasUsual is set.
+	usual    shape
+	hasUsual bool
 }
 
 // briefs are those of the kinds that a judge has met lately.
@@ -131,20 +131,43 @@ func (j *judge) prepare(b *brief, k *kind) {
 	}
 
 	b.rules = j.rulesOf(k.extract)
-	b.uniform = b.rules == nil || b.kind != 0 && b.rules.uniform()
-	if b.uniform {
-		b.usual = b.blank
-		j.judge(b.rules, "/", &b.usual)
-	}
+	b.hasUsual = false
 }
 
 // weigh sets s to what a capture says of the judge's path.
 func (j *judge) weigh(b *brief, s *shape) {
-	if b.uniform && (b.rules == nil || !isRobotsFile(j.rawPath)) {
-		*s = b.usual
-	} else {
+	switch {
+	case !j.takesUsual(b):
 		*s = b.blank
 		j.judge(b.rules, j.normalPath(), s)
+	case b.hasUsual:
+		*s = b.usual
+	default:
+		*s = b.blank
+		j.judge(b.rules, "/", s)
+		b.usual = *s
+		b.hasUsual = true
 	}
 	j.relent(s)
+}
+
+// takesUsual reports whether the judge's path is known, without a match, to get the same answer as "/".
+func (j *judge) takesUsual(b *brief) bool {
+	switch {
+	case b.rules == nil:
+		return true
+	case b.kind == 0 || isRobotsFile(j.rawPath):
+		return false
+	case b.rules.uniform():
+		return true
+	case !b.rules.sieve.Clears(j.rawPath):
+		return false
+	}
+
+	// A precedent has room for one sieve.
+	if j.sieve != nil && j.sieve != &b.rules.sieve {
+		j.particular = true
+	}
+	j.sieve = &b.rules.sieve
+	return true
 }

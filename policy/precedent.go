@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"github.com/robotsieve/robotsieve/internal/ruleset"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -21,8 +22,14 @@ const checkedShift = 16
 // A precedent is a situation with what it came to.
 type precedent struct {
 	situation
-	place int32 // of the ruling, from 1
-	rests uint8 // on which of the captures
+	place int32          // of the ruling, from 1
+	rests uint8          // on which of the captures
+	sieve *ruleset.Sieve // that a row's path must clear, or nil
+}
+
+// holdsFor is not to be asked about /robots.txt.
+func (p *precedent) holdsFor(s situation, path string) bool {
+	return p.situation == s && p.place != 0 && (p.sieve == nil || p.sieve.Clears(path))
 }
 
 // The captures around a row.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/reservation"
 	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/ruleset"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/robotsindex"
@@ -33,6 +34,8 @@ type judge struct {
 	matched []int32
 	// particular is set by whatever reads the path or the index, and so keeps a finding from being a precedent.
 	particular bool
+	// sieve, if not nil, cleared the path. The finding holds only for other paths that it clears.
+	sieve *ruleset.Sieve
 
 	// These are for the signals outside robots.txt.
 	holds     holdings

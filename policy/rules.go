@@ -20,6 +20,8 @@ type rules struct {
 	classCount uint16
 	// varies is set unless every path but /robots.txt gets the same hearing.
 	varies bool
+	// sieve clears paths that get the same hearing as "/", even so.
+	sieve ruleset.Sieve
 }
 
 // A setOffset is where a set starts in the allocation of its rules, or 0 for no set.

@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 	"unsafe"
@@ -34,7 +35,8 @@ func randomCaptures(r *rand.Rand, sites int) (captures []capture) {
 				c.day = pick(r, -21000, 30000)
 			}
 			c.body = pick(r, "", "\n") + pick(r, "", silent, optOut, token+"Allow: /\n",
-				token+"Disallow: /a\nAllow: /ab\n",
+				token+"Disallow: /a\nAllow: /ab\n", token+"Disallow: /\nAllow: /*q\n",
+				"User-agent: *\nDisallow: /admin\n",
 				"User-agent: GPTBot\nDisallow: /\n", "User-agent: *\nContent-Signal: ai-train=no\n", "<html>",
 				"User-agent: *\nContent-Usage: /a train-ai=n\n", "User-agent: _usage_ai-training\nDisallow: /\n")
 			captures = append(captures, c)
@@ -167,6 +169,22 @@ func TestSlotsAgreeWithTheIndex(t *testing.T) {
 			})
 		}
 	}
+}
+
+// A path that one file's sieve clears may still be barred by another file that the row is judged by.
+func TestPrecedentsHeedEveryFileOfARow(t *testing.T) {
+	index := indexOf(t, capture{body: token + "Disallow: /old"}, capture{day: 9, body: token + "Disallow: /new"})
+	batch := &Rows{}
+	rows.AskForNumbers(batch)
+	for _, path := range append(slices.Repeat([]string{"/free"}, stride), "/old", "/new") {
+		batch.URLs = append(batch.URLs, "https://a.example"+path)
+		batch.Times = append(batch.Times, day0.Unix()+3*when.Day)
+		batch.Timings = append(batch.Timings, OwnTime)
+	}
+
+	d := NewDecider(parse(t, "time: either"), index)
+	Check(t, d.DecideRows(t.Context(), batch))
+	checkAgainstIndex(t, d, batch)
 }
 
 // The directory knows an origin by a few bits, and a slot by all 128.

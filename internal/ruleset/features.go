@@ -36,12 +36,15 @@ func startOf(text string) (features uint32) {
 	return features
 }
 
-func lettersOf(text string) (features uint32) {
+func lettersOf(text string) uint32 { return unionOf(&letterBits, text) }
+
+// unionOf joins what a table says of each byte.
+func unionOf(table *[256]uint32, text string) (union uint32) {
 	for ; len(text) >= 4; text = text[4:] {
-		features |= letterBits[text[0]] | letterBits[text[1]] | letterBits[text[2]] | letterBits[text[3]]
+		union |= table[text[0]] | table[text[1]] | table[text[2]] | table[text[3]]
 	}
 	for i := range len(text) {
-		features |= letterBits[text[i]]
+		union |= table[text[i]]
 	}
-	return features
+	return union
 }
