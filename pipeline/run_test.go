@@ -95,7 +95,7 @@ func TestEachStorageCallFailsInTurn(t *testing.T) {
 
 	for _, crash := range []bool{false, true} {
 		reached := true
-		for failing := int32(1); reached; failing++ {
+		for failing := int32(1); reached; failing += int32(Stride()) {
 			var calls atomic.Int32
 			ctx := storage.With(t.Context(), storage.Options{Fault: failAt(&calls, failing, crash)})
 			job.Out = t.TempDir()

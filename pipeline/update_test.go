@@ -153,6 +153,7 @@ func TestUpdateRewritesOnlyWhereTheChoiceChanged(t *testing.T) {
 
 // A reader cuts a Parquet file by the columns that it reads, and the verdicts' row groups follow.
 func TestUpdateWritesTheSameVerdictsWithoutTheText(t *testing.T) {
+	Bulky(t)
 	type page struct {
 		URL  string `parquet:"url"`
 		Date string `parquet:"date"`
@@ -354,7 +355,7 @@ func killAtEachStep(t *testing.T, runs string, stride int32) {
 	want := lastingSums(ctx, job.Out)
 
 	files := storage.Released(ctx)
-	for failing, reached := int32(1), true; reached; failing += stride {
+	for failing, reached := int32(1), true; reached; failing += stride * int32(Stride()) {
 		job.Out = storage.Join(runs, fmt.Sprint(failing))
 		for _, entry := range Must(files.List(ctx, first.Out)) {
 			Check(t, files.WriteFile(ctx, storage.Join(job.Out, entry.Rel), "", []byte(Read(entry.Name))))

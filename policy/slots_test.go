@@ -143,7 +143,7 @@ func TestSlotsAgreeWithTheIndex(t *testing.T) {
 	captures := randomCaptures(r, sites)
 	withOutside := append(randomOutside(r, sites), captures...)
 	indexes := []*robotsindex.Index{indexOf(t, captures...), indexOf(t, withOutside...)}
-	for _, text := range []string{
+	policies := []string{
 		"extends: draft", "extends: cautious", "extends: retroactive",
 		"max_age: 5d\nlookahead: 3d\non_contested: drop\non_unknown: drop",
 		"extends: cautious\nmax_age: 20d\nas_of: 2026-11-20\nrequire_allow_rule: true",
@@ -151,7 +151,9 @@ func TestSlotsAgreeWithTheIndex(t *testing.T) {
 		"time: either\nmax_age: 5d\nas_of: 2026-11-20",
 		"extends: strict", others + "max_age: 5d\nlookahead: 3d\nfallback: www\non_none: drop",
 		others + "time: latest\nas_of: 2026-11-20\nmax_age: 9d\nrequire_allow_rule: true",
-	} {
+	}
+	for n := 0; n < len(policies); n += Stride() {
+		text := policies[n]
 		for _, c := range []struct{ index, pages int }{{0, 8}, {1, 1}, {1, 8}} {
 			t.Run(fmt.Sprint(text, c), func(t *testing.T) {
 				d := NewDecider(parse(t, text), indexes[c.index])

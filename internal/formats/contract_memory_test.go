@@ -21,6 +21,7 @@ func liveBytes() int {
 
 // A reader that takes in the whole file, or keeps what it has passed or written, holds more than half of it.
 func (s subject) holdsLittle(t *testing.T) {
+	Bulky(t)
 	const size = 12 << 20
 	file := Stored(t, s.make(t, someURLs(s.rowsIn(t, size))))
 	plan := table.Plan{Columns: []string{"url"}}

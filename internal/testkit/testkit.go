@@ -107,6 +107,23 @@ func Need(t testing.TB, err error) {
 	Check(t, err)
 }
 
+// Bulky skips a test under -short, which is how the race detector runs. It is for tests that are slow for the size of
+// their data, and have no goroutines that others lack.
+func Bulky(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("too slow for -short")
+	}
+}
+
+// Stride is the step of a test through its many like cases: 1, or 3 under -short.
+func Stride() int {
+	if testing.Short() {
+		return 3
+	}
+	return 1
+}
+
 // Shared returns a path in the folder of outside test files, which lies beside the repository.
 func Shared(t testing.TB, rel string) string {
 	t.Helper()

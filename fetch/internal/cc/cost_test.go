@@ -9,6 +9,7 @@ import (
 )
 
 func TestOneOriginInAThousandMovesLittle(t *testing.T) {
+	Bulky(t)
 	const samples = 20
 	crawl := plainCrawl(20 * 912) // as many captures in each file as the real one has
 	crawl.GroupRows = 500

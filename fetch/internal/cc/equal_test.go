@@ -82,7 +82,7 @@ func plainCrawl(origins int) ccfake.Crawl {
 }
 
 func TestRandomCrawlsGiveWhatTheFullIndexHas(t *testing.T) {
-	for seed := range uint64(16) {
+	for seed := range uint64(16 / Stride()) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			crawl := randomCrawl(seed)
 			crawl.Old = seed%3 == 0

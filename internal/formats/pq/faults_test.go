@@ -237,6 +237,7 @@ func allocatedBy(work func()) uint64 {
 }
 
 func TestSmallFileThatExpandsIsRefused(t *testing.T) {
+	Bulky(t)
 	// The header is all that is looked at, so the 400 MB need not be there.
 	dictionary := chunkBuilder{codec: format.Zstd}
 	header := record{i32(pageType, format.DictionaryPage), i32(pageBytes, 400<<20), i32(pageCompressedBytes, 0),
@@ -265,6 +266,7 @@ func TestSmallFileThatExpandsIsRefused(t *testing.T) {
 }
 
 func TestNarrowColumnsAreNotAllHeldDecoded(t *testing.T) {
+	Bulky(t)
 	const rows, columns = 200_000, 300
 	narrow := indexedChunk(indexed{[]string{"a"}, make([]int, rows)}, format.Snappy)
 	data := fileOf(nil, builtGroup{rows: rows, chunks: slices.Repeat([]builtChunk{narrow}, columns)})

@@ -120,6 +120,7 @@ func partition(all []string, keep func(int) bool) (kept, dropped []string) {
 }
 
 func TestAgreesWithTheLibrary(t *testing.T) {
+	Bulky(t)
 	allCodecs := []codecs.Codec{
 		&parquet.Uncompressed, &parquet.Snappy, &parquet.Zstd, &parquet.Gzip, &parquet.Brotli, &parquet.Lz4Raw,
 	}
