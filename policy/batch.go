@@ -192,7 +192,7 @@ func (s *sitting) followPrecedents() {
 			general = general && quiet
 		}
 		p := s.precedents.at(now)
-		if general && p.holdsFor(now, s.paths[i]) {
+		if general && s.holdsFor(p, now, own, s.paths[i]) {
 			index[i] = p.place - 1
 			capturedAt[i] = int64(around[p.rests].time)
 			continue

@@ -99,6 +99,7 @@ type brief struct {
 	// usual is the answer for "/", once hasUsual is set.
 	usual    shape
 	hasUsual bool
+	like     uint32 // the number of its likeness, once a gist needs it
 }
 
 // briefs are those of the kinds that a judge has met lately.
@@ -115,11 +116,14 @@ func (j *judge) briefOf(e *exhibit) *brief {
 		j.prepare(&j.unnumbered, &k)
 		return &j.unnumbered
 	}
+	return j.briefOfKind(e.kind)
+}
 
-	b := j.briefs.at(e.kind)
-	if b.kind != e.kind {
-		b.kind = e.kind
-		j.prepare(b, j.clerk.table.kind(e.kind))
+func (j *judge) briefOfKind(number uint32) *brief {
+	b := j.briefs.at(number)
+	if b.kind != number {
+		b.kind = number
+		j.prepare(b, j.clerk.table.kind(number))
 	}
 	return b
 }
@@ -132,23 +136,27 @@ func (j *judge) prepare(b *brief, k *kind) {
 
 	b.rules = j.rulesOf(k.extract)
 	b.hasUsual = false
+	b.like = 0
 }
 
 // weigh sets s to what a capture says of the judge's path.
 func (j *judge) weigh(b *brief, s *shape) {
-	switch {
-	case !j.takesUsual(b):
+	if j.takesUsual(b) {
+		*s = *j.usualOf(b)
+	} else {
 		*s = b.blank
 		j.judge(b.rules, j.normalPath(), s)
-	case b.hasUsual:
-		*s = b.usual
-	default:
-		*s = b.blank
-		j.judge(b.rules, "/", s)
-		b.usual = *s
-		b.hasUsual = true
 	}
 	j.relent(s)
+}
+
+func (j *judge) usualOf(b *brief) *shape {
+	if !b.hasUsual {
+		b.usual = b.blank
+		j.judge(b.rules, "/", &b.usual)
+		b.hasUsual = true
+	}
+	return &b.usual
 }
 
 // takesUsual reports whether the judge's path is known, without a match, to get the same answer as "/".

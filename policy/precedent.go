@@ -11,7 +11,7 @@ import (
 // A situation is all that the judge can learn of a row without reading its path or the index.
 // Whatever new question it asks of a slot, or of the row's time, must be added here.
 type situation struct {
-	// kinds has those of the captures in effect, next and latest, in numberBits each.
+	// kinds has those of the captures in effect, next and latest, in numberBits each, or else the gist's likeness.
 	kinds uint64
 	facts uint32
 }
@@ -24,12 +24,20 @@ type precedent struct {
 	situation
 	place int32          // of the ruling, from 1
 	rests uint8          // on which of the captures
-	sieve *ruleset.Sieve // that a row's path must clear, or nil
+	sieve *ruleset.Sieve // that a row's path must clear, or nil. A gist's own sieve stands in for it
 }
 
 // holdsFor is not to be asked about /robots.txt.
-func (p *precedent) holdsFor(s situation, path string) bool {
-	return p.situation == s && p.place != 0 && (p.sieve == nil || p.sieve.Clears(path))
+func (j *judge) holdsFor(p *precedent, now situation, own *slot, path string) bool {
+	switch {
+	case p.situation != now || p.place == 0:
+		return false
+	case p.sieve == nil:
+		return true
+	case j.latestOnly:
+		return own.sieve().Clears(path)
+	}
+	return p.sieve.Clears(path)
 }
 
 // The captures around a row.
@@ -56,6 +64,10 @@ func bit(set bool) uint32 {
 
 // situate finds the captures around a row. It reports false if the slot does not have them.
 func (j *judge) situate(s *slot, time int64, timing Timing, around *[3]mark) (situation, bool) {
+	if j.latestOnly {
+		return j.situateAtLatest(s, time, timing, around)
+	}
+
 	n, known := s.upTo(time)
 	// Reading a mark and then clearing it takes no branch.
 	own := s.window[uint(n-1)%windowSize]
@@ -67,10 +79,9 @@ func (j *judge) situate(s *slot, time int64, timing Timing, around *[3]mark) (si
 	around[latestMark] = s.latest
 
 	age := time - int64(own.time)
-	facts := uint32(timing)<<9 | bit(s.absent) | bit(s.twinless)<<1 | bit(s.untriedFirst)<<2 |
-		bit(age <= freshFor)<<3 | bit(age > staleAfter)<<4 | bit(time-int64(s.latest.time) > staleAfter)<<5
+	facts := j.commonFacts(s, time, timing) | bit(s.untriedFirst)<<2 | bit(age <= freshFor)<<3 | bit(age > staleAfter)<<4
 	if j.maxAge != nil {
-		facts |= bit(age > *j.maxAge)<<6 | bit(j.newest-int64(s.latest.time) > *j.maxAge)<<7
+		facts |= bit(age > *j.maxAge) << 6
 	}
 	if j.lookahead > 0 {
 		facts |= bit(int64(next.time)-time <= j.lookahead) << 8
@@ -78,7 +89,23 @@ func (j *judge) situate(s *slot, time int64, timing Timing, around *[3]mark) (si
 
 	kinds := uint64(own.kind) | uint64(next.kind)<<numberBits | uint64(s.latest.kind)<<(2*numberBits)
 	hasLatest := s.latest.kind != 0 || !j.needsLatest
-	return situation{kinds, facts}, (known || j.latestOnly) && hasLatest || s.absent
+	return situation{kinds, facts}, known && hasLatest || s.absent
+}
+
+// situateAtLatest is situate for a slot with a gist.
+func (j *judge) situateAtLatest(s *slot, time int64, timing Timing, around *[3]mark) (situation, bool) {
+	around[latestMark] = s.latest
+	return situation{uint64(s.like()), j.commonFacts(s, time, timing)}, s.latest.kind != 0 || s.absent
+}
+
+// commonFacts are those that need no window.
+func (j *judge) commonFacts(s *slot, time int64, timing Timing) uint32 {
+	latest := int64(s.latest.time)
+	facts := uint32(timing)<<9 | bit(s.absent) | bit(s.twinless)<<1 | bit(time-latest > staleAfter)<<5
+	if j.maxAge != nil {
+		facts |= bit(j.newest-latest > *j.maxAge) << 7
+	}
+	return facts
 }
 
 // restsOn tells which of the captures around a row a finding names.

@@ -12,6 +12,7 @@ import (
 type slot struct {
 	hash, check uint64
 	// window holds captures that are no failures and follow each other, oldest first. Unused marks have kind 0.
+	// A slot with a gist keeps its sieve here instead, and covers nothing.
 	window [windowSize]mark
 	// latest is the capture in effect at the judge's newest time. Its kind is 0 if there is none, or it is not known.
 	latest mark
@@ -22,7 +23,8 @@ type slot struct {
 	absent       bool // the index has no fetch of the origin
 	twinless     bool // nor of a twin that the policy falls back on
 	untriedFirst bool // not even a failure comes before the window
-	_            [3]byte
+
+	alike [3]byte // see like
 }
 
 const windowSize = 4
@@ -65,6 +67,7 @@ func (j *judge) fill(s *slot, origin robotsindex.Origin, time int64) {
 		s.latest = j.markOf(&c)
 	}
 	if j.latestOnly {
+		j.fillGist(s)
 		return
 	}
 	if all, few := j.history.Few(j.few[:0]); few {

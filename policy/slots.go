@@ -28,8 +28,9 @@ type slotTable struct {
 	annexes [][]annex
 	annexed bool
 
-	roll *rows.Roll
-	full atomic.Bool
+	likes likes
+	roll  *rows.Roll
+	full  atomic.Bool
 
 	mu                   sync.Mutex
 	slotPages, kindPages int // the last that were given out
