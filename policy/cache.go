@@ -1,111 +1,150 @@
 package policy
 
 import (
-	"math/bits"
 	"sync"
 	"sync/atomic"
 
+	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/prefetch"
 )
 
 const (
 	cacheBuckets = 1 << 17
-	cacheWays    = 7
+	cacheWays    = 8
+	maxShelves   = 64
+	// A shelf is twice as large as the one before, up to a size that gets huge pages.
+	firstShelf, lastShelf = 16 << 10, 4 << 20
 )
 
-// A cache holds compiled rules within a bound on memory. Reading it takes no lock.
+// A cache holds compiled rules within a bound on memory. Reading it takes no lock. The rules lie side by side on a few
+// shelves, so the garbage collector has next to nothing to mark. To make room the oldest shelf is given up, but never
+// written over: whoever still reads rules on it keeps it alive.
 type cache struct {
 	buckets [cacheBuckets]bucket
+	shelves [maxShelves]atomic.Pointer[shelf] // by serial
+	// Rules that are asked for on a shelf with a lower serial are copied to the newest, and so outlive it.
+	doomed atomic.Uint64
 
-	mu          sync.Mutex
-	size, limit int
-	hand        int
+	mu             sync.Mutex
+	size, limit    int
+	oldest, serial uint64 // of the oldest shelf, and of the next
+	newest         *shelf
+	taken          int // words of the newest shelf
 }
 
-// A bucket fills one cache line.
-type bucket struct {
-	// tags has a byte of each way's hash, so that a lookup seldom follows the pointer of other rules.
-	tags atomic.Uint64
-	ways [cacheWays]atomic.Pointer[rules]
+type shelf struct {
+	serial uint64
+	words  []uint64
 }
 
-func (c *cache) bucketOf(hash [2]uint64) (b *bucket, tag uint64) {
-	return &c.buckets[hash[0]%cacheBuckets], hash[1] & 0xff
+// A bucket fills one cache line with labels. Those of newer rules are greater, and 0 is none.
+type bucket [cacheWays]atomic.Uint64
+
+// A label says where rules are: the serial of their shelf, above their first word on it, above a tag from their hash.
+type label uint64
+
+const (
+	tagBits  = 8
+	wordBits = 20
+)
+
+func labelOf(serial uint64, word int, hash [2]uint64) label {
+	return label(serial<<(wordBits+tagBits) | uint64(word)<<tagBits | labelTag(hash))
+}
+
+// labelTag is never 0.
+func labelTag(hash [2]uint64) uint64 { return max(hash[1]%(1<<tagBits), 1) }
+
+func (l label) mayBe(hash [2]uint64) bool { return uint64(l)%(1<<tagBits) == labelTag(hash) }
+func (l label) word() int                 { return int(l >> tagBits % (1 << wordBits)) }
+func (l label) serial() uint64            { return uint64(l) >> (wordBits + tagBits) }
+
+func (c *cache) bucketOf(hash [2]uint64) *bucket { return &c.buckets[hash[0]%cacheBuckets] }
+
+// wordsAt returns nil if the shelf was given up.
+func (c *cache) wordsAt(l label) []uint64 {
+	s := c.shelves[l.serial()%maxShelves].Load()
+	if s == nil || s.serial != l.serial() {
+		return nil
+	}
+	return s.words[l.word():]
 }
 
 func (c *cache) get(hash [2]uint64) *rules {
-	const ones = 1 << (8 * cacheWays) / 255 // a 1 in the byte of each way
-	b, tag := c.bucketOf(hash)
-	unlike := b.tags.Load() ^ tag*ones
-	// This has a bit for each byte of unlike that is zero, and may have one for a byte above such a byte.
-	for alike := (unlike - ones) &^ unlike & (ones << 7); alike != 0; alike &= alike - 1 {
-		r := b.ways[bits.TrailingZeros64(alike)/8].Load()
-		if r == nil || r.hash != hash {
+	b := c.bucketOf(hash)
+	for way := range b {
+		l := label(b[way].Load())
+		if !l.mayBe(hash) {
 			continue
 		}
-		if !r.used.Load() {
-			r.used.Store(true)
+		words := c.wordsAt(l)
+		if words == nil || rulesIn(words).hash != hash {
+			continue
 		}
-		return r
+
+		if l.serial() < c.doomed.Load() && b[way].CompareAndSwap(uint64(l), 0) {
+			return c.put(rulesIn(words))
+		}
+		return rulesIn(words)
 	}
 	return nil
 }
 
-func (c *cache) put(r *rules) {
+// put returns its copy of the rules.
+func (c *cache) put(r *rules) *rules {
+	words := r.words()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for c.size > 0 && c.size+int(r.size) > c.limit {
-		c.hand = (c.hand + 1) % (cacheBuckets * cacheWays)
-		c.evictUnused(&c.buckets[c.hand/cacheWays].ways[c.hand%cacheWays])
+	if c.newest == nil || len(words) > len(c.newest.words)-c.taken {
+		c.addShelf(int(r.size))
 	}
 
-	b, tag := c.bucketOf(r.hash)
-	way := c.freeWay(b)
-	b.ways[way].Store(r)
-	b.tags.Store(b.tags.Load()&^(0xff<<(8*way)) | tag<<(8*way))
-	c.size += int(r.size)
+	start := c.taken
+	c.taken += copy(c.newest.words[start:], words)
+	c.bucketOf(r.hash).oldestWay().Store(uint64(labelOf(c.newest.serial, start, r.hash)))
+	return rulesIn(c.newest.words[start:])
 }
 
-// freeWay evicts rules only if the bucket is full.
-func (c *cache) freeWay(b *bucket) int {
-	for way := range b.ways {
-		if b.ways[way].Load() == nil {
-			return way
+func (b *bucket) oldestWay() *atomic.Uint64 {
+	oldest := &b[0]
+	for way := range b {
+		if b[way].Load() < oldest.Load() {
+			oldest = &b[way]
 		}
 	}
-
-	way := 0
-	for !c.evictUnused(&b.ways[way]) {
-		way = (way + 1) % cacheWays
-	}
-	return way
+	return oldest
 }
 
-// evictUnused gives rules that were used a second chance, and reports whether the slot is free.
-func (c *cache) evictUnused(slot *atomic.Pointer[rules]) bool {
-	old := slot.Load()
-	if old != nil && old.used.Swap(false) {
-		return false
+// addShelf makes one of at least so many bytes. Rules that are larger than the usual shelf get one to themselves.
+func (c *cache) addShelf(least int) {
+	size := max(min(max(c.size, firstShelf), lastShelf, c.limit), least)
+	for c.oldest < c.serial && (c.size+size > c.limit || c.serial-c.oldest == maxShelves) {
+		c.size -= 8 * len(c.shelves[c.oldest%maxShelves].Swap(nil).words)
+		c.oldest++
 	}
-	if old != nil {
-		slot.Store(nil)
-		c.size -= int(old.size)
+
+	c.newest = &shelf{serial: c.serial, words: buffers.Zeros[uint64](size / 8)}
+	c.shelves[c.serial%maxShelves].Store(c.newest)
+	c.serial++
+	c.size += 8 * len(c.newest.words)
+	c.taken = 0
+	if c.size+lastShelf > c.limit {
+		c.doomed.Store(c.oldest + (c.serial-c.oldest)/4)
 	}
-	return true
 }
 
 // expectBucket and, some time later, expectRules pull what get and a match will read into the processor's cache.
-func (c *cache) expectBucket(hash [2]uint64) {
-	b, _ := c.bucketOf(hash)
-	prefetch.Line(b)
-}
+func (c *cache) expectBucket(hash [2]uint64) { prefetch.Line(c.bucketOf(hash)) }
 
 func (c *cache) expectRules(hash [2]uint64) {
-	b, tag := c.bucketOf(hash)
-	tags := b.tags.Load()
-	for way := range b.ways {
-		if tags>>(8*way)&0xff == tag {
-			prefetch.Lines(b.ways[way].Load(), 4)
+	b := c.bucketOf(hash)
+	for way := range b {
+		l := label(b[way].Load())
+		if !l.mayBe(hash) {
+			continue
+		}
+		if words := c.wordsAt(l); words != nil {
+			prefetch.Lines(&words[0], 4)
 		}
 	}
 }

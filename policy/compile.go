@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -45,12 +46,13 @@ func (p *Policy) needsWildcard() bool {
 	return p.agent != ""
 }
 
-// A compiler is the memory that compile works in, which leaves it the rules to allocate and little else.
+// A compiler is the memory that compile works in, which leaves it little to allocate.
 type compiler struct {
 	file    robotstxt.File
 	classes []class
 	placed  []placedSet
 	size    int
+	words   []uint64 // of the rules
 }
 
 type placedSet struct {
@@ -60,7 +62,8 @@ type placedSet struct {
 
 var compilers = sync.Pool{New: func() any { return &compiler{} }}
 
-func (p *Policy) compile(text []byte) *rules {
+// compile puts the rules of a text into a cache, under the text's hash.
+func (p *Policy) compile(text []byte, hash [2]uint64, into *cache) *rules {
 	c := compilers.Get().(*compiler)
 	defer compilers.Put(c)
 
@@ -80,7 +83,10 @@ func (p *Policy) compile(text []byte) *rules {
 			c.classes = p.appendClasses(c.classes, &s.voice, &c.file)
 		}
 	}
-	return c.pack(c.file.Rules(robotstxt.PolicyToken))
+
+	r := c.pack(c.file.Rules(robotstxt.PolicyToken))
+	r.hash = hash
+	return into.put(r)
 }
 
 func (p *Policy) appendClasses(classes []class, v *voice, file *robotstxt.File) []class {
@@ -112,7 +118,7 @@ func (p *Policy) classOf(v *voice, file *robotstxt.File, asked string) class {
 	return c
 }
 
-// pack copies the classes and their sets out of the compiler.
+// pack lays the classes and their sets out in the compiler's words.
 func (c *compiler) pack(preference *robotstxt.RuleSet) *rules {
 	c.placed = c.placed[:0]
 	c.size = rulesSize + classSize*len(c.classes)
@@ -122,8 +128,13 @@ func (c *compiler) pack(preference *robotstxt.RuleSet) *rules {
 		c.place(class.set)
 	}
 
-	r := newRules(len(c.classes), c.size)
-	r.preference = c.place(preference)
+	c.words = buffers.Resize(c.words, (c.size+7)/8)
+	r := rulesIn(c.words)
+	*r = rules{
+		size:       uint32(8 * len(c.words)),
+		preference: c.place(preference),
+		classCount: uint16(len(c.classes)),
+	}
 	for i, class := range c.classes {
 		r.classes()[i] = packedClass{
 			members: class.members,

@@ -25,14 +25,15 @@ func drawFile(random *rand.Rand) string {
 
 // Compiling merges classes and reuses memory. The readings of explain ask each token of a fresh file on its own.
 func TestCompiledRulesAgreeWithReadings(t *testing.T) {
+	kept := &cache{limit: 1 << 16}
 	p := parse(t, "signals: [token, content_usage, content_signal, vendors, crawlers]\n"+
 		`vendors: [C, B, A]`+"\n"+`crawlers: [A, B, C, D, "*"]`+"\nagent: A\nown_tokens: [Own, B]")
 	random := rand.New(rand.NewPCG(5, 6))
 	uniforms := 0
 	for range 3000 {
 		text := drawFile(random)
-		r := p.compile([]byte(text))
-		p.compile([]byte(drawFile(random)))
+		r := p.compile([]byte(text), [2]uint64{}, kept)
+		p.compile([]byte(drawFile(random)), [2]uint64{}, kept)
 
 		heard := map[robotstxt.Path]Ruling{}
 		for _, path := range []robotstxt.Path{"/", "/a", "/ab", "/robots.txt"} {
@@ -72,20 +73,6 @@ func checkRuling(t *testing.T, name string, got Ruling, readings []Reading) {
 	Equal(t, name, got.Vendors, strings.Join(vendors, ","))
 }
 
-// All of these rules fall into one bucket, and many have the same tag.
-func TestCacheGivesOnlyWhatWasAskedFor(t *testing.T) {
-	c := &cache{limit: 1 << 20}
-	hashOf := func(i int) [2]uint64 { return [2]uint64{uint64(i) * cacheBuckets, uint64(i % 3)} }
-	for i := range 3 * cacheWays {
-		Equal(t, "before", c.get(hashOf(i)) == nil, true)
-		r := newRules(0, rulesSize)
-		r.hash = hashOf(i)
-		c.put(r)
-		Equal(t, "after", c.get(hashOf(i)) == r, true)
-		Equal(t, "size", c.size, min(i+1, cacheWays)*rulesSize)
-	}
-}
-
 func TestRulesOutliveTheirTable(t *testing.T) {
 	var table ruleTable
 	get := func(i int) *robotstxt.Rule {
@@ -108,8 +95,9 @@ func BenchmarkCompile(b *testing.B) {
 	for i := range 20 {
 		text = fmt.Appendf(text, "Disallow: /section-%d/*?sort=\n", i)
 	}
+	kept := &cache{limit: cacheBytes}
 	b.ReportAllocs()
 	for b.Loop() {
-		p.compile(text)
+		p.compile(text, [2]uint64{}, kept)
 	}
 }

@@ -360,7 +360,6 @@ func TestPolicyFiles(t *testing.T) {
 
 // Neither batching nor a cache that keeps nothing may change a verdict.
 func TestRowsAgreeWithDecide(t *testing.T) {
-	Bulky(t)
 	var captures []capture
 	var rows Rows
 	for i := range 300 {

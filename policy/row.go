@@ -307,11 +307,10 @@ func (j *judge) rulesOf(extract robotsindex.Extract) *rules {
 		return r
 	}
 
-	r := j.compile(j.history.Text(extract))
-	// What was compiled from a damaged index must not serve another goroutine.
-	if j.history.Err() == nil {
-		r.hash = extract.Hash
-		j.cache.put(r)
+	text := j.history.Text(extract)
+	// What was read from a damaged index must not serve another goroutine.
+	if j.history.Err() != nil {
+		return nil
 	}
-	return r
+	return j.compile(text, extract.Hash, j.cache)
 }

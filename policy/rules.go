@@ -1,20 +1,18 @@
 package policy
 
 import (
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/ruleset"
 )
 
-// rules is what one policy needs of one robots.txt. The struct is only the start of an allocation, in which its
+// rules is what one policy needs of one robots.txt. The struct is only the start of a run of words, in which its
 // classes and then its sets follow. So a row reads a few neighbouring cache lines, and the garbage collector none.
-// It must hold no pointer, and come from newRules.
+// It must hold no pointer, and come from rulesIn.
 type rules struct {
 	hash [2]uint64
-	size uint32      // of the allocation
-	used atomic.Bool // since the cache last looked
+	size uint32 // of the whole run, in bytes
 	// preference gives the columns preference and reason, whatever the policy acts on.
 	preference setOffset
 	classCount uint16
@@ -24,7 +22,7 @@ type rules struct {
 	sieve ruleset.Sieve
 }
 
-// A setOffset is where a set starts in the allocation of its rules, or 0 for no set.
+// A setOffset is where a set starts in the run of its rules, or 0 for no set.
 type setOffset uint32
 
 // A packedClass is a class within its rules.
@@ -39,14 +37,9 @@ const (
 	classSize = int(unsafe.Sizeof(packedClass{}))
 )
 
-// newRules makes room for so many classes, and for size bytes in all.
-func newRules(classes, size int) *rules {
-	words := make([]uint64, (size+7)/8)
-	r := (*rules)(unsafe.Pointer(&words[0]))
-	r.size = uint32(8 * len(words))
-	r.classCount = uint16(classes)
-	return r
-}
+func rulesIn(words []uint64) *rules { return (*rules)(unsafe.Pointer(&words[0])) }
+
+func (r *rules) words() []uint64 { return unsafe.Slice((*uint64)(unsafe.Pointer(r)), r.size/8) }
 
 func (r *rules) bytes() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(r)), r.size) }
 
