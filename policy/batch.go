@@ -78,7 +78,7 @@ func (d *Decider) decideURLs(ctx context.Context, batch *Rows) error {
 		}
 		s.origins = batch.Origins[s.start:min(s.start+stride, n)]
 		s.split()
-		s.fillSlots()
+		s.findSlots()
 		s.followPrecedents()
 		s.warmRules()
 		s.decideTheRest()
@@ -91,8 +91,6 @@ func (d *Decider) decideURLs(ctx context.Context, batch *Rows) error {
 	return s.err()
 }
 
-// split hashes the origins and guesses their numbers. A row takes each step some rows after the one before it, so that
-// the waits for memory lie beside the work on other rows.
 func (s *sitting) split() {
 	const lead = 16
 	urls := s.rows.URLs[s.start:]
@@ -105,36 +103,23 @@ func (s *sitting) split() {
 		s.paths[i] = path
 		s.origins[i] = robotsindex.NewOrigin(origin)
 		prefetch.Line(directory.entry(s.origins[i].Check, 0))
-		if i >= lead {
-			s.guessNumber(i - lead)
-		}
-	}
-	for i := max(len(s.origins)-lead, 0); i < len(s.origins); i++ {
-		s.guessNumber(i)
 	}
 }
 
-func (s *sitting) guessNumber(i int) {
+// findSlots guesses the number of each origin, and fills slots for those that are new.
+func (s *sitting) findSlots() {
 	table := s.clerk.table
-	number, _ := table.slotNumbers.search(s.origins[i].Check, 0)
-	s.numbers[i] = number
-	if number == 0 {
-		return
-	}
-
-	prefetch.Line(table.slot(number))
-	if table.annexed {
-		prefetch.Line(table.annex(number))
-	}
-}
-
-// fillSlots gives the origins that are new their slots.
-func (s *sitting) fillSlots() {
 	var room [stride]int32
 	missing := room[:0]
 	for i := range s.origins {
+		s.numbers[i], _ = table.slotNumbers.search(s.origins[i].Check, 0)
 		if s.numbers[i] == 0 {
 			missing = append(missing, int32(i))
+			continue
+		}
+		prefetch.Line(table.slot(s.numbers[i]))
+		if table.annexed {
+			prefetch.Line(table.annex(s.numbers[i]))
 		}
 	}
 	if len(missing) == 0 {

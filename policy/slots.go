@@ -35,6 +35,7 @@ type slotTable struct {
 	mu                   sync.Mutex
 	slotPages, kindPages int // the last that were given out
 	slab                 []slot
+	nameSlab             []rows.RollPage
 	idle                 []*clerk
 }
 
@@ -107,14 +108,17 @@ func (t *slotTable) newSlotPage() int {
 
 	t.slotPages++
 	if len(t.slab) == 0 {
-		t.slab = buffers.Zeros[slot](min(t.slotPages, slabPages) * rows.PageSize)
+		pages := min(t.slotPages, slabPages, len(t.slots)-t.slotPages)
+		t.slab = buffers.Zeros[slot](pages * rows.PageSize)
+		t.nameSlab = buffers.Zeros[rows.RollPage](pages)
 	}
 	t.slots[t.slotPages] = t.slab[:rows.PageSize]
 	t.slab = t.slab[rows.PageSize:]
 	if t.annexed {
 		t.annexes[t.slotPages] = buffers.Zeros[annex](rows.PageSize)
 	}
-	t.roll.Pages[t.slotPages] = &rows.RollPage{}
+	t.roll.Pages[t.slotPages] = &t.nameSlab[0]
+	t.nameSlab = t.nameSlab[1:]
 	return t.slotPages
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
-	"sort"
 	"sync/atomic"
 
 	"github.com/edsrzf/mmap-go"
@@ -210,73 +209,4 @@ func (s *segment) pair(offset uint32) (a, b string, err error) {
 
 func (s *segment) row(section int, id uint32) ([]byte, error) {
 	return s.readIn(section, uint64(id)*rowSize, rowSize)
-}
-
-// A blobCache keeps the last few blocks that one goroutine read.
-type blobCache struct {
-	blocks   [4]cachedBlock
-	repacked *repackedBlocks // may be nil
-}
-
-type cachedBlock struct {
-	segment *segment
-	offset  uint64
-	data    []byte
-	at      int    // where to go on looking
-	id      uint32 // of the item before that
-}
-
-// blob returns bytes that hold until the cache is used again.
-func (c *blobCache) blob(s *segment, store int, id uint32) ([]byte, error) {
-	table, err := s.readIn(store, 0, s.sections[store].size)
-	if err != nil {
-		return nil, err
-	}
-	n := sort.Search(len(table)/rowSize, func(i int) bool { return le.Uint32(table[i*rowSize:]) > id })
-	if n == 0 {
-		return nil, s.malformed()
-	}
-	row := table[(n-1)*rowSize:]
-	block, err := c.load(s, le.Uint64(row[8:]), le.Uint32(row[4:]))
-	if err != nil {
-		return nil, err
-	}
-	if block.at == 0 || block.id >= id {
-		block.at = 0
-		block.id = le.Uint32(row)
-	}
-	for {
-		step, n := binary.Uvarint(block.data[block.at:])
-		item, rest, ok := cutBytes(block.data[block.at+max(n, 0):])
-		if n <= 0 || !ok {
-			return nil, s.malformed()
-		}
-		block.at = len(block.data) - len(rest)
-		block.id += uint32(step)
-		if block.id == id {
-			return item, nil
-		}
-	}
-}
-
-func (c *blobCache) load(s *segment, offset uint64, size uint32) (*cachedBlock, error) {
-	i := 0
-	for i < len(c.blocks)-1 && (c.blocks[i].segment != s || c.blocks[i].offset != offset) {
-		i++
-	}
-	block := c.blocks[i]
-	if block.segment != s || block.offset != offset {
-		c.blocks[i].segment = nil
-		data, err := c.repacked.unpack(block.data, blockPlace{s, offset}, size)
-		if err != nil {
-			return nil, err
-		}
-		block.data = data
-		block.segment = s
-		block.offset = offset
-		block.at = 0
-	}
-	copy(c.blocks[1:], c.blocks[:i])
-	c.blocks[0] = block
-	return &c.blocks[0], nil
 }

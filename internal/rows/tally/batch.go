@@ -5,10 +5,13 @@ import (
 	"math"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/prefetch"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/when"
@@ -121,15 +124,8 @@ func Count(b *Batch, marks []Mark, worstRank uint32) *Counts {
 		if timing != rows.NoTime && fetched >= since {
 			c.SinceToken++
 		}
-
-		if m.Dropped == 0 {
-			continue
-		}
-		rank := uint32(xxh3.HashString(b.URLs[row]))
-		if rank <= worstRank {
-			worstRank = c.addSample(b.sample(row, rank), worstRank)
-		}
 	}
+	c.takeSamples(b, marks, worstRank)
 
 	for i := range rulings {
 		AddRuling(c, &b.Rulings[i], rulings[i].tally())
@@ -145,6 +141,30 @@ func Count(b *Batch, marks []Mark, worstRank uint32) *Counts {
 	c.Evidence = countEvidence(b, rulings, months)
 	b.countGroups(c, marks)
 	return c
+}
+
+// takeSamples ranks the dropped rows by a hash of their URLs.
+func (c *Counts) takeSamples(b *Batch, marks []Mark, worstRank uint32) {
+	var arena buffers.Arena
+	defer arena.Release()
+	dropped := buffers.Numbers[int32](&arena, len(b.Index))
+	n := 0
+	for row, index := range b.Index {
+		dropped[n] = int32(row)
+		n += int(marks[index].Dropped)
+	}
+
+	// By now the URLs have left the processor's cache.
+	const lead = 8
+	for i, row := range dropped[:n] {
+		if i+lead < n {
+			prefetch.Lines(unsafe.StringData(b.URLs[dropped[i+lead]]), 2)
+		}
+		rank := uint32(xxh3.HashString(b.URLs[row]))
+		if rank <= worstRank {
+			worstRank = c.addSample(b.sample(int(row), rank), worstRank)
+		}
+	}
 }
 
 // addSample returns the worst rank that is still worth offering.
