@@ -16,12 +16,12 @@ import (
 	. "github.com/robotsieve/robotsieve/internal/testkit"
 )
 
-// rollOf gives each of so many sites two numbers, on two pages.
+// rollOf has two pages of so many sites each. Each domain has an origin on both.
 func rollOf(sites int) *rows.Roll {
 	roll := &rows.Roll{Pages: []*rows.RollPage{nil, {}, {}}}
-	for _, page := range roll.Pages[1:] {
+	for n, page := range roll.Pages[1:] {
 		for site := range sites {
-			page.Add(fmt.Sprintf("https://www.s%d.example", site))
+			page.Add(fmt.Sprintf("https://w%d.s%d.example", n, site))
 		}
 	}
 	return roll
@@ -47,8 +47,8 @@ func numberedBatch(r *rand.Rand, roll *rows.Roll, sites int) *Batch {
 	return b
 }
 
-// storeInputs makes an input of each list of batches. The first one is not written through the cache.
-func storeInputs(t *testing.T, cache *OriginCache, inputs [][]*Batch) *Report {
+// storeInputs makes an input of each list of batches. So many of the first are not written through the cache.
+func storeInputs(t *testing.T, cache *OriginCache, uncached int, inputs [][]*Batch) *Report {
 	t.Helper()
 	ctx := t.Context()
 	r := &Report{Counts: &Counts{}, Scratch: t.TempDir(), Workers: 3, Store: storage.New(storage.Options{})}
@@ -58,7 +58,7 @@ func storeInputs(t *testing.T, cache *OriginCache, inputs [][]*Batch) *Report {
 			Check(t, ledger.Add(ctx, b))
 		}
 		through := cache
-		if i == 0 {
+		if i < uncached {
 			through = &OriginCache{}
 		}
 
@@ -81,18 +81,19 @@ func TestTheCacheChangesNoReport(t *testing.T) {
 	ofAnotherRoll := numberedBatch(random, rollOf(sites), sites)
 
 	for name, c := range map[string]struct {
-		third  []*Batch
-		cached int
+		third            []*Batch
+		uncached, cached int
 	}{
-		"one roll":     {[]*Batch{first, second}, 3},
-		"no rows":      {nil, 3},
-		"another roll": {[]*Batch{ofAnotherRoll}, 0},
-		"a spill":      {[]*Batch{ofAnotherRoll, first}, 0},
-		"no numbers":   {[]*Batch{first, batchOf("https://www.s1.example/")}, 0},
+		"every input":  {[]*Batch{first, second}, 0, 4},
+		"one roll":     {[]*Batch{first, second}, 1, 3},
+		"no rows":      {nil, 1, 3},
+		"another roll": {[]*Batch{ofAnotherRoll}, 1, 0},
+		"a spill":      {[]*Batch{ofAnotherRoll, first}, 1, 0},
+		"no numbers":   {[]*Batch{first, batchOf("https://www.s1.example/")}, 1, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cache := &OriginCache{}
-			r := storeInputs(t, cache, [][]*Batch{{first}, {second}, c.third, {first}})
+			r := storeInputs(t, cache, c.uncached, [][]*Batch{{first}, {second}, c.third, {first}})
 			Equal(t, "cached files", len(cache.files), c.cached)
 			_, want := writeToMemory(t, r)
 

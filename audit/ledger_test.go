@@ -27,7 +27,7 @@ func number(r *rand.Rand, b *Batch) {
 		if !roll.Pages[len(roll.Pages)-1].Fits(origin.Name) {
 			roll.Pages = append(roll.Pages, &rows.RollPage{})
 		}
-		if page := len(roll.Pages) - 1; given[origin.Name] == 0 || r.IntN(20) == 0 {
+		if page := len(roll.Pages) - 1; given[origin.Name] == 0 {
 			given[origin.Name] = uint32(page*rows.PageSize + roll.Pages[page].Add(origin.Name))
 		}
 		if r.IntN(10) > 0 {

@@ -29,9 +29,9 @@ func originPieces(ctx context.Context, store *storage.Store, files []storage.Inf
 }
 
 // dealOrigins brings the records of each origin into one bin.
-func (r *Report) dealOrigins(ctx context.Context, scratch *workspace) (*extsort.Bins, error) {
-	cached, isCached := r.Cache.take()
-	files := slices.DeleteFunc(slices.Clone(r.Origins), func(file storage.Info) bool { return isCached[file.Name] })
+func (r *Report) dealOrigins(
+	ctx context.Context, scratch *workspace, cached *journal, files []storage.Info,
+) (*extsort.Bins, error) {
 	pieces, err := originPieces(ctx, scratch.Store, files)
 	if err != nil {
 		return nil, err
@@ -44,7 +44,7 @@ func (r *Report) dealOrigins(ctx context.Context, scratch *workspace) (*extsort.
 	origins := scratch.newBins()
 	dealers := newCrew(r.workers(), origins.Dealer)
 	err = ordered.Each(ctx, r.workers(), r.workers(), func(ctx context.Context, share int) error {
-		return dealers.with(func(d *extsort.Dealer) error { return dealJournal(ctx, &cached, share, r.workers(), d) })
+		return dealers.with(func(d *extsort.Dealer) error { return dealJournal(ctx, cached, share, r.workers(), d) })
 	})
 	if err != nil {
 		return nil, err
@@ -124,23 +124,41 @@ func (w *originWorker) fold(ctx context.Context, origins *extsort.Bins, bin int)
 	return w.table.foldBin(ctx, origins, bin, w.table.each, visit)
 }
 
-// readOrigins fills in the summary's lists of origins, and returns the records of the domains.
-func (r *Report) readOrigins(ctx context.Context, scratch *workspace, s *Summary) (*extsort.Bins, error) {
-	origins, err := r.dealOrigins(ctx, scratch)
-	if err != nil {
-		return nil, err
+func (w *originWorker) visitShare(ctx context.Context, j *journal, share int) error {
+	return j.visitShare(share, journalShares, func(origin string, f *figures) error { return w.visit(ctx, origin, f) })
+}
+
+// journalShares is enough for the workers to end at about the same time.
+const journalShares = 32
+
+// visitOrigins has some worker visit each origin, once.
+func (r *Report) visitOrigins(ctx context.Context, scratch *workspace, workers crew[originWorker]) error {
+	cached, isCached := r.Cache.take()
+	files := slices.DeleteFunc(slices.Clone(r.Origins), func(file storage.Info) bool { return isCached[file.Name] })
+	if len(files) == 0 { // a journal has no repeats to add up
+		return ordered.Each(ctx, journalShares, r.workers(), func(ctx context.Context, share int) error {
+			return workers.with(func(w *originWorker) error { return w.visitShare(ctx, &cached, share) })
+		})
 	}
 
+	origins, err := r.dealOrigins(ctx, scratch, &cached, files)
+	if err != nil {
+		return err
+	}
+	return ordered.Each(ctx, extsort.BinCount, r.workers(), func(ctx context.Context, bin int) error {
+		return workers.with(func(w *originWorker) error { return w.fold(ctx, origins, bin) })
+	})
+}
+
+// readOrigins fills in the summary's lists of origins, and returns the records of the domains.
+func (r *Report) readOrigins(ctx context.Context, scratch *workspace, s *Summary) (*extsort.Bins, error) {
 	domains := scratch.newBins()
 	missing := newTopList(50)
 	failed := newTopList(100)
 	workers := newCrew(r.workers(), func() *originWorker {
 		return &originWorker{domains: domains.Dealer(), missing: missing.fork(), failed: failed.fork()}
 	})
-	err = ordered.Each(ctx, extsort.BinCount, r.workers(), func(ctx context.Context, bin int) error {
-		return workers.with(func(w *originWorker) error { return w.fold(ctx, origins, bin) })
-	})
-	if err != nil {
+	if err := r.visitOrigins(ctx, scratch, workers); err != nil {
 		return nil, err
 	}
 

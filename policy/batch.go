@@ -152,10 +152,10 @@ func (s *sitting) numberOf(i int) uint32 {
 		s.fillAnnex(table.annex(number), *origin, s.rows.Times[s.start+i])
 	}
 	// What was read from a damaged index must not serve another goroutine.
-	if s.err() == nil {
-		table.slotNumbers.publish(origin.Check, number)
+	if s.err() != nil {
+		return 0
 	}
-	return number
+	return table.publish(origin, number)
 }
 
 // followPrecedents decides the rows that have one. For the rest it asks for what they will need:

@@ -11,7 +11,7 @@ const (
 	numberBits = 21
 	numberMask = 1<<numberBits - 1
 	// maxProbes bounds a search, even among keys that were made to collide. A key past it is not entered.
-	maxProbes = 16
+	maxProbes = 64
 )
 
 // A directory leads from a hash to the numbers of the items that may have it. It takes no lock, and never forgets.
@@ -43,12 +43,18 @@ func (d directory) search(hash uint64, probe int) (number uint32, next int) {
 	return 0, maxProbes
 }
 
-// publish shows a finished item to other goroutines. If two publish the same, both numbers stay good.
-func (d directory) publish(hash uint64, number uint32) {
+// publish shows a finished item to other goroutines, and returns its number. If another goroutine was first with the
+// same item, it returns that one's number instead. It returns 0 if there is no room.
+func (d directory) publish(hash uint64, number uint32, isSame func(other uint32) bool) uint32 {
 	for probe := range maxProbes {
 		entry := d.entry(hash, probe)
 		if entry.Load() == 0 && entry.CompareAndSwap(0, tagOf(hash)|number) {
-			return
+			return number
+		}
+		taken := entry.Load()
+		if taken&^numberMask == tagOf(hash) && isSame(taken&numberMask) {
+			return taken & numberMask
 		}
 	}
+	return 0
 }

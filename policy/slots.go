@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"sync"
 	"sync/atomic"
 
@@ -86,6 +87,12 @@ func (t *slotTable) find(origin *robotsindex.Origin) uint32 {
 		number, next = t.slotNumbers.search(origin.Check, next)
 	}
 	return number
+}
+
+// publish returns the one number that the origin has from now on, or 0.
+func (t *slotTable) publish(origin *robotsindex.Origin, number uint32) uint32 {
+	isSame := func(other uint32) bool { return t.slotIfOf(other, origin) != nil }
+	return t.slotNumbers.publish(origin.Check, number, isSame)
 }
 
 // findKind returns the kind's number, or 0.
@@ -188,8 +195,8 @@ func (c *clerk) numberKind(k *kind) uint32 {
 	number := c.nextKind
 	c.nextKind++
 	*c.table.kind(number) = *k
-	c.table.kindNumbers.publish(k.hash(), number)
-	return number
+	isSame := func(other uint32) bool { return c.table.kind(other).sameAs(k) }
+	return cmp.Or(c.table.kindNumbers.publish(k.hash(), number, isSame), number)
 }
 
 func (k *kind) hash() uint64 {

@@ -198,8 +198,12 @@ func TestSlotsTellCollidingOriginsApart(t *testing.T) {
 		Equal(t, "before it is filled", table.find(&origins[i]), 0)
 		number := clerk.numberOrigin("name")
 		*table.slot(number) = slot{hash: origins[i].Hash, check: origins[i].Check}
-		table.slotNumbers.publish(origins[i].Check, number)
+		Equal(t, "published", table.publish(&origins[i], number), number)
 		Equal(t, "its own number", table.find(&origins[i]), number)
+
+		late := clerk.numberOrigin("name")
+		*table.slot(late) = *table.slot(number)
+		Equal(t, "filled twice at once", table.publish(&origins[i], late), number)
 	}
 	Equal(t, "the size of an annex", unsafe.Sizeof(annex{}), 64)
 	Equal(t, "the size of a slot", unsafe.Sizeof(slot{}), 64)

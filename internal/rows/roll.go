@@ -9,7 +9,7 @@ const (
 )
 
 // A Roll gives origins numbers, by which they can be counted without a second hash table.
-// Page 0 stays nil, so the number 0 stands for none. An origin may, rarely, have two numbers.
+// Page 0 stays nil, so the number 0 stands for none. The rows of an origin never have two numbers.
 type Roll struct{ Pages []*RollPage }
 
 // A RollPage holds the names of PageSize numbers, or of fewer if they are long.
