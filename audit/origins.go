@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"io"
 	"math/bits"
-	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/extsort"
@@ -71,50 +70,45 @@ func (f *figures) addEncoded(b []byte) []byte {
 }
 
 // fold visits each name once, with the sum of its records. The name holds until visit returns.
+// The runs are in order of key, and then of name.
 func fold(ctx context.Context, runs []extsort.Run, keys extsort.Range, visit visitor) error {
-	type named struct {
+	var current struct {
+		open bool
+		key  uint64
 		name []byte
 		figures
 	}
-	var group []named // with the same key; nearly always one
-	var current uint64
 	flush := func() error {
-		if len(group) > 1 {
-			slices.SortFunc(group, func(a, b named) int { return bytes.Compare(a.name, b.name) })
+		if !current.open {
+			return nil
 		}
-		for i := range group {
-			if err := visit(current, buffers.String(group[i].name), &group[i].figures); err != nil {
-				return err
-			}
-		}
-		group = group[:0]
-		return nil
+		return visit(current.key, buffers.String(current.name), &current.figures)
 	}
 
-	err := extsort.Merge(ctx, runs, keys, func(key uint64, record []byte) error {
-		if key != current {
+	err := extsort.MergeFunc(ctx, runs, keys, compareNames, func(key uint64, record []byte) error {
+		name, rest := cutName(record)
+		if !current.open || !bytes.Equal(name, current.name) {
 			if err := flush(); err != nil {
 				return err
 			}
-			current = key
+			current.open = true
+			current.key = key
+			current.name = append(current.name[:0], name...)
+			current.figures = figures{}
 		}
-		name, rest := cutName(record)
-		i := 0
-		for i < len(group) && string(group[i].name) != string(name) {
-			i++
-		}
-		if i == len(group) {
-			group = slices.Grow(group, 1)[:i+1]
-			group[i].name = append(group[i].name[:0], name...)
-			group[i].figures = figures{}
-		}
-		group[i].addEncoded(rest)
+		current.addEncoded(rest)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
 	return flush()
+}
+
+func compareNames(a, b []byte) int {
+	nameA, _ := cutName(a)
+	nameB, _ := cutName(b)
+	return bytes.Compare(nameA, nameB)
 }
 
 type visitor = func(key uint64, name string, f *figures) error

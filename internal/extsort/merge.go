@@ -1,6 +1,7 @@
 package extsort
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"io"
@@ -16,6 +17,14 @@ const FanIn = 256
 // Merge visits the records of all runs in order, those of an earlier run first
 // on equal keys. A payload holds until visit returns.
 func Merge(ctx context.Context, runs []Run, keys Range, visit func(key uint64, payload []byte) error) error {
+	return MergeFunc(ctx, runs, keys, nil, visit)
+}
+
+// MergeFunc is Merge for runs in which the records of one key are in the order of compare, unless that is nil.
+func MergeFunc(
+	ctx context.Context, runs []Run, keys Range, compare func(a, b []byte) int,
+	visit func(key uint64, payload []byte) error,
+) error {
 	cursors := make([]Cursor, len(runs))
 	payloads := make([][]byte, len(runs))
 	heap := make(heads, len(runs))
@@ -33,8 +42,9 @@ func Merge(ctx context.Context, runs []Run, keys Range, visit func(key uint64, p
 	}
 
 	heap = slices.DeleteFunc(heap, func(h head) bool { return payloads[h.run] == nil })
+	order := &ranking{payloads, compare}
 	for i := len(heap) / 2; i >= 0; i-- {
-		heap.sink(i)
+		heap.sink(i, order)
 	}
 
 	for len(heap) > 0 {
@@ -50,7 +60,7 @@ func Merge(ctx context.Context, runs []Run, keys Range, visit func(key uint64, p
 			heap[0] = heap[len(heap)-1]
 			heap = heap[:len(heap)-1]
 		}
-		heap.sink(0)
+		heap.sink(0, order)
 	}
 	return nil
 }
@@ -61,19 +71,32 @@ type head struct {
 	run int
 }
 
-func (h head) before(other head) bool {
-	return h.key < other.key || h.key == other.key && h.run < other.run
+// A ranking puts heads in order.
+type ranking struct {
+	payloads [][]byte // by run
+	compare  func(a, b []byte) int
+}
+
+func (r *ranking) before(a, b head) bool {
+	return a.key < b.key || a.key == b.key && r.winsTie(a.run, b.run)
+}
+
+func (r *ranking) winsTie(a, b int) bool {
+	if r.compare == nil {
+		return a < b
+	}
+	return cmp.Or(r.compare(r.payloads[a], r.payloads[b]), a-b) < 0
 }
 
 // heads is a binary heap. With container/heap, each comparison would be a call through an interface.
 type heads []head
 
-func (h heads) sink(i int) {
+func (h heads) sink(i int, order *ranking) {
 	for child := 2*i + 1; child < len(h); child = 2*i + 1 {
-		if child+1 < len(h) && h[child+1].before(h[child]) {
+		if child+1 < len(h) && order.before(h[child+1], h[child]) {
 			child++
 		}
-		if !h[child].before(h[i]) {
+		if !order.before(h[child], h[i]) {
 			return
 		}
 		h[i], h[child] = h[child], h[i]
