@@ -43,7 +43,9 @@ func TestFoldDoesNotGatherTheNamesOfAKey(t *testing.T) {
 	for n, step := range []int{2, 1} {
 		each := func(visit visitor) error {
 			for i := 0; i < names; i += step {
-				Check(t, visit(7, nameOf(i), &figures{rowsFigure: 1}))
+				if err := visit(7, nameOf(i), &figures{rowsFigure: 1}); err != nil {
+					return err
+				}
 			}
 			return nil
 		}

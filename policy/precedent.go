@@ -79,7 +79,8 @@ func (j *judge) situate(s *slot, time int64, timing Timing, around *[3]mark) (si
 	around[latestMark] = s.latest
 
 	age := time - int64(own.time)
-	facts := j.commonFacts(s, time, timing) | bit(s.untriedFirst)<<2 | bit(age <= freshFor)<<3 | bit(age > staleAfter)<<4
+	facts := j.commonFacts(s, time, timing) | bit(s.untriedFirst)<<2
+	facts |= bit(age <= freshFor)<<3 | bit(age > staleAfter)<<4
 	if j.maxAge != nil {
 		facts |= bit(age > *j.maxAge) << 6
 	}
