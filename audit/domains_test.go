@@ -144,6 +144,7 @@ func TestOrderRepeatsAndWorkersChangeNothing(t *testing.T) {
 
 // The blogs share one bin of domains, and the other sites one bin of ranks. Neither fits a table.
 func TestBinsTooLargeForATable(t *testing.T) {
+	Bulky(t)
 	var counts []originCount
 	for i := range maxSums + 1000 {
 		blog := strconv.Itoa(i) + ".github.io"

@@ -198,3 +198,10 @@ func TestOnlyARealAgentLineExcusesControls(t *testing.T) {
 		Equal(t, strconv.Quote(body), IsBinary([]byte(body)), want)
 	}
 }
+
+func TestTheWildcardMayHaveWordsAfterIt(t *testing.T) {
+	for value, want := range map[string]bool{"*": true, "* all": true, "*\tall": true, "*bot": false, "bot*": false} {
+		file := Parse([]byte("User-agent: " + value + "\nDisallow: /"))
+		Equal(t, value, file.Rules(Wildcard) != nil, want)
+	}
+}

@@ -168,3 +168,11 @@ func TestFileOfNoKindOfCapture(t *testing.T) {
 		"a WACZ file (.wacz), a snapshot table (.parquet, .arrow, "+
 		".jsonl, .json, .csv or .tsv (text also with .gz, .zst, .xz or .bz2)) or a host: rename it")
 }
+
+func TestOnlyURLsChoosesNoOtherColumn(t *testing.T) {
+	name := Write(t, t.TempDir(), "a.jsonl", `{"url":"U","date":"2021-11-29","token_count":3}`)
+	files := Must(sources.FindCorpus(t.Context(), []string{name}))
+	corpus := Must(sources.Open(t.Context(), &files[0], sources.Request{OnlyURLs: true}))
+	defer corpus.Close()
+	Equal(t, "chosen", []string{corpus.Chosen.URL, corpus.Chosen.Time, corpus.Chosen.Tokens}, []string{"url", "", ""})
+}
