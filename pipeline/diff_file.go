@@ -65,7 +65,7 @@ func (f *fileDiff) search(ctx context.Context) error {
 }
 
 func brokenVerdicts(in *audit.Input, row int64, cause error) error {
-	return hint.Errorf("the verdicts on %s break off at row %d (%v): check both runs with %s",
+	return hint.Errorf("the verdicts on %s break off at row %d (%w): check both runs with %s",
 		in.Path, row, cause, hint.Verify)
 }
 

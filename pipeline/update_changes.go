@@ -113,7 +113,8 @@ func (c *changeLog) saveVerdicts(ctx context.Context, files listing, in *audit.I
 		}
 		return err
 	})
-	if errors.Is(err, errReplaced) {
+	// An attempt that replaces them under this one's hands has saved them first.
+	if errors.Is(err, errReplaced) || errors.Is(err, storage.ErrChanged) {
 		return nil
 	}
 	return err
@@ -146,13 +147,21 @@ func (c *changeLog) writePart(ctx context.Context, file *sources.File, in audit.
 		return err
 	}
 
-	d := c.differFor(file, was, &in)
-	_, err = c.writeRows(ctx, part, func(rows table.Writer) error {
-		d.changes = rows
-		return d.compareAll(ctx)
-	})
+	for range maxComparisons {
+		d := c.differFor(file, was, &in)
+		_, err = c.writeRows(ctx, part, func(rows table.Writer) error {
+			d.changes = rows
+			return d.compareAll(ctx)
+		})
+		if !errors.Is(err, storage.ErrChanged) {
+			return err
+		}
+	}
 	return err
 }
+
+// maxComparisons allows for other attempts at the same input, which store the same verdicts while they are being read.
+const maxComparisons = 4
 
 // differFor sees the saved and the new verdicts as two runs on one input.
 func (c *changeLog) differFor(file *sources.File, was, is *audit.Input) *differ {
