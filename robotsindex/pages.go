@@ -28,8 +28,14 @@ type OriginPages struct {
 
 // PagesOf tells whether pages of an origin were read. Like all lookups of pages it needs no Load, and disturbs none.
 func (h *History) PagesOf(origin Origin, time int64) OriginPages {
-	defer runtime.KeepAlive(h)
 	var pages OriginPages
+	h.eachVisit(origin, func(v visit) { pages.note(v, time) })
+	return pages
+}
+
+// eachVisit goes through the visits of an origin, layer by layer.
+func (h *History) eachVisit(origin Origin, note func(visit)) {
+	defer runtime.KeepAlive(h)
 	for _, l := range h.index.layers {
 		if l.Tally.Pages == 0 {
 			continue
@@ -40,10 +46,9 @@ func (h *History) PagesOf(origin Origin, time int64) OriginPages {
 			if !h.ok(err) || !more {
 				break
 			}
-			pages.note(v, time)
+			note(v)
 		}
 	}
-	return pages
 }
 
 func (p *OriginPages) note(v visit, time int64) {

@@ -2,10 +2,7 @@ package robotsindex
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
-
-	"github.com/robotsieve/robotsieve/internal/extsort"
 )
 
 // Span is the times from First to Last, with both, in seconds since 1970.
@@ -14,22 +11,11 @@ type Span struct{ First, Last int64 }
 // PageSpans is PagesOf for all times at once. It gives the spans in which Near holds, in order and apart, in the
 // memory of room, and Speaks.
 func (h *History) PageSpans(origin Origin, room []Span) (spans []Span, speaks bool) {
-	defer runtime.KeepAlive(h)
 	spans = room[:0]
-	for _, l := range h.index.layers {
-		if l.Tally.Pages == 0 {
-			continue
-		}
-		visits := h.index.visits(l, extsort.Range{First: origin.Hash, Last: origin.Hash})
-		for {
-			v, more, err := visits.next()
-			if !h.ok(err) || !more {
-				break
-			}
-			spans = append(spans, Span{v.first - PageReach, v.last + PageReach})
-			speaks = speaks || v.speaks
-		}
-	}
+	h.eachVisit(origin, func(v visit) {
+		spans = append(spans, Span{v.first - PageReach, v.last + PageReach})
+		speaks = speaks || v.speaks
+	})
 	return joinSpans(spans), speaks
 }
 
