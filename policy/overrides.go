@@ -1,13 +1,9 @@
 package policy
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"math"
 	"slices"
@@ -15,11 +11,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/robotsieve/robotsieve/internal/formats/csvfile"
-	"github.com/robotsieve/robotsieve/internal/formats/textfile"
 	"github.com/robotsieve/robotsieve/internal/prefixes"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
@@ -44,141 +36,6 @@ type overrides struct {
 	// sieve has a bit set for each host, domain and origin of a prefix. Being
 	// small, it spares nearly every row the cache misses of the maps.
 	sieve []uint64
-}
-
-// The columns of a file of overrides.
-const (
-	actionCell = iota
-	matchCell
-	fromCell
-	untilCell
-	referenceCell
-	cellCount
-)
-
-var overrideColumns = []string{"action", "match", "from", "until", "reference"}
-
-func loadOverrides(ctx context.Context, store *storage.Store, name string) (*overrides, error) {
-	text := textfile.New(ctx, table.Source{Store: store, File: storage.Info{Name: name, Size: -1}})
-	defer text.Close()
-	o := &overrides{}
-	if err := o.read(text); err != nil {
-		return nil, fmt.Errorf("%s: %w", storage.Public(name), err)
-	}
-
-	o.hash = hashEntries(o.entries)
-	o.arrange()
-	return o, nil
-}
-
-func (o *overrides) read(text io.Reader) error {
-	records, err := csvfile.NewRecords("", text, func(name string) bool { return strings.EqualFold(name, "action") })
-	if err != nil {
-		return err
-	}
-	places, err := findColumns(records.Header)
-	if err != nil {
-		return err
-	}
-
-	for {
-		record, err := records.Next()
-		if err == io.EOF {
-			return nil
-		}
-		if bad, ok := errors.AsType[*table.BadLine](err); ok {
-			return fmt.Errorf("line %d: %w", bad.Line, bad.Err)
-		}
-		if err != nil {
-			return err
-		}
-
-		var cells [cellCount]string
-		for i, place := range places {
-			if 0 <= place && place < len(record.Cells) {
-				cells[i] = strings.TrimSpace(record.Cells[place])
-			}
-		}
-		entry, err := parseOverride(cells)
-		if err != nil {
-			return fmt.Errorf("line %d: %w", record.Line, err)
-		}
-		entry.line = int32(record.Line)
-		o.entries = append(o.entries, entry)
-	}
-}
-
-// findColumns gives the place of each of overrideColumns in a header, or -1.
-func findColumns(header []string) (places [cellCount]int, err error) {
-	for i, column := range overrideColumns {
-		places[i] = slices.IndexFunc(header, func(name string) bool { return strings.EqualFold(name, column) })
-	}
-
-	// A misspelt bound would make a licence last for ever.
-	stray := slices.ContainsFunc(header, func(name string) bool {
-		return name != "" && !slices.Contains(overrideColumns, strings.ToLower(name))
-	})
-	lacksBound := places[fromCell] < 0 || places[untilCell] < 0
-	if places[actionCell] < 0 || places[matchCell] < 0 || stray && lacksBound {
-		return places, fmt.Errorf("the header is %q: it needs action and match, "+
-			"and from and until as well if it has columns of your own", header)
-	}
-	return places, nil
-}
-
-func parseOverride(cells [cellCount]string) (e override, err error) {
-	e.rule.Text = strings.ToValidUTF8(cells[referenceCell], "\uFFFD")
-	switch action := cells[actionCell]; {
-	case strings.EqualFold(action, "keep"):
-		e.rule.Stance = robotstxt.Allow
-	case strings.EqualFold(action, "drop"):
-		e.rule.Stance = robotstxt.Disallow
-	default:
-		return e, fmt.Errorf("action: %q is neither keep nor drop", action)
-	}
-
-	match, ok := normalMatch(cells[matchCell])
-	if !ok {
-		return e, fmt.Errorf("match: %q is not a host, *.domain or a URL prefix "+
-			"that starts with http:// or https:// and does not end in *", cells[matchCell])
-	}
-	e.match = match
-
-	e.from, err = parseBound(cells[fromCell], math.MinInt64)
-	if err != nil {
-		return e, fmt.Errorf("from: %w", err)
-	}
-	e.until, err = parseBound(cells[untilCell], math.MaxInt64)
-	if err != nil {
-		return e, fmt.Errorf("until: %w", err)
-	}
-	if e.from >= e.until {
-		return e, errors.New("until must be later than from, and is not itself included")
-	}
-	return e, nil
-}
-
-func parseBound(text string, unbounded int64) (int64, error) {
-	if text == "" {
-		return unbounded, nil
-	}
-	return parseTime(text, false)
-}
-
-func normalMatch(match string) (string, bool) {
-	if strings.Contains(match, "://") {
-		origin, path, ok := weburl.Split(match)
-		ok = ok && !strings.Contains(origin, "*") && !strings.HasSuffix(path, "*")
-		return origin + string(robotstxt.NewPath(path)), ok
-	}
-
-	domain, wild := strings.CutPrefix(match, "*.")
-	host, ok := weburl.NormalHost(strings.TrimSuffix(domain, "/"))
-	ok = ok && !strings.ContainsAny(host, "*,;") && host[0] != '.'
-	if wild {
-		return "*." + host, ok
-	}
-	return host, ok
 }
 
 // arrange makes the entries ready for find.

@@ -336,6 +336,23 @@ keep;c.example;2026-01-01;;from January
 	}
 }
 
+// Two stray quotes, such as ditto marks, make one record of several entries. A takedown must not vanish that way.
+func TestQuotesDoNotSwallowOverrides(t *testing.T) {
+	for _, csv := range []string{
+		"action,match,reference\ndrop,a.example,\"\ndrop,b.example,\"\n",
+		"action;match;reference\r\nkeep;a.example;\"Deal\r\nDROP ; *.b.example;7\r\nkeep;c.example;Deal\"\r\n",
+		"reference,action,match\n\"Letter,drop,a.example\nMail\",drop,b.example\n",
+	} {
+		_, err := withOverrides(t, csv)
+		Fails(t, err, "o.csv", "line 2", "quote")
+	}
+
+	const reference = "Letter of 3 March:\ndrop,if you please,all of it"
+	p := Must(withOverrides(t, "action,match,reference\ndrop,a.example,\""+reference+"\"\n"))
+	verdict := Must(NewDecider(p, indexOf(t, capture{body: optOut})).Decide(page, day0))
+	Equal(t, "a reference of several lines", verdict.Rule, reference)
+}
+
 func TestPolicyFiles(t *testing.T) {
 	for yaml, says := range map[string]string{
 		"time: latest\nsignal: [token]": "line 2: signal:",
