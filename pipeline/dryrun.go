@@ -100,14 +100,7 @@ func DryRun(ctx context.Context, job Job) (*Plan, error) {
 		return nil, err
 	}
 
-	provenance := audit.Provenance{
-		Policy:            p.record.Policy,
-		Index:             p.record.Index,
-		FetchCommand:      p.record.FetchCommand,
-		FetchFilesCommand: p.record.FetchFilesCommand,
-		NoTDMRepFiles:     p.record.NoTDMRepFiles,
-	}
-	summary := result.addUp(samples, provenance, p.limits())
+	summary := result.addUp(samples, p.record.basis(), p.limits())
 	if err := errors.Join(failures...); err != nil {
 		return result, err
 	}

@@ -74,20 +74,14 @@ func (g *gathered) load(ctx context.Context, f folder, files listing, inputs []i
 func byPath(a, b audit.Output) int { return strings.Compare(a.Path, b.Path) }
 
 func (g *gathered) provenance() audit.Provenance {
-	p := audit.Provenance{
-		Tool:              g.job.Tool,
-		Job:               g.job.id(),
-		Policy:            g.job.Policy,
-		Index:             g.job.Index,
-		Measured:          g.job.Settings.Measure,
-		Inputs:            []audit.Input{},
-		Outputs:           append([]audit.Output{}, g.outputs...),
-		Wrote:             g.job.Settings.kindNames(),
-		StartedAt:         g.job.StartedAt,
-		FetchCommand:      g.job.FetchCommand,
-		FetchFilesCommand: g.job.FetchFilesCommand,
-		NoTDMRepFiles:     g.job.NoTDMRepFiles,
-	}
+	p := g.job.basis()
+	p.Tool = g.job.Tool
+	p.Job = g.job.id()
+	p.Measured = g.job.Settings.Measure
+	p.Inputs = []audit.Input{}
+	p.Outputs = append([]audit.Output{}, g.outputs...)
+	p.Wrote = g.job.Settings.kindNames()
+	p.StartedAt = g.job.StartedAt
 	for i, in := range g.inputs {
 		if g.done[i] {
 			p.Inputs = append(p.Inputs, in)

@@ -100,6 +100,17 @@ type jobRecord struct {
 	Update            *updateRecord `json:"update,omitempty"`
 }
 
+// basis is the part of the provenance that the warnings need, which a dry run has too.
+func (r *jobRecord) basis() audit.Provenance {
+	return audit.Provenance{
+		Policy:            r.Policy,
+		Index:             r.Index,
+		FetchCommand:      r.FetchCommand,
+		FetchFilesCommand: r.FetchFilesCommand,
+		NoTDMRepFiles:     r.NoTDMRepFiles,
+	}
+}
+
 // id leaves out where the inputs are, so that they may move.
 func (r *jobRecord) id() string {
 	text, _ := json.Marshal(r.Settings) // plain fields always marshal

@@ -102,7 +102,7 @@ func (j *judge) fillForRetrieval(a *annex, time int64) bool {
 		d.steady.cut(time, j.visits[end].First)
 	}
 
-	a.quiet = stretchOf(d.steady.first, d.steady.last)
+	a.quiet = stretchOf(d.steady.First, d.steady.Last)
 	return d.isSilent()
 }
 

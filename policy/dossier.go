@@ -44,15 +44,14 @@ type siteCapture struct {
 	expired *siteRules
 }
 
-// A span is the times from first to last, with both.
-type span struct{ first, last int64 }
+type span robotsindex.Span
 
 // cut narrows a span round a time, given that something changes at the start of the second edge.
 func (s *span) cut(time, edge int64) {
 	if edge <= time {
-		s.first = max(s.first, edge)
+		s.First = max(s.First, edge)
 	} else {
-		s.last = min(s.last, edge-1)
+		s.Last = min(s.Last, edge-1)
 	}
 }
 
@@ -81,7 +80,7 @@ func (d *dossier) isSilent() bool {
 
 // newDossier reuses the judge's, and starts it with the row's own page.
 func (j *judge) newDossier() *dossier {
-	j.dossier = dossier{steady: span{math.MinInt64, math.MaxInt64}}
+	j.dossier = dossier{steady: span{First: math.MinInt64, Last: math.MaxInt64}}
 	if j.ownPage != nil {
 		j.dossier.page = *j.ownPage
 	}
