@@ -36,6 +36,7 @@ func FetchFor(ctx context.Context, run *Job, how FetchJob) (*fetch.Result, error
 	how.Workers = run.Workers
 	how.Store = store
 	how.Speller = run.Speller
+	run.unasked = unaskedServices(how.Options)
 	if how.DryRun {
 		return Fetch(ctx, how)
 	}

@@ -75,6 +75,8 @@ type Job struct {
 	Store *Store
 	// Speller, if set, words the options that the text of a Plan or a warning names.
 	Speller Speller
+
+	unasked string // the services that FetchFor left, as fetchCommand takes them
 }
 
 const defaultPrefix = "robots_"

@@ -94,7 +94,7 @@ func (p *plan) describe() {
 	r.Format = folderFormat
 	r.Tool = "robotsieve " + Version()
 	r.StartedAt = startTime()
-	r.FetchCommand = p.fetchCommand("")
+	r.FetchCommand = p.fetchCommand(p.unasked)
 	r.FetchFilesCommand = p.fetchCommand("wayback,live")
 	r.Index = p.index.Info()
 	r.NoTDMRepFiles = !p.index.MayHave(robotsindex.TDMRep)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/fetch"
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
@@ -47,6 +48,18 @@ func (j *Job) fetchCommand(services string) string {
 	turnOn(hint.SkipBad, j.SkipBad)
 	give(hint.FilesFrom, storage.Public(j.FilesFrom))
 	return strings.Join(append(words, inputWords(j.Inputs)...), " ")
+}
+
+// unaskedServices lists those that may have more evidence after a fetch. A fetch for only some origins or crawls gets
+// no list, since the default service may have more too.
+func unaskedServices(fetched fetch.Options) string {
+	if fetched.Top > 0 || len(fetched.Crawls) > 0 {
+		return ""
+	}
+
+	asked := strings.ToLower(cmp.Or(strings.Join(fetched.From, ","), "cc"))
+	wasAsked := func(service string) bool { return strings.Contains(asked, service) }
+	return strings.Join(slices.DeleteFunc([]string{"cc", "wayback", "live"}, wasAsked), ",")
 }
 
 func inputWords(inputs []string) (words []string) {

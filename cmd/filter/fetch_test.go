@@ -129,6 +129,17 @@ func TestFetchThatFindsNothingLeavesAnIndex(t *testing.T) {
 	Equal(t, "first capture", indexInfo(t, "idx").First, "2026-10-20T06:00:00Z")
 }
 
+func TestAdviceAfterAFetchNamesOtherSources(t *testing.T) {
+	inCorpus(t)
+	archive, flags := startWayback(t)
+	archive.Captures = nil
+
+	_, stderr := filter(t, 0, "run --fetch=wayback --top 2 --index idx --out part corpus"+flags)
+	Says(t, stderr, "run: filter fetch --index idx corpus")
+	_, stderr = filter(t, 0, "run --fetch=Wayback --index idx --out whole corpus"+flags)
+	Says(t, stderr, "run: filter fetch --from cc,live --index idx corpus")
+}
+
 func TestFailedFetchStopsTheRunAndIsAskedAgain(t *testing.T) {
 	inCorpus(t)
 	archive, flags := startWayback(t)
