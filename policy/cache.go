@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"math/bits"
 	"sync"
 	"sync/atomic"
 
@@ -9,9 +10,9 @@ import (
 )
 
 const (
-	cacheBuckets = 1 << 17
-	cacheWays    = 8
-	maxShelves   = 64
+	maxBuckets = 1 << 17
+	cacheWays  = 8
+	maxShelves = 64
 	// A shelf is twice as large as the one before, up to a size that gets huge pages.
 	firstShelf, lastShelf = 16 << 10, 4 << 20
 )
@@ -20,7 +21,7 @@ const (
 // shelves, so the garbage collector has next to nothing to mark. To make room the oldest shelf is given up, but never
 // written over: whoever still reads rules on it keeps it alive.
 type cache struct {
-	buckets [cacheBuckets]bucket
+	buckets []bucket                          // a power of two of them
 	shelves [maxShelves]atomic.Pointer[shelf] // by serial
 	// Rules that are asked for on a shelf with a lower serial are copied to the newest, and so outlive it.
 	doomed atomic.Uint64
@@ -30,6 +31,12 @@ type cache struct {
 	oldest, serial uint64 // of the oldest shelf, and of the next
 	newest         *shelf
 	taken          int // words of the newest shelf
+}
+
+// newCache is told how many different rules there can be at most.
+func newCache(limit int, files int64) *cache {
+	buckets := 1 << bits.Len64(uint64(min(files, maxBuckets-1)))
+	return &cache{buckets: make([]bucket, buckets), limit: limit}
 }
 
 type shelf struct {
@@ -59,7 +66,7 @@ func (l label) mayBe(hash [2]uint64) bool { return uint64(l)%(1<<tagBits) == lab
 func (l label) word() int                 { return int(l >> tagBits % (1 << wordBits)) }
 func (l label) serial() uint64            { return uint64(l) >> (wordBits + tagBits) }
 
-func (c *cache) bucketOf(hash [2]uint64) *bucket { return &c.buckets[hash[0]%cacheBuckets] }
+func (c *cache) bucketOf(hash [2]uint64) *bucket { return &c.buckets[hash[0]&uint64(len(c.buckets)-1)] }
 
 // wordsAt returns nil if the shelf was given up.
 func (c *cache) wordsAt(l label) []uint64 {

@@ -17,8 +17,8 @@ func filler(hash [2]uint64, size int) *rules {
 
 // All of these rules fall into one bucket, and many have the same tag.
 func TestCacheGivesOnlyWhatWasAskedFor(t *testing.T) {
-	c := &cache{limit: 1 << 20}
-	hashOf := func(i int) [2]uint64 { return [2]uint64{uint64(i) * cacheBuckets, uint64(i % 3)} }
+	c := newCache(1<<20, maxBuckets)
+	hashOf := func(i int) [2]uint64 { return [2]uint64{uint64(i) * maxBuckets, uint64(i % 3)} }
 	for i := range 3 * cacheWays {
 		Equal(t, "before", c.get(hashOf(i)) == nil, true)
 		r := c.put(filler(hashOf(i), 128))
@@ -28,7 +28,7 @@ func TestCacheGivesOnlyWhatWasAskedFor(t *testing.T) {
 }
 
 func TestFullCacheKeepsWhatIsAskedFor(t *testing.T) {
-	c := &cache{limit: 8 * lastShelf}
+	c := newCache(8*lastShelf, maxBuckets)
 	hashOf := func(i int) [2]uint64 { return [2]uint64{uint64(i), 1} }
 	unasked := c.put(filler(hashOf(1), 128))
 	c.put(filler(hashOf(2), 128))

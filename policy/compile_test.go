@@ -25,7 +25,7 @@ func drawFile(random *rand.Rand) string {
 
 // Compiling merges classes and reuses memory. The readings of explain ask each token of a fresh file on its own.
 func TestCompiledRulesAgreeWithReadings(t *testing.T) {
-	kept := &cache{limit: 1 << 16}
+	kept := newCache(1<<16, maxBuckets)
 	p := parse(t, "signals: [token, content_usage, content_signal, vendors, crawlers]\n"+
 		`vendors: [C, B, A]`+"\n"+`crawlers: [A, B, C, D, "*"]`+"\nagent: A\nown_tokens: [Own, B]")
 	random := rand.New(rand.NewPCG(5, 6))
@@ -95,7 +95,7 @@ func BenchmarkCompile(b *testing.B) {
 	for i := range 20 {
 		text = fmt.Appendf(text, "Disallow: /section-%d/*?sort=\n", i)
 	}
-	kept := &cache{limit: cacheBytes}
+	kept := newCache(cacheBytes, maxBuckets)
 	b.ReportAllocs()
 	for b.Loop() {
 		p.compile(text, [2]uint64{}, kept)

@@ -27,17 +27,20 @@ type Decider struct {
 	mu         sync.Mutex
 	table      *slotTable
 	tablePages int
+	startSmall bool
 }
 
 // NewDecider makes a Decider, whose calls fail once the index is closed.
 func NewDecider(p *Policy, index *robotsindex.Index) *Decider {
+	info := index.Info()
 	d := &Decider{
 		policy:     p,
 		index:      index,
-		cache:      &cache{limit: cacheBytes},
+		cache:      newCache(cacheBytes, info.Bodies),
 		wildcard:   p.needsWildcard(),
 		holdings:   sync.OnceValue(func() holdings { return holdingsOf(index) }),
 		tablePages: maxPages,
+		startSmall: info.Origins < smallIndex,
 	}
 
 	scheme := slices.Contains(p.fallback, "scheme")
@@ -94,9 +97,15 @@ func (d *Decider) verdict(f *finding) Verdict {
 func (d *Decider) slotTable() *slotTable {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.table == nil || d.table.full.Load() {
-		d.table = newSlotTable(d.tablePages)
-		d.table.annexed = d.holdings().any
+	if d.table != nil && !d.table.full.Load() {
+		return d.table
 	}
+
+	pages := d.tablePages
+	if d.table == nil && d.startSmall {
+		pages = min(pages, smallPages)
+	}
+	d.table = newSlotTable(pages)
+	d.table.annexed = d.holdings().any
 	return d.table
 }

@@ -13,6 +13,9 @@ import (
 const (
 	// maxPages holds a table to 1.5 million origins, whose slots and names take 156 MiB, and to as many kinds.
 	maxPages = 1536
+	// A full-size table has 20 MiB of directories to clear, which is most of the cost of a small job.
+	// So with fewer than smallIndex origins in the index, the first table has smallPages.
+	smallIndex, smallPages = 4096, 64
 	// slabPages is the most pages of slots that are allocated together, so that they lie in huge pages.
 	slabPages = 128
 )
