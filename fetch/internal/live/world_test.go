@@ -2,6 +2,9 @@ package live
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -21,6 +24,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/fetch/internal/ask"
 	"github.com/robotsieve/robotsieve/fetch/internal/asktest"
+	"github.com/robotsieve/robotsieve/internal/testkit"
 )
 
 const rules = "User-agent: *\nDisallow: /\n"
@@ -74,9 +78,23 @@ func newWorld(tb testing.TB, site http.HandlerFunc) *world {
 	return w
 }
 
-// serveTLS adds a server whose certificate is good for example.com.
+// newCertificate is good for example.com and its subdomains. It is not httptest's, because signing with that RSA key
+// costs the server several times what the client spends, and a benchmark would measure the server.
+func newCertificate() tls.Certificate {
+	key := testkit.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	template := &x509.Certificate{
+		DNSNames: []string{"example.com", "*.example.com"},
+		NotAfter: time.Now().Add(time.Hour),
+	}
+	signed := testkit.Must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
+	return tls.Certificate{Certificate: [][]byte{signed}, PrivateKey: key}
+}
+
+// serveTLS adds a server for port 443, whose certificate the world trusts.
 func (w *world) serveTLS(site http.HandlerFunc) {
-	server := httptest.NewTLSServer(site)
+	server := httptest.NewUnstartedServer(site)
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{newCertificate()}}
+	server.StartTLS()
 	w.tb.Cleanup(server.Close)
 	w.servers["443"] = server
 	w.outside.tls.RootCAs.AddCert(server.Certificate())
