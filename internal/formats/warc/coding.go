@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/andybalholm/brotli"
@@ -32,20 +33,24 @@ func readUpTo(r io.Reader, limit int) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(r, int64(limit)))
 }
 
+// A reader's window and tables are larger than most bodies.
+var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+
 func gunzip(data []byte, limit int) ([]byte, error) {
+	r := gzipReaders.Get().(*gzip.Reader)
+	defer gzipReaders.Put(r)
+
 	source := bytes.NewReader(data)
-	var r gzip.Reader
-	var text []byte
+	text := bytes.NewBuffer(make([]byte, 0, min(limit, 4*len(data))+bytes.MinRead))
 	for {
 		if err := r.Reset(source); err != nil {
-			return text, err
+			return text.Bytes(), err
 		}
 		r.Multistream(false)
-		member, err := readUpTo(&r, limit-len(text))
-		text = append(text, member...)
+		_, err := text.ReadFrom(io.LimitReader(r, int64(limit-text.Len())))
 		rest := data[len(data)-source.Len():]
-		if err != nil || len(text) == limit || !bytes.HasPrefix(rest, gzipMagic[:2]) {
-			return text, err
+		if err != nil || text.Len() == limit || !bytes.HasPrefix(rest, gzipMagic[:2]) {
+			return text.Bytes(), err
 		}
 	}
 }
