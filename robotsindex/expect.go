@@ -1,0 +1,47 @@
+package robotsindex
+
+import (
+	"runtime"
+
+	"github.com/robotsieve/robotsieve/internal/prefetch"
+)
+
+// Lead is how many origins before its Load an origin is best given to Expect.
+const Lead = 16
+
+// Expect starts to pull what Load will read into the processor's cache, in two
+// steps: the origin's place in the directory now, and its entry some calls later.
+func (h *History) Expect(origin Origin) {
+	slot := &h.expected[h.expectations%uint(len(h.expected))]
+	earlier := *slot
+	*slot = origin.Hash
+	h.expectations++
+	h.expectDirectory(origin.Hash)
+	h.expectEntries(earlier)
+	runtime.KeepAlive(h)
+}
+
+func (h *History) expectDirectory(hash uint64) {
+	for _, l := range h.index.layers {
+		if s := l.segments[l.partition(hash)].Load(); s != nil {
+			prefetch.Line(&s.data[s.directoryAt(hash)])
+		}
+	}
+}
+
+func (h *History) expectEntries(hash uint64) {
+	for _, l := range h.index.layers {
+		s := l.segments[l.partition(hash)].Load()
+		if s == nil {
+			continue
+		}
+		// These bytes are not checked yet, and decide nothing.
+		bounds := s.data[s.directoryAt(hash):]
+		entries := s.sections[entriesSection].offset
+		at := entries + uint64(le.Uint32(bounds))
+		end := min(entries+uint64(le.Uint32(bounds[4:])), at+512, uint64(len(s.data)))
+		for at &^= 63; at < end; at += 64 {
+			prefetch.Line(&s.data[at])
+		}
+	}
+}
