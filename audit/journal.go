@@ -69,8 +69,8 @@ func sizeOf(b *Batch, row int) (s size) {
 }
 
 // takes reports whether a batch can be added without draining the journal first.
-func (j *journal) takes(numbers *rows.Numbers) bool {
-	return j.roll == nil || numbers == nil || numbers.Roll == j.roll && j.memory <= maxJournal
+func (j *journal) takes(numbers *rows.Numbers, maxMemory int64) bool {
+	return j.roll == nil || numbers == nil || numbers.Roll == j.roll && int64(j.memory) <= maxMemory
 }
 
 // open gives an empty journal its roll.

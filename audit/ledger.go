@@ -23,6 +23,9 @@ const (
 // Ledger gathers the counts of one input file.
 type Ledger struct {
 	Counts
+	// ExtraMemory is how many bytes of counts, beyond 16 MiB, it may hold before it spills. Set it before Add.
+	ExtraMemory int64
+
 	mu        sync.Mutex
 	store     *storage.Store // nil for that of pipeline.WithStorage
 	scratch   string
@@ -72,7 +75,7 @@ func (l *Ledger) addOrigins(ctx context.Context, b *Batch, marks []tally.Mark) e
 
 	l.originsMu.Lock()
 	defer l.originsMu.Unlock()
-	if !l.journal.takes(numbers) || len(l.named) > maxNamed {
+	if !l.journal.takes(numbers, maxJournal+l.ExtraMemory) || len(l.named) > maxNamed {
 		if err := l.spill(ctx); err != nil {
 			return err
 		}

@@ -93,3 +93,17 @@ func TestLedgerCountsEachRowUnderItsOrigin(t *testing.T) {
 	Equal(t, "spills, one for each new roll", len(ledger.spilled), 4)
 	Equal(t, "sums", storedOrigins(t, store, ledger), want)
 }
+
+func TestExtraMemorySparesASpill(t *testing.T) {
+	for extra, want := range map[int64]int{0: 1, 1 << 20: 0} {
+		b := batchOf("https://a.example/k")
+		number(rand.New(rand.NewPCG(3, 5)), b)
+		ledger := NewLedgerIn(storage.New(storage.Options{}), t.TempDir())
+		ledger.ExtraMemory = extra
+		Check(t, ledger.Add(t.Context(), b))
+
+		ledger.journal.memory += maxJournal
+		Check(t, ledger.Add(t.Context(), b))
+		Equal(t, fmt.Sprint("spills, with ", extra), len(ledger.spilled), want)
+	}
+}

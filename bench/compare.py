@@ -120,6 +120,11 @@ class Comparison:
         ours = self.ours("urls", times=10)
         return self.as_long("ten times the URLs and the index", ours, "the usual size", self.ours("urls"))
 
+    def tenfold_memory(self) -> Row:
+        ours = self.ours("urls", "--extra-memory", "2GiB", times=10)
+        job = "ten times the URLs and the index, `--extra-memory 2GiB`"
+        return self.as_long(job, ours, "the usual size", self.ours("urls"))
+
     def workers(self) -> Row:
         times = self.race({"one": self.ours("text", "--workers", "1"), "two": self.ours("text", "--workers", "2")})
         ratio = times["one"] / times["two"]
@@ -148,12 +153,13 @@ JOBS: dict[str, Callable[[Comparison], Row]] = {
     "workers": Comparison.workers,
     "heap": Comparison.heap,
     "tenfold": Comparison.tenfold,
+    "tenfold-memory": Comparison.tenfold_memory,
 }
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"{', '.join(JOBS)} (default: all but tenfold)")
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"{', '.join(JOBS)} (default: all but tenfold*)")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the origins and the rows (default: 1)")
     parser.add_argument("--repeats", type=int, default=3, help="runs that a time is the median of (default: 3)")
     parser.add_argument("--zstd", action="store_true", help="compress the corpus with zstd rather than snappy")
@@ -167,7 +173,7 @@ def arguments() -> argparse.Namespace:
         parser.error("--repeats must be 1 or more")
     if not args.scale >= 0.001:
         parser.error("--scale must be 0.001 or more")
-    args.jobs = args.jobs or [job for job in JOBS if job != "tenfold"]
+    args.jobs = args.jobs or [job for job in JOBS if not job.startswith("tenfold")]
     return args
 
 

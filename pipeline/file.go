@@ -61,7 +61,7 @@ type starter func(*sinks.Target, context.Context, sinks.Names) (*sinks.Files, er
 func (f *fileRun) pass(ctx context.Context, target *sinks.Target, start starter, end func() error) error {
 	scratch := f.out.scratch()
 	defer os.RemoveAll(scratch)
-	f.ledger = audit.NewLedgerIn(f.Store, scratch)
+	f.ledger = f.newLedger(scratch)
 	f.choice = choice{sha256.New()}
 	f.spanned = 0
 

@@ -65,8 +65,9 @@ func TestWorkersAndShardsChangeNothing(t *testing.T) {
 
 	job.Out = t.TempDir()
 	job.Workers = 5
+	job.ExtraMemory = 64 << 20
 	Must(Run(ctx, job))
-	Equal(t, "five workers", Sums(ctx, job.Out), want)
+	Equal(t, "five workers and more memory", Sums(ctx, job.Out), want)
 
 	job.Out = t.TempDir()
 	job.Shard = 1

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/storage"
@@ -58,7 +59,16 @@ func newRunner(p *plan, listed listing) *runner {
 	for range p.Workers {
 		r.idle <- &sources.Pages{}
 	}
+	r.decider.SetExtraMemory(p.ExtraMemory / 3 * 2)
 	return r
+}
+
+// newLedger shares what the decider leaves of the extra memory among the inputs. There may be two for each worker,
+// and a ledger's lists may take twice what they hold.
+func (r *runner) newLedger(scratch string) *audit.Ledger {
+	ledger := audit.NewLedgerIn(r.Store, scratch)
+	ledger.ExtraMemory = max(r.ExtraMemory, 0) / 3 / int64(4*r.Workers)
+	return ledger
 }
 
 func (r *runner) runAll(ctx context.Context) error {

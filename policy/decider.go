@@ -24,10 +24,11 @@ type Decider struct {
 	holdings  func() holdings
 	siteCache siteCache
 
-	mu         sync.Mutex
-	table      *slotTable
-	tablePages int
-	startSmall bool
+	mu          sync.Mutex
+	table       *slotTable
+	tablePages  int
+	startSmall  bool
+	extraMemory int64
 }
 
 // NewDecider makes a Decider, whose calls fail once the index is closed.
@@ -39,7 +40,7 @@ func NewDecider(p *Policy, index *robotsindex.Index) *Decider {
 		cache:      newCache(cacheBytes, info.Bodies),
 		wildcard:   p.needsWildcard(),
 		holdings:   sync.OnceValue(func() holdings { return holdingsOf(index) }),
-		tablePages: maxPages,
+		tablePages: usualPages,
 		startSmall: info.Origins < smallIndex,
 	}
 
@@ -51,6 +52,14 @@ func NewDecider(p *Policy, index *robotsindex.Index) *Decider {
 		}
 	}
 	return d
+}
+
+// SetExtraMemory lets DecideRows use so many bytes more, to remember more than 1.5 million origins at once.
+// It changes no verdict. Call it before the first batch.
+func (d *Decider) SetExtraMemory(bytes int64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.extraMemory = max(bytes, 0)
 }
 
 // Decide gives the verdict for a page. The zero time stands for a page without
@@ -101,11 +110,12 @@ func (d *Decider) slotTable() *slotTable {
 		return d.table
 	}
 
-	pages := d.tablePages
+	annexed := d.holdings().any
+	pages := d.tablePages + pagesIn(d.extraMemory, annexed)
 	if d.table == nil && d.startSmall {
 		pages = min(pages, smallPages)
 	}
 	d.table = newSlotTable(pages)
-	d.table.annexed = d.holdings().any
+	d.table.annexed = annexed
 	return d.table
 }

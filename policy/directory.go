@@ -8,7 +8,7 @@ import (
 
 const (
 	// An entry of a directory is a number that is not 0, below some bits of the hash.
-	numberBits = 21
+	numberBits = 24
 	numberMask = 1<<numberBits - 1
 	// maxProbes bounds a search, even among keys that were made to collide. A key past it is not entered.
 	maxProbes = 64

@@ -11,10 +11,13 @@ import (
 // A situation is all that the judge can learn of a row without reading its path or the index.
 // Whatever new question it asks of a slot, or of the row's time, must be added here.
 type situation struct {
-	// kinds has those of the captures in effect, next and latest, in numberBits each, or else the gist's likeness.
+	// kinds has those of the captures in effect, next and latest, in kindBits each, or else the gist's likeness.
 	kinds uint64
 	facts uint32
 }
+
+// kindBits is the width of a kind's number, so that three fit in a situation.
+const kindBits = 21
 
 // checkedShift is where, in facts, the signals outside robots.txt that are checked for the row begin.
 const checkedShift = 16
@@ -88,7 +91,7 @@ func (j *judge) situate(s *slot, time int64, timing Timing, around *[3]mark) (si
 		facts |= bit(int64(next.time)-time <= j.lookahead) << 8
 	}
 
-	kinds := uint64(own.kind) | uint64(next.kind)<<numberBits | uint64(s.latest.kind)<<(2*numberBits)
+	kinds := uint64(own.kind) | uint64(next.kind)<<kindBits | uint64(s.latest.kind)<<(2*kindBits)
 	hasLatest := s.latest.kind != 0 || !j.needsLatest
 	return situation{kinds, facts}, known && hasLatest || s.absent
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/rows"
@@ -11,8 +12,11 @@ import (
 )
 
 const (
-	// maxPages holds a table to 1.5 million origins, whose slots and names take 156 MiB, and to as many kinds.
-	maxPages = 1536
+	// usualPages holds a table to 1.5 million origins, whose slots and names take 156 MiB.
+	usualPages = 1536
+	// No table has more pages of slots, or of kinds, than their numbers can name.
+	maxPages     = 1<<(numberBits-rows.PageBits) - 1
+	maxKindPages = 1<<(kindBits-rows.PageBits) - 1
 	// A full-size table has 20 MiB of directories to clear, which is most of the cost of a small job.
 	// So with fewer than smallIndex origins in the index, the first table has smallPages.
 	smallIndex, smallPages = 4096, 64
@@ -43,13 +47,25 @@ type slotTable struct {
 	idle                 []*clerk
 }
 
+// pagesIn tells how many pages of slots fit in some memory, with their names and their share of the directory.
+func pagesIn(memory int64, annexed bool) int {
+	const directoryBytes = 16 // for a slot, at most
+	perPage := rows.PageSize*(unsafe.Sizeof(slot{})+directoryBytes) + unsafe.Sizeof(rows.RollPage{})
+	if annexed {
+		perPage += rows.PageSize * unsafe.Sizeof(annex{})
+	}
+	return int(min(memory/int64(perPage), maxPages))
+}
+
 func newSlotTable(pages int) *slotTable {
+	pages = min(pages, maxPages)
+	kindPages := min(pages, maxKindPages)
 	return &slotTable{
 		slotNumbers: newDirectory(2 * pages * rows.PageSize),
 		// The kinds that many origins share come early, and the others lose little by having several numbers.
-		kindNumbers: newDirectory(pages * rows.PageSize / 2),
+		kindNumbers: newDirectory(kindPages * rows.PageSize / 2),
 		slots:       make([][]slot, pages+1),
-		kinds:       make([][]kind, pages+1),
+		kinds:       make([][]kind, kindPages+1),
 		annexes:     make([][]annex, pages+1),
 		roll:        &rows.Roll{Pages: make([]*rows.RollPage, pages+1)},
 	}

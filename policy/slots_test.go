@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -171,6 +172,29 @@ func TestSlotsAgreeWithTheIndex(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestExtraMemorySparesReplacingTheTable(t *testing.T) {
+	const sites = 1500
+	r := rand.New(rand.NewPCG(12, 2))
+	index := indexOf(t, randomCaptures(r, sites)...)
+	for extra, wantFull := range map[int64]bool{0: true, 1 << 20: false} {
+		d := NewDecider(parse(t, "extends: cautious"), index)
+		d.tablePages = 1
+		d.SetExtraMemory(extra)
+
+		batch := randomRows(r, sites, 4*sites)
+		Check(t, d.DecideRows(t.Context(), batch))
+		Equal(t, fmt.Sprint("full, with ", extra), d.table.full.Load(), wantFull)
+		checkAgainstIndex(t, d, batch)
+	}
+}
+
+// A number that is too wide would be taken for another origin's, or another kind's.
+func TestNoMemoryGivesNumbersThatDoNotFit(t *testing.T) {
+	table := newSlotTable(usualPages + pagesIn(math.MaxInt64, false))
+	Equal(t, "numbers of slots", len(table.slots)*rows.PageSize, 1<<numberBits)
+	Equal(t, "numbers of kinds", len(table.kinds)*rows.PageSize, 1<<(64/3))
 }
 
 // A path that one file's sieve clears may still be barred by another file that the row is judged by.

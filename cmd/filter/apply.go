@@ -40,7 +40,7 @@ func (a *app) applyCommand() *cobra.Command {
 }
 
 func (a *app) apply(ctx context.Context, job pipeline.ApplyJob) error {
-	limitRunHeap(job.Workers)
+	limitRunHeap(job.Workers, 0)
 	job.Store = a.store
 	var end func()
 	job.OnProgress, end = a.newProgress("Filtering")

@@ -27,7 +27,7 @@ func (a *app) reportCommand() *cobra.Command {
 		Example: "  filter report s3://bucket/out",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			limitRunHeap(options.Workers)
+			limitRunHeap(options.Workers, 0)
 			options.Store = a.store
 			result, err := pipeline.ReportResult(ctx, args[0], options)
 			if result == nil {

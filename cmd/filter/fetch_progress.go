@@ -23,7 +23,7 @@ type fetchProgress struct {
 
 // watchFetch shows a job's progress, and returns what ends the display.
 func (a *app) watchFetch(job *pipeline.FetchJob) (end func()) {
-	limitRunHeap(job.Workers)
+	limitRunHeap(job.Workers, 0)
 	if a.quiet {
 		return func() {}
 	}

@@ -92,12 +92,14 @@ After a crash, the same command goes on from the files that were finished.`,
 	flags.Var(shardFlag{&job.Shard, &job.Shards}, "shard",
 		"do part I (from 0) of N, or auto under Slurm or Kubernetes; filter report ends the run")
 	addWorkersFlag(c, &job.Workers)
+	flags.Var(memoryFlag{&job.ExtraMemory}, "extra-memory",
+		"more memory, such as 2GiB, to speed up a corpus of over 1.5 million origins")
 	first.addFlags(flags)
 	return c
 }
 
 func (a *app) run(ctx context.Context, job pipeline.Job) error {
-	limitRunHeap(job.Workers)
+	limitRunHeap(job.Workers, job.ExtraMemory)
 	var end func()
 	job.OnProgress, end = a.newProgress("Filtering")
 	start := time.Now()
