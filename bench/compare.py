@@ -78,9 +78,11 @@ class Comparison:
     def race(self, contenders: dict[str, Contender]) -> dict[str, float]:
         """Runs them in turn, and returns the median times. The outputs of the last round stay."""
         times: dict[str, list[float]] = {name: [] for name in contenders}
+        self.clear()
         for _ in range(self.repeats):
-            self.clear()
             for name, contender in contenders.items():
+                # The first to write after a removal is faster than the next, so every run follows a removal.
+                remove(self.outputs / name)
                 times[name].append(time_once(contender(self.outputs / name)))
             say("  " + ", ".join(f"{name} {seconds(taken[-1])}" for name, taken in times.items()))
         return {name: statistics.median(taken) for name, taken in times.items()}
