@@ -118,14 +118,11 @@ class Comparison:
         ours = self.ours("urls", "--policy", "retroactive")
         return self.as_long("URLs under `retroactive`", ours, "`draft`", self.ours("urls"))
 
-    def tenfold(self) -> Row:
-        ours = self.ours("urls", times=10)
-        return self.as_long("ten times the URLs and the index", ours, "the usual size", self.ours("urls"))
-
-    def tenfold_memory(self) -> Row:
-        ours = self.ours("urls", "--extra-memory", "2GiB", times=10)
-        job = "ten times the URLs and the index, `--extra-memory 2GiB`"
-        return self.as_long(job, ours, "the usual size", self.ours("urls"))
+    def tenfold(self, *flags: str) -> Row:
+        job = "ten times the URLs and the index"
+        if flags:
+            job += f", `{' '.join(flags)}`"
+        return self.as_long(job, self.ours("urls", *flags, times=10), "the usual size", self.ours("urls"))
 
     def workers(self) -> Row:
         times = self.race({"one": self.ours("text", "--workers", "1"), "two": self.ours("text", "--workers", "2")})
@@ -155,7 +152,7 @@ JOBS: dict[str, Callable[[Comparison], Row]] = {
     "workers": Comparison.workers,
     "heap": Comparison.heap,
     "tenfold": Comparison.tenfold,
-    "tenfold-memory": Comparison.tenfold_memory,
+    "tenfold-memory": lambda comparison: comparison.tenfold("--extra-memory", "2GiB"),
 }
 
 
