@@ -65,9 +65,14 @@ func TestWorkersAndShardsChangeNothing(t *testing.T) {
 
 	job.Out = t.TempDir()
 	job.Workers = 5
-	job.ExtraMemory = 64 << 20
 	Must(Run(ctx, job))
-	Equal(t, "five workers and more memory", Sums(ctx, job.Out), want)
+	Equal(t, "five workers", Sums(ctx, job.Out), want)
+
+	roomy := job
+	roomy.Out = t.TempDir()
+	roomy.ExtraMemory = 64 << 20
+	Must(Run(ctx, roomy))
+	Equal(t, "more memory", Sums(ctx, roomy.Out), want)
 
 	job.Out = t.TempDir()
 	job.Shard = 1
