@@ -2,7 +2,6 @@ package wayback
 
 import (
 	"bytes"
-	"compress/gzip"
 	"compress/zlib"
 	"crypto/sha1"
 	"encoding/base32"
@@ -15,6 +14,7 @@ import (
 	"github.com/andybalholm/brotli"
 
 	"github.com/robotsieve/robotsieve/fetch/internal/ask"
+	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -82,30 +82,21 @@ func decode(data []byte, coding string, limit int) (body []byte, whole bool) {
 	return data, true
 }
 
+// decodeOnce returns data as it is, if it is not compressed.
 func decodeOnce(data []byte, coding string, limit int) ([]byte, error) {
-	reader, err := decoder(data, coding)
-	if reader == nil || err != nil {
-		return data, err
-	}
-	return io.ReadAll(io.LimitReader(reader, int64(limit)+1))
-}
-
-// decoder returns nil for data that is not compressed.
-func decoder(data []byte, coding string) (io.Reader, error) {
 	switch {
 	case bytes.HasPrefix(data, []byte{0x1f, 0x8b}):
-		reader, err := gzip.NewReader(bytes.NewReader(data))
+		return squeeze.GunzipPrefix(data, limit+1)
+	case strings.EqualFold(coding, "deflate") && robotstxt.IsBinary(data):
+		reader, err := zlib.NewReader(bytes.NewReader(data))
 		if err != nil {
 			return nil, err
 		}
-		reader.Multistream(false)
-		return reader, nil
-	case strings.EqualFold(coding, "deflate") && robotstxt.IsBinary(data):
-		return zlib.NewReader(bytes.NewReader(data))
+		return io.ReadAll(io.LimitReader(reader, int64(limit)+1))
 	case strings.EqualFold(coding, "br") && isBrotli(data):
-		return brotli.NewReader(bytes.NewReader(data)), nil
+		return io.ReadAll(io.LimitReader(brotli.NewReader(bytes.NewReader(data)), int64(limit)+1))
 	}
-	return nil, nil
+	return data, nil
 }
 
 // isBrotli tries the data out, since Brotli has no signature and a short stream may look like text.

@@ -171,10 +171,15 @@ func packed[W io.WriteCloser](newWriter func(io.Writer) W, text string) string {
 func TestBodies(t *testing.T) {
 	const text = "User-agent: * Disallow: /"
 	zipped := fake.Gzip(text)
+	members := fake.Gzip(text[:14]) + fake.Gzip(text[14:])
+	cut := members[:len(members)-12]
 	cases := []struct{ name, sent, digestOf, header, want string }{
 		{"gzip, digest of the payload", zipped, zipped, "Content-Encoding: gzip", text},
 		{"gzip, digest of the text", zipped, text, "Content-Encoding: gzip", text},
 		{"gzip twice", fake.Gzip(zipped), zipped, "Content-Encoding: gzip", text},
+		{"gzip in two members", members, members, "Content-Encoding: gzip", text},
+		{"gzip whose second member is cut", cut, cut, "Content-Encoding: gzip", "partial"},
+		{"gzip with a line end after it", zipped + "\r\n", zipped + "\r\n", "Content-Encoding: gzip", text},
 		{"gzip unannounced", zipped, zipped, "Server: x", text},
 		{"gzip in name only", text, text, "Content-Encoding: gzip", text},
 		{"br in name only", text, text, "Content-Encoding: br", text},

@@ -5,12 +5,10 @@ import (
 	"errors"
 	"io"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 
 	"github.com/robotsieve/robotsieve/internal/squeeze"
@@ -20,8 +18,8 @@ import (
 type decoder func(data []byte, limit int) ([]byte, error)
 
 var decoders = map[string]decoder{
-	"gzip":    gunzip,
-	"x-gzip":  gunzip,
+	"gzip":    squeeze.GunzipPrefix,
+	"x-gzip":  squeeze.GunzipPrefix,
 	"zstd":    squeeze.UnzstdPrefix,
 	"br":      unbrotli,
 	"deflate": inflate,
@@ -31,28 +29,6 @@ var errCoding = errors.New("not in that coding")
 
 func readUpTo(r io.Reader, limit int) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(r, int64(limit)))
-}
-
-// A reader's window and tables are larger than most bodies.
-var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
-
-func gunzip(data []byte, limit int) ([]byte, error) {
-	r := gzipReaders.Get().(*gzip.Reader)
-	defer gzipReaders.Put(r)
-
-	source := bytes.NewReader(data)
-	text := bytes.NewBuffer(make([]byte, 0, min(limit, 4*len(data))+bytes.MinRead))
-	for {
-		if err := r.Reset(source); err != nil {
-			return text.Bytes(), err
-		}
-		r.Multistream(false)
-		_, err := text.ReadFrom(io.LimitReader(r, int64(limit-text.Len())))
-		rest := data[len(data)-source.Len():]
-		if err != nil || text.Len() == limit || !bytes.HasPrefix(rest, gzipMagic[:2]) {
-			return text.Bytes(), err
-		}
-	}
 }
 
 func unbrotli(data []byte, limit int) ([]byte, error) {
