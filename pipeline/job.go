@@ -45,7 +45,7 @@ type Job struct {
 	Index     string
 	Robots    []string
 	FetchedAt string // for Robots
-	// Policy is a preset or a file. The default is draft.
+	// Policy is a preset or a file. The default is standard.
 	Policy string
 	// Write lists kept, dropped, annotated, verdicts and attributes, or none. The default is kept and verdicts.
 	Write []string
@@ -61,6 +61,8 @@ type Job struct {
 	Overwrite bool
 	// Update brings an earlier run in Out up to this job, and redoes only what that takes.
 	Update bool
+	// Prune lets Update remove the outputs of inputs that are gone.
+	Prune bool
 	// MaxUnknown, if set, is the share of rows with no capture consulted above which the run ends with ErrCheck.
 	MaxUnknown *float64
 	// MaxStale is the same for the rows whose evidence is stale.
@@ -102,6 +104,8 @@ func (j *Job) check() error {
 		return usagef("there is no shard %d/%d: shards count from 0", j.Shard, j.Shards)
 	case j.Update && j.Overwrite:
 		return usagef("%s builds on the earlier run, and %s removes it: give one of them", hint.Update, hint.Overwrite)
+	case j.Prune && !j.Update:
+		return usagef("%s removes outputs during an update: give %s too", hint.Prune, hint.Update)
 	case j.Shards > 1 && j.Overwrite:
 		return usagef("%s would have the shards remove each other's work: "+
 			"empty the output folder first, or choose another", hint.Overwrite)

@@ -34,6 +34,7 @@ var spellings = map[hint.Option]string{
 	hint.SkipBad:       "--skip-bad",
 	hint.Overwrite:     "--overwrite",
 	hint.Update:        "--update",
+	hint.Prune:         "--prune",
 	hint.MaxUnknown:    "--max-unknown",
 	hint.MaxStale:      "--max-stale",
 	hint.Shard:         "--shard",

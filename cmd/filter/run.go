@@ -88,6 +88,7 @@ After a crash, the same command goes on from the files that were finished.`,
 	flags.BoolVar(&dryRun, "dry-run", false, "print the plan and the index's coverage on a sample, and write nothing")
 	flags.BoolVar(&job.Update, "update", false,
 		"bring an earlier run in OUT up to these inputs, this index and this policy")
+	flags.BoolVar(&job.Prune, "prune", false, "with --update, remove the outputs of inputs that are gone")
 	flags.BoolVar(&job.Overwrite, "overwrite", false, "replace an earlier run in OUT")
 	flags.Var(shardFlag{&job.Shard, &job.Shards}, "shard",
 		"do part I (from 0) of N, or auto under Slurm or Kubernetes; filter report ends the run")

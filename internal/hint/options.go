@@ -28,6 +28,7 @@ const (
 	SkipBad       Option = "SkipBad"
 	Overwrite     Option = "Overwrite"
 	Update        Option = "Update"
+	Prune         Option = "Prune"
 	MaxUnknown    Option = "MaxUnknown"
 	MaxStale      Option = "MaxStale"
 	Shard         Option = "Shard"
