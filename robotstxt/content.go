@@ -3,12 +3,12 @@ package robotstxt
 import (
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/reservation"
+	"github.com/robotsieve/robotsieve/internal/labels"
 )
 
-// ContentUsage returns what the Content-Usage lines say about train-ai, or nil
-// if there are none. They are agent's if the file names it, else the
-// wildcard's. The agent may be empty.
+// ContentUsage returns what the Content-Usage and DisallowAITraining lines say
+// about training, or nil if there are none. They are agent's if the file names
+// it, else the wildcard's. The agent may be empty.
 func (f *File) ContentUsage(agent string) *RuleSet { return f.content(usageLine, agent) }
 
 // ContentSignal is ContentUsage for the ai-train pair of Content-Signal lines.
@@ -54,44 +54,27 @@ func appendKind(lines, from []line, kind lineKind) []line {
 	return lines
 }
 
+var stances = [...]Stance{labels.Silent: Silent, labels.Allows: Allow, labels.Refuses: Disallow}
+
+// readContent returns an empty pattern for a line about every path.
 func readContent(l line) (pattern string, stance Stance) {
-	pattern, labels := splitContent(l.value)
-	if l.kind == usageLine {
-		return pattern, usageStance(labels)
+	if equalFold(l.key, disallowTrainingKey) {
+		if l.value == "" {
+			return "", Silent
+		}
+		return l.value, Disallow
 	}
-	return pattern, signalStance(labels)
+
+	pattern, value := splitContent(l.value)
+	if l.kind == usageLine {
+		return pattern, stances[labels.Usage(value)]
+	}
+	return pattern, stances[labels.Signal(value)]
 }
 
-func splitContent(value string) (pattern, labels string) {
+func splitContent(value string) (pattern, rest string) {
 	if strings.HasPrefix(value, "/") {
 		return firstWord(value)
 	}
 	return "", value
-}
-
-func usageStance(labels string) Stance {
-	switch reservation.UsageStance(labels) {
-	case reservation.Allows:
-		return Allow
-	case reservation.Refuses:
-		return Disallow
-	default:
-		return Silent
-	}
-}
-
-// signalStance lets a no stand on a line that contradicts itself.
-func signalStance(labels string) Stance {
-	stance := Silent
-	for pair := range strings.SplitSeq(labels, ",") {
-		key, value, _ := strings.Cut(pair, "=")
-		switch {
-		case !equalFold(trim(key), "ai-train"):
-		case equalFold(trim(value), "no"):
-			return Disallow
-		case equalFold(trim(value), "yes"):
-			stance = Allow
-		}
-	}
-	return stance
 }

@@ -128,8 +128,11 @@ func (l *line) readUsual() bool {
 	return true
 }
 
+// disallowTrainingKey is the longest key. Its value is a path that is refused, as if by a Content-Usage line.
+const disallowTrainingKey = "disallowaitraining"
+
 func kindOf(key string) lineKind {
-	var lower [len("content-signal")]byte
+	var lower [len(disallowTrainingKey)]byte
 	if len(key) > len(lower) {
 		return otherLine
 	}
@@ -143,7 +146,7 @@ func kindOf(key string) lineKind {
 		return allowLine
 	case "disallow", "dissallow", "dissalow", "disalow", "diasllow", "disallaw":
 		return disallowLine
-	case "content-usage":
+	case "content-usage", disallowTrainingKey:
 		return usageLine
 	case "content-signal":
 		return signalLine

@@ -14,7 +14,8 @@ type Notes = rows.Notes
 const (
 	// NearMiss marks a user agent that resembles the policy token, in a file that does not name the token.
 	NearMiss = rows.NearMiss
-	// BadLabel marks a content line that seems to refuse training under an old or misspelt key or label.
+	// BadLabel marks a content line that seems to refuse training and fails to: its key or label is misspelt, or it
+	// stands apart at the end of the file, where it falls to the last group's agents and not to everyone.
 	BadLabel = rows.BadLabel
 	// SlidToken marks a policy token line that stands apart but has no rules, so that it joins the next group.
 	SlidToken = rows.SlidToken
@@ -29,6 +30,7 @@ type noteTaker struct {
 	sawAgent, sawToken bool
 	sawLabel           bool // a content line refuses training properly
 	afterToken, apart  bool
+	strays             strayFinder
 }
 
 var (
@@ -39,6 +41,7 @@ var (
 )
 
 func (t *noteTaker) see(l *line) {
+	t.strays.see(l)
 	switch {
 	case l.kind == agentLine:
 		t.seeAgent(l.value)
@@ -91,6 +94,11 @@ func resemblesToken(agent string) bool {
 }
 
 func (t *noteTaker) seeLabels(l *line) {
+	if l.kind == otherLine && resemblesDisallowTraining(l) {
+		t.notes |= BadLabel
+		return
+	}
+
 	if l.kind.isContent() {
 		_, stance := readContent(*l)
 		if stance != Silent {
@@ -104,6 +112,13 @@ func (t *noteTaker) seeLabels(l *line) {
 	if refusal.MatchString(l.value) {
 		t.notes |= BadLabel
 	}
+}
+
+func resemblesDisallowTraining(l *line) bool {
+	if len(l.key) < len(disallowTrainingKey)-2 || !strings.HasPrefix(l.value, "/") {
+		return false
+	}
+	return withinEdits(squash(nil, l.key), disallowTrainingKey, 2)
 }
 
 func resemblesContent(l *line) bool {
@@ -120,6 +135,9 @@ func (t *noteTaker) finish(text string) Notes {
 	}
 	if t.sawLabel {
 		t.notes &^= BadLabel
+	}
+	if t.strays.found() {
+		t.notes |= BadLabel
 	}
 	if !t.sawAgent {
 		start := strings.TrimSpace(skipByteOrderMark(text))
