@@ -26,9 +26,11 @@ const (
 	// receiptFormat changes when that of an input's stored counts does. Under format 1 its origins were sorted.
 	receiptFormat = 2
 	// rulesVersion changes when the same job would give other verdicts or other bytes.
-	rulesVersion = 3
+	rulesVersion = 4
 	// outsideRules is the first version whose verdicts have the column other_signals.
 	outsideRules = 3
+	// evidenceRules is the first version whose verdicts have the column evidence.
+	evidenceRules = 4
 )
 
 // Settings is all that affects a run's output, besides its inputs.
@@ -49,10 +51,16 @@ func (s *Settings) skips(in *audit.Input, kind sinks.Kind) bool {
 
 // hasColumn reports whether the job's verdicts have one of today's columns, which is named with its prefix.
 func (s *Settings) hasColumn(name string) bool {
-	return s.Rules >= outsideRules || name != s.ColumnPrefix+"other_signals"
+	switch name {
+	case s.ColumnPrefix + "other_signals":
+		return s.Rules >= outsideRules
+	case s.ColumnPrefix + "evidence":
+		return s.Rules >= evidenceRules
+	}
+	return true
 }
 
-// verdictFields are those of today's verdict columns that the job's verdicts have. Newer ones come last.
+// verdictFields are those of today's verdict columns that the job's verdicts have.
 func (s *Settings) verdictFields() []table.Field {
 	target := sinks.Target{Prefix: s.ColumnPrefix}
 	return slices.DeleteFunc(target.Fields(), func(field table.Field) bool { return !s.hasColumn(field.Name) })
