@@ -3,6 +3,8 @@ package reservation
 import (
 	"slices"
 	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/labels"
 )
 
 const (
@@ -17,9 +19,10 @@ const (
 // A Builder gathers the header lines and meta tags of one fetch. The strings that it is given must hold until Page
 // is called. The zero Builder is ready.
 type Builder struct {
-	page  Page
-	usage []string
-	seen  []directive
+	page   Page
+	usage  []string
+	signal []string
+	seen   []directive
 }
 
 // Header takes one line of the HTTP header, with any folding undone.
@@ -32,6 +35,8 @@ func (b *Builder) Header(name, value string) {
 		}
 	case is(name, "content-usage") && strings.TrimSpace(value) != "":
 		b.usage = append(b.usage, strings.TrimSpace(value))
+	case is(name, "content-signal"):
+		b.signal = append(b.signal, oneLine(value))
 	case is(name, "x-robots-tag"):
 		for _, line := range b.robotsLines(everyone, value) {
 			b.page.RobotsHeader += line + "\n"
@@ -99,18 +104,24 @@ func (b *Builder) Page(image bool) Page {
 	page := b.page
 	page.Image = image && len(b.seen) > 0
 
-	usage := strings.Join(b.usage, ", ")
-	stance := UsageStance(usage)
+	page.Usage = keptValue(b.usage, labels.Usage, "train-ai=y", "train-ai=n")
+	page.Signal = keptValue(b.signal, labels.Signal, "ai-train=yes", "ai-train=no")
+	return page
+}
+
+// keptValue joins the lines of a header, if they speak. In the place of a long value it returns yes or no.
+func keptValue(lines []string, read func(string) Stance, yes, no string) string {
+	value := strings.Join(lines, ", ")
+	stance := read(value)
 	switch {
 	case stance == Silent:
-	case len(usage) <= maxLine:
-		page.Usage = strings.Clone(usage)
+		return ""
+	case len(value) <= maxLine:
+		return strings.Clone(value)
 	case stance == Refuses:
-		page.Usage = "train-ai=n"
-	default:
-		page.Usage = "train-ai=y"
+		return no
 	}
-	return page
+	return yes
 }
 
 // Reading is Page for a fetch of which some may have been unreadable. Unless it is complete it is not checked, but

@@ -3,6 +3,7 @@ package reservation
 import (
 	"encoding/binary"
 	"errors"
+	"strings"
 )
 
 // MaxEncoded bounds the encoding of a Page that a Builder made.
@@ -15,6 +16,7 @@ const MaxEncoded = 60 << 10
 //	bit  4    Image
 //	bits 5-7  whether Usage, RobotsHeader and RobotsMeta follow, each behind its length as a uvarint
 //
+// A Signal is stored after Usage and a newline, which no valid Content-Usage holds.
 // So a page that says nothing is 00, and one with only "X-Robots-Tag: noai" is 40 05 6e 6f 61 69 0a.
 const (
 	stanceMask   = 3
@@ -29,6 +31,10 @@ func (p *Page) texts() [3]*string { return [3]*string{&p.Usage, &p.RobotsHeader,
 
 // Append appends the page's encoding, which tells its own length. Equal pages have equal encodings.
 func (p Page) Append(data []byte) []byte {
+	if p.Signal != "" {
+		p.Usage += "\n" + p.Signal
+	}
+
 	start := len(data)
 	data = append(data, byte(p.TDMHeader)|byte(p.TDMMeta)<<metaShift)
 	if p.Image {
@@ -70,5 +76,6 @@ func Decode(data []byte) (page Page, rest []byte, err error) {
 		*text = string(rest[n:][:length])
 		rest = rest[n:][length:]
 	}
+	page.Usage, page.Signal, _ = strings.Cut(page.Usage, "\n")
 	return page, rest, nil
 }

@@ -5,16 +5,18 @@ package reservation
 import (
 	"fmt"
 	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/labels"
 )
 
 // A Stance is what a source says about a use. The values are stored in the index.
-type Stance uint8
+type Stance = labels.Stance
 
 // The stances.
 const (
-	Silent Stance = iota
-	Allows
-	Refuses
+	Silent  = labels.Silent
+	Allows  = labels.Allows
+	Refuses = labels.Refuses
 )
 
 // A Source is the kind of place where a statement stands, in words for a reader.
@@ -47,9 +49,9 @@ type Page struct {
 	TDMHeader, TDMMeta Stance
 	// Image is set only if one of the robots lines is.
 	Image bool
-	// Usage is the Content-Usage lines, joined, if they say y or n of train-ai.
-	Usage string
-	// RobotsHeader is the values of the X-Robots-Tag lines that hold noai or noimageai, each ended by a newline.
+	// Usage is the Content-Usage lines, joined, if they say yes or no to training. Signal is that for Content-Signal.
+	Usage, Signal string
+	// RobotsHeader is the values of the X-Robots-Tag lines that refuse AI, each ended by a newline.
 	RobotsHeader string
 	// RobotsMeta is the same for meta tags. Each line is the tag's name, a tab and its content.
 	RobotsMeta string
@@ -76,16 +78,22 @@ func (p Page) TDM(file Finding) Finding {
 	return file
 }
 
-// ContentUsage gives what the Content-Usage header says of train-ai.
+// ContentUsage gives what the headers Content-Usage and Content-Signal say of training. A yes in one never cancels
+// a no in the other.
 func (p Page) ContentUsage() Finding {
-	stance := UsageStance(p.Usage)
-	if stance == Silent {
-		return Finding{}
+	usage := labels.Usage(p.Usage)
+	signal := labels.Signal(p.Signal)
+	switch {
+	case signal > usage:
+		return Finding{Stance: signal, Source: FromHeader, Text: "Content-Signal: " + p.Signal}
+	case usage != Silent:
+		return Finding{Stance: usage, Source: FromHeader, Text: "Content-Usage: " + p.Usage}
 	}
-	return Finding{Stance: stance, Source: FromHeader, Text: "Content-Usage: " + p.Usage}
+	return Finding{}
 }
 
-// NoAI gives the first line that says noai, or noimageai of an image, to everyone or to agent, which may be empty.
+// NoAI gives the first line that says noai, ai-training:disallow, or noimageai of an image, to everyone or to agent,
+// which may be empty.
 func (p Page) NoAI(agent string) Finding {
 	for line := range strings.Lines(p.RobotsHeader) {
 		value := strings.TrimSuffix(line, "\n")
@@ -104,7 +112,7 @@ func (p Page) NoAI(agent string) Finding {
 
 func (p Page) refuses(addressed, list, agent string) bool {
 	for d := range directives(addressed, list) {
-		if (d.word == noAI || p.Image) && (d.agent == everyone || d.agent == lowerASCII(agent)) {
+		if (d.word != noImageAI || p.Image) && (d.agent == everyone || d.agent == lowerASCII(agent)) {
 			return true
 		}
 	}

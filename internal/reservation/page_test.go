@@ -40,6 +40,15 @@ func TestWhomNoAIAddresses(t *testing.T) {
 		{"noaim, nonoai", false, false},
 		{"noimageai", false, false},
 		{"none", false, false},
+		{"ai-training:disallow", true, true},
+		{"noindex AI-Training: Disallow", true, true},
+		{"ai-training:allow", false, false},
+		{"ai-training:allow, noai", true, true},
+		{"ai-search:none, noai", true, true},
+		{"reuse:no, noai", true, true},
+		{"ourbot: ai-training:disallow", false, true},
+		{"other: ai-training:allow, noai", false, false},
+		{strings.Repeat("noindex, ", 50) + "ourbot: ai-training:disallow", false, true},
 		{strings.Repeat("noindex, ", 50) + "ourbot: noai", false, true},
 	} {
 		page := pageWith("X-Robots-Tag: "+strings.ReplaceAll(c.values, "\n", "\nx-robots-tag: "), false)
@@ -68,16 +77,25 @@ func TestAFloodOfAgentsHidesNoGeneralOptOut(t *testing.T) {
 func TestContentUsageLinesFormOneValue(t *testing.T) {
 	long := "Content-Usage: " + strings.Repeat("a=y, ", 60)
 	for header, want := range map[string]Stance{
-		"Content-Usage: train-ai=n":                            Refuses,
-		"Content-Usage: search=y\ncontent-usage: train-ai=n":   Refuses,
-		"Content-Usage: train-ai=n\nContent-Usage: train-ai=y": Allows,
-		"Content-Usage: train-ai=n\nContent-Usage: ":           Refuses,
-		"Content-Usage: train-ai=n\nContent-Usage: !":          Silent,
-		`Content-Usage: train-ai="n"`:                          Silent,
-		long + "train-ai=n":                                    Refuses,
-		long + "train-ai=y":                                    Allows,
+		"Content-Usage: train-ai=n":                                 Refuses,
+		"Content-Usage: search=y\ncontent-usage: train-ai=n":        Refuses,
+		"Content-Usage: train-ai=n\nContent-Usage: train-ai=y":      Allows,
+		"Content-Usage: train-ai=n\nContent-Usage: ":                Refuses,
+		"Content-Usage: train-ai=n\nContent-Usage: !":               Silent,
+		`Content-Usage: train-ai="n"`:                               Silent,
+		"Content-Usage: ai=n":                                       Refuses,
+		"Content-Usage: ai=n, train-ai=y":                           Allows,
+		"Content-Signal: search=yes, AI-Train = no":                 Refuses,
+		"Content-Signal: search=no":                                 Silent,
+		"Content-Signal: ai-train=yes":                              Allows,
+		"Content-Signal: ai-train=no\nContent-Signal: ai-train=yes": Refuses,
+		"Content-Signal: ai-train=no\nContent-Usage: train-ai=y":    Refuses,
+		"Content-Signal: ai-train=yes\nContent-Usage: train-ai=n":   Refuses,
+		long + "train-ai=n":                                         Refuses,
+		long + "train-ai=y":                                         Allows,
 	} {
-		page := pageWith(header, false)
+		page, _, err := Decode(pageWith(header, false).Append(nil))
+		Check(t, err)
 		Equal(t, header, page.ContentUsage().Stance, want)
 		Equal(t, header+" is zero", page.IsZero(), want == Silent)
 	}
@@ -126,6 +144,7 @@ func FuzzPage(f *testing.F) {
 		var b Builder
 		b.Header("x-robots-tag", robots)
 		b.Header("content-usage", usage)
+		b.Header("content-signal", usage)
 		b.Meta(name, content)
 		page := b.Page(true)
 		for _, d := range b.seen {

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/ruleset"
+	"github.com/robotsieve/robotsieve/internal/weburl"
 )
 
 // MaxTDMRep is the size of the largest tdmrep.json that is read, in bytes of UTF-8.
@@ -24,12 +26,35 @@ type TDMRule struct {
 	Pattern string
 }
 
-// ParseTDMRep reads a whole file. An empty list is a file without rules. Anything else that holds no valid rule is
-// an error, so that an error page, in HTML or JSON, is never taken for a withdrawal.
+// reserves matches a reservation in a file that is not valid JSON, or not of the right shape.
+var reserves = regexp.MustCompile(`(?i)tdm[-_]?reservation["'“”]?\s*[:=]\s*["'“”]?(1|true)\b`)
+
+// ParseTDMRep reads a whole file. An empty list is a file without rules. A malformed file that plainly reserves does
+// so for the whole site. Anything else that holds no valid rule is an error, so that an error page, in HTML or JSON,
+// is never taken for a withdrawal.
 func ParseTDMRep(body []byte) (TDMRep, error) {
 	text := asUTF8(body)
+	rules, err := parseRules(text)
+	if err == nil {
+		return rules, nil
+	}
+
+	at := reserves.FindIndex(text)
+	isMarkup := bytes.HasPrefix(bytes.TrimSpace(text), []byte("<"))
+	if at == nil || isMarkup {
+		return nil, err
+	}
+	line := 1 + bytes.Count(text[:at[0]], []byte("\n"))
+	found := Finding{Stance: Refuses, Source: FromFile, Text: `"tdm-reservation": 1, in a malformed file`, Line: line}
+	return TDMRep{{Finding: found, Pattern: "/"}}, nil
+}
+
+func parseRules(text []byte) (TDMRep, error) {
 	if len(text) > MaxTDMRep {
 		return nil, fmt.Errorf("tdmrep.json is larger than %d KiB", MaxTDMRep>>10)
+	}
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		text = fmt.Appendf(nil, "[%s]", text) // a rule without the list round it
 	}
 	var items []json.RawMessage
 	err := json.Unmarshal(text, &items)
@@ -63,14 +88,18 @@ func readRule(item []byte, line int) (TDMRule, bool) {
 		Location    string          `json:"location"`
 		Reservation json.RawMessage `json:"tdm-reservation"`
 	}
-	err := json.Unmarshal(item, &fields)
+	_ = json.Unmarshal(item, &fields) // a field of another type stays empty
 	location := strings.TrimSpace(fields.Location)
-	if err != nil || location == "" {
+	stance := tdmStance(strings.TrimSuffix(strings.Trim(string(fields.Reservation), `"`), ".0"))
+	if stance == Refuses || stance == Silent && reserves.Match(item) {
+		stance = Refuses
+		location = reservedPath(location)
+	}
+	if location == "" {
 		return TDMRule{}, false
 	}
 
 	rule := TDMRule{Pattern: ruleset.NormalPattern(location)}
-	stance := tdmStance(strings.TrimSuffix(strings.Trim(string(fields.Reservation), `"`), ".0"))
 	if stance == Silent {
 		return rule, true
 	}
@@ -81,6 +110,18 @@ func readRule(item []byte, line int) (TDMRule, bool) {
 		Line:   line,
 	}
 	return rule, true
+}
+
+// reservedPath makes a pattern of a location that is missing, is a whole URL or lacks its first slash.
+func reservedPath(location string) string {
+	if strings.HasPrefix(location, "/") || strings.HasPrefix(location, "*") {
+		return location
+	}
+	_, path, isURL := weburl.Split(location)
+	if isURL {
+		location = path
+	}
+	return "/" + strings.TrimPrefix(location, "/")
 }
 
 // Match gives the finding of the first rule that matches a normal path, such as a robotstxt.Path.

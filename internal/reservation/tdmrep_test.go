@@ -14,7 +14,7 @@ const tdmrep = "\xef\xbb\xbf" + `[
 {"location": "/open/deeper/", "tdm-reservation": 1},
 {"location": "/*.pdf$",
  "tdm-reservation": "1", "tdm-policy": "https://a.example/policy.json"},
-{"location": "/odd", "tdm-reservation": true}, 7, {"tdm-reservation": 0},
+{"location": "/odd", "tdm-reservation": 2}, 7, {"tdm-reservation": 0},
 {"location": "/café", "tdm-reservation": 0},
 {"location": "/", "tdm-reservation": 1}
 ]`
@@ -45,13 +45,39 @@ func TestTheFirstRuleThatMatchesHolds(t *testing.T) {
 func TestABrokenTDMRepIsAnError(t *testing.T) {
 	for _, body := range []string{
 		"", "null", "<!doctype html><title>Not found</title>", `{"error": "not found"}`, `["not found"]`,
-		`[{"location": "/"}]`, tdmrep[:len(tdmrep)-1], tdmrep + "<html>", strings.Repeat("[", 100_000),
+		`[{"location": "/"}]`, `{"tdm-reservation": 0}`, `[{"location": "/", "tdm-reservation": 0},]`,
+		`{"tdm-reservation": 10}`, "<pre>" + tdmrep, strings.Repeat("[", 100_000),
 		"[" + strings.Repeat(" ", MaxTDMRep) + "]",
 	} {
 		_, err := ParseTDMRep([]byte(body))
 		Fails(t, err, "tdmrep.json")
 	}
 	Equal(t, "rules of an empty list", len(Must(ParseTDMRep([]byte(" [] ")))), 0)
+}
+
+func TestAMalformedTDMRepThatReserves(t *testing.T) {
+	const all, some = "whole site", "/news/ only"
+	for body, want := range map[string]string{
+		`{"tdm-reservation": 1, "tdm-policy": "https://a.example/terms"}`:    all,
+		`{"location": "/news/", "tdm-reservation": 1}`:                       some,
+		`[{"location": "/news/", "tdm-reservation": true}]`:                  some,
+		`[{"location": "/news/", "tdm_reservation": 1}]`:                     some,
+		`[{"location": "news/", "tdm-reservation": 1}]`:                      some,
+		`[{"location": "https://a.example/news/*", "tdm-reservation": 1}]`:   some,
+		`[{"location": "https://a.example", "tdm-reservation": 1}]`:          all,
+		`[{"location": ["/a", "/b"], "tdm-reservation": 1}]`:                 all,
+		`[{"location": "/a", "tdm-reservation": 0}, {"tdm-reservation": 1}]`: all,
+		`{"rules": [{"location": "/", "tdm-reservation": 1}]}`:               all,
+		`[{"location": "/", "tdm-reservation": 1},]`:                         all,
+		`[{'location': '/', 'tdm-reservation': '1'}]`:                        all,
+		`[{“location”: “/”, “tdm-reservation”: 1}]`:                          all,
+		"tdm-reservation: 1":   all,
+		tdmrep[:len(tdmrep)-1]: all,
+	} {
+		rules := Must(ParseTDMRep([]byte(body)))
+		Equal(t, body+" for news", rules.Match("/news/1").Refuses(), true)
+		Equal(t, body+" for the rest", rules.Match("/other").Refuses(), want == all)
+	}
 }
 
 func FuzzTDMRep(f *testing.F) {

@@ -14,33 +14,38 @@ const (
 
 // MayHoldTags is false only for a text in which no meta tag can say anything. Such a text has none of the words that
 // count, in any letter case, and no character reference that could spell a part of one.
-//
-// It is many times faster than the tokenizer, since it tries eight places at once for the start of a word.
-func MayHoldTags(text []byte) bool {
-	for ; len(text) >= 10; text = text[8:] {
-		first := binary.LittleEndian.Uint64(text) | ' '*lows
-		second := binary.LittleEndian.Uint64(text[1:]) | ' '*lows
-		third := binary.LittleEndian.Uint64(text[2:]) | ' '*lows
+func MayHoldTags(text []byte) bool { return indexWord(text) >= 0 }
+
+// indexWord returns the place of the first such word or reference, or -1. It is many times faster than the
+// tokenizer, since it tries eight places at once for the start of a word.
+func indexWord(text []byte) int {
+	rest := text
+	for ; len(rest) >= 10; rest = rest[8:] {
+		first := binary.LittleEndian.Uint64(rest) | ' '*lows
+		second := binary.LittleEndian.Uint64(rest[1:]) | ' '*lows
+		third := binary.LittleEndian.Uint64(rest[2:]) | ' '*lows
 
 		// Each has a zero byte where its letters start. One bit tells a from i.
 		noaOrNoi := (first ^ 'n'*lows) | (second ^ 'o'*lows) | ((third | ('a'^'i')*lows) ^ 'i'*lows)
 		tdm := (first ^ 't'*lows) | (second ^ 'd'*lows) | (third ^ 'm'*lows)
+		ai := (first ^ 'a'*lows) | (second ^ 'i'*lows) | (third ^ '-'*lows)
 		reference := (first ^ '&'*lows) | (second ^ '#'*lows)
 
-		places := (zeros(noaOrNoi) | zeros(tdm) | zeros(reference)) & highs
+		places := (zeros(noaOrNoi) | zeros(tdm) | zeros(ai) | zeros(reference)) & highs
 		for ; places != 0; places &= places - 1 {
-			if startsWord(text[bits.TrailingZeros64(places)/8:]) {
-				return true
+			word := rest[bits.TrailingZeros64(places)/8:]
+			if startsWord(word) {
+				return len(text) - len(word)
 			}
 		}
 	}
 
-	for i := range text {
-		if startsWord(text[i:]) {
-			return true
+	for ; len(rest) > 0; rest = rest[1:] {
+		if startsWord(rest) {
+			return len(text) - len(rest)
 		}
 	}
-	return false
+	return -1
 }
 
 // zeros sets the highest bit of each byte that is zero, and may set it in others.
@@ -50,7 +55,8 @@ func startsWord(text []byte) bool {
 	if number, ok := bytes.CutPrefix(text, []byte("&#")); ok {
 		return spellsWord(number)
 	}
-	return startsWith(text, noAI) || startsWith(text, noImageAI) || startsWith(text, tdmName)
+	return startsWith(text, noAI) || startsWith(text, noImageAI) ||
+		startsWith(text, aiTraining) || startsWith(text, tdmName)
 }
 
 func startsWith(text []byte, word string) bool {

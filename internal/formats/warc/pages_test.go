@@ -103,22 +103,23 @@ var answers = map[string]struct{ fields, block, want string }{
 		"X-Robots-Tag: noimageai",
 	},
 
-	"cut after the head":       {response + "WARC-Truncated: time\r\n", okHTML + "\r\n<head></head><p>", silent},
+	"cut after the head":       {response + "WARC-Truncated: time\r\n", okHTML + "\r\n<head></head><p>", unchecked},
 	"cut in the head":          {response + "WARC-Truncated: time\r\n", okHTML + "\r\n<head>", unchecked},
 	"cut after the tag":        {response, okHTML + "Content-Length: 900\r\n\r\n" + byTag, byTag},
 	"first segment":            {response + "WARC-Segment-Number: 1\r\n", okHTML + "\r\n" + noAITag, byTag},
-	"silent first segment":     {response + "WARC-Segment-Number: 1\r\n", okHTML + "\r\n<body>", silent},
+	"silent first segment":     {response + "WARC-Segment-Number: 1\r\n", okHTML + "\r\n<body>", unchecked},
 	"unknown coding":           {response, okHTML + "Content-Encoding: dcb\r\n\r\n\x01\x02\x03", unchecked},
 	"undeclared coding":        {response, okHTML + "\r\n\x01\x02\x03", unchecked},
 	"header of an unread body": {response, okHTML + byHeader + "\r\n\r\n\x01\x02\x03", byHeader},
 	"not HTTP":                 {response, "hello", unchecked},
 }
 
-func TestALongHeadIsUnpackedToItsEnd(t *testing.T) {
-	for size := usualHead - 60; size < usualHead; size++ {
-		body := "<head>" + strings.Repeat(" ", size) + "</head>" + byTag + "<body>"
-		block := okHTML + "Content-Encoding: gzip\r\n\r\n" + gzipped(body)
-		Equal(t, fmt.Sprint(size), describe(ReadingOf([]byte(response), []byte(block))), byTag)
+func TestALongPageIsSearchedToItsFirstMiB(t *testing.T) {
+	for size, want := range map[int]string{900 << 10: byTag, 1 << 20: silent} {
+		body := "<head></head><body>" + strings.Repeat(" ", size) + byTag
+		for _, rest := range []string{"\r\n" + body, "Content-Encoding: gzip\r\n\r\n" + gzipped(body)} {
+			Equal(t, fmt.Sprint(size), describe(ReadingOf([]byte(response), []byte(okHTML+rest))), want)
+		}
 	}
 }
 
@@ -171,22 +172,33 @@ func watRecord(status, headers, htmlMetadata string) string {
 
 func TestAWATAgreesWithItsWARC(t *testing.T) {
 	archive := pageRecord(response, okHTML+"X-Robots-Tag: a: noai\r\nX-Robots-Tag: noimageai\r\n"+
-		"Content-Usage: search=y\r\ncontent-usage: train-ai=n\r\nTDM-Reservation: 0\r\n\r\n"+
+		"Content-Usage: search=y\r\ncontent-usage: train-ai=n\r\nTDM-Reservation: 0\r\n"+
+		"Content-Signal: ai-train=no\r\n\r\n"+
 		`<meta charset=utf-8><meta name=tdm-reservation content=1><meta name="robots" content="n&#111;ai">`)
 	extract := watRecord("200",
 		`"Content-Type":"text/html","X-Robots-Tag":["a: noai","noimageai"],"Head":["x","y"],`+
-			`"Content-Usage":"search=y","content-usage":"train-ai=n","TDM-Reservation":"0"`,
+			`"Content-Usage":"search=y","content-usage":"train-ai=n","TDM-Reservation":"0",`+
+			`"Content-Signal":"ai-train=no"`,
 		`"Links":[{"text":"\"Head\":{}"}], "Head" : {"Metas":[{"name":"tdm-reservation","content":"1"},`+
 			`{"content":"n&#111;ai","name":"robots"}]}`)
 	want := []Page{{URL: pageURL, Time: 1772600767, Says: reservation.Page{
 		TDMHeader:    reservation.Allows,
 		TDMMeta:      reservation.Refuses,
 		Usage:        "search=y, train-ai=n",
+		Signal:       "ai-train=no",
 		RobotsHeader: "a: noai\nnoimageai\n",
 		RobotsMeta:   "robots\tnoai\n",
 	}}}
 	Equal(t, "WARC", Must(pagesIn(archive)), want)
 	Equal(t, "WAT", Must(pagesIn(gzipped(extract))), want)
+}
+
+func TestAWATOfAnARCFile(t *testing.T) {
+	const block = `{"Envelope":{"Format":"ARC","ARC-Header-Metadata":{"Date":"20260304050607","Target-URI":"` +
+		pageURL + `","Content-Type":"image/png"},"Payload-Metadata":{"HTTP-Response-Metadata":{` +
+		`"Response-Message":{"Status":"200"},"Headers":{"X-Robots-Tag":"noimageai"}}}}}`
+	want := Page{URL: pageURL, Time: 1772600767, Says: reservation.Page{Image: true, RobotsHeader: "noimageai\n"}}
+	Equal(t, "pages", Must(pagesIn(pageRecord("WARC-Type: metadata\r\n", block))), []Page{want})
 }
 
 func TestWhatAWATRecordSays(t *testing.T) {

@@ -71,11 +71,15 @@ func mediumOf(contentType string) medium {
 
 // sniff tells the medium of a body that came without a useful type.
 func sniff(body []byte) medium {
-	start := bytes.TrimLeft(body[:min(len(body), 512)], "\xef\xbb\xbf\xff\xfe\x00 \t\r\n")
-	if bytes.HasPrefix(start, []byte("<")) {
+	if startsWithMarkup(body) {
 		return htmlMedium
 	}
 	return mediumOf(http.DetectContentType(body))
+}
+
+func startsWithMarkup(body []byte) bool {
+	start := bytes.TrimLeft(body[:min(len(body), 512)], "\xef\xbb\xbf\xff\xfe\x00 \t\r\n")
+	return bytes.HasPrefix(start, []byte("<"))
 }
 
 var unfolder = strings.NewReplacer("\r\n ", " ", "\r\n\t", " ", "\n ", " ", "\n\t", " ")
@@ -104,9 +108,6 @@ func (h *Response) reading() reservation.Reading {
 	return said.Reading(found == imageMedium, complete && hasHeader)
 }
 
-// usualHead is how much of a compressed page is unpacked at first. That spares the rest, unless the head is longer.
-const usualHead = 16 << 10
-
 // readBody gives the builder any meta tags, and reports whether none can have been missed.
 func (h *Response) readBody(said *reservation.Builder, stated medium) (found medium, complete bool) {
 	if stated != untyped && !stated.hasHead() {
@@ -116,14 +117,7 @@ func (h *Response) readBody(said *reservation.Builder, stated medium) (found med
 		return stated, false
 	}
 
-	if len(h.encodings) > 0 && stated.hasHead() {
-		first, _ := h.start(usualHead)
-		if said.Head(reservation.Document{Text: first, XML: stated == xhtmlMedium}) {
-			return stated, true
-		}
-	}
-
-	body, whole := h.start(reservation.MaxHead + 1)
+	body, whole := h.start(reservation.MaxSearched + 1)
 	found = stated
 	if stated == untyped {
 		found = sniff(body)
@@ -131,8 +125,10 @@ func (h *Response) readBody(said *reservation.Builder, stated medium) (found med
 	if !found.hasHead() {
 		return found, whole || len(body) > 0
 	}
-	// What is not text may be in a coding that the header does not name. Then only a head that ends is believed.
-	return found, said.Head(reservation.Document{Text: body, Whole: whole && isText(body), XML: found == xhtmlMedium})
+	said.Tags(reservation.Document{Text: body, XML: found == xhtmlMedium})
+	// What is neither markup nor text may be in a coding that the header does not name.
+	readable := startsWithMarkup(body) || isText(body)
+	return found, readable && (whole || len(body) >= reservation.MaxSearched)
 }
 
 // start returns as much of the body as can be decoded, unpacking at most limit bytes. Unlike Body, it gives what

@@ -16,7 +16,7 @@ import (
 // A WAT file has a metadata record of JSON for each record of a WARC file. That of a response has these objects:
 //
 //	Envelope
-//	  WARC-Header-Metadata
+//	  WARC-Header-Metadata, or ARC-Header-Metadata if it was made from an ARC file
 //	  Payload-Metadata
 //	    HTTP-Response-Metadata
 //	      Response-Message
@@ -31,6 +31,23 @@ type watFetch struct {
 	URI         string `json:"WARC-Target-URI"`
 	Date        string `json:"WARC-Date"`
 	PayloadType string `json:"WARC-Identified-Payload-Type"`
+	Truncated   string `json:"WARC-Truncated"`
+}
+
+// watARCFetch is that for a record of an ARC file.
+type watARCFetch struct {
+	URI         string `json:"Target-URI"`
+	Date        string `json:"Date"`
+	PayloadType string `json:"Content-Type"`
+	Truncated   string `json:"-"`
+}
+
+func decodeFetch(text []byte, fetch *watFetch) error {
+	header := findObject(text, "WARC-Header-Metadata")
+	if header != nil {
+		return decodeObject(header, fetch)
+	}
+	return decodeObject(findObject(text, "ARC-Header-Metadata"), (*watARCFetch)(fetch))
 }
 
 type watMessage struct {
@@ -42,6 +59,7 @@ type watHeaders struct {
 	Type   watLines `json:"content-type"`
 	TDM    watLines `json:"tdm-reservation"`
 	Usage  watLines `json:"content-usage"`
+	Signal watLines `json:"content-signal"`
 	Robots watLines `json:"x-robots-tag"`
 }
 
@@ -88,7 +106,7 @@ func (q Quirks) decodeWAT(text, response []byte) (page Page, ok bool, err error)
 	var headers watHeaders
 	var head watHead
 	err = errors.Join(
-		decodeObject(findObject(text, "WARC-Header-Metadata"), &fetch),
+		decodeFetch(text, &fetch),
 		decodeObject(findObject(response, "Response-Message"), &message),
 		decodeObject(findObject(response, "Headers"), &headers),
 	)
@@ -101,7 +119,7 @@ func (q Quirks) decodeWAT(text, response []byte) (page Page, ok bool, err error)
 	}
 	stated, err := when.Parser{}.Parse(fetch.Date)
 	if err != nil || fetch.URI == "" {
-		return Page{}, false, errors.New("its JSON lacks a WARC-Target-URI or a valid WARC-Date")
+		return Page{}, false, errors.New("its JSON lacks the target URI or a valid date of the fetch")
 	}
 
 	code := status(fmt.Appendf(nil, "HTTP %s", bytes.Trim(message.Status, `"`)))
@@ -116,7 +134,9 @@ func (q Quirks) decodeWAT(text, response []byte) (page Page, ok bool, err error)
 	}
 
 	hasBody := code != http.StatusNotModified && code != http.StatusPartialContent
-	complete := hasBody && (headText != nil || found == imageMedium || found == otherMedium)
+	// Common Crawl cuts a body for its length only after the part that is searched.
+	hasTags := headText != nil && (fetch.Truncated == "" || fetch.Truncated == "length")
+	complete := hasBody && (hasTags || found == imageMedium || found == otherMedium)
 	reading := said.Reading(found == imageMedium, complete)
 	page = Page{URL: strings.Trim(fetch.URI, "<>"), Time: q.Time(stated), Says: reading.Page}
 	return page, reading.Checked && deliversPage(code), nil
@@ -129,6 +149,9 @@ func (h *watHeaders) tell(said *reservation.Builder) (stated medium) {
 	}
 	for _, line := range h.Usage {
 		said.Header("content-usage", line)
+	}
+	for _, line := range h.Signal {
+		said.Header("content-signal", line)
 	}
 	for _, line := range h.Robots {
 		said.Header("x-robots-tag", line)

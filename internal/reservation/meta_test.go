@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/net/html"
 	"golang.org/x/text/encoding/unicode"
 
 	. "github.com/robotsieve/robotsieve/internal/testkit"
@@ -12,8 +13,8 @@ import (
 
 const tag = `<meta name="robots" content="noai">`
 
-// heads tells whether each document refuses.
-var heads = map[string]bool{
+// documents tells whether each document refuses.
+var documents = map[string]bool{
 	"<!doctype html><html><head><title>a</title>" + tag: true,
 	"\xef\xbb\xbf" + tag:                                   true,
 	"<META CONTENT='index, NoAI' NAME=Robots />":           true,
@@ -28,16 +29,18 @@ var heads = map[string]bool{
 	"<template><p>a</p></template>" + tag:                  true,
 	"<head></head>\n" + tag + "<body>":                     true,
 	"Warning<br><head><div></div>" + tag + "</head><body>": true,
+	"<head></head><body><p>text</p>" + tag:                 true,
+	"<p>noai</p><script>'noai'</script>" + tag:             true,
+	"<body><svg><title/></svg>" + tag:                      true,
+	"<noscript>" + tag + "</noscript>":                     true,
+	`<meta name=robots content="AI-Training:disallow">`:    true,
 
 	"<!-- " + tag + " -->":                     false,
 	"<script>'" + tag + "'</script>":           false,
 	"<script/>" + tag:                          false,
 	"<title>" + tag + "</title>":               false,
 	"<template>" + tag + "</template>":         false,
-	"<head></head><body>" + tag:                false,
-	"<head><body>" + tag + "</head>":           false,
-	"<head></head>text" + tag + "</head>":      false,
-	"<head><title>a</title><p>" + tag:          false,
+	"<body><textarea>" + tag + "</textarea>":   false,
 	`<meta name=description content=noai>`:     false,
 	`<meta name=otherbot content=noai>`:        false,
 	`<meta http-equiv=robots content=noai>`:    false,
@@ -45,22 +48,21 @@ var heads = map[string]bool{
 	`<meta name=tdm-reservation content="10">`: false,
 }
 
-func readHead(d Document) (page Page, complete bool) {
+func readTags(d Document) Page {
 	var b Builder
-	complete = b.Head(d)
-	return b.Page(false), complete
+	b.Tags(d)
+	return b.Page(false)
 }
 
 func refusesAnyone(p Page) bool { return p.NoAI("").Refuses() || p.TDM(Finding{}).Refuses() }
 
 func TestWhichMetaTagsCount(t *testing.T) {
-	for text, want := range heads {
+	for text, want := range documents {
 		// The search for words takes eight bytes at a time.
 		for shift := range 9 {
 			padded := strings.Replace(text, "<", strings.Repeat(" ", shift)+"<", 1)
-			page, complete := readHead(Document{Text: []byte(padded), Whole: true})
+			page := readTags(Document{Text: []byte(padded)})
 			Equal(t, padded, refusesAnyone(page), want)
-			Equal(t, padded+" is complete", complete, true)
 		}
 	}
 }
@@ -69,42 +71,32 @@ func TestOtherSpellingsOfADocument(t *testing.T) {
 	for _, order := range []unicode.Endianness{unicode.BigEndian, unicode.LittleEndian} {
 		for _, mark := range []unicode.BOMPolicy{unicode.UseBOM, unicode.IgnoreBOM} {
 			wide := Must(unicode.UTF16(order, mark).NewEncoder().Bytes([]byte(tag)))
-			page, _ := readHead(Document{Text: wide, Whole: true})
+			page := readTags(Document{Text: wide})
 			Equal(t, string(wide), refusesAnyone(page), true)
 		}
 	}
-	page, _ := readHead(Document{Text: []byte(`<?xml version="1.0"?><script src="a"/>` + tag), Whole: true, XML: true})
+	page := readTags(Document{Text: []byte(`<?xml version="1.0"?><script src="a"/>` + tag), XML: true})
 	Equal(t, "XHTML", refusesAnyone(page), true)
 }
 
-// A head whose end was not seen must not pass for one that says nothing.
-func TestAHeadThatIsCutIsNotComplete(t *testing.T) {
-	filler := strings.Repeat("x", MaxHead)
-	for _, c := range []struct {
-		text            string
-		whole, complete bool
-	}{
-		{"<head><title>a</title>", false, false},
-		{"<head><title>a</title></head><", false, false},
-		{"<head><title>a</title></head><p>", false, true},
-		{"<body>" + filler, true, true},
-		{"<style>" + filler + "</style>" + tag, true, false},
-	} {
-		page, complete := readHead(Document{Text: []byte(c.text), Whole: c.whole})
-		Equal(t, c.text[:20], complete, c.complete)
-		Equal(t, c.text[:20], page, Page{})
-	}
+func TestOnlyTheFirstMiBIsSearched(t *testing.T) {
+	text := strings.Repeat("x", MaxSearched-len(tag)) + tag
+	Equal(t, "within", refusesAnyone(readTags(Document{Text: []byte(text)})), true)
+	Equal(t, "past", refusesAnyone(readTags(Document{Text: []byte("x" + text)})), false)
 }
 
-// A document that is not whole always goes through the tokenizer, so this holds the search for words against it.
-func FuzzHead(f *testing.F) {
-	for text := range heads {
+// The search for words must spare only tokens that say nothing.
+func FuzzTags(f *testing.F) {
+	for text := range documents {
 		f.Add([]byte(text), false)
 	}
 	f.Fuzz(func(t *testing.T, text []byte, xml bool) {
-		quick, _ := readHead(Document{Text: text, Whole: true, XML: xml})
-		thorough, _ := readHead(Document{Text: text, XML: xml})
-		Equal(t, "page", quick, thorough)
+		var b Builder
+		all := tagReader{builder: &b, tokens: html.NewTokenizer(bytes.NewReader(asUTF8(text))), xml: xml}
+		for more := true; more; {
+			_, more = all.next()
+		}
+		Equal(t, "page", readTags(Document{Text: text, XML: xml}), b.Page(false))
 	})
 }
 
