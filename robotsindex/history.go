@@ -54,7 +54,8 @@ type History struct {
 	pages        []entry
 	hops         [maxHops + 1][]entry
 	memo         map[memoKey]Capture
-	key          []byte // of the site file that is being looked up
+	places       map[ref][]place // by entry, for Chain
+	key          []byte          // of the site file that is being looked up
 	blobs        blobCache
 	extracts     blobCache
 	err          error
@@ -89,6 +90,7 @@ func (h *History) Load(origin Origin) bool { return h.load(origin.Name, origin.H
 func (h *History) load(key string, hash uint64, file SiteFile) bool {
 	h.entries = h.findHashed(key, hash, h.entries[:0])
 	h.memo = nil
+	h.places = nil
 	h.loaded.key = ""
 	if len(h.entries) == 0 {
 		return false

@@ -118,12 +118,30 @@ func (h *History) hop(e *entry, n int) Hop {
 		Status:  s.status(),
 		Revisit: s.kind() == kindRevisit,
 	}
-	places, err := h.blobs.places(e, nil)
+	places, err := h.placesOf(e)
 	if h.ok(err) {
 		hop.Source = places[n].source.Name
 		hop.Place = places[n].at
 	}
 	return hop
+}
+
+// placesOf decodes an entry's places once for each origin that is loaded, and not once for each of its captures.
+func (h *History) placesOf(e *entry) ([]place, error) {
+	key := ref{segment: e.segment, entry: e.offset}
+	if places, known := h.places[key]; known {
+		return places, nil
+	}
+
+	places, err := h.blobs.places(e, nil)
+	if err != nil {
+		return nil, err
+	}
+	if h.places == nil {
+		h.places = map[ref][]place{}
+	}
+	h.places[key] = places
+	return places, nil
 }
 
 type place struct {
