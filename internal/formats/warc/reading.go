@@ -27,7 +27,8 @@ func ReadingOf(header, block []byte) reservation.Reading {
 	}
 
 	switch {
-	case is(kind, "response"):
+	case is(kind, "response"), is(kind, "revisit"):
+		record.Revisit = is(kind, "revisit")
 		response := record.Response()
 		return response.reading()
 	case is(kind, "resource"):
