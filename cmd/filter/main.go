@@ -112,6 +112,8 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 a check or threshold failed, 130
 	flags.StringVar(&a.storage.Profile, "profile", "", "the AWS `profile` to use")
 	flags.StringVar(&a.storage.CacheDir, "cache-dir", "",
 		"`folder` for local copies of a remote index (default: in the user's cache)")
+
+	refuseRepeatedFlags(root)
 	return root
 }
 
