@@ -50,12 +50,18 @@ func (d *Decider) Timeline(site string) ([]Period, error) {
 func (j *judge) periods(origin string, periods []Period) []Period {
 	j.history.Load(robotsindex.NewOrigin(origin))
 	var before []string
-	for i, c := range j.history.All() {
+	captures := j.history.All()
+	for i, c := range captures {
+		// Most captures repeat the one before, which is plain without reading and hashing the file.
+		if i > 0 && repeats(&c, &captures[i-1]) {
+			periods[len(periods)-1].extend(c.Time)
+			continue
+		}
+
+		// Two layers of the index may each hold the same file.
 		capture, body := j.describe(&c)
 		if i > 0 && periods[len(periods)-1].continuesWith(&capture) {
-			last := &periods[len(periods)-1]
-			last.Last = capture.Time
-			last.Captures++
+			periods[len(periods)-1].extend(c.Time)
 			continue
 		}
 
@@ -75,6 +81,15 @@ func (j *judge) periods(origin string, periods []Period) []Period {
 		periods = append(periods, period)
 	}
 	return periods
+}
+
+func repeats(c, before *robotsindex.Capture) bool {
+	return c.SameFile(before) && c.Status == before.Status && c.Failure() == before.Failure()
+}
+
+func (p *Period) extend(seconds int64) {
+	p.Last = time.Unix(seconds, 0).UTC()
+	p.Captures++
 }
 
 func (p *Period) continuesWith(c *Capture) bool {
