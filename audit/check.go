@@ -105,9 +105,12 @@ func (s *Summary) unfoundedEvidence(want *Summary) (names []string) {
 	for _, rows := range s.Coverage.ByBasis {
 		consulted += rows
 	}
+	grades := s.Coverage.Grades
+	graded := s.Total.Rows - grades.None
 	sameRows := func(g Grades, t Tally) bool { return g.Rows() == t.Rows }
 	for name, agrees := range map[string]bool{
-		"coverage.by_basis":       consulted == s.Total.Rows-s.Coverage.Grades.None,
+		"coverage.by_basis":       graded-grades.NotNeeded <= consulted && consulted <= graded,
+		"coverage.grades":         s.predatesGrades() || *grades == tally.GradesIn(s.Tables[tally.ByEvidence]),
 		"coverage.by_month":       maps.EqualFunc(s.Coverage.ByMonth, s.Tables[tally.ByMonth], sameRows),
 		"ai_act.coverage":         reflect.DeepEqual(want.AIAct.Coverage, s.AIAct.Coverage),
 		"ai_act.months_assumed":   want.AIAct.MonthsAssumed == s.AIAct.MonthsAssumed,
@@ -126,14 +129,28 @@ func (s *Summary) predatesOutside() bool {
 	return !slices.Contains(s.Provenance.Policy.Evaluated, tdmrepSignal)
 }
 
-// asCounted takes out of today's counts what the run's release did not count.
+// predatesGrades reports whether the run's release gave rows no column of evidence.
+func (s *Summary) predatesGrades() bool {
+	return s.Total.Rows > 0 && s.Tables[tally.ByEvidence] == nil
+}
+
+// asCounted takes out of today's counts what the run's release did not count, or counted by another rule.
 func (s *Summary) asCounted(c *Counts) *Counts {
-	if !s.predatesOutside() {
+	if !s.predatesGrades() {
 		return c
 	}
 
 	earlier := *c
 	earlier.Tables = maps.Clone(c.Tables)
+	earlier.Evidence = s.evidence()
+	delete(earlier.Tables, tally.ByEvidence)
+	if _, found := c.Tables[tally.ByChecked]; found {
+		earlier.Tables[tally.ByChecked] = s.Tables[tally.ByChecked]
+	}
+	if !s.predatesOutside() {
+		return &earlier
+	}
+
 	delete(earlier.Tables, tally.ByOthers)
 	delete(earlier.Tables, tally.ByChecked)
 	if refusing, found := c.Tables[tally.ByRefusing]; found {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/rows"
@@ -63,7 +64,11 @@ func (s *Summary) sayEvidence() []string {
 		}
 	}
 
-	said := []string{fmt.Sprintf("A capture of robots.txt was consulted for %s.", s.partOf(g.Rows()-g.None))}
+	said := s.sayNotNeeded(g.NotNeeded)
+	if g.NotNeeded == 0 || g.NotNeeded < g.Rows() {
+		consulted := g.Rows() - g.None - g.NotNeeded
+		said = append(said, fmt.Sprintf("A capture of robots.txt was consulted for %s.", s.partOf(consulted)))
+	}
 	for _, caveat := range []struct {
 		rows int64
 		text string
@@ -81,7 +86,22 @@ func (s *Summary) sayEvidence() []string {
 	return said
 }
 
-var staleMeans = fmt.Sprintf("over %d days older than the page, with no later capture to confirm it", rows.StaleDays)
+// sayNotNeeded tells of the kept rows that are older than the policy's horizon.
+func (s *Summary) sayNotNeeded(n int64) []string {
+	if n == 0 {
+		return nil
+	}
+
+	horizon, _ := rows.Horizon(s.Provenance.Policy.Signals)
+	return []string{
+		fmt.Sprintf("No evidence is needed for %s: no robots.txt could refuse in a way that this policy acts on "+
+			"before %s, and they are older.", s.partOf(n), horizon.Format(time.DateOnly)),
+		"The presets “cautious” and “retroactive” apply today’s wishes to such rows.",
+	}
+}
+
+var staleMeans = fmt.Sprintf("over %d days older than the page with no later capture to confirm it, "+
+	"or over a year old where today’s wishes count", rows.StaleDays)
 
 var gateSubjects = map[string]string{
 	unknownGate: "rows without evidence",

@@ -4,7 +4,6 @@ package audit
 // stands without the count of the rows that were checked.
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,13 +39,13 @@ var (
 
 	outsideSignals = map[string]outsideSignal{
 		tdmrepSignal: {short: "TDMRep", inPage: true, inFile: true},
-		headerSignal: {short: "the Content-Usage header", inPage: true},
+		headerSignal: {short: "the Content-Usage and Content-Signal headers", inPage: true},
 		noAISignal:   {short: "noai", inPage: true},
 		aiTxtSignal:  {short: "ai.txt", inFile: true},
 	}
 )
 
-// The commands that add evidence. A warning gives them in full, if it can.
+// The commands that add evidence.
 const (
 	addPagesCommand   = "filter index add --pages"
 	fetchFilesCommand = "filter fetch --from wayback,live"
@@ -208,22 +207,4 @@ func (s *Summary) sayOutside() []string {
 	}
 	advice := "Rows that were not checked may have opted out. More evidence comes from " + listWithAnd(commands) + "."
 	return append(short.said, advice)
-}
-
-// warnOfOutside ends with a command, so that it can be copied.
-func (s *Summary) warnOfOutside() {
-	short := s.shortfall()
-	if short.said == nil {
-		return
-	}
-
-	said := append(slices.Clone(short.said), "Such opt-outs may have been missed.")
-	if short.lacksPages {
-		said = append(said, "For headers and meta tags, give the crawl's WARC or WAT files to “"+addPagesCommand+"”.")
-	}
-	if short.lacksFiles {
-		command := cmp.Or(s.Provenance.FetchFilesCommand, fetchFilesCommand)
-		said = append(said, "For tdmrep.json and ai.txt, run: "+command)
-	}
-	s.warnf("%s", strings.Join(said, " "))
 }

@@ -132,7 +132,7 @@ func (p *page) addEvidence() {
 // Thin reports whether the evidence is weak, or is not known to be strong.
 func (p *page) Thin() bool {
 	failed := slices.ContainsFunc(p.Gates, func(gate Gate) bool { return !gate.Passed })
-	if failed || p.Coverage.Grades == nil || p.Evidence.Checked() == 0 || p.shortfall().said != nil {
+	if failed || p.Coverage.Grades == nil || p.Evidence.Rows() == p.Evidence.Unchecked {
 		return true
 	}
 	return float64(max(p.Evidence.Unchecked, p.Evidence.Stale)) > warnAbove*float64(p.Total.Rows)

@@ -18,7 +18,7 @@ const (
 )
 
 // evidence splits some rows by what they were checked against.
-type evidence struct{ Sound, Contested, LaterOnly, Stale, Unchecked int64 }
+type evidence struct{ Sound, Contested, LaterOnly, Stale, Unchecked, NotNeeded int64 }
 
 func evidenceOf(g Grades) evidence {
 	return evidence{
@@ -27,6 +27,7 @@ func evidenceOf(g Grades) evidence {
 		LaterOnly: g.LaterOnly,
 		Stale:     g.Stale,
 		Unchecked: g.None,
+		NotNeeded: g.NotNeeded,
 	}
 }
 
@@ -34,7 +35,7 @@ func evidenceOf(g Grades) evidence {
 func (e evidence) Checked() int64 { return e.Sound + e.Contested + e.LaterOnly + e.Stale }
 
 // Rows is all of them.
-func (e evidence) Rows() int64 { return e.Checked() + e.Unchecked }
+func (e evidence) Rows() int64 { return e.Checked() + e.Unchecked + e.NotNeeded }
 
 // A span is some months, as in 2026-11. It includes both ends.
 type span struct{ First, Last string }
@@ -94,6 +95,7 @@ func newTimeline(byMonth map[string]evidence) *timeline {
 		sum.LaterOnly += e.LaterOnly
 		sum.Stale += e.Stale
 		sum.Unchecked += e.Unchecked
+		sum.NotNeeded += e.NotNeeded
 		t.Tallest = max(t.Tallest, sum.Rows())
 	}
 
@@ -156,6 +158,7 @@ func (t *timeline) stack(e evidence) (parts []barPart) {
 	add("later", e.LaterOnly)
 	add("contested", e.Contested)
 	add("sound", e.Sound)
+	add("needless", e.NotNeeded)
 	return parts
 }
 

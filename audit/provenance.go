@@ -56,8 +56,8 @@ func (p *Provenance) addStatements() {
 	}
 	p.Standards = append(p.Standards, "Public Suffix List: "+publicsuffix.List.String())
 
-	p.Fingerprints = "Inputs are not read whole. A fingerprint is the file's ETag, " +
-		"or a SHA-256 of its two ends and its Parquet footer: it is not a checksum of the content."
+	p.Fingerprints = "A fingerprint is the file's ETag, or a SHA-256 of its two ends and its Parquet footer. " +
+		"Contents is an XXH3 hash of all its bytes, or of its rows' URLs and times."
 	p.Checksum = "SHA-256"
 }
 

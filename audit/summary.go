@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
 	"github.com/robotsieve/robotsieve/policy"
 )
@@ -59,8 +60,9 @@ type WhatIf struct {
 	Tally
 }
 
-// Coverage is how many rows have a capture in effect.
+// Coverage counts the rows by their evidence.
 type Coverage struct {
+	// Without counts the rows of the grade no_evidence, and WithEvidence all others.
 	WithEvidence int64   `json:"with_evidence"`
 	Without      int64   `json:"without_evidence"`
 	Share        float64 `json:"share"`
@@ -107,7 +109,7 @@ type AIAct struct {
 	TopDomains  int64    `json:"top_domains"`
 	RankedBy    string   `json:"ranked_by"`
 	Notice      string   `json:"notice"`
-	// Coverage is the share of the rows for which a capture was consulted. Nil is not counted.
+	// Coverage is the share of the rows that do not lack evidence. Nil is not counted.
 	Coverage *float64 `json:"coverage"`
 	// MonthsAssumed is set if the time of any row was assumed.
 	MonthsAssumed bool `json:"months_assumed"`
@@ -151,7 +153,10 @@ func Summarize(c *Counts, p Provenance) *Summary {
 	maps.Copy(s.Tables, c.Tables)
 	maps.Copy(s.Groups, c.Groups)
 
-	unknown := s.Preference["unknown"]
+	unknown := c.Tables[tally.ByEvidence][rows.NoEvidence.String()].Rows
+	if s.predatesGrades() {
+		unknown = s.Preference["unknown"]
+	}
 	s.Coverage = Coverage{WithEvidence: s.Total.Rows - unknown, Without: unknown, Expired: c.Expired}
 	s.Coverage.Share = float64(s.Coverage.WithEvidence) / float64(max(s.Total.Rows, 1))
 

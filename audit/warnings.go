@@ -2,12 +2,9 @@ package audit
 
 import (
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/rows/tally"
 )
 
 // warnAbove is the share of rows with no evidence, or with stale evidence, that passes without a warning.
@@ -28,17 +25,10 @@ func (s *Summary) warn(c *Counts) {
 		s.warnf("The evidence for %s is stale: %s. %s", s.partOf(*stale), staleMeans, s.fetchAdvice())
 	}
 
-	s.warnOfOutside()
-
 	if s.Provenance.Index.Pruned && s.Reason["no_capture"] > 0 {
 		s.warnf("The index was pruned to the origins of a corpus, and has no capture for %s. "+
 			"If that was another corpus, their captures were left out: add the sources again for this one.",
 			s.someRows(s.Reason["no_capture"]))
-	}
-
-	timed := s.Total.Rows - s.Tables[tally.ByMonth][tally.Absent].Rows
-	if timed > 0 && c.SinceToken == 0 {
-		s.warnOfAge()
 	}
 
 	s.warnOfListedShards()
@@ -64,8 +54,9 @@ func (s *Summary) warnOfUnknown() {
 	unknown := s.unconsulted()
 	said := fmt.Sprintf("The wishes of the sites are unknown for %s: no capture was consulted", s.partOf(unknown))
 
-	// Otherwise the reasons also count rows that the latest capture judged.
-	if unknown == s.Coverage.Without {
+	// Otherwise the reasons also count rows that need no evidence, or that the latest capture judged.
+	explained := unknown == s.Preference["unknown"]
+	if explained {
 		said += " (" + s.listUnknownReasons() + ")"
 	}
 
@@ -74,7 +65,7 @@ func (s *Summary) warnOfUnknown() {
 	if invalid > 0 {
 		advice = append(advice, "Check the URL and time columns.")
 	}
-	if invalid < s.Coverage.Without || unknown != s.Coverage.Without {
+	if invalid < unknown || !explained {
 		advice = append(advice, s.fetchAdvice())
 	}
 	s.warnf("%s. %s", said, strings.Join(advice, " "))
@@ -88,15 +79,4 @@ func (s *Summary) listUnknownReasons() string {
 		}
 	}
 	return strings.Join(reasons, ", ")
-}
-
-func (s *Summary) warnOfAge() {
-	advice := "The cautious policy acts on them."
-	if slices.Contains(s.Provenance.Policy.Signals, vendorsSignal) {
-		advice = "This policy acts on them."
-	}
-
-	s.warnf("Every row predates the __usage_ai-training token (%s), so no site could have used it by then. "+
-		"The vendor tokens would drop %s. %s",
-		tally.TokenDate.Format(time.DateOnly), plain.Count(s.whatIf(vendorsSignal).Rows, "row"), advice)
 }

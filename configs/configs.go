@@ -3,11 +3,13 @@ package configs
 
 import "embed"
 
-//go:embed draft.yaml cautious.yaml opt-in.yaml retroactive.yaml strict.yaml
+//go:embed standard.yaml draft.yaml cautious.yaml opt-in.yaml retroactive.yaml strict.yaml
 var presets embed.FS
 
 // Presets lists the presets' names, the default first.
-func Presets() []string { return []string{"draft", "cautious", "opt-in", "retroactive", "strict"} }
+func Presets() []string {
+	return []string{"standard", "draft", "cautious", "opt-in", "retroactive", "strict"}
+}
 
 // Preset returns a preset's YAML.
 func Preset(name string) (text []byte, ok bool) {

@@ -1,6 +1,6 @@
 # The draft's rule: drop what __usage_ai-training disallowed when the page was fetched.
 #
-# This is the default, and every other policy starts from it. To change a few
+# Every other policy starts from this one. To change a few
 # keys, write a file that holds just those, with "extends: NAME" for another preset.
 
 # What drops a row: token, content_usage, content_signal, vendors, crawlers,
@@ -10,6 +10,9 @@ signals: [token]
 
 # The tokens of the vendors signal. Only groups that name them count, never "*".
 vendors: [GPTBot, ClaudeBot, Google-Extended, Applebot-Extended, Meta-ExternalAgent, Amazonbot, MistralAI-Training, AI2Bot, CCBot]
+
+# true: where a file names __usage_ai-training, the vendors signal drops nothing.
+token_outranks_vendors: false
 
 # The tokens of the crawlers signal: plain RFC 9309, falling back to "*".
 crawlers: []
@@ -33,7 +36,7 @@ lookahead: 0
 # no_file: a 401, a 403 or a bot wall withdraws earlier rules. failure: it does not.
 blocked_answers: no_file
 
-# Twins to try where an origin has no evidence: scheme, www.
+# Twins to try where an origin has no evidence, or only much older evidence for "latest": scheme, www.
 fallback: []
 
 # keep or drop: where no signal speaks, where no capture is in effect, and where

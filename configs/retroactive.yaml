@@ -3,6 +3,10 @@
 # Rows need no time. A page that "*" may not crawl is dropped as well.
 
 time: latest
+
+# A site that has moved to https states its wishes there.
+fallback: [scheme]
+
 signals: [token, crawlers]
 crawlers:
   - AI2Bot

@@ -30,9 +30,11 @@ func decidePages(ctx context.Context, decider *policy.Decider, pages *sources.Pa
 
 	merger := stages.NewMerger(rows, more)
 	for i, row := range pages.MoreRows {
-		if merger.DropsFirst(int(row), i) || strings.TrimSpace(rows.URLs[row]) == "" {
-			rows.URLs[row] = more.URLs[i]
+		if strings.TrimSpace(rows.URLs[row]) == "" {
 			merger.Adopt(int(row), i)
+			rows.URLs[row] = more.URLs[i]
+		} else if merger.Merge(int(row), i) {
+			rows.URLs[row] = more.URLs[i]
 		}
 	}
 	merger.Finish()

@@ -31,7 +31,7 @@ var gateWords = map[string]struct {
 	option hint.Option
 	fault  string
 }{
-	"max_unknown": {hint.MaxUnknown, "are unknown"},
+	"max_unknown": {hint.MaxUnknown, "have no evidence"},
 	"max_stale":   {hint.MaxStale, "have stale evidence"},
 }
 

@@ -153,6 +153,7 @@ func countedColumns(s *Settings) []countedColumn {
 		{"decided_by", func(r *policy.Ruling) *string { return &r.DecidedBy }},
 		{"basis", func(r *policy.Ruling) *string { return &r.Basis }},
 		{"certainty", func(r *policy.Ruling) *string { return &r.Certainty }},
+		{"evidence", func(r *policy.Ruling) *string { return &r.Evidence }},
 		{"other_signals", func(r *policy.Ruling) *string { return &r.OtherSignals }},
 	}
 	for _, signal := range rows.AllSignals() {

@@ -11,6 +11,7 @@ import (
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -143,7 +144,7 @@ type keptRows struct {
 func (k *keptRows) add(pages *sources.Pages, row int) {
 	ruling := &pages.Rulings[pages.Index[row]]
 	k.decided++
-	if ruling.Preference == "unknown" {
+	if ruling.Evidence == rows.NoEvidence.String() {
 		k.unknown++
 	}
 	if !ruling.Keep {

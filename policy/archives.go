@@ -53,7 +53,10 @@ func (d *Decider) decideOriginals(page archived.Page, verdict Verdict) (Verdict,
 		if err != nil {
 			return Verdict{}, err
 		}
-		if verdict.Keep && !other.Keep {
+		switch {
+		case verdict.Keep && other.Keep:
+			verdict.TakeWorse(&other.Ruling)
+		case verdict.Keep:
 			verdict = other
 		}
 	}
@@ -79,6 +82,10 @@ func (d *Decider) explainOriginals(page archived.Page, own *Explanation) (*Expla
 			NoEvidence: other.NoEvidence,
 			Used:       used,
 		})
+		if chosen.Keep && other.Keep {
+			chosen.TakeWorse(&other.Ruling)
+			chosen.NoEvidence = chosen.NoEvidence || other.NoEvidence
+		}
 		if used {
 			chosen = other
 			chosen.Why = fmt.Sprintf("it is a copy of %s, where %s", other.URL, other.Why)
@@ -106,9 +113,7 @@ func (d *Decider) decideOriginalRows(ctx context.Context, batch *Rows) error {
 
 	merger := rows.NewMerger(batch, originals)
 	for i, row := range copies {
-		if merger.DropsFirst(row, i) {
-			merger.Adopt(row, i)
-		}
+		merger.Merge(row, i)
 	}
 	merger.Finish()
 	return nil

@@ -2,7 +2,11 @@ package policy
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"maps"
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
@@ -43,11 +47,36 @@ type openRow struct {
 
 // DecideRows fills in the verdicts. It is much faster than Decide for each row.
 func (d *Decider) DecideRows(ctx context.Context, batch *Rows) error {
+	if err := d.completeTimes(batch); err != nil {
+		return err
+	}
+
 	err := d.decideURLs(ctx, batch)
 	if err != nil || !d.policy.unwrapArchives {
 		return err
 	}
 	return d.decideOriginalRows(ctx, batch)
+}
+
+// completeTimes fills in the times and timings that a caller may leave out.
+func (d *Decider) completeTimes(batch *Rows) error {
+	n := len(batch.URLs)
+	if n > 0 && len(batch.Times) == 0 {
+		if d.policy.NeedsTime() {
+			return errors.New("the rows have no Times, and the policy needs them")
+		}
+		batch.Times = make([]int64, n)
+		batch.Timings = slices.Repeat([]Timing{NoTime}, n)
+	}
+	if len(batch.Timings) == 0 {
+		batch.Timings = slices.Repeat([]Timing{OwnTime}, len(batch.Times))
+	}
+
+	if len(batch.Times) != n || len(batch.Timings) != n {
+		return fmt.Errorf("there are %d URLs, %d Times and %d Timings: give one of each for every row",
+			n, len(batch.Times), len(batch.Timings))
+	}
+	return nil
 }
 
 func (d *Decider) decideURLs(ctx context.Context, batch *Rows) error {
@@ -64,7 +93,6 @@ func (d *Decider) decideURLs(ctx context.Context, batch *Rows) error {
 	s.clerk = d.slotTable().hire()
 	defer s.clerk.release()
 	s.briefs = &briefs{}
-	s.matched = batch.Matched[:0]
 
 	numbers := rows.NumbersOf(batch)
 	if numbers != nil {
@@ -87,7 +115,7 @@ func (d *Decider) decideURLs(ctx context.Context, batch *Rows) error {
 		}
 	}
 
-	batch.Matched = s.matched
+	batch.Matched = slices.AppendSeq(batch.Matched[:0], maps.Keys(s.matches.entries))
 	return s.err()
 }
 
@@ -187,7 +215,11 @@ func (s *sitting) followPrecedents() {
 		}
 		general := known && origin.Name != "" && !isRobotsFile(s.paths[i])
 		if hasOutside {
-			checked, quiet := s.quietly(table.annex(s.numbers[i]), s.pageOf(s.start+i), times[i], timings[i])
+			s.origin = *origin
+			s.rawPath = s.paths[i]
+			s.ownPage = s.pageOf(s.start + i)
+			s.annex = table.annex(s.numbers[i])
+			checked, quiet := s.quietly(times[i], timings[i])
 			now.facts |= uint32(checked) << checkedShift
 			general = general && quiet
 		}
@@ -255,7 +287,7 @@ func (s *sitting) decideTheRest() {
 
 		batch.Index[row] = s.rulings.indexOf(&f.shape, s.Policy, batch)
 		batch.CapturedAt[row] = f.capture.Time
-		if f.twin != 0 {
+		if f.ofTwin {
 			batch.Twins[row] = f.origin
 		}
 		if open.general && !s.particular {

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -14,6 +15,16 @@ type class struct {
 	voice      *voice
 	set, scope *robotstxt.RuleSet
 	members    uint64
+	// byWildcard is set if the file does not name the first member, so that the set is that of the * groups.
+	byWildcard bool
+}
+
+// first is whom a refusal by the class is credited to.
+func (c *class) first() uint8 {
+	if c.byWildcard {
+		return anyCrawler
+	}
+	return uint8(bits.TrailingZeros64(c.members))
 }
 
 func (c *class) silences(path robotstxt.Path) bool {
@@ -112,6 +123,7 @@ func (p *Policy) appendClasses(classes []class, v *voice, file *robotstxt.File) 
 // classOf leaves the members out. The set is nil if the file says nothing to the one asked.
 func (p *Policy) classOf(v *voice, file *robotstxt.File, asked string) class {
 	c := class{voice: v, set: v.rules(file, asked)}
+	c.byWildcard = c.set != nil && v.bit == Crawlers && file.Rules(asked) == nil
 	if c.set != nil && v.scope != nil && p.agent != "" {
 		c.scope = v.scope(file, asked)
 	}
@@ -141,6 +153,7 @@ func (c *compiler) pack(preference *robotstxt.RuleSet) *rules {
 			set:     c.place(class.set),
 			scope:   c.place(class.scope),
 			voice:   uint8(class.voice.cause - bySignal),
+			who:     class.first(),
 		}
 	}
 	for _, placed := range c.placed {

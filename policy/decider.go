@@ -19,6 +19,7 @@ type Decider struct {
 	index    *robotsindex.Index
 	cache    *cache
 	twins    []int
+	horizon  int64
 	wildcard bool // whether the policy needs the rules of the * groups
 
 	holdings  func() holdings
@@ -38,6 +39,7 @@ func NewDecider(p *Policy, index *robotsindex.Index) *Decider {
 		policy:     p,
 		index:      index,
 		cache:      newCache(cacheBytes, info.Bodies),
+		horizon:    p.horizon(),
 		wildcard:   p.needsWildcard(),
 		holdings:   sync.OnceValue(func() holdings { return holdingsOf(index) }),
 		tablePages: usualPages,
@@ -96,7 +98,7 @@ func (d *Decider) verdict(f *finding) Verdict {
 	if f.basis != noBasis {
 		v.CapturedAt = time.Unix(f.capture.Time, 0).UTC()
 	}
-	if f.twin != 0 {
+	if f.ofTwin {
 		v.Origin = f.origin
 	}
 	return v
@@ -110,7 +112,7 @@ func (d *Decider) slotTable() *slotTable {
 		return d.table
 	}
 
-	annexed := d.holdings().any
+	annexed := d.holdings().hasFiles()
 	pages := d.tablePages + pagesIn(d.extraMemory, annexed)
 	if d.table == nil && d.startSmall {
 		pages = min(pages, smallPages)

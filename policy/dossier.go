@@ -24,13 +24,9 @@ const afterAll = 1 << 40
 type dossier struct {
 	files [len(siteFiles)]siteCapture
 	page  reservation.Reading
-	// stored is where page came from, if isStored.
-	stored   robotsindex.Page
-	isStored bool
 
 	// These are for an annex.
 	steady     span // of the times that have the same files
-	pagesSpeak bool // the index has a page of the origin that says something
 	hasFetches bool // of a site file, from the origin or a twin
 }
 
@@ -44,7 +40,8 @@ type siteCapture struct {
 	expired *siteRules
 }
 
-type span robotsindex.Span
+// A span is the seconds from First to Last.
+type span struct{ First, Last int64 }
 
 // cut narrows a span round a time, given that something changes at the start of the second edge.
 func (s *span) cut(time, edge int64) {
@@ -78,18 +75,16 @@ func (d *dossier) isSilent() bool {
 	return d.page.Page.IsZero()
 }
 
-// newDossier reuses the judge's, and starts it with the row's own page.
+// newDossier reuses the judge's.
 func (j *judge) newDossier() *dossier {
 	j.dossier = dossier{steady: span{First: math.MinInt64, Last: math.MaxInt64}}
-	if j.ownPage != nil {
-		j.dossier.page = *j.ownPage
-	}
 	return &j.dossier
 }
 
 // gatherAtRetrieval returns what holds until the next gathering.
 func (j *judge) gatherAtRetrieval(time int64, timing Timing) *dossier {
 	d := j.newDossier()
+	d.page = j.pageAtRetrieval(time, timing)
 	if timing == NoTime || j.origin.Name == "" {
 		return d
 	}
@@ -99,59 +94,78 @@ func (j *judge) gatherAtRetrieval(time int64, timing Timing) *dossier {
 		b = onAssumed
 	}
 	j.gatherFiles(d, time, b)
-	if d.page.Checked || !j.holds.pages {
-		return d
-	}
-
-	pages := j.history.PagesOf(j.origin, time)
-	d.page.Checked = pages.Near
-	if pages.Speaks && j.history.NearestPage(j.origin.Name, j.rawPath, time, &d.stored) {
-		j.readStored(d)
-	}
 	return d
 }
 
-// gatherAtLatest is like gatherAtRetrieval. Without as_of it takes evidence that is newer than any robots.txt too.
+// gatherAtLatest is like gatherAtRetrieval.
 func (j *judge) gatherAtLatest(time int64, timing Timing) *dossier {
 	d := j.newDossier()
-	if j.origin.Name == "" {
-		return d
-	}
-
-	until := int64(afterAll)
-	if j.asOf != nil {
-		until = *j.asOf
-	}
-	j.gatherFiles(d, until, onLatest)
-	if !j.holds.pages || j.annex != nil && !j.annex.pagesSpeak && !j.latestOnly {
-		return d
-	}
-
-	pages := j.history.PagesOf(j.origin, until)
-	d.pagesSpeak = pages.Speaks
-	found := pages.Speaks && j.history.NewestPage(j.origin.Name, j.rawPath, until, &d.stored)
-	if found && (!d.page.Checked || timing != NoTime && d.stored.Time > time) {
-		j.readStored(d)
-	}
-	// Under "either", other pages of the origin at other times do not make a row's page count as checked.
-	if j.latestOnly && pages.Seen && pages.First <= until {
-		d.page.Checked = true
+	d.page = j.pageAtLatest(time, timing)
+	if j.origin.Name != "" {
+		j.gatherFiles(d, j.until(), onLatest)
 	}
 	return d
 }
 
-func (j *judge) readStored(d *dossier) {
-	page, _, err := reservation.Decode([]byte(d.stored.Says))
+// until is the time of the latest evidence outside robots.txt. Without as_of it may be newer than any robots.txt.
+func (j *judge) until() int64 {
+	if j.asOf != nil {
+		return *j.asOf
+	}
+	return afterAll
+}
+
+// pageAtRetrieval is the row's own page, or else the fetch of its URL that is nearest to its time.
+func (j *judge) pageAtRetrieval(time int64, timing Timing) reservation.Reading {
+	j.isStored = false
+	switch {
+	case j.latestOnly:
+		return reservation.Reading{}
+	case j.hasOwnPage():
+		return *j.ownPage
+	case !j.holds.pages || timing == NoTime || j.origin.Name == "":
+		return reservation.Reading{}
+	case j.history.NearestPage(j.origin.Name, j.rawPath, time, &j.stored):
+		return j.readStored()
+	}
+	return reservation.Reading{}
+}
+
+// pageAtLatest is the newest fetch of the row's URL, which may be the row's own.
+func (j *judge) pageAtLatest(time int64, timing Timing) reservation.Reading {
+	j.isStored = false
+	if !j.needsLatest {
+		return reservation.Reading{}
+	}
+
+	found := j.holds.pages && j.origin.Name != "" && j.history.NewestPage(j.origin.Name, j.rawPath, j.until(), &j.stored)
+	switch {
+	case found && (!j.hasOwnPage() || timing != NoTime && j.stored.Time > time):
+		return j.readStored()
+	case j.hasOwnPage():
+		return *j.ownPage
+	}
+	return reservation.Reading{}
+}
+
+func (j *judge) hasOwnPage() bool { return j.ownPage != nil && j.ownPage.Checked }
+
+func (j *judge) readStored() reservation.Reading {
+	j.isStored = true
+	if j.stored.Says == "" {
+		return reservation.Reading{Checked: true}
+	}
+
+	page, _, err := reservation.Decode([]byte(j.stored.Says))
 	if err != nil {
 		j.fault = fmt.Errorf("the index's page %s%s: %w", j.origin.Name, j.rawPath, err)
 	}
-	d.page = reservation.Reading{Page: page, Checked: true}
-	d.isStored = true
+	return reservation.Reading{Page: page, Checked: true}
 }
 
 // gatherFiles finds each site file as at does a robots.txt: the origin's own, or else a twin's.
 func (j *judge) gatherFiles(d *dossier, time int64, b basis) {
-	if j.holds.files == [len(siteFiles)]bool{} || j.annex != nil && !j.annex.hasFetches {
+	if !j.holds.hasFiles() || j.annex != nil && !j.annex.hasFetches {
 		return
 	}
 

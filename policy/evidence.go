@@ -38,7 +38,7 @@ func (j *judge) load(origin robotsindex.Origin) bool {
 
 func (j *judge) hasFetches(of *subject) bool {
 	if of.slot != nil {
-		return !of.slot.absent
+		return of.slot.flags&absent == 0
 	}
 	return j.load(of.origin)
 }
@@ -83,7 +83,7 @@ func (j *judge) next(of *subject, time int64, e *exhibit) bool {
 
 // tried is History.Tried.
 func (j *judge) tried(of *subject, time int64) bool {
-	if s := of.slot; s != nil && s.untriedFirst {
+	if s := of.slot; s != nil && s.flags&untriedFirst != 0 {
 		return time >= int64(s.window[0].time)
 	}
 	j.load(of.origin)

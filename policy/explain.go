@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/archived"
+	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
@@ -19,7 +20,7 @@ type Explanation struct {
 	Policy string    `json:"policy"`
 	Verdict
 	Why string `json:"why"`
-	// NoEvidence is set if no capture was consulted.
+	// NoEvidence is set if that is the verdict's Evidence.
 	NoEvidence bool      `json:"no_evidence"`
 	Signals    []Reading `json:"signals"`
 	// Capture is the one used, and RobotsTxt its file.
@@ -50,8 +51,6 @@ type Reading struct {
 	// Capture is that of the site's file, and Page the stored fetch of the page, if they were consulted.
 	Capture *Capture `json:"capture,omitempty"`
 	Page    *Hop     `json:"page,omitempty"`
-	// OriginSeen is set if the page counts as silent because pages of its origin were read, and it was not stored.
-	OriginSeen bool `json:"origin_seen,omitempty"`
 }
 
 // Capture is a fetch of an origin's robots.txt, tdmrep.json or ai.txt.
@@ -99,7 +98,7 @@ func (d *Decider) explainPage(page archived.Page) (*Explanation, error) {
 		At:         fetchTime(page),
 		Policy:     d.policy.name,
 		Verdict:    d.verdict(f),
-		NoEvidence: f.consulted == noBasis,
+		NoEvidence: f.grade == rows.NoEvidence,
 		Signals:    []Reading{},
 		Captures:   []Capture{},
 	}
@@ -168,7 +167,8 @@ func (p *Policy) readings(file *robotstxt.File, path robotstxt.Path) (all []Read
 			continue
 		}
 
-		acts := p.signals&s.bit != 0
+		outranked := s.bit == Vendors && p.tokenOutranksVendors && file.Rules(robotstxt.PolicyToken) != nil
+		acts := p.signals&s.bit != 0 && !outranked
 		replaced := s.standIn != nil && len(p.appendClasses(nil, s.standIn, file)) > 0
 
 		all = append(all, p.readingsOf(&s.voice, acts && !replaced, file, path)...)
@@ -244,12 +244,16 @@ func (j *judge) mainReason(f *finding, e *Explanation) string {
 		return refusedInVain
 	case f.basis == noBasis && f.consulted == onLatest:
 		return whyUnknown[f.reason] + ", and the latest capture does not drop this path"
+	case f.basis == noBasis && f.grade == rows.NotNeeded:
+		return "the page is older than every signal in robots.txt that the policy acts on"
 	case f.basis == noBasis:
 		return whyUnknown[f.reason] + ", and on_unknown is keep"
 	case f.reason == noRobotsFile:
 		return "the site had no robots.txt"
 	case f.refusing != 0:
 		return refusedInVain
+	case f.tokens != 0:
+		return "the token does not disallow this path, and outranks the vendors that do"
 	}
 	return fmt.Sprintf("no signal that the policy acts on (%s) disallows this path", acted)
 }

@@ -65,12 +65,11 @@ func (j *judge) fillReading(r *Reading, v *voice, d *dossier, b basis) {
 	if v.readsPage && !d.page.Checked {
 		r.Lacking = "page"
 	}
-	r.OriginSeen = v.readsPage && d.page.Checked && !d.isStored
-	if v.readsPage && d.isStored {
-		source, place := j.history.PageSource(&d.stored)
+	if v.readsPage && j.isStored {
+		source, place := j.history.PageSource(&j.stored)
 		r.Page = &Hop{
 			URL:    j.origin.Name + j.rawPath,
-			Time:   time.Unix(d.stored.Time, 0).UTC(),
+			Time:   time.Unix(j.stored.Time, 0).UTC(),
 			Source: source,
 			Place:  place,
 		}

@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"math/bits"
-
 	"github.com/robotsieve/robotsieve/internal/ruleset"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
@@ -10,7 +8,9 @@ import (
 // A hearing gathers what the signals of one file say about one path.
 type hearing struct {
 	*shape
-	acting           Signals
+	acting Signals
+	// outranked are the signals whose refusals count for nothing in this file.
+	outranked        Signals
 	speaking, allows Signals // allows needs an explicit Allow or yes
 }
 
@@ -18,6 +18,9 @@ type hearing struct {
 func (p *Policy) judge(r *rules, path robotstxt.Path, s *shape) {
 	h := hearing{shape: s, acting: p.signals}
 	if r != nil {
+		if p.tokenOutranksVendors && r.preference != 0 {
+			h.outranked = Vendors
+		}
 		h.hearAll(r, path)
 	}
 
@@ -52,7 +55,7 @@ func (h *hearing) hearAll(r *rules, path robotstxt.Path) {
 		if c.set != r.preference {
 			a = ask(r.set(c.set), path)
 		}
-		if h.hear(voices[c.voice], c.members, a.stance) {
+		if h.hear(c, a.stance) {
 			decisive = a
 		}
 	}
@@ -78,7 +81,8 @@ func ask(set ruleset.Set, path robotstxt.Path) answer {
 }
 
 // hear is called in the order of the causes, and reports whether it found the row's.
-func (h *hearing) hear(v *voice, members uint64, stance robotstxt.Stance) bool {
+func (h *hearing) hear(c packedClass, stance robotstxt.Stance) bool {
+	v := voices[c.voice]
 	if stance != robotstxt.Silent || v.byGroup {
 		h.speaking |= v.bit
 	}
@@ -92,14 +96,18 @@ func (h *hearing) hear(v *voice, members uint64, stance robotstxt.Stance) bool {
 		return false
 	}
 
-	h.refusing |= v.bit
 	if v.column == tokensColumn {
-		h.tokens |= members
+		h.tokens |= c.members
 	}
+	if h.outranked&v.bit != 0 {
+		return false
+	}
+
+	h.refusing |= v.bit
 	if h.acting&v.bit == 0 || h.cause != byNothing {
 		return false
 	}
 	h.cause = v.cause
-	h.who = uint8(bits.TrailingZeros64(members))
+	h.who = c.who
 	return true
 }

@@ -16,7 +16,9 @@ import (
 )
 
 const (
-	defaultPreset = "draft"
+	defaultPreset = "standard"
+	// basePreset gives every other policy the keys that it leaves out.
+	basePreset = "draft"
 	// maxTokens bounds each list of tokens, so that a set of them is one word.
 	maxTokens = 64
 )
@@ -62,6 +64,10 @@ func ParseIn(ctx context.Context, store *storage.Store, name string, text []byte
 func fromSettings(
 	ctx context.Context, store *storage.Store, name string, settings []yamlfile.Setting,
 ) (*Policy, error) {
+	if len(settings) == 0 {
+		return nil, fmt.Errorf("%s: the policy sets no key: write one, such as \"extends: %s\"", name, defaultPreset)
+	}
+
 	p, err := startingPoint(settings)
 	if err != nil {
 		return nil, err
@@ -83,7 +89,7 @@ func fromSettings(
 
 func preset(name string) (p *Policy, ok bool, err error) {
 	p = &Policy{name: strings.ToLower(name)}
-	for _, layer := range []string{defaultPreset, p.name} {
+	for _, layer := range []string{basePreset, p.name} {
 		text, ok := configs.Preset(layer)
 		if !ok {
 			return nil, false, nil
@@ -107,7 +113,7 @@ func find(settings []yamlfile.Setting, key string) *yamlfile.Setting {
 }
 
 func startingPoint(settings []yamlfile.Setting) (p *Policy, err error) {
-	name := defaultPreset
+	name := basePreset
 	if s := find(settings, "extends"); s != nil {
 		name, err = oneOf(s, configs.Presets()...)
 		if err != nil {
@@ -147,6 +153,8 @@ func (p *Policy) set(s *yamlfile.Setting) (err error) {
 		p.signals, err = signalSet(s)
 	case "vendors":
 		p.vendors, err = tokens(s, maxTokens, false)
+	case "token_outranks_vendors":
+		p.tokenOutranksVendors, err = s.Bool()
 	case "crawlers":
 		p.crawlers, err = tokens(s, maxTokens, true)
 	case "own_tokens":

@@ -73,7 +73,7 @@ type leniency struct{ speaks, allows bool }
 func (j *judge) hearOutside(time int64, timing Timing) {
 	j.then = testimony{}
 	j.now = testimony{}
-	if checked, quiet := j.quietly(j.annex, j.ownPage, time, timing); quiet {
+	if checked, quiet := j.quietly(time, timing); quiet {
 		j.then.checked = checked.signals()
 		return
 	}

@@ -43,7 +43,8 @@ func loadOverrides(ctx context.Context, store *storage.Store, name string) (*ove
 }
 
 func (o *overrides) read(text io.Reader) error {
-	records, err := csvfile.NewRecords("", text, func(name string) bool { return strings.EqualFold(name, "action") })
+	isKey := func(name string) bool { return strings.EqualFold(name, "action") || strings.EqualFold(name, "match") }
+	records, err := csvfile.NewRecords("", text, isKey)
 	if err != nil {
 		return err
 	}

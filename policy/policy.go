@@ -5,9 +5,11 @@ package policy
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/when"
 )
@@ -27,7 +29,7 @@ type Policy struct {
 
 	dropNone, dropUnknown, dropContested, requireAllow bool
 
-	unwrapArchives bool
+	tokenOutranksVendors, unwrapArchives bool
 
 	overridesFile string
 	overrides     *overrides
@@ -57,7 +59,25 @@ func (p *Policy) Evaluated() Signals {
 // NeedsTime reports whether a row must have a time of retrieval.
 func (p *Policy) NeedsTime() bool { return p.time != latest }
 
-// Text is the policy as YAML with every key set, but unwrap_archives only if true. Overrides stand as a comment
+// noHorizon is earlier than any row.
+const noHorizon = math.MinInt64
+
+// horizon is the first second at which a robots.txt could refuse by one of the policy's signals.
+// A policy has none if a robots.txt of any age, or the lack of one, may drop a row.
+func (p *Policy) horizon() int64 {
+	dropsWithoutRefusal := p.dropNone || p.dropUnknown || p.dropContested || p.requireAllow
+	if dropsWithoutRefusal || len(p.crawlers) > 0 || len(p.ownTokens) > 0 {
+		return noHorizon
+	}
+
+	first, found := rows.Horizon(p.signals.Names())
+	if !found {
+		return noHorizon
+	}
+	return first.Unix()
+}
+
+// Text is the policy as YAML with every key set, but the last two only if true. Overrides stand as a comment
 // with their hash, so that the text does not depend on where the files are.
 func (p *Policy) Text() string {
 	var text strings.Builder
@@ -78,8 +98,12 @@ func (p *Policy) Text() string {
 	put("on_unknown", choice(p.dropUnknown, "keep", "drop"))
 	put("on_contested", choice(p.dropContested, "keep", "drop"))
 	put("require_allow_rule", strconv.FormatBool(p.requireAllow))
-	if p.unwrapArchives { // the hash of a policy without it is as it was released
+	// A run's folder holds the hash of its policy, and earlier releases did not have these keys.
+	if p.unwrapArchives {
 		put("unwrap_archives", "true")
+	}
+	if p.tokenOutranksVendors {
+		put("token_outranks_vendors", "true")
 	}
 
 	if p.overrides != nil {

@@ -82,7 +82,7 @@ func (j *judge) situate(s *slot, time int64, timing Timing, around *[3]mark) (si
 	around[latestMark] = s.latest
 
 	age := time - int64(own.time)
-	facts := j.commonFacts(s, time, timing) | bit(s.untriedFirst)<<2
+	facts := j.commonFacts(s, time, timing)
 	facts |= bit(age <= freshFor)<<3 | bit(age > staleAfter)<<4
 	if j.maxAge != nil {
 		facts |= bit(age > *j.maxAge) << 6
@@ -93,19 +93,20 @@ func (j *judge) situate(s *slot, time int64, timing Timing, around *[3]mark) (si
 
 	kinds := uint64(own.kind) | uint64(next.kind)<<kindBits | uint64(s.latest.kind)<<(2*kindBits)
 	hasLatest := s.latest.kind != 0 || !j.needsLatest
-	return situation{kinds, facts}, known && hasLatest || s.absent
+	return situation{kinds, facts}, known && hasLatest || s.flags&absent != 0
 }
 
 // situateAtLatest is situate for a slot with a gist.
 func (j *judge) situateAtLatest(s *slot, time int64, timing Timing, around *[3]mark) (situation, bool) {
 	around[latestMark] = s.latest
-	return situation{uint64(s.like()), j.commonFacts(s, time, timing)}, s.latest.kind != 0 || s.absent
+	return situation{uint64(s.like()), j.commonFacts(s, time, timing)}, s.latest.kind != 0 || s.flags&absent != 0
 }
 
 // commonFacts are those that need no window.
 func (j *judge) commonFacts(s *slot, time int64, timing Timing) uint32 {
 	latest := int64(s.latest.time)
-	facts := uint32(timing)<<9 | bit(s.absent) | bit(s.twinless)<<1 | bit(time-latest > staleAfter)<<5
+	facts := uint32(timing)<<9 | uint32(s.flags)<<11 | bit(time-latest > staleAfter)<<5
+	facts |= bit(time < j.Decider.horizon) | bit(j.newest-latest > latestStaleAfter)<<1
 	if j.maxAge != nil {
 		facts |= bit(j.newest-latest > *j.maxAge) << 7
 	}

@@ -15,7 +15,12 @@ import (
 // freshFor is how long RFC 9309 lets a crawler keep a robots.txt.
 const freshFor = when.Day
 
-const staleAfter = rows.StaleDays * when.Day
+const (
+	staleAfter       = rows.StaleDays * when.Day
+	latestStaleAfter = rows.StaleLatestDays * when.Day
+	// movedAfter is how much newer a twin's latest capture must be than an origin's, to be consulted too.
+	movedAfter = 90 * when.Day
+)
 
 // A judge decides one row after another, on one goroutine.
 type judge struct {
@@ -31,7 +36,9 @@ type judge struct {
 	path    robotstxt.Path     // once it is needed
 	loaded  robotsindex.Origin // the origin that history is on
 	hasAny  bool
-	matched []int32
+	// latestIsOld is set if the newest capture of the row's origin and twins is too old to tell today's wishes.
+	latestIsOld bool
+	matches     overrideMatches
 	// particular is set by whatever reads the path or the index, and so keeps a finding from being a precedent.
 	particular bool
 	// sieve, if not nil, cleared the path. The finding holds only for other paths that it clears.
@@ -44,7 +51,8 @@ type judge struct {
 	then, now testimony            // at the row's retrieval, and at the latest time
 	lenient   leniency             // at the time that is being judged
 	dossier   dossier
-	visits    []robotsindex.Span
+	stored    robotsindex.Page // where the page that was last looked up came from, if isStored
+	isStored  bool
 	fault     error
 
 	// These are nil for a judge that has no slots.
@@ -61,6 +69,7 @@ type finding struct {
 	shape
 	capture exhibit
 	origin  string // of the capture
+	ofTwin  bool
 }
 
 // newJudge leaves it to the caller to release the history.
@@ -94,6 +103,8 @@ func (j *judge) decide(origin robotsindex.Origin, path string, time int64, timin
 	j.origin = origin
 	j.rawPath = path
 	j.path = ""
+	j.latestIsOld = false
+	f.ofTwin = false
 
 	hasOutside := j.holds.any || j.ownPage != nil
 	if hasOutside {
@@ -106,6 +117,19 @@ func (j *judge) decide(origin robotsindex.Origin, path string, time int64, timin
 	}
 	if j.overrides != nil && origin.Name != "" {
 		j.applyOverrides(time, timing, f)
+	}
+	if !f.cause.drops() {
+		j.gradeKept(time, timing, f)
+	}
+}
+
+// gradeKept gives the grades that only a kept row can have.
+func (j *judge) gradeKept(time int64, timing Timing, f *finding) {
+	switch {
+	case !j.needsLatest && timing != NoTime && time < j.Decider.horizon:
+		f.grade = rows.NotNeeded
+	case j.latestIsOld:
+		f.grade = rows.Stale
 	}
 }
 
@@ -133,9 +157,45 @@ func (j *judge) byRobotsTxt(time int64, timing Timing, f *finding) {
 func (j *judge) atLatest(time int64, timing Timing, f *finding) {
 	j.lenient = j.now.leniency
 	j.at(j.newest, onLatest, f)
-	if f.basis != noBasis && timing != NoTime && time-f.capture.Time > staleAfter {
+	if f.basis == noBasis {
+		return
+	}
+
+	newest := j.addNewerTwins(f)
+	j.latestIsOld = j.newest-newest > latestStaleAfter
+	if timing != NoTime && time-newest > staleAfter {
 		f.grade = rows.Stale
 	}
+}
+
+// addNewerTwins lets a twin drop the row if the site has moved there: its latest capture is much newer than f's.
+// It returns the time of the newest capture of the origin and its twins.
+func (j *judge) addNewerTwins(f *finding) (newest int64) {
+	own := f.capture.Time
+	newest = own
+	if j.newest-own <= movedAfter || j.slot != nil && j.slot.flags&noNewerTwin != 0 && !f.ofTwin {
+		return newest
+	}
+
+	for _, twin := range j.twins {
+		var other finding
+		j.atOrigin(&subject{origin: robotsindex.NewOrigin(twins[twin](j.origin.Name))}, j.newest, onLatest, &other)
+		if other.basis == noBasis {
+			continue
+		}
+
+		newest = max(newest, other.capture.Time)
+		if other.capture.Time-own <= movedAfter {
+			continue
+		}
+		refusing := f.refusing | other.refusing
+		if other.cause.isSignal() && !f.cause.isSignal() {
+			*f = other
+			f.ofTwin = true
+		}
+		f.refusing = refusing
+	}
+	return newest
 }
 
 // addLatest lets the latest capture drop a row that the one in effect at its retrieval does not.
@@ -158,18 +218,16 @@ func (j *judge) addLatest(time int64, timing Timing, f *finding) {
 }
 
 func (j *judge) applyOverrides(time int64, timing Timing, f *finding) {
-	s := search{time: time, timed: timing != NoTime, matched: j.matched}
-	j.overrides.find(j.origin.Name, j.normalPath(), &s)
-	j.matched = s.matched
-	if s.best == nil {
+	best := j.overrides.find(j.origin.Name, j.normalPath(), rowTime{time, timing != NoTime}, &j.matches)
+	if best == nil {
 		return
 	}
 
 	refused := f.cause.isSignal()
-	f.rule = &s.best.rule
+	f.rule = &best.rule
 	f.cause = byDropOverride
 	f.who = 0
-	if s.best.rule.Stance == robotstxt.Allow {
+	if best.rule.Stance == robotstxt.Allow {
 		f.cause = byKeepOverride
 		f.overruled = refused
 	}
@@ -195,7 +253,7 @@ var twins = [...]func(string) string{
 // at decides by the capture in effect at one time: the origin's own, or else a twin's.
 func (j *judge) at(time int64, b basis, f *finding) {
 	j.atOrigin(&j.subject, time, b, f)
-	if j.slot != nil && j.slot.twinless {
+	if j.slot != nil && j.slot.flags&twinless != 0 {
 		return
 	}
 
@@ -207,7 +265,7 @@ func (j *judge) at(time int64, b basis, f *finding) {
 		var other finding
 		j.atOrigin(&subject{origin: robotsindex.NewOrigin(twins[twin](j.origin.Name))}, time, b, &other)
 		if other.basis != noBasis {
-			other.twin = uint8(twin + 1)
+			other.ofTwin = true
 			other.expired = f.expired && !other.cause.isSignal()
 			*f = other
 		}
@@ -241,11 +299,27 @@ func (j *judge) atOrigin(of *subject, time int64, b basis, f *finding) {
 		return
 	}
 
-	f.grade = j.grade(of, time, f, own.rules)
-	contested := b == onRetrieval && f.grade == rows.Contested
-	if j.dropContested && contested && (f.cause == byNothing || f.cause == byNoAllowRule) {
+	f.certainty = j.certaintyOf(of, time, f, own.rules)
+	f.grade = gradeOf(f.certainty, time-f.capture.Time)
+	isContested := b == onRetrieval && f.certainty == contested
+	if j.dropContested && isContested && (f.cause == byNothing || f.cause == byNoAllowRule) {
 		f.cause = byContested
 	}
+}
+
+// gradeOf grades a capture that is so many seconds older than its row.
+func gradeOf(c certainty, age int64) rows.Grade {
+	switch {
+	case c == fresh:
+		return rows.Fresh
+	case c == confirmed:
+		return rows.Confirmed
+	case age > staleAfter:
+		return rows.Stale
+	case c == contested:
+		return rows.Contested
+	}
+	return rows.Recent
 }
 
 // lookAhead finds a capture soon after time, or else gives f the reason why there is none in effect.
@@ -268,35 +342,31 @@ func (j *judge) lookAhead(of *subject, hasOld bool, time int64, b basis, f *find
 	return false
 }
 
-// grade tells how far the capture in effect at time carries.
-func (j *judge) grade(of *subject, time int64, f *finding, own *rules) rows.Grade {
-	age := time - f.capture.Time
-	if age <= freshFor {
-		return rows.Fresh
+// certaintyOf tells how far the capture in effect at time carries.
+func (j *judge) certaintyOf(of *subject, time int64, f *finding, own *rules) certainty {
+	if time-f.capture.Time <= freshFor {
+		return fresh
 	}
 
 	var next exhibit
-	hasNext := j.next(of, time, &next)
 	switch {
-	case !hasNext && age > staleAfter:
-		return rows.Stale
-	case !hasNext:
-		return rows.Recent
+	case !j.next(of, time, &next):
+		return unconfirmed
 	case next.sameFile(&f.capture):
-		return rows.Confirmed
+		return confirmed
 	}
 
 	later := j.briefOf(&next)
 	if later.rules == own {
-		return rows.Confirmed
+		return confirmed
 	}
 
 	var s shape
 	j.weigh(later, &s)
 	if s.cause.drops() != f.cause.drops() {
-		return rows.Contested
+		return contested
 	}
-	return rows.Confirmed
+	return confirmed
 }
 
 func (j *judge) rulesOf(extract robotsindex.Extract) *rules {

@@ -4,7 +4,8 @@ import "github.com/robotsieve/robotsieve/internal/rows"
 
 // Rows is a batch of pages and their verdicts. Using one again saves its memory.
 //
-// The caller gives URLs, Times (in seconds since 1970) and Timings, one for each row.
+// The caller gives URLs, Times (in seconds since 1970) and Timings, one for each row. Without Timings
+// every time is the row's own, and a policy that needs no times needs neither.
 // Decider.DecideRows fills in the rest: row i has the ruling Rulings[Index[i]].
 type Rows = rows.Rows
 

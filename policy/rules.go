@@ -30,6 +30,7 @@ type packedClass struct {
 	members    uint64
 	set, scope setOffset
 	voice      uint8 // its place in voices
+	who        uint8 // as in a shape
 }
 
 const (

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"time"
+
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
@@ -25,6 +27,7 @@ var signalTable = []signal{
 	{
 		Signal: rows.Signal{
 			Name:     "token",
+			Since:    time.Date(2026, time.October, 30, 0, 0, 0, 0, time.UTC),
 			Plain:    "a rule against AI training by anyone (addressed to __usage_ai-training)",
 			Protocol: "robots.txt: the __usage_ai-training token",
 			Standard: "draft-kelley-aipref-training-preference-signal-01: the __usage_ai-training token",
@@ -44,13 +47,14 @@ var signalTable = []signal{
 	{
 		Signal: rows.Signal{
 			Name:     "content_usage",
+			Since:    time.Date(2024, time.October, 1, 0, 0, 0, 0, time.UTC),
 			Field:    func(r *Ruling) *string { return &r.ContentUsage },
 			Label:    "Content-Usage",
 			Title:    "Content-Usage",
 			Plain:    "a Content-Usage line that says no to AI training",
-			Protocol: "robots.txt: Content-Usage (train-ai)",
+			Protocol: "robots.txt: Content-Usage (train-ai) and DisallowAITraining",
 			Standard: "draft-ietf-aipref-attach and draft-ietf-aipref-vocab: " +
-				"Content-Usage with the label train-ai, as an RFC 9651 dictionary",
+				"Content-Usage with the label train-ai or that of an earlier draft, as an RFC 9651 dictionary",
 		},
 		voice: voice{
 			label: "content_usage",
@@ -61,6 +65,7 @@ var signalTable = []signal{
 	{
 		Signal: rows.Signal{
 			Name:     "content_signal",
+			Since:    time.Date(2024, time.October, 1, 0, 0, 0, 0, time.UTC),
 			Field:    func(r *Ruling) *string { return &r.ContentSignal },
 			Label:    "Content-Signal",
 			Title:    "Content-Signal",
@@ -76,6 +81,7 @@ var signalTable = []signal{
 	{
 		Signal: rows.Signal{
 			Name:     "vendors",
+			Since:    time.Date(2023, time.August, 7, 0, 0, 0, 0, time.UTC), // when GPTBot was announced
 			Field:    func(r *Ruling) *string { return &r.Vendors },
 			Label:    "vendors that disallow:",
 			Plain:    "a rule that bars an AI company’s crawler by name",
@@ -122,8 +128,8 @@ var signalTable = []signal{
 		Signal: rows.Signal{
 			Name:     "usage_header",
 			Outside:  true,
-			Plain:    "a Content-Usage header on the page that says no to AI training",
-			Protocol: "HTTP header: Content-Usage (train-ai)",
+			Plain:    "a Content-Usage or Content-Signal header on the page that says no to AI training",
+			Protocol: "HTTP headers: Content-Usage (train-ai) and Content-Signal (ai-train)",
 		},
 		voice: voice{
 			label:     "usage_header",

@@ -20,14 +20,27 @@ type slot struct {
 	// covers has bit n if a time that comes after n of the marks has no other capture next to it, on either side.
 	covers uint8
 
-	absent       bool // the index has no fetch of the origin
-	twinless     bool // nor of a twin that the policy falls back on
-	untriedFirst bool // not even a failure comes before the window
+	flags slotFlags
 
 	alike [3]byte // see like
 }
 
 const windowSize = 4
+
+type slotFlags uint8
+
+const (
+	absent       slotFlags = 1 << iota // the index has no fetch of the origin
+	twinless                           // nor of a twin that the policy falls back on
+	untriedFirst                       // not even a failure comes before the window
+	noNewerTwin                        // no twin's latest capture can change a verdict or a grade
+)
+
+func (s *slot) setFlag(flag slotFlags, set bool) {
+	if set {
+		s.flags |= flag
+	}
+}
 
 // A mark is a capture in a slot.
 type mark struct{ time, kind uint32 }
@@ -57,14 +70,16 @@ func (j *judge) fill(s *slot, origin robotsindex.Origin, time int64) {
 		return
 	}
 	if !j.load(origin) {
-		s.absent = true
-		s.twinless = !j.hasTwin(origin.Name)
+		s.setFlag(absent, true)
+		s.setFlag(twinless, !j.hasTwin(origin.Name))
 		return
 	}
 
 	var c robotsindex.Capture
 	if j.needsLatest && j.history.InEffect(j.newest, &c) {
 		s.latest = j.markOf(&c)
+		s.setFlag(noNewerTwin, !j.hasNewerTwin(origin.Name, c.Time))
+		j.load(origin)
 	}
 	if j.latestOnly {
 		j.fillGist(s)
@@ -86,6 +101,21 @@ func (j *judge) hasTwin(origin string) bool {
 	return false
 }
 
+// hasNewerTwin takes the time of the origin's latest capture. No twin matters while that is recent.
+func (j *judge) hasNewerTwin(origin string, latest int64) bool {
+	if j.newest-latest <= movedAfter {
+		return false
+	}
+
+	var c robotsindex.Capture
+	for _, twin := range j.twins {
+		if j.load(robotsindex.NewOrigin(twins[twin](origin))) && j.history.InEffect(j.newest, &c) && c.Time > latest {
+			return true
+		}
+	}
+	return false
+}
+
 // fillWhole takes all of an origin's captures, failures too, which are few enough for the window.
 func (j *judge) fillWhole(s *slot, all []robotsindex.Capture) {
 	var room [windowSize]mark
@@ -97,7 +127,7 @@ func (j *judge) fillWhole(s *slot, all []robotsindex.Capture) {
 		}
 	}
 	if s.setWindow(marks, false, false) && len(marks) > 0 {
-		s.untriedFirst = int64(marks[0].time) == all[0].Time
+		s.setFlag(untriedFirst, int64(marks[0].time) == all[0].Time)
 	}
 }
 
@@ -121,7 +151,7 @@ func (j *judge) fillAround(s *slot, time int64) {
 		}
 	}
 	if s.setWindow(marks[first:end], hasBefore, hasAfter) && first < end && !hasBefore {
-		s.untriedFirst = !j.history.Tried(int64(marks[first].time) - 1)
+		s.setFlag(untriedFirst, !j.history.Tried(int64(marks[first].time)-1))
 	}
 }
 

@@ -91,14 +91,18 @@ const (
 
 var basisNames = [...]string{"", retrieval, latest, "lookahead", "assumed"}
 
-// certaintyNames gives the column certainty for the grade of a row that was judged at its retrieval.
-var certaintyNames = [rows.GradeCount]string{
-	rows.Fresh:     "fresh",
-	rows.Confirmed: "confirmed",
-	rows.Contested: "contested",
-	rows.Recent:    "stale",
-	rows.Stale:     "stale",
-}
+// A certainty is how far the capture in effect at a row's retrieval carries.
+type certainty uint8
+
+const (
+	noCertainty certainty = iota
+	fresh
+	confirmed
+	contested
+	unconfirmed
+)
+
+var certaintyNames = [...]string{fresh: "fresh", confirmed: "confirmed", contested: "contested", unconfirmed: "stale"}
 
 var stanceNames = [...]string{robotstxt.Silent: "none", robotstxt.Allow: "allow", robotstxt.Disallow: "disallow"}
 
@@ -112,14 +116,14 @@ type shape struct {
 	refusing  Signals
 	reason    reason
 	cause     cause
-	who       uint8 // the cause's place in its list of tokens
+	who       uint8 // the cause's place in its list of tokens, or anyCrawler
 	basis     basis
 	consulted basis // as rows.Grounds has it
 	grade     rows.Grade
 	overruled bool
 	notes     robotstxt.Notes
 	expired   bool
-	twin      uint8 // which one gave the capture, from 1
+	certainty certainty
 }
 
 // spell sets r to the ruling that a shape stands for.
@@ -131,6 +135,7 @@ func (p *Policy) spell(s *shape, r *Ruling) {
 		DecidedBy:    p.decidedBy(s),
 		Status:       int(s.status),
 		Basis:        basisNames[s.basis],
+		Evidence:     s.grade.String(),
 		OtherSignals: strings.Join((s.refusing & outside).Names(), ","),
 		Checked:      s.checked.signals(),
 		Expired:      s.expired,
@@ -143,7 +148,7 @@ func (p *Policy) spell(s *shape, r *Ruling) {
 		r.Checked |= p.Evaluated() &^ outside
 	}
 	if s.basis == onRetrieval {
-		r.Certainty = certaintyNames[s.grade]
+		r.Certainty = certaintyNames[s.certainty]
 	}
 	if s.rule != nil {
 		r.Rule = s.rule.Text

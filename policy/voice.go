@@ -137,10 +137,16 @@ func (v *voice) asked(p *Policy) []string {
 	return v.tokens(p)
 }
 
+// anyCrawler stands for the place of a token that is refused by the * group, which does not name it.
+const anyCrawler = maxTokens
+
 // name is the value of decided_by for one of those that are asked.
 func (v *voice) name(p *Policy, who int) string {
 	if v.tokens == nil {
 		return v.label
+	}
+	if who == anyCrawler {
+		return v.label + "*"
 	}
 	return v.label + v.tokens(p)[who]
 }

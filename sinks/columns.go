@@ -41,6 +41,7 @@ var commonColumns = []verdictColumn{
 	textColumn("basis", true, func(r *policy.Ruling) string { return r.Basis }),
 	textColumn("origin", true, nil),
 	textColumn("certainty", true, func(r *policy.Ruling) string { return r.Certainty }),
+	textColumn("evidence", false, func(r *policy.Ruling) string { return r.Evidence }),
 }
 
 // signalColumns has one for each entry of package policy's table of signals that asks for it.

@@ -234,9 +234,6 @@ func printOutsideEvidence(p *printer, r *policy.Reading) {
 		p.line("      the page at %s; basis %s", stamp(r.Page.Time), r.Basis)
 		p.line("        from %s", describeSource(*r.Page))
 	}
-	if r.OriginSeen {
-		p.line("      pages of this origin were read, and the index has no statement from this one")
-	}
 	if r.Lacking != "" {
 		p.line("      not checked: %s", r.Lacking)
 	}

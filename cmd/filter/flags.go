@@ -185,7 +185,7 @@ func addIndexFlag(c *cobra.Command, index *string) {
 
 func addPolicyFlag(c *cobra.Command, policy *string) {
 	c.Flags().StringVar(policy, "policy", "",
-		"a `preset` (draft, cautious, opt-in, retroactive, strict) or a YAML file (default draft)")
+		"a `preset` (standard, draft, cautious, opt-in, retroactive, strict) or a YAML file (default standard)")
 	presets := cobra.FixedCompletions(configs.Presets(), cobra.ShellCompDirectiveDefault)
 	_ = c.RegisterFlagCompletionFunc("policy", presets) // the flag exists
 }

@@ -24,6 +24,7 @@ type Ruling struct {
 	Status        int    `json:"status,omitempty"`
 	Basis         string `json:"basis,omitempty"`
 	Certainty     string `json:"certainty,omitempty"`
+	Evidence      string `json:"evidence"`
 	ContentUsage  string `json:"content_usage"`
 	ContentSignal string `json:"content_signal"`
 	Vendors       string `json:"vendors"`
@@ -60,7 +61,7 @@ type Rows struct {
 	Origins []Origin
 	// Twins holds, by row, the origins that were fallen back on.
 	Twins map[int]string
-	// Matched lists the overrides that applied to a row, with repeats.
+	// Matched lists the overrides that applied to a row. An entry may come twice.
 	Matched []int32
 
 	numbers *Numbers

@@ -1,5 +1,10 @@
 package rows
 
+import (
+	"slices"
+	"time"
+)
+
 // Signals is a set of the ways in which a site can refuse a page. Bit i stands for AllSignals()[i].
 type Signals uint16
 
@@ -25,6 +30,8 @@ type Signal struct {
 	Field func(*Ruling) *string
 	// Outside marks a signal that is not in robots.txt. The column other_signals lists those that refuse.
 	Outside bool
+	// Since, if not zero, is the first day on which a robots.txt could refuse by the signal.
+	Since time.Time
 
 	// Label stands before the column's value in a line of text.
 	Label string
@@ -50,3 +57,17 @@ func RegisterSignal(s Signal) {
 
 // AllSignals lists the signals in the order of their bits. The caller must not change the list.
 func AllSignals() []Signal { return signals }
+
+// Horizon is the earliest Since of the named signals. It reports false if none of them has one.
+func Horizon(names []string) (first time.Time, found bool) {
+	for _, s := range signals {
+		if s.Since.IsZero() || !slices.Contains(names, s.Name) {
+			continue
+		}
+		if !found || s.Since.Before(first) {
+			first = s.Since
+			found = true
+		}
+	}
+	return first, found
+}

@@ -17,9 +17,6 @@ import (
 	"github.com/robotsieve/robotsieve/internal/when"
 )
 
-// TokenDate is when the policy token was first published.
-var TokenDate = time.Date(2026, time.October, 30, 0, 0, 0, 0, time.UTC)
-
 // Batch is rows with what the report needs of them. Using one again saves its memory.
 type Batch struct {
 	rows.Rows
@@ -61,7 +58,9 @@ const failedOptOut = rows.NearMiss | rows.BadLabel | rows.SlidToken
 
 // A Mark is what the counting of a row needs of its ruling. The numbers are 0 or 1.
 type Mark struct {
+	// Unknown marks the grade NoEvidence.
 	Dropped, Unknown uint8
+	HasCapture       bool
 	Notes            rows.Notes // of a failed opt-out
 }
 
@@ -74,7 +73,8 @@ func Marks(b *Batch) []Mark {
 		if !r.Keep {
 			marks[i].Dropped = 1
 		}
-		if r.Basis == "" {
+		marks[i].HasCapture = r.Basis != ""
+		if r.Evidence == rows.NoEvidence.String() {
 			marks[i].Unknown = 1
 		}
 	}
@@ -101,7 +101,6 @@ func Count(b *Batch, marks []Mark, worstRank uint32) *Counts {
 	rulings := make([]cells, len(b.Rulings))
 	var ages [len(AgeNames)]cells
 	months := newMonthCounter()
-	since := TokenDate.Unix()
 	grades := make([]rows.Grade, len(b.Rulings))
 	for i := range min(len(grades), len(b.Grounds)) {
 		grades[i] = b.Grounds[i].Grade
@@ -117,12 +116,9 @@ func Count(b *Batch, marks []Mark, worstRank uint32) *Counts {
 		month := months.at(fetched, timing)
 		month.add(m.Dropped, bytes, tokens)
 		month.graded[grades[index]]++
-		ages[ageClass(m.Unknown == 0, timing, fetched-b.CapturedAt[row])].add(m.Dropped, bytes, tokens)
+		ages[ageClass(m.HasCapture, timing, fetched-b.CapturedAt[row])].add(m.Dropped, bytes, tokens)
 		if timing == rows.AssumedTime {
 			c.Assumed++
-		}
-		if timing != rows.NoTime && fetched >= since {
-			c.SinceToken++
 		}
 	}
 	c.takeSamples(b, marks, worstRank)
@@ -210,6 +206,7 @@ func AddRuling(c *Counts, r *rows.Ruling, t *Tally) {
 	add(ByDecider, r.DecidedBy)
 	add(ByBasis, r.Basis)
 	add(ByCertainty, r.Certainty)
+	add(ByEvidence, r.Evidence)
 	add(ByRefusing, strings.Join(r.Refusing.Names(), ","))
 	add(ByOthers, r.OtherSignals)
 	add(ByChecked, strings.Join(outside(r.Checked).Names(), ","))

@@ -62,6 +62,7 @@ const (
 	ByDecider    = "decided_by"
 	ByBasis      = "basis"
 	ByCertainty  = "certainty"
+	ByEvidence   = "evidence"
 	ByRefusing   = "refusing_signals"
 	ByOthers     = "other_signals"
 	ByChecked    = "checked_signals"
@@ -104,15 +105,14 @@ func trimSamples(samples []Sample) []Sample {
 
 // Counts is everything that is counted but the origins. The zero value counts nothing.
 type Counts struct {
-	Tables     map[string]Table `json:"tables"`
-	Groups     map[string]Table `json:"groups,omitempty"`
-	Rejected   int64            `json:"rejected,omitempty"`
-	Assumed    int64            `json:"assumed,omitempty"`
-	Expired    int64            `json:"expired,omitempty"`
-	SinceToken int64            `json:"since_token,omitempty"` // rows fetched on or after the token's date
-	Licensed   int64            `json:"licensed,omitempty"`    // rows whose robots.txt has a License line
-	Samples    []Sample         `json:"samples,omitempty"`
-	Evidence   Evidence         `json:"evidence,omitzero"`
+	Tables   map[string]Table `json:"tables"`
+	Groups   map[string]Table `json:"groups,omitempty"`
+	Rejected int64            `json:"rejected,omitempty"`
+	Assumed  int64            `json:"assumed,omitempty"`
+	Expired  int64            `json:"expired,omitempty"`
+	Licensed int64            `json:"licensed,omitempty"` // rows whose robots.txt has a License line
+	Samples  []Sample         `json:"samples,omitempty"`
+	Evidence Evidence         `json:"evidence,omitzero"`
 	// Matched has a bit for each override that applied to a row.
 	Matched []byte `json:"matched,omitempty"`
 }
@@ -143,7 +143,6 @@ func (c *Counts) Merge(other *Counts) {
 	c.Rejected += other.Rejected
 	c.Assumed += other.Assumed
 	c.Expired += other.Expired
-	c.SinceToken += other.SinceToken
 	c.Licensed += other.Licensed
 	c.Evidence.merge(&other.Evidence)
 	c.Samples = trimSamples(append(c.Samples, other.Samples...))

@@ -7,20 +7,24 @@ type Grades struct {
 	// Fresh rows have a capture from the 24 hours before them.
 	Fresh int64 `json:"fresh"`
 	// Confirmed and Contested rows have an older one, and the next would decide the same, or otherwise.
+	// That of a contested row is at most 90 days older than the row.
 	Confirmed int64 `json:"confirmed"`
 	Contested int64 `json:"contested"`
-	// Recent and Stale rows have no later capture. Theirs is at most 90 days older than they are, or more.
+	// Recent rows have a capture that is at most 90 days older than they are, and no later one.
 	Recent int64 `json:"recent"`
-	Stale  int64 `json:"stale"`
+	// Stale rows have an older one that nothing confirms, or are kept on a latest capture that is over a year old.
+	Stale int64 `json:"stale"`
 	// LaterOnly rows were judged only by the latest capture, or by looking ahead.
 	LaterOnly int64 `json:"latest_or_lookahead"`
 	// None counts the rows for which no capture was consulted.
 	None int64 `json:"no_evidence"`
+	// NotNeeded rows are kept, and older than the policy's horizon.
+	NotNeeded int64 `json:"not_needed"`
 }
 
 // Rows adds the fields up.
 func (g Grades) Rows() int64 {
-	return g.Fresh + g.Confirmed + g.Contested + g.Recent + g.Stale + g.LaterOnly + g.None
+	return g.Fresh + g.Confirmed + g.Contested + g.Recent + g.Stale + g.LaterOnly + g.None + g.NotNeeded
 }
 
 func (g Grades) plus(o Grades) Grades {
@@ -32,6 +36,7 @@ func (g Grades) plus(o Grades) Grades {
 		Stale:     g.Stale + o.Stale,
 		LaterOnly: g.LaterOnly + o.LaterOnly,
 		None:      g.None + o.None,
+		NotNeeded: g.NotNeeded + o.NotNeeded,
 	}
 }
 
@@ -46,6 +51,7 @@ func (n *rowsByGrade) grades() Grades {
 		Stale:     n[rows.Stale],
 		LaterOnly: n[rows.LaterOnly],
 		None:      n[rows.NoEvidence],
+		NotNeeded: n[rows.NotNeeded],
 	}
 }
 
@@ -55,6 +61,15 @@ type Evidence struct {
 	Months    map[string]Grades `json:"months,omitempty"`
 	Bases     map[string]int64  `json:"bases,omitempty"`
 	Overruled int64             `json:"overruled,omitempty"`
+}
+
+// GradesIn counts the rows of the table ByEvidence.
+func GradesIn(t Table) Grades {
+	var n rowsByGrade
+	for grade := range rows.GradeCount {
+		n[grade] = t[grade.String()].Rows
+	}
+	return n.grades()
 }
 
 // SumGrades adds the months up.

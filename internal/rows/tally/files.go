@@ -9,6 +9,8 @@ type Input struct {
 	Source      string `json:"source"`
 	Size        int64  `json:"size"`
 	Fingerprint string `json:"fingerprint"`
+	// Contents is a hash of the file's bytes, or of its rows' URLs and times if the run did not have all the bytes.
+	Contents string `json:"contents,omitempty"`
 	Columns
 	Rows Rows `json:"rows"`
 }
