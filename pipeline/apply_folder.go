@@ -115,18 +115,24 @@ type holdings struct {
 	earlier *applyRecord // nil if there is nothing
 }
 
-// lockFolder keeps other processes out of a local folder. It leaves no trace in one that is refused.
+// lockFolder keeps other jobs out of the folder, and has all of the applier's writing go through the lock.
 func (a *applier) lockFolder(ctx context.Context) (held holdings, unlock func(), err error) {
-	held, err = a.inspect(ctx)
-	_, onDisk := storage.LocalPath(a.Out)
-	if err != nil || !onDisk {
-		return held, func() {}, err
+	inputs := append([]string{a.From, a.FilesFrom}, a.Inputs...)
+	if err := checkDestination(ctx, a.Store, a.Out, inputs, append(a.record.written(), appliedPath)...); err != nil {
+		return held, nil, err
 	}
 
-	unlock, err = a.Store.Lock(ctx, a.out.at(applyClaimPath))
+	holder := storage.Holder{
+		Job:         a.record.Job,
+		Role:        "apply",
+		Description: "applying the verdicts of " + storage.Absolute(a.From),
+	}
+	a.out, unlock, err = a.out.lock(ctx, holder)
 	if err != nil {
 		return held, nil, err
 	}
+	a.Store = a.out.store
+
 	held, err = a.inspect(ctx)
 	if err != nil {
 		unlock()
@@ -268,15 +274,6 @@ func (a *applier) finish(ctx context.Context, receipts []*applyReceipt) error {
 		r.Rows.Kept += done.Rows.Kept
 		r.Rows.Dropped += done.Rows.Dropped
 		r.Rows.Missing += done.Rows.Missing
-	}
-
-	// S3 has no lock to keep another job out.
-	claimed, _, err := read[applyRecord](ctx, a.out, applyClaimPath)
-	if err != nil {
-		return err
-	}
-	if claimed == nil || claimed.Job != r.Job {
-		return fmt.Errorf("%s: %w: let one job at a time use the folder", a.out, storage.ErrConflict)
 	}
 
 	carried, err := a.out.carry(ctx, r.asManifest())

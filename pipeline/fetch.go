@@ -47,6 +47,9 @@ func Fetch(ctx context.Context, job FetchJob) (*fetch.Result, error) {
 		return nil, err
 	}
 	store := storage.Or(ctx, job.Store).ForProcesses(job.Shards)
+	if err := checkIndexDestination(ctx, store, job.Index, job.Inputs); err != nil {
+		return nil, err
+	}
 	policy, err := LoadPolicyIn(ctx, store, job.Policy)
 	if err != nil {
 		return nil, err
@@ -91,12 +94,6 @@ func (j *FetchJob) check() error {
 		return usagef("there is no shard %d/%d: shards count from 0", j.Shard, j.Shards)
 	case !storage.TraitsOf(j.Index).Writable:
 		return usagef("the index %s cannot be written: give %s a folder or s3://", storage.Public(j.Index), hint.Index)
-	}
-	for _, input := range j.Inputs {
-		if storage.Contains(input, j.Index) {
-			return usagef("the index %s is inside the input %s, where it would be read as input: choose another",
-				j.Index, input)
-		}
 	}
 
 	if err := j.Layout.Check(); err != nil {

@@ -24,7 +24,7 @@ const fetchedDir = "fetched"
 // would make it another job. An update always asks.
 func FetchFor(ctx context.Context, run *Job, how FetchJob) (*fetch.Result, error) {
 	store := storage.Or(ctx, run.Store)
-	if err := run.prepareFetch(store, how.DryRun); err != nil {
+	if err := run.prepareFetch(ctx, store, how.DryRun); err != nil {
 		return nil, err
 	}
 	how.Inputs = run.Inputs
@@ -58,7 +58,7 @@ func FetchFor(ctx context.Context, run *Job, how FetchJob) (*fetch.Result, error
 }
 
 // prepareFetch names the index, and refuses a run that is wrong before hours go into its fetch.
-func (j *Job) prepareFetch(store *Store, dryRun bool) error {
+func (j *Job) prepareFetch(ctx context.Context, store *Store, dryRun bool) error {
 	switch {
 	case len(j.Robots) > 0:
 		return usagef("%s fills an index that lasts, and %s makes one that does not: "+
@@ -70,8 +70,11 @@ func (j *Job) prepareFetch(store *Store, dryRun bool) error {
 		return usagef("name the output folder with %s", hint.Out)
 	}
 
-	if err := j.checkOutIsNoInput(); err != nil {
-		return err
+	if j.Out != "" {
+		inputs := slices.Concat(j.Inputs, indexParts(j.Index), []string{j.FilesFrom})
+		if err := checkDestination(ctx, store, j.Out, inputs); err != nil {
+			return err
+		}
 	}
 
 	if j.Index == "" {

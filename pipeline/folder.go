@@ -27,7 +27,7 @@ import (
 //	report/...
 //	manifest.json             the run is whole
 //
-// Unfinished files wait in .work/tmp. KEY.failed marks an input that failed,
+// Unfinished files wait in .work/tmp, and .work/locks says who holds the folder. KEY.failed marks an input that failed,
 // which may be mended or left out without making it another job. update.go has the order of an update.
 const (
 	workDir       = ".work"

@@ -128,14 +128,39 @@ func ReportResult(ctx context.Context, out string, options ReportOptions) (*Resu
 	}
 
 	f := folder{storage.Or(ctx, options.Store), out}
+	seen, err := f.storedJob(ctx)
+	if err != nil {
+		return nil, err
+	}
+	f, unlock, err := f.lock(ctx, storage.Holder{Job: seen.id(), Role: "report", Description: "a report"})
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	job, err := f.storedJob(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if job.id() != seen.id() {
+		return nil, fmt.Errorf("%s: another job has just taken the folder: run the command again", f)
+	}
+	return f.report(ctx, job, given, workersOr(options.Workers))
+}
+
+func (f folder) storedJob(ctx context.Context) (*jobRecord, error) {
 	job, _, err := read[jobRecord](ctx, f, jobPath)
 	if err != nil {
 		return nil, err
 	}
 	if job == nil || job.Format == 0 {
 		return nil, hint.Errorf("%s holds no run's stored counts (%s is missing): name the %s of a run",
-			out, jobPath, hint.Out)
+			f, jobPath, hint.Out)
 	}
+	return job, nil
+}
+
+// report finishes a job from its receipts.
+func (f folder) report(ctx context.Context, job *jobRecord, given audit.Limits, workers int) (*Result, error) {
 	shards, _, err := read[shardsRecord](ctx, f, shardsPath)
 	if err != nil {
 		return nil, err
@@ -162,7 +187,7 @@ func ReportResult(ctx context.Context, out string, options ReportOptions) (*Resu
 		MaxUnknown: cmp.Or(given.MaxUnknown, shards.MaxUnknown),
 		MaxStale:   cmp.Or(given.MaxStale, shards.MaxStale),
 	}
-	result, err := f.finish(ctx, g, p, limits, workersOr(options.Workers))
+	result, err := f.finish(ctx, g, p, limits, workers)
 	if err != nil {
 		return nil, err
 	}

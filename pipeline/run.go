@@ -3,7 +3,9 @@ package pipeline
 import (
 	"context"
 	"io"
+	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/hint"
@@ -36,6 +38,15 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 	}
 	defer p.close()
 
+	if err := p.checkOut(ctx); err != nil {
+		return nil, err
+	}
+	unlock, err := p.lockFolder(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+
 	files, err := p.takeFolder(ctx)
 	if err != nil {
 		return nil, err
@@ -54,6 +65,13 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 		return nil, err
 	}
 	return r.conclude(ctx)
+}
+
+// checkOut refuses an output folder that overlaps anything that the job reads, or lies in another run's.
+func (p *plan) checkOut(ctx context.Context) error {
+	inputs := slices.Concat(p.Inputs, p.Robots, indexParts(p.Index), []string{p.FilesFrom, p.policy.OverridesFile()})
+	files := slices.AppendSeq([]string{manifestPath}, maps.Keys(p.record.outputs()))
+	return checkDestination(ctx, p.Store, p.Out, inputs, files...)
 }
 
 // takeFolder makes the folder this job's, and returns what it holds that is still good.
@@ -80,7 +98,11 @@ func (p *plan) takeFolder(ctx context.Context) (listing, error) {
 func (r *runner) giveUpFolder(ctx context.Context) {
 	gotNowhere := len(r.listed) == 0 && !r.published.Load()
 	if gotNowhere && r.Shards == 0 && ctx.Err() == nil {
-		_ = r.Store.RemoveAll(ctx, r.out.at(workDir))
+		files, _ := r.out.list(ctx) // what stays only makes the next job ask for Overwrite
+		_ = r.out.removeWhere(ctx, files, stateName.MatchString)
+		_ = r.Store.Remove(ctx, r.out.at(jobPath))
+		r.Store.RemoveEmpty(ctx, r.out.at(workDir+"/files"))
+		r.Store.RemoveEmpty(ctx, r.out.temp())
 	}
 }
 

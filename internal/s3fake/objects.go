@@ -69,7 +69,7 @@ func (s *Server) checkConditions(w http.ResponseWriter, r request) bool {
 	onlyNew := r.Header.Get("If-None-Match") == "*"
 	current, found := s.objects[r.key]
 	switch {
-	case match == "" && !onlyNew:
+	case match == "" && !onlyNew, s.quirks.IgnoreConditions:
 		return true
 	case s.quirks.RefuseConditions != 0:
 		Fail(w, s.quirks.RefuseConditions, "Refused", "No conditional writes")

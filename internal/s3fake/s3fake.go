@@ -25,6 +25,8 @@ type Quirks struct {
 	RefuseQuotedIfMatch bool
 	// RefuseConditions is the status of the answer to every conditional PUT.
 	RefuseConditions int
+	// IgnoreConditions takes every PUT, whatever its If-Match and If-None-Match.
+	IgnoreConditions bool
 	// RewriteAcceptEncoding spoils a signature that covers that header, as Google Cloud Storage does.
 	RewriteAcceptEncoding bool
 	// NeedChecksums refuses data without one, as a bucket with Object Lock retention does.

@@ -155,8 +155,33 @@ func (b *s3Backend) open(ctx context.Context, file Info, offset, length int64) (
 var errNoConditions = errors.New("the server refuses conditional writes (If-Match and If-None-Match on a PUT), " +
 	"which keep two processes from losing each other's work: write to a local folder or another server")
 
-// replace takes a 412 for a conflict only if the file has really changed.
+var errAlreadyReplaced = errors.New("the file holds the data already")
+
+// replace compares and writes under a lock, since a server may ignore the conditions of a PUT without a word.
 func (b *s3Backend) replace(ctx context.Context, name string, old, data []byte) error {
+	// Of many that wait to replace the same content, only the first needs the lock.
+	stillNeeded := func() error {
+		_, write, err := b.versionToReplace(ctx, name, old, data)
+		if err == nil && !write {
+			return errAlreadyReplaced
+		}
+		return err
+	}
+	dir, base := Split(name)
+	lock, err := b.store.hold(ctx, Join(dir, "."+base+".locks"), Holder{patient: true}, stillNeeded)
+	if errors.Is(err, errAlreadyReplaced) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer lock.Release(ctx)
+	return b.replaceHolding(ctx, lock, name, old, data)
+}
+
+// replaceHolding sends conditions too, which stop a request that arrives after its sender has lost the lock.
+// It takes a 412 for a conflict only if the file has really changed.
+func (b *s3Backend) replaceHolding(ctx context.Context, lock *Lock, name string, old, data []byte) error {
 	o, err := b.object(ctx, name)
 	if err != nil {
 		return err
@@ -166,6 +191,9 @@ func (b *s3Backend) replace(ctx context.Context, name string, old, data []byte) 
 	for _, quote := range []string{`"`, ""} {
 		version, write, err := b.versionToReplace(ctx, name, old, data)
 		if !write {
+			return err
+		}
+		if err := lock.check(ctx); err != nil {
 			return err
 		}
 		input := &s3.PutObjectInput{Bucket: o.bucket, Key: o.key, Body: bytes.NewReader(data)}

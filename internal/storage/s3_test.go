@@ -115,7 +115,7 @@ func TestReplaceYieldsToAWriterInBetween(t *testing.T) {
 		var server *s3fake.Server
 		var puts atomic.Int32
 		rival := func(_ http.ResponseWriter, r *http.Request) bool {
-			if r.Method == http.MethodPut && puts.Add(1) == rivalAt {
+			if r.Method == http.MethodPut && r.URL.Path == "/bucket/key" && puts.Add(1) == rivalAt {
 				server.Put("key", []byte("rival"))
 			}
 			return false
