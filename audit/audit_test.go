@@ -24,7 +24,9 @@ var (
 		Preference: "none",
 		Reason:     "no_token",
 		Basis:      "retrieval",
+		Evidence:   "fresh",
 		Refusing:   policy.Vendors,
+		Evidence:   "no_evidence",
 		Vendors:    "A,B",
 		Notes:      robotstxt.NearMiss,
 	}

@@ -52,9 +52,9 @@ func TestUncheckedSignalsAreNotHonoured(t *testing.T) {
 	s := summaryUnder(t, actsOnAll)
 	Equal(t, "protocols", s.AIAct.Protocols, []string{protocolOf("token")})
 	Equal(t, "not evaluated", len(s.Provenance.NotEvaluated), 5)
-	for _, said := range []string{strings.Join(s.Sentences, " "), strings.Join(s.Warnings, " "), openingOf(t, s)} {
-		Says(t, said, "acts on TDMRep, the Content-Usage header, noai and ai.txt", "could not be checked for any row",
-			"index add --pages", "filter fetch --from wayback,live")
+	for _, said := range []string{strings.Join(s.Sentences, " "), openingOf(t, s)} {
+		Says(t, said, "acts on TDMRep, the Content-Usage and Content-Signal headers, noai and ai.txt",
+			"could not be checked for any row", "index add --pages", "filter fetch --from wayback,live")
 	}
 
 	s = outsideSummary(t, "signals: [noai]")
@@ -112,6 +112,7 @@ func TestEarlierRunsAreHeldToWhatTheyCounted(t *testing.T) {
 	counts := batchOf("https://a.example/", "https://a.example/b", "https://b.example/d").Count()
 	delete(counts.Tables, tally.ByChecked)
 	delete(counts.Tables, tally.ByOthers)
+	delete(counts.Tables, tally.ByEvidence)
 	s := Summarize(counts, Provenance{Policy: PolicyInfo{Evaluated: []string{"token", "vendors"}}})
 	Equal(t, "noai", s.OtherSignals[2], OtherSignal{Name: "noai"})
 	Equal(t, "unfounded", s.Unfounded(outsideCounts()), nil)

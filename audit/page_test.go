@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"html"
 	"math/rand/v2"
 	"regexp"
@@ -45,7 +46,7 @@ func lacks(t *testing.T, text string, parts ...string) {
 // summaryUnder has one kept and one dropped row.
 func summaryUnder(t *testing.T, yaml string) *Summary {
 	t.Helper()
-	p := Must(policy.Parse(t.Context(), "mine", []byte(yaml)))
+	p := Must(policy.Parse(t.Context(), "mine", []byte(cmp.Or(yaml, "extends: draft"))))
 	counts := batchOf("https://a.example/", "https://a.example/d").Count()
 	return Summarize(counts, Provenance{
 		Wrote: []string{"kept"},
@@ -207,7 +208,7 @@ func TestTimelineHoldsEveryRowOfAnySpan(t *testing.T) {
 		first := 12*1990 + random.IntN(12)
 		byMonth := map[string]evidence{}
 		for _, month := range []int{0, random.IntN(months), months - 1} {
-			byMonth[monthAt(first+month).Format(monthKey)] = evidence{1, 2, 3, 4, 5}
+			byMonth[monthAt(first+month).Format(monthKey)] = evidence{1, 2, 3, 4, 2, 3}
 		}
 
 		line := newTimeline(byMonth)

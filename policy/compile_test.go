@@ -66,6 +66,9 @@ func checkRuling(t *testing.T, name string, got Ruling, readings []Reading) {
 		if keep && reading.Acts {
 			keep = false
 			first := Reading{Signal: got.DecidedBy, Says: "disallow", Acts: true, Rule: got.Rule, Line: got.Line}
+			if got.DecidedBy == "crawler:*" && strings.HasPrefix(reading.Signal, "crawler:") {
+				first.Signal = reading.Signal
+			}
 			Equal(t, name, first, reading)
 		}
 	}

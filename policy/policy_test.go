@@ -65,7 +65,7 @@ func indexOf(t testing.TB, captures ...capture) *robotsindex.Index {
 
 func parse(t testing.TB, yaml string) *Policy {
 	t.Helper()
-	return Must(Parse(t.Context(), "test.yaml", []byte(yaml)))
+	return Must(Parse(t.Context(), "test.yaml", []byte(cmp.Or(yaml, "extends: draft"))))
 }
 
 // expect takes the wanted fields as "Name=value Name=value", with _ for a space in a rule.
@@ -172,7 +172,7 @@ func TestSignals(t *testing.T) {
 			"Keep=true ContentSignal=allow",
 		},
 		{"the first that applies", signal + "ai-train=no\n" + optOut, all, "DecidedBy=token ContentSignal=disallow"},
-		{"crawlers fall back", "User-agent: *\nDisallow: /", "signals: crawlers\ncrawlers: [A]", "DecidedBy=crawler:A"},
+		{"crawlers fall back", "User-agent: *\nDisallow: /", "signals: crawlers\ncrawlers: [A]", "DecidedBy=crawler:*"},
 		{
 			"crawlers with a group",
 			"User-agent: *\nDisallow: /\nUser-agent: A\nDisallow:",
@@ -201,7 +201,7 @@ func TestSignals(t *testing.T) {
 			"retroactive",
 			"User-agent: *\nDisallow: /p",
 			"extends: retroactive",
-			"DecidedBy=crawler:AI2Bot Basis=latest Certainty=",
+			"DecidedBy=crawler:* Basis=latest Certainty=",
 		},
 	} {
 		d := NewDecider(parse(t, c.policy), indexOf(t, capture{body: c.file}))
@@ -305,6 +305,8 @@ drop;https://a.example/%7Esecret;;;takedown
 keep;https://a.example/~secret/open;;;too late
 drop;*.b.example;2026-11-01;2026-11-02;one day
 keep;c.example;2026-01-01;;from January
+drop;www.d.example;;;twin
+drop;*.www.e.example;;;twin
 `)), indexOf(t, capture{body: optOut}, capture{body: optOut, origin: "https://c.example"}))
 	for _, c := range []struct {
 		url  string
@@ -315,6 +317,13 @@ keep;c.example;2026-01-01;;from January
 		{"http://a.example:81/", day0, "DecidedBy=override"},
 		{"https://www.a.example/", day0, "DecidedBy="},
 		{"https://a.example/~secret/open", day0, "Keep=false Rule=takedown"},
+		{"http://www.a.example/~secret", day0, "Keep=false Rule=takedown"},
+		{"http://a.example/~secret", day0, "Keep=false Rule=takedown"},
+		{"http://www.a.example/other", day0, "DecidedBy="},
+		{"http://d.example/", day0, "Keep=false Rule=twin"},
+		{"http://x.d.example/", day0, "Keep=true"},
+		{"http://e.example/", day0, "Keep=false Rule=twin"},
+		{"http://[::1]/", day0, "Keep=true"},
 		{"http://b.example/", day0, "Keep=false"},
 		{"http://x.y.b.example/", day0, "Keep=false"},
 		{"http://ab.example/", day0, "Keep=true"},
@@ -358,6 +367,7 @@ func TestPolicyFiles(t *testing.T) {
 		"time: latest\nsignal: [token]": "line 2: signal:",
 		"signals: [tokens]":             "line 1: signals:",
 		"\nmax_age: 30":                 "line 2: max_age:",
+		"# nothing yet\n":               "sets no key",
 		"extends: bold":                 "cautious",
 		"signals: [crawlers]":           "lists no token",
 		"time: latest\ntime: either":    "line 1 already",

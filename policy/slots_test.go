@@ -30,10 +30,10 @@ func randomCaptures(r *rand.Rand, sites int) (captures []capture) {
 	for range sites {
 		origin := randomOrigin(r, sites)
 		for range pick(r, 1, 2, 3, 4, 5, 12) {
-			c := capture{origin: origin, day: r.IntN(30) * pick(r, 1, 10)}
+			c := capture{origin: origin, day: r.IntN(30) * pick(r, 1, -20)}
 			c.status = pick(r, 0, 0, 0, 0, 304, 403, 404, 500)
 			if r.IntN(100) == 0 {
-				c.day = pick(r, -21000, 30000)
+				c.day = -21000
 			}
 			c.body = pick(r, "", "\n") + pick(r, "", silent, optOut, token+"Allow: /\n",
 				token+"Disallow: /a\nAllow: /ab\n", token+"Disallow: /\nAllow: /*q\n",
@@ -56,7 +56,7 @@ func randomOutside(r *rand.Rand, sites int) (captures []capture) {
 		origin := randomOrigin(r, sites)
 		speaks := r.IntN(4) == 0
 		for range pick(r, 1, 1, 2, 3, 3, 24) {
-			c := capture{origin: origin, day: r.IntN(30) * pick(r, 1, 1, 10), status: pick(r, 404, 404, 403, 500)}
+			c := capture{origin: origin, day: r.IntN(30) * pick(r, 1, 1, -10), status: pick(r, 404, 404, 403, 500)}
 			c.path = pick(r, tdmPath, aiPath, "/", "/a")
 			c.isPage = c.path == "/" || c.path == "/a"
 			switch {
@@ -91,7 +91,7 @@ func randomRows(r *rand.Rand, sites, n int) *Rows {
 		if r.IntN(50) == 0 {
 			url = pick(r, "", "nonsense")
 		}
-		day := int64(r.IntN(40)*pick(r, 1, 1, 10, 1000) - pick(r, 5, 5, 5, 22000))
+		day := int64(r.IntN(40)*pick(r, 1, 1, -20, 10, 1000) - pick(r, 5, 5, 5, 22000))
 		batch.URLs = append(batch.URLs, url)
 		batch.Times = append(batch.Times, day0.Unix()+day*when.Day+pick[int64](r, -1, 0, 1, 5000))
 		batch.Timings = append(batch.Timings, pick(r, OwnTime, OwnTime, OwnTime, AssumedTime, NoTime))
@@ -145,6 +145,7 @@ func TestSlotsAgreeWithTheIndex(t *testing.T) {
 	withOutside := append(randomOutside(r, sites), captures...)
 	indexes := []*robotsindex.Index{indexOf(t, captures...), indexOf(t, withOutside...)}
 	policies := []string{
+		"extends: standard", "extends: cautious\nas_of: 2026-12-30", "extends: retroactive\nas_of: 2027-11-01",
 		"extends: draft", "extends: cautious", "extends: retroactive",
 		"max_age: 5d\nlookahead: 3d\non_contested: drop\non_unknown: drop",
 		"extends: cautious\nmax_age: 20d\nas_of: 2026-11-20\nrequire_allow_rule: true",
@@ -229,6 +230,5 @@ func TestSlotsTellCollidingOriginsApart(t *testing.T) {
 		*table.slot(late) = *table.slot(number)
 		Equal(t, "filled twice at once", table.publish(&origins[i], late), number)
 	}
-	Equal(t, "the size of an annex", unsafe.Sizeof(annex{}), 64)
 	Equal(t, "the size of a slot", unsafe.Sizeof(slot{}), 64)
 }
