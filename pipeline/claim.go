@@ -146,19 +146,3 @@ func (f folder) foreign(strays []string) error {
 	const message = "%s holds files that are not this job's (%s): move them away, or choose another %s"
 	return hint.Errorf(message, f, plain.List(strays, 5), hint.Out)
 }
-
-// reopen removes the manifest of a run that is about to change, and leaves a record of whose files these are.
-func (f folder) reopen(ctx context.Context, files listing, job *jobRecord) error {
-	if !files.has(manifestPath) {
-		return nil
-	}
-	if !files.has(jobPath) {
-		record := marshal(job)
-		if err := f.write(ctx, jobPath, record); err != nil {
-			return err
-		}
-		files[jobPath] = int64(len(record))
-	}
-	delete(files, manifestPath)
-	return f.store.Remove(ctx, f.at(manifestPath))
-}

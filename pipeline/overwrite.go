@@ -73,21 +73,6 @@ func (p *plan) rehearse(ctx context.Context, files listing, earlier *jobRecord) 
 	return err
 }
 
-// wasRead reports whether the earlier run got through an input as it is now, with the same columns,
-// and copied its rows if this job does.
-func (p *plan) wasRead(ctx context.Context, files listing, earlier *jobRecord, i int) (bool, error) {
-	before := Settings{Layout: earlier.Settings.Layout, Write: earlier.Settings.Write}
-	if !before.equal(&Settings{Layout: p.Layout, Write: p.target.Kinds}) {
-		return false, nil
-	}
-	in := &p.record.Inputs[i]
-	r, err := p.out.receiptOf(ctx, files, earlier, in)
-	if err != nil || r == nil {
-		return false, err
-	}
-	return r.describes(&p.files[i].Info, in) && (p.SkipBad || r.Counts.Rejected == 0), nil
-}
-
 var stateName = regexp.MustCompile(
 	`(?s)^\.work/(files/[0-9a-f]{32}\.(json|origins|failed)|overrides\.csv|shards\.json|update/[0-9a-f]{32}/.+)$`)
 

@@ -8,8 +8,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/extsort"
@@ -25,7 +23,7 @@ func (f folder) finish(
 	ctx context.Context, g *gathered, p *policy.Policy, limits audit.Limits, workers int,
 ) (*Result, error) {
 	if g.job.Update != nil { // Report may find the manifest of the earlier job
-		if err := f.store.Remove(ctx, f.at(manifestPath)); err != nil {
+		if err := f.removeManifest(ctx, g.job); err != nil {
 			return nil, err
 		}
 	}
@@ -80,24 +78,6 @@ func (f folder) finish(
 	}
 	result.ManifestSHA256 = storage.SumOf(text).SHA256
 	return result, nil
-}
-
-func hasOverrides(info audit.PolicyInfo) bool { return strings.Contains(info.Text, "\n# overrides: ") }
-
-// storedPolicy loads the policy that a run recorded.
-func (f folder) storedPolicy(ctx context.Context, info audit.PolicyInfo) (*policy.Policy, error) {
-	text := info.Text
-	if hasOverrides(info) {
-		text += "overrides: " + strconv.Quote(storage.Absolute(f.at(overridesPath))) + "\n"
-	}
-	p, err := policy.ParseIn(ctx, f.store, info.Name, []byte(text))
-	if err == nil && p.Hash() != info.SHA256 {
-		err = errors.New("it does not match its hash")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the policy stored in %s cannot be used: %w", f, err)
-	}
-	return p, nil
 }
 
 // ReportOptions apply to Report.
