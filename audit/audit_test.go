@@ -26,7 +26,6 @@ var (
 		Basis:      "retrieval",
 		Evidence:   "fresh",
 		Refusing:   policy.Vendors,
-		Evidence:   "no_evidence",
 		Vendors:    "A,B",
 		Notes:      robotstxt.NearMiss,
 	}

@@ -24,7 +24,7 @@ func TestExplainShowsTheSignalsOutsideRobotsTxt(t *testing.T) {
 		"crawl.warc, offset 359", "not checked: /.well-known/tdmrep.json")
 
 	stdout, _ = filter(t, 0, explain+"https://a.example/no")
-	Says(t, stdout, "ai.txt, line 2: Disallow: /no", "pages of this origin were read")
+	Says(t, stdout, "ai.txt, line 2: Disallow: /no", "not checked")
 	Equal(t, "a line of robots.txt is marked", strings.Contains(stdout, ">     2"), false)
 
 	stdout, _ = filter(t, 0, explain+"--json https://b.example/")
