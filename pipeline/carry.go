@@ -21,6 +21,11 @@ func carrying(kinds []sinks.Kind) []sinks.Kind {
 	})
 }
 
+// loadCards reads the cards among the files that are named like one.
+func (p *plan) loadCards(ctx context.Context, likeCards []storage.Entry) ([]cards.Card, error) {
+	return cards.Load(ctx, p.Store, likeCards)
+}
+
 // carriedPaths names every file that a job can have carried over.
 func carriedPaths(settings *Settings, all []cards.Card) (paths []string) {
 	for _, kind := range carrying(settings.Write) {

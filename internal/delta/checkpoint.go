@@ -101,7 +101,11 @@ func readGroup(group parquet.RowGroup) ([]action, error) {
 			columns[name] = &column{values: values}
 		}
 	}
-	if columns["add.path"] == nil {
+	// A part may lack the columns of the actions that it has none of.
+	if !slices.ContainsFunc(group.Schema().Fields(), isAction) {
+		return nil, errors.New("it has no column of actions")
+	}
+	if slices.ContainsFunc(group.Schema().Fields(), isAdd) && columns["add.path"] == nil {
 		return nil, errors.New("it has no column add.path")
 	}
 
@@ -119,6 +123,13 @@ func readGroup(group parquet.RowGroup) ([]action, error) {
 	}
 	return actions, nil
 }
+
+var actionNames = []string{
+	"add", "remove", "metaData", "protocol", "txn", "sidecar", "domainMetadata", "checkpointMetadata",
+}
+
+func isAction(field parquet.Field) bool { return slices.Contains(actionNames, field.Name()) }
+func isAdd(field parquet.Field) bool    { return field.Name() == "add" }
 
 // A column hands out a leaf's values row by row.
 type column struct {
