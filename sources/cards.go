@@ -19,14 +19,10 @@ import (
 func cardsAmong(
 	ctx context.Context, store *storage.Store, name string, entries []storage.Entry,
 ) ([]storage.Entry, error) {
-	if entries[0].Named {
-		return nil, nil
-	}
-
 	var found []storage.Entry
 	names := cards.Names()
 	for _, e := range entries {
-		if slices.Contains(names, path.Base(e.Rel)) {
+		if !e.Hidden && slices.Contains(names, path.Base(e.Rel)) {
 			found = append(found, e)
 		}
 	}
@@ -105,14 +101,19 @@ func withoutCompanions(
 		return nil, err
 	}
 
-	data := slices.DeleteFunc(slices.Clone(files), func(f File) bool {
+	var data, companions []File
+	for _, f := range files {
 		holdsFile := func(root string) bool { return strings.HasPrefix(f.Rel, root) }
-		return isCompanion(f) && slices.ContainsFunc(roots, holdsFile)
-	})
+		if isCompanion(f) && slices.ContainsFunc(roots, holdsFile) {
+			companions = append(companions, f)
+		} else {
+			data = append(data, f)
+		}
+	}
 	if len(data) == 0 {
 		return files, nil
 	}
-	return data, nil
+	return data, refuseAttachments(ctx, data, companions)
 }
 
 // repositoryRoots returns the starts of the Rels that lie in a repository, given the name of any file found.

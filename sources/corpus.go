@@ -28,6 +28,9 @@ type Corpus struct {
 	fallbackTiming rows.Timing
 	places         columnPlan
 	carried        []table.Field
+	needsTime      bool
+	skipsBad       bool
+	seen           usableValues
 }
 
 // Request is what is wanted of a corpus file.
@@ -55,7 +58,7 @@ func Open(ctx context.Context, file *File, request Request) (*Corpus, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Corpus{Reader: reader, file: file}
+	c := &Corpus{Reader: reader, file: file, needsTime: request.NeedsTime && !request.OnlyURLs}
 	if err := c.plan(ctx, &request); err != nil {
 		reader.Close()
 		return nil, err
@@ -69,14 +72,19 @@ func (c *Corpus) Start(outputs []table.Output, reject func(line []byte) error) e
 	plan := c.places.Plan
 	plan.Outputs = outputs
 	plan.Reject = reject
+	c.skipsBad = reject != nil
 	return c.Reader.Start(plan)
 }
 
-// Finish ends the outputs, after every batch was committed.
+// Finish ends the outputs, after every batch was committed. Unless bad lines are
+// passed over, it fails if no row had a usable URL, or a time that was needed.
 func (c *Corpus) Finish() error {
 	c.chooseLate(&c.Chosen.Time, c.places.time)
 	c.chooseLate(&c.Chosen.Crawl, c.places.crawl)
 	c.chooseLate(&c.Chosen.Tokens, c.places.tokens)
+	if err := c.checkUsable(); err != nil {
+		return err
+	}
 	return c.Reader.Finish()
 }
 
@@ -140,7 +148,11 @@ func (c *Corpus) Decode(batch table.Batch, p *Pages) error {
 	if err := c.decodeDocuments(batch, p); err != nil {
 		return err
 	}
-	return c.decodeTimes(batch, p)
+	if err := c.decodeTimes(batch, p); err != nil {
+		return err
+	}
+	c.seen.note(p)
+	return nil
 }
 
 // A fetchedBatch has rows that may hold the answers that servers gave.
@@ -197,7 +209,7 @@ func (c *Corpus) decodeTimes(batch table.Batch, p *Pages) error {
 			p.Timings[row] = rows.OwnTime
 		case errors.Is(err, when.ErrAmbiguous):
 			return fmt.Errorf("%s %d: the time is %q, whose %w",
-				PlaceName(c.file.Rel), batch.Place(row), p.columns[c.places.time].String(row), err)
+				c.file.kind.Place(), batch.Place(row), p.columns[c.places.time].String(row), err)
 		case !errors.Is(err, errNoTime):
 			p.Times[row] = 0
 			p.Timings[row] = rows.NoTime

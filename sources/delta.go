@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/delta"
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
@@ -48,6 +49,9 @@ func keepLive(ctx context.Context, name string, tables []suspect, files []File) 
 		}
 
 		member := place.table.members[place.path+base]
+		if member == nil && name == oneByOne {
+			return nil, place.table.fault(notLive(f))
+		}
 		if member == nil {
 			continue
 		}
@@ -93,8 +97,9 @@ func newDeltaFolder(s suspect, target string, table *delta.Table) *deltaFolder {
 		unseen:  map[string]bool{},
 	}
 	definition := table.Definition
+	columns := definition.Columns()
 	for _, f := range table.Files {
-		d.members[f.Path] = &delta.Member{File: f, Table: &definition, Folder: target}
+		d.members[f.Path] = &delta.Member{File: f, Table: &definition, Folder: target, Columns: columns}
 		d.unseen[f.Path] = true
 	}
 	return d
@@ -121,6 +126,12 @@ func placeAmong(tables map[string]*deltaFolder, folder string) deltaPlace {
 	return deltaPlace{}
 }
 
+func notLive(f File) error {
+	return hint.Errorf("its log does not list %s, whose rows were deleted or never committed: "+
+		"name the table's folder, put a glob in quotes, or list the files with %s",
+		storage.Public(f.Name), hint.FilesFrom)
+}
+
 func checkSize(member *delta.Member, size int64) error {
 	if size == member.Size {
 		return nil
@@ -131,7 +142,7 @@ func checkSize(member *delta.Member, size int64) error {
 
 // checkUnseen fails if a live file is missing, as opposed to left out by a glob or by naming a partition.
 func (d *deltaFolder) checkUnseen(ctx context.Context, name string) error {
-	if len(d.unseen) == 0 {
+	if len(d.unseen) == 0 || name == oneByOne {
 		return nil
 	}
 	if storage.Contains(name, d.folder) {

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/delta"
@@ -28,6 +29,8 @@ type File struct {
 	store *storage.Store
 	// stated holds the partition values from a table's log, if any. A pointer keeps files comparable.
 	stated *constants
+	// hidden is set for a dot file, and for a file in a dot folder.
+	hidden bool
 }
 
 // NewFile takes the format from rel.
@@ -88,11 +91,19 @@ func (f *File) open(ctx context.Context, names ...string) (table.Reader, error) 
 	return f.kind.Open(ctx, storage.Or(ctx, f.store), f.Info, isColumn)
 }
 
+// readStart returns up to limit of the file's first bytes, as they are stored.
+func (f *File) readStart(ctx context.Context, limit int) ([]byte, error) {
+	stream := storage.Or(ctx, f.store).Open(ctx, f.Info)
+	defer stream.Close()
+	return io.ReadAll(io.LimitReader(stream, int64(limit)))
+}
+
 // PlaceName says what the number of a record's place counts in a source of this name.
 func PlaceName(source string) string {
-	kind := formats.Detect(storage.Public(source))
-	if kind.Is(formats.URLList) {
-		return "file" // among sources, it is the robots.txt of a host
+	name := storage.Public(source)
+	kind := formats.Detect(name)
+	if kind.Is(formats.URLList) || formats.LacksEnding(name) {
+		return "file" // among sources, it is the robots.txt of a host, or a folder of them
 	}
 	return kind.Place()
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -32,41 +33,70 @@ func FindCorpusIn(ctx context.Context, store *storage.Store, names []string) ([]
 // FindDatasetIn is FindCorpusIn that also returns the files beside the data that are named like those
 // which describe a Hugging Face dataset, such as README.md. Each has the Rel of its place among the data.
 func FindDatasetIn(ctx context.Context, store *storage.Store, names []string) ([]File, []storage.Entry, error) {
-	found := make([][]File, len(names))
-	likeCards := make([][]storage.Entry, len(names))
+	found := make([]finding, len(names))
 	err := storage.Each(ctx, len(names), func(ctx context.Context, i int) (err error) {
-		found[i], likeCards[i], err = expandCorpus(ctx, store, names[i])
+		found[i], err = expandCorpus(ctx, store, names[i])
 		return err
 	})
 	if err != nil {
 		return nil, nil, err
 	}
 
-	files, err := asCorpus(keepApart(slices.Concat(found...)))
+	var files, named []File
+	var likeCards []storage.Entry
+	for _, f := range found {
+		files = append(files, f.below...)
+		named = append(named, f.named...)
+		likeCards = append(likeCards, f.likeCards...)
+	}
+	named, err = checkNamed(ctx, store, named)
 	if err != nil {
 		return nil, nil, err
 	}
-	return files, placeCards(slices.Concat(likeCards...), files), nil
+
+	files, err = asCorpus(keepApart(append(files, named...)))
+	if err != nil {
+		return nil, nil, err
+	}
+	return files, placeCards(likeCards, files), nil
 }
 
-func expandCorpus(ctx context.Context, store *storage.Store, name string) ([]File, []storage.Entry, error) {
-	entries, err := store.Expand(ctx, name)
+// A finding is what one name stands for: a file, or the data files and cards below a folder or a glob.
+type finding struct {
+	named, below []File
+	likeCards    []storage.Entry
+}
+
+func expandCorpus(ctx context.Context, store *storage.Store, name string) (finding, error) {
+	entries, err := store.ExpandWith(ctx, name, "")
 	if err != nil {
-		return nil, nil, err
+		return finding{}, err
 	}
+	if entries[0].Named {
+		return finding{named: filesOf(store, entries)}, nil
+	}
+
 	files, err := filesAmong(ctx, store, name, entries)
 	if err != nil {
-		return nil, nil, err
+		return finding{}, err
 	}
 	likeCards, err := cardsAmong(ctx, store, name, entries)
 	if err != nil {
-		return nil, nil, err
+		return finding{}, err
+	}
+	files, err = withoutShardIndexes(ctx, files)
+	if err != nil {
+		return finding{}, err
+	}
+	files, err = withoutSampleLists(ctx, files)
+	if err != nil {
+		return finding{}, err
 	}
 	files, err = withoutCompanions(ctx, store, files, likeCards)
 	if err != nil {
-		return nil, nil, err
+		return finding{}, err
 	}
-	return files, likeCards, refuseMixed(name, files)
+	return finding{below: files, likeCards: likeCards}, refuseMixed(name, files)
 }
 
 // FindListedIn is FindCorpusIn for a list in which each name is one file. Rel is the
@@ -84,9 +114,12 @@ func FindListedIn(ctx context.Context, store *storage.Store, names []string) ([]
 			return fmt.Errorf("%w (each line of the list must name one file)", err)
 		}
 		files[i] = NewFileIn(store, info, rels[i])
-		return checkSpelling(info.Name, rels[i])
+		return nil
 	})
 	if err != nil {
+		return nil, err
+	}
+	if err := checkNames(ctx, files); err != nil {
 		return nil, err
 	}
 
@@ -125,32 +158,35 @@ func asCorpus(files []File) ([]File, error) {
 	return files, nil
 }
 
-// filesAmong returns the data files among the entries that name stands for.
-func filesAmong(ctx context.Context, store *storage.Store, name string, entries []storage.Entry) (_ []File, err error) {
+func filesOf(store *storage.Store, entries []storage.Entry) []File {
 	files := make([]File, len(entries))
 	for i, e := range entries {
 		files[i] = NewFileIn(store, e.Info, e.Rel)
+		files[i].hidden = e.Hidden
 	}
-	if !entries[0].Named {
-		files, err = dataFiles(ctx, store, name, files)
-		if err != nil {
-			return nil, err
-		}
+	return files
+}
+
+// filesAmong returns the data files among the entries that name stands for.
+func filesAmong(ctx context.Context, store *storage.Store, name string, entries []storage.Entry) ([]File, error) {
+	files := filesOf(store, entries)
+	if entries[0].Named {
+		return checkNamed(ctx, store, files)
+	}
+
+	files, err := dataFiles(ctx, store, name, files)
+	if err != nil {
+		return nil, err
 	}
 	if len(files) == 0 {
 		return nil, fmt.Errorf("%s holds no data files: check the name", storage.Public(name))
 	}
-
-	for _, f := range files {
-		if err := checkSpelling(f.Name, f.Rel); err != nil {
-			return nil, err
-		}
-	}
-	return files, nil
+	return files, checkNames(ctx, files)
 }
 
 // dataFiles returns those of the files found under name that belong to the dataset.
 func dataFiles(ctx context.Context, store *storage.Store, name string, files []File) ([]File, error) {
+	files = slices.DeleteFunc(files, isHiddenClutter)
 	files, err := applyLogs(ctx, store, name, files)
 	if err != nil {
 		return nil, err
@@ -159,8 +195,34 @@ func dataFiles(ctx context.Context, store *storage.Store, name string, files []F
 	if err != nil {
 		return nil, err
 	}
-	return withoutShardStats(slices.DeleteFunc(files, isClutter)), nil
+	files, err = withoutHidden(ctx, slices.DeleteFunc(files, isClutter))
+	if err != nil {
+		return nil, err
+	}
+	files = withoutShardStats(files)
+	return files, checkCommitted(ctx, store, files)
 }
+
+// checkNames refuses names that cannot be recorded. A file without an ending loses its format unless it is Parquet.
+func checkNames(ctx context.Context, files []File) error {
+	return storage.Each(ctx, len(files), func(ctx context.Context, i int) error {
+		f := &files[i]
+		if err := checkSpelling(f.Name, f.Rel); err != nil {
+			return err
+		}
+		if !formats.LacksEnding(f.Rel) {
+			return nil
+		}
+
+		start, err := f.readStart(ctx, len(parquetMagic))
+		if string(start) != parquetMagic {
+			f.kind = formats.Kind{}
+		}
+		return err
+	})
+}
+
+const parquetMagic = "PAR1"
 
 // checkSpelling refuses a name that JSON cannot hold, since no manifest could lead back to the file.
 func checkSpelling(name, rel string) error {
@@ -172,10 +234,13 @@ func checkSpelling(name, rel string) error {
 }
 
 var (
-	clutterFolders = []string{"_temporary", sparkLog, "__macosx"}
+	clutterFolders = []string{sparkLog, "__macosx"}
 	clutterFiles   = []string{cards.InfoFile, cards.InfosFile, splitsFile, "thumbs.db", "desktop.ini"}
 	clutterEndings = []string{"_$folder$", ".crc", ".lock"}
 	clutterTexts   = []string{"readme", "license", "licence", "notice", "changelog", "_success"}
+	// unfinishedFolder is where Hadoop, Spark, Hive and Impala write files before they commit them.
+	unfinishedFolder = regexp.MustCompile(
+		`(?i)(^|/)_+(temporary|te?mp|task_tmp|magic|staging|impala_insert_staging)([._-][^/=]*)?/`)
 )
 
 // isClutter reports whether a file in a folder is one that tools leave beside data.
@@ -184,6 +249,7 @@ func isClutter(f File) bool {
 	name := parts[len(parts)-1]
 	isMarker := name[0] == '_' && !strings.Contains(name, ".") // such as _SUCCESS and _common_metadata
 	return isMarker ||
+		unfinishedFolder.MatchString(f.Rel) ||
 		slices.Contains(clutterFiles, name) ||
 		slices.Contains(clutterTexts, strings.TrimSuffix(strings.TrimSuffix(name, ".md"), ".txt")) ||
 		slices.ContainsFunc(clutterEndings, func(ending string) bool { return strings.HasSuffix(name, ending) }) ||
@@ -192,3 +258,23 @@ func isClutter(f File) bool {
 
 // place returns the absolute name of the file's folder, and its name there.
 func (f *File) place() (folder, base string) { return storage.Split(storage.Absolute(f.Name)) }
+
+// without is slices.DeleteFunc for a test that reads the file. It tests many files at once.
+func without(ctx context.Context, files []File, unwanted func(context.Context, *File) (bool, error)) ([]File, error) {
+	leftOut := make([]bool, len(files))
+	err := storage.Each(ctx, len(files), func(ctx context.Context, i int) (err error) {
+		leftOut[i], err = unwanted(ctx, &files[i])
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	var left []File
+	for i, f := range files {
+		if !leftOut[i] {
+			left = append(left, f)
+		}
+	}
+	return left, nil
+}

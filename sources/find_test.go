@@ -46,12 +46,15 @@ func TestTablesWithLogsAreRefused(t *testing.T) {
 		dir := folderOf(t, map[string]string{"lake/t/" + log: "v1\n", "lake/t/data/day=1/a.parquet": ""})
 		Check(t, os.Symlink(filepath.Join(dir, "lake/t/data/day=1"), filepath.Join(dir, "link")))
 		names := []string{"lake", "lake/t", "lake/t/data/day=1", "lake/*/*/*/*.parquet", "lake/t/data/*", "link"}
+		names = append(names, "lake/t/data/day=1/a.parquet", "link/a.parquet")
 		for _, name := range names {
 			Says(t, foundAt(t, dir, name), format, "FilesFrom")
 			_, err := sources.FindCaptures(t.Context(), []string{filepath.Join(dir, name)}, sources.CaptureOptions{})
 			Fails(t, err, format)
 		}
-		Equal(t, "a named file", foundAt(t, dir, "lake/t/data/day=1/a.parquet"), "a.parquet")
+		listed := []string{filepath.Join(dir, "lake/t/data/day=1/a.parquet")}
+		Equal(t, "a listed file", relsOf(sources.FindListedIn(t.Context(), storage.New(storage.Options{}), listed)),
+			"a.parquet")
 	}
 }
 
@@ -93,6 +96,8 @@ func TestSavedDatasetMeansItsListedFiles(t *testing.T) {
 	Equal(t, "the dict", foundAt(t, dir), "test/data.arrow train/data.arrow")
 	Equal(t, "a split", foundAt(t, dir, "train"), "data.arrow")
 	Equal(t, "a glob", foundAt(t, dir, "train/*.arrow"), "data.arrow")
+	Equal(t, "a named file", foundAt(t, dir, "train/data.arrow"), "data.arrow")
+	Says(t, foundAt(t, dir, "train/cache-1.arrow"), "not among the data files", "state.json")
 
 	Check(t, os.Remove(filepath.Join(dir, "train/data.arrow")))
 	Says(t, foundAt(t, dir), "data.arrow is missing")

@@ -78,5 +78,18 @@ var (
 	tokenNames = nestedNames("token_count")
 )
 
+// usualNames returns the names of the URL and of the time to look for in a file with these columns.
+func usualNames(columns []string) (urls, times []string) {
+	// The command dolma warc takes the scheme off metadata.url, and its metadata.warc_date is that of the WARC file.
+	// Elsewhere a warc_url may be the address of such a file.
+	const address, fetched = "metadata.warc_url", "created"
+	isDolmas := findColumn(columns, urlNames...) == "metadata.url" &&
+		slices.Contains(columns, address) && slices.Contains(columns, fetched)
+	if !isDolmas {
+		return urlNames, timeNames
+	}
+	return slices.Concat([]string{address}, urlNames), slices.Concat([]string{fetched}, timeNames)
+}
+
 // crawlInJSON is where OBELICS names a row's crawl. It is looked for only if nothing else gives rows a time.
 const crawlInJSON = "general_metadata.warc_filename"

@@ -87,7 +87,7 @@ func findSuspects(store *storage.Store, name string, files []File) []suspect {
 
 	var suspects []suspect
 	for _, folder := range slices.Sorted(maps.Keys(children)) {
-		wasListed := strings.HasPrefix(withSlash(folder), listed)
+		wasListed := name != oneByOne && strings.HasPrefix(withSlash(folder), listed)
 		for i, format := range loggedFormats {
 			couldHide := !wasListed || strings.HasPrefix(format.log, ".")
 			holdsData := format.data == "" || children[folder][format.data]

@@ -19,9 +19,14 @@ type constants map[string]string
 // setConstants gives the file the partition values that a table's log states. They win over those of its path.
 func (f *File) setConstants(values constants) { f.stated = &values }
 
-// constants returns all of the file's partition keys.
+// constants returns all of the file's partition keys. A column that the file stores wins over them.
 func (f *File) constants() constants {
 	all := keysOf(storage.Parts(f.Name))
+	if f.Delta != nil {
+		for _, column := range f.Delta.Columns {
+			all[column] = "" // a column that the table gained later is null in the files that lack it
+		}
+	}
 	if f.stated != nil {
 		maps.Copy(all, *f.stated)
 	}

@@ -27,6 +27,8 @@ type planner struct {
 	*Corpus
 	request *Request
 	locator locator
+	// urlNames and timeNames are those to look for, best first.
+	urlNames, timeNames []string
 	// fromKeys holds the chosen columns that are partition keys.
 	fromKeys    map[string]bool
 	crawlInPath bool
@@ -50,6 +52,7 @@ func (c *Corpus) plan(ctx context.Context, request *Request) (err error) {
 		c.Chosen = request.Like.Columns
 		p.locator.keys = constantsOf(request.Like)
 	}
+	p.urlNames, p.timeNames = usualNames(c.Columns())
 	p.planFallback()
 	p.nameCarried()
 
@@ -160,7 +163,7 @@ func (p *planner) choose(ctx context.Context) (err error) {
 	if r.URLColumn != "" {
 		p.Chosen.URL, err = p.named(ctx, hint.URLColumn, r.URLColumn)
 	} else {
-		p.Chosen.URL, err = p.require(ctx, urlNames, errNoURLColumn)
+		p.Chosen.URL, err = p.require(ctx, p.urlNames, errNoURLColumn)
 	}
 	if err != nil {
 		return err
@@ -173,7 +176,7 @@ func (p *planner) choose(ctx context.Context) (err error) {
 		p.Chosen.Time, err = p.named(ctx, hint.TimeColumn, r.TimeColumn)
 		return err
 	}
-	p.Chosen.Time = findColumn(p.Columns(), timeNames...)
+	p.Chosen.Time = findColumn(p.Columns(), p.timeNames...)
 	return p.requireTime(ctx)
 }
 
@@ -216,13 +219,17 @@ func (p *planner) requireTime(ctx context.Context) (err error) {
 
 func (p *planner) planChosen() {
 	r := p.request
-	p.places.url = p.add(p.Chosen.URL, givenOr(r.URLColumn, urlNames), true)
+	names := givenOr(r.URLColumn, p.urlNames)
+	p.places.url = p.add(p.Chosen.URL, names, true)
+	p.places.addSpares(p.Reader, p.places.url, names)
 	if r.OnlyURLs {
 		p.Chosen = tally.Columns{URL: p.Chosen.URL}
 		return
 	}
 	p.places.readings = true
-	p.places.time = p.add(p.Chosen.Time, givenOr(r.TimeColumn, timeNames), false)
+	names = givenOr(r.TimeColumn, p.timeNames)
+	p.places.time = p.add(p.Chosen.Time, names, false)
+	p.places.addSpares(p.Reader, p.places.time, names)
 	if !r.NoTokens {
 		p.places.tokens = p.add(p.Chosen.Tokens, tokenNames, false)
 	}

@@ -26,10 +26,7 @@ func keepApart(files []File) []File {
 	}
 
 	for i, rel := range distinctRels(names) {
-		renamed := NewFileIn(files[i].store, files[i].Info, rel)
-		renamed.stated = files[i].stated
-		renamed.Delta = files[i].Delta
-		files[i] = renamed
+		files[i].Names = NewFile(files[i].Info, rel).Names
 	}
 	return files
 }

@@ -25,7 +25,9 @@ type selection struct {
 // A pick is one wanted column. A row takes it from the stored column, or else from the first holder that is not
 // blank. With neither it is a constant.
 type pick struct {
-	stored   int // a place in the Plan, or absent
+	stored int // a place in the Plan, or absent
+	// spares are stored columns for the rows in which that one is blank, best first.
+	spares   []int
 	holders  []holder
 	constant string
 	// urls makes it a column of text, which may have any number of values in a row.
@@ -72,6 +74,23 @@ func (s *selection) add(reader table.Reader, column string, names []string, urls
 		p.stored = s.store(column, names, urls)
 	}
 	return s.place(p)
+}
+
+// addSpares lets a planned column fall back on the other stored columns that have one of the names, as a format
+// whose lines have their own keys does by itself.
+func (s *selection) addSpares(reader table.Reader, place int, names []string) {
+	if _, byLine := reader.(table.Keyed); byLine || place == absent || s.picks[place].stored == absent {
+		return
+	}
+	p := &s.picks[place]
+	taken := []string{"", s.Columns[p.stored]}
+	for _, name := range names {
+		column := findColumn(reader.Columns(), name)
+		if !slices.Contains(taken, column) {
+			taken = append(taken, column)
+			p.spares = append(p.spares, s.store(column, []string{column}, false))
+		}
+	}
 }
 
 // addStored is add for a column that is never inside JSON text.
@@ -134,6 +153,9 @@ func (s *selection) decode(batch table.Batch, d *decoded) (rows int, err error) 
 	for i := range s.picks {
 		p := &s.picks[i]
 		column := &d.columns[i]
+		for _, spare := range p.spares {
+			fillBlanks(&d.stored[p.stored], &d.stored[spare])
+		}
 		switch {
 		case len(p.holders) > 0 || p.urls && hasArrays(&d.stored[p.stored]):
 			d.extract(p, rows, column)
@@ -150,6 +172,31 @@ func (s *selection) decode(batch table.Batch, d *decoded) (rows int, err error) 
 		}
 	}
 	return rows, nil
+}
+
+// fillBlanks gives each row that is blank in a column the value that it has in a spare one.
+func fillBlanks(column, spare *table.Column) {
+	if column.IsList() {
+		return
+	}
+	for row := range column.Len() {
+		if !isBlank(column, row) || isBlank(spare, row) {
+			continue
+		}
+		if column.IsText() || column.Type != spare.Type {
+			column.MakeText()
+			column.Text[row] = spare.String(row)
+		} else {
+			column.Ints[row] = spare.Ints[row]
+		}
+		if column.IsNull(row) {
+			column.Null[row] = false
+		}
+	}
+}
+
+func isBlank(column *table.Column, row int) bool {
+	return column.IsNull(row) || column.IsText() && strings.TrimSpace(column.Text[row]) == ""
 }
 
 func hasArrays(column *table.Column) bool { return slices.ContainsFunc(column.Text, looksLikeArray) }

@@ -7,6 +7,8 @@ type Member struct {
 	File
 	Table  *Definition
 	Folder string // the table's, absolute and without links
+	// Columns are the table's, as Definition.Columns gives them.
+	Columns []string
 }
 
 // Root returns the folder of the table's copy, given where the file's copy is. It is empty or ends in a slash.

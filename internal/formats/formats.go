@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -39,6 +40,8 @@ var all = []*table.Format{
 var (
 	// WARC holds pages for a corpus, or captures for an index.
 	WARC = crawl.WARC
+	// Parquet is also the format of a file whose name has no ending.
+	Parquet = pq.Format
 	// Arrow is the format in which Hugging Face's datasets saves a folder.
 	Arrow = arrowipc.Format
 	// URLList has the ending that a saved robots.txt has too.
@@ -71,9 +74,21 @@ type Kind struct {
 
 func ending(name string) string { return strings.ToLower(path.Ext(name)) }
 
+// fileCounter is how Spark ends the names of the files that it writes for Hive.
+var fileCounter = regexp.MustCompile(`^\.c\d{3}$`)
+
+// LacksEnding reports whether a name is like those that Hive, Trino and Athena give to Parquet files.
+func LacksEnding(name string) bool {
+	return ending(name) == "" || fileCounter.MatchString(ending(name))
+}
+
 // Strip returns a name without its compression's ending, and without its format's ending too.
 // A tar file's stem keeps .tar, since a Parquet file of the same name often lies beside it.
 func Strip(name string) (plain, stem string) {
+	if LacksEnding(name) {
+		return name, name
+	}
+
 	plain = name
 	if codecs[ending(name)] != squeeze.None {
 		plain = strings.TrimSuffix(name, path.Ext(name))
@@ -87,8 +102,12 @@ func Strip(name string) (plain, stem string) {
 	return plain, strings.TrimSuffix(plain, path.Ext(plain))
 }
 
-// Detect goes by the endings of a name, in any letter case.
+// Detect goes by the endings of a name, in any letter case. It takes a name that LacksEnding for Parquet.
 func Detect(name string) Kind {
+	if LacksEnding(name) {
+		return Kind{format: Parquet}
+	}
+
 	plain, _ := Strip(name)
 	own := ending(plain)
 	kind := Kind{Codec: codecs[ending(name)]}

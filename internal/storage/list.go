@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,8 @@ type Entry struct {
 	Rel string // slash-separated
 	// Named is set for a file that was named itself, whose Rel is its last part.
 	Named bool
+	// Hidden is set for a dot file, and for a file in a dot folder.
+	Hidden bool
 }
 
 // List returns every file below dir, dot files too, sorted. A missing folder has none.
@@ -57,14 +60,27 @@ func (d dotFile) bars(rel string) bool {
 	return hidden(strings.TrimSuffix(rel+"/", folder))
 }
 
+// toolFolder matches a path in a dot folder where a known tool keeps its own state, copies or unfinished files.
+var toolFolder = regexp.MustCompile(`(?i)(^|/)\.(git|github|hg|svn|dvc|cache|huggingface|ipynb_checkpoints|venv|idea|` +
+	`vscode|well-known|work|hoodie|nv-meta|snapshots?|zfs|(trash|te?mp|spotlight-|fseventsd|[^/]*staging)[^/]*)/`)
+
 // Expand returns the files that a file's name, a folder or a glob stands for,
 // leaving out dot files and dot folders. Finding none is an error.
 func (s *Store) Expand(ctx context.Context, name string) ([]Entry, error) {
-	return s.ExpandWith(ctx, name, "")
+	entries, err := s.ExpandWith(ctx, name, "")
+	entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Hidden })
+	if err == nil && len(entries) == 0 {
+		return nil, nothingAt(name)
+	}
+	return entries, err
 }
 
-// ExpandWith is Expand, but for the files of subfolders whose paths have an ending such as /.well-known/a.json.
-// It returns those too.
+func nothingAt(name string) error {
+	return &Error{"find", name, errors.New("no such file, and no file below it or matching it: check the name")}
+}
+
+// ExpandWith is Expand that also returns the Hidden files of a folder, less those in the folders of known tools.
+// A file of a subfolder whose path has the ending, such as /.well-known/a.json, is not hidden.
 func (s *Store) ExpandWith(ctx context.Context, name, ending string) ([]Entry, error) {
 	name = canonical(name)
 	scheme := schemeOf(name)
@@ -84,7 +100,7 @@ func (s *Store) ExpandWith(ctx context.Context, name, ending string) ([]Entry, e
 	if found {
 		return named, nil
 	}
-	return nil, &Error{"find", name, errors.New("no such file, and no file below it or matching it: check the name")}
+	return nil, nothingAt(name)
 }
 
 func baseName(name string) string {
@@ -101,11 +117,17 @@ func baseName(name string) string {
 
 // belowOrMatching takes name for a glob only if it is no folder with files.
 func (s *Store) belowOrMatching(ctx context.Context, name string, shown dotFile) ([]Entry, error) {
-	entries, err := s.list(ctx, name, func(rel string) bool { return !shown.bars(rel) })
+	enter := func(rel string) bool { return !shown.bars(rel) || !toolFolder.MatchString(rel+"/") }
+	entries, err := s.list(ctx, name, enter)
 	if err == nil && len(entries) == 0 && strings.ContainsAny(name, "*?[{") {
 		entries, err = s.glob(ctx, name, shown)
+		return slices.DeleteFunc(entries, func(e Entry) bool { return shown.hides(e.Rel) }), err
 	}
-	return slices.DeleteFunc(entries, func(e Entry) bool { return shown.hides(e.Rel) }), err
+
+	for i := range entries {
+		entries[i].Hidden = shown.hides(entries[i].Rel)
+	}
+	return slices.DeleteFunc(entries, func(e Entry) bool { return e.Hidden && toolFolder.MatchString(e.Rel) }), err
 }
 
 // glob takes a matching folder with all that it holds.

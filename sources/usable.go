@@ -1,0 +1,48 @@
+package sources
+
+// This file fails a file of which no row could be judged, since a run would keep all of it unchecked.
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/weburl"
+)
+
+// usableValues says what the decoded batches of a file have had. It is safe for concurrent use.
+type usableValues struct{ row, url, time atomic.Bool }
+
+func (u *usableValues) note(p *Pages) {
+	if len(p.Times) > 0 {
+		u.row.Store(true)
+	}
+	if !u.url.Load() && (slices.ContainsFunc(p.URLs, isWebURL) || slices.ContainsFunc(p.MoreURLs, isWebURL)) {
+		u.url.Store(true)
+	}
+	if !u.time.Load() && slices.ContainsFunc(p.Timings, func(t rows.Timing) bool { return t != rows.NoTime }) {
+		u.time.Store(true)
+	}
+}
+
+func isWebURL(text string) bool {
+	_, _, ok := weburl.Split(text)
+	return ok
+}
+
+func (c *Corpus) checkUsable() error {
+	switch {
+	case c.skipsBad || !c.seen.row.Load():
+		return nil
+	case !c.seen.url.Load():
+		return hint.Errorf("no row has an http or https URL in %q: name the right column with %s, "+
+			"leave the file out with a glob, or give %s to go on with its rows unchecked",
+			c.Chosen.URL, hint.URLColumn, hint.SkipBad)
+	case c.needsTime && !c.seen.time.Load():
+		return hint.Errorf("no row has a time that can be read, and the policy needs one: give %s for blank times, "+
+			"%s or %s for others, or %s to go on with its rows unchecked",
+			hint.AssumeTime, hint.TimeColumn, hint.TimeFormat, hint.SkipBad)
+	}
+	return nil
+}
