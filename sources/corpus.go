@@ -29,6 +29,7 @@ type Corpus struct {
 	places         columnPlan
 	carried        []table.Field
 	needsTime      bool
+	failOnBadLine  bool
 	skipsBad       bool
 	seen           usableValues
 }
@@ -49,6 +50,8 @@ type Request struct {
 	Carry bool
 	// Documents reads what Dolma's attribute files repeat of each row.
 	Documents bool
+	// FailOnBadLine makes Scan fail at a line that is no row, as a run does.
+	FailOnBadLine bool
 }
 
 // Open chooses the columns. The layout has been checked.
@@ -58,7 +61,12 @@ func Open(ctx context.Context, file *File, request Request) (*Corpus, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Corpus{Reader: reader, file: file, needsTime: request.NeedsTime && !request.OnlyURLs}
+	c := &Corpus{
+		Reader:        reader,
+		file:          file,
+		needsTime:     request.NeedsTime && !request.OnlyURLs,
+		failOnBadLine: request.FailOnBadLine,
+	}
 	if err := c.plan(ctx, &request); err != nil {
 		reader.Close()
 		return nil, err
@@ -224,10 +232,14 @@ func (c *Corpus) decodeTimes(batch table.Batch, p *Pages) error {
 	return nil
 }
 
-// Scan calls visit with one batch after another, until it returns false. Bad lines are passed over.
-// It fails at the end of a file that gives another number of rows than it states.
+// Scan calls visit with one batch after another, until it returns false. Bad lines are passed over, unless
+// the request says otherwise. It fails at the end of a file that gives another number of rows than it states.
 func (c *Corpus) Scan(ctx context.Context, visit func(*Pages) (more bool, err error)) error {
-	if err := c.Start(nil, passOver); err != nil {
+	reject := passOver
+	if c.failOnBadLine {
+		reject = nil
+	}
+	if err := c.Start(nil, reject); err != nil {
 		return err
 	}
 	batches := batchLoop{reader: c.Reader}

@@ -82,13 +82,15 @@ var (
 func usualNames(columns []string) (urls, times []string) {
 	// The command dolma warc takes the scheme off metadata.url, and its metadata.warc_date is that of the WARC file.
 	// Elsewhere a warc_url may be the address of such a file.
-	const address, fetched = "metadata.warc_url", "created"
-	isDolmas := findColumn(columns, urlNames...) == "metadata.url" &&
-		slices.Contains(columns, address) && slices.Contains(columns, fetched)
-	if !isDolmas {
-		return urlNames, timeNames
+	url := findColumn(columns, urlNames...)
+	has := func(name string) bool { return slices.Contains(columns, name) }
+	for _, below := range []string{"metadata.", ""} { // datatrove takes the keys out of metadata
+		address := below + "warc_url"
+		if url == below+"url" && has(address) && has(below+"warc_date") && has("created") {
+			return slices.Concat([]string{address}, urlNames), slices.Concat([]string{"created"}, timeNames)
+		}
 	}
-	return slices.Concat([]string{address}, urlNames), slices.Concat([]string{fetched}, timeNames)
+	return urlNames, timeNames
 }
 
 // crawlInJSON is where OBELICS names a row's crawl. It is looked for only if nothing else gives rows a time.

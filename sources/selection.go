@@ -205,7 +205,7 @@ func looksLikeArray(text string) bool {
 	if text != "" && text[0] <= ' ' {
 		text = strings.TrimSpace(text)
 	}
-	return text != "" && text[0] == '['
+	return text != "" && (text[0] == '[' || text[0] == '{' || text[0] == '(' && text != notJSON)
 }
 
 // extract fills a column whose values have to be taken out of JSON text.
