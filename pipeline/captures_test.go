@@ -189,7 +189,8 @@ func TestWhatCompactMendsInAnOlderIndex(t *testing.T) {
 	before := verifiedInfo(t, dir)
 	Equal(t, "a 304", verdictOn(t, dir, "", "repeat"), "disallow on day 2, line 2")
 	Equal(t, "as_of", verdictOn(t, dir, "time: latest\nmax_age: 3d", "repeat"), "disallow on day 2, line 2")
-	Equal(t, "binary", verdictOn(t, dir, "", "binary"), "none on day 3, line 0")
+	Equal(t, "binary", verdictOn(t, dir, "", "binary"), "disallow on day 1, line 2")
+	Equal(t, "UTF-16", verdictOn(t, dir, "", "utf16"), "disallow on day 1, line 2")
 
 	Must(robotsindex.Compact(t.Context(), dir, robotsindex.BuildOptions{}))
 	for _, index := range []string{dir, reindexed(t, dir)} {

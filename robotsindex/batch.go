@@ -8,13 +8,14 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/when"
 )
 
 // Batch is records from many sources, of which each may give only a few.
 type Batch struct {
 	// Name tells whether the index has the batch already.
 	Name string
-	// Read passes each record to add, with the name of its source. A record with an invalid URL is skipped.
+	// Read passes each record to add, with the name of its source. One with an invalid URL or time is skipped.
 	// A batch without Read is empty.
 	Read func(add func(source string, r *Record) error) error
 }
@@ -77,7 +78,7 @@ func (in *Intake) readBatch(batch Batch) ([]sourceInfo, error) {
 
 		source := &sources[number]
 		in.source = source.ID
-		if err := chunk.Add(r); err != nil {
+		if when.IsFuture(r.Time) || chunk.Add(r) != nil {
 			chunk.Skip()
 		}
 		source.Tally.add(chunk.tally)

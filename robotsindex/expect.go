@@ -1,8 +1,6 @@
 package robotsindex
 
 import (
-	"runtime"
-
 	"github.com/robotsieve/robotsieve/internal/prefetch"
 )
 
@@ -12,13 +10,13 @@ const Lead = 16
 // Expect starts to pull what Load will read into the processor's cache, in two
 // steps: the origin's place in the directory now, and its entry some calls later.
 func (h *History) Expect(origin Origin) {
+	defer h.endRead(beginRead())
 	slot := &h.expected[h.expectations%uint(len(h.expected))]
 	earlier := *slot
 	*slot = origin.Hash
 	h.expectations++
 	h.expectDirectory(origin.Hash)
 	h.expectEntries(earlier)
-	runtime.KeepAlive(h)
 }
 
 func (h *History) expectDirectory(hash uint64) {

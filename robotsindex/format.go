@@ -39,9 +39,9 @@ const (
 	formatVersion = 2
 	// firstFormat has no pages. An index stays in it until it has some, so that earlier releases can read it.
 	firstFormat = 1
-	// rulesVersion changes when a body would give other extracts, or other notes but for robotstxt.License.
-	// Compact brings an index up to date, from the bodies that it keeps.
-	rulesVersion = 2
+	// rulesVersion changes when a body would give other extracts, or other notes.
+	// Lookups read the bodies of older layers again, and Compact does so for good.
+	rulesVersion = 3
 	// firstRules is the oldest version that opens. It knew neither UTF-16 nor binary bodies.
 	firstRules = 1
 

@@ -43,6 +43,7 @@ const (
 	noOriginal
 	noEarlier
 	unparsed
+	fromFuture
 )
 
 // History looks at one origin at a time, and is for one goroutine. After a
@@ -58,6 +59,7 @@ type History struct {
 	key          []byte          // of the site file that is being looked up
 	blobs        blobCache
 	extracts     blobCache
+	reduced      robotstxt.Reduced // of a body under older rules
 	err          error
 	expected     [Lead / 2]uint64
 	expectations uint
@@ -88,6 +90,7 @@ func NewOrigin(name string) Origin { return rows.NewOrigin(name) }
 func (h *History) Load(origin Origin) bool { return h.load(origin.Name, origin.Hash, robotsFile) }
 
 func (h *History) load(key string, hash uint64, file SiteFile) bool {
+	defer h.endRead(beginRead())
 	h.entries = h.findHashed(key, hash, h.entries[:0])
 	h.memo = nil
 	h.places = nil
@@ -121,7 +124,7 @@ func (h *History) findHashed(key string, hash uint64, entries []entry) []entry {
 
 // Tried reports whether there is any fetch, failed or not, at or before a time.
 func (h *History) Tried(time int64) bool {
-	defer runtime.KeepAlive(h)
+	defer h.endRead(beginRead())
 	for i := range h.entries {
 		if h.entries[i].upTo(time) > 0 {
 			return true
@@ -132,11 +135,13 @@ func (h *History) Tried(time int64) bool {
 
 // InEffect finds the newest capture at or before a time that is not a failure.
 func (h *History) InEffect(time int64, found *Capture) bool {
+	defer h.endRead(beginRead())
 	return h.search(&h.loaded, h.entries, time, -1, found)
 }
 
 // Next finds the first capture after a time that is not a failure.
 func (h *History) Next(time int64, found *Capture) bool {
+	defer h.endRead(beginRead())
 	return h.search(&h.loaded, h.entries, time, +1, found)
 }
 

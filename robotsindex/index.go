@@ -58,6 +58,9 @@ func Open(ctx context.Context, dir string) (*Index, error) {
 
 // OpenIn is Open through a given store.
 func OpenIn(ctx context.Context, store *storage.Store, dir string) (*Index, error) {
+	if store == nil {
+		return nil, errors.New("robotsindex.OpenIn needs a store: give one, or call robotsindex.Open")
+	}
 	x, err := folder{store: store, dir: dir}.openAnyRules(ctx)
 	if err != nil {
 		return nil, err
@@ -130,12 +133,16 @@ func (x *Index) eachSegment(visit func(l *layer, partition int) error) error {
 
 func (l *layer) partition(hash uint64) int { return int(hash >> 1 >> (63 - l.Bits)) }
 
-func (x *Index) segment(l *layer, partition int) (s *segment, err error) {
-	lazy := &l.segments[partition]
-	if s := lazy.Load(); s != nil {
+func (x *Index) segment(l *layer, partition int) (*segment, error) {
+	if s := l.segments[partition].Load(); s != nil {
 		return s, nil
 	}
+	return x.openOnce(l, partition)
+}
 
+func (x *Index) openOnce(l *layer, partition int) (s *segment, err error) {
+	defer x.endRead(beginRead(), &err)
+	lazy := &l.segments[partition]
 	lazy.opening.Lock()
 	defer lazy.opening.Unlock()
 	if s := lazy.Load(); s != nil {

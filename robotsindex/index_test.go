@@ -24,7 +24,7 @@ func TestFormat1StillOpens(t *testing.T) {
 	dir := Repo("testdata/formats/index-1")
 	Equal(t, "answers", Must(answersOf(t.Context(), dir)), modelAnswers(sampleFetches()))
 	Equal(t, "captures", infoOf(t.Context(), dir).Captures, 160)
-	Equal(t, "versions; a new format needs a fixture of its own", [2]int{formatVersion, rulesVersion}, [2]int{2, 2})
+	Equal(t, "versions; a new format needs a fixture of its own", [2]int{formatVersion, rulesVersion}, [2]int{2, 3})
 }
 
 func TestDamageGivesTheRightAnswerOrAnError(t *testing.T) {

@@ -76,11 +76,11 @@ type Info struct {
 	Layers   int    `json:"layers"`
 	Segments int    `json:"segments"`
 	Bytes    int64  `json:"bytes"`
-	// OlderLayers counts the layers whose bodies an earlier release read. Compact reads them again.
+	// OlderLayers counts the layers whose bodies an earlier release read. Lookups read them again, until Compact.
 	OlderLayers int `json:"older_layers,omitempty"`
 	// Pruned is set if a source was read for some sites only.
 	Pruned bool `json:"pruned,omitempty"`
-	// NotesLicenses is set if every body was searched for a License line. Compact searches those that were not.
+	// NotesLicenses says that every body is searched for a License line. Reports of earlier releases may lack it.
 	NotesLicenses bool `json:"notes_licenses"`
 	// Pages is zero unless a source was read for its pages.
 	Pages PageInfo `json:"pages,omitzero"`
@@ -116,7 +116,6 @@ func (x *Index) Info() Info {
 			info.add(&l.Segments[i].Stats)
 			pages.add(l.Segments[i].Pages)
 			info.Bytes += l.Segments[i].Size
-			info.NotesLicenses = info.NotesLicenses && l.Segments[i].NotesLicenses
 			// An index that answers otherwise must not pass for the one that a run used.
 			total.Sum[1] += uint64(l.Segments[i].Mended)
 		}

@@ -133,7 +133,6 @@ func (b *builder) buildSegments(
 			info.Trailer, err = s.close()
 			info.Stats = s.stats
 			info.Mended = s.mended
-			info.NotesLicenses = true
 			info.SiteFiles = new(s.siteFiles)
 			info.Pages = s.visits.stats
 			return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -70,7 +71,9 @@ func (c *usableCache) put(v *view, list []Capture) {
 	if c.lists == nil {
 		c.lists = map[view][]Capture{}
 	}
-	c.lists[*v] = list
+	own := *v
+	own.key = strings.Clone(v.key) // a fault while the map compares keys would leave it broken
+	c.lists[own] = list
 	c.size += len(list) + overhead
 	word, bit := c.mark(v.hash)
 	word.Or(bit)

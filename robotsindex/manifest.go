@@ -68,8 +68,6 @@ type segmentInfo struct {
 	Stats   Stats  `json:"stats"`
 	// Mended counts the captures of the first rules that a compaction gave another meaning.
 	Mended int64 `json:"mended,omitempty"`
-	// NotesLicenses is set if its slots have the note robotstxt.License, which no verdict depends on.
-	NotesLicenses bool `json:"notes_licenses,omitempty"`
 	// SiteFiles is nil if a release that did not count them wrote the segment, or has rewritten the manifest.
 	SiteFiles *SiteFileCounts `json:"site_files,omitempty"`
 	Pages     pageStats       `json:"pages,omitzero"`

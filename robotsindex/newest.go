@@ -5,8 +5,10 @@ import (
 	"context"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/internal/when"
 )
 
 // afterAll is later than any time that a slot can hold.
@@ -30,7 +32,7 @@ func (h *History) Newest() int64 {
 		newest = h.findNewest(newestFetch)
 	}
 	if newest == math.MinInt64 {
-		newest = x.Info().Newest
+		newest = min(x.Info().Newest, time.Now().Unix())
 	}
 	if h.err == nil {
 		x.newest[h.blockedFails] = newest
@@ -64,6 +66,7 @@ func (h *History) findNewest(timeOf func(*entryCursor) int64) int64 {
 }
 
 func (h *History) newestIn(l *layer, partition int, best int64, timeOf func(*entryCursor) int64) int64 {
+	defer h.endRead(beginRead())
 	// The context of Open may have ended, and a local index does not depend on it.
 	e := h.index.entries(context.WithoutCancel(h.index.ctx), l, extsort.Partition(partition, l.Bits))
 	for {
@@ -87,4 +90,10 @@ func (h *History) newestCapture(e *entryCursor) int64 {
 	return c.Time
 }
 
-func newestFetch(e *entryCursor) int64 { return e.slot(e.len() - 1).time() }
+func newestFetch(e *entryCursor) int64 {
+	n := e.upTo(when.LatestCredible())
+	if n == 0 {
+		return math.MinInt64
+	}
+	return e.slot(n - 1).time()
+}

@@ -2,7 +2,6 @@ package robotsindex
 
 import (
 	"cmp"
-	"runtime"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
@@ -35,7 +34,7 @@ func (h *History) PagesOf(origin Origin, time int64) OriginPages {
 
 // eachVisit goes through the visits of an origin, layer by layer.
 func (h *History) eachVisit(origin Origin, note func(visit)) {
-	defer runtime.KeepAlive(h)
+	defer h.endRead(beginRead())
 	for _, l := range h.index.layers {
 		if l.Tally.Pages == 0 {
 			continue
@@ -89,7 +88,7 @@ func (h *History) NewestPage(origin, path string, time int64, found *Page) bool 
 
 // bestPage finds the fetch nearest to a time, among those in a span round it.
 func (h *History) bestPage(key string, time, from, to int64, best *Page) (found bool) {
-	defer runtime.KeepAlive(h)
+	defer h.endRead(beginRead())
 	h.pages = h.find(key, h.pages[:0])
 	for i := range h.pages {
 		e := &h.pages[i]
@@ -138,7 +137,7 @@ func comparePages(a, b *Page, time int64) int {
 
 // PageSource returns the name of the source that a page was read from, and its place there.
 func (h *History) PageSource(p *Page) (source string, place int64) {
-	defer runtime.KeepAlive(h)
+	defer h.endRead(beginRead())
 	places, err := h.blobs.places(&p.entry, nil)
 	if !h.ok(err) {
 		return "", 0

@@ -81,6 +81,10 @@ func (h *History) resolve(e *entry, n, hops int, c *Capture) {
 	c.start.segment = e.segment
 	c.start.entry = e.offset
 	c.start.n = uint32(n)
+	if when.IsFuture(c.Time) {
+		c.failure = fromFuture
+		return
+	}
 	if s.isRepeat() {
 		h.repeat(e.key, hops, c)
 		return
@@ -95,23 +99,7 @@ func (h *History) resolve(e *entry, n, hops int, c *Capture) {
 
 	switch answer.kind() {
 	case kindFile:
-		if answer.notes()&binaryNote != 0 {
-			c.failure = badAnswer
-			return
-		}
-		c.Status = answer.status()
-		c.Notes = answer.notes()
-		c.HasFile = true
-		c.segment = from
-		c.signals = answer.signals
-		c.body = answer.item
-		if h.blockedFails && c.Notes&robotstxt.WebPage != 0 {
-			c.HasFile = false
-			c.failure = blocked
-		} else if h.loaded.file != robotsFile && !h.parses(c) {
-			c.HasFile = false
-			c.failure = unparsed
-		}
+		h.resolveFile(answer, from, c)
 	case kindNoFile:
 		c.Status = answer.status()
 		if h.blockedFails && (c.Status == http.StatusUnauthorized || c.Status == http.StatusForbidden) {
@@ -123,6 +111,32 @@ func (h *History) resolve(e *entry, n, hops int, c *Capture) {
 		c.failure = noOriginal
 	default:
 		c.failure = badAnswer
+	}
+}
+
+// resolveFile gives c the file in a slot of a segment, unless that counts as a failure.
+func (h *History) resolveFile(file slot, from *segment, c *Capture) {
+	notes := file.notes()
+	if from.hasOlderRules() {
+		notes = h.reread(from, file.item).notes
+	}
+	if notes&binaryNote != 0 {
+		c.failure = badAnswer
+		return
+	}
+
+	c.Status = file.status()
+	c.Notes = notes
+	c.segment = from
+	c.signals = file.signals
+	c.body = file.item
+	switch {
+	case h.blockedFails && notes&robotstxt.WebPage != 0:
+		c.failure = blocked
+	case h.loaded.file != robotsFile && !h.parses(c):
+		c.failure = unparsed
+	default:
+		c.HasFile = true
 	}
 }
 

@@ -33,7 +33,8 @@ func (x *Index) entries(ctx context.Context, l *layer, keys extsort.Range) *entr
 }
 
 // eachEntry visits the entries of every layer. An entry holds until visit returns.
-func (x *Index) eachEntry(ctx context.Context, visit func(*entry) error) error {
+func (x *Index) eachEntry(ctx context.Context, visit func(*entry) error) (err error) {
+	defer x.endRead(beginRead(), &err)
 	for _, l := range x.layers {
 		cursor := x.entries(ctx, l, extsort.All)
 		for {
@@ -117,6 +118,7 @@ type stagedCursor struct {
 
 func (c *stagedCursor) Next() (_ uint64, _ []byte, err error) {
 	e := c.entries
+	defer e.index.endRead(beginRead(), &err)
 	for ; c.n == len(c.places); c.n = 0 {
 		if more, err := e.next(); !more {
 			return 0, nil, err

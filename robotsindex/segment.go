@@ -24,6 +24,7 @@ type segment struct {
 	pages     pageStats
 	checksums []byte
 	checked   []atomic.Bool
+	reread    rereadings // nil unless the layer has older rules
 }
 
 func openSegment(name string, info *segmentInfo, l *layer) (*segment, error) {
@@ -49,6 +50,9 @@ func openSegment(name string, info *segmentInfo, l *layer) (*segment, error) {
 	}
 	if !s.readTrailer(info.Trailer) {
 		return nil, errors.Join(damaged(name, "its trailer does not match"), s.data.Unmap())
+	}
+	if l.Rules < rulesVersion {
+		s.reread = make(rereadings, s.sections[bodiesSection].size/rowSize)
 	}
 	return s, nil
 }
@@ -81,6 +85,10 @@ func (s *segment) read(from, size uint64) ([]byte, error) {
 	covered := s.sections[checksumsSection].offset
 	if from > covered || size > covered-from {
 		return nil, s.malformed()
+	}
+	// The page in which a file was cut raises no fault, and reads as zeros from there on.
+	if s.data[len(s.data)-1] != segmentMagic[3] {
+		return nil, damaged(s.name, cutShort)
 	}
 	if size < 1<<checkedShift && s.checked[from>>checkedShift].Load() && s.checked[(from+size)>>checkedShift].Load() {
 		return s.data[from : from+size], nil

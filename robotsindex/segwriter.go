@@ -193,16 +193,11 @@ func (s *segmentWriter) internBody(sha, body string) knownBody {
 		return known
 	}
 
-	text := robotstxt.Clip(buffers.Bytes(body))
-	s.reduced.Reduce(text)
-	known.word = uint64(s.reduced.Notes)
+	notes := readBody(&s.reduced, buffers.Bytes(body))
+	known.word = uint64(notes)
 	known.signals = s.internExtract(s.reduced.Signals)
 	known.item = uint32(len(s.knownBodies))
-	known.mended = buffers.String(text) != body
-	if robotstxt.IsBinary(text) {
-		known.word = uint64(binaryNote)
-		known.mended = true
-	}
+	known.mended = notes == binaryNote || buffers.String(robotstxt.Clip(buffers.Bytes(body))) != body
 
 	crawl := s.internExtract(s.reduced.Crawl)
 	s.sections[bodiesSection] = append(le.AppendUint32(s.sections[bodiesSection], crawl), sha...)

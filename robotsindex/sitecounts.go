@@ -44,6 +44,7 @@ func (x *Index) SiteFiles() (SiteFileCounts, error) { return x.siteFiles() }
 const maxSearched = 256 << 20
 
 func (x *Index) countSiteFiles() (total SiteFileCounts, err error) {
+	defer x.endRead(beginRead(), &err)
 	x.readers.enter()
 	defer x.readers.leave()
 

@@ -2,7 +2,6 @@ package robotsindex
 
 import (
 	"bytes"
-	"runtime"
 	"strings"
 	"sync"
 
@@ -55,6 +54,7 @@ func (h *History) LoadFile(origin Origin, file SiteFile) bool {
 
 // ExpectFiles pulls what LoadFile will read for some origins into the processor's cache, all at once.
 func (h *History) ExpectFiles(origins []Origin) {
+	defer h.endRead(beginRead())
 	var room [8]uint64
 	hashes := room[:0]
 	for _, origin := range origins {
@@ -69,12 +69,11 @@ func (h *History) ExpectFiles(origins []Origin) {
 	for _, hash := range hashes {
 		h.expectEntries(hash)
 	}
-	runtime.KeepAlive(h)
 }
 
 // BodyHash names a capture's file by its content, alike in every index. It is zero if there is no file.
 func (h *History) BodyHash(c *Capture) (hash [12]byte) {
-	defer runtime.KeepAlive(h)
+	defer h.endRead(beginRead())
 	if c.segment != nil {
 		copy(hash[:], h.shaOf(c.segment, c.body))
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"runtime"
 	"slices"
 	"strings"
 )
@@ -28,6 +27,7 @@ var failureNames = [...]string{
 	noOriginal:  "a revisit with no original",
 	noEarlier:   "a 304 with no earlier capture",
 	unparsed:    "a body that does not parse",
+	fromFuture:  "a time that is in the future",
 }
 
 // Failure says why the capture is a failure, or is empty.
@@ -50,7 +50,7 @@ func (h *History) Few(room []Capture) ([]Capture, bool) {
 }
 
 func (h *History) all(all []Capture) []Capture {
-	defer runtime.KeepAlive(h)
+	defer h.endRead(beginRead())
 	ordered := true
 	for i := range h.entries {
 		for n := range h.entries[i].len() {
@@ -75,6 +75,7 @@ func (h *History) all(all []Capture) []Capture {
 
 // Body returns a copy of a capture's file, as far as it is read.
 func (h *History) Body(c *Capture) []byte {
+	defer h.endRead(beginRead())
 	if c.segment == nil {
 		return nil
 	}
@@ -85,7 +86,7 @@ func (h *History) Body(c *Capture) []byte {
 
 // Chain returns the fetches that make up a capture of the loaded origin.
 func (h *History) Chain(c *Capture) (chain []Hop) {
-	defer runtime.KeepAlive(h)
+	defer h.endRead(beginRead())
 	i := slices.IndexFunc(h.entries, func(e entry) bool {
 		return e.segment == c.start.segment && e.offset == c.start.entry
 	})
