@@ -13,7 +13,7 @@ type batch struct {
 	textfile.Batch
 	reader  *Reader
 	columns []table.Column
-	missing []int // how many cells each row lacks; negative for blank ones to spare
+	missing []int // how many unnamed cells each row lacks; negative for blank ones to spare
 	padding int   // the separators that Extend will add for them
 }
 

@@ -48,7 +48,7 @@ func TestAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestOutputs(t *testing.T) {
-	c := Must(copyOf(t, "url;note\r\na;\"two\nlines\"\r\nb\"c\r\nd;e;\r\n", false))
+	c := Must(copyOf(t, "url;note\r\na;\"two\nlines\"\r\nb\"c;\r\nd;e;\r\n", false))
 	Equal(t, "kept", c.Kept.String(), "url;note\r\na;\"two\nlines\"\r\n")
 	Equal(t, "annotated", c.Annotated.String(),
 		"url;note;added_row;added_text\r\na;\"two\nlines\";0;even\r\nb\"c;;1;\r\nd;e;2;even;\r\n")

@@ -20,6 +20,7 @@ const (
 )
 
 // NewRecords finds the header: the first row with a cell that known accepts, or else the first row.
+// It fails if the header is missing or has a row above it, which it tells by a host or URL under such a cell.
 // The file's name gives the separator where a header of one column does not.
 func NewRecords(name string, text io.Reader, known func(name string) bool) (*Records, error) {
 	return findHeader(name, text, known, 0)
@@ -114,8 +115,9 @@ func guessHeaders(r *Records, known func(name string) bool) (guesses []guess) {
 	return guesses
 }
 
-// readHeader passes over what stands above the header's line, bad or not.
+// readHeader passes over the titles above the header's line, bad or not.
 func (r *Records) readHeader(line int64, known func(name string) bool) error {
+	var above []Record
 	for {
 		record, err := r.Next()
 		_, bad := errors.AsType[*table.BadLine](err)
@@ -123,14 +125,20 @@ func (r *Records) readHeader(line int64, known func(name string) bool) error {
 			return err
 		}
 		if record.Line < line {
+			record.Cells = slices.Clone(record.Cells)
+			above = append(above, record)
 			continue
 		}
+
 		for _, cell := range record.Cells {
 			name := strings.TrimSpace(cell)
 			r.Header = append(r.Header, name)
 			r.known = append(r.known, known(name))
+			if name != "" {
+				r.named = len(r.Header)
+			}
 		}
 		r.RawHeader = record.Raw
-		return nil
+		return r.checkHeader(line, above)
 	}
 }

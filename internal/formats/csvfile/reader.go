@@ -14,7 +14,7 @@ import (
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
-// Reader implements table.Reader. An empty cell is empty text, and a missing one null.
+// Reader implements table.Reader. An empty cell is empty text.
 type Reader struct {
 	*textfile.File
 	records *Records
@@ -92,7 +92,7 @@ func (r *Reader) Next() (table.Batch, error) {
 		columns: make([]table.Column, len(r.cells)),
 	}
 	for len(b.Text)+b.padding < textfile.BatchSize*7/8 && b.Rows() < maxBatchRows {
-		record, err := r.records.Next()
+		record, err := r.records.nextWhole()
 		if err == io.EOF && len(b.Text) > 0 {
 			break
 		}

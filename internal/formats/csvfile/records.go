@@ -9,6 +9,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/formats/textfile"
+	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -28,6 +29,7 @@ type Records struct {
 
 	splitter
 	known []bool // for each column, whether its name was a known one
+	named int    // the columns up to the last that has a name
 
 	text         io.Reader
 	pending      string // read from text, and in no record yet
@@ -88,6 +90,10 @@ func (r *Records) Next() (Record, error) {
 		r.take(size)
 		if fault != nil {
 			return record, &table.BadLine{Line: record.Line, Offset: record.Offset, Err: fault}
+		}
+		if r.isOtherHeader(record.Cells) {
+			return Record{}, fmt.Errorf("line %d is a second header, with the columns in another order: "+
+				"keep each table in a file of its own", record.Line)
 		}
 		if !isBlank(record.Cells) && !isFence(record.Cells) {
 			return record, nil
@@ -156,12 +162,25 @@ func (r *Records) checkCells(record string) error {
 	return nil
 }
 
+// nextWhole is Next for a table that a program wrote. There, a short record is a row that was cut,
+// or a piece of one with a line break outside quotes, which must not get a verdict of its own.
+func (r *Records) nextWhole() (Record, error) {
+	record, err := r.Next()
+	if err != nil || len(record.Cells) >= r.named {
+		return record, err
+	}
+	fault := fmt.Errorf("%s under a header of %d; a cell that holds a line break needs quotes, "+
+		"and an empty one its %q", plain.Count(len(record.Cells), "cell"), r.named, r.Separator)
+	return record, &table.BadLine{Line: record.Line, Offset: record.Offset, Err: fault}
+}
+
 // Cell spells text as one cell, which no spreadsheet takes for a formula.
+// It quotes any separator that a spreadsheet may split at, and not just the file's own.
 func Cell(text string, separator rune) string {
 	if strings.IndexAny(text, "=+-@\t\r") == 0 {
 		text = "'" + text
 	}
-	if strings.ContainsAny(text, "\"\r\n"+string(separator)) || strings.HasPrefix(text, " ") {
+	if strings.ContainsAny(text, "\"\r\n,;\t"+string(separator)) || strings.HasPrefix(text, " ") {
 		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 	}
 	return text
