@@ -37,8 +37,8 @@ func NewPath(name string, lists bool) *Path {
 	return p
 }
 
-// Values returns what the path leads to, without nulls, or false if text is not JSON. Blank text has no values.
-// The slice holds until the next call.
+// Values returns what the path leads to, without nulls, or false if text is neither JSON nor a printed list or dict.
+// Blank text has no values. The slice holds until the next call.
 func (p *Path) Values(text string) (values []string, ok bool) {
 	p.values = p.values[:0]
 	ok = p.followText(text, 0, 0)
@@ -53,7 +53,11 @@ func (p *Path) followText(text string, step, depth int) bool {
 	}
 	s := scanner{text: text}
 	if s.value(0, depth, nil) != len(text) {
-		return false
+		converted, ok := printedAsJSON(text)
+		s = scanner{text: converted}
+		if !ok || s.value(0, depth, nil) != len(converted) {
+			return false
+		}
 	}
 	return p.follow(&s, 0, step, depth) != failed
 }

@@ -14,7 +14,7 @@ var pathCases = []struct{ name, text, want string }{
 	{"", `[ ]`, ""},
 	{"url", " ", ""},
 	{"url", `{"url":"a"} x`, "not JSON"},
-	{"url", `{"url":"a",}`, "not JSON"},
+	{"url", `{"url":"a",,}`, "not JSON"},
 	{"a.b", `{"a":"{"}`, "not JSON"},
 	{"", strings.Repeat("[", 2000) + strings.Repeat("]", 2000), "not JSON"},
 }

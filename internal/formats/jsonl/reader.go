@@ -42,7 +42,7 @@ type Reader struct {
 // NewReader reads the first lines, to learn the columns.
 func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
 	r := &Reader{File: textfile.New(ctx, source)}
-	if err := r.sample(); err != nil {
+	if err := r.sample(source.File.Name); err != nil {
 		r.Close()
 		return nil, err
 	}
@@ -52,13 +52,17 @@ func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
 func isBlank(line []byte) bool { return line[0] != '{' && len(bytes.TrimSpace(line)) == 0 }
 
 // sample fails only if the first lines do not look like JSON Lines at all.
-func (r *Reader) sample() (err error) {
+func (r *Reader) sample(name string) (err error) {
 	if err := r.detectArray(); err != nil {
 		return err
 	}
 	r.first, err = r.readLines()
 	if err != nil {
 		return err
+	}
+
+	if r.ended && r.array == nil && isWholeTable(name, buffers.String(r.first)) {
+		return errWholeTable
 	}
 
 	s := scanner{visit: r.columnLister()}

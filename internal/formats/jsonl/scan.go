@@ -332,6 +332,14 @@ var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n
 
 func isHex(c byte) bool { return c-'0' <= 9 || (c|0x20)-'a' <= 5 }
 
+// Text returns the string that a value of a column among Plan.AsWritten spells, or false if it is no string.
+func Text(value string) (string, bool) {
+	if !strings.HasPrefix(value, `"`) {
+		return "", false
+	}
+	return unquote(value, nil), true
+}
+
 // unquote reads a string that the scanner has checked. Bytes that are not
 // UTF-8 stay as they are, where encoding/json would replace them.
 func unquote(quoted string, arena *buffers.Arena) string {
