@@ -19,7 +19,7 @@ type CaptureOptions struct {
 	TimeFormat string
 	// CSVEscape is as in Layout.
 	CSVEscape string
-	// SkipBad counts a corrupt record and goes on.
+	// SkipBad counts a record that is corrupt or dated in the future, and goes on.
 	SkipBad bool
 	// Pages reads archives, and WAT files, for the headers and meta tags of their pages. Of their captures only
 	// those of robots.txt, tdmrep.json and ai.txt are then kept, with the redirects that follow in the same file.
@@ -94,6 +94,9 @@ func newCaptureReader(options CaptureOptions) (*captureReader, error) {
 	fetchedAt, err := parser.Parse(options.FetchedAt)
 	if err != nil && options.FetchedAt != "" {
 		return nil, badTime(hint.FetchedAt, options.FetchedAt, err)
+	}
+	if when.IsFuture(fetchedAt) {
+		return nil, hint.Errorf("%s %q: %w", hint.FetchedAt, options.FetchedAt, when.ErrFuture)
 	}
 
 	options.CSVEscape, err = normalEscape(options.CSVEscape)

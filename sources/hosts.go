@@ -125,10 +125,9 @@ func cutPort(name string) (host, port string) {
 	return match[1], fmt.Sprint(":", number)
 }
 
-// addForHost takes a record whose URL is a bare host, as a capture over both http and https.
-// It is of the robots.txt, unless the path of a site file follows the host.
-func addForHost(chunk *robotsindex.Chunk, record robotsindex.Record) error {
-	host := strings.TrimSpace(record.URL)
+// addressForHost gives a bare host the path of its robots.txt, unless that of a site file follows it.
+func addressForHost(host string) string {
+	host = strings.TrimSpace(host)
 	if _, rest, hasScheme := strings.Cut(host, "://"); hasScheme {
 		host = rest
 	}
@@ -137,9 +136,14 @@ func addForHost(chunk *robotsindex.Chunk, record robotsindex.Record) error {
 	if file != robotsindex.TDMRep.Path() && file != robotsindex.AITxt.Path() {
 		file = "/robots.txt"
 	}
+	return host + file
+}
 
+// addForHost takes a record whose URL is a bare host, as a capture over both http and https.
+func addForHost(chunk *robotsindex.Chunk, record robotsindex.Record) error {
+	address := addressForHost(record.URL)
 	for _, scheme := range []string{"http://", "https://"} {
-		record.URL = scheme + host + file
+		record.URL = scheme + address
 		if err := chunk.Add(&record); err != nil {
 			return err
 		}

@@ -1,7 +1,6 @@
 package sources
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +40,9 @@ type snapshotTable struct {
 
 	byHost                 bool // the first column holds a host, not a URL
 	time, status, location int  // places among the columns, or absent
-	planned                []string
+	plan                   table.Plan
+	bodyIsNoText           bool
+	bodyByDate             map[uint64]uint64 // of each datedFile
 	current                *snapshotBatch
 	skipped                *robotsindex.Chunk // counts the lines that are no rows
 	rows                   int64              // read so far
@@ -85,6 +86,7 @@ func (r *captureReader) readTable(ctx context.Context, file *File, in *robotsind
 		reader:        reader,
 		intake:        in,
 		skipped:       in.NewChunk(),
+		bodyByDate:    map[uint64]uint64{},
 	}
 	if err := t.start(); err != nil {
 		return err
@@ -104,59 +106,6 @@ func (r *captureReader) readTable(ctx context.Context, file *File, in *robotsind
 	return in.Commit(t.skipped)
 }
 
-var (
-	errNoSnapshots = errors.New("there is no pair of columns url and body, or domain and content: " +
-		"a snapshot table has url, fetched_at and body, and may have status and location")
-	errNoFetchedAt = hint.Errorf("there is no column fetched_at: say when the files were fetched with %s",
-		hint.FetchedAt)
-)
-
-func (t *snapshotTable) start() error {
-	columns := t.reader.Columns()
-	address := findColumn(columns, "url", "domain")
-	body := findColumn(columns, "body", "content")
-	if body == "" && t.isKeyed() && findColumn(columns, "status") != "" {
-		body = "body"
-	}
-	if address == "" || body == "" {
-		return withColumns(errNoSnapshots, columns)
-	}
-	if findColumn(columns, "fetched_at") == "" && t.FetchedAt == "" {
-		return withColumns(errNoFetchedAt, columns)
-	}
-
-	t.byHost = strings.EqualFold(address, "domain")
-	t.planned = []string{address, body}
-	t.time = t.planOptional("fetched_at")
-	t.status = t.planOptional("status")
-	t.location = t.planOptional("location")
-
-	plan := table.Plan{Columns: t.planned, NullAsEmpty: []int{t.status}}
-	if t.SkipBad {
-		plan.Reject = func([]byte) error {
-			t.skipped.Skip()
-			return nil
-		}
-	}
-	return t.reader.Start(plan)
-}
-
-// isKeyed reports whether each line has its own keys, so that a column may first come on any line.
-func (t *snapshotTable) isKeyed() bool {
-	_, keyed := t.reader.(table.Keyed)
-	return keyed
-}
-
-// planOptional returns the place of a column that a table need not have.
-func (t *snapshotTable) planOptional(name string) int {
-	column := findColumn(t.reader.Columns(), name)
-	if column == "" && !t.isKeyed() {
-		return absent
-	}
-	t.planned = append(t.planned, cmp.Or(column, name))
-	return len(t.planned) - 1
-}
-
 // nextTask hands out a few megabytes of bodies, of which one batch may hold any amount by way of a dictionary.
 func (t *snapshotTable) nextTask(ctx context.Context) (ordered.Task, error) {
 	for t.current == nil || t.current.next == t.current.rows {
@@ -169,50 +118,64 @@ func (t *snapshotTable) nextTask(ctx context.Context) (ordered.Task, error) {
 	b := t.current
 	from := b.next
 	for size := 0; size < 4<<20 && b.next < b.rows; b.next++ {
-		size += len(b.columns[bodyColumn].Text[b.next]) + 100
+		size += len(b.columns[bodyColumn].String(b.next)) + 100
 	}
 	to := b.next
 
 	chunk := t.intake.NewChunk()
 	b.users.Add(1)
-	return ordered.Task{
-		Weight:  1,
-		Work:    func(context.Context) error { return t.addRows(b, from, to, chunk) },
-		Commit:  func() error { return t.intake.Commit(chunk) },
-		Release: b.release,
-	}, nil
+	var dated []datedFile
+	work := func(context.Context) (err error) {
+		dated, err = t.addRows(b, from, to, chunk)
+		return err
+	}
+	commit := func() error {
+		if err := t.checkDates(b.Batch, b.columns[addressColumn].Text, dated); err != nil {
+			return err
+		}
+		return t.intake.Commit(chunk)
+	}
+	return ordered.Task{Weight: 1, Work: work, Commit: commit, Release: b.release}, nil
 }
 
-func (t *snapshotTable) addRows(b *snapshotBatch, from, to int, chunk *robotsindex.Chunk) error {
-	var record robotsindex.Record
-	var row int
-	record.Body = func() ([]byte, bool) {
-		return buffers.Bytes(b.columns[bodyColumn].Text[row]), t.isWhole(b, row, record.Status)
-	}
+// A snapshotRow is the row that is being added. Its record's Body gives the body.
+type snapshotRow struct {
+	record robotsindex.Record
+	body   string
+	whole  bool
+}
 
-	for row = from; row < to; row++ {
-		err := t.add(b, row, &record, chunk)
+func (t *snapshotTable) addRows(b *snapshotBatch, from, to int, chunk *robotsindex.Chunk) ([]datedFile, error) {
+	var dated []datedFile
+	var r snapshotRow
+	r.record.Body = func() ([]byte, bool) { return buffers.Bytes(r.body), r.whole }
+
+	for row := from; row < to; row++ {
+		err := t.add(b, row, &r, chunk)
 		switch {
 		case err == nil:
+			isFile := r.whole && r.record.Status/100 == 2
+			if isFile && t.lacksTimeOfDay(b, row, r.record.Time) {
+				dated = append(dated, t.newDatedFile(row, &r.record, r.body))
+			}
 		case errors.Is(err, when.ErrAmbiguous):
-			return fmt.Errorf("%s %d: %w", PlaceName(t.file.Rel), b.Place(row), err)
+			return nil, fmt.Errorf("%s %d: %w", PlaceName(t.file.Rel), b.Place(row), err)
 		case t.SkipBad:
 			chunk.Skip()
 		default:
-			return hint.Errorf("%s %d: %w: mend it, or give %s to go on without it",
+			return nil, hint.Errorf("%s %d: %w: mend it, or give %s to go on without it",
 				PlaceName(t.file.Rel), b.Place(row), err, hint.SkipBad)
 		}
 	}
-	return nil
+	return dated, nil
 }
 
 // isWhole reports whether a row's body is the file. Nothing in a table shows that a 206 holds every byte.
-func (t *snapshotTable) isWhole(b *snapshotBatch, row, status int) bool {
-	body := &b.columns[bodyColumn]
-	if body.IsNull(row) || status == http.StatusPartialContent {
+func (t *snapshotTable) isWhole(b *snapshotBatch, row int, r *snapshotRow) bool {
+	if b.columns[bodyColumn].IsNull(row) || r.record.Status == http.StatusPartialContent {
 		return false
 	}
-	if strings.TrimSpace(body.Text[row]) != "" {
+	if strings.TrimSpace(r.body) != "" {
 		return true
 	}
 	return !t.isLeftBlank(b, row)
@@ -238,7 +201,7 @@ func (t *snapshotTable) nextBatch(ctx context.Context) error {
 		return err
 	}
 
-	b := &snapshotBatch{Batch: batch, columns: make([]table.Column, len(t.planned))}
+	b := &snapshotBatch{Batch: batch, columns: make([]table.Column, len(t.plan.Columns))}
 	b.users.Add(1)
 	t.current = b
 	if err := batch.Load(ctx); err != nil {
@@ -250,7 +213,7 @@ func (t *snapshotTable) nextBatch(ctx context.Context) error {
 	}
 
 	t.rows += int64(b.rows)
-	for _, i := range []int{addressColumn, bodyColumn, t.location} {
+	for _, i := range []int{addressColumn, t.location} {
 		if i != absent {
 			b.columns[i].MakeText()
 		}
@@ -267,9 +230,10 @@ func notAnEnd(err error) error {
 	return err
 }
 
-func (t *snapshotTable) add(b *snapshotBatch, row int, record *robotsindex.Record, chunk *robotsindex.Chunk) error {
+func (t *snapshotTable) add(b *snapshotBatch, row int, r *snapshotRow, chunk *robotsindex.Chunk) error {
+	record := &r.record
 	blame := func(column int, err error) error {
-		return fmt.Errorf("%s is %q: %w", t.planned[column], plain.Cut(b.columns[column].String(row), 200), err)
+		return fmt.Errorf("%s is %q: %w", t.plan.Columns[column], plain.Cut(b.columns[column].String(row), 200), err)
 	}
 	record.URL = b.columns[addressColumn].Text[row]
 	record.Place = b.Place(row)
@@ -279,10 +243,18 @@ func (t *snapshotTable) add(b *snapshotBatch, row int, record *robotsindex.Recor
 	if err != nil {
 		return blame(t.time, err)
 	}
+	if when.IsFuture(record.Time) {
+		return blame(t.time, when.ErrFuture)
+	}
 	record.Status, err = t.statusOf(b, row)
 	if err != nil {
 		return blame(t.status, err)
 	}
+	r.body, err = t.bodyOf(b, row)
+	if err != nil && record.Status/100 == 2 {
+		return blame(bodyColumn, err)
+	}
+	r.whole = t.isWhole(b, row, r)
 	if t.location != absent {
 		record.Location = b.columns[t.location].Text[row]
 	}

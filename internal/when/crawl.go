@@ -10,6 +10,8 @@ import (
 var (
 	crawlID     = regexp.MustCompile(`(?i)CC-MAIN-(\d{4})(?:-(\d{4}|\d{2}))?(?:\D|$)`)
 	crawlWindow = regexp.MustCompile(`CC-MAIN-(\d{14})-(\d{14})-`)
+	crawlStart  = regexp.MustCompile(`CC-MAIN-(\d{14})-\d{5}\D`)
+	crawlFolder = regexp.MustCompile(`(CC-MAIN-\d{4}-\d{2})/segments/`)
 )
 
 // EndOfCrawl finds a Common Crawl id, such as CC-MAIN-2024-10, in text. It returns the time of
@@ -39,14 +41,47 @@ func estimateEnd(year, week int) int64 {
 	return monday.AddDate(0, 0, 7*week+crawlOverrun).Unix() - 1
 }
 
-// UntrustedWindow returns the fetch window in the name of a Common Crawl WARC
-// from before November 2019, when WARC-Date was copied from the server's clock.
+// firstTrustedDay is when Common Crawl stopped taking WARC-Date from the server's clock.
+const firstTrustedDay = "20191101"
+
+// UntrustedWindow returns the times between which a Common Crawl WARC file was fetched, if it is from before
+// November 2019, when WARC-Date was copied from the server's clock. The name may have the crawl's folders.
 func UntrustedWindow(name string) (from, to int64, ok bool) {
-	m := crawlWindow.FindStringSubmatch(name)
-	if m == nil || m[1] >= "20191101" {
+	from, to, ok = FetchWindow(name)
+	trustedFrom, _ := Parser{}.Parse(firstTrustedDay)
+	return from, to, ok && from < trustedFrom
+}
+
+// FetchWindow returns the times between which a Common Crawl WARC file was fetched: those in its name, or else
+// those of its crawl. It reports false for any other file.
+func FetchWindow(name string) (from, to int64, ok bool) {
+	if m := crawlWindow.FindStringSubmatch(name); m != nil {
+		from, fromErr := Parser{}.Parse(m[1])
+		to, toErr := Parser{}.Parse(m[2])
+		return from, to, fromErr == nil && toErr == nil && from <= to
+	}
+	if m := crawlFolder.FindStringSubmatch(name); m != nil {
+		return datesOfCrawl(m[1])
+	}
+
+	// Until 2016 a name has one time, which is shortly before its crawl or within it.
+	m := crawlStart.FindStringSubmatch(name)
+	if m == nil {
 		return 0, 0, false
 	}
-	from, fromErr := Parser{}.Parse(m[1])
-	to, toErr := Parser{}.Parse(m[2])
-	return from, to, fromErr == nil && toErr == nil && from <= to
+	start, err := Parser{}.Parse(m[1])
+	i := slices.IndexFunc(Crawls, func(c Crawl) bool { return c.Last >= start })
+	if err != nil || i < 0 {
+		return 0, 0, false
+	}
+	return Crawls[i].First, Crawls[i].Last, true
+}
+
+// datesOfCrawl has only an estimate of the end for a crawl that is not in Crawls, and gives that as both dates.
+func datesOfCrawl(id string) (first, last int64, ok bool) {
+	if i := slices.IndexFunc(Crawls, func(c Crawl) bool { return c.ID == id }); i >= 0 {
+		return Crawls[i].First, Crawls[i].Last, true
+	}
+	last, ok = EndOfCrawl(id)
+	return last, last, ok && id > Crawls[len(Crawls)-1].ID
 }

@@ -5,18 +5,21 @@ import (
 	"crypto/sha1"
 	"encoding/base32"
 	"errors"
+	"fmt"
 	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/when"
 )
 
 // Quirks are the known faults of one WARC file.
 type Quirks struct {
-	// If clamped is set, the dates are right only so far as they lie between these.
+	// If hasWindow is set, the file was fetched between these. If clamped is too, no date outside them is right.
 	from, to  int64
+	hasWindow bool
 	clamped   bool
 	spareLine bool
 }
@@ -27,16 +30,27 @@ var spareLineName = regexp.MustCompile(`CC-MAIN-2018-34/|CC-MAIN-201808\d{8}-`)
 // QuirksOf tells a file's faults from its whole name, and from rel, the end of that name without a URL's query.
 func QuirksOf(name, rel string) Quirks {
 	q := Quirks{spareLine: spareLineName.MatchString(filepath.ToSlash(name))}
-	q.from, q.to, q.clamped = when.UntrustedWindow(path.Base(rel))
+	place := path.Join(path.Dir(filepath.ToSlash(storage.Public(name))), path.Base(rel))
+	q.from, q.to, q.hasWindow = when.FetchWindow(place)
+	_, _, q.clamped = when.UntrustedWindow(place)
 	return q
 }
 
 // Time corrects the date of a record, in seconds since 1970.
 func (q Quirks) Time(stated int64) int64 {
-	if !q.clamped {
-		return stated
+	if q.clamped || q.hasWindow && when.IsFuture(stated) {
+		return min(max(stated, q.from), q.to)
 	}
-	return min(max(stated, q.from), q.to)
+	return stated
+}
+
+// fetchTime is Time for evidence, which must not be from the future.
+func (q Quirks) fetchTime(stated int64) (int64, error) {
+	fetched := q.Time(stated)
+	if when.IsFuture(fetched) {
+		return 0, fmt.Errorf("its WARC-Date is %s: %w", when.Format(stated), when.ErrFuture)
+	}
+	return fetched, nil
 }
 
 // Read returns the time and the answer of a record, with the file's faults made good. Its error is a *Corrupt.
@@ -46,12 +60,16 @@ func (q Quirks) Read(record *Record) (fetched int64, response Response, err erro
 		lack := errors.New("it lacks a WARC-Target-URI or a valid WARC-Date")
 		return 0, Response{}, &Corrupt{Offset: record.Offset, Err: lack}
 	}
+	fetched, err = q.fetchTime(stated)
+	if err != nil {
+		return 0, Response{}, &Corrupt{Offset: record.Offset, Err: err}
+	}
 
 	response = record.Response()
 	if q.spareLine {
 		response.TrimSpareLine()
 	}
-	return q.Time(stated), response, nil
+	return fetched, response, nil
 }
 
 // IsCoded reports whether the body is stored in chunks or compressed, so that its meaning rests on the header.

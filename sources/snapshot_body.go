@@ -1,0 +1,64 @@
+package sources
+
+// This file refuses the bodies of a snapshot table that are not text. Each would read as a file without rules,
+// and so withdraw an opt-out.
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
+	"github.com/robotsieve/robotsieve/internal/formats/pq"
+	"github.com/robotsieve/robotsieve/internal/table"
+)
+
+var (
+	errBodyNoText  = errors.New("a body must be the file's text or bytes, not a list, an object or a number")
+	errBodyPrinted = errors.New("a body must be the file's text with its line breaks, not a printed list or bytes")
+)
+
+// printedBody matches the start of a list or of Python's bytes, and a first rule whose line break was escaped.
+var printedBody = regexp.MustCompile(`^(?:b['"]|\[\s*b?['"]|(?i:.*user-agent:.*\\n))`)
+
+// hasNoText reports whether a column has one of the types that readers spell as text, though they are none.
+func hasNoText(reader table.Reader, column string) bool {
+	typed, ok := reader.(table.Typed)
+	if !ok {
+		return false
+	}
+	field, err := typed.Field(column)
+	return err == nil && slices.Contains([]table.Stored{pq.StoredBool, pq.StoredFloat32, pq.StoredFloat64}, field.Stored)
+}
+
+// bodyOf gives "" for a null.
+func (t *snapshotTable) bodyOf(b *snapshotBatch, row int) (string, error) {
+	column := &b.columns[bodyColumn]
+	if column.IsNull(row) {
+		return "", nil
+	}
+	if t.bodyIsNoText || !column.IsText() {
+		return "", errBodyNoText
+	}
+
+	body := column.Text[row]
+	if t.isKeyed() {
+		text, ok := jsonl.Text(body)
+		if !ok {
+			return "", errBodyNoText
+		}
+		return text, nil
+	}
+	if !t.file.kind.HasNulls() && isPrinted(body) {
+		return "", errBodyPrinted
+	}
+	return body, nil
+}
+
+// isPrinted is for CSV, whose writers print whatever is not text. NumPy breaks a long list into lines.
+func isPrinted(body string) bool {
+	oneLine := !strings.ContainsAny(body, "\r\n")
+	isList := strings.HasPrefix(body, "[") && strings.HasSuffix(body, "]")
+	return (oneLine || isList) && printedBody.MatchString(body)
+}
