@@ -12,14 +12,16 @@ import (
 
 // checkHeader is given the line that was taken for the header, and the records above it.
 func (r *Records) checkHeader(line int64, above []Record) error {
-	firstRow := slices.IndexFunc(above, func(record Record) bool { return r.isRowAboveHeader(record.Cells) })
 	if !slices.Contains(r.known, true) && slices.ContainsFunc(r.Header, holdsURL) {
-		if firstRow >= 0 {
-			line = above[firstRow].Line
+		first := slices.IndexFunc(above, func(a Record) bool { return slices.ContainsFunc(a.Cells, holdsURL) })
+		if first >= 0 {
+			line = above[first].Line
 		}
 		return fmt.Errorf("line %d is already a row, and no header with the expected columns was found above it: "+
 			"start the file with a header that names its columns", line)
 	}
+
+	firstRow := slices.IndexFunc(above, func(record Record) bool { return r.isRowAboveHeader(record.Cells) })
 	if firstRow >= 0 {
 		return fmt.Errorf("line %d looks like a row, and stands above the header on line %d: "+
 			"move it below the header, or remove it if it is a title", above[firstRow].Line, line)
