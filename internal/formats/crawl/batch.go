@@ -15,8 +15,9 @@ type batch struct {
 	text    []byte // from package buffers
 	base    int64  // the offset of text in all of the file's text
 	span    int64
+	weight  int // of the records, as the queue counts it
 	records []record
-	rows    []int         // the records that are pages
+	rows    []int         // the records that are rows
 	arena   buffers.Arena // of the packed records
 
 	marks    []bool
@@ -38,6 +39,9 @@ func (b *batch) pack(r *record) {
 		return
 	}
 	text := b.text[r.start:r.end]
+	if r.unclosed {
+		text = append(slices.Clip(text), r.closing()...)
+	}
 	if b.reader.packing.records == squeeze.None {
 		r.packed = text
 		return
@@ -49,7 +53,7 @@ func (b *batch) pack(r *record) {
 
 func (b *batch) packCompanions() {
 	for i := range b.records {
-		if b.records[i].role != page {
+		if !b.records[i].isRow {
 			b.pack(&b.records[i])
 		}
 	}
@@ -76,7 +80,7 @@ func (b *batch) Extend(output int, added []table.Column) error {
 	row := 0
 	for i := range b.records {
 		r := &b.records[i]
-		if r.role != page {
+		if !r.isRow {
 			data = append(data, r.packed...)
 			continue
 		}
@@ -86,6 +90,7 @@ func (b *batch) Extend(output int, added []table.Column) error {
 			text = appendField(text, field.Name, added[c].String(added[c].At(row)))
 		}
 		text = append(text, b.text[r.fieldsEnd:r.end]...)
+		text = append(text, r.closing()...)
 		data = b.reader.packing.records.Append(data, text)
 		row++
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/formats/warc"
 	"github.com/robotsieve/robotsieve/internal/table"
-	"github.com/robotsieve/robotsieve/internal/when"
 )
 
 // BlockColumn is a record's content as it is stored. That of a response is its HTTP header and body, and
@@ -86,7 +85,11 @@ func (b *batch) Decode(columns []table.Column) (int, error) {
 		r := &b.records[at]
 		header := r.header(b.text)
 		for i, c := range b.reader.planned {
-			b.addValue(&columns[i], c, r, header)
+			if c.name == urlColumn {
+				addURLs(&columns[i], urlsOf(r, header), slices.Contains(b.reader.lists, i))
+			} else {
+				b.addValue(&columns[i], c, r, header)
+			}
 		}
 	}
 	return len(b.rows), nil
@@ -96,13 +99,19 @@ func (b *batch) addValue(values *table.Column, c column, r *record, header []byt
 	switch c.name {
 	case BlockColumn:
 		values.AddText(buffers.String(b.text[r.blockStart:r.blockEnd]))
-	case urlColumn:
-		values.AddText(pageURL(fieldOf(header, c.field)))
 	case dateColumn:
-		stated, err := when.Parser{}.Parse(fieldOf(header, c.field))
-		values.AddInt(b.reader.quirks.Time(stated), err == nil)
+		values.AddInt(timeOf(r, header, b.reader.quirks))
 	default:
 		values.AddText(fieldOf(header, c.field))
+	}
+}
+
+// addURLs gives a column that is no list only the first.
+func addURLs(values *table.Column, urls []string, isList bool) {
+	values.AddText(urls[0])
+	if isList {
+		values.Text = append(values.Text, urls[1:]...)
+		values.EndList()
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -63,6 +62,7 @@ func filter(t testing.TB, data string, codec squeeze.Codec, keep Keep, columns .
 func all(int) bool { return true }
 
 // Each line starts with where its record belongs: + in kept, - in dropped, and = in both.
+// A companion that is a row, for want of a page, has "row" after that.
 var layouts = map[string]string{
 	"Common Crawl": `= warcinfo 0 -
 		- request 1 a
@@ -88,7 +88,8 @@ var layouts = map[string]string{
 		- metadata 2 a Concurrent-To=1 Concurrent-To=3
 		- response 3 b
 		- metadata 4 b Concurrent-To=1
-		- request 5 c
+		-row request 5 c
+		+row metadata 8 d Refers-To=99
 		- novelty 6 -
 		+ novelty 7 a`,
 	"revisits": `+ response 1 a
@@ -96,15 +97,16 @@ var layouts = map[string]string{
 		+ revisit 3 a Refers-To=1
 		- revisit 4 a Refers-To=2
 		- request 5 a Concurrent-To=4
-		- revisit 6 a Refers-To-Target-URI=https://b.example/
 		- revisit 7 b Refers-To=1
-		- revisit 8 c Refers-To=1`,
+		+ metadata 8 - Concurrent-To=1
+		+ request 9 c
+		+ revisit 10 c Refers-To=99`,
 	"segments": `- response 1 a Segment-Number=1
 		+ response 2 a Segment-Number=1
 		- continuation 3 a Segment-Origin-ID=1
 		+ continuation 4 a Segment-Origin-ID=2`,
 	"no page": `= warcinfo 0 -
-		- request 1 a`,
+		+row request 1 a`,
 }
 
 // A layout is records, and where each belongs.
@@ -116,9 +118,10 @@ type layout struct {
 func newLayout(lines, block string) (l layout) {
 	for line := range strings.Lines(lines) {
 		place, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
+		place, isRow := strings.CutSuffix(place, "row")
 		l.records = append(l.records, spell(rest, block))
 		l.places = append(l.places, place)
-		if slices.Contains([]string{"response", "resource", "conversion"}, strings.Fields(rest)[0]) {
+		if isRow || roles[strings.Fields(rest)[0]].isPage() {
 			l.marks = append(l.marks, place == "+")
 		}
 	}
@@ -189,7 +192,7 @@ func TestMembersMayEndAnywhere(t *testing.T) {
 	}
 }
 
-// Records are written while the file is read, and a request that is out of its page's reach is never kept.
+// Records are written while the file is read, and a request that is out of its page's reach is a row.
 func TestTheQueueIsBounded(t *testing.T) {
 	filler := spell("response 9 c", strings.Repeat("x", batchSize))
 	early := spell("request 1 a", "")
@@ -203,13 +206,22 @@ func TestTheQueueIsBounded(t *testing.T) {
 		if err == io.EOF {
 			break
 		}
-		Check(t, batch.Select(0, []bool{true}, false))
+		Check(t, batch.Select(0, marksOf(batch), false))
 		Check(t, batch.Commit())
 		batch.Release()
 		Equal(t, "the queue is within its reach", reader.queue.weight < reach+2*batchSize, true)
 	}
 	Check(t, reader.Finish())
 	Equal(t, "dropped", rest.String(), early)
+}
+
+// marksOf keeps the rows that are responses.
+func marksOf(read table.Batch) (marks []bool) {
+	b := read.(*batch)
+	for _, at := range b.rows {
+		marks = append(marks, b.records[at].role == response)
+	}
+	return marks
 }
 
 func TestColumns(t *testing.T) {

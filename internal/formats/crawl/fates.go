@@ -2,6 +2,7 @@ package crawl
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 )
@@ -18,27 +19,36 @@ func idKey(id string) key {
 }
 
 // A target is an address, and one fetch of it.
-type target struct{ url, fetch key }
+type target struct {
+	url, fetch key
+	onWeb      bool
+}
 
 func targetKeys(uri, date string) target {
 	url := pageURL(uri)
 	if url == "" {
 		return target{}
 	}
+	url = comparableURL(url)
 	// The seeds keep these apart from the keys of ids.
 	return target{
 		url:   key(xxh3.HashString128Seed(url, 1)),
 		fetch: key(xxh3.HashString128Seed(url, xxh3.HashString(date))),
+		onWeb: isWebURL(url),
 	}
 }
 
 // ties are all that a record says of which page it belongs to.
 type ties struct {
 	id       key
-	links    []key // the ids that it names
+	links    []key // the ids of the other records of its fetch
+	refersTo []key // the ids of the records that it describes or repeats
 	target   target
-	original target // of a revisit
+	original target // of a revisit or a conversion
 }
+
+// ids lists the record's own id, and all that it names.
+func (t *ties) ids() []key { return slices.Concat([]key{t.id}, t.refersTo, t.links) }
 
 // A fate is what became of the records that have some key. It is a set, since there may be several.
 type fate uint8
@@ -82,18 +92,15 @@ func (f *fates) notePage(t *ties, outcome fate) {
 // follow returns the fate of the pages that a record belongs to. Ids say more than a target, which may have been
 // fetched twice. But no id makes up for a target that was only ever dropped.
 func (f *fates) follow(r *record) fate {
-	linked := f.of(r.ties.id)
-	for _, link := range r.ties.links {
-		linked |= f.of(link)
+	linked := unknown
+	for _, id := range r.ties.ids() {
+		linked |= f.of(id)
 	}
 	own := f.ofTarget(r.ties.target)
 
 	switch {
 	case r.role == continuation:
 		return linked
-	case r.role == revisit:
-		// It holds the headers of its own address, for which the original's verdict does not speak.
-		return cmp.Or(own, dropped) | linked | f.ofTarget(r.ties.original)
 	case own == dropped:
 		return dropped
 	}

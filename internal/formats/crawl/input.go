@@ -88,6 +88,8 @@ func newInput(file io.Reader, codec squeeze.Codec) *input {
 	return in
 }
 
+func (in *input) isGzip() bool { return in.text == nil }
+
 func (in *input) close() {
 	if in.text != nil {
 		_ = in.text.Close() // it was only read

@@ -13,6 +13,10 @@ const (
 	keyWeight = 256
 )
 
+func (r *record) weight() int {
+	return r.end - r.start + keyWeight*(3+len(r.ties.links)+len(r.ties.refersTo))
+}
+
 // A parcel is the records of a committed batch, with the memory of their packed bytes.
 type parcel struct {
 	records []record
@@ -30,14 +34,14 @@ type queue struct {
 	weight  int
 }
 
-// add takes a mark for each page, which is true if it is kept.
+// add takes a mark for each row, which is true if it is kept.
 func (q *queue) add(p *parcel, marks []bool) error {
 	row := 0
 	for i := range p.records {
 		r := &p.records[i]
-		p.weight += r.end - r.start + keyWeight*(3+len(r.ties.links))
+		p.weight += r.weight()
 		p.waits = p.waits || r.follows()
-		if r.role != page {
+		if !r.isRow {
 			continue
 		}
 		outcome := dropped

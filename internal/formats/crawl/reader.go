@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/robotsieve/robotsieve/internal/formats/warc"
 	"github.com/robotsieve/robotsieve/internal/hint"
@@ -28,10 +29,16 @@ type Reader struct {
 	packing packing
 	quirks  warc.Quirks
 	spanned int64
-	ahead   []*batch // read before Start
+	ahead   []*batch // read, and not yet handed out
+
+	// nearby has the keys of the pages that were read lately, and of their companions.
+	nearby fates
+	// catalog reads the file a second time, when it is first called. It is nil if no row can have a source.
+	catalog func() (catalog, error)
 
 	columns []column
 	planned []column
+	lists   []int // the planned columns that may have several values in a row
 	outputs []*output
 	queue   queue
 }
@@ -45,6 +52,7 @@ func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
 		packing: packingOf(source.Codec),
 		quirks:  warc.QuirksOf(source.File.Name, storage.Public(source.File.Name)),
 	}
+	r.catalog = sync.OnceValues(func() (catalog, error) { return readCatalog(ctx, source, r.quirks) })
 	header, err := r.firstHeader()
 	if err != nil {
 		r.Close()
@@ -54,18 +62,28 @@ func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
 	return r, nil
 }
 
+// newWETReader spares the search for the pages that the texts were taken from, which are in another file.
+func newWETReader(ctx context.Context, source table.Source) (*Reader, error) {
+	r, err := NewReader(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	r.catalog = nil
+	return r, nil
+}
+
 func (r *Reader) firstHeader() ([]byte, error) {
 	for range maxAhead {
-		b, err := r.read()
+		b, err := r.readAhead()
 		if err == io.EOF {
 			break
 		}
 		if err != nil {
 			return nil, err
 		}
-		r.ahead = append(r.ahead, b)
-		if len(b.rows) > 0 {
-			return b.records[b.rows[0]].header(b.text), nil
+		first := slices.IndexFunc(b.records, func(r record) bool { return r.isRow })
+		if first >= 0 {
+			return b.records[first].header(b.text), nil
 		}
 	}
 	return nil, nil
@@ -85,6 +103,7 @@ func (r *Reader) Rows() int64 { return -1 }
 
 // Start has no use for the plan's Reject: past a corrupt record, nothing says whose bytes are whose.
 func (r *Reader) Start(plan table.Plan) error {
+	r.lists = plan.Lists
 	for _, name := range plan.Columns {
 		i := slices.Index(r.Columns(), name)
 		if i < 0 {
@@ -108,19 +127,83 @@ func (r *Reader) Start(plan table.Plan) error {
 
 // Next does the decompressing, since only that finds where a record ends.
 func (r *Reader) Next() (table.Batch, error) {
-	if len(r.ahead) > 0 {
-		b := r.ahead[0]
-		r.ahead = slices.Delete(r.ahead, 0, 1)
-		return b, nil
+	if len(r.ahead) == 0 {
+		if _, err := r.readAhead(); err != nil {
+			return nil, err
+		}
 	}
-	b, err := r.read()
-	if err != nil {
+	b := r.ahead[0]
+	r.ahead = slices.Delete(r.ahead, 0, 1)
+	if err := r.findRows(b); err != nil {
 		return nil, err
 	}
 	return b, nil
 }
 
-func (r *Reader) read() (*batch, error) {
+// findRows lists the rows of a batch, and gives each its sources.
+func (r *Reader) findRows(b *batch) error {
+	for i := range b.records {
+		record := &b.records[i]
+		if record.role == companion {
+			near, err := r.hasPageNearby(record)
+			if err != nil {
+				return err
+			}
+			record.isRow = !near && record.ties.target.onWeb
+		}
+		if !record.isRow {
+			continue
+		}
+
+		b.rows = append(b.rows, i)
+		if err := r.findSources(b, record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hasPageNearby reads ahead for a companion's page, as far as the queue would wait for it.
+func (r *Reader) hasPageNearby(companion *record) (bool, error) {
+	for r.nearby.follow(companion) == unknown {
+		weight := 0
+		for _, b := range r.ahead {
+			weight += b.weight
+		}
+		if weight >= reach {
+			return false, nil
+		}
+
+		_, err := r.readAhead()
+		if err == io.EOF {
+			return false, nil
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	r.nearby.note(companion.ties.id, kept)
+	return true, nil
+}
+
+func (r *Reader) findSources(b *batch, row *record) error {
+	if r.catalog == nil || row.role == response || len(r.planned) == 0 {
+		return nil
+	}
+	own := newFetch(row, b.text, b.base, r.quirks)
+	if isCrawlerNote(own.url) {
+		return nil
+	}
+	pages, err := r.catalog()
+	if err != nil {
+		return err
+	}
+	row.sources = pages.sourcesOf(own)
+	return nil
+}
+
+// readAhead adds a batch to r.ahead.
+func (r *Reader) readAhead() (*batch, error) {
 	s := &r.scanner
 	b := &batch{
 		reader:   r,
@@ -140,15 +223,17 @@ func (r *Reader) read() (*batch, error) {
 		if member != nil && r.packing.records == squeeze.Gzip {
 			record.packed = b.arena.Keep(member)
 		}
-		if record.role == page {
-			b.rows = append(b.rows, len(b.records))
+		if record.isRow {
+			r.nearby.notePage(&record.ties, kept)
 		}
+		b.weight += record.weight()
 		b.records = append(b.records, record)
 	}
 
 	b.text = s.cut()
 	b.span = s.in.tape.read.Load() - r.spanned
 	r.spanned += b.span
+	r.ahead = append(r.ahead, b)
 	return b, nil
 }
 

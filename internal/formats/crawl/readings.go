@@ -5,18 +5,43 @@ import (
 	"github.com/robotsieve/robotsieve/internal/reservation"
 )
 
-// AppendReadings appends what each row's headers and meta tags say, or nothing if no row could be checked.
+// AppendReadings appends what each row's headers and meta tags say, with those of its sources,
+// or nothing if no row has any to go by.
 func (b *batch) AppendReadings(readings []reservation.Reading) []reservation.Reading {
 	start := len(readings)
 	checked := false
 	for _, at := range b.rows {
 		r := &b.records[at]
 		reading := warc.ReadingOf(r.header(b.text), b.text[r.blockStart:r.blockEnd])
+		for _, source := range r.sources {
+			reading = combine(reading, source.reading)
+		}
 		readings = append(readings, reading)
-		checked = checked || reading.Checked
+		checked = checked || reading.Checked || !reading.Page.IsZero()
 	}
 	if !checked {
 		return readings[:start]
 	}
 	return readings
+}
+
+// combine returns a reading that refuses wherever either does.
+func combine(a, b reservation.Reading) reservation.Reading {
+	a.Checked = a.Checked || b.Checked
+	if a.Page.IsZero() {
+		a.Page = b.Page
+		return a
+	}
+
+	a.Page.Image = a.Page.Image || b.Page.Image
+	a.Page.RobotsHeader += b.Page.RobotsHeader
+	a.Page.RobotsMeta += b.Page.RobotsMeta
+	if b.Page.ContentUsage().Refuses() {
+		a.Page.Usage = b.Page.Usage
+	}
+	if b.Page.TDM(reservation.Finding{}).Refuses() {
+		a.Page.TDMHeader = b.Page.TDMHeader
+		a.Page.TDMMeta = b.Page.TDMMeta
+	}
+	return a
 }

@@ -3,7 +3,6 @@ package crawl
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -16,20 +15,25 @@ type role uint8
 
 const (
 	companion role = iota // a request, metadata, or a type that we do not know
-	page
+	response
+	resource
+	conversion
 	revisit
 	continuation
 	fileInfo
 )
 
 var roles = map[string]role{
-	"response":     page,
-	"resource":     page,
-	"conversion":   page,
+	"response":     response,
+	"resource":     resource,
+	"conversion":   conversion,
 	"revisit":      revisit,
 	"continuation": continuation,
 	"warcinfo":     fileInfo,
 }
+
+// isPage reports whether every record of the role is a row.
+func (r role) isPage() bool { return r == response || r == resource || r == conversion || r == revisit }
 
 // A record is a WARC record in a batch.
 type record struct {
@@ -38,16 +42,30 @@ type record struct {
 
 	role role
 	ties ties
+	// isRow is set for a page, and for a companion that has a web address and no page near it.
+	isRow bool
+	// unclosed is set if no line end follows the block.
+	unclosed bool
+	// sources are the pages that a row was made from, the most direct first.
+	sources []*fetch
 
 	packed  []byte // as an output stores it; nil until one needs it
-	outputs uint64 // of a page: a bit for each output that selected it
+	outputs uint64 // of a row: a bit for each output that selected it
 }
 
 // follows reports whether the record goes where some page does.
-func (r *record) follows() bool { return r.role != page && r.role != fileInfo }
+func (r *record) follows() bool { return !r.isRow && r.role != fileInfo }
 
 // header returns the record's header, with each field on one line.
 func (r *record) header(text []byte) []byte { return warc.Unfold(text[r.start:r.fieldsEnd]) }
+
+// closing returns the line ends that the record needs before another can follow it.
+func (r *record) closing() string {
+	if r.unclosed {
+		return "\r\n\r\n"
+	}
+	return ""
+}
 
 // readHeader sets the role and the ties, and returns the length of the block.
 func (r *record) readHeader(header []byte) (length uint64, err error) {
@@ -65,8 +83,10 @@ func (r *record) readHeader(header []byte) (length uint64, err error) {
 			date = text
 		case is(name, "WARC-Record-ID"):
 			r.ties.id = idKey(text)
-		case is(name, "WARC-Concurrent-To"), is(name, "WARC-Refers-To"), is(name, "WARC-Segment-Origin-ID"):
+		case is(name, "WARC-Concurrent-To"), is(name, "WARC-Segment-Origin-ID"):
 			r.ties.links = append(r.ties.links, idKey(text))
+		case is(name, "WARC-Refers-To"):
+			r.ties.refersTo = append(r.ties.refersTo, idKey(text))
 		case is(name, "WARC-Refers-To-Target-URI"):
 			original = text
 		case is(name, "WARC-Refers-To-Date"):
@@ -82,6 +102,7 @@ func (r *record) readHeader(header []byte) (length uint64, err error) {
 		return 0, errors.New("it lacks a WARC-Type or a valid Content-Length")
 	}
 	r.role = roles[strings.ToLower(kind)]
+	r.isRow = r.role.isPage()
 	r.ties.target = targetKeys(target, date)
 	r.ties.original = targetKeys(original, originalDate)
 	return length, nil
@@ -105,20 +126,4 @@ func withoutBrackets(text string) string {
 		return text[1 : len(text)-1]
 	}
 	return text
-}
-
-// rendering matches the target of what a browser made from a page, such as urn:text:https://a.example/.
-var rendering = regexp.MustCompile(`^(?:urn:)?[A-Za-z][\w-]*:(https?://.*)`)
-
-// pageURL returns the address of the page whose content a record with that target holds.
-func pageURL(target string) string {
-	target = withoutBrackets(target)
-	if strings.HasPrefix(target, "http") {
-		return target
-	}
-	match := rendering.FindStringSubmatch(target)
-	if match == nil {
-		return target
-	}
-	return match[1]
 }

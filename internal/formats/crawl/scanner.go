@@ -105,6 +105,7 @@ func (s *scanner) parse() (r record, err error) {
 
 	r.blockEnd = r.blockStart + int(length)
 	r.end, err = s.findEnd(r.blockEnd)
+	r.unclosed = bytes.IndexByte(s.text[min(r.blockEnd, r.end):r.end], '\n') < 0
 	return r, err
 }
 
@@ -132,26 +133,32 @@ func (s *scanner) findBlankLine() (from, to int, err error) {
 }
 
 // findEnd looks past the line ends after a block, which also takes it past the checksum of a gzip member.
-// There should be two, but some crawlers write more or fewer.
+// There should be two, but some crawlers write more or fewer. A file that ends without them is taken to be cut,
+// unless a gzip member ends there too.
 func (s *scanner) findEnd(blockEnd int) (int, error) {
 	lines := 0
 	for end := blockEnd; end-blockEnd <= maxHeader; end++ {
 		more := s.has(end + 1)
 		switch {
-		case !more && lines < 2:
+		case !more && lines < 2 && (len(s.text) < blockEnd || !s.in.isGzip()):
 			return 0, errCut
 		case !more:
 			return end, nil
 		case s.text[end] == '\n':
 			lines++
 		case s.text[end] == '\r':
-		case lines == 0:
+		case lines == 0 && !s.startsRecord(end):
 			return 0, errLength
 		default:
 			return end, nil
 		}
 	}
 	return 0, errLength
+}
+
+func (s *scanner) startsRecord(at int) bool {
+	s.has(at + len(version))
+	return bytes.HasPrefix(s.text[at:], version)
 }
 
 // member returns the gzip member of the record that was scanned last, if it has one to itself.

@@ -87,6 +87,8 @@ func ReadFooter(ctx context.Context, source table.Source) ([]byte, error) {
 	switch ending := string(tail[end+4:]); {
 	case ending == "PARE":
 		return nil, errEncrypted
+	case table.StartsLFSPointer(tail):
+		return nil, table.ErrLFSPointer
 	case ending != magic:
 		return nil, corrupt("it does not end in %s", magic)
 	case size > file.Size-12 || size > maxFooterSize:

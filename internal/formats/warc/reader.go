@@ -13,6 +13,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/hint"
+	"github.com/robotsieve/robotsieve/internal/table"
 )
 
 const (
@@ -128,6 +129,9 @@ func (r *Reader) findStart() (start int64, err error) {
 		case err == nil && !long && len(line) <= len("WARC/0.18") && bytes.HasPrefix(line, []byte("WARC/")):
 			r.lost = false
 			return start, nil
+		case start == 0 && table.StartsLFSPointer(line):
+			r.source.failure = table.ErrLFSPointer
+			return start, table.ErrLFSPointer
 		case (long || len(line) > 0) && !r.lost && (err == nil || isEOF(err)):
 			return start, errors.New("it does not start with WARC/")
 		case err != nil:
@@ -183,7 +187,7 @@ func (r *Reader) readEnd(start int64) error {
 		case err == nil && (next[0] == '\r' || next[0] == '\n'):
 			_, _ = r.text.Discard(1)
 			r.position++
-		case err == nil && ends == 0:
+		case err == nil && ends == 0 && !r.atRecord():
 			return errors.New("its Content-Length is wrong")
 		case err == nil || isEOF(err):
 			return nil
@@ -194,6 +198,13 @@ func (r *Reader) readEnd(start int64) error {
 			return err
 		}
 	}
+}
+
+// atRecord reports whether a record starts here. Some writers leave out the line ends before it.
+func (r *Reader) atRecord() bool {
+	const start = "WARC/"
+	next, _ := r.text.Peek(len(start)) // too few bytes are no record
+	return string(next) == start
 }
 
 // readFields fills r.fields with the lines of a header.
