@@ -64,7 +64,7 @@ func (b *batch) Decode(columns []table.Column) (int, error) {
 }
 
 func (b *batch) addValues(s *sample) error {
-	if err := b.values.Add(s.object()); err != nil {
+	if err := b.values.Add(s.object); err != nil {
 		return fmt.Errorf("%s holds no single JSON object (%w)", quoteName(s.json.header.Name), err)
 	}
 	return nil

@@ -11,13 +11,18 @@ import (
 
 // An output is a tar file that is being written.
 type output struct {
-	added []table.Field
+	added   []table.Field
+	dropped bool
 	// packed is one compressed stream, because Python's tarfile reads no further than the first.
 	packed io.WriteCloser
 	buffer *bufio.Writer
 
 	lastKey    string
 	lastNumber int64
+	// folders are the entries that wait for a member below them, since a folder may be named after a page.
+	folders []folderEntry
+	// noticeFolders has the folders in which a README or a licence was seen.
+	noticeFolders map[string]bool
 }
 
 func newOutput(planned table.Output, codec squeeze.Codec) (*output, error) {
@@ -26,13 +31,15 @@ func newOutput(planned table.Output, codec squeeze.Codec) (*output, error) {
 		return nil, err
 	}
 	return &output{
-		added:  planned.Added,
-		packed: packed,
-		buffer: bufio.NewWriterSize(packed, 256<<10),
+		added:         planned.Added,
+		dropped:       planned.Dropped,
+		noticeFolders: map[string]bool{},
+		packed:        packed,
+		buffer:        bufio.NewWriterSize(packed, 256<<10),
 	}, nil
 }
 
-// write stores the sample if the part has it, and in any case the members that are of no sample.
+// write stores the sample if the part has it, and those members of no sample that the output takes.
 func (o *output) write(s *sample, p part) error {
 	taken := p.rows[s]
 	if taken {
@@ -42,18 +49,34 @@ func (o *output) write(s *sample, p part) error {
 	}
 
 	for _, m := range s.members {
-		if !taken && s.owns(m) {
+		wanted := taken
+		if !s.owns(m) {
+			var err error
+			wanted, err = o.takesLoose(m, s, taken)
+			if err != nil {
+				return fmt.Errorf("%s: %w", m, err)
+			}
+		}
+		if !wanted {
 			continue
 		}
-		stored, ok := p.replaced[m]
-		if !ok {
-			stored = m.stored
-		}
-		if _, err := o.buffer.Write(stored); err != nil {
+		if err := o.writeMember(m, p); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (o *output) writeMember(m *member, p part) error {
+	if err := o.writeFoldersOf(m); err != nil {
+		return err
+	}
+	stored, ok := p.replaced[m]
+	if !ok {
+		stored = m.stored
+	}
+	_, err := o.buffer.Write(stored)
+	return err
 }
 
 // follow refuses two samples of one key that only rows of another output kept apart.

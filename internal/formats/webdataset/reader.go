@@ -48,7 +48,7 @@ func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
 	}
 	var objects [][]byte
 	for _, s := range first {
-		objects = append(objects, s.object())
+		objects = append(objects, s.object)
 	}
 	r.Objects = jsonl.NewObjects(objects)
 	r.first = first
@@ -95,7 +95,7 @@ func (r *Reader) Search(ctx context.Context, names []string) (string, error) {
 		}
 
 		for _, s := range samples {
-			name := find(s.object())
+			name := find(s.object)
 			if name != "" {
 				return name, nil
 			}

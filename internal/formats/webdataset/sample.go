@@ -1,10 +1,11 @@
 package webdataset
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
@@ -19,25 +20,22 @@ type sample struct {
 	members []*member
 	weight  int
 
-	json  *member // gives the columns
-	fault error   // says why the sample is no row
+	object []byte  // gives the columns
+	json   *member // takes the added columns
+	fault  error   // says why the sample is no row
 }
 
 func (s *sample) String() string {
 	return fmt.Sprintf("sample %d (key %s, offset %d)", s.number, quoteName(s.key), s.offset)
 }
 
-// owns is false for a member that is of no sample, and so goes to every output.
+// owns is false for a member that is of no sample.
 func (s *sample) owns(m *member) bool {
-	return m.key != "" || s.key != "" && ownerOf(m.header.Name) == s.key
-}
-
-// object is the text of the JSON member, if there is one.
-func (s *sample) object() []byte {
-	if s.json == nil {
-		return nil
+	if m.key != "" || s.key == "" {
+		return m.key != ""
 	}
-	return bytes.TrimPrefix(s.json.content, []byte("\ufeff"))
+	folder, _ := path.Split(m.header.Name)
+	return ownerOf(m.header.Name) == s.key || folder == s.key
 }
 
 func (s *sample) release() {
@@ -46,38 +44,39 @@ func (s *sample) release() {
 	}
 }
 
-var (
-	errNoJSON = errors.New("it has no JSON member, and so no URL " +
-		"(the members of a sample must follow each other, as with tar --sort=name)")
-	errManyJSON = errors.New("it has several JSON members, and none is named KEY.json")
-)
+var errNoJSON = errors.New("it has no JSON member, and so no URL " +
+	"(the members of a sample must follow each other, as with tar --sort=name)")
 
-// findJSON takes KEY.json, or else the only member like KEY.meta.json.
-func (s *sample) findJSON() (*member, error) {
-	bySuffix := map[string]*member{}
-	var others []*member
+// jsonMembers lists KEY.json first, and then the members like KEY.meta.json.
+func (s *sample) jsonMembers() (found []*member, err error) {
+	seen := map[string]bool{}
 	for _, m := range s.members {
-		if m.key == "" {
+		switch {
+		case m.key == "":
 			continue
-		}
-		if bySuffix[m.suffix] != nil {
+		case seen[m.suffix]:
 			return nil, fmt.Errorf("it has two members like %s", quoteName(m.header.Name))
+		case m.suffix == mainSuffix:
+			found = slices.Insert(found, 0, m)
+		case strings.HasSuffix(m.suffix, ".json"):
+			found = append(found, m)
 		}
-		bySuffix[m.suffix] = m
-		if strings.HasSuffix(m.suffix, ".json") {
-			others = append(others, m)
-		}
+		seen[m.suffix] = true
 	}
-
-	switch {
-	case bySuffix["json"] != nil:
-		return bySuffix["json"], nil
-	case len(others) == 0:
+	if len(found) == 0 {
 		return nil, errNoJSON
-	case len(others) > 1:
-		return nil, errManyJSON
 	}
-	return others[0], nil
+	return found, nil
+}
+
+// readJSON sets the sample's object and JSON member, or its fault.
+func (s *sample) readJSON() {
+	members, err := s.jsonMembers()
+	if err != nil {
+		s.fault = err
+		return
+	}
+	s.json, s.object = joinJSON(members)
 }
 
 // A sampleReader groups members.
@@ -103,7 +102,7 @@ func (r *sampleReader) next() (*sample, error) {
 	}
 
 	r.count++
-	s.json, s.fault = s.findJSON()
+	s.readJSON()
 	return s, nil
 }
 

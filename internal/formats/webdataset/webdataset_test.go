@@ -108,7 +108,6 @@ func TestSamplesThatAreNoRows(t *testing.T) {
 	for says, bad := range map[string]string{
 		"no JSON member":            file("b.jpg", "pixels"),
 		"two members like":          picture("b", "b") + file("b.JPG", "pixels"),
-		"several JSON members":      file("b.x.json", "{}") + file("b.y.json", "{}"),
 		"(not valid JSON at byte 9": file("b.json", `{"url": }`),
 		"(a JSON array":             file("b.json", `[]`),
 		"(not a JSON object)":       file("b.json", ""),
