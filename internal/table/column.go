@@ -23,6 +23,9 @@ const (
 	Binary
 )
 
+// TimestampUnits is how many units make a second in a Timestamp that is written. Delta tables allow only microseconds.
+const TimestampUnits = 1_000_000
+
 // Field describes a column to be written.
 type Field struct {
 	Name     string

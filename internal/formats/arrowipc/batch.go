@@ -53,19 +53,24 @@ func (b *batch) Select(output int, marks []bool, want bool) (err error) {
 	for i, column := range columns {
 		columns[i] = take(column, spans)
 	}
+	columns = b.withAdded(output, columns, b.reader.subset.Columns(b.firstRow, marks, want))
 	b.prepared[output] = contents{count(spans), columns, b.codec}
 	return nil
 }
 
 func (b *batch) Extend(output int, added []table.Column) error {
+	columns := b.withAdded(output, columnsOf(b.record), added)
+	b.prepared[output] = contents{int(b.record.NumRows()), columns, b.codec}
+	return nil
+}
+
+func (b *batch) withAdded(output int, columns []arrow.ArrayData, added []table.Column) []arrow.ArrayData {
 	schema := b.reader.outputs[output].schema
-	columns := columnsOf(b.record)
 	for i := range added {
 		dataType := schema.Field(len(columns)).Type
 		columns = append(columns, arrayFrom(&added[i], dataType))
 	}
-	b.prepared[output] = contents{int(b.record.NumRows()), columns, b.codec}
-	return nil
+	return columns
 }
 
 func arrayFrom(column *table.Column, dataType arrow.DataType) arrow.ArrayData {
@@ -90,7 +95,7 @@ func arrayFrom(column *table.Column, dataType arrow.DataType) arrow.ArrayData {
 		case *array.Int64Builder:
 			typed.Append(column.Ints[at])
 		case *array.TimestampBuilder:
-			typed.Append(arrow.Timestamp(column.Ints[at] * 1000))
+			typed.Append(arrow.Timestamp(column.Ints[at] * table.TimestampUnits))
 		}
 	}
 	return builder.NewArray().Data()

@@ -1,6 +1,8 @@
 package arrowipc
 
 import (
+	"slices"
+
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/memory"
@@ -42,16 +44,74 @@ func mapDictionaries(columns []arrow.ArrayData, replace func(int, arrow.ArrayDat
 }
 
 func (u *usage) note(batch int, columns []arrow.ArrayData) {
-	mapDictionaries(columns, func(n int, data arrow.ArrayData) arrow.ArrayData {
-		e := u.entriesFor(n, batch, data.Dictionary())
-		indices := array.NewDictionaryData(data)
-		for i := range indices.Len() {
-			if indices.IsValid(i) {
-				e.used[indices.GetValueIndex(i)] = true
+	n := 0
+	for _, column := range columns {
+		eachDictionary(column, []span{{0, column.Len()}}, func(data arrow.ArrayData, shown []span) {
+			u.entriesFor(n, batch, data.Dictionary()).use(array.NewDictionaryData(data), shown)
+			n++
+		})
+	}
+}
+
+func (e *entries) use(indices *array.Dictionary, shown []span) {
+	for _, s := range shown {
+		for i := s.from; i < s.to; i++ {
+			e.used[indices.GetValueIndex(i)] = true
+		}
+	}
+}
+
+// eachDictionary visits the dictionary arrays within data in the order of mapDictionaries. With each it gives the
+// values that a reader sees of those in spans. Below a null struct or list lie indices that no row uses.
+func eachDictionary(data arrow.ArrayData, spans []span, visit func(data arrow.ArrayData, shown []span)) {
+	switch {
+	case isDictionary(data):
+		visit(data, withoutNulls(data, spans))
+	case holdsDictionary(data):
+		inner := childSpans(data, withoutNulls(data, spans))
+		for _, child := range data.Children() {
+			eachDictionary(child, inner, visit)
+		}
+	}
+}
+
+func holdsDictionary(data arrow.ArrayData) bool {
+	return isDictionary(data) || slices.ContainsFunc(data.Children(), holdsDictionary)
+}
+
+func withoutNulls(data arrow.ArrayData, spans []span) (present []span) {
+	if data.NullN() == 0 {
+		return spans
+	}
+	for _, s := range spans {
+		from := s.from
+		for i := s.from; i < s.to; i++ {
+			if isNull(data, i) {
+				present = appendSpan(present, span{from, i})
+				from = i + 1
 			}
 		}
-		return data
-	})
+		present = appendSpan(present, span{from, s.to})
+	}
+	return present
+}
+
+// childSpans returns the values of a nested array's children that make up its values in spans.
+func childSpans(data arrow.ArrayData, spans []span) (inner []span) {
+	for _, s := range spans {
+		switch t := data.DataType().(type) {
+		case *arrow.ListType, *arrow.LargeListType, *arrow.MapType:
+			offsets := offsetsOf(data)
+			s = span{offsets.at(s.from), offsets.at(s.to)}
+		case *arrow.FixedSizeListType:
+			s = span{s.from * int(t.Len()), s.to * int(t.Len())}
+		case *arrow.RunEndEncodedType:
+			ends := runEndsOf(data)
+			s = span{ends.runOf(s.from), ends.runOf(s.to-1) + 1}
+		}
+		inner = appendSpan(inner, s)
+	}
+	return inner
 }
 
 func (u *usage) entriesFor(n, batch int, values arrow.ArrayData) *entries {
@@ -110,13 +170,14 @@ func (e *entries) settle(spooled arrow.ArrayData) {
 	e.renumber = make([]int, len(e.used))
 	next := 0
 	for i, used := range e.used {
-		e.renumber[i] = next
 		if used {
+			e.renumber[i] = next
 			next++
 		}
 	}
 }
 
+// reindex points an index below a null at the first entry. If no entry is left, every index becomes a null.
 func (e *entries) reindex(a *array.Dictionary) arrow.ArrayData {
 	indices := numbers{width: widthOf(a.DataType())}
 	for i := range a.Len() {
@@ -127,5 +188,10 @@ func (e *entries) reindex(a *array.Dictionary) arrow.ArrayData {
 		indices = indices.with(index)
 	}
 	buffers := []*memory.Buffer{a.Data().Buffers()[0], memory.NewBufferBytes(indices.bytes)}
-	return array.NewDataWithDictionary(a.DataType(), a.Len(), buffers, a.NullN(), 0, e.kept.(*array.Data))
+	nulls := a.NullN()
+	if e.kept.Len() == 0 {
+		buffers[0] = memory.NewBufferBytes(make([]byte, (a.Len()+7)/8))
+		nulls = a.Len()
+	}
+	return array.NewDataWithDictionary(a.DataType(), a.Len(), buffers, nulls, 0, e.kept.(*array.Data))
 }

@@ -2,6 +2,7 @@ package arrowipc
 
 import (
 	"encoding/binary"
+	"sort"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/bitutil"
@@ -45,6 +46,11 @@ func (n numbers) at(i int) int {
 func (n numbers) with(value int) numbers {
 	n.bytes = binary.LittleEndian.AppendUint64(n.bytes, uint64(value))[:len(n.bytes)+n.width]
 	return n
+}
+
+// runOf returns the run that a value lies in, given the run ends.
+func (n numbers) runOf(value int) int {
+	return sort.Search(n.len(), func(run int) bool { return n.at(run) > value })
 }
 
 func offsetsOf(data arrow.ArrayData) numbers {

@@ -1,6 +1,6 @@
 package arrowipc
 
-// This file reads a column that is inside lists, as any number of values in each row.
+// This file reads a column that is inside lists, as any number of values in each row, and a map as JSON text.
 
 import (
 	"slices"
@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
+	"github.com/robotsieve/robotsieve/internal/formats/shared"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -75,4 +76,30 @@ func listAdder(list array.ListLike, to route, column *table.Column) (func(row in
 			add(int(i))
 		}
 	}, err
+}
+
+// mapAdder is presentAdder for a map, which it adds as a JSON object.
+func mapAdder(entries *array.Map, column *table.Column) (func(row int), error) {
+	var keys, values table.Column
+	addKey, err := adder(entries.Keys(), route{}, &keys)
+	if err != nil {
+		return nil, err
+	}
+	addValues, err := adder(entries.Items(), route{inList: true}, &values)
+	if err != nil {
+		return nil, err
+	}
+
+	column.Reset(table.Text)
+	return func(row int) {
+		keys.Reset(keys.Type)
+		values.Reset(values.Type)
+		start, end := entries.ValueOffsets(row)
+		for i := int(start); i < int(end); i++ {
+			addKey(i)
+			addValues(i)
+			values.EndList()
+		}
+		column.AddText(shared.SpellMap(&keys, &values, 0, keys.Len()))
+	}, nil
 }

@@ -26,12 +26,15 @@ type output struct {
 	codecs      []codec // of each batch in the spool
 }
 
-func newOutput(planned table.Output, schema *arrow.Schema, isFile bool) (*output, error) {
+func newOutput(planned table.Output, schema *arrow.Schema, subset *schemas.Subset, isFile bool) (*output, error) {
 	selected := planned.Added == nil
-	if !selected {
+	if selected {
+		if err := unfilterable(arrow.StructOf(schema.Fields()...), false); err != nil {
+			return nil, err
+		}
+		schema = schemas.EditArrow(schema, subset.Added(), subset.Edit)
+	} else {
 		schema = schemas.ExtendArrow(schema, planned.Added)
-	} else if err := unfilterable(arrow.StructOf(schema.Fields()...), false); err != nil {
-		return nil, err
 	}
 
 	w, err := newWriter(planned.W, schema, isFile)

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 
+	"github.com/robotsieve/robotsieve/internal/formats/schemas"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -25,6 +26,9 @@ type Reader struct {
 	routes  []route
 	planned []route
 	outputs []*output
+	subset  *schemas.Subset // of the outputs that select rows
+	// countRows reads the file a second time.
+	countRows func() (int64, error)
 
 	batches, rows int64 // handed out so far
 	taken         load  // by those batches
@@ -33,6 +37,7 @@ type Reader struct {
 // NewReader reads the schema.
 func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
 	r := &Reader{gate: gate{dictionaries: map[int64]load{}}}
+	r.countRows = func() (int64, error) { return countRows(ctx, source) }
 	if err := r.open(ctx, source); err != nil {
 		r.Close()
 		return nil, fmt.Errorf("reading it as Arrow IPC: %w", err)
@@ -120,14 +125,50 @@ func (r *Reader) Start(plan table.Plan) error {
 		to.exact = slices.Contains(plan.Exact, place)
 		r.planned = append(r.planned, to)
 	}
+	if slices.ContainsFunc(plan.Outputs, func(o table.Output) bool { return o.Added == nil }) {
+		if err := r.planSubset(); err != nil {
+			return err
+		}
+	}
 	for _, planned := range plan.Outputs {
-		out, err := newOutput(planned, r.records.Schema(), r.isFile)
+		out, err := newOutput(planned, r.records.Schema(), r.subset, r.isFile)
 		if err != nil {
 			return err
 		}
 		r.outputs = append(r.outputs, out)
 	}
 	return nil
+}
+
+func (r *Reader) planSubset() error {
+	frame, _ := r.records.Schema().Metadata().GetValue(schemas.PandasKey)
+	r.subset = schemas.NewSubset(frame, r.names)
+	if len(r.subset.Added()) == 0 {
+		return nil
+	}
+	rows, err := r.countRows()
+	if err != nil {
+		return err
+	}
+	r.subset.CheckRows(rows)
+	return nil
+}
+
+func countRows(ctx context.Context, source table.Source) (int64, error) {
+	r, err := NewReader(ctx, source)
+	if err != nil {
+		return 0, err
+	}
+	defer r.Close()
+	for {
+		_, err := r.Next()
+		if err == io.EOF {
+			return r.rows, nil
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
 }
 
 // Next returns one record batch.

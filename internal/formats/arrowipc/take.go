@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"sort"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -91,7 +90,7 @@ func take(data arrow.ArrayData, spans []span) arrow.ArrayData {
 
 // takeValues returns the buffers that follow the validity bitmap, and the children.
 func takeValues(data arrow.ArrayData, spans []span) (buffers [][]byte, children []arrow.ArrayData) {
-	switch t := data.DataType().(type) {
+	switch data.DataType().(type) {
 	case *arrow.BooleanType:
 		return [][]byte{takeBits(bytesOf(data, 1), spans)}, nil
 	case arrow.BinaryViewDataType:
@@ -102,14 +101,8 @@ func takeValues(data arrow.ArrayData, spans []span) (buffers [][]byte, children 
 	case *arrow.ListType, *arrow.LargeListType, *arrow.MapType:
 		offsets, inner := takeOffsets(data, spans)
 		return [][]byte{offsets}, takeChildren(data, inner)
-	case *arrow.FixedSizeListType:
-		var inner []span
-		for _, s := range spans {
-			inner = appendSpan(inner, span{s.from * int(t.Len()), s.to * int(t.Len())})
-		}
-		return nil, takeChildren(data, inner)
-	case *arrow.StructType:
-		return nil, takeChildren(data, spans)
+	case *arrow.FixedSizeListType, *arrow.StructType:
+		return nil, takeChildren(data, childSpans(data, spans))
 	case *arrow.RunEndEncodedType:
 		return nil, takeRuns(data, spans)
 	}
@@ -174,7 +167,7 @@ func takeRuns(data arrow.ArrayData, spans []span) []arrow.ArrayData {
 	var runs []span
 	length := 0
 	for _, s := range spans {
-		run := sort.Search(old.len(), func(run int) bool { return old.at(run) > s.from })
+		run := old.runOf(s.from)
 		for at := s.from; at < s.to; run++ {
 			if len(runs) > 0 && runs[len(runs)-1].from == run {
 				ends.bytes = ends.bytes[:len(ends.bytes)-ends.width]

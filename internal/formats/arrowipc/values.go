@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"sort"
 	"strconv"
 	"strings"
 
@@ -43,13 +42,16 @@ func presentAdder(values arrow.Array, to route, column *table.Column) (func(row 
 	case *array.RunEndEncoded:
 		ends := runEndsOf(a.Data())
 		add, err := adder(a.Values(), to, column)
-		return func(row int) { add(sort.Search(ends.len(), func(run int) bool { return ends.at(run) > row })) }, err
+		return func(row int) { add(ends.runOf(row)) }, err
 	}
 	if to.inList && elementOf(values.DataType()) != nil {
 		return listAdder(values.(array.ListLike), to, column)
 	}
 	if len(to.path) > 0 {
 		return adder(values.(*array.Struct).Field(to.path[0]), to.rest(), column)
+	}
+	if entries, ok := values.(*array.Map); ok {
+		return mapAdder(entries, column)
 	}
 	if arrow.IsNested(values.DataType().ID()) {
 		return nil, fmt.Errorf("a column of type %s was named: name one with one value in each row", values.DataType())

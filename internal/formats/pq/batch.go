@@ -114,13 +114,19 @@ func (b *batch) Decode(columns []table.Column) (int, error) {
 	if err := b.split(); err != nil {
 		return 0, err
 	}
-	for i, index := range b.reader.decoded {
-		l := &b.reader.footer.leaves[index]
+	for i, planned := range b.reader.planned {
 		m := meaning{columnType: table.Text}
 		if !slices.Contains(b.reader.exact, i) {
-			m = l.meaning()
+			m = b.reader.footer.leaves[planned.leaf].meaning()
 		}
-		if err := b.decodeColumn(&columns[i], index, m); err != nil {
+
+		var err error
+		if planned.isMap {
+			err = b.decodeMap(&columns[i], planned.leaf)
+		} else {
+			err = b.decodeColumn(&columns[i], planned.leaf, m)
+		}
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -186,20 +192,37 @@ func (b *batch) selectGroup(p part, rows selection) (builtGroup, error) {
 }
 
 func (b *batch) Select(output int, marks []bool, want bool) error {
+	first := 0
 	for _, p := range b.parts {
 		keep := make([]bool, p.rows)
 		for i := range keep {
-			keep[i] = marks[i] == want
+			keep[i] = marks[first+i] == want
 		}
-		marks = marks[p.rows:]
 		g, err := b.selectGroup(p, selection{keep: keep})
 		if err != nil {
 			return err
 		}
 		if g.rows > 0 {
-			b.built[output] = append(b.built[output], g)
+			ids := b.reader.subset.Columns(b.firstRow+int64(first), keep, true)
+			if err := b.addGroup(output, p, g, ids); err != nil {
+				return err
+			}
 		}
+		first += p.rows
 	}
+	return nil
+}
+
+// addGroup gives an output a row group of a part, with the columns that the output adds.
+func (b *batch) addGroup(output int, p part, g builtGroup, added []table.Column) error {
+	for i := range added {
+		built, err := encodeColumn(&b.reader.outputs[output].added[i], &added[i], p.chunks[0].writtenCodec(), &b.arena)
+		if err != nil {
+			return err
+		}
+		g.chunks = append(g.chunks, built)
+	}
+	b.built[output] = append(b.built[output], g)
 	return nil
 }
 
@@ -210,16 +233,13 @@ func (b *batch) Extend(output int, added []table.Column) error {
 		if err != nil {
 			return err
 		}
+		columns := make([]table.Column, len(added))
 		for i := range added {
-			column := added[i].Slice(first, first+p.rows)
-			codec := p.chunks[0].writtenCodec()
-			built, err := encodeColumn(&b.reader.outputs[output].added[i], &column, codec, &b.arena)
-			if err != nil {
-				return err
-			}
-			g.chunks = append(g.chunks, built)
+			columns[i] = added[i].Slice(first, first+p.rows)
 		}
-		b.built[output] = append(b.built[output], g)
+		if err := b.addGroup(output, p, g, columns); err != nil {
+			return err
+		}
 		first += p.rows
 	}
 	return nil

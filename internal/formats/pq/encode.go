@@ -51,9 +51,9 @@ func storedAs(t table.Type) (format.Type, []field) {
 		return format.Int32, nil
 	case table.Timestamp:
 		utc := field{id: timestampUTC, kind: tTrue}
-		unit := nested(timestampUnit, nested(unitMillis))
+		unit := nested(timestampUnit, nested(unitMicros))
 		return format.Int64, []field{
-			i32(elementConverted, convertedTimestampMillis),
+			i32(elementConverted, convertedTimestampMicros),
 			nested(elementLogical, nested(logicalTimestamp, utc, unit)),
 		}
 	default:
@@ -112,7 +112,7 @@ func (e *encoder) appendValue(body []byte, i int) []byte {
 	case table.Int32:
 		return le.AppendUint32(body, uint32(c.Ints[i]))
 	case table.Timestamp:
-		return le.AppendUint64(body, uint64(c.Ints[i]*1000))
+		return le.AppendUint64(body, uint64(c.Ints[i]*table.TimestampUnits))
 	default:
 		return le.AppendUint64(body, uint64(c.Ints[i]))
 	}
@@ -264,7 +264,7 @@ func (e *encoder) makeDictionary() (codes []uint32, entries int, dictionary []by
 func (e *encoder) encodeDelta(scratch *buffers.Arena) error {
 	unit := int64(1)
 	if e.column.Type == table.Timestamp {
-		unit = 1000
+		unit = table.TimestampUnits
 	}
 
 	rows := e.column.Len()

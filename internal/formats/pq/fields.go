@@ -36,6 +36,7 @@ const (
 // LogicalType, and its TimestampType and TimeUnit
 const (
 	logicalString    = 1
+	logicalMap       = 2
 	logicalList      = 3
 	logicalDecimal   = 5
 	logicalDate      = 6
@@ -135,6 +136,8 @@ const (
 // ConvertedType
 const (
 	convertedUTF8            = 0
+	convertedMap             = 1
+	convertedMapKeyValue     = 2
 	convertedList            = 3
 	convertedDecimal         = 5
 	convertedDate            = 6

@@ -31,6 +31,8 @@ type leaf struct {
 	name           string
 	shortName      string // without the levels that only make up a list
 	wrapsElement   bool   // it is the middle one of a list's three levels
+	mapName        string // of the map whose keys the leaf holds, if that map can be read as one column
+	entryDef       byte   // for the keys and values of such a map, the least definition level of an entry
 	element        record
 	physical       format.Type
 	width          int // of a value, or 0 for byte arrays; a boolean takes a byte here
@@ -161,7 +163,9 @@ func (f *footer) readChildren(elements [][]byte, parent leaf, depth int) (rest [
 		elements = elements[1:]
 
 		if l.element.int(elementChildren) > 0 || !l.element.has(elementType) {
+			first := len(f.leaves)
 			elements, err = f.readChildren(elements, l, depth+1)
+			noteMap(&l, f.leaves[first:])
 		} else {
 			err = f.addLeaf(l)
 		}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/robotsieve/robotsieve/internal/formats/schemas"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
@@ -32,16 +33,24 @@ type Reader struct {
 	ctx        context.Context //nolint:containedctx // Next and Finish, which sources.Corpus has released, take none
 	source     table.Source
 	footer     *footer
+	planned    []plannedColumn
 	decoded    []int // the leaves of the planned columns
 	exact      []int // the places of those that are given as they are stored
 	needed     []int // the leaves that are read
 	measured   []int // the leaves whose sizes say where a batch ends
 	outputs    []output
 	categories []*category
+	subset     *schemas.Subset // of the outputs that select rows
 
 	group   int           // the next to be read
 	streams []*pageStream // of that group, if it is being cut into parts
 	row     int64         // the next of the file
+}
+
+// A plannedColumn is one leaf, or a map whose keys are that leaf and whose values are the next.
+type plannedColumn struct {
+	leaf  int
+	isMap bool
 }
 
 type output struct {
@@ -75,14 +84,27 @@ func Open(ctx context.Context, source table.Source) (*Reader, error) {
 	}, nil
 }
 
-// Columns lists the leaves of the schema.
+// Columns lists the leaves of the schema, and then its maps.
 func (r *Reader) Columns() []string {
-	names := make([]string, len(r.footer.leaves))
-	for i, l := range r.footer.leaves {
+	names := r.footer.leafNames()
+	for _, l := range r.footer.leaves {
+		if l.mapName != "" {
+			names = append(names, l.mapName)
+		}
+	}
+	return names
+}
+
+func (f *footer) leafNames() []string {
+	names := make([]string, len(f.leaves))
+	for i, l := range f.leaves {
 		names[i] = l.name
 	}
 	return names
 }
+
+// IsOurs reports whether the footer names this program as the file's writer.
+func (r *Reader) IsOurs() bool { return r.footer.text(fileCreatedBy) == createdBy }
 
 // Rows is the footer's count.
 func (r *Reader) Rows() int64 { return r.footer.rows }
@@ -91,10 +113,16 @@ func (r *Reader) Rows() int64 { return r.footer.rows }
 func (r *Reader) Start(plan table.Plan) error {
 	r.exact = plan.Exact
 	for place, name := range plan.Columns {
+		if keys := r.footer.mapIndex(name); keys >= 0 {
+			r.planned = append(r.planned, plannedColumn{leaf: keys, isMap: true})
+			r.decoded = append(r.decoded, keys, keys+1)
+			continue
+		}
 		i, err := r.footer.leafIndex(name, slices.Contains(plan.Lists, place))
 		if err != nil {
 			return err
 		}
+		r.planned = append(r.planned, plannedColumn{leaf: i})
 		r.decoded = append(r.decoded, i)
 	}
 	r.chooseLeaves(&plan)
@@ -103,21 +131,34 @@ func (r *Reader) Start(plan table.Plan) error {
 		r.Limits.BatchRows = min(r.Limits.BatchRows, 1<<15)
 		r.Limits.GroupRows = min(r.Limits.GroupRows, 1<<15)
 	}
-	if len(plan.Outputs) > 0 {
-		r.categories = r.footer.findCategories(r.Columns())
+	if len(plan.Outputs) == 0 {
+		return nil
 	}
+
+	r.categories = r.footer.findCategories(r.footer.leafNames())
+	r.subset = schemas.NewSubset(r.footer.keyValue(schemas.PandasKey), r.footer.leafNames())
+	r.subset.CheckRows(r.footer.rows)
 	for _, planned := range plan.Outputs {
-		o := output{fileWriter: newFileWriter(planned.W, r.footer.forOutput(), planned.Added)}
-		if len(r.categories) > 0 && len(planned.Added) == 0 {
-			var err error
-			o.spool, err = newSpool()
-			if err != nil {
-				return err
-			}
+		o, err := r.newOutput(planned)
+		if err != nil {
+			return err
 		}
 		r.outputs = append(r.outputs, o)
 	}
 	return nil
+}
+
+func (r *Reader) newOutput(planned table.Output) (o output, err error) {
+	if len(planned.Added) > 0 {
+		o.fileWriter = newFileWriter(planned.W, r.footer.forOutput(), planned.Added, schemas.Extending(planned.Added))
+		return o, nil
+	}
+
+	o.fileWriter = newFileWriter(planned.W, r.footer.forOutput(), r.subset.Added(), r.subset.Edit)
+	if len(r.categories) > 0 {
+		o.spool, err = newSpool()
+	}
+	return o, err
 }
 
 func (r *Reader) chooseLeaves(plan *table.Plan) {

@@ -85,7 +85,7 @@ func (c *chunk) selectRows(rows selection, arena, scratch *buffers.Arena) (built
 	if !meta.has(metaStatistics) {
 		s.bounds.unknown = true
 	}
-	return s.out.finish(meta.only(metaType, metaPath, metaKeyValues).with(s.bounds.fields()...)), nil
+	return s.out.finish(meta.only(metaType, metaPath).with(s.bounds.fields()...)), nil
 }
 
 // coverage reports whether any, and whether all, of a page's rows are kept.

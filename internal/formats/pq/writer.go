@@ -41,11 +41,22 @@ func (f *footer) forOutput() record {
 	return f.record
 }
 
+// keyValue returns "" for a key that the footer's metadata lacks.
+func (f *footer) keyValue(key string) string {
+	for _, raw := range f.structs(fileKeyValues) {
+		pair := parsed(raw)
+		if pair.text(pairKey) == key {
+			return pair.text(pairValue)
+		}
+	}
+	return ""
+}
+
 // newFileWriter starts a file with the given footer's columns, and then the added ones.
-func newFileWriter(w io.Writer, footer record, added []table.Field) *fileWriter {
+func newFileWriter(w io.Writer, footer record, added []table.Field, edit schemas.Edit) *fileWriter {
 	f := &fileWriter{
 		w:      bufio.NewWriterSize(w, 64<<10),
-		footer: footer,
+		footer: editKeyValues(footer, edit),
 		offset: int64(len(magic)),
 	}
 	_, _ = f.w.WriteString(magic) // a bufio.Writer keeps its error
@@ -56,7 +67,7 @@ func newFileWriter(w io.Writer, footer record, added []table.Field) *fileWriter 
 	for _, field := range added {
 		f.added = append(f.added, newLeaf(field))
 	}
-	f.footer = extendKeyValues(extendSchema(footer, f.added), added)
+	f.footer = extendSchema(f.footer, f.added)
 	return f
 }
 
@@ -80,8 +91,8 @@ func extendSchema(footer record, added []leaf) record {
 	return footer.with(list(fileSchema, tStruct, elements...))
 }
 
-// extendKeyValues adds the columns to the copies of the schema that other writers left in the footer.
-func extendKeyValues(footer record, added []table.Field) record {
+// editKeyValues edits the metadata that other writers left in the footer.
+func editKeyValues(footer record, edit schemas.Edit) record {
 	if !footer.has(fileKeyValues) {
 		return footer
 	}
@@ -89,7 +100,7 @@ func extendKeyValues(footer record, added []table.Field) record {
 	var pairs [][]byte
 	for _, raw := range footer.structs(fileKeyValues) {
 		pair := parsed(raw)
-		value, keep := schemas.Extend(pair.text(pairKey), pair.text(pairValue), added)
+		value, keep := edit(pair.text(pairKey), pair.text(pairValue))
 		if !keep {
 			continue
 		}
@@ -171,7 +182,7 @@ func NewWriter(w io.Writer, fields []table.Field, options WriterOptions) *Writer
 		text(fileCreatedBy, createdBy),
 		list(fileColumnOrders, tStruct),
 	}
-	out.file = newFileWriter(w, footer, fields)
+	out.file = newFileWriter(w, footer, fields, schemas.Extending(fields))
 	for i := range out.file.added {
 		out.file.added[i].delta = out.file.added[i].physical == format.Int64 && fields[i].Stored == ""
 	}

@@ -11,10 +11,10 @@ import (
 // value declares to be categories. A value that cannot be read declares none.
 func Categories(key, value string, leaves []string) []int {
 	switch key {
-	case "ARROW:schema":
+	case arrowKey:
 		places, _ := arrowCategories(value, len(leaves))
 		return places
-	case "pandas":
+	case PandasKey:
 		return pandasCategories(value, leaves)
 	}
 	return nil

@@ -59,12 +59,14 @@ func (n node) follow(at flatbuffers.UOffsetT) node {
 	return node{flatbuffers.Table{Bytes: n.Bytes, Pos: n.Indirect(at)}}
 }
 
-func (n node) text(slot int) string {
+func (n node) bytes(slot int) []byte {
 	if n.place(slot) == 0 {
-		return ""
+		return nil
 	}
-	return string(n.ByteVector(n.Pos + n.place(slot)))
+	return n.ByteVector(n.Pos + n.place(slot))
 }
+
+func (n node) text(slot int) string { return string(n.bytes(slot)) }
 
 func (n node) list(slot int) []node {
 	place := n.place(slot)
@@ -99,8 +101,13 @@ func openEncoded(value string) (message, schema node, err error) {
 	return openMessage(stream)
 }
 
-// extendEncoded builds a message that holds the old one whole, and points into it for the old fields.
-func extendEncoded(value string, added []table.Field) (_ string, err error) {
+func extendEncoded(value string, added []table.Field) (string, error) {
+	return editEncoded(value, added, Extending(added))
+}
+
+// editEncoded builds a message that holds the old one, and points into it for the old fields.
+// It returns the value itself if nothing changes.
+func editEncoded(value string, added []table.Field, edit Edit) (_ string, err error) {
 	defer table.Recover(&err)
 	message, schema, err := openEncoded(value)
 	if err != nil {
@@ -112,8 +119,14 @@ func extendEncoded(value string, added []table.Field) (_ string, err error) {
 	}
 
 	b := flatbuffers.NewBuilder(2 * len(value))
+	metadata, stale := editMetadata(b, schema, edit)
+	if len(stale) == 0 && len(added) == 0 {
+		return value, nil
+	}
+	for _, text := range stale {
+		clear(text) // or the copy of the old message would still hold it
+	}
 	fields := b.CreateVectorOfTables(slices.Concat(embedFields(b, schema), embedFields(b, more)))
-	metadata := extendMetadata(b, schema, added)
 
 	b.StartObject(schemaSlots)
 	b.PrependInt16Slot(schemaEndianness, schema.GetInt16Slot(vtableEntry(schemaEndianness), 0), 0)
@@ -155,8 +168,8 @@ func embedFields(b *flatbuffers.Builder, schema node) []flatbuffers.UOffsetT {
 	return fields
 }
 
-// extendMetadata returns 0 if the schema has none.
-func extendMetadata(b *flatbuffers.Builder, schema node, added []table.Field) flatbuffers.UOffsetT {
+// editMetadata returns 0 if no pair is left. It also returns the schema's bytes of the values that changed.
+func editMetadata(b *flatbuffers.Builder, schema node, edit Edit) (_ flatbuffers.UOffsetT, stale [][]byte) {
 	var pairs []flatbuffers.UOffsetT
 	room := len(schema.Bytes) // pairs that share their text could otherwise grow without bound
 	for _, pair := range schema.list(schemaMetadata) {
@@ -166,19 +179,22 @@ func extendMetadata(b *flatbuffers.Builder, schema node, added []table.Field) fl
 		if room < 0 {
 			break
 		}
-		value, keep := Extend(key, value, added)
+		edited, keep := edit(key, value)
+		if !keep || edited != value {
+			stale = append(stale, pair.bytes(pairValue))
+		}
 		if !keep {
 			continue
 		}
 		keyAt := b.CreateString(key)
-		valueAt := b.CreateString(value)
+		valueAt := b.CreateString(edited)
 		b.StartObject(pairSlots)
 		b.PrependUOffsetTSlot(pairKey, keyAt, 0)
 		b.PrependUOffsetTSlot(pairValue, valueAt, 0)
 		pairs = append(pairs, b.EndObject())
 	}
 	if len(pairs) == 0 {
-		return 0
+		return 0, stale
 	}
-	return b.CreateVectorOfTables(pairs)
+	return b.CreateVectorOfTables(pairs), stale
 }

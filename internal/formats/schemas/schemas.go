@@ -1,5 +1,5 @@
-// Package schemas adds columns to the copies of a schema that writers embed in
-// a file's metadata. A reader that trusts a stale copy hides the new columns.
+// Package schemas fits the metadata that writers embed in a file to an output with more columns or fewer rows.
+// A reader that trusts a stale schema hides the new columns, and a stale summary tells of rows that are gone.
 package schemas
 
 import (
@@ -13,6 +13,20 @@ import (
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
+const (
+	arrowKey = "ARROW:schema"
+	// PandasKey is the key of the metadata that describes a pandas frame.
+	PandasKey = "pandas"
+)
+
+// An Edit gives the value that an output has for a key of its input's metadata, if it keeps the key.
+type Edit func(key, value string) (edited string, keep bool)
+
+// Extending is the Edit for an output with more columns.
+func Extending(added []table.Field) Edit {
+	return func(key, value string) (string, bool) { return Extend(key, value, added) }
+}
+
 type spelling struct {
 	arrow                             arrow.DataType
 	spark, pandas, numpy, huggingface string
@@ -24,7 +38,7 @@ var spellings = map[table.Type]spelling{
 	table.Int32: {arrow.PrimitiveTypes.Int32, "integer", "int32", "Int32", "int32"},
 	table.Int64: {arrow.PrimitiveTypes.Int64, "long", "int64", "Int64", "int64"},
 	table.Timestamp: {
-		arrow.FixedWidthTypes.Timestamp_ms, "timestamp", "datetime", "datetime64[ms]", "timestamp[ms, tz=UTC]",
+		arrow.FixedWidthTypes.Timestamp_us, "timestamp", "datetime", "datetime64[us]", "timestamp[us, tz=UTC]",
 	},
 }
 
@@ -32,12 +46,12 @@ var spellings = map[table.Type]spelling{
 // cannot be extended is not kept.
 func Extend(key, value string, added []table.Field) (extended string, keep bool) {
 	switch key {
-	case "ARROW:schema":
+	case arrowKey:
 		extended, err := extendEncoded(value, added)
 		return extended, err == nil
 	case "org.apache.spark.sql.parquet.row.metadata":
 		return splice(value, spellAll(added, spelling.sparkField), "fields")
-	case "pandas":
+	case PandasKey:
 		return splice(value, spellAll(added, spelling.pandasColumn), "columns")
 	case "huggingface":
 		return splice(value, spellAll(added, spelling.huggingfaceFeature), "info", "features")
@@ -106,6 +120,11 @@ func splice(document, items string, path ...string) (string, bool) {
 
 // ExtendArrow extends an Arrow schema, and the copies in its own metadata.
 func ExtendArrow(schema *arrow.Schema, added []table.Field) *arrow.Schema {
+	return EditArrow(schema, added, Extending(added))
+}
+
+// EditArrow adds fields to an Arrow schema, and edits its metadata.
+func EditArrow(schema *arrow.Schema, added []table.Field, edit Edit) *arrow.Schema {
 	fields := slices.Clone(schema.Fields())
 	for _, field := range added {
 		fields = append(fields, arrow.Field{
@@ -117,7 +136,7 @@ func ExtendArrow(schema *arrow.Schema, added []table.Field) *arrow.Schema {
 
 	var keys, values []string
 	for i, key := range schema.Metadata().Keys() {
-		if value, keep := Extend(key, schema.Metadata().Values()[i], added); keep {
+		if value, keep := edit(key, schema.Metadata().Values()[i]); keep {
 			keys = append(keys, key)
 			values = append(values, value)
 		}
