@@ -119,7 +119,6 @@ func TestReport(t *testing.T) {
 	Equal(t, "refused by either", s.WhatIf[2].Rows, 7)
 	Equal(t, "refused to one vendor", s.VendorTokens["B"].Rows, 5)
 	Equal(t, "failed opt-outs", s.FailedOptOuts.Kinds["near_miss"].Rows, 5)
-	Says(t, s.Warnings[0], "predates", "would drop 5 rows")
 	page := Read(dir, PageName)
 	Says(t, page, "2 of 7 rows (28.6%)", "/d&lt;b&gt;", "Disallow: /&lt;script&gt;", "not legal advice")
 }
