@@ -195,7 +195,8 @@ func (b *builder) identify(sources []Source) map[uint64]Source {
 	b.settings = b.Reading + "\x00" + b.filter.String()
 	settings := b.settings
 	if b.Pages {
-		settings += "\x00pages"
+		// Format 2 had another word here, so a source that it kept no silent URLs of is read again.
+		settings += "\x00pages by URL"
 	}
 	byID := map[uint64]Source{}
 	for _, s := range sources {

@@ -16,7 +16,7 @@ type PageRecord struct {
 	URL  string
 	Time int64 // seconds since 1970
 	// Says is what the page's headers and meta tags say, in bytes that the index does not read.
-	// If it is empty, only the origin and the time are kept.
+	// If it is empty, only a hash of the URL and the time are kept.
 	Says  []byte
 	Place int64
 }
@@ -35,18 +35,26 @@ func (c *Chunk) AddPage(r *PageRecord) error {
 		return nil
 	}
 
-	page := staged{kind: kindPage, time: r.Time, key: pageKey(origin, path), a: buffers.String(r.Says)}
-	c.countPage(&page)
+	c.key = appendPageKey(c.key[:0], origin, path)
+	key := buffers.String(c.key)
+	if len(r.Says) == 0 {
+		c.addSilent(hashOfPage(key), r.Time)
+		return nil
+	}
 
+	page := staged{kind: kindPage, time: r.Time, key: key, a: buffers.String(r.Says)}
+	c.countPage(&page)
+	c.pages.Stored++
 	page.source = pagesID(c.intake.source)
 	page.place = r.Place
-	seen := visit{hash: hashOf(origin), first: r.Time, last: r.Time, speaks: len(r.Says) > 0}
-	c.putOfPages(seen.hash, new(seen.staged(page.source)))
-	if seen.speaks {
-		c.pages.Stored++
-		c.putOfPages(hashOf(page.key), &page)
-	}
+	c.putOfPages(hashOf(key), &page)
 	return nil
+}
+
+func (c *Chunk) addSilent(url pageHash, time int64) {
+	c.countPage(new(stagedSilent(url, time, url.high))) // in the place of a source, the hash becomes part of the sum
+	c.pages.Silent++
+	c.putOfPages(url.high, new(stagedSilent(url, time, pagesID(c.intake.source))))
 }
 
 // countPage adds a record to the tally. It must not yet say where it was read.

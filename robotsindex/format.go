@@ -15,7 +15,8 @@ import (
 // docs/index-format.md has a worked example.
 //
 //	blocks      zstd frames of the three blob stores, in any order
-//	visits      in format 2, where the manifest says: by hash of origin, then by time
+//	pages       in format 3, where the manifest says: rows, by hash of URL and then by time;
+//	            then for each bucket, and once more: the number of its first row (4)
 //	entries     for each key, by hash: length (uvarint), key, count (uvarint), slots
 //	directory   for each bucket, and once more: where its entries start (4)
 //	pairs       two strings, each behind its length (uvarint)
@@ -30,14 +31,15 @@ import (
 // (6), notes (8), from the top of a 64-bit word; a signals extract (4); and a
 // body for a file, or else the offset of a pair (4). Slots are in order of time.
 //
-// A visit says when pages of an origin were read, in 16 bytes: the top 64 bits
-// of the origin's hash; then, from the top of a word, the first time (40 bits,
-// signed), the seconds to the last (23), and whether a page is stored (1).
+// A row of pages is one fetch, in 16 bytes: the top 64 bits of the hash of the
+// page's key; then, from the top of a word, the hash's next 23 bits, the time
+// plus 2^39 (40), and whether the fetch says something and so is a slot too (1).
+// In their place format 2 has visits by origin, which are not read.
 
 const (
 	// formatVersion changes when the layout does.
-	formatVersion = 2
-	// firstFormat has no pages. An index stays in it until it has some, so that earlier releases can read it.
+	formatVersion = 3
+	// firstFormat has no pages. An index stays in it until it has some.
 	firstFormat = 1
 	// rulesVersion changes when a body would give other extracts, or other notes.
 	// Lookups read the bodies of older layers again, and Compact does so for good.
@@ -88,7 +90,8 @@ const (
 	kindRevisit  // its pair is the target's key if it redirects, and a digest's key
 	kindOriginal // under a digest's key; its pair is the response's key, and its body's SHA prefix if it is a file
 	kindPage     // under a page's key; its pair is what the page says, and nothing
-	kindVisit    // only ever staged
+	kindVisit    // only in the shards that a build of format 2 left, and dropped
+	kindSilent   // only ever staged; its place is the low part of its pageHash
 )
 
 type slot struct {

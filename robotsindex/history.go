@@ -56,7 +56,7 @@ type History struct {
 	hops         [maxHops + 1][]entry
 	memo         map[memoKey]Capture
 	places       map[ref][]place // by entry, for Chain
-	key          []byte          // of the site file that is being looked up
+	key          []byte          // of the site file or page that is being looked up
 	blobs        blobCache
 	extracts     blobCache
 	reduced      robotstxt.Reduced // of a body under older rules

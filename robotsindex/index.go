@@ -13,6 +13,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/when"
 )
 
 // ErrNoIndex means that a folder holds no index, or one whose first build has not ended.
@@ -25,8 +26,11 @@ type Index struct {
 
 	folder   folder
 	layers   []*layer
+	format   int
 	hasPages bool
-	closed   atomic.Bool
+	// latestCredible is as of the opening. A page with a later time counts for nothing.
+	latestCredible int64
+	closed         atomic.Bool
 
 	readers  readers
 	usable   usableCache
@@ -92,10 +96,12 @@ func (f folder) open(ctx context.Context, m *manifest) (*Index, error) {
 	}
 
 	x := &Index{
-		ctx:      ctx,
-		folder:   f,
-		hasPages: m.hasPages(),
-		newest:   map[bool]int64{},
+		ctx:            ctx,
+		folder:         f,
+		format:         m.Format,
+		hasPages:       m.hasPages(),
+		latestCredible: when.LatestCredible(),
+		newest:         map[bool]int64{},
 	}
 	x.siteFiles = sync.OnceValues(x.countSiteFiles)
 	for _, info := range m.Layers {

@@ -24,7 +24,7 @@ func TestFormat1StillOpens(t *testing.T) {
 	dir := Repo("testdata/formats/index-1")
 	Equal(t, "answers", Must(answersOf(t.Context(), dir)), modelAnswers(sampleFetches()))
 	Equal(t, "captures", infoOf(t.Context(), dir).Captures, 160)
-	Equal(t, "versions; a new format needs a fixture of its own", [2]int{formatVersion, rulesVersion}, [2]int{2, 3})
+	Equal(t, "versions; a new format needs a fixture of its own", [2]int{formatVersion, rulesVersion}, [2]int{3, 3})
 }
 
 func TestDamageGivesTheRightAnswerOrAnError(t *testing.T) {
@@ -211,7 +211,7 @@ func TestOtherVersionsAreRefusedByName(t *testing.T) {
 	Fails(t, errorOf(Open(ctx, dir)), "version 0", "version 1", "robotsindex.Compact")
 	Must(Compact(ctx, dir, BuildOptions{}))
 	Equal(t, "captures", infoOf(ctx, dir).Captures, 3)
-	m.Format = 3
+	m.Format = 4
 	Write(t, dir, manifestName, seal(m))
-	Fails(t, errorOf(Open(ctx, dir)), "format 3", "format 2")
+	Fails(t, errorOf(Open(ctx, dir)), "format 4", "format 3")
 }

@@ -39,7 +39,7 @@ func (s *Stats) count(fetch slot) {
 		one.Revisits++
 	case kindFailure:
 		one.Failures++
-	case kindOriginal, kindPage, kindVisit:
+	case kindOriginal, kindPage, kindVisit, kindSilent:
 		return
 	}
 	s.add(&one)
@@ -91,15 +91,15 @@ type PageInfo struct {
 	// Read counts fetches of pages, and Stored those of them that say something.
 	Read   int64 `json:"read"`
 	Stored int64 `json:"stored"`
-	// Origins counts an origin once in each layer.
-	Origins int64  `json:"origins"`
-	First   string `json:"first"`
-	Last    string `json:"last"`
+	// WithoutURL counts the silent ones that format 2 kept by origin alone. They check no row.
+	WithoutURL int64  `json:"without_url,omitempty"`
+	First      string `json:"first"`
+	Last       string `json:"last"`
 }
 
 // Info reads nothing more than Open did.
 func (x *Index) Info() Info {
-	info := Info{Format: formatFor(x.hasPages), Layers: len(x.layers)}
+	info := Info{Format: x.format, Layers: len(x.layers)}
 	info.NotesLicenses = true
 	var pages pageStats
 	var total tally
@@ -126,12 +126,27 @@ func (x *Index) Info() Info {
 	info.Last = when.Format(info.Newest)
 	if x.hasPages {
 		info.Pages = PageInfo{
-			Read:    total.Pages,
-			Stored:  pages.Stored,
-			Origins: pages.Origins,
-			First:   when.Format(pages.Oldest),
-			Last:    when.Format(pages.Newest),
+			Read:       total.Pages,
+			Stored:     pages.Stored,
+			WithoutURL: total.Pages - total.Stored - total.Silent,
+			First:      when.Format(pages.Oldest),
+			Last:       when.Format(pages.Newest),
 		}
 	}
 	return info
+}
+
+// SourceNames lists the names of the sources that the index was built from.
+func (x *Index) SourceNames() ([]string, error) {
+	var names []string
+	for _, l := range x.layers {
+		sources, err := l.sources()
+		if err != nil {
+			return nil, err
+		}
+		for _, source := range sources {
+			names = append(names, source.Name)
+		}
+	}
+	return names, nil
 }

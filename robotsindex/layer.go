@@ -134,7 +134,7 @@ func (b *builder) buildSegments(
 			info.Stats = s.stats
 			info.Mended = s.mended
 			info.SiteFiles = new(s.siteFiles)
-			info.Pages = s.visits.stats
+			info.Pages = s.pages.stats
 			return err
 		})
 		return err
@@ -149,7 +149,7 @@ func (b *builder) finishLayer(ctx context.Context, l *layerInfo, sources []sourc
 		written += l.Segments[i].Stats.Captures
 		pages.add(l.Segments[i].Pages)
 	}
-	if pages.Stored != l.Tally.Stored || (pages.Visits > 0) != (l.Tally.Pages > 0) {
+	if pages.Stored != l.Tally.Stored || pages.Rows != l.Tally.Stored+l.Tally.Silent {
 		return fmt.Errorf("not all the pages that were read were written, so the staged work is not to be trusted "+
 			"(%w): run the command again", extsort.ErrDamaged)
 	}

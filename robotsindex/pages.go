@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
@@ -15,102 +15,145 @@ const PageReach = when.Day
 // HasPages reports whether any source was read for its pages. It reads nothing.
 func (x *Index) HasPages() bool { return x.hasPages }
 
-// OriginPages is what an index knows of the pages of one origin, as of some time.
-type OriginPages struct {
-	// Seen says that a page was read at any time, and Speaks that one is stored. Without that no URL has a Page.
-	Seen, Speaks bool
-	// First is the time of the earliest page, if Seen.
-	First int64
-	// Near says that a page was read within PageReach of the time.
-	Near bool
-}
-
-// PagesOf tells whether pages of an origin were read. Like all lookups of pages it needs no Load, and disturbs none.
-func (h *History) PagesOf(origin Origin, time int64) OriginPages {
-	var pages OriginPages
-	h.eachVisit(origin, func(v visit) { pages.note(v, time) })
-	return pages
-}
-
-// eachVisit goes through the visits of an origin, layer by layer.
-func (h *History) eachVisit(origin Origin, note func(visit)) {
-	defer h.endRead(beginRead())
-	for _, l := range h.index.layers {
-		if l.Tally.Pages == 0 {
-			continue
-		}
-		visits := h.index.visits(l, extsort.Range{First: origin.Hash, Last: origin.Hash})
-		for {
-			v, more, err := visits.next()
-			if !h.ok(err) || !more {
-				break
-			}
-			note(v)
-		}
-	}
-}
-
-func (p *OriginPages) note(v visit, time int64) {
-	if !p.Seen || v.first < p.First {
-		p.First = v.first
-	}
-	p.Seen = true
-	p.Speaks = p.Speaks || v.speaks
-	p.Near = p.Near || v.first-PageReach <= time && time <= v.last+PageReach
-}
-
-// Page is a stored fetch of a page that says something. It holds until its History is released.
+// Page is a fetch of a page. It holds until its History is released.
 type Page struct {
 	Time int64 // seconds since 1970
-	// Says is as it was given to AddPage.
+	// Says is as it was given to AddPage, and so empty if the page says nothing.
 	Says string
 
 	entry entry
 	n     int
 }
 
-// pageKey takes a normal origin, and a path as it is written.
-func pageKey(origin, path string) string {
-	return string(pageMark) + origin + string(robotstxt.NewPath(path))
+// appendPageKey takes a normal origin, and a path as it is written.
+func appendPageKey(b []byte, origin, path string) []byte {
+	return append(append(append(b, pageMark), origin...), robotstxt.NewPath(path)...)
 }
 
-// NearestPage finds the stored fetch of an address that is nearest to a time and within PageReach of it, or the
-// earlier of two. The origin is in its normal form, and the path with its query is as written.
+// NearestPage finds the fetch of an address that is nearest to a time and within PageReach of it, or the earlier of
+// two. The origin is in its normal form, and the path with its query is as written. Like all lookups of pages it needs
+// no Load, and disturbs none.
 func (h *History) NearestPage(origin, path string, time int64, found *Page) bool {
-	return h.bestPage(pageKey(origin, path), time, time-PageReach, time+PageReach, found)
+	time = min(max(time, earliestPage), latestPage)
+	search := pageSearch{time: time, from: time - PageReach, to: time + PageReach}
+	return h.bestPage(origin, path, &search, found)
 }
 
-// NewestPage finds the newest stored fetch of an address at or before a time, which may be math.MaxInt64.
+// NewestPage finds the newest fetch of an address at or before a time, which may be math.MaxInt64.
 func (h *History) NewestPage(origin, path string, time int64, found *Page) bool {
-	time = min(max(time, -afterAll), afterAll)
-	return h.bestPage(pageKey(origin, path), time, -afterAll, time, found)
+	time = min(max(time, earliestPage), h.index.latestCredible)
+	search := pageSearch{time: time, from: earliestPage, to: time}
+	return h.bestPage(origin, path, &search, found)
 }
 
-// bestPage finds the fetch nearest to a time, among those in a span round it.
-func (h *History) bestPage(key string, time, from, to int64, best *Page) (found bool) {
+// A pageSearch looks for the fetch nearest to a time, among those in a span round it.
+type pageSearch struct {
+	time, from, to int64
+	found          bool
+	best           int64 // the time of that fetch
+	// mayBeStored says that the entries may have a fetch which is at least as near.
+	mayBeStored bool
+}
+
+// compareTimes puts the nearer first, and of two as near the earlier.
+func (s *pageSearch) compareTimes(a, b int64) int {
+	return cmp.Or(cmp.Compare(max(a-s.time, s.time-a), max(b-s.time, s.time-b)), cmp.Compare(a, b))
+}
+
+// offer reports whether a fetch at a time is in the span, and no worse than the best so far, which it then becomes.
+func (s *pageSearch) offer(time int64) bool {
+	if time < s.from || time > s.to || s.found && s.compareTimes(time, s.best) > 0 {
+		return false
+	}
+	s.found = true
+	s.best = time
+	return true
+}
+
+// offerRows offers the fetches of a URL on either side of the time.
+func (s *pageSearch) offerRows(rows pageRows, url pageHash) {
+	n := rows.upTo(url, s.time)
+	if n > 0 && rows.at(n-1).url() == url {
+		s.offerRow(rows.at(n - 1))
+	}
+	if n < rows.len() && rows.at(n).url() == url {
+		lastOfSecond := rows.upTo(url, rows.at(n).time()) - 1
+		s.offerRow(rows.at(lastOfSecond))
+	}
+}
+
+func (s *pageSearch) offerRow(row pageRow) {
+	if s.offer(row.time()) && row.speaks() {
+		s.mayBeStored = true
+	}
+}
+
+// bestPage allocates nothing and reads no entry, unless the page has a fetch that says something.
+func (h *History) bestPage(origin, path string, search *pageSearch, best *Page) (found bool) {
 	defer h.endRead(beginRead())
-	h.pages = h.find(key, h.pages[:0])
+	h.key = appendPageKey(h.key[:0], origin, path)
+	key := buffers.String(h.key)
+	url := hashOfPage(key)
+	search.to = min(search.to, h.index.latestCredible)
+
+	for _, l := range h.index.layers {
+		if l.Tally.Pages > 0 && !h.ok(h.searchLayer(l, url, search)) {
+			return false
+		}
+	}
+	var page Page
+	if search.mayBeStored {
+		page = h.storedPage(key, url.high, search)
+	}
+	if !search.found || h.err != nil {
+		return false
+	}
+
+	*best = page
+	best.Time = search.best
+	return true
+}
+
+func (h *History) searchLayer(l *layer, url pageHash, search *pageSearch) error {
+	s, err := h.index.segment(l, l.partition(url.high))
+	if err != nil {
+		return err
+	}
+	if s.pages.Rows == 0 {
+		// In format 2 only the entries have the pages that say something.
+		search.mayBeStored = search.mayBeStored || s.pages.Stored > 0
+		return nil
+	}
+	rows, err := s.pageBuckets(url.high, url.high)
+	search.offerRows(rows, url)
+	return err
+}
+
+// storedPage offers the fetches that say something, and returns the zero Page if a silent one stays the best.
+func (h *History) storedPage(key string, hash uint64, search *pageSearch) (best Page) {
+	h.pages = h.findHashed(key, hash, h.pages[:0])
 	for i := range h.pages {
 		e := &h.pages[i]
-		first, end := e.around(time)
+		first, end := e.around(search.time)
 		for n := first; n < end; n++ {
 			s := e.slot(n)
-			if s.time() < from || s.time() > to {
+			if !search.offer(s.time()) {
 				continue
 			}
 			says, _, err := e.segment.pair(s.item)
-			if !h.ok(err) {
-				return false
-			}
-			page := Page{Time: s.time(), Says: says, entry: *e, n: n}
-			if !found || comparePages(&page, best, time) < 0 {
-				*best = page
-				found = true
+			h.ok(err)
+			if s.time() != best.Time || compareSays(says, best.Says) > 0 {
+				best = Page{Time: s.time(), Says: says, entry: *e, n: n}
 			}
 		}
 	}
-	return found && h.err == nil
+	best.Says = strings.Clone(best.Says) // the caller must not read the mapping, which can fault
+	return best
 }
+
+// compareSays settles a tie by what the fetches say, so that the order of sources does not matter. The greater wins,
+// which of two that differ only in their tdm-reservation is the one that reserves.
+func compareSays(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)) }
 
 // around returns the slots of the last second at or before a time that has any, and of the first such second after.
 func (e *entry) around(time int64) (first, end int) {
@@ -125,19 +168,13 @@ func (e *entry) around(time int64) (first, end int) {
 	return first, end
 }
 
-// comparePages settles every tie by what the pages are, so that the order of sources does not matter.
-func comparePages(a, b *Page, time int64) int {
-	return cmp.Or(
-		cmp.Compare(max(a.Time-time, time-a.Time), max(b.Time-time, time-b.Time)),
-		cmp.Compare(a.Time, b.Time),
-		cmp.Compare(len(b.Says), len(a.Says)),
-		strings.Compare(a.Says, b.Says),
-	)
-}
-
-// PageSource returns the name of the source that a page was read from, and its place there.
+// PageSource returns the name of the source that a page was read from, and its place there. The index does not keep
+// those of a page that says nothing.
 func (h *History) PageSource(p *Page) (source string, place int64) {
 	defer h.endRead(beginRead())
+	if p.Says == "" {
+		return "", 0
+	}
 	places, err := h.blobs.places(&p.entry, nil)
 	if !h.ok(err) {
 		return "", 0

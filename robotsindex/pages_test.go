@@ -73,8 +73,8 @@ func randomPages(random *rand.Rand) []pageFetch {
 func samplePages() []pageFetch { return randomPages(rand.New(rand.NewPCG(7, 0))) }
 
 type pageAnswer struct {
-	seen, speaks, near bool
-	nearest, newest    pageFetch
+	hasNearest, hasNewest bool
+	nearest, newest       pageFetch
 }
 
 func eachPageQuestion(ask func(host, path int, time int64) pageAnswer) (answers []pageAnswer) {
@@ -91,26 +91,22 @@ func eachPageQuestion(ask func(host, path int, time int64) pageAnswer) (answers 
 func modelPageAnswers(pages []pageFetch) []pageAnswer {
 	// In this order the first of equals wins.
 	pages = slices.SortedFunc(slices.Values(pages), func(a, b pageFetch) int {
-		return cmp.Or(cmp.Compare(a.time, b.time), len(b.says)-len(a.says), cmp.Compare(a.says, b.says))
+		return cmp.Or(cmp.Compare(a.time, b.time), len(b.says)-len(a.says), cmp.Compare(b.says, a.says))
 	})
 	return eachPageQuestion(func(host, path int, time int64) (a pageAnswer) {
 		least := int64(PageReach + 1)
 		for _, p := range pages {
-			if p.host != host {
+			if p.host != host || p.path != path {
 				continue
 			}
 			distance := max(p.time-time, time-p.time)
-			a.seen = true
-			a.speaks = a.speaks || p.says != ""
-			a.near = a.near || distance <= PageReach
-			if p.path != path || p.says == "" {
-				continue
-			}
 			if distance < least {
 				least = distance
+				a.hasNearest = true
 				a.nearest = pageFetch{time: p.time, says: p.says}
 			}
-			if p.time <= time && (a.newest.says == "" || p.time > a.newest.time) {
+			if p.time <= time && (!a.hasNewest || p.time > a.newest.time) {
+				a.hasNewest = true
 				a.newest = pageFetch{time: p.time, says: p.says}
 			}
 		}
@@ -128,15 +124,12 @@ func pageAnswersOf(ctx context.Context, dir string) ([]pageAnswer, error) {
 	defer h.Release()
 
 	answers := eachPageQuestion(func(host, path int, time int64) pageAnswer {
-		pages := h.PagesOf(NewOrigin(origin(host)), time)
-		a := pageAnswer{seen: pages.Seen, speaks: pages.Speaks, near: pages.Near}
-		var p Page
-		if h.NearestPage(origin(host), pagePaths[path][1], time, &p) {
-			a.nearest = pageFetch{time: p.Time, says: string([]byte(p.Says))}
-		}
-		if h.NewestPage(origin(host), pagePaths[path][1], time, &p) {
-			a.newest = pageFetch{time: p.Time, says: string([]byte(p.Says))}
-		}
+		var a pageAnswer
+		var nearest, newest Page
+		a.hasNearest = h.NearestPage(origin(host), pagePaths[path][1], time, &nearest)
+		a.hasNewest = h.NewestPage(origin(host), pagePaths[path][1], time, &newest)
+		a.nearest = pageFetch{time: nearest.Time, says: nearest.Says}
+		a.newest = pageFetch{time: newest.Time, says: newest.Says}
 		return a
 	})
 	return answers, h.Err()
@@ -147,7 +140,11 @@ func exportedPages(dir string) Source {
 		x := Must(Open(ctx, dir))
 		defer x.Close()
 		chunk := in.NewChunk()
-		return errors.Join(x.ExportPages(ctx, chunk.AddPage), x.ExportVisits(ctx, chunk.AddVisit), in.Commit(chunk))
+		return errors.Join(
+			x.ExportPages(ctx, chunk.AddPage),
+			x.ExportSilentPages(ctx, chunk.AddSilentPage),
+			in.Commit(chunk),
+		)
 	}}
 }
 
@@ -185,17 +182,52 @@ func TestPageAnswersDependOnThePagesAlone(t *testing.T) {
 
 		exported := t.TempDir()
 		Must(Add(ctx, exported, []Source{exportedPages(layered)}, BuildOptions{}))
-		Equal(t, "exported", Must(pageAnswersOf(ctx, exported)), want)
+		check("exported", exported)
 	}
 }
 
-// The fixture is index-1 with samplePages added in two calls. Never write it again.
-func TestFormat2StillOpens(t *testing.T) {
+func speaking(pages []pageFetch) []pageFetch {
+	return slices.DeleteFunc(pages, func(p pageFetch) bool { return p.says == "" })
+}
+
+// index-2 and index-3 are index-1 with samplePages added in two calls. Never write them again.
+func TestEveryFormatOpensWholeAndCanBeChanged(t *testing.T) {
 	ctx := t.Context()
-	dir := Repo("testdata/formats/index-2")
-	Equal(t, "pages", Must(pageAnswersOf(ctx, dir)), modelPageAnswers(samplePages()))
-	Equal(t, "captures", Must(answersOf(ctx, dir)), modelAnswers(sampleFetches()))
-	Equal(t, "format", infoOf(ctx, dir).Format, 2)
+	for format, pages := range map[int][]pageFetch{1: nil, 2: speaking(samplePages()), 3: samplePages()} {
+		dir := copyOfFixture(t, fmt.Sprint("index-", format))
+		check := func(how, dir string) {
+			t.Helper()
+			Equal(t, fmt.Sprint("format ", format, ", ", how), Must(pageAnswersOf(ctx, dir)), modelPageAnswers(pages))
+		}
+		check("as it is", dir)
+		Equal(t, "format", infoOf(ctx, dir).Format, format)
+		Equal(t, "captures", Must(answersOf(ctx, dir)), modelAnswers(sampleFetches()))
+		Equal(t, "has pages without a URL", infoOf(ctx, dir).Pages.WithoutURL > 0, format == 2)
+		if format > 1 {
+			exported := t.TempDir()
+			Must(Add(ctx, exported, []Source{exportedPages(dir)}, BuildOptions{}))
+			check("exported", exported)
+		}
+
+		more := randomPages(rand.New(rand.NewPCG(8, 0)))
+		pages = append(pages, more...)
+		Must(Add(ctx, dir, []Source{pageSource("added", more[:40])}, withPages))
+		Must(Add(ctx, dir, []Source{pageSource("merged", more[40:])}, BuildOptions{Pages: true, Shards: 1}))
+		Must(Merge(ctx, dir, BuildOptions{}))
+		check("added to", dir)
+
+		identity := infoOf(ctx, dir).Identity
+		Must(Compact(ctx, dir, BuildOptions{}))
+		check("compacted", dir)
+		Equal(t, "identity", infoOf(ctx, dir).Identity, identity)
+		Equal(t, "compacted captures", Must(answersOf(ctx, dir)), modelAnswers(sampleFetches()))
+	}
+}
+
+func TestTheSourcesOfFormat2GiveTheirSilentPagesWhenAddedAgain(t *testing.T) {
+	dir := copyOfFixture(t, "index-2")
+	Must(Add(t.Context(), dir, splitPages(samplePages(), 50), withPages))
+	Equal(t, "pages", Must(pageAnswersOf(t.Context(), dir)), modelPageAnswers(samplePages()))
 }
 
 func copyOfFixture(t *testing.T, name string) string {
@@ -229,7 +261,7 @@ func TestTheFirstPagesOfAReleasedIndexSurviveAKill(t *testing.T) {
 
 		Equal(t, "pages", Must(pageAnswersOf(ctx, dir)), pages)
 		Equal(t, "captures", Must(answersOf(ctx, dir)), captures)
-		Equal(t, "format", Must(localFolder(dir).readManifest(ctx)).Format, 2)
+		Equal(t, "format", Must(localFolder(dir).readManifest(ctx)).Format, 3)
 		if err == nil {
 			Equal(t, "the store was used", last > 5, true)
 			return
@@ -245,7 +277,7 @@ func TestOnlyPagesChangeTheFormat(t *testing.T) {
 	Equal(t, "format", Must(localFolder(dir).readManifest(ctx)).Format, 1)
 
 	Must(Add(ctx, dir, splitPages(samplePages(), 50), BuildOptions{Pages: true, Shards: 1}))
-	Equal(t, "a shard's format", Must(localFolder(dir).listPending(ctx))[0].shards[0].Format, 2)
+	Equal(t, "a shard's format", Must(localFolder(dir).listPending(ctx))[0].shards[0].Format, 3)
 }
 
 func TestPagesAreAddedOnce(t *testing.T) {
@@ -290,8 +322,7 @@ func TestPagesOfSomeSites(t *testing.T) {
 	Fails(t, err, "cannot be limited")
 }
 
-// Every origin has one page, which is the worst case for size. The visits fill several segments, and have checksums
-// that nothing else shares.
+// The rows fill several segments, and have checksums that nothing else shares.
 func TestManySilentPages(t *testing.T) {
 	const count = 70000
 	ctx := t.Context()
@@ -305,15 +336,16 @@ func TestManySilentPages(t *testing.T) {
 	Must(Compact(ctx, dir, BuildOptions{}))
 	info := infoOf(ctx, dir)
 	Equal(t, "segments", info.Segments, 4)
-	Equal(t, "bytes for each page", info.Bytes/count, 16)
+	Equal(t, "bytes for each page", info.Bytes/count, 17)
 
 	lookUp := func() error {
 		x := Must(Open(ctx, dir))
 		defer x.Close()
 		h := x.NewHistory(false)
 		for i := range count + 1000 {
-			got := h.PagesOf(NewOrigin(origin(i)), int64(i))
-			if h.Err() == nil && (got.Near != (i < count) || got.Speaks) {
+			var got Page
+			found := h.NearestPage(origin(i), "/", int64(i)+9, &got)
+			if h.Err() == nil && (found != (i < count) || found && got.Time != int64(i) || got.Says != "") {
 				t.Fatalf("origin %d: %+v", i, got)
 			}
 		}
@@ -327,21 +359,24 @@ func TestManySilentPages(t *testing.T) {
 	Fails(t, lookUp(), "a checksum fails")
 }
 
-func TestAVisitTooLongForARowIsCut(t *testing.T) {
-	ctx := t.Context()
+func TestAMissAndASilentPageAllocateNothing(t *testing.T) {
 	dir := t.TempDir()
-	var pages []pageFetch
-	for day := range int64(300) {
-		pages = append(pages, pageFetch{time: (day - 150) * PageReach})
-	}
-	Must(Add(ctx, dir, splitPages(pages, 1000), withPages))
-	x := Must(Open(ctx, dir))
+	pages := []pageFetch{{host: 1, time: -5}, {host: 2, says: "a"}, {host: 1, time: 1 << 36, says: "from the future"}}
+	Must(Add(t.Context(), dir, splitPages(pages, 9), withPages))
+	x := Must(Open(t.Context(), dir))
 	defer x.Close()
 	h := x.NewHistory(false)
-	for day := int64(-160); day < 160; day++ {
-		near := h.PagesOf(NewOrigin(origin(0)), day*PageReach).Near
-		Equal(t, fmt.Sprint("day ", day), near, -151 <= day && day <= 150)
-	}
+
+	site := origin(1)
+	var page Page
+	var hit, miss bool
+	allocations := testing.AllocsPerRun(10, func() {
+		hit = h.NewestPage(site, "/", math.MaxInt64, &page)
+		miss = !h.NearestPage(site, "/other", 0, &page)
+	})
+	Equal(t, "hit and miss", hit && miss, true)
+	Equal(t, "time", page.Time, -5)
+	Equal(t, "allocations", allocations, 0)
 }
 
 func TestDamagedPagesNeverSayNothing(t *testing.T) {

@@ -96,6 +96,8 @@ type tally struct {
 	// Pages counts the pages that were read, and Stored those of them that say something.
 	Pages  int64 `json:"pages,omitempty"`
 	Stored int64 `json:"stored_pages,omitempty"`
+	// Silent counts the rest, but in format 2, which did not keep their URLs.
+	Silent int64 `json:"silent_pages,omitempty"`
 }
 
 func (t *tally) add(o tally) {
@@ -105,6 +107,7 @@ func (t *tally) add(o tally) {
 	t.Skipped += o.Skipped
 	t.Pages += o.Pages
 	t.Stored += o.Stored
+	t.Silent += o.Silent
 	t.Sum[0] += o.Sum[0]
 	t.Sum[1] += o.Sum[1]
 }
@@ -127,6 +130,7 @@ type Chunk struct {
 	tally   tally // of captures
 	pages   tally
 	scratch []byte
+	key     []byte // of a page
 	// targets is the keys that redirects given to AddAmongPages lead to.
 	targets map[string]bool
 }

@@ -84,7 +84,7 @@ type segmentWriter struct {
 	sources map[uint64]uint32 // records of other sources are left out
 	stats   Stats
 	mended  int64
-	visits  visitWriter
+	pages   pageWriter
 
 	siteFiles SiteFileCounts
 
@@ -133,13 +133,19 @@ func (s *segmentWriter) add(hash uint64, payload []byte) error {
 	g := groupedSlot{slot: newSlot(r.time, r.status, r.kind, 0), place: r.place}
 	var accepted bool
 	g.source, accepted = s.sources[r.source]
-	if !accepted {
+	if !accepted || r.kind == kindVisit {
 		return nil
 	}
-	if r.kind == kindVisit {
-		s.visits.add(r.visit(hash))
-		return nil
+	if r.kind == kindPage || r.kind == kindSilent {
+		s.pages.add(hash, &r)
 	}
+	if r.kind != kindSilent {
+		s.addSlot(hash, &r, g)
+	}
+	return nil
+}
+
+func (s *segmentWriter) addSlot(hash uint64, r *staged, g groupedSlot) {
 	if hash != s.hash {
 		s.endGroup()
 		s.hash = hash
@@ -168,7 +174,6 @@ func (s *segmentWriter) add(hash uint64, payload []byte) error {
 	} else if old := &s.group[last]; compareOriginals(g.b, g.status(), old.b, old.status()) < 0 {
 		*old = g // of the millions of responses that may share a digest, one is enough
 	}
-	return nil
 }
 
 // compareOriginals puts files first, so that the choice does not depend on the order of sources.
@@ -256,9 +261,6 @@ func (s *segmentWriter) writeEntry(slots []groupedSlot) {
 		entries = le.AppendUint32(entries, g.item)
 		s.place = binary.AppendUvarint(binary.AppendUvarint(s.place, uint64(g.source)), uint64(g.place))
 		s.stats.count(g.slot)
-		if g.kind() == kindPage {
-			s.visits.stats.Stored++
-		}
 	}
 	s.sections[entriesSection] = entries
 	s.placesOf.add(offset, s.place)
@@ -297,7 +299,7 @@ func (s *segmentWriter) close() (uint32, error) {
 	s.sections[bodyStore] = s.bodies.flush()
 	s.sections[extractStore] = s.extracts.flush()
 	s.sections[placeStore] = s.placesOf.flush()
-	s.visits.close(&s.out)
+	s.pages.close(&s.out, s.bits)
 
 	var places []byte
 	for _, section := range s.sections[:checksumsSection] {

@@ -10,16 +10,16 @@ import (
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
-// A row is a stored page, with url and page_says, or else a visit, with origin_hash and last_fetched_at.
+// A row is a page that says something, with url and page_says, or else a silent one, with url_hash and url_check.
 var pageTableFields = []table.Field{
 	{Name: "url", Type: table.Text, Nullable: true},
 	{Name: "fetched_at", Type: table.Timestamp},
 	{Name: "page_says", Type: table.Binary, Nullable: true},
-	{Name: "origin_hash", Type: table.Int64, Nullable: true},
-	{Name: "last_fetched_at", Type: table.Timestamp, Nullable: true},
+	{Name: "url_hash", Type: table.Int64, Nullable: true},
+	{Name: "url_check", Type: table.Int64, Nullable: true},
 }
 
-// WritePageTable writes an index's stored pages and visits in Parquet.
+// WritePageTable writes an index's pages in Parquet.
 func WritePageTable(ctx context.Context, w io.Writer, index *robotsindex.Index) error {
 	t := pageTable{
 		out:     pq.NewWriter(w, pageTableFields, pq.WriterOptions{Zstd: true}),
@@ -28,7 +28,7 @@ func WritePageTable(ctx context.Context, w io.Writer, index *robotsindex.Index) 
 	if err := index.ExportPages(ctx, t.addPage); err != nil {
 		return err
 	}
-	if err := index.ExportVisits(ctx, t.addVisit); err != nil {
+	if err := index.ExportSilentPages(ctx, t.addSilent); err != nil {
 		return err
 	}
 	if err := t.out.Flush(t.columns); err != nil {
@@ -52,12 +52,12 @@ func (t *pageTable) addPage(r *robotsindex.PageRecord) error {
 	return t.endRow(len(r.URL) + len(r.Says))
 }
 
-func (t *pageTable) addVisit(v robotsindex.Visit) error {
+func (t *pageTable) addSilent(p robotsindex.SilentPage) error {
 	t.columns[0].AddNull()
-	t.columns[1].AddInt(v.First, true)
+	t.columns[1].AddInt(p.Time, true)
 	t.columns[2].AddNull()
-	t.columns[3].AddInt(int64(v.OriginHash), true)
-	t.columns[4].AddInt(v.Last, true)
+	t.columns[3].AddInt(int64(p.URLHash), true)
+	t.columns[4].AddInt(int64(p.URLCheck), true)
 	return t.endRow(0)
 }
 

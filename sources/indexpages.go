@@ -52,7 +52,7 @@ func addWithPage(chunk *robotsindex.Chunk, record *warc.Record, quirks warc.Quir
 	if !page.Says.IsZero() {
 		r.Says = page.Says.Append(nil)
 	} else if robotsindex.IsRulesFile(page.URL) {
-		return nil // or an archive of robots.txt files would make every origin's pages seem checked
+		return nil // it is a capture, and no page of a corpus
 	}
 	_ = chunk.AddPage(&r) // no row is judged by a URL that is not valid
 	return nil

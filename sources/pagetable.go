@@ -14,15 +14,19 @@ import (
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
-// pageTableColumns are those of the table of pages that an export writes.
-var pageTableColumns = []string{"url", "fetched_at", "page_says", "origin_hash", "last_fetched_at"}
+var (
+	// pageTableColumns are those of the table of pages that an export writes.
+	pageTableColumns = []string{"url", "fetched_at", "page_says", "url_hash", "url_check"}
+	// In the export of format 2, a row without a url is a visit to an origin, which checks no page.
+	visitTableColumns = []string{"url", "fetched_at", "page_says", "origin_hash", "last_fetched_at"}
+)
 
 const (
 	pageURLColumn = iota
 	pageTimeColumn
 	pageSaysColumn
-	visitHashColumn
-	visitEndColumn
+	pageHashColumn
+	pageCheckColumn
 )
 
 var errNotExported = errors.New("it is not as an export writes it: export the index again")
@@ -31,12 +35,13 @@ func isPageTable(reader table.Reader) bool {
 	return slices.Contains(reader.Columns(), pageTableColumns[pageSaysColumn])
 }
 
-// readPageTable skips no bad row, since the page's origin would then pass for one that says nothing.
+// readPageTable skips no bad row, since a silent fetch of the page could then stand in for one that refuses.
 func (r *captureReader) readPageTable(ctx context.Context, reader table.Reader, in *robotsindex.Intake) error {
-	if !slices.Equal(reader.Columns(), pageTableColumns) {
+	hasVisits := slices.Equal(reader.Columns(), visitTableColumns)
+	if !hasVisits && !slices.Equal(reader.Columns(), pageTableColumns) {
 		return withColumns(errNotExported, reader.Columns())
 	}
-	if err := reader.Start(table.Plan{Columns: pageTableColumns}); err != nil {
+	if err := reader.Start(table.Plan{Columns: reader.Columns()}); err != nil {
 		return err
 	}
 
@@ -50,7 +55,7 @@ func (r *captureReader) readPageTable(ctx context.Context, reader table.Reader, 
 			return err
 		}
 		r.OnRead(batch.Span(), 0)
-		if err := addPageBatch(ctx, batch, chunk); err != nil {
+		if err := r.addPageBatch(ctx, batch, hasVisits, chunk); err != nil {
 			return err
 		}
 		if err := in.Commit(chunk); err != nil {
@@ -59,7 +64,9 @@ func (r *captureReader) readPageTable(ctx context.Context, reader table.Reader, 
 	}
 }
 
-func addPageBatch(ctx context.Context, batch table.Batch, chunk *robotsindex.Chunk) error {
+func (r *captureReader) addPageBatch(
+	ctx context.Context, batch table.Batch, hasVisits bool, chunk *robotsindex.Chunk,
+) error {
 	defer batch.Release()
 	if err := batch.Load(ctx); err != nil {
 		return notAnEnd(err)
@@ -71,23 +78,34 @@ func addPageBatch(ctx context.Context, batch table.Batch, chunk *robotsindex.Chu
 	}
 
 	for row := range rows {
-		if columns[pageURLColumn].IsNull(row) {
-			err = addExportedVisit(columns, row, chunk)
-		} else {
-			err = addExportedPage(columns, row, batch.Place(row), chunk)
+		if hasVisits && columns[pageURLColumn].IsNull(row) {
+			continue
 		}
-		if err != nil {
+		err := addExportedRow(columns, row, batch.Place(row), chunk)
+		if errors.Is(err, when.ErrFuture) && r.SkipBad {
+			chunk.Skip()
+		} else if err != nil {
 			return fmt.Errorf("row %d: %w", batch.Place(row), err)
 		}
 	}
 	return batch.Commit()
 }
 
-func addExportedPage(columns []table.Column, row int, place int64, chunk *robotsindex.Chunk) error {
-	fetched, ok := exportedTime(&columns[pageTimeColumn], row)
+func addExportedRow(columns []table.Column, row int, place int64, chunk *robotsindex.Chunk) error {
+	fetched, ok := exportedNumber(&columns[pageTimeColumn], table.Timestamp, row)
+	if !ok || !when.InRange(fetched) {
+		return errNotExported
+	}
+	if when.IsFuture(fetched) {
+		return fmt.Errorf("fetched_at is %s: %w", when.Format(fetched), when.ErrFuture)
+	}
+	if columns[pageURLColumn].IsNull(row) {
+		return addSilentRow(columns, row, fetched, chunk)
+	}
+
 	says := buffers.Bytes(columns[pageSaysColumn].String(row))
 	_, rest, err := reservation.Decode(says)
-	if !ok || err != nil || len(rest) > 0 {
+	if err != nil || len(rest) > 0 {
 		return errNotExported
 	}
 	return chunk.AddPage(&robotsindex.PageRecord{
@@ -98,19 +116,18 @@ func addExportedPage(columns []table.Column, row int, place int64, chunk *robots
 	})
 }
 
-func addExportedVisit(columns []table.Column, row int, chunk *robotsindex.Chunk) error {
-	first, hasFirst := exportedTime(&columns[pageTimeColumn], row)
-	last, hasLast := exportedTime(&columns[visitEndColumn], row)
-	hashes := &columns[visitHashColumn]
-	if !hasFirst || !hasLast || hashes.Type != table.Int64 || hashes.IsNull(row) {
+func addSilentRow(columns []table.Column, row int, fetched int64, chunk *robotsindex.Chunk) error {
+	hash, hasHash := exportedNumber(&columns[pageHashColumn], table.Int64, row)
+	check, hasCheck := exportedNumber(&columns[pageCheckColumn], table.Int64, row)
+	if !hasHash || !hasCheck || check != int64(uint32(check)) {
 		return errNotExported
 	}
-	return chunk.AddVisit(robotsindex.Visit{OriginHash: uint64(hashes.Ints[row]), First: first, Last: last})
+	return chunk.AddSilentPage(robotsindex.SilentPage{URLHash: uint64(hash), URLCheck: uint32(check), Time: fetched})
 }
 
-func exportedTime(column *table.Column, row int) (seconds int64, ok bool) {
-	if column.Type != table.Timestamp || column.IsNull(row) {
+func exportedNumber(column *table.Column, want table.Type, row int) (number int64, ok bool) {
+	if column.Type != want || column.IsNull(row) {
 		return 0, false
 	}
-	return column.Ints[row], when.InRange(column.Ints[row])
+	return column.Ints[row], true
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"math"
 	"strings"
 	"testing"
 
@@ -49,17 +48,17 @@ func pagesIn(t *testing.T, dir string) (found []string) {
 	defer index.Close()
 	h := index.NewHistory(false)
 	defer h.Release()
-	for _, address := range []string{"a/header", "a/meta", "b/ai.txt", "c/silent", "d/wat"} {
+	for _, address := range []string{"a/header", "a/meta", "b/ai.txt", "c/silent", "c/unread", "d/wat"} {
 		host, path, _ := strings.Cut(address, "/")
 		origin := "https://" + host + ".example"
 		var page robotsindex.Page
 		var says reservation.Page
-		if h.NewestPage(origin, "/"+path, math.MaxInt64, &page) {
+		near := h.NearestPage(origin, "/"+path, crawledAt, &page)
+		if page.Says != "" {
 			var err error
 			says, _, err = reservation.Decode([]byte(page.Says))
 			Check(t, err)
 		}
-		near := h.PagesOf(robotsindex.NewOrigin(origin), crawledAt).Near
 		found = append(found, fmt.Sprintf("%s %t %s", address, near, says.NoAI("").Source))
 	}
 	Check(t, h.Err())
@@ -78,7 +77,8 @@ func TestIndexAddPages(t *testing.T) {
 	Write(t, "crawl", "a.warc", crawlOfPages())
 	Write(t, "crawl", "b.warc.wat.gz", watOfOnePage())
 	want := []string{
-		"a/header true header", "a/meta true meta tag", "b/ai.txt false ", "c/silent true ", "d/wat true header",
+		"a/header true header", "a/meta true meta tag", "b/ai.txt false ", "c/silent true ", "c/unread false ",
+		"d/wat true header",
 	}
 
 	for _, c := range []struct {
@@ -88,7 +88,7 @@ func TestIndexAddPages(t *testing.T) {
 		{1, "index add --index idx crawl", "give --pages"},
 		{0, "index add --index idx --pages crawl", "4 captures from 2 sources\nPages       5 read, 3 with something"},
 		{0, "index add --index idx --pages crawl", "2 sources had nothing new"},
-		{0, "index info --index idx", "format 2"},
+		{0, "index info --index idx", "format 3"},
 		{0, "index verify --index idx", "4 captures and 5 pages"},
 		{0, "explain --index idx https://a.example/", "https://a.example/rules"},
 		{0, "index export --index idx --out all.parquet", "all.pages.parquet"},

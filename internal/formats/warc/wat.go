@@ -121,6 +121,10 @@ func (q Quirks) decodeWAT(text, response []byte) (page Page, ok bool, err error)
 	if err != nil || fetch.URI == "" {
 		return Page{}, false, errors.New("its JSON lacks the target URI or a valid date of the fetch")
 	}
+	fetched, err := q.fetchTime(stated)
+	if err != nil {
+		return Page{}, false, err
+	}
 
 	code := status(fmt.Appendf(nil, "HTTP %s", bytes.Trim(message.Status, `"`)))
 	var said reservation.Builder
@@ -138,7 +142,7 @@ func (q Quirks) decodeWAT(text, response []byte) (page Page, ok bool, err error)
 	hasTags := headText != nil && (fetch.Truncated == "" || fetch.Truncated == "length")
 	complete := hasBody && (hasTags || found == imageMedium || found == otherMedium)
 	reading := said.Reading(found == imageMedium, complete)
-	page = Page{URL: strings.Trim(fetch.URI, "<>"), Time: q.Time(stated), Says: reading.Page}
+	page = Page{URL: strings.Trim(fetch.URI, "<>"), Time: fetched, Says: reading.Page}
 	return page, reading.Checked && deliversPage(code), nil
 }
 
