@@ -79,6 +79,7 @@ type applier struct {
 	out    folder
 	record applyRecord
 	files  []sources.File // as record.Inputs
+	found  []*foundInput  // likewise
 	budget *ordered.Budget
 	meter  meter
 }
@@ -209,6 +210,7 @@ func (a *applier) findInputs(ctx context.Context) error {
 	}
 
 	a.files = p.files
+	a.found = p.found
 	a.record.Cards = p.record.Cards
 	for _, in := range p.record.Inputs {
 		a.record.Inputs = append(a.record.Inputs, appliedInput{
@@ -264,7 +266,11 @@ func (a *applier) applyFile(ctx context.Context, i int, choose chooser) (*applyR
 	file := &a.files[i]
 	rel := file.Path(sinks.Kept)
 	sum, err := a.Store.WriteSummed(ctx, a.out.at(rel), a.out.temp(), func(w io.Writer) error {
-		return a.copyKept(ctx, w, file, chosen)
+		copyKept := func() error { return a.copyKept(ctx, w, file, chosen) }
+		if !a.found[i].hashesBytes(true) {
+			return copyKept()
+		}
+		return a.found[i].hashBytesDuring(ctx, copyKept)
 	})
 	if err != nil {
 		return nil, err
@@ -272,15 +278,19 @@ func (a *applier) applyFile(ctx context.Context, i int, choose chooser) (*applyR
 
 	kept := chosen.keep.count()
 	done := &applyReceipt{
-		Job:     a.record.Job,
-		Version: file.Version,
-		Output:  audit.Output{Path: rel, Rows: &kept, Sum: sum},
+		Job:      a.record.Job,
+		identity: a.found[i].identity,
+		Output:   audit.Output{Path: rel, Rows: &kept, Sum: sum},
 		Rows: AppliedRows{
 			Read:    chosen.keep.size,
 			Kept:    kept,
 			Dropped: chosen.keep.size - kept,
 			Missing: chosen.missing,
 		},
+	}
+	done.OutputStamps, err = a.out.stampsOf(ctx, []audit.Output{done.Output})
+	if err != nil {
+		return nil, err
 	}
 	a.meter.add(0, 0, 1)
 	return done, a.out.write(ctx, applyReceiptPath(file.Rel), marshal(done))

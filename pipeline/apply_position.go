@@ -57,7 +57,14 @@ func (a *applier) pairByPosition() (chooser, error) {
 			return nil, inFile(a.files[i].Name, a.errNoPartner(&a.files[i]))
 		}
 	}
-	return func(ctx context.Context, i int) (*rowChoice, error) { return a.run.choiceOf(ctx, partners[i]) }, nil
+	choose := func(ctx context.Context, i int) (*rowChoice, error) {
+		chosen, err := a.run.choiceOf(ctx, partners[i])
+		if err != nil {
+			return nil, err
+		}
+		return chosen, a.checkOrder(ctx, &a.files[i], partners[i], &chosen.keep)
+	}
+	return choose, nil
 }
 
 func (a *applier) errNoPartner(file *sources.File) error {

@@ -18,10 +18,11 @@ type appliedInput struct {
 
 type applyReceipt struct {
 	Job string `json:"job"`
-	// Version is the input's time of change or its ETag, which tells of changes that a fingerprint misses.
-	Version string       `json:"input_version"`
-	Rows    AppliedRows  `json:"rows"`
-	Output  audit.Output `json:"output"`
+	// identity is that of the input as it was read.
+	identity
+	Rows         AppliedRows  `json:"rows"`
+	Output       audit.Output `json:"output"`
+	OutputStamps stamps       `json:"output_stamps"`
 }
 
 func applyReceiptPath(rel string) string {
@@ -31,21 +32,9 @@ func applyReceiptPath(rel string) string {
 // resume returns the receipts of the files that are finished, and the numbers of the others.
 func (a *applier) resume(ctx context.Context, held holdings) (receipts []*applyReceipt, todo []int, err error) {
 	receipts = make([]*applyReceipt, len(a.files))
-	err = storage.Each(ctx, len(a.files), func(ctx context.Context, i int) error {
-		file := &a.files[i]
-		rel := applyReceiptPath(file.Rel)
-		if !held.files.has(rel) || file.Version == "" {
-			return nil
-		}
-		r, _, err := read[applyReceipt](ctx, a.out, rel)
-		if err != nil && !errors.Is(err, errUnreadable) {
-			return err
-		}
-		sameWork := r != nil && r.Job == a.record.Job && r.Version == file.Version
-		if sameWork && held.files.hasAll([]audit.Output{r.Output}) {
-			receipts[i] = r
-		}
-		return nil
+	err = storage.Each(ctx, len(a.files), func(ctx context.Context, i int) (err error) {
+		receipts[i], err = a.goodReceipt(ctx, held.files, i)
+		return err
 	})
 
 	for i, r := range receipts {
@@ -54,4 +43,33 @@ func (a *applier) resume(ctx context.Context, held holdings) (receipts []*applyR
 		}
 	}
 	return receipts, todo, err
+}
+
+// goodReceipt returns nil unless this job has finished the file as it is now, and its output is intact.
+func (a *applier) goodReceipt(ctx context.Context, files listing, i int) (*applyReceipt, error) {
+	rel := applyReceiptPath(a.files[i].Rel)
+	if !files.has(rel) {
+		return nil, nil
+	}
+	r, _, err := read[applyReceipt](ctx, a.out, rel)
+	if err != nil && !errors.Is(err, errUnreadable) {
+		return nil, err
+	}
+	if r == nil || r.Job != a.record.Job {
+		return nil, nil
+	}
+
+	// The job's id covers the size and the fingerprint.
+	found := a.found[i]
+	r.Size = found.identity.Size
+	r.Fingerprint = found.identity.Fingerprint
+	like, err := found.compare(ctx, pastInput{identity: r.identity})
+	if err != nil || like != sameBytes {
+		return nil, err
+	}
+	intact, _, err := a.out.intact(ctx, []audit.Output{r.Output}, r.OutputStamps)
+	if !intact {
+		return nil, err
+	}
+	return r, nil
 }

@@ -2,10 +2,7 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/hint"
@@ -46,41 +43,13 @@ func openDecidedRun(ctx context.Context, f folder, workers int) (*decidedRun, er
 			ManifestSHA256: storage.SumOf(raw).SHA256,
 		},
 	}
-	sums := map[string]storage.Sum{}
-	for _, output := range m.Outputs {
-		sums[output.Path] = output.Sum
-	}
+	sums := sumsByPath(m.Outputs)
 	err = ordered.Each(ctx, len(m.Inputs), 2*workers, func(ctx context.Context, i int) (err error) {
 		rel := outputPath(&m.Inputs[i], sinks.Verdicts)
-		r.verdicts[i], err = r.checkedFile(ctx, rel, sums[rel])
+		r.verdicts[i], err = r.checkedOutput(ctx, rel, sums)
 		return err
 	})
 	return r, err
-}
-
-func (r *decidedRun) checkedFile(ctx context.Context, rel string, listed storage.Sum) (*sources.File, error) {
-	file, err := r.tableAt(ctx, rel)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, r.spoiled(rel, "is missing")
-	}
-	if err != nil {
-		return nil, err
-	}
-
-	stream := r.store.Open(ctx, file.Info)
-	defer stream.Close()
-	summer := storage.NewSummer(io.Discard)
-	if _, err := io.Copy(summer, stream); err != nil {
-		return nil, err
-	}
-	if summer.Sum() != listed {
-		return nil, r.spoiled(rel, "is not the file that "+manifestPath+" lists")
-	}
-	return file, nil
-}
-
-func (r *decidedRun) spoiled(rel, how string) error {
-	return hint.Errorf("%s %s: restore it or run the job again, and check the run with %s", r.at(rel), how, hint.Verify)
 }
 
 func (r *decidedRun) keepColumn() string { return r.manifest.Settings.ColumnPrefix + "keep" }

@@ -25,6 +25,8 @@ func newBitmap(size int64) bitmap { return bitmap{make([]uint64, (size+63)/64), 
 
 func (b *bitmap) set(row int64) { b.words[row/64] |= 1 << (row % 64) }
 
+func (b *bitmap) has(row int64) bool { return row < b.size && b.words[row/64]>>(row%64)&1 != 0 }
+
 // add appends a row.
 func (b *bitmap) add(mark bool) {
 	if b.size%64 == 0 {
@@ -40,7 +42,7 @@ func (b *bitmap) add(mark bool) {
 func (b *bitmap) marks(first int64, n int) []bool {
 	marks := make([]bool, n)
 	for row := first; row < min(first+int64(n), b.size); row++ {
-		marks[row-first] = b.words[row/64]>>(row%64)&1 != 0
+		marks[row-first] = b.has(row)
 	}
 	return marks
 }

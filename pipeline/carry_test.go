@@ -183,5 +183,6 @@ func TestSkipEmptyRemovesWhatWasKeptBefore(t *testing.T) {
 
 	name := Write(t, job.Inputs[0], "a.jsonl", padding+refusedRow+padding)
 	Check(t, os.Chtimes(name, time.Time{}, time.Now().Add(time.Hour)))
+	job.Update = true
 	Equal(t, "kept after the edit", verifiedKept(t, job), "")
 }

@@ -8,11 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/sources"
 )
 
 // DiffOptions apply to Diff.
@@ -74,7 +76,10 @@ type differ struct {
 	DiffOptions
 	folders   [2]folder
 	manifests [2]*Manifest
+	outputs   [2]map[string]storage.Sum // of each manifest, by path
 	inputs    *inputFinder
+	// findInput returns the file that has the rows of an input of the second run.
+	findInput func(context.Context, *audit.Input) (*sources.File, error)
 	changes   table.Writer // nil if the rows are not wanted
 	total     *Difference
 }
@@ -125,12 +130,14 @@ func (d *differ) prepare(ctx context.Context) (err error) {
 		if !slices.Contains(d.manifests[i].Settings.Write, sinks.Verdicts) {
 			return hint.Errorf("%s has no verdicts: run its job again with verdicts in %s", f, hint.Write)
 		}
+		d.outputs[i] = sumsByPath(d.manifests[i].Outputs)
 	}
 	d.inputs, err = newInputFinder(ctx, d.Store, d.Inputs)
 	if err != nil {
 		return err
 	}
-	if err := d.checkTarget(); err != nil {
+	d.findInput = d.inputs.of(d.folders[1], d.manifests[1]).findSame
+	if err := d.checkTarget(ctx); err != nil {
 		return err
 	}
 	return d.pairInputs(ctx)
@@ -138,11 +145,12 @@ func (d *differ) prepare(ctx context.Context) (err error) {
 
 func (d *differ) rowFile() rowFile { return rowFile{name: d.Write, holds: "the changed rows"} }
 
-func (d *differ) checkTarget() error {
+func (d *differ) checkTarget(ctx context.Context) error {
 	if d.Write == "" {
 		return nil
 	}
-	return d.rowFile().checkPlace(d.folders[:], slices.Concat(d.manifests[0].Inputs, d.manifests[1].Inputs), d.inputs)
+	places := d.inputs.places(slices.Concat(d.manifests[0].Inputs, d.manifests[1].Inputs))
+	return checkDestination(ctx, d.Store, d.Write, append(places, d.folders[0].dir, d.folders[1].dir))
 }
 
 func (d *differ) compareAndWrite(ctx context.Context) error {

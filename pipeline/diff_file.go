@@ -30,10 +30,8 @@ func (f *fileDiff) addToTotal() { f.total.merge(f.found) }
 
 func (f *fileDiff) search(ctx context.Context) error {
 	var verdicts [2]*sources.Cursor
-	for side, m := range f.manifests {
-		prefix := m.Settings.ColumnPrefix
-		columns := []string{prefix + "keep", prefix + "reason", prefix + "decided_by"}
-		rows, err := f.folders[side].readOutput(ctx, &m.Inputs[f.n], sinks.Verdicts, m.Settings.CSVEscape, columns...)
+	for side := range f.manifests {
+		rows, err := f.openVerdicts(ctx, side)
 		if err != nil {
 			return err
 		}
@@ -64,13 +62,27 @@ func (f *fileDiff) search(ctx context.Context) error {
 	}
 }
 
+// openVerdicts fails unless the file has the checksum that its run's manifest gives.
+func (f *fileDiff) openVerdicts(ctx context.Context, side int) (*sources.Cursor, error) {
+	file, err := f.folders[side].checkedOutput(ctx, outputPath(f.in, sinks.Verdicts), f.outputs[side])
+	if err != nil {
+		return nil, err
+	}
+	prefix := f.manifests[side].Settings.ColumnPrefix
+	rows, err := sources.NewCursor(ctx, file, prefix+"keep", prefix+"reason", prefix+"decided_by")
+	if err != nil {
+		return nil, inFile(file.Name, err)
+	}
+	return rows, nil
+}
+
 func brokenVerdicts(in *audit.Input, row int64, cause error) error {
 	return hint.Errorf("the verdicts on %s break off at row %d (%w): check both runs with %s",
 		in.Path, row, cause, hint.Verify)
 }
 
 func (f *fileDiff) openInput(ctx context.Context) error {
-	file, err := f.inputs.find(ctx, f.in)
+	file, err := f.findInput(ctx, f.in)
 	if err != nil {
 		return hint.Errorf("reading the URLs of %s: %w; if the corpus has moved, give %s", f.in.Path, err, hint.Inputs)
 	}

@@ -3,16 +3,12 @@ package pipeline
 // This file tells which inputs of two runs are the same file, and so can be compared row by row.
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/sinks"
-	"github.com/robotsieve/robotsieve/sources"
 )
 
 // Pairing is what became of the inputs of two runs.
@@ -23,14 +19,14 @@ type Pairing struct {
 	Changed  int `json:"files_changed"`
 	// Unpaired lists the files that were not compared, by path.
 	Unpaired []UnpairedFile `json:"unpaired"`
-	// Unconfirmed lists the compared files in which an edit between the runs cannot be ruled out.
+	// Unconfirmed lists those of them that are neither known to be the same in both runs, nor to differ.
 	Unconfirmed []string `json:"unconfirmed"`
 }
 
 // UnpairedFile is an input whose rows were not compared.
 type UnpairedFile struct {
 	Path string `json:"path"`
-	// Status is only_in_a, only_in_b or changed.
+	// Status is only_in_a, only_in_b, changed or unconfirmed.
 	Status string `json:"status"`
 	RowsA  int64  `json:"rows_a"`
 	RowsB  int64  `json:"rows_b"`
@@ -38,15 +34,6 @@ type UnpairedFile struct {
 
 // An inputPair is what each run has at one path, or nil.
 type inputPair [2]*audit.Input
-
-// A likeness is how far two inputs are known to be one file.
-type likeness uint8
-
-const (
-	unlike likeness = iota
-	unconfirmed
-	alike
-)
 
 func decidedRows(in *audit.Input) int64 {
 	if in == nil {
@@ -82,7 +69,7 @@ func (d *differ) pairInputs(ctx context.Context) error {
 	for i, path := range paths {
 		pair := byPath[path]
 		d.total.count(path, pair, likenesses[i])
-		if likenesses[i] != unlike {
+		if likenesses[i] >= sameRows {
 			shared[0].Inputs = append(shared[0].Inputs, *pair[0])
 			shared[1].Inputs = append(shared[1].Inputs, *pair[1])
 		}
@@ -92,12 +79,9 @@ func (d *differ) pairInputs(ctx context.Context) error {
 }
 
 func (p *Pairing) count(path string, pair inputPair, like likeness) {
-	if like == unconfirmed {
-		p.Unconfirmed = append(p.Unconfirmed, path)
-	}
 	file := UnpairedFile{Path: path, RowsA: decidedRows(pair[0]), RowsB: decidedRows(pair[1])}
 	switch {
-	case like != unlike:
+	case like >= sameRows:
 		p.Compared++
 		return
 	case pair[1] == nil:
@@ -106,6 +90,9 @@ func (p *Pairing) count(path string, pair inputPair, like likeness) {
 	case pair[0] == nil:
 		p.OnlyInB++
 		file.Status = "only_in_b"
+	case like == unproven:
+		p.Unconfirmed = append(p.Unconfirmed, path)
+		file.Status = "unconfirmed"
 	default:
 		p.Changed++
 		file.Status = "changed"
@@ -114,71 +101,39 @@ func (p *Pairing) count(path string, pair inputPair, like likeness) {
 }
 
 func (d *differ) likenessOf(ctx context.Context, pair inputPair) (likeness, error) {
-	a := pair[0]
-	b := pair[1]
-	if a == nil || b == nil || !sameFile(a, b) {
-		return unlike, nil
+	if pair[0] == nil || pair[1] == nil || !sameCounts(pair[0], pair[1]) {
+		return different, nil
 	}
-	if decidedRows(a) != decidedRows(b) || a.Rows.Rejected != b.Rows.Rejected {
-		return unlike, nil
-	}
-	if sources.ProvesSame(a.Fingerprint, b.Fingerprint, a.Size) {
-		return alike, nil
-	}
-
-	untouched, err := d.sameVersion(ctx, pair)
-	if err != nil || untouched {
-		return alike, err
-	}
-	agree, err := d.carriedAgree(ctx, pair)
-	if err != nil || !agree {
-		return unlike, err
-	}
-	return unconfirmed, nil
-}
-
-// sameVersion reports whether both runs noted the same time of change for the input.
-func (d *differ) sameVersion(ctx context.Context, pair inputPair) (bool, error) {
-	var versions [2]string
+	var past [2]pastInput
 	for side, f := range d.folders {
-		r, _, err := read[receipt](ctx, f, statePath(pair[side], ".json"))
-		if err != nil && !errors.Is(err, errUnreadable) {
-			return false, err
-		}
-		if r != nil {
-			versions[side] = r.Version
-		}
-	}
-	return versions[0] != "" && versions[0] == versions[1], nil
-}
-
-// carriedAgree reports whether the columns that both runs carried have the same values in every row.
-func (d *differ) carriedAgree(ctx context.Context, pair inputPair) (bool, error) {
-	columns := slices.DeleteFunc(slices.Clone(d.manifests[0].Settings.CarryColumns), func(column string) bool {
-		return !slices.Contains(d.manifests[1].Settings.CarryColumns, column)
-	})
-	if len(columns) == 0 {
-		return true, nil
-	}
-	var verdicts [2]*sources.Cursor
-	for side, f := range d.folders {
-		rows, err := f.readOutput(ctx, pair[side], sinks.Verdicts, "", columns...)
+		var err error
+		past[side], err = f.pastInput(ctx, &d.manifests[side].Settings, pair[side])
 		if err != nil {
-			return false, err
+			return unproven, err
 		}
-		defer rows.Close()
-		verdicts[side] = rows
 	}
 
-	for row := range decidedRows(pair[0]) {
-		if err := cmp.Or(verdicts[0].Next(), verdicts[1].Next()); err != nil {
-			return false, brokenVerdicts(pair[0], row, err)
-		}
-		for i := range columns {
-			if verdicts[0].Text(i) != verdicts[1].Text(i) {
-				return false, nil
-			}
-		}
+	if like := compareInputs(past[0].identity, past[1].identity); like != unproven {
+		return like, nil
 	}
-	return true, nil
+	return d.likenessThroughFile(ctx, past)
+}
+
+// likenessThroughFile is for runs that hashed different things. It holds the second run's file against both.
+func (d *differ) likenessThroughFile(ctx context.Context, past [2]pastInput) (likeness, error) {
+	found, err := d.inputs.locate(ctx, past[1].in)
+	if err != nil { // the corpus need not be at hand
+		return unproven, ctx.Err()
+	}
+	second, err := found.compare(ctx, past[1])
+	if err != nil || second < sameRows {
+		return unproven, err
+	}
+	first, err := found.compare(ctx, past[0])
+	return min(first, second), err
+}
+
+// sameCounts reports whether two finished inputs have as many rows and bad lines.
+func sameCounts(a, b *audit.Input) bool {
+	return decidedRows(a) == decidedRows(b) && a.Rows.Rejected == b.Rows.Rejected
 }

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -51,35 +50,5 @@ func TestDiffComparesTheFilesThatBothRunsHave(t *testing.T) {
 	})
 
 	options.Write = filepath.Join(corpus, "new-1.csv")
-	Fails(t, errorOf(Diff(t.Context(), job.Out, after, options)), "of the corpus")
-}
-
-// A fingerprint leaves out the middle of a large file, so it misses these edits.
-func TestDiffOfAnEditThatKeepsTheSize(t *testing.T) {
-	padding := strings.Repeat("0,https://x.example/"+strings.Repeat("x", 1000)+"\n", 70)
-	text := func(middle string) string { return "id,url\n" + padding + middle + padding }
-	const first, swapped = "1,a\n2,b\n", "2,b\n1,a\n"
-	for _, c := range []struct {
-		name, middle         string
-		carry                []string
-		changed, unconfirmed int
-	}{
-		{name: "untouched"},
-		{name: "fewer rows", middle: "1,a_2_b\n", changed: 1},
-		{name: "other ids", middle: swapped, carry: []string{"id"}, changed: 1},
-		{name: "no ids", middle: swapped, unconfirmed: 1},
-		{name: "only touched", middle: first, carry: []string{"id"}, unconfirmed: 1},
-	} {
-		job := jobOnFiles(t, map[string]string{"a.csv": text(first)})
-		job.Write = []string{"verdicts"}
-		job.CarryColumns = c.carry
-		Must(Run(t.Context(), job))
-		if c.middle != "" {
-			name := Write(t, job.Inputs[0], "a.csv", text(c.middle))
-			Check(t, os.Chtimes(name, time.Time{}, time.Unix(1e9, 0)))
-		}
-		d := Must(Diff(t.Context(), job.Out, runAgain(t, job), DiffOptions{}))
-		got := []int{d.Compared, d.Changed, len(d.Unconfirmed)}
-		Equal(t, c.name, got, []int{1 - c.changed, c.changed, c.unconfirmed})
-	}
+	Fails(t, errorOf(Diff(t.Context(), job.Out, after, options)), "would overwrite the input")
 }

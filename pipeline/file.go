@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/robotsieve/robotsieve/audit"
@@ -28,7 +29,8 @@ type fileRun struct {
 	flow    flow
 	ledger  *audit.Ledger
 	choice  choice
-	spanned int64 // of the input's bytes, by the batches that are written
+	rows    *rowHash // nil if the input is known by its bytes
+	spanned int64    // of the input's bytes, by the batches that are written
 }
 
 func (f *fileRun) file() *sources.File { return &f.files[f.n] }
@@ -88,13 +90,35 @@ func (f *fileRun) pass(ctx context.Context, target *sinks.Target, start starter,
 		count:   f.count,
 		outputs: outputs,
 	}
-	if err := f.filter(ctx); err != nil {
+	if err := f.filterAndHash(ctx); err != nil {
 		return err
 	}
 	if err := f.Store.CheckUnchanged(ctx, f.file().Info); err != nil {
 		return err
 	}
 	return end()
+}
+
+// filterAndHash also takes the hash by which the input is known later.
+func (f *fileRun) filterAndHash(ctx context.Context) error {
+	found := f.found[f.n]
+	switch {
+	case f.rehearsing:
+	case found.hashesBytes(len(carrying(f.target.Kinds)) > 0):
+		return found.hashBytesDuring(ctx, func() error { return f.filter(ctx) })
+	default:
+		f.rows = &rowHash{xxh3.New()}
+	}
+	return f.filter(ctx)
+}
+
+// identity is that of the input as the latest pass read it.
+func (f *fileRun) identity() identity {
+	read := f.found[f.n].identity
+	if f.rows != nil {
+		read.Contents = f.rows.contents(f.flow.corpus.Chosen, &f.Layout)
+	}
+	return read
 }
 
 func (f *fileRun) count(ctx context.Context, pages *sources.Pages) error {
@@ -136,7 +160,7 @@ func (f *fileRun) filter(ctx context.Context) error {
 func (f *fileRun) task(batch table.Batch) ordered.Task {
 	var write func() error
 	var rows int64
-	var marks []byte
+	var marks, digests []byte
 
 	work := func(ctx context.Context) (err error) {
 		if err := batch.Load(ctx); err != nil {
@@ -152,12 +176,18 @@ func (f *fileRun) task(batch table.Batch) ordered.Task {
 		if err == nil && rows > 0 && slices.ContainsFunc(f.target.Kinds, followsChoice) {
 			marks = marksOf(&pages.Rows)
 		}
+		if err == nil && f.rows != nil {
+			digests = rowDigests(pages)
+		}
 		return err
 	}
 
 	commit := func() error {
 		if err := write(); err != nil {
 			return err
+		}
+		if f.rows != nil {
+			_, _ = f.rows.Write(digests) // a hash takes all
 		}
 		f.spanned += batch.Span()
 		_, _ = f.choice.Write(marks)             // a hash takes all
@@ -179,7 +209,7 @@ func (f *fileRun) publish(ctx context.Context, spared []audit.Output) error {
 		Settings: f.record.Settings,
 		Columns:  f.flow.corpus.Chosen,
 		Counts:   f.ledger.Counts,
-		Version:  f.file().Version,
+		identity: f.identity(),
 		Choice:   f.choice.String(),
 	}
 	origins := f.out.at(statePath(in, ".origins"))
@@ -203,6 +233,11 @@ func (f *fileRun) publish(ctx context.Context, spared []audit.Output) error {
 		return err
 	}
 	done.Outputs = append(done.Outputs, spared...)
+	var err error
+	done.OutputStamps, err = f.out.stampsOf(ctx, done.Outputs)
+	if err != nil {
+		return err
+	}
 
 	if f.changes != nil {
 		if err := f.changes.writePart(ctx, f.file(), *in, done); err != nil {

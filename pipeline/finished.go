@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/hint"
@@ -70,20 +69,18 @@ func (f folder) readOutput(
 // isTrue reads a boolean as any format's reader spells it.
 func isTrue(text string) bool { return text == "1" || text == "true" }
 
-// sameFile can compare fingerprints only if they are of one kind: a copy in S3 has another.
-// It leaves out their partition values, which depend on the job.
-func sameFile(a, b *audit.Input) bool {
-	kindA, _, _ := strings.Cut(a.Fingerprint, ":")
-	sameKind := strings.HasPrefix(b.Fingerprint, kindA)
-	bytesA, _, _ := strings.Cut(a.Fingerprint, sources.KeysMark)
-	bytesB, _, _ := strings.Cut(b.Fingerprint, sources.KeysMark)
-	return a.Path == b.Path && a.Size == b.Size && (bytesA == bytesB || !sameKind)
-}
-
 // An inputFinder finds the inputs of a finished run.
 type inputFinder struct {
 	store *Store
 	moved map[string]*sources.File // by path; nil if the corpus is where it was
+	// These are the run's. Without them an input can be known only by its fingerprint or its bytes.
+	run      folder
+	settings *Settings
+}
+
+// of returns a finder for the inputs of one run.
+func (f *inputFinder) of(run folder, m *Manifest) *inputFinder {
+	return &inputFinder{store: f.store, moved: f.moved, run: run, settings: &m.Settings}
 }
 
 func newInputFinder(ctx context.Context, store *Store, names []string) (*inputFinder, error) {
@@ -110,8 +107,46 @@ func (f *inputFinder) place(in *audit.Input) string {
 	return in.Source
 }
 
-// find fails unless the input is there, and as it was in the run.
+func (f *inputFinder) places(inputs []audit.Input) []string {
+	places := make([]string, len(inputs))
+	for i := range inputs {
+		places[i] = f.place(&inputs[i])
+	}
+	return places
+}
+
+// find fails if the input is not there, or is known to have changed. It is for a caller that checks every row itself.
 func (f *inputFinder) find(ctx context.Context, in *audit.Input) (*sources.File, error) {
+	return f.findAtLeast(ctx, in, unproven)
+}
+
+// findSame fails unless the input is there, and known to have the rows that it had in the run.
+func (f *inputFinder) findSame(ctx context.Context, in *audit.Input) (*sources.File, error) {
+	return f.findAtLeast(ctx, in, sameRows)
+}
+
+func (f *inputFinder) findAtLeast(ctx context.Context, in *audit.Input, least likeness) (*sources.File, error) {
+	found, err := f.locate(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	like, err := f.compare(ctx, found, in)
+	switch {
+	case err != nil:
+		return nil, err
+	case like == different:
+		return nil, errors.New("it has changed since the run")
+	case like < least:
+		return nil, hint.Errorf("it was copied or written to since the run, whose release noted too little to tell "+
+			"that it is the same: run the job again with %s", hint.Update)
+	}
+	if !found.file.RestorePartition(in.Fingerprint) {
+		return nil, errors.New("its partition values have changed since the run")
+	}
+	return found.file, nil
+}
+
+func (f *inputFinder) locate(ctx context.Context, in *audit.Input) (*foundInput, error) {
 	file := f.moved[in.Path]
 	if f.moved == nil {
 		info, err := f.store.Stat(ctx, in.Source)
@@ -123,16 +158,16 @@ func (f *inputFinder) find(ctx context.Context, in *audit.Input) (*sources.File,
 	if file == nil {
 		return nil, errors.New("it is not among the files given")
 	}
+	return newFoundInput(ctx, f.store, file)
+}
 
-	fingerprint, err := file.Fingerprint(ctx)
+func (f *inputFinder) compare(ctx context.Context, found *foundInput, in *audit.Input) (likeness, error) {
+	if f.settings == nil {
+		return found.compare(ctx, pastInput{identity: identityOf(in)})
+	}
+	was, err := f.run.pastInput(ctx, f.settings, in)
 	if err != nil {
-		return nil, err
+		return unproven, err
 	}
-	if !sameFile(in, &audit.Input{Path: in.Path, Size: file.Size, Fingerprint: fingerprint}) {
-		return nil, errors.New("it has changed since the run")
-	}
-	if !file.RestorePartition(in.Fingerprint) {
-		return nil, errors.New("its partition values have changed since the run")
-	}
-	return file, nil
+	return found.compare(ctx, was)
 }

@@ -28,7 +28,7 @@ func longCorpus() string {
 
 func editMiddle(text string) string { return strings.Replace(text, `"1000`, `"MASK`, 1) }
 
-func TestAnEditOfTheSameSizeIsReadAgain(t *testing.T) {
+func TestAnEditOfTheSameSizeMakesAnotherJob(t *testing.T) {
 	for _, lost := range []string{"", manifestPath, workDir} {
 		ctx := t.Context()
 		job := example(t)
@@ -40,6 +40,8 @@ func TestAnEditOfTheSameSizeIsReadAgain(t *testing.T) {
 
 		Write(t, job.Inputs[0], "long.jsonl", editMiddle(longCorpus()))
 		Check(t, os.Chtimes(name, time.Time{}, time.Unix(1e9, 0))) // as rsync would leave it
+		Fails(t, errorOf(Run(ctx, job)), "long.jsonl (changed)")
+		job.Update = true
 		Must(Run(ctx, job))
 		Says(t, Read(job.Out, "kept/long.jsonl"), "MASK")
 		Must(Verify(ctx, job.Out, VerifyOptions{}))

@@ -25,8 +25,8 @@ func TestFixturesAreFrozen(t *testing.T) {
 		}
 		Equal(t, name, storage.SumOf(sums).SHA256, want)
 	}
-	Equal(t, "the folder's format; a new one needs a fixture of its own", folderFormat, 1)
-	Equal(t, "the receipts' format, likewise", receiptFormat, 2)
+	Equal(t, "the folder's format; a new one needs a fixture of its own", folderFormat, 3)
+	Equal(t, "the receipts' format, likewise", receiptFormat, 3)
 }
 
 func copyOfFixture(t *testing.T, name string) string {
@@ -36,31 +36,81 @@ func copyOfFixture(t *testing.T, name string) string {
 	return dir
 }
 
-// The fixture is the example job.
-func TestRunFormat1StillOpens(t *testing.T) {
+// A releasedRun is a fixture, and what is known of its job, which is the example's.
+type releasedRun struct {
+	fixture   string
+	policy    string
+	siteFiles bool // whether addSiteFiles was called
+	rules     int
+	kept      int64
+}
+
+// releasedRuns has a line for each format of a run's folder. The second changed only the receipts.
+var releasedRuns = []releasedRun{
+	{fixture: "run-1", policy: "draft", rules: 1, kept: 9},
+	{fixture: "run-2", policy: "strict", siteFiles: true, rules: 3, kept: 4},
+}
+
+func TestReleasedRunsStillOpen(t *testing.T) {
+	for _, run := range releasedRuns {
+		t.Run(run.fixture, run.checkEveryCommand)
+	}
+}
+
+func (r releasedRun) checkEveryCommand(t *testing.T) {
 	ctx := t.Context()
-	out := copyOfFixture(t, "run-1")
+	out := copyOfFixture(t, r.fixture)
 	job := example(t)
+	job.Policy = r.policy
+	if r.siteFiles {
+		addSiteFiles(t, job)
+	}
 	Equal(t, "files", Must(Verify(ctx, out, VerifyOptions{})).Files, 8)
 
-	// index-1 is of other sites.
-	found := Must(Verify(ctx, out, VerifyOptions{Index: copyOfFixture(t, "index-1")}))
-	Equal(t, "kept rows, and unknown ones", [2]int64{found.Redecided, found.Unknown}, [2]int64{9, 9})
+	// Verify is given no policy, and has to take the one that the run recorded.
 	options := VerifyOptions{Index: job.Index, Inputs: &job.Inputs}
-	found = Must(Verify(ctx, out, options))
-	Equal(t, "kept rows", found.Redecided, 9)
-	Says(t, strings.Join(found.Warnings, "\n"), "version 1 of the rules")
+	found := Must(Verify(ctx, out, options))
+	Equal(t, "kept rows", found.Redecided, r.kept)
+	Equal(t, "compared rows", found.Compared == 14, !found.OtherIndex)
+	if r.rules < rulesVersion {
+		Says(t, strings.Join(found.Warnings, "\n"), fmt.Sprintf("version %d of the rules", r.rules))
+	}
 
 	Must(Run(ctx, job))
 	same := Must(Diff(ctx, out, job.Out, DiffOptions{}))
 	Equal(t, "against the same job", [3]int64{same.Rows, same.NowDropped, same.NowKept}, [3]int64{14, 0, 0})
-	job.Out = t.TempDir()
+	want := Must(Site(ctx, job.Out, "news.example", SiteOptions{}))
+	site := Must(Site(ctx, out, "news.example", SiteOptions{Inputs: job.Inputs}))
+	Equal(t, "a site's rows", [2]int64{site.Kept, site.Dropped}, [2]int64{want.Kept, want.Dropped})
+
+	summary := Must(Report(ctx, out, ReportOptions{}))
+	Equal(t, "domains", summary.Domains.Count, 8)
+	Equal(t, "kept rows in the report", summary.Rows.Kept, r.kept)
+	if r.siteFiles {
+		checkSiteFileCounts(t, summary)
+	}
+	Must(Verify(ctx, out, options))
+
+	job.Out = out
+	job.Write = nil
+	if update := checkUpdate(t, job).Update; r.rules < rulesVersion {
+		Equal(t, "changed inputs", update.Changed, []string{})
+		Equal(t, "changes", update.Changes, &Change{})
+	}
+}
+
+func TestRunFormat1AgainstOtherJobs(t *testing.T) {
+	ctx := t.Context()
+	out := copyOfFixture(t, "run-1")
+
+	// index-1 is of other sites.
+	found := Must(Verify(ctx, out, VerifyOptions{Index: copyOfFixture(t, "index-1")}))
+	Equal(t, "kept rows, and unknown ones", [2]int64{found.Redecided, found.Unknown}, [2]int64{9, 9})
+
+	job := example(t)
 	job.Policy = "cautious"
 	Must(Run(ctx, job))
 	Equal(t, "against another policy", Must(Diff(ctx, out, job.Out, DiffOptions{})).Change, Change{NowDropped: 3})
-
-	Equal(t, "domains", Must(Report(ctx, out, ReportOptions{})).Domains.Count, 8)
-	Must(Verify(ctx, out, options))
 }
 
 // A run without the column other_signals must not pass for one in which nothing refuses.
@@ -86,41 +136,13 @@ func TestRunFormat1CheckedNothingOutsideRobotsTxt(t *testing.T) {
 	checkUpdate(t, job)
 }
 
-// The fixture is the example job with addSiteFiles, under strict. Its receipts have format 2.
-func TestRunFormat2StillOpens(t *testing.T) {
-	ctx := t.Context()
-	out := copyOfFixture(t, "run-2")
-	job := example(t)
-	addSiteFiles(t, job)
-	Equal(t, "files", Must(Verify(ctx, out, VerifyOptions{})).Files, 8)
-
-	options := VerifyOptions{Index: job.Index, Inputs: &job.Inputs}
-	found := Must(Verify(ctx, out, options))
-	Equal(t, "kept rows, and compared ones", [2]int64{found.Redecided, found.Compared}, [2]int64{4, 14})
-
-	job.Policy = "strict"
-	Must(Run(ctx, job))
-	same := Must(Diff(ctx, out, job.Out, DiffOptions{}))
-	Equal(t, "against the same job", [3]int64{same.Rows, same.NowDropped, same.NowKept}, [3]int64{14, 0, 0})
-	Equal(t, "a site's dropped rows", Must(Site(ctx, out, "poems.example", SiteOptions{Inputs: job.Inputs})).Dropped, 1)
-
-	summary := Must(Report(ctx, out, ReportOptions{}))
-	Equal(t, "domains", summary.Domains.Count, 8)
-	checkSiteFileCounts(t, summary)
-	Must(Verify(ctx, out, options))
-
-	job.Out = out
-	checkUpdate(t, job)
-}
-
 // A release that read counts of a later layout as its own would report wrong figures.
 func TestNewerReceiptsAreRefused(t *testing.T) {
 	job := example(t)
 	Must(Run(t.Context(), job))
 	name := Must(filepath.Glob(filepath.Join(job.Out, workDir, "files", "*.json")))[0]
-	newer := strings.Replace(Read(name), `"format": 2`, `"format": 3`, 1)
-	Check(t, os.WriteFile(name, []byte(newer), 0o600))
+	Check(t, os.WriteFile(name, marshal(&receipt{Format: receiptFormat + 1}), 0o600))
 
 	_, err := Report(t.Context(), job.Out, ReportOptions{})
-	Says(t, fmt.Sprint(err), "has format 3", "use a newer release")
+	Says(t, fmt.Sprint(err), fmt.Sprint("has format ", receiptFormat+1), "use a newer release")
 }

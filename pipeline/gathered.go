@@ -46,6 +46,7 @@ func (g *gathered) add(i int, r *receipt) error {
 	defer g.mu.Unlock()
 	g.counts.Merge(&r.Counts)
 	g.inputs[i].Columns = r.Columns
+	g.inputs[i].Contents = r.Contents
 	g.inputs[i].Rows = r.Counts.Rows()
 	g.done[i] = true
 	g.origins[i] = r.Origins

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/cards"
 	"github.com/robotsieve/robotsieve/internal/formats/textfile"
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
@@ -41,7 +40,7 @@ func (p *plan) findInputs(ctx context.Context) (err error) {
 		return err
 	}
 	if len(carrying(p.target.Kinds)) > 0 {
-		p.record.Cards, err = cards.Load(ctx, p.Store, likeCards)
+		p.record.Cards, err = p.loadCards(ctx, likeCards)
 		if err != nil {
 			return err
 		}
@@ -53,14 +52,16 @@ func (p *plan) findInputs(ctx context.Context) (err error) {
 	}
 
 	p.record.Inputs = make([]audit.Input, len(p.files))
+	p.found = make([]*foundInput, len(p.files))
 	return storage.Each(ctx, len(p.files), func(ctx context.Context, i int) error {
 		file := &p.files[i]
-		fingerprint, err := file.Fingerprint(ctx)
+		found, err := newFoundInput(ctx, p.Store, file)
+		p.found[i] = found
 		p.record.Inputs[i] = audit.Input{
 			Path:        file.Rel,
-			Source:      storage.Absolute(file.Name),
+			Source:      found.identity.Source,
 			Size:        file.Size,
-			Fingerprint: fingerprint + file.PartitionFingerprint(&p.Layout),
+			Fingerprint: found.identity.Fingerprint + file.PartitionFingerprint(&p.Layout),
 		}
 		return err
 	})

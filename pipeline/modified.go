@@ -1,73 +1,213 @@
 package pipeline
 
+// A job's id covers only the fingerprints of its inputs, which can miss an edit in the middle of a file.
+// So finished work counts only once its input is known to be the same, and its outputs to be as they were written.
+
 import (
 	"context"
+	"errors"
+	"fmt"
+	"maps"
 	"slices"
 
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sinks"
 )
 
-// A fingerprint misses an edit in the middle of a file that leaves its size alone. So an input counts
-// as finished only while its time of change, or its server's validator, is the one that was read.
+// A review is what became of the finished work on one input.
+type review struct {
+	changed bool // the input is known to be another
+	redo    bool
+	// outputs were found intact.
+	outputs []audit.Output
+	// renewed is the receipt with today's stamps, if it had others.
+	renewed *receipt
+}
 
-// forgetModified takes out of the folder, and out of its listing, the receipts of this process's
-// inputs that may have changed since they were read.
+// forgetModified takes out of the folder, and out of its listing, the receipts of this process's inputs that
+// have to be run again. It gathers the others. An input that has changed makes this another job.
 func (p *plan) forgetModified(ctx context.Context, files listing) error {
-	modified, err := p.findModified(ctx, files)
-	if err != nil || len(modified) == 0 {
+	whole, err := p.out.wholeRun(ctx, files)
+	if err != nil {
 		return err
 	}
-	if err := p.out.reopen(ctx, files, &p.record); err != nil {
+	reviews, err := p.reviewInputs(ctx, files, whole)
+	if err != nil {
 		return err
 	}
-	for _, i := range modified {
-		// The other outputs are replaced, but the new content may have no bad lines.
-		stale := []string{statePath(&p.record.Inputs[i], ".json"), p.files[i].Path(sinks.Rejected)}
-		for _, rel := range stale {
-			if err := p.out.remove(ctx, files, rel); err != nil {
-				return err
-			}
+	if err := p.takeUpChanges(ctx, files, reviews); err != nil {
+		return err
+	}
+
+	good := !slices.ContainsFunc(reviews, func(r review) bool { return r.redo })
+	if good && whole != nil {
+		good, err = p.restIsIntact(ctx, whole, reviews)
+		if good || err != nil {
+			return err
+		}
+	}
+	if !good {
+		if err := p.out.reopen(ctx, files, &p.record); err != nil {
+			return err
+		}
+	}
+	return p.storeReviews(ctx, files, reviews)
+}
+
+// wholeRun returns nil unless the folder has a manifest that can be read.
+func (f folder) wholeRun(ctx context.Context, files listing) (*Manifest, error) {
+	if !files.has(manifestPath) {
+		return nil, nil
+	}
+	m, _, err := read[Manifest](ctx, f, manifestPath)
+	if errors.Is(err, errUnreadable) {
+		return nil, nil
+	}
+	return m, err
+}
+
+// reviewInputs returns a review for each input, which is empty for those of other shards.
+func (p *plan) reviewInputs(ctx context.Context, files listing, whole *Manifest) ([]review, error) {
+	var listed map[string]*audit.Input
+	if whole != nil {
+		listed = inputsByPath(whole.Inputs)
+	}
+	mine := p.mine()
+	reviews := make([]review, len(p.files))
+	err := storage.Each(ctx, len(mine), func(ctx context.Context, n int) error {
+		i := mine[n]
+		r, err := p.out.receiptOf(ctx, files, &p.record, &p.record.Inputs[i])
+		if err != nil {
+			return err
+		}
+		if r != nil {
+			reviews[i], err = p.reviewReceipt(ctx, i, r)
+		} else if was := listed[p.record.Inputs[i].Path]; was != nil {
+			reviews[i], err = p.reviewListed(ctx, files, i, was)
+		}
+		return err
+	})
+	return reviews, err
+}
+
+// reviewReceipt gathers a receipt that still holds, which saves reading it twice.
+func (p *plan) reviewReceipt(ctx context.Context, i int, r *receipt) (review, error) {
+	found := p.found[i]
+	like, err := found.compare(ctx, r.past(&p.record.Inputs[i]))
+	if err != nil || like != sameBytes {
+		return review{changed: like == different, redo: true}, err
+	}
+	intact, now, err := p.out.intact(ctx, r.Outputs, r.OutputStamps)
+	if err != nil || !intact {
+		return review{redo: true}, err
+	}
+
+	result := review{outputs: r.Outputs}
+	if r.Stamp != found.identity.Stamp || !maps.Equal(r.OutputStamps, now) {
+		result.renewed = r
+		r.Source = found.identity.Source
+		r.Version = found.identity.Version
+		r.Stamp = found.identity.Stamp
+		r.OutputStamps = now
+	}
+	return result, p.finished.add(i, r)
+}
+
+// reviewListed goes by the manifest. The run stays whole without a receipt only if all of .work was removed.
+func (p *plan) reviewListed(ctx context.Context, files listing, i int, in *audit.Input) (review, error) {
+	was, err := p.out.pastInput(ctx, &p.record.Settings, in)
+	if err != nil {
+		return review{}, err
+	}
+	like, err := p.found[i].compare(ctx, was)
+	return review{changed: like == different, redo: like != sameBytes || files.has(jobPath)}, err
+}
+
+// restIsIntact checks those outputs of a whole run that no receipt vouches for, such as the report.
+func (p *plan) restIsIntact(ctx context.Context, whole *Manifest, reviews []review) (bool, error) {
+	if p.Shards > 0 { // the others are not this shard's to read
+		return true, nil
+	}
+	checked := map[string]storage.Sum{}
+	for _, r := range reviews {
+		maps.Copy(checked, sumsByPath(r.outputs))
+	}
+	rest := slices.DeleteFunc(slices.Clone(whole.Outputs), func(o audit.Output) bool { return checked[o.Path] == o.Sum })
+	intact, _, err := p.out.intact(ctx, rest, nil)
+	return intact, err
+}
+
+// takeUpChanges begins an update if some input has changed, or refuses the job if it may not.
+func (p *plan) takeUpChanges(ctx context.Context, files listing, reviews []review) (err error) {
+	var changed []error
+	for i := range reviews {
+		if reviews[i].changed {
+			changed = append(changed, fmt.Errorf("the input %s (changed)", p.files[i].Rel))
+		}
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	if !p.Update {
+		const message = "%s holds another job, which differs in %w: " +
+			"give %s to bring it up to date or %s to replace it, or choose another %s"
+		return hint.Errorf(message, p.Out, listErrors(changed, 10), hint.Update, hint.Overwrite, hint.Out)
+	}
+
+	p.record.Update, err = p.planUpdate(ctx, files, &p.record)
+	if err != nil {
+		return err
+	}
+	p.record.Reopened = nil // it is the base now
+	p.record.StartedAt = startTime()
+	for i, found := range p.found {
+		p.record.Inputs[i].Source = found.identity.Source
+		p.finished.inputs[i].Source = found.identity.Source
+	}
+	if err := p.out.write(ctx, jobPath, marshal(&p.record)); err != nil {
+		return err
+	}
+	return p.leaveBase(ctx, files)
+}
+
+// storeReviews removes the receipts that no longer hold. It renews the others, so that a corpus
+// that was copied or touched is read for that only once.
+func (p *plan) storeReviews(ctx context.Context, files listing, reviews []review) error {
+	var stale []string
+	for i := range reviews {
+		if reviews[i].redo {
+			stale = append(stale, p.staleFiles(i)...)
+		}
+	}
+	if err := p.out.removeAll(ctx, files, stale); err != nil {
+		return err
+	}
+	return storage.Each(ctx, len(reviews), func(ctx context.Context, i int) error {
+		if reviews[i].renewed == nil {
+			return nil
+		}
+		return p.out.write(ctx, statePath(&p.record.Inputs[i], ".json"), marshal(reviews[i].renewed))
+	})
+}
+
+// staleFiles are what must go before an input is run again. Its other outputs are replaced,
+// but new contents may have no bad lines.
+func (p *plan) staleFiles(i int) []string {
+	return []string{statePath(&p.record.Inputs[i], ".json"), p.files[i].Path(sinks.Rejected)}
+}
+
+// removeAll deletes, in their order, those of the files that the listing has.
+func (f folder) removeAll(ctx context.Context, files listing, rels []string) error {
+	for _, rel := range rels {
+		if !files.has(rel) {
+			continue
+		}
+		delete(files, rel)
+		if err := f.store.Remove(ctx, f.at(rel)); err != nil {
+			return err
 		}
 	}
 	return nil
-}
-
-func (p *plan) findModified(ctx context.Context, files listing) ([]int, error) {
-	mine := p.mine()
-	modified := make([]bool, len(p.files))
-	err := storage.Each(ctx, len(mine), func(ctx context.Context, n int) (err error) {
-		modified[mine[n]], err = p.isModified(ctx, files, mine[n])
-		return err
-	})
-	return slices.DeleteFunc(mine, func(i int) bool { return !modified[i] }), err
-}
-
-// isModified gathers the receipt of an input that is not, which saves reading it twice.
-func (p *plan) isModified(ctx context.Context, files listing, i int) (bool, error) {
-	file := &p.files[i].Info
-	in := &p.record.Inputs[i]
-	if pinned(file, in) {
-		return false, nil
-	}
-	r, err := p.out.receiptOf(ctx, files, &p.record, in)
-	if err != nil {
-		return false, err
-	}
-	if r == nil { // nothing says what a finished run read
-		return files.has(manifestPath), nil
-	}
-	if !r.describes(file, in) {
-		return true, nil
-	}
-	return false, p.finished.add(i, r)
-}
-
-// remove deletes a file if the listing has it.
-func (f folder) remove(ctx context.Context, files listing, rel string) error {
-	if !files.has(rel) {
-		return nil
-	}
-	delete(files, rel)
-	return f.store.Remove(ctx, f.at(rel))
 }

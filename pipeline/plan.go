@@ -23,6 +23,7 @@ type plan struct {
 	out    folder
 	record jobRecord
 	files  []sources.File // as record.Inputs
+	found  []*foundInput  // likewise
 	policy *policy.Policy
 	index  *robotsindex.Index
 	target sinks.Target

@@ -21,10 +21,10 @@ import (
 )
 
 const (
-	// folderFormat changes when the layout of a run's folder does.
-	folderFormat = 1
+	// folderFormat changes when the layout of a run's folder does. No manifest gives 2, which changed only the receipts.
+	folderFormat = 3
 	// receiptFormat changes when that of an input's stored counts does. Under format 1 its origins were sorted.
-	receiptFormat = 2
+	receiptFormat = 3
 	// rulesVersion changes when the same job would give other verdicts or other bytes.
 	rulesVersion = 4
 	// outsideRules is the first version whose verdicts have the column other_signals.
@@ -106,6 +106,8 @@ type jobRecord struct {
 	FetchCommand      string        `json:"fetch_command,omitempty"`
 	FetchFilesCommand string        `json:"fetch_files_command,omitempty"`
 	Update            *updateRecord `json:"update,omitempty"`
+	// Reopened is the manifest that this job had, as asBase leaves it, if that was removed to do some work again.
+	Reopened *Manifest `json:"reopened,omitempty"`
 }
 
 // basis is the part of the provenance that the warnings need, which a dry run has too.

@@ -30,14 +30,14 @@ var allOutputs = []string{"kept", "dropped", "annotated", "verdicts"}
 
 func errorOf[T any](_ T, err error) error { return err }
 
-// example is a job on a copy of the example corpus.
+// example is a job on a copy of the example corpus, under the draft's policy.
 func example(t *testing.T) Job {
 	t.Helper()
 	corpus := t.TempDir()
 	index := t.TempDir()
 	Check(t, os.CopyFS(corpus, os.DirFS(Repo("testdata/corpus"))))
 	Must(AddToIndex(t.Context(), IndexJob{Index: index, Sources: []string{Repo("testdata/snapshots.jsonl")}}))
-	return Job{Inputs: []string{corpus}, Index: index, Out: t.TempDir(), Write: allOutputs}
+	return Job{Inputs: []string{corpus}, Index: index, Out: t.TempDir(), Write: allOutputs, Policy: "draft"}
 }
 
 // generated is a job on a few thousand rows in several files.

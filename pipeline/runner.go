@@ -146,7 +146,8 @@ func (r *runner) limits(todo []int) (open, memory int64) {
 
 // stopsTheRun reports whether an error that one input met would meet the others too.
 func stopsTheRun(err error) bool {
-	return errors.Is(err, robotsindex.ErrDamaged) || errors.Is(err, errTooManyGroups)
+	return errors.Is(err, robotsindex.ErrDamaged) || errors.Is(err, errTooManyGroups) ||
+		errors.Is(err, storage.ErrLockLost)
 }
 
 // markFailed may fail itself: without the mark, a mended input merely counts as another job.

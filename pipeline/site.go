@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/plain"
@@ -58,7 +57,6 @@ type siteCounts struct {
 	hostless                int64 // rows that could be anybody's
 	shared                  int64 // rows of the site that have several URLs
 	copies                  int64 // rows that are archived copies of its pages
-	touched                 int64 // inputs with another time of change than in the run
 }
 
 func (c *siteCounts) add(other *siteCounts) {
@@ -68,7 +66,6 @@ func (c *siteCounts) add(other *siteCounts) {
 	c.hostless += other.hostless
 	c.shared += other.shared
 	c.copies += other.copies
-	c.touched += other.touched
 }
 
 type siteSearch struct {
@@ -76,7 +73,7 @@ type siteSearch struct {
 	name     siteName
 	folder   folder
 	manifest *Manifest
-	outputs  map[string]*audit.Output // by path
+	outputs  map[string]storage.Sum // by path
 	inputs   *inputFinder
 	writers  []table.Writer
 	total    siteCounts
@@ -127,12 +124,13 @@ func (s *siteSearch) prepare(ctx context.Context) (err error) {
 			"run its job again with verdicts in %s", s.folder, s.name, hint.Write)
 	}
 
-	s.outputs = map[string]*audit.Output{}
-	for i := range s.manifest.Outputs {
-		s.outputs[s.manifest.Outputs[i].Path] = &s.manifest.Outputs[i]
+	s.outputs = sumsByPath(s.manifest.Outputs)
+	finder, err := newInputFinder(ctx, s.Store, s.Inputs)
+	if err != nil {
+		return err
 	}
-	s.inputs, err = newInputFinder(ctx, s.Store, s.Inputs)
-	return err
+	s.inputs = finder.of(s.folder, s.manifest)
+	return nil
 }
 
 func (s *siteSearch) wrote(kind sinks.Kind) bool {
@@ -150,7 +148,8 @@ func (s *siteSearch) searchAndWrite(ctx context.Context) error {
 	if err := file.checkFormat(); err != nil {
 		return err
 	}
-	if err := file.checkPlace([]folder{s.folder}, s.manifest.Inputs, s.inputs); err != nil {
+	places := append(s.inputs.places(s.manifest.Inputs), s.folder.dir)
+	if err := checkDestination(ctx, s.Store, s.Write, places); err != nil {
 		return err
 	}
 	return s.Store.Write(ctx, s.Write, "", func(w io.Writer) error {
@@ -192,8 +191,6 @@ func (s *siteSearch) warnings() []string {
 	warnOf(s.total.shared, "row", "In %s with several URLs, the verdict may be about one of other_urls.")
 	warnOf(s.total.copies, "row", "Copies in the Wayback Machine: %s. "+
 		"The site's own rules count for them only under a policy with unwrap_archives.")
-	warnOf(s.total.touched, "input", "Copied or written to since the run: %s. "+
-		"Sizes, fingerprints and row counts agree, but those can miss an edit in the middle of a file.")
 
 	if s.manifest.Settings.Rules < outsideRules {
 		warnings = append(warnings, "The release that made this run checked no signal outside robots.txt.")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,9 +52,10 @@ func (f *siteFile) search(ctx context.Context) error {
 // but comes second because all its text must be read to check it.
 func (f *siteFile) findEvidence(ctx context.Context) (_ *sources.File, err error) {
 	if f.wrote(sinks.Verdicts) {
-		input, err := f.inputs.find(ctx, f.in)
+		input, err := f.inputs.findSame(ctx, f.in)
 		if err == nil {
-			return input, f.pairWithVerdicts(ctx, input)
+			f.verdictFile, err = f.checkedOutput(ctx, sinks.Verdicts)
+			return input, err
 		}
 		if !f.wrote(sinks.Annotated) {
 			return nil, hint.Errorf("%w; if the run's corpus is elsewhere, give %s", err, hint.Inputs)
@@ -65,37 +65,11 @@ func (f *siteFile) findEvidence(ctx context.Context) (_ *sources.File, err error
 	return f.verdictFile, err
 }
 
-func (f *siteFile) pairWithVerdicts(ctx context.Context, input *sources.File) error {
-	done, _, err := read[receipt](ctx, f.folder, statePath(f.in, ".json"))
-	if err != nil && !errors.Is(err, errUnreadable) {
-		return err
-	}
-	if done != nil && done.Version != "" && !done.describes(&input.Info, f.in) {
-		f.counts.touched++
-	}
-
-	f.verdictFile, err = f.checkedOutput(ctx, sinks.Verdicts)
-	return err
-}
-
 // checkedOutput fails unless the output has the manifest's checksum.
 func (f *siteFile) checkedOutput(ctx context.Context, kind sinks.Kind) (*sources.File, error) {
-	rel := outputPath(f.in, kind)
-	listed := f.outputs[rel]
-	if listed == nil || !filepath.IsLocal(rel) {
-		return nil, hint.Errorf("%s does not list %s: check the run with %s", manifestPath, rel, hint.Verify)
-	}
-	file, err := f.folder.tableAt(ctx, rel)
+	file, err := f.folder.checkedOutput(ctx, outputPath(f.in, kind), f.outputs)
 	if err != nil {
 		return nil, err
-	}
-
-	sum, err := f.Store.Copy(ctx, io.Discard, f.folder.at(rel))
-	if err != nil {
-		return nil, err
-	}
-	if sum != listed.Sum {
-		return nil, hint.Errorf("%s has changed since the run: restore it, or run the job again", f.folder.at(rel))
 	}
 	return file.EscapedBy(f.manifest.Settings.CSVEscape), nil
 }

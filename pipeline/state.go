@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,21 +33,24 @@ type receipt struct {
 	Outputs  []audit.Output `json:"outputs"`
 	Origins  int64          `json:"origins_size"`
 	Counts   audit.Counts   `json:"counts"`
-	// Version is the input's time of change or its ETag, as it was read. A fingerprint
-	// leaves the time out, so that a copy of the corpus is the same job.
-	Version string `json:"input_version,omitempty"`
+	// identity is that of the input as it was read. The job's id leaves it out,
+	// so that a copy of the corpus is the same job.
+	identity
+	OutputStamps stamps `json:"output_stamps,omitempty"`
 	// Choice sums which rows were kept, if the job writes kept or dropped.
 	Choice string `json:"choice_sha256,omitempty"`
 }
 
-// describes reports whether the input is known to hold what it held when it was read.
-func (r *receipt) describes(file *storage.Info, in *audit.Input) bool {
-	return pinned(file, in) || file.Version != "" && file.Version == r.Version
-}
+// past returns the input as it was read. It is given the job's record of it.
+func (r *receipt) past(in *audit.Input) pastInput {
+	was := r.identity
+	was.Source = cmp.Or(was.Source, in.Source)
+	was.Size = in.Size
+	was.Fingerprint = in.Fingerprint
 
-// pinned reports whether an input's fingerprint changes with any of its bytes.
-func pinned(file *storage.Info, in *audit.Input) bool {
-	return file.Version != "" && strings.HasPrefix(in.Fingerprint, "etag:")
+	read := *in
+	read.Columns = r.Columns
+	return pastInput{identity: was, in: &read, layout: &r.Settings.Layout}
 }
 
 // shardsRecord is what the latest attempt with shards or limits tells Report.
@@ -71,12 +75,17 @@ type Manifest struct {
 }
 
 type document interface {
-	jobRecord | receipt | shardsRecord | Manifest | audit.Summary | applyRecord | applyReceipt
+	jobRecord | receipt | shardsRecord | partRecord | Manifest | audit.Summary | applyRecord | applyReceipt
 }
 
 func marshal[T document](value *T) []byte {
 	text, _ := json.MarshalIndent(value, "", " ") // these types always marshal
-	return append(text, '\n')
+	text = append(text, '\n')
+	switch any(value).(type) {
+	case *jobRecord, *receipt, *shardsRecord, *partRecord, *applyReceipt:
+		return withChecksum(text)
+	}
+	return text
 }
 
 var errUnreadable = errors.New("the file is damaged")
@@ -94,25 +103,43 @@ func read[T document](ctx context.Context, f folder, rel string) (*T, []byte, er
 
 	value := new(T)
 	damage := json.Unmarshal(raw, value)
-
-	var version struct{ Format int }
-	newest := folderFormat
-	if r, ok := any(value).(*receipt); ok { // these are many, so they are parsed only once
-		version.Format = r.Format
-		newest = receiptFormat
-	} else {
-		_ = json.Unmarshal(raw, &version) // what is wrong with it is in damage
-	}
-	if version.Format > newest {
+	format, newest, hasChecksum := formatOf(value)
+	badChecksum := checkChecksum(raw, hasChecksum && format >= checksumFormat)
+	if badChecksum == nil && format > newest {
 		const newer = "%s has format %d, and this release reads format %d: use a newer release"
-		return nil, nil, fmt.Errorf(newer, name, version.Format, newest)
+		return nil, nil, fmt.Errorf(newer, name, format, newest)
 	}
 
-	if damage != nil {
+	if damage := cmp.Or(damage, badChecksum); damage != nil {
 		const damaged = "%s: %w (%w): restore it, or run the job again with %s"
 		return nil, nil, hint.Errorf(damaged, name, errUnreadable, damage, hint.Overwrite)
 	}
 	return value, raw, nil
+}
+
+// formatOf returns the format that a document states, the newest of its kind,
+// and whether it must have a checksum from checksumFormat on.
+func formatOf[T document](value *T) (format, newest int, hasChecksum bool) {
+	switch d := any(value).(type) {
+	case *receipt:
+		return d.Format, receiptFormat, true
+	case *jobRecord:
+		return d.Format, folderFormat, true
+	case *Manifest:
+		return d.Format, folderFormat, false
+	case *applyRecord:
+		return d.Format, applyFormat, false
+	}
+	return 0, 0, false
+}
+
+// readReceipt returns nil for one that is absent or damaged.
+func (f folder) readReceipt(ctx context.Context, in *audit.Input) (*receipt, error) {
+	r, _, err := read[receipt](ctx, f, statePath(in, ".json"))
+	if errors.Is(err, errUnreadable) {
+		return nil, nil
+	}
+	return r, err
 }
 
 // receiptOf returns nil unless the input is finished under these settings, and all its files are there.
@@ -120,12 +147,9 @@ func (f folder) receiptOf(ctx context.Context, files listing, job *jobRecord, in
 	if !files.has(statePath(in, ".json")) {
 		return nil, nil
 	}
-	r, _, err := read[receipt](ctx, f, statePath(in, ".json"))
-	if err != nil && !errors.Is(err, errUnreadable) {
-		return nil, err
-	}
+	r, err := f.readReceipt(ctx, in)
 	if r == nil || !r.Settings.equal(&job.Settings) {
-		return nil, nil
+		return nil, err
 	}
 	if !files.hasAll(r.Outputs) || files[statePath(in, ".origins")] != r.Origins {
 		return nil, nil
@@ -146,7 +170,7 @@ func (f folder) reopen(ctx context.Context, files listing, job *jobRecord) error
 		files[jobPath] = int64(len(record))
 	}
 	delete(files, manifestPath)
-	return f.store.Remove(ctx, f.at(manifestPath))
+	return f.removeManifest(ctx, job)
 }
 
 // wasRead reports whether the earlier run got through an input as it is now, with the same columns,
@@ -161,7 +185,8 @@ func (p *plan) wasRead(ctx context.Context, files listing, earlier *jobRecord, i
 	if err != nil || r == nil {
 		return false, err
 	}
-	return r.describes(&p.files[i].Info, in) && (p.SkipBad || r.Counts.Rejected == 0), nil
+	like, err := p.found[i].compare(ctx, r.past(in))
+	return like == sameBytes && (p.SkipBad || r.Counts.Rejected == 0), err
 }
 
 func hasOverrides(info audit.PolicyInfo) bool { return strings.Contains(info.Text, "\n# overrides: ") }
@@ -176,12 +201,27 @@ func (f folder) storedPolicy(ctx context.Context, info audit.PolicyInfo) (*polic
 	if err == nil && p.Hash() != info.SHA256 {
 		err = errors.New("it does not match its hash")
 	}
+	if err != nil && hasOverrides(info) {
+		err = fmt.Errorf("with its overrides in %s, %w", overridesPath, err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the policy stored in %s cannot be used: %w", f, err)
 	}
 	return p, nil
 }
 
-func (f folder) removeManifest(ctx context.Context, _ *jobRecord) error {
+// removeManifest first notes the job's own manifest in its record, so that a later update
+// still finds the last whole run if this attempt fails.
+func (f folder) removeManifest(ctx context.Context, job *jobRecord) error {
+	m, _, err := read[Manifest](ctx, f, manifestPath)
+	if err != nil && !errors.Is(err, errUnreadable) {
+		return err
+	}
+	if m != nil && m.Job == job.id() {
+		job.Reopened = m.asBase()
+		if err := f.write(ctx, jobPath, marshal(job)); err != nil {
+			return err
+		}
+	}
 	return f.store.Remove(ctx, f.at(manifestPath))
 }

@@ -14,11 +14,8 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -43,65 +40,93 @@ type Update struct {
 type updateRecord struct {
 	// Base is the last whole run, with only the verdicts among its outputs. It is nil if no run was whole.
 	Base *Manifest `json:"base"`
+	// Changed are the paths of Base's inputs that were not known to have the same rows when the update began.
+	// They are sorted.
+	Changed []string `json:"changed"`
 	// Leftovers are the files of those jobs that this one does not write.
 	Leftovers []string `json:"leftovers"`
 }
 
 // planUpdate says how this job takes over from an earlier one. It changes nothing.
 func (p *plan) planUpdate(ctx context.Context, files listing, earlier *jobRecord) (*updateRecord, error) {
-	if err := p.checkRemovals(earlier); err != nil {
+	if err := p.checkRemovals(ctx, files, earlier); err != nil {
 		return nil, err
 	}
-	base, _, err := read[Manifest](ctx, p.out, manifestPath)
+	base, err := p.out.lastWholeRun(ctx, earlier)
 	if err != nil {
 		return nil, err
 	}
-	if base == nil && earlier.Update != nil {
-		base = earlier.Update.Base
-	}
-	if base != nil {
-		base.Cards = nil
-		base.Outputs = slices.DeleteFunc(base.Outputs, func(o audit.Output) bool {
-			return !strings.HasPrefix(o.Path, string(sinks.Verdicts)+"/")
-		})
+	changed, err := p.changedSince(ctx, base)
+	if err != nil {
+		return nil, err
 	}
 
 	written := (&jobRecord{Settings: p.record.Settings, Inputs: p.record.Inputs, Cards: p.record.Cards}).outputs()
-	return &updateRecord{Base: base, Leftovers: files.strays(func(rel string) bool { return written[rel] })}, nil
+	leftovers := files.strays(func(rel string) bool { return written[rel] })
+	return &updateRecord{Base: base, Changed: changed, Leftovers: leftovers}, nil
 }
 
-// checkRemovals refuses to take an input for removed if an empty folder stands in its way, as a mount point does
-// while nothing is mounted. Every other way of being out of reach has failed the search for the inputs.
-func (p *plan) checkRemovals(earlier *jobRecord) error {
-	present := inputsByPath(p.record.Inputs)
-	checked := map[string]bool{}
-	for _, in := range earlier.Inputs {
-		name, onDisk := storage.LocalPath(in.Source)
-		if present[in.Path] != nil || !onDisk || checked[filepath.Dir(name)] {
-			continue
-		}
-		checked[filepath.Dir(name)] = true
-		if dir := emptyFolderAbove(name); dir != "" {
-			return fmt.Errorf("the input %s is gone and the folder %s is empty, as if a disk were not mounted: "+
-				"mount it, or remove the folder if its files are to leave %s", in.Path, dir, p.out)
-		}
+// lastWholeRun is given the job that has the folder. It returns nil if no run was whole.
+func (f folder) lastWholeRun(ctx context.Context, job *jobRecord) (*Manifest, error) {
+	m, _, err := read[Manifest](ctx, f, manifestPath)
+	switch {
+	case err != nil:
+		return nil, err
+	case m != nil:
+		return m.asBase(), nil
+	case job.Reopened != nil:
+		return job.Reopened, nil
+	case job.Update != nil:
+		return job.Update.Base, nil
 	}
-	return nil
+	return nil, nil
 }
 
-// emptyFolderAbove returns the nearest folder above a file that can be read, if it is empty.
-func emptyFolderAbove(name string) string {
-	for dir := filepath.Dir(name); dir != name; name, dir = dir, filepath.Dir(dir) {
-		entries, err := os.ReadDir(dir)
+// asBase returns the manifest with only what an update is compared with.
+func (m *Manifest) asBase() *Manifest {
+	base := *m
+	base.Cards = nil
+	base.Outputs = slices.DeleteFunc(slices.Clone(m.Outputs), func(o audit.Output) bool {
+		return !strings.HasPrefix(o.Path, string(sinks.Verdicts)+"/")
+	})
+	return &base
+}
+
+// changedSince compares the inputs while the receipts of the base, which may be nil, are still there.
+func (p *plan) changedSince(ctx context.Context, base *Manifest) ([]string, error) {
+	if base == nil {
+		return nil, nil
+	}
+	earlier := inputsByPath(base.Inputs)
+	paths := make([]string, len(p.files))
+	err := storage.Each(ctx, len(p.files), func(ctx context.Context, i int) error {
+		in := earlier[p.files[i].Rel]
+		if in == nil {
+			return nil
+		}
+		was, err := p.out.pastInput(ctx, &base.Settings, in)
 		if err != nil {
-			continue
+			return err
 		}
-		if len(entries) == 0 {
-			return dir
+		like, err := p.found[i].compare(ctx, was)
+		if like < sameRows {
+			paths[i] = in.Path
 		}
-		break
+		return err
+	})
+	paths = slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+	slices.Sort(paths)
+	return paths, err
+}
+
+// hasChanged reports whether an input of the base is another now. Once it is finished,
+// that also covers an edit between two attempts at the update.
+func (u *updateRecord) hasChanged(was, is *audit.Input) bool {
+	if _, listed := slices.BinarySearch(u.Changed, was.Path); listed {
+		return true
 	}
-	return ""
+	finished := is.Contents != "" || is.Rows.Read > 0
+	return compareInputs(identityOf(was), identityOf(is)) == different || finished && !sameCounts(was, is)
 }
 
 func inputsByPath(inputs []audit.Input) map[string]*audit.Input {
@@ -119,7 +144,7 @@ func (p *plan) openUpdate(ctx context.Context, files listing) error {
 		if err != nil || m != nil && m.Job == p.record.id() {
 			return err
 		}
-		if err := p.out.reopen(ctx, files, &p.record); err != nil {
+		if err := p.leaveBase(ctx, files); err != nil {
 			return err
 		}
 	}
@@ -128,6 +153,24 @@ func (p *plan) openUpdate(ctx context.Context, files listing) error {
 	return p.out.removeWhere(ctx, files, func(rel string) bool {
 		return strings.HasPrefix(rel, workDir+"/files/") && strings.HasSuffix(rel, ".json") && !current[rel]
 	})
+}
+
+// leaveBase removes the manifest of the last whole run, and then its receipts of the inputs that have changed,
+// which may be those of other shards.
+func (p *plan) leaveBase(ctx context.Context, files listing) error {
+	if !files.has(manifestPath) {
+		return nil
+	}
+	if err := p.out.reopen(ctx, files, &p.record); err != nil {
+		return err
+	}
+	var stale []string
+	for i := range p.files {
+		if _, changed := slices.BinarySearch(p.record.Update.Changed, p.files[i].Rel); changed {
+			stale = append(stale, p.staleFiles(i)...)
+		}
+	}
+	return p.out.removeAll(ctx, files, stale)
 }
 
 // stateFiles names the files in .work that a whole run of the job has, but for its record and its changes.
@@ -172,7 +215,7 @@ func (f folder) closeUpdate(ctx context.Context, job *jobRecord, m *Manifest, re
 	if reason := log.whyNotWhole(files); reason != "" {
 		result.Warnings = append(result.Warnings, "There is no "+changesPath+", because "+reason+".")
 	} else {
-		output, total, err := log.join(ctx, files)
+		output, total, err := log.join(ctx, files, m.Inputs)
 		if err != nil {
 			return err
 		}
@@ -209,7 +252,7 @@ func (r *jobRecord) sinceBase(inputs []audit.Input) *Update {
 		switch was := unseen[in.Path]; {
 		case was == nil:
 			u.New = append(u.New, in.Path)
-		case !sameFile(was, in), in.Rows.Read > 0 && !sameRows(was, in):
+		case r.Update.hasChanged(was, in):
 			u.Changed = append(u.Changed, in.Path)
 		}
 		delete(unseen, in.Path)

@@ -7,8 +7,8 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
-	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,15 +46,13 @@ func newChangeLog(out folder, job *jobRecord) *changeLog {
 	if job.Update == nil {
 		return nil
 	}
-	c := &changeLog{out: out, job: job, base: job.Update.Base, verdicts: map[string]storage.Sum{}}
+	c := &changeLog{out: out, job: job, base: job.Update.Base}
 	if c.base == nil {
 		return c
 	}
 
 	c.inputs = inputsByPath(c.base.Inputs)
-	for _, output := range c.base.Outputs {
-		c.verdicts[output.Path] = output.Sum
-	}
+	c.verdicts = sumsByPath(c.base.Outputs)
 	c.sameSettings = c.base.Settings.equal(&job.Settings)
 	dirFor := func(key string) string { return updateDir + "/" + storage.SumOf([]byte(key)).SHA256[:32] }
 	c.savedDir = dirFor(c.base.Job)
@@ -65,15 +63,10 @@ func newChangeLog(out folder, job *jobRecord) *changeLog {
 // earlierForm returns the input as the last whole run had it, or nil if it is new or has changed.
 func (c *changeLog) earlierForm(in *audit.Input) *audit.Input {
 	was := c.inputs[in.Path]
-	if was == nil || !sameFile(was, in) {
+	if was == nil || c.job.Update.hasChanged(was, in) {
 		return nil
 	}
 	return was
-}
-
-// sameRows is false for a finished input that has changed where its fingerprint does not look.
-func sameRows(was, is *audit.Input) bool {
-	return was.Rows.Read == is.Rows.Read && was.Rows.Rejected == is.Rows.Rejected
 }
 
 // mayFlip reports whether the input has rows that the two runs can decide differently.
@@ -93,6 +86,11 @@ func (c *changeLog) compares(in *audit.Input) bool { return c.mayFlip(in) && c.b
 func (c *changeLog) partPath(in *audit.Input) string {
 	return c.partsDir + "/" + stateKey(in) + ".parquet"
 }
+
+// A partRecord lies beside a part that has bytes, from format 3 on.
+type partRecord struct{ storage.Sum }
+
+const partRecordEnding = ".json"
 
 func (c *changeLog) savedPath(in *audit.Input) string {
 	return c.savedDir + "/" + outputPath(in, sinks.Verdicts)
@@ -120,51 +118,45 @@ func (c *changeLog) saveVerdicts(ctx context.Context, files listing, in *audit.I
 	return err
 }
 
-// writePart compares the verdicts that were just stored with the saved ones. If that cannot be done, it writes
-// nothing, and whyNotWhole names the input.
+// writePart compares the verdicts that were just stored with the saved ones.
+// If that cannot be done, it writes nothing, and whyNotWhole names the input.
 func (c *changeLog) writePart(ctx context.Context, file *sources.File, in audit.Input, done *receipt) error {
 	if !c.compares(&in) {
 		return nil
 	}
 	part := c.partPath(&in)
-	rel := outputPath(&in, sinks.Verdicts)
-	isAsBefore := func(o audit.Output) bool { return o.Path == rel && o.Sum == c.verdicts[rel] }
-	if slices.ContainsFunc(done.Outputs, isAsBefore) {
-		return c.out.write(ctx, part, nil)
-	}
-
-	was := c.earlierForm(&in)
 	in.Columns = done.Columns
+	in.Contents = done.Contents
 	in.Rows = done.Counts.Rows()
-	if !sameRows(was, &in) {
+	was := c.earlierForm(&in)
+	written := sumsByPath(done.Outputs)
+	rel := outputPath(&in, sinks.Verdicts)
+	if was == nil || written[rel] == c.verdicts[rel] {
 		return c.out.write(ctx, part, nil)
 	}
-	_, err := c.out.store.Stat(ctx, c.out.at(c.savedPath(&in)))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
 
-	for range maxComparisons {
-		d := c.differFor(file, was, &in)
-		_, err = c.writeRows(ctx, part, func(rows table.Writer) error {
+	for attempt := 1; ; attempt++ {
+		d := c.differFor(file, was, &in, written)
+		sum, err := c.writeRows(ctx, part, func(rows table.Writer) error {
 			d.changes = rows
 			return d.compareAll(ctx)
 		})
-		if !errors.Is(err, storage.ErrChanged) {
+		switch {
+		case err == nil:
+			return c.out.write(ctx, part+partRecordEnding, marshal(&partRecord{sum}))
+		case errors.Is(err, errSpoiled):
+			return nil
+		case !errors.Is(err, storage.ErrChanged), attempt == maxComparisons:
 			return err
 		}
 	}
-	return err
 }
 
 // maxComparisons allows for other attempts at the same input, which store the same verdicts while they are being read.
 const maxComparisons = 4
 
 // differFor sees the saved and the new verdicts as two runs on one input.
-func (c *changeLog) differFor(file *sources.File, was, is *audit.Input) *differ {
+func (c *changeLog) differFor(file *sources.File, was, is *audit.Input, written map[string]storage.Sum) *differ {
 	store := c.out.store
 	return &differ{
 		DiffOptions: DiffOptions{Store: store, Workers: 1},
@@ -173,8 +165,9 @@ func (c *changeLog) differFor(file *sources.File, was, is *audit.Input) *differ 
 			{Settings: c.base.Settings, Inputs: []audit.Input{*was}},
 			{Settings: c.job.Settings, Inputs: []audit.Input{*is}},
 		},
-		inputs: &inputFinder{store: store, moved: map[string]*sources.File{is.Path: new(*file)}},
-		total:  newDifference(),
+		outputs:   [2]map[string]storage.Sum{c.verdicts, written},
+		findInput: func(context.Context, *audit.Input) (*sources.File, error) { return file, nil },
+		total:     newDifference(),
 	}
 }
 
@@ -211,11 +204,18 @@ func (c *changeLog) whyNotWhole(files listing) string {
 }
 
 // join writes the parts as one file, in the order of the inputs.
-func (c *changeLog) join(ctx context.Context, files listing) (audit.Output, Change, error) {
+// It is given the inputs as they were read.
+func (c *changeLog) join(ctx context.Context, files listing, inputs []audit.Input) (audit.Output, Change, error) {
 	var total Change
 	sum, err := c.writeRows(ctx, changesPath, func(rows table.Writer) error {
-		for i := range c.job.Inputs {
-			part := c.partPath(&c.job.Inputs[i])
+		for i := range inputs {
+			if !c.compares(&inputs[i]) {
+				continue
+			}
+			part := c.partPath(&inputs[i])
+			if err := c.checkPart(ctx, files, part); err != nil {
+				return err
+			}
 			if files[part] == 0 {
 				continue
 			}
@@ -226,6 +226,23 @@ func (c *changeLog) join(ctx context.Context, files listing) (audit.Output, Chan
 		return nil
 	})
 	return audit.Output{Path: changesPath, Sum: sum}, total, err
+}
+
+// checkPart holds a part against its checksum.
+func (c *changeLog) checkPart(ctx context.Context, files listing, part string) error {
+	if !files.has(part + partRecordEnding) {
+		return nil
+	}
+	record, _, err := read[partRecord](ctx, c.out, part+partRecordEnding)
+	if record == nil {
+		return err
+	}
+	intact, _, err := c.out.intact(ctx, []audit.Output{{Path: part, Sum: record.Sum}}, nil)
+	if err != nil || intact {
+		return err
+	}
+	return fmt.Errorf("%s: %w: restore it, or remove it and run the command again to go without %s",
+		c.out.at(part), errUnreadable, changesPath)
 }
 
 func (c *changeLog) copyPart(ctx context.Context, part string, to table.Writer, total *Change) error {

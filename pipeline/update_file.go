@@ -6,9 +6,7 @@ package pipeline
 import (
 	"context"
 	"encoding/hex"
-	"errors"
 	"hash"
-	"io"
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
@@ -88,19 +86,24 @@ func (f *fileRun) findChosen(ctx context.Context) (*chosenFiles, error) {
 
 // chosenByReceipt trusts the receipt of a job that differs in nothing but its index and policy.
 func (f *fileRun) chosenByReceipt(ctx context.Context) (*chosenFiles, error) {
-	r, _, err := read[receipt](ctx, f.out, statePath(f.input(), ".json"))
-	if err != nil && !errors.Is(err, errUnreadable) {
+	r, err := f.out.readReceipt(ctx, f.input())
+	if err != nil || r == nil || r.Choice == "" {
 		return nil, err
 	}
-	if r == nil || r.Choice == "" || !r.describes(&f.file().Info, f.input()) {
+	r.Settings.Index = f.record.Settings.Index
+	r.Settings.Policy = f.record.Settings.Policy
+	if !r.Settings.equal(&f.record.Settings) {
 		return nil, nil
 	}
 
-	r.Settings.Index = f.record.Settings.Index
-	r.Settings.Policy = f.record.Settings.Policy
+	like, err := f.found[f.n].compare(ctx, r.past(f.input()))
+	if err != nil || like != sameBytes {
+		return nil, err
+	}
 	outputs := f.chosenAmong(r.Outputs)
-	if !r.Settings.equal(&f.record.Settings) || !f.listed.hasAll(outputs) {
-		return nil, nil
+	intact, _, err := f.out.intact(ctx, outputs, r.OutputStamps)
+	if err != nil || !intact {
+		return nil, err
 	}
 	return &chosenFiles{r.Choice, outputs}, nil
 }
@@ -125,12 +128,9 @@ func (f *fileRun) chosenByRehearsal(ctx context.Context) (*chosenFiles, error) {
 	if !f.listed.hasAll(outputs) {
 		return nil, nil
 	}
-
-	for _, output := range outputs {
-		sum, err := f.Store.Copy(ctx, io.Discard, f.out.at(output.Path))
-		if err != nil || sum != output.Sum {
-			return nil, err
-		}
+	intact, _, err := f.out.intact(ctx, outputs, nil)
+	if err != nil || !intact {
+		return nil, err
 	}
 	return &chosenFiles{f.choice.String(), outputs}, nil
 }

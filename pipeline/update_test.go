@@ -108,6 +108,7 @@ func TestUpdateFollowsTheInputs(t *testing.T) {
 
 	want := &Update{New: []string{"new.jsonl"}, Changed: []string{"edited.jsonl"}, Removed: []string{"old/gone.jsonl"}}
 	job.Update = true
+	job.Prune = true
 	before := Must(store.List(t.Context(), job.Out))
 	Equal(t, "the plan", Must(DryRun(t.Context(), job)).Update, want)
 	Equal(t, "after a dry run", Must(store.List(t.Context(), job.Out)), before)
@@ -188,6 +189,8 @@ func TestUpdateToOtherOutputs(t *testing.T) {
 	Must(Run(t.Context(), job))
 
 	job.Write = nil
+	job.Update = true
+	job.Prune = true
 	job.SkipEmpty = true
 	job.ColumnPrefix = "other_"
 	Equal(t, "changes", checkUpdate(t, job).Update.Changes, &Change{})
@@ -196,6 +199,8 @@ func TestUpdateToOtherOutputs(t *testing.T) {
 	job.Write = []string{"none"}
 	checkUpdate(t, job)
 
+	job.Update = false
+	job.Prune = false
 	job.Overwrite = true
 	Must(Run(t.Context(), job))
 	job.Update = true
@@ -236,6 +241,7 @@ func TestUpdateOfTheFirstReleasesFolder(t *testing.T) {
 	job := example(t)
 	job.Out = copyOfFixture(t, "run-1")
 	job.Write = nil
+	job.Policy = "draft"
 	// Whatever that release wrote is not trusted, even at the size that its receipt gives.
 	Write(t, job.Out, "kept/part-1.jsonl", strings.ToUpper(Read(job.Out, "kept/part-1.jsonl")))
 	result := checkUpdate(t, job)
@@ -266,6 +272,7 @@ func TestUnreachableInputIsNoRemoval(t *testing.T) {
 	Must(Run(t.Context(), job))
 	want := Sums(t.Context(), job.Out)
 	job.Update = true
+	job.Prune = true
 
 	failListing := func(op, name string) error {
 		if op == "list" && name == second {
@@ -345,6 +352,7 @@ func killAtEachStep(t *testing.T, runs string, stride int32) {
 	job := first
 	job.Policy = "cautious"
 	job.Update = true
+	job.Prune = true
 	wantChanges := diffOfFreshRuns(t, first, job)
 
 	gone := Write(t, first.Inputs[0], "gone.jsonl", oneRow)

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"io"
 	"regexp"
 	"slices"
@@ -26,6 +27,9 @@ func (v *verifier) checkFiles(ctx context.Context) error {
 	}
 	v.checkUnlisted(entries, present)
 	v.checkListed()
+	if err := v.checkState(ctx); err != nil {
+		return err
+	}
 
 	return ordered.Each(ctx, len(v.manifest.Outputs), 2*v.options.Workers, func(ctx context.Context, i int) error {
 		output := &v.manifest.Outputs[i]
@@ -41,11 +45,35 @@ func (v *verifier) checkFiles(ctx context.Context) error {
 	})
 }
 
+// checkState reads the records in .work, which fails for a damaged one. They need not be there.
+func (v *verifier) checkState(ctx context.Context) error {
+	check := func(rel string, err error) error {
+		if errors.Is(err, errUnreadable) {
+			v.problem("%s is damaged", rel)
+			return nil
+		}
+		return err
+	}
+	_, _, err := read[jobRecord](ctx, v.folder, jobPath)
+	if err := check(jobPath, err); err != nil {
+		return err
+	}
+	_, _, err = read[shardsRecord](ctx, v.folder, shardsPath)
+	if err := check(shardsPath, err); err != nil {
+		return err
+	}
+	return storage.Each(ctx, len(v.manifest.Inputs), func(ctx context.Context, i int) error {
+		rel := statePath(&v.manifest.Inputs[i], ".json")
+		_, _, err := read[receipt](ctx, v.folder, rel)
+		return check(rel, err)
+	})
+}
+
 var (
 	// stateFile matches what statePath gives for any input, such as one that failed and was then mended.
 	stateFile = regexp.MustCompile(`^(\.work/files/[0-9a-f]{32})\.(failed|origins)$`)
-	// changesPart matches what changeLog.partPath gives.
-	changesPart = regexp.MustCompile(`^\.work/update/[0-9a-f]{32}/[0-9a-f]{32}\.parquet$`)
+	// changesPart matches what changeLog.partPath gives, and its partRecord.
+	changesPart = regexp.MustCompile(`^\.work/update/[0-9a-f]{32}/[0-9a-f]{32}\.parquet(\.json)?$`)
 	// scratchFile matches a file in a folder that folder.scratch named.
 	scratchFile = regexp.MustCompile(`^\.work/tmp/[A-Z2-7]{26}/`)
 )

@@ -169,12 +169,12 @@ func spellRows(rows audit.Rows) string {
 
 // A witness is an output that is read beside its input, and compared with what each row should be.
 type witness struct {
-	kind     sinks.Kind
-	rel      string
-	columns  []string // the verdict's if it has them, and then the URL's if it has that
-	verdicts int      // how many of the columns are the verdict's
-	rows     *sources.Cursor
-	err      error // that ended the reading
+	kind    sinks.Kind
+	rel     string
+	columns []string // the verdict's if it has them, and then the URL's if it has that
+	places  []int    // of the verdict's columns among today's, of which an older run lacks some
+	rows    *sources.Cursor
+	err     error // that ended the reading
 
 	differing int64
 	first     string // what the first difference is
@@ -184,7 +184,11 @@ func (r *retrial) newWitness(ctx context.Context, in *audit.Input, kind sinks.Ki
 	w := &witness{kind: kind, rel: outputPath(in, kind)}
 	if hasVerdicts(kind) {
 		w.columns = r.manifest.Settings.verdictColumns()
-		w.verdicts = len(w.columns)
+		for place, field := range r.target.Fields() {
+			if r.manifest.Settings.hasColumn(field.Name) {
+				w.places = append(w.places, place)
+			}
+		}
 	}
 	if kind == sinks.Attributes {
 		w.columns = []string{dropColumn}
@@ -221,14 +225,13 @@ func (w *witness) expect(url string, verdict []string) {
 		w.expectAttribute(isTrue(verdict[0]))
 		return
 	}
-	verdict = verdict[:w.verdicts]
 	for i, column := range w.columns {
 		got := w.rows.Text(i)
 		want := url
-		if i < len(verdict) {
-			want = verdict[i]
+		if i < len(w.places) {
+			want = verdict[w.places[i]]
 		}
-		if got == want || i < len(verdict) && w.sameValue(i, got, want) {
+		if got == want || i < len(w.places) && w.sameValue(i, got, want) {
 			continue
 		}
 		w.differ("row %d has %s %q, not %q", w.rows.Row, column, plain.Cut(got, 200), plain.Cut(want, 200))

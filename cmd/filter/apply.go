@@ -17,6 +17,7 @@ func (a *app) applyCommand() *cobra.Command {
 		Short: "Carry a run's verdicts to derived data that has no URLs",
 		Long: "Carry a run's verdicts to derived data that has no URLs, and write the kept rows to DEST/kept.\n" +
 			"Files pair by their path without its endings, and must have the same rows in the same order.\n" +
+			"Where they share an id column with the run's verdicts or kept files, that is checked.\n" +
 			"With --id-column, rows pair by a column that the run was given in --carry-columns.",
 		Example: "  filter apply --from out --out tokens-out tokens/\n" +
 			"  filter apply --from out --out scores-out --id-column id scores/",

@@ -138,8 +138,9 @@ func pairingWarnings(files *pipeline.Pairing) (warnings []string) {
 		warnings = append(warnings, "The runs have no file in common, so no row was compared.")
 	}
 	if len(files.Unconfirmed) > 0 {
-		warnings = append(warnings, fmt.Sprintf("The rows of %s were paired by their place, though an edit "+
-			"between the runs that kept the size cannot be ruled out: %s.",
+		warnings = append(warnings, fmt.Sprintf("Not compared: %s of which the runs noted too little to tell "+
+			"that both read the same: %s. Give --input if the corpus has moved, or bring an older run up to date "+
+			"with filter run --update.",
 			plain.Count(len(files.Unconfirmed), "file"), plain.List(files.Unconfirmed, 5)))
 	}
 	return warnings

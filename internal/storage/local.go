@@ -28,7 +28,12 @@ var localScheme = &scheme{
 type localBackend struct{ store *Store }
 
 func localInfo(name string, fi fs.FileInfo) Info {
-	return Info{Name: name, Size: fi.Size(), Version: strconv.FormatInt(fi.ModTime().UnixNano(), 10)}
+	return Info{
+		Name:    name,
+		Size:    fi.Size(),
+		Version: strconv.FormatInt(fi.ModTime().UnixNano(), 10),
+		inode:   inodeOf(fi),
+	}
 }
 
 var errIrregular = errors.New("not a regular file: save it to a file first")

@@ -37,10 +37,25 @@ type Info struct {
 	Size    int64  // -1 if not known yet
 	Version string // an ETag or a time of change; empty if not known yet, or if the server gives neither
 
+	// inode is a local file's number and the time at which its status last changed, where the system tells them.
+	inode string
+
 	// spool is set by Stat for a web file that is read through a local copy.
 	// It differs between calls, so compare the other fields and not two Infos.
 	spool *spool
 	tail  *tail // set by StatWithTail
+}
+
+// Stamp changes whenever the file is written to or replaced, even if its size and its date are kept.
+// It also changes when the file is only copied or touched. It is empty if the storage gives nothing of the kind.
+func (i Info) Stamp() string {
+	if TraitsOf(i.Name).Tagged {
+		return i.Version
+	}
+	if i.inode == "" {
+		return ""
+	}
+	return i.Version + " " + i.inode
 }
 
 // Options hold for every call of one Store.
