@@ -79,11 +79,12 @@ func (l *Lock) awaitRivals(ctx context.Context) error {
 func (l *Lock) settle(ctx context.Context, h listedHolder, state liveness) (blocks bool, err error) {
 	sameJob := h.id.job == l.id.job
 	switch {
-	case state == dead:
-		return false, l.evict(ctx, h.id)
 	case !l.isRival(h):
+		if state == dead {
+			_ = l.evict(ctx, h.id) // it is in nobody's way
+		}
 		return false, nil
-	case sameJob && state != aliveHere:
+	case state == dead, sameJob && state != aliveHere:
 		return false, l.evict(ctx, h.id)
 	case sameJob || l.holder.patient || state == unknown:
 		return true, nil

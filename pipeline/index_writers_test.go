@@ -1,0 +1,50 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/robotsieve/robotsieve/internal/s3fake"
+	"github.com/robotsieve/robotsieve/internal/storage"
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/robotsindex"
+)
+
+// Each manifest is slow to arrive, so that writers who took no lock would all replace the same one.
+func TestWritersOfAnIndexLoseNoLayerWhereConditionsAreIgnored(t *testing.T) {
+	delay := func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, "/index.json") {
+			time.Sleep(100 * time.Millisecond)
+		}
+		return false
+	}
+	s3fake.Start(t, s3fake.Quirks{IgnoreConditions: true, Intercept: delay})
+	const index = "s3://bucket/index"
+	machine := func() *Store { return storage.New(storage.Options{CacheDir: t.TempDir()}) }
+	add := func(ctx context.Context, n int) error {
+		const line = `{"url":"https://%d.example/robots.txt","fetched_at":"2026-12-01","status":200,"body":""}` + "\n"
+		job := IndexJob{Index: index, Sources: []string{Write(t, t.TempDir(), "a.jsonl", fmt.Sprintf(line, n))}}
+		job.Store = machine()
+		return errorOf(AddToIndex(ctx, job))
+	}
+	captures := func() int64 {
+		x := Must(robotsindex.OpenIn(t.Context(), machine(), index))
+		defer x.Close()
+		return x.Info().Captures
+	}
+
+	Check(t, storage.Each(t.Context(), 3, add))
+	Equal(t, "after the first additions", captures(), 3)
+
+	Check(t, storage.Each(t.Context(), 3, func(ctx context.Context, i int) error {
+		if i == 0 {
+			return errorOf(robotsindex.Compact(ctx, index, robotsindex.BuildOptions{Store: machine()}))
+		}
+		return add(ctx, 3+i)
+	}))
+	Equal(t, "after additions beside a compaction", captures(), 5)
+}
