@@ -124,12 +124,12 @@ func (l *Lock) try(ctx context.Context) (won bool, err error) {
 		return false, err
 	}
 
-	err = l.store.WriteFile(ctx, l.id.file(l.dir), "", record)
-	if errors.Is(err, fs.ErrNotExist) { // the last holder has just removed the empty folder
+	writeErr := l.store.WriteFile(ctx, l.id.file(l.dir), "", record)
+	if errors.Is(writeErr, fs.ErrNotExist) { // the last holder has just removed the empty folder
 		return false, nil
 	}
-	if err != nil {
-		l.failure.Store(&err)
+	if writeErr != nil {
+		l.failure.Store(&writeErr)
 		return ctx.Err() == nil, ctx.Err()
 	}
 
