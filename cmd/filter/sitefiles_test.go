@@ -191,7 +191,9 @@ func TestCommonCrawlAloneWarnsOfSiteFiles(t *testing.T) {
 	defer crawls.Close()
 
 	line := "fetch --dry-run --index idx corpus --cc-base " + crawls.URL + " --cc-collinfo " + crawls.URL + "/list.json"
-	Equal(t, "warnings for the default policy", len(fetchJSON(t, 0, line).Warnings), 0)
+	draft := fetchJSON(t, 0, line+" --policy draft")
+	Equal(t, "warnings for a policy without site files", len(draft.Warnings), 0)
+	Equal(t, "the cost under the default policy", fetchJSON(t, 0, line).Work, draft.Work)
 	stdout, _ := filter(t, 0, line+" --policy p.yaml")
 	Says(t, stdout, "tdmrep and ai_txt stay unchecked", "--from cc,wayback, or")
 }
