@@ -27,7 +27,7 @@ func compact(ctx context.Context, index folder, o BuildOptions) (bool, error) {
 		return false, err
 	}
 	defer x.Close()
-	if len(x.layers) == 1 && x.layers[0].Rules == rulesVersion && x.Info().NotesLicenses {
+	if len(x.layers) == 1 && x.layers[0].Rules == rulesVersion {
 		return false, nil
 	}
 
@@ -70,7 +70,7 @@ func (b *builder) combineLayers(ctx context.Context, x *Index) (*layerInfo, erro
 		sources = append(sources, own...)
 		runs = append(runs, layerRun{x, l})
 		if l.Tally.Pages > 0 {
-			runs = append(runs, visitRun{x, l, own[0].ID})
+			runs = append(runs, silentRun{x, l, own[0].ID})
 		}
 		purpose += " " + l.Name
 	}
