@@ -23,7 +23,16 @@ func carrying(kinds []sinks.Kind) []sinks.Kind {
 
 // loadCards reads the cards among the files that are named like one.
 func (p *plan) loadCards(ctx context.Context, likeCards []storage.Entry) ([]cards.Card, error) {
-	return cards.Load(ctx, p.Store, likeCards)
+	found, err := cards.Load(ctx, p.Store, likeCards)
+	if err != nil || !slices.Contains(p.target.Kinds, sinks.Annotated) {
+		return found, err
+	}
+
+	data := make([]storage.Entry, len(p.files))
+	for i, file := range p.files {
+		data[i] = storage.Entry{Info: file.Info, Rel: file.Rel}
+	}
+	return found, cards.Infer(ctx, p.Store, found, data)
 }
 
 // carriedPaths names every file that a job can have carried over.

@@ -19,16 +19,11 @@ type split struct {
 }
 
 func (f Folder) fitConfigs(root *yaml.Node) {
-	configs := items(lookUp(root, "configs"))
-	if len(configs) == 0 && !slices.ContainsFunc(f.Shards, Shard.empty) {
+	if len(items(lookUp(root, "configs"))) == 0 && !slices.ContainsFunc(f.Shards, Shard.empty) {
 		return
 	}
-	// Early cards list just the names of a loading script's configs.
-	configs = slices.DeleteFunc(configs, func(n *yaml.Node) bool { return n.Kind != yaml.MappingNode })
-	if len(configs) == 0 {
-		configs = []*yaml.Node{mapping("config_name", scalar("default"))}
-	}
 
+	configs := configsOf(root)
 	var left []*yaml.Node
 	for _, config := range configs {
 		if f.fitConfig(config) {
@@ -43,16 +38,68 @@ func (f Folder) fitConfigs(root *yaml.Node) {
 	setKey(root, "configs", list(left...))
 }
 
+const defaultConfig = "default"
+
+// configsOf returns the configs of a card, or else the one that the library makes up.
+func configsOf(root *yaml.Node) []*yaml.Node {
+	// Early cards list just the names of a loading script's configs.
+	isName := func(n *yaml.Node) bool { return n.Kind != yaml.MappingNode }
+	configs := slices.DeleteFunc(slices.Clone(items(lookUp(root, "configs"))), isName)
+	if len(configs) == 0 {
+		return []*yaml.Node{mapping("config_name", scalar(defaultConfig))}
+	}
+	return configs
+}
+
+// configName takes a config or its info.
+func configName(holder *yaml.Node) string {
+	if name := lookUp(holder, "config_name"); name != nil {
+		return name.Value
+	}
+	return defaultConfig
+}
+
+// namedAs returns the one of the others that has the holder's configName, or nil.
+func namedAs(holder *yaml.Node, others []*yaml.Node) *yaml.Node {
+	for _, other := range others {
+		if configName(other) == configName(holder) {
+			return other
+		}
+	}
+	return nil
+}
+
+// splitsOf returns the folder in which a config's patterns start, and its splits.
+func (f Folder) splitsOf(config *yaml.Node) (dir string, splits []split) {
+	if stated := items(lookUp(config, "data_dir")); len(stated) > 0 {
+		dir = stated[0].Value
+	}
+	splits = statedSplits(config)
+	if splits == nil {
+		splits = f.below(dir).impliedSplits()
+	}
+	return dir, splits
+}
+
+// shardsOf returns a config's files, in the order in which the library reads them.
+func (f Folder) shardsOf(config *yaml.Node) (shards []Shard) {
+	dir, splits := f.splitsOf(config)
+	here := f.below(dir)
+	for _, s := range splits {
+		for _, pattern := range s.patterns {
+			shards = append(shards, here.matching(pattern)...)
+		}
+	}
+	for i := range shards {
+		shards[i].Path = path.Join(dir, shards[i].Path)
+	}
+	return shards
+}
+
 // fitConfig reports whether the config has any rows.
 func (f Folder) fitConfig(config *yaml.Node) bool {
-	here := f
-	if dir := items(lookUp(config, "data_dir")); len(dir) > 0 {
-		here = f.below(dir[0].Value)
-	}
-	splits := statedSplits(config)
-	if splits == nil {
-		splits = here.impliedSplits()
-	}
+	dir, splits := f.splitsOf(config)
+	here := f.below(dir)
 
 	files := list()
 	for _, s := range splits {

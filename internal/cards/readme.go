@@ -4,12 +4,14 @@ package cards
 
 import (
 	"errors"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/formats/schemas"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
@@ -77,16 +79,52 @@ func (f Folder) fitReadme(text string) (string, error) {
 		setKey(config, "description", scalar(mark))
 	}
 	for _, holder := range slices.Concat(configs, items(lookUp(root, "dataset_info"))) {
-		f.addColumns(holder)
+		if inferred := lookUp(holder, inferredKey); inferred != nil && len(f.Added) > 0 {
+			setKey(holder, "features", inferred)
+		}
+		removeKey(holder, inferredKey)
+		f.ofConfig(namedAs(holder, configs)).addColumns(holder)
 	}
 
 	fitted, err := spellYAML(root)
 	return "---\n" + fitted + "---\n" + body, err
 }
 
+// ofConfig returns the part of the folder that a config reads, or for nil all of it.
+func (f Folder) ofConfig(config *yaml.Node) Folder {
+	if config == nil || len(f.Added) == 0 {
+		return f
+	}
+	shards := f.shardsOf(config)
+	slices.SortFunc(shards, func(a, b Shard) int { return strings.Compare(a.Path, b.Path) })
+	return Folder{Shards: shards, Added: f.Added}
+}
+
+func (f Folder) hasSamples() bool {
+	return slices.ContainsFunc(f.Shards, func(s Shard) bool { return formats.Detect(s.Path).Is(formats.Tar) })
+}
+
+// jsonMemberOf returns the fields of a sample's JSON member: KEY.json, or else one like KEY.meta.json.
+func jsonMemberOf(features *yaml.Node) (fields *yaml.Node) {
+	for _, feature := range items(features) {
+		name := lookUp(feature, "name")
+		switch {
+		case name == nil:
+		case strings.EqualFold(name.Value, "json"):
+			return lookUp(feature, structType)
+		case strings.EqualFold(path.Ext(name.Value), ".json"):
+			fields = lookUp(feature, structType)
+		}
+	}
+	return fields
+}
+
 // addColumns extends the lists of features and of columns that a config or its info has.
 func (f Folder) addColumns(holder *yaml.Node) {
 	features := lookUp(holder, "features")
+	if f.hasSamples() {
+		features = jsonMemberOf(features)
+	}
 	columns := lookUp(holder, "columns")
 	if len(f.Added) == 0 || !isList(features) && !isList(columns) {
 		return
@@ -103,15 +141,16 @@ func (f Folder) addColumns(holder *yaml.Node) {
 	}
 }
 
-// addedAsRead allows for CSV, from which the library reads neither times nor integers with nulls.
+// addedAsRead allows for the library, which reads no times from CSV or from
+// a sample's JSON member, and no integers with nulls from CSV.
 func (f Folder) addedAsRead() []table.Field {
 	isDelimited := func(s Shard) bool { return delimited.MatchString(s.Path[max(len(s.Path)-12, 0):]) }
-	if !slices.ContainsFunc(f.Shards, isDelimited) {
-		return f.Added
-	}
+	hasCSV := slices.ContainsFunc(f.Shards, isDelimited)
+	hasSamples := f.hasSamples()
+
 	fields := slices.Clone(f.Added)
-	for i := range fields {
-		if fields[i].Type != table.Bool {
+	for i, field := range fields {
+		if hasCSV && field.Type != table.Bool || hasSamples && field.Type == table.Timestamp {
 			fields[i].Type = table.Text
 		}
 	}
