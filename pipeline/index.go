@@ -3,17 +3,13 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"io"
-	"path"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/robotsindex"
-	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
 )
 
@@ -29,9 +25,10 @@ type IndexJob struct {
 
 	// OnlyRobots keeps just robots.txt, tdmrep.json and ai.txt, and what this call's redirects reach.
 	OnlyRobots bool
-	// OnlyOriginsOf keeps just what a corpus needs. URLColumn is its column, if the name is not a usual one.
-	OnlyOriginsOf []string
-	URLColumn     string
+	// OnlyOriginsOf keeps just what a corpus needs. URLColumn and MoreURLColumns are as in its Layout.
+	OnlyOriginsOf  []string
+	URLColumn      string
+	MoreURLColumns []string
 
 	// Memory defaults to 1 GiB, and Workers to the number of cores.
 	Memory  int64
@@ -61,7 +58,8 @@ func AddToIndex(ctx context.Context, job IndexJob) (added robotsindex.Added, err
 	if err != nil {
 		return added, err
 	}
-	if err := job.checkPlace(); err != nil {
+	inputs := slices.Concat(job.Sources, job.OnlyOriginsOf)
+	if err := checkIndexDestination(ctx, job.Store, job.Index, inputs); err != nil {
 		return added, err
 	}
 	options, err := job.buildOptions(ctx)
@@ -85,16 +83,6 @@ func (j *IndexJob) meterReading() *meter {
 		}
 	}
 	return m
-}
-
-func (j *IndexJob) checkPlace() error {
-	dir, onDisk := storage.LocalPath(j.Index)
-	holdsIndex := func(source string) bool { return storage.Contains(source, dir) }
-	if onDisk && slices.ContainsFunc(j.Sources, holdsIndex) {
-		return usagef("the index %s is inside one of its sources, where it would be read as one: "+
-			"choose another folder", j.Index)
-	}
-	return nil
 }
 
 func (j *IndexJob) buildOptions(ctx context.Context) (options robotsindex.BuildOptions, err error) {
@@ -153,7 +141,8 @@ func (j *IndexJob) sites(ctx context.Context) (*robotsindex.Sites, error) {
 		}
 		return true, nil
 	}
-	request := sources.Request{Layout: sources.Layout{URLColumn: j.URLColumn, CSVEscape: j.CSVEscape}, OnlyURLs: true}
+	layout := sources.Layout{URLColumn: j.URLColumn, MoreURLColumns: j.MoreURLColumns, CSVEscape: j.CSVEscape}
+	request := sources.Request{Layout: layout, OnlyURLs: true}
 	if err := request.Check(); err != nil {
 		return nil, err
 	}
@@ -193,46 +182,4 @@ func MergeIndex(ctx context.Context, index string, options robotsindex.BuildOpti
 		err = checkf("%w", err)
 	}
 	return added, err
-}
-
-// ExportIndex writes an index's captures to a Parquet file that AddToIndex reads back to the same verdicts.
-// If the index has pages, those go to a second file, which PagesFile names.
-func ExportIndex(ctx context.Context, index, file string) (captures int64, err error) {
-	return ExportIndexIn(ctx, nil, index, file)
-}
-
-// PagesFile names the file that holds the pages of an export.
-func PagesFile(export string) string {
-	ending := path.Ext(export)
-	return strings.TrimSuffix(export, ending) + ".pages" + ending
-}
-
-// ExportIndexIn is ExportIndex through a Store.
-func ExportIndexIn(ctx context.Context, store *Store, index, file string) (captures int64, err error) {
-	store = storage.Or(ctx, store)
-	if !strings.EqualFold(path.Ext(file), ".parquet") {
-		return 0, usagef("name a file that ends in .parquet: " +
-			"a robots.txt may hold any bytes, which text formats cannot")
-	}
-	x, err := robotsindex.OpenIn(ctx, store, index)
-	if err != nil {
-		return 0, err
-	}
-	defer x.Close()
-	if err := x.Fetch(); err != nil {
-		return 0, err
-	}
-
-	// The pages come first, so that an export which is cut short does not look like one of an index without any.
-	if x.HasPages() {
-		err := store.Write(ctx, PagesFile(file), "", func(w io.Writer) error { return sinks.WritePageTable(ctx, w, x) })
-		if err != nil {
-			return 0, err
-		}
-	}
-	err = store.Write(ctx, file, "", func(w io.Writer) error {
-		captures, err = sinks.WriteSnapshots(ctx, w, x)
-		return err
-	})
-	return captures, err
 }

@@ -2,10 +2,12 @@ package sinks
 
 import (
 	"context"
+	"errors"
 	"io"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/formats/pq"
+	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
@@ -44,6 +46,22 @@ func WriteSnapshots(ctx context.Context, w io.Writer, index *robotsindex.Index) 
 		return 0, err
 	}
 	return count, out.Close()
+}
+
+// IsExport reports whether WriteSnapshots or WritePageTable made a file.
+func IsExport(ctx context.Context, store *storage.Store, file storage.Info) (bool, error) {
+	reader, err := pq.Open(ctx, table.Source{Store: store, File: file})
+	if _, ofStorage := errors.AsType[*storage.Error](err); ofStorage {
+		return false, err
+	}
+	if err != nil {
+		return false, ctx.Err() // it is no Parquet file
+	}
+	defer reader.Close()
+
+	columns := reader.Columns()
+	startsRight := len(columns) > 1 && columns[0] == "url" && columns[1] == "fetched_at"
+	return reader.IsOurs() && startsRight, nil
 }
 
 // addSnapshot copies a record to the columns of snapshotFields, and returns about how many bytes it takes there.

@@ -38,6 +38,8 @@ const leastHeap = 128 << 20
 
 func (a *app) indexAddCommand() *cobra.Command {
 	var job pipeline.IndexJob
+	var layout sources.Layout
+	var urlColumns []string
 	c := &cobra.Command{
 		Use:   "add --index DIR SOURCE...",
 		Short: "Create or extend an index",
@@ -49,10 +51,17 @@ named by host.
 cc:CC-MAIN-YYYY-WW stands for the robots.txt archive of a Common Crawl crawl.
 
 With --pages, archives and WAT files are read for what their pages say. Their
-robots.txt, tdmrep.json and ai.txt still count as captures.`,
+robots.txt, tdmrep.json and ai.txt still count as captures.
+
+With --only-origins-of, give that corpus the flags that run gets for it, such
+as every --url-column. --time-format and --csv-escape also hold for sources.`,
 		Example: `  filter index add --index idx robotstxt/ snapshots.parquet
   filter index add --index idx --pages wat/
   filter index add --index s3://bucket/idx cc:CC-MAIN-2026-47`,
+		PreRunE: func(*cobra.Command, []string) error {
+			setURLColumns(&layout, urlColumns)
+			return setIndexLayout(&job, layout)
+		},
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			limitHeap(max(job.Memory, leastHeap))
 			var end func()
@@ -75,18 +84,29 @@ robots.txt, tdmrep.json and ai.txt still count as captures.`,
 		"keep just robots.txt, tdmrep.json and ai.txt, and what this call's redirects reach")
 	flags.StringArrayVar(&job.OnlyOriginsOf, "only-origins-of", nil,
 		"keep just what this corpus `input` needs; may be repeated")
-	flags.StringVar(&job.URLColumn, "url-column", "", "the URL's `column` in that corpus")
+	addLayoutFlags(flags, &layout, &urlColumns)
 	flags.StringVar(&job.FetchedAt, "fetched-at", "", "the `time` of the captures that have none")
-	flags.StringVar(&job.TimeFormat, "time-format", "",
-		"day-first, month-first, epoch, or a `pattern` such as %d/%m/%Y")
-	addEscapeFlag(flags, &job.CSVEscape)
-	flags.BoolVar(&job.SkipBad, "skip-bad", false, "count corrupt records, and go on")
+	flags.BoolVar(&job.SkipBad, "skip-bad", false, "count records that are corrupt or dated in the future, and go on")
 	flags.StringVar(&job.CrawlBase, "cc-base", sources.DefaultCrawlBase,
 		"the `address` that cc: sources are below, such as s3://commoncrawl")
 	flags.Var(shardFlag{&job.Shard, &job.Shards}, "shard",
 		"read part I (from 0) of N of the files, or auto; filter index merge ends the build")
 	addBuildFlags(c, &job.Memory, &job.Workers)
 	return c
+}
+
+// setIndexLayout takes the flags that run takes for a corpus. Its times do not change which origins it needs.
+func setIndexLayout(job *pipeline.IndexJob, layout sources.Layout) error {
+	ofCorpus := layout.URLColumn != "" || layout.TimeColumn != "" || layout.AssumeTime != "" || layout.TimeFromCrawl
+	if ofCorpus && len(job.OnlyOriginsOf) == 0 {
+		return errors.New("--url-column, --time-column, --assume-time and --time-from-crawl describe the corpus of " +
+			"--only-origins-of: a snapshot table has the columns url and fetched_at, or takes --fetched-at")
+	}
+	job.URLColumn = layout.URLColumn
+	job.MoreURLColumns = layout.MoreURLColumns
+	job.TimeFormat = layout.TimeFormat
+	job.CSVEscape = layout.CSVEscape
+	return nil
 }
 
 type addResult struct {
@@ -148,7 +168,7 @@ func indexWarnings(info *robotsindex.Info, now time.Time) (warnings []string) {
 	}
 	if info.Newest > now.Add(clockSlack).Unix() {
 		warnings = append(warnings, fmt.Sprintf("The newest capture is dated %s, which is in the future. "+
-			"Check the sources' times, or set as_of in a policy with time: latest or either.", info.Last))
+			"Check this machine's clock, and the time zone of the sources.", info.Last))
 	}
 	return warnings
 }
@@ -341,6 +361,12 @@ func (a *app) indexExportCommand() *cobra.Command {
 		Short:   "Write the captures as a snapshot table",
 		Example: "  filter index export --index idx --out snapshots.parquet",
 		Args:    cobra.MaximumNArgs(1),
+		PreRunE: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 && result.File != "" {
+				return fmt.Errorf("an export is one file, and both --out %s and %s are given", result.File, args[0])
+			}
+			return nil
+		},
 		RunE: a.action(func(ctx context.Context, args []string) (err error) {
 			result.File = cmp.Or(append(args, result.File)...)
 			result.Captures, err = pipeline.ExportIndexIn(ctx, a.store, dir, result.File)
