@@ -3,10 +3,12 @@ package sources
 // This file lays out the URLs of rows that can have several.
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/formats/csvfile"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -20,8 +22,43 @@ func appendURLs(urls []string, column *table.Column, row int) []string {
 	return urls
 }
 
+// nextURL matches the gap between two URLs that were joined into one cell, and the start of the second.
+// Without white space it may be one URL, such as that of an image proxy.
+var nextURL = regexp.MustCompile(`[\s,;|]*\s[,;|]*((?i:https?)://)`)
+
+func hasJoinedURLs(text string) bool {
+	hasSpace := strings.IndexByte(text, ' ') >= 0 || strings.IndexByte(text, '\n') >= 0
+	return hasSpace && nextURL.MatchString(strings.TrimSpace(text))
+}
+
+// splitJoinedURLs makes a list of each cell that holds several URLs, which would be judged by the first alone.
+func splitJoinedURLs(column *table.Column, rows int) {
+	if !slices.ContainsFunc(column.Text, hasJoinedURLs) {
+		return
+	}
+	var lists table.Column
+	for row := range rows {
+		for _, text := range column.Texts(row) {
+			start := 0
+			for _, gap := range nextURL.FindAllStringSubmatchIndex(text, -1) {
+				lists.Text = append(lists.Text, text[start:gap[0]])
+				start = gap[2]
+			}
+			lists.Text = append(lists.Text, text[start:])
+		}
+		lists.EndList()
+	}
+	*column = lists
+}
+
 // decodeURLs gives each row its first URL, and puts its others in MoreURLs.
 func (c *Corpus) decodeURLs(p *Pages) {
+	if len(p.Times) > 0 && c.file.kind.Is(csvfile.Format) {
+		for _, place := range append([]int{c.places.url}, c.places.moreURLs...) {
+			splitJoinedURLs(&p.columns[place], len(p.Times))
+		}
+	}
+
 	p.URLs = p.text(c.places.url)
 	p.firstURLs = p.URLs
 	p.MoreURLs = p.MoreURLs[:0]

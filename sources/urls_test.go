@@ -1,0 +1,31 @@
+package sources_test
+
+import (
+	"testing"
+
+	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+func TestSeveralURLsInACell(t *testing.T) {
+	both := []string{"https://a/1", "https://b/2"}
+	for cell, want := range map[string][]string{
+		"['https://a/1', 'https://b/2']": both,
+		"('https://a/1', 'https://b/2')": both,
+		"https://a/1 https://b/2":        both,
+		"https://a/1, https://b/2":       both,
+		"https://a/1 | https://b/2":      both,
+		"https://a/1\nhttps://b/2":       both,
+		"https://a/w_9,https://b/2":      {"https://a/w_9,https://b/2"},
+		"https://a/a page":               {"https://a/a page"},
+	} {
+		name := Write(t, t.TempDir(), "a.csv", "url,n\n\""+cell+"\",1\n")
+		files := Must(sources.FindCorpus(t.Context(), []string{name}))
+		corpus := Must(sources.Open(t.Context(), &files[0], sources.Request{OnlyURLs: true}))
+		Check(t, corpus.Scan(t.Context(), func(p *sources.Pages) (bool, error) {
+			Equal(t, cell, append([]string{p.URLs[0]}, p.MoreURLs...), want)
+			return true, nil
+		}))
+		corpus.Close()
+	}
+}
