@@ -142,7 +142,7 @@ func (j *IndexJob) sites(ctx context.Context) (*robotsindex.Sites, error) {
 		return true, nil
 	}
 	layout := sources.Layout{URLColumn: j.URLColumn, MoreURLColumns: j.MoreURLColumns, CSVEscape: j.CSVEscape}
-	request := sources.Request{Layout: layout, OnlyURLs: true}
+	request := sources.Request{Layout: layout, OnlyURLs: true, FailOnBadLine: !j.SkipBad}
 	if err := request.Check(); err != nil {
 		return nil, err
 	}

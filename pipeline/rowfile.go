@@ -4,10 +4,8 @@ import (
 	"context"
 	"io"
 
-	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -20,21 +18,6 @@ type rowFile struct {
 func (f rowFile) checkFormat() error {
 	if _, ok := formats.WriterFor(f.name); !ok {
 		return usagef("%s names no format for %s: end it in %s", f.name, f.holds, formats.WriterEndings())
-	}
-	return nil
-}
-
-// checkPlace refuses to write where that would spoil a run or its corpus.
-func (f rowFile) checkPlace(runs []folder, inputs []audit.Input, finder *inputFinder) error {
-	for _, run := range runs {
-		if storage.Contains(run.dir, f.name) {
-			return usagef("%s is inside a run's folder, which would then not verify: write it elsewhere", f.name)
-		}
-	}
-	for i := range inputs {
-		if storage.Contains(finder.place(&inputs[i]), f.name) {
-			return usagef("%s is a file of the corpus: write %s elsewhere", f.name, f.holds)
-		}
 	}
 	return nil
 }

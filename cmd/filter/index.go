@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sources"
@@ -166,7 +167,10 @@ func indexWarnings(info *robotsindex.Info, now time.Time) (warnings []string) {
 		warnings = append(warnings, "No capture is of a /robots.txt. "+
 			"The url of a snapshot is that of the file itself, as in https://example.com/robots.txt.")
 	}
-	if info.Newest > now.Add(clockSlack).Unix() {
+	if when.IsFuture(info.Newest) {
+		warnings = append(warnings, fmt.Sprintf("A capture is dated %s, which is in the future, "+
+			"so it counts as a failure. Check this machine's clock, or build the index again without it.", info.Last))
+	} else if info.Newest > now.Add(clockSlack).Unix() {
 		warnings = append(warnings, fmt.Sprintf("The newest capture is dated %s, which is in the future. "+
 			"Check this machine's clock, and the time zone of the sources.", info.Last))
 	}
@@ -236,6 +240,10 @@ func printInfo(p *printer, info *robotsindex.Info) {
 		p.line("Pages       %s read, %s with something to say, from %s to %s",
 			plain.Number(pages.Read), plain.Number(pages.Stored), pages.First, pages.Last)
 	}
+	if info.Pages.WithoutURL > 0 {
+		p.line("            %s that say nothing were added by an earlier release without their URL, "+
+			"and count as not checked: add their sources again with --pages", plain.Number(info.Pages.WithoutURL))
+	}
 	p.line("Sources     %s, with %s skipped",
 		plain.Number(int64(info.Sources)), plain.Count(info.Skipped, "bad record"))
 	p.line("On disk     %s in %s and %s, format %d",
@@ -244,7 +252,7 @@ func printInfo(p *printer, info *robotsindex.Info) {
 		p.line("Pruned      some sources were read only for the origins of a corpus")
 	}
 	if info.OlderLayers > 0 {
-		p.line("Older       %s from an earlier release: filter index compact corrects UTF-16 and binary files",
+		p.line("Older       %s from an earlier release, read again by each run: filter index compact makes runs faster",
 			plain.Count(info.OlderLayers, "layer"))
 	}
 }
