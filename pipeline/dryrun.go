@@ -137,7 +137,9 @@ func (p *Plan) addUp(samples []audit.Counts, provenance audit.Provenance, limits
 func (p *plan) inspect(
 	ctx context.Context, file *sources.File, planned *PlannedFile, decider *policy.Decider, sample *audit.Counts,
 ) error {
-	corpus, err := sources.Open(ctx, file, p.request())
+	request := p.request()
+	request.FailOnBadLine = !p.SkipBad
+	corpus, err := sources.Open(ctx, file, request)
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func (v *verifier) decideAgain(ctx context.Context) error {
 		verifier:      v,
 		policy:        p,
 		decider:       policy.NewDecider(p, index),
-		inputs:        inputs,
+		inputs:        inputs.of(v.folder, v.manifest),
 		notesLicenses: index.Info().NotesLicenses,
 	}
 	err = ordered.Each(ctx, len(v.manifest.Inputs), v.options.Workers, func(ctx context.Context, i int) error {
