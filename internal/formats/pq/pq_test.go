@@ -135,7 +135,7 @@ func TestAgreesWithTheLibrary(t *testing.T) {
 				c := Must(Copy(t.Context(), r, []string{"url", "maybe", "fetched"}, false, keep))
 
 				what := fmt.Sprint(codec, " ", name, " ", groupRows)
-				columns := len(r.Columns())
+				columns := len(r.footer.leaves)
 				Equal(t, what+" kept", libraryRows(c.Kept.Bytes(), columns), kept)
 				Equal(t, what+" dropped", libraryRows(c.Dropped.Bytes(), columns), dropped)
 				Equal(t, what+" annotated", libraryRows(c.Annotated.Bytes(), columns), all)

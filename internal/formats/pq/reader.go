@@ -154,7 +154,7 @@ func (r *Reader) newOutput(planned table.Output) (o output, err error) {
 		return o, nil
 	}
 
-	o.fileWriter = newFileWriter(planned.W, r.footer.forOutput(), r.subset.Added(), r.subset.Edit)
+	o.fileWriter = newFileWriter(planned.W, r.footer.forOutput(), r.subset.Added(), r.subset.EditParquet)
 	if len(r.categories) > 0 {
 		o.spool, err = newSpool()
 	}

@@ -100,14 +100,25 @@ func (s *Subset) Columns(firstRow int64, marks []bool, want bool) []table.Column
 	return []table.Column{ids}
 }
 
-// Edit is the Edit for the output. It removes what sums up the rows, since that tells of the missing ones too.
-func (s *Subset) Edit(key, value string) (edited string, keep bool) {
+// EditParquet is the Edit for a Parquet footer. pyarrow takes the frame from within ARROW:schema, where the ids are
+// the index. fastparquet takes it from the footer itself, where they are an ordinary column: under pandas 3,
+// fastparquet 2025.12 reads any stored index of integers as uninitialised memory.
+func (s *Subset) EditParquet(key, value string) (edited string, keep bool) {
 	switch key {
 	case arrowKey:
 		edited, err := editEncoded(value, s.Added(), s.Edit)
 		return edited, err == nil
 	case PandasKey:
-		return s.editFrame(value)
+		return s.editFrame(value, false)
+	}
+	return s.Edit(key, value)
+}
+
+// Edit is the Edit for an Arrow schema. It removes what sums up the rows, since that tells of the missing ones too.
+func (s *Subset) Edit(key, value string) (edited string, keep bool) {
+	switch key {
+	case PandasKey:
+		return s.editFrame(value, true)
 	case "geo":
 		return withoutBoundingBoxes(value)
 	case "hoodie_min_record_key", "hoodie_max_record_key", "hoodie_bloom_filter_type_code",
@@ -120,7 +131,7 @@ func (s *Subset) Edit(key, value string) (edited string, keep bool) {
 	return Extend(key, value, s.Added())
 }
 
-func (s *Subset) editFrame(value string) (string, bool) {
+func (s *Subset) editFrame(value string, idsAreIndex bool) (string, bool) {
 	if s.ids == nil {
 		return value, true
 	}
@@ -128,15 +139,16 @@ func (s *Subset) editFrame(value string) (string, bool) {
 	if json.Unmarshal([]byte(value), &frame) != nil || frame == nil {
 		return "", false
 	}
+	frame["index_columns"] = json.RawMessage("[]")
 	if s.column == "" {
-		frame["index_columns"] = json.RawMessage("[]")
 		return marshal(frame)
 	}
 
 	field, _ := json.Marshal(s.column) // a string always marshals
-	name := json.RawMessage("null")
-	if s.ids.isNamed() {
-		name = s.ids.Name
+	name := field
+	if idsAreIndex {
+		name, _ = s.ids.Name.MarshalJSON() // it only spells a missing name as null
+		frame["index_columns"] = fmt.Appendf(nil, "[%s]", field)
 	}
 	const column = `{"name":%s,"field_name":%s,"pandas_type":"int64","numpy_type":"int64","metadata":null}`
 	columns, ok := splice(string(frame["columns"]), fmt.Sprintf(column, name, field))
@@ -144,7 +156,6 @@ func (s *Subset) editFrame(value string) (string, bool) {
 		return "", false
 	}
 	frame["columns"] = json.RawMessage(columns)
-	frame["index_columns"] = fmt.Appendf(nil, "[%s]", field)
 	return marshal(frame)
 }
 
