@@ -28,17 +28,22 @@ func refuseAttachments(ctx context.Context, data, companions []File) error {
 		return nil
 	}
 	byName := map[string]string{}
+	var endings []string
 	for _, f := range companions {
+		endings = append(endings, path.Ext(f.Rel))
 		byName[path.Base(f.Rel)] = f.Rel
 		byName[path.Base(f.Stem)] = f.Rel
 	}
 
 	probed := map[string]bool{}
+	// A logo and a script are not worth any download.
+	onlyMetadata := storage.TraitsOf(data[0].Name).Latent && len(repeated(endings)) == 0
 	for i := range data {
 		f := &data[i]
 		folder := path.Dir(f.Rel)
 		isMetadata := path.Base(f.Stem) == "metadata" // as the library's image and PDF folders have it
-		if !f.kind.IsCorpus() || !isMetadata && (probed[folder] || len(probed) >= maxProbedFolders) {
+		isSample := !onlyMetadata && !probed[folder] && len(probed) < maxProbedFolders
+		if !f.kind.IsCorpus() || !isMetadata && !isSample {
 			continue
 		}
 		probed[folder] = true

@@ -50,7 +50,7 @@ type Request struct {
 	Carry bool
 	// Documents reads what Dolma's attribute files repeat of each row.
 	Documents bool
-	// FailOnBadLine makes Scan fail at a line that is no row, as a run does.
+	// FailOnBadLine makes Scan fail as a run does: at a line that is no row, and for a file with no usable row.
 	FailOnBadLine bool
 }
 
@@ -252,7 +252,7 @@ func (c *Corpus) Scan(ctx context.Context, visit func(*Pages) (more bool, err er
 	for {
 		_, err := batches.next(ctx, decode)
 		if err == io.EOF {
-			return nil
+			return c.checkUsable()
 		}
 		if err != nil {
 			return err

@@ -27,7 +27,7 @@ func NewCursor(ctx context.Context, file *File, columns ...string) (*Cursor, err
 }
 
 // NewURLCursor also reads URL columns, as a Layout names them. For Text they come after the other columns, and
-// each gives its first URL.
+// each gives its first URL. An empty name stands for the usual names, as it does in a Layout.
 func NewURLCursor(ctx context.Context, file *File, urlColumns []string, columns ...string) (*Cursor, error) {
 	header := headerNames(slices.Concat(columns, urlColumns)...)
 	reader, err := file.open(ctx, header...)
@@ -49,12 +49,16 @@ func (c *Cursor) start(ctx context.Context, l *locator, urlColumns, columns []st
 		return l.reader.Start(c.selection.Plan)
 	}
 	for place, column := range slices.Concat(columns, urlColumns) {
+		isURL := place >= len(columns)
 		names := []string{column}
+		if isURL && column == "" {
+			names, _ = usualNames(l.reader.Columns())
+			column = cmp.Or(findColumn(l.reader.Columns(), names...), findColumn(listsOf(l.reader), names...), names[0])
+		}
 		key, err := l.keyInstead(ctx, names)
 		if err != nil {
 			return err
 		}
-		isURL := place >= len(columns)
 		if isURL {
 			c.urls = append(c.urls, place)
 		}
@@ -63,6 +67,7 @@ func (c *Cursor) start(ctx context.Context, l *locator, urlColumns, columns []st
 			c.selection.addConstant(l.keys[key])
 		case isURL:
 			c.selection.add(l.reader, column, names, true)
+			c.selection.addSpares(l.reader, place, names)
 		default:
 			c.selection.addStored(column, names, false)
 		}

@@ -83,11 +83,11 @@ func (s *selection) addSpares(reader table.Reader, place int, names []string) {
 		return
 	}
 	p := &s.picks[place]
-	taken := []string{"", s.Columns[p.stored]}
+	passedOver := append([]string{"", s.Columns[p.stored]}, listsOf(reader)...)
 	for _, name := range names {
 		column := findColumn(reader.Columns(), name)
-		if !slices.Contains(taken, column) {
-			taken = append(taken, column)
+		if !slices.Contains(passedOver, column) {
+			passedOver = append(passedOver, column)
 			p.spares = append(p.spares, s.store(column, []string{column}, false))
 		}
 	}

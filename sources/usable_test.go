@@ -76,6 +76,14 @@ func TestBlankRowsFallBackOnOtherUsualColumns(t *testing.T) {
 		got := Must(describeRows(t, rel, text, sources.Request{NeedsTime: true}, urlAndDay))
 		Equal(t, rel, got, []string{"a 2020-01-01", "b 2020-01-02"})
 
+		files := Must(sources.FindCorpus(t.Context(), []string{Write(t, t.TempDir(), rel, text)}))
+		cursor := Must(sources.NewURLCursor(t.Context(), &files[0], []string{""}))
+		for _, want := range []string{"a", "b"} {
+			Check(t, cursor.Next())
+			Equal(t, rel+" by a cursor", cursor.Text(0), want)
+		}
+		cursor.Close()
+
 		named := sources.Request{Layout: sources.Layout{URLColumn: "url"}}
 		Equal(t, rel, Must(describeRows(t, rel, text, named, urlAndDay))[1], " 2020-01-02")
 	}
