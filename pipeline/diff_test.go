@@ -21,6 +21,7 @@ func opposedRuns(t *testing.T, files map[string]string) (corpus, before, after s
 	job.Inputs = []string{t.TempDir()}
 	job.Write = []string{"verdicts"}
 	job.AssumeTime = "2026-12-01"
+	job.SkipBad = true // some files have no valid URL
 	for name, text := range files {
 		Write(t, job.Inputs[0], name, text)
 	}

@@ -73,7 +73,8 @@ func (r releasedRun) checkEveryCommand(t *testing.T) {
 	Equal(t, "kept rows", found.Redecided, r.kept)
 	Equal(t, "compared rows", found.Compared == 14, !found.OtherIndex)
 	if r.rules < rulesVersion {
-		Says(t, strings.Join(found.Warnings, "\n"), fmt.Sprintf("version %d of the rules", r.rules))
+		warnings := strings.Join(found.Warnings, "\n")
+		Says(t, warnings, fmt.Sprintf("version %d of the rules", r.rules), "may be a correction")
 	}
 
 	Must(Run(ctx, job))
@@ -103,9 +104,9 @@ func TestRunFormat1AgainstOtherJobs(t *testing.T) {
 	ctx := t.Context()
 	out := copyOfFixture(t, "run-1")
 
-	// index-1 is of other sites.
+	// index-1 is of other sites. One kept row is older than the draft, and so needs no evidence.
 	found := Must(Verify(ctx, out, VerifyOptions{Index: copyOfFixture(t, "index-1")}))
-	Equal(t, "kept rows, and unknown ones", [2]int64{found.Redecided, found.Unknown}, [2]int64{9, 9})
+	Equal(t, "kept rows, and unknown ones", [2]int64{found.Redecided, found.Unknown}, [2]int64{9, 8})
 
 	job := example(t)
 	job.Policy = "cautious"

@@ -234,13 +234,13 @@ func TestVerifySaysWhatItCouldNotCheck(t *testing.T) {
 	Says(t, strings.Join(found.Warnings, "\n"), "part-1.jsonl (it has changed since the run)")
 }
 
-func TestVerifyOfEarlierRules(t *testing.T) {
+func TestVerifyOfAnotherRelease(t *testing.T) {
 	job := finishedExample(t, "annotated")
 	rel := "annotated/part-1.jsonl"
 	Write(t, job.Out, rel, strings.Replace(Read(job.Out, rel), `"robots_status":200`, `"robots_status":206`, 1))
-	reseal(t, job.Out, func(m *Manifest, _ *audit.Summary) { m.Settings.Rules-- })
+	reseal(t, job.Out, func(m *Manifest, _ *audit.Summary) { m.Settings.Rules++ })
 	found := failsCheck(t, job.Out, VerifyOptions{Index: job.Index}, `robots_status "206", not "200"`)
-	Says(t, strings.Join(found.Warnings, "\n"), "may be a correction", "not byte for byte")
+	Says(t, strings.Join(found.Warnings, "\n"), "verify it with a newer release", "not byte for byte")
 }
 
 func TestVerifyWithAnIndexThatKnowsNoRow(t *testing.T) {
@@ -250,7 +250,7 @@ func TestVerifyWithAnIndexThatKnowsNoRow(t *testing.T) {
 	Must(AddToIndex(ctx, IndexJob{Index: other, Sources: []string{Write(t, t.TempDir(), "a.jsonl", capture)}}))
 	for _, kind := range []string{"kept", "annotated", "verdicts"} {
 		found := Must(Verify(ctx, finishedExample(t, kind).Out, VerifyOptions{Index: other}))
-		Equal(t, kind, [3]int64{found.Compared, found.Redecided, found.Unknown}, [3]int64{0, 9, 9})
+		Equal(t, kind, [3]int64{found.Compared, found.Redecided, found.Unknown}, [3]int64{0, 9, 8})
 		Says(t, strings.Join(found.Warnings, "\n"), "not the index that the run used", "Most kept rows are unknown")
 	}
 
