@@ -91,13 +91,16 @@ func (b *webBackend) found(ctx context.Context, name string, response *http.Resp
 	if whole {
 		info.Size, err = b.spools.fill(info.spool, watchedBody{response.Body})
 		if err == nil {
-			return info, nil
+			return info, b.confirmWhole(ctx, info, response)
 		}
 		info.Size = -1 // a stream can go on after a broken connection
 	}
 	_ = response.Body.Close()
 	info.Size, err = b.spools.fetch(ctx, b.store, info)
-	return info, err
+	if err != nil {
+		return info, err
+	}
+	return info, b.confirmWhole(ctx, info, response)
 }
 
 // byteRange counts a negative offset from the end.
