@@ -49,7 +49,7 @@ def check_indexes(corpus: Path, run: Run) -> None:
     write_both(corpus, "plain", pa.Table.from_pandas(frame))
     shorter = pa.Table.from_pandas(frame.head(8).set_axis(pd.RangeIndex(3, 11)))
     write_both(corpus, "stale", pages().replace_schema_metadata(shorter.schema.metadata))
-    frame.set_axis(indexes["named"]).to_parquet(corpus / "fast.parquet", engine="fastparquet")
+    frame.astype(object).set_axis(indexes["named"]).to_parquet(corpus / "fast.parquet", engine="fastparquet")
 
     out = run(corpus)
     for kind, marks in (("kept", KEEP), ("dropped", [not keep for keep in KEEP])):
@@ -127,7 +127,7 @@ def main(binary: str, robots: str, folder: str) -> None:
     def run(corpus: Path, *flags: str) -> Path:
         out = corpus.with_name(f"{corpus.name}-out")
         job = ["--robots", robots, "--out", str(out), "--write", "kept,dropped,verdicts", "--overwrite", *flags]
-        subprocess.run([binary, "run", "-q", *job, str(corpus)], check=True)
+        subprocess.run([binary, "run", "-q", *job, str(corpus)], check=True, stdout=subprocess.DEVNULL)
         return out
 
     for check in (check_indexes, check_bounding_boxes, check_hidden_categories, check_maps):

@@ -55,7 +55,7 @@ type Opener func(context.Context, Source) (Reader, error)
 // Rewritable is the Opener of a format that keeps both contracts.
 func Rewritable[R Reader](open func(context.Context, Source) (R, error)) Opener {
 	return func(ctx context.Context, source Source) (Reader, error) {
-		if err := refuseLFSPointer(ctx, source); err != nil {
+		if err := RefuseLFSPointer(ctx, source); err != nil {
 			return nil, err
 		}
 		reader, err := open(ctx, source)

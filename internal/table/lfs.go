@@ -19,8 +19,8 @@ const (
 // StartsLFSPointer reports whether a file that starts with these bytes is a Git LFS pointer.
 func StartsLFSPointer(start []byte) bool { return bytes.HasPrefix(start, []byte(lfsVersion)) }
 
-// refuseLFSPointer reads only from a file that has a pointer's size.
-func refuseLFSPointer(ctx context.Context, source Source) error {
+// RefuseLFSPointer returns ErrLFSPointer for such a file. It reads only from a file that has a pointer's size.
+func RefuseLFSPointer(ctx context.Context, source Source) error {
 	if source.File.Size < minLFSPointer || source.File.Size > maxLFSPointer {
 		return nil
 	}

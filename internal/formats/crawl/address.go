@@ -14,8 +14,10 @@ func isWebURL(text string) bool {
 	return hasPrefixFold(text, "http://") || hasPrefixFold(text, "https://")
 }
 
-// isCrawlerNote reports whether a target names what wget writes of its own run, such as its log.
-func isCrawlerNote(target string) bool { return strings.HasPrefix(target, "metadata://gnu.org/") }
+// isCrawlerLog reports whether a target is one under which wget or wpull writes of its whole run.
+func isCrawlerLog(target string) bool {
+	return strings.HasPrefix(target, "metadata://gnu.org/software/wget/") || target == "urn:X-wpull:log"
+}
 
 // innerURL matches a page's address in the target of what was made from the page. Its first group is a plain one, as
 // in urn:text:https://a.example/ or youtube-dl:00001:https://a.example/. Its second is one that is escaped, as in

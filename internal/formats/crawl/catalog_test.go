@@ -91,3 +91,11 @@ func TestARecordMayEndWithoutLineEnds(t *testing.T) {
 	Equal(t, "members are copied", Must(filter(t, members, squeeze.Gzip, all)).Kept.String(), members)
 	Equal(t, "plain text is closed", Must(filter(t, bare+whole, squeeze.None, all)).Kept.String(), whole+whole)
 }
+
+func TestACrawlersLogIsNotKept(t *testing.T) {
+	page := spell("response 1 a", "text")
+	log := spell("resource 2 - Target-URI=<metadata://gnu.org/software/wget/warc/wget.log>", "https://b.example/")
+	got := Must(filter(t, page+log, squeeze.None, all))
+	Equal(t, "kept", got.Kept.String(), page)
+	Equal(t, "dropped", got.Dropped.String(), log)
+}

@@ -36,7 +36,8 @@ func readWithGowarc(t *testing.T, data []byte) theirs {
 		faults = append(faults, record.Validation...)
 		found.targets[id] = header.Get(gowarc.WarcTargetURI)
 		found.faults[id] = fmt.Sprint(faults)
-		if record.WarcRecord.Type()&(gowarc.Response|gowarc.Resource|gowarc.Conversion|gowarc.Revisit) != 0 {
+		isPage := record.WarcRecord.Type()&(gowarc.Response|gowarc.Resource|gowarc.Conversion|gowarc.Revisit) != 0
+		if isPage && !isCrawlerLog(found.targets[id]) {
 			found.pages = append(found.pages, id)
 		}
 		Check(t, record.Close())

@@ -190,15 +190,11 @@ func (r *Reader) findSources(b *batch, row *record) error {
 	if r.catalog == nil || row.role == response || len(r.planned) == 0 {
 		return nil
 	}
-	own := newFetch(row, b.text, b.base, r.quirks)
-	if isCrawlerNote(own.url) {
-		return nil
-	}
 	pages, err := r.catalog()
 	if err != nil {
 		return err
 	}
-	row.sources = pages.sourcesOf(own)
+	row.sources = pages.sourcesOf(newFetch(row, b.text, b.base, r.quirks))
 	return nil
 }
 

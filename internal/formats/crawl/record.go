@@ -102,6 +102,9 @@ func (r *record) readHeader(header []byte) (length uint64, err error) {
 		return 0, errors.New("it lacks a WARC-Type or a valid Content-Length")
 	}
 	r.role = roles[strings.ToLower(kind)]
+	if r.role == resource && isCrawlerLog(withoutBrackets(target)) {
+		r.role = companion // of no page, so that the addresses in it are not kept
+	}
 	r.isRow = r.role.isPage()
 	r.ties.target = targetKeys(target, date)
 	r.ties.original = targetKeys(original, originalDate)
