@@ -138,6 +138,7 @@ func printExplanation(p *printer, e *policy.Explanation) {
 	p.line("Verdict     %s under the policy %s: %s", decision(e), e.Policy, e.Why)
 	printOriginals(p, e.Originals)
 	p.line("Preference  %s (%s)", e.Preference, e.Reason)
+	p.line("Evidence    %s", e.Evidence)
 	if e.Capture != nil {
 		printEvidence(p, e)
 	}
