@@ -23,7 +23,7 @@ type DecideOptions struct {
 	TimeFormat, AssumeTime string
 	// Arrow makes both sides an Arrow IPC stream instead of lines.
 	Arrow bool
-	// Warn, if set, is told of the first row with each kind of fault, such as a missing time.
+	// Warn, if set, is told of the first row with each kind of fault, such as a missing time, and of thin evidence.
 	Warn func(error)
 	// Store, if set, is how files are reached.
 	Store *Store
@@ -66,7 +66,9 @@ func Decide(ctx context.Context, in io.Reader, out io.Writer, options DecideOpti
 			return err
 		}
 	}
-	return answer(ctx, pages, policy.NewDecider(p, index), target, verdicts)
+
+	evidence := &evidenceWatch{warn: options.Warn, eachBatch: options.Arrow}
+	return answer(ctx, pages, policy.NewDecider(p, index), evidence, target, verdicts)
 }
 
 func (o *DecideOptions) newStream(in io.Reader, p *policy.Policy) (*sources.Stream, error) {
@@ -86,12 +88,14 @@ func (o *DecideOptions) newStream(in io.Reader, p *policy.Policy) (*sources.Stre
 
 // answer marks the end of the verdicts only if every row has one.
 func answer(
-	ctx context.Context, pages *sources.Stream, decider *policy.Decider, target *sinks.Target, verdicts verdictWriter,
+	ctx context.Context, pages *sources.Stream, decider *policy.Decider, evidence *evidenceWatch,
+	target *sinks.Target, verdicts verdictWriter,
 ) error {
 	var batch policy.Rows
 	for {
 		err := pages.Next(&batch)
 		if err == io.EOF {
+			evidence.warnIfThin()
 			return verdicts.Close()
 		}
 		if err != nil {
@@ -101,6 +105,7 @@ func answer(
 		if err := decider.DecideRows(ctx, &batch); err != nil {
 			return err
 		}
+		evidence.add(&batch)
 
 		var arena buffers.Arena
 		err = verdicts.Write(target.Values(&batch, &arena))

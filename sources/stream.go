@@ -1,9 +1,11 @@
 package sources
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/hint"
@@ -31,7 +33,7 @@ type StreamOptions struct {
 	Arrow bool
 	// TimeFormat and AssumeTime are as in a Layout that has been checked.
 	TimeFormat, AssumeTime string
-	// NeedsTime makes a row without a time worth a warning.
+	// NeedsTime makes a row without a time worth a warning, and a stream without any an error.
 	NeedsTime bool
 	// Warn, if set, is told of the first row with each kind of fault.
 	Warn func(error)
@@ -46,6 +48,10 @@ type Stream struct {
 	columns [streamColumns]table.Column
 	read    int64
 	warned  map[error]bool
+	// timed is set once a row has had a time. Until then, untimed is why the first row with a valid URL had none.
+	timed   bool
+	untimed error
+	sawURL  bool
 }
 
 // NewStream reads nothing yet.
@@ -72,12 +78,20 @@ func NewStream(in io.Reader, options StreamOptions) (s *Stream, err error) {
 
 // Next gives one record batch, or the lines that have arrived. Their text holds until the next call.
 // It returns io.EOF at the end.
+//
+// If times are needed and no row has had one, it fails: at once for a record batch, and at the end for lines, since no
+// line can stop a stream. It also fails at the end if no row has had a valid URL.
 func (s *Stream) Next(pages *rows.Rows) error {
-	if err := s.feed.next(s.columns[:]); err != nil {
+	err := s.feed.next(s.columns[:])
+	if err == io.EOF {
+		return cmp.Or(s.checkAnyURL(), s.checkTimed(), err)
+	}
+	if err != nil {
 		return err
 	}
 
 	pages.URLs = s.columns[streamURL].Text
+	s.sawURL = s.sawURL || slices.ContainsFunc(pages.URLs, isValidURL)
 	pages.Times = buffers.Resize(pages.Times, len(pages.URLs))
 	pages.Timings = buffers.Resize(pages.Timings, len(pages.URLs))
 	for row := range pages.URLs {
@@ -86,7 +100,24 @@ func (s *Stream) Next(pages *rows.Rows) error {
 			return err
 		}
 	}
+	if s.options.Arrow {
+		return s.checkTimed()
+	}
 	return nil
+}
+
+func (s *Stream) checkAnyURL() error {
+	if s.sawURL || s.read == 0 {
+		return nil
+	}
+	return errors.New("no row has an http or https URL: send whole URLs, and in a JSON object under the key url")
+}
+
+func (s *Stream) checkTimed() error {
+	if s.timed || s.untimed == nil {
+		return nil
+	}
+	return fmt.Errorf("the policy needs the time at which each page was fetched, and no row has one: %w", s.untimed)
 }
 
 // warn takes one of a few fixed causes. Rows count from 1.
@@ -112,10 +143,12 @@ func (s *Stream) setTime(pages *rows.Rows, row int) error {
 	case err == nil:
 		pages.Times[row] = seconds
 		pages.Timings[row] = rows.OwnTime
+		s.timed = true
 		return nil
 	case errors.Is(err, errNoTime) && s.options.AssumeTime != "":
 		pages.Times[row] = s.assumed
 		pages.Timings[row] = rows.AssumedTime
+		s.timed = true
 		return nil
 	case errors.Is(err, errNoTime):
 		err = errLacksTime
@@ -127,8 +160,20 @@ func (s *Stream) setTime(pages *rows.Rows, row int) error {
 
 	pages.Times[row] = 0
 	pages.Timings[row] = rows.NoTime
-	if s.options.NeedsTime && pages.URLs[row] != "" {
-		s.warn(s.read, err)
+	if s.options.NeedsTime {
+		s.noteUntimed(pages.URLs[row], err)
 	}
 	return nil
+}
+
+// noteUntimed passes over a row without a valid URL, such as a header, for which a time would change nothing.
+func (s *Stream) noteUntimed(url string, cause error) {
+	if !isValidURL(url) {
+		return
+	}
+
+	s.warn(s.read, cause)
+	if s.untimed == nil {
+		s.untimed = fmt.Errorf("row %d: %w", s.read, cause)
+	}
 }

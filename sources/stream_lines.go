@@ -9,9 +9,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
 	"github.com/robotsieve/robotsieve/internal/table"
-	"github.com/robotsieve/robotsieve/internal/weburl"
 )
 
 const (
@@ -23,29 +21,21 @@ const (
 
 // A lineFeed gives one row for each line, whatever is in it. A line that cannot be read is a row without a URL.
 type lineFeed struct {
-	in      *bufio.Reader
-	objects *jsonl.Objects
-	values  *jsonl.Values // of the latest batch
-	ended   bool          // a terminal can be read again after its end
-	warn    func(row int64, cause error)
-	lines   int64
+	in     *bufio.Reader
+	finder *pageFinder
+	ended  bool // a terminal can be read again after its end
+	warn   func(row int64, cause error)
+	lines  int64
 }
 
 func newLineFeed(in io.Reader, maxLine int, warn func(row int64, cause error)) *lineFeed {
-	f := &lineFeed{
-		in:      bufio.NewReaderSize(in, maxLine),
-		objects: jsonl.NewObjects(nil),
-		warn:    warn,
-	}
-	f.objects.Start(table.Plan{Names: [][]string{streamURL: urlNames, streamTime: timeNames}})
-	return f
+	return &lineFeed{in: bufio.NewReaderSize(in, maxLine), finder: newPageFinder(), warn: warn}
 }
 
 func (f *lineFeed) next(columns []table.Column) error {
-	if f.values != nil {
-		f.values.Release()
-	}
-	f.values = f.objects.NewValues(columns)
+	f.finder.startBatch()
+	columns[streamURL].Reset(table.Text)
+	columns[streamTime].Reset(table.Text)
 
 	line, err := f.waitForLine()
 	if err != nil {
@@ -102,9 +92,7 @@ func (f *lineFeed) add(columns []table.Column, raw []byte) {
 	var url, time string
 	switch {
 	case strings.HasPrefix(trimmed, "{"):
-		if f.values.Add(buffers.Bytes(trimmed)) == nil {
-			return
-		}
+		url, time = f.finder.find(trimmed)
 	case strings.Contains(trimmed, "\r"): // several lines in one, which no single verdict would be true of
 	default:
 		url, time, _ = strings.Cut(strings.TrimRight(line, "\r\n"), "\t")
@@ -112,9 +100,8 @@ func (f *lineFeed) add(columns []table.Column, raw []byte) {
 	columns[streamURL].AddText(url)
 	columns[streamTime].AddText(time)
 
-	_, _, valid := weburl.Split(url)
 	switch {
-	case !valid:
+	case !isValidURL(url):
 		f.warn(f.lines, errNotALine)
 	case time == "" && strings.ContainsAny(url, ",; ") && endsInTime.MatchString(url):
 		f.warn(f.lines, errNoTab)

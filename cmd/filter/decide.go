@@ -17,7 +17,8 @@ func (a *app) decideCommand() *cobra.Command {
 		Long: `Give verdicts for the URLs on standard input, to another program.
 
 Each line is a URL, a URL and a time with a tab between them, or a JSON object with url and date.
-Each gets one JSON object of verdict columns, in order, as soon as it has arrived.`,
+Each gets one JSON object of verdict columns, in order, as soon as it has arrived.
+If no line has a URL, or none has a time that the policy needs, the command fails at the end of its input.`,
 		Example: `  printf 'https://example.com/page\t2026-11-20\n' | filter decide --index idx
   filter decide --index idx --policy cautious < pages.jsonl > verdicts.jsonl`,
 		Args: cobra.NoArgs,

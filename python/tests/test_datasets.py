@@ -1,9 +1,10 @@
 from pathlib import Path
 
 import pytest
-from kit import opt_out, run_example, verdicts_of_a_run
+from datasets import Dataset
+from kit import ALLOWED, REFUSED, opt_out, run_example, verdicts_of_a_run
 
-from robotsieve import ChangedError
+from robotsieve import ChangedError, Error, Sieve
 
 
 def test_two_processes_and_the_cache() -> None:
@@ -24,3 +25,9 @@ def test_two_processes_and_the_cache() -> None:
     assert list(run_example("datasets")["kept"]["id"]) == kept_ids
     with pytest.raises(ChangedError):
         dataset.filter(first["sieve"].keep, input_columns=["url", "date"], batched=True, num_proc=2)
+
+
+def test_a_forgotten_time_column_fails_the_filter() -> None:
+    dataset = Dataset.from_dict({"url": [REFUSED, ALLOWED]})
+    with pytest.raises(Error, match="no row has one"):
+        dataset.filter(Sieve("idx").keep, input_columns=["url"], batched=True)

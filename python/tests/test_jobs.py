@@ -50,5 +50,5 @@ def test_names_stay_names() -> None:
 def test_fetch(site: Site) -> None:
     site.answering.set()
     summary = robotsieve.fetch("pages.csv", index="new", from_=["live"], allow_private=True, contact="a@example.org")
-    assert summary["captures"] == 1
+    assert summary["captures"] == 3  # robots.txt, tdmrep.json and ai.txt
     assert robotsieve.Sieve("new", "retroactive").keep([f"{site.url}/page"], ["2026-11-20"]) == [False]

@@ -12,7 +12,6 @@ from typing import IO
 import pyarrow as pa
 
 from robotsieve import _process
-from robotsieve._columns import PAGES
 from robotsieve._errors import Error
 
 MESSAGE_BYTES = 8192  # of standard error, for the exception
@@ -60,13 +59,20 @@ class Decider:
         )
         self.close = weakref.finalize(self, _release, self.child, self.errors, os.getpid())
         self.questions = Pipe(self.child.stdin)
+        self.schema: pa.Schema | None = None  # of the questions, which the first batch settles
 
         with self._talking():
             self.answers = pa.ipc.open_stream(Pipe(self.child.stdout))
-            self.questions.write(PAGES.serialize())
+
+    def takes(self, schema: pa.Schema) -> bool:
+        """Whether batches of this schema can follow those that were sent."""
+        return self.schema is None or self.schema == schema
 
     def decide(self, pages: pa.RecordBatch) -> pa.RecordBatch:
         with self._talking():
+            if self.schema is None:
+                self.schema = pages.schema
+                self.questions.write(pages.schema.serialize())
             self.questions.write(pages.serialize())
             verdicts = next(self.answers, None)  # a StopIteration could silently end the caller's loop
             if verdicts is None:

@@ -2,6 +2,7 @@ import importlib.metadata
 import os
 import threading
 import weakref
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -12,6 +13,7 @@ from robotsieve._decider import Decider
 from robotsieve._errors import ChangedError, Error
 from robotsieve._flags import Location, Option, flags
 
+DEFAULT_POLICY = "standard"
 BATCH_ROWS = 65_536
 RELEASE = importlib.metadata.version("robotsieve")
 
@@ -36,7 +38,7 @@ class Sieve:
     Options are further flags of filter decide.
     """
 
-    def __init__(self, index: Location, policy: Location = "draft", **options: Option) -> None:
+    def __init__(self, index: Location, policy: Location = DEFAULT_POLICY, **options: Option) -> None:
         # Workers may have another working directory.
         index = _absolute(index)
         policy = _absolute(policy) if os.path.isfile(policy) else os.fsdecode(policy)
@@ -62,15 +64,26 @@ class Sieve:
         with self._lock:
             return _in_microseconds(self._current().answers.schema)
 
-    def decide(self, urls: Column, times: Column | None = None) -> pa.Table:
-        """Returns the verdict columns, with one row for each URL. Times are those of retrieval."""
-        batches = pages(urls, times).combine_chunks().to_batches(BATCH_ROWS)
+    @property
+    def stats(self) -> Counter[str]:
+        """How many of the rows that this Sieve has decided had each robots_evidence. A copy counts its own."""
         with self._lock:
-            decider = self._current()
-            verdicts = [decider.decide(batch) for batch in batches if batch.num_rows > 0]
+            return self._stats.copy()
 
-        table = pa.Table.from_batches(verdicts, decider.answers.schema)
-        return table.cast(_in_microseconds(table.schema))
+    def decide(self, urls: Column, times: Column | None = None) -> pa.Table:
+        """Returns the verdict columns, with one row for each URL.
+
+        Times are those of retrieval. If the policy needs them, it is an error that no row has one.
+        """
+        rows = pages(urls, times)
+        verdicts = self._ask(rows)
+        if _may_lack_times(verdicts):
+            # The binary fails only while no row of its stream has had a time, so a new child must see these rows.
+            self.close()
+            verdicts = self._ask(rows)
+
+        self._count(verdicts)
+        return verdicts
 
     def keep(self, urls: Column, times: Column | None = None) -> list[bool]:
         """Returns whether to keep each URL."""
@@ -130,6 +143,27 @@ class Sieve:
         self._lock = threading.Lock()
         self._decider = None
         self._stamps = []
+        self._stats: Counter[str] = Counter()
+
+    def _ask(self, rows: pa.Table) -> pa.Table:
+        """Returns the binary's verdicts on rows that have the columns of filter decide --arrow."""
+        batches = rows.combine_chunks().to_batches(BATCH_ROWS)
+        with self._lock:
+            if self._decider is not None and not self._decider.takes(rows.schema):
+                self._drop_decider()
+            decider = self._current()
+            verdicts = [decider.decide(batch) for batch in batches if batch.num_rows > 0]
+
+        table = pa.Table.from_batches(verdicts, decider.answers.schema)
+        return table.cast(_in_microseconds(table.schema))
+
+    def _count(self, verdicts: pa.Table) -> dict[str, int]:
+        """Adds verdicts to stats, and returns what they add."""
+        grades = verdicts["robots_evidence"].value_counts().to_pylist()
+        counts = {grade["values"]: grade["counts"] for grade in grades}
+        with self._lock:
+            self._stats.update(counts)
+        return counts
 
     def _decide_batch(self, batch: pa.RecordBatch, url_column: str, time_column: str | None) -> pa.Table:
         urls = _column(batch, url_column, "url_column")
@@ -162,6 +196,19 @@ class Sieve:
         decider.close()
         changed = f"index {state.index}" if index_identity != state.index_identity else f"policy {state.policy}"
         raise ChangedError(f"the {changed} has changed since this Sieve was made: make a new one")
+
+
+def _may_lack_times(verdicts: pa.Table) -> bool:
+    """Whether a row lacked a time that it needed, and no verdict shows that another row had one."""
+    if "invalid_time" not in verdicts["robots_reason"].unique().to_pylist():
+        return False
+
+    reasons = verdicts["robots_reason"].to_pylist()
+    bases = verdicts["robots_basis"].to_pylist()
+    return all(
+        reason in ("invalid_time", "invalid_url") or basis == "latest"
+        for reason, basis in zip(reasons, bases, strict=True)
+    )
 
 
 def _absolute(location: Location) -> str:

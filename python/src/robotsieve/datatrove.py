@@ -1,22 +1,27 @@
 """A step for datatrove's pipelines."""
 
+import pyarrow as pa
 from datatrove.data import Document, DocumentsPipeline
 from datatrove.pipeline.filters.base_filter import BaseFilter
 from datatrove.pipeline.writers.disk_base import DiskWriter
 
+from robotsieve._columns import TEXT, json_column, time_column, url_column
 from robotsieve._flags import Location, Option
-from robotsieve._sieve import Sieve
+from robotsieve._sieve import DEFAULT_POLICY, Sieve
 
 __all__ = ["RobotsFilter"]
 
 Result = bool | tuple[bool, str]
 
+USUAL_KEYS = ""  # in place of a key: those that filter run looks for
+
 
 class RobotsFilter(BaseFilter):  # type: ignore[misc]
     """Drops the documents that the policy drops, with robots_decided_by as the reason.
 
-    The URL and the time of retrieval are in a document's metadata, under url_key and time_key. A dropped document gets
-    the verdict columns in its metadata, as text, for the exclusion writer to record. Options are those of a Sieve.
+    The URL and the time of retrieval are in a document's metadata, under the keys that filter run looks for, unless
+    url_key or time_key names another. A dropped document gets the verdict columns in its metadata, as text, for the
+    exclusion writer to record. The statistics count the documents by robots_evidence. Options are those of a Sieve.
     """
 
     name = "🤖 robots.txt"
@@ -24,11 +29,11 @@ class RobotsFilter(BaseFilter):  # type: ignore[misc]
     def __init__(
         self,
         index: Location,
-        policy: Location = "draft",
+        policy: Location = DEFAULT_POLICY,
         exclusion_writer: DiskWriter | None = None,
         *,
-        url_key: str = "url",
-        time_key: str | None = "date",
+        url_key: str = USUAL_KEYS,
+        time_key: str | None = USUAL_KEYS,
         batch_size: int = 1000,
         **options: Option,
     ) -> None:
@@ -43,9 +48,9 @@ class RobotsFilter(BaseFilter):  # type: ignore[misc]
         return self.filter_batch([doc])[0]
 
     def filter_batch(self, batch: list[Document]) -> list[Result]:
-        urls = self._values(batch, self.url_key, "url_key")
-        times = None if self.time_key is None else self._values(batch, self.time_key, "time_key")
-        verdicts = self.sieve.decide(urls, times)
+        verdicts = self.sieve._ask(self._rows(batch))
+        for grade, count in self.sieve._count(verdicts).items():
+            self.stat_update(f"evidence_{grade}", value=count)
 
         results: list[Result] = [True] * len(batch)
         dropped = [row for row, keep in enumerate(verdicts["robots_keep"].to_pylist()) if not keep]
@@ -60,6 +65,21 @@ class RobotsFilter(BaseFilter):  # type: ignore[misc]
     def run(self, data: DocumentsPipeline, rank: int = 0, world_size: int = 1) -> DocumentsPipeline:
         with self.sieve:
             yield from super().run(data, rank, world_size)
+
+    def _rows(self, batch: list[Document]) -> pa.Table:
+        """The binary looks in the column json for whatever has no column of its own."""
+        columns = {}
+        if self.url_key != USUAL_KEYS:
+            columns["url"] = url_column(self._values(batch, self.url_key, "url_key"))
+
+        if self.time_key is None:
+            columns["date"] = pa.nulls(len(batch), TEXT)
+        elif self.time_key != USUAL_KEYS:
+            columns["date"] = time_column(self._values(batch, self.time_key, "time_key"))
+
+        if USUAL_KEYS in (self.url_key, self.time_key):
+            columns["json"] = json_column(doc.metadata for doc in batch)
+        return pa.table(columns)
 
     def _values(self, batch: list[Document], key: str, option: str) -> list[object]:
         """Some documents may lack a key. If all have so far, it is misnamed, and every row would be unknown."""

@@ -1,0 +1,51 @@
+package pipeline
+
+import (
+	"fmt"
+
+	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/rows"
+)
+
+// thinShare is the share of rows with no evidence, or with stale evidence, that passes without a warning.
+const thinShare = 0.05
+
+// An evidenceWatch warns of thin evidence in a stream, as the report does in a run.
+type evidenceWatch struct {
+	warn func(error) // may be nil
+	// eachBatch warns before a batch is answered, for a program that never ends its stream. Lines can arrive one by
+	// one, and a share of so few rows would mean nothing.
+	eachBatch bool
+
+	rows   int64
+	counts [rows.GradeCount]int64
+	warned [rows.GradeCount]int64 // the counts at the latest warnings
+}
+
+func (w *evidenceWatch) add(batch *rows.Rows) {
+	w.rows += int64(len(batch.Index))
+	for _, ruling := range batch.Index {
+		w.counts[batch.Grounds[ruling].Grade]++
+	}
+	if w.eachBatch {
+		w.warnIfThin()
+	}
+}
+
+func (w *evidenceWatch) warnIfThin() {
+	w.warnOf(rows.NoEvidence, "no capture was consulted, so the wishes of their sites are unknown")
+	w.warnOf(rows.Stale, "their captures are old, and their sites may have refused since")
+}
+
+// warnOf repeats a warning each time that the count has grown tenfold, so that an early one hides nothing later.
+func (w *evidenceWatch) warnOf(grade rows.Grade, meaning string) {
+	count := w.counts[grade]
+	if w.warn == nil || float64(count) <= thinShare*float64(w.rows) || count < 10*w.warned[grade] {
+		return
+	}
+
+	w.warned[grade] = count
+	w.warn(fmt.Errorf("robots_evidence is %s for %s of %s so far: %s. "+
+		"Check the URLs and times, and get the missing captures with filter fetch",
+		grade, plain.Number(count), plain.Count(w.rows, "row"), meaning))
+}
