@@ -100,7 +100,7 @@ func TestTextThatIsNoJSONIsCounted(t *testing.T) {
 A	{"url":"R"}	{"at":"2026-12-01"}
 A	{"url":"R"	{"at":"2026-12-01"}
 R	R	{"at":"2026-12-01"}
-A	{}	{'at':'2026-12-01'}
+A	{}	{at:2026-12-01}
 `))}
 	job.URLColumn = "page"
 	job.MoreURLColumns = []string{"meta.url"}

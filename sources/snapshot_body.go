@@ -29,7 +29,8 @@ func hasNoText(reader table.Reader, column string) bool {
 		return false
 	}
 	field, err := typed.Field(column)
-	return err == nil && slices.Contains([]table.Stored{pq.StoredBool, pq.StoredFloat32, pq.StoredFloat64}, field.Stored)
+	spelled := []table.Stored{pq.StoredBool, pq.StoredFloat32, pq.StoredFloat64}
+	return err == nil && slices.Contains(spelled, field.Stored)
 }
 
 // bodyOf gives "" for a null.

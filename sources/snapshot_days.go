@@ -56,8 +56,8 @@ func (t *snapshotTable) checkDates(batch table.Batch, addresses []string, files 
 	for _, file := range files {
 		earlier, seen := t.bodyByDate[file.key]
 		if seen && earlier != file.body {
-			return fmt.Errorf("%s %d: %.200q has two different files on one date, and no time tells which is the later: "+
-				"give fetched_at its time of day, or remove one of the rows",
+			return fmt.Errorf("%s %d: %.200q has two different files on one date, "+
+				"and no time tells which is the later: give fetched_at its time of day, or remove one of the rows",
 				PlaceName(t.file.Rel), batch.Place(file.row), addresses[file.row])
 		}
 		t.bodyByDate[file.key] = file.body
