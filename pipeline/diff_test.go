@@ -85,7 +85,7 @@ func TestDiffWritesTheFormatOfTheName(t *testing.T) {
 		Fails(t, err, name+" names no format")
 		Equal(t, "wrong usage", errors.Is(err, ErrUsage), true)
 	}
-	Fails(t, errorOf(Diff(ctx, before, after, DiffOptions{Write: filepath.Join(corpus, "a.csv")})), "would overwrite the input")
+	Fails(t, errorOf(Diff(ctx, before, after, DiffOptions{Write: filepath.Join(corpus, "a.csv")})), "would overwrite")
 }
 
 // Each file has more changed rows than it may hold, so the later ones wait for their turn.

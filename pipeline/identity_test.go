@@ -204,7 +204,8 @@ func TestAnUntouchedInputIsNotReadAgain(t *testing.T) {
 func TestRowsWithSeveralURLsAreKnownByAllOfThem(t *testing.T) {
 	s3fake.Start(t, s3fake.Quirks{})
 	ctx := storage.With(t.Context(), storage.Options{CacheDir: t.TempDir()})
-	const row = `{"url":["https://ok.example/","https://no.example/"],"image":"https://ok.example/%d","date":"2026-12-01"}`
+	const row = `{"url":["https://ok.example/","https://no.example/"],` +
+		`"image":"https://ok.example/%d","date":"2026-12-01"}`
 	job := jobOnLongFile(t, "a.jsonl")
 	options := SiteOptions{Inputs: job.Inputs}
 	job.Inputs = []string{"s3://bucket/corpus"}

@@ -89,7 +89,7 @@ func (f folder) checkedOutput(ctx context.Context, rel string, sums map[string]s
 		return nil, err
 	}
 	if summer.Sum() != listed {
-		return nil, f.spoiled(rel, "has changed since the run, and is not the file that "+manifestPath+" lists")
+		return nil, f.spoiled(rel, "has changed since the run")
 	}
 	return file, nil
 }

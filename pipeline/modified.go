@@ -134,7 +134,8 @@ func (p *plan) restIsIntact(ctx context.Context, whole *Manifest, reviews []revi
 	for _, r := range reviews {
 		maps.Copy(checked, sumsByPath(r.outputs))
 	}
-	rest := slices.DeleteFunc(slices.Clone(whole.Outputs), func(o audit.Output) bool { return checked[o.Path] == o.Sum })
+	isChecked := func(o audit.Output) bool { return checked[o.Path] == o.Sum }
+	rest := slices.DeleteFunc(slices.Clone(whole.Outputs), isChecked)
 	intact, _, err := p.out.intact(ctx, rest, nil)
 	return intact, err
 }

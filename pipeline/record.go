@@ -21,7 +21,8 @@ import (
 )
 
 const (
-	// folderFormat changes when the layout of a run's folder does. No manifest gives 2, which changed only the receipts.
+	// folderFormat changes when the layout of a run's folder does.
+	// No manifest gives 2, which changed only the receipts.
 	folderFormat = 3
 	// receiptFormat changes when that of an input's stored counts does. Under format 1 its origins were sorted.
 	receiptFormat = 3

@@ -31,6 +31,7 @@ func TestWholeJobOnAnUnkindS3(t *testing.T) {
 		Index:  "s3://bucket/index",
 		Out:    "s3n://bucket/out",
 		Write:  allOutputs,
+		Policy: local.Policy,
 	}
 	Must(Run(ctx, job))
 	for _, kind := range allOutputs {

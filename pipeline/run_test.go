@@ -154,7 +154,7 @@ func TestAnotherJobIsRefused(t *testing.T) {
 	other.Policy = "cautious"
 	other.Write = []string{"none"}
 	Fails(t, errorOf(Run(ctx, other)), "the policy", "Write (", "Overwrite")
-	Write(t, job.Inputs[0], "part-1.jsonl", `{"url":"","date":""}`)
+	Write(t, job.Inputs[0], "part-1.jsonl", oneRow)
 	Fails(t, errorOf(Run(ctx, job)), "part-1.jsonl (changed)")
 
 	other.Overwrite = true

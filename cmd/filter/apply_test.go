@@ -256,7 +256,7 @@ func TestApplyNeedsAWholeRun(t *testing.T) {
 	}
 
 	Write(t, ".", "out/verdicts/a.parquet", Read("out/verdicts/b.parquet"))
-	fails("a.parquet is not the file that manifest.json lists")
+	fails("a.parquet has changed since the run")
 	Check(t, os.Remove("out/verdicts/a.parquet"))
 	fails("a.parquet is missing")
 	Check(t, os.Remove("out/manifest.json"))
@@ -266,7 +266,7 @@ func TestApplyNeedsAWholeRun(t *testing.T) {
 func TestApplyKeepsToItsOwnFiles(t *testing.T) {
 	inDecided(t, 3)
 	Write(t, ".", "data/a.jsonl", idLines(count(3)))
-	Write(t, ".", "data/b.jsonl", idLines(count(2)))
+	Write(t, ".", "data/b.jsonl", idLines([]int{1, 0}))
 	for _, dest := range []string{".", "data", "data/sub", "out", "out/sub"} {
 		filter(t, 2, "apply --from out --out "+dest+" data")
 	}
@@ -299,7 +299,7 @@ func TestApplyKeepsToItsOwnFiles(t *testing.T) {
 // Storage fails for good from each call in turn, as it does for a killed process, while another job is replaced.
 func TestApplyFinishesAfterAnyFailure(t *testing.T) {
 	inDecided(t, 3)
-	Write(t, ".", "old/b.jsonl", idLines(count(2)))
+	Write(t, ".", "old/b.jsonl", idLines([]int{1, 0}))
 	Write(t, ".", "new/a.jsonl", idLines(count(3)))
 	Write(t, ".", "new/c.jsonl", idLines([]int{2, 0}))
 	const command = "apply --overwrite --from out --id-column id new --out "

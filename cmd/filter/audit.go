@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -134,7 +135,7 @@ func printDifference(p *printer, d *pipeline.Difference) {
 }
 
 func pairingWarnings(files *pipeline.Pairing) (warnings []string) {
-	if files.Compared == 0 {
+	if files.Compared == 0 && len(files.Unconfirmed) == 0 {
 		warnings = append(warnings, "The runs have no file in common, so no row was compared.")
 	}
 	if len(files.Unconfirmed) > 0 {
@@ -152,14 +153,19 @@ func printUnpaired(p *printer, files *pipeline.Pairing) {
 		return
 	}
 
-	p.line("%s compared. Not compared: %s only in A, %s only in B, %s changed", plain.Count(files.Compared, "file"),
-		plain.Number(int64(files.OnlyInA)), plain.Number(int64(files.OnlyInB)), plain.Number(int64(files.Changed)))
+	unconfirmed := ""
+	if len(files.Unconfirmed) > 0 {
+		unconfirmed = ", " + plain.Number(int64(len(files.Unconfirmed))) + " unconfirmed"
+	}
+	p.line("%s compared. Not compared: %s only in A, %s only in B, %s changed%s", plain.Count(files.Compared, "file"),
+		plain.Number(int64(files.OnlyInA)), plain.Number(int64(files.OnlyInB)), plain.Number(int64(files.Changed)),
+		unconfirmed)
 	p.line("")
 	p.line("%12s %12s  %s", "rows in A", "rows in B", "file not compared")
-	statuses := map[string]string{"only_in_a": "only in A", "only_in_b": "only in B", "changed": "changed"}
+	statuses := map[string]string{"only_in_a": "only in A", "only_in_b": "only in B"}
 	for _, file := range files.Unpaired[:min(len(files.Unpaired), listed)] {
 		p.line("%12s %12s  %s (%s)",
-			plain.Number(file.RowsA), plain.Number(file.RowsB), file.Path, statuses[file.Status])
+			plain.Number(file.RowsA), plain.Number(file.RowsB), file.Path, cmp.Or(statuses[file.Status], file.Status))
 	}
 	if more := len(files.Unpaired) - listed; more > 0 {
 		p.line("%25s  and %s more, which --json lists", "", plain.Number(int64(more)))

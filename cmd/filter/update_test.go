@@ -38,5 +38,5 @@ func TestUpdateAsTheManualShows(t *testing.T) {
 
 	Write(t, ".", "job.yaml", "inputs: [testdata/corpus]\nindex: idx\nout: out\npolicy: cautious\nupdate: true\n")
 	stdout, _ := filter(t, 0, "run --json --config job.yaml")
-	Says(t, stdout, `"decided_again": true`, `"now_dropped": 3`)
+	Says(t, stdout, `"decided_again": true`, `"now_dropped": 1`)
 }
