@@ -20,7 +20,7 @@ func TestPrintedLists(t *testing.T) {
 		`[array(['http://a/1'], dtype='<U9') array(['http://b/2'])]`: both,
 		`[http://a/1, NULL, http://b/2]`:                             both,
 		`{http://a/1,"http://b/2"}`:                                  both,
-		`[http://a/x,y, http://a/_(b), http://a/_(c)]`:     "http://a/x,y http://a/_(b) http://a/_(c)",
+		`[http://a/x,y, http://a/_(b), http://a/_(c)]`:               "http://a/x,y http://a/_(b) http://a/_(c)",
 		`["http://a/it's", 'http://a/\'"\xe9']`:                      `http://a/it's http://a/'"é`,
 		`['http://a/1' ... 'http://b/2']`:                            "http://a/1 ... http://b/2",
 	} {
