@@ -132,7 +132,7 @@ type shortfall struct {
 	lacksPages, lacksFiles bool
 }
 
-func (s *Summary) tooFew(checked int64) bool { return s.shareOf(s.Total.Rows-checked) > warnAbove }
+func (s *Summary) tooFew(checked int64) bool { return s.shareOf(s.Total.Rows-checked) > rows.ThinShare }
 
 // shortfall gives one sentence for the signals that were checked for the same number of rows.
 func (s *Summary) shortfall() (short shortfall) {

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
 )
 
@@ -135,7 +136,7 @@ func (p *page) Thin() bool {
 	if failed || p.Coverage.Grades == nil || p.Evidence.Rows() == p.Evidence.Unchecked {
 		return true
 	}
-	return float64(max(p.Evidence.Unchecked, p.Evidence.Stale)) > warnAbove*float64(p.Total.Rows)
+	return float64(max(p.Evidence.Unchecked, p.Evidence.Stale)) > rows.ThinShare*float64(p.Total.Rows)
 }
 
 // Outside reports whether any row was checked for a signal outside robots.txt.

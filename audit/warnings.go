@@ -5,10 +5,8 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/rows"
 )
-
-// warnAbove is the share of rows with no evidence, or with stale evidence, that passes without a warning.
-const warnAbove = 0.05
 
 func (s *Summary) warnf(format string, args ...any) {
 	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
@@ -16,12 +14,12 @@ func (s *Summary) warnf(format string, args ...any) {
 
 func (s *Summary) warn(c *Counts) {
 	s.Warnings = []string{}
-	if s.shareOf(s.unconsulted()) > warnAbove {
+	if s.shareOf(s.unconsulted()) > rows.ThinShare {
 		s.warnOfUnknown()
 	}
 
 	stale := s.Coverage.Stale
-	if stale != nil && s.shareOf(*stale) > warnAbove {
+	if stale != nil && s.shareOf(*stale) > rows.ThinShare {
 		s.warnf("The evidence for %s is stale: %s. %s", s.partOf(*stale), staleMeans, s.fetchAdvice())
 	}
 

@@ -63,6 +63,8 @@ class Comparison:
         corpus = self.shop.corpus(part, self.scale * times)
         index = self.shop.index(self.scale * times, opt_outs)
         command: Command = [self.shop.binary, "run", "--index", index, "--write", write or OUTPUTS[part], *flags]
+        if "--policy" not in flags:
+            command += ["--policy", "draft"]  # the peers look at the token alone
         return lambda out: [[*command, "--out", out, corpus]]
 
     def peer(self, name: str, part: str, opt_outs: float) -> Contender:

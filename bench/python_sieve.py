@@ -76,7 +76,7 @@ def main() -> None:
     def by_protego() -> list[bool]:
         return [parsed[host].can_fetch(url, TOKEN) for host, url in zip(hosts, urls, strict=True)]
 
-    with tempfile.TemporaryDirectory() as folder, Sieve(make_index(Path(folder), files)) as sieve:
+    with tempfile.TemporaryDirectory() as folder, Sieve(make_index(Path(folder), files), "draft") as sieve:
         if sieve.keep(urls, texts) != by_protego():
             sys.exit("robotsieve and Protego do not keep the same URLs")
 

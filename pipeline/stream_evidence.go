@@ -7,9 +7,6 @@ import (
 	"github.com/robotsieve/robotsieve/internal/rows"
 )
 
-// thinShare is the share of rows with no evidence, or with stale evidence, that passes without a warning.
-const thinShare = 0.05
-
 // An evidenceWatch warns of thin evidence in a stream, as the report does in a run.
 type evidenceWatch struct {
 	warn func(error) // may be nil
@@ -40,7 +37,7 @@ func (w *evidenceWatch) warnIfThin() {
 // warnOf repeats a warning each time that the count has grown tenfold, so that an early one hides nothing later.
 func (w *evidenceWatch) warnOf(grade rows.Grade, meaning string) {
 	count := w.counts[grade]
-	if w.warn == nil || float64(count) <= thinShare*float64(w.rows) || count < 10*w.warned[grade] {
+	if w.warn == nil || float64(count) <= rows.ThinShare*float64(w.rows) || count < 10*w.warned[grade] {
 		return
 	}
 

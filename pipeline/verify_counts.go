@@ -128,7 +128,7 @@ func (v *verifier) countRows(ctx context.Context, in *audit.Input, kind sinks.Ki
 		return nil
 	}
 	rel := outputPath(in, kind)
-	cursor, err := v.readWithURLs(ctx, rel, v.manifest.Settings.CSVEscape, []string{in.URL})
+	cursor, err := v.readWithURLs(ctx, rel, v.manifest.Settings.CSVEscape, []string{v.manifest.Settings.URLColumn})
 	if err != nil {
 		return v.unreadable(ctx, rel, err)
 	}

@@ -37,6 +37,9 @@ const (
 	StaleLatestDays = 365
 )
 
+// ThinShare is the share of rows with no evidence, or with stale evidence, that passes without a warning.
+const ThinShare = 0.05
+
 // Grounds is what a ruling rests on, beyond what its columns show.
 type Grounds struct {
 	// Basis is that of the capture that was consulted, if any was. Under the time "either" a ruling may lack it.
