@@ -25,6 +25,7 @@ func TestDestinations(t *testing.T) {
 	Check(t, os.Symlink("run/.work", "work"))
 	Check(t, os.Link("c/a.csv", "hard.csv"))
 
+	fresh := storage.New(storage.Options{}) // reads the address of this test's server
 	const overwrites, inside, holds, inRun = "would overwrite", "inside the input", "inside the output", "run's folder"
 	for _, c := range []struct{ name, input, refusal string }{
 		{"c/a.csv", "./c//a.csv", overwrites},
@@ -55,7 +56,7 @@ func TestDestinations(t *testing.T) {
 		{"out", "https://data.example/a.csv?x=*", ""},
 	} {
 		t.Run(c.name+" from "+c.input, func(t *testing.T) {
-			err := checkDestination(t.Context(), storage.New(storage.Options{}), c.name, []string{c.input}, "kept/a.csv")
+			err := checkDestination(t.Context(), fresh, c.name, []string{c.input}, "kept/a.csv")
 			if c.refusal == "" {
 				Check(t, err)
 				return

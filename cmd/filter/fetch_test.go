@@ -145,7 +145,7 @@ func TestFailedFetchStopsTheRunAndIsAskedAgain(t *testing.T) {
 	archive, flags := startWayback(t)
 	filter(t, 0, "fetch --from wayback --index whole corpus"+flags)
 	archive.Fault = func(_ int, r waybackfake.Request) (fault waybackfake.Fault) {
-		if strings.Contains(r.URI, "site4") {
+		if strings.Contains(r.URI, "site4") && strings.Contains(r.URI, "robots.txt") {
 			fault.Status = http.StatusBadRequest
 		}
 		return fault

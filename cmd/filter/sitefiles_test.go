@@ -115,7 +115,7 @@ func TestWaybackFetchesSiteFilesPastBrokenOnes(t *testing.T) {
 		)
 	}
 	line := "fetch --from wayback --index idx corpus" + flags
-	Equal(t, "captures for the default policy", fetchJSON(t, 0, line).Captures, sitesInAll)
+	Equal(t, "captures under draft", fetchJSON(t, 0, line+"--policy draft").Captures, sitesInAll)
 
 	line += "--policy p.yaml"
 	const queryAndReplays = 4
