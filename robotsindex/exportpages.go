@@ -153,6 +153,3 @@ func (c *stagedSilentCursor) Next() (uint64, []byte, error) {
 	c.payload = s.appendTo(c.payload[:0])
 	return row.hash, c.payload, nil
 }
-
-// visitRun is the name that Compact uses.
-type visitRun = silentRun
