@@ -77,7 +77,7 @@ func verdictOn(t *testing.T, dir, yaml, host string) string {
 	t.Helper()
 	index := Must(robotsindex.Open(t.Context(), dir))
 	defer index.Close()
-	p := Must(policy.Parse(t.Context(), "p.yaml", []byte(yaml)))
+	p := Must(policy.Parse(t.Context(), "p.yaml", []byte("extends: draft\n"+yaml)))
 	v := Must(policy.NewDecider(p, index).Decide("https://"+host+".example/", november(20)))
 	return fmt.Sprintf("%s on day %d, line %d", v.Preference, v.CapturedAt.Day(), v.Line)
 }
