@@ -105,3 +105,13 @@ func TestRunThatLostItsLockPublishesNothing(t *testing.T) {
 		Must(Run(ctx, job))
 	})
 }
+
+func TestReportRemovesWhatAKilledShardLeft(t *testing.T) {
+	job := example(t)
+	job.Shards = 1
+	Must(Run(t.Context(), job))
+	partial := Write(t, job.Out, workDir+"/tmp/.left.partial", "rows")
+	Must(Report(t.Context(), job.Out, ReportOptions{}))
+	_, err := store.Stat(t.Context(), partial)
+	Equal(t, "it is gone", errors.Is(err, fs.ErrNotExist), true)
+}
