@@ -109,7 +109,7 @@ func (f *fileDiff) openInput(ctx context.Context) error {
 // urlColumns lists the input's URL columns in either run.
 func (f *fileDiff) urlColumns() (columns []string) {
 	for _, m := range f.manifests {
-		for _, column := range append([]string{m.Inputs[f.n].URL}, m.Settings.MoreURLColumns...) {
+		for _, column := range append([]string{m.Settings.URLColumn}, m.Settings.MoreURLColumns...) {
 			if !slices.Contains(columns, column) {
 				columns = append(columns, column)
 			}

@@ -294,3 +294,31 @@ func TestApplyRedoesOnlyWhatChanged(t *testing.T) {
 	Must(Apply(ctx, job))
 	Equal(t, "a damaged output is written again", Read(job.Out, "kept/a.jsonl") == want, true)
 }
+
+// The hash of rows is taken in the run and again from a copy, which choose their columns in different ways.
+func TestRowsWhoseKeysVaryAreKnownInACopy(t *testing.T) {
+	s3fake.Start(t, s3fake.Quirks{})
+	ctx := storage.With(t.Context(), storage.Options{CacheDir: t.TempDir()})
+	const undated = `{"url":"https://ok.example/"}` + "\n"
+	for name, text := range map[string]string{
+		"a nested URL": oneRow + `{"metadata":{"url":"https://no.example/"},"date":"2026-12-01"}` + "\n",
+		"a late time":  strings.Repeat(undated, 5000) + oneRow,
+		"two times":    oneRow + `{"url":"https://no.example/","timestamp":"2026-12-01"}` + "\n",
+		"a bad line":   oneRow + "{oops\n" + oneRow,
+	} {
+		job := example(t)
+		job.Inputs = []string{"s3://bucket/corpus"}
+		job.AssumeTime = "2026-12-02"
+		job.SkipBad = true
+		Check(t, storage.Released(ctx).WriteFile(ctx, "s3://bucket/corpus/a.jsonl", "", []byte(text)))
+		want := Must(Run(ctx, job)).Rows
+
+		options := SiteOptions{Inputs: []string{Write(t, t.TempDir(), "a.jsonl", text)}}
+		answer, err := Site(ctx, job.Out, "example", options)
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
+			continue
+		}
+		Equal(t, name, answer.Rows, want.Kept+want.Dropped)
+	}
+}

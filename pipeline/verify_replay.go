@@ -195,10 +195,12 @@ func (r *retrial) newWitness(ctx context.Context, in *audit.Input, kind sinks.Ki
 	}
 	var urlColumns []string
 	if kind != sinks.Verdicts && kind != sinks.Attributes {
-		urlColumns = []string{in.URL}
+		urlColumns = []string{r.manifest.Settings.URLColumn}
 	}
 	w.rows, err = r.readWithURLs(ctx, w.rel, r.manifest.Settings.CSVEscape, urlColumns, w.columns...)
-	w.columns = append(w.columns, urlColumns...)
+	if urlColumns != nil {
+		w.columns = append(w.columns, in.URL)
+	}
 	return w, err
 }
 
