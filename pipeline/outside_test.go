@@ -49,13 +49,13 @@ func TestOutsideCountsSurviveUpdatesAndShards(t *testing.T) {
 	Must(Verify(ctx, job.Out, VerifyOptions{Index: job.Index}))
 }
 
-// Compacting adds the note of a License line, and must not make a run's counts look wrong.
-func TestEarlierIndexCountsNoLicenseLines(t *testing.T) {
+// An earlier index is searched for License lines too, and compacting it must not make a run's counts look wrong.
+func TestEarlierIndexCountsLicenseLines(t *testing.T) {
 	ctx := t.Context()
 	job := example(t)
 	job.Index = copyOfFixture(t, "index-1")
 	addSiteFiles(t, job)
-	Equal(t, "before", Must(Run(ctx, job)).LicenseRows, nil)
+	Equal(t, "before", Must(Run(ctx, job)).LicenseRows, new(int64(1)))
 
 	Must(robotsindex.Compact(ctx, job.Index, robotsindex.BuildOptions{}))
 	Equal(t, "another index", Must(Verify(ctx, job.Out, VerifyOptions{Index: job.Index})).OtherIndex, false)
