@@ -69,8 +69,9 @@ func TestBlankRowsFallBackOnOtherUsualColumns(t *testing.T) {
 		Metadata datedRow `parquet:"metadata"`
 	}
 	fetched := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli()
+	rows := []row{{"a", fetched, datedRow{"no", "1999-01-01"}}, {"", 0, datedRow{"b", "2020-01-02"}}}
 	for rel, text := range map[string]string{
-		"f.parquet": parquetOf(row{"a", fetched, datedRow{"no", "1999-01-01"}}, row{"", 0, datedRow{"b", "2020-01-02"}}),
+		"f.parquet": parquetOf(rows...),
 		"f.csv":     "url,fetch_time,metadata.url,date\na,2020-01-01,no,1999-01-01\n,,b,2020-01-02\n",
 	} {
 		got := Must(describeRows(t, rel, text, sources.Request{NeedsTime: true}, urlAndDay))

@@ -167,7 +167,7 @@ func TestSiteNeverAnswersOnMissingEvidence(t *testing.T) {
 		{"", remove("out/manifest.json"), "not whole"},
 		{"--write annotated", change("out/annotated/part-1.jsonl"), "has changed"},
 		{"--write kept", func(*testing.T) {}, "neither verdicts nor annotated"},
-		{"--url-column id --max-unknown 1", func(*testing.T) {}, "none of its rows has a URL"},
+		{"--url-column id --skip-bad --max-unknown 1", func(*testing.T) {}, "none of its rows has a URL"},
 	} {
 		t.Run(c.says, func(t *testing.T) {
 			inExample(t)

@@ -140,7 +140,8 @@ func TestCopyHasNoFeatureThatNeedsHistory(t *testing.T) {
 	file := File{Path: "k:1/a%20 ?#é", Size: 3, Partition: map[string]string{"k": "v"}}
 	plans := Plans{}
 	Check(t, plans.Add(&Member{File: file, Table: &table.Definition, Folder: "/t"}, "t/"+file.Path))
-	Fails(t, plans.Add(&Member{File: file, Table: &table.Definition, Folder: "/u"}, "t/"+file.Path), "would share an output folder")
+	other := &Member{File: file, Table: &table.Definition, Folder: "/u"}
+	Fails(t, plans.Add(other, "t/"+file.Path), "would share an output folder")
 	commit := plans["t/"].Commit("seed", []Written{{file.Path, 3, 2}})
 	Says(t, commit, `{"j":null,"k":"v"}`, `{\"numRecords\":2}`)
 
