@@ -67,7 +67,7 @@ func TestLedgerCountsEachRowUnderItsOrigin(t *testing.T) {
 			urls = append(urls, fmt.Sprintf("https://%0*d.example/%c", 1+batch%2*60, r.IntN(3000), "dk"[r.IntN(2)]))
 		}
 		b := batchOf(urls...)
-		b.Rulings[1].Basis = ""
+		b.Rulings[1].Evidence = "no_evidence"
 		b.Tokens = nil
 		for row, origin := range b.Origins {
 			dropped := int64(b.Index[row])

@@ -110,6 +110,9 @@ func (j *Job) check() error {
 		return usagef("%s would have the shards remove each other's work: "+
 			"empty the output folder first, or choose another", hint.Overwrite)
 	}
+	if err := storage.CheckName(j.Out); err != nil {
+		return err
+	}
 	if err := j.Check(); err != nil {
 		return usagef("%w", err)
 	}

@@ -22,7 +22,7 @@ const summaryPath = reportDir + "/" + audit.SummaryName
 func (f folder) finish(
 	ctx context.Context, g *gathered, p *policy.Policy, limits audit.Limits, workers int,
 ) (*Result, error) {
-	f.sweep(false) // a shard may have been killed after another attempt at it had finished
+	f.sweep(false)           // a shard may have been killed after another attempt at it had finished
 	if g.job.Update != nil { // Report may find the manifest of the earlier job
 		if err := f.removeManifest(ctx, g.job); err != nil {
 			return nil, err

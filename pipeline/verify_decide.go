@@ -24,8 +24,6 @@ type retrial struct {
 	policy  *policy.Policy
 	decider *policy.Decider
 	inputs  *inputFinder
-	// notesLicenses can differ between indexes of one identity.
-	notesLicenses bool
 
 	// These are guarded by the verifier's mu.
 	counts    audit.Counts // of the inputs that were replayed
@@ -57,11 +55,10 @@ func (v *verifier) decideAgain(ctx context.Context) error {
 	v.OtherIndex = index.Info().Identity != v.manifest.Settings.Index
 
 	r := &retrial{
-		verifier:      v,
-		policy:        p,
-		decider:       policy.NewDecider(p, index),
-		inputs:        inputs.of(v.folder, v.manifest),
-		notesLicenses: index.Info().NotesLicenses,
+		verifier: v,
+		policy:   p,
+		decider:  policy.NewDecider(p, index),
+		inputs:   inputs.of(v.folder, v.manifest),
 	}
 	err = ordered.Each(ctx, len(v.manifest.Inputs), v.options.Workers, func(ctx context.Context, i int) error {
 		return r.decideInput(ctx, &v.manifest.Inputs[i])
@@ -229,10 +226,6 @@ func (r *retrial) conclude() error {
 		return r.nothingDecided()
 	}
 	if r.recounted == inputs {
-		if !r.notesLicenses && r.summary.LicenseRows != nil {
-			r.counts.Licensed = *r.summary.LicenseRows
-			r.warn("The rows with a License line were not counted again: that takes %s.", hint.Compact)
-		}
 		for _, name := range r.summary.Unfounded(&r.counts) {
 			r.problem("%s: %s does not follow from the inputs", summaryPath, name)
 		}

@@ -115,7 +115,10 @@ var outsideCases = []struct {
 		"the newest page", []capture{pageOn(12, "X-Robots-Tag: noai")},
 		others + "time: latest", "DecidedBy=noai", TDMRep | UsageHeader | NoAI,
 	},
-	{"a silent page of another day", []capture{pageOn(12, "")}, others + "time: either", "Keep=true", 0},
+	{
+		"a silent page of another day tells of today", []capture{pageOn(12, "")},
+		others + "time: either", "Keep=true", TDMRep | UsageHeader | NoAI,
+	},
 	{
 		"on_none", []capture{{body: silent}, tdmrepOn(0, released)},
 		others + "on_none: drop", "Keep=true", TDMRep,

@@ -43,7 +43,7 @@ func TestCommands(t *testing.T) {
 		line, says string
 	}{
 		{0, "run --index idx --out a --dry-run corpus", "URL from url, time from date"},
-		{0, "run --index idx --out a corpus", "Dropped     5 (35.7%): token 5"},
+		{0, "run --index idx --out a corpus", "Dropped     7 (50.0%): token 5"},
 		{3, "run --index idx --out b --policy cautious --max-unknown 5% corpus", "7.1% of the rows are unknown"},
 		{0, "verify --index idx b", "none of the 6 kept rows"},
 		{0, "diff a b", "3 of 14 rows changed"},

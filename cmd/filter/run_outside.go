@@ -29,7 +29,7 @@ func printOutside(p *printer, s *audit.Summary) {
 
 	switch {
 	case s.LicenseRows == nil:
-		p.line("RSL         License lines were not counted: an earlier release made the index or the run")
+		p.line("RSL         License lines were not counted: an earlier release made the run")
 	case *s.LicenseRows > 0:
 		p.line("RSL         a License line was seen for %s, and not evaluated", plain.Count(*s.LicenseRows, "row"))
 	}
