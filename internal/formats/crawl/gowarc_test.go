@@ -37,7 +37,7 @@ func readWithGowarc(t *testing.T, data []byte) theirs {
 		found.targets[id] = header.Get(gowarc.WarcTargetURI)
 		found.faults[id] = fmt.Sprint(faults)
 		isPage := record.WarcRecord.Type()&(gowarc.Response|gowarc.Resource|gowarc.Conversion|gowarc.Revisit) != 0
-		if isPage && !isCrawlerLog(found.targets[id]) {
+		if isPage && !isCrawlerLog(withoutBrackets(found.targets[id])) {
 			found.pages = append(found.pages, id)
 		}
 		Check(t, record.Close())

@@ -31,8 +31,7 @@ type Reader struct {
 	spanned int64
 	ahead   []*batch // read, and not yet handed out
 
-	// nearby has the keys of the pages that were read lately, and of their companions.
-	nearby fates
+	nearby nearby
 	// catalog reads the file a second time, when it is first called. It is nil if no row can have a source.
 	catalog func() (catalog, error)
 
@@ -165,7 +164,7 @@ func (r *Reader) findRows(b *batch) error {
 
 // hasPageNearby reads ahead for a companion's page, as far as the queue would wait for it.
 func (r *Reader) hasPageNearby(companion *record) (bool, error) {
-	for r.nearby.follow(companion) == unknown {
+	for !r.nearby.hasPageOf(&companion.ties) {
 		weight := 0
 		for _, b := range r.ahead {
 			weight += b.weight
@@ -182,7 +181,7 @@ func (r *Reader) hasPageNearby(companion *record) (bool, error) {
 			return false, err
 		}
 	}
-	r.nearby.note(companion.ties.id, kept)
+	r.nearby.note(companion.ties.id)
 	return true, nil
 }
 
@@ -220,7 +219,7 @@ func (r *Reader) readAhead() (*batch, error) {
 			record.packed = b.arena.Keep(member)
 		}
 		if record.isRow {
-			r.nearby.notePage(&record.ties, kept)
+			r.nearby.notePage(&record.ties)
 		}
 		b.weight += record.weight()
 		b.records = append(b.records, record)

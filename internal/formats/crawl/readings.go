@@ -38,6 +38,7 @@ func combine(a, b reservation.Reading) reservation.Reading {
 	a.Page.RobotsMeta += b.Page.RobotsMeta
 	if b.Page.ContentUsage().Refuses() {
 		a.Page.Usage = b.Page.Usage
+		a.Page.Signal = b.Page.Signal
 	}
 	if b.Page.TDM(reservation.Finding{}).Refuses() {
 		a.Page.TDMHeader = b.Page.TDMHeader
