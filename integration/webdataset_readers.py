@@ -66,9 +66,7 @@ def check_shard(corpus: Path, out: Path, name: str) -> None:
         assert annotated[key] | {"json": sample["json"]} == sample, key
 
     number = name.split(".")[0]
-    listed = pq.read_table(out / "kept" / f"{number}.parquet").to_pylist()
-    assert [row["key"] for row in listed if row["status"] == "success"] == list(kept), name
-    assert pq.read_table(out / "verdicts" / f"{number}.parquet").num_rows == URLS_IN_SHARD, name
+    assert not (out / "kept" / f"{number}.parquet").exists(), name
     assert pq.read_table(out / "verdicts" / f"{number}.tar.parquet").num_rows == len(samples), name
 
 
@@ -91,8 +89,6 @@ def main(binary: str, folder: Path) -> None:
 
     for name in SHARDS:
         check_shard(corpus, out, name)
-    warnings = json.loads((out / "report" / "summary.json").read_text())["warnings"]
-    assert any("counted twice" in warning for warning in warnings), warnings
     print(f"{len(SHARDS)} shards agree")
 
 

@@ -37,7 +37,10 @@ func readWithGowarc(t *testing.T, data []byte) theirs {
 		found.targets[id] = header.Get(gowarc.WarcTargetURI)
 		found.faults[id] = fmt.Sprint(faults)
 		isPage := record.WarcRecord.Type()&(gowarc.Response|gowarc.Resource|gowarc.Conversion|gowarc.Revisit) != 0
-		if isPage && !isCrawlerLog(withoutBrackets(found.targets[id])) {
+		// gowarc gives no target in angle brackets, so wget's log is known by its tie to the manifest.
+		isLog := record.WarcRecord.Type() == gowarc.Resource && header.Has(gowarc.WarcConcurrentTo) &&
+			found.targets[id] == ""
+		if isPage && !isLog {
 			found.pages = append(found.pages, id)
 		}
 		Check(t, record.Close())
