@@ -37,9 +37,9 @@ func readWithGowarc(t *testing.T, data []byte) theirs {
 		found.targets[id] = header.Get(gowarc.WarcTargetURI)
 		found.faults[id] = fmt.Sprint(faults)
 		isPage := record.WarcRecord.Type()&(gowarc.Response|gowarc.Resource|gowarc.Conversion|gowarc.Revisit) != 0
-		// gowarc gives no target in angle brackets, so wget's log is known by its tie to the manifest.
-		isLog := record.WarcRecord.Type() == gowarc.Resource && header.Has(gowarc.WarcConcurrentTo) &&
-			found.targets[id] == ""
+		// gowarc gives no target in angle brackets, which is how some versions of wget name their log.
+		target := found.targets[id]
+		isLog := record.WarcRecord.Type() == gowarc.Resource && (target == "" || isCrawlerLog(target))
 		if isPage && !isLog {
 			found.pages = append(found.pages, id)
 		}
