@@ -8,6 +8,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
@@ -178,6 +179,9 @@ func (r *captureReader) source(file File, read readFunc) robotsindex.Source {
 		Unversioned: file.Version == "",
 		Read: func(ctx context.Context, in *robotsindex.Intake) error {
 			defer r.OnRead(0, 1)
+			if err := table.RefuseLFSPointer(ctx, table.Source{Store: r.Store, File: file.Info}); err != nil {
+				return err
+			}
 			return read(r, ctx, &file, in)
 		},
 	}

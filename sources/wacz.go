@@ -13,6 +13,7 @@ import (
 	"github.com/robotsieve/robotsieve/internal/formats/wacz"
 	"github.com/robotsieve/robotsieve/internal/formats/warc"
 	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
@@ -45,6 +46,10 @@ func isArchive(name string) bool {
 
 // splitWACZ makes a source of each archive in the file, so that a capture's place says which it is in.
 func (r *captureReader) splitWACZ(ctx context.Context, file *File) (sources []robotsindex.Source, err error) {
+	if err := table.RefuseLFSPointer(ctx, table.Source{Store: r.Store, File: file.Info}); err != nil {
+		return nil, err
+	}
+
 	members, err := wacz.Members(r.readerAt(ctx, file.Info, func(int64, int) {}), file.Size, isArchive)
 	if err != nil {
 		return nil, err

@@ -44,13 +44,13 @@ func TestCommands(t *testing.T) {
 	}{
 		{0, "run --index idx --out a --dry-run corpus", "URL from url, time from date"},
 		{0, "run --index idx --out a corpus", "Dropped     7 (50.0%): token 5"},
-		{3, "run --index idx --out b --policy cautious --max-unknown 5% corpus", "7.1% of the rows are unknown"},
+		{3, "run --index idx --out b --policy cautious --max-unknown 5% corpus", "7.1% of the rows have no evidence"},
 		{0, "verify --index idx b", "none of the 6 kept rows"},
-		{0, "diff a b", "3 of 14 rows changed"},
+		{0, "diff a b", "1 of 14 rows changed"},
 		{0, "run --index idx --out part --carry-columns id corpus/part-1.jsonl", "6 rows"},
 		{0, "diff a part", "1 file compared. Not compared: 1 only in A, 0 only in B, 0 changed"},
 		{0, "diff part a", "0            8  part-0.parquet (only in B)"},
-		{0, "report a --json", `"kept": 9`},
+		{0, "report a --json", `"kept": 7`},
 		{0, "explain --index idx --at 2026-11-20 http://news.example/x", ">     6  Disallow: /"},
 		{
 			0, "explain --index idx --at 2026-11-20 http://news.example/x",

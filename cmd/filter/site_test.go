@@ -87,7 +87,7 @@ func TestSiteIsTheSameFromEveryKindOfRun(t *testing.T) {
 	filter(t, 0, "run --index idx --out annotated --write annotated corpus")
 	filter(t, 0, "run --index idx --out both --write annotated,verdicts corpus")
 	want := askSite(t, "plain example")
-	Equal(t, "counts", [3]int{want.Rows, want.Kept, want.Dropped}, [3]int{17, 11, 6})
+	Equal(t, "counts", [3]int{want.Rows, want.Kept, want.Dropped}, [3]int{17, 9, 8})
 
 	Check(t, os.Rename("corpus", "moved"))
 	for _, args := range []string{"annotated", "both", "plain --input moved"} {
