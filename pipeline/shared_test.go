@@ -13,7 +13,8 @@ func agree(t *testing.T, robots []string, pages string, rows int64, names ...str
 	t.Helper()
 	ctx := t.Context()
 	out := t.TempDir()
-	Must(Run(ctx, Job{Robots: robots, Inputs: []string{pages}, Out: out, Write: []string{"annotated"}, Policy: "draft"}))
+	job := Job{Robots: robots, Inputs: []string{pages}, Out: out, Write: []string{"annotated"}, Policy: "draft"}
+	Must(Run(ctx, job))
 	columns := []string{"url"}
 	for _, name := range names {
 		columns = append(columns, "want_"+name, "robots_"+name)

@@ -138,7 +138,8 @@ func (j *judge) pageAtLatest(time int64, timing Timing) reservation.Reading {
 		return reservation.Reading{}
 	}
 
-	found := j.holds.pages && j.origin.Name != "" && j.history.NewestPage(j.origin.Name, j.rawPath, j.until(), &j.stored)
+	mayHave := j.holds.pages && j.origin.Name != ""
+	found := mayHave && j.history.NewestPage(j.origin.Name, j.rawPath, j.until(), &j.stored)
 	switch {
 	case found && (!j.hasOwnPage() || timing != NoTime && j.stored.Time > time):
 		return j.readStored()

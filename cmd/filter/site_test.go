@@ -83,11 +83,11 @@ http://10.0.0.1/
 func TestSiteIsTheSameFromEveryKindOfRun(t *testing.T) {
 	inExample(t)
 	Write(t, "corpus", "part-2.csv", "url,date\nhttps://a.example/,\n"+ferryPage+",2026-11-20\n"+ferryPage+",\n")
-	filter(t, 0, "run --index idx --out plain corpus")
-	filter(t, 0, "run --index idx --out annotated --write annotated corpus")
-	filter(t, 0, "run --index idx --out both --write annotated,verdicts corpus")
+	filter(t, 0, "run --index idx --policy draft --out plain corpus")
+	filter(t, 0, "run --index idx --policy draft --out annotated --write annotated corpus")
+	filter(t, 0, "run --index idx --policy draft --out both --write annotated,verdicts corpus")
 	want := askSite(t, "plain example")
-	Equal(t, "counts", [3]int{want.Rows, want.Kept, want.Dropped}, [3]int{17, 9, 8})
+	Equal(t, "counts", [3]int{want.Rows, want.Kept, want.Dropped}, [3]int{17, 11, 6})
 
 	Check(t, os.Rename("corpus", "moved"))
 	for _, args := range []string{"annotated", "both", "plain --input moved"} {

@@ -174,7 +174,7 @@ func removeWitness(id lockID) { _ = os.Remove(witnessName(id)) } // one that sta
 
 func askWitness(id lockID) liveness {
 	file := flock.New(witnessName(id), flock.SetFlag(os.O_RDONLY))
-	defer file.Close()
+	defer func() { _ = file.Close() }() // it was only read
 	unlocked, err := file.TryRLock()
 	switch {
 	case err != nil:

@@ -155,10 +155,10 @@ func (c catalog) sourcesOf(row *fetch) []*fetch {
 
 // directSources goes by ids where a record has any that fit, since an address may have been fetched twice.
 func (c catalog) directSources(f *fetch) []*fetch {
-	switch f.role {
-	case response:
+	if f.role == response {
 		return nil
-	case revisit:
+	}
+	if f.role == revisit {
 		return c.named(f, append(slices.Clone(f.ties.refersTo), f.ties.original.fetch))
 	}
 
