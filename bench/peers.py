@@ -107,7 +107,7 @@ def run_polars(task: Task) -> None:
 
     retrieved = pl.col("fetch_time")
     if task.documents:
-        retrieved = pl.col("date").str.to_datetime("%Y-%m-%dT%H:%M:%SZ", time_unit="ms", time_zone="UTC")
+        retrieved = pl.col("date").str.to_datetime("%Y-%m-%dT%H:%M:%SZ", time_unit="us", time_zone="UTC")
     url = pl.col("url").str
     slash = SCHEME + url.slice(SCHEME).str.find("/", literal=True)
 
