@@ -2,12 +2,12 @@ package audit
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/weburl"
@@ -173,8 +173,8 @@ func (r *Report) readOrigins(ctx context.Context, scratch *workspace, s *Summary
 		rows += w.rows
 	}
 	if rows != s.Total.Rows {
-		return nil, hint.Errorf("the stored counts have %d rows by origin and %d in all: run the job again with %s",
-			rows, s.Total.Rows, hint.Overwrite)
+		return nil, fmt.Errorf("the stored counts have %d rows by origin and %d in all: run the job again with --overwrite",
+			rows, s.Total.Rows)
 	}
 
 	s.Coverage.LargestWithout = missing.sites()

@@ -57,8 +57,6 @@ type Job struct {
 	OnRead func(bytes, rows int64, files int)
 	// OnProgress, if set, is called often once the corpus is read, but never twice at once.
 	OnProgress func(Progress)
-	// Spell, if set, words the errors that a Result holds as text.
-	Spell func(error) string
 }
 
 // A driver does one Job.

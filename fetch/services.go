@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -12,7 +13,6 @@ import (
 	"github.com/robotsieve/robotsieve/fetch/internal/cc"
 	"github.com/robotsieve/robotsieve/fetch/internal/live"
 	"github.com/robotsieve/robotsieve/fetch/internal/wayback"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/policy"
 )
 
@@ -57,11 +57,11 @@ type Options struct {
 func (o *Options) Check() error {
 	switch {
 	case o.Top < 0:
-		return hint.Errorf("%s is a number of origins, or 0 for all", hint.Top)
+		return fmt.Errorf("--top is a number of origins, or 0 for all")
 	case o.Rate < 0 || math.IsNaN(o.Rate) || math.IsInf(o.Rate, 0):
-		return hint.Errorf("%s is the requests a second, or 0 for each service's own limit", hint.Rate)
+		return fmt.Errorf("--rate is the requests a second, or 0 for each service's own limit")
 	case strings.ContainsFunc(o.Contact, unicode.IsControl):
-		return hint.Errorf("%s goes into a header, so it must be one line of text", hint.Contact)
+		return fmt.Errorf("--contact goes into a header, so it must be one line of text")
 	}
 	_, err := o.kinds()
 	return err
@@ -77,7 +77,7 @@ func (o *Options) kinds() (chosen []kind, err error) {
 		named := func(k kind) bool { return k.name == name }
 		i := slices.IndexFunc(kinds, named)
 		if i < 0 {
-			return nil, hint.Errorf("%q is no source of captures: give some of %s", word, kindNames())
+			return nil, fmt.Errorf("%q is no source of captures: give some of %s", word, kindNames())
 		}
 		if !slices.ContainsFunc(chosen, named) {
 			chosen = append(chosen, kinds[i])
@@ -116,8 +116,8 @@ func checkSiteFiles(needs policy.Needs, turns []*turn) error {
 	if needs.AtLatest {
 		helpful += ",live"
 	}
-	return hint.Errorf("Common Crawl has no %s unchecked where the index has no other evidence: "+
-		"give %s %s, or to a run %s=%s", lacking, hint.From, helpful, hint.FetchFirst, helpful)
+	return fmt.Errorf("Common Crawl has no %s unchecked where the index has no other evidence: "+
+		"give --from %s, or to a run --fetch=%s", lacking, helpful, helpful)
 }
 
 // settings are those of a service whose own folder is workDir.

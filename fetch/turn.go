@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"github.com/robotsieve/robotsieve/fetch/internal/ask"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
@@ -87,7 +86,7 @@ func (t *turn) Fail(what string, err error) {
 	defer d.failing.Unlock()
 	d.result.Failed++
 	if len(d.firstFailures) < maxFailuresInError {
-		d.firstFailures = append(d.firstFailures, hint.Errorf("%s: %s: %w", t.name, what, err))
+		d.firstFailures = append(d.firstFailures, fmt.Errorf("%s: %s: %w", t.name, what, err))
 	}
 	if len(d.result.Failures) < maxFailures {
 		d.result.Failures = append(d.result.Failures, Failure{Source: t.name, Request: what, Error: d.word(err)})
@@ -116,12 +115,7 @@ func (t *turn) Skip(what string, why error) {
 	})
 }
 
-func (d *driver) word(err error) string {
-	if d.Spell == nil {
-		return plain.Cut(err.Error(), longestText)
-	}
-	return plain.Cut(d.Spell(err), longestText)
-}
+func (d *driver) word(err error) string { return plain.Cut(err.Error(), longestText) }
 
 func (t *turn) Expect(origins int64) { t.expected.Add(origins) }
 func (t *turn) Did(origins int64)    { t.done.Add(origins) }

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/storage"
@@ -143,15 +142,15 @@ func Apply(ctx context.Context, job ApplyJob) (*Applied, error) {
 func (j *ApplyJob) check() error {
 	switch {
 	case j.From == "":
-		return usagef("name the run's folder with %s", hint.From)
+		return usagef("name the run's folder with --from")
 	case j.Out == "":
-		return usagef("name the output folder with %s", hint.Out)
+		return usagef("name the output folder with --out")
 	case len(j.Inputs) == 0 && j.FilesFrom == "":
 		return usagef("name the derived data: one or more files, folders or globs")
 	case !slices.Contains([]string{missingFails, missingKept, missingDropped}, j.OnMissing):
-		return usagef("%s %s: give fail, keep or drop", hint.OnMissing, j.OnMissing)
+		return usagef("--on-missing %s: give fail, keep or drop", j.OnMissing)
 	case j.OnMissing != missingFails && j.IDColumn == "":
-		return usagef("%s is about ids: give %s too", hint.OnMissing, hint.IDColumn)
+		return usagef("--on-missing is about ids: give --id-column too")
 	case storage.Contains(j.From, j.Out) || storage.Contains(j.Out, j.From):
 		return usagef("the output folder %s overlaps the run's folder %s: choose another", j.Out, j.From)
 	}

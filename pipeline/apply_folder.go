@@ -11,7 +11,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/cards"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sinks"
 )
@@ -163,8 +162,8 @@ func (a *applier) inspect(ctx context.Context) (held holdings, err error) {
 	}
 
 	if owned[appliedPath] && held.earlier.Job != a.record.Job && !a.Overwrite {
-		const message = "%s holds another job, which differs in %s: choose another %s, or give %s to replace it"
-		return held, hint.Errorf(message, a.Out, a.record.difference(held.earlier), hint.Out, hint.Overwrite)
+		const message = "%s holds another job, which differs in %s: choose another --out, or give --overwrite to replace it"
+		return held, fmt.Errorf(message, a.Out, a.record.difference(held.earlier))
 	}
 	return held, nil
 }
@@ -173,8 +172,8 @@ func (a *applier) inspect(ctx context.Context) (held holdings, err error) {
 func (a *applier) checkLinks(owned map[string]bool) error {
 	for _, rel := range slices.AppendSeq(a.record.written(), maps.Keys(owned)) {
 		if !storage.Contains(a.Out, a.out.at(rel)) {
-			return usagef("%s leads out of the output folder through a link: remove the link, or choose another %s",
-				a.out.at(rel), hint.Out)
+			return usagef("%s leads out of the output folder through a link: remove the link, or choose another --out",
+				a.out.at(rel))
 		}
 	}
 	return nil

@@ -12,7 +12,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/idjoin"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/plain"
@@ -108,9 +107,9 @@ func (p *idPairing) carriedColumn(columns []string) (string, error) {
 
 	column := columnLike(carried, p.IDColumn)
 	if column == "" {
-		return "", hint.Errorf("the run in %s did not carry a column %q into its verdicts (it carried %s): "+
-			"run its job again with %s %s", p.run.folder, p.IDColumn, cmp.Or(plain.List(carried, 10), "none"),
-			hint.CarryColumns, p.IDColumn)
+		return "", fmt.Errorf("the run in %s did not carry a column %q into its verdicts (it carried %s): "+
+			"run its job again with --carry-columns %s", p.run.folder, p.IDColumn, cmp.Or(plain.List(carried, 10), "none"),
+			p.IDColumn)
 	}
 	return column, nil
 }
@@ -131,8 +130,7 @@ func columnLike(columns []string, name string) string {
 func hashIDs(b *placedBatch) ([]idjoin.ID, error) {
 	column := &b.columns[0]
 	if column.Type == table.Timestamp {
-		return nil, hint.Errorf("the id is a timestamp, which is read only to the second: give another %s",
-			hint.IDColumn)
+		return nil, fmt.Errorf("the id is a timestamp, which is read only to the second: give another --id-column")
 	}
 	if column.Rounded {
 		return nil, errors.New("the ids are floats, and so large that several ids round to one: " +
@@ -159,8 +157,8 @@ func (p *idPairing) scanIDs(ctx context.Context, i int, visit func(*placedBatch)
 	}
 
 	column := columnLike(reader.Columns(), p.IDColumn)
-	errAbsent := hint.Errorf("there is no column %q: check %s. The columns are: %s",
-		p.IDColumn, hint.IDColumn, plain.Cut(plain.List(reader.Columns(), 200), 4000))
+	errAbsent := fmt.Errorf("there is no column %q: check --id-column. The columns are: %s",
+		p.IDColumn, plain.Cut(plain.List(reader.Columns(), 200), 4000))
 	keyed, byLine := reader.(table.Keyed)
 	if column == "" && !byLine {
 		return 0, errAbsent
@@ -244,12 +242,12 @@ func (p *idPairing) explainRefusal(ctx context.Context) error {
 	all := plain.Count(p.refused, "row") + " in all cannot be paired"
 	switch {
 	case id == "":
-		return hint.Errorf("%s: the id is null or empty (%s): mend the data, or give %s keep or drop",
-			place, all, hint.OnMissing)
+		return fmt.Errorf("%s: the id is null or empty (%s): mend the data, or give --on-missing keep or drop",
+			place, all)
 	case m.Alike != 0:
 		return fmt.Errorf("%s: the run has the id %q only in another spelling, as 7 is of 7.0 or 007 (%s): "+
 			"give the column the same type on both sides", place, id, all)
 	}
-	return hint.Errorf("%s: the run never saw the id %q (%s): check %s and %s, or give %s keep or drop",
-		place, id, all, hint.From, hint.IDColumn, hint.OnMissing)
+	return fmt.Errorf("%s: the run never saw the id %q (%s): check --from and --id-column, or give --on-missing keep or drop",
+		place, id, all)
 }

@@ -5,6 +5,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"regexp"
@@ -13,7 +14,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/idjoin"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -134,7 +134,7 @@ func (a *applier) compareColumns(
 			continue
 		}
 		if err := run.Next(); err != nil {
-			return hint.Errorf("%s breaks off (%v): check the run with %s", output.Name, err, hint.Verify)
+			return fmt.Errorf("%s breaks off (%v): check the run with filter verify", output.Name, err)
 		}
 		for i := range shared {
 			shared[i].compare(derived.Row, derived.Text(i), run.Text(i))
@@ -152,9 +152,9 @@ func (a *applier) compareColumns(
 func checkAgreement(shared []sharedColumn) error {
 	for _, c := range shared {
 		if c.disagrees() {
-			return hint.Errorf("row %d has the %s %q, where the run has %q: by position they must be the same rows "+
-				"in the same order, so pair them with %s, on a run that was given the id in %s",
-				c.row, c.derived, c.got, c.want, hint.IDColumn, hint.CarryColumns)
+			return fmt.Errorf("row %d has the %s %q, where the run has %q: by position they must be the same rows "+
+				"in the same order, so pair them with --id-column, on a run that was given the id in --carry-columns",
+				c.row, c.derived, c.got, c.want)
 		}
 	}
 	return nil

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sources"
@@ -72,9 +71,9 @@ func (a *applier) errNoPartner(file *sources.File) error {
 	for _, in := range a.run.manifest.Inputs {
 		paths = append(paths, in.Path)
 	}
-	return hint.Errorf("no input of the run is named %s with some ending (it has %s): "+
-		"name the folder below which the paths are the same, or pair the rows with %s",
-		file.Stem, plain.List(paths, 3), hint.IDColumn)
+	return fmt.Errorf("no input of the run is named %s with some ending (it has %s): "+
+		"name the folder below which the paths are the same, or pair the rows with --id-column",
+		file.Stem, plain.List(paths, 3))
 }
 
 // choiceOf reads the verdicts on one input.
@@ -113,7 +112,7 @@ func errRowCount(rows int64, in *audit.Input) error {
 	case in.Rows.Rejected > 0:
 		note = fmt.Sprintf(", besides %s that it set aside", plain.Count(in.Rows.Rejected, "bad line"))
 	}
-	return hint.Errorf("it has %s, but the run decided %s of %s%s: by position they must be the same rows "+
-		"in the same order, so pair them with %s", plain.Count(rows, "row"), plain.Count(decidedRows(in), "row"),
-		in.Path, note, hint.IDColumn)
+	return fmt.Errorf("it has %s, but the run decided %s of %s%s: by position they must be the same rows "+
+		"in the same order, so pair them with --id-column", plain.Count(rows, "row"), plain.Count(decidedRows(in), "row"),
+		in.Path, note)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -26,11 +25,11 @@ func openDecidedRun(ctx context.Context, f folder, workers int) (*decidedRun, er
 		return nil, err
 	}
 	if m == nil || m.Job == "" {
-		return nil, hint.Errorf("%s has no run's %s, so it is no whole run: check %s, "+
-			"or finish the run, with %s for a sharded one", f, manifestPath, hint.From, hint.Report)
+		return nil, fmt.Errorf("%s has no run's %s, so it is no whole run: check --from, "+
+			"or finish the run, with filter report for a sharded one", f, manifestPath)
 	}
 	if !slices.Contains(m.Settings.Write, sinks.Verdicts) {
-		return nil, hint.Errorf("%s has no verdicts: run its job again with verdicts in %s", f, hint.Write)
+		return nil, fmt.Errorf("%s has no verdicts: run its job again with verdicts in --write", f)
 	}
 
 	r := &decidedRun{

@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
-	"slices"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/sources"
@@ -118,9 +116,8 @@ func withoutSkipBad(err error) error {
 	if bad, ok := errors.AsType[*table.BadLine](err); ok {
 		return fmt.Errorf("line %d (offset %d): %w: mend the line", bad.Line, bad.Offset, bad.Err)
 	}
-	advice, ok := errors.AsType[*hint.Error](err)
-	if ok && slices.Contains(advice.Options, hint.SkipBad) {
-		return fmt.Errorf("%w: mend the file", errors.Unwrap(advice.Unwrap()))
+	if skippable, ok := errors.AsType[*table.SkippableError](err); ok {
+		return fmt.Errorf("%w: mend the file", skippable.Err)
 	}
 	return err
 }

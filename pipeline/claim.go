@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -73,8 +72,8 @@ func (p *plan) checkSameJob(earlier *jobRecord, files listing) error {
 		return nil
 	}
 	const message = "%s holds another job, which differs in %w: " +
-		"give %s to bring it up to date or %s to replace it, or choose another %s"
-	return hint.Errorf(message, p.Out, listErrors(found, 10), hint.Update, hint.Overwrite, hint.Out)
+		"give --update to bring it up to date or --overwrite to replace it, or choose another --out"
+	return fmt.Errorf(message, p.Out, listErrors(found, 10))
 }
 
 // earlierJob returns no bytes if it had to go by the manifest.
@@ -143,6 +142,6 @@ func (f folder) checkOwned(files listing, job *jobRecord) error {
 }
 
 func (f folder) foreign(strays []string) error {
-	const message = "%s holds files that are not this job's (%s): move them away, or choose another %s"
-	return hint.Errorf(message, f, plain.List(strays, 5), hint.Out)
+	const message = "%s holds files that are not this job's (%s): move them away, or choose another --out"
+	return fmt.Errorf(message, f, plain.List(strays, 5))
 }

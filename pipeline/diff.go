@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -10,7 +11,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -128,7 +128,7 @@ func (d *differ) prepare(ctx context.Context) (err error) {
 			return unmarked(err) // here it is a plain failure, not a check's result
 		}
 		if !slices.Contains(d.manifests[i].Settings.Write, sinks.Verdicts) {
-			return hint.Errorf("%s has no verdicts: run its job again with verdicts in %s", f, hint.Write)
+			return fmt.Errorf("%s has no verdicts: run its job again with verdicts in --write", f)
 		}
 		d.outputs[i] = sumsByPath(d.manifests[i].Outputs)
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
@@ -77,14 +76,14 @@ func (f *fileDiff) openVerdicts(ctx context.Context, side int) (*sources.Cursor,
 }
 
 func brokenVerdicts(in *audit.Input, row int64, cause error) error {
-	return hint.Errorf("the verdicts on %s break off at row %d (%w): check both runs with %s",
-		in.Path, row, cause, hint.Verify)
+	return fmt.Errorf("the verdicts on %s break off at row %d (%w): check both runs with filter verify",
+		in.Path, row, cause)
 }
 
 func (f *fileDiff) openInput(ctx context.Context) error {
 	file, err := f.findInput(ctx, f.in)
 	if err != nil {
-		return hint.Errorf("reading the URLs of %s: %w; if the corpus has moved, give %s", f.in.Path, err, hint.Inputs)
+		return fmt.Errorf("reading the URLs of %s: %w; if the corpus has moved, give --input", f.in.Path, err)
 	}
 	file = file.EscapedBy(f.manifests[0].Settings.CSVEscape)
 	id, err := file.Column(ctx, cmp.Or(f.IDColumn, "id"), f.in.URL)
@@ -92,7 +91,7 @@ func (f *fileDiff) openInput(ctx context.Context) error {
 		return fmt.Errorf("%s: %w", f.in.Path, err)
 	}
 	if id == "" && f.IDColumn != "" {
-		return hint.Errorf("%s has no column %q: check %s", f.in.Path, f.IDColumn, hint.IDColumn)
+		return fmt.Errorf("%s has no column %q: check --id-column", f.in.Path, f.IDColumn)
 	}
 	f.hasID = id != ""
 	var ids []string
@@ -127,7 +126,7 @@ func (f *fileDiff) seekInput(ctx context.Context) error {
 	}
 	for f.input.Row < f.found.Rows {
 		if err := f.input.Next(); err != nil {
-			return hint.Errorf("%s breaks off before row %d (%v): it has changed since the run",
+			return fmt.Errorf("%s breaks off before row %d (%v): it has changed since the run",
 				f.in.Path, f.found.Rows, err)
 		}
 	}

@@ -92,7 +92,7 @@ func DryRun(ctx context.Context, job Job) (*Plan, error) {
 		if err == nil || errors.Is(err, robotsindex.ErrDamaged) {
 			return err
 		}
-		planned.Error = spell(p.Speller, err)
+		planned.Error = err.Error()
 		failures[n] = inFile(file.Name, err)
 		return nil
 	})

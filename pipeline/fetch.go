@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/robotsieve/robotsieve/fetch"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sources"
 )
@@ -36,8 +35,6 @@ type FetchJob struct {
 	OnProgress func(fetch.Progress)
 	// Store, if set, is how files are reached.
 	Store *Store
-	// Speller, if set, words the options that the failures in the result name.
-	Speller Speller
 }
 
 // Fetch does a job, or what an earlier attempt has left of it. If some requests
@@ -80,7 +77,6 @@ func Fetch(ctx context.Context, job FetchJob) (*fetch.Result, error) {
 		Version:    Version(),
 		OnRead:     m.add,
 		OnProgress: job.OnProgress,
-		Spell:      func(err error) string { return spell(job.Speller, err) },
 	})
 }
 
@@ -89,11 +85,11 @@ func (j *FetchJob) check() error {
 	case len(j.Inputs) == 0 && j.FilesFrom == "":
 		return usagef("name the corpus: one or more files, folders or globs")
 	case j.Index == "":
-		return usagef("name the index with %s", hint.Index)
+		return usagef("name the index with --index")
 	case j.Shards < 0 || j.Shard < 0 || j.Shard >= max(j.Shards, 1):
 		return usagef("there is no shard %d/%d: shards count from 0", j.Shard, j.Shards)
 	case !storage.TraitsOf(j.Index).Writable:
-		return usagef("the index %s cannot be written: give %s a folder or s3://", storage.Public(j.Index), hint.Index)
+		return usagef("the index %s cannot be written: give --index a folder or s3://", storage.Public(j.Index))
 	}
 
 	if err := j.Layout.Check(); err != nil {

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/fetch"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sources"
@@ -35,7 +34,6 @@ func FetchFor(ctx context.Context, run *Job, how FetchJob) (*fetch.Result, error
 	how.SkipBad = run.SkipBad
 	how.Workers = run.Workers
 	how.Store = store
-	how.Speller = run.Speller
 	run.unasked = unaskedServices(how.Options)
 	if how.DryRun {
 		return Fetch(ctx, how)
@@ -61,13 +59,12 @@ func FetchFor(ctx context.Context, run *Job, how FetchJob) (*fetch.Result, error
 func (j *Job) prepareFetch(ctx context.Context, store *Store, dryRun bool) error {
 	switch {
 	case len(j.Robots) > 0:
-		return usagef("%s fills an index that lasts, and %s makes one that does not: "+
-			"put those captures into the index with %s", hint.FetchFirst, hint.Robots, hint.AddToIndex)
+		return usagef("--fetch fills an index that lasts, and --robots makes one that does not: " +
+			"put those captures into the index with filter index add")
 	case j.Shards > 0:
-		return usagef("with %s, each %s would see another index: run %s for every shard, and when all are done, %s",
-			hint.FetchFirst, hint.Shard, hint.Fetch, hint.Run)
+		return usagef("with --fetch, each --shard would see another index: run filter fetch for every shard, and when all are done, filter run")
 	case j.Out == "" && !dryRun:
-		return usagef("name the output folder with %s", hint.Out)
+		return usagef("name the output folder with --out")
 	}
 
 	if j.Out != "" {

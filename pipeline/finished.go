@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
@@ -22,7 +21,7 @@ func (f folder) manifest(ctx context.Context) (*Manifest, error) {
 		return nil, checkf("%w", err)
 	case err == nil && m == nil:
 		return nil, checkf("%s is missing, so the run is not whole: "+
-			"run the job again, or %s for a sharded one", f.at(manifestPath), hint.Report)
+			"run the job again, or filter report for a sharded one", f.at(manifestPath))
 	}
 	return m, err
 }
@@ -137,8 +136,8 @@ func (f *inputFinder) findAtLeast(ctx context.Context, in *audit.Input, least li
 	case like == different:
 		return nil, errors.New("it has changed since the run")
 	case like < least:
-		return nil, hint.Errorf("it was copied or written to since the run, whose release noted too little to tell "+
-			"that it is the same: run the job again with %s", hint.Update)
+		return nil, fmt.Errorf("it was copied or written to since the run, whose release noted too little to tell " +
+			"that it is the same: run the job again with --update")
 	}
 	if !found.file.RestorePartition(in.Fingerprint) {
 		return nil, errors.New("its partition values have changed since the run")

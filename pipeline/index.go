@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/robotsindex"
@@ -50,7 +49,7 @@ func AddToIndex(ctx context.Context, job IndexJob) (added robotsindex.Added, err
 		job.Sources = slices.Concat(job.Sources, listed)
 	}
 	if job.Index == "" || len(job.Sources) == 0 {
-		return added, usagef("name the index with %s, and one or more sources", hint.Index)
+		return added, usagef("name the index with --index, and one or more sources")
 	}
 
 	m := job.meterReading()

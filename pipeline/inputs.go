@@ -10,7 +10,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/formats/textfile"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -78,8 +77,8 @@ func (p *plan) checkOutsideOut(file *sources.File) error {
 	for _, kind := range sinks.Kinds() {
 		dir := storage.Join(p.Out, path.Dir(file.Path(kind)))
 		if storage.Contains(dir, file.Name) {
-			return usagef("%s leads to the input %s through a link: remove the link, or choose another %s",
-				dir, file.Name, hint.Out)
+			return usagef("%s leads to the input %s through a link: remove the link, or choose another --out",
+				dir, file.Name)
 		}
 	}
 	return nil

@@ -5,12 +5,12 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"path/filepath"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sources"
 )
@@ -64,15 +64,15 @@ func sumsByPath(outputs []audit.Output) map[string]storage.Sum {
 var errSpoiled = errors.New("not the run's file")
 
 func (f folder) spoiled(rel, how string) error {
-	const message = "%s %s: restore it or run the job again, and check the run with %s"
-	return marked{hint.Errorf(message, f.at(rel), how, hint.Verify), errSpoiled}
+	const message = "%s %s: restore it or run the job again, and check the run with filter verify"
+	return marked{fmt.Errorf(message, f.at(rel), how), errSpoiled}
 }
 
 // checkedOutput returns an output in the version that was found to have the manifest's checksum.
 func (f folder) checkedOutput(ctx context.Context, rel string, sums map[string]storage.Sum) (*sources.File, error) {
 	listed, isListed := sums[rel]
 	if !isListed || !filepath.IsLocal(rel) {
-		return nil, hint.Errorf("%s does not list %s: check the run with %s", f.at(manifestPath), rel, hint.Verify)
+		return nil, fmt.Errorf("%s does not list %s: check the run with filter verify", f.at(manifestPath), rel)
 	}
 	file, err := f.tableAt(ctx, rel)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
@@ -77,8 +76,6 @@ type Job struct {
 	OnProgress func(Progress)
 	// Store, if set, is how files are reached.
 	Store *Store
-	// Speller, if set, words the options that the text of a Plan or a warning names.
-	Speller Speller
 
 	unasked string // the services that FetchFor left, as fetchCommand takes them
 }
@@ -98,17 +95,16 @@ func (j *Job) check() error {
 	case len(j.Inputs) == 0 && j.FilesFrom == "":
 		return usagef("name the corpus: one or more files, folders or globs")
 	case (j.Index == "") == (len(j.Robots) == 0):
-		return usagef("give either %s, or %s for an index that lasts for this run, or %s to get the evidence first",
-			hint.Index, hint.Robots, hint.FetchFirst)
+		return usagef("give either --index, or --robots for an index that lasts for this run, or --fetch to get the evidence first")
 	case j.Shards < 0 || j.Shard < 0 || j.Shard >= max(j.Shards, 1):
 		return usagef("there is no shard %d/%d: shards count from 0", j.Shard, j.Shards)
 	case j.Update && j.Overwrite:
-		return usagef("%s builds on the earlier run, and %s removes it: give one of them", hint.Update, hint.Overwrite)
+		return usagef("--update builds on the earlier run, and --overwrite removes it: give one of them")
 	case j.Prune && !j.Update:
-		return usagef("%s removes outputs during an update: give %s too", hint.Prune, hint.Update)
+		return usagef("--prune removes outputs during an update: give --update too")
 	case j.Shards > 1 && j.Overwrite:
-		return usagef("%s would have the shards remove each other's work: "+
-			"empty the output folder first, or choose another", hint.Overwrite)
+		return usagef("--overwrite would have the shards remove each other's work: " +
+			"empty the output folder first, or choose another")
 	}
 	if err := storage.CheckName(j.Out); err != nil {
 		return err
@@ -130,8 +126,8 @@ func (j *Job) kinds() ([]sinks.Kind, error) {
 		justNone := kind == "none" && len(j.Write) == 1
 		known := kind != sinks.Rejected && slices.Contains(sinks.Kinds(), kind)
 		if !known && !justNone {
-			return nil, usagef("%s %s: give some of kept, dropped, annotated, verdicts and attributes, or just none",
-				hint.Write, word)
+			return nil, usagef("--write %s: give some of kept, dropped, annotated, verdicts and attributes, or just none",
+				word)
 		}
 		asked[kind] = true
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
 func (j *Job) limits() audit.Limits {
@@ -17,9 +16,9 @@ func checkLimits(limits audit.Limits) error {
 	const message = "%s is a share from 0 to 1, such as 0.2 or 20%%"
 	switch {
 	case !isShareOrNil(limits.MaxUnknown):
-		return usagef(message, hint.MaxUnknown)
+		return usagef(message, "--max-unknown")
 	case !isShareOrNil(limits.MaxStale):
-		return usagef(message, hint.MaxStale)
+		return usagef(message, "--max-stale")
 	}
 	return nil
 }
@@ -28,11 +27,11 @@ func isShareOrNil(x *float64) bool { return x == nil || 0 <= *x && *x <= 1 }
 
 // gateWords gives each gate's option, and what it holds against a row.
 var gateWords = map[string]struct {
-	option hint.Option
+	option string
 	fault  string
 }{
-	"max_unknown": {hint.MaxUnknown, "have no evidence"},
-	"max_stale":   {hint.MaxStale, "have stale evidence"},
+	"max_unknown": {"--max-unknown", "have no evidence"},
+	"max_stale":   {"--max-stale", "have stale evidence"},
 }
 
 // enforce fails with ErrCheck if the rows that a summary counts exceed a limit.
@@ -46,10 +45,10 @@ func enforce(limits audit.Limits, summary *audit.Summary, which string) error {
 		switch {
 		case gate.Value == nil:
 			failures = append(failures, checkf("%s cannot be checked, since the release that made this run "+
-				"did not count it: run the job again with %s", words.option, hint.Overwrite))
+				"did not count it: run the job again with --overwrite", words.option))
 		case !gate.Passed:
-			failures = append(failures, checkf("%.1f%% of the %s %s, above %s %g: get more evidence with %s",
-				100**gate.Value, which, words.fault, words.option, gate.Limit, hint.Fetch))
+			failures = append(failures, checkf("%.1f%% of the %s %s, above %s %g: get more evidence with filter fetch",
+				100**gate.Value, which, words.fault, words.option, gate.Limit))
 		}
 	}
 	return errors.Join(failures...)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
@@ -16,7 +15,7 @@ const locksDir = workDir + "/locks"
 func (f folder) lock(ctx context.Context, holder storage.Holder) (held folder, unlock func(), err error) {
 	lock, err := f.store.Hold(ctx, f.at(locksDir), holder)
 	if errors.Is(err, storage.ErrLocked) {
-		return f, nil, hint.Errorf("%s: %w. Wait for it to end, stop it, or choose another %s", f, err, hint.Out)
+		return f, nil, fmt.Errorf("%s: %w. Wait for it to end, stop it, or choose another --out", f, err)
 	}
 	if err != nil {
 		return f, nil, err

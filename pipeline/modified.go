@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sinks"
 )
@@ -153,8 +152,8 @@ func (p *plan) takeUpChanges(ctx context.Context, files listing, reviews []revie
 	}
 	if !p.Update {
 		const message = "%s holds another job, which differs in %w: " +
-			"give %s to bring it up to date or %s to replace it, or choose another %s"
-		return hint.Errorf(message, p.Out, listErrors(changed, 10), hint.Update, hint.Overwrite, hint.Out)
+			"give --update to bring it up to date or --overwrite to replace it, or choose another --out"
+		return fmt.Errorf(message, p.Out, listErrors(changed, 10))
 	}
 
 	p.record.Update, err = p.planUpdate(ctx, files, &p.record)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/delta"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -34,14 +33,13 @@ func (p *plan) checkRemovals(ctx context.Context, files listing, earlier *jobRec
 		for _, in := range gone {
 			paths = append(paths, in.Path)
 		}
-		return hint.Errorf("%s has the outputs of %s that this job does not find (%s): name the whole corpus, "+
-			"or give %s with %s to remove them", p.out, plain.Count(len(gone), "input"), plain.List(paths, 5),
-			hint.Update, hint.Prune)
+		return fmt.Errorf("%s has the outputs of %s that this job does not find (%s): name the whole corpus, "+
+			"or give --update with --prune to remove them", p.out, plain.Count(len(gone), "input"), plain.List(paths, 5))
 	}
 	for _, kind := range earlier.Settings.Write {
 		if !slices.Contains(p.target.Kinds, kind) {
-			return hint.Errorf("%s has %s, which this job does not write: name it in %s, "+
-				"or give %s with %s to remove it", p.out, kind, hint.Write, hint.Update, hint.Prune)
+			return fmt.Errorf("%s has %s, which this job does not write: name it in --write, "+
+				"or give --update with --prune to remove it", p.out, kind)
 		}
 	}
 	return nil

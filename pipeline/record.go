@@ -12,7 +12,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/cards"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/robotsindex"
@@ -147,10 +146,10 @@ func (r *jobRecord) policyLabel() string {
 }
 
 func (r *jobRecord) changedSettings(earlier *jobRecord) (found []error) {
-	compare := func(what hint.Option, then, now string) {
+	compare := func(what string, then, now string) {
 		if then != now {
 			const change = "%s (%s then, %s now)"
-			found = append(found, hint.Errorf(change, what, cmp.Or(then, "not set"), cmp.Or(now, "not set")))
+			found = append(found, fmt.Errorf(change, what, cmp.Or(then, "not set"), cmp.Or(now, "not set")))
 		}
 	}
 	a := &earlier.Settings
@@ -161,18 +160,18 @@ func (r *jobRecord) changedSettings(earlier *jobRecord) (found []error) {
 	if a.Policy != b.Policy { // a policy that is only renamed is the same
 		compare("the policy or its overrides", earlier.policyLabel(), r.policyLabel())
 	}
-	compare(hint.Write, fmt.Sprint(a.Write), fmt.Sprint(b.Write))
-	compare(hint.ColumnPrefix, a.ColumnPrefix, b.ColumnPrefix)
-	compare(hint.SkipEmpty, fmt.Sprint(a.SkipEmpty), fmt.Sprint(b.SkipEmpty))
-	compare(hint.URLColumn, a.urlColumns(), b.urlColumns())
-	compare(hint.TimeColumn, a.TimeColumn, b.TimeColumn)
-	compare(hint.TimeFormat, a.TimeFormat, b.TimeFormat)
-	compare(hint.CSVEscape, a.CSVEscape, b.CSVEscape)
-	compare(hint.AssumeTime, a.AssumeTime, b.AssumeTime)
-	compare(hint.TimeFromCrawl, fmt.Sprint(a.TimeFromCrawl), fmt.Sprint(b.TimeFromCrawl))
-	compare(hint.GroupBy, strings.Join(a.GroupBy, ","), strings.Join(b.GroupBy, ","))
-	compare(hint.CarryColumns, strings.Join(a.CarryColumns, ","), strings.Join(b.CarryColumns, ","))
-	compare(hint.Measure, a.Measure, b.Measure)
+	compare("--write", fmt.Sprint(a.Write), fmt.Sprint(b.Write))
+	compare("--column-prefix", a.ColumnPrefix, b.ColumnPrefix)
+	compare("--skip-empty", fmt.Sprint(a.SkipEmpty), fmt.Sprint(b.SkipEmpty))
+	compare("--url-column", a.urlColumns(), b.urlColumns())
+	compare("--time-column", a.TimeColumn, b.TimeColumn)
+	compare("--time-format", a.TimeFormat, b.TimeFormat)
+	compare("--csv-escape", a.CSVEscape, b.CSVEscape)
+	compare("--assume-time", a.AssumeTime, b.AssumeTime)
+	compare("--time-from-crawl", fmt.Sprint(a.TimeFromCrawl), fmt.Sprint(b.TimeFromCrawl))
+	compare("--group-by", strings.Join(a.GroupBy, ","), strings.Join(b.GroupBy, ","))
+	compare("--carry-columns", strings.Join(a.CarryColumns, ","), strings.Join(b.CarryColumns, ","))
+	compare("--measure", a.Measure, b.Measure)
 	return found
 }
 

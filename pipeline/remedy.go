@@ -7,46 +7,41 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/fetch"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
 // maxSpelledInputs keeps a shell's expansion of a glob out of a warning.
 const maxSpelledInputs = 8
 
-// fetchCommand spells the command that gets the evidence for this job's corpus. Without a Speller there is none.
+// fetchCommand spells the command that gets the evidence for this job's corpus.
 // With no services it asks the default ones.
 func (j *Job) fetchCommand(services string) string {
-	if j.Speller == nil {
-		return ""
-	}
-
-	words := []string{j.Speller.Spell(hint.Fetch)}
-	give := func(option hint.Option, value string) {
+	words := []string{"filter fetch"}
+	give := func(option string, value string) {
 		if value != "" {
-			words = append(words, j.Speller.Spell(option), shellWord(value))
+			words = append(words, option, shellWord(value))
 		}
 	}
-	turnOn := func(option hint.Option, on bool) {
+	turnOn := func(option string, on bool) {
 		if on {
-			words = append(words, j.Speller.Spell(option))
+			words = append(words, option)
 		}
 	}
 
-	give(hint.From, services)
-	give(hint.Index, cmp.Or(storage.Public(j.Index), "idx"))
-	give(hint.Policy, storage.Public(j.Policy))
-	give(hint.URLColumn, j.URLColumn)
+	give("--from", services)
+	give("--index", cmp.Or(storage.Public(j.Index), "idx"))
+	give("--policy", storage.Public(j.Policy))
+	give("--url-column", j.URLColumn)
 	for _, column := range j.MoreURLColumns {
-		give(hint.URLColumn, column)
+		give("--url-column", column)
 	}
-	give(hint.TimeColumn, j.TimeColumn)
-	give(hint.TimeFormat, j.TimeFormat)
-	give(hint.CSVEscape, j.CSVEscape)
-	give(hint.AssumeTime, j.AssumeTime)
-	turnOn(hint.TimeFromCrawl, j.TimeFromCrawl)
-	turnOn(hint.SkipBad, j.SkipBad)
-	give(hint.FilesFrom, storage.Public(j.FilesFrom))
+	give("--time-column", j.TimeColumn)
+	give("--time-format", j.TimeFormat)
+	give("--csv-escape", j.CSVEscape)
+	give("--assume-time", j.AssumeTime)
+	turnOn("--time-from-crawl", j.TimeFromCrawl)
+	turnOn("--skip-bad", j.SkipBad)
+	give("--files-from", storage.Public(j.FilesFrom))
 	return strings.Join(append(words, inputWords(j.Inputs)...), " ")
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/policy"
 )
@@ -134,8 +133,8 @@ func (f folder) storedJob(ctx context.Context) (*jobRecord, error) {
 		return nil, err
 	}
 	if job == nil || job.Format == 0 {
-		return nil, hint.Errorf("%s holds no run's stored counts (%s is missing): name the %s of a run",
-			f, jobPath, hint.Out)
+		return nil, fmt.Errorf("%s holds no run's stored counts (%s is missing): name the --out of a run",
+			f, jobPath)
 	}
 	return job, nil
 }

@@ -2,13 +2,13 @@ package pipeline
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"maps"
 	"reflect"
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
@@ -30,7 +30,7 @@ type Result struct {
 // is whole, and returns its result along with ErrCheck.
 func Run(ctx context.Context, job Job) (*Result, error) {
 	if job.Out == "" {
-		return nil, usagef("name the output folder with %s", hint.Out)
+		return nil, usagef("name the output folder with --out")
 	}
 	p, err := newPlan(ctx, job)
 	if err != nil {
@@ -122,8 +122,8 @@ func (r *runner) conclude(ctx context.Context) (*Result, error) {
 
 func (p *plan) checkRejected(lines int64) error {
 	if lines > 0 && !p.SkipBad {
-		return hint.Errorf("%s holds another job, which set %s aside under %s: give that again, or %s",
-			p.Out, plain.Count(lines, "bad line"), hint.SkipBad, hint.Overwrite)
+		return fmt.Errorf("%s holds another job, which set %s aside under --skip-bad: give that again, or --overwrite",
+			p.Out, plain.Count(lines, "bad line"))
 	}
 	return nil
 }

@@ -153,7 +153,7 @@ func stopsTheRun(err error) bool {
 // markFailed may fail itself: without the mark, a mended input merely counts as another job.
 func (r *runner) markFailed(ctx context.Context, i int, cause error) {
 	mark := statePath(&r.record.Inputs[i], ".failed")
-	_ = r.out.write(ctx, mark, []byte(spell(r.Speller, cause)+"\n"))
+	_ = r.out.write(ctx, mark, []byte(cause.Error()+"\n"))
 }
 
 // resume gathers the inputs that are finished, and returns the others.

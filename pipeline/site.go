@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
@@ -120,8 +119,8 @@ func (s *siteSearch) prepare(ctx context.Context) (err error) {
 		return unmarked(err) // here it is a plain failure, not a check's result
 	}
 	if !s.wrote(sinks.Verdicts) && !s.wrote(sinks.Annotated) {
-		return hint.Errorf("%s cannot answer for %s, since it has neither verdicts nor annotated: "+
-			"run its job again with verdicts in %s", s.folder, s.name, hint.Write)
+		return fmt.Errorf("%s cannot answer for %s, since it has neither verdicts nor annotated: "+
+			"run its job again with verdicts in --write", s.folder, s.name)
 	}
 
 	s.outputs = sumsByPath(s.manifest.Outputs)
@@ -167,8 +166,8 @@ func (s *siteSearch) searchAll(ctx context.Context) error {
 		return err
 	}
 	if s.total.hostless == s.total.searched && s.manifest.Rows.Read > 0 {
-		return hint.Errorf("%s cannot answer for %s, since none of its rows has a URL: "+
-			"run its job again with another %s", s.folder, s.name, hint.URLColumn)
+		return fmt.Errorf("%s cannot answer for %s, since none of its rows has a URL: "+
+			"run its job again with another --url-column", s.folder, s.name)
 	}
 
 	for _, w := range s.writers {

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	stages "github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -58,7 +57,7 @@ func (f *siteFile) findEvidence(ctx context.Context) (_ *sources.File, err error
 			return input, err
 		}
 		if !f.wrote(sinks.Annotated) {
-			return nil, hint.Errorf("%w; if the run's corpus is elsewhere, give %s", err, hint.Inputs)
+			return nil, fmt.Errorf("%w; if the run's corpus is elsewhere, give --input", err)
 		}
 	}
 	f.verdictFile, err = f.checkedOutput(ctx, sinks.Annotated)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/cards"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/policy"
 )
@@ -111,8 +110,8 @@ func read[T document](ctx context.Context, f folder, rel string) (*T, []byte, er
 	}
 
 	if damage := cmp.Or(damage, badChecksum); damage != nil {
-		const damaged = "%s: %w (%w): restore it, or run the job again with %s"
-		return nil, nil, hint.Errorf(damaged, name, errUnreadable, damage, hint.Overwrite)
+		const damaged = "%s: %w (%w): restore it, or run the job again with --overwrite"
+		return nil, nil, fmt.Errorf(damaged, name, errUnreadable, damage)
 	}
 	return value, raw, nil
 }

@@ -2,11 +2,11 @@ package pipeline
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -24,8 +24,6 @@ type VerifyOptions struct {
 	Inputs *[]string
 	// Store, if set, is how files are reached.
 	Store *Store
-	// Speller, if set, words the options that problems and warnings name.
-	Speller Speller
 }
 
 // Verification is what Verify found.
@@ -58,13 +56,13 @@ type verifier struct {
 func (v *verifier) problem(format string, args ...any) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.Problems = append(v.Problems, spell(v.options.Speller, hint.Errorf(format, args...)))
+	v.Problems = append(v.Problems, fmt.Errorf(format, args...).Error())
 }
 
 func (v *verifier) warn(format string, args ...any) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.Warnings = append(v.Warnings, spell(v.options.Speller, hint.Errorf(format, args...)))
+	v.Warnings = append(v.Warnings, fmt.Errorf(format, args...).Error())
 }
 
 // unreadable makes a problem of an error in what a file holds. It returns a failure of the storage.
@@ -85,7 +83,7 @@ func Verify(ctx context.Context, out string, options VerifyOptions) (*Verificati
 		options.Inputs = new([]string)
 	}
 	if options.Index == "" && len(*options.Inputs) > 0 {
-		return nil, usagef("%s is for deciding the rows again: give the run's %s too", hint.Inputs, hint.Index)
+		return nil, usagef("--input is for deciding the rows again: give the run's --index too")
 	}
 	options.Workers = workersOr(options.Workers)
 	f := folder{storage.Or(ctx, options.Store), out}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/rows"
@@ -74,7 +73,7 @@ func (v *verifier) loadPolicy(ctx context.Context) (*policy.Policy, error) {
 	if name == "" {
 		p, err := v.storedPolicy(ctx, v.manifest.Policy)
 		if err != nil {
-			return nil, hint.Errorf("%w: name the policy's file with %s", err, hint.Policy)
+			return nil, fmt.Errorf("%w: name the policy's file with --policy", err)
 		}
 		return p, nil
 	}
@@ -230,16 +229,16 @@ func (r *retrial) conclude() error {
 			r.problem("%s: %s does not follow from the inputs", summaryPath, name)
 		}
 	} else if !r.OtherIndex {
-		r.warn("The summary's bytes, tokens, months and groups were not counted again: "+
-			"that takes every input, and with %s each at its first place.", hint.TimeFromCrawl)
+		r.warn("The summary's bytes, tokens, months and groups were not counted again: " +
+			"that takes every input, and with --time-from-crawl each at its first place.")
 	}
 
 	if r.OtherIndex {
 		r.warn("This is not the index that the run used. Only kept rows were decided again, and no verdict compared.")
 	}
 	if len(r.absent) > 0 {
-		r.warn("The outputs of %d of %s were not compared with the corpus: %v. If it has moved, give %s.",
-			len(r.absent), plain.Count(inputs, "input"), listErrors(r.absent, 5), hint.Inputs)
+		r.warn("The outputs of %d of %s were not compared with the corpus: %v. If it has moved, give --input.",
+			len(r.absent), plain.Count(inputs, "input"), listErrors(r.absent, 5))
 	}
 	if r.undecided > 0 {
 		r.warn("No row of %s was decided again.", plain.Count(r.undecided, "input"))
@@ -262,11 +261,10 @@ func (r *retrial) warnOfUnknown() {
 
 func (r *retrial) nothingDecided() error {
 	if len(r.absent) > 0 {
-		return usagef("this run wrote neither kept nor annotated, so %s needs its inputs: %v. "+
-			"Say where they are with %s, or leave %s out", hint.Index, listErrors(r.absent, 5), hint.Inputs, hint.Index)
+		return usagef("this run wrote neither kept nor annotated, so --index needs its inputs: %v. "+
+			"Say where they are with --input, or leave --index out", listErrors(r.absent, 5))
 	}
-	return usagef("this run did not write which rows it kept: give the index that it used, or leave %s out",
-		hint.Index)
+	return usagef("this run did not write which rows it kept: give the index that it used, or leave --index out")
 }
 
 func (r *retrial) warnOfRelease() {

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/configs"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/yamlfile"
 )
@@ -190,7 +189,7 @@ func (p *Policy) set(s *yamlfile.Setting) (err error) {
 	case "overrides":
 		p.overridesFile, err = optionalPath(s)
 	default:
-		return s.Errorf("%w", hint.Errorf("a policy has no such key: %s lists the keys", hint.ShowDraft))
+		return s.Errorf("%w", fmt.Errorf("a policy has no such key: filter policy show draft lists the keys"))
 	}
 	return err
 }

@@ -5,13 +5,13 @@ package robotsindex
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"sync"
 	"sync/atomic"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/when"
 )
@@ -72,9 +72,9 @@ func OpenIn(ctx context.Context, store *storage.Store, dir string) (*Index, erro
 
 	for _, l := range x.layers {
 		if l.Rules < firstRules || l.Rules > rulesVersion {
-			err := hint.Errorf("%s was built under version %d of the parsing rules, "+
-				"and this release reads version %d to %d: use a newer release, or run %s",
-				storage.Public(dir), l.Rules, firstRules, rulesVersion, hint.Compact)
+			err := fmt.Errorf("%s was built under version %d of the parsing rules, "+
+				"and this release reads version %d to %d: use a newer release, or run filter index compact",
+				storage.Public(dir), l.Rules, firstRules, rulesVersion)
 			return nil, errors.Join(err, x.Close())
 		}
 	}
@@ -91,8 +91,8 @@ func (f folder) openAnyRules(ctx context.Context) (x *Index, err error) {
 
 func (f folder) open(ctx context.Context, m *manifest) (*Index, error) {
 	if len(m.Layers) == 0 {
-		return nil, hint.Errorf("%w in %s: build one with %s, or end a sharded build with %s",
-			ErrNoIndex, storage.Public(f.dir), hint.AddToIndex, hint.MergeIndex)
+		return nil, fmt.Errorf("%w in %s: build one with filter index add, or end a sharded build with filter index merge",
+			ErrNoIndex, storage.Public(f.dir))
 	}
 
 	x := &Index{

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
@@ -220,8 +219,8 @@ func (f folder) update(ctx context.Context, change func(*manifest) error) error 
 		// Another writer's request may still be under way.
 		time.Sleep(time.Duration(refusals-1) * 50 * time.Millisecond)
 	}
-	return hint.Errorf("%s: other writers came between %d times: run the command again, or use %s: %w",
-		storage.Public(name), maxManifestTries, hint.Shard, storage.ErrConflict)
+	return fmt.Errorf("%s: other writers came between %d times: run the command again, or use --shard: %w",
+		storage.Public(name), maxManifestTries, storage.ErrConflict)
 }
 
 // tryUpdate returns the manifest's bytes as it read them.

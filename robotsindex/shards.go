@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
@@ -141,8 +140,8 @@ func Merge(ctx context.Context, dir string, o BuildOptions) (added Added, err er
 		return added, err
 	}
 	if len(jobs)+len(m.Layers) == 0 {
-		return added, hint.Errorf("%w: none has ended in %s: run %s %s I/N first",
-			ErrMissingShards, dir, hint.AddToIndex, hint.Shard)
+		return added, fmt.Errorf("%w: none has ended in %s: run filter index add --shard I/N first",
+			ErrMissingShards, dir)
 	}
 
 	for _, job := range jobs {

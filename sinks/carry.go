@@ -1,10 +1,10 @@
 package sinks
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -18,18 +18,18 @@ func (t *Target) Carrying(fields []table.Field) *Target {
 // CheckCarried refuses names that the verdicts could not have as further columns.
 func (t *Target) CheckCarried(names []string) error {
 	if len(names) > 0 && !slices.Contains(t.Kinds, Verdicts) {
-		return hint.Errorf("%s copies columns into the verdicts: add verdicts to %s", hint.CarryColumns, hint.Write)
+		return fmt.Errorf("--carry-columns copies columns into the verdicts: add verdicts to --write")
 	}
 	own := append(t.Columns(), t.Prefix+"row")
 	for i, name := range names {
 		switch {
 		case name == "":
-			return hint.Errorf("%s has an empty name", hint.CarryColumns)
+			return fmt.Errorf("--carry-columns has an empty name")
 		case slices.ContainsFunc(names[:i], func(other string) bool { return strings.EqualFold(name, other) }):
-			return hint.Errorf("%s names %q twice", hint.CarryColumns, name)
+			return fmt.Errorf("--carry-columns names %q twice", name)
 		case slices.ContainsFunc(own, func(column string) bool { return clashes(name, column) }):
-			return hint.Errorf("%s names %q, which the verdicts have already: give another %s",
-				hint.CarryColumns, name, hint.ColumnPrefix)
+			return fmt.Errorf("--carry-columns names %q, which the verdicts have already: give another --column-prefix",
+				name)
 		}
 	}
 	return nil

@@ -11,7 +11,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/formats/pq"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
 	"github.com/robotsieve/robotsieve/internal/storage"
@@ -63,8 +62,8 @@ func (t *Target) CheckColumns(columns []string) error {
 	for _, field := range verdictFields(t.Prefix) {
 		for _, column := range columns {
 			if clashes(column, field.Name) {
-				return hint.Errorf("it has a column %q already, which annotated would add again: "+
-					"give another %s, such as %s2_", column, hint.ColumnPrefix, strings.TrimSuffix(t.Prefix, "_"))
+				return fmt.Errorf("it has a column %q already, which annotated would add again: "+
+					"give another --column-prefix, such as %s2_", column, strings.TrimSuffix(t.Prefix, "_"))
 			}
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/when"
@@ -94,10 +93,10 @@ func newCaptureReader(options CaptureOptions) (*captureReader, error) {
 	}
 	fetchedAt, err := parser.Parse(options.FetchedAt)
 	if err != nil && options.FetchedAt != "" {
-		return nil, badTime(hint.FetchedAt, options.FetchedAt, err)
+		return nil, badTime("--fetched-at", options.FetchedAt, err)
 	}
 	if when.IsFuture(fetchedAt) {
-		return nil, hint.Errorf("%s %q: %w", hint.FetchedAt, options.FetchedAt, when.ErrFuture)
+		return nil, fmt.Errorf("--fetched-at %q: %w", options.FetchedAt, when.ErrFuture)
 	}
 
 	options.CSVEscape, err = normalEscape(options.CSVEscape)

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -45,10 +44,10 @@ func (p *planner) addCarried(ctx context.Context, field *table.Field) (int, erro
 	inside := func(column string) bool { return strings.HasPrefix(column, field.Name+".") }
 	switch {
 	case stored == "" && isTyped && slices.ContainsFunc(p.Columns(), inside):
-		return 0, hint.Errorf("%s: column %q is a group of fields: name a column with one value in each row, "+
-			"such as a struct's field by its dotted name", hint.CarryColumns, field.Name)
+		return 0, fmt.Errorf("--carry-columns: column %q is a group of fields: name a column with one value in each row, "+
+			"such as a struct's field by its dotted name", field.Name)
 	case stored == "":
-		column, err := p.named(ctx, hint.CarryColumns, field.Name)
+		column, err := p.named(ctx, "--carry-columns", field.Name)
 		if err != nil {
 			return 0, err
 		}
@@ -59,7 +58,7 @@ func (p *planner) addCarried(ctx context.Context, field *table.Field) (int, erro
 
 	stated, err := typed.Field(stored)
 	if err != nil {
-		return 0, hint.Errorf("%s: %w", hint.CarryColumns, err)
+		return 0, fmt.Errorf("--carry-columns: %w", err)
 	}
 	field.Type = stated.Type
 	field.Stored = stated.Stored

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
@@ -67,8 +66,8 @@ func (m *commitMarks) check(f *File) error {
 }
 
 func notCommitted(f *File, reason string) error {
-	return hint.Errorf("%s is not committed data, as %s: remove it, or list the committed files with %s",
-		storage.Public(f.Name), reason, hint.FilesFrom)
+	return fmt.Errorf("%s is not committed data, as %s: remove it, or list the committed files with --files-from",
+		storage.Public(f.Name), reason)
 }
 
 func readCommitMarks(ctx context.Context, store *storage.Store, folder string) (*commitMarks, error) {
@@ -99,7 +98,7 @@ func (m *commitMarks) read(ctx context.Context, store *storage.Store, mark stora
 	var commit struct{ Added, Removed []string }
 	if err := json.NewDecoder(stream).Decode(&commit); err != nil {
 		err = fmt.Errorf("reading the commit mark %s: %w", storage.Public(mark.Name), err)
-		return hint.Errorf("%w: list the committed files with %s", err, hint.FilesFrom)
+		return fmt.Errorf("%w: list the committed files with --files-from", err)
 	}
 	for _, name := range commit.Added {
 		m.added[name] = true

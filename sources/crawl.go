@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/storage"
@@ -62,8 +61,8 @@ func (r *captureReader) listCrawl(ctx context.Context, crawl string) (files []Fi
 		}
 		file := NewFileIn(r.Store, storage.Info{Name: storage.Join(base, rel), Size: -1}, rel)
 		if !warcFiles.takes(&file) || !filepath.IsLocal(rel) {
-			return nil, hint.Errorf("the list of crawl %s has %q, which is no WARC file below %s: check %s",
-				crawl, plain.Cut(rel, 200), storage.Public(base), hint.CrawlBase)
+			return nil, fmt.Errorf("the list of crawl %s has %q, which is no WARC file below %s: check --cc-base",
+				crawl, plain.Cut(rel, 200), storage.Public(base))
 		}
 		files = append(files, file)
 	}

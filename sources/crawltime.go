@@ -1,10 +1,10 @@
 package sources
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/when"
 )
 
@@ -15,10 +15,9 @@ var (
 	// redPajamaShard is how RedPajama names the files in a crawl's folder.
 	redPajamaShard = regexp.MustCompile(`(\d{4}-\d\d)/(?:\d{4}/)?[a-z]{2}_(?:head|middle|tail)[._][^/]*$`)
 
-	errNoCrawl = hint.Errorf(
-		"there is no dump, snapshot or snapshot_id column, and no crawl such as CC-MAIN-2023-14 in the path, for %s: "+
-			"give %s, or a policy with time: latest",
-		hint.TimeFromCrawl, hint.AssumeTime)
+	errNoCrawl = fmt.Errorf(
+		"there is no dump, snapshot or snapshot_id column, and no crawl such as CC-MAIN-2023-14 in the path, for --time-from-crawl: " +
+			"give --assume-time, or a policy with time: latest")
 )
 
 // endOfCrawlIn returns the end of the one crawl that a path or a value names, or else why there is none.
@@ -35,12 +34,12 @@ func endOfCrawlIn(text string, isCrawl bool) (int64, error) {
 	case len(bare) == 0:
 		return 0, errNoCrawl
 	case len(bare) > 1:
-		return 0, hint.Errorf("both %s and %s in the path may be the crawl: "+remedy,
-			bare[0].Text, bare[1].Text, hint.AssumeTime)
+		return 0, fmt.Errorf("both %s and %s in the path may be the crawl: "+remedy,
+			bare[0].Text, bare[1].Text, "--assume-time")
 	case !bare[0].Ambiguous || isCrawl && bare[0].Listed:
 		return bare[0].End, nil
 	}
-	return 0, hint.Errorf("%s in the path may be a date or a crawl: "+remedy, bare[0].Text, hint.AssumeTime)
+	return 0, fmt.Errorf("%s in the path may be a date or a crawl: "+remedy, bare[0].Text, "--assume-time")
 }
 
 // endOfCrawlInPath is endOfCrawlIn for a file's whole name.

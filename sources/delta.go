@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/delta"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
@@ -127,9 +126,9 @@ func placeAmong(tables map[string]*deltaFolder, folder string) deltaPlace {
 }
 
 func notLive(f File) error {
-	return hint.Errorf("its log does not list %s, whose rows were deleted or never committed: "+
-		"name the table's folder, put a glob in quotes, or list the files with %s",
-		storage.Public(f.Name), hint.FilesFrom)
+	return fmt.Errorf("its log does not list %s, whose rows were deleted or never committed: "+
+		"name the table's folder, put a glob in quotes, or list the files with --files-from",
+		storage.Public(f.Name))
 }
 
 func checkSize(member *delta.Member, size int64) error {

@@ -7,7 +7,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
@@ -21,8 +20,8 @@ func (p *planner) planDocuments() error {
 	}
 	lines, ok := p.Reader.(*jsonl.Reader)
 	if !ok || lines.IsArray() {
-		return hint.Errorf("Dolma's attributes go with JSON Lines, which this file is not: "+
-			"leave attributes out of %s, and give %s to have ids in the verdicts", hint.Write, hint.CarryColumns)
+		return fmt.Errorf("Dolma's attributes go with JSON Lines, which this file is not: " +
+			"leave attributes out of --write, and give --carry-columns to have ids in the verdicts")
 	}
 	p.places.documents = &documentPlaces{
 		id:     p.places.addAsWritten("id"),

@@ -1,9 +1,8 @@
 package sources
 
 import (
+	"fmt"
 	"strings"
-
-	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
 // escapes are the ASCII marks that are neither the quote nor a separator.
@@ -15,7 +14,7 @@ func normalEscape(escape string) (string, error) {
 		return "", nil
 	}
 	if len(escape) != 1 || !strings.Contains(escapes, escape) {
-		return "", hint.Errorf(`%s takes one punctuation mark that is no separator, such as '\'`, hint.CSVEscape)
+		return "", fmt.Errorf(`--csv-escape takes one punctuation mark that is no separator, such as '\'`)
 	}
 	return escape, nil
 }

@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/weburl"
@@ -156,11 +155,11 @@ func (r *captureReader) checkHostFile(file *File) error {
 		return nil
 	}
 	if address := siteFileOf(file.Rel); address != "" {
-		return hint.Errorf("%s is taken for the file at %s: say when it was fetched with %s",
-			storage.Public(file.Name), address, hint.FetchedAt)
+		return fmt.Errorf("%s is taken for the file at %s: say when it was fetched with --fetched-at",
+			storage.Public(file.Name), address)
 	}
-	return hint.Errorf("%s is neither a WARC file nor a snapshot table: if it is the robots.txt of the host %s, "+
-		"say when it was fetched with %s", storage.Public(file.Name), hostOf(file.Rel), hint.FetchedAt)
+	return fmt.Errorf("%s is neither a WARC file nor a snapshot table: if it is the robots.txt of the host %s, "+
+		"say when it was fetched with --fetched-at", storage.Public(file.Name), hostOf(file.Rel))
 }
 
 // hostFolder makes one source of many small files.

@@ -1,12 +1,12 @@
 package sources
 
 import (
+	"fmt"
 	"path"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/formats"
 	"github.com/robotsieve/robotsieve/internal/formats/warc"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
@@ -27,8 +27,8 @@ func (r *captureReader) checkWAT(file *File) error {
 	if r.Pages {
 		return nil
 	}
-	return hint.Errorf("%s is a WAT file, which holds no robots.txt: give %s to read its headers and meta tags",
-		storage.Public(file.Name), hint.Pages)
+	return fmt.Errorf("%s is a WAT file, which holds no robots.txt: give --pages to read its headers and meta tags",
+		storage.Public(file.Name))
 }
 
 func foretell(chunk *robotsindex.Chunk, answer *warc.Record) {

@@ -1,10 +1,10 @@
 package sources
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/when"
 )
 
@@ -41,7 +41,7 @@ func (l *Layout) Check() error {
 		return err
 	}
 	if len(l.GroupBy) > maxGroupBy {
-		return hint.Errorf("%s takes at most %d columns", hint.GroupBy, maxGroupBy)
+		return fmt.Errorf("--group-by takes at most %d columns", maxGroupBy)
 	}
 	l.CarryColumns = slices.Clone(l.CarryColumns)
 	for i, name := range l.CarryColumns {
@@ -53,14 +53,14 @@ func (l *Layout) Check() error {
 
 	seconds, err := parser.Parse(l.AssumeTime)
 	if err != nil {
-		return badTime(hint.AssumeTime, l.AssumeTime, err)
+		return badTime("--assume-time", l.AssumeTime, err)
 	}
 	l.AssumeTime = when.Format(seconds)
 	return nil
 }
 
-func badTime(option hint.Option, text string, err error) error {
-	return hint.Errorf("%s %q: %w (2026-11-30 and 2026-11-30T12:00:00Z always work)", option, text, err)
+func badTime(option string, text string, err error) error {
+	return fmt.Errorf("%s %q: %w (2026-11-30 and 2026-11-30T12:00:00Z always work)", option, text, err)
 }
 
 // nestedNames adds the places where corpora keep a page's metadata. The order of the names comes first.

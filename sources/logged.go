@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"net/http"
@@ -16,7 +17,6 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/delta"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
@@ -153,10 +153,10 @@ func (s suspect) refuse(ctx context.Context, files []File) error {
 		}
 		reason = "whose log does not list " + stray
 	}
-	return hint.Errorf("%s is %s, %s: list its live files, one on each line, and give the list with %s. "+
+	return fmt.Errorf("%s is %s, %s: list its live files, one on each line, and give the list with --files-from. "+
 		"In Python they are %s. If rows were deleted or changed inside live files (deletion vectors, delete files, "+
 		"merge-on-read), compact or export the table first",
-		s.folder, s.format.name, reason, hint.FilesFrom, s.format.listing)
+		s.folder, s.format.name, reason, s.format.listing)
 }
 
 // firstUncommitted goes by base names, which Spark makes unique, since the log's paths are stale in a copied folder.
@@ -164,8 +164,8 @@ func (s suspect) firstUncommitted(ctx context.Context, files []File) (string, er
 	committed := map[string]bool{}
 	for _, batch := range sinceCompaction(s.log) {
 		if err := readSparkBatch(ctx, s.store, batch.Info, committed); err != nil {
-			return "", hint.Errorf("reading Spark's log %s: %w: list the files with %s",
-				batch.Name, err, hint.FilesFrom)
+			return "", fmt.Errorf("reading Spark's log %s: %w: list the files with --files-from",
+				batch.Name, err)
 		}
 	}
 

@@ -4,11 +4,11 @@ package sources
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/storage"
 )
 
@@ -58,9 +58,9 @@ func checkSaved(ctx context.Context, store *storage.Store, files []File) error {
 	}
 	for i, f := range files {
 		if i == len(saved) || saved[i].Name != f.Name {
-			return hint.Errorf("%s is not among the data files that its folder's %s lists: "+
-				"name the folder, put a glob in quotes, or list the files with %s",
-				storage.Public(f.Name), stateFile, hint.FilesFrom)
+			return fmt.Errorf("%s is not among the data files that its folder's %s lists: "+
+				"name the folder, put a glob in quotes, or list the files with --files-from",
+				storage.Public(f.Name), stateFile)
 		}
 	}
 	return nil

@@ -2,10 +2,10 @@ package sources
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
 	"github.com/robotsieve/robotsieve/internal/storage"
@@ -136,7 +136,7 @@ func (p *planner) knownColumns() []string {
 }
 
 // named is require for a column that the user named with an option. The first name may lead into JSON text.
-func (p *planner) named(ctx context.Context, option hint.Option, names ...string) (string, error) {
+func (p *planner) named(ctx context.Context, option string, names ...string) (string, error) {
 	name := names[0]
 	if findColumn(storedColumns(p.Reader), names...) == "" {
 		inside, err := p.locator.isInside(ctx, name)
@@ -146,22 +146,21 @@ func (p *planner) named(ctx context.Context, option hint.Option, names ...string
 	}
 	if p.locator.hasHolder(name) {
 		const missing = "there is no column %q, and no row has it as a key in JSON text: check %s"
-		return p.require(ctx, names, hint.Errorf(missing, name, option))
+		return p.require(ctx, names, fmt.Errorf(missing, name, option))
 	}
-	return p.require(ctx, names, hint.Errorf("there is no column %q: check %s", name, option))
+	return p.require(ctx, names, fmt.Errorf("there is no column %q: check %s", name, option))
 }
 
 var (
-	errNoURLColumn  = hint.Errorf("there is no URL column: name it with %s", hint.URLColumn)
-	errNoTimeColumn = hint.Errorf(
-		"there is no time column: name it with %s, or do without by %s, %s or a policy with time: latest",
-		hint.TimeColumn, hint.AssumeTime, hint.TimeFromCrawl)
+	errNoURLColumn  = fmt.Errorf("there is no URL column: name it with --url-column")
+	errNoTimeColumn = fmt.Errorf(
+		"there is no time column: name it with --time-column, or do without by --assume-time, --time-from-crawl or a policy with time: latest")
 )
 
 func (p *planner) choose(ctx context.Context) (err error) {
 	r := p.request
 	if r.URLColumn != "" {
-		p.Chosen.URL, err = p.named(ctx, hint.URLColumn, r.URLColumn)
+		p.Chosen.URL, err = p.named(ctx, "--url-column", r.URLColumn)
 	} else {
 		p.Chosen.URL, err = p.require(ctx, p.urlNames, errNoURLColumn)
 	}
@@ -173,7 +172,7 @@ func (p *planner) choose(ctx context.Context) (err error) {
 		p.Chosen.Crawl = findColumn(p.Columns(), crawlNames...)
 	}
 	if r.TimeColumn != "" {
-		p.Chosen.Time, err = p.named(ctx, hint.TimeColumn, r.TimeColumn)
+		p.Chosen.Time, err = p.named(ctx, "--time-column", r.TimeColumn)
 		return err
 	}
 	p.Chosen.Time = findColumn(p.Columns(), p.timeNames...)
@@ -210,7 +209,7 @@ func (p *planner) requireTime(ctx context.Context) (err error) {
 		return err
 	}
 	if p.locator.hasHolder(crawlInJSON) {
-		p.Chosen.Crawl, err = p.named(ctx, hint.TimeFromCrawl, crawlInJSON)
+		p.Chosen.Crawl, err = p.named(ctx, "--time-from-crawl", crawlInJSON)
 		return err
 	}
 	p.Chosen.Time, err = p.require(ctx, timeNames, p.noCrawl)
@@ -253,7 +252,7 @@ func (p *planner) planMoreURLs(ctx context.Context) (err error) {
 		// An output may have lost every row that had the key.
 		mayLack := p.request.Like != nil && (p.locator.byLine() || p.locator.hasHolder(name))
 		if !mayLack {
-			column, err = p.named(ctx, hint.URLColumn, name)
+			column, err = p.named(ctx, "--url-column", name)
 		}
 		if err != nil {
 			return err
@@ -265,7 +264,7 @@ func (p *planner) planMoreURLs(ctx context.Context) (err error) {
 
 func (p *planner) planReport(ctx context.Context) error {
 	if name := p.request.Measure; name != "" {
-		column, err := p.named(ctx, hint.Measure, name)
+		column, err := p.named(ctx, "--measure", name)
 		if err != nil {
 			return err
 		}
@@ -274,7 +273,7 @@ func (p *planner) planReport(ctx context.Context) error {
 	p.places.groups = map[string]int{}
 	for _, name := range p.request.GroupBy {
 		names := nestedNames(name)
-		column, err := p.named(ctx, hint.GroupBy, names...)
+		column, err := p.named(ctx, "--group-by", names...)
 		if err != nil {
 			return err
 		}

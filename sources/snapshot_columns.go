@@ -10,15 +10,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
 var (
 	errNoSnapshots = errors.New("there is no pair of columns url and body, or domain and content: " +
 		"a snapshot table has url, fetched_at and body, and may have status and location")
-	errNoFetchedAt = hint.Errorf("there is no column fetched_at: say when the files were fetched with %s",
-		hint.FetchedAt)
+	errNoFetchedAt = fmt.Errorf("there is no column fetched_at: say when the files were fetched with --fetched-at")
 )
 
 // statusNames are the names of the column of HTTP statuses, best first.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/table"
@@ -163,8 +162,8 @@ func (t *snapshotTable) addRows(b *snapshotBatch, from, to int, chunk *robotsind
 		case t.SkipBad:
 			chunk.Skip()
 		default:
-			return nil, hint.Errorf("%s %d: %w: mend it, or give %s to go on without it",
-				PlaceName(t.file.Rel), b.Place(row), err, hint.SkipBad)
+			return nil, fmt.Errorf("%s %d: %w: mend it, or give --skip-bad to go on without it",
+				PlaceName(t.file.Rel), b.Place(row), err)
 		}
 	}
 	return dated, nil

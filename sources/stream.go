@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/internal/when"
@@ -129,10 +128,8 @@ func (s *Stream) warn(row int64, cause error) {
 }
 
 var (
-	errLacksTime = hint.Errorf("it has no time: send one, or do without by %s or a policy with time: latest",
-		hint.AssumeTime)
-	errBadTime = hint.Errorf("its time is unreadable or ambiguous: write it as 2026-11-30T12:00:00Z, or give %s",
-		hint.TimeFormat)
+	errLacksTime = fmt.Errorf("it has no time: send one, or do without by --assume-time or a policy with time: latest")
+	errBadTime   = fmt.Errorf("its time is unreadable or ambiguous: write it as 2026-11-30T12:00:00Z, or give --time-format")
 )
 
 // setTime fails for an ambiguous time in Arrow, as a run does. No line can stop a stream.

@@ -3,10 +3,10 @@ package sources
 // This file fails a file of which no row could be judged, since a run would keep all of it unchecked.
 
 import (
+	"fmt"
 	"slices"
 	"sync/atomic"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 )
@@ -36,13 +36,12 @@ func (c *Corpus) checkUsable() error {
 	case c.skipsBad || !c.seen.row.Load():
 		return nil
 	case !c.seen.url.Load():
-		return hint.Errorf("no row has an http or https URL in %q: name the right column with %s, "+
-			"leave the file out with a glob, or give %s to go on with its rows unchecked",
-			c.Chosen.URL, hint.URLColumn, hint.SkipBad)
+		return fmt.Errorf("no row has an http or https URL in %q: name the right column with --url-column, "+
+			"leave the file out with a glob, or give --skip-bad to go on with its rows unchecked",
+			c.Chosen.URL)
 	case c.needsTime && !c.seen.time.Load():
-		return hint.Errorf("no row has a time that can be read, and the policy needs one: give %s for blank times, "+
-			"%s or %s for others, or %s to go on with its rows unchecked",
-			hint.AssumeTime, hint.TimeColumn, hint.TimeFormat, hint.SkipBad)
+		return fmt.Errorf("no row has a time that can be read, and the policy needs one: give --assume-time for blank times, " +
+			"--time-column or --time-format for others, or --skip-bad to go on with its rows unchecked")
 	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 	. "github.com/robotsieve/robotsieve/internal/testkit"
 )
 
-// Below the command an error names options as Go does. Each way in which one reaches the user must show a flag.
+// However an error reaches the user, it must name the flag that helps.
 func TestAdviceNamesFlags(t *testing.T) {
 	robots := Repo("testdata/snapshots.jsonl")
 	t.Chdir(t.TempDir())

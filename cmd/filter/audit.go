@@ -55,7 +55,7 @@ func (a *app) reportCommand() *cobra.Command {
 const movedInputHelp = "where the corpus `input` is now, if it has moved; may be repeated"
 
 func (a *app) verifyCommand() *cobra.Command {
-	options := pipeline.VerifyOptions{Inputs: new([]string), Speller: flagNames{}}
+	options := pipeline.VerifyOptions{Inputs: new([]string)}
 	c := &cobra.Command{
 		Use:     "verify OUT",
 		Short:   "Check a run's files, counts and verdicts, and exit 3 if any is wrong",

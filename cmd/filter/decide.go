@@ -39,7 +39,7 @@ If no line has a URL, or none has a time that the policy needs, the command fail
 func (a *app) decide(ctx context.Context, in io.Reader, o pipeline.DecideOptions) error {
 	a.shown = o.Arrow // JSON has no place in that stream
 	o.Store = a.store
-	o.Warn = func(err error) { a.say("filter: warning: %s", advise(err)) }
+	o.Warn = func(err error) { a.say("filter: warning: %s", err.Error()) }
 
 	done := make(chan error, 1)
 	go func() { done <- pipeline.Decide(ctx, in, a.stdout, o) }()

@@ -35,7 +35,6 @@ After a crash or a failure, the same command asks only for what is left.`,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			job.Inputs = args
 			job.Store = a.store
-			job.Speller = flagNames{}
 			setURLColumns(&job.Layout, urlColumns)
 
 			end := a.watchFetch(&job)

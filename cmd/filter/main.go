@@ -66,7 +66,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 	a.json = a.json || !a.started && asksForJSON(args)
 	a.sayError(err)
-	a.showFailure(advise(err))
+	a.showFailure(err.Error())
 	switch {
 	case !a.started || errors.Is(err, pipeline.ErrUsage):
 		a.say("See '%s --help'.", command.CommandPath())
@@ -162,7 +162,7 @@ func (a *app) sayError(err error) {
 		parts = joined.Unwrap()
 	}
 	for _, part := range parts {
-		a.say("filter: %s", advise(part))
+		a.say("filter: %s", part.Error())
 	}
 }
 
@@ -186,7 +186,7 @@ func show[T any](a *app, result *T, err error, text func(*printer, *T)) error {
 			return encodeErr
 		}
 		if err != nil {
-			encoded = withError(encoded, advise(err))
+			encoded = withError(encoded, err.Error())
 		}
 		p.WriteString(plain.JSON(encoded) + "\n")
 	} else {

@@ -52,7 +52,6 @@ After a crash, the same command goes on from the files that were finished.`,
 		},
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			job.Store = a.store
-			job.Speller = flagNames{}
 			if first.wanted() {
 				return a.fetchAndRun(ctx, job, first.options, dryRun)
 			}

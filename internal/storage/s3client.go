@@ -3,6 +3,7 @@ package storage
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -11,8 +12,6 @@ import (
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
-
-	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
 // connect makes the client, from the SDK's usual settings.
@@ -27,8 +26,8 @@ func (b *s3Backend) connect(ctx context.Context) error {
 	if !b.store.options.NoSignRequest {
 		b.credentials = aws.NewCredentialsCache(aws.CredentialsProviderFunc(b.loadCredentials))
 		if _, err := b.credentials.Retrieve(ctx); err != nil {
-			return hint.Errorf("no AWS credentials: set them, or give %s for a public bucket: %w",
-				hint.NoSignRequest, err)
+			return fmt.Errorf("no AWS credentials: set them, or give --no-sign-request for a public bucket: %w",
+				err)
 		}
 		cfg.Credentials = b.credentials
 	}

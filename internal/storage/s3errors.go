@@ -10,8 +10,6 @@ import (
 
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
-
-	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
 var (
@@ -82,8 +80,8 @@ func (o object) withRemedy(err error) error {
 	case denied && *o.bucket == "commoncrawl":
 		return fmt.Errorf("access denied: Common Crawl's bucket needs the credentials of an AWS account: %w", err)
 	case denied:
-		return hint.Errorf("access denied: check the credentials, or try %s or %s: %w",
-			hint.NoSignRequest, hint.RequesterPays, err)
+		return fmt.Errorf("access denied: check the credentials, or try --no-sign-request or --requester-pays: %w",
+			err)
 	case codeOf(err) == "InvalidRequest" && strings.Contains(err.Error(), "Content-MD5"):
 		return fmt.Errorf("the bucket wants checksums: set AWS_REQUEST_CHECKSUM_CALCULATION=when_supported: %w", err)
 	}

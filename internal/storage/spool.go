@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -9,8 +10,6 @@ import (
 	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
-
-	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
 // Past these, the copies that were used longest ago are dropped. They are
@@ -105,7 +104,7 @@ func (s *spool) fill(dir string, source io.Reader) (int64, error) {
 	f, err := createUnnamed(dir)
 	if err != nil {
 		// The cause is not wrapped, since a missing folder is no missing input.
-		return 0, hint.Errorf("no room for a local copy: give %s: %s", hint.CacheDir, err.Error())
+		return 0, fmt.Errorf("no room for a local copy: give --cache-dir: %s", err.Error())
 	}
 	hash := xxh3.New()
 	size, err := io.Copy(io.MultiWriter(f, hash), source)

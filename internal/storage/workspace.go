@@ -12,8 +12,6 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/zeebo/xxh3"
-
-	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
 // Work in progress needs a local disk, wherever its result goes. This file finds room for it, and tidies up after it.
@@ -23,7 +21,7 @@ func (s *Store) checkCacheDir() error {
 	if _, onDisk := LocalPath(dir); onDisk {
 		return nil
 	}
-	return &Error{"use", dir, hint.Errorf("the cache must be on a local disk: give %s a local folder", hint.CacheDir)}
+	return &Error{"use", dir, fmt.Errorf("the cache must be on a local disk: give --cache-dir a local folder")}
 }
 
 // CacheDir returns a folder below the local cache, and creates it.
@@ -35,15 +33,15 @@ func (s *Store) CacheDir(parts ...string) (string, error) {
 	if dir == "" {
 		user, err := os.UserCacheDir()
 		if err != nil {
-			return "", hint.Errorf("no folder for the cache: give %s: %w", hint.CacheDir, err)
+			return "", fmt.Errorf("no folder for the cache: give --cache-dir: %w", err)
 		}
 		dir = filepath.Join(user, "robotsieve")
 	}
 
 	dir = Join(dir, parts...)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return "", hint.Errorf("the cache folder cannot be made: give %s a folder that can be written: %w",
-			hint.CacheDir, err)
+		return "", fmt.Errorf("the cache folder cannot be made: give --cache-dir a folder that can be written: %w",
+			err)
 	}
 	return dir, nil
 }

@@ -6,8 +6,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-
-	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
 // Output is a file to be written in the reader's format. With Added it takes
@@ -136,8 +134,8 @@ func (b *BadLine) Error() string { return b.Unwrap().Error() }
 
 // Unwrap leads to the option that would help, and through that to Err.
 func (b *BadLine) Unwrap() error {
-	return hint.Errorf("line %d (offset %d): %w: mend the line, or give %s to go on without it",
-		b.Line, b.Offset, b.Err, hint.SkipBad)
+	return fmt.Errorf("line %d (offset %d): %w: mend the line, or give --skip-bad to go on without it",
+		b.Line, b.Offset, b.Err)
 }
 
 // Recover turns a panic into an error. It is deferred around decoders that
@@ -147,3 +145,16 @@ func Recover(err *error) {
 		*err = fmt.Errorf("the file is corrupt (%v): fetch or write it again", cause)
 	}
 }
+
+// SkippableError is a fault in one record, which --skip-bad would set aside.
+type SkippableError struct {
+	Err error
+	// Remedy is the other thing that the user can do.
+	Remedy string
+}
+
+func (e *SkippableError) Error() string {
+	return fmt.Sprintf("%v: %s, or give --skip-bad to go on without it", e.Err, e.Remedy)
+}
+
+func (e *SkippableError) Unwrap() error { return e.Err }

@@ -1,9 +1,8 @@
 package when
 
 import (
+	"fmt"
 	"strconv"
-
-	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
 // ambiguousDigits is the ErrAmbiguous of a number.
@@ -15,8 +14,8 @@ func (ambiguousDigits) Error() string { return errDigits.Error() }
 
 func (ambiguousDigits) Unwrap() error { return errDigits }
 
-var errDigits = hint.Errorf("digits could be a date or a count since 1970: "+
-	"say which with %s epoch, or give a pattern such as %%Y%%m%%d%%H", hint.TimeFormat)
+var errDigits = fmt.Errorf("digits could be a date or a count since 1970: " +
+	"say which with --time-format epoch, or give a pattern such as %%Y%%m%%d%%H")
 
 // The web has no fetch from before this time, 1 January 1991.
 const firstFetch = 662688000

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
 // Day is the length of a day in seconds.
@@ -26,9 +24,8 @@ var (
 	// ErrInvalid means that a value is not a time.
 	ErrInvalid = errors.New("not a time")
 	// ErrAmbiguous means that a value could be either of two times. Test for it with errors.Is.
-	ErrAmbiguous = hint.Errorf("day and month could be swapped: "+
-		"say which comes first with %s day-first or month-first, or give a pattern such as %%d/%%m/%%Y",
-		hint.TimeFormat)
+	ErrAmbiguous = fmt.Errorf("day and month could be swapped: " +
+		"say which comes first with --time-format day-first or month-first, or give a pattern such as %%d/%%m/%%Y")
 )
 
 // Parser reads times. The zero value takes a bare date as the start of its day.

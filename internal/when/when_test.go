@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
 	"github.com/robotsieve/robotsieve/internal/when"
 )
@@ -71,7 +70,7 @@ func TestDigitsWithTwoMeanings(t *testing.T) {
 		spell := func(seconds int64, err error) string {
 			switch {
 			case errors.Is(err, when.ErrAmbiguous):
-				Says(t, err.Error(), string(hint.TimeFormat))
+				Says(t, err.Error(), string("--time-format"))
 				return ambiguous
 			case err != nil:
 				return invalid

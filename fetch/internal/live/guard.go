@@ -3,15 +3,14 @@ package live
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"slices"
 	"strings"
-
-	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
-var errNotPublic = hint.Errorf("the address is not public: to ask it all the same, give %s", hint.AllowPrivate)
+var errNotPublic = fmt.Errorf("the address is not public: to ask it all the same, give --allow-private")
 
 // globalUnicast is all of IPv6 that is routed. It leaves out loopback, IPv4-mapped and IPv4-compatible
 // addresses, NAT64, unique local, link-local and multicast.

@@ -3,11 +3,11 @@ package live
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/robotsieve/robotsieve/fetch/internal/ask"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 )
 
@@ -18,8 +18,8 @@ const (
 
 var (
 	errNoSuchName = errors.New("the name does not exist")
-	errNoDNS      = hint.Errorf("the name does not resolve, and no other is known to: "+
-		"check this machine's DNS, or if only a proxy can resolve names give %s", hint.AllowPrivate)
+	errNoDNS      = fmt.Errorf("the name does not resolve, and no other is known to: " +
+		"check this machine's DNS, or if only a proxy can resolve names give --allow-private")
 )
 
 type missingFile struct {

@@ -12,8 +12,6 @@ import (
 	"strings"
 
 	"golang.org/x/net/http/httpproxy"
-
-	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
 var errNoTunnel = errors.New("the proxy opened no tunnel")
@@ -85,8 +83,8 @@ func (r *run) tunnel(ctx context.Context, way route) (*link, error) {
 	if r.AllowPrivate || head.status/100 != 4 || head.status == http.StatusProxyAuthRequired {
 		return nil, err
 	}
-	return nil, hint.Errorf("%w: let it CONNECT there, or to leave the check of addresses to it give %s",
-		err, hint.AllowPrivate)
+	return nil, fmt.Errorf("%w: let it CONNECT there, or to leave the check of addresses to it give --allow-private",
+		err)
 }
 
 // forward asks a proxy that opens no tunnel for an http address. Its own error pages then look

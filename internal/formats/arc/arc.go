@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/formats/warc"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -103,8 +102,10 @@ func (r *Reader) advance() error {
 		return err
 	}
 	if r.Skip == nil {
-		return hint.Errorf("offset %d: the ARC record is corrupt (%v): "+
-			"fetch the file again, or give %s to go on without it", start, err, hint.SkipBad)
+		return &table.SkippableError{
+			Err:    fmt.Errorf("offset %d: the ARC record is corrupt (%v)", start, err),
+			Remedy: "fetch the file again",
+		}
 	}
 
 	if !r.lost {

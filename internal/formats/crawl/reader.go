@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/robotsieve/robotsieve/internal/formats/warc"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
@@ -114,8 +113,8 @@ func (r *Reader) Start(plan table.Plan) error {
 	for _, out := range plan.Outputs {
 		for _, field := range out.Added {
 			if !isFieldName(field.Name) {
-				return hint.Errorf("%q cannot name a field of a WARC header: give another %s",
-					field.Name, hint.ColumnPrefix)
+				return fmt.Errorf("%q cannot name a field of a WARC header: give another --column-prefix",
+					field.Name)
 			}
 		}
 		r.outputs = append(r.outputs, newOutput(out, r.packing))

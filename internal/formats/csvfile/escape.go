@@ -2,10 +2,9 @@ package csvfile
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/robotsieve/robotsieve/internal/hint"
 )
 
 // escaped is quoted for a file with an escape character. As in Spark, that has a meaning only in a quoted
@@ -57,5 +56,5 @@ func (r *Records) suggestEscape(record []byte, fault error) error {
 	if r.escape != 0 || !bytes.Contains(record, []byte(`\"`)) {
 		return fault
 	}
-	return hint.Errorf(`%w (if the file escapes quotes as \", as Spark does, give %s '\')`, fault, hint.CSVEscape)
+	return fmt.Errorf(`%w (if the file escapes quotes as \", as Spark does, give --csv-escape '\')`, fault)
 }

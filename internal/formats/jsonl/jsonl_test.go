@@ -3,13 +3,11 @@ package jsonl
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"io"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/table"
@@ -68,8 +66,7 @@ func TestBadLines(t *testing.T) {
 		data := []byte("{\"url\":\"a\"}\n\n" + bad + "\n{\"url\":\"b\"}\n")
 		_, err := copyOf(t, data, squeeze.None, false, "url")
 		Fails(t, err, "line 3 (offset 13)")
-		advice, _ := errors.AsType[*hint.Error](err)
-		Equal(t, "what would help", advice.Options, []hint.Option{hint.SkipBad})
+		Fails(t, err, "--skip-bad")
 
 		c := Must(copyOf(t, data, squeeze.None, true, "url"))
 		Equal(t, bad, c.Rejected, []string{bad + "\n"})

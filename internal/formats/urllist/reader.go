@@ -11,7 +11,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/formats/textfile"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -26,8 +25,8 @@ const (
 
 var (
 	errLong      = fmt.Errorf("the line is longer than the limit of %d MiB: put one URL on each line", maxLine>>20)
-	errNoColumns = hint.Errorf("a list of URLs has no room for the columns of annotated: give %s verdicts instead, "+
-		"or make it a .csv file with the header url", hint.Write)
+	errNoColumns = fmt.Errorf("a list of URLs has no room for the columns of annotated: give --write verdicts instead, " +
+		"or make it a .csv file with the header url")
 )
 
 // Reader implements table.Reader, with the one column url.

@@ -6,13 +6,13 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"strconv"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -54,8 +54,10 @@ func (c *Corrupt) Error() string { return c.Unwrap().Error() }
 
 // Unwrap gives the message with the option that would help. Err is only quoted, so a cut record is never an io.EOF.
 func (c *Corrupt) Unwrap() error {
-	return hint.Errorf("offset %d: the WARC record is corrupt (%v): "+
-		"fetch the file again, or give %s to go on without it", c.Offset, c.Err, hint.SkipBad)
+	return &table.SkippableError{
+		Err:    fmt.Errorf("offset %d: the WARC record is corrupt (%v)", c.Offset, c.Err),
+		Remedy: "fetch the file again",
+	}
 }
 
 // Reader reads a plain or gzipped WARC file.

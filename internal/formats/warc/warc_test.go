@@ -10,7 +10,6 @@ import (
 
 	"github.com/andybalholm/brotli"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/squeeze"
 	"github.com/robotsieve/robotsieve/internal/synth"
 	. "github.com/robotsieve/robotsieve/internal/testkit"
@@ -93,8 +92,7 @@ func outline(data string) (offsets []int64) {
 
 func TestCorruptRecordNamesItsOption(t *testing.T) {
 	_, err := NewReader(strings.NewReader("what\n")).Next()
-	spelled := hint.Spell(err, func(option hint.Option) string { return "<" + string(option) + ">" })
-	Says(t, spelled, "offset 0", "does not start with WARC/", "give <SkipBad> to go on")
+	Fails(t, err, "offset 0", "does not start with WARC/", "give --skip-bad to go on")
 }
 
 func TestCorruptRecords(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/table"
 )
 
@@ -57,7 +56,7 @@ func (b *batch) Decode(columns []table.Column) (int, error) {
 		}
 		if b.reader.reject == nil {
 			fault := s.describeFault()
-			return 0, hint.Errorf("%w: mend the sample, or give %s to go on without it", fault, hint.SkipBad)
+			return 0, &table.SkippableError{Err: fault, Remedy: "mend the sample"}
 		}
 	}
 	return len(b.rows), nil

@@ -4,12 +4,12 @@ package tally
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/hint"
 	"github.com/robotsieve/robotsieve/internal/plain"
 )
 
@@ -194,8 +194,8 @@ const maxGroupValues = 10000
 func (c *Counts) CheckGroups() error {
 	for _, name := range slices.Sorted(maps.Keys(c.Groups)) {
 		if len(c.Groups[name]) > maxGroupValues {
-			return hint.Errorf("column %q has more than %s values, the limit of %s for a whole run: "+
-				"group by a column with fewer", name, plain.Number(maxGroupValues), hint.GroupBy)
+			return fmt.Errorf("column %q has more than %s values, the limit of --group-by for a whole run: "+
+				"group by a column with fewer", name, plain.Number(maxGroupValues))
 		}
 	}
 	return nil
