@@ -34,7 +34,7 @@ linters:
         - (io.ReadCloser).Close
         - (net.Listener).Close
         - os.RemoveAll
-        - (*github.com/robotsieve/robotsieve/internal/storage.stream).Close
+        - (*github.com/robotsieve/robotsieve/storage.stream).Close
         - (*github.com/robotsieve/robotsieve/robotsindex.Index).Close
     exhaustive:
       default-signifies-exhaustive: true
@@ -58,7 +58,7 @@ linters:
         - name: file-length-limit
           arguments: [{max: 500}]
     staticcheck:
-      dot-import-whitelist: [github.com/robotsieve/robotsieve/internal/testkit]
+      dot-import-whitelist: [github.com/robotsieve/robotsieve/internal/testutil]
     # Imports run one way: see docs/architecture.md.
     depguard:
       rules:

@@ -10,12 +10,12 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 var (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/formats/csvfile"
+	"github.com/robotsieve/robotsieve/internal/format/csvfile"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/policy"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/rows"
 )
 
@@ -24,12 +24,12 @@ func (s *Summary) Headline() []string {
 
 // partOf spells some of the rows as "3 of 12 rows (25.0%)".
 func (s *Summary) partOf(n int64) string {
-	return fmt.Sprintf("%s of %s (%s)", plain.Number(n), plain.Count(s.Total.Rows, "row"), plain.Share(n, s.Total.Rows))
+	return fmt.Sprintf("%s of %s (%s)", humanize.Number(n), humanize.Count(s.Total.Rows, "row"), humanize.Share(n, s.Total.Rows))
 }
 
 // someRows spells some of the rows as "3 rows (25.0%)".
 func (s *Summary) someRows(n int64) string {
-	return fmt.Sprintf("%s (%s)", plain.Count(n, "row"), plain.Share(n, s.Total.Rows))
+	return fmt.Sprintf("%s (%s)", humanize.Count(n, "row"), humanize.Share(n, s.Total.Rows))
 }
 
 func (s *Summary) sayDropped() []string {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )

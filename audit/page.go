@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
 )
@@ -99,7 +99,7 @@ func (s *Summary) newPage() *page {
 		Sites:      s.shownSites(),
 		Inputs:     inputs[:min(len(inputs), maxPageFiles)],
 		Outputs:    outputs[:min(len(outputs), maxPageFiles)],
-		PolicyText: plain.Cut(s.Provenance.Policy.Text, maxPagePolicy),
+		PolicyText: humanize.Cut(s.Provenance.Policy.Text, maxPagePolicy),
 	}
 
 	p.Policy.Ignored = s.withEvidence(p.Policy.Ignored)
@@ -190,7 +190,7 @@ func sourcesOf(inputs []Input) string {
 	for i := range inputs {
 		names = append(names, cmp.Or(inputs[i].Source, inputs[i].Path))
 	}
-	return plain.List(names, maxPageSources)
+	return humanize.List(names, maxPageSources)
 }
 
 func spanOf(months Table) *span {

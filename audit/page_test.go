@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/robotsieve/robotsieve/internal/rows"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/policy"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/yamlfile"
 )
@@ -17,14 +17,14 @@ const monthKey = "2006-01"
 
 // pageFuncs spell values out. Text from sites and users goes through text or line.
 var pageFuncs = template.FuncMap{
-	"number": plain.Number,
-	"share":  plain.Share,
-	"size":   plain.Size,
-	"count":  plain.Count[int64],
+	"number": humanize.Number,
+	"share":  humanize.Share,
+	"size":   humanize.Size,
+	"count":  humanize.Count[int64],
 	"int64":  func(n int) int64 { return int64(n) },
 	"join":   strings.Join,
-	"text":   func(text string) string { return plain.Cut(plain.Line(text), 300) },
-	"line":   func(text string) string { return plain.Cut(plain.Line(text), 3000) },
+	"text":   func(text string) string { return humanize.Cut(humanize.Line(text), 300) },
+	"line":   func(text string) string { return humanize.Cut(humanize.Line(text), 3000) },
 	"day":    func(text string) string { return respell(text, time.RFC3339, "2 January 2006") },
 	"month":  func(text string) string { return respell(text, monthKey, "January 2006") },
 	"span":   func(first, last string) span { return span{First: first, Last: last} },
@@ -100,7 +100,7 @@ func (p *policySettings) Duration(key string) string {
 	for suffix, unit := range map[string]string{"d": "day", "h": "hour", "s": "second"} {
 		n, err := strconv.ParseInt(strings.TrimSuffix(value, suffix), 10, 64)
 		if err == nil {
-			return plain.Count(n, unit)
+			return humanize.Count(n, unit)
 		}
 	}
 	return value

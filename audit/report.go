@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // The names of the report's files.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
 	"github.com/robotsieve/robotsieve/policy"
@@ -223,7 +223,7 @@ func (s *Summary) noteOverrides(entries []policy.Override, matched []byte) (unma
 	s.Overrides.FirstUnmatched = append([]policy.Override{}, unmatched[:min(len(unmatched), 100)]...)
 	if len(unmatched) > 0 {
 		s.warnf("%s of %s matched no row: see report/unmatched-overrides.csv.",
-			plain.Number(int64(len(unmatched))), plain.Count(len(entries), "override"))
+			humanize.Number(int64(len(unmatched))), humanize.Count(len(entries), "override"))
 	}
 	return unmatched
 }

@@ -3,8 +3,8 @@ package audit
 import (
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 )
 
 // warnOfListedShards tells of the Parquet files in which img2dataset lists the samples of its tar files again.
@@ -16,7 +16,7 @@ func (s *Summary) warnOfListedShards() {
 
 	listed := 0
 	for _, in := range s.Provenance.Inputs {
-		unpacked, _ := formats.Strip(in.Path)
+		unpacked, _ := format.Strip(in.Path)
 		shard, isTar := strings.CutSuffix(unpacked, ".tar")
 		if isTar && paths[shard+".parquet"] {
 			listed++
@@ -28,5 +28,5 @@ func (s *Summary) warnOfListedShards() {
 
 	s.warnf("A Parquet file of the same name lies beside %s, as img2dataset writes them. Both are filtered, "+
 		"so a sample that is in both is counted twice. To count each once, run on the shards alone, "+
-		"with a glob such as 'FOLDER/*.tar'.", plain.Count(listed, "tar shard"))
+		"with a glob such as 'FOLDER/*.tar'.", humanize.Count(listed, "tar shard"))
 }

@@ -3,7 +3,7 @@ package audit
 import (
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 func TestShardsThatAreCountedTwice(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/rows"
 )
 
@@ -32,7 +32,7 @@ func (s *Summary) warn(c *Counts) {
 	s.warnOfListedShards()
 
 	if c.Rejected > 0 {
-		s.warnf("%s could not be read, and went to rejected/ without a verdict.", plain.Count(c.Rejected, "line"))
+		s.warnf("%s could not be read, and went to rejected/ without a verdict.", humanize.Count(c.Rejected, "line"))
 	}
 }
 
@@ -73,7 +73,7 @@ func (s *Summary) listUnknownReasons() string {
 	var reasons []string
 	for _, reason := range unknownReasons {
 		if s.Reason[reason] > 0 {
-			reasons = append(reasons, reason+" "+plain.Number(s.Reason[reason]))
+			reasons = append(reasons, reason+" "+humanize.Number(s.Reason[reason]))
 		}
 	}
 	return strings.Join(reasons, ", ")

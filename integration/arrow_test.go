@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 func TestArrowReadsBackInPyarrowAndPolars(t *testing.T) {

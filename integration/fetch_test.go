@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/standin/waybackfake"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/waybackfake"
 )
 
 func TestKilledFetch(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/synth"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/synth"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // binary is the built command, and data the generated corpus and captures.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 // probe uses the page as a reader would, and leaves what it saw in the title.

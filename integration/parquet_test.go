@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 // Each library leans on habits of its own writer, so a sound file can still read back wrong in it.

@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/formats/pq"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/internal/format/pq"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 func check(t *testing.T, args ...string) string {
@@ -54,7 +54,7 @@ func copyAll(t *testing.T, dir string) (out string) {
 // openTable limits a Parquet file's row groups to groupRows, or to a seventh of the file if that is more.
 func openTable(t *testing.T, store *storage.Store, file storage.Entry, groupRows int64) (table.Reader, error) {
 	t.Helper()
-	reader, err := formats.Detect(file.Rel).Open(t.Context(), store, file.Info, nil)
+	reader, err := format.Detect(file.Rel).Open(t.Context(), store, file.Info, nil)
 	if err != nil {
 		return nil, err
 	}

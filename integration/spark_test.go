@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 // busyExecutor finds a filter run that writes to out, and the executor above it.

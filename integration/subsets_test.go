@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 // A file's metadata and dictionaries describe all of its rows, and must not describe the dropped ones in kept.

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 func TestDeltaTables(t *testing.T) {

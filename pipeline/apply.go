@@ -8,12 +8,12 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // ApplyJob carries the verdicts of a finished run to data that was derived from its corpus.
@@ -332,7 +332,7 @@ func (a *applier) warnings() []string {
 		}
 		const missing = "The run has no verdict on %s of %s (%s), whose ids are null or unknown to it. They were %s."
 		warnings = append(warnings, fmt.Sprintf(missing,
-			plain.Number(rows.Missing), plain.Count(rows.Read, "row"), plain.Share(rows.Missing, rows.Read), fate))
+			humanize.Number(rows.Missing), humanize.Count(rows.Read, "row"), humanize.Share(rows.Missing, rows.Read), fate))
 	}
 	if rows.Missing > 0 && rows.Missing == rows.Read {
 		warnings = append(warnings, "Not one id paired: check that the run and the column are the right ones.")
@@ -343,7 +343,7 @@ func (a *applier) warnings() []string {
 
 	if unpaired := a.unpaired(); len(unpaired) > 0 {
 		const alone = "No derived file was given for %s of the run: %s."
-		warnings = append(warnings, fmt.Sprintf(alone, plain.Count(len(unpaired), "input"), plain.List(unpaired, 5)))
+		warnings = append(warnings, fmt.Sprintf(alone, humanize.Count(len(unpaired), "input"), humanize.List(unpaired, 5)))
 	}
 	return warnings
 }

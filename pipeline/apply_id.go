@@ -11,12 +11,12 @@ import (
 	"sync/atomic"
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/formats"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/idjoin"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // joinMemory is how much of the ids is sorted at a time.
@@ -108,7 +108,7 @@ func (p *idPairing) carriedColumn(columns []string) (string, error) {
 	column := columnLike(carried, p.IDColumn)
 	if column == "" {
 		return "", fmt.Errorf("the run in %s did not carry a column %q into its verdicts (it carried %s): "+
-			"run its job again with --carry-columns %s", p.run.folder, p.IDColumn, cmp.Or(plain.List(carried, 10), "none"),
+			"run its job again with --carry-columns %s", p.run.folder, p.IDColumn, cmp.Or(humanize.List(carried, 10), "none"),
 			p.IDColumn)
 	}
 	return column, nil
@@ -158,7 +158,7 @@ func (p *idPairing) scanIDs(ctx context.Context, i int, visit func(*placedBatch)
 
 	column := columnLike(reader.Columns(), p.IDColumn)
 	errAbsent := fmt.Errorf("there is no column %q: check --id-column. The columns are: %s",
-		p.IDColumn, plain.Cut(plain.List(reader.Columns(), 200), 4000))
+		p.IDColumn, humanize.Cut(humanize.List(reader.Columns(), 200), 4000))
 	keyed, byLine := reader.(table.Keyed)
 	if column == "" && !byLine {
 		return 0, errAbsent
@@ -231,15 +231,15 @@ func (p *idPairing) explainRefusal(ctx context.Context) error {
 		if row < 0 || row >= b.rows {
 			return nil
 		}
-		id = strings.Clone(plain.Cut(b.columns[0].String(row), 200))
-		place = fmt.Sprintf("%s %d", formats.Detect(p.files[m.File].Rel).Place(), b.Place(row))
+		id = strings.Clone(humanize.Cut(b.columns[0].String(row), 200))
+		place = fmt.Sprintf("%s %d", format.Detect(p.files[m.File].Rel).Place(), b.Place(row))
 		return errFound
 	})
 	if !errors.Is(err, errFound) {
 		return cmp.Or(err, storage.ErrChanged)
 	}
 
-	all := plain.Count(p.refused, "row") + " in all cannot be paired"
+	all := humanize.Count(p.refused, "row") + " in all cannot be paired"
 	switch {
 	case id == "":
 		return fmt.Errorf("%s: the id is null or empty (%s): mend the data, or give --on-missing keep or drop",

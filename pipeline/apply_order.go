@@ -14,8 +14,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/idjoin"
-	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
 )
@@ -44,8 +44,8 @@ func (c *sharedColumn) compare(row int64, got, want string) {
 	if !c.differs && got != "" && want != "" {
 		c.differs = true
 		c.row = row
-		c.got = strings.Clone(plain.Cut(got, 200))
-		c.want = strings.Clone(plain.Cut(want, 200))
+		c.got = strings.Clone(humanize.Cut(got, 200))
+		c.want = strings.Clone(humanize.Cut(want, 200))
 	}
 }
 

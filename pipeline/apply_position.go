@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 const noPartner = -1
@@ -73,7 +73,7 @@ func (a *applier) errNoPartner(file *sources.File) error {
 	}
 	return fmt.Errorf("no input of the run is named %s with some ending (it has %s): "+
 		"name the folder below which the paths are the same, or pair the rows with --id-column",
-		file.Stem, plain.List(paths, 3))
+		file.Stem, humanize.List(paths, 3))
 }
 
 // choiceOf reads the verdicts on one input.
@@ -110,9 +110,9 @@ func errRowCount(rows int64, in *audit.Input) error {
 	case rows == in.Rows.Kept:
 		note = ", and kept as many as this file has"
 	case in.Rows.Rejected > 0:
-		note = fmt.Sprintf(", besides %s that it set aside", plain.Count(in.Rows.Rejected, "bad line"))
+		note = fmt.Sprintf(", besides %s that it set aside", humanize.Count(in.Rows.Rejected, "bad line"))
 	}
 	return fmt.Errorf("it has %s, but the run decided %s of %s%s: by position they must be the same rows "+
-		"in the same order, so pair them with --id-column", plain.Count(rows, "row"), plain.Count(decidedRows(in), "row"),
+		"in the same order, so pair them with --id-column", humanize.Count(rows, "row"), humanize.Count(decidedRows(in), "row"),
 		in.Path, note)
 }

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // A decidedRun is a whole run, whose verdict files are those that its manifest lists.

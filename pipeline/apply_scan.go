@@ -7,9 +7,9 @@ import (
 	"math/bits"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/formats"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/sources"
 )
 
@@ -62,7 +62,7 @@ type placedBatch struct {
 
 // open reads a file as a table that needs no URLs.
 func (a *applier) open(ctx context.Context, file *sources.File) (table.Reader, error) {
-	kind := formats.Detect(file.Rel)
+	kind := format.Detect(file.Rel)
 	if a.CSVEscape != "" {
 		kind.Escape = a.CSVEscape[0]
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/squeeze"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/internal/compress"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 const (
@@ -33,19 +33,19 @@ func TestAttributesFollowTheDocuments(t *testing.T) {
 	const repeats = 8000 // for several batches
 	many := strings.Repeat(keptDocument+droppedDocument, repeats)
 	job := attributesJob(t, map[string]string{
-		"cc/a.json.gz":    string(squeeze.Gzip.Append(nil, []byte(many))),
-		"empty.jsonl.zst": string(squeeze.Zstd.Append(nil, nil)),
+		"cc/a.json.gz":    string(compress.Gzip.Append(nil, []byte(many))),
+		"empty.jsonl.zst": string(compress.Zstd.Append(nil, nil)),
 		"ends.jsonl":      keptDocument + "\n",
 	})
 	Must(Run(t.Context(), job))
 
 	const kept = `{"id":"a\u00e9\"","source":"cc","attributes":{"robotsieve__drop":[[0,3,0.0]]}}` + "\n"
 	const dropped = `{"id":18446744073709551615,"source":null,"attributes":{"robotsieve__drop":[[0,0,1.0]]}}` + "\n"
-	got := Must(io.ReadAll(squeeze.Gzip.NewReader(strings.NewReader(Read(job.Out, "attributes/cc/a.json.gz")))))
+	got := Must(io.ReadAll(compress.Gzip.NewReader(strings.NewReader(Read(job.Out, "attributes/cc/a.json.gz")))))
 	Equal(t, "first lines", string(got[:len(kept+dropped)]), kept+dropped)
 	Equal(t, "all lines", string(got) == strings.Repeat(kept+dropped, repeats), true)
 	Equal(t, "a blank line at the end", Read(job.Out, "attributes/ends.jsonl"), kept)
-	Equal(t, "no rows", Read(job.Out, "attributes/empty.jsonl.zst"), string(squeeze.Zstd.Append(nil, nil)))
+	Equal(t, "no rows", Read(job.Out, "attributes/empty.jsonl.zst"), string(compress.Zstd.Append(nil, nil)))
 	Equal(t, "compared", Must(Verify(t.Context(), job.Out, VerifyOptions{Index: job.Index})).Compared, 2*repeats+1)
 
 	other := VerifyOptions{Index: example(t).Index}

@@ -22,9 +22,9 @@ import (
 	"github.com/andybalholm/brotli"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/robotsieve/robotsieve/internal/squeeze"
-	"github.com/robotsieve/robotsieve/internal/synth"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/internal/compress"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/synth"
 	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
@@ -50,9 +50,9 @@ func packedIn(coding, text string) string {
 	var w io.WriteCloser
 	switch coding {
 	case "gzip":
-		return string(squeeze.Gzip.Append(nil, []byte(text)))
+		return string(compress.Gzip.Append(nil, []byte(text)))
 	case "zstd":
-		return string(squeeze.Zstd.Append(nil, []byte(text)))
+		return string(compress.Zstd.Append(nil, []byte(text)))
 	case "br":
 		w = brotli.NewWriter(&out)
 	case "deflate":

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/cards"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/dataset/cards"
 	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // carrying returns those of the kinds that are copies of the inputs, and so take their cards.

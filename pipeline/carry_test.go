@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/s3fake"
-	"github.com/robotsieve/robotsieve/internal/standin/hubfake"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/hubfake"
+	"github.com/robotsieve/robotsieve/internal/testutil/s3fake"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 const (

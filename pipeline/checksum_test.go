@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 func TestEveryFlippedBitOfARecordIsFound(t *testing.T) {

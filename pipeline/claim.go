@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // maxClaimAttempts bounds how often a process may lose the race to write the job's record.
@@ -143,5 +143,5 @@ func (f folder) checkOwned(files listing, job *jobRecord) error {
 
 func (f folder) foreign(strays []string) error {
 	const message = "%s holds files that are not this job's (%s): move them away, or choose another --out"
-	return fmt.Errorf(message, f, plain.List(strays, 5))
+	return fmt.Errorf(message, f, humanize.List(strays, 5))
 }

@@ -13,11 +13,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/formats/pq"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/internal/format/pq"
 	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 const (
@@ -31,7 +31,7 @@ func (f *foundInput) hashesBytes(copying bool) bool {
 	if storage.TraitsOf(f.file.Name).Latent {
 		return false
 	}
-	return copying || f.file.Size <= cheapToHash || !formats.Detect(f.file.Rel).Is(pq.Format)
+	return copying || f.file.Size <= cheapToHash || !format.Detect(f.file.Rel).Is(pq.Format)
 }
 
 // hashBytes sets the identity's Contents, unless they are known.

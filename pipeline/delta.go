@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/cards"
-	"github.com/robotsieve/robotsieve/internal/delta"
+	"github.com/robotsieve/robotsieve/internal/dataset/cards"
+	"github.com/robotsieve/robotsieve/internal/dataset/delta"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
 )

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/delta"
-	"github.com/robotsieve/robotsieve/internal/s3fake"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/internal/dataset/delta"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/s3fake"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 func TestDeltaTableOnS3ComesOutAsATable(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // checkDestination is the rule for every file or folder that a command is told to write. It may not be, hold or

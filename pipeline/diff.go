@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // DiffOptions apply to Diff.
@@ -154,7 +154,7 @@ func (d *differ) checkTarget(ctx context.Context) error {
 }
 
 func (d *differ) compareAndWrite(ctx context.Context) error {
-	create, _ := formats.WriterFor(d.Write)
+	create, _ := format.WriterFor(d.Write)
 	return d.Store.Write(ctx, d.Write, "", func(w io.Writer) error {
 		d.changes = create(w, changeFields)
 		if err := d.compareAll(ctx); err != nil {

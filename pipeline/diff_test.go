@@ -10,8 +10,8 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/robotsieve/robotsieve/internal/squeeze"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/internal/compress"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 // opposedRuns keeps every row of the files in one run, and drops every row in the other.
@@ -70,7 +70,7 @@ func TestDiffWritesTheFormatOfTheName(t *testing.T) {
 	jsonl := `{"file":"a.csv","row":0,"url":"=a()","id":"-5",` + end +
 		`{"file":"a.csv","row":1,"url":null,"id":"'=x",` + end
 	formats := map[string]string{".CSV": csv, ".tsv": strings.ReplaceAll(csv, ",", "\t"), ".jsonl": jsonl}
-	codecs := map[string]squeeze.Codec{"": squeeze.None, ".gz": squeeze.Gzip, ".zst": squeeze.Zstd}
+	codecs := map[string]compress.Codec{"": compress.None, ".gz": compress.Gzip, ".zst": compress.Zstd}
 
 	for ending, want := range formats {
 		for packing, codec := range codecs {

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 var (
@@ -37,13 +37,13 @@ func ofStorage(err error) bool {
 	return ok
 }
 
-// listErrors words several errors as plain.List does.
+// listErrors words several errors as humanize.List does.
 func listErrors(errs []error, most int) error {
 	texts := make([]string, len(errs))
 	for i, err := range errs {
 		texts[i] = err.Error()
 	}
-	return errors.New(plain.List(texts, most))
+	return errors.New(humanize.List(texts, most))
 }
 
 // unmarked returns an error without the mark that usagef or checkf gave it.

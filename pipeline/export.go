@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // ExportIndex writes an index's captures to a Parquet file that AddToIndex reads back to the same verdicts.

@@ -3,9 +3,9 @@ package pipeline
 import (
 	"context"
 
-	"github.com/robotsieve/robotsieve/fetch"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/fetch"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // FetchJob gets the captures that an index lacks for a corpus.

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 func (f folder) manifest(ctx context.Context) (*Manifest, error) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // A run's folder is written in this order, so that whatever a file points to is there before it:

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // longCorpus has a middle that no fingerprint reads.

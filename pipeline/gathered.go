@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // gathered is the receipts of a run's inputs, added up. It is safe for concurrent use until it is read.
@@ -104,7 +104,7 @@ func (g *gathered) checkWhole(shardOf []int, shards int) error {
 	if len(paths) == 0 {
 		return nil
 	}
-	files := plain.List(paths, 10)
+	files := humanize.List(paths, 10)
 	if shards == 0 {
 		return checkf("the run is not whole: it lacks the outputs of %s. Run the job again to finish it", files)
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 func TestTheLimitOfGroupsHoldsForTheRun(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // An identity is what is known of a file as it was at one time. Any text may be empty.

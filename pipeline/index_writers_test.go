@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/s3fake"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/s3fake"
 	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // Each manifest is slow to arrive, so that writers who took no lock would all replace the same one.

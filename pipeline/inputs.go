@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/formats/textfile"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/format/textfile"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 func (j *Job) checkOutIsNoInput() error {

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // stamps holds the storage.Info.Stamp of some outputs, by path.

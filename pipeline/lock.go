@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 const locksDir = workDir + "/locks"

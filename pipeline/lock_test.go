@@ -7,9 +7,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/s3fake"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/s3fake"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // interrupting returns a Store that calls meanwhile once, just before it first publishes a kept file.

@@ -11,8 +11,8 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // A review is what became of the finished work on one input.

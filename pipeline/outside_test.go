@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/robotsieve/robotsieve/audit"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // overwrite removes an earlier run from the folder, once this job is known to be good.

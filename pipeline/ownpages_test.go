@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/synth"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/synth"
 )
 
 func TestAWARCCorpusIsJudgedByItsOwnRecords(t *testing.T) {

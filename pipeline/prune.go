@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/delta"
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/dataset/delta"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // checkRemovals refuses to remove the outputs of an input that is gone, or of a kind that is no longer written,
@@ -34,7 +34,7 @@ func (p *plan) checkRemovals(ctx context.Context, files listing, earlier *jobRec
 			paths = append(paths, in.Path)
 		}
 		return fmt.Errorf("%s has the outputs of %s that this job does not find (%s): name the whole corpus, "+
-			"or give --update with --prune to remove them", p.out, plain.Count(len(gone), "input"), plain.List(paths, 5))
+			"or give --update with --prune to remove them", p.out, humanize.Count(len(gone), "input"), humanize.List(paths, 5))
 	}
 	for _, kind := range earlier.Settings.Write {
 		if !slices.Contains(p.target.Kinds, kind) {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/fetch"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/fetch"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // maxSpelledInputs keeps a shell's expansion of a glob out of a warning.

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/s3fake"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/s3fake"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 func TestWholeJobOnAnUnkindS3(t *testing.T) {

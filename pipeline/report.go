@@ -11,8 +11,8 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 const summaryPath = reportDir + "/" + audit.SummaryName

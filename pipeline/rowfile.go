@@ -4,9 +4,9 @@ import (
 	"context"
 	"io"
 
-	"github.com/robotsieve/robotsieve/internal/formats"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/table"
 )
 
 // A rowFile is where Diff or Site was asked to write the rows that it finds.
@@ -16,8 +16,8 @@ type rowFile struct {
 }
 
 func (f rowFile) checkFormat() error {
-	if _, ok := formats.WriterFor(f.name); !ok {
-		return usagef("%s names no format for %s: end it in %s", f.name, f.holds, formats.WriterEndings())
+	if _, ok := format.WriterFor(f.name); !ok {
+		return usagef("%s names no format for %s: end it in %s", f.name, f.holds, format.WriterEndings())
 	}
 	return nil
 }

@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // Result is what a run came to.
@@ -123,7 +123,7 @@ func (r *runner) conclude(ctx context.Context) (*Result, error) {
 func (p *plan) checkRejected(lines int64) error {
 	if lines > 0 && !p.SkipBad {
 		return fmt.Errorf("%s holds another job, which set %s aside under --skip-bad: give that again, or --overwrite",
-			p.Out, plain.Count(lines, "bad line"))
+			p.Out, humanize.Count(lines, "bad line"))
 	}
 	return nil
 }

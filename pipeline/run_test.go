@@ -18,12 +18,12 @@ import (
 	"time"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/squeeze"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/synth"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/internal/compress"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/synth"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 var allOutputs = []string{"kept", "dropped", "annotated", "verdicts"}
@@ -199,7 +199,7 @@ func TestRejectedLinesAndEmptyFiles(t *testing.T) {
 	Write(t, job.Inputs[0], "empty.jsonl", "")
 	Write(t, job.Inputs[0], "header.csv", "url,date\n")
 	lines := `{"url":"https://news.example/","date":"2026-12-01"}` + "\n{oops\n"
-	Write(t, job.Inputs[0], "bad.json.gz", squeeze.Gzip.Append(nil, []byte(lines)))
+	Write(t, job.Inputs[0], "bad.json.gz", compress.Gzip.Append(nil, []byte(lines)))
 	Fails(t, errorOf(Run(ctx, job)), "bad.json.gz: line 2")
 
 	job.SkipBad = true
@@ -231,7 +231,7 @@ func TestCommonCrawl(t *testing.T) {
 			w.WriteHeader([]int{http.StatusServiceUnavailable, http.StatusForbidden}[n-1])
 			return
 		}
-		Must(w.Write(squeeze.Gzip.Append(nil, []byte(files[r.URL.Path]))))
+		Must(w.Write(compress.Gzip.Append(nil, []byte(files[r.URL.Path]))))
 	}))
 	defer server.Close()
 

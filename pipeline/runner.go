@@ -13,12 +13,12 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // A runner filters the inputs of one process.
@@ -84,7 +84,7 @@ func (r *runner) runAll(ctx context.Context) error {
 		return err
 	}
 	const outcome = "%d of %s failed, so there is no manifest: once they are mended, the same command finishes the run"
-	last := fmt.Errorf(outcome, len(failures), plain.Count(len(todo)+r.resumed, "file"))
+	last := fmt.Errorf(outcome, len(failures), humanize.Count(len(todo)+r.resumed, "file"))
 	return errors.Join(append(failures, last)...)
 }
 

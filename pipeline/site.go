@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // SiteOptions apply to Site.
@@ -138,7 +138,7 @@ func (s *siteSearch) wrote(kind sinks.Kind) bool {
 
 // addWriter takes a name whose ending has a format.
 func (s *siteSearch) addWriter(name string, w io.Writer) {
-	create, _ := formats.WriterFor(name)
+	create, _ := format.WriterFor(name)
 	s.writers = append(s.writers, create(w, slices.Concat(pageFields, s.manifest.Settings.verdictFields())))
 }
 
@@ -182,7 +182,7 @@ func (s *siteSearch) warnings() []string {
 	warnings := []string{}
 	warnOf := func(count int64, noun, format string) {
 		if count > 0 {
-			warnings = append(warnings, fmt.Sprintf(format, plain.Count(count, noun)))
+			warnings = append(warnings, fmt.Sprintf(format, humanize.Count(count, noun)))
 		}
 	}
 	warnOf(s.manifest.Rows.Rejected, "line", "Not searched: %s that the run set aside in rejected.")

@@ -11,7 +11,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	stages "github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
 )
@@ -134,7 +134,7 @@ func (f *siteFile) findOwn(urls []string) int {
 func (f *siteFile) describe(pages *sources.Pages, row int, urls []string, own int) []string {
 	time := ""
 	if pages.Timings[row] != stages.NoTime {
-		time = when.Format(pages.Times[row])
+		time = timeparse.Format(pages.Times[row])
 	}
 
 	others := slices.DeleteFunc(slices.Clone(urls), func(url string) bool { return url == "" || url == urls[own] })

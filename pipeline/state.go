@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/cards"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/dataset/cards"
 	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 func statePath(in *audit.Input, ending string) string {

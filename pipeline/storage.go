@@ -3,7 +3,7 @@ package pipeline
 import (
 	"context"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // Storage says how S3 is reached, beyond what the AWS SDK takes from the environment.

@@ -3,7 +3,7 @@ package pipeline
 import (
 	"fmt"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/rows"
 )
 
@@ -44,5 +44,5 @@ func (w *evidenceWatch) warnOf(grade rows.Grade, meaning string) {
 	w.warned[grade] = count
 	w.warn(fmt.Errorf("robots_evidence is %s for %s of %s so far: %s. "+
 		"Check the URLs and times, and get the missing captures with filter fetch",
-		grade, plain.Number(count), plain.Count(w.rows, "row"), meaning))
+		grade, humanize.Number(count), humanize.Count(w.rows, "row"), meaning))
 }

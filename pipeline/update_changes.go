@@ -14,12 +14,12 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 const (
@@ -172,7 +172,7 @@ func (c *changeLog) differFor(file *sources.File, was, is *audit.Input, written 
 }
 
 func (c *changeLog) writeRows(ctx context.Context, rel string, fill func(table.Writer) error) (storage.Sum, error) {
-	create, _ := formats.WriterFor(rel)
+	create, _ := format.WriterFor(rel)
 	return c.out.store.WriteSummed(ctx, c.out.at(rel), c.out.temp(), func(w io.Writer) error {
 		rows := create(w, changeFields)
 		if err := fill(rows); err != nil {
@@ -200,7 +200,7 @@ func (c *changeLog) whyNotWhole(files listing) string {
 	case !c.bothHaveVerdicts():
 		return "only runs that both write verdicts can be compared"
 	}
-	return "the earlier verdicts on " + plain.List(lacking, 5) + " are missing or damaged"
+	return "the earlier verdicts on " + humanize.List(lacking, 5) + " are missing or damaged"
 }
 
 // join writes the parts as one file, in the order of the inputs.

@@ -18,9 +18,9 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/robotsieve/robotsieve/internal/s3fake"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/s3fake"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 const oneRow = `{"url":"https://news.example/","date":"2026-12-01"}` + "\n"

@@ -7,9 +7,9 @@ import (
 	"sync"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // VerifyOptions apply to Verify.
@@ -112,7 +112,7 @@ func Verify(ctx context.Context, out string, options VerifyOptions) (*Verificati
 		}
 		if len(v.Problems) > 0 {
 			slices.Sort(v.Problems)
-			return &v.Verification, checkf("%s does not verify: %s", out, plain.List(v.Problems, 20))
+			return &v.Verification, checkf("%s does not verify: %s", out, humanize.List(v.Problems, 20))
 		}
 	}
 	return &v.Verification, nil

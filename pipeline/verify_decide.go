@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/plain"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
@@ -145,7 +145,7 @@ func (k *keptRows) add(pages *sources.Pages, row int) {
 	}
 	if !ruling.Keep {
 		k.dropped++
-		k.example = cmp.Or(k.example, plain.Cut(pages.URLs[row], 200))
+		k.example = cmp.Or(k.example, humanize.Cut(pages.URLs[row], 200))
 	}
 }
 
@@ -183,7 +183,7 @@ func (r *retrial) decideKept(ctx context.Context, in *audit.Input, file *sources
 	}
 	if kept.dropped > 0 {
 		r.problem("%s keeps %s that the policy would drop, such as %q",
-			outputPath(in, kind), plain.Count(kept.dropped, "row"), kept.example)
+			outputPath(in, kind), humanize.Count(kept.dropped, "row"), kept.example)
 	}
 	r.addKept(kept)
 	return nil
@@ -238,10 +238,10 @@ func (r *retrial) conclude() error {
 	}
 	if len(r.absent) > 0 {
 		r.warn("The outputs of %d of %s were not compared with the corpus: %v. If it has moved, give --input.",
-			len(r.absent), plain.Count(inputs, "input"), listErrors(r.absent, 5))
+			len(r.absent), humanize.Count(inputs, "input"), listErrors(r.absent, 5))
 	}
 	if r.undecided > 0 {
-		r.warn("No row of %s was decided again.", plain.Count(r.undecided, "input"))
+		r.warn("No row of %s was decided again.", humanize.Count(r.undecided, "input"))
 	}
 	r.warnOfRelease()
 	r.warnOfUnknown()
@@ -250,7 +250,7 @@ func (r *retrial) conclude() error {
 
 // warnOfUnknown is stricter with another index, since the run has warned of its own.
 func (r *retrial) warnOfUnknown() {
-	share := plain.Share(r.Unknown, r.Redecided)
+	share := humanize.Share(r.Unknown, r.Redecided)
 	switch {
 	case 2*r.Unknown > r.Redecided:
 		r.warn("Most kept rows are unknown to this index (%s), so it says little about them.", share)

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // checkFiles holds what is in the folder against the manifest, and the manifest against what its job writes.
@@ -103,7 +103,7 @@ func (v *verifier) checkUnlisted(entries []storage.Entry, present map[string]boo
 	}
 	if len(unfinished) > 0 {
 		v.warn("An interrupted attempt left files that were not checked, and may hold dropped rows. "+
-			"Remove them before you hand the folder over: %s.", plain.List(unfinished, 5))
+			"Remove them before you hand the folder over: %s.", humanize.List(unfinished, 5))
 	}
 }
 

@@ -6,11 +6,11 @@ import (
 	"io"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // A replay does the job again for one input, and holds the result against what the run wrote.
@@ -146,7 +146,7 @@ func (p *replay) judge(ctx context.Context, outputs []audit.Output) error {
 		if w.differing > 0 {
 			differing[w.rel] = true
 			p.problem("%s differs in %s from what deciding again gives: %s",
-				w.rel, plain.Count(w.differing, "row"), w.first)
+				w.rel, humanize.Count(w.differing, "row"), w.first)
 		}
 	}
 	for _, output := range outputs {
@@ -220,7 +220,7 @@ func (w *witness) differ(format string, args ...any) {
 
 func (w *witness) expect(url string, verdict []string) {
 	if !w.next() {
-		w.differ("it ends before %q", plain.Cut(url, 200))
+		w.differ("it ends before %q", humanize.Cut(url, 200))
 		return
 	}
 	if w.kind == sinks.Attributes {
@@ -236,7 +236,7 @@ func (w *witness) expect(url string, verdict []string) {
 		if got == want || i < len(w.places) && w.sameValue(i, got, want) {
 			continue
 		}
-		w.differ("row %d has %s %q, not %q", w.rows.Row, column, plain.Cut(got, 200), plain.Cut(want, 200))
+		w.differ("row %d has %s %q, not %q", w.rows.Row, column, humanize.Cut(got, 200), humanize.Cut(want, 200))
 		return
 	}
 }

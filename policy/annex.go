@@ -3,7 +3,7 @@ package policy
 import (
 	"math"
 
-	"github.com/robotsieve/robotsieve/internal/reservation"
+	"github.com/robotsieve/robotsieve/internal/pagemeta"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
@@ -83,7 +83,7 @@ func (j *judge) fillAnnex(a *annex, origin robotsindex.Origin, time int64) {
 // quietly gives the signals that are checked for the judge's row, if it is known that none of them speaks.
 func (j *judge) quietly(time int64, timing Timing) (outsideSet, bool) {
 	var checked outsideSet
-	for _, page := range [...]reservation.Reading{j.pageAtRetrieval(time, timing), j.pageAtLatest(time, timing)} {
+	for _, page := range [...]pagemeta.Reading{j.pageAtRetrieval(time, timing), j.pageAtLatest(time, timing)} {
 		if !page.Page.IsZero() {
 			return 0, false
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/archived"
 	"github.com/robotsieve/robotsieve/internal/rows"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"unsafe"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/pagemeta"
 	"github.com/robotsieve/robotsieve/internal/prefetch"
-	"github.com/robotsieve/robotsieve/internal/reservation"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/robotsindex"
@@ -246,7 +246,7 @@ func (s *sitting) followPrecedents() {
 }
 
 // pageOf returns nil unless the corpus has pages.
-func (s *sitting) pageOf(row int) *reservation.Reading {
+func (s *sitting) pageOf(row int) *pagemeta.Reading {
 	if len(s.rows.Pages) == 0 {
 		return nil
 	}

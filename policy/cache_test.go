@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 // filler makes rules of a size, whose last word tells them from others.

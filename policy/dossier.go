@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/robotsieve/robotsieve/internal/reservation"
+	"github.com/robotsieve/robotsieve/internal/pagemeta"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
@@ -23,7 +23,7 @@ const afterAll = 1 << 40
 // A dossier is the evidence outside robots.txt for one row at one time.
 type dossier struct {
 	files [len(siteFiles)]siteCapture
-	page  reservation.Reading
+	page  pagemeta.Reading
 
 	// These are for an annex.
 	steady     span // of the times that have the same files
@@ -116,26 +116,26 @@ func (j *judge) until() int64 {
 }
 
 // pageAtRetrieval is the row's own page, or else the fetch of its URL that is nearest to its time.
-func (j *judge) pageAtRetrieval(time int64, timing Timing) reservation.Reading {
+func (j *judge) pageAtRetrieval(time int64, timing Timing) pagemeta.Reading {
 	j.isStored = false
 	switch {
 	case j.latestOnly:
-		return reservation.Reading{}
+		return pagemeta.Reading{}
 	case j.hasOwnPage():
 		return *j.ownPage
 	case !j.holds.pages || timing == NoTime || j.origin.Name == "":
-		return reservation.Reading{}
+		return pagemeta.Reading{}
 	case j.history.NearestPage(j.origin.Name, j.rawPath, time, &j.stored):
 		return j.readStored()
 	}
-	return reservation.Reading{}
+	return pagemeta.Reading{}
 }
 
 // pageAtLatest is the newest fetch of the row's URL, which may be the row's own.
-func (j *judge) pageAtLatest(time int64, timing Timing) reservation.Reading {
+func (j *judge) pageAtLatest(time int64, timing Timing) pagemeta.Reading {
 	j.isStored = false
 	if !j.needsLatest {
-		return reservation.Reading{}
+		return pagemeta.Reading{}
 	}
 
 	mayHave := j.holds.pages && j.origin.Name != ""
@@ -146,22 +146,22 @@ func (j *judge) pageAtLatest(time int64, timing Timing) reservation.Reading {
 	case j.hasOwnPage():
 		return *j.ownPage
 	}
-	return reservation.Reading{}
+	return pagemeta.Reading{}
 }
 
 func (j *judge) hasOwnPage() bool { return j.ownPage != nil && j.ownPage.Checked }
 
-func (j *judge) readStored() reservation.Reading {
+func (j *judge) readStored() pagemeta.Reading {
 	j.isStored = true
 	if j.stored.Says == "" {
-		return reservation.Reading{Checked: true}
+		return pagemeta.Reading{Checked: true}
 	}
 
-	page, _, err := reservation.Decode([]byte(j.stored.Says))
+	page, _, err := pagemeta.Decode([]byte(j.stored.Says))
 	if err != nil {
 		j.fault = fmt.Errorf("the index's page %s%s: %w", j.origin.Name, j.rawPath, err)
 	}
-	return reservation.Reading{Page: page, Checked: true}
+	return pagemeta.Reading{Page: page, Checked: true}
 }
 
 // gatherFiles finds each site file as at does a robots.txt: the origin's own, or else a twin's.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/archived"
 	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // Explanation is a verdict with its evidence.

@@ -4,16 +4,16 @@ import (
 	"slices"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/reservation"
+	"github.com/robotsieve/robotsieve/internal/pagemeta"
 )
 
 // notChecked is what a signal outside robots.txt says where there is no evidence of it.
 const notChecked = "not_checked"
 
 var outsideStanceNames = [...]string{
-	reservation.Silent:  "none",
-	reservation.Allows:  "allow",
-	reservation.Refuses: "disallow",
+	pagemeta.Silent:  "none",
+	pagemeta.Allows:  "allow",
+	pagemeta.Refuses: "disallow",
 }
 
 // weights orders what a signal can say, by how much it tells.
@@ -88,7 +88,7 @@ func (j *judge) fillReading(r *Reading, v *voice, d *dossier, b basis) {
 	capture, _ := j.describe(&c.Capture)
 	capture.Used = true
 	r.Capture = &capture
-	if found.Source != reservation.FromHeader && found.Source != reservation.FromMeta {
+	if found.Source != pagemeta.FromHeader && found.Source != pagemeta.FromMeta {
 		r.Basis = basisNames[c.basis]
 	}
 }

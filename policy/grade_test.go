@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/configs"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/yamlfile"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 const (

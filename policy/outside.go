@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/reservation"
+	"github.com/robotsieve/robotsieve/internal/pagemeta"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -17,33 +17,33 @@ type outsideSet uint8
 func packOutside(s Signals) outsideSet { return outsideSet(s / TDMRep) }
 func (o outsideSet) signals() Signals  { return Signals(o) * TDMRep }
 
-func hearTDMRep(d *dossier, path robotstxt.Path, _ string) reservation.Finding {
-	var file reservation.Finding
+func hearTDMRep(d *dossier, path robotstxt.Path, _ string) pagemeta.Finding {
+	var file pagemeta.Finding
 	if rules := d.files[tdmrepFile].rules; rules != nil {
 		file = rules.tdmrep.Match(string(path))
 	}
 	return d.page.Page.TDM(file)
 }
 
-func hearUsageHeader(d *dossier, _ robotstxt.Path, _ string) reservation.Finding {
+func hearUsageHeader(d *dossier, _ robotstxt.Path, _ string) pagemeta.Finding {
 	return d.page.Page.ContentUsage()
 }
 
-func hearNoAI(d *dossier, _ robotstxt.Path, agent string) reservation.Finding {
+func hearNoAI(d *dossier, _ robotstxt.Path, agent string) pagemeta.Finding {
 	return d.page.Page.NoAI(agent)
 }
 
 // fromAITxt is the source of what hearAITxt finds.
-const fromAITxt reservation.Source = "ai.txt"
+const fromAITxt pagemeta.Source = "ai.txt"
 
 // hearAITxt gives an Allows without a text for a path that no rule of the group matches.
-func hearAITxt(d *dossier, path robotstxt.Path, _ string) reservation.Finding {
+func hearAITxt(d *dossier, path robotstxt.Path, _ string) pagemeta.Finding {
 	rules := d.files[aiTxtFile].rules
 	if rules == nil || rules.aiTxt == nil {
-		return reservation.Finding{}
+		return pagemeta.Finding{}
 	}
 
-	found := reservation.Finding{Stance: reservation.Allows, Source: fromAITxt}
+	found := pagemeta.Finding{Stance: pagemeta.Allows, Source: fromAITxt}
 	rule := rules.aiTxt.Match(path)
 	if rule == nil {
 		return found
@@ -51,7 +51,7 @@ func hearAITxt(d *dossier, path robotstxt.Path, _ string) reservation.Finding {
 	found.Text = rule.Text
 	found.Line = int(rule.Line)
 	if rule.Stance == robotstxt.Disallow {
-		found.Stance = reservation.Refuses
+		found.Stance = pagemeta.Refuses
 	}
 	return found
 }
@@ -103,8 +103,8 @@ func (j *judge) testify(d *dossier, t *testimony) {
 			continue
 		}
 
-		t.speaks = t.speaks || found.Stance != reservation.Silent
-		t.allows = t.allows || found.Stance == reservation.Allows && found.Text != ""
+		t.speaks = t.speaks || found.Stance != pagemeta.Silent
+		t.allows = t.allows || found.Stance == pagemeta.Allows && found.Text != ""
 		if found.Refuses() && t.cause == byNothing {
 			t.cause = v.cause
 			t.rule = &robotstxt.Rule{Text: ruleText(found), Line: int32(found.Line), Stance: robotstxt.Disallow}
@@ -114,7 +114,7 @@ func (j *judge) testify(d *dossier, t *testimony) {
 }
 
 // ruleText is fit for a column of strings, whatever bytes the site sent.
-func ruleText(found reservation.Finding) string { return strings.ToValidUTF8(found.Text, "\uFFFD") }
+func ruleText(found pagemeta.Finding) string { return strings.ToValidUTF8(found.Text, "\uFFFD") }
 
 // refusesIfAgeless reports whether the row would be dropped if the files that are past max_age counted.
 func (j *judge) refusesIfAgeless(d *dossier, path robotstxt.Path) bool {

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/reservation"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/internal/pagemeta"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 const (
@@ -19,8 +19,8 @@ const (
 )
 
 // pageSaying takes header lines, and meta tags as "meta name: content".
-func pageSaying(lines string) reservation.Page {
-	var b reservation.Builder
+func pageSaying(lines string) pagemeta.Page {
+	var b pagemeta.Builder
 	for line := range strings.Lines(lines) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
 		if name, isMeta := strings.CutPrefix(name, "meta "); isMeta {
@@ -158,7 +158,7 @@ func TestARowsOwnPageCounts(t *testing.T) {
 		URLs:    []string{page, page, page, page},
 		Times:   []int64{day0.Unix(), day0.Unix(), day0.Unix(), 0},
 		Timings: []Timing{OwnTime, OwnTime, OwnTime, NoTime},
-		Pages: []reservation.Reading{
+		Pages: []pagemeta.Reading{
 			{},
 			{Checked: true},
 			{Checked: true, Page: pageSaying("meta robots: noai")},

@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/formats/csvfile"
-	"github.com/robotsieve/robotsieve/internal/formats/textfile"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/csvfile"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/format/textfile"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/robotstxt"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // The columns of a file of overrides.

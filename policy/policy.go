@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // Policy says what drops a row. It does not change once it is loaded.
@@ -89,7 +89,7 @@ func (p *Policy) Text() string {
 	put("agent", choice(p.agent != "", "null", strconv.Quote(p.agent)))
 	put("own_tokens", formatList(p.ownTokens))
 	put("time", p.time)
-	put("as_of", formatOptional(p.asOf, when.Format))
+	put("as_of", formatOptional(p.asOf, timeparse.Format))
 	put("max_age", formatOptional(p.maxAge, formatDuration))
 	put("lookahead", formatDuration(p.lookahead))
 	put("blocked_answers", choice(p.blockedFails, "no_file", "failure"))
@@ -136,8 +136,8 @@ func formatOptional(seconds *int64, format func(int64) string) string {
 
 func formatDuration(seconds int64) string {
 	switch {
-	case seconds%when.Day == 0:
-		return fmt.Sprintf("%dd", seconds/when.Day)
+	case seconds%timeparse.Day == 0:
+		return fmt.Sprintf("%dd", seconds/timeparse.Day)
 	case seconds%3600 == 0:
 		return fmt.Sprintf("%dh", seconds/3600)
 	}

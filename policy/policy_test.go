@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/robotsieve/robotsieve/configs"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 

@@ -3,23 +3,23 @@ package policy
 import (
 	"cmp"
 
-	"github.com/robotsieve/robotsieve/internal/reservation"
+	"github.com/robotsieve/robotsieve/internal/pagemeta"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/ruleset"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/internal/weburl"
-	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
 // freshFor is how long RFC 9309 lets a crawler keep a robots.txt.
-const freshFor = when.Day
+const freshFor = timeparse.Day
 
 const (
-	staleAfter       = rows.StaleDays * when.Day
-	latestStaleAfter = rows.StaleLatestDays * when.Day
+	staleAfter       = rows.StaleDays * timeparse.Day
+	latestStaleAfter = rows.StaleLatestDays * timeparse.Day
 	// movedAfter is how much newer a twin's latest capture must be than an origin's, to be consulted too.
-	movedAfter = 90 * when.Day
+	movedAfter = 90 * timeparse.Day
 )
 
 // A judge decides one row after another, on one goroutine.
@@ -46,10 +46,10 @@ type judge struct {
 
 	// These are for the signals outside robots.txt.
 	holds     holdings
-	ownPage   *reservation.Reading // nil unless the corpus has pages
-	annex     *annex               // of the slot, or nil
-	then, now testimony            // at the row's retrieval, and at the latest time
-	lenient   leniency             // at the time that is being judged
+	ownPage   *pagemeta.Reading // nil unless the corpus has pages
+	annex     *annex            // of the slot, or nil
+	then, now testimony         // at the row's retrieval, and at the latest time
+	lenient   leniency          // at the time that is being judged
 	dossier   dossier
 	stored    robotsindex.Page // where the page that was last looked up came from, if isStored
 	isStored  bool

@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/robotsieve/robotsieve/internal/reservation"
+	"github.com/robotsieve/robotsieve/internal/pagemeta"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
 // siteRules is what one policy needs of a tdmrep.json or of an ai.txt.
 type siteRules struct {
-	tdmrep reservation.TDMRep
+	tdmrep pagemeta.TDMRep
 	aiTxt  *robotstxt.RuleSet // nil if the file has no group for the agent or for all
 }
 
@@ -76,6 +76,6 @@ func (p *Policy) parseSiteFile(file robotsindex.SiteFile, body []byte) (*siteRul
 	if file == robotsindex.AITxt {
 		return &siteRules{aiTxt: robotstxt.Parse(body).CrawlRules(cmp.Or(p.agent, robotstxt.Wildcard))}, nil
 	}
-	tdmrep, err := reservation.ParseTDMRep(body)
+	tdmrep, err := pagemeta.ParseTDMRep(body)
 	return &siteRules{tdmrep: tdmrep}, err
 }

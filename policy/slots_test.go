@@ -11,11 +11,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/robotsieve/robotsieve/internal/reservation"
+	"github.com/robotsieve/robotsieve/internal/pagemeta"
 	"github.com/robotsieve/robotsieve/internal/rows"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/internal/weburl"
-	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
@@ -78,8 +78,8 @@ func randomOutside(r *rand.Rand, sites int) (captures []capture) {
 
 func addRandomPages(r *rand.Rand, batch *Rows) {
 	for range batch.URLs {
-		speaking := reservation.Reading{Checked: true, Page: pageSaying(randomPage(r))}
-		batch.Pages = append(batch.Pages, pick(r, reservation.Reading{}, reservation.Reading{Checked: true}, speaking))
+		speaking := pagemeta.Reading{Checked: true, Page: pageSaying(randomPage(r))}
+		batch.Pages = append(batch.Pages, pick(r, pagemeta.Reading{}, pagemeta.Reading{Checked: true}, speaking))
 	}
 }
 
@@ -93,7 +93,7 @@ func randomRows(r *rand.Rand, sites, n int) *Rows {
 		}
 		day := int64(r.IntN(40)*pick(r, 1, 1, -20, 10, 1000) - pick(r, 5, 5, 5, 22000))
 		batch.URLs = append(batch.URLs, url)
-		batch.Times = append(batch.Times, day0.Unix()+day*when.Day+pick[int64](r, -1, 0, 1, 5000))
+		batch.Times = append(batch.Times, day0.Unix()+day*timeparse.Day+pick[int64](r, -1, 0, 1, 5000))
 		batch.Timings = append(batch.Timings, pick(r, OwnTime, OwnTime, OwnTime, AssumedTime, NoTime))
 	}
 	return batch
@@ -205,7 +205,7 @@ func TestPrecedentsHeedEveryFileOfARow(t *testing.T) {
 	rows.AskForNumbers(batch)
 	for _, path := range append(slices.Repeat([]string{"/free"}, stride), "/old", "/new") {
 		batch.URLs = append(batch.URLs, "https://a.example"+path)
-		batch.Times = append(batch.Times, day0.Unix()+3*when.Day)
+		batch.Times = append(batch.Times, day0.Unix()+3*timeparse.Day)
 		batch.Timings = append(batch.Timings, OwnTime)
 	}
 

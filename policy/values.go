@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/internal/yamlfile"
 )
 
@@ -108,8 +108,8 @@ func optional(s *yamlfile.Setting, parse func(string) (int64, error)) (*int64, e
 }
 
 func parseTime(text string, endOfDay bool) (int64, error) {
-	seconds, err := when.Parser{EndOfDay: endOfDay}.Parse(text)
-	if errors.Is(err, when.ErrAmbiguous) {
+	seconds, err := timeparse.Parser{EndOfDay: endOfDay}.Parse(text)
+	if errors.Is(err, timeparse.ErrAmbiguous) {
 		return 0, fmt.Errorf("in %q day and month could be swapped: write the year first, as in 2026-11-30", text)
 	}
 	if err != nil {
@@ -120,7 +120,7 @@ func parseTime(text string, endOfDay bool) (int64, error) {
 
 var (
 	durationPart  = regexp.MustCompile(`^(\d{1,9}(?:\.\d+)?)\s*(weeks?|days?|hours?|minutes?|seconds?|[wdhms])\s*`)
-	durationUnits = map[byte]float64{'w': 7 * when.Day, 'd': when.Day, 'h': 3600, 'm': 60, 's': 1}
+	durationUnits = map[byte]float64{'w': 7 * timeparse.Day, 'd': timeparse.Day, 'h': 3600, 'm': 60, 's': 1}
 )
 
 func parseDuration(text string) (seconds int64, err error) {

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/reservation"
+	"github.com/robotsieve/robotsieve/internal/pagemeta"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
@@ -37,7 +37,7 @@ type voice struct {
 	byGroup bool
 
 	// A signal outside robots.txt has hear in place of rules, and says which parts of a dossier that reads.
-	hear      func(d *dossier, path robotstxt.Path, agent string) reservation.Finding
+	hear      func(d *dossier, path robotstxt.Path, agent string) pagemeta.Finding
 	readsFile robotsindex.SiteFile
 	readsPage bool
 

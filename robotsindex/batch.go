@@ -7,8 +7,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // Batch is records from many sources, of which each may give only a few.
@@ -78,7 +78,7 @@ func (in *Intake) readBatch(batch Batch) ([]sourceInfo, error) {
 
 		source := &sources[number]
 		in.source = source.ID
-		if when.IsFuture(r.Time) || chunk.Add(r) != nil {
+		if timeparse.IsFuture(r.Time) || chunk.Add(r) != nil {
 			chunk.Skip()
 		}
 		source.Tally.add(chunk.tally)

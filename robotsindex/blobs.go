@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"sort"
 
-	"github.com/robotsieve/robotsieve/internal/squeeze"
+	"github.com/robotsieve/robotsieve/internal/compress"
 )
 
 // A blobCache keeps the last few blocks that one goroutine read.
@@ -111,7 +111,7 @@ func (at blockPlace) unpack(dst []byte, size uint32) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	block, err := squeeze.UnzstdAll(dst, packed)
+	block, err := compress.UnzstdAll(dst, packed)
 	if err != nil {
 		return nil, at.segment.malformed()
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // Compact merges the layers of an index into one, which makes lookups faster

@@ -3,7 +3,7 @@ package robotsindex
 import (
 	"runtime/debug"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // Reading a mapped file past its end, or from a disk that has gone, raises SIGBUS. Every way into a segment starts

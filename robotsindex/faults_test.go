@@ -8,7 +8,7 @@ import (
 	"os"
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 func TestASegmentCutWhileItIsMapped(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/hashset"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/weburl"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // Sites is the sites that a corpus has pages of. It is for one goroutine.

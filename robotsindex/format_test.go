@@ -3,7 +3,7 @@ package robotsindex
 import (
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 func TestAStoredLengthIsNotTrusted(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // ErrNoIndex means that a folder holds no index, or one whose first build has not ended.
@@ -100,7 +100,7 @@ func (f folder) open(ctx context.Context, m *manifest) (*Index, error) {
 		folder:         f,
 		format:         m.Format,
 		hasPages:       m.hasPages(),
-		latestCredible: when.LatestCredible(),
+		latestCredible: timeparse.LatestCredible(),
 		newest:         map[bool]int64{},
 	}
 	x.siteFiles = sync.OnceValues(x.countSiteFiles)

@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 func sampleFetches() []fetch { return randomFetches(rand.New(rand.NewPCG(99, 0))) }

@@ -3,7 +3,7 @@ package robotsindex
 import (
 	"fmt"
 
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
 
 // Stats counts fetches by their own answer, before redirects and revisits are resolved.
@@ -122,15 +122,15 @@ func (x *Index) Info() Info {
 	}
 	info.Identity = fmt.Sprintf("%016x%016x", total.Sum[0], total.Sum[1])
 	info.Skipped = total.Skipped
-	info.First = when.Format(info.Oldest)
-	info.Last = when.Format(info.Newest)
+	info.First = timeparse.Format(info.Oldest)
+	info.Last = timeparse.Format(info.Newest)
 	if x.hasPages {
 		info.Pages = PageInfo{
 			Read:       total.Pages,
 			Stored:     pages.Stored,
 			WithoutURL: total.Pages - total.Stored - total.Silent,
-			First:      when.Format(pages.Oldest),
-			Last:       when.Format(pages.Newest),
+			First:      timeparse.Format(pages.Oldest),
+			Last:       timeparse.Format(pages.Newest),
 		}
 	}
 	return info

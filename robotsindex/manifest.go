@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/squeeze"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/compress"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 const (
@@ -253,7 +253,7 @@ func (f folder) writeSources(ctx context.Context, l *layerInfo, sources []source
 	if err != nil {
 		return err
 	}
-	packed := squeeze.Zstd.Append(nil, text)
+	packed := compress.Zstd.Append(nil, text)
 	l.List = storage.SumOf(packed)
 	return f.store.WriteFile(ctx, l.listName(f.dir), "", packed)
 }
@@ -270,7 +270,7 @@ func (f folder) readSources(ctx context.Context, l *layerInfo) (sources []source
 		return nil, damaged(name, "it does not match its checksum")
 	}
 
-	text, err := squeeze.UnzstdAll(nil, packed)
+	text, err := compress.UnzstdAll(nil, packed)
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 type fetch struct {

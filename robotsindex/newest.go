@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
 
 // afterAll is later than any time that a slot can hold.
@@ -91,7 +91,7 @@ func (h *History) newestCapture(e *entryCursor) int64 {
 }
 
 func newestFetch(e *entryCursor) int64 {
-	n := e.upTo(when.LatestCredible())
+	n := e.upTo(timeparse.LatestCredible())
 	if n == 0 {
 		return math.MinInt64
 	}

@@ -5,12 +5,12 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
 // PageReach is how far from its time, in seconds, the fetch of a page counts as evidence.
-const PageReach = when.Day
+const PageReach = timeparse.Day
 
 // HasPages reports whether any source was read for its pages. It reads nothing.
 func (x *Index) HasPages() bool { return x.hasPages }

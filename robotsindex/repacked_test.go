@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 // An extract is the same from the segment, from a repacked block, and when there is no room to repack.

@@ -6,7 +6,7 @@ import (
 	"math"
 	"net/http"
 
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -14,7 +14,7 @@ import (
 
 const (
 	maxHops   = 5
-	maxHopGap = when.Day
+	maxHopGap = timeparse.Day
 )
 
 type memoKey struct {
@@ -81,7 +81,7 @@ func (h *History) resolve(e *entry, n, hops int, c *Capture) {
 	c.start.segment = e.segment
 	c.start.entry = e.offset
 	c.start.n = uint32(n)
-	if when.IsFuture(c.Time) {
+	if timeparse.IsFuture(c.Time) {
 		c.failure = fromFuture
 		return
 	}

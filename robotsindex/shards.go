@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // A sharded build leaves its work in pending/JOB-N/ until it is merged:

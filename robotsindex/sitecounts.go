@@ -3,7 +3,7 @@ package robotsindex
 import (
 	"bytes"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // SiteFileCounts counts the fetches of site files, whatever their answers.

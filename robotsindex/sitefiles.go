@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/reservation"
+	"github.com/robotsieve/robotsieve/internal/pagemeta"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -134,7 +134,7 @@ func (f SiteFile) Parses(body []byte) bool {
 	if f == AITxt {
 		return isAITxt(body)
 	}
-	_, err := reservation.ParseTDMRep(body)
+	_, err := pagemeta.ParseTDMRep(body)
 	return err == nil
 }
 

@@ -3,7 +3,7 @@ package robotstxt
 import (
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 // contentStance is what the content lines of a file say to everyone about the path /a.

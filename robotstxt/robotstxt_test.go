@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 func winner(set *RuleSet, path string) int {

@@ -8,9 +8,9 @@ import (
 	"io"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/formats"
+	"github.com/robotsieve/robotsieve/internal/compress"
+	"github.com/robotsieve/robotsieve/internal/format"
 	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/squeeze"
 )
 
 // DropAttribute is one span over a document's whole text, with a score of 1 if it is dropped and 0 if it is kept.
@@ -26,13 +26,13 @@ func AttributeKeeps(spans string) (keep, ok bool) {
 
 type attributeWriter struct {
 	w     io.Writer
-	codec squeeze.Codec
+	codec compress.Codec
 	lines int64 // that are written
 }
 
 // newAttributeWriter compresses as the input's name says, since the mixer looks for a file of the same name.
 func newAttributeWriter(w io.Writer, names Names) *attributeWriter {
-	return &attributeWriter{w: w, codec: formats.Detect(names.Rel).Codec}
+	return &attributeWriter{w: w, codec: format.Detect(names.Rel).Codec}
 }
 
 func misaligned(line int64) error {

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/table"
 	"github.com/robotsieve/robotsieve/policy"
 )
 

@@ -5,8 +5,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/formats/pq"
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/pq"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 

@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/formats/pq"
+	"github.com/robotsieve/robotsieve/internal/format/pq"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // Kind is a kind of output, and the name of its folder.

@@ -6,10 +6,10 @@ import (
 	"io"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/formats/pq"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/pq"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // groupBytes is about the size of a row group of an export.

@@ -2,8 +2,8 @@ package sinks
 
 import (
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/table"
 )
 
 // Values gives the verdicts of a batch in the order of Fields. They hold until the arena is released.

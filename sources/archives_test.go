@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/squeeze"
-	"github.com/robotsieve/robotsieve/internal/synth"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/internal/compress"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/synth"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sources"
 )
@@ -28,7 +28,7 @@ var archives = map[string]string{
 		archivedURL, len(archivedAnswer), archivedAnswer),
 }
 
-func packed(codec squeeze.Codec, text string) string { return string(codec.Append(nil, []byte(text))) }
+func packed(codec compress.Codec, text string) string { return string(codec.Append(nil, []byte(text))) }
 
 // zipped takes names and contents in turn.
 func zipped(method uint16, members ...string) string {
@@ -41,8 +41,8 @@ func zipped(method uint16, members ...string) string {
 }
 
 func TestArchivesInEveryCodec(t *testing.T) {
-	codecs := map[string]squeeze.Codec{
-		"": squeeze.None, ".gz": squeeze.Gzip, ".zst": squeeze.Zstd, ".xz": squeeze.Xz, ".bz2": squeeze.Bzip2,
+	codecs := map[string]compress.Codec{
+		"": compress.None, ".gz": compress.Gzip, ".zst": compress.Zstd, ".xz": compress.Xz, ".bz2": compress.Bzip2,
 	}
 	for format, text := range archives {
 		for ending, codec := range codecs {
@@ -79,7 +79,7 @@ func TestBadWACZ(t *testing.T) {
 		"not named like a WARC": zipped(zip.Store, "archive/a.warc", record, "archive/b.bin", record),
 		`"a.warc" twice`:        zipped(zip.Store, "a.warc", record, "a.warc", record),
 		"expands past":          declared.String(),
-		"compressed twice":      zipped(zip.Deflate, "a.warc.gz", packed(squeeze.Gzip, packed(squeeze.Gzip, record))),
+		"compressed twice":      zipped(zip.Deflate, "a.warc.gz", packed(compress.Gzip, packed(compress.Gzip, record))),
 	} {
 		_, err := captures(t, "a.wacz", file, sources.CaptureOptions{SkipBad: true})
 		Fails(t, err, "a.wacz", want)

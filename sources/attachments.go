@@ -10,8 +10,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // maxProbedFolders bounds the reading that a repository's logo costs.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
 // A batchLoop reads a file's batches one at a time, and makes sure that it saw all of the file.

@@ -6,7 +6,7 @@ import (
 	"io"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
 // A stoppedReader states a number of rows, and gives none.

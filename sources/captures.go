@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // CaptureOptions say how files of captures are read.
@@ -61,7 +61,7 @@ var captureKinds = []*captureKind{
 
 type captureReader struct {
 	CaptureOptions
-	parser    when.Parser
+	parser    timeparse.Parser
 	fetchedAt int64
 }
 
@@ -87,7 +87,7 @@ func FindCaptures(
 }
 
 func newCaptureReader(options CaptureOptions) (*captureReader, error) {
-	parser, err := when.NewParser(options.TimeFormat, false)
+	parser, err := timeparse.NewParser(options.TimeFormat, false)
 	if err != nil {
 		return nil, err
 	}
@@ -95,8 +95,8 @@ func newCaptureReader(options CaptureOptions) (*captureReader, error) {
 	if err != nil && options.FetchedAt != "" {
 		return nil, badTime("--fetched-at", options.FetchedAt, err)
 	}
-	if when.IsFuture(fetchedAt) {
-		return nil, fmt.Errorf("--fetched-at %q: %w", options.FetchedAt, when.ErrFuture)
+	if timeparse.IsFuture(fetchedAt) {
+		return nil, fmt.Errorf("--fetched-at %q: %w", options.FetchedAt, timeparse.ErrFuture)
 	}
 
 	options.CSVEscape, err = normalEscape(options.CSVEscape)

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/cards"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/dataset/cards"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // cardsAmong returns the files that are named like a card. For a glob it also looks

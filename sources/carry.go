@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
 // CarriedFields describes the layout's CarryColumns in this file, if the request was for them.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 )
 
 var wordMarks = strings.NewReplacer(" ", "_", "-", "_")
@@ -30,5 +30,5 @@ func sameWords(a, b string) bool {
 
 // withColumns adds the columns that there are to the error for one that is missing.
 func withColumns(missing error, columns []string) error {
-	return fmt.Errorf("%w. The columns are: %s", missing, plain.Cut(plain.List(columns, 200), 4000))
+	return fmt.Errorf("%w. The columns are: %s", missing, humanize.Cut(humanize.List(columns, 200), 4000))
 }

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 const (

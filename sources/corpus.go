@@ -8,11 +8,11 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/reservation"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/pagemeta"
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
-	"github.com/robotsieve/robotsieve/internal/table"
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
 
 // Corpus is one open file of a corpus.
@@ -23,7 +23,7 @@ type Corpus struct {
 	Chosen tally.Columns
 
 	file           *File
-	parser         when.Parser
+	parser         timeparse.Parser
 	fallback       int64 // the time of a row without one
 	fallbackTiming rows.Timing
 	places         columnPlan
@@ -165,7 +165,7 @@ func (c *Corpus) Decode(batch table.Batch, p *Pages) error {
 
 // A fetchedBatch has rows that may hold the answers that servers gave.
 type fetchedBatch interface {
-	AppendReadings([]reservation.Reading) []reservation.Reading
+	AppendReadings([]pagemeta.Reading) []pagemeta.Reading
 }
 
 func (c *Corpus) decodeReadings(batch table.Batch, p *Pages) {
@@ -215,7 +215,7 @@ func (c *Corpus) decodeTimes(batch table.Batch, p *Pages) error {
 		case err == nil:
 			p.Times[row] = seconds
 			p.Timings[row] = rows.OwnTime
-		case errors.Is(err, when.ErrAmbiguous):
+		case errors.Is(err, timeparse.ErrAmbiguous):
 			return fmt.Errorf("%s %d: the time is %q, whose %w",
 				c.file.kind.Place(), batch.Place(row), p.columns[c.places.time].String(row), err)
 		case !errors.Is(err, errNoTime):

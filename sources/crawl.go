@@ -10,10 +10,10 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/squeeze"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/compress"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // DefaultCrawlBase is Common Crawl's public host.
@@ -53,7 +53,7 @@ func (r *captureReader) listCrawl(ctx context.Context, crawl string) (files []Fi
 	list := r.Store.Open(ctx, storage.Info{Name: name, Size: -1})
 	defer list.Close()
 
-	lines := bufio.NewScanner(io.LimitReader(squeeze.Gzip.NewReader(list), 1<<30))
+	lines := bufio.NewScanner(io.LimitReader(compress.Gzip.NewReader(list), 1<<30))
 	for lines.Scan() {
 		rel := strings.TrimSpace(lines.Text())
 		if rel == "" {
@@ -62,7 +62,7 @@ func (r *captureReader) listCrawl(ctx context.Context, crawl string) (files []Fi
 		file := NewFileIn(r.Store, storage.Info{Name: storage.Join(base, rel), Size: -1}, rel)
 		if !warcFiles.takes(&file) || !filepath.IsLocal(rel) {
 			return nil, fmt.Errorf("the list of crawl %s has %q, which is no WARC file below %s: check --cc-base",
-				crawl, plain.Cut(rel, 200), storage.Public(base))
+				crawl, humanize.Cut(rel, 200), storage.Public(base))
 		}
 		files = append(files, file)
 	}

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
 
 // snapshotID is RedPajama's name for the crawl. Its files of quality signals have it below metadata.
@@ -23,13 +23,13 @@ var (
 // endOfCrawlIn returns the end of the one crawl that a path or a value names, or else why there is none.
 // If isCrawl is set, something else vouches that a published id is no month.
 func endOfCrawlIn(text string, isCrawl bool) (int64, error) {
-	end, ok := when.EndOfCrawl(text)
+	end, ok := timeparse.EndOfCrawl(text)
 	if ok {
 		return end, nil
 	}
 
 	const remedy = "write the crawl as CC-MAIN-YYYY-WW, or give %s"
-	bare := when.BareCrawls(text)
+	bare := timeparse.BareCrawls(text)
 	switch {
 	case len(bare) == 0:
 		return 0, errNoCrawl

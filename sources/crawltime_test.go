@@ -3,8 +3,8 @@ package sources
 import (
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
-	"github.com/robotsieve/robotsieve/internal/when"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
 
 func TestBareCrawlInAPath(t *testing.T) {
@@ -16,7 +16,7 @@ func TestBareCrawlInAPath(t *testing.T) {
 		"/d/2023-06/0000/en_head.signals.json.gz": "2023-02-09T14:25:10Z",
 		"/d/2031-14/a.jsonl":                      "2031-04-20T23:59:59Z",
 	} {
-		Equal(t, name, when.Format(Must(endOfCrawlInPath(name))), want)
+		Equal(t, name, timeparse.Format(Must(endOfCrawlInPath(name))), want)
 	}
 
 	for name, cause := range map[string]string{
@@ -37,9 +37,9 @@ func TestBareCrawlInAPath(t *testing.T) {
 }
 
 func TestOnlySnapshotIDVouchesForAMonth(t *testing.T) {
-	Equal(t, "vouched", when.Format(newCrawlEnds("metadata.snapshot_id").of("2023-06")), "2023-02-09T14:25:10Z")
+	Equal(t, "vouched", timeparse.Format(newCrawlEnds("metadata.snapshot_id").of("2023-06")), "2023-02-09T14:25:10Z")
 	Equal(t, "no crawl", newCrawlEnds("snapshot_id").of("2023-07"), 0)
 	Equal(t, "not published", newCrawlEnds("snapshot_id").of("2031-07"), 0)
 	Equal(t, "a month", newCrawlEnds("dump").of("2023-06"), 0)
-	Equal(t, "no month", when.Format(newCrawlEnds("dump").of("2023-14")), "2023-04-02T13:50:54Z")
+	Equal(t, "no month", timeparse.Format(newCrawlEnds("dump").of("2023-14")), "2023-04-02T13:50:54Z")
 }

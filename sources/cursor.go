@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
 // Cursor reads some columns of a file as text, one row at a time. Bad lines are passed over.

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/delta"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/dataset/delta"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // A deltaFolder is a table, and what a listing found of it.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"unicode/utf8"
 
-	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
+	"github.com/robotsieve/robotsieve/internal/format/jsonl"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/table"
 )
 
 // documentPlaces are those of a document's keys.

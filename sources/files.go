@@ -10,11 +10,11 @@ import (
 	"io"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/delta"
-	"github.com/robotsieve/robotsieve/internal/formats"
+	"github.com/robotsieve/robotsieve/internal/dataset/delta"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // File is a file whose format is known from its name.
@@ -24,7 +24,7 @@ type File struct {
 	// Delta is set for a file that was found through the log of a Delta table.
 	Delta *delta.Member
 
-	kind formats.Kind
+	kind format.Kind
 	// store is where the file was found. Without one it is read with the storage settings of each call's context.
 	store *storage.Store
 	// stated holds the partition values from a table's log, if any. A pointer keeps files comparable.
@@ -38,11 +38,11 @@ func NewFile(info storage.Info, rel string) File { return NewFileIn(nil, info, r
 
 // NewFileIn is NewFile for a file that is read from the given store.
 func NewFileIn(store *storage.Store, info storage.Info, rel string) File {
-	plain, stem := formats.Strip(rel)
+	plain, stem := format.Strip(rel)
 	return File{
 		Info:  info,
 		Names: rows.Names{Rel: rel, Stem: stem, Plain: plain},
-		kind:  formats.Detect(rel),
+		kind:  format.Detect(rel),
 		store: store,
 	}
 }
@@ -101,8 +101,8 @@ func (f *File) readStart(ctx context.Context, limit int) ([]byte, error) {
 // PlaceName says what the number of a record's place counts in a source of this name.
 func PlaceName(source string) string {
 	name := storage.Public(source)
-	kind := formats.Detect(name)
-	if kind.Is(formats.URLList) || formats.LacksEnding(name) {
+	kind := format.Detect(name)
+	if kind.Is(format.URLList) || format.LacksEnding(name) {
 		return "file" // among sources, it is the robots.txt of a host, or a folder of them
 	}
 	return kind.Place()

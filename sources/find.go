@@ -11,9 +11,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/robotsieve/robotsieve/internal/cards"
-	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/dataset/cards"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // FindCorpus lists the files that names stand for, by Rel. A file of no known
@@ -148,7 +148,7 @@ func asCorpus(files []File) ([]File, error) {
 	for _, f := range files {
 		if !f.kind.IsCorpus() {
 			return nil, fmt.Errorf("%s is not named like a corpus file, which ends in %s: "+
-				"rename it, or pick the data files with a glob", storage.Public(f.Name), formats.CorpusEndings())
+				"rename it, or pick the data files with a glob", storage.Public(f.Name), format.CorpusEndings())
 		}
 		if !filepath.IsLocal(f.Rel) || path.Clean(f.Rel) != f.Rel {
 			return nil, fmt.Errorf("%s has a name that no output can take: rename it", storage.Public(f.Name))
@@ -210,13 +210,13 @@ func checkNames(ctx context.Context, files []File) error {
 		if err := checkSpelling(f.Name, f.Rel); err != nil {
 			return err
 		}
-		if !formats.LacksEnding(f.Rel) {
+		if !format.LacksEnding(f.Rel) {
 			return nil
 		}
 
 		start, err := f.readStart(ctx, len(parquetMagic))
 		if string(start) != parquetMagic {
-			f.kind = formats.Kind{}
+			f.kind = format.Kind{}
 		}
 		return err
 	})

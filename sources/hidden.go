@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // isHiddenClutter reports whether a hidden file's name or size rules out data.
@@ -44,7 +44,7 @@ const sniffedStart = 1 << 20
 // mayHoldData looks into a file whose ending settings and notes have too.
 func mayHoldData(ctx context.Context, f *File) (bool, error) {
 	switch ending := strings.ToLower(path.Ext(f.Rel)); {
-	case formats.LacksEnding(f.Rel):
+	case format.LacksEnding(f.Rel):
 		start, err := f.readStart(ctx, len(parquetMagic))
 		return string(start) == parquetMagic, err
 	case ending == ".json" || ending == ".txt":

@@ -13,12 +13,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/formats"
+	"github.com/robotsieve/robotsieve/internal/format"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 var hostFiles = captureKind{
@@ -90,7 +90,7 @@ func hostOf(rel string) string {
 			break
 		}
 	}
-	plain, _ := formats.Strip(name)
+	plain, _ := format.Strip(name)
 	if plain != name {
 		return "" // it is compressed
 	}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 var shardStats = regexp.MustCompile(`^((?:.*/)?\d+)_stats\.json$`)
@@ -34,7 +34,7 @@ var sampleListColumns = []string{"key", "url", "status"}
 func withoutSampleLists(ctx context.Context, files []File) ([]File, error) {
 	shards := map[string]bool{}
 	for _, f := range files {
-		if f.kind.Is(formats.Tar) {
+		if f.kind.Is(format.Tar) {
 			shards[strings.TrimSuffix(f.Stem, ".tar")] = true
 		}
 	}
@@ -43,7 +43,7 @@ func withoutSampleLists(ctx context.Context, files []File) ([]File, error) {
 	}
 
 	return without(ctx, files, func(ctx context.Context, f *File) (bool, error) {
-		if !f.kind.Is(formats.Parquet) || !shards[f.Stem] {
+		if !f.kind.Is(format.Parquet) || !shards[f.Stem] {
 			return false, nil
 		}
 		present, err := f.Readable(ctx, sampleListColumns)

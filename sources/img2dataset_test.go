@@ -3,7 +3,7 @@ package sources
 import (
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 func TestStatsBesideAShardAreLeftOut(t *testing.T) {

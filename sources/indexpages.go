@@ -5,10 +5,10 @@ import (
 	"path"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/formats/warc"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/internal/format/warc"
 	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 var watFiles = captureKind{
@@ -19,7 +19,7 @@ var watFiles = captureKind{
 }
 
 func isWAT(file *File) bool {
-	plain, _ := formats.Strip(file.Rel)
+	plain, _ := format.Strip(file.Rel)
 	return strings.EqualFold(path.Ext(plain), ".wat")
 }
 

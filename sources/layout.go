@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
 
 // Layout says where a corpus keeps its URLs and times. The zero value goes by the usual names.
@@ -32,7 +32,7 @@ const maxGroupBy = 8
 
 // Check reports a setting that no file could make right, and puts the others in normal form.
 func (l *Layout) Check() error {
-	parser, err := when.NewParser(l.TimeFormat, true)
+	parser, err := timeparse.NewParser(l.TimeFormat, true)
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (l *Layout) Check() error {
 	if err != nil {
 		return badTime("--assume-time", l.AssumeTime, err)
 	}
-	l.AssumeTime = when.Format(seconds)
+	l.AssumeTime = timeparse.Format(seconds)
 	return nil
 }
 

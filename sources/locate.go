@@ -8,7 +8,7 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
 // A locator looks for the columns of an open file.

@@ -16,8 +16,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/delta"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/dataset/delta"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // A loggedFormat is a kind of table whose log says which of the files in its folder are live.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // oneByOne stands for the name of a folder or a glob, where files were found under none.

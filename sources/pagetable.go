@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/reservation"
-	"github.com/robotsieve/robotsieve/internal/table"
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/pagemeta"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
@@ -82,7 +82,7 @@ func (r *captureReader) addPageBatch(
 			continue
 		}
 		err := addExportedRow(columns, row, batch.Place(row), chunk)
-		if errors.Is(err, when.ErrFuture) && r.SkipBad {
+		if errors.Is(err, timeparse.ErrFuture) && r.SkipBad {
 			chunk.Skip()
 		} else if err != nil {
 			return fmt.Errorf("row %d: %w", batch.Place(row), err)
@@ -93,18 +93,18 @@ func (r *captureReader) addPageBatch(
 
 func addExportedRow(columns []table.Column, row int, place int64, chunk *robotsindex.Chunk) error {
 	fetched, ok := exportedNumber(&columns[pageTimeColumn], table.Timestamp, row)
-	if !ok || !when.InRange(fetched) {
+	if !ok || !timeparse.InRange(fetched) {
 		return errNotExported
 	}
-	if when.IsFuture(fetched) {
-		return fmt.Errorf("fetched_at is %s: %w", when.Format(fetched), when.ErrFuture)
+	if timeparse.IsFuture(fetched) {
+		return fmt.Errorf("fetched_at is %s: %w", timeparse.Format(fetched), timeparse.ErrFuture)
 	}
 	if columns[pageURLColumn].IsNull(row) {
 		return addSilentRow(columns, row, fetched, chunk)
 	}
 
 	says := buffers.Bytes(columns[pageSaysColumn].String(row))
-	_, rest, err := reservation.Decode(says)
+	_, rest, err := pagemeta.Decode(says)
 	if err != nil || len(rest) > 0 {
 		return errNotExported
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // constants are columns that have one value in all the rows of a file, by name. An empty value is a null.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/rows/tally"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // A columnPlan says which columns are read, and the place of each among them.
@@ -37,7 +37,7 @@ type planner struct {
 }
 
 func (c *Corpus) plan(ctx context.Context, request *Request) (err error) {
-	c.parser, err = when.NewParser(request.TimeFormat, true)
+	c.parser, err = timeparse.NewParser(request.TimeFormat, true)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (c *Corpus) plan(ctx context.Context, request *Request) (err error) {
 // planFallback sets the time of a row that has none, and names no crawl.
 func (p *planner) planFallback() {
 	p.fallbackTiming = rows.NoTime
-	assumed, err := when.Parser{}.Parse(p.request.AssumeTime)
+	assumed, err := timeparse.Parser{}.Parse(p.request.AssumeTime)
 	if err == nil {
 		p.fallback = assumed
 		p.fallbackTiming = rows.AssumedTime

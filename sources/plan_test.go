@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/robotsieve/robotsieve/audit"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
-	"github.com/robotsieve/robotsieve/internal/when"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/sources"
 )
 
@@ -32,7 +32,7 @@ func describeRows(
 }
 
 func urlAndDay(p *sources.Pages, row int) string {
-	return p.URLs[row] + " " + when.Format(p.Times[row])[:10]
+	return p.URLs[row] + " " + timeparse.Format(p.Times[row])[:10]
 }
 
 func TestEachLineIsReadByItsOwnKeys(t *testing.T) {

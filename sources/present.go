@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
 // Readable returns those of the names that a Cursor can read. Where rows have their own keys, that is all of them.

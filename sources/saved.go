@@ -11,9 +11,9 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/robotsieve/robotsieve/internal/cards"
-	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/dataset/cards"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // The files in which Hugging Face's save_to_disk says what belongs to a Dataset and to a DatasetDict.
@@ -63,7 +63,7 @@ func keepSaved(ctx context.Context, store *storage.Store, files []File) ([]File,
 		switch {
 		case base == splitsFile:
 			err = saved.readSplits(ctx, folder)
-		case !asked[folder] && (base == stateFile || f.kind.Is(formats.Arrow)):
+		case !asked[folder] && (base == stateFile || f.kind.Is(format.Arrow)):
 			asked[folder] = true
 			err = saved.readState(ctx, folder)
 		}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/jsonl"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
 // absent is the place of a column that is not read.

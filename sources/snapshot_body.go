@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/formats/jsonl"
-	"github.com/robotsieve/robotsieve/internal/formats/pq"
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/jsonl"
+	"github.com/robotsieve/robotsieve/internal/format/pq"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
 var (

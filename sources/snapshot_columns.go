@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
 var (

@@ -8,9 +8,9 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/internal/weburl"
-	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
@@ -23,7 +23,7 @@ type datedFile struct {
 
 // lacksTimeOfDay is given the time that was read for a row.
 func (t *snapshotTable) lacksTimeOfDay(b *snapshotBatch, row int, seconds int64) bool {
-	if seconds%when.Day != 0 {
+	if seconds%timeparse.Day != 0 {
 		return false
 	}
 	// Only a bare date reads otherwise at the end of its day.

@@ -11,21 +11,21 @@ import (
 	"sync/atomic"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/formats"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/table"
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
 var snapshotTables = captureKind{
-	named: "a snapshot table (" + formats.TableEndings() + ")",
+	named: "a snapshot table (" + format.TableEndings() + ")",
 	takes: func(file *File) bool {
 		if siteFileOf(file.Rel) != "" {
 			return false // a tdmrep.json is named like a table
 		}
-		return file.kind.Known() && !file.kind.Is(formats.URLList) && !file.kind.Is(formats.Tar) && !file.kind.IsCrawl()
+		return file.kind.Known() && !file.kind.Is(format.URLList) && !file.kind.Is(format.Tar) && !file.kind.IsCrawl()
 	},
 	read: (*captureReader).readTable,
 }
@@ -157,7 +157,7 @@ func (t *snapshotTable) addRows(b *snapshotBatch, from, to int, chunk *robotsind
 			if isFile && t.lacksTimeOfDay(b, row, r.record.Time) {
 				dated = append(dated, t.newDatedFile(row, &r.record, r.body))
 			}
-		case errors.Is(err, when.ErrAmbiguous):
+		case errors.Is(err, timeparse.ErrAmbiguous):
 			return nil, fmt.Errorf("%s %d: %w", PlaceName(t.file.Rel), b.Place(row), err)
 		case t.SkipBad:
 			chunk.Skip()
@@ -232,7 +232,7 @@ func notAnEnd(err error) error {
 func (t *snapshotTable) add(b *snapshotBatch, row int, r *snapshotRow, chunk *robotsindex.Chunk) error {
 	record := &r.record
 	blame := func(column int, err error) error {
-		return fmt.Errorf("%s is %q: %w", t.plan.Columns[column], plain.Cut(b.columns[column].String(row), 200), err)
+		return fmt.Errorf("%s is %q: %w", t.plan.Columns[column], humanize.Cut(b.columns[column].String(row), 200), err)
 	}
 	record.URL = b.columns[addressColumn].Text[row]
 	record.Place = b.Place(row)
@@ -242,8 +242,8 @@ func (t *snapshotTable) add(b *snapshotBatch, row int, r *snapshotRow, chunk *ro
 	if err != nil {
 		return blame(t.time, err)
 	}
-	if when.IsFuture(record.Time) {
-		return blame(t.time, when.ErrFuture)
+	if timeparse.IsFuture(record.Time) {
+		return blame(t.time, timeparse.ErrFuture)
 	}
 	record.Status, err = t.statusOf(b, row)
 	if err != nil {

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/synth"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
-	"github.com/robotsieve/robotsieve/internal/when"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/synth"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sources"
 )
@@ -29,7 +29,7 @@ func firstRow(t *testing.T, rel, text string, layout sources.Layout) (row string
 	}
 	defer corpus.Close()
 	err = corpus.Scan(t.Context(), func(p *sources.Pages) (bool, error) {
-		row = fmt.Sprint(p.URLs[0], " ", when.Format(p.Times[0]), " ", p.Timings[0])
+		row = fmt.Sprint(p.URLs[0], " ", timeparse.Format(p.Times[0]), " ", p.Timings[0])
 		return false, nil
 	})
 	return row, err
@@ -106,7 +106,7 @@ func captures(t *testing.T, rel, text string, options sources.CaptureOptions) (h
 		if r.Body != nil {
 			body, _ = r.Body()
 		}
-		held = append(held, fmt.Sprint(r.URL, " ", when.Format(r.Time), " ", r.Status, " ", string(body)))
+		held = append(held, fmt.Sprint(r.URL, " ", timeparse.Format(r.Time), " ", r.Status, " ", string(body)))
 		return nil
 	}))
 	slices.Sort(held)
@@ -122,7 +122,7 @@ func TestCaptureSources(t *testing.T) {
 		digest   = "WARC-Payload-Digest: sha1:AAAA\r\n"
 	)
 	both := []string{twin + tail, url + tail}
-	at := Must(when.Parser{}.Parse("2025-01-02"))
+	at := Must(timeparse.Parser{}.Parse("2025-01-02"))
 	revisit := strings.Replace(synth.WARCRecord(twin, at, digest, ""), "response", "revisit", 1)
 
 	for _, c := range []struct {

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/table"
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
 
 // The places of a stream's columns.
@@ -42,7 +42,7 @@ type StreamOptions struct {
 type Stream struct {
 	options StreamOptions
 	feed    feed
-	parser  when.Parser
+	parser  timeparse.Parser
 	assumed int64
 	columns [streamColumns]table.Column
 	read    int64
@@ -56,12 +56,12 @@ type Stream struct {
 // NewStream reads nothing yet.
 func NewStream(in io.Reader, options StreamOptions) (s *Stream, err error) {
 	s = &Stream{options: options, warned: map[error]bool{}}
-	s.parser, err = when.NewParser(options.TimeFormat, true)
+	s.parser, err = timeparse.NewParser(options.TimeFormat, true)
 	if err != nil {
 		return nil, err
 	}
 	if options.AssumeTime != "" {
-		s.assumed, err = when.Parser{}.Parse(options.AssumeTime)
+		s.assumed, err = timeparse.Parser{}.Parse(options.AssumeTime)
 		if err != nil {
 			return nil, err
 		}
@@ -149,7 +149,7 @@ func (s *Stream) setTime(pages *rows.Rows, row int) error {
 		return nil
 	case errors.Is(err, errNoTime):
 		err = errLacksTime
-	case errors.Is(err, when.ErrAmbiguous) && s.options.Arrow:
+	case errors.Is(err, timeparse.ErrAmbiguous) && s.options.Arrow:
 		return fmt.Errorf("row %d: the time is %q, whose %w", s.read, column.String(row), err)
 	default:
 		err = errBadTime

@@ -5,8 +5,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/robotsieve/robotsieve/internal/formats/arrowipc"
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/arrowipc"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
 // objectsColumn holds a JSON object for each row, which gives the URL or the time if that has no column.

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/robotsieve/robotsieve/internal/table"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 const shortLine = 64

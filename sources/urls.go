@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/formats/csvfile"
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format/csvfile"
+	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
 // appendURLs adds a row's values in a column of text, less the blank ones.

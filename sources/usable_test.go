@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/sources"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/robotsieve/robotsieve/internal/table"
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
 
 func wholeNumber(column *table.Column, row int) (int64, bool) {
@@ -46,7 +46,7 @@ func allTimestamps(column *table.Column) bool {
 		return false
 	}
 	for _, seconds := range column.Ints {
-		if !when.InRange(seconds) {
+		if !timeparse.InRange(seconds) {
 			return false
 		}
 	}
@@ -54,7 +54,7 @@ func allTimestamps(column *table.Column) bool {
 }
 
 // readTime fails with errNoTime for a null or blank value.
-func readTime(parser when.Parser, column *table.Column, row int) (int64, error) {
+func readTime(parser timeparse.Parser, column *table.Column, row int) (int64, error) {
 	switch {
 	case column.IsNull(row):
 		return 0, errNoTime
@@ -66,8 +66,8 @@ func readTime(parser when.Parser, column *table.Column, row int) (int64, error) 
 		return seconds, err
 	case column.Type == table.Int64:
 		return parser.Number(column.Ints[row])
-	case !when.InRange(column.Ints[row]):
-		return 0, when.ErrInvalid
+	case !timeparse.InRange(column.Ints[row]):
+		return 0, timeparse.ErrInvalid
 	case column.Type == table.Date:
 		return parser.Date(column.Ints[row]), nil
 	}

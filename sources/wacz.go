@@ -8,13 +8,13 @@ import (
 	"path"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/formats/arc"
-	"github.com/robotsieve/robotsieve/internal/formats/wacz"
-	"github.com/robotsieve/robotsieve/internal/formats/warc"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	"github.com/robotsieve/robotsieve/internal/table"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/internal/format/arc"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/format/wacz"
+	"github.com/robotsieve/robotsieve/internal/format/warc"
 	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 var waczFiles = captureKind{
@@ -40,8 +40,8 @@ func (r *captureReader) readerAt(ctx context.Context, file storage.Info, report 
 }
 
 func isArchive(name string) bool {
-	kind := formats.Detect(name)
-	return kind.Is(formats.WARC) || kind.Is(arc.Format)
+	kind := format.Detect(name)
+	return kind.Is(format.WARC) || kind.Is(arc.Format)
 }
 
 // splitWACZ makes a source of each archive in the file, so that a capture's place says which it is in.
@@ -69,7 +69,7 @@ func (r *captureReader) splitWACZ(ctx context.Context, file *File) (sources []ro
 
 func (r *captureReader) readMember(ctx context.Context, file *File, member *wacz.Member, in *robotsindex.Intake) error {
 	content := bufio.NewReader(member.Open(r.readerAt(ctx, file.Info, r.OnRead)))
-	kind := formats.Detect(member.Name)
+	kind := format.Detect(member.Name)
 	codec, err := codecOf(content, kind)
 	if err != nil {
 		return err

@@ -10,10 +10,10 @@ import (
 	"math"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/formats"
-	"github.com/robotsieve/robotsieve/internal/formats/arc"
-	"github.com/robotsieve/robotsieve/internal/formats/warc"
-	"github.com/robotsieve/robotsieve/internal/squeeze"
+	"github.com/robotsieve/robotsieve/internal/compress"
+	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/internal/format/arc"
+	"github.com/robotsieve/robotsieve/internal/format/warc"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
@@ -26,7 +26,7 @@ var arcFiles = captureKind{
 
 var warcFiles = captureKind{
 	named: "a WARC file (.warc, .warc.gz)",
-	takes: func(file *File) bool { return file.kind.Is(formats.WARC) },
+	takes: func(file *File) bool { return file.kind.Is(format.WARC) },
 	read:  (*captureReader).readArchive,
 }
 
@@ -63,23 +63,23 @@ func (r *captureReader) readArchive(ctx context.Context, file *File, in *robotsi
 const gzipMagic = "\x1f\x8b"
 
 // codecOf knows gzip by the first bytes, since downloads gain and lose it without a change of name.
-func codecOf(stored *bufio.Reader, kind formats.Kind) (squeeze.Codec, error) {
+func codecOf(stored *bufio.Reader, kind format.Kind) (compress.Codec, error) {
 	start, err := stored.Peek(len(gzipMagic))
 	switch {
 	case err != nil && err != io.EOF:
-		return squeeze.None, err
+		return compress.None, err
 	case string(start) == gzipMagic:
-		return squeeze.Gzip, nil
-	case kind.Codec == squeeze.Gzip && len(start) > 0:
-		return squeeze.None, nil
+		return compress.Gzip, nil
+	case kind.Codec == compress.Gzip && len(start) > 0:
+		return compress.None, nil
 	}
 	return kind.Codec, nil
 }
 
 // seesToCodec reports whether the reader of records takes the stored bytes. That of WARC unpacks gzip member by
 // member, to give their offsets and to go on after a corrupt one.
-func seesToCodec(kind formats.Kind, codec squeeze.Codec) bool {
-	return codec == squeeze.None || codec == squeeze.Gzip && !kind.Is(arc.Format)
+func seesToCodec(kind format.Kind, codec compress.Codec) bool {
+	return codec == compress.None || codec == compress.Gzip && !kind.Is(arc.Format)
 }
 
 // unpacked is the text of a compressed archive. It names the place in its errors.
@@ -96,7 +96,7 @@ func (u *unpacked) Read(p []byte) (int, error) {
 	}
 	u.position += int64(n)
 	if u.position > u.limit {
-		err = squeeze.ErrExpands
+		err = compress.ErrExpands
 	}
 	if err != nil && err != io.EOF {
 		return n, fmt.Errorf("offset %d of the unpacked text: %w", u.position, err)
@@ -108,7 +108,7 @@ type recordReader interface {
 	Next() (*warc.Record, error)
 }
 
-func (r *captureReader) openRecords(text io.Reader, kind formats.Kind, chunk *robotsindex.Chunk) recordReader {
+func (r *captureReader) openRecords(text io.Reader, kind format.Kind, chunk *robotsindex.Chunk) recordReader {
 	switch {
 	case kind.Is(arc.Format):
 		records := arc.NewReader(text)
@@ -123,7 +123,7 @@ func (r *captureReader) openRecords(text io.Reader, kind formats.Kind, chunk *ro
 }
 
 func (r *captureReader) readRecords(
-	text io.Reader, kind formats.Kind, quirks warc.Quirks, in *robotsindex.Intake,
+	text io.Reader, kind format.Kind, quirks warc.Quirks, in *robotsindex.Intake,
 ) error {
 	chunk := in.NewChunk()
 	records := r.openRecords(text, kind, chunk)

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/pipeline"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 func (a *app) applyCommand() *cobra.Command {
@@ -52,11 +52,11 @@ func (a *app) apply(ctx context.Context, job pipeline.ApplyJob) error {
 	}
 
 	return show(a, result, err, func(p *printer, r *pipeline.Applied) {
-		p.line("Read        %s in %s", plain.Count(r.Rows.Read, "row"), plain.Count(r.Files, "file"))
-		p.line("Kept        %s (%s)", plain.Number(r.Rows.Kept), plain.Share(r.Rows.Kept, r.Rows.Read))
-		p.line("Dropped     %s (%s)", plain.Number(r.Rows.Dropped), plain.Share(r.Rows.Dropped, r.Rows.Read))
+		p.line("Read        %s in %s", humanize.Count(r.Rows.Read, "row"), humanize.Count(r.Files, "file"))
+		p.line("Kept        %s (%s)", humanize.Number(r.Rows.Kept), humanize.Share(r.Rows.Kept, r.Rows.Read))
+		p.line("Dropped     %s (%s)", humanize.Number(r.Rows.Dropped), humanize.Share(r.Rows.Dropped, r.Rows.Read))
 		if r.Resumed > 0 {
-			p.line("Resumed     %s had been finished before", plain.Count(r.Resumed, "file"))
+			p.line("Resumed     %s had been finished before", humanize.Count(r.Resumed, "file"))
 		}
 		p.line("Output      %s", storage.Join(job.Out, "kept"))
 	})

@@ -20,12 +20,12 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/robotsieve/robotsieve/internal/s3fake"
-	"github.com/robotsieve/robotsieve/internal/squeeze"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/internal/compress"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/s3fake"
 	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // inDecided moves to a folder with the run "out". Its input a has the ids from 0 to n-1, and drops each third from
@@ -92,7 +92,7 @@ func derivedFiles(t *testing.T, ids []int) map[string][]byte {
 		".parquet":   asParquet.Bytes(),
 		".arrow":     arrowStream(t, builder),
 		".tar":       asTar.Bytes(),
-		".jsonl.zst": squeeze.Zstd.Append(nil, []byte(lines)),
+		".jsonl.zst": compress.Zstd.Append(nil, []byte(lines)),
 		".json":      []byte("[" + strings.ReplaceAll(strings.TrimSpace(idLines(ids)), "\n", ",") + "]"),
 		".csv":       []byte("\ufeffpad,id\r\n" + cells),
 	}

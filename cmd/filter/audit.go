@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/pipeline"
 )
 
@@ -88,17 +88,17 @@ func printVerification(p *printer, v *pipeline.Verification, withIndex bool) {
 		return
 	}
 
-	p.line("The run is whole: the checksums and counts of %s are right.", plain.Count(v.Files, "file"))
+	p.line("The run is whole: the checksums and counts of %s are right.", humanize.Count(v.Files, "file"))
 	if !withIndex {
 		p.line("No row was decided again: give --index for that.")
 		return
 	}
 	if v.Compared > 0 {
-		p.line("Deciding %s of the inputs again gave the same result.", plain.Count(v.Compared, "row"))
+		p.line("Deciding %s of the inputs again gave the same result.", humanize.Count(v.Compared, "row"))
 	}
-	p.line("The policy would drop none of the %s.", plain.Count(v.Redecided, "kept row"))
+	p.line("The policy would drop none of the %s.", humanize.Count(v.Redecided, "kept row"))
 	p.line("Kept rows that are unknown to this index: %s (%s).",
-		plain.Number(v.Unknown), plain.Share(v.Unknown, v.Redecided))
+		humanize.Number(v.Unknown), humanize.Share(v.Unknown, v.Redecided))
 }
 
 func (a *app) diffCommand() *cobra.Command {
@@ -127,8 +127,8 @@ func (a *app) diffCommand() *cobra.Command {
 
 func printDifference(p *printer, d *pipeline.Difference) {
 	p.line("%s of %s changed: %s now dropped, %s now kept",
-		plain.Number(d.NowDropped+d.NowKept), plain.Count(d.Rows, "row"),
-		plain.Number(d.NowDropped), plain.Number(d.NowKept))
+		humanize.Number(d.NowDropped+d.NowKept), humanize.Count(d.Rows, "row"),
+		humanize.Number(d.NowDropped), humanize.Number(d.NowKept))
 	printUnpaired(p, &d.Pairing)
 	printMostChanged(p, "reason", d.Reasons)
 	printMostChanged(p, fmt.Sprintf("domain (%d in all)", d.DomainCount), d.Domains)
@@ -142,7 +142,7 @@ func pairingWarnings(files *pipeline.Pairing) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("Not compared: %s of which the runs noted too little to tell "+
 			"that both read the same: %s. Give --input if the corpus has moved, or bring an older run up to date "+
 			"with filter run --update.",
-			plain.Count(len(files.Unconfirmed), "file"), plain.List(files.Unconfirmed, 5)))
+			humanize.Count(len(files.Unconfirmed), "file"), humanize.List(files.Unconfirmed, 5)))
 	}
 	return warnings
 }
@@ -155,20 +155,20 @@ func printUnpaired(p *printer, files *pipeline.Pairing) {
 
 	unconfirmed := ""
 	if len(files.Unconfirmed) > 0 {
-		unconfirmed = ", " + plain.Number(int64(len(files.Unconfirmed))) + " unconfirmed"
+		unconfirmed = ", " + humanize.Number(int64(len(files.Unconfirmed))) + " unconfirmed"
 	}
-	p.line("%s compared. Not compared: %s only in A, %s only in B, %s changed%s", plain.Count(files.Compared, "file"),
-		plain.Number(int64(files.OnlyInA)), plain.Number(int64(files.OnlyInB)), plain.Number(int64(files.Changed)),
+	p.line("%s compared. Not compared: %s only in A, %s only in B, %s changed%s", humanize.Count(files.Compared, "file"),
+		humanize.Number(int64(files.OnlyInA)), humanize.Number(int64(files.OnlyInB)), humanize.Number(int64(files.Changed)),
 		unconfirmed)
 	p.line("")
 	p.line("%12s %12s  %s", "rows in A", "rows in B", "file not compared")
 	statuses := map[string]string{"only_in_a": "only in A", "only_in_b": "only in B"}
 	for _, file := range files.Unpaired[:min(len(files.Unpaired), listed)] {
 		p.line("%12s %12s  %s (%s)",
-			plain.Number(file.RowsA), plain.Number(file.RowsB), file.Path, cmp.Or(statuses[file.Status], file.Status))
+			humanize.Number(file.RowsA), humanize.Number(file.RowsB), file.Path, cmp.Or(statuses[file.Status], file.Status))
 	}
 	if more := len(files.Unpaired) - listed; more > 0 {
-		p.line("%25s  and %s more, which --json lists", "", plain.Number(int64(more)))
+		p.line("%25s  and %s more, which --json lists", "", humanize.Number(int64(more)))
 	}
 }
 
@@ -182,6 +182,6 @@ func printMostChanged(p *printer, title string, changes map[string]pipeline.Chan
 	p.line("%12s %12s  %s", "now dropped", "now kept", title)
 	for _, key := range pipeline.MostChanged(changes)[:min(len(changes), listed)] {
 		change := changes[key]
-		p.line("%12s %12s  %s", plain.Number(change.NowDropped), plain.Number(change.NowKept), key)
+		p.line("%12s %12s  %s", humanize.Number(change.NowDropped), humanize.Number(change.NowKept), key)
 	}
 }

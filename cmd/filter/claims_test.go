@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/pipeline"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 const refusal = "User-agent: __usage_ai-training\nDisallow: /\n"

@@ -6,8 +6,8 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/robotsieve/robotsieve/internal/squeeze"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/internal/compress"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 const (
@@ -22,7 +22,7 @@ func writeRows[Row any](t *testing.T, name string, rows ...Row) {
 }
 
 func writeGzipped(t *testing.T, name string, lines ...string) {
-	Write(t, "", name, string(squeeze.Gzip.Append(nil, []byte(strings.Join(lines, "\n")))))
+	Write(t, "", name, string(compress.Gzip.Append(nil, []byte(strings.Join(lines, "\n")))))
 }
 
 // runExample runs an example job on the inputs that it names, below jobs/, unless more names others.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 // A list of bare URLs used to be kept whole, with exit status 0.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/internal/weburl"
-	"github.com/robotsieve/robotsieve/internal/when"
 	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
@@ -55,7 +55,7 @@ func (o *explainOptions) check(args []string) error {
 		return nil
 	}
 
-	seconds, err := when.Parser{EndOfDay: true}.Parse(o.at)
+	seconds, err := timeparse.Parser{EndOfDay: true}.Parse(o.at)
 	if err != nil {
 		return fmt.Errorf("--at %q is not a time with one meaning: "+
 			"write it as 2026-11-30 or 2026-11-30T12:00:00Z", o.at)
@@ -210,7 +210,7 @@ func printSignals(p *printer, readings []policy.Reading) {
 
 // statement gives a reading's rule, and where it stands.
 func statement(r *policy.Reading) string {
-	rule := plain.Cut(r.Rule, 200)
+	rule := humanize.Cut(r.Rule, 200)
 	switch {
 	case r.Rule == "":
 		return ""
@@ -256,13 +256,13 @@ func printFile(p *printer, text string, deciding int) {
 			mark = ">"
 		}
 		if max(number-deciding, deciding-number) <= shown {
-			p.line("%s %5d  %s", mark, number, plain.Cut(line, 500))
+			p.line("%s %5d  %s", mark, number, humanize.Cut(line, 500))
 		} else {
 			hidden++
 		}
 	}
 	if hidden > 0 {
-		p.line("  (%s more: --json has the whole file)", plain.Count(hidden, "line"))
+		p.line("  (%s more: --json has the whole file)", humanize.Count(hidden, "line"))
 	}
 }
 
@@ -370,9 +370,9 @@ func spellSignals(r *policy.Ruling) string {
 func printChanges(p *printer, sign string, lines []string) {
 	const few = 20
 	for _, line := range lines[:min(len(lines), few)] {
-		p.line("      %s %s", sign, plain.Cut(line, 200))
+		p.line("      %s %s", sign, humanize.Cut(line, 200))
 	}
 	if len(lines) > few {
-		p.line("      %s (%s more)", sign, plain.Count(len(lines)-few, "line"))
+		p.line("      %s (%s more)", sign, humanize.Count(len(lines)-few, "line"))
 	}
 }

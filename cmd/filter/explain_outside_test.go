@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/synth"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/synth"
 )
 
 func TestExplainShowsTheSignalsOutsideRobotsTxt(t *testing.T) {

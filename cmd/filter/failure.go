@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 )
 
 // asksForJSON looks for --json on a command line that may be too wrong to parse.
@@ -32,7 +32,7 @@ func (a *app) showFailure(message string) {
 	}
 
 	object := withError([]byte("{}"), message)
-	_, _ = a.stdout.Write([]byte(plain.JSON(object) + "\n")) // the exit status tells of the failure
+	_, _ = a.stdout.Write([]byte(humanize.JSON(object) + "\n")) // the exit status tells of the failure
 }
 
 // withError adds the field "error" to the start of an indented JSON object, whose order it keeps.

@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/robotsieve/robotsieve/fetch"
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/fetch"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 func (a *app) fetchCommand() *cobra.Command {
@@ -183,18 +183,18 @@ func (a *app) fetchAndRun(ctx context.Context, job pipeline.Job, options fetch.O
 }
 
 func printFetch(p *printer, r *fetch.Result) {
-	p.line("Corpus      %s of %s", plain.Count(r.Rows, "row"), plain.Count(r.Origins, "origin"))
+	p.line("Corpus      %s of %s", humanize.Count(r.Rows, "row"), humanize.Count(r.Origins, "origin"))
 	label := "Fetched"
 	if r.DryRun {
 		label = "Would fetch"
 		for _, share := range r.Largest {
 			p.line("Largest     %s hold %s (%s)",
-				plain.Count(share.Origins, "origin"), plain.Count(share.Rows, "row"), plain.Share(share.Rows, r.URLs))
+				humanize.Count(share.Origins, "origin"), humanize.Count(share.Rows, "row"), humanize.Share(share.Rows, r.URLs))
 		}
 	}
 
 	for _, source := range r.Sources {
-		p.line("%-11s %s: %s, %s", label, source.Name, plain.Count(source.Origins, "origin"), describeWork(source.Work))
+		p.line("%-11s %s: %s, %s", label, source.Name, humanize.Count(source.Origins, "origin"), describeWork(source.Work))
 	}
 	if len(r.Sources) > 1 {
 		p.line("In all      %s", describeWork(r.Work))
@@ -203,10 +203,10 @@ func printFetch(p *printer, r *fetch.Result) {
 		p.line("            Each source is costed as if those before it found nothing.")
 	}
 	for _, s := range r.Skipped {
-		p.line("Skipped     %s: %s, such as %s: %s", s.Source, plain.Count(s.Files, "file"), s.First, s.Reason)
+		p.line("Skipped     %s: %s, such as %s: %s", s.Source, humanize.Count(s.Files, "file"), s.First, s.Reason)
 	}
 	if r.Failed > 0 {
-		p.line("Failed      %s", plain.Count(r.Failed, "request"))
+		p.line("Failed      %s", humanize.Count(r.Failed, "request"))
 	}
 	for _, warning := range r.Warnings {
 		p.line("Warning     %s", warning)
@@ -219,5 +219,5 @@ func describeWork(w fetch.Work) string {
 		duration = time.Duration(w.Hours * float64(time.Hour)).Round(100 * time.Millisecond).String()
 	}
 	return fmt.Sprintf("%s, %s, %s, %s",
-		plain.Count(w.Captures, "capture"), plain.Count(w.Requests, "request"), plain.Size(w.Bytes), duration)
+		humanize.Count(w.Captures, "capture"), humanize.Count(w.Requests, "request"), humanize.Size(w.Bytes), duration)
 }

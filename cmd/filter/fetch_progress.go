@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/robotsieve/robotsieve/fetch"
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/fetch"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/pipeline"
 )
 
@@ -58,8 +58,8 @@ func (p *fetchProgress) report(now fetch.Progress) {
 }
 
 func describeProgress(now fetch.Progress, spent time.Duration) string {
-	line := fmt.Sprintf("%s: %s of %s, %.1f requests/s, %s", now.Source, plain.Number(now.Origins),
-		plain.Count(now.TotalOrigins, "origin"), float64(now.Requests)/spent.Seconds(), plain.Size(now.Bytes))
+	line := fmt.Sprintf("%s: %s of %s, %.1f requests/s, %s", now.Source, humanize.Number(now.Origins),
+		humanize.Count(now.TotalOrigins, "origin"), float64(now.Requests)/spent.Seconds(), humanize.Size(now.Bytes))
 	if now.Origins == 0 {
 		return line
 	}

@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/robotsieve/robotsieve/fetch"
-	"github.com/robotsieve/robotsieve/internal/s3fake"
-	"github.com/robotsieve/robotsieve/internal/standin/waybackfake"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/internal/fetch"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/s3fake"
+	"github.com/robotsieve/robotsieve/internal/testutil/waybackfake"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 // A rerun of some tasks has a count of its own, which once made --array=7 do the whole job as shard 0/1.

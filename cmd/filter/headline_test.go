@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/standin/ccfake"
-	"github.com/robotsieve/robotsieve/internal/standin/hubfake"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/ccfake"
+	"github.com/robotsieve/robotsieve/internal/testutil/hubfake"
 )
 
 // The README's first command has a corpus on the Hub, and nothing else.

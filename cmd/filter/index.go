@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sources"
@@ -129,32 +129,32 @@ func (a *app) showAdded(ctx context.Context, dir string, added robotsindex.Added
 }
 
 func printAdded(p *printer, r *addResult) {
-	p.line("Added       %s from %s", plain.Count(r.Captures, "capture"), plain.Count(r.Sources-r.Known, "source"))
+	p.line("Added       %s from %s", humanize.Count(r.Captures, "capture"), humanize.Count(r.Sources-r.Known, "source"))
 	if r.Pages > 0 {
-		p.line("Pages       %s read, %s with something to say", plain.Number(r.Pages), plain.Number(r.StoredPages))
+		p.line("Pages       %s read, %s with something to say", humanize.Number(r.Pages), humanize.Number(r.StoredPages))
 	}
 	if r.Known > 0 {
-		p.line("Unchanged   %s had nothing new", plain.Count(r.Known, "source"))
+		p.line("Unchanged   %s had nothing new", humanize.Count(r.Known, "source"))
 	}
 	if r.Resumed > 0 {
-		p.line("Resumed     %s had been read before", plain.Count(r.Resumed, "source"))
+		p.line("Resumed     %s had been read before", humanize.Count(r.Resumed, "source"))
 	}
 	if r.Skipped > 0 {
-		p.line("Skipped     %s", plain.Count(r.Skipped, "bad record"))
+		p.line("Skipped     %s", humanize.Count(r.Skipped, "bad record"))
 	}
 
 	if r.Index == nil {
 		p.line("This shard is done. When all are, run: filter index merge --index DIR")
 		return
 	}
-	held := plain.Count(r.Index.Captures, "capture")
+	held := humanize.Count(r.Index.Captures, "capture")
 	if r.Index.Captures > 0 {
 		held += fmt.Sprintf(", %s to %s", r.Index.First, r.Index.Last)
 	}
 	if r.Index.Pages.Read > 0 {
-		held += ", " + plain.Count(r.Index.Pages.Read, "page")
+		held += ", " + humanize.Count(r.Index.Pages.Read, "page")
 	}
-	p.line("Index       %s, %s", held, plain.Size(r.Index.Bytes))
+	p.line("Index       %s, %s", held, humanize.Size(r.Index.Bytes))
 }
 
 // clockSlack allows for a crawler whose clock is a little ahead.
@@ -167,7 +167,7 @@ func indexWarnings(info *robotsindex.Info, now time.Time) (warnings []string) {
 		warnings = append(warnings, "No capture is of a /robots.txt. "+
 			"The url of a snapshot is that of the file itself, as in https://example.com/robots.txt.")
 	}
-	if when.IsFuture(info.Newest) {
+	if timeparse.IsFuture(info.Newest) {
 		warnings = append(warnings, fmt.Sprintf("A capture is dated %s, which is in the future, "+
 			"so it counts as a failure. Check this machine's clock, or build the index again without it.", info.Last))
 	} else if info.Newest > now.Add(clockSlack).Unix() {
@@ -222,7 +222,7 @@ func printInfo(p *printer, info *robotsindex.Info) {
 	if info.Captures == 0 {
 		p.line("Captures    0")
 	} else {
-		p.line("Captures    %s, from %s to %s", plain.Number(info.Captures), info.First, info.Last)
+		p.line("Captures    %s, from %s to %s", humanize.Number(info.Captures), info.First, info.Last)
 	}
 	p.line("Answers     %s", largestFirst(map[string]int64{
 		"files":     info.Files,
@@ -232,28 +232,28 @@ func printInfo(p *printer, info *robotsindex.Info) {
 		"failures":  info.Failures,
 	}))
 	if info.Layers == 1 {
-		p.line("Origins     %s", plain.Number(info.Origins))
+		p.line("Origins     %s", humanize.Number(info.Origins))
 	} else {
-		p.line("Origins     at most %s (each layer counts its own)", plain.Number(info.Origins))
+		p.line("Origins     at most %s (each layer counts its own)", humanize.Number(info.Origins))
 	}
 	if pages := info.Pages; pages.Read > 0 {
 		p.line("Pages       %s read, %s with something to say, from %s to %s",
-			plain.Number(pages.Read), plain.Number(pages.Stored), pages.First, pages.Last)
+			humanize.Number(pages.Read), humanize.Number(pages.Stored), pages.First, pages.Last)
 	}
 	if info.Pages.WithoutURL > 0 {
 		p.line("            %s that say nothing were added by an earlier release without their URL, "+
-			"and count as not checked: add their sources again with --pages", plain.Number(info.Pages.WithoutURL))
+			"and count as not checked: add their sources again with --pages", humanize.Number(info.Pages.WithoutURL))
 	}
 	p.line("Sources     %s, with %s skipped",
-		plain.Number(int64(info.Sources)), plain.Count(info.Skipped, "bad record"))
+		humanize.Number(int64(info.Sources)), humanize.Count(info.Skipped, "bad record"))
 	p.line("On disk     %s in %s and %s, format %d",
-		plain.Size(info.Bytes), plain.Count(info.Layers, "layer"), plain.Count(info.Segments, "segment"), info.Format)
+		humanize.Size(info.Bytes), humanize.Count(info.Layers, "layer"), humanize.Count(info.Segments, "segment"), info.Format)
 	if info.Pruned {
 		p.line("Pruned      some sources were read only for the origins of a corpus")
 	}
 	if info.OlderLayers > 0 {
 		p.line("Older       %s from an earlier release, read again by each run: filter index compact makes runs faster",
-			plain.Count(info.OlderLayers, "layer"))
+			humanize.Count(info.OlderLayers, "layer"))
 	}
 }
 
@@ -289,7 +289,7 @@ func printDescription(p *printer, d *indexDescription) {
 		scope = ", not counting the layers of an earlier release"
 	}
 	p.line("Site files  %s of tdmrep.json and %s of ai.txt%s",
-		plain.Count(counts.TDMRep, "capture"), plain.Number(counts.AITxt), scope)
+		humanize.Count(counts.TDMRep, "capture"), humanize.Number(counts.AITxt), scope)
 }
 
 func (a *app) indexInfoCommand() *cobra.Command {
@@ -321,11 +321,11 @@ func (a *app) indexVerifyCommand() *cobra.Command {
 				return fmt.Errorf("%w: %w", pipeline.ErrCheck, err)
 			}
 			return show(a, info, err, func(p *printer, info *robotsindex.Info) {
-				held := plain.Count(info.Captures, "capture")
+				held := humanize.Count(info.Captures, "capture")
 				if info.Pages.Read > 0 {
-					held += " and " + plain.Count(info.Pages.Read, "page")
+					held += " and " + humanize.Count(info.Pages.Read, "page")
 				}
-				p.line("The index is whole: %s in %s.", held, plain.Count(info.Segments, "segment"))
+				p.line("The index is whole: %s in %s.", held, humanize.Count(info.Segments, "segment"))
 			})
 		}),
 	}
@@ -389,7 +389,7 @@ func (a *app) indexExportCommand() *cobra.Command {
 				result.PagesFile = pipeline.PagesFile(result.File)
 			}
 			return show(a, &result, nil, func(p *printer, r *exported) {
-				p.line("Wrote %s to %s", plain.Count(r.Captures, "capture"), r.File)
+				p.line("Wrote %s to %s", humanize.Count(r.Captures, "capture"), r.File)
 				if r.PagesFile != "" {
 					p.line("Wrote the pages to %s. An index needs both files to give the same verdicts.", r.PagesFile)
 				}

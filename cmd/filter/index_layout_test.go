@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 // withTwoSites leaves the captures of two sites, and a row with a URL on each, in a new working folder.

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/reservation"
-	"github.com/robotsieve/robotsieve/internal/s3fake"
-	"github.com/robotsieve/robotsieve/internal/squeeze"
-	"github.com/robotsieve/robotsieve/internal/synth"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	"github.com/robotsieve/robotsieve/internal/compress"
+	"github.com/robotsieve/robotsieve/internal/pagemeta"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/s3fake"
+	"github.com/robotsieve/robotsieve/internal/testutil/synth"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
@@ -39,7 +39,7 @@ func watOfOnePage() []byte {
 		`"WARC-Date":"2025-01-02T00:00:00Z"},"Payload-Metadata":{"HTTP-Response-Metadata":{` +
 		`"Response-Message":{"Status":"200"},"Headers":{"X-Robots-Tag":"noai"}}}}}`
 	record := synth.WARCRecord("https://d.example/wat", crawledAt+1e6, "", envelope)
-	return squeeze.Gzip.Append(nil, []byte(strings.Replace(record, "response", "metadata", 1)))
+	return compress.Gzip.Append(nil, []byte(strings.Replace(record, "response", "metadata", 1)))
 }
 
 // pagesIn gives what an index knows of each address that the test's sources have.
@@ -52,11 +52,11 @@ func pagesIn(t *testing.T, dir string) (found []string) {
 		host, path, _ := strings.Cut(address, "/")
 		origin := "https://" + host + ".example"
 		var page robotsindex.Page
-		var says reservation.Page
+		var says pagemeta.Page
 		near := h.NearestPage(origin, "/"+path, crawledAt, &page)
 		if page.Says != "" {
 			var err error
-			says, _, err = reservation.Decode([]byte(page.Says))
+			says, _, err = pagemeta.Decode([]byte(page.Says))
 			Check(t, err)
 		}
 		found = append(found, fmt.Sprintf("%s %t %s", address, near, says.NoAI("").Source))

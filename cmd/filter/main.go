@@ -16,7 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/pipeline"
 )
 
@@ -153,7 +153,7 @@ func (a *app) action(do func(ctx context.Context, args []string) error) func(*co
 
 // say writes a line to standard error. Like print, it shows control characters rather than obeying them.
 func (a *app) say(format string, args ...any) {
-	_, _ = fmt.Fprintln(a.stderr, plain.Line(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(a.stderr, humanize.Line(fmt.Sprintf(format, args...)))
 }
 
 func (a *app) sayError(err error) {
@@ -170,7 +170,7 @@ func (a *app) sayError(err error) {
 type printer struct{ bytes.Buffer }
 
 func (p *printer) line(format string, args ...any) {
-	p.WriteString(strings.TrimRight(plain.Line(fmt.Sprintf(format, args...)), " ") + "\n")
+	p.WriteString(strings.TrimRight(humanize.Line(fmt.Sprintf(format, args...)), " ") + "\n")
 }
 
 // show prints a result as JSON or as text, and passes on the error that came with it.
@@ -188,7 +188,7 @@ func show[T any](a *app, result *T, err error, text func(*printer, *T)) error {
 		if err != nil {
 			encoded = withError(encoded, err.Error())
 		}
-		p.WriteString(plain.JSON(encoded) + "\n")
+		p.WriteString(humanize.JSON(encoded) + "\n")
 	} else {
 		text(&p, result)
 	}

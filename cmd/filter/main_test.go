@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 // filter runs a command line, whose words hold no spaces, and returns both outputs.

@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 // The last value used to win, so a flag at the end of a script's line silently replaced the one before it.

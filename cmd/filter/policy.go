@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/robotsieve/robotsieve/configs"
-	"github.com/robotsieve/robotsieve/internal/storage"
 	"github.com/robotsieve/robotsieve/pipeline"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 type presetInfo struct {

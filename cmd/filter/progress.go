@@ -7,7 +7,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/pipeline"
 )
 
@@ -75,15 +75,15 @@ func (p *progress) log(now pipeline.Progress) {
 		p.last = p.start
 		size := ""
 		if now.TotalBytes > 0 {
-			size = ", " + plain.Size(now.TotalBytes)
+			size = ", " + humanize.Size(now.TotalBytes)
 		}
-		p.say("%s %s%s", p.verb, plain.Count(now.TotalFiles, "file"), size)
+		p.say("%s %s%s", p.verb, humanize.Count(now.TotalFiles, "file"), size)
 	case time.Since(p.last) >= logEvery && done > 0:
 		p.last = time.Now()
 		spent := p.last.Sub(p.start)
 		left := time.Duration(float64(spent) * float64(max(total-done, 0)) / float64(done))
 		p.say("%s: %s, %d of %s, %s/s, %s left",
-			p.verb, plain.Share(done, total), now.Files, plain.Count(now.TotalFiles, "file"),
-			plain.Size(int64(float64(now.Bytes)/spent.Seconds())), left.Round(time.Second))
+			p.verb, humanize.Share(done, total), now.Files, humanize.Count(now.TotalFiles, "file"),
+			humanize.Size(int64(float64(now.Bytes)/spent.Seconds())), left.Round(time.Second))
 	}
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/plain"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/pipeline"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -111,7 +111,7 @@ func (a *app) run(ctx context.Context, job pipeline.Job) error {
 	return show(a, result, err, func(p *printer, r *pipeline.Result) {
 		printSummary(p, r.Summary)
 		if r.Resumed > 0 {
-			p.line("Resumed     %s had been finished before", plain.Count(r.Resumed, "file"))
+			p.line("Resumed     %s had been finished before", humanize.Count(r.Resumed, "file"))
 		}
 		printUpdate(p, r.Update)
 		p.line("Time        %s", time.Since(start).Round(time.Millisecond))
@@ -131,14 +131,14 @@ func printUpdate(p *printer, u *pipeline.Update) {
 	if u.DecidedAgain {
 		others = "are decided again"
 	}
-	p.line("Update      %s, %s changed, %s removed; the others %s", plain.Count(len(u.New), "new file"),
-		plain.Number(int64(len(u.Changed))), plain.Number(int64(len(u.Removed))), others)
+	p.line("Update      %s, %s changed, %s removed; the others %s", humanize.Count(len(u.New), "new file"),
+		humanize.Number(int64(len(u.Changed))), humanize.Number(int64(len(u.Removed))), others)
 	if len(u.Removed) > 0 {
-		p.line("Removed     %s", plain.List(u.Removed, 10))
+		p.line("Removed     %s", humanize.List(u.Removed, 10))
 	}
 	if u.Changes != nil {
 		p.line("Changes     %s now dropped, %s now kept: see report/changes.parquet",
-			plain.Count(u.Changes.NowDropped, "row"), plain.Number(u.Changes.NowKept))
+			humanize.Count(u.Changes.NowDropped, "row"), humanize.Number(u.Changes.NowKept))
 	}
 }
 
@@ -158,9 +158,9 @@ func largestFirst(counts map[string]int64) string {
 	larger := func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), strings.Compare(a, b)) }
 	var items []string
 	for _, key := range slices.SortedFunc(maps.Keys(counts), larger) {
-		items = append(items, key+" "+plain.Number(counts[key]))
+		items = append(items, key+" "+humanize.Number(counts[key]))
 	}
-	return plain.List(items, 12)
+	return humanize.List(items, 12)
 }
 
 func describeColumns(c audit.Columns) string {
@@ -199,16 +199,16 @@ func printSummary(p *printer, s *audit.Summary) {
 		droppedLabel = "Dropped"
 	}
 	p.line("Read        %s in %s, under the policy %s",
-		plain.Count(s.Rows.Read, "row"), plain.Count(len(s.Provenance.Inputs), "file"), s.Provenance.Policy.Name)
-	p.line("%-11s %s", keptLabel, plain.Number(s.Rows.Kept))
+		humanize.Count(s.Rows.Read, "row"), humanize.Count(len(s.Provenance.Inputs), "file"), s.Provenance.Policy.Name)
+	p.line("%-11s %s", keptLabel, humanize.Number(s.Rows.Kept))
 	if len(dropped) == 0 {
 		p.line("%-11s 0", droppedLabel)
 	} else {
 		p.line("%-11s %s (%s): %s", droppedLabel,
-			plain.Number(s.Rows.Dropped), plain.Share(s.Rows.Dropped, s.Total.Rows), largestFirst(dropped))
+			humanize.Number(s.Rows.Dropped), humanize.Share(s.Rows.Dropped, s.Total.Rows), largestFirst(dropped))
 	}
 	if s.Rows.Rejected > 0 {
-		p.line("Rejected    %s", plain.Number(s.Rows.Rejected))
+		p.line("Rejected    %s", humanize.Number(s.Rows.Rejected))
 	}
 	if s.Total.Rows > 0 {
 		p.line("Preference  %s", largestFirst(s.Preference))
@@ -216,10 +216,10 @@ func printSummary(p *printer, s *audit.Summary) {
 	}
 	printOutside(p, s)
 	if s.Rows.AssumedTime > 0 {
-		p.line("Assumed     the time of %s", plain.Count(s.Rows.AssumedTime, "row"))
+		p.line("Assumed     the time of %s", humanize.Count(s.Rows.AssumedTime, "row"))
 	}
 	for _, choice := range slices.Sorted(maps.Keys(columns)) {
-		p.line("Columns     %s (%s)", choice, plain.Count(columns[choice], "file"))
+		p.line("Columns     %s (%s)", choice, humanize.Count(columns[choice], "file"))
 	}
 }
 
@@ -229,34 +229,34 @@ func printPlan(p *printer, plan *pipeline.Plan) {
 	for i, file := range plan.Files {
 		rows := "rows not counted"
 		if file.Rows != nil {
-			rows = plain.Count(*file.Rows, "row")
+			rows = humanize.Count(*file.Rows, "row")
 		} else {
 			uncounted++
 		}
 		if file.Error != "" {
 			p.line("File        %s: would fail", file.Path)
 		} else if i < listed || file.Columns != plan.Files[i-1].Columns {
-			p.line("File        %s: %s, %s; %s", file.Path, plain.Size(file.Size), rows, describeColumns(file.Columns))
+			p.line("File        %s: %s, %s; %s", file.Path, humanize.Size(file.Size), rows, describeColumns(file.Columns))
 		}
 	}
 	p.line("Input       %s, %s, %s",
-		plain.Count(len(plan.Files), "file"), plain.Size(plan.Bytes), plain.Count(plan.Rows, "row"))
+		humanize.Count(len(plan.Files), "file"), humanize.Size(plan.Bytes), humanize.Count(plan.Rows, "row"))
 	if uncounted > 0 {
-		p.line("            and the rows of %s, which only reading would count", plain.Count(uncounted, "file"))
+		p.line("            and the rows of %s, which only reading would count", humanize.Count(uncounted, "file"))
 	}
 	printUpdate(p, plan.Update)
 	p.line("Write       %s", strings.Trim(fmt.Sprint(append(plan.Write, "report")), "[]"))
-	p.line("Index       %s, %s to %s", plain.Count(plan.Index.Captures, "capture"), plan.Index.First, plan.Index.Last)
+	p.line("Index       %s, %s to %s", humanize.Count(plan.Index.Captures, "capture"), plan.Index.First, plan.Index.Last)
 	p.line("Policy      %s", plan.Policy.Name)
 	for line := range strings.Lines(plan.Policy.Text) {
 		p.line("            %s", strings.TrimSpace(line))
 	}
 	s := &plan.Sample
 	p.line("Sample      %s from the starts of the files; %s would be dropped",
-		plain.Count(s.Rows.Read, "row"), plain.Share(s.Rows.Dropped, s.Rows.Read))
+		humanize.Count(s.Rows.Read, "row"), humanize.Share(s.Rows.Dropped, s.Rows.Read))
 	p.line("Coverage    %.1f%%: %s", 100*s.Coverage, largestFirst(s.Reason))
 	if g := s.Grades; g != nil {
-		p.line("Evidence    none for %s, stale for %s", plain.Share(g.None, g.Rows()), plain.Share(g.Stale, g.Rows()))
+		p.line("Evidence    none for %s, stale for %s", humanize.Share(g.None, g.Rows()), humanize.Share(g.Stale, g.Rows()))
 	}
 	for _, warning := range s.Warnings {
 		p.line("Warning     %s", warning)

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 )
 
 // printOutside tells of the signals outside robots.txt, and of RSL.
@@ -21,7 +21,7 @@ func printOutside(p *printer, s *audit.Summary) {
 			continue
 		}
 		p.line("Signal      %s: checked for %s (%s), %s", other.Name,
-			plain.Count(other.Checked, "row"), plain.Share(other.Checked, s.Total.Rows), describePrice(s, other))
+			humanize.Count(other.Checked, "row"), humanize.Share(other.Checked, s.Total.Rows), describePrice(s, other))
 	}
 	if unchecked != nil {
 		p.line("Not checked %s", strings.Join(unchecked, ", "))
@@ -31,7 +31,7 @@ func printOutside(p *printer, s *audit.Summary) {
 	case s.LicenseRows == nil:
 		p.line("RSL         License lines were not counted: an earlier release made the run")
 	case *s.LicenseRows > 0:
-		p.line("RSL         a License line was seen for %s, and not evaluated", plain.Count(*s.LicenseRows, "row"))
+		p.line("RSL         a License line was seen for %s, and not evaluated", humanize.Count(*s.LicenseRows, "row"))
 	}
 }
 
@@ -47,7 +47,7 @@ func describePrice(s *audit.Summary, other audit.OtherSignal) string {
 		kept := describeSize(s, t.Kept, t.Tokens-t.DroppedTokens, t.Bytes-t.DroppedBytes)
 		return said + "; acting on it would also drop " + kept
 	case t.Kept > 0:
-		return said + "; the policy keeps " + plain.Number(t.Kept) + " of them"
+		return said + "; the policy keeps " + humanize.Number(t.Kept) + " of them"
 	}
 	return said
 }
@@ -56,14 +56,14 @@ func describePrice(s *audit.Summary, other audit.OtherSignal) string {
 func describeSize(s *audit.Summary, rows, tokens, bytes int64) string {
 	var sizes []string
 	if s.Total.Tokens > 0 {
-		sizes = append(sizes, plain.Count(tokens, "token"))
+		sizes = append(sizes, humanize.Count(tokens, "token"))
 	}
 	if s.Provenance.Measured != "" {
-		sizes = append(sizes, plain.Size(bytes))
+		sizes = append(sizes, humanize.Size(bytes))
 	}
 
 	if rows == 0 || sizes == nil {
-		return plain.Count(rows, "row")
+		return humanize.Count(rows, "row")
 	}
-	return fmt.Sprintf("%s (%s)", plain.Count(rows, "row"), strings.Join(sizes, ", "))
+	return fmt.Sprintf("%s (%s)", humanize.Count(rows, "row"), strings.Join(sizes, ", "))
 }

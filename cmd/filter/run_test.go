@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 func TestFilesFromKeepsFolders(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/pipeline"
 )
 
@@ -74,7 +74,7 @@ func printSiteJSON(w *bufio.Writer, answer *pipeline.SiteAnswer, pages *json.Dec
 		return err
 	}
 
-	lead := plain.JSON(bytes.TrimSuffix(object, []byte("\n}"))) + ",\n  \"pages\": ["
+	lead := humanize.JSON(bytes.TrimSuffix(object, []byte("\n}"))) + ",\n  \"pages\": ["
 	if _, err := w.WriteString(lead); err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func printSiteJSON(w *bufio.Writer, answer *pipeline.SiteAnswer, pages *json.Dec
 		if err := pages.Decode(&page); err != nil {
 			return err
 		}
-		if _, err := w.WriteString(lead + plain.JSON(page)); err != nil {
+		if _, err := w.WriteString(lead + humanize.JSON(page)); err != nil {
 			return err
 		}
 	}
@@ -93,8 +93,8 @@ func printSiteJSON(w *bufio.Writer, answer *pipeline.SiteAnswer, pages *json.Dec
 
 func printSite(w *bufio.Writer, answer *pipeline.SiteAnswer, pages *json.Decoder) error {
 	var p printer
-	p.line("%s and its subdomains: %s of %s, %s kept and %s dropped", answer.Domain, plain.Number(answer.Rows),
-		plain.Count(answer.Searched, "row"), plain.Number(answer.Kept), plain.Number(answer.Dropped))
+	p.line("%s and its subdomains: %s of %s, %s kept and %s dropped", answer.Domain, humanize.Number(answer.Rows),
+		humanize.Count(answer.Searched, "row"), humanize.Number(answer.Kept), humanize.Number(answer.Dropped))
 	for {
 		if _, err := p.WriteTo(w); err != nil {
 			return err

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/standin/waybackfake"
-	"github.com/robotsieve/robotsieve/internal/synth"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/synth"
+	"github.com/robotsieve/robotsieve/internal/testutil/waybackfake"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 

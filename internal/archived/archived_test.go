@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/rows"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/internal/weburl"
-	"github.com/robotsieve/robotsieve/internal/when"
 )
 
 const (
@@ -102,7 +102,7 @@ func TestTimes(t *testing.T) {
 		{"2", rows.NoTime, "1970-01-01T00:00:00Z", rows.NoTime},
 	} {
 		original := Originals(Page{archive + c.timestamp + "/a.example", retrieved, c.row})[0]
-		Equal(t, c.timestamp, when.Format(original.Time), c.want)
+		Equal(t, c.timestamp, timeparse.Format(original.Time), c.want)
 		Equal(t, c.timestamp+": the timing", original.Timing, c.timing)
 	}
 }

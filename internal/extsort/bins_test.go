@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/storage"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 func TestBinsGiveBackEveryRecordAfterSpilling(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 func TestSortsStablyThroughFiles(t *testing.T) {

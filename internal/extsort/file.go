@@ -10,7 +10,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // File is a run in storage.

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // FanIn is how many runs are merged at once.

@@ -3,7 +3,7 @@ package extsort
 import (
 	"context"
 
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 const pieceSize = 256 << 10

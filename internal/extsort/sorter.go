@@ -8,7 +8,7 @@ import (
 	"sort"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/storage"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // Buffer holds records in memory. After Sort it is a Run.

@@ -1,6 +1,6 @@
 package rows
 
-import "github.com/robotsieve/robotsieve/internal/reservation"
+import "github.com/robotsieve/robotsieve/internal/pagemeta"
 
 // Timing says where a row's time comes from.
 type Timing uint8
@@ -47,7 +47,7 @@ type Rows struct {
 	Times   []int64
 	Timings []Timing
 	// Pages holds what each row's own headers and meta tags say. It is empty unless the corpus has them.
-	Pages []reservation.Reading
+	Pages []pagemeta.Reading
 
 	// Rulings holds what the rows came to, and Index which of them each row has.
 	Rulings []Ruling

@@ -3,7 +3,7 @@ package weburl
 import (
 	"testing"
 
-	. "github.com/robotsieve/robotsieve/internal/testkit"
+	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
 func TestSplit(t *testing.T) {

@@ -10,11 +10,11 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/prefetch"
 	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/table"
-	"github.com/robotsieve/robotsieve/internal/when"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
 
 // Batch is rows with what the report needs of them. Using one again saves its memory.
@@ -180,9 +180,9 @@ func (c *Counts) addSample(s Sample, worstRank uint32) uint32 {
 func (b *Batch) sample(row int, rank uint32) Sample {
 	r := &b.Rulings[b.Index[row]]
 	s := Sample{
-		URL:       plain.Cut(b.URLs[row], 500),
+		URL:       humanize.Cut(b.URLs[row], 500),
 		DecidedBy: r.DecidedBy,
-		Rule:      plain.Cut(r.Rule, 200),
+		Rule:      humanize.Cut(r.Rule, 200),
 		Line:      r.Line,
 		Rank:      rank,
 	}
@@ -237,7 +237,7 @@ func (b *Batch) countGroups(c *Counts, marks []Mark) {
 			counted[value].add(marks[b.Index[row]].Dropped, bytes, tokens)
 		}
 		for value, cells := range counted {
-			Add(tableIn(&c.Groups, name), cmp.Or(plain.Cut(value, 200), Absent), cells.tally())
+			Add(tableIn(&c.Groups, name), cmp.Or(humanize.Cut(value, 200), Absent), cells.tally())
 		}
 	}
 }
@@ -248,7 +248,7 @@ var AgeNames = [...]string{
 	"later than the page", "page has no time", "no capture",
 }
 
-var ageLimits = [...]int64{when.Day, 7 * when.Day, 30 * when.Day, 90 * when.Day, 365 * when.Day}
+var ageLimits = [...]int64{timeparse.Day, 7 * timeparse.Day, 30 * timeparse.Day, 90 * timeparse.Day, 365 * timeparse.Day}
 
 func ageClass(captured bool, timing rows.Timing, age int64) (class int) {
 	switch {
@@ -283,7 +283,7 @@ type monthCounter struct {
 func newMonthCounter() *monthCounter { return &monthCounter{counted: map[string]*monthCells{}} }
 
 func (m *monthCounter) at(seconds int64, timing rows.Timing) *monthCells {
-	day := table.Seconds(seconds, when.Day)
+	day := table.Seconds(seconds, timeparse.Day)
 	if timing == rows.NoTime {
 		day = math.MinInt64
 	}

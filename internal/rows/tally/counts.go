@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/plain"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 )
 
 // Tally is the size of some rows. Bytes and tokens are zero where they are not measured.
@@ -195,7 +195,7 @@ func (c *Counts) CheckGroups() error {
 	for _, name := range slices.Sorted(maps.Keys(c.Groups)) {
 		if len(c.Groups[name]) > maxGroupValues {
 			return fmt.Errorf("column %q has more than %s values, the limit of --group-by for a whole run: "+
-				"group by a column with fewer", name, plain.Number(maxGroupValues))
+				"group by a column with fewer", name, humanize.Number(maxGroupValues))
 		}
 	}
 	return nil

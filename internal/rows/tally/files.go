@@ -1,6 +1,6 @@
 package tally
 
-import "github.com/robotsieve/robotsieve/internal/storage"
+import "github.com/robotsieve/robotsieve/storage"
 
 // Input is a file of the corpus.
 type Input struct {

@@ -1,0 +1,36 @@
+package ask
+
+import (
+	"time"
+
+	"github.com/robotsieve/robotsieve/storage"
+)
+
+// Settings are what a service is made from. Each reads those that concern it.
+type Settings struct {
+	Store *storage.Store
+	// WorkDir is a local folder of this service's own, which outlasts a kill and a failed fetch.
+	WorkDir string
+	// UserAgent names the tool, and the user's contact if one was given.
+	UserAgent string
+	// Shards is how many processes share the service's limits, at least 1.
+	Shards int
+	// Rate, if not 0, replaces the service's limits: the requests a second of all shards together.
+	Rate float64
+	// Backoff, if not 0, replaces the waits before a retry, so that tests need not sit through them.
+	Backoff time.Duration
+	// Now is the clock.
+	Now func() time.Time
+
+	// AtRetrieval and AtLatest say at which times the policy judges a row. Under "either" both are set.
+	AtRetrieval, AtLatest bool
+	// AsOf is the policy's as_of, or 0 for the newest capture.
+	AsOf int64
+
+	// These addresses default to the public services.
+	CrawlBase, CrawlList, WaybackBase string
+	// Crawls, if set, replaces the choice of crawls.
+	Crawls []string
+	// AllowPrivate lets requests to sites reach addresses that are not public.
+	AllowPrivate bool
+}

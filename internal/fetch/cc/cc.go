@@ -1,0 +1,169 @@
+// Package cc gets captures from Common Crawl. It finds an origin's records in a crawl's
+// columnar index, follows their redirects there, and reads the bodies by range request.
+package cc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/storage"
+)
+
+const (
+	defaultBase = "https://data.commoncrawl.org"
+	defaultList = "https://index.commoncrawl.org/collinfo.json"
+
+	// maxVisits bounds the returns to one crawl, which are for the twins of origins that it lacked.
+	maxVisits = 4
+)
+
+type service struct {
+	ask.Settings
+	store    *storage.Store
+	limit    storage.Limit // PerSecond is 0 where there is none
+	crawls   []crawl       // oldest first
+	overHTTP bool
+	// job is the fetch under way, which is told of each request.
+	job atomic.Pointer[ask.Job]
+}
+
+// New returns the service. It makes no request.
+func New(settings ask.Settings) (ask.Service, error) {
+	s := &service{Settings: settings}
+	s.CrawlBase = cmp.Or(s.CrawlBase, defaultBase)
+	s.CrawlList = cmp.Or(s.CrawlList, defaultList)
+	s.Shards = max(s.Shards, 1)
+	if s.Now == nil {
+		s.Now = time.Now
+	}
+	if err := errors.Join(storage.CheckName(s.CrawlBase), storage.CheckName(s.CrawlList)); err != nil {
+		return nil, err
+	}
+
+	crawls, err := namedCrawls(s.Crawls)
+	if err != nil {
+		return nil, err
+	}
+	s.crawls = crawls
+	s.connect()
+	return s, nil
+}
+
+// Cuts returns the starts of the crawls.
+func (s *service) Cuts(ctx context.Context) ([]int64, error) {
+	if len(s.Crawls) > 0 {
+		return nil, nil
+	}
+	if err := s.loadCrawls(ctx); err != nil {
+		return nil, err
+	}
+
+	var cuts []int64
+	for _, c := range s.crawls {
+		cuts = append(cuts, c.from)
+	}
+	return cuts, nil
+}
+
+// Fetch goes from the newest crawl to the oldest, so that the origins which one
+// lacked are looked up in the one before together with that crawl's own.
+func (s *service) Fetch(ctx context.Context, job ask.Job) error {
+	s.job.Store(&job)
+	defer s.job.Store(nil)
+	if err := s.loadCrawls(ctx); err != nil {
+		return err
+	}
+
+	visits := make([]int, len(s.crawls))
+	finished := -1
+	for {
+		next, err := s.nextCrawl(ctx, job, visits)
+		if err != nil {
+			return err
+		}
+		// Only now, after Job.Wants, is the finished crawl sure to be committed.
+		if finished >= 0 && finished != next {
+			if err := s.clear(s.crawls[finished]); err != nil {
+				return err
+			}
+		}
+		if next < 0 {
+			return nil
+		}
+
+		whole, err := s.visit(ctx, job, s.crawls[next])
+		if err != nil {
+			return fmt.Errorf("crawl %s: %w", s.crawls[next].id, err)
+		}
+		visits[next]++
+		finished = next
+		if !whole {
+			visits[next] = maxVisits
+			finished = -1
+		}
+	}
+}
+
+// nextCrawl returns the place of the newest crawl that has work, or -1, and lists its wanted origins in a file.
+func (s *service) nextCrawl(ctx context.Context, job ask.Job, visits []int) (int, error) {
+	next := -1
+	for i, c := range s.crawls {
+		_, err := os.Stat(s.planFile(c))
+		if err == nil && visits[i] == 0 {
+			next = i // an earlier fetch left it unfinished
+		}
+	}
+
+	wanted, err := newDraft(s.draftFile())
+	if err != nil {
+		return 0, err
+	}
+	defer wanted.close()
+
+	for want, err := range job.Wants(ctx) {
+		if err != nil {
+			return 0, err
+		}
+		newest := newestOpen(s.choose(job, want), visits)
+		if newest < 0 || newest < next {
+			continue
+		}
+		if newest > next {
+			if err := wanted.restart(); err != nil {
+				return 0, err
+			}
+			next = newest
+		}
+		wanted.add(want.Origin)
+	}
+	return next, wanted.flush()
+}
+
+func newestOpen(chosen, visits []int) int {
+	newest := -1
+	for _, i := range chosen {
+		if visits[i] < maxVisits {
+			newest = i
+		}
+	}
+	return newest
+}
+
+func (s *service) folder(c crawl) string   { return filepath.Join(s.WorkDir, c.id) }
+func (s *service) planFile(c crawl) string { return filepath.Join(s.folder(c), "origins") }
+func (s *service) draftFile() string       { return filepath.Join(s.WorkDir, "wanted") }
+
+// clear removes the plan first, since a plan without the rest would be worked through again.
+func (s *service) clear(c crawl) error {
+	if err := os.Remove(s.planFile(c)); err != nil {
+		return err
+	}
+	return os.RemoveAll(s.folder(c))
+}

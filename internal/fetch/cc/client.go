@@ -1,0 +1,48 @@
+package cc
+
+import (
+	"net/url"
+
+	"github.com/robotsieve/robotsieve/storage"
+)
+
+// localReaders is how many files of a folder are read at once.
+const localReaders = 8
+
+// connect makes the service's own store. A mirror over HTTP gets Common Crawl's limits, unless a rate is given.
+func (s *service) connect() {
+	client := storage.Client{
+		UserAgent: s.UserAgent,
+		Backoff:   s.Backoff,
+		Spent:     s.spent,
+	}
+	base, err := url.Parse(s.CrawlBase)
+	s.overHTTP = err == nil && (base.Scheme == "http" || base.Scheme == "https")
+	if s.overHTTP {
+		s.limit = storage.CommonCrawl
+		s.limit.Host = base.Host
+		if s.Rate > 0 {
+			s.limit.PerSecond = s.Rate
+			s.limit.Connections = 0
+		}
+		client.Limits = []storage.Limit{s.limit}
+	}
+	s.store = s.Store.ForProcesses(s.Shards).As(client)
+}
+
+func (s *service) spent(requests, bytes int64) {
+	if job := s.job.Load(); job != nil {
+		(*job).Spent(requests, bytes)
+	}
+}
+
+// workers is how many files are asked for at once.
+func (s *service) workers() int {
+	switch {
+	case s.limit.Connections > 0:
+		return s.limit.Connections
+	case storage.TraitsOf(s.CrawlBase).Latent:
+		return storage.Requests
+	}
+	return localReaders
+}

@@ -1,0 +1,137 @@
+package demand
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
+	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/robotsindex"
+)
+
+const (
+	freshFor   = timeparse.Day
+	staleAfter = 90 * timeparse.Day
+	// endOfTime is later than any capture, and leaves room for arithmetic.
+	endOfTime = math.MaxInt64 / 2
+)
+
+// A grader says what evidence the index has of one file of one origin at a time.
+// No answer counts until fault has returned nil.
+type grader struct {
+	needs   *policy.Needs
+	history *robotsindex.History // nil if there is no index
+	known   bool                 // whether the index has any fetch of the file
+	// siteFile is the file that is graded, or nil for robots.txt.
+	siteFile *robotsindex.SiteFile
+}
+
+func newGrader(needs *policy.Needs, index *robotsindex.Index) grader {
+	g := grader{needs: needs}
+	if index != nil {
+		g.history = index.NewHistory(needs.BlockedFails)
+	}
+	return g
+}
+
+func (g *grader) release() {
+	if g.history != nil {
+		g.history.Release()
+	}
+}
+
+func (g *grader) fault() error {
+	if g.history == nil {
+		return nil
+	}
+	return g.history.Err()
+}
+
+func (g *grader) load(origin string) {
+	switch {
+	case g.history == nil:
+		g.known = false
+	case g.siteFile == nil:
+		g.known = g.history.Load(robotsindex.NewOrigin(origin))
+	default:
+		g.known = g.history.LoadFile(robotsindex.NewOrigin(origin), *g.siteFile)
+	}
+}
+
+// newest passes over the captures after the policy's as_of, which judge no row as the latest.
+func (g *grader) newest() int64 {
+	var c robotsindex.Capture
+	if !g.known || !g.history.InEffect(cmp.Or(g.needs.AsOf, endOfTime), &c) {
+		return ask.Never
+	}
+	return c.Time
+}
+
+// mayLackLatest is true under any max_age, since what a fetch adds moves the time at which ages are taken.
+func (g *grader) mayLackLatest() bool {
+	return g.needs.AtLatest && (g.needs.MaxAge != math.MaxInt64 || g.newest() == ask.Never)
+}
+
+func (g *grader) grade(s span) ask.Span {
+	graded := ask.Span{
+		Rows:     s.rows,
+		First:    s.first,
+		Last:     s.last,
+		InEffect: ask.Never,
+		Grade:    ask.None,
+	}
+
+	var c robotsindex.Capture
+	if g.known && g.history.InEffect(s.first, &c) {
+		graded.InEffect = c.Time
+		graded.Grade = g.worstUntil(c, s.last)
+	}
+	return graded
+}
+
+// worstUntil walks from a capture to a time. Each capture is at its worst in the last second in which it is in effect.
+func (g *grader) worstUntil(c robotsindex.Capture, last int64) ask.Grade {
+	worst := ask.Fresh
+	for {
+		var next robotsindex.Capture
+		if !g.history.Next(c.Time, &next) {
+			return min(worst, g.gradeAt(last, &c, nil))
+		}
+
+		worst = min(worst, g.gradeAt(min(last, next.Time-1), &c, &next))
+		if next.Time > last {
+			return worst
+		}
+		c = next
+	}
+}
+
+// gradeAt grades a row by the capture in effect at its time, and by the one after, which may be nil.
+func (g *grader) gradeAt(time int64, c, next *robotsindex.Capture) ask.Grade {
+	age := time - c.Time
+	switch {
+	case age > g.needs.MaxAge:
+		return ask.None
+	case age <= freshFor:
+		return ask.Fresh
+	case next != nil && g.saySame(c, next):
+		return ask.Good
+	case age > staleAfter:
+		return ask.Stale
+	case next != nil:
+		return ask.Contested
+	}
+	return ask.Good
+}
+
+// saySame reports whether two captures agree in every line that bears on the policy.
+func (g *grader) saySame(a, b *robotsindex.Capture) bool {
+	if a.SameFile(b) {
+		return true
+	}
+	if g.siteFile != nil {
+		return g.history.BodyHash(a) == g.history.BodyHash(b)
+	}
+	return g.history.Extract(a, g.needs.Wildcard).Hash == g.history.Extract(b, g.needs.Wildcard).Hash
+}

@@ -1,0 +1,165 @@
+package demand
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/robotsindex"
+)
+
+// errStopped ends a merge whose reader wants no more.
+var errStopped = errors.New("stopped")
+
+// Wants yields each wanted origin once, those with the most rows first, and ties in a fixed order.
+// A want's rows are all that it may judge: its own, and those of the origins that fall back on it.
+// The index is nil if there is none yet. An error is the last thing yielded.
+func (p *Plan) Wants(ctx context.Context, index *robotsindex.Index) iter.Seq2[*ask.Want, error] {
+	return p.wants(ctx, index, false)
+}
+
+// SparingWants is Wants for a service whose requests are dear. An origin lends its twins only the spans
+// in which it lacks a capture of its own, and a twin that no origin needs is left out.
+func (p *Plan) SparingWants(ctx context.Context, index *robotsindex.Index) iter.Seq2[*ask.Want, error] {
+	return p.wants(ctx, index, true)
+}
+
+func (p *Plan) wants(ctx context.Context, index *robotsindex.Index, sparing bool) iter.Seq2[*ask.Want, error] {
+	return func(yield func(*ask.Want, error) bool) {
+		l := &lister{
+			grader:    newGrader(&p.needs, index),
+			siteFiles: siteFilesOf(&p.needs),
+			sparing:   sparing,
+			yield:     yield,
+		}
+		defer l.release()
+
+		err := extsort.Merge(ctx, p.ranking, extsort.All, func(key uint64, record []byte) error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return l.list(key, record)
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(nil, err)
+		}
+	}
+}
+
+func siteFilesOf(needs *policy.Needs) (files []robotsindex.SiteFile) {
+	if needs.TDMRep {
+		files = append(files, robotsindex.TDMRep)
+	}
+	if needs.AITxt {
+		files = append(files, robotsindex.AITxt)
+	}
+	return files
+}
+
+// A lister turns the records of a ranking into wants.
+type lister struct {
+	grader
+	siteFiles []robotsindex.SiteFile
+	sparing   bool
+	yield     func(*ask.Want, error) bool
+
+	family family
+	spans  []span
+}
+
+// list yields those of a family's wants that rank at the key.
+func (l *lister) list(key uint64, record []byte) error {
+	l.family.reset(0)
+	l.family.add(record)
+
+	for _, t := range l.family.targets(l.needs) {
+		if rankKey(t.rows) != key {
+			continue
+		}
+
+		want := l.want(&t)
+		if err := l.fault(); err != nil {
+			return err
+		}
+		if want != nil && !l.yield(want, nil) {
+			return errStopped
+		}
+	}
+	return nil
+}
+
+// want returns nil for a twin whose files are all spared.
+func (l *lister) want(t *target) *ask.Want {
+	l.siteFile = nil
+	robots, needed := l.file(t)
+	want := &ask.Want{
+		Origin: t.origin,
+		Rows:   t.rows,
+		Spans:  robots.Spans,
+		Newest: robots.Newest,
+		Spared: !needed,
+	}
+
+	for i, siteFile := range l.siteFiles {
+		l.siteFile = &l.siteFiles[i]
+		file, needed := l.file(t)
+		if needed {
+			file.Path = siteFile.Path()
+			file.Parses = siteFile.Parses
+			want.SiteFiles = append(want.SiteFiles, file)
+		}
+	}
+	if want.Spared && len(want.SiteFiles) == 0 {
+		return nil
+	}
+	return want
+}
+
+// file grades the target's evidence of the grader's file, unless it is a twin that is spared that file.
+func (l *lister) file(t *target) (file ask.File, needed bool) {
+	l.spans = l.spans[:0]
+	for _, user := range t.users {
+		if l.sparing && user.origin != t.origin {
+			needed = l.borrowLacking(user) || needed
+			continue
+		}
+
+		needed = true
+		for _, s := range timed(user.spans) {
+			l.spans = addSpan(l.spans, s)
+		}
+	}
+	if !needed {
+		return ask.File{Newest: ask.Never}, false
+	}
+
+	l.load(t.origin)
+	file.Newest = l.newest()
+	file.Spans = make([]ask.Span, len(l.spans))
+	for i, s := range l.spans {
+		file.Spans[i] = l.grade(s)
+	}
+	return file, true
+}
+
+// borrowLacking takes the spans in which a member may fall back on a twin, and reports whether it may at any time.
+func (l *lister) borrowLacking(user *member) (lacks bool) {
+	l.load(user.origin)
+	for _, s := range timed(user.spans) {
+		if l.grade(s).Grade == ask.None {
+			l.spans = addSpan(l.spans, s)
+			lacks = true
+		}
+	}
+	return lacks || l.mayLackLatest()
+}
+
+func timed(spans []span) []span {
+	if spans[0].period == 0 {
+		return spans[1:]
+	}
+	return spans
+}

@@ -1,0 +1,325 @@
+// Package fetch gets the captures that an index lacks for a corpus, from Common Crawl, the Wayback Machine and the
+// sites themselves. Most programs call it through pipeline.Fetch.
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/robotsieve/robotsieve/internal/fetch/demand"
+	"github.com/robotsieve/robotsieve/internal/fetch/ledger"
+	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
+)
+
+const (
+	reportEvery = 250 * time.Millisecond
+	syncEvery   = time.Second
+	commitEvery = 5 * time.Minute
+
+	// An index with more layers than these is compacted: while the fetch goes on, and at its end.
+	maxLayersMeanwhile = 32
+	maxLayersAtEnd     = 8
+
+	// buildMemory bounds the buffers of a commit.
+	buildMemory = 256 << 20
+)
+
+// Job is a fetch for a corpus whose files are found.
+type Job struct {
+	Options
+	Index   string
+	Policy  *policy.Policy
+	Files   []sources.File
+	Layout  sources.Layout
+	SkipBad bool
+	// DryRun estimates the cost, and leaves the index alone.
+	DryRun bool
+	// Workers defaults to the number of cores.
+	Workers int
+	// Shard, from 0, is this process's part of the origins if Shards is not 0.
+	Shard, Shards int
+	Store         *storage.Store
+	// Version is the tool's, for the User-Agent.
+	Version string
+
+	// OnRead, if set, is told how much more of the corpus was read. Calls may overlap.
+	OnRead func(bytes, rows int64, files int)
+	// OnProgress, if set, is called often once the corpus is read, but never twice at once.
+	OnProgress func(Progress)
+}
+
+// A driver does one Job.
+type driver struct {
+	Job
+	// workDir is local, and this process's alone.
+	workDir string
+	ledger  *ledger.Ledger
+	plan    *demand.Plan
+
+	failing       sync.Mutex // guards the failures
+	firstFailures []error
+	result        Result
+}
+
+// Run asks each service in turn for what is still lacking. However it ends, what it got is in the index or in a
+// journal that the next call takes up. Once a service has been asked, a Result comes with any error.
+func Run(ctx context.Context, job Job) (*Result, error) {
+	if err := job.Check(); err != nil {
+		return nil, err
+	}
+	job.Store = storage.Or(ctx, job.Store)
+	d := &driver{Job: job, result: Result{DryRun: job.DryRun}}
+
+	release, err := d.takeWorkDir(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+
+	if err := d.run(ctx); err != nil {
+		if len(d.result.Sources) == 0 {
+			return nil, err
+		}
+		return &d.result, err
+	}
+	_ = os.RemoveAll(d.workDir) // nothing is left to take up
+	return &d.result, nil
+}
+
+// takeWorkDir waits for any other fetch on this machine that is the same shard of the same index.
+func (d *driver) takeWorkDir(ctx context.Context) (release func(), err error) {
+	if d.DryRun {
+		d.workDir, err = os.MkdirTemp("", "robotsieve-fetch-")
+		return func() { _ = os.RemoveAll(d.workDir) }, err
+	}
+
+	staging, err := d.Store.StagingDir(d.Index)
+	if err != nil {
+		return nil, err
+	}
+	d.workDir = filepath.Join(staging, fmt.Sprintf("fetch-%d-of-%d", d.Shard, max(d.Shards, 1)))
+	return d.Store.Lock(ctx, d.workDir)
+}
+
+func (d *driver) run(ctx context.Context) error {
+	turns, err := d.startServices()
+	if err != nil {
+		return err
+	}
+	if err := checkSiteFiles(d.Policy.Needs(), turns); err != nil {
+		d.result.Warnings = append(d.result.Warnings, d.word(err))
+	}
+
+	d.ledger, err = ledger.Open(ctx, d.Index, d.workDir, d.buildOptions())
+	if err != nil {
+		return err
+	}
+	defer d.ledger.Close()
+	if !d.DryRun {
+		// This takes up the journal of a fetch that was killed.
+		if err := d.ledger.Commit(ctx); err != nil {
+			return err
+		}
+	}
+
+	if err := d.readCorpus(ctx, turns); err != nil {
+		return err
+	}
+	defer func() { _ = d.plan.Close() }() // it is only scratch
+	d.result.describe(&d.plan.Totals)
+
+	if d.DryRun {
+		return d.estimate(ctx, turns)
+	}
+	return d.fetch(ctx, turns)
+}
+
+func (d *driver) buildOptions() robotsindex.BuildOptions {
+	return robotsindex.BuildOptions{
+		Store:   d.Store,
+		Memory:  buildMemory,
+		Workers: d.Workers,
+		Shard:   d.Shard,
+		Shards:  d.Shards,
+	}
+}
+
+func (d *driver) startServices() (turns []*turn, err error) {
+	chosen, err := d.kinds()
+	if err != nil {
+		return nil, err
+	}
+	for _, k := range chosen {
+		dir := filepath.Join(d.workDir, k.name)
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return nil, err
+		}
+		service, err := k.start(d.settings(dir))
+		if err != nil {
+			return nil, err
+		}
+		turns = append(turns, &turn{kind: k, service: service, driver: d})
+	}
+	return turns, nil
+}
+
+// readCorpus makes the plan, which serves all the services.
+func (d *driver) readCorpus(ctx context.Context, turns []*turn) (err error) {
+	var cuts []int64
+	for _, t := range turns {
+		own, err := t.service.Cuts(ctx)
+		if err != nil {
+			return fmt.Errorf("%s: %w", t.name, err)
+		}
+		cuts = append(cuts, own...)
+	}
+
+	scratch := filepath.Join(d.workDir, "plan")
+	_ = os.RemoveAll(scratch) // of a fetch that was killed
+	if err := os.MkdirAll(scratch, 0o777); err != nil {
+		return err
+	}
+	d.plan, err = demand.Read(ctx, demand.Options{
+		Store:    d.Store,
+		Files:    d.Files,
+		Request:  sources.Request{Layout: d.Layout, NeedsTime: d.Policy.NeedsTime()},
+		SkipBad:  d.SkipBad,
+		Workers:  d.Workers,
+		Progress: d.OnRead,
+		Policy:   d.Policy,
+		Cuts:     cuts,
+		Top:      d.Top,
+		Shard:    d.Shard,
+		Shards:   d.Shards,
+		Scratch:  scratch,
+	})
+	return err
+}
+
+// estimate costs each service as if those before it found nothing.
+func (d *driver) estimate(ctx context.Context, turns []*turn) error {
+	for _, t := range turns {
+		cost, err := t.service.Estimate(ctx, t)
+		if err != nil {
+			return fmt.Errorf("%s: %w", t.name, err)
+		}
+		work := Work{
+			Requests: cost.Requests,
+			Bytes:    cost.Bytes,
+			Captures: cost.Captures,
+			Hours:    cost.Time.Hours(),
+		}
+		d.result.add(SourceResult{Name: t.name, Origins: cost.Origins, Work: work})
+	}
+	return nil
+}
+
+func (d *driver) fetch(ctx context.Context, turns []*turn) error {
+	for _, t := range turns {
+		if err := d.take(ctx, t); err != nil {
+			return fmt.Errorf("%s: %w", t.name, err)
+		}
+	}
+
+	// A run can then open the index, even if nothing was found.
+	if _, err := robotsindex.AddBatch(ctx, d.Index, robotsindex.Batch{}, d.buildOptions()); err != nil {
+		return err
+	}
+	if err := d.commit(ctx, maxLayersAtEnd); err != nil {
+		return err
+	}
+	return incomplete(d.firstFailures, d.result.Failed)
+}
+
+// take lets one service work, and commits what it got even if it fails or is interrupted.
+func (d *driver) take(ctx context.Context, t *turn) error {
+	start := time.Now()
+	before := d.ledger.Captures()
+
+	fetchErr := d.work(ctx, t)
+	commitErr := d.ledger.Commit(context.WithoutCancel(ctx))
+
+	work := Work{
+		Requests: t.requests.Load(),
+		Bytes:    t.bytes.Load(),
+		Captures: d.ledger.Captures() - before,
+		Hours:    time.Since(start).Hours(),
+	}
+	d.result.add(SourceResult{Name: t.name, Origins: t.done.Load(), Work: work})
+	return cmp.Or(commitErr, fetchErr, ctx.Err())
+}
+
+// work runs a service, and beside it the chores. A chore that fails stops the service.
+func (d *driver) work(ctx context.Context, t *turn) error {
+	group, ctx := errgroup.WithContext(ctx)
+	finished := make(chan struct{})
+	every := func(period time.Duration, chore func() error) {
+		group.Go(func() error { return repeat(period, finished, chore) })
+	}
+
+	if d.OnProgress != nil {
+		d.OnProgress(t.progress())
+		every(reportEvery, func() error {
+			d.OnProgress(t.progress())
+			return nil
+		})
+	}
+	every(syncEvery, d.ledger.Sync)
+	every(commitEvery, func() error { return d.ledger.Commit(ctx) })
+
+	group.Go(func() error {
+		defer close(finished)
+		return t.service.Fetch(ctx, t)
+	})
+	return group.Wait()
+}
+
+func repeat(period time.Duration, finished <-chan struct{}, chore func() error) error {
+	ticker := time.NewTicker(period)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-finished:
+			return nil
+		case <-ticker.C:
+			if err := chore(); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// commit also compacts an index that has too many layers. A shard never does, since others may be reading them.
+func (d *driver) commit(ctx context.Context, maxLayers int) error {
+	err := d.ledger.Commit(ctx)
+	if err != nil || d.Shards > 1 {
+		return err
+	}
+
+	index, err := robotsindex.OpenIn(ctx, d.Store, d.Index)
+	if errors.Is(err, robotsindex.ErrNoIndex) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	layers := index.Info().Layers
+	err = index.Close()
+	if err != nil || layers <= maxLayers {
+		return err
+	}
+
+	_, err = robotsindex.Compact(ctx, d.Index, d.buildOptions())
+	return err
+}

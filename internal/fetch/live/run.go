@@ -1,0 +1,175 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/weburl"
+)
+
+const (
+	maxRedirects = 5
+	maxAttempts  = 3
+	firstWait    = time.Second
+	// A site that asks for a longer wait is left for the next fetch.
+	longestWait = time.Minute
+)
+
+// run is one fetch.
+type run struct {
+	*service
+	job     ask.Job
+	missing missing
+}
+
+// Fetch asks each origin for what it lacks.
+func (s *service) Fetch(ctx context.Context, job ask.Job) error {
+	cost, err := s.Estimate(ctx, job)
+	if err != nil || cost.Origins == 0 {
+		return err
+	}
+	job.Expect(cost.Origins)
+
+	r := &run{service: s, job: job}
+	group, working := errgroup.WithContext(ctx)
+	group.SetLimit(maxOrigins)
+	group.Go(func() error { return r.startOrigins(working, group) })
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return r.judgeMissing(ctx)
+}
+
+func (r *run) startOrigins(ctx context.Context, group *errgroup.Group) error {
+	for want, err := range r.job.Wants(ctx) {
+		if err != nil {
+			return err
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+
+		paths := r.lacking(r.job, want)
+		if len(paths) > 0 {
+			group.Go(func() error { return r.origin(ctx, want.Origin, paths) })
+		} else if want.Newest != ask.Never {
+			r.missing.suggest(weburl.Host(want.Origin))
+		}
+	}
+	return nil
+}
+
+func (r *run) origin(ctx context.Context, origin string, paths []string) error {
+	for _, path := range paths {
+		if err := r.file(ctx, target{origin: origin, path: path}); err != nil {
+			return err
+		}
+	}
+	r.job.Did(1)
+	return nil
+}
+
+// file gets one file and records the outcome. An error is one that stops the fetch.
+func (r *run) file(ctx context.Context, first target) error {
+	file := first.String()
+	hops, failure := r.follow(ctx, first)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+
+	switch {
+	case failure == nil:
+		return r.settle(ctx, answered, file, hops)
+	case errors.Is(failure, errNotPublic):
+		r.skip(file, errNotPublic)
+		return r.settle(ctx, refused, file, hops)
+	case errors.Is(failure, errNoSuchName):
+		return r.holdMissing(ctx, missingFile{file: file, hops: hops})
+	}
+
+	r.job.Fail(file, failure)
+	if len(hops) == 0 {
+		return nil
+	}
+	return r.job.Put(ctx, &ask.Answer{Source: source, Captures: hops})
+}
+
+// source is where every capture is said to come from.
+const source = "live"
+
+func (r *run) settle(ctx context.Context, way, file string, hops []ask.Capture) error {
+	return r.job.Put(ctx, &ask.Answer{
+		Source:   source,
+		Captures: hops,
+		Settles:  []string{question(way, file, r.hour())},
+	})
+}
+
+// skip tells the user of a file that is settled without evidence.
+func (r *run) skip(file string, why error) {
+	if job, ok := r.job.(interface{ Skip(string, error) }); ok {
+		job.Skip(file, why)
+	}
+}
+
+// follow returns the answers along a chain of redirects, and why it broke off if it did.
+// A loop or an overlong chain is what the site has to say, and the index reads it as a failure.
+func (r *run) follow(ctx context.Context, next target) ([]ask.Capture, error) {
+	var hops []ask.Capture
+	for range maxRedirects + 1 {
+		got, err := r.insist(ctx, next)
+		if got != nil {
+			hops = append(hops, got.Capture)
+		}
+		if err != nil || got.Status/100 != 3 {
+			return hops, err
+		}
+
+		origin, path, ok := weburl.Resolve(next.origin, next.path, got.Location)
+		next = target{origin: origin, path: path}
+		isNext := func(hop ask.Capture) bool { return hop.URL == next.String() }
+		if !ok || slices.ContainsFunc(hops, isNext) {
+			break
+		}
+	}
+	return hops, nil
+}
+
+// insist makes a request until it works or is not worth another attempt. A reply may come with an error.
+func (r *run) insist(ctx context.Context, to target) (*reply, error) {
+	wait := firstWait
+	for attempt := 1; ; attempt++ {
+		got, err := r.request(ctx, to)
+		if err == nil || attempt == maxAttempts || isLasting(err) {
+			return got, err
+		}
+
+		if got != nil {
+			wait = max(wait, got.retryAfter)
+		}
+		if wait > longestWait {
+			return got, err
+		}
+		if err := r.pause(ctx, wait); err != nil {
+			return nil, err
+		}
+		wait = min(4*wait, longestWait)
+	}
+}
+
+func (s *service) pause(ctx context.Context, wait time.Duration) error {
+	if s.Backoff != 0 {
+		wait = s.Backoff
+	}
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,148 @@
+package fetch
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/cc"
+	"github.com/robotsieve/robotsieve/internal/fetch/live"
+	"github.com/robotsieve/robotsieve/internal/fetch/wayback"
+	"github.com/robotsieve/robotsieve/policy"
+)
+
+// A kind is one of the services that a fetch can ask.
+type kind struct {
+	name  string
+	start func(ask.Settings) (ask.Service, error)
+	// sparing leaves out the twins of origins that have evidence of their own, since each origin costs requests.
+	sparing bool
+	// siteFiles says that it has tdmrep.json and ai.txt too.
+	siteFiles bool
+}
+
+// kinds is every service. The first is the default.
+var kinds = []kind{
+	{name: "cc", start: cc.New},
+	{name: "wayback", start: wayback.New, sparing: true, siteFiles: true},
+	{name: "live", start: live.New, sparing: true, siteFiles: true},
+}
+
+// Options say which services are asked, and how.
+type Options struct {
+	// From lists cc, wayback and live, in the order in which they are asked. The default is cc.
+	From []string
+	// Top, if not 0, stops at this many origins, those with the most rows.
+	Top int64
+	// Crawls, if set, replaces the choice of Common Crawl's crawls.
+	Crawls []string
+	// These addresses default to the public services.
+	CrawlBase, CrawlList, WaybackBase string
+	// Rate, if not 0, replaces the services' limits: the requests a second of all shards together.
+	Rate float64
+	// Contact goes into the User-Agent, such as an e-mail address.
+	Contact string
+	// AllowPrivate lets live reach addresses that are not public.
+	AllowPrivate bool
+	// Backoff, if not 0, replaces the waits before a retry.
+	Backoff time.Duration
+}
+
+// Check reports a setting that is wrong whatever the corpus.
+func (o *Options) Check() error {
+	switch {
+	case o.Top < 0:
+		return fmt.Errorf("--top is a number of origins, or 0 for all")
+	case o.Rate < 0 || math.IsNaN(o.Rate) || math.IsInf(o.Rate, 0):
+		return fmt.Errorf("--rate is the requests a second, or 0 for each service's own limit")
+	case strings.ContainsFunc(o.Contact, unicode.IsControl):
+		return fmt.Errorf("--contact goes into a header, so it must be one line of text")
+	}
+	_, err := o.kinds()
+	return err
+}
+
+// kinds returns the services of From, each once.
+func (o *Options) kinds() (chosen []kind, err error) {
+	if len(o.From) == 0 {
+		return kinds[:1], nil
+	}
+	for _, word := range o.From {
+		name := strings.ToLower(strings.TrimSpace(word))
+		named := func(k kind) bool { return k.name == name }
+		i := slices.IndexFunc(kinds, named)
+		if i < 0 {
+			return nil, fmt.Errorf("%q is no source of captures: give some of %s", word, kindNames())
+		}
+		if !slices.ContainsFunc(chosen, named) {
+			chosen = append(chosen, kinds[i])
+		}
+	}
+	return chosen, nil
+}
+
+func kindNames() string {
+	var names []string
+	for _, k := range kinds {
+		names = append(names, k.name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// checkSiteFiles reports the signals for which the chosen services have no evidence.
+func checkSiteFiles(needs policy.Needs, turns []*turn) error {
+	if slices.ContainsFunc(turns, func(t *turn) bool { return t.siteFiles }) {
+		return nil
+	}
+
+	var lacking string
+	switch {
+	case needs.TDMRep && needs.AITxt:
+		lacking = "tdmrep.json or ai.txt, so the signals tdmrep and ai_txt stay"
+	case needs.TDMRep:
+		lacking = "tdmrep.json, so the signal tdmrep stays"
+	case needs.AITxt:
+		lacking = "ai.txt, so the signal ai_txt stays"
+	default:
+		return nil
+	}
+
+	helpful := "cc,wayback"
+	if needs.AtLatest {
+		helpful += ",live"
+	}
+	return fmt.Errorf("Common Crawl has no %s unchecked where the index has no other evidence: "+
+		"give --from %s, or to a run --fetch=%s", lacking, helpful, helpful)
+}
+
+// settings are those of a service whose own folder is workDir.
+func (j *Job) settings(workDir string) ask.Settings {
+	agent := "robotsieve/" + cmp.Or(j.Version, "devel")
+	if j.Contact != "" {
+		agent += " (" + j.Contact + ")"
+	}
+
+	needs := j.Policy.Needs()
+	return ask.Settings{
+		Store:        j.Store,
+		WorkDir:      workDir,
+		UserAgent:    agent,
+		Shards:       max(j.Shards, 1),
+		Rate:         j.Rate,
+		Backoff:      j.Backoff,
+		Now:          time.Now,
+		AtRetrieval:  needs.AtRetrieval,
+		AtLatest:     needs.AtLatest,
+		AsOf:         needs.AsOf,
+		CrawlBase:    j.CrawlBase,
+		CrawlList:    j.CrawlList,
+		WaybackBase:  j.WaybackBase,
+		Crawls:       j.Crawls,
+		AllowPrivate: j.AllowPrivate,
+	}
+}

@@ -1,0 +1,215 @@
+package wayback
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+)
+
+const (
+	maxAttempts  = 5
+	firstBackoff = 2 * time.Second
+	defaultPause = time.Minute
+	maxPause     = time.Hour
+)
+
+var (
+	errExcluded  = errors.New("the site is excluded from the Wayback Machine")
+	errThrottled = errors.New("the Wayback Machine is throttling this client: fetch again later")
+)
+
+// A reply is an answer with its body as it was sent.
+type reply struct {
+	status int
+	header http.Header
+	body   []byte
+	// clipped says that the body goes on past the request's limit.
+	clipped bool
+}
+
+// isArchived reports whether the reply is the site's answer, and not the archive's own.
+func (r *reply) isArchived() bool { return r.header.Get("Memento-Datetime") != "" }
+
+type request struct {
+	url      string
+	limiter  *rate.Limiter
+	maxBytes int
+	// accept takes the reply in. After an error the request is made again.
+	accept func(*reply) error
+}
+
+// client keeps to the service's limits. It follows no redirect.
+type client struct {
+	*service
+	job              ask.Job
+	transport        *http.Transport
+	queries, replays *rate.Limiter
+
+	mu          sync.Mutex
+	pausedUntil time.Time
+}
+
+func newClient(s *service, job ask.Job) *client {
+	queries, replays := s.rates()
+	c := &client{
+		service: s,
+		job:     job,
+		queries: rate.NewLimiter(rate.Limit(queries), 1),
+		replays: rate.NewLimiter(rate.Limit(replays), 1),
+		transport: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DisableCompression:  true, // an archived Content-Encoding may be wrong
+			MaxIdleConnsPerHost: workers,
+			IdleConnTimeout:     time.Minute,
+		},
+	}
+	if s.settings.Rate > 0 {
+		c.replays = c.queries
+	}
+	return c
+}
+
+// get makes a request until its reply is accepted, or there is no point in going on.
+func (c *client) get(ctx context.Context, req request) error {
+	var err error
+	for attempt := range maxAttempts {
+		if attempt > 0 && !errors.Is(err, errThrottled) {
+			sleep(ctx, cmp.Or(c.settings.Backoff, firstBackoff<<(attempt-1)))
+		}
+
+		var again bool
+		again, err = c.try(ctx, req)
+		if err == nil {
+			return nil
+		}
+		if !again || ctx.Err() != nil {
+			break
+		}
+	}
+	return fmt.Errorf("%s: %w", req.url, err)
+}
+
+func (c *client) try(ctx context.Context, req request) (again bool, err error) {
+	err = c.awaitTurn(ctx, req.limiter)
+	if err != nil {
+		return false, err
+	}
+	r, err := c.send(ctx, req)
+	if err != nil {
+		return true, err
+	}
+
+	switch {
+	case r.isArchived() || r.status < http.StatusBadRequest:
+		return true, req.accept(r)
+	case r.status == http.StatusTooManyRequests:
+		wait := retryAfter(r.header.Get("Retry-After"), time.Now())
+		if wait > maxPause {
+			return false, fmt.Errorf("told to wait %s: %w", wait, errThrottled)
+		}
+		c.pause(cmp.Or(c.settings.Backoff, wait))
+		return true, errThrottled
+	case r.status == http.StatusForbidden && r.header.Get("X-Archive-Wayback-Runtime-Error") != "":
+		return false, errExcluded
+	}
+	return isRetried(r.status), fmt.Errorf("the archive answered with status %d", r.status)
+}
+
+func isRetried(status int) bool {
+	switch status {
+	case http.StatusRequestEntityTooLarge, http.StatusMisdirectedRequest, http.StatusInternalServerError,
+		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return true
+	}
+	return false
+}
+
+func (c *client) send(ctx context.Context, req request) (*reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.limits.timeout)
+	defer cancel()
+	out, err := http.NewRequestWithContext(ctx, http.MethodGet, req.url, nil)
+	if err != nil {
+		return nil, err
+	}
+	out.Header.Set("User-Agent", c.settings.UserAgent)
+	out.Header.Set("Accept-Encoding", "gzip")
+
+	c.job.Spent(1, 0)
+	response, err := c.transport.RoundTrip(out)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+
+	body, err := io.ReadAll(io.LimitReader(response.Body, int64(req.maxBytes)+1))
+	c.job.Spent(0, int64(len(body)))
+	if err != nil {
+		return nil, fmt.Errorf("the answer broke off: %w", err)
+	}
+	return &reply{
+		status:  response.StatusCode,
+		header:  response.Header,
+		body:    body,
+		clipped: len(body) > req.maxBytes,
+	}, nil
+}
+
+// awaitTurn queues again after a pause, so that those who sat through it do not all start at once.
+func (c *client) awaitTurn(ctx context.Context, limiter *rate.Limiter) error {
+	for {
+		sleep(ctx, c.pauseLeft())
+		err := limiter.Wait(ctx)
+		if err != nil || c.pauseLeft() <= 0 {
+			return err
+		}
+	}
+}
+
+// pause holds back every request.
+func (c *client) pause(wait time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	until := time.Now().Add(wait)
+	if until.After(c.pausedUntil) {
+		c.pausedUntil = until
+	}
+}
+
+func (c *client) pauseLeft() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return time.Until(c.pausedUntil)
+}
+
+// retryAfter reads a Retry-After header, which holds seconds or a date.
+func retryAfter(value string, now time.Time) time.Duration {
+	seconds, err := strconv.ParseUint(value, 10, 32)
+	if err == nil || errors.Is(err, strconv.ErrRange) {
+		return max(time.Duration(seconds), 1) * time.Second
+	}
+	date, err := http.ParseTime(value)
+	if err == nil {
+		return max(date.Sub(now), time.Second)
+	}
+	return defaultPause
+}
+
+func sleep(ctx context.Context, wait time.Duration) {
+	if wait <= 0 {
+		return
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(wait):
+	}
+}

@@ -1,0 +1,105 @@
+package arrowipc
+
+// This file reads a column that is inside lists, as any number of values in each row, and a map as JSON text.
+
+import (
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"github.com/robotsieve/robotsieve/internal/format/shared"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+)
+
+// A route leads to a column's values.
+type route struct {
+	name   string
+	path   []int // through structs
+	inList bool
+	exact  bool // the values are wanted as Reader.Field describes them
+}
+
+// rest is the route from its first struct on.
+func (r route) rest() route {
+	r.path = r.path[1:]
+	return r
+}
+
+// elementOf returns nil for a type that is no list. List views are none, since nothing checks their offsets.
+func elementOf(t arrow.DataType) arrow.DataType {
+	switch t.ID() {
+	case arrow.LIST, arrow.LARGE_LIST, arrow.FIXED_SIZE_LIST:
+		return t.(arrow.ListLikeType).Elem()
+	default:
+		return nil
+	}
+}
+
+// addRoutes notes the ways to all the values of a type, which is at the end of the given route.
+func (r *Reader) addRoutes(t arrow.DataType, to route) {
+	if element := elementOf(t); element != nil {
+		to.inList = true
+		r.addRoutes(element, to)
+		return
+	}
+	group, ok := t.(*arrow.StructType)
+	if !ok {
+		r.routes = append(r.routes, to)
+		return
+	}
+	for i, field := range group.Fields() {
+		r.addRoutes(field.Type, route{
+			name:   to.name + "." + field.Name,
+			path:   append(slices.Clone(to.path), i),
+			inList: to.inList,
+		})
+	}
+}
+
+// Lists implements table.Nested.
+func (r *Reader) Lists() (names []string) {
+	for _, to := range r.routes {
+		if to.inList {
+			names = append(names, to.name)
+		}
+	}
+	return names
+}
+
+// listAdder is presentAdder for a list, of which it adds every element.
+func listAdder(list array.ListLike, to route, column *table.Column) (func(row int), error) {
+	add, err := adder(list.ListValues(), to, column)
+	return func(row int) {
+		start, end := list.ValueOffsets(row)
+		for i := start; i < end; i++ {
+			add(int(i))
+		}
+	}, err
+}
+
+// mapAdder is presentAdder for a map, which it adds as a JSON object.
+func mapAdder(entries *array.Map, column *table.Column) (func(row int), error) {
+	var keys, values table.Column
+	addKey, err := adder(entries.Keys(), route{}, &keys)
+	if err != nil {
+		return nil, err
+	}
+	addValues, err := adder(entries.Items(), route{inList: true}, &values)
+	if err != nil {
+		return nil, err
+	}
+
+	column.Reset(table.Text)
+	return func(row int) {
+		keys.Reset(keys.Type)
+		values.Reset(values.Type)
+		start, end := entries.ValueOffsets(row)
+		for i := int(start); i < int(end); i++ {
+			addKey(i)
+			addValues(i)
+			values.EndList()
+		}
+		column.AddText(shared.SpellMap(&keys, &values, 0, keys.Len()))
+	}, nil
+}

@@ -1,0 +1,106 @@
+package arrowipc
+
+// This file reads and writes a stream whose other end is a program, which may wait for one batch before it sends
+// the next.
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/robotsieve/robotsieve/internal/format/schemas"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+)
+
+// A pipeForm never reads past the message that it gives.
+type pipeForm struct{ in *bufio.Reader }
+
+func (p pipeForm) next() (*message, error) {
+	start, err := p.in.Peek(4)
+	switch {
+	case len(start) == 0 && err == io.EOF: // the format lets a writer end a stream by closing it
+		return nil, nil
+	case err == io.EOF:
+		return nil, errCut
+	case err != nil:
+		return nil, err
+	case string(start) != "\xff\xff\xff\xff":
+		return nil, errors.New("it is not in the stream form, which pyarrow.ipc.new_stream writes")
+	}
+
+	m, err := readMessage(&io.LimitedReader{R: p.in, N: math.MaxInt64})
+	if m == nil && err == nil && p.in.Buffered() > 0 {
+		return nil, errors.New("data follows the end of the stream: send all the batches in one stream")
+	}
+	return m, err
+}
+
+func (pipeForm) close() {}
+
+// NewPipeReader waits for the schema. It returns io.EOF if the input ends without a byte.
+func NewPipeReader(in io.Reader) (*Reader, error) {
+	form := pipeForm{bufio.NewReaderSize(in, 64<<10)}
+	if _, err := form.in.Peek(1); err != nil {
+		return nil, err
+	}
+
+	r := &Reader{gate: gate{form: form, dictionaries: map[int64]load{}}}
+	if err := r.readSchema(); err != nil {
+		return nil, fmt.Errorf("reading it as Arrow IPC: %w", err)
+	}
+	return r, nil
+}
+
+// A PipeWriter writes a new table in the stream form, and holds nothing back.
+type PipeWriter struct {
+	writer *writer
+	schema *arrow.Schema
+}
+
+// NewPipeWriter writes the schema.
+func NewPipeWriter(out io.Writer, fields []table.Field, metadata map[string]string) (*PipeWriter, error) {
+	bare := schemas.ExtendArrow(arrow.NewSchema(nil, nil), fields)
+	schema := arrow.NewSchema(bare.Fields(), new(arrow.MetadataFrom(metadata)))
+	w, err := newWriter(out, schema, false)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.start(); err != nil {
+		return nil, err
+	}
+	return &PipeWriter{writer: w, schema: schema}, w.out.Flush()
+}
+
+// Write sends one record batch, even if it has no rows.
+func (p *PipeWriter) Write(columns []table.Column) error {
+	batch := contents{rows: columns[0].Rows(), codec: uncompressed}
+	for i := range columns {
+		field := p.schema.Field(i)
+		if textSize(&columns[i]) > math.MaxInt32 {
+			return fmt.Errorf("the column %s of a batch is past the limit of 2 GiB: send smaller batches", field.Name)
+		}
+		batch.columns = append(batch.columns, arrayFrom(&columns[i], field.Type))
+	}
+
+	if err := p.writer.write(batch); err != nil {
+		return err
+	}
+	return p.writer.out.Flush()
+}
+
+// Close marks the end of the stream, and leaves the io.Writer open.
+func (p *PipeWriter) Close() error { return p.writer.finish() }
+
+func textSize(column *table.Column) (size int) {
+	if !column.IsText() {
+		return 0
+	}
+	for row := range column.Rows() {
+		size += len(column.Text[column.At(row)])
+	}
+	return size
+}

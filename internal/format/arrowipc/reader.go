@@ -1,0 +1,237 @@
+// Package arrowipc reads Arrow IPC, in file and stream form, as a table, and
+// writes it again in the same form.
+package arrowipc
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/ipc"
+
+	"github.com/robotsieve/robotsieve/internal/format/schemas"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+)
+
+// Reader implements table.Reader. Records are left to the garbage collector.
+type Reader struct {
+	gate      gate
+	records   *ipc.Reader
+	validator validator
+	isFile    bool
+
+	names   []string
+	routes  []route
+	planned []route
+	outputs []*output
+	subset  *schemas.Subset // of the outputs that select rows
+	// countRows reads the file a second time.
+	countRows func() (int64, error)
+
+	batches, rows int64 // handed out so far
+	taken         load  // by those batches
+}
+
+// NewReader reads the schema.
+func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
+	r := &Reader{gate: gate{dictionaries: map[int64]load{}}}
+	r.countRows = func() (int64, error) { return countRows(ctx, source) }
+	if err := r.open(ctx, source); err != nil {
+		r.Close()
+		return nil, fmt.Errorf("reading it as Arrow IPC: %w", err)
+	}
+	return r, nil
+}
+
+func (r *Reader) open(ctx context.Context, source table.Source) (err error) {
+	defer table.Recover(&err)
+	head := make([]byte, len(fileMagic))
+	if source.File.Size < int64(len(head)) {
+		return errCut
+	}
+	if err := source.Store.ReadAt(ctx, source.File, head, 0); err != nil {
+		return err
+	}
+
+	r.isFile = string(head) == fileMagic
+	if r.isFile {
+		r.gate.form, err = openFile(ctx, source)
+	} else {
+		r.gate.form = openStream(ctx, source)
+	}
+	if err != nil {
+		return err
+	}
+	return r.readSchema()
+}
+
+func (r *Reader) readSchema() (err error) {
+	defer table.Recover(&err)
+	r.records, err = ipc.NewReaderFromMessageReader(&r.gate, ipc.WithAllocator(&r.gate.allocator))
+	if r.gate.ended {
+		return corrupt("it has no schema")
+	}
+	if err != nil {
+		return err
+	}
+	fields := r.records.Schema().Fields()
+	r.listColumns(fields, "")
+	for i, field := range fields {
+		r.addRoutes(field.Type, route{name: field.Name, path: []int{i}})
+	}
+	return nil
+}
+
+func (r *Reader) listColumns(fields []arrow.Field, prefix string) {
+	for _, field := range fields {
+		if group, ok := field.Type.(*arrow.StructType); ok {
+			r.listColumns(group.Fields(), prefix+field.Name+".")
+		} else {
+			r.names = append(r.names, prefix+field.Name)
+		}
+	}
+}
+
+// route refuses a list of structs, and any list unless mayBeList is set.
+func (r *Reader) route(name string, mayBeList bool) (route, error) {
+	i := slices.IndexFunc(r.routes, func(to route) bool { return to.name == name })
+	switch {
+	case i >= 0 && (mayBeList || !r.routes[i].inList):
+		return r.routes[i], nil
+	case i >= 0:
+		return route{}, fmt.Errorf("column %q is a list: name a column with one value in each row", name)
+	case slices.Contains(r.names, name):
+		return route{}, fmt.Errorf("column %q is a list of structs: name one of their fields, as in %q",
+			name, name+".url")
+	}
+	return route{}, fmt.Errorf("there is no column %q", name)
+}
+
+// Columns implements table.Reader.
+func (r *Reader) Columns() []string { return r.names }
+
+// Rows is not stored in either form.
+func (r *Reader) Rows() int64 { return -1 }
+
+// Start implements table.Reader.
+func (r *Reader) Start(plan table.Plan) error {
+	for place, name := range plan.Columns {
+		to, err := r.route(name, slices.Contains(plan.Lists, place))
+		if err != nil {
+			return err
+		}
+		to.exact = slices.Contains(plan.Exact, place)
+		r.planned = append(r.planned, to)
+	}
+	if slices.ContainsFunc(plan.Outputs, func(o table.Output) bool { return o.Added == nil }) {
+		if err := r.planSubset(); err != nil {
+			return err
+		}
+	}
+	for _, planned := range plan.Outputs {
+		out, err := newOutput(planned, r.records.Schema(), r.subset, r.isFile)
+		if err != nil {
+			return err
+		}
+		r.outputs = append(r.outputs, out)
+	}
+	return nil
+}
+
+func (r *Reader) planSubset() error {
+	frame, _ := r.records.Schema().Metadata().GetValue(schemas.PandasKey)
+	r.subset = schemas.NewSubset(frame, r.names)
+	if len(r.subset.Added()) == 0 {
+		return nil
+	}
+	rows, err := r.countRows()
+	if err != nil {
+		return err
+	}
+	r.subset.CheckRows(rows)
+	return nil
+}
+
+func countRows(ctx context.Context, source table.Source) (int64, error) {
+	r, err := NewReader(ctx, source)
+	if err != nil {
+		return 0, err
+	}
+	defer r.Close()
+	for {
+		_, err := r.Next()
+		if err == io.EOF {
+			return r.rows, nil
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+}
+
+// Next returns one record batch.
+func (r *Reader) Next() (table.Batch, error) {
+	record, err := r.nextRecord()
+	if err != nil {
+		return nil, fmt.Errorf("record batch %d, after row %d: %w", r.batches+1, r.rows, err)
+	}
+	if record == nil {
+		return nil, io.EOF
+	}
+
+	own := r.gate.total.minus(r.taken)
+	b := &batch{
+		reader:   r,
+		record:   record,
+		codec:    r.gate.codec,
+		firstRow: r.rows,
+		span:     own.stored,
+		weight:   2*own.cost - rowCost*record.NumRows(),
+		prepared: make([]contents, len(r.outputs)),
+	}
+	r.batches++
+	r.rows += record.NumRows()
+	r.taken = r.gate.total
+	return b, nil
+}
+
+// nextRecord returns nil at the end. Only the gate knows the end: the library's errors can wrap io.EOF.
+func (r *Reader) nextRecord() (_ arrow.Record, err error) {
+	defer table.Recover(&err)
+	if r.records.Next() {
+		record := r.records.Record()
+		record.Retain()
+		return record, r.validator.record(record, r.gate.rows)
+	}
+
+	switch {
+	case r.gate.err != nil:
+		return nil, r.gate.err
+	case r.gate.ended && r.records.Err() == nil:
+		return nil, nil
+	}
+	return nil, corrupt("%v", r.records.Err())
+}
+
+// Finish implements table.Reader.
+func (r *Reader) Finish() (err error) {
+	defer table.Recover(&err)
+	for _, out := range r.outputs {
+		if err := out.finish(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close implements table.Reader.
+func (r *Reader) Close() {
+	if r.gate.form != nil {
+		r.gate.close()
+	}
+	for _, out := range r.outputs {
+		out.removeSpool()
+	}
+}

@@ -1,0 +1,71 @@
+package crawl
+
+import (
+	"bufio"
+	"cmp"
+	"io"
+
+	"github.com/robotsieve/robotsieve/internal/compress"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+)
+
+// A packing is how outputs are compressed. One of its codecs, or both, is compress.None.
+type packing struct{ records, stretches compress.Codec }
+
+// packingOf gives each record a member or frame of its own, as readers of WARC expect. Other codecs have no such
+// convention, and take too long to start a stream.
+func packingOf(codec compress.Codec) packing {
+	if codec == compress.Gzip || codec == compress.Zstd {
+		return packing{records: codec}
+	}
+	return packing{stretches: codec}
+}
+
+// A streamWriter makes a compressed stream of each write.
+type streamWriter struct {
+	w     io.Writer
+	codec compress.Codec
+}
+
+func (s streamWriter) Write(text []byte) (int, error) {
+	if _, err := s.w.Write(s.codec.Append(nil, text)); err != nil {
+		return 0, err
+	}
+	return len(text), nil
+}
+
+// An output is a file that is being written.
+type output struct {
+	table.Output
+	packing packing
+	buffer  *bufio.Writer
+	written bool
+}
+
+func newOutput(planned table.Output, p packing) *output {
+	w := planned.W
+	if p.stretches != compress.None {
+		w = streamWriter{w: w, codec: p.stretches}
+	}
+	return &output{
+		Output:  planned,
+		packing: p,
+		buffer:  bufio.NewWriterSize(w, batchSize),
+	}
+}
+
+func (o *output) write(packed []byte) error {
+	o.written = o.written || len(packed) > 0
+	_, err := o.buffer.Write(packed)
+	return err
+}
+
+// finish makes an output without records a valid compressed file.
+func (o *output) finish() error {
+	if o.written {
+		return o.buffer.Flush()
+	}
+	codec := cmp.Or(o.packing.records, o.packing.stretches)
+	_, err := o.W.Write(codec.Append(nil, nil))
+	return err
+}

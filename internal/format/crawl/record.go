@@ -1,0 +1,132 @@
+package crawl
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/format/warc"
+)
+
+// A role is what a record's type means to a filter.
+type role uint8
+
+const (
+	companion role = iota // a request, metadata, or a type that we do not know
+	response
+	resource
+	conversion
+	revisit
+	continuation
+	fileInfo
+)
+
+var roles = map[string]role{
+	"response":     response,
+	"resource":     resource,
+	"conversion":   conversion,
+	"revisit":      revisit,
+	"continuation": continuation,
+	"warcinfo":     fileInfo,
+}
+
+// isPage reports whether every record of the role is a row.
+func (r role) isPage() bool { return r == response || r == resource || r == conversion || r == revisit }
+
+// A record is a WARC record in a batch.
+type record struct {
+	// These are offsets in the batch's text. The blank line of the header is [fieldsEnd, blockStart).
+	start, fieldsEnd, blockStart, blockEnd, end int
+
+	role role
+	ties ties
+	// isRow is set for a page, and for a companion that has a web address and no page near it.
+	isRow bool
+	// unclosed is set if no line end follows the block.
+	unclosed bool
+	// sources are the pages that a row was made from, the most direct first.
+	sources []*fetch
+
+	packed  []byte // as an output stores it; nil until one needs it
+	outputs uint64 // of a row: a bit for each output that selected it
+}
+
+// follows reports whether the record goes where some page does.
+func (r *record) follows() bool { return !r.isRow && r.role != fileInfo }
+
+// header returns the record's header, with each field on one line.
+func (r *record) header(text []byte) []byte { return warc.Unfold(text[r.start:r.fieldsEnd]) }
+
+// closing returns the line ends that the record needs before another can follow it.
+func (r *record) closing() string {
+	if r.unclosed {
+		return "\r\n\r\n"
+	}
+	return ""
+}
+
+// readHeader sets the role and the ties, and returns the length of the block.
+func (r *record) readHeader(header []byte) (length uint64, err error) {
+	var kind, size, target, date, original, originalDate string
+	for name, value := range warc.HeaderFields(header) {
+		text := buffers.String(value)
+		switch {
+		case is(name, "WARC-Type"):
+			err = setOnce(&kind, name, text)
+		case is(name, "Content-Length"):
+			err = setOnce(&size, name, text)
+		case is(name, "WARC-Target-URI"):
+			err = setOnce(&target, name, text)
+		case is(name, "WARC-Date"):
+			date = text
+		case is(name, "WARC-Record-ID"):
+			r.ties.id = idKey(text)
+		case is(name, "WARC-Concurrent-To"), is(name, "WARC-Segment-Origin-ID"):
+			r.ties.links = append(r.ties.links, idKey(text))
+		case is(name, "WARC-Refers-To"):
+			r.ties.refersTo = append(r.ties.refersTo, idKey(text))
+		case is(name, "WARC-Refers-To-Target-URI"):
+			original = text
+		case is(name, "WARC-Refers-To-Date"):
+			originalDate = text
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+
+	length, err = strconv.ParseUint(size, 10, 64)
+	if err != nil || kind == "" {
+		return 0, errors.New("it lacks a WARC-Type or a valid Content-Length")
+	}
+	r.role = roles[strings.ToLower(kind)]
+	if r.role == resource && isCrawlerLog(withoutBrackets(target)) {
+		r.role = companion // of no page, so that the addresses in it are not kept
+	}
+	r.isRow = r.role.isPage()
+	r.ties.target = targetKeys(target, date)
+	r.ties.original = targetKeys(original, originalDate)
+	return length, nil
+}
+
+// setOnce refuses a header that readers could take in two ways.
+func setOnce(field *string, name []byte, value string) error {
+	if *field != "" && *field != value {
+		return fmt.Errorf("it has two values of %s", name)
+	}
+	*field = value
+	return nil
+}
+
+func is(name []byte, wanted string) bool {
+	return len(name) == len(wanted) && strings.EqualFold(buffers.String(name), wanted)
+}
+
+func withoutBrackets(text string) string {
+	if len(text) > 1 && text[0] == '<' && text[len(text)-1] == '>' {
+		return text[1 : len(text)-1]
+	}
+	return text
+}

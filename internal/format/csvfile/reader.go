@@ -1,0 +1,114 @@
+// Package csvfile reads CSV and TSV as a table, and writes its rows again as they were.
+package csvfile
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/format/textfile"
+)
+
+// Reader implements table.Reader. An empty cell is empty text.
+type Reader struct {
+	*textfile.File
+	records *Records
+	cells   []int // of the planned columns
+	padded  int   // how many outputs fill up short rows
+}
+
+// NewReader reads up to the header, which it finds with source.IsColumn.
+func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
+	text := textfile.New(ctx, source)
+	records, err := findHeader(source.File.Name, text, source.IsColumn, source.Escape)
+	if err != nil {
+		text.Close()
+		return nil, err
+	}
+	return &Reader{File: text, records: records}, nil
+}
+
+// Columns is the header.
+func (r *Reader) Columns() []string { return r.records.Header }
+
+// Rows is known only for a file without a header.
+func (r *Reader) Rows() int64 {
+	if r.records.Header == nil {
+		return 0
+	}
+	return -1
+}
+
+func beforeLineEnd(text []byte) int { return len(bytes.TrimRight(text, "\r\n")) }
+
+// Start writes the header to each output.
+func (r *Reader) Start(plan table.Plan) error {
+	for _, name := range plan.Columns {
+		i := slices.Index(r.records.Header, name)
+		if i < 0 {
+			return fmt.Errorf("there is no column %q", name)
+		}
+		r.cells = append(r.cells, i)
+	}
+	r.File.Start(plan)
+	if r.records.Header == nil {
+		return nil
+	}
+
+	for i, output := range plan.Outputs {
+		var names []byte
+		for _, field := range output.Added {
+			names = append(names, r.cell(field.Name)...)
+		}
+		if len(names) > 0 {
+			r.padded++
+		}
+		header := slices.Clone(r.records.RawHeader)
+		header = slices.Insert(header, beforeLineEnd(header), names...)
+		if err := r.Write(i, header); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Reader) cell(text string) string {
+	return string(r.records.Separator) + r.records.respell(Cell(text, r.records.Separator))
+}
+
+// maxBatchRows bounds a batch of very short rows, whose verdicts take far more memory than their text.
+const maxBatchRows = 1 << 15
+
+// Next does the parsing, since only that finds where a row ends.
+func (r *Reader) Next() (table.Batch, error) {
+	b := &batch{
+		Batch:   r.NewBatch(buffers.Get(textfile.BatchSize)[:0]),
+		reader:  r,
+		columns: make([]table.Column, len(r.cells)),
+	}
+	for len(b.Text)+b.padding < textfile.BatchSize*7/8 && b.Rows() < maxBatchRows {
+		record, err := r.records.nextWhole()
+		if err == io.EOF && len(b.Text) > 0 {
+			break
+		}
+		if err == nil {
+			b.add(record)
+			continue
+		}
+
+		bad, ok := errors.AsType[*table.BadLine](err)
+		if !ok {
+			return nil, err
+		}
+		bad.Err = r.records.suggestEscape(record.Raw, bad.Err)
+		if err := b.Reject(b.keep(record.Raw), bad); err != nil {
+			return nil, err
+		}
+	}
+	return b, nil
+}
