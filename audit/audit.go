@@ -2,12 +2,13 @@
 // renders them as the report.
 package audit
 
-import "github.com/robotsieve/robotsieve/internal/rows/tally"
+import (
+	"github.com/robotsieve/robotsieve/internal/batch"
+	"github.com/robotsieve/robotsieve/internal/tally"
+)
 
 // The types that the other stages of a run share with this one.
 type (
-	// Batch is rows with what the report needs of them. Using one again saves its memory.
-	Batch = tally.Batch
 	// Counts is everything that is counted but the origins. The zero value counts nothing.
 	Counts = tally.Counts
 	// Table splits the rows by one property. Each row is in exactly one of its tallies.
@@ -26,3 +27,6 @@ type (
 	// Output is a file that a run wrote.
 	Output = tally.Output
 )
+
+// Count takes a batch whose rows are decided.
+func Count(b *batch.Rows) *Counts { return tally.CountAll(b) }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/robotsieve/robotsieve/internal/batch"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/policy"
@@ -24,7 +25,7 @@ var (
 		Preference: "none",
 		Reason:     "no_token",
 		Basis:      "retrieval",
-		Evidence:   "fresh",
+		Evidence:   policy.Fresh,
 		Refusing:   policy.Vendors,
 		Vendors:    "A,B",
 		Notes:      robotstxt.NearMiss,
@@ -34,6 +35,7 @@ var (
 		Reason:     "rule",
 		Basis:      "retrieval",
 		DecidedBy:  "token",
+		Evidence:   policy.Fresh,
 		Refusing:   policy.Token,
 		Rule:       "Disallow: /<script>",
 		Line:       2,
@@ -41,15 +43,16 @@ var (
 )
 
 // batchOf drops the rows whose path starts with /d.
-func batchOf(urls ...string) *Batch {
-	b := &Batch{Rows: policy.Rows{
+func batchOf(urls ...string) *batch.Rows {
+	b := &batch.Rows{
 		URLs:       urls,
 		Rulings:    []policy.Ruling{keptRuling, droppedRuling},
 		Times:      make([]int64, len(urls)),
-		Timings:    make([]policy.Timing, len(urls)),
+		Timings:    make([]batch.Timing, len(urls)),
 		CapturedAt: make([]int64, len(urls)),
 		Index:      make([]int32, len(urls)),
-	}}
+		OriginIDs:  make([]uint32, len(urls)),
+	}
 	for i, url := range urls {
 		origin, path, _ := weburl.Split(url)
 		b.Origins = append(b.Origins, robotsindex.NewOrigin(origin))
@@ -61,7 +64,7 @@ func batchOf(urls ...string) *Batch {
 	return b
 }
 
-func report(t testing.TB, batches ...*Batch) (*Summary, string) {
+func report(t testing.TB, batches ...*batch.Rows) (*Summary, string) {
 	t.Helper()
 	ctx := t.Context()
 	dir := t.TempDir()
@@ -75,7 +78,7 @@ func report(t testing.TB, batches ...*Batch) (*Summary, string) {
 	}
 
 	for i, b := range batches {
-		ledger := NewLedgerIn(store, dir)
+		ledger := NewLedger(store, dir)
 		Check(t, ledger.Add(ctx, b))
 
 		name := filepath.Join(dir, strconv.Itoa(i))

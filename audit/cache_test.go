@@ -11,14 +11,14 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/batch"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
 // rollOf has two pages of so many sites each. Each domain has an origin on both.
-func rollOf(sites int) *rows.Roll {
-	roll := &rows.Roll{Pages: []*rows.RollPage{nil, {}, {}}}
+func rollOf(sites int) *batch.NameTable {
+	roll := &batch.NameTable{Pages: []*batch.NamePage{nil, {}, {}}}
 	for n, page := range roll.Pages[1:] {
 		for site := range sites {
 			page.Add(fmt.Sprintf("https://w%d.s%d.example", n, site))
@@ -28,32 +28,32 @@ func rollOf(sites int) *rows.Roll {
 }
 
 // numberedBatch draws its origins from a roll of so many sites.
-func numberedBatch(r *rand.Rand, roll *rows.Roll, sites int) *Batch {
+func numberedBatch(r *rand.Rand, roll *batch.NameTable, sites int) *batch.Rows {
 	var urls []string
 	var byRow []uint32
 	for range 2000 {
 		page := 1 + r.IntN(2)
 		place := r.IntN(sites)
 		urls = append(urls, roll.Pages[page].Name(place)+[]string{"/d", "/k"}[r.IntN(2)])
-		byRow = append(byRow, uint32(page*rows.PageSize+place))
+		byRow = append(byRow, uint32(page*batch.PageSize+place))
 	}
 
 	b := batchOf(urls...)
 	for row := range b.Tokens {
 		b.Tokens[row] = r.Int64N(1000)
 	}
-	rows.AskForNumbers(&b.Rows)
-	*rows.NumbersOf(&b.Rows) = rows.Numbers{Roll: roll, ByRow: byRow}
+	b.OriginNames = roll
+	b.OriginIDs = byRow
 	return b
 }
 
 // storeInputs makes an input of each list of batches. So many of the first are not written through the cache.
-func storeInputs(t *testing.T, cache *OriginCache, uncached int, inputs [][]*Batch) *Report {
+func storeInputs(t *testing.T, cache *OriginCache, uncached int, inputs [][]*batch.Rows) *Report {
 	t.Helper()
 	ctx := t.Context()
 	r := &Report{Counts: &Counts{}, Scratch: t.TempDir(), Workers: 3, Store: storage.New(storage.Options{})}
 	for i, batches := range inputs {
-		ledger := NewLedgerIn(r.Store, r.Scratch)
+		ledger := NewLedger(r.Store, r.Scratch)
 		for _, b := range batches {
 			Check(t, ledger.Add(ctx, b))
 		}
@@ -81,19 +81,19 @@ func TestTheCacheChangesNoReport(t *testing.T) {
 	ofAnotherRoll := numberedBatch(random, rollOf(sites), sites)
 
 	for name, c := range map[string]struct {
-		third            []*Batch
+		third            []*batch.Rows
 		uncached, cached int
 	}{
-		"every input":  {[]*Batch{first, second}, 0, 4},
-		"one roll":     {[]*Batch{first, second}, 1, 3},
+		"every input":  {[]*batch.Rows{first, second}, 0, 4},
+		"one roll":     {[]*batch.Rows{first, second}, 1, 3},
 		"no rows":      {nil, 1, 3},
-		"another roll": {[]*Batch{ofAnotherRoll}, 1, 0},
-		"a spill":      {[]*Batch{ofAnotherRoll, first}, 1, 0},
-		"no numbers":   {[]*Batch{first, batchOf("https://www.s1.example/")}, 1, 0},
+		"another roll": {[]*batch.Rows{ofAnotherRoll}, 1, 0},
+		"a spill":      {[]*batch.Rows{ofAnotherRoll, first}, 1, 0},
+		"no numbers":   {[]*batch.Rows{first, batchOf("https://www.s1.example/")}, 1, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cache := &OriginCache{}
-			r := storeInputs(t, cache, c.uncached, [][]*Batch{{first}, {second}, c.third, {first}})
+			r := storeInputs(t, cache, c.uncached, [][]*batch.Rows{{first}, {second}, c.third, {first}})
 			Equal(t, "cached files", len(cache.files), c.cached)
 			_, want := writeToMemory(t, r)
 
@@ -112,7 +112,7 @@ func TestTheCacheIsBounded(t *testing.T) {
 	roll := rollOf(1)
 	for i := range maxCached/maxJournal + 1 {
 		Equal(t, "cached files", len(cache.files), i)
-		ledger := NewLedger(t.TempDir())
+		ledger := NewLedger(storage.New(storage.Options{}), t.TempDir())
 		ledger.journal = journal{roll: roll, memory: maxJournal}
 		Must(cache.WriteOrigins(t.Context(), ledger, strconv.Itoa(i), io.Discard))
 	}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/rows/tally"
+	"github.com/robotsieve/robotsieve/internal/tally"
 	"github.com/robotsieve/robotsieve/policy"
 )
 

@@ -3,7 +3,7 @@ package audit
 import (
 	"maps"
 
-	"github.com/robotsieve/robotsieve/internal/rows/tally"
+	"github.com/robotsieve/robotsieve/internal/tally"
 )
 
 // Grades splits rows by how far their evidence carries.

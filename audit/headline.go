@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
-	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/policy"
 )
 
 // Removed reports whether the run wrote a corpus without the dropped rows.
 func (s *Summary) Removed() bool {
-	const kept = string(rows.Kept)
+	const kept = "kept"
 	isKept := func(o Output) bool { return strings.HasPrefix(o.Path, kept+"/") }
 	return slices.Contains(s.Provenance.Wrote, kept) || slices.ContainsFunc(s.Provenance.Outputs, isKept)
 }
@@ -92,7 +92,7 @@ func (s *Summary) sayNotNeeded(n int64) []string {
 		return nil
 	}
 
-	horizon, _ := rows.Horizon(s.Provenance.Policy.Signals)
+	horizon, _ := policy.Horizon(s.Provenance.Policy.Signals)
 	return []string{
 		fmt.Sprintf("No evidence is needed for %s: no robots.txt could refuse in a way that this policy acts on "+
 			"before %s, and they are older.", s.partOf(n), horizon.Format(time.DateOnly)),
@@ -101,7 +101,7 @@ func (s *Summary) sayNotNeeded(n int64) []string {
 }
 
 var staleMeans = fmt.Sprintf("over %d days older than the page with no later capture to confirm it, "+
-	"or over a year old where today’s wishes count", rows.StaleDays)
+	"or over a year old where today’s wishes count", policy.StaleDays)
 
 var gateSubjects = map[string]string{
 	unknownGate: "rows without evidence",

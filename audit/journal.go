@@ -4,14 +4,14 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/rows/tally"
+	"github.com/robotsieve/robotsieve/internal/batch"
+	"github.com/robotsieve/robotsieve/internal/tally"
 )
 
 // A journal notes rows under the numbers that their origins have in a roll, two bytes to a row. Each page of
 // numbers has a list of its own, so noting a row and adding a page up both stay within the processor's cache.
 type journal struct {
-	roll    *rows.Roll
+	roll    *batch.NameTable
 	entries [][]entry // by page
 	sizes   [][]size  // by page, for the entries that have one
 	memory  int
@@ -21,7 +21,7 @@ type journal struct {
 type entry uint16
 
 const (
-	droppedShift = rows.PageBits + iota
+	droppedShift = batch.PageBits + iota
 	unknownShift
 	sizedShift
 	notesShift
@@ -52,7 +52,7 @@ func (f *figures) addRow(e entry, s size) {
 }
 
 // entriesOf gives each ruling's entry, without a place.
-func entriesOf(b *Batch, marks []tally.Mark) []entry {
+func entriesOf(b *batch.Rows, marks []tally.Mark) []entry {
 	entries := make([]entry, len(marks))
 	for i, m := range marks {
 		entries[i] = entryOf(m)
@@ -63,18 +63,18 @@ func entriesOf(b *Batch, marks []tally.Mark) []entry {
 	return entries
 }
 
-func sizeOf(b *Batch, row int) (s size) {
+func sizeOf(b *batch.Rows, row int) (s size) {
 	s.bytes, s.tokens = tally.Size(b, row)
 	return s
 }
 
 // takes reports whether a batch can be added without draining the journal first.
-func (j *journal) takes(numbers *rows.Numbers, maxMemory int64) bool {
-	return j.roll == nil || numbers == nil || numbers.Roll == j.roll && int64(j.memory) <= maxMemory
+func (j *journal) takes(names *batch.NameTable, maxMemory int64) bool {
+	return j.roll == nil || names == nil || names == j.roll && int64(j.memory) <= maxMemory
 }
 
 // open gives an empty journal its roll.
-func (j *journal) open(roll *rows.Roll) {
+func (j *journal) open(roll *batch.NameTable) {
 	if j.roll == nil {
 		j.roll = roll
 		j.entries = make([][]entry, len(roll.Pages))
@@ -97,15 +97,19 @@ func (j *journal) merge(other *journal) {
 }
 
 // add notes the rows that have a number.
-func (j *journal) add(b *Batch, numbers *rows.Numbers, byRuling []entry) {
-	j.open(numbers.Roll)
-	j.memory += 2 * len(numbers.ByRow)
-	for row, number := range numbers.ByRow {
+func (j *journal) add(b *batch.Rows, byRuling []entry) {
+	if b.OriginNames == nil {
+		return
+	}
+
+	j.open(b.OriginNames)
+	j.memory += 2 * len(b.OriginIDs)
+	for row, number := range b.OriginIDs {
 		if number == 0 {
 			continue
 		}
-		page := number >> rows.PageBits
-		e := byRuling[b.Index[row]] | entry(number%rows.PageSize)
+		page := number >> batch.PageBits
+		e := byRuling[b.Index[row]] | entry(number%batch.PageSize)
 		j.entries[page] = push(j.entries[page], e)
 		if e>>sizedShift&1 != 0 {
 			j.sizes[page] = push(j.sizes[page], sizeOf(b, row))
@@ -130,7 +134,7 @@ func (j *journal) drain(visit func(origin string, f *figures) error) error {
 
 // visitShare visits the origins of one of so many shares of the pages, with their sums.
 func (j *journal) visitShare(share, shares int, visit func(origin string, f *figures) error) error {
-	sums := new([rows.PageSize]figures)
+	sums := new([batch.PageSize]figures)
 	for page := share; page < len(j.entries); page += shares {
 		for word, seen := range j.addUp(page, sums) {
 			for ; seen != 0; seen &= seen - 1 {
@@ -146,7 +150,7 @@ func (j *journal) visitShare(share, shares int, visit func(origin string, f *fig
 }
 
 // addUp returns a bit for each place that it added to.
-func (j *journal) addUp(page int, sums *[rows.PageSize]figures) (seen [rows.PageSize / 64]uint64) {
+func (j *journal) addUp(page int, sums *[batch.PageSize]figures) (seen [batch.PageSize / 64]uint64) {
 	sizes := j.sizes[page]
 	for _, e := range j.entries[page] {
 		var s size
@@ -154,7 +158,7 @@ func (j *journal) addUp(page int, sums *[rows.PageSize]figures) (seen [rows.Page
 			s = sizes[0]
 			sizes = sizes[1:]
 		}
-		place := e % rows.PageSize
+		place := e % batch.PageSize
 		sums[place].addRow(e, s)
 		seen[place/64] |= 1 << (place % 64)
 	}

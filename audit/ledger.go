@@ -8,9 +8,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/rows/tally"
+	"github.com/robotsieve/robotsieve/internal/tally"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -38,10 +38,7 @@ type Ledger struct {
 }
 
 // NewLedger may write files to a local folder, which the caller removes.
-func NewLedger(scratch string) *Ledger { return NewLedgerIn(nil, scratch) }
-
-// NewLedgerIn is NewLedger with the store that writes those files.
-func NewLedgerIn(store *storage.Store, scratch string) *Ledger {
+func NewLedger(store *storage.Store, scratch string) *Ledger {
 	l := &Ledger{store: store, scratch: scratch, named: map[string]*figures{}}
 	l.worstRank.Store(math.MaxUint32)
 	return l
@@ -52,7 +49,7 @@ func (l *Ledger) folder(ctx context.Context) extsort.Folder {
 }
 
 // Add counts a batch whose rows are decided. It is safe for concurrent use.
-func (l *Ledger) Add(ctx context.Context, b *Batch) error {
+func (l *Ledger) Add(ctx context.Context, b *batch.Rows) error {
 	marks := tally.Marks(b)
 	if err := l.addOrigins(ctx, b, marks); err != nil {
 		return err
@@ -69,23 +66,20 @@ func (l *Ledger) Add(ctx context.Context, b *Batch) error {
 	return l.CheckGroups()
 }
 
-func (l *Ledger) addOrigins(ctx context.Context, b *Batch, marks []tally.Mark) error {
+func (l *Ledger) addOrigins(ctx context.Context, b *batch.Rows, marks []tally.Mark) error {
 	byRuling := entriesOf(b, marks)
-	numbers := rows.NumbersOf(&b.Rows)
 
 	l.originsMu.Lock()
 	defer l.originsMu.Unlock()
-	if !l.journal.takes(numbers, maxJournal+l.ExtraMemory) || len(l.named) > maxNamed {
+	if !l.journal.takes(b.OriginNames, maxJournal+l.ExtraMemory) || len(l.named) > maxNamed {
 		if err := l.spill(ctx); err != nil {
 			return err
 		}
 	}
 
-	if numbers != nil {
-		l.journal.add(b, numbers, byRuling)
-	}
+	l.journal.add(b, byRuling)
 	for row := range b.Origins {
-		if numbers == nil || numbers.ByRow[row] == 0 {
+		if b.OriginIDs[row] == 0 {
 			l.figuresOf(b.Origins[row].Name).addRow(byRuling[b.Index[row]], sizeOf(b, row))
 		}
 	}

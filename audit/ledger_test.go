@@ -8,30 +8,28 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/rows"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
 // number gives most rows a number of their own in a new roll, and leaves the others without.
-func number(r *rand.Rand, b *Batch) {
-	rows.AskForNumbers(&b.Rows)
-	numbers := rows.NumbersOf(&b.Rows)
-	roll := &rows.Roll{Pages: []*rows.RollPage{nil, {}}}
-	numbers.Roll = roll
-	numbers.ByRow = make([]uint32, len(b.Origins))
+func number(r *rand.Rand, b *batch.Rows) {
+	roll := &batch.NameTable{Pages: []*batch.NamePage{nil, {}}}
+	b.OriginNames = roll
 
 	given := map[string]uint32{}
 	for row, origin := range b.Origins {
 		if !roll.Pages[len(roll.Pages)-1].Fits(origin.Name) {
-			roll.Pages = append(roll.Pages, &rows.RollPage{})
+			roll.Pages = append(roll.Pages, &batch.NamePage{})
 		}
 		if page := len(roll.Pages) - 1; given[origin.Name] == 0 {
-			given[origin.Name] = uint32(page*rows.PageSize + roll.Pages[page].Add(origin.Name))
+			given[origin.Name] = uint32(page*batch.PageSize + roll.Pages[page].Add(origin.Name))
 		}
 		if r.IntN(10) > 0 {
-			numbers.ByRow[row] = given[origin.Name]
+			b.OriginIDs[row] = given[origin.Name]
 		}
 	}
 }
@@ -44,7 +42,7 @@ func storedOrigins(t *testing.T, store *storage.Store, l *Ledger) map[string]fig
 	Check(t, os.WriteFile(name, stored.Bytes(), 0o600))
 
 	sums := map[string]figures{}
-	cursor := Must(extsort.FileIn(store, name, size).Cursor(t.Context(), extsort.All))
+	cursor := Must(extsort.NewFile(store, name, size).Cursor(t.Context(), extsort.All))
 	Check(t, extsort.Each(cursor, func(record []byte) error {
 		origin, rest := cutName(record)
 		sum := sums[string(origin)]
@@ -59,7 +57,7 @@ func storedOrigins(t *testing.T, store *storage.Store, l *Ledger) map[string]fig
 func TestLedgerCountsEachRowUnderItsOrigin(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	store := storage.New(storage.Options{})
-	ledger := NewLedgerIn(store, t.TempDir())
+	ledger := NewLedger(store, t.TempDir())
 	want := map[string]figures{}
 	for batch := range 6 {
 		var urls []string
@@ -67,7 +65,7 @@ func TestLedgerCountsEachRowUnderItsOrigin(t *testing.T) {
 			urls = append(urls, fmt.Sprintf("https://%0*d.example/%c", 1+batch%2*60, r.IntN(3000), "dk"[r.IntN(2)]))
 		}
 		b := batchOf(urls...)
-		b.Rulings[1].Evidence = "no_evidence"
+		b.Rulings[1].Evidence = policy.NoEvidence
 		b.Tokens = nil
 		for row, origin := range b.Origins {
 			dropped := int64(b.Index[row])
@@ -98,7 +96,7 @@ func TestExtraMemorySparesASpill(t *testing.T) {
 	for extra, want := range map[int64]int{0: 1, 1 << 20: 0} {
 		b := batchOf("https://a.example/k")
 		number(rand.New(rand.NewPCG(3, 5)), b)
-		ledger := NewLedgerIn(storage.New(storage.Options{}), t.TempDir())
+		ledger := NewLedger(storage.New(storage.Options{}), t.TempDir())
 		ledger.ExtraMemory = extra
 		Check(t, ledger.Add(t.Context(), b))
 

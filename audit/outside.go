@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/rows/tally"
+	"github.com/robotsieve/robotsieve/internal/tally"
 	"github.com/robotsieve/robotsieve/policy"
 )
 
@@ -74,7 +73,7 @@ func (s *Summary) withEvidence(signals []string) []string {
 }
 
 func (s *Summary) fillOutside(c *Counts) {
-	for _, signal := range rows.AllSignals() {
+	for _, signal := range policy.AllSignals() {
 		if !signal.Outside {
 			continue
 		}
@@ -132,7 +131,7 @@ type shortfall struct {
 	lacksPages, lacksFiles bool
 }
 
-func (s *Summary) tooFew(checked int64) bool { return s.shareOf(s.Total.Rows-checked) > rows.ThinShare }
+func (s *Summary) tooFew(checked int64) bool { return s.shareOf(s.Total.Rows-checked) > ThinShare }
 
 // shortfall gives one sentence for the signals that were checked for the same number of rows.
 func (s *Summary) shortfall() (short shortfall) {

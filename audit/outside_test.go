@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/rows/tally"
+	"github.com/robotsieve/robotsieve/internal/tally"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotstxt"
@@ -21,7 +21,7 @@ func outsideCounts() *Counts {
 	kept.Refusing |= policy.NoAI
 	kept.OtherSignals = "noai"
 	kept.Notes |= robotstxt.License
-	return b.Count()
+	return Count(b)
 }
 
 func outsideSummary(t *testing.T, yaml string) *Summary {
@@ -69,15 +69,15 @@ func TestHalfCheckedTDMRepIsSaid(t *testing.T) {
 	provenance := summaryUnder(t, "signals: [tdmrep]").Provenance
 	b := batchOf("https://a.example/")
 	b.Rulings[0].Checked = policy.TDMRep
-	headline := strings.Join(Summarize(b.Count(), provenance).Sentences, " ")
+	headline := strings.Join(Summarize(Count(b), provenance).Sentences, " ")
 	Says(t, headline, "TDMRep in the page itself could not be checked for any row", "index add --pages")
 	lacks(t, headline, "filter fetch")
 
 	b.Rulings[0].Checked |= policy.UsageHeader | policy.NoAI
-	lacks(t, strings.Join(Summarize(b.Count(), provenance).Sentences, " "), "TDMRep")
+	lacks(t, strings.Join(Summarize(Count(b), provenance).Sentences, " "), "TDMRep")
 
 	provenance.NoTDMRepFiles = true
-	s := Summarize(b.Count(), provenance)
+	s := Summarize(Count(b), provenance)
 	Says(t, strings.Join(s.Sentences, " "), "in the pages alone", "filter fetch --from wayback,live")
 	Equal(t, "not evaluated", s.Provenance.NotEvaluated, []string{"TDMRep files", "ai.txt files", "RSL licences"})
 }
@@ -109,7 +109,7 @@ func TestForgedChecksAreFound(t *testing.T) {
 
 // Deciding an earlier release's run again can find refusals that it did not look for, as in a WARC corpus.
 func TestEarlierRunsAreHeldToWhatTheyCounted(t *testing.T) {
-	counts := batchOf("https://a.example/", "https://a.example/b", "https://b.example/d").Count()
+	counts := Count(batchOf("https://a.example/", "https://a.example/b", "https://b.example/d"))
 	delete(counts.Tables, tally.ByChecked)
 	delete(counts.Tables, tally.ByOthers)
 	delete(counts.Tables, tally.ByEvidence)

@@ -12,8 +12,7 @@ import (
 	"sync"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
-	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/rows/tally"
+	"github.com/robotsieve/robotsieve/internal/tally"
 )
 
 var (
@@ -136,7 +135,7 @@ func (p *page) Thin() bool {
 	if failed || p.Coverage.Grades == nil || p.Evidence.Rows() == p.Evidence.Unchecked {
 		return true
 	}
-	return float64(max(p.Evidence.Unchecked, p.Evidence.Stale)) > rows.ThinShare*float64(p.Total.Rows)
+	return float64(max(p.Evidence.Unchecked, p.Evidence.Stale)) > ThinShare*float64(p.Total.Rows)
 }
 
 // Outside reports whether any row was checked for a signal outside robots.txt.

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/rows"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/policy"
 )
@@ -46,8 +45,8 @@ func lacks(t *testing.T, text string, parts ...string) {
 // summaryUnder has one kept and one dropped row.
 func summaryUnder(t *testing.T, yaml string) *Summary {
 	t.Helper()
-	p := Must(policy.Parse(t.Context(), "mine", []byte(cmp.Or(yaml, "extends: draft"))))
-	counts := batchOf("https://a.example/", "https://a.example/d").Count()
+	p := Must(policy.Loader{}.Parse(t.Context(), "mine", []byte(cmp.Or(yaml, "extends: draft"))))
+	counts := Count(batchOf("https://a.example/", "https://a.example/d"))
 	return Summarize(counts, Provenance{
 		Wrote: []string{"kept"},
 		Policy: PolicyInfo{
@@ -111,7 +110,7 @@ func TestPageShowsNoRawKeys(t *testing.T) {
 }
 
 func TestPageTakesASignalsWordsFromItsEntry(t *testing.T) {
-	for _, signal := range rows.AllSignals() {
+	for _, signal := range policy.AllSignals() {
 		s := summaryUnder(t, "crawlers: [C]\nsignals: "+signal.Name)
 		Equal(t, signal.Name+" has words", signal.Plain != "", true)
 		Says(t, openingOf(t, s), "refuses it by: "+signal.Plain)

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
-	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/yamlfile"
+	"github.com/robotsieve/robotsieve/policy"
 )
 
 // monthKey is the layout of a month in a table.
@@ -44,7 +44,7 @@ func respell(text, from, to string) string {
 
 // signalWords gives the name itself for a signal that has no words.
 func signalWords(name string) string {
-	for _, signal := range rows.AllSignals() {
+	for _, signal := range policy.AllSignals() {
 		if signal.Name == name && signal.Plain != "" {
 			return signal.Plain
 		}

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/net/publicsuffix"
 
-	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
@@ -49,7 +49,7 @@ type PolicyInfo struct {
 
 func (p *Provenance) addStatements() {
 	p.Standards = []string{"RFC 9309: Robots Exclusion Protocol"}
-	for _, signal := range rows.AllSignals() {
+	for _, signal := range policy.AllSignals() {
 		if signal.Standard != "" {
 			p.Standards = append(p.Standards, signal.Standard)
 		}
@@ -63,7 +63,7 @@ func (p *Provenance) addStatements() {
 
 // protocolOf is empty for a name that is no signal's.
 func protocolOf(name string) string {
-	for _, signal := range rows.AllSignals() {
+	for _, signal := range policy.AllSignals() {
 		if signal.Name == name {
 			return signal.Protocol
 		}

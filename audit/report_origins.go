@@ -22,7 +22,7 @@ const latentReads = 16
 func originPieces(ctx context.Context, store *storage.Store, files []storage.Info) ([]extsort.Piece, error) {
 	pieces := make([][]extsort.Piece, len(files))
 	err := storage.Each(ctx, len(files), func(ctx context.Context, i int) (err error) {
-		pieces[i], err = extsort.FileIn(store, files[i].Name, files[i].Size).Pieces(ctx)
+		pieces[i], err = extsort.NewFile(store, files[i].Name, files[i].Size).Pieces(ctx)
 		return err
 	})
 	return slices.Concat(pieces...), err

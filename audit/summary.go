@@ -9,8 +9,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
-	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/rows/tally"
+	"github.com/robotsieve/robotsieve/internal/tally"
 	"github.com/robotsieve/robotsieve/policy"
 )
 
@@ -153,7 +152,7 @@ func Summarize(c *Counts, p Provenance) *Summary {
 	maps.Copy(s.Tables, c.Tables)
 	maps.Copy(s.Groups, c.Groups)
 
-	unknown := c.Tables[tally.ByEvidence][rows.NoEvidence.String()].Rows
+	unknown := c.Tables[tally.ByEvidence][policy.NoEvidence.String()].Rows
 	if s.predatesGrades() {
 		unknown = s.Preference["unknown"]
 	}

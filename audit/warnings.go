@@ -5,8 +5,10 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
-	"github.com/robotsieve/robotsieve/internal/rows"
 )
+
+// ThinShare is the share of rows with no evidence, or with stale evidence, that passes without a warning.
+const ThinShare = 0.05
 
 func (s *Summary) warnf(format string, args ...any) {
 	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
@@ -14,12 +16,12 @@ func (s *Summary) warnf(format string, args ...any) {
 
 func (s *Summary) warn(c *Counts) {
 	s.Warnings = []string{}
-	if s.shareOf(s.unconsulted()) > rows.ThinShare {
+	if s.shareOf(s.unconsulted()) > ThinShare {
 		s.warnOfUnknown()
 	}
 
 	stale := s.Coverage.Stale
-	if stale != nil && s.shareOf(*stale) > rows.ThinShare {
+	if stale != nil && s.shareOf(*stale) > ThinShare {
 		s.warnf("The evidence for %s is stale: %s. %s", s.partOf(*stale), staleMeans, s.fetchAdvice())
 	}
 

@@ -36,7 +36,7 @@ type ApplyJob struct {
 	// OnProgress, if set, is called often, but never twice at once.
 	OnProgress func(Progress)
 	// Store, if set, is how files are reached.
-	Store *Store
+	Store *storage.Store
 }
 
 // Applied is what an ApplyJob came to.
@@ -263,7 +263,7 @@ func (a *applier) applyFile(ctx context.Context, i int, choose chooser) (*applyR
 		return nil, err
 	}
 	file := &a.files[i]
-	rel := file.Path(sinks.Kept)
+	rel := sinks.Kept.Path(file.Names)
 	sum, err := a.Store.WriteSummed(ctx, a.out.at(rel), a.out.temp(), func(w io.Writer) error {
 		copyKept := func() error { return a.copyKept(ctx, w, file, chosen) }
 		if !a.found[i].hashesBytes(true) {

@@ -9,7 +9,6 @@ import (
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/sources"
-	"github.com/robotsieve/robotsieve/storage"
 )
 
 const noPartner = -1
@@ -18,7 +17,7 @@ const noPartner = -1
 func (a *applier) partners() []int {
 	byStem := map[string]int{}
 	for i, in := range a.run.manifest.Inputs {
-		byStem[sources.NewFile(storage.Info{}, in.Path).Stem] = i
+		byStem[sources.NamesOf(in.Path).Stem] = i
 	}
 
 	partners := make([]int, len(a.files))

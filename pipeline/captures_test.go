@@ -22,7 +22,9 @@ import (
 	"github.com/andybalholm/brotli"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/compress"
+	"github.com/robotsieve/robotsieve/internal/origincache"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/testutil/synth"
 	"github.com/robotsieve/robotsieve/pipeline"
@@ -77,7 +79,7 @@ func verdictOn(t *testing.T, dir, yaml, host string) string {
 	t.Helper()
 	index := Must(robotsindex.Open(t.Context(), dir))
 	defer index.Close()
-	p := Must(policy.Parse(t.Context(), "p.yaml", []byte("extends: draft\n"+yaml)))
+	p := Must(policy.Loader{}.Parse(t.Context(), "p.yaml", []byte("extends: draft\n"+yaml)))
 	v := Must(policy.NewDecider(p, index).Decide("https://"+host+".example/", november(20)))
 	return fmt.Sprintf("%s on day %d, line %d", v.Preference, v.CapturedAt.Day(), v.Line)
 }
@@ -162,7 +164,7 @@ func TestOnlyAWholeFileWithdrawsAnOptOut(t *testing.T) {
 func reindexed(t *testing.T, index string) string {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "all.parquet")
-	Must(pipeline.ExportIndex(t.Context(), index, file))
+	Must(pipeline.ExportIndex(t.Context(), nil, index, file))
 	again := t.TempDir()
 	addSources(t, again, file)
 	return again
@@ -260,7 +262,7 @@ func TestAddToIndexCallsOnRead(t *testing.T) {
 
 func TestClosingAnIndexDuringLookups(t *testing.T) {
 	index := Must(robotsindex.Open(t.Context(), Repo("testdata/formats/index-1")))
-	decider := policy.NewDecider(Must(policy.Load(t.Context(), "cautious")), index)
+	decider := origincache.New(Must(policy.Load(t.Context(), "cautious")), index)
 	var started sync.WaitGroup
 	errs := make(chan error)
 	closed := make(chan struct{})
@@ -279,9 +281,9 @@ func TestClosingAnIndexDuringLookups(t *testing.T) {
 }
 
 // decideUntilError runs a bounded number of batches, the last of them after closed has closed.
-func decideUntilError(ctx context.Context, decider *policy.Decider, afterBatch func(), closed <-chan struct{}) error {
+func decideUntilError(ctx context.Context, decider *origincache.Decider, afterBatch func(), closed <-chan struct{}) error {
 	const size = 500
-	rows := &policy.Rows{Times: make([]int64, size), Timings: make([]policy.Timing, size)}
+	rows := &batch.Rows{Times: make([]int64, size), Timings: make([]batch.Timing, size)}
 	for i := range size {
 		rows.URLs = append(rows.URLs, fmt.Sprintf("https://h%d.example/", i%12))
 	}

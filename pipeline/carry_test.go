@@ -103,7 +103,7 @@ func TestCardsFromS3AndTheHub(t *testing.T) {
 		bucket.Put("set/"+rel, []byte(text))
 		hub.Put("org/set", rel, []byte(text))
 	}
-	ctx := WithStorage(t.Context(), Storage{CacheDir: t.TempDir()})
+	ctx := storage.With(t.Context(), storage.Options{CacheDir: t.TempDir()})
 	for name, input := range map[string]string{
 		"s3":       "s3://bucket/set/",
 		"s3-glob":  "s3://bucket/set/*/*.jsonl",

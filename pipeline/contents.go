@@ -13,9 +13,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/format"
 	"github.com/robotsieve/robotsieve/internal/format/pq"
-	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -74,7 +74,7 @@ func rowDigests(pages *sources.Pages) []byte {
 	digests := make([]byte, 0, 8*len(pages.Times))
 	more := 0
 	for row, time := range pages.Times {
-		if pages.Timings[row] != rows.OwnTime {
+		if pages.Timings[row] != batch.OwnTime {
 			time = 0
 		}
 		digest := xxh3.HashStringSeed(pages.FirstURL(row), uint64(time)) //nolint:gosec // any bits will do
@@ -95,7 +95,7 @@ func (h rowHash) contents(columns audit.Columns, layout *sources.Layout) string 
 
 // hashRows reads a file's URLs and times as a run read those of its input.
 func hashRows(ctx context.Context, file *sources.File, in *audit.Input, layout *sources.Layout) (string, error) {
-	corpus, err := sources.Open(ctx, file, sources.Request{Layout: *layout, Like: in, NoTokens: true})
+	corpus, err := sources.Open(ctx, file, sources.Request{Layout: *layout, Like: recorded(in), NoTokens: true})
 	if err != nil {
 		return "", err
 	}

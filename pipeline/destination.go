@@ -12,7 +12,7 @@ import (
 //
 // The inputs are files, folders or globs, and empty names are passed over. For a folder, files are the paths that
 // will be written below it, which no glob among the inputs may match.
-func checkDestination(ctx context.Context, store *Store, name string, inputs []string, files ...string) error {
+func checkDestination(ctx context.Context, store *storage.Store, name string, inputs []string, files ...string) error {
 	place := storage.Locate(name)
 	shown := storage.Public(name)
 	for _, input := range inputs {
@@ -61,7 +61,7 @@ func indexParts(dir string) []string {
 }
 
 // checkIndexDestination is checkDestination for an index, whose folder may hold its sources.
-func checkIndexDestination(ctx context.Context, store *Store, dir string, inputs []string) error {
+func checkIndexDestination(ctx context.Context, store *storage.Store, dir string, inputs []string) error {
 	if (folder{store, dir}).holdsRun(ctx) {
 		return usagef("%s is a run's folder, which would then not verify: keep the index elsewhere", dir)
 	}

@@ -28,7 +28,7 @@ type DiffOptions struct {
 	// IDColumn is the corpus's column that is written as id. The default is id, where there is one.
 	IDColumn string
 	// Store, if set, is how files are reached.
-	Store *Store
+	Store *storage.Store
 }
 
 // Change counts the rows that the second run decided otherwise than the first.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/internal/origincache"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
@@ -73,7 +73,7 @@ func DryRun(ctx context.Context, job Job) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	decider := policy.NewDecider(p.policy, p.index)
+	decider := origincache.New(p.policy, p.index)
 	step := (len(mine) + sampledFiles - 1) / sampledFiles
 	samples := make([]audit.Counts, sampledFiles)
 	failures := make([]error, len(mine))
@@ -135,7 +135,7 @@ func (p *Plan) addUp(samples []audit.Counts, provenance audit.Provenance, limits
 
 // inspect opens an input, and decides its first rows into sample unless that is nil.
 func (p *plan) inspect(
-	ctx context.Context, file *sources.File, planned *PlannedFile, decider *policy.Decider, sample *audit.Counts,
+	ctx context.Context, file *sources.File, planned *PlannedFile, decider *origincache.Decider, sample *audit.Counts,
 ) error {
 	request := p.request()
 	request.FailOnBadLine = !p.SkipBad
@@ -145,7 +145,7 @@ func (p *plan) inspect(
 	}
 	defer corpus.Close()
 
-	planned.Columns = corpus.Chosen
+	planned.Columns = audit.Columns(corpus.Chosen)
 	if corpus.Rows() >= 0 {
 		planned.Rows = new(corpus.Rows())
 	}
@@ -157,10 +157,10 @@ func (p *plan) inspect(
 	}
 
 	return corpus.Scan(ctx, func(pages *sources.Pages) (bool, error) {
-		if err := decidePages(ctx, decider, pages); err != nil {
+		if err := decider.DecideRows(ctx, &pages.Rows); err != nil {
 			return false, err
 		}
-		sample.Merge(pages.Count())
+		sample.Merge(audit.Count(&pages.Rows))
 		return sample.Rows().Read < sampledRows, nil
 	})
 }

@@ -14,27 +14,22 @@ import (
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-// ExportIndex writes an index's captures to a Parquet file that AddToIndex reads back to the same verdicts.
-// If the index has pages, those go to a second file, which PagesFile names.
-// It replaces no file but an earlier export that is not a source of the index.
-func ExportIndex(ctx context.Context, index, file string) (captures int64, err error) {
-	return ExportIndexIn(ctx, nil, index, file)
-}
-
 // PagesFile names the file that holds the pages of an export.
 func PagesFile(export string) string {
 	ending := path.Ext(export)
 	return strings.TrimSuffix(export, ending) + ".pages" + ending
 }
 
-// ExportIndexIn is ExportIndex through a Store.
-func ExportIndexIn(ctx context.Context, store *Store, index, file string) (captures int64, err error) {
+// ExportIndex writes an index's captures to a Parquet file that AddToIndex reads back to the same verdicts.
+// If the index has pages, those go to a second file, which PagesFile names.
+// It replaces no file but an earlier export that is not a source of the index.
+func ExportIndex(ctx context.Context, store *storage.Store, index, file string) (captures int64, err error) {
 	store = storage.Or(ctx, store)
 	if !strings.EqualFold(path.Ext(file), ".parquet") {
 		return 0, usagef("name a file that ends in .parquet: " +
 			"a robots.txt may hold any bytes, which text formats cannot")
 	}
-	x, err := robotsindex.OpenIn(ctx, store, index)
+	x, err := robotsindex.Folder{Store: store, Dir: index}.Open(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -66,7 +61,7 @@ func ExportIndexIn(ctx context.Context, store *Store, index, file string) (captu
 }
 
 // checkExportPlace refuses to replace a file whose content the export may not hold.
-func checkExportPlace(ctx context.Context, store *Store, index string, x *robotsindex.Index, file string) error {
+func checkExportPlace(ctx context.Context, store *storage.Store, index string, x *robotsindex.Index, file string) error {
 	if err := checkDestination(ctx, store, file, indexParts(index)); err != nil {
 		return err
 	}

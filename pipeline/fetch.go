@@ -34,7 +34,7 @@ type FetchJob struct {
 	OnRead     func(Progress)
 	OnProgress func(fetch.Progress)
 	// Store, if set, is how files are reached.
-	Store *Store
+	Store *storage.Store
 }
 
 // Fetch does a job, or what an earlier attempt has left of it. If some requests
@@ -47,7 +47,7 @@ func Fetch(ctx context.Context, job FetchJob) (*fetch.Result, error) {
 	if err := checkIndexDestination(ctx, store, job.Index, job.Inputs); err != nil {
 		return nil, err
 	}
-	policy, err := LoadPolicyIn(ctx, store, job.Policy)
+	policy, err := LoadPolicy(ctx, store, job.Policy)
 	if err != nil {
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func FetchFor(ctx context.Context, run *Job, how FetchJob) (*fetch.Result, error
 }
 
 // prepareFetch names the index, and refuses a run that is wrong before hours go into its fetch.
-func (j *Job) prepareFetch(ctx context.Context, store *Store, dryRun bool) error {
+func (j *Job) prepareFetch(ctx context.Context, store *storage.Store, dryRun bool) error {
 	switch {
 	case len(j.Robots) > 0:
 		return usagef("--fetch fills an index that lasts, and --robots makes one that does not: " +
@@ -107,7 +107,7 @@ func (j *FetchJob) receiptName(ctx context.Context) (string, error) {
 	if err := j.check(); err != nil {
 		return "", err
 	}
-	policy, err := LoadPolicyIn(ctx, j.Store, j.Policy)
+	policy, err := LoadPolicy(ctx, j.Store, j.Policy)
 	if err != nil {
 		return "", err
 	}
@@ -133,7 +133,7 @@ func (j *FetchJob) receiptName(ctx context.Context) (string, error) {
 }
 
 // restsOn reports whether Out holds a run, finished or not, on the index that a receipt names.
-func (j *Job) restsOn(ctx context.Context, store *Store, receipt string) (bool, error) {
+func (j *Job) restsOn(ctx context.Context, store *storage.Store, receipt string) (bool, error) {
 	if j.Overwrite || j.Update {
 		return false, nil
 	}
@@ -157,8 +157,8 @@ func (j *Job) restsOn(ctx context.Context, store *Store, receipt string) (bool, 
 	return earlier.Settings.Index == string(identity), nil
 }
 
-func writeReceipt(ctx context.Context, store *Store, dir, receipt string) error {
-	index, err := robotsindex.OpenIn(ctx, store, dir)
+func writeReceipt(ctx context.Context, store *storage.Store, dir, receipt string) error {
+	index, err := robotsindex.Folder{Store: store, Dir: dir}.Open(ctx)
 	if err != nil {
 		return err
 	}

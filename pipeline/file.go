@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -57,7 +58,7 @@ func (f *fileRun) writeAll(ctx context.Context) error {
 }
 
 // A starter starts the outputs of an input, to be stored or only summed.
-type starter func(*sinks.Target, context.Context, sinks.Names) (*sinks.Files, error)
+type starter func(*sinks.Target, context.Context, batch.Names) (*sinks.Files, error)
 
 // pass takes the whole input through the flow, and then calls end. The outputs that end does not commit are dropped.
 func (f *fileRun) pass(ctx context.Context, target *sinks.Target, start starter, end func() error) error {
@@ -116,13 +117,13 @@ func (f *fileRun) filterAndHash(ctx context.Context) error {
 func (f *fileRun) identity() identity {
 	read := f.found[f.n].identity
 	if f.rows != nil {
-		read.Contents = f.rows.contents(f.flow.corpus.Chosen, &f.Layout)
+		read.Contents = f.rows.contents(audit.Columns(f.flow.corpus.Chosen), &f.Layout)
 	}
 	return read
 }
 
 func (f *fileRun) count(ctx context.Context, pages *sources.Pages) error {
-	return f.ledger.Add(ctx, &pages.Batch)
+	return f.ledger.Add(ctx, &pages.Rows)
 }
 
 // filter takes every batch of the input through the flow.
@@ -207,7 +208,7 @@ func (f *fileRun) publish(ctx context.Context, spared []audit.Output) error {
 	done := &receipt{
 		Format:   receiptFormat,
 		Settings: f.record.Settings,
-		Columns:  f.flow.corpus.Chosen,
+		Columns:  audit.Columns(f.flow.corpus.Chosen),
 		Counts:   f.ledger.Counts,
 		identity: f.identity(),
 		Choice:   f.choice.String(),
@@ -225,7 +226,7 @@ func (f *fileRun) publish(ctx context.Context, spared []audit.Output) error {
 	f.published.Store(true)
 	var both errgroup.Group
 	both.Go(func() (err error) {
-		done.Outputs, err = f.flow.outputs.Commit()
+		done.Outputs, err = commitOutputs(f.flow.outputs)
 		return err
 	})
 	both.Go(func() error { return f.Store.Write(ctx, origins, f.out.temp(), writeOrigins) })
@@ -259,9 +260,19 @@ func (f *fileRun) removeStale(ctx context.Context) error {
 		}
 	}
 
-	rel := f.file().Path(sinks.Kept)
+	rel := sinks.Kept.Path(f.file().Names)
 	if !f.target.SkipEmpty || f.ledger.Rows().Kept > 0 || !f.listed.has(rel) {
 		return nil
 	}
 	return f.Store.Remove(ctx, f.out.at(rel))
+}
+
+// commitOutputs stores the outputs of an input, and lists them as the manifest does.
+func commitOutputs(files *sinks.Files) ([]audit.Output, error) {
+	written, err := files.Commit()
+	outputs := make([]audit.Output, len(written))
+	for i, output := range written {
+		outputs[i] = audit.Output(output)
+	}
+	return outputs, err
 }

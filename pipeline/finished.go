@@ -28,7 +28,7 @@ func (f folder) manifest(ctx context.Context) (*Manifest, error) {
 
 // outputPath is the place of one output of an input, below the run's folder.
 func outputPath(in *audit.Input, kind sinks.Kind) string {
-	return sources.NewFile(storage.Info{}, in.Path).Path(kind)
+	return kind.Path(sources.NamesOf(in.Path))
 }
 
 // tableAt finds a file of rows below the folder.
@@ -37,7 +37,7 @@ func (f folder) tableAt(ctx context.Context, rel string) (*sources.File, error) 
 		return nil, fmt.Errorf("%s names a file outside the folder: %s", f.at(manifestPath), rel)
 	}
 	info, err := f.store.Stat(ctx, f.at(rel))
-	return new(sources.NewFileIn(f.store, info, rel)), err
+	return new(sources.NewFile(f.store, info, rel)), err
 }
 
 // readTable is told the job's CSVEscape, since an output keeps the dialect of its input.
@@ -70,7 +70,7 @@ func isTrue(text string) bool { return text == "1" || text == "true" }
 
 // An inputFinder finds the inputs of a finished run.
 type inputFinder struct {
-	store *Store
+	store *storage.Store
 	moved map[string]*sources.File // by path; nil if the corpus is where it was
 	// These are the run's. Without them an input can be known only by its fingerprint or its bytes.
 	run      folder
@@ -82,12 +82,12 @@ func (f *inputFinder) of(run folder, m *Manifest) *inputFinder {
 	return &inputFinder{store: f.store, moved: f.moved, run: run, settings: &m.Settings}
 }
 
-func newInputFinder(ctx context.Context, store *Store, names []string) (*inputFinder, error) {
+func newInputFinder(ctx context.Context, store *storage.Store, names []string) (*inputFinder, error) {
 	finder := &inputFinder{store: store}
 	if len(names) == 0 {
 		return finder, nil
 	}
-	files, err := sources.FindCorpusIn(ctx, store, names)
+	files, err := sources.FindCorpus(ctx, store, names)
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +152,7 @@ func (f *inputFinder) locate(ctx context.Context, in *audit.Input) (*foundInput,
 		if err != nil {
 			return nil, err
 		}
-		file = new(sources.NewFileIn(f.store, info, in.Path))
+		file = new(sources.NewFile(f.store, info, in.Path))
 	}
 	if file == nil {
 		return nil, errors.New("it is not among the files given")

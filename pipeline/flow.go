@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/robotsieve/robotsieve/internal/format/table"
-	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/internal/origincache"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
 )
@@ -16,7 +16,7 @@ import (
 //	                                               └─► audit ─► report
 type flow struct {
 	corpus  *sources.Corpus
-	decider *policy.Decider
+	decider *origincache.Decider
 	count   func(context.Context, *sources.Pages) error
 	outputs *sinks.Files
 }
@@ -31,7 +31,7 @@ func (f *flow) filterBatch(ctx context.Context, batch table.Batch, pages *source
 	}
 
 	// Decide: each page gets a verdict from the policy and its origin's history.
-	if err := decidePages(ctx, f.decider, pages); err != nil {
+	if err := f.decider.DecideRows(ctx, &pages.Rows); err != nil {
 		return nil, err
 	}
 

@@ -122,7 +122,7 @@ func (j *IndexJob) work(found []robotsindex.Source) Progress {
 
 // sites reads the URLs of OnlyOriginsOf.
 func (j *IndexJob) sites(ctx context.Context) (*robotsindex.Sites, error) {
-	files, err := sources.FindCorpusIn(ctx, j.Store, j.OnlyOriginsOf)
+	files, err := sources.FindCorpus(ctx, j.Store, j.OnlyOriginsOf)
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ func TestWritersOfAnIndexLoseNoLayerWhereConditionsAreIgnored(t *testing.T) {
 	}
 	s3fake.Start(t, s3fake.Quirks{IgnoreConditions: true, Intercept: delay})
 	const index = "s3://bucket/index"
-	machine := func() *Store { return storage.New(storage.Options{CacheDir: t.TempDir()}) }
+	machine := func() *storage.Store { return storage.New(storage.Options{CacheDir: t.TempDir()}) }
 	add := func(ctx context.Context, n int) error {
 		const line = `{"url":"https://%d.example/robots.txt","fetched_at":"2026-12-01","status":200,"body":""}` + "\n"
 		job := IndexJob{Index: index, Sources: []string{Write(t, t.TempDir(), "a.jsonl", fmt.Sprintf(line, n))}}
@@ -32,7 +32,7 @@ func TestWritersOfAnIndexLoseNoLayerWhereConditionsAreIgnored(t *testing.T) {
 		return errorOf(AddToIndex(ctx, job))
 	}
 	captures := func() int64 {
-		x := Must(robotsindex.OpenIn(t.Context(), machine(), index))
+		x := Must(robotsindex.Folder{Store: machine(), Dir: index}.Open(t.Context()))
 		defer x.Close()
 		return x.Info().Captures
 	}

@@ -75,7 +75,7 @@ func (p *plan) checkOutsideOut(file *sources.File) error {
 		return usagef("the input %s is inside the output folder %s: choose another", file.Name, p.Out)
 	}
 	for _, kind := range sinks.Kinds() {
-		dir := storage.Join(p.Out, path.Dir(file.Path(kind)))
+		dir := storage.Join(p.Out, path.Dir(kind.Path(file.Names)))
 		if storage.Contains(dir, file.Name) {
 			return usagef("%s leads to the input %s through a link: remove the link, or choose another --out",
 				dir, file.Name)
@@ -101,7 +101,7 @@ func (p *plan) checkNames() error {
 			return err
 		}
 		for _, kind := range kinds {
-			name := file.Path(kind)
+			name := kind.Path(file.Names)
 			if other := taken[name]; other != nil {
 				return usagef("the inputs %s and %s would share the output name %s: "+
 					"rename one, or name a folder above both",
@@ -116,9 +116,9 @@ func (p *plan) checkNames() error {
 // findCorpus lists the files that are named, and those in a list if there is one.
 // It also returns the files beside the former that are named like cards.
 func findCorpus(
-	ctx context.Context, store *Store, names []string, list string,
+	ctx context.Context, store *storage.Store, names []string, list string,
 ) ([]sources.File, []storage.Entry, error) {
-	files, likeCards, err := sources.FindDatasetIn(ctx, store, names)
+	files, likeCards, err := sources.FindDataset(ctx, store, names)
 	if err != nil || list == "" {
 		return files, likeCards, err
 	}
@@ -126,7 +126,7 @@ func findCorpus(
 	if err != nil {
 		return nil, nil, err
 	}
-	listed, err := sources.FindListedIn(ctx, store, names)
+	listed, err := sources.FindListed(ctx, store, names)
 	if err != nil {
 		return nil, nil, inFile(list, err)
 	}
@@ -136,7 +136,7 @@ func findCorpus(
 }
 
 // readList returns the lines of a file that are not blank.
-func readList(ctx context.Context, store *Store, list string) ([]string, error) {
+func readList(ctx context.Context, store *storage.Store, list string) ([]string, error) {
 	text := textfile.New(ctx, table.Source{Store: store, File: storage.Info{Name: list, Size: -1}})
 	defer text.Close()
 
@@ -154,4 +154,9 @@ func readList(ctx context.Context, store *Store, list string) ([]string, error) 
 		return nil, fmt.Errorf("%s lists no files: give one name a line", storage.Public(list))
 	}
 	return names, nil
+}
+
+// recorded is what package sources needs of a run's input, to read a file as the run did.
+func recorded(in *audit.Input) *sources.Input {
+	return &sources.Input{Source: in.Source, Fingerprint: in.Fingerprint, Columns: sources.Columns(in.Columns)}
 }

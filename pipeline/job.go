@@ -75,7 +75,7 @@ type Job struct {
 	// OnProgress, if set, is called often, but never twice at once.
 	OnProgress func(Progress)
 	// Store, if set, is how files are reached.
-	Store *Store
+	Store *storage.Store
 
 	unasked string // the services that FetchFor left, as fetchCommand takes them
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // interrupting returns a Store that calls meanwhile once, just before it first publishes a kept file.
-func interrupting(t *testing.T, meanwhile func()) *Store {
+func interrupting(t *testing.T, meanwhile func()) *storage.Store {
 	t.Helper()
 	once := sync.OnceFunc(meanwhile)
 	return storage.New(storage.Options{CacheDir: t.TempDir(), Fault: func(op, name string) error {

@@ -195,7 +195,7 @@ func (p *plan) storeReviews(ctx context.Context, files listing, reviews []review
 // staleFiles are what must go before an input is run again. Its other outputs are replaced,
 // but new contents may have no bad lines.
 func (p *plan) staleFiles(i int) []string {
-	return []string{statePath(&p.record.Inputs[i], ".json"), p.files[i].Path(sinks.Rejected)}
+	return []string{statePath(&p.record.Inputs[i], ".json"), sinks.Rejected.Path(p.files[i].Names)}
 }
 
 // removeAll deletes, in their order, those of the files that the listing has.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/internal/origincache"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -50,7 +50,7 @@ func (p *plan) jobInPlaceOfDamaged(ctx context.Context, files listing) (*jobReco
 // rehearse does the job without storing anything. Of an input that the earlier run read
 // to its end in the same way, it decides only the first rows.
 func (p *plan) rehearse(ctx context.Context, files listing, earlier *jobRecord) error {
-	decider := policy.NewDecider(p.policy, p.index)
+	decider := origincache.New(p.policy, p.index)
 	proven := make([]bool, len(p.files))
 	err := ordered.Each(ctx, len(p.files), p.Workers, func(ctx context.Context, i int) (err error) {
 		proven[i], err = p.wasRead(ctx, files, earlier, i)

@@ -56,7 +56,7 @@ func newPlan(ctx context.Context, job Job) (*plan, error) {
 	if err := p.target.CheckCarried(job.CarryColumns); err != nil {
 		return nil, usagef("%w", err)
 	}
-	p.policy, err = LoadPolicyIn(ctx, job.Store, job.Policy)
+	p.policy, err = LoadPolicy(ctx, job.Store, job.Policy)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (p *plan) open(ctx context.Context) error {
 	var both errgroup.Group
 	both.Go(func() error { return p.findInputs(ctx) })
 	both.Go(func() (err error) {
-		p.index, err = robotsindex.OpenIn(ctx, p.Store, p.Index)
+		p.index, err = robotsindex.Folder{Store: p.Store, Dir: p.Index}.Open(ctx)
 		return err
 	})
 	if err := both.Wait(); err != nil {
@@ -127,13 +127,8 @@ func startTime() time.Time {
 }
 
 // LoadPolicy is policy.Load, with a mistake in the policy marked as ErrUsage.
-func LoadPolicy(ctx context.Context, name string) (*policy.Policy, error) {
-	return LoadPolicyIn(ctx, nil, name)
-}
-
-// LoadPolicyIn is LoadPolicy through a Store.
-func LoadPolicyIn(ctx context.Context, store *Store, name string) (*policy.Policy, error) {
-	p, err := policy.LoadIn(ctx, storage.Or(ctx, store), name)
+func LoadPolicy(ctx context.Context, store *storage.Store, name string) (*policy.Policy, error) {
+	p, err := policy.Loader{Store: storage.Or(ctx, store)}.Load(ctx, name)
 	if err != nil && !ofStorage(err) {
 		return nil, usagef("%w", err)
 	}
@@ -169,7 +164,7 @@ func (p *plan) buildIndex(ctx context.Context) (err error) {
 	if _, err := AddToIndex(ctx, job); err != nil {
 		return err
 	}
-	p.index, err = robotsindex.OpenIn(ctx, p.Store, p.scratch)
+	p.index, err = robotsindex.Folder{Store: p.Store, Dir: p.scratch}.Open(ctx)
 	return err
 }
 

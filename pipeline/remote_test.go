@@ -19,7 +19,7 @@ func TestWholeJobOnAnUnkindS3(t *testing.T) {
 	Must(Run(t.Context(), local))
 
 	server := s3fake.Start(t, s3fake.Quirks{RefuseQuotedIfMatch: true, RewriteAcceptEncoding: true, PageSize: 3})
-	ctx := WithStorage(t.Context(), Storage{CacheDir: t.TempDir()})
+	ctx := storage.With(t.Context(), storage.Options{CacheDir: t.TempDir()})
 	server.Put("snapshots.jsonl", []byte(Read(Repo("testdata/snapshots.jsonl"))))
 	for _, file := range Must(store.List(ctx, local.Inputs[0])) {
 		server.Put("corpus/"+file.Rel, []byte(Read(file.Name)))
@@ -42,7 +42,7 @@ func TestWholeJobOnAnUnkindS3(t *testing.T) {
 
 func TestIndexAddEndsWhereConditionalWritesAreRefused(t *testing.T) {
 	s3fake.Start(t, s3fake.Quirks{RefuseConditions: http.StatusPreconditionFailed})
-	ctx := WithStorage(t.Context(), Storage{CacheDir: t.TempDir()})
+	ctx := storage.With(t.Context(), storage.Options{CacheDir: t.TempDir()})
 	_, err := AddToIndex(ctx, IndexJob{Index: "s3://bucket/index", Sources: []string{Repo("testdata/snapshots.jsonl")}})
 	Fails(t, err, "refuses conditional writes")
 }
@@ -62,7 +62,7 @@ func TestParquetFromAServerWithNoRangesLengthOrValidator(t *testing.T) {
 	}))
 	defer server.Close()
 
-	ctx := WithStorage(t.Context(), Storage{})
+	ctx := storage.With(t.Context(), storage.Options{})
 	job.Inputs = []string{fmt.Sprintf("%s/%s", server.URL, file.Rel)}
 	job.Out = t.TempDir()
 	Must(Run(ctx, job))

@@ -87,7 +87,7 @@ type ReportOptions struct {
 	MaxStale   *float64
 	Workers    int
 	// Store, if set, is how files are reached.
-	Store *Store
+	Store *storage.Store
 }
 
 // Report writes a run's report and manifest from its stored counts, without

@@ -15,7 +15,7 @@ import (
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/internal/origincache"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
@@ -25,7 +25,7 @@ import (
 type runner struct {
 	*plan
 	listed   listing
-	decider  *policy.Decider
+	decider  *origincache.Decider
 	idle     chan *sources.Pages // one for each worker
 	budget   *ordered.Budget
 	meter    meter
@@ -50,7 +50,7 @@ func newRunner(p *plan, listed listing) *runner {
 	r := &runner{
 		plan:     p,
 		listed:   listed,
-		decider:  policy.NewDecider(p.policy, p.index),
+		decider:  origincache.New(p.policy, p.index),
 		idle:     make(chan *sources.Pages, p.Workers),
 		meter:    meter{report: p.OnProgress},
 		gathered: cmp.Or(p.finished, newGathered(&p.record)),
@@ -66,7 +66,7 @@ func newRunner(p *plan, listed listing) *runner {
 // newLedger shares what the decider leaves of the extra memory among the inputs. There may be two for each worker,
 // and a ledger's lists may take twice what they hold.
 func (r *runner) newLedger(scratch string) *audit.Ledger {
-	ledger := audit.NewLedgerIn(r.Store, scratch)
+	ledger := audit.NewLedger(r.Store, scratch)
 	ledger.ExtraMemory = max(r.ExtraMemory, 0) / 3 / int64(4*r.Workers)
 	return ledger
 }

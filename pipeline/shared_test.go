@@ -6,6 +6,7 @@ import (
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // agree compares verdict columns with the want_ columns of a file of pages.
@@ -20,7 +21,7 @@ func agree(t *testing.T, robots []string, pages string, rows int64, names ...str
 		columns = append(columns, "want_"+name, "robots_"+name)
 	}
 
-	files := Must(sources.FindCorpus(ctx, []string{filepath.Join(out, "annotated")}))
+	files := Must(sources.FindCorpus(ctx, storage.Released(ctx), []string{filepath.Join(out, "annotated")}))
 	cursor := Must(sources.NewCursor(ctx, &files[0], columns...))
 	defer cursor.Close()
 	for cursor.Next() == nil {

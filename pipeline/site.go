@@ -24,7 +24,7 @@ type SiteOptions struct {
 	Pages   io.Writer
 	Workers int
 	// Store, if set, is how files are reached.
-	Store *Store
+	Store *storage.Store
 }
 
 // SiteAnswer counts the rows of a domain and its subdomains in a run.

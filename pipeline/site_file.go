@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
-	stages "github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
@@ -74,7 +74,7 @@ func (f *siteFile) checkedOutput(ctx context.Context, kind sinks.Kind) (*sources
 }
 
 func (f *siteFile) scan(ctx context.Context, file *sources.File) error {
-	request := sources.Request{Layout: f.manifest.Settings.Layout, Like: f.in, NoTokens: true}
+	request := sources.Request{Layout: f.manifest.Settings.Layout, Like: recorded(f.in), NoTokens: true}
 	corpus, err := sources.Open(ctx, file, request)
 	if err != nil {
 		return err
@@ -133,7 +133,7 @@ func (f *siteFile) findOwn(urls []string) int {
 // describe gives the cells of pageFields.
 func (f *siteFile) describe(pages *sources.Pages, row int, urls []string, own int) []string {
 	time := ""
-	if pages.Timings[row] != stages.NoTime {
+	if pages.Timings[row] != batch.NoTime {
 		time = timeparse.Format(pages.Times[row])
 	}
 

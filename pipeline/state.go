@@ -196,7 +196,7 @@ func (f folder) storedPolicy(ctx context.Context, info audit.PolicyInfo) (*polic
 	if hasOverrides(info) {
 		text += "overrides: " + strconv.Quote(storage.Absolute(f.at(overridesPath))) + "\n"
 	}
-	p, err := policy.ParseIn(ctx, f.store, info.Name, []byte(text))
+	p, err := policy.Loader{Store: f.store}.Parse(ctx, info.Name, []byte(text))
 	if err == nil && p.Hash() != info.SHA256 {
 		err = errors.New("it does not match its hash")
 	}

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/format/arrowipc"
 	"github.com/robotsieve/robotsieve/internal/format/jsonl"
 	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/origincache"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -26,7 +28,7 @@ type DecideOptions struct {
 	// Warn, if set, is told of the first row with each kind of fault, such as a missing time, and of thin evidence.
 	Warn func(error)
 	// Store, if set, is how files are reached.
-	Store *Store
+	Store *storage.Store
 }
 
 // A verdictWriter has sent all of a batch by the time that Write returns.
@@ -39,7 +41,7 @@ type verdictWriter interface {
 // more. It returns at the end of the input. The context does not interrupt a read that is waiting.
 func Decide(ctx context.Context, in io.Reader, out io.Writer, options DecideOptions) error {
 	store := storage.Or(ctx, options.Store)
-	p, err := LoadPolicyIn(ctx, store, options.Policy)
+	p, err := LoadPolicy(ctx, store, options.Policy)
 	if err != nil {
 		return err
 	}
@@ -48,7 +50,7 @@ func Decide(ctx context.Context, in io.Reader, out io.Writer, options DecideOpti
 		return usagef("%w", err)
 	}
 
-	index, err := robotsindex.OpenIn(ctx, store, options.Index)
+	index, err := robotsindex.Folder{Store: store, Dir: options.Index}.Open(ctx)
 	if err != nil {
 		return err
 	}
@@ -68,7 +70,7 @@ func Decide(ctx context.Context, in io.Reader, out io.Writer, options DecideOpti
 	}
 
 	evidence := &evidenceWatch{warn: options.Warn, eachBatch: options.Arrow}
-	return answer(ctx, pages, policy.NewDecider(p, index), evidence, target, verdicts)
+	return answer(ctx, pages, origincache.New(p, index), evidence, target, verdicts)
 }
 
 func (o *DecideOptions) newStream(in io.Reader, p *policy.Policy) (*sources.Stream, error) {
@@ -88,10 +90,10 @@ func (o *DecideOptions) newStream(in io.Reader, p *policy.Policy) (*sources.Stre
 
 // answer marks the end of the verdicts only if every row has one.
 func answer(
-	ctx context.Context, pages *sources.Stream, decider *policy.Decider, evidence *evidenceWatch,
+	ctx context.Context, pages *sources.Stream, decider *origincache.Decider, evidence *evidenceWatch,
 	target *sinks.Target, verdicts verdictWriter,
 ) error {
-	var batch policy.Rows
+	var batch batch.Rows
 	for {
 		err := pages.Next(&batch)
 		if err == io.EOF {

@@ -3,8 +3,10 @@ package pipeline
 import (
 	"fmt"
 
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/humanize"
-	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/policy"
 )
 
 // An evidenceWatch warns of thin evidence in a stream, as the report does in a run.
@@ -15,14 +17,14 @@ type evidenceWatch struct {
 	eachBatch bool
 
 	rows   int64
-	counts [rows.GradeCount]int64
-	warned [rows.GradeCount]int64 // the counts at the latest warnings
+	counts [policy.GradeCount]int64
+	warned [policy.GradeCount]int64 // the counts at the latest warnings
 }
 
-func (w *evidenceWatch) add(batch *rows.Rows) {
-	w.rows += int64(len(batch.Index))
-	for _, ruling := range batch.Index {
-		w.counts[batch.Grounds[ruling].Grade]++
+func (w *evidenceWatch) add(rows *batch.Rows) {
+	w.rows += int64(len(rows.Index))
+	for _, ruling := range rows.Index {
+		w.counts[rows.Rulings[ruling].Evidence]++
 	}
 	if w.eachBatch {
 		w.warnIfThin()
@@ -30,14 +32,14 @@ func (w *evidenceWatch) add(batch *rows.Rows) {
 }
 
 func (w *evidenceWatch) warnIfThin() {
-	w.warnOf(rows.NoEvidence, "no capture was consulted, so the wishes of their sites are unknown")
-	w.warnOf(rows.Stale, "their captures are old, and their sites may have refused since")
+	w.warnOf(policy.NoEvidence, "no capture was consulted, so the wishes of their sites are unknown")
+	w.warnOf(policy.Stale, "their captures are old, and their sites may have refused since")
 }
 
 // warnOf repeats a warning each time that the count has grown tenfold, so that an early one hides nothing later.
-func (w *evidenceWatch) warnOf(grade rows.Grade, meaning string) {
+func (w *evidenceWatch) warnOf(grade policy.Grade, meaning string) {
 	count := w.counts[grade]
-	if w.warn == nil || float64(count) <= rows.ThinShare*float64(w.rows) || count < 10*w.warned[grade] {
+	if w.warn == nil || float64(count) <= audit.ThinShare*float64(w.rows) || count < 10*w.warned[grade] {
 		return
 	}
 

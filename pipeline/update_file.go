@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/sinks"
 )
 
@@ -18,7 +18,7 @@ import (
 type choice struct{ hash.Hash }
 
 // marksOf returns what a batch adds to a choice.
-func marksOf(decided *policy.Rows) []byte {
+func marksOf(decided *batch.Rows) []byte {
 	marks := make([]byte, len(decided.Index))
 	for row, ruling := range decided.Index {
 		if decided.Rulings[ruling].Keep {
@@ -77,7 +77,7 @@ func (f *fileRun) findChosen(ctx context.Context) (*chosenFiles, error) {
 		return stored, err
 	}
 
-	isStored := func(kind sinks.Kind) bool { return followsChoice(kind) && f.listed.has(f.file().Path(kind)) }
+	isStored := func(kind sinks.Kind) bool { return followsChoice(kind) && f.listed.has(kind.Path(f.file().Names)) }
 	if !slices.ContainsFunc(f.target.Kinds, isStored) || f.changes.earlierForm(f.input()) == nil {
 		return nil, nil
 	}
@@ -110,7 +110,7 @@ func (f *fileRun) chosenByReceipt(ctx context.Context) (*chosenFiles, error) {
 
 func (f *fileRun) chosenAmong(outputs []audit.Output) []audit.Output {
 	return slices.DeleteFunc(outputs, func(o audit.Output) bool {
-		return o.Path != f.file().Path(sinks.Kept) && o.Path != f.file().Path(sinks.Dropped)
+		return o.Path != sinks.Kept.Path(f.file().Names) && o.Path != sinks.Dropped.Path(f.file().Names)
 	})
 }
 
@@ -118,7 +118,7 @@ func (f *fileRun) chosenAmong(outputs []audit.Output) []audit.Output {
 func (f *fileRun) chosenByRehearsal(ctx context.Context) (*chosenFiles, error) {
 	var outputs []audit.Output
 	err := f.pass(ctx, &f.target, (*sinks.Target).Rehearse, func() (err error) {
-		outputs, err = f.flow.outputs.Commit()
+		outputs, err = commitOutputs(f.flow.outputs)
 		return err
 	})
 	if err != nil {

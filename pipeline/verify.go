@@ -23,7 +23,7 @@ type VerifyOptions struct {
 	// Inputs say where the corpus is, if it has moved. The pointer keeps the options comparable.
 	Inputs *[]string
 	// Store, if set, is how files are reached.
-	Store *Store
+	Store *storage.Store
 }
 
 // Verification is what Verify found.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
@@ -142,23 +141,24 @@ func (v *verifier) countRows(ctx context.Context, in *audit.Input, kind sinks.Ki
 
 // A countedColumn is a verdict column of text that the summary has a table of.
 type countedColumn struct {
-	name  string
-	field func(*policy.Ruling) *string
+	name string
+	set  func(r *policy.Ruling, text string)
 }
 
 func countedColumns(s *Settings) []countedColumn {
 	columns := []countedColumn{
-		{"preference", func(r *policy.Ruling) *string { return &r.Preference }},
-		{"reason", func(r *policy.Ruling) *string { return &r.Reason }},
-		{"decided_by", func(r *policy.Ruling) *string { return &r.DecidedBy }},
-		{"basis", func(r *policy.Ruling) *string { return &r.Basis }},
-		{"certainty", func(r *policy.Ruling) *string { return &r.Certainty }},
-		{"evidence", func(r *policy.Ruling) *string { return &r.Evidence }},
-		{"other_signals", func(r *policy.Ruling) *string { return &r.OtherSignals }},
+		{"preference", func(r *policy.Ruling, text string) { r.Preference = text }},
+		{"reason", func(r *policy.Ruling, text string) { r.Reason = text }},
+		{"decided_by", func(r *policy.Ruling, text string) { r.DecidedBy = text }},
+		{"basis", func(r *policy.Ruling, text string) { r.Basis = text }},
+		{"certainty", func(r *policy.Ruling, text string) { r.Certainty = text }},
+		{"evidence", func(r *policy.Ruling, text string) { r.Evidence = policy.GradeNamed(text) }},
+		{"other_signals", func(r *policy.Ruling, text string) { r.OtherSignals = text }},
 	}
-	for _, signal := range rows.AllSignals() {
+	for _, signal := range policy.AllSignals() {
 		if signal.Field != nil {
-			columns = append(columns, countedColumn{signal.Name, signal.Field})
+			set := func(r *policy.Ruling, text string) { *signal.Field(r) = text }
+			columns = append(columns, countedColumn{signal.Name, set})
 		}
 	}
 	return slices.DeleteFunc(columns, func(c countedColumn) bool { return !s.hasColumn(s.ColumnPrefix + c.name) })
@@ -186,7 +186,7 @@ func (c *verdictCounter) add(row *sources.Cursor) {
 	if counted == nil {
 		counted = &countedRuling{ruling: policy.Ruling{Keep: isTrue(row.Text(0))}}
 		for i, column := range c.columns {
-			*column.field(&counted.ruling) = strings.Clone(row.Text(i + 1))
+			column.set(&counted.ruling, strings.Clone(row.Text(i+1)))
 		}
 		c.seen[string(c.key)] = counted
 	}

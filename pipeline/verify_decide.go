@@ -10,7 +10,7 @@ import (
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/origincache"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -21,7 +21,7 @@ import (
 type retrial struct {
 	*verifier
 	policy  *policy.Policy
-	decider *policy.Decider
+	decider *origincache.Decider
 	inputs  *inputFinder
 
 	// These are guarded by the verifier's mu.
@@ -43,7 +43,7 @@ func (v *verifier) decideAgain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	index, err := robotsindex.OpenIn(ctx, v.store, v.options.Index)
+	index, err := robotsindex.Folder{Store: v.store, Dir: v.options.Index}.Open(ctx)
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (v *verifier) decideAgain(ctx context.Context) error {
 	r := &retrial{
 		verifier: v,
 		policy:   p,
-		decider:  policy.NewDecider(p, index),
+		decider:  origincache.New(p, index),
 		inputs:   inputs.of(v.folder, v.manifest),
 	}
 	err = ordered.Each(ctx, len(v.manifest.Inputs), v.options.Workers, func(ctx context.Context, i int) error {
@@ -77,7 +77,7 @@ func (v *verifier) loadPolicy(ctx context.Context) (*policy.Policy, error) {
 		}
 		return p, nil
 	}
-	p, err := LoadPolicyIn(ctx, v.store, name)
+	p, err := LoadPolicy(ctx, v.store, name)
 	if err == nil && p.Hash() != v.manifest.Policy.SHA256 {
 		return nil, checkf("%s is not the policy of this run", name)
 	}
@@ -140,7 +140,7 @@ type keptRows struct {
 func (k *keptRows) add(pages *sources.Pages, row int) {
 	ruling := &pages.Rulings[pages.Index[row]]
 	k.decided++
-	if ruling.Evidence == rows.NoEvidence.String() {
+	if ruling.Evidence == policy.NoEvidence {
 		k.unknown++
 	}
 	if !ruling.Keep {
@@ -193,7 +193,7 @@ func (r *retrial) decideKept(ctx context.Context, in *audit.Input, file *sources
 func (r *retrial) scanKept(
 	ctx context.Context, in *audit.Input, file *sources.File, wasKept func() (bool, error),
 ) (*keptRows, error) {
-	corpus, err := sources.Open(ctx, file, sources.Request{Layout: r.manifest.Settings.Layout, Like: in})
+	corpus, err := sources.Open(ctx, file, sources.Request{Layout: r.manifest.Settings.Layout, Like: recorded(in)})
 	if err != nil {
 		return nil, err
 	}
@@ -201,7 +201,7 @@ func (r *retrial) scanKept(
 
 	kept := &keptRows{}
 	return kept, corpus.Scan(ctx, func(pages *sources.Pages) (bool, error) {
-		if err := decidePages(ctx, r.decider, pages); err != nil {
+		if err := r.decider.DecideRows(ctx, &pages.Rows); err != nil {
 			return false, err
 		}
 		for row := range pages.URLs {

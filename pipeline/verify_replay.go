@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -28,7 +29,7 @@ type replay struct {
 func (r *retrial) replay(ctx context.Context, in *audit.Input, file *sources.File) error {
 	request := r.manifest.Settings.request(r.policy)
 	if request.TimeFromCrawl && storage.Absolute(file.Name) != in.Source {
-		request.Like = in // the crawl may have been named by the path that the file had
+		request.Like = recorded(in) // the crawl may have been named by the path that the file had
 	}
 	corpus, err := sources.Open(ctx, file, request)
 	if err != nil {
@@ -93,7 +94,7 @@ func (p *replay) rehearse(ctx context.Context, file *sources.File) (_ []audit.Ou
 	if err := p.corpus.Finish(); err != nil {
 		return nil, err
 	}
-	return p.rehearsal.Commit()
+	return commitOutputs(p.rehearsal)
 }
 
 func (p *replay) take(ctx context.Context, batch table.Batch) error {
@@ -115,7 +116,7 @@ func (p *replay) take(ctx context.Context, batch table.Batch) error {
 }
 
 func (p *replay) countAndCompare(_ context.Context, pages *sources.Pages) error {
-	p.counts.Merge(pages.Count())
+	p.counts.Merge(audit.Count(&pages.Rows))
 	return sinks.SpellVerdicts(&pages.Rows, p.compareRow)
 }
 
@@ -164,7 +165,7 @@ func (p *replay) judge(ctx context.Context, outputs []audit.Output) error {
 
 func spellRows(rows audit.Rows) string {
 	return fmt.Sprintf("%d kept, %d dropped, %d rejected and %d with an assumed time",
-		rows.Kept, rows.Dropped, rows.Rejected, rows.AssumedTime)
+		rows.Kept, rows.Dropped, rows.Rejected, batch.AssumedTime)
 }
 
 // A witness is an output that is read beside its input, and compared with what each row should be.

@@ -1,14 +1,9 @@
 package policy
 
 import (
-	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/robotsieve/robotsieve/internal/archived"
-	"github.com/robotsieve/robotsieve/internal/rows"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
@@ -19,9 +14,9 @@ const (
 
 func TestArchivedCopies(t *testing.T) {
 	index := indexOf(t,
-		capture{day: 0, body: silent},
-		capture{day: 10, body: optOut},
-		capture{day: 0, body: token + "Allow: /\nDisallow: /*secret", origin: archive},
+		capture{Day: 0, Body: silent},
+		capture{Day: 10, Body: optOut},
+		capture{Day: 0, Body: token + "Allow: /\nDisallow: /*secret", Origin: archive},
 	)
 	const (
 		before = archive + "/web/20261105000000/"
@@ -56,37 +51,4 @@ func TestTheKeyIsInTheTextOnlyIfSet(t *testing.T) {
 	Equal(t, "off", parse(t, "unwrap_archives: false").Hash(), draft.Hash())
 	Equal(t, "named", strings.Contains(draft.Text(), "unwrap"), false)
 	Equal(t, "read again", parse(t, parse(t, unwraps).Text()).unwrapArchives, true)
-}
-
-func TestCopiesInABatchAgreeWithDecide(t *testing.T) {
-	const sites = 50
-	r := rand.New(rand.NewPCG(15, 1))
-	captures := append(randomCaptures(r, sites), capture{day: 5, body: token + "Disallow: /*abc", origin: archive})
-	d := NewDecider(parse(t, unwraps+"extends: cautious"), indexOf(t, captures...))
-
-	batch := randomRows(r, sites, 2000)
-	for i := range batch.URLs {
-		batch.Timings[i] = pick(r, OwnTime, OwnTime, NoTime)
-		for range r.IntN(3) {
-			timestamp := day0.AddDate(0, 0, r.IntN(40)).Format("20060102150405")[:pick(r, 14, 14, 8, 1)]
-			batch.URLs[i] = pick(r, archive, "web.archive.org") + "/web/" + timestamp + "/" + batch.URLs[i]
-		}
-	}
-	given := slices.Clone(batch.URLs)
-	Check(t, d.DecideRows(t.Context(), batch))
-	Equal(t, "the URLs", batch.URLs, given)
-
-	numbers := rows.NumbersOf(batch)
-	for i, url := range batch.URLs {
-		got := Verdict{Ruling: batch.Rulings[batch.Index[i]], Origin: batch.Twins[i]}
-		if got.Basis != "" {
-			got.CapturedAt = time.Unix(batch.CapturedAt[i], 0).UTC()
-		}
-		fetched := fetchTime(archived.Page{Time: batch.Times[i], Timing: batch.Timings[i]})
-		Equal(t, url, got, Must(d.Decide(url, fetched)))
-
-		n := numbers.ByRow[i]
-		name := numbers.Roll.Pages[n/rows.PageSize].Name(int(n % rows.PageSize))
-		Equal(t, "the origin that is counted", name, batch.Origins[i].Name)
-	}
 }

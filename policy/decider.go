@@ -1,8 +1,7 @@
 package policy
 
 import (
-	"slices"
-	"sync"
+	"cmp"
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/archived"
@@ -10,114 +9,109 @@ import (
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
-// cacheBytes bounds the compiled rules that a Decider keeps.
-const cacheBytes = 96 << 20
-
-// Decider applies a policy to an index. It is safe for concurrent use.
+// Decider applies a policy to an index, one URL at a time. It is safe for concurrent use.
 type Decider struct {
-	policy   *Policy
-	index    *robotsindex.Index
-	cache    *cache
-	twins    []int
-	horizon  int64
-	wildcard bool // whether the policy needs the rules of the * groups
-
-	holdings  func() holdings
-	siteCache siteCache
-
-	mu          sync.Mutex
-	table       *slotTable
-	tablePages  int
-	startSmall  bool
-	extraMemory int64
+	policy *Policy
+	index  *robotsindex.Index
 }
 
 // NewDecider makes a Decider, whose calls fail once the index is closed.
 func NewDecider(p *Policy, index *robotsindex.Index) *Decider {
-	info := index.Info()
-	d := &Decider{
-		policy:     p,
-		index:      index,
-		cache:      newCache(cacheBytes, info.Bodies),
-		horizon:    p.horizon(),
-		wildcard:   p.needsWildcard(),
-		holdings:   sync.OnceValue(func() holdings { return holdingsOf(index) }),
-		tablePages: usualPages,
-		startSmall: info.Origins < smallIndex,
-	}
-
-	scheme := slices.Contains(p.fallback, "scheme")
-	www := slices.Contains(p.fallback, "www")
-	for i, tried := range []bool{scheme, www, scheme && www} {
-		if tried {
-			d.twins = append(d.twins, i)
-		}
-	}
-	return d
-}
-
-// SetExtraMemory lets DecideRows use so many bytes more, to remember more than 1.5 million origins at once.
-// It changes no verdict. Call it before the first batch.
-func (d *Decider) SetExtraMemory(bytes int64) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.extraMemory = max(bytes, 0)
+	return &Decider{policy: p, index: index}
 }
 
 // Decide gives the verdict for a page. The zero time stands for a page without
 // one. A URL that cannot be read is an unknown, not an error.
 func (d *Decider) Decide(url string, fetched time.Time) (Verdict, error) {
-	page := pageAt(url, fetched)
-	verdict, err := d.decidePage(page)
+	history := d.index.NewHistory(d.policy.blockedFails)
+	defer history.Release()
+
+	all, used, err := d.evaluateWithOriginals(history, TimedURL{url, timeOf(fetched)})
 	if err != nil {
 		return Verdict{}, err
 	}
-	return d.decideOriginals(page, verdict)
+	return all[used].verdict(), nil
 }
 
-func (d *Decider) decidePage(page archived.Page) (Verdict, error) {
-	j, f := d.decideOne(page)
-	defer j.history.Release()
-	if err := j.err(); err != nil {
-		return Verdict{}, err
+// A TimedURL is a page as a corpus names it.
+type TimedURL struct {
+	URL  string
+	Time RowTime
+}
+
+// timeOf takes the zero time for none.
+func timeOf(fetched time.Time) RowTime {
+	if fetched.IsZero() {
+		return RowTime{}
 	}
-	return d.verdict(f), nil
+	return RowTime{Seconds: fetched.Unix(), Known: true}
 }
 
-func (d *Decider) decideOne(page archived.Page) (*judge, *finding) {
-	j := d.newJudge()
-	f := &finding{}
+// Originals lists the further pages by which a row is judged. Under unwrap_archives, those of a copy in the Wayback
+// Machine are the page that it is a copy of, then the one of which that is a copy, and so on.
+func (p *Policy) Originals(page TimedURL) (originals []TimedURL) {
+	if !p.unwrapArchives {
+		return nil
+	}
+	for _, original := range archived.Originals(archived.Page{URL: page.URL, Time: archived.Time(page.Time)}) {
+		originals = append(originals, TimedURL{original.URL, RowTime(original.Time)})
+	}
+	return originals
+}
+
+// An evaluation is the result for one URL, with what is needed to explain it.
+type evaluation struct {
+	page      TimedURL
+	row       Row
+	evidence  *indexEvidence
+	evaluator *Evaluator
+	// own is the result for this URL alone, and result that for its row.
+	own, result Result
+}
+
+func (d *Decider) newEvaluation(history *robotsindex.History, page TimedURL) *evaluation {
 	origin, path, _ := weburl.Split(page.URL)
-	j.decide(robotsindex.NewOrigin(origin), path, page.Time, page.Timing, f)
-	return j, f
+	evidence := &indexEvidence{policy: d.policy, history: history, origin: robotsindex.NewOrigin(origin), path: path}
+	return &evaluation{
+		page:      page,
+		row:       Row{Origin: origin, Path: path, Time: page.Time},
+		evidence:  evidence,
+		evaluator: d.policy.NewEvaluator(evidence, d.index, history),
+	}
 }
 
-func (d *Decider) verdict(f *finding) Verdict {
-	var v Verdict
-	d.policy.spell(&f.shape, &v.Ruling)
-	if f.basis != noBasis {
-		v.CapturedAt = time.Unix(f.capture.Time, 0).UTC()
+func (v *evaluation) err() error { return cmp.Or(v.evidence.err(), v.evaluator.Err()) }
+
+// evaluateWithOriginals returns an evaluation for the page and each of its originals. That at used gives the verdict.
+func (d *Decider) evaluateWithOriginals(
+	history *robotsindex.History, page TimedURL,
+) (all []*evaluation, used int, err error) {
+	for i, page := range append([]TimedURL{page}, d.policy.Originals(page)...) {
+		v := d.newEvaluation(history, page)
+		v.evaluator.Evaluate(&v.row, &v.own)
+		if err := v.err(); err != nil {
+			return nil, 0, err
+		}
+
+		v.result = v.own
+		all = append(all, v)
+		merged := all[used].result.Decision
+		if i > 0 && merged.Merge(&v.own.Decision) {
+			used = i
+		}
+		all[used].result.Decision = merged
 	}
-	if f.ofTwin {
-		v.Origin = f.origin
-	}
-	return v
+	return all, used, nil
 }
 
-// slotTable makes a table when the first batch needs one, and another whenever that is full.
-func (d *Decider) slotTable() *slotTable {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.table != nil && !d.table.full.Load() {
-		return d.table
+func (v *evaluation) verdict() Verdict {
+	r := &v.result
+	verdict := Verdict{Ruling: v.evaluator.policy.Ruling(&r.Decision)}
+	if r.basis != noBasis {
+		verdict.CapturedAt = time.Unix(r.Fetch.Time, 0).UTC()
 	}
-
-	annexed := d.holdings().hasFiles()
-	pages := d.tablePages + pagesIn(d.extraMemory, annexed)
-	if d.table == nil && d.startSmall {
-		pages = min(pages, smallPages)
+	if r.Twin != NoTwin {
+		verdict.Origin = r.Twin.Of(v.row.Origin)
 	}
-	d.table = newSlotTable(pages)
-	d.table.annexed = annexed
-	return d.table
+	return verdict
 }

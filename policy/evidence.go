@@ -1,181 +1,146 @@
 package policy
 
-import "github.com/robotsieve/robotsieve/robotsindex"
+import (
+	"fmt"
 
-// This file is how a judge learns about an origin: from its slot where that knows the answer, or else from the index.
+	"github.com/robotsieve/robotsieve/internal/weburl"
+	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/robotstxt"
+)
 
-// An exhibit is a capture. One that came from a slot has only its time and the number of its kind.
-type exhibit struct {
-	robotsindex.Capture
-	kind uint32
+// Evidence is all that the rules can learn about the URL that is being decided. It gives facts and no verdicts, so
+// a new rule needs no change in it.
+type Evidence interface {
+	// Has reports whether there is any fetch of an address, failed or not.
+	Has(Address) bool
+	// InEffect, Next and Tried are those of robotsindex.History.
+	InEffect(a Address, time int64) (Fetch, bool)
+	Next(a Address, time int64) (Fetch, bool)
+	Tried(a Address, time int64) bool
+
+	// Match applies a robots.txt to the URL's path. The result holds until the next call.
+	Match(Fetch) *Match
+	// SiteRules reads a tdmrep.json or an ai.txt.
+	SiteRules(Address, Fetch) *SiteRules
+
+	// NearestPage and NewestPage are those of robotsindex.History, for the URL itself.
+	NearestPage(time int64) (robotsindex.Page, bool)
+	NewestPage(until int64) (robotsindex.Page, bool)
 }
 
-func (e *exhibit) set(m mark) {
-	e.Time = int64(m.time)
-	e.kind = m.kind
+// A Fetch is a capture that is no failure, as the rules see it.
+type Fetch struct {
+	Time int64
+	// ID has a meaning only to the Evidence that gave it, and only for the same URL.
+	ID      uint32
+	Status  int16
+	Notes   robotstxt.Notes
+	HasFile bool
 }
 
-// sameFile reports whether two captures are known to have the same rules.
-func (e *exhibit) sameFile(other *exhibit) bool {
-	return e.kind == other.kind && (e.kind != 0 || e.SameFile(&other.Capture))
+// FetchOf describes a capture.
+func FetchOf(c *robotsindex.Capture, id uint32) Fetch {
+	return Fetch{Time: c.Time, ID: id, Status: int16(c.Status), Notes: c.Notes, HasFile: c.HasFile}
 }
 
-// A subject is the origin whose captures are asked for. Its slot may be nil.
-type subject struct {
-	origin robotsindex.Origin
-	slot   *slot
+// An Address is one file of the URL's origin, or of a twin of it.
+type Address struct {
+	Twin Twin
+	File robotsindex.SiteFile
 }
 
-// load turns the history to an origin, and reports whether it has any fetch.
-func (j *judge) load(origin robotsindex.Origin) bool {
-	j.particular = true
-	if origin.Hash != j.loaded.Hash || origin.Name != j.loaded.Name {
-		j.loaded = origin
-		j.hasAny = j.history.Load(origin)
+// Load turns a history to the address, and reports whether it has any fetch.
+func (a Address) Load(h *robotsindex.History, own robotsindex.Origin) bool {
+	origin := own
+	if a.Twin != NoTwin {
+		origin = robotsindex.NewOrigin(a.Twin.Of(own.Name))
 	}
-	return j.hasAny
+	if a.File == robotsindex.RobotsTxt {
+		return h.Load(origin)
+	}
+	return h.LoadFile(origin, a.File)
 }
 
-func (j *judge) hasFetches(of *subject) bool {
-	if of.slot != nil {
-		return of.slot.flags&absent == 0
+// A Twin is how an origin differs from the URL's own.
+type Twin uint8
+
+// The twins, in the order in which they are tried.
+const (
+	NoTwin Twin = iota
+	SchemeTwin
+	WWWTwin
+	SchemeAndWWWTwin
+	TwinCount
+)
+
+// Of names the twin of a normal origin.
+func (t Twin) Of(origin string) string {
+	if t == NoTwin {
+		return origin
 	}
-	return j.load(of.origin)
+	return weburl.Twins[t-1](origin)
 }
 
-// inEffect is History.InEffect.
-func (j *judge) inEffect(of *subject, time int64, e *exhibit) bool {
-	if s := of.slot; s != nil {
-		if time == j.newest && s.latest.kind != 0 {
-			e.set(s.latest)
-			return true
-		}
-		n, known := s.upTo(time)
-		if known && n > 0 {
-			e.set(s.window[n-1])
-		}
-		if known {
-			return n > 0
-		}
-	}
-
-	j.load(of.origin)
-	e.kind = 0
-	return j.history.InEffect(time, &e.Capture)
+// indexEvidence asks the index for everything.
+type indexEvidence struct {
+	policy  *Policy
+	history *robotsindex.History
+	origin  robotsindex.Origin
+	path    string
+	// captures are those that it has given out, by their ID.
+	captures []robotsindex.Capture
+	fault    error
 }
 
-// next is History.Next.
-func (j *judge) next(of *subject, time int64, e *exhibit) bool {
-	if s := of.slot; s != nil {
-		n, known := s.upTo(time)
-		if known && n < int(s.count) {
-			e.set(s.window[n])
-		}
-		if known {
-			return n < int(s.count)
-		}
+// err returns any fault that was met. No answer counts until it has returned nil.
+func (x *indexEvidence) err() error {
+	if err := x.history.Err(); err != nil {
+		return err
 	}
-
-	j.load(of.origin)
-	e.kind = 0
-	return j.history.Next(time, &e.Capture)
+	return x.fault
 }
 
-// tried is History.Tried.
-func (j *judge) tried(of *subject, time int64) bool {
-	if s := of.slot; s != nil && s.flags&untriedFirst != 0 {
-		return time >= int64(s.window[0].time)
-	}
-	j.load(of.origin)
-	return j.history.Tried(time)
+func (x *indexEvidence) Has(a Address) bool { return a.Load(x.history, x.origin) }
+
+func (x *indexEvidence) InEffect(a Address, time int64) (Fetch, bool) {
+	var c robotsindex.Capture
+	found := x.Has(a) && x.history.InEffect(time, &c)
+	return x.keep(&c), found
 }
 
-// A brief is a kind with its rules at hand.
-type brief struct {
-	kind  uint32 // 0 for a capture from the index, whose brief serves one row
-	rules *rules
-	// blank is the shape before any rule is heard.
-	blank shape
-	// usual is the answer for "/", once hasUsual is set.
-	usual    shape
-	hasUsual bool
-	like     uint32 // the number of its likeness, once a gist needs it
+func (x *indexEvidence) Next(a Address, time int64) (Fetch, bool) {
+	var c robotsindex.Capture
+	found := x.Has(a) && x.history.Next(time, &c)
+	return x.keep(&c), found
 }
 
-// briefs are those of the kinds that a judge has met lately.
-type briefs [1 << briefBits]brief
-
-const briefBits = 9
-
-func (b *briefs) at(kind uint32) *brief { return &b[uint64(kind)*spread>>(64-briefBits)] }
-
-// briefOf returns what holds until the next call.
-func (j *judge) briefOf(e *exhibit) *brief {
-	if e.kind == 0 {
-		k := j.kindOf(&e.Capture)
-		j.prepare(&j.unnumbered, &k)
-		return &j.unnumbered
-	}
-	return j.briefOfKind(e.kind)
+func (x *indexEvidence) keep(c *robotsindex.Capture) Fetch {
+	x.captures = append(x.captures, *c)
+	return FetchOf(c, uint32(len(x.captures)-1))
 }
 
-func (j *judge) briefOfKind(number uint32) *brief {
-	b := j.briefs.at(number)
-	if b.kind != number {
-		b.kind = number
-		j.prepare(b, j.clerk.table.kind(number))
-	}
-	return b
+func (x *indexEvidence) Tried(a Address, time int64) bool { return x.Has(a) && x.history.Tried(time) }
+
+func (x *indexEvidence) Match(f Fetch) *Match {
+	extract := x.history.Extract(&x.captures[f.ID], x.policy.needsWildcard())
+	file := robotstxt.Parse(x.history.Text(extract))
+	return new(x.policy.RulesOf(file).Match(robotstxt.NewPath(x.path)))
 }
 
-func (j *judge) prepare(b *brief, k *kind) {
-	b.blank = shape{reason: noRobotsFile, status: k.status, notes: k.notes}
-	if k.hasFile {
-		b.blank.reason = noToken
+func (x *indexEvidence) SiteRules(a Address, f Fetch) *SiteRules {
+	rules, err := x.policy.SiteRulesOf(a.File, x.history.Body(&x.captures[f.ID]))
+	if err != nil {
+		x.fault = fmt.Errorf("the index's %s for %s: %w", a.File.Path(), x.origin.Name, err)
 	}
-
-	b.rules = j.rulesOf(k.extract)
-	b.hasUsual = false
-	b.like = 0
+	return rules
 }
 
-// weigh sets s to what a capture says of the judge's path.
-func (j *judge) weigh(b *brief, s *shape) {
-	if j.takesUsual(b) {
-		*s = *j.usualOf(b)
-	} else {
-		*s = b.blank
-		j.judge(b.rules, j.normalPath(), s)
-	}
-	j.relent(s)
+func (x *indexEvidence) NearestPage(time int64) (page robotsindex.Page, found bool) {
+	found = x.history.NearestPage(x.origin.Name, x.path, time, &page)
+	return page, found
 }
 
-func (j *judge) usualOf(b *brief) *shape {
-	if !b.hasUsual {
-		b.usual = b.blank
-		j.judge(b.rules, "/", &b.usual)
-		b.hasUsual = true
-	}
-	return &b.usual
-}
-
-// takesUsual reports whether the judge's path is known, without a match, to get the same answer as "/".
-func (j *judge) takesUsual(b *brief) bool {
-	switch {
-	case b.rules == nil:
-		return true
-	case b.kind == 0 || isRobotsFile(j.rawPath):
-		return false
-	case b.rules.uniform():
-		return true
-	case !b.rules.sieve.Clears(j.rawPath):
-		return false
-	}
-
-	// A precedent has room for one sieve.
-	if j.sieve != nil && j.sieve != &b.rules.sieve {
-		j.particular = true
-	}
-	j.sieve = &b.rules.sieve
-	return true
+func (x *indexEvidence) NewestPage(until int64) (page robotsindex.Page, found bool) {
+	found = x.history.NewestPage(x.origin.Name, x.path, until, &page)
+	return page, found
 }

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/archived"
-	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
 	"github.com/robotsieve/robotsieve/storage"
@@ -78,54 +76,92 @@ type Hop struct {
 	Place int64 `json:"place"`
 }
 
+// Original is a page of which the explained one is an archived copy.
+type Original struct {
+	URL  string    `json:"url"`
+	At   time.Time `json:"at,omitzero"`
+	Keep bool      `json:"keep"`
+	Why  string    `json:"why"`
+	// NoEvidence is set if no capture was consulted.
+	NoEvidence bool `json:"no_evidence"`
+	// Used is set if the explanation's verdict and evidence are this page's.
+	Used bool `json:"used,omitempty"`
+}
+
 // Explain is Decide with the evidence.
 func (d *Decider) Explain(url string, fetched time.Time) (*Explanation, error) {
-	page := pageAt(url, fetched)
-	e, err := d.explainPage(page)
+	history := d.index.NewHistory(d.policy.blockedFails)
+	defer history.Release()
+	all, used, err := d.evaluateWithOriginals(history, TimedURL{url, timeOf(fetched)})
 	if err != nil {
 		return nil, err
 	}
-	e.At = fetched.UTC() // with its fraction of a second
-	return d.explainOriginals(page, e)
+
+	var chosen *Explanation
+	var originals []Original
+	for i, v := range all {
+		e := v.explain()
+		if err := v.err(); err != nil {
+			return nil, err
+		}
+		if i == used {
+			chosen = e
+		}
+		if i > 0 {
+			originals = append(originals, Original{e.URL, e.At, e.Keep, e.Why, e.NoEvidence, i == used})
+		}
+	}
+
+	if used > 0 {
+		chosen.Why = fmt.Sprintf("it is a copy of %s, where %s", chosen.URL, chosen.Why)
+	}
+	chosen.URL = url
+	chosen.At = fetched.UTC() // with its fraction of a second
+	chosen.Originals = originals
+	return chosen, nil
 }
 
-func (d *Decider) explainPage(page archived.Page) (*Explanation, error) {
-	j, f := d.decideOne(page)
-	defer j.history.Release()
-
+func (v *evaluation) explain() *Explanation {
+	p := v.evaluator.policy
+	history := v.evidence.history
+	r := &v.result
 	e := &Explanation{
-		URL:        page.URL,
-		At:         fetchTime(page),
-		Policy:     d.policy.name,
-		Verdict:    d.verdict(f),
-		NoEvidence: f.grade == rows.NoEvidence,
+		URL:        v.page.URL,
+		Policy:     p.name,
+		Verdict:    v.verdict(),
+		NoEvidence: r.grade == NoEvidence,
 		Signals:    []Reading{},
 		Captures:   []Capture{},
 	}
-	if f.basis != noBasis {
-		j.history.Load(robotsindex.NewOrigin(f.origin))
-		capture, body := j.describe(&f.capture.Capture)
+	if v.row.Time.Known {
+		e.At = time.Unix(v.row.Time.Seconds, 0).UTC()
+	}
+
+	var used robotsindex.Capture
+	if r.basis != noBasis {
+		used = v.evidence.captures[r.Fetch.ID]
+		v.evidence.Has(Address{Twin: r.Twin})
+		capture, body := describe(history, &used)
 		capture.Used = true
 		e.Capture = &capture
 		e.RobotsTxt = string(body)
-		e.Signals = j.readings(robotstxt.Parse(body), j.normalPath())
+		e.Signals = p.readings(robotstxt.Parse(body), robotstxt.NewPath(v.row.Path))
 	}
-	if j.origin.Name != "" && j.history.Load(j.origin) {
-		for _, c := range j.history.All() {
-			capture, _ := j.describe(&c)
-			capture.Used = f.basis != noBasis && c == f.capture.Capture
+	if v.row.Origin != "" && v.evidence.Has(Address{}) {
+		for _, c := range history.All() {
+			capture, _ := describe(history, &c)
+			capture.Used = r.basis != noBasis && c == used
 			e.Captures = append(e.Captures, capture)
 		}
 	}
-	e.Signals = append(e.Signals, j.outsideReadings(page.Time, page.Timing)...)
-	e.Why = j.why(f, e)
-	if err := j.err(); err != nil {
-		return nil, err
-	}
-	return e, nil
+
+	e.Signals = append(e.Signals, v.outsideReadings()...)
+	e.Why = p.why(&v.own.Decision, e)
+	return e
 }
 
-func (j *judge) describe(c *robotsindex.Capture) (Capture, []byte) {
+// describe takes a capture of the address that the history is on, and also returns its file.
+func describe(history *robotsindex.History, c *robotsindex.Capture) (Capture, []byte) {
 	described := Capture{
 		Time:    time.Unix(c.Time, 0).UTC(),
 		Status:  c.Status,
@@ -136,7 +172,7 @@ func (j *judge) describe(c *robotsindex.Capture) (Capture, []byte) {
 
 	var body []byte
 	if c.HasFile {
-		body = j.history.Body(c)
+		body = history.Body(c)
 		described.Outcome = "file"
 		described.SHA256 = storage.SumOf(body).SHA256
 		body = robotstxt.Clip(body) // an older index holds UTF-16 as it came
@@ -144,7 +180,7 @@ func (j *judge) describe(c *robotsindex.Capture) (Capture, []byte) {
 		described.Outcome = "failure"
 	}
 
-	for _, hop := range j.history.Chain(c) {
+	for _, hop := range history.Chain(c) {
 		h := Hop{
 			URL:     hop.URL,
 			Status:  hop.Status,
@@ -161,37 +197,37 @@ func (j *judge) describe(c *robotsindex.Capture) (Capture, []byte) {
 }
 
 func (p *Policy) readings(file *robotstxt.File, path robotstxt.Path) (all []Reading) {
+	rules := p.RulesOf(file)
+	hasOwnToken := len(rules.statements) > 0 && rules.statements[0].cause == byOwnToken
 	for i := range signalTable {
 		s := &signalTable[i]
-		if s.Outside {
-			continue
-		}
-
-		outranked := s.bit == Vendors && p.tokenOutranksVendors && file.Rules(robotstxt.PolicyToken) != nil
-		acts := p.signals&s.bit != 0 && !outranked
-		replaced := s.standIn != nil && len(p.appendClasses(nil, s.standIn, file)) > 0
-
-		all = append(all, p.readingsOf(&s.voice, acts && !replaced, file, path)...)
-		if s.standIn != nil {
-			all = append(all, p.readingsOf(s.standIn, acts, file, path)...)
+		bit := Signals(1) << i
+		acts := p.signals&^rules.outranked&bit != 0
+		switch {
+		case s.Outside:
+		case bit == Token:
+			all = append(all, p.readingsOf(s, acts && !hasOwnToken, file, path)...)
+			all = append(all, p.readingsOf(&ownTokenSignal, acts, file, path)...)
+		default:
+			all = append(all, p.readingsOf(s, acts, file, path)...)
 		}
 	}
 	return all
 }
 
-func (p *Policy) readingsOf(v *voice, acts bool, file *robotstxt.File, path robotstxt.Path) (all []Reading) {
-	for who, asked := range v.asked(p) {
-		c := p.classOf(v, file, asked)
-		rule := c.set.Match(path)
+func (p *Policy) readingsOf(s *Signal, acts bool, file *robotstxt.File, path robotstxt.Path) (all []Reading) {
+	for token, name := range s.asked(p) {
+		st := p.statementTo(name, s, file)
+		rule := st.rules.Match(path)
 
-		reading := Reading{Signal: v.name(p, who), Says: stanceNames[robotstxt.Silent], Acts: acts}
+		reading := Reading{Signal: s.ground(p, token), Says: stanceNames[robotstxt.Silent], Acts: acts}
 		switch {
-		case c.set == nil || c.silences(path):
+		case st.rules == nil || st.isSilencedOn(path):
 		case rule != nil:
 			reading.Says = stanceNames[rule.Stance]
 			reading.Rule = rule.Text
 			reading.Line = int(rule.Line)
-		case v.byGroup:
+		case s.byGroup:
 			reading.Says = stanceNames[robotstxt.Allow]
 		}
 		all = append(all, reading)
@@ -209,50 +245,50 @@ var whyUnknown = [...]string{
 }
 
 // why names the signals that the policy acts on and that were not checked, if the row is kept.
-func (j *judge) why(f *finding, e *Explanation) string {
-	why := j.mainReason(f, e)
-	unchecked := j.signals & outside &^ e.Checked
-	if f.cause != byNothing || unchecked == 0 {
+func (p *Policy) why(d *Decision, e *Explanation) string {
+	why := p.mainReason(d, e)
+	unchecked := p.signals & outsideSignals &^ e.Checked
+	if d.cause != byNothing || unchecked == 0 {
 		return why
 	}
 	return why + "; not checked: " + strings.Join(unchecked.Names(), ", ")
 }
 
-func (j *judge) mainReason(f *finding, e *Explanation) string {
+func (p *Policy) mainReason(d *Decision, e *Explanation) string {
 	v := &e.Verdict
-	acted := strings.Join(j.signals.Names(), ", ")
-	refusing := strings.Join(f.refusing.Names(), ", ")
+	acted := strings.Join(p.signals.Names(), ", ")
+	refusing := strings.Join(d.refusing.Names(), ", ")
 	refusedInVain := fmt.Sprintf("this path is disallowed by %s, but the policy acts only on %s", refusing, acted)
 	switch {
-	case f.cause == byKeepOverride || f.cause == byDropOverride:
+	case d.cause == byKeepOverride || d.cause == byDropOverride:
 		return fmt.Sprintf("an override outranks every signal (reference: %q)", v.Rule)
-	case f.cause.isSignal() && voices[f.cause-bySignal].hear != nil:
+	case d.cause == bySignal && signalTable[d.signal].Outside:
 		i := slices.IndexFunc(e.Signals, func(r Reading) bool { return r.Signal == v.DecidedBy })
 		source := e.Signals[i].Source
 		return fmt.Sprintf("%s refuses this page in the %s, and the policy acts on it", v.DecidedBy, source)
-	case f.cause.isSignal():
+	case d.cause.isRefusal():
 		return fmt.Sprintf("%s disallows this path on line %d, and the policy acts on it", v.DecidedBy, v.Line)
-	case f.cause == byContested:
+	case d.cause == byContested:
 		return "the next capture would decide otherwise, and on_contested is drop"
-	case f.cause == byNone:
+	case d.cause == byNone:
 		return fmt.Sprintf("no signal that the policy acts on (%s) speaks, and on_none is drop", acted)
-	case f.cause == byUnknown:
-		return whyUnknown[f.reason] + ", and on_unknown is drop"
-	case f.cause == byNoAllowRule:
+	case d.cause == byUnknown:
+		return whyUnknown[d.reason] + ", and on_unknown is drop"
+	case d.cause == byNoAllowRule:
 		return "no explicit Allow or yes covers this path, and require_allow_rule is set"
-	case f.refusing&outside != 0:
+	case d.refusing&outsideSignals != 0:
 		return refusedInVain
-	case f.basis == noBasis && f.consulted == onLatest:
-		return whyUnknown[f.reason] + ", and the latest capture does not drop this path"
-	case f.basis == noBasis && f.grade == rows.NotNeeded:
+	case d.basis == noBasis && d.consulted == onLatest:
+		return whyUnknown[d.reason] + ", and the latest capture does not drop this path"
+	case d.basis == noBasis && d.grade == NotNeeded:
 		return "the page is older than every signal in robots.txt that the policy acts on"
-	case f.basis == noBasis:
-		return whyUnknown[f.reason] + ", and on_unknown is keep"
-	case f.reason == noRobotsFile:
+	case d.basis == noBasis:
+		return whyUnknown[d.reason] + ", and on_unknown is keep"
+	case d.reason == noRobotsFile:
 		return "the site had no robots.txt"
-	case f.refusing != 0:
+	case d.refusing != 0:
 		return refusedInVain
-	case f.tokens != 0:
+	case d.tokens != 0:
 		return "the token does not disallow this path, and outranks the vendors that do"
 	}
 	return fmt.Sprintf("no signal that the policy acts on (%s) disallows this path", acted)

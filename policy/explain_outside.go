@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/pagemeta"
+	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
 // notChecked is what a signal outside robots.txt says where there is no evidence of it.
@@ -21,16 +22,19 @@ var weights = []string{notChecked, "none", "allow", "disallow"}
 
 // outsideReadings gives one for each signal outside robots.txt. Under "either" it is that at the latest time
 // if this tells more.
-func (j *judge) outsideReadings(time int64, timing Timing) []Reading {
-	switch {
-	case j.latestOnly:
-		return j.readingsOfDossier(j.gatherAtLatest(time, timing), onLatest)
-	case !j.needsLatest:
-		return j.readingsOfDossier(j.gatherAtRetrieval(time, timing), onRetrieval)
+func (v *evaluation) outsideReadings() []Reading {
+	var atRetrieval, atLatest pageEvidence
+	v.evaluator.gatherAtRetrieval(&v.row, &atRetrieval)
+	readings := v.readingsOf(&atRetrieval, onRetrieval)
+	if !v.evaluator.policy.atLatest {
+		return readings
 	}
 
-	readings := j.readingsOfDossier(j.gatherAtRetrieval(time, timing), onRetrieval)
-	for i, now := range j.readingsOfDossier(j.gatherAtLatest(time, timing), onLatest) {
+	v.evaluator.gatherAtLatest(&v.row, &atLatest)
+	if !v.evaluator.policy.atRetrieval {
+		return v.readingsOf(&atLatest, onLatest)
+	}
+	for i, now := range v.readingsOf(&atLatest, onLatest) {
 		then := readings[i]
 		if slices.Index(weights, now.Says) > slices.Index(weights, then.Says) {
 			readings[i] = now
@@ -43,49 +47,54 @@ func (j *judge) outsideReadings(time int64, timing Timing) []Reading {
 	return readings
 }
 
-func (j *judge) readingsOfDossier(d *dossier, b basis) (all []Reading) {
-	for _, v := range outsideVoices {
-		reading := Reading{Signal: v.label, Says: notChecked, Acts: j.signals&v.bit != 0}
-		if d.checked()&v.bit != 0 {
-			j.fillReading(&reading, v, d, b)
+func (v *evaluation) readingsOf(evidence *pageEvidence, b basis) (all []Reading) {
+	for i := range signalTable {
+		s := &signalTable[i]
+		if !s.Outside {
+			continue
+		}
+
+		reading := Reading{Signal: s.label, Says: notChecked, Acts: v.evaluator.policy.signals&(1<<i) != 0}
+		if evidence.checked&(1<<i) != 0 {
+			v.fillReading(&reading, s, evidence, b)
 		}
 		all = append(all, reading)
 	}
 	return all
 }
 
-func (j *judge) fillReading(r *Reading, v *voice, d *dossier, b basis) {
-	found := v.hear(d, j.normalPath(), j.agent)
+func (v *evaluation) fillReading(r *Reading, s *Signal, evidence *pageEvidence, b basis) {
+	history := v.evidence.history
+	found := s.read(v.evaluator.sourcesOf(&v.row, evidence))
 	r.Says = outsideStanceNames[found.Stance]
 	r.Rule = ruleText(found)
 	r.Line = found.Line
 	r.Source = string(found.Source)
 	r.Basis = basisNames[b]
 
-	if v.readsPage && !d.page.Checked {
+	if s.readsPage && !evidence.hasPage {
 		r.Lacking = "page"
 	}
-	if v.readsPage && j.isStored {
-		source, place := j.history.PageSource(&j.stored)
+	if s.readsPage && evidence.isStored {
+		source, place := history.PageSource(&evidence.stored)
 		r.Page = &Hop{
-			URL:    j.origin.Name + j.rawPath,
-			Time:   time.Unix(j.stored.Time, 0).UTC(),
+			URL:    v.row.Origin + v.row.Path,
+			Time:   time.Unix(evidence.stored.Time, 0).UTC(),
 			Source: source,
 			Place:  place,
 		}
 	}
 
-	file := slices.Index(siteFiles[:], v.readsFile)
-	if file < 0 {
+	if s.readsFile == robotsindex.RobotsTxt {
 		return
 	}
-	c := &d.files[file]
+	c := &evidence.files[s.readsFile]
 	if c.basis == noBasis {
-		r.Lacking = v.readsFile.Path()
+		r.Lacking = s.readsFile.Path()
 		return
 	}
-	j.history.LoadFile(c.origin, v.readsFile)
-	capture, _ := j.describe(&c.Capture)
+	v.evidence.Has(c.address)
+	capture, _ := describe(history, &v.evidence.captures[c.fetch.ID])
 	capture.Used = true
 	r.Capture = &capture
 	if found.Source != pagemeta.FromHeader && found.Source != pagemeta.FromMeta {

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -28,7 +27,7 @@ func TestTheDefaultHonoursEveryRefusal(t *testing.T) {
 		token + "Disallow: /other\n" + barsVendor:             "Keep=true Vendors=GPTBot",
 		allows + "User-agent: *\nContent-Signal: ai-train=no": "DecidedBy=content_signal Preference=allow",
 	} {
-		d := NewDecider(standard, indexOf(t, capture{body: file}))
+		d := NewDecider(standard, indexOf(t, capture{Body: file}))
 		expect(t, file, Must(d.Decide(page, day0)), want)
 	}
 }
@@ -40,7 +39,7 @@ func TestARuleForAllIsNotCreditedToOneCrawler(t *testing.T) {
 		"User-agent: *\nUser-agent: AI2Bot\nDisallow: /":              "crawler:AI2Bot",
 		"User-agent: *\nDisallow: /x\nUser-agent: CCBot\nDisallow: /": "crawler:CCBot",
 	} {
-		d := NewDecider(parse(t, "extends: retroactive"), indexOf(t, capture{body: file}))
+		d := NewDecider(parse(t, "extends: retroactive"), indexOf(t, capture{Body: file}))
 		expect(t, file, Must(d.Decide(page, day0)), "DecidedBy="+want)
 	}
 }
@@ -53,15 +52,15 @@ func TestASiteThatMovedIsHeardWhereItIsNow(t *testing.T) {
 		twin   capture
 		want   string
 	}{
-		{"cautious", -91, capture{body: barsVendor}, "Keep=false Origin=https://a.example Basis=latest"},
-		{"retroactive", -91, capture{body: barsVendor}, "Keep=false Origin=https://a.example"},
-		{"cautious", -91, capture{body: barsVendor, origin: "https://www.a.example"}, "Keep=false"},
-		{"cautious", -90, capture{body: barsVendor}, "Keep=true Origin="},
-		{"standard", -91, capture{body: barsVendor}, "Keep=true"},
-		{"cautious", -400, capture{body: silent}, "Keep=true Origin= Evidence=fresh"},
-		{"cautious", -400, capture{origin: "https://other.example"}, "Keep=true Evidence=stale"},
+		{"cautious", -91, capture{Body: barsVendor}, "Keep=false Origin=https://a.example Basis=latest"},
+		{"retroactive", -91, capture{Body: barsVendor}, "Keep=false Origin=https://a.example"},
+		{"cautious", -91, capture{Body: barsVendor, Origin: "https://www.a.example"}, "Keep=false"},
+		{"cautious", -90, capture{Body: barsVendor}, "Keep=true Origin="},
+		{"standard", -91, capture{Body: barsVendor}, "Keep=true"},
+		{"cautious", -400, capture{Body: silent}, "Keep=true Origin= Evidence=fresh"},
+		{"cautious", -400, capture{Origin: "https://other.example"}, "Keep=true Evidence=stale"},
 	} {
-		index := indexOf(t, capture{origin: httpOrigin, day: c.old, body: silent}, c.twin)
+		index := indexOf(t, capture{Origin: httpOrigin, Day: c.old, Body: silent}, c.twin)
 		d := NewDecider(Must(Load(t.Context(), c.policy)), index)
 		expect(t, fmt.Sprint(c), Must(d.Decide(httpOrigin+"/p", day0.AddDate(0, 0, c.old))), c.want)
 	}
@@ -70,9 +69,9 @@ func TestASiteThatMovedIsHeardWhereItIsNow(t *testing.T) {
 func TestGrades(t *testing.T) {
 	day := func(text string) time.Time { return Must(time.Parse(time.DateOnly, text)) }
 	on := func(text, body string) capture {
-		return capture{day: int(day(text).Sub(day0).Hours() / 24), body: body}
+		return capture{Day: int(day(text).Sub(day0).Hours() / 24), Body: body}
 	}
-	elsewhere := capture{origin: "https://other.example"}
+	elsewhere := capture{Origin: "https://other.example"}
 	for _, c := range []struct {
 		policy, at string
 		captures   []capture
@@ -110,40 +109,5 @@ func TestGrades(t *testing.T) {
 	} {
 		d := NewDecider(parse(t, c.policy), indexOf(t, append(c.captures, elsewhere)...))
 		expect(t, fmt.Sprint(c), Must(d.Decide(page, day(c.at))), c.want)
-	}
-}
-
-func TestRowsWithoutTimes(t *testing.T) {
-	index := indexOf(t, capture{body: optOut})
-	decide := func(policy string, batch *Rows) error {
-		return NewDecider(parse(t, policy), index).DecideRows(t.Context(), batch)
-	}
-	Fails(t, decide("time: either", &Rows{URLs: []string{page}}), "no Times")
-	Fails(t, decide("time: latest", &Rows{URLs: []string{page, page}, Times: []int64{1}}), "2 URLs, 1 Times")
-
-	for policy, batch := range map[string]*Rows{
-		"time: latest":    {URLs: []string{page}},
-		"time: retrieval": {URLs: []string{page}, Times: []int64{day0.Unix()}},
-	} {
-		Check(t, decide(policy, batch))
-		Equal(t, policy, batch.Rulings[batch.Index[0]].DecidedBy, "token")
-	}
-}
-
-// A host with a thousand tickets must not cost a thousand numbers for each of its rows.
-func TestMatchedOverridesAreListedOnce(t *testing.T) {
-	csv := "action,match,from,until,reference\n" + strings.Repeat("drop,a.example,,2026-11-02,early\n", 999) +
-		"drop,a.example,2026-11-03,,late\ndrop,a.example,2030-01-01,,never\n"
-	d := NewDecider(Must(withOverrides(t, csv)), indexOf(t, capture{}))
-	batch := &Rows{}
-	for i := range 300 {
-		batch.URLs = append(batch.URLs, page)
-		batch.Times = append(batch.Times, day0.AddDate(0, 0, i%3).Unix())
-	}
-	Check(t, d.DecideRows(t.Context(), batch))
-
-	Equal(t, "entries", len(batch.Matched), 1000)
-	for row, index := range batch.Index {
-		Equal(t, fmt.Sprint("row ", row), batch.Rulings[index].Rule, []string{"early", "", "late"}[row%3])
 	}
 }

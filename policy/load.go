@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/configs"
+	"github.com/robotsieve/robotsieve/internal/overrides"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/internal/yamlfile"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -23,19 +25,23 @@ const (
 )
 
 // Load reads a preset, or else a YAML file with its overrides. The empty name is the default preset.
-func Load(ctx context.Context, name string) (*Policy, error) {
-	return LoadIn(ctx, nil, name)
+func Load(ctx context.Context, name string) (*Policy, error) { return Loader{}.Load(ctx, name) }
+
+// A Loader reads policies.
+type Loader struct {
+	// Store reaches the files. Nil is the default store.
+	Store *storage.Store
 }
 
-// LoadIn is Load from a given store. With nil it is the same.
-func LoadIn(ctx context.Context, store *storage.Store, name string) (*Policy, error) {
+// Load is the function Load, through the loader's store.
+func (l Loader) Load(ctx context.Context, name string) (*Policy, error) {
 	name = cmp.Or(name, defaultPreset)
 	if p, ok, err := preset(name); ok {
 		return p, err
 	}
 
-	store = storage.Or(ctx, store)
-	settings, err := yamlfile.ReadIn(ctx, store, name)
+	store := cmp.Or(l.Store, storage.Default)
+	settings, err := yamlfile.Read(ctx, store, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		presets := strings.Join(configs.Presets(), ", ")
 		return nil, fmt.Errorf("the policy %q is neither a file nor a preset: the presets are %s", name, presets)
@@ -47,17 +53,12 @@ func LoadIn(ctx context.Context, store *storage.Store, name string) (*Policy, er
 }
 
 // Parse reads a policy from YAML. Errors, and a relative path of overrides, go by name.
-func Parse(ctx context.Context, name string, text []byte) (*Policy, error) {
-	return ParseIn(ctx, nil, name, text)
-}
-
-// ParseIn is Parse with the overrides read from a given store. With nil it is the same.
-func ParseIn(ctx context.Context, store *storage.Store, name string, text []byte) (*Policy, error) {
+func (l Loader) Parse(ctx context.Context, name string, text []byte) (*Policy, error) {
 	settings, err := yamlfile.Parse(name, text)
 	if err != nil {
 		return nil, err
 	}
-	return fromSettings(ctx, storage.Or(ctx, store), name, settings)
+	return fromSettings(ctx, cmp.Or(l.Store, storage.Default), name, settings)
 }
 
 func fromSettings(
@@ -79,7 +80,7 @@ func fromSettings(
 		return p, nil
 	}
 
-	p.overrides, err = loadOverrides(ctx, store, p.overridesFile)
+	p.overrides, err = overrides.Load(ctx, store, p.overridesFile)
 	if err != nil {
 		return nil, find(settings, "overrides").Errorf("%w", err)
 	}
@@ -132,12 +133,14 @@ func (p *Policy) apply(settings []yamlfile.Setting) error {
 
 	for i := range signalTable {
 		s := &signalTable[i]
-		if p.signals&s.bit != 0 && s.lacksTokens(p) {
+		if p.signals&(1<<i) != 0 && s.lacksTokens(p) {
 			culprit := cmp.Or(find(settings, s.Name), find(settings, "signals"))
 			return culprit.Errorf("the signal %[1]s could drop nothing, since %[1]s lists no token: "+
 				"list some, or take it out of signals", s.Name)
 		}
 	}
+
+	p.derive()
 	return nil
 }
 
@@ -165,7 +168,7 @@ func (p *Policy) set(s *yamlfile.Setting) (err error) {
 	case "time":
 		p.time, err = oneOf(s, retrieval, latest, either)
 	case "as_of":
-		p.asOf, err = optional(s, func(text string) (int64, error) { return parseTime(text, true) })
+		p.asOf, err = optional(s, func(text string) (int64, error) { return timeparse.ParseTyped(text, true) })
 	case "max_age":
 		p.maxAge, err = optional(s, parseDuration)
 	case "lookahead":

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"math"
-	"slices"
 )
 
 // Needs says which captures a policy's verdicts rest on. Times and ages are in seconds.
@@ -15,8 +14,8 @@ type Needs struct {
 	MaxAge int64
 	// BlockedFails is for robotsindex.Index.NewHistory, and Wildcard for robotsindex.History.Extract.
 	BlockedFails, Wildcard bool
-	// SchemeTwins and WWWTwins are the fallbacks. With both, the twin that differs in both is tried too.
-	SchemeTwins, WWWTwins bool
+	// Twins are those that the policy falls back on, in the order in which it tries them.
+	Twins []Twin
 	// Originals is set if an archived copy is also judged as the page that it is a copy of.
 	Originals bool
 	// TDMRep and AITxt say that the policy acts on /.well-known/tdmrep.json and on /ai.txt.
@@ -26,13 +25,12 @@ type Needs struct {
 // Needs tells a program that gathers evidence what to gather.
 func (p *Policy) Needs() Needs {
 	needs := Needs{
-		AtRetrieval:  p.time != latest,
-		AtLatest:     p.time != retrieval,
+		AtRetrieval:  p.atRetrieval,
+		AtLatest:     p.atLatest,
 		MaxAge:       math.MaxInt64,
 		BlockedFails: p.blockedFails,
 		Wildcard:     p.needsWildcard(),
-		SchemeTwins:  slices.Contains(p.fallback, "scheme"),
-		WWWTwins:     slices.Contains(p.fallback, "www"),
+		Twins:        p.twins,
 		Originals:    p.unwrapArchives,
 		TDMRep:       p.signals&TDMRep != 0,
 		AITxt:        p.signals&AITxt != 0,

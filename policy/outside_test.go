@@ -1,10 +1,8 @@
 package policy
 
 import (
-	"strings"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/pagemeta"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
@@ -18,24 +16,10 @@ const (
 	twin     = "https://www.a.example"
 )
 
-// pageSaying takes header lines, and meta tags as "meta name: content".
-func pageSaying(lines string) pagemeta.Page {
-	var b pagemeta.Builder
-	for line := range strings.Lines(lines) {
-		name, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
-		if name, isMeta := strings.CutPrefix(name, "meta "); isMeta {
-			b.Meta(name, value)
-		} else {
-			b.Header(name, value)
-		}
-	}
-	return b.Page(false)
-}
-
-func tdmrepOn(day int, body string) capture { return capture{day: day, body: body, path: tdmPath} }
-func aiTxtOn(day int, body string) capture  { return capture{day: day, body: body, path: aiPath} }
+func tdmrepOn(day int, body string) capture { return capture{Day: day, Body: body, Path: tdmPath} }
+func aiTxtOn(day int, body string) capture  { return capture{Day: day, Body: body, Path: aiPath} }
 func pageOn(day int, lines string) capture {
-	return capture{day: day, body: lines, path: "/p", isPage: true}
+	return capture{Day: day, Body: lines, Path: "/p", IsPage: true}
 }
 
 // The row is fetched on day 10.
@@ -46,7 +30,7 @@ var outsideCases = []struct {
 	want     string
 	checked  Signals
 }{
-	{"no evidence", []capture{{body: silent}}, others, "Keep=true OtherSignals=", 0},
+	{"no evidence", []capture{{Body: silent}}, others, "Keep=true OtherSignals=", 0},
 	{
 		"they are only evaluated", []capture{tdmrepOn(0, reserved), aiTxtOn(0, noAITxt)},
 		"", "Keep=true DecidedBy= Rule= OtherSignals=tdmrep,ai_txt", TDMRep | AITxt,
@@ -56,11 +40,11 @@ var outsideCases = []struct {
 		others + "on_unknown: drop", "Keep=false DecidedBy=tdmrep Line=2 Preference=unknown Basis=", TDMRep,
 	},
 	{
-		"the preference stays", []capture{{body: token + "Allow: /"}, aiTxtOn(0, noAITxt)},
+		"the preference stays", []capture{{Body: token + "Allow: /"}, aiTxtOn(0, noAITxt)},
 		others, "Keep=false DecidedBy=ai_txt Rule=Disallow:_/p Line=2 Preference=allow", AITxt,
 	},
 	{
-		"robots.txt has the credit", []capture{{body: optOut}, tdmrepOn(0, reserved)},
+		"robots.txt has the credit", []capture{{Body: optOut}, tdmrepOn(0, reserved)},
 		others, "DecidedBy=token Rule=Disallow:_/ OtherSignals=tdmrep", TDMRep,
 	},
 	{
@@ -72,7 +56,7 @@ var outsideCases = []struct {
 		others, "Keep=false", TDMRep,
 	},
 	{
-		"a 404 does", []capture{tdmrepOn(0, reserved), {day: 5, path: tdmPath, status: 404}},
+		"a 404 does", []capture{tdmrepOn(0, reserved), {Day: 5, Path: tdmPath, Status: 404}},
 		others, "Keep=true", TDMRep,
 	},
 	{"a later file", []capture{tdmrepOn(12, reserved)}, others, "Keep=true", 0},
@@ -80,7 +64,7 @@ var outsideCases = []struct {
 	{"max_age", []capture{tdmrepOn(0, reserved)}, others + "max_age: 9d", "Keep=true Expired=true", 0},
 	{
 		"either, with a file newer than any robots.txt",
-		[]capture{{body: token + "Allow: /"}, {day: 11, body: silent}, tdmrepOn(12, reserved)},
+		[]capture{{Body: token + "Allow: /"}, {Day: 11, Body: silent}, tdmrepOn(12, reserved)},
 		others + "time: either", "Keep=false DecidedBy=tdmrep Preference=allow Basis=retrieval", TDMRep,
 	},
 	{
@@ -88,9 +72,9 @@ var outsideCases = []struct {
 		others + "time: latest\nas_of: 2026-11-05", "Keep=true", TDMRep,
 	},
 	{"a later ai.txt", []capture{aiTxtOn(12, noAITxt)}, others, "Keep=true", 0},
-	{"a twin", []capture{{origin: twin, path: aiPath, body: noAITxt}}, others + "fallback: www", "Keep=false", AITxt},
+	{"a twin", []capture{{Origin: twin, Path: aiPath, Body: noAITxt}}, others + "fallback: www", "Keep=false", AITxt},
 	{
-		"no twin after an answer", []capture{{origin: twin, path: aiPath, body: noAITxt}, {path: aiPath, status: 404}},
+		"no twin after an answer", []capture{{Origin: twin, Path: aiPath, Body: noAITxt}, {Path: aiPath, Status: 404}},
 		others + "fallback: www", "Keep=true", AITxt,
 	},
 	{
@@ -120,16 +104,16 @@ var outsideCases = []struct {
 		others + "time: either", "Keep=true", TDMRep | UsageHeader | NoAI,
 	},
 	{
-		"on_none", []capture{{body: silent}, tdmrepOn(0, released)},
+		"on_none", []capture{{Body: silent}, tdmrepOn(0, released)},
 		others + "on_none: drop", "Keep=true", TDMRep,
 	},
 	{
-		"on_none hears only what is acted on", []capture{{body: silent}, tdmrepOn(0, released)},
+		"on_none hears only what is acted on", []capture{{Body: silent}, tdmrepOn(0, released)},
 		"on_none: drop", "DecidedBy=none", TDMRep,
 	},
 	{"an explicit yes", []capture{tdmrepOn(0, released)}, others + "require_allow_rule: true", "Keep=true", TDMRep},
 	{
-		"a group speaks but does not allow", []capture{{body: silent}, aiTxtOn(0, silent)},
+		"a group speaks but does not allow", []capture{{Body: silent}, aiTxtOn(0, silent)},
 		others + "on_none: drop\nrequire_allow_rule: true", "DecidedBy=no_allow_rule", AITxt,
 	},
 }
@@ -140,36 +124,15 @@ func TestSignalsOutsideRobotsTxt(t *testing.T) {
 		d := NewDecider(parse(t, c.policy+"\nextends: draft"), indexOf(t, c.captures...))
 		verdict := Must(d.Decide(page, fetched))
 		expect(t, c.name, verdict, c.want)
-		Equal(t, c.name+": checked", (verdict.Checked & outside).Names(), c.checked.Names())
+		Equal(t, c.name+": checked", (verdict.Checked & outsideSignals).Names(), c.checked.Names())
 
 		e := Must(d.Explain(page, fetched))
 		Equal(t, c.name+": explained", e.Verdict, verdict)
-		for i, r := range e.Signals[len(e.Signals)-len(outsideVoices):] {
-			bit := outsideVoices[i].bit
+		for i, r := range e.Signals[len(e.Signals)-len(outsideSignals.Names()):] {
+			bit := TDMRep << i
 			Equal(t, c.name+": "+r.Signal+" is checked", r.Says != notChecked, c.checked&bit != 0)
 			Equal(t, c.name+": "+r.Signal+" refuses", r.Says == "disallow", verdict.Refusing&bit != 0)
 		}
-	}
-}
-
-func TestARowsOwnPageCounts(t *testing.T) {
-	d := NewDecider(parse(t, others), indexOf(t, capture{body: silent}))
-	batch := &Rows{
-		URLs:    []string{page, page, page, page},
-		Times:   []int64{day0.Unix(), day0.Unix(), day0.Unix(), 0},
-		Timings: []Timing{OwnTime, OwnTime, OwnTime, NoTime},
-		Pages: []pagemeta.Reading{
-			{},
-			{Checked: true},
-			{Checked: true, Page: pageSaying("meta robots: noai")},
-			{Checked: true, Page: pageSaying("X-Robots-Tag: noai, \xff")},
-		},
-	}
-	Check(t, d.DecideRows(t.Context(), batch))
-	for i, want := range []string{"Keep=true", "Keep=true", "DecidedBy=noai", "Rule=X-Robots-Tag:_noai,_\uFFFD"} {
-		ruling := batch.Rulings[batch.Index[i]]
-		expect(t, want, Verdict{Ruling: ruling}, want)
-		Equal(t, "checked", ruling.Checked&NoAI != 0, i > 0)
 	}
 }
 
@@ -184,7 +147,7 @@ func TestStrictIsCautiousWithMore(t *testing.T) {
 	strict := parse(t, "extends: strict")
 	Equal(t, "the first vendors", strict.vendors[:len(want.vendors)], want.vendors)
 
-	want.signals |= outside
+	want.signals |= outsideSignals
 	want.vendors = strict.vendors
 	want.unwrapArchives = true
 	Equal(t, "the text", strict.Text(), want.Text())

@@ -1,16 +1,20 @@
 // Package policy decides whether a page stays in a corpus, from a policy and
 // the robots.txt history of the page's origin.
+//
+// Load, NewDecider, Decider.Decide and their results are stable. The other names may change in any release.
 package policy
 
 import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/overrides"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
+	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -32,7 +36,12 @@ type Policy struct {
 	tokenOutranksVendors, unwrapArchives bool
 
 	overridesFile string
-	overrides     *overrides
+	overrides     *overrides.Table
+
+	// These follow from the keys above.
+	atRetrieval, atLatest bool
+	twins                 []Twin
+	horizon               int64
 }
 
 // Name is the preset's name or the file's.
@@ -46,31 +55,78 @@ func (p *Policy) Signals() Signals { return p.signals }
 
 // Evaluated returns the signals that are looked at, whether they drop a row or not.
 func (p *Policy) Evaluated() Signals {
-	var evaluated Signals
-	for i := range signalTable {
-		s := &signalTable[i]
-		if !s.onlyIfListed || !s.lacksTokens(p) {
-			evaluated |= s.bit
-		}
+	return signalsWhere(func(s *Signal) bool { return !s.onlyIfListed || !s.lacksTokens(p) })
+}
+
+// needsWildcard reports whether the Allow and Disallow lines of the * groups bear on a verdict.
+func (p *Policy) needsWildcard() bool {
+	readsWildcard := signalsWhere(func(s *Signal) bool { return s.readsWildcard })
+	return p.Evaluated()&readsWildcard != 0 || p.agent != ""
+}
+
+// AsOf is the time at which the latest robots.txt is looked for, or 0 under a policy that does not.
+func (p *Policy) AsOf(history *robotsindex.History) int64 {
+	switch {
+	case p.asOf != nil:
+		return *p.asOf
+	case p.atLatest:
+		return history.Newest()
 	}
-	return evaluated
+	return 0
+}
+
+// Override is an entry of a policy's overrides.
+type Override struct {
+	Line      int    `json:"line"`
+	Action    string `json:"action"`
+	Match     string `json:"match"`
+	Reference string `json:"reference"`
+}
+
+// Overrides lists the entries in the order of their file.
+func (p *Policy) Overrides() []Override {
+	if p.overrides == nil {
+		return nil
+	}
+
+	list := make([]Override, len(p.overrides.Entries))
+	for i, e := range p.overrides.Entries {
+		list[i] = Override{Line: int(e.Line), Action: keepOrDrop(e.Drops), Match: e.Match, Reference: e.Reference}
+	}
+	return list
 }
 
 // NeedsTime reports whether a row must have a time of retrieval.
-func (p *Policy) NeedsTime() bool { return p.time != latest }
+func (p *Policy) NeedsTime() bool { return p.atRetrieval }
+
+// derive fills in the fields that follow from the keys.
+func (p *Policy) derive() {
+	p.atRetrieval = p.time != latest
+	p.atLatest = p.time != retrieval
+	p.horizon = p.findHorizon()
+
+	scheme := slices.Contains(p.fallback, "scheme")
+	www := slices.Contains(p.fallback, "www")
+	p.twins = nil
+	for twin, tried := range [TwinCount]bool{SchemeTwin: scheme, WWWTwin: www, SchemeAndWWWTwin: scheme && www} {
+		if tried {
+			p.twins = append(p.twins, Twin(twin))
+		}
+	}
+}
 
 // noHorizon is earlier than any row.
 const noHorizon = math.MinInt64
 
-// horizon is the first second at which a robots.txt could refuse by one of the policy's signals.
+// findHorizon gives the first second at which a robots.txt could refuse by one of the policy's signals.
 // A policy has none if a robots.txt of any age, or the lack of one, may drop a row.
-func (p *Policy) horizon() int64 {
+func (p *Policy) findHorizon() int64 {
 	dropsWithoutRefusal := p.dropNone || p.dropUnknown || p.dropContested || p.requireAllow
 	if dropsWithoutRefusal || len(p.crawlers) > 0 || len(p.ownTokens) > 0 {
 		return noHorizon
 	}
 
-	first, found := rows.Horizon(p.signals.Names())
+	first, found := Horizon(p.signals.Names())
 	if !found {
 		return noHorizon
 	}
@@ -86,17 +142,17 @@ func (p *Policy) Text() string {
 	put("signals", formatList(p.signals.Names()))
 	put("vendors", formatList(p.vendors))
 	put("crawlers", formatList(p.crawlers))
-	put("agent", choice(p.agent != "", "null", strconv.Quote(p.agent)))
+	put("agent", pick(p.agent != "", "null", strconv.Quote(p.agent)))
 	put("own_tokens", formatList(p.ownTokens))
 	put("time", p.time)
 	put("as_of", formatOptional(p.asOf, timeparse.Format))
 	put("max_age", formatOptional(p.maxAge, formatDuration))
 	put("lookahead", formatDuration(p.lookahead))
-	put("blocked_answers", choice(p.blockedFails, "no_file", "failure"))
+	put("blocked_answers", pick(p.blockedFails, "no_file", "failure"))
 	put("fallback", formatList(p.fallback))
-	put("on_none", choice(p.dropNone, "keep", "drop"))
-	put("on_unknown", choice(p.dropUnknown, "keep", "drop"))
-	put("on_contested", choice(p.dropContested, "keep", "drop"))
+	put("on_none", keepOrDrop(p.dropNone))
+	put("on_unknown", keepOrDrop(p.dropUnknown))
+	put("on_contested", keepOrDrop(p.dropContested))
 	put("require_allow_rule", strconv.FormatBool(p.requireAllow))
 	// A run's folder holds the hash of its policy, and earlier releases did not have these keys.
 	if p.unwrapArchives {
@@ -107,7 +163,7 @@ func (p *Policy) Text() string {
 	}
 
 	if p.overrides != nil {
-		fmt.Fprintf(&text, "# overrides: %d entries, SHA-256 %s\n", len(p.overrides.entries), p.overrides.hash)
+		fmt.Fprintf(&text, "# overrides: %d entries, SHA-256 %s\n", len(p.overrides.Entries), p.overrides.Hash)
 	}
 	return text.String()
 }
@@ -115,7 +171,9 @@ func (p *Policy) Text() string {
 // Hash is the SHA-256 of Text, in hexadecimal.
 func (p *Policy) Hash() string { return storage.SumOf([]byte(p.Text())).SHA256 }
 
-func choice(set bool, ifUnset, ifSet string) string {
+func keepOrDrop(drops bool) string { return pick(drops, "keep", "drop") }
+
+func pick(set bool, ifUnset, ifSet string) string {
 	if set {
 		return ifSet
 	}

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"reflect"
 	"strings"
@@ -11,7 +10,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/configs"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
-	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/internal/testutil/testindex"
 )
 
 const (
@@ -21,51 +20,16 @@ const (
 	page   = "https://a.example/p"
 )
 
-var day0 = time.Date(2026, 11, 1, 0, 0, 0, 0, time.UTC)
+var (
+	day0    = testindex.Day0
+	indexOf = testindex.Of
+)
 
-type capture struct {
-	day          int
-	body, origin string // the origin defaults to the page's
-	status       int    // and this to 200
-	path         string // and this to /robots.txt
-	isPage       bool   // and then the body is for pageSaying
-}
-
-func indexOf(t testing.TB, captures ...capture) *robotsindex.Index {
-	t.Helper()
-	dir := t.TempDir()
-	read := func(_ context.Context, in *robotsindex.Intake) error {
-		chunk := in.NewChunk()
-		for _, c := range captures {
-			url := cmp.Or(c.origin, "https://a.example") + cmp.Or(c.path, "/robots.txt")
-			if c.isPage {
-				record := robotsindex.PageRecord{URL: url, Time: day0.AddDate(0, 0, c.day).Unix()}
-				if page := pageSaying(c.body); !page.IsZero() {
-					record.Says = page.Append(nil)
-				}
-				Check(t, chunk.AddPage(&record))
-				continue
-			}
-			Check(t, chunk.Add(&robotsindex.Record{
-				URL:    url,
-				Time:   day0.AddDate(0, 0, c.day).Unix(),
-				Status: cmp.Or(c.status, 200),
-				Body:   func() ([]byte, bool) { return []byte(c.body), true },
-			}))
-		}
-		return in.Commit(chunk)
-	}
-	sources := []robotsindex.Source{{Name: "test", Read: read}}
-	Must(robotsindex.Add(t.Context(), dir, sources, robotsindex.BuildOptions{}))
-
-	index := Must(robotsindex.Open(t.Context(), dir))
-	t.Cleanup(func() { Check(t, index.Close()) })
-	return index
-}
+type capture = testindex.Capture
 
 func parse(t testing.TB, yaml string) *Policy {
 	t.Helper()
-	return Must(Parse(t.Context(), "test.yaml", []byte(cmp.Or(yaml, "extends: draft"))))
+	return Must(Loader{}.Parse(t.Context(), "test.yaml", []byte(cmp.Or(yaml, "extends: draft"))))
 }
 
 // expect takes the wanted fields as "Name=value Name=value", with _ for a space in a rule.
@@ -204,7 +168,7 @@ func TestSignals(t *testing.T) {
 			"DecidedBy=crawler:* Basis=latest Certainty=",
 		},
 	} {
-		d := NewDecider(parse(t, c.policy), indexOf(t, capture{body: c.file}))
+		d := NewDecider(parse(t, c.policy), indexOf(t, capture{Body: c.file}))
 		expect(t, c.name, Must(d.Decide(page, day0)), c.want)
 	}
 }
@@ -223,9 +187,9 @@ func TestSignalsKeepTheirBits(t *testing.T) {
 }
 
 func TestTime(t *testing.T) {
-	out := func(day int) capture { return capture{day: day, body: optOut} }
-	quiet := func(day int) capture { return capture{day: day, body: silent} }
-	twin := func(origin string) capture { return capture{body: optOut, origin: origin} }
+	out := func(day int) capture { return capture{Day: day, Body: optOut} }
+	quiet := func(day int) capture { return capture{Day: day, Body: silent} }
+	twin := func(origin string) capture { return capture{Body: optOut, Origin: origin} }
 	for _, c := range []struct {
 		name, policy, want string
 		captures           []capture // the page is fetched on day 10
@@ -235,26 +199,26 @@ func TestTime(t *testing.T) {
 			"confirmed",
 			"",
 			"Certainty=confirmed",
-			[]capture{out(0), {day: 11, status: 503}, {day: 12, body: optOut + "# again"}},
+			[]capture{out(0), {Day: 11, Status: 503}, {Day: 12, Body: optOut + "# again"}},
 		},
 		{"contested", "", "Keep=true Certainty=contested", []capture{quiet(0), out(11)}},
 		{"on_contested", "on_contested: drop", "DecidedBy=contested", []capture{quiet(0), out(11)}},
-		{"stale, past a failure", "", "Keep=false Certainty=stale", []capture{out(0), {day: 5, status: 429}}},
-		{"withdrawn", "", "Keep=true Reason=no_robots_file Status=403", []capture{out(0), {day: 5, status: 403}}},
+		{"stale, past a failure", "", "Keep=false Certainty=stale", []capture{out(0), {Day: 5, Status: 429}}},
+		{"withdrawn", "", "Keep=true Reason=no_robots_file Status=403", []capture{out(0), {Day: 5, Status: 403}}},
 		{
 			"blocked",
 			"blocked_answers: failure",
 			"Keep=false",
-			[]capture{out(0), {day: 5, status: 403}, {day: 6, body: "<html><body>Wait"}},
+			[]capture{out(0), {Day: 5, Status: 403}, {Day: 6, Body: "<html><body>Wait"}},
 		},
 		{
 			"unreachable",
 			"",
 			"Keep=true Reason=unreachable ContentUsage=unknown Basis= Status=0",
-			[]capture{{status: 500}, out(11)},
+			[]capture{{Status: 500}, out(11)},
 		},
 		{"all later", "on_unknown: drop", "Reason=no_earlier_capture DecidedBy=unknown", []capture{out(11)}},
-		{"lookahead", "lookahead: 48h", "Keep=false Basis=lookahead Certainty=", []capture{{status: 500}, out(12)}},
+		{"lookahead", "lookahead: 48h", "Keep=false Basis=lookahead Certainty=", []capture{{Status: 500}, out(12)}},
 		{"lookahead too short", "lookahead: 47h", "Reason=no_earlier_capture", []capture{out(12)}},
 		{"max_age", "max_age: 9d", "Keep=true Reason=too_old Expired=true", []capture{out(0)}},
 		{"max_age just met", "max_age: 10d", "Keep=false", []capture{out(0)}},
@@ -277,7 +241,7 @@ func TestTime(t *testing.T) {
 			"a 404 is an answer",
 			"fallback: scheme",
 			"Keep=true Origin=",
-			[]capture{{status: 404}, twin("http://a.example")},
+			[]capture{{Status: 404}, twin("http://a.example")},
 		},
 		{
 			"lookahead before fallback",
@@ -307,7 +271,7 @@ drop;*.b.example;2026-11-01;2026-11-02;one day
 keep;c.example;2026-01-01;;from January
 drop;www.d.example;;;twin
 drop;*.www.e.example;;;twin
-`)), indexOf(t, capture{body: optOut}, capture{body: optOut, origin: "https://c.example"}))
+`)), indexOf(t, capture{Body: optOut}, capture{Body: optOut, Origin: "https://c.example"}))
 	for _, c := range []struct {
 		url  string
 		at   time.Time
@@ -358,7 +322,7 @@ func TestQuotesDoNotSwallowOverrides(t *testing.T) {
 
 	const reference = "Letter of 3 March:\ndrop,if you please,all of it"
 	p := Must(withOverrides(t, "action,match,reference\ndrop,a.example,\""+reference+"\"\n"))
-	verdict := Must(NewDecider(p, indexOf(t, capture{body: optOut})).Decide(page, day0))
+	verdict := Must(NewDecider(p, indexOf(t, capture{Body: optOut})).Decide(page, day0))
 	Equal(t, "a reference of several lines", verdict.Rule, reference)
 }
 
@@ -373,7 +337,7 @@ func TestPolicyFiles(t *testing.T) {
 		"time: latest\ntime: either":    "line 1 already",
 		"vendors: ['*']":                "never counts",
 	} {
-		_, err := Parse(t.Context(), "p.yaml", []byte(yaml))
+		_, err := Loader{}.Parse(t.Context(), "p.yaml", []byte(yaml))
 		Fails(t, err, "p.yaml", says)
 	}
 	for _, name := range configs.Presets() {
@@ -383,53 +347,4 @@ func TestPolicyFiles(t *testing.T) {
 
 	typed := parse(t, "\ufeffMax-Age: 2 days\r\nSIGNALS: Vendors, token\r\n")
 	Equal(t, "as typed", typed.Text(), parse(t, "max_age: 48h\nsignals: [token, vendors]").Text())
-}
-
-// Neither batching nor a cache that keeps nothing may change a verdict.
-func TestRowsAgreeWithDecide(t *testing.T) {
-	var captures []capture
-	var rows Rows
-	for i := range 300 {
-		origin := fmt.Sprintf("https://s%d.example", i%50)
-		body := fmt.Sprintf("%sDisallow: /%d", token, i%7)
-		captures = append(captures, capture{day: i / 50, origin: origin, body: body})
-
-		schemeEnd := []string{"s:", ":", "x:"}[i%11%3]
-		rows.URLs = append(rows.URLs, strings.Replace(fmt.Sprint(origin, "/", i%3), "s:", schemeEnd, 1))
-		rows.Times = append(rows.Times, day0.Unix()+int64(i)*2000)
-		rows.Timings = append(rows.Timings, OwnTime)
-	}
-
-	p := parse(t, "extends: cautious")
-	index := indexOf(t, captures...)
-	d := NewDecider(p, index)
-	forgetful := NewDecider(p, index)
-	forgetful.cache.limit = 1
-	Check(t, forgetful.DecideRows(t.Context(), &rows))
-	for i, url := range rows.URLs {
-		v := Must(d.Decide(url, time.Unix(rows.Times[i], 0)))
-		Equal(t, url, rows.Rulings[rows.Index[i]], v.Ruling)
-		Equal(t, url, rows.Twins[i], v.Origin)
-	}
-}
-
-func BenchmarkOverrides(b *testing.B) {
-	csv := []byte("action,match\n")
-	for i := range 1_000_000 {
-		csv = fmt.Appendf(csv, "drop,%s%d.example\n", []string{"", "*.", "https://"}[i%3], i)
-	}
-	var rows Rows
-	for i := range 100000 {
-		rows.URLs = append(rows.URLs, fmt.Sprintf("https://www.s%d.example/p", i))
-		rows.Times = append(rows.Times, 0)
-		rows.Timings = append(rows.Timings, OwnTime)
-	}
-	for name, p := range map[string]*Policy{"none": parse(b, ""), "million": Must(withOverrides(b, string(csv)))} {
-		d := NewDecider(p, indexOf(b, capture{}))
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				Check(b, d.DecideRows(b.Context(), &rows))
-			}
-		})
-	}
 }

@@ -37,20 +37,22 @@ func (d *Decider) Timeline(site string) ([]Period, error) {
 		return nil, fmt.Errorf("%q is neither a host nor an http or https origin", site)
 	}
 
-	j := d.newJudge()
-	defer j.history.Release()
-	j.path = "/"
-	periods := j.periods(origin, []Period{})
-	for i := 0; bare && i < len(twins); i++ {
-		periods = j.periods(twins[i](origin), periods)
+	history := d.index.NewHistory(d.policy.blockedFails)
+	defer history.Release()
+	periods := []Period{}
+	for twin := range TwinCount {
+		if twin == NoTwin || bare {
+			periods = d.newEvaluation(history, TimedURL{URL: twin.Of(origin) + "/"}).appendPeriods(periods)
+		}
 	}
-	return periods, j.history.Err()
+	return periods, history.Err()
 }
 
-func (j *judge) periods(origin string, periods []Period) []Period {
-	j.history.Load(robotsindex.NewOrigin(origin))
+func (v *evaluation) appendPeriods(periods []Period) []Period {
+	history := v.evidence.history
+	v.evidence.Has(Address{})
 	var before []string
-	captures := j.history.All()
+	captures := history.All()
 	for i, c := range captures {
 		// Most captures repeat the one before, which is plain without reading and hashing the file.
 		if i > 0 && repeats(&c, &captures[i-1]) {
@@ -59,21 +61,21 @@ func (j *judge) periods(origin string, periods []Period) []Period {
 		}
 
 		// Two layers of the index may each hold the same file.
-		capture, body := j.describe(&c)
+		capture, body := describe(history, &c)
 		if i > 0 && periods[len(periods)-1].continuesWith(&capture) {
 			periods[len(periods)-1].extend(c.Time)
 			continue
 		}
 
 		period := Period{
-			Origin:   origin,
+			Origin:   v.row.Origin,
 			Capture:  capture,
 			Last:     capture.Time,
 			Captures: 1,
 		}
 		if capture.Failure == "" {
 			lines := statements(body)
-			period.Home = j.rulingBy(&c)
+			period.Home = v.rulingBy(&c)
 			period.Added = without(lines, before)
 			period.Removed = without(before, lines)
 			before = lines
@@ -96,15 +98,14 @@ func (p *Period) continuesWith(c *Capture) bool {
 	return p.Outcome == c.Outcome && p.SHA256 == c.SHA256 && p.Status == c.Status
 }
 
-// rulingBy decides the judge's path by one capture alone.
-func (j *judge) rulingBy(c *robotsindex.Capture) *Ruling {
-	var s shape
-	j.weigh(j.briefOf(&exhibit{Capture: *c}), &s)
-	s.basis = onRetrieval
-
-	r := &Ruling{}
-	j.spell(&s, r)
-	return r
+// rulingBy decides the row's path by one capture alone.
+func (v *evaluation) rulingBy(c *robotsindex.Capture) *Ruling {
+	var r Result
+	only := choice{fetch: v.evidence.keep(c), basis: onLatest}
+	v.evaluator.byCapture(&only, c.Time, &outsideResult{}, &r)
+	r.basis = onRetrieval
+	r.grade = NoEvidence
+	return new(v.evaluator.policy.Ruling(&r.Decision))
 }
 
 func statements(body []byte) (lines []string) {

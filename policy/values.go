@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -105,17 +104,6 @@ func optional(s *yamlfile.Setting, parse func(string) (int64, error)) (*int64, e
 		return nil, s.Errorf("%w", err)
 	}
 	return &n, nil
-}
-
-func parseTime(text string, endOfDay bool) (int64, error) {
-	seconds, err := timeparse.Parser{EndOfDay: endOfDay}.Parse(text)
-	if errors.Is(err, timeparse.ErrAmbiguous) {
-		return 0, fmt.Errorf("in %q day and month could be swapped: write the year first, as in 2026-11-30", text)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("%q is not a time: write it as 2026-11-30 or 2026-11-30T12:00:00Z", text)
-	}
-	return seconds, nil
 }
 
 var (

@@ -1,10 +1,10 @@
 package policy
 
 import (
-	"strings"
+	"fmt"
+	"slices"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -16,159 +16,85 @@ type Verdict struct {
 	Origin string `json:"origin,omitempty"`
 }
 
-type reason uint8
+// Ruling is the part of a verdict that many rows share. Its fields are the
+// output columns of the same names, with a zero value for a null.
+type Ruling struct {
+	Keep          bool   `json:"keep"`
+	Preference    string `json:"preference"`
+	Reason        string `json:"reason"`
+	DecidedBy     string `json:"decided_by,omitempty"`
+	Rule          string `json:"rule,omitempty"`
+	Line          int    `json:"line,omitempty"`
+	Status        int    `json:"status,omitempty"`
+	Basis         string `json:"basis,omitempty"`
+	Certainty     string `json:"certainty,omitempty"`
+	Evidence      Grade  `json:"evidence"`
+	ContentUsage  string `json:"content_usage"`
+	ContentSignal string `json:"content_signal"`
+	Vendors       string `json:"vendors"`
+	OtherSignals  string `json:"other_signals"`
 
-const (
-	noCapture reason = iota
-	noEarlierCapture
-	unreachable
-	tooOld
-	invalidURL
-	invalidTime
-	noRobotsFile // from here on a capture is in effect
-	noToken
-	noRuleMatched
-	allowedByRule
-	disallowedByRule
-)
-
-var reasons = [...]struct{ reason, preference string }{
-	noCapture:        {"no_capture", "unknown"},
-	noEarlierCapture: {"no_earlier_capture", "unknown"},
-	unreachable:      {"unreachable", "unknown"},
-	tooOld:           {"too_old", "unknown"},
-	invalidURL:       {"invalid_url", "unknown"},
-	invalidTime:      {"invalid_time", "unknown"},
-	noRobotsFile:     {"no_robots_file", "none"},
-	noToken:          {"no_token", "none"},
-	noRuleMatched:    {"no_rule_matched", "allow"},
-	allowedByRule:    {"rule", "allow"},
-	disallowedByRule: {"rule", "disallow"},
+	// Refusing is the signals that would drop the row if the policy acted on them.
+	Refusing Signals `json:"-"`
+	// Checked is the signals for which there was evidence, whatever it said. The silence of any other means nothing.
+	// tdmrep is among them if either the site's file or the page was seen, and usage_header only if the page was.
+	Checked Signals `json:"-"`
+	// Consulted is the basis of the capture that was consulted, if any was. Under the time "either" Basis may lack it.
+	Consulted string `json:"-"`
+	// Expired marks a row that a capture past max_age would have dropped.
+	Expired bool `json:"-"`
+	// Overruled marks a row that a signal would have dropped, and an override kept.
+	Overruled bool            `json:"-"`
+	Notes     robotstxt.Notes `json:"-"`
 }
 
-// A cause is what decided a row. An override outranks a signal, and a signal the other causes.
-type cause uint8
+// Grade is how far the evidence for a row carries.
+type Grade uint8
 
+// The grades, from the worst to the best.
 const (
-	byNothing cause = iota
-	byKeepOverride
-	byDropOverride
-	byNone
-	byUnknown
-	byContested
-	byNoAllowRule
-	bySignal // from here on, one for each of voices
+	NoEvidence Grade = iota
+	Stale
+	Contested
+	LaterOnly
+	Recent
+	Confirmed
+	Fresh
+	NotNeeded
+	GradeCount
 )
 
-var causeNames = [bySignal]string{
-	byKeepOverride: "override",
-	byDropOverride: "override",
-	byNone:         "none",
-	byUnknown:      "unknown",
-	byContested:    "contested",
-	byNoAllowRule:  "no_allow_rule",
+var gradeNames = [GradeCount + 1]string{
+	NoEvidence: "no_evidence",
+	Stale:      "stale",
+	Contested:  "contested",
+	LaterOnly:  "latest_or_lookahead",
+	Recent:     "recent",
+	Confirmed:  "confirmed",
+	Fresh:      "fresh",
+	NotNeeded:  "not_needed",
+	GradeCount: "(not a grade)",
 }
 
-func (c cause) drops() bool    { return c > byKeepOverride }
-func (c cause) isSignal() bool { return c >= bySignal }
+// String is the value of the column evidence.
+func (g Grade) String() string { return gradeNames[g] }
 
-type basis uint8
-
-const (
-	noBasis basis = iota
-	onRetrieval
-	onLatest
-	onLookahead
-	onAssumed
-)
-
-// The values of a policy's time.
-const (
-	retrieval = "retrieval"
-	latest    = "latest"
-	either    = "either"
-)
-
-var basisNames = [...]string{"", retrieval, latest, "lookahead", "assumed"}
-
-// A certainty is how far the capture in effect at a row's retrieval carries.
-type certainty uint8
-
-const (
-	noCertainty certainty = iota
-	fresh
-	confirmed
-	contested
-	unconfirmed
-)
-
-var certaintyNames = [...]string{fresh: "fresh", confirmed: "confirmed", contested: "contested", unconfirmed: "stale"}
-
-var stanceNames = [...]string{robotstxt.Silent: "none", robotstxt.Allow: "allow", robotstxt.Disallow: "disallow"}
-
-// A shape is a Ruling in 32 bytes, which make a cheap map key.
-type shape struct {
-	rule      *robotstxt.Rule
-	tokens    uint64 // those in the column of tokens, by their place in the list
-	status    int16
-	stances   uint8 // two bits for each column of stances
-	checked   outsideSet
-	refusing  Signals
-	reason    reason
-	cause     cause
-	who       uint8 // the cause's place in its list of tokens, or anyCrawler
-	basis     basis
-	consulted basis // as rows.Grounds has it
-	grade     rows.Grade
-	overruled bool
-	notes     robotstxt.Notes
-	expired   bool
-	certainty certainty
+// GradeNamed is the reverse of String. It returns GradeCount for any other text.
+func GradeNamed(name string) Grade {
+	if i := slices.Index(gradeNames[:], name); i >= 0 {
+		return Grade(i)
+	}
+	return GradeCount
 }
 
-// spell sets r to the ruling that a shape stands for.
-func (p *Policy) spell(s *shape, r *Ruling) {
-	*r = Ruling{
-		Keep:         !s.cause.drops(),
-		Preference:   reasons[s.reason].preference,
-		Reason:       reasons[s.reason].reason,
-		DecidedBy:    p.decidedBy(s),
-		Status:       int(s.status),
-		Basis:        basisNames[s.basis],
-		Evidence:     s.grade.String(),
-		OtherSignals: strings.Join((s.refusing & outside).Names(), ","),
-		Checked:      s.checked.signals(),
-		Expired:      s.expired,
-		Notes:        s.notes,
-	}
-	if s.cause != byKeepOverride {
-		r.Refusing = s.refusing
-	}
-	if s.consulted != noBasis {
-		r.Checked |= p.Evaluated() &^ outside
-	}
-	if s.basis == onRetrieval {
-		r.Certainty = certaintyNames[s.certainty]
-	}
-	if s.rule != nil {
-		r.Rule = s.rule.Text
-		r.Line = int(s.rule.Line)
-	}
+// MarshalText gives String.
+func (g Grade) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
 
-	for i := range signalTable {
-		if entry := &signalTable[i]; entry.Field != nil {
-			*entry.Field(r) = entry.columnValue(p, s)
-		}
+// UnmarshalText takes what String gives.
+func (g *Grade) UnmarshalText(text []byte) error {
+	*g = GradeNamed(string(text))
+	if *g == GradeCount {
+		return fmt.Errorf("%q is no grade of evidence", text)
 	}
-}
-
-func (s *shape) grounds() rows.Grounds {
-	return rows.Grounds{Basis: basisNames[s.consulted], Grade: s.grade, Overruled: s.overruled}
-}
-
-func (p *Policy) decidedBy(s *shape) string {
-	if s.cause.isSignal() {
-		return voices[s.cause-bySignal].name(p, int(s.who))
-	}
-	return causeNames[s.cause]
+	return nil
 }

@@ -228,7 +228,7 @@ func (b *builder) gather(staged []stagedSource, added *Added) (infos []sourceInf
 }
 
 func (b *builder) runIn(dir string, run runInfo) *extsort.File {
-	return extsort.FileIn(b.Store, storage.Join(dir, run.Name), run.Size)
+	return extsort.NewFile(b.Store, storage.Join(dir, run.Name), run.Size)
 }
 
 // jobName is the same in every shard of one build. Sources without a version

@@ -59,6 +59,6 @@ func TestASegmentCutWhileItIsMapped(t *testing.T) {
 	}
 }
 
-func TestOpenInNeedsAStore(t *testing.T) {
-	Fails(t, errorOf(OpenIn(t.Context(), nil, Repo("testdata/formats/index-1"))), "needs a store")
+func TestAFolderWithoutAStoreOpens(t *testing.T) {
+	Check(t, Must(Folder{Dir: Repo("testdata/formats/index-1")}.Open(t.Context())).Close())
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"runtime"
 
-	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -80,14 +79,8 @@ func (h *History) ok(err error) bool {
 	return err == nil
 }
 
-// Origin is an origin in its normal form, such as https://example.com, with its hash.
-type Origin = rows.Origin
-
-// NewOrigin hashes a name.
-func NewOrigin(name string) Origin { return rows.NewOrigin(name) }
-
 // Load turns to an origin, and reports whether it has any fetch at all.
-func (h *History) Load(origin Origin) bool { return h.load(origin.Name, origin.Hash, robotsFile) }
+func (h *History) Load(origin Origin) bool { return h.load(origin.Name, origin.Hash, RobotsTxt) }
 
 func (h *History) load(key string, hash uint64, file SiteFile) bool {
 	defer h.endRead(beginRead())

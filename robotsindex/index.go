@@ -57,14 +57,20 @@ type lazySegment struct {
 // Open opens the index in dir. Segments of a remote index are copied to a
 // local cache when they are first needed, under ctx.
 func Open(ctx context.Context, dir string) (*Index, error) {
-	return OpenIn(ctx, storage.Released(ctx), dir)
+	return Folder{Dir: dir}.Open(ctx)
 }
 
-// OpenIn is Open through a given store.
-func OpenIn(ctx context.Context, store *storage.Store, dir string) (*Index, error) {
-	if store == nil {
-		return nil, errors.New("robotsindex.OpenIn needs a store: give one, or call robotsindex.Open")
-	}
+// A Folder is where an index lies.
+type Folder struct {
+	// Store reaches the files. Nil is the default store.
+	Store *storage.Store
+	Dir   string
+}
+
+// Open is the function Open, through the folder's store.
+func (f Folder) Open(ctx context.Context) (*Index, error) {
+	store := storage.Or(ctx, f.Store)
+	dir := f.Dir
 	x, err := folder{store: store, dir: dir}.openAnyRules(ctx)
 	if err != nil {
 		return nil, err

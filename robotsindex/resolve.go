@@ -133,7 +133,7 @@ func (h *History) resolveFile(file slot, from *segment, c *Capture) {
 	switch {
 	case h.blockedFails && notes&robotstxt.WebPage != 0:
 		c.failure = blocked
-	case h.loaded.file != robotsFile && !h.parses(c):
+	case h.loaded.file != RobotsTxt && !h.parses(c):
 		c.failure = unparsed
 	default:
 		c.HasFile = true

@@ -10,21 +10,22 @@ import (
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
-// SiteFile is a file other than robots.txt in which a whole origin reserves its rights.
+// SiteFile is a file in which a whole origin reserves its rights.
 type SiteFile uint8
 
 // The site files.
 const (
-	// robotsFile is what a History reads unless it is turned to a site file.
-	robotsFile SiteFile = iota
+	// RobotsTxt is what a History reads unless it is turned to a site file.
+	RobotsTxt SiteFile = iota
 	TDMRep
 	AITxt
+	SiteFileCount
 )
 
 var sitePaths = [...]string{
-	robotsFile: robotsPath,
-	TDMRep:     "/.well-known/tdmrep.json",
-	AITxt:      "/ai.txt",
+	RobotsTxt: robotsPath,
+	TDMRep:    "/.well-known/tdmrep.json",
+	AITxt:     "/ai.txt",
 }
 
 // Path is the file's address within its origin.
@@ -38,7 +39,7 @@ func cutSiteFile(key string) (origin string, file SiteFile, ok bool) {
 			return origin, file, true
 		}
 	}
-	return "", robotsFile, false
+	return "", RobotsTxt, false
 }
 
 // LoadFile is Load for a site file of an origin. InEffect, Next, Tried, All, Chain and Body then answer for that

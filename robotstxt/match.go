@@ -17,7 +17,9 @@ type RuleSet struct {
 }
 
 // Packed returns the set in the form that the module's other packages keep, which is free of pointers.
-func (s *RuleSet) Packed() ruleset.Set {
+func (s *RuleSet) Packed() string { return string(s.set()) }
+
+func (s *RuleSet) set() ruleset.Set {
 	if s == nil {
 		return ""
 	}
@@ -30,12 +32,12 @@ func (s *RuleSet) Size() int {
 		return 0
 	}
 	// The texts of the rules take about as much as the packed form does.
-	return int(unsafe.Sizeof(*s)) + 2*len(s.packed) + s.Packed().Len()*int(unsafe.Sizeof(Rule{}))
+	return int(unsafe.Sizeof(*s)) + 2*len(s.packed) + s.set().Len()*int(unsafe.Sizeof(Rule{}))
 }
 
 // Match returns the rule that wins for path, or nil if none matches.
 func (s *RuleSet) Match(path Path) *Rule {
-	place := s.Packed().Match(string(path))
+	place := s.set().Match(string(path))
 	if place < 0 {
 		return nil
 	}
@@ -44,7 +46,7 @@ func (s *RuleSet) Match(path Path) *Rule {
 }
 
 func (s *RuleSet) spell() {
-	packed := s.Packed()
+	packed := s.set()
 	s.rules = make([]Rule, packed.Len())
 	for i := range s.rules {
 		record := packed.Record(i)

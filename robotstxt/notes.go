@@ -3,26 +3,24 @@ package robotstxt
 import (
 	"regexp"
 	"strings"
-
-	"github.com/robotsieve/robotsieve/internal/rows"
 )
 
 // Notes is a set of observations about a file. They are reported, and never
 // change what the file says.
-type Notes = rows.Notes
+type Notes uint8
 
 const (
 	// NearMiss marks a user agent that resembles the policy token, in a file that does not name the token.
-	NearMiss = rows.NearMiss
+	NearMiss Notes = 1 << iota
 	// BadLabel marks a content line that seems to refuse training and fails to: its key or label is misspelt, or it
 	// stands apart at the end of the file, where it falls to the last group's agents and not to everyone.
-	BadLabel = rows.BadLabel
+	BadLabel
 	// SlidToken marks a policy token line that stands apart but has no rules, so that it joins the next group.
-	SlidToken = rows.SlidToken
+	SlidToken
 	// WebPage marks an HTML page with no User-agent line, such as a bot wall.
-	WebPage = rows.WebPage
+	WebPage
 	// License marks a License line, by which RSL points to a licence. The licence is not read.
-	License = rows.License
+	License
 )
 
 type noteTaker struct {
@@ -171,4 +169,14 @@ func withinEdits(a, b string, n int) bool {
 		return false
 	}
 	return withinEdits(a[1:], b, n-1) || withinEdits(a, b[1:], n-1) || withinEdits(a[1:], b[1:], n-1)
+}
+
+// Names spells the notes as the report does.
+func (n Notes) Names() (names []string) {
+	for i, name := range []string{"near_miss", "bad_label", "slid_token", "web_page", "license"} {
+		if n&(1<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	return names
 }

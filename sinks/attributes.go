@@ -8,9 +8,9 @@ import (
 	"io"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/compress"
 	"github.com/robotsieve/robotsieve/internal/format"
-	"github.com/robotsieve/robotsieve/internal/rows"
 )
 
 // DropAttribute is one span over a document's whole text, with a score of 1 if it is dropped and 0 if it is kept.
@@ -31,7 +31,7 @@ type attributeWriter struct {
 }
 
 // newAttributeWriter compresses as the input's name says, since the mixer looks for a file of the same name.
-func newAttributeWriter(w io.Writer, names Names) *attributeWriter {
+func newAttributeWriter(w io.Writer, names batch.Names) *attributeWriter {
 	return &attributeWriter{w: w, codec: format.Detect(names.Rel).Codec}
 }
 
@@ -41,7 +41,7 @@ func misaligned(line int64) error {
 }
 
 // prepare is safe for concurrent use. What it returns is called in the batches' order.
-func (a *attributeWriter) prepare(documents []rows.Document, keep []bool) (write func() error, err error) {
+func (a *attributeWriter) prepare(documents []batch.Document, keep []bool) (write func() error, err error) {
 	if len(documents) != len(keep) {
 		return nil, fmt.Errorf("the attributes of %d rows were given %d documents", len(keep), len(documents))
 	}

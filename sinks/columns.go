@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/format/table"
-	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/policy"
 )
 
@@ -41,12 +41,12 @@ var commonColumns = []verdictColumn{
 	textColumn("basis", true, func(r *policy.Ruling) string { return r.Basis }),
 	textColumn("origin", true, nil),
 	textColumn("certainty", true, func(r *policy.Ruling) string { return r.Certainty }),
-	textColumn("evidence", false, func(r *policy.Ruling) string { return r.Evidence }),
+	textColumn("evidence", false, func(r *policy.Ruling) string { return r.Evidence.String() }),
 }
 
 // signalColumns has one for each entry of package policy's table of signals that asks for it.
 func signalColumns() (columns []verdictColumn) {
-	for _, signal := range rows.AllSignals() {
+	for _, signal := range policy.AllSignals() {
 		if signal.Field != nil {
 			text := func(r *policy.Ruling) string { return *signal.Field(r) }
 			columns = append(columns, textColumn(signal.Name, false, text))
@@ -74,7 +74,7 @@ func (t *Target) Columns() (names []string) {
 
 // SpellVerdicts calls visit with the verdict of each decided row as text, in the order of Target.Columns.
 // A null is empty. The slice is used again for the next row.
-func SpellVerdicts(decided *policy.Rows, visit func(row int, values []string) error) error {
+func SpellVerdicts(decided *batch.Rows, visit func(row int, values []string) error) error {
 	var arena buffers.Arena
 	defer arena.Release()
 	columns := verdictValues(decided, &arena)
@@ -94,7 +94,7 @@ func SpellVerdicts(decided *policy.Rows, visit func(row int, values []string) er
 }
 
 // verdictValues gives most columns as one value for each ruling, which is what makes writing them cheap.
-func verdictValues(decided *policy.Rows, arena *buffers.Arena) []table.Column {
+func verdictValues(decided *batch.Rows, arena *buffers.Arena) []table.Column {
 	columns := make([]table.Column, len(verdictColumns))
 	for i, c := range verdictColumns {
 		column := &columns[i]
@@ -127,7 +127,7 @@ func (c *verdictColumn) addValue(column *table.Column, r *policy.Ruling) {
 }
 
 // markRows asks once for each ruling, and gives the answer for each row.
-func markRows(decided *policy.Rows, holds func(*policy.Ruling) bool) []bool {
+func markRows(decided *batch.Rows, holds func(*policy.Ruling) bool) []bool {
 	answers := make([]bool, len(decided.Rulings))
 	for i := range answers {
 		answers[i] = holds(&decided.Rulings[i])
@@ -140,12 +140,12 @@ func markRows(decided *policy.Rows, holds func(*policy.Ruling) bool) []bool {
 	return marks
 }
 
-func capturedAt(decided *policy.Rows) table.Column {
+func capturedAt(decided *batch.Rows) table.Column {
 	null := markRows(decided, func(r *policy.Ruling) bool { return r.Basis == "" })
 	return table.Column{Type: table.Timestamp, Ints: decided.CapturedAt, Null: null}
 }
 
-func twins(decided *policy.Rows, arena *buffers.Arena) table.Column {
+func twins(decided *batch.Rows, arena *buffers.Arena) table.Column {
 	column := table.Column{Type: table.Text, Index: buffers.Numbers[int32](arena, len(decided.Index))}
 	clear(column.Index)
 	column.AddNull()

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/robotsieve/robotsieve/internal/batch"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/policy"
 )
@@ -23,7 +24,7 @@ func TestEachColumnHoldsItsOwnField(t *testing.T) {
 		ContentSignal: "none",
 		Vendors:       "GPTBot",
 	}
-	rows := &policy.Rows{
+	rows := &batch.Rows{
 		Rulings:    []policy.Ruling{{Keep: true, Preference: "unknown"}, full},
 		Index:      []int32{1, 0},
 		CapturedAt: []int64{86400, 5},

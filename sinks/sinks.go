@@ -9,33 +9,48 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/format/pq"
 	"github.com/robotsieve/robotsieve/internal/format/table"
-	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/rows/tally"
+	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
 // Kind is a kind of output, and the name of its folder.
-type Kind = rows.Kind
+type Kind string
 
 // The kinds. Rejected is not asked for: it is written if there are such lines.
 const (
-	Kept       = rows.Kept
-	Dropped    = rows.Dropped
-	Annotated  = rows.Annotated
-	Verdicts   = rows.Verdicts
-	Attributes = rows.Attributes
-	Rejected   = rows.Rejected
+	Kept       Kind = "kept"
+	Dropped    Kind = "dropped"
+	Annotated  Kind = "annotated"
+	Verdicts   Kind = "verdicts"
+	Attributes Kind = "attributes"
+	Rejected   Kind = "rejected"
 )
 
 // Kinds lists every kind.
 func Kinds() []Kind { return []Kind{Kept, Dropped, Annotated, Verdicts, Attributes, Rejected} }
 
-// Names says what the outputs of an input are called: Rel is the input's path, Stem is Rel
-// without its format and compression endings, and Plain is Rel without the compression's alone.
-type Names = rows.Names
+// Path is the place of an input's output below the run's folder.
+func (kind Kind) Path(n batch.Names) string {
+	switch kind {
+	case Verdicts:
+		return string(kind) + "/" + n.Stem + ".parquet"
+	case Rejected:
+		return string(kind) + "/" + n.Plain
+	default:
+		return string(kind) + "/" + n.Rel
+	}
+}
+
+// Output is a file that was written.
+type Output struct {
+	Path string
+	Rows *int64
+	storage.Sum
+}
 
 // Target is where a run writes, and what.
 type Target struct {
@@ -90,7 +105,7 @@ type opener func(rel string) (storage.Writer, error)
 type Files struct {
 	each       func(n int, do func(context.Context, int) error) error // ends with the context of Create
 	open       opener
-	names      Names
+	names      batch.Names
 	files      []*file
 	copies     []Kind // those that the input's own format writes
 	outputs    []table.Output
@@ -103,7 +118,7 @@ type Files struct {
 }
 
 // Create starts the outputs. The caller ends with Abort, which spares what was committed.
-func (t *Target) Create(ctx context.Context, names Names) (*Files, error) {
+func (t *Target) Create(ctx context.Context, names batch.Names) (*Files, error) {
 	store := storage.Or(ctx, t.Store)
 	return t.start(ctx, names, func(rel string) (storage.Writer, error) {
 		return store.Create(ctx, storage.Join(t.Dir, rel), t.TempDir)
@@ -111,7 +126,7 @@ func (t *Target) Create(ctx context.Context, names Names) (*Files, error) {
 }
 
 // Rehearse is Create for outputs that are only summed, and stored nowhere.
-func (t *Target) Rehearse(ctx context.Context, names Names) (*Files, error) {
+func (t *Target) Rehearse(ctx context.Context, names batch.Names) (*Files, error) {
 	return t.start(ctx, names, func(string) (storage.Writer, error) { return nowhere{io.Discard}, nil })
 }
 
@@ -120,7 +135,7 @@ type nowhere struct{ io.Writer }
 func (nowhere) Commit() error { return nil }
 func (nowhere) Abort()        {}
 
-func (t *Target) start(ctx context.Context, names Names, open opener) (*Files, error) {
+func (t *Target) start(ctx context.Context, names batch.Names, open opener) (*Files, error) {
 	f := &Files{
 		each:  func(n int, do func(context.Context, int) error) error { return storage.Each(ctx, n, do) },
 		open:  open,
@@ -156,7 +171,7 @@ func (f *Files) addCopy(kind Kind, output table.Output) {
 }
 
 func (f *Files) create(kind Kind) (io.Writer, error) {
-	w, err := f.open(f.names.Path(kind))
+	w, err := f.open(kind.Path(f.names))
 	if err != nil {
 		return nil, err
 	}
@@ -194,7 +209,7 @@ func (f *Files) RejectedLines() int64 {
 
 // Prepare encodes a decided batch, and is safe for concurrent use. What it
 // returns does the writing, is called in the batches' order, and needs decided no more.
-func (f *Files) Prepare(batch table.Batch, decided *rows.Rows) (write func() error, err error) {
+func (f *Files) Prepare(batch table.Batch, decided *batch.Rows) (write func() error, err error) {
 	return f.PrepareWith(batch, decided, Taken{})
 }
 
@@ -203,12 +218,12 @@ type Taken struct {
 	// Carried has a column for each field that the target is Carrying.
 	Carried []table.Column
 	// Documents has one for each row, if attributes are written.
-	Documents []rows.Document
+	Documents []batch.Document
 }
 
 // PrepareWith is Prepare for outputs that take values from the input.
-func (f *Files) PrepareWith(batch table.Batch, decided *rows.Rows, taken Taken) (write func() error, err error) {
-	keep := markRows(decided, func(r *rows.Ruling) bool { return r.Keep })
+func (f *Files) PrepareWith(batch table.Batch, decided *batch.Rows, taken Taken) (write func() error, err error) {
+	keep := markRows(decided, func(r *policy.Ruling) bool { return r.Keep })
 	writeAttributes := func() error { return nil }
 	if f.attributes != nil {
 		writeAttributes, err = f.attributes.prepare(taken.Documents, keep)
@@ -240,7 +255,7 @@ func (f *Files) PrepareWith(batch table.Batch, decided *rows.Rows, taken Taken) 
 
 // encode has the batch make its copies, and returns its verdicts if there are any to write.
 func (f *Files) encode(
-	batch table.Batch, decided *rows.Rows, keep []bool, carried []table.Column,
+	batch table.Batch, decided *batch.Rows, keep []bool, carried []table.Column,
 ) (group *pq.Group, err error) {
 	if len(keep) == 0 {
 		return nil, nil
@@ -288,7 +303,7 @@ func (f *Files) count(all, kept int64) {
 }
 
 // Commit publishes the files, after the input's reader has finished.
-func (f *Files) Commit() ([]tally.Output, error) {
+func (f *Files) Commit() ([]Output, error) {
 	if f.verdicts != nil {
 		if err := f.verdicts.Close(); err != nil {
 			return nil, err
@@ -300,10 +315,10 @@ func (f *Files) Commit() ([]tally.Output, error) {
 		}
 	}
 	wanted := slices.DeleteFunc(slices.Clone(f.files), f.skips)
-	outputs := make([]tally.Output, len(wanted))
+	outputs := make([]Output, len(wanted))
 	err := f.each(len(wanted), func(_ context.Context, i int) error {
 		out := wanted[i]
-		outputs[i] = tally.Output{Path: f.names.Path(out.kind), Rows: &out.rows, Sum: out.summer.Sum()}
+		outputs[i] = Output{Path: out.kind.Path(f.names), Rows: &out.rows, Sum: out.summer.Sum()}
 		return out.Commit()
 	})
 	return outputs, err

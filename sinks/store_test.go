@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/robotsieve/robotsieve/internal/batch"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/storage"
@@ -14,7 +15,7 @@ func TestTheTargetsStoreComesBeforeTheContexts(t *testing.T) {
 	ctx := storage.With(t.Context(), storage.Options{
 		Fault: func(string, string) error { return errors.New("the context's store") },
 	})
-	names := sinks.Names{Rel: "a.jsonl.gz", Plain: "a.jsonl", Stem: "a"}
+	names := batch.Names{Rel: "a.jsonl.gz", Plain: "a.jsonl", Stem: "a"}
 	target := sinks.Target{
 		Dir:     t.TempDir(),
 		TempDir: t.TempDir(),

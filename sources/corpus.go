@@ -7,25 +7,33 @@ import (
 	"io"
 	"slices"
 
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/pagemeta"
-	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/rows/tally"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
+
+// Columns are those of an input that were read.
+type Columns struct{ URL, Time, Crawl, Tokens string }
+
+// Input is what a run recorded of one of its inputs.
+type Input struct {
+	Source, Fingerprint string
+	Columns             Columns
+}
 
 // Corpus is one open file of a corpus.
 type Corpus struct {
 	table.Reader
 	// Chosen is empty for a text file without rows. For JSON Lines it holds the keys of the first
 	// lines, and Finish adds those that came later.
-	Chosen tally.Columns
+	Chosen Columns
 
 	file           *File
 	parser         timeparse.Parser
 	fallback       int64 // the time of a row without one
-	fallbackTiming rows.Timing
+	fallbackTiming batch.Timing
 	places         columnPlan
 	carried        []table.Field
 	needsTime      bool
@@ -43,7 +51,7 @@ type Request struct {
 	// AsIfCopying gives the batches that the file has when its rows are copied, even if they are not.
 	AsIfCopying bool
 	// Like makes the file an output of that input, whose columns and path then hold.
-	Like *tally.Input
+	Like *Input
 	// Extra columns are given as text, and are empty if they are absent.
 	Extra []string
 	// Carry reads the layout's CarryColumns.
@@ -105,17 +113,13 @@ func (c *Corpus) chooseLate(chosen *string, place int) {
 
 // Pages is a decoded batch. Its text holds until the batch is released. Using one again saves its memory.
 type Pages struct {
-	tally.Batch
+	batch.Rows
 	// Extra holds the request's extra columns, and nil for an absent one.
 	Extra [][]string
-	// MoreURLs holds the URLs that rows have beside the one in URLs, in a list or in the layout's MoreURLColumns.
-	// They are in order, and none is blank. MoreRows gives the row of each.
-	MoreURLs []string
-	MoreRows []int32
 	// Carried holds the columns of Corpus.CarriedFields.
 	Carried []table.Column
 	// Documents has one for each row, if the request was for them.
-	Documents []rows.Document
+	Documents []batch.Document
 
 	decoded
 	firstURLs []string
@@ -132,8 +136,8 @@ func (p *Pages) text(place int) []string {
 }
 
 // Decode is safe for concurrent use.
-func (c *Corpus) Decode(batch table.Batch, p *Pages) error {
-	n, err := c.places.decode(batch, &p.decoded)
+func (c *Corpus) Decode(stored table.Batch, p *Pages) error {
+	n, err := c.places.decode(stored, &p.decoded)
 	if err != nil {
 		return err
 	}
@@ -149,14 +153,14 @@ func (c *Corpus) Decode(batch table.Batch, p *Pages) error {
 		p.Extra = append(p.Extra, p.text(place))
 	}
 	c.decodeSizes(p)
-	c.decodeReadings(batch, p)
-	if err := c.decodeCarried(batch, p); err != nil {
+	c.decodeReadings(stored, p)
+	if err := c.decodeCarried(stored, p); err != nil {
 		return err
 	}
-	if err := c.decodeDocuments(batch, p); err != nil {
+	if err := c.decodeDocuments(stored, p); err != nil {
 		return err
 	}
-	if err := c.decodeTimes(batch, p); err != nil {
+	if err := c.decodeTimes(stored, p); err != nil {
 		return err
 	}
 	c.seen.note(p)
@@ -168,9 +172,9 @@ type fetchedBatch interface {
 	AppendReadings([]pagemeta.Reading) []pagemeta.Reading
 }
 
-func (c *Corpus) decodeReadings(batch table.Batch, p *Pages) {
+func (c *Corpus) decodeReadings(stored table.Batch, p *Pages) {
 	p.Pages = p.Pages[:0]
-	fetched, ok := batch.(fetchedBatch)
+	fetched, ok := stored.(fetchedBatch)
 	if ok && c.places.readings {
 		p.Pages = fetched.AppendReadings(p.Pages)
 	}
@@ -196,10 +200,10 @@ func (c *Corpus) decodeSizes(p *Pages) {
 	}
 }
 
-func (c *Corpus) decodeTimes(batch table.Batch, p *Pages) error {
+func (c *Corpus) decodeTimes(stored table.Batch, p *Pages) error {
 	if c.places.time != absent && allTimestamps(&p.columns[c.places.time]) {
 		copy(p.Times, p.columns[c.places.time].Ints)
-		clear(p.Timings) // to rows.OwnTime
+		clear(p.Timings) // to batch.OwnTime
 		return nil
 	}
 
@@ -214,16 +218,16 @@ func (c *Corpus) decodeTimes(batch table.Batch, p *Pages) error {
 		switch {
 		case err == nil:
 			p.Times[row] = seconds
-			p.Timings[row] = rows.OwnTime
+			p.Timings[row] = batch.OwnTime
 		case errors.Is(err, timeparse.ErrAmbiguous):
 			return fmt.Errorf("%s %d: the time is %q, whose %w",
-				c.file.kind.Place(), batch.Place(row), p.columns[c.places.time].String(row), err)
+				c.file.kind.Place(), stored.Place(row), p.columns[c.places.time].String(row), err)
 		case !errors.Is(err, errNoTime):
 			p.Times[row] = 0
-			p.Timings[row] = rows.NoTime
+			p.Timings[row] = batch.NoTime
 		case crawls != nil && ends.of(crawls[row]) != 0:
 			p.Times[row] = ends.of(crawls[row])
-			p.Timings[row] = rows.AssumedTime
+			p.Timings[row] = batch.AssumedTime
 		default:
 			p.Times[row] = c.fallback
 			p.Timings[row] = c.fallbackTiming
@@ -245,8 +249,8 @@ func (c *Corpus) Scan(ctx context.Context, visit func(*Pages) (more bool, err er
 	batches := batchLoop{reader: c.Reader}
 	defer batches.release()
 	var pages Pages
-	decode := func(batch table.Batch) (int, error) {
-		err := c.Decode(batch, &pages)
+	decode := func(stored table.Batch) (int, error) {
+		err := c.Decode(stored, &pages)
 		return len(pages.Times), err
 	}
 	for {

@@ -59,7 +59,7 @@ func (r *captureReader) listCrawl(ctx context.Context, crawl string) (files []Fi
 		if rel == "" {
 			continue
 		}
-		file := NewFileIn(r.Store, storage.Info{Name: storage.Join(base, rel), Size: -1}, rel)
+		file := NewFile(r.Store, storage.Info{Name: storage.Join(base, rel), Size: -1}, rel)
 		if !warcFiles.takes(&file) || !filepath.IsLocal(rel) {
 			return nil, fmt.Errorf("the list of crawl %s has %q, which is no WARC file below %s: check --cc-base",
 				crawl, humanize.Cut(rel, 200), storage.Public(base))

@@ -7,6 +7,7 @@ import (
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // deltaIn writes a table that has had one file deleted, and holds another that was never committed.
@@ -50,7 +51,7 @@ func TestDeltaTablesAreKeptApart(t *testing.T) {
 	dir := t.TempDir()
 	deltaIn(t, dir, "t", "a")
 	deltaIn(t, dir, "u", "b")
-	found := relsOf(sources.FindCorpus(t.Context(), []string{filepath.Join(dir, "t"), filepath.Join(dir, "u")}))
+	found := relsOf(sources.FindCorpus(t.Context(), storage.Released(t.Context()), []string{filepath.Join(dir, "t"), filepath.Join(dir, "u")}))
 	Equal(t, "two tables", found, "t/day=1/a.parquet t/day=2/a 2.parquet u/day=1/b.parquet u/day=2/b 2.parquet")
 
 	deltaIn(t, dir, "t/inner", "c")

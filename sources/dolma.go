@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/format/jsonl"
 	"github.com/robotsieve/robotsieve/internal/format/table"
-	"github.com/robotsieve/robotsieve/internal/rows"
 )
 
 // documentPlaces are those of a document's keys.
@@ -31,15 +31,15 @@ func (p *planner) planDocuments() error {
 	return nil
 }
 
-func (c *Corpus) decodeDocuments(batch table.Batch, p *Pages) error {
+func (c *Corpus) decodeDocuments(stored table.Batch, p *Pages) error {
 	p.Documents = p.Documents[:0]
 	places := c.places.documents
 	if places == nil {
 		return nil
 	}
 	for row := range p.Times {
-		document := rows.Document{
-			Line:   batch.Place(row),
+		document := batch.Document{
+			Line:   stored.Place(row),
 			ID:     p.columns[places.id].Text[row],
 			Source: p.columns[places.source].Text[row],
 			Length: utf8.RuneCountInString(p.columns[places.text].Text[row]),

@@ -10,17 +10,17 @@ import (
 	"io"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/dataset/delta"
 	"github.com/robotsieve/robotsieve/internal/format"
 	"github.com/robotsieve/robotsieve/internal/format/table"
-	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
 // File is a file whose format is known from its name.
 type File struct {
 	storage.Info
-	rows.Names
+	batch.Names
 	// Delta is set for a file that was found through the log of a Delta table.
 	Delta *delta.Member
 
@@ -33,18 +33,20 @@ type File struct {
 	hidden bool
 }
 
-// NewFile takes the format from rel.
-func NewFile(info storage.Info, rel string) File { return NewFileIn(nil, info, rel) }
-
-// NewFileIn is NewFile for a file that is read from the given store.
-func NewFileIn(store *storage.Store, info storage.Info, rel string) File {
-	plain, stem := format.Strip(rel)
+// NewFile takes the format from rel. The file is read from the given store.
+func NewFile(store *storage.Store, info storage.Info, rel string) File {
 	return File{
 		Info:  info,
-		Names: rows.Names{Rel: rel, Stem: stem, Plain: plain},
+		Names: NamesOf(rel),
 		kind:  format.Detect(rel),
 		store: store,
 	}
+}
+
+// NamesOf says what the outputs of an input are called.
+func NamesOf(rel string) batch.Names {
+	plain, stem := format.Strip(rel)
+	return batch.Names{Rel: rel, Stem: stem, Plain: plain}
 }
 
 // fingerprintedEnd is how many bytes at each end of a file go into its fingerprint.

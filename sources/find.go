@@ -19,20 +19,15 @@ import (
 // FindCorpus lists the files that names stand for, by Rel. A file of no known
 // format is an error, since passing over it could lose rows. So is a folder of an
 // Iceberg or Hudi table, which also holds rows that were deleted. A Delta table stands for its live files.
-func FindCorpus(ctx context.Context, names []string) ([]File, error) {
-	files, err := FindCorpusIn(ctx, storage.Released(ctx), names)
-	return withoutStore(files), err
-}
-
-// FindCorpusIn is FindCorpus in the given store, from which the files are then read too.
-func FindCorpusIn(ctx context.Context, store *storage.Store, names []string) ([]File, error) {
-	files, _, err := FindDatasetIn(ctx, store, names)
+// The files are then read from the same store.
+func FindCorpus(ctx context.Context, store *storage.Store, names []string) ([]File, error) {
+	files, _, err := FindDataset(ctx, store, names)
 	return files, err
 }
 
-// FindDatasetIn is FindCorpusIn that also returns the files beside the data that are named like those
+// FindDataset is FindCorpus that also returns the files beside the data that are named like those
 // which describe a Hugging Face dataset, such as README.md. Each has the Rel of its place among the data.
-func FindDatasetIn(ctx context.Context, store *storage.Store, names []string) ([]File, []storage.Entry, error) {
+func FindDataset(ctx context.Context, store *storage.Store, names []string) ([]File, []storage.Entry, error) {
 	found := make([]finding, len(names))
 	err := storage.Each(ctx, len(names), func(ctx context.Context, i int) (err error) {
 		found[i], err = expandCorpus(ctx, store, names[i])
@@ -99,9 +94,9 @@ func expandCorpus(ctx context.Context, store *storage.Store, name string) (findi
 	return finding{below: files, likeCards: likeCards}, refuseMixed(name, files)
 }
 
-// FindListedIn is FindCorpusIn for a list in which each name is one file. Rel is the
+// FindListed is FindCorpus for a list in which each name is one file. Rel is the
 // path below the deepest folder that holds them all, so partitions stay apart.
-func FindListedIn(ctx context.Context, store *storage.Store, names []string) ([]File, error) {
+func FindListed(ctx context.Context, store *storage.Store, names []string) ([]File, error) {
 	if len(names) == 0 {
 		return nil, errors.New("the list names no files")
 	}
@@ -113,7 +108,7 @@ func FindListedIn(ctx context.Context, store *storage.Store, names []string) ([]
 		if err != nil {
 			return fmt.Errorf("%w (each line of the list must name one file)", err)
 		}
-		files[i] = NewFileIn(store, info, rels[i])
+		files[i] = NewFile(store, info, rels[i])
 		return nil
 	})
 	if err != nil {
@@ -135,14 +130,6 @@ func FindListedIn(ctx context.Context, store *storage.Store, names []string) ([]
 	return files, nil
 }
 
-// withoutStore makes the files the same as those of NewFile.
-func withoutStore(files []File) []File {
-	for i := range files {
-		files[i].store = nil
-	}
-	return files
-}
-
 // asCorpus sorts the files, and refuses those that cannot be part of a corpus.
 func asCorpus(files []File) ([]File, error) {
 	for _, f := range files {
@@ -161,7 +148,7 @@ func asCorpus(files []File) ([]File, error) {
 func filesOf(store *storage.Store, entries []storage.Entry) []File {
 	files := make([]File, len(entries))
 	for i, e := range entries {
-		files[i] = NewFileIn(store, e.Info, e.Rel)
+		files[i] = NewFile(store, e.Info, e.Rel)
 		files[i].hidden = e.Hidden
 	}
 	return files

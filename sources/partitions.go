@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/rows/tally"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -119,7 +118,7 @@ func (f *File) RestorePartition(fingerprint string) bool {
 }
 
 // constantsOf returns the partition keys that an input had in its run.
-func constantsOf(in *tally.Input) constants {
+func constantsOf(in *Input) constants {
 	all := keysOf(storage.Parts(in.Source))
 	maps.Copy(all, recordedIn(in.Fingerprint))
 	return all

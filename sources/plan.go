@@ -6,8 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/robotsieve/robotsieve/internal/rows"
-	"github.com/robotsieve/robotsieve/internal/rows/tally"
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -88,11 +87,11 @@ func (c *Corpus) plan(ctx context.Context, request *Request) (err error) {
 
 // planFallback sets the time of a row that has none, and names no crawl.
 func (p *planner) planFallback() {
-	p.fallbackTiming = rows.NoTime
+	p.fallbackTiming = batch.NoTime
 	assumed, err := timeparse.Parser{}.Parse(p.request.AssumeTime)
 	if err == nil {
 		p.fallback = assumed
-		p.fallbackTiming = rows.AssumedTime
+		p.fallbackTiming = batch.AssumedTime
 	}
 	if !p.request.TimeFromCrawl {
 		return
@@ -106,7 +105,7 @@ func (p *planner) planFallback() {
 	if err == nil {
 		p.crawlInPath = true
 		p.fallback = crawled
-		p.fallbackTiming = rows.AssumedTime
+		p.fallbackTiming = batch.AssumedTime
 	}
 }
 
@@ -222,7 +221,7 @@ func (p *planner) planChosen() {
 	p.places.url = p.add(p.Chosen.URL, names, true)
 	p.places.addSpares(p.Reader, p.places.url, names)
 	if r.OnlyURLs {
-		p.Chosen = tally.Columns{URL: p.Chosen.URL}
+		p.Chosen = Columns{URL: p.Chosen.URL}
 		return
 	}
 	p.places.readings = true

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/audit"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // describeRows gives what describe says of each row of a file.
@@ -16,7 +16,7 @@ func describeRows(
 	t *testing.T, rel, text string, request sources.Request, describe func(p *sources.Pages, row int) string,
 ) (rows []string, err error) {
 	t.Helper()
-	files := Must(sources.FindCorpus(t.Context(), []string{Write(t, t.TempDir(), rel, text)}))
+	files := Must(sources.FindCorpus(t.Context(), storage.Released(t.Context()), []string{Write(t, t.TempDir(), rel, text)}))
 	corpus, err := sources.Open(t.Context(), &files[0], request)
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func TestEachLineIsReadByItsOwnKeys(t *testing.T) {
 `
 	want := []string{"a 2020-01-01", "b 2020-01-02", "c 2020-01-03", "d 2020-01-04", "e 2020-01-05", "f 2020-01-06"}
 	Equal(t, "an input", Must(describeRows(t, "f.jsonl", text, sources.Request{NeedsTime: true}, urlAndDay)), want)
-	output := sources.Request{Like: &audit.Input{Columns: audit.Columns{URL: "u", Time: "created"}}}
+	output := sources.Request{Like: &sources.Input{Columns: sources.Columns{URL: "u", Time: "created"}}}
 	Equal(t, "an output", Must(describeRows(t, "f.jsonl", text, output, urlAndDay)), want)
 }
 
@@ -87,7 +87,7 @@ func TestMoreURLColumns(t *testing.T) {
 		for _, request := range []sources.Request{
 			{Layout: layout},
 			{Layout: layout, OnlyURLs: true},
-			{Layout: layout, Like: &audit.Input{Columns: audit.Columns{URL: "image"}}},
+			{Layout: layout, Like: &sources.Input{Columns: sources.Columns{URL: "image"}}},
 		} {
 			Equal(t, rel, Must(describeRows(t, rel, text, request, more))[0], "[b c f] [0 0 2]")
 		}

@@ -26,7 +26,7 @@ func keepApart(files []File) []File {
 	}
 
 	for i, rel := range distinctRels(names) {
-		files[i].Names = NewFile(files[i].Info, rel).Names
+		files[i].Names = NamesOf(rel)
 	}
 	return files
 }

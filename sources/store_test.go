@@ -29,8 +29,8 @@ func TestCorpusIsReadFromItsStore(t *testing.T) {
 		"b.jsonl":    `{"url":"http://b.example/"}`,
 		"state.json": "{}",
 	})
-	found := Must(sources.FindCorpusIn(ctx, store, []string{dir}))
-	listed := Must(sources.FindListedIn(ctx, store, []string{filepath.Join(dir, "a.csv")}))
+	found := Must(sources.FindCorpus(ctx, store, []string{dir}))
+	listed := Must(sources.FindListed(ctx, store, []string{filepath.Join(dir, "a.csv")}))
 
 	var urls []string
 	for _, file := range append(found, listed...) {
@@ -46,12 +46,12 @@ func TestCorpusIsReadFromItsStore(t *testing.T) {
 func TestWithoutAStoreTheContextHolds(t *testing.T) {
 	ctx := withBrokenStorage(t)
 	names := []string{Write(t, t.TempDir(), "a.csv", "url\nhttp://a.example/\n")}
-	_, err := sources.FindCorpus(ctx, names)
+	_, err := sources.FindCorpus(ctx, storage.Released(ctx), names)
 	Fails(t, err, "the context's store")
 	_, err = sources.FindCaptures(ctx, names, sources.CaptureOptions{})
 	Fails(t, err, "the context's store")
 
-	files := Must(sources.FindCorpus(t.Context(), names))
+	files := Must(sources.FindCorpus(t.Context(), storage.Released(t.Context()), names))
 	_, err = sources.Open(ctx, &files[0], sources.Request{})
 	Fails(t, err, "the context's store")
 }

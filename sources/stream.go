@@ -7,9 +7,9 @@ import (
 	"io"
 	"slices"
 
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/format/table"
-	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
 
@@ -80,7 +80,7 @@ func NewStream(in io.Reader, options StreamOptions) (s *Stream, err error) {
 //
 // If times are needed and no row has had one, it fails: at once for a record batch, and at the end for lines, since no
 // line can stop a stream. It also fails at the end if no row has had a valid URL.
-func (s *Stream) Next(pages *rows.Rows) error {
+func (s *Stream) Next(pages *batch.Rows) error {
 	err := s.feed.next(s.columns[:])
 	if err == io.EOF {
 		return cmp.Or(s.checkAnyURL(), s.checkTimed(), err)
@@ -133,18 +133,18 @@ var (
 )
 
 // setTime fails for an ambiguous time in Arrow, as a run does. No line can stop a stream.
-func (s *Stream) setTime(pages *rows.Rows, row int) error {
+func (s *Stream) setTime(pages *batch.Rows, row int) error {
 	column := &s.columns[streamTime]
 	seconds, err := readTime(s.parser, column, row)
 	switch {
 	case err == nil:
 		pages.Times[row] = seconds
-		pages.Timings[row] = rows.OwnTime
+		pages.Timings[row] = batch.OwnTime
 		s.timed = true
 		return nil
 	case errors.Is(err, errNoTime) && s.options.AssumeTime != "":
 		pages.Times[row] = s.assumed
-		pages.Timings[row] = rows.AssumedTime
+		pages.Timings[row] = batch.AssumedTime
 		s.timed = true
 		return nil
 	case errors.Is(err, errNoTime):
@@ -156,7 +156,7 @@ func (s *Stream) setTime(pages *rows.Rows, row int) error {
 	}
 
 	pages.Times[row] = 0
-	pages.Timings[row] = rows.NoTime
+	pages.Timings[row] = batch.NoTime
 	if s.options.NeedsTime {
 		s.noteUntimed(pages.URLs[row], err)
 	}

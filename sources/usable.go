@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/robotsieve/robotsieve/internal/rows"
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 )
 
@@ -21,7 +21,7 @@ func (u *usableValues) note(p *Pages) {
 	if !u.url.Load() && (slices.ContainsFunc(p.URLs, isWebURL) || slices.ContainsFunc(p.MoreURLs, isWebURL)) {
 		u.url.Store(true)
 	}
-	if !u.time.Load() && slices.ContainsFunc(p.Timings, func(t rows.Timing) bool { return t != rows.NoTime }) {
+	if !u.time.Load() && slices.ContainsFunc(p.Timings, func(t batch.Timing) bool { return t != batch.NoTime }) {
 		u.time.Store(true)
 	}
 }

@@ -7,8 +7,6 @@ import "context"
 
 type contextKey struct{}
 
-var defaultStore = New(Options{})
-
 // With returns a context that carries a new Store, which is closed when the context ends.
 func With(ctx context.Context, o Options) context.Context {
 	s := New(o)
@@ -21,7 +19,7 @@ func Released(ctx context.Context) *Store {
 	if s, ok := ctx.Value(contextKey{}).(*Store); ok {
 		return s
 	}
-	return defaultStore
+	return Default
 }
 
 // Or returns store, or Released(ctx) if it is nil.

@@ -75,6 +75,9 @@ type Options struct {
 	Fault func(op, name string) error
 }
 
+// Default is the store of a job that is given none.
+var Default = New(Options{})
+
 // A Store reaches the files of every scheme, with one set of Options. It is safe for many goroutines.
 type Store struct {
 	options  Options

@@ -10,7 +10,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/configs"
 	"github.com/robotsieve/robotsieve/internal/yamlfile"
-	"github.com/robotsieve/robotsieve/pipeline"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // pathKeys are the settings that name files, which a config file does from its own folder.
@@ -20,9 +20,9 @@ var pathKeys = []string{
 
 // applyConfig gives each flag that is not on the command line its value from a file, and returns the file's inputs.
 func (a *app) applyConfig(ctx context.Context, name string, flags *pflag.FlagSet) (inputs []string, err error) {
-	store := pipeline.NewStore(a.storage)
+	store := storage.New(a.storage)
 	defer store.Close()
-	settings, err := yamlfile.ReadIn(ctx, store, name)
+	settings, err := yamlfile.Read(ctx, store, name)
 	if err != nil {
 		return nil, err
 	}

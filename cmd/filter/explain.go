@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
-	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/pipeline"
@@ -65,11 +64,11 @@ func (o *explainOptions) check(args []string) error {
 }
 
 func (a *app) explain(ctx context.Context, o *explainOptions, args []string) error {
-	p, err := pipeline.LoadPolicyIn(ctx, a.store, o.policy)
+	p, err := pipeline.LoadPolicy(ctx, a.store, o.policy)
 	if err != nil {
 		return err
 	}
-	index, err := robotsindex.OpenIn(ctx, a.store, o.index)
+	index, err := robotsindex.Folder{Store: a.store, Dir: o.index}.Open(ctx)
 	if err != nil {
 		return err
 	}
@@ -359,7 +358,7 @@ func printTimeline(p *printer, t *timeline) {
 // spellSignals gives the preference and each signal's column in one line.
 func spellSignals(r *policy.Ruling) string {
 	parts := []string{"token " + r.Preference}
-	for _, signal := range rows.AllSignals() {
+	for _, signal := range policy.AllSignals() {
 		if signal.Field != nil {
 			parts = append(parts, signal.Label+" "+cmp.Or(*signal.Field(r), "none"))
 		}

@@ -204,7 +204,7 @@ func (a *app) indexMergeCommand() *cobra.Command {
 }
 
 func (a *app) indexInfo(ctx context.Context, dir string, verify bool) (*robotsindex.Info, error) {
-	index, err := robotsindex.OpenIn(ctx, a.store, dir)
+	index, err := robotsindex.Folder{Store: a.store, Dir: dir}.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -264,7 +264,7 @@ type indexDescription struct {
 }
 
 func (a *app) describeIndex(ctx context.Context, dir string) (*indexDescription, error) {
-	index, err := robotsindex.OpenIn(ctx, a.store, dir)
+	index, err := robotsindex.Folder{Store: a.store, Dir: dir}.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -377,7 +377,7 @@ func (a *app) indexExportCommand() *cobra.Command {
 		},
 		RunE: a.action(func(ctx context.Context, args []string) (err error) {
 			result.File = cmp.Or(append(args, result.File)...)
-			result.Captures, err = pipeline.ExportIndexIn(ctx, a.store, dir, result.File)
+			result.Captures, err = pipeline.ExportIndex(ctx, a.store, dir, result.File)
 			if err != nil {
 				return err
 			}

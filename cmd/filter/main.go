@@ -18,6 +18,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/pipeline"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // The exit statuses.
@@ -39,8 +40,8 @@ func main() {
 // An app is what all commands share.
 type app struct {
 	stdout, stderr io.Writer
-	storage        pipeline.Storage
-	store          *pipeline.Store // made from storage once the flags and any config file are read
+	storage        storage.Options
+	store          *storage.Store // made from storage once the flags and any config file are read
 	json           bool
 	quiet          bool
 	started        bool // the command line was understood
@@ -145,7 +146,7 @@ func group(name, short, example string, commands ...*cobra.Command) *cobra.Comma
 func (a *app) action(do func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(c *cobra.Command, args []string) error {
 		a.started = true
-		a.store = pipeline.NewStore(a.storage)
+		a.store = storage.New(a.storage)
 		defer a.store.Close()
 		return do(c.Context(), args)
 	}

@@ -58,7 +58,7 @@ func (a *app) listPresets(context.Context, []string) error {
 }
 
 func (a *app) showPolicy(ctx context.Context, args []string) error {
-	loaded, err := pipeline.LoadPolicyIn(ctx, a.store, args[0])
+	loaded, err := pipeline.LoadPolicy(ctx, a.store, args[0])
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 )
 
@@ -20,11 +19,17 @@ const (
 	maxDepth = 8
 )
 
-// A Page is a URL, and the time of its retrieval in seconds since 1970.
+// A Page is a URL, and the time of its retrieval.
 type Page struct {
-	URL    string
-	Time   int64
-	Timing rows.Timing
+	URL  string
+	Time Time
+}
+
+// Time is in seconds since 1970, if it is known. It is assumed where it is only the latest that can be true.
+type Time struct {
+	Seconds int64
+	Known   bool
+	Assumed bool
 }
 
 // MayBeCopy rules out nearly every URL by its normal origin, which is empty for an invalid URL.
@@ -83,7 +88,7 @@ func originalOf(page Page) (Page, bool) {
 	}
 
 	original := Page{URL: withScheme(path[len(parts[0]):])}
-	original.Time, original.Timing = timeOf(parts[3], page)
+	original.Time = timeOf(parts[3], page.Time)
 	_, _, ok = weburl.Split(original.URL)
 	return original, ok
 }
@@ -143,7 +148,7 @@ var periods = []struct {
 
 // timeOf gives the time of a copy's original. Only a whole timestamp tells it. Otherwise it is assumed to be as late
 // as it can be: the end of the period that the timestamp names, but no later than the retrieval of the copy.
-func timeOf(timestamp string, of Page) (int64, rows.Timing) {
+func timeOf(timestamp string, of Time) Time {
 	for _, period := range periods {
 		if len(timestamp) < period.digits {
 			continue
@@ -154,17 +159,17 @@ func timeOf(timestamp string, of Page) (int64, rows.Timing) {
 		}
 
 		end := start.AddDate(period.years, period.months, 0).Add(period.rest).Unix() - 1
-		switch {
-		case period.digits == len(timestampLayout):
-			return end, rows.OwnTime
-		case of.Timing == rows.NoTime:
-			return end, rows.AssumedTime
+		if period.digits == len(timestampLayout) {
+			return Time{Seconds: end, Known: true}
 		}
-		return min(end, of.Time), rows.AssumedTime
+		if of.Known {
+			end = min(end, of.Seconds)
+		}
+		return Time{Seconds: end, Known: true, Assumed: true}
 	}
 
-	if of.Timing == rows.NoTime {
-		return 0, rows.NoTime
+	if !of.Known {
+		return Time{}
 	}
-	return of.Time, rows.AssumedTime
+	return Time{Seconds: of.Seconds, Known: true, Assumed: true}
 }

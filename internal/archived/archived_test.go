@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/rows"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/internal/weburl"
@@ -20,7 +19,7 @@ var retrieved = time.Date(2026, 11, 10, 0, 0, 0, 0, time.UTC).Unix()
 
 func urlsOf(url string) string {
 	var urls []string
-	for _, page := range Originals(Page{URL: url, Time: retrieved}) {
+	for _, page := range Originals(Page{URL: url, Time: Time{Seconds: retrieved, Known: true}}) {
 		urls = append(urls, page.URL)
 	}
 	return strings.Join(urls, " ")
@@ -82,28 +81,31 @@ func TestWhatIsNoCopy(t *testing.T) {
 }
 
 func TestTimes(t *testing.T) {
+	own, assumed, none := Time{Known: true}, Time{Known: true, Assumed: true}, Time{}
 	for _, c := range []struct {
 		timestamp string
-		row       rows.Timing
+		row       Time
 		want      string
-		timing    rows.Timing
+		timing    Time
 	}{
-		{"20240305060708", rows.OwnTime, "2024-03-05T06:07:08Z", rows.OwnTime},
-		{"20240305060708123", rows.NoTime, "2024-03-05T06:07:08Z", rows.OwnTime},
-		{"2024030506", rows.OwnTime, "2024-03-05T06:59:59Z", rows.AssumedTime},
-		{"20240305", rows.OwnTime, "2024-03-05T23:59:59Z", rows.AssumedTime},
-		{"202402", rows.OwnTime, "2024-02-29T23:59:59Z", rows.AssumedTime},
-		{"20240231000000", rows.OwnTime, "2024-02-29T23:59:59Z", rows.AssumedTime},
-		{"20240000000000", rows.OwnTime, "2024-12-31T23:59:59Z", rows.AssumedTime},
-		{"2026", rows.OwnTime, "2026-11-10T00:00:00Z", rows.AssumedTime},
-		{"2026", rows.NoTime, "2026-12-31T23:59:59Z", rows.AssumedTime},
-		{"2", rows.OwnTime, "2026-11-10T00:00:00Z", rows.AssumedTime},
-		{"1000", rows.AssumedTime, "2026-11-10T00:00:00Z", rows.AssumedTime},
-		{"2", rows.NoTime, "1970-01-01T00:00:00Z", rows.NoTime},
+		{"20240305060708", own, "2024-03-05T06:07:08Z", own},
+		{"20240305060708123", none, "2024-03-05T06:07:08Z", own},
+		{"2024030506", own, "2024-03-05T06:59:59Z", assumed},
+		{"20240305", own, "2024-03-05T23:59:59Z", assumed},
+		{"202402", own, "2024-02-29T23:59:59Z", assumed},
+		{"20240231000000", own, "2024-02-29T23:59:59Z", assumed},
+		{"20240000000000", own, "2024-12-31T23:59:59Z", assumed},
+		{"2026", own, "2026-11-10T00:00:00Z", assumed},
+		{"2026", none, "2026-12-31T23:59:59Z", assumed},
+		{"2", own, "2026-11-10T00:00:00Z", assumed},
+		{"1000", assumed, "2026-11-10T00:00:00Z", assumed},
+		{"2", none, "1970-01-01T00:00:00Z", none},
 	} {
-		original := Originals(Page{archive + c.timestamp + "/a.example", retrieved, c.row})[0]
-		Equal(t, c.timestamp, timeparse.Format(original.Time), c.want)
-		Equal(t, c.timestamp+": the timing", original.Timing, c.timing)
+		c.row.Seconds = retrieved
+		original := Originals(Page{archive + c.timestamp + "/a.example", c.row})[0]
+		Equal(t, c.timestamp, timeparse.Format(original.Time.Seconds), c.want)
+		original.Time.Seconds = 0
+		Equal(t, c.timestamp+": the timing", original.Time, c.timing)
 	}
 }
 

@@ -53,7 +53,7 @@ func TestDamageIsNoticed(t *testing.T) {
 		flipped[i] ^= 1
 		for _, data := range [][]byte{flipped, run.Bytes()[:i]} {
 			info := Stored(t, data)
-			err := Combine(t.Context(), io.Discard, []Run{FileIn(store, info.Name, info.Size)}, All)
+			err := Combine(t.Context(), io.Discard, []Run{NewFile(store, info.Name, info.Size)}, All)
 			Equal(t, fmt.Sprint("byte ", i, ": ", err), errors.Is(err, ErrDamaged), true)
 		}
 	}

@@ -22,8 +22,8 @@ type File struct {
 	table []byte
 }
 
-// FileIn does not touch the file yet.
-func FileIn(store *storage.Store, name string, size int64) *File {
+// NewFile does not touch the file yet.
+func NewFile(store *storage.Store, name string, size int64) *File {
 	return &File{Info: storage.Info{Name: name, Size: size}, Store: store}
 }
 

@@ -133,7 +133,7 @@ func (f Folder) Save(ctx context.Context, durable bool, fill func(io.Writer) err
 	} else {
 		err = f.Store.WriteScratch(ctx, name, counted)
 	}
-	return FileIn(f.Store, name, counter.Size), err
+	return NewFile(f.Store, name, counter.Size), err
 }
 
 // A Combiner writes several runs as one.

@@ -307,7 +307,7 @@ func (d *driver) commit(ctx context.Context, maxLayers int) error {
 		return err
 	}
 
-	index, err := robotsindex.OpenIn(ctx, d.Store, d.Index)
+	index, err := robotsindex.Folder{Store: d.Store, Dir: d.Index}.Open(ctx)
 	if errors.Is(err, robotsindex.ErrNoIndex) {
 		return nil
 	}

@@ -49,7 +49,7 @@ func (d *driver) currentIndex(ctx context.Context) (*robotsindex.Index, error) {
 			return nil, err
 		}
 	}
-	index, err := robotsindex.OpenIn(ctx, d.Store, d.Index)
+	index, err := robotsindex.Folder{Store: d.Store, Dir: d.Index}.Open(ctx)
 	if errors.Is(err, robotsindex.ErrNoIndex) {
 		return nil, nil
 	}

@@ -160,3 +160,15 @@ func daysIn(year, month int) int {
 	}
 	return daysBefore[month] - daysBefore[month-1]
 }
+
+// ParseTyped reads a time that a person typed into a file of settings.
+func ParseTyped(text string, endOfDay bool) (int64, error) {
+	seconds, err := Parser{EndOfDay: endOfDay}.Parse(text)
+	if errors.Is(err, ErrAmbiguous) {
+		return 0, fmt.Errorf("in %q day and month could be swapped: write the year first, as in 2026-11-30", text)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a time: write it as 2026-11-30 or 2026-11-30T12:00:00Z", text)
+	}
+	return seconds, nil
+}

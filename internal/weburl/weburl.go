@@ -127,12 +127,14 @@ func Host(origin string) string {
 func authority(origin string) string { return origin[strings.IndexByte(origin, ':')+len("://"):] }
 
 // Site returns what a normal origin has in common with all of its twins.
-func Site(origin string) string {
-	site := Host(origin)
-	for strings.HasPrefix(site, "www.") {
-		site = site[len("www."):]
+func Site(origin string) string { return WithoutWWW(Host(origin)) }
+
+// WithoutWWW gives a host and its twin one name.
+func WithoutWWW(host string) string {
+	for strings.HasPrefix(host, "www.") {
+		host = host[len("www."):]
 	}
-	return site
+	return host
 }
 
 // SchemeTwin swaps http and https in a normal origin.
@@ -202,4 +204,11 @@ func removeDotSegments(path string) string {
 		}
 	}
 	return "/" + strings.Join(kept, "/")
+}
+
+// Twins give the three twins of a normal origin: by its scheme, by "www.", and by both.
+var Twins = [...]func(origin string) string{
+	SchemeTwin,
+	WWWTwin,
+	func(origin string) string { return SchemeTwin(WWWTwin(origin)) },
 }

@@ -35,8 +35,8 @@ func (s *Setting) Errorf(format string, args ...any) error {
 // Path returns a file name from the setting as seen from the working folder.
 func (s *Setting) Path(name string) string { return storage.Beside(s.file, name) }
 
-// ReadIn parses a file.
-func ReadIn(ctx context.Context, store *storage.Store, name string) ([]Setting, error) {
+// Read parses a file.
+func Read(ctx context.Context, store *storage.Store, name string) ([]Setting, error) {
 	r := store.Open(ctx, storage.Info{Name: name, Size: -1})
 	defer r.Close()
 	text, err := io.ReadAll(io.LimitReader(r, maxSize+1))

@@ -14,13 +14,14 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/fetch/ask"
-	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sources"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 const (
@@ -51,7 +52,7 @@ func same[T any](t testing.TB, what string, got, want T) {
 }
 
 func parse(t testing.TB, yaml string) *policy.Policy {
-	return testutil.Must(policy.Parse(t.Context(), "test.yaml", []byte(yaml)))
+	return testutil.Must(policy.Loader{}.Parse(t.Context(), "test.yaml", []byte(yaml)))
 }
 
 func indexOf(t *testing.T, captures []capture) *robotsindex.Index {
@@ -79,26 +80,26 @@ func indexOf(t *testing.T, captures []capture) *robotsindex.Index {
 // feed gives pages to a tally, with no file between.
 func feed(pages iter.Seq[page]) func(context.Context, *Options, *tally) error {
 	return func(ctx context.Context, _ *Options, counts *tally) error {
-		var batch sources.Pages
+		var read sources.Pages
 		var d dealer
 		for p := range pages {
-			timing := rows.OwnTime
+			timing := batch.OwnTime
 			if p.time == ask.Never {
-				timing = rows.NoTime
+				timing = batch.NoTime
 			}
-			batch.URLs = append(batch.URLs, p.origin+"/page")
-			batch.Times = append(batch.Times, p.time)
-			batch.Timings = append(batch.Timings, timing)
-			if len(batch.URLs) < 10_000 {
+			read.URLs = append(read.URLs, p.origin+"/page")
+			read.Times = append(read.Times, p.time)
+			read.Timings = append(read.Timings, timing)
+			if len(read.URLs) < 10_000 {
 				continue
 			}
 
-			if err := counts.add(ctx, &batch, &d); err != nil {
+			if err := counts.add(ctx, &read, &d); err != nil {
 				return err
 			}
-			batch = sources.Pages{}
+			read = sources.Pages{}
 		}
-		return counts.add(ctx, &batch, &d)
+		return counts.add(ctx, &read, &d)
 	}
 }
 
@@ -124,7 +125,7 @@ func origins(wants []*ask.Want) (names []string) {
 
 func optionsFor(t *testing.T, name, text string) Options {
 	return Options{
-		Files:   testutil.Must(sources.FindCorpus(t.Context(), []string{testutil.Write(t, t.TempDir(), name, text)})),
+		Files:   testutil.Must(sources.FindCorpus(t.Context(), storage.Released(t.Context()), []string{testutil.Write(t, t.TempDir(), name, text)})),
 		Request: sources.Request{NeedsTime: true},
 		Policy:  parse(t, "time: retrieval"),
 		Scratch: t.TempDir(),

@@ -15,7 +15,6 @@ import (
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/fetch/ask"
 	"github.com/robotsieve/robotsieve/internal/ordered"
-	"github.com/robotsieve/robotsieve/internal/rows"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/sources"
 )
@@ -72,8 +71,8 @@ type dealer struct {
 func (t *tally) add(ctx context.Context, pages *sources.Pages, d *dealer) error {
 	var untimed int64
 	for row, url := range pages.URLs {
-		page := archived.Page{URL: url, Time: pages.Times[row], Timing: pages.Timings[row]}
-		if t.timed && page.Timing == rows.NoTime {
+		page := archived.Page{URL: url, Time: archived.Time(pages.TimeOf(row))}
+		if t.timed && !page.Time.Known {
 			untimed++
 		}
 		if err := t.dealPage(ctx, d, page); err != nil {
@@ -82,7 +81,7 @@ func (t *tally) add(ctx context.Context, pages *sources.Pages, d *dealer) error 
 	}
 	for i, url := range pages.MoreURLs {
 		row := pages.MoreRows[i]
-		page := archived.Page{URL: url, Time: pages.Times[row], Timing: pages.Timings[row]}
+		page := archived.Page{URL: url, Time: archived.Time(pages.TimeOf(int(row)))}
 		if err := t.dealPage(ctx, d, page); err != nil {
 			return err
 		}
@@ -94,10 +93,10 @@ func (t *tally) add(ctx context.Context, pages *sources.Pages, d *dealer) error 
 }
 
 func (t *tally) timeOf(page archived.Page) int64 {
-	if !t.timed || page.Timing == rows.NoTime {
+	if !t.timed || !page.Time.Known {
 		return ask.Never
 	}
-	return page.Time
+	return page.Time.Seconds
 }
 
 // dealPage deals a page and, if the policy judges them, its originals.

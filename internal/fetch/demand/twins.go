@@ -42,21 +42,11 @@ func addUser(targets []target, origin string, user *member) []target {
 
 // twinsOf leaves out a twin that is no origin, as when "www." makes a host too long.
 func twinsOf(origin string, needs *policy.Needs) (twins []string) {
-	if needs.SchemeTwins {
-		twins = append(twins, weburl.SchemeTwin(origin))
-	}
-	if !needs.WWWTwins {
-		return twins
-	}
-
-	www := weburl.WWWTwin(origin)
-	normal, _, _ := weburl.Split(www + "/")
-	if normal != www {
-		return twins
-	}
-	twins = append(twins, www)
-	if needs.SchemeTwins {
-		twins = append(twins, weburl.SchemeTwin(www))
+	for _, twin := range needs.Twins {
+		name := twin.Of(origin)
+		if normal, _, _ := weburl.Split(name + "/"); normal == name && name != "" {
+			twins = append(twins, name)
+		}
 	}
 	return twins
 }

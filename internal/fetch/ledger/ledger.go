@@ -80,7 +80,7 @@ func Open(ctx context.Context, index, workDir string, options robotsindex.BuildO
 
 // checkIndex refuses tables whose captures are gone, since they would keep those from being fetched again.
 func (l *Ledger) checkIndex(ctx context.Context) error {
-	index, err := robotsindex.OpenIn(ctx, l.options.Store, l.index)
+	index, err := robotsindex.Folder{Store: l.options.Store, Dir: l.index}.Open(ctx)
 	switch {
 	case err == nil:
 		return index.Close()
