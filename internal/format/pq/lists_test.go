@@ -31,7 +31,7 @@ func TestListsInPartsOfARowGroup(t *testing.T) {
 	}
 	var file bytes.Buffer
 	Check(t, parquet.Write(&file, rows, parquet.PageBufferSize(500)))
-	source := table.Source{Store: storage.Released(t.Context()), File: Stored(t, file.Bytes())}
+	source := table.Source{Store: storage.Default, File: Stored(t, file.Bytes())}
 
 	for _, groupRows := range []int64{14, 300, 1000} {
 		r := Must(Open(t.Context(), source))
@@ -65,7 +65,7 @@ func TestShortNamesOfLists(t *testing.T) {
 		schema := parquet.Group{"a": annotatedList{inner}}
 		var file bytes.Buffer
 		Check(t, parquet.NewWriter(&file, parquet.NewSchema("", schema)).Close())
-		source := table.Source{Store: storage.Released(t.Context()), File: Stored(t, file.Bytes())}
+		source := table.Source{Store: storage.Default, File: Stored(t, file.Bytes())}
 		Equal(t, "names", strings.Join(Must(Open(t.Context(), source)).Lists(), " "), want)
 	}
 }
