@@ -39,7 +39,7 @@ type BuildOptions struct {
 	// SkipsBad says that Read may skip records, so that staged work which did can be used.
 	SkipsBad bool
 
-	// Store reaches the index. If it is nil, the context's settings apply.
+	// Store reaches the index. Nil is storage.Default.
 	Store *storage.Store
 }
 
@@ -70,6 +70,7 @@ func startBuild(ctx context.Context, dir, purpose string, o BuildOptions) (b *bu
 	if o.Shards < 0 || o.Shard < 0 || o.Shard >= max(o.Shards, 1) {
 		return nil, nil, fmt.Errorf("there is no shard %d of %d", o.Shard, o.Shards)
 	}
+	o.Store = cmp.Or(o.Store, storage.Default)
 	o.Memory = cmp.Or(o.Memory, 1<<30)
 	o.Workers = cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
 
@@ -115,7 +116,6 @@ func (b *builder) sorterMemory(sources []Source) int {
 // Readers see all of the sources or none. After a failure the same call goes
 // on from the sources already read. A shard's work shows only after Merge.
 func Add(ctx context.Context, dir string, sources []Source, o BuildOptions) (added Added, err error) {
-	o.Store = storage.Or(ctx, o.Store)
 	b, done, err := startBuild(ctx, dir, "add", o)
 	if err != nil {
 		return added, err

@@ -8,7 +8,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
-	"github.com/robotsieve/robotsieve/storage"
 )
 
 // Batch is records from many sources, of which each may give only a few.
@@ -24,7 +23,6 @@ type Batch struct {
 // Shards only keep their staging apart: each one's layer shows at once, without Merge.
 // OnlyRobots and Sites do not apply.
 func AddBatch(ctx context.Context, dir string, batch Batch, o BuildOptions) (added Added, err error) {
-	o.Store = storage.Or(ctx, o.Store)
 	b, done, err := startBuild(ctx, dir, "batch", o)
 	if err != nil {
 		return added, err

@@ -1,6 +1,7 @@
 package robotsindex
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,7 +13,7 @@ import (
 // Compact merges the layers of an index into one, which makes lookups faster
 // and keeps the identity. It reports whether there was anything to do.
 func Compact(ctx context.Context, dir string, o BuildOptions) (compacted bool, err error) {
-	o.Store = storage.Or(ctx, o.Store)
+	o.Store = cmp.Or(o.Store, storage.Default)
 	index := folder{store: o.Store, dir: dir}
 	err = index.withManifest(ctx, func(*manifest) error {
 		compacted, err = compact(ctx, index, o)

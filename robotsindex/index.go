@@ -3,6 +3,7 @@
 package robotsindex
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,7 +70,7 @@ type Folder struct {
 
 // Open is the function Open, through the folder's store.
 func (f Folder) Open(ctx context.Context) (*Index, error) {
-	store := storage.Or(ctx, f.Store)
+	store := cmp.Or(f.Store, storage.Default)
 	dir := f.Dir
 	x, err := folder{store: store, dir: dir}.openAnyRules(ctx)
 	if err != nil {

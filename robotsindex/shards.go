@@ -124,7 +124,6 @@ func (j *pendingJob) missing() (missing []string) {
 // Merge ends the sharded builds of an index. With Shards set it writes only its
 // share of the segments, and a last call without ends the build.
 func Merge(ctx context.Context, dir string, o BuildOptions) (added Added, err error) {
-	o.Store = storage.Or(ctx, o.Store)
 	b, done, err := startBuild(ctx, dir, "merge", o)
 	if err != nil {
 		return added, err
