@@ -27,7 +27,7 @@ type Ledger struct {
 	ExtraMemory int64
 
 	mu        sync.Mutex
-	store     *storage.Store // nil for that of pipeline.WithStorage
+	store     *storage.Store
 	scratch   string
 	worstRank atomic.Uint32 // that a sample can have, and still be kept
 
@@ -45,7 +45,7 @@ func NewLedger(store *storage.Store, scratch string) *Ledger {
 }
 
 func (l *Ledger) folder(ctx context.Context) extsort.Folder {
-	return extsort.Folder{Store: storage.Or(ctx, l.store), Dir: l.scratch}
+	return extsort.Folder{Store: l.store, Dir: l.scratch}
 }
 
 // Add counts a batch whose rows are decided. It is safe for concurrent use.

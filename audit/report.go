@@ -45,7 +45,7 @@ type Report struct {
 	Workers int
 	// AnyGroups lifts the limit of Counts.CheckGroups, for a run that was made when it held for each file alone.
 	AnyGroups bool
-	// Store reads Origins and writes to Scratch. If it is nil, that of pipeline.WithStorage does, or the default.
+	// Store reads Origins and writes to Scratch.
 	Store *storage.Store
 }
 
@@ -60,7 +60,7 @@ func (r *Report) Write(
 		return nil, err
 	}
 
-	scratch := &workspace{Folder: extsort.Folder{Store: storage.Or(ctx, r.Store), Dir: r.Scratch}}
+	scratch := &workspace{Folder: extsort.Folder{Store: r.Store, Dir: r.Scratch}}
 	s := Summarize(r.Counts, r.Provenance)
 	s.SetLimits(r.Limits)
 	domains, err := r.readOrigins(ctx, scratch, s)

@@ -83,7 +83,7 @@ func Read(ctx context.Context, o Options) (*Plan, error) {
 
 // build makes a plan of the pages that fill gives to the tally.
 func build(ctx context.Context, o Options, fill func(context.Context, *Options, *tally) error) (*Plan, error) {
-	o.Store = storage.Or(ctx, o.Store)
+	o.Store = cmp.Or(o.Store, storage.Default)
 	o.Workers = cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
 	o.Memory = cmp.Or(o.Memory, defaultMemory)
 	o.Cuts = slices.Compact(slices.Sorted(slices.Values(o.Cuts)))

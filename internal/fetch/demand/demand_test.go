@@ -125,7 +125,7 @@ func origins(wants []*ask.Want) (names []string) {
 
 func optionsFor(t *testing.T, name, text string) Options {
 	return Options{
-		Files:   testutil.Must(sources.FindCorpus(t.Context(), storage.Released(t.Context()), []string{testutil.Write(t, t.TempDir(), name, text)})),
+		Files:   testutil.Must(sources.FindCorpus(t.Context(), storage.Default, []string{testutil.Write(t, t.TempDir(), name, text)})),
 		Request: sources.Request{NeedsTime: true},
 		Policy:  parse(t, "time: retrieval"),
 		Scratch: t.TempDir(),
