@@ -5,7 +5,6 @@ package sources
 import (
 	"context"
 	"fmt"
-	"io"
 	"path"
 	"regexp"
 	"strings"
@@ -110,7 +109,7 @@ func firstValues(ctx context.Context, f *File, column string) (values []string, 
 	}
 	defer reader.Close()
 
-	probe := selection{Plan: table.Plan{Reject: passOver}}
+	probe := selection{Plan: table.Plan{Reject: ignoreBadLine}}
 	place := probe.addStored(column, []string{column}, true)
 	if err := reader.Start(probe.Plan); err != nil {
 		return nil, err
@@ -118,11 +117,8 @@ func firstValues(ctx context.Context, f *File, column string) (values []string, 
 	batches := batchLoop{reader: reader}
 	defer batches.release()
 	var first decoded
-	_, err = batches.next(ctx, func(batch table.Batch) (int, error) { return probe.decode(batch, &first) })
-	if err == io.EOF {
-		return nil, nil
-	}
-	if err != nil {
+	more, err := batches.decodeNext(ctx, func(batch table.Batch) (int, error) { return probe.decode(batch, &first) })
+	if err != nil || !more {
 		return nil, err
 	}
 

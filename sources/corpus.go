@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/batch"
@@ -239,7 +238,7 @@ func (c *Corpus) decodeTimes(stored table.Batch, p *Pages) error {
 // Scan calls visit with one batch after another, until it returns false. Bad lines are passed over, unless
 // the request says otherwise. It fails at the end of a file that gives another number of rows than it states.
 func (c *Corpus) Scan(ctx context.Context, visit func(*Pages) (more bool, err error)) error {
-	reject := passOver
+	reject := ignoreBadLine
 	if c.failOnBadLine {
 		reject = nil
 	}
@@ -254,14 +253,14 @@ func (c *Corpus) Scan(ctx context.Context, visit func(*Pages) (more bool, err er
 		return len(pages.Times), err
 	}
 	for {
-		_, err := batches.next(ctx, decode)
-		if err == io.EOF {
-			return c.checkUsable()
-		}
+		more, err := batches.decodeNext(ctx, decode)
 		if err != nil {
 			return err
 		}
-		more, err := visit(&pages)
+		if !more {
+			return c.checkUsable()
+		}
+		more, err = visit(&pages)
 		if err != nil || !more {
 			return err
 		}

@@ -3,6 +3,7 @@ package sources
 import (
 	"cmp"
 	"context"
+	"io"
 	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/format/table"
@@ -14,7 +15,7 @@ type Cursor struct {
 	Row int64
 
 	batches   batchLoop
-	nextBatch func() (rows int, err error)
+	nextBatch func() (more bool, err error)
 	selection selection
 	urls      []int // the places of the URL columns
 	decoded
@@ -44,7 +45,7 @@ func NewURLCursor(ctx context.Context, file *File, urlColumns []string, columns 
 }
 
 func (c *Cursor) start(ctx context.Context, l *locator, urlColumns, columns []string) error {
-	c.selection.Reject = passOver
+	c.selection.Reject = ignoreBadLine
 	if l.reader.Rows() == 0 && len(l.reader.Columns()) == 0 {
 		return l.reader.Start(c.selection.Plan)
 	}
@@ -81,26 +82,36 @@ func cursorOn(ctx context.Context, reader table.Reader, columns int) *Cursor {
 	for range columns {
 		c.selection.addStored("", nil, false)
 	}
-	c.nextBatch = func() (int, error) { return c.batches.next(ctx, c.decode) }
+	c.nextBatch = func() (bool, error) { return c.batches.decodeNext(ctx, c.decode) }
 	return c
 }
 
 // Next moves to the next row, or returns io.EOF. It fails at the end of a file that gives
 // another number of rows than it states.
-func (c *Cursor) Next() (err error) {
+func (c *Cursor) Next() error {
 	c.at++
 	for c.at >= c.n {
-		c.n, err = c.nextBatch()
+		c.at = 0
+		c.n = 0
+		more, err := c.nextBatch()
 		if err != nil {
 			return err
 		}
-		c.at = 0
+		if !more {
+			return io.EOF
+		}
 	}
 	c.Row++
 	return nil
 }
 
-func (c *Cursor) decode(batch table.Batch) (int, error) { return c.selection.decode(batch, &c.decoded) }
+func (c *Cursor) decode(batch table.Batch) (rows int, err error) {
+	rows, err = c.selection.decode(batch, &c.decoded)
+	if err == nil {
+		c.n = rows
+	}
+	return rows, err
+}
 
 // Text returns a column's value in this row, which holds until Next. A null is empty.
 func (c *Cursor) Text(column int) string {

@@ -4,7 +4,6 @@ package sources
 
 import (
 	"context"
-	"io"
 	"iter"
 	"strings"
 
@@ -97,7 +96,7 @@ func (l *locator) isInside(ctx context.Context, name string) (bool, error) {
 	}
 	defer again.Close()
 
-	probe := selection{Plan: table.Plan{Reject: passOver}}
+	probe := selection{Plan: table.Plan{Reject: ignoreBadLine}}
 	probe.add(again, name, []string{name}, true)
 	if err := again.Start(probe.Plan); err != nil {
 		return false, err
@@ -106,12 +105,12 @@ func (l *locator) isInside(ctx context.Context, name string) (bool, error) {
 	defer batches.release()
 	var seen decoded
 	for !seen.found {
-		_, err := batches.next(ctx, func(batch table.Batch) (int, error) { return probe.decode(batch, &seen) })
-		if err == io.EOF {
-			return hasHolder && !seen.missed, nil
-		}
+		more, err := batches.decodeNext(ctx, func(batch table.Batch) (int, error) { return probe.decode(batch, &seen) })
 		if err != nil {
 			return false, err
+		}
+		if !more {
+			return hasHolder && !seen.missed, nil
 		}
 	}
 	return true, nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
@@ -46,35 +45,21 @@ func (r *captureReader) readPageTable(ctx context.Context, reader table.Reader, 
 	}
 
 	chunk := in.NewChunk()
-	for {
-		batch, err := reader.Next()
-		if err == io.EOF {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
+	_, err := EachBatch(ctx, reader, nil, func(batch table.Batch) BatchTask {
 		r.OnRead(batch.Span(), 0)
-		if err := r.addPageBatch(ctx, batch, hasVisits, chunk); err != nil {
-			return err
+		return BatchTask{
+			Work:   func(context.Context) (int, error) { return r.addPageBatch(batch, hasVisits, chunk) },
+			Commit: func() error { return in.Commit(chunk) },
 		}
-		if err := in.Commit(chunk); err != nil {
-			return err
-		}
-	}
+	})
+	return err
 }
 
-func (r *captureReader) addPageBatch(
-	ctx context.Context, batch table.Batch, hasVisits bool, chunk *robotsindex.Chunk,
-) error {
-	defer batch.Release()
-	if err := batch.Load(ctx); err != nil {
-		return notAnEnd(err)
-	}
+func (r *captureReader) addPageBatch(batch table.Batch, hasVisits bool, chunk *robotsindex.Chunk) (int, error) {
 	columns := make([]table.Column, len(pageTableColumns))
 	rows, err := batch.Decode(columns)
 	if err != nil {
-		return notAnEnd(err)
+		return 0, notAnEnd(err)
 	}
 
 	for row := range rows {
@@ -85,10 +70,10 @@ func (r *captureReader) addPageBatch(
 		if errors.Is(err, timeparse.ErrFuture) && r.SkipBad {
 			chunk.Skip()
 		} else if err != nil {
-			return fmt.Errorf("row %d: %w", batch.Place(row), err)
+			return 0, fmt.Errorf("row %d: %w", batch.Place(row), err)
 		}
 	}
-	return batch.Commit()
+	return rows, batch.Commit()
 }
 
 func addExportedRow(columns []table.Column, row int, place int64, chunk *robotsindex.Chunk) error {
