@@ -3,6 +3,7 @@
 package sinks
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -60,7 +61,7 @@ type Target struct {
 	Prefix string
 	// SkipEmpty leaves out a kept file that has no rows.
 	SkipEmpty bool
-	// Store is what the files are written through. If it is nil, the context's storage settings hold.
+	// Store is what the files are written through. Nil stands for storage.Default.
 	Store *storage.Store
 
 	carried []table.Field
@@ -119,7 +120,7 @@ type Files struct {
 
 // Create starts the outputs. The caller ends with Abort, which spares what was committed.
 func (t *Target) Create(ctx context.Context, names batch.Names) (*Files, error) {
-	store := storage.Or(ctx, t.Store)
+	store := cmp.Or(t.Store, storage.Default)
 	return t.start(ctx, names, func(rel string) (storage.Writer, error) {
 		return store.Create(ctx, storage.Join(t.Dir, rel), t.TempDir)
 	})

@@ -11,20 +11,19 @@ import (
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-func TestTheTargetsStoreComesBeforeTheContexts(t *testing.T) {
-	ctx := storage.With(t.Context(), storage.Options{
-		Fault: func(string, string) error { return errors.New("the context's store") },
-	})
+func TestOutputsGoThroughTheTargetsStore(t *testing.T) {
+	ctx := t.Context()
 	names := batch.Names{Rel: "a.jsonl.gz", Plain: "a.jsonl", Stem: "a"}
 	target := sinks.Target{
 		Dir:     t.TempDir(),
 		TempDir: t.TempDir(),
 		Kinds:   []sinks.Kind{sinks.Kept},
+		Store:   storage.New(storage.Options{Fault: func(string, string) error { return errors.New("the given store") }}),
 	}
 	_, err := target.Create(ctx, names)
-	Fails(t, err, "the context's store")
+	Fails(t, err, "the given store")
 
-	target.Store = storage.New(storage.Options{})
+	target.Store = nil
 	files := Must(target.Create(ctx, names))
 	defer files.Abort()
 	Check(t, files.Reject([]byte("{\n")))

@@ -1,6 +1,7 @@
 package sources
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -70,7 +71,7 @@ type captureReader struct {
 func FindCaptures(
 	ctx context.Context, names []string, options CaptureOptions,
 ) (sources []robotsindex.Source, err error) {
-	options.Store = storage.Or(ctx, options.Store)
+	options.Store = cmp.Or(options.Store, storage.Default)
 	r, err := newCaptureReader(options)
 	if err != nil {
 		return nil, err

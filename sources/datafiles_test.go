@@ -34,7 +34,7 @@ func TestDeltaFilesNamedOneByOne(t *testing.T) {
 		for _, rel := range rels {
 			names = append(names, filepath.Join(dir, "t", rel))
 		}
-		return relsOf(sources.FindCorpus(t.Context(), storage.Released(t.Context()), names))
+		return relsOf(sources.FindCorpus(t.Context(), storage.Default, names))
 	}
 	Equal(t, "live files", named("day=1/a.parquet", "day=2/a 2.parquet"), "a 2.parquet a.parquet")
 	Says(t, named("day=1/a.parquet", "day=1/old.parquet"), "Delta", "old.parquet", "FilesFrom")
@@ -51,7 +51,7 @@ func TestColumnThatADeltaTableGainedIsNull(t *testing.T) {
 {"metaData":{"format":{"provider":"parquet"},"schemaString":%q}}
 {"add":{"path":"old.parquet","size":%d}}`, schema, len(old)),
 	})
-	file := &Must(sources.FindCorpus(t.Context(), storage.Released(t.Context()), []string{dir}))[0]
+	file := &Must(sources.FindCorpus(t.Context(), storage.Default, []string{dir}))[0]
 
 	layout := sources.Layout{URLColumn: "images.src", MoreURLColumns: []string{"url"}}
 	corpus := Must(sources.Open(t.Context(), file, sources.Request{Layout: layout}))
@@ -95,7 +95,7 @@ func TestParquetWithoutAnEnding(t *testing.T) {
 	data := parquetOf(pageRow{"https://a.example/"})
 	dir := folderOf(t, map[string]string{"v1.2/000000_0": data, "part-0.c000": data, "part-0.c001": data})
 	var stems []string
-	for _, f := range Must(sources.FindCorpus(t.Context(), storage.Released(t.Context()), []string{dir})) {
+	for _, f := range Must(sources.FindCorpus(t.Context(), storage.Default, []string{dir})) {
 		stems = append(stems, f.Stem)
 		corpus := Must(sources.Open(t.Context(), &f, sources.Request{}))
 		Equal(t, "rows", corpus.Rows(), 1)

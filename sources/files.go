@@ -3,6 +3,7 @@
 package sources
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -25,7 +26,7 @@ type File struct {
 	Delta *delta.Member
 
 	kind format.Kind
-	// store is where the file was found. Without one it is read with the storage settings of each call's context.
+	// store is where the file was found.
 	store *storage.Store
 	// stated holds the partition values from a table's log, if any. A pointer keeps files comparable.
 	stated *constants
@@ -39,7 +40,7 @@ func NewFile(store *storage.Store, info storage.Info, rel string) File {
 		Info:  info,
 		Names: NamesOf(rel),
 		kind:  format.Detect(rel),
-		store: store,
+		store: cmp.Or(store, storage.Default),
 	}
 }
 
@@ -58,18 +59,17 @@ func (f *File) Fingerprint(ctx context.Context) (string, error) {
 		return "etag:" + strings.Trim(f.Version, `"`), nil
 	}
 
-	store := storage.Or(ctx, f.store)
 	hash := sha256.New()
 	end := make([]byte, min(f.Size, fingerprintedEnd))
 	for _, offset := range []int64{0, f.Size - int64(len(end))} {
-		if err := store.ReadAt(ctx, f.Info, end, offset); err != nil {
+		if err := f.store.ReadAt(ctx, f.Info, end, offset); err != nil {
 			return "", err
 		}
 		hash.Write(end)
 	}
 
 	// A corrupt file fails by itself, when its turn comes.
-	footer, err := f.kind.Footer(ctx, store, f.Info)
+	footer, err := f.kind.Footer(ctx, f.store, f.Info)
 	if _, ofStorage := errors.AsType[*storage.Error](err); ofStorage {
 		return "", err
 	}
@@ -90,12 +90,12 @@ func ProvesSame(a, b string, size int64) bool {
 // open is told some names by which to know a CSV file's header.
 func (f *File) open(ctx context.Context, names ...string) (table.Reader, error) {
 	isColumn := func(cell string) bool { return findColumn(names, cell) != "" }
-	return f.kind.Open(ctx, storage.Or(ctx, f.store), f.Info, isColumn)
+	return f.kind.Open(ctx, f.store, f.Info, isColumn)
 }
 
 // readStart returns up to limit of the file's first bytes, as they are stored.
 func (f *File) readStart(ctx context.Context, limit int) ([]byte, error) {
-	stream := storage.Or(ctx, f.store).Open(ctx, f.Info)
+	stream := f.store.Open(ctx, f.Info)
 	defer stream.Close()
 	return io.ReadAll(io.LimitReader(stream, int64(limit)))
 }

@@ -33,7 +33,7 @@ func relsOf(files []sources.File, err error) string {
 
 func foundAt(t *testing.T, parts ...string) string {
 	t.Helper()
-	return relsOf(sources.FindCorpus(t.Context(), storage.Released(t.Context()), []string{filepath.Join(parts...)}))
+	return relsOf(sources.FindCorpus(t.Context(), storage.Default, []string{filepath.Join(parts...)}))
 }
 
 // The folder of such a table also holds the files of deleted rows.
@@ -122,7 +122,7 @@ func TestListedFilesKeepTheirPartitions(t *testing.T) {
 		for _, rel := range rels {
 			names = append(names, filepath.Join(dir, rel))
 		}
-		return relsOf(sources.FindListed(t.Context(), storage.Released(t.Context()), names))
+		return relsOf(sources.FindListed(t.Context(), storage.Default, names))
 	}
 	Equal(t, "two", listed("t/day=10/a.parquet", "t/day=1/a.parquet"), "day=1/a.parquet day=10/a.parquet")
 	Equal(t, "one", listed("t/day=1/a.parquet"), "a.parquet")

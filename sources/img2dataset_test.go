@@ -13,7 +13,7 @@ func TestStatsBesideAShardAreLeftOut(t *testing.T) {
 		Write(t, dir, name, "")
 	}
 	var verdicts []string
-	for _, f := range Must(FindCorpus(t.Context(), storage.Released(t.Context()), []string{dir})) {
+	for _, f := range Must(FindCorpus(t.Context(), storage.Default, []string{dir})) {
 		verdicts = append(verdicts, f.Stem)
 	}
 	Equal(t, "the names of the verdicts", verdicts, []string{"0", "0.tar", "1_stats", "a/1.tar"})

@@ -13,9 +13,9 @@ func TestWARCFilesBesideTablesAreRefused(t *testing.T) {
 	dir := t.TempDir()
 	Write(t, dir, "pages.jsonl", "")
 	Write(t, dir, "robots/captures.warc.gz", "")
-	_, err := FindCorpus(t.Context(), storage.Released(t.Context()), []string{dir})
+	_, err := FindCorpus(t.Context(), storage.Default, []string{dir})
 	Fails(t, err, "robots/captures.warc.gz", "pages.jsonl", "glob")
 
-	files := Must(FindCorpus(t.Context(), storage.Released(t.Context()), []string{filepath.Join(dir, "*.jsonl"), filepath.Join(dir, "robots")}))
+	files := Must(FindCorpus(t.Context(), storage.Default, []string{filepath.Join(dir, "*.jsonl"), filepath.Join(dir, "robots")}))
 	Equal(t, "files that were named apart", len(files), 2)
 }

@@ -16,7 +16,7 @@ func describeRows(
 	t *testing.T, rel, text string, request sources.Request, describe func(p *sources.Pages, row int) string,
 ) (rows []string, err error) {
 	t.Helper()
-	files := Must(sources.FindCorpus(t.Context(), storage.Released(t.Context()), []string{Write(t, t.TempDir(), rel, text)}))
+	files := Must(sources.FindCorpus(t.Context(), storage.Default, []string{Write(t, t.TempDir(), rel, text)}))
 	corpus, err := sources.Open(t.Context(), &files[0], request)
 	if err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ import (
 
 func firstRow(t *testing.T, rel, text string, layout sources.Layout) (row string, err error) {
 	t.Helper()
-	files, err := sources.FindCorpus(t.Context(), storage.Released(t.Context()), []string{Write(t, t.TempDir(), rel, text)})
+	files, err := sources.FindCorpus(t.Context(), storage.Default, []string{Write(t, t.TempDir(), rel, text)})
 	if err != nil {
 		return "", err
 	}
@@ -79,10 +79,10 @@ func TestFolders(t *testing.T) {
 	} {
 		Write(t, dir, rel, "")
 	}
-	files := Must(sources.FindCorpus(t.Context(), storage.Released(t.Context()), []string{dir}))
+	files := Must(sources.FindCorpus(t.Context(), storage.Default, []string{dir}))
 	Equal(t, "stems", []string{files[0].Stem, files[1].Stem, strconv.Itoa(len(files))}, []string{"b", "x/a", "2"})
 	Write(t, dir, "c.jsonl.rar", "")
-	_, err := sources.FindCorpus(t.Context(), storage.Released(t.Context()), []string{dir})
+	_, err := sources.FindCorpus(t.Context(), storage.Default, []string{dir})
 	Fails(t, err, "c.jsonl.rar", "glob")
 }
 
@@ -172,7 +172,7 @@ func TestFileOfNoKindOfCapture(t *testing.T) {
 
 func TestOnlyURLsChoosesNoOtherColumn(t *testing.T) {
 	name := Write(t, t.TempDir(), "a.jsonl", `{"url":"U","date":"2021-11-29","token_count":3}`)
-	files := Must(sources.FindCorpus(t.Context(), storage.Released(t.Context()), []string{name}))
+	files := Must(sources.FindCorpus(t.Context(), storage.Default, []string{name}))
 	corpus := Must(sources.Open(t.Context(), &files[0], sources.Request{OnlyURLs: true}))
 	defer corpus.Close()
 	Equal(t, "chosen", []string{corpus.Chosen.URL, corpus.Chosen.Time, corpus.Chosen.Tokens}, []string{"url", "", ""})

@@ -1,9 +1,9 @@
 package sources_test
 
 import (
-	"context"
 	"errors"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
@@ -13,17 +13,21 @@ import (
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-// withBrokenStorage returns a context whose storage settings fail every call.
-func withBrokenStorage(t *testing.T) context.Context {
-	return storage.With(t.Context(), storage.Options{
-		Fault: func(string, string) error { return errors.New("the context's store") },
-	})
+// breakableStore returns a store that fails every call once broken is set.
+func breakableStore(broken *atomic.Bool) *storage.Store {
+	return storage.New(storage.Options{Fault: func(string, string) error {
+		if broken.Load() {
+			return errors.New("the given store")
+		}
+		return nil
+	}})
 }
 
 // A file read through another store than the job's would go without the job's credentials and limits.
 func TestCorpusIsReadFromItsStore(t *testing.T) {
-	ctx := withBrokenStorage(t)
-	store := storage.New(storage.Options{})
+	ctx := t.Context()
+	var broken atomic.Bool
+	store := breakableStore(&broken)
 	dir := folderOf(t, map[string]string{
 		"a.csv":      "url\nhttp://a.example/\n",
 		"b.jsonl":    `{"url":"http://b.example/"}`,
@@ -41,23 +45,17 @@ func TestCorpusIsReadFromItsStore(t *testing.T) {
 		urls = append(urls, cursor.Text(0))
 	}
 	Equal(t, "URLs", urls, []string{"http://a.example/", "http://b.example/", "http://a.example/"})
-}
 
-func TestWithoutAStoreTheContextHolds(t *testing.T) {
-	ctx := withBrokenStorage(t)
-	names := []string{Write(t, t.TempDir(), "a.csv", "url\nhttp://a.example/\n")}
-	_, err := sources.FindCorpus(ctx, storage.Released(ctx), names)
-	Fails(t, err, "the context's store")
-	_, err = sources.FindCaptures(ctx, names, sources.CaptureOptions{})
-	Fails(t, err, "the context's store")
-
-	files := Must(sources.FindCorpus(t.Context(), storage.Released(t.Context()), names))
-	_, err = sources.Open(ctx, &files[0], sources.Request{})
-	Fails(t, err, "the context's store")
+	broken.Store(true)
+	for _, file := range append(found, listed...) {
+		_, err := sources.Open(ctx, &file, sources.Request{})
+		Fails(t, err, "the given store")
+	}
 }
 
 func TestCapturesAreReadFromTheirStore(t *testing.T) {
-	ctx := withBrokenStorage(t)
+	ctx := t.Context()
+	var broken atomic.Bool
 	dir := folderOf(t, map[string]string{
 		"a.warc":    synth.WARCRecord("https://a.example/robots.txt", 1.7e9, "", "HTTP/1.1 200 OK\r\n\r\nrules"),
 		"b.jsonl":   `{"url":"https://b.example/robots.txt","body":"rules"}`,
@@ -65,12 +63,14 @@ func TestCapturesAreReadFromTheirStore(t *testing.T) {
 	})
 	found := Must(sources.FindCaptures(ctx, []string{dir}, sources.CaptureOptions{
 		FetchedAt: "2025-01-02",
-		Store:     storage.New(storage.Options{}),
+		Store:     breakableStore(&broken),
 	}))
-	for i, source := range found {
-		found[i].Read = func(_ context.Context, in *robotsindex.Intake) error { return source.Read(ctx, in) }
-	}
-
 	added := Must(robotsindex.Add(t.Context(), t.TempDir(), found, robotsindex.BuildOptions{}))
 	Equal(t, "captures", added.Captures, 4)
+
+	broken.Store(true)
+	for i := range found {
+		_, err := robotsindex.Add(ctx, t.TempDir(), found[i:i+1], robotsindex.BuildOptions{})
+		Fails(t, err, "the given store")
+	}
 }

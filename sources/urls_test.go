@@ -21,7 +21,7 @@ func TestSeveralURLsInACell(t *testing.T) {
 		"https://a/a page":               {"https://a/a page"},
 	} {
 		name := Write(t, t.TempDir(), "a.csv", "url,n\n\""+cell+"\",1\n")
-		files := Must(sources.FindCorpus(t.Context(), storage.Released(t.Context()), []string{name}))
+		files := Must(sources.FindCorpus(t.Context(), storage.Default, []string{name}))
 		corpus := Must(sources.Open(t.Context(), &files[0], sources.Request{OnlyURLs: true}))
 		Check(t, corpus.Scan(t.Context(), func(p *sources.Pages) (bool, error) {
 			Equal(t, cell, append([]string{p.URLs[0]}, p.MoreURLs...), want)

@@ -13,7 +13,7 @@ import (
 // readWhole takes a file through to Finish, as a run does.
 func readWhole(t *testing.T, rel, text string, request sources.Request, reject func([]byte) error) error {
 	t.Helper()
-	files := Must(sources.FindCorpus(t.Context(), storage.Released(t.Context()), []string{Write(t, t.TempDir(), rel, text)}))
+	files := Must(sources.FindCorpus(t.Context(), storage.Default, []string{Write(t, t.TempDir(), rel, text)}))
 	corpus := Must(sources.Open(t.Context(), &files[0], request))
 	defer corpus.Close()
 	Check(t, corpus.Start(nil, reject))
@@ -78,7 +78,7 @@ func TestBlankRowsFallBackOnOtherUsualColumns(t *testing.T) {
 		got := Must(describeRows(t, rel, text, sources.Request{NeedsTime: true}, urlAndDay))
 		Equal(t, rel, got, []string{"a 2020-01-01", "b 2020-01-02"})
 
-		files := Must(sources.FindCorpus(t.Context(), storage.Released(t.Context()), []string{Write(t, t.TempDir(), rel, text)}))
+		files := Must(sources.FindCorpus(t.Context(), storage.Default, []string{Write(t, t.TempDir(), rel, text)}))
 		cursor := Must(sources.NewURLCursor(t.Context(), &files[0], []string{""}))
 		for _, want := range []string{"a", "b"} {
 			Check(t, cursor.Next())
