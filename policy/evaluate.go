@@ -222,14 +222,13 @@ func (e *Evaluator) unknown(why reason, outside *outsideResult, r *Result) {
 // byCapture decides by a capture that was chosen for a time.
 func (e *Evaluator) byCapture(c *choice, time int64, outside *outsideResult, r *Result) {
 	match := e.match(c.fetch)
-	r.Decision = Decision{
-		Match:     *match,
-		status:    c.fetch.Status,
-		notes:     c.fetch.Notes,
-		basis:     c.basis,
-		consulted: c.basis,
-		grade:     LaterOnly,
-	}
+	r.Decision = Decision{}
+	r.Match = *match
+	r.status = c.fetch.Answer.Status
+	r.notes = c.fetch.Answer.Notes
+	r.basis = c.basis
+	r.consulted = c.basis
+	r.grade = LaterOnly
 	r.cause = e.causeOf(match, outside)
 	r.Fetch = c.fetch
 	r.Twin = c.address.Twin
@@ -248,7 +247,7 @@ func (e *Evaluator) byCapture(c *choice, time int64, outside *outsideResult, r *
 var noFileMatch = Match{reason: noRobotsFile}
 
 func (e *Evaluator) match(f Fetch) *Match {
-	if !f.HasFile {
+	if !f.Answer.HasFile {
 		return &noFileMatch
 	}
 	return e.evidence.Match(f)

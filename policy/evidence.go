@@ -32,7 +32,12 @@ type Evidence interface {
 type Fetch struct {
 	Time int64
 	// ID has a meaning only to the Evidence that gave it, and only for the same URL.
-	ID      uint32
+	ID     uint32
+	Answer Answer
+}
+
+// An Answer is what a fetch came to.
+type Answer struct {
 	Status  int16
 	Notes   robotstxt.Notes
 	HasFile bool
@@ -40,7 +45,7 @@ type Fetch struct {
 
 // FetchOf describes a capture.
 func FetchOf(c *robotsindex.Capture, id uint32) Fetch {
-	return Fetch{Time: c.Time, ID: id, Status: int16(c.Status), Notes: c.Notes, HasFile: c.HasFile}
+	return Fetch{Time: c.Time, ID: id, Answer: Answer{Status: int16(c.Status), Notes: c.Notes, HasFile: c.HasFile}}
 }
 
 // An Address is one file of the URL's origin, or of a twin of it.
@@ -124,7 +129,7 @@ func (x *indexEvidence) Tried(a Address, time int64) bool { return x.Has(a) && x
 func (x *indexEvidence) Match(f Fetch) *Match {
 	extract := x.history.Extract(&x.captures[f.ID], x.policy.needsWildcard())
 	file := robotstxt.Parse(x.history.Text(extract))
-	return new(x.policy.RulesOf(file).Match(robotstxt.NewPath(x.path)))
+	return new(x.policy.rulesOf(file).Match(robotstxt.NewPath(x.path)))
 }
 
 func (x *indexEvidence) SiteRules(a Address, f Fetch) *SiteRules {

@@ -197,7 +197,7 @@ func describe(history *robotsindex.History, c *robotsindex.Capture) (Capture, []
 }
 
 func (p *Policy) readings(file *robotstxt.File, path robotstxt.Path) (all []Reading) {
-	rules := p.RulesOf(file)
+	rules := p.rulesOf(file)
 	hasOwnToken := len(rules.statements) > 0 && rules.statements[0].cause == byOwnToken
 	for i := range signalTable {
 		s := &signalTable[i]

@@ -4,6 +4,8 @@ package policy
 
 import (
 	"iter"
+	"math/bits"
+	"slices"
 
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
@@ -19,27 +21,34 @@ type Rules struct {
 	outranked Signals
 }
 
-// A statement is what a file says by one signal, to one of the tokens that the signal asks about.
+// A statement is what a file says by one signal, to some of the tokens that the signal asks about.
 type statement struct {
 	rules *robotstxt.RuleSet
 	// scope, if not nil, silences the rules on the paths that it disallows.
 	scope  *robotstxt.RuleSet
-	signal uint8 // its place in signalTable
-	token  uint8 // its place in the signal's list
+	tokens uint64 // by their places in the signal's list
+	signal uint8  // its place in signalTable
 	cause  cause
-	// byWildcard is set for a crawler that the file does not name.
+	// byWildcard is set if the first of the tokens is a crawler that the file does not name.
 	byWildcard bool
 }
 
-// RulesOf reads a file. The rules hold until the file is reset.
-func (p *Policy) RulesOf(file *robotstxt.File) *Rules {
-	r := &Rules{preference: file.Rules(robotstxt.PolicyToken), acting: p.signals}
+// rulesOf is Reset for new rules.
+func (p *Policy) rulesOf(file *robotstxt.File) *Rules {
+	r := &Rules{}
+	r.Reset(p, file)
+	return r
+}
+
+// Reset reads a file into the memory of r. The rules hold until the file is reset.
+func (r *Rules) Reset(p *Policy, file *robotstxt.File) {
+	*r = Rules{preference: file.Rules(robotstxt.PolicyToken), statements: r.statements[:0], acting: p.signals}
 	if p.tokenOutranksVendors && r.preference != nil {
 		r.outranked = Vendors
 	}
 
 	// Where the file names one of the policy's own tokens, their groups stand in for the token signal.
-	r.statements = p.appendStatements(nil, &ownTokenSignal, 0, byOwnToken, file)
+	r.statements = p.appendStatements(r.statements, &ownTokenSignal, 0, byOwnToken, file)
 	hasOwnToken := len(r.statements) > 0
 	for i := range signalTable {
 		signal := &signalTable[i]
@@ -48,7 +57,26 @@ func (p *Policy) RulesOf(file *robotstxt.File) *Rules {
 		}
 		r.statements = p.appendStatements(r.statements, signal, i, bySignal, file)
 	}
-	return r
+}
+
+// Clone returns rules that outlast the file.
+func (r *Rules) Clone() *Rules {
+	sets := map[*robotstxt.RuleSet]*robotstxt.RuleSet{}
+	for set := range r.Sets() {
+		if set != nil && sets[set] == nil {
+			sets[set] = set.Clone()
+		}
+	}
+
+	clone := *r
+	clone.preference = sets[r.preference]
+	clone.statements = slices.Clone(r.statements)
+	for i := range clone.statements {
+		st := &clone.statements[i]
+		st.rules = sets[st.rules]
+		st.scope = sets[st.scope]
+	}
+	return &clone
 }
 
 func (p *Policy) appendStatements(all []statement, s *Signal, place int, c cause, file *robotstxt.File) []statement {
@@ -58,9 +86,14 @@ func (p *Policy) appendStatements(all []statement, s *Signal, place int, c cause
 			continue
 		}
 		st.signal = uint8(place)
-		st.token = uint8(token)
 		st.cause = c
-		all = append(all, st)
+
+		// Many crawlers fall back on the same * group.
+		last := len(all) - 1
+		if last < 0 || all[last].rules != st.rules || all[last].scope != st.scope || all[last].signal != st.signal {
+			all = append(all, st)
+		}
+		all[len(all)-1].tokens |= 1 << token
 	}
 	return all
 }
@@ -143,7 +176,7 @@ func (r *Rules) Match(path robotstxt.Path) Match {
 		if st.isSilencedOn(path) {
 			continue
 		}
-		if st.rules != set { // many crawlers fall back on the same * group
+		if st.rules != set {
 			set = st.rules
 			rule = set.Match(path)
 		}
@@ -168,7 +201,7 @@ func (r *Rules) add(m *Match, st *statement, rule *robotstxt.Rule) {
 
 	m.disallowing |= bit
 	if signal.Field != nil && signal.tokens != nil {
-		m.tokens |= 1 << st.token
+		m.tokens |= st.tokens
 	}
 	if r.outranked&bit != 0 {
 		return
@@ -180,7 +213,7 @@ func (r *Rules) add(m *Match, st *statement, rule *robotstxt.Rule) {
 	}
 	m.cause = st.cause
 	m.signal = st.signal
-	m.token = st.token
+	m.token = uint8(bits.TrailingZeros64(st.tokens))
 	if st.byWildcard {
 		m.token = anyCrawler
 	}

@@ -29,7 +29,7 @@ func TestMatchesAgreeWithReadings(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	for range 3000 {
 		text := drawFile(random)
-		rules := p.RulesOf(robotstxt.Parse([]byte(text)))
+		rules := p.rulesOf(robotstxt.Parse([]byte(text)))
 		for _, path := range []robotstxt.Path{"/", "/a", "/ab", "/robots.txt"} {
 			got := p.Ruling(&Decision{Match: rules.Match(path)})
 			checkRuling(t, text+string(path), got, p.readings(robotstxt.Parse([]byte(text)), path))

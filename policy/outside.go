@@ -141,7 +141,7 @@ func (e *Evaluator) gatherFiles(time int64, b basis, into *pageEvidence) {
 }
 
 func (e *Evaluator) siteRules(c *choice) *SiteRules {
-	if !c.fetch.HasFile {
+	if !c.fetch.Answer.HasFile {
 		return nil
 	}
 	return e.evidence.SiteRules(c.address, c.fetch)

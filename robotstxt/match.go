@@ -1,6 +1,7 @@
 package robotstxt
 
 import (
+	"bytes"
 	"sync"
 	"unsafe"
 
@@ -34,6 +35,9 @@ func (s *RuleSet) Size() int {
 	// The texts of the rules take about as much as the packed form does.
 	return int(unsafe.Sizeof(*s)) + 2*len(s.packed) + s.set().Len()*int(unsafe.Sizeof(Rule{}))
 }
+
+// Clone returns a set that outlasts a Reset of its file.
+func (s *RuleSet) Clone() *RuleSet { return &RuleSet{packed: bytes.Clone(s.packed)} }
 
 // Match returns the rule that wins for path, or nil if none matches.
 func (s *RuleSet) Match(path Path) *Rule {

@@ -22,6 +22,7 @@ type allocator struct {
 	nextFile  uint32
 
 	parsed  robotstxt.File
+	rules   policy.Rules // of parsed
 	matches map[policy.Match]*policy.Match
 	// recentRules spares most rows that need a file's rules the shared cache.
 	recentRules [recentRuleCount]struct {

@@ -136,8 +136,7 @@ func (v *evidence) Tried(a policy.Address, time int64) bool {
 }
 
 func (v *evidence) fetchOf(ref captureRef) policy.Fetch {
-	f := v.table.file(ref.file)
-	return policy.Fetch{Time: int64(ref.time), ID: ref.file, Status: f.status, Notes: f.notes, HasFile: f.hasBody}
+	return policy.Fetch{Time: int64(ref.time), ID: ref.file, Answer: v.table.file(ref.file).answer}
 }
 
 func (v *evidence) askIndex(

@@ -10,24 +10,21 @@ import (
 // A file is all that a verdict needs of a capture, but for its time. Many captures share one.
 type file struct {
 	// usual is the match for "/". Unless varies is set, it is that for every path but /robots.txt.
-	usual   *policy.Match
-	varies  bool
-	hasBody bool
-	notes   robotstxt.Notes
-	status  int16
+	usual  *policy.Match
+	varies bool
+	answer policy.Answer
 	// prefilter clears paths that have the usual match even so.
 	prefilter ruleset.Prefilter
 	extract   robotsindex.Extract
 }
 
 func (f *file) hash() uint64 {
-	return f.extract.Hash[0] + (uint64(f.status)<<8|uint64(f.notes))*spread
+	return f.extract.Hash[0] + (uint64(f.answer.Status)<<8|uint64(f.answer.Notes))*spread
 }
 
 // sameAs does not ask which segment of the index an extract lies in.
 func (f *file) sameAs(other *file) bool {
-	return f.extract.Hash == other.extract.Hash && f.status == other.status &&
-		f.notes == other.notes && f.hasBody == other.hasBody
+	return f.extract.Hash == other.extract.Hash && f.answer == other.answer
 }
 
 // intern returns the id of a capture's file, or 0 if the table has no room for it.
@@ -39,9 +36,7 @@ func (v *evidence) intern(c *robotsindex.Capture) uint32 {
 
 	f := file{
 		extract: v.history.Extract(c, v.decider.needs.Wildcard),
-		status:  int16(c.Status),
-		notes:   c.Notes,
-		hasBody: c.HasFile,
+		answer:  policy.FetchOf(c, 0).Answer,
 	}
 	id := v.table.findFile(&f)
 	if id == 0 {
@@ -58,9 +53,7 @@ func (v *evidence) intern(c *robotsindex.Capture) uint32 {
 
 // summarize fills in what spares most rows the file's rules.
 func (v *evidence) summarize(f *file) {
-	parsed := &v.allocator.parsed
-	parsed.Reset(v.history.Text(f.extract))
-	rules := v.decider.policy.RulesOf(parsed)
+	rules, length := v.parse(f.extract)
 	f.usual = v.allocator.internMatch(rules.Match("/"))
 
 	var last *robotstxt.RuleSet
@@ -73,6 +66,20 @@ func (v *evidence) summarize(f *file) {
 		f.varies = f.varies || !packed.Uniform()
 		f.prefilter.Add(packed)
 	}
+	if f.varies && length >= longExtract && v.err() == nil {
+		v.decider.rules.putRobots(f.extract, rules, length)
+	}
+}
+
+// longExtract is the length from which it costs less to keep a file's rules than to parse them again for some paths.
+const longExtract = 512
+
+// parse returns rules that hold until the next call, and the length of their text.
+func (v *evidence) parse(extract robotsindex.Extract) (*policy.Rules, int) {
+	text := v.history.Text(extract)
+	v.allocator.parsed.Reset(text)
+	v.allocator.rules.Reset(v.decider.policy, &v.allocator.parsed)
+	return &v.allocator.rules, len(text)
 }
 
 // matchFile takes the ID of a policy.Fetch.
@@ -92,13 +99,18 @@ func (v *evidence) matchFile(id uint32) *policy.Match {
 func (v *evidence) matchRules(extract robotsindex.Extract) *policy.Match {
 	recent := &v.allocator.recentRules[extract.Hash[0]%recentRuleCount]
 	if recent.rules == nil || recent.hash != extract.Hash {
-		recent.rules = v.decider.rules.robotsRules(v.history, extract)
 		recent.hash = extract.Hash
+		recent.rules = v.decider.rules.robots(extract)
 	}
+	if recent.rules == nil {
+		rules, length := v.parse(extract)
+		if v.err() != nil {
+			return new(rules.Match("/")) // no answer counts any more
+		}
+		recent.rules = v.decider.rules.putRobots(extract, rules, length)
+	}
+
 	v.matchRoom = recent.rules.Match(robotstxt.NewPath(v.path))
-	if v.err() != nil {
-		recent.rules = nil
-	}
 	return &v.matchRoom
 }
 

@@ -5,7 +5,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
-	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
 // ruleBytes bounds the parsed files that a Decider keeps.
@@ -27,30 +26,28 @@ type ruleKey struct {
 type parsedFile struct {
 	robots *policy.Rules
 	site   *policy.SiteRules
-	length int // of the text
+	length int // of the text, which is about that of the rules
 }
 
 func newRuleCache(p *policy.Policy) *ruleCache {
-	const overhead, growth = 1024, 4
+	const overhead = 512
 	return &ruleCache{policy: p, parsed: otter.Must(&otter.Options[ruleKey, parsedFile]{
 		MaximumWeight: ruleBytes,
-		Weigher:       func(_ ruleKey, f parsedFile) uint32 { return uint32(overhead + growth*f.length) },
+		Weigher:       func(_ ruleKey, f parsedFile) uint32 { return uint32(overhead + f.length) },
 	})}
 }
 
-func (c *ruleCache) robotsRules(history *robotsindex.History, extract robotsindex.Extract) *policy.Rules {
-	key := ruleKey{extract: extract.Hash}
-	if known, found := c.parsed.GetIfPresent(key); found {
-		return known.robots
-	}
+// robots returns nil for rules that are not there.
+func (c *ruleCache) robots(extract robotsindex.Extract) *policy.Rules {
+	known, _ := c.parsed.GetIfPresent(ruleKey{extract: extract.Hash})
+	return known.robots
+}
 
-	text := history.Text(extract)
-	rules := c.policy.RulesOf(robotstxt.Parse(text))
-	// What was read from a damaged index must not serve another goroutine.
-	if history.Err() == nil {
-		c.parsed.Set(key, parsedFile{robots: rules, length: len(text)})
-	}
-	return rules
+// putRobots returns its copy of the rules.
+func (c *ruleCache) putRobots(extract robotsindex.Extract, rules *policy.Rules, length int) *policy.Rules {
+	kept := rules.Clone()
+	c.parsed.Set(ruleKey{extract: extract.Hash}, parsedFile{robots: kept, length: length})
+	return kept
 }
 
 func (c *ruleCache) siteRules(
