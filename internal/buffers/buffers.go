@@ -38,14 +38,14 @@ func Get(n int) []byte {
 	return b[:n]
 }
 
-// Put takes back a slice that nothing refers to any more.
+// Put takes back a slice that nothing refers to any more. It must not be an Arena's, which would be taken back twice.
 func Put(b []byte) {
 	if index, size := class(cap(b)); size == cap(b) && size <= largest {
 		pools[index].Put(unsafe.SliceData(b))
 	}
 }
 
-// Grow makes room for n more bytes. If it moves b, it takes the old slice back.
+// Grow makes room for n more bytes. If it moves b, it takes the old slice back as Put does.
 func Grow(b []byte, n int) []byte {
 	if cap(b)-len(b) >= n {
 		return b
@@ -93,6 +93,9 @@ func (a *Arena) Keep(b []byte) []byte { return append(a.Get(len(b))[:0], b...) }
 
 // Release takes back all that was handed out.
 func (a *Arena) Release() {
+	if a == nil {
+		return
+	}
 	for _, b := range a.held {
 		Put(b)
 	}

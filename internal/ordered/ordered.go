@@ -23,8 +23,8 @@ type Task struct {
 
 // Budget bounds the weight of the tasks under way, over any number of streams.
 type Budget struct {
-	room *semaphore.Weighted
-	most int64 // that one task counts for
+	free      *semaphore.Weighted
+	maxWeight int64 // that one task counts for
 }
 
 // NewBudget has room for so many tasks, however heavy, or for more that are lighter than weight.
@@ -32,18 +32,18 @@ func NewBudget(tasks int, weight int64) *Budget {
 	return &Budget{semaphore.NewWeighted(int64(tasks) * weight), weight}
 }
 
-// A started task holds its Weight of the budget.
+// A started task holds a part of the budget.
 type started struct {
-	Task
-	done chan error // gets the outcome of Work
+	task   Task
+	weight int64
+	done   chan error // gets the outcome of Work
 }
 
 // start waits for room, and sets the task to work. If ctx ends first, that is the task's outcome.
 func (b *Budget) start(ctx context.Context, task Task) started {
-	s := started{task, make(chan error, 1)}
-	s.Weight = min(s.Weight, b.most)
-	if err := b.room.Acquire(ctx, s.Weight); err != nil {
-		s.Weight = 0
+	s := started{task: task, weight: min(task.Weight, b.maxWeight), done: make(chan error, 1)}
+	if err := b.free.Acquire(ctx, s.weight); err != nil {
+		s.weight = 0
 		s.done <- err
 		return s
 	}
@@ -51,15 +51,15 @@ func (b *Budget) start(ctx context.Context, task Task) started {
 	return s
 }
 
-// maxTasks bounds the tasks of one stream that are under way, however light.
-const maxTasks = 256
+// maxQueued bounds the tasks of one stream that wait for their Commit, however light.
+const maxQueued = 256
 
 // Run takes tasks from next until a bare io.EOF: an error that wraps one is a failure.
 // It returns the first error in the stream's order, once every task that was started has been released.
 func Run(ctx context.Context, budget *Budget, next func() (Task, error)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	queue := make(chan started, maxTasks)
+	queue := make(chan started, maxQueued)
 	var producer errgroup.Group
 	producer.Go(func() error {
 		defer close(queue)
@@ -80,15 +80,15 @@ func Run(ctx context.Context, budget *Budget, next func() (Task, error)) error {
 			failure = err
 		}
 		if failure == nil {
-			failure = s.Commit()
+			failure = s.task.Commit()
 		}
 		if failure != nil {
 			cancel()
 		}
-		if s.Release != nil {
-			s.Release()
+		if s.task.Release != nil {
+			s.task.Release()
 		}
-		budget.room.Release(s.Weight)
+		budget.free.Release(s.weight)
 	}
 
 	err := producer.Wait()
@@ -103,7 +103,13 @@ func Each(ctx context.Context, n, limit int, do func(ctx context.Context, i int)
 	group, inner := errgroup.WithContext(ctx)
 	group.SetLimit(limit)
 	for i := 0; i < n && inner.Err() == nil; i++ {
-		group.Go(func() error { return do(inner, i) })
+		group.Go(func() error {
+			// The wait for a free goroutine may have ended with another call's failure.
+			if err := inner.Err(); err != nil {
+				return err
+			}
+			return do(inner, i)
+		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
