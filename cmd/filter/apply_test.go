@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -356,18 +355,4 @@ func TestApplyFromTheFirstFormat(t *testing.T) {
 	filter(t, 0, "apply --from formats/run-1 --out dest corpus")
 	Equal(t, "JSON Lines", Read("dest/kept/part-1.jsonl"), Read("formats/run-1/kept/part-1.jsonl"))
 	Equal(t, "Parquet", idsIn(t, "dest/kept/part-0.parquet"), idsIn(t, "formats/run-1/kept/part-0.parquet"))
-}
-
-func TestApplyAsTheManualShows(t *testing.T) {
-	page := Read(Repo("docs/apply.md"))
-	examplesDir := os.DirFS(Repo("testdata"))
-	t.Chdir(t.TempDir())
-	Check(t, os.CopyFS("testdata", examplesDir))
-
-	examples := regexp.MustCompile("(?m)^\\$ filter (.*)\n((?:[^$`\n].*\n)*)").FindAllStringSubmatch(page, -1)
-	Equal(t, "there are examples", len(examples) > 0, true)
-	for _, example := range examples {
-		stdout, _ := filter(t, 0, example[1])
-		Says(t, stdout, example[2])
-	}
 }

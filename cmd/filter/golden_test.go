@@ -52,12 +52,9 @@ func replay(t *testing.T, session string) string {
 	t.Chdir(dir)
 
 	var out strings.Builder
-	for line := range strings.Lines(session) {
-		if !strings.HasPrefix(line, "$ ") {
-			continue
-		}
-		words := strings.Fields(line)[1:]
-		out.WriteString(line)
+	for _, step := range stepsOf(session) {
+		words := strings.Fields(step.command)
+		out.WriteString("$ " + step.command + "\n")
 		if words[0] == "show" {
 			out.WriteString(showFile(t, words[1]))
 		} else {

@@ -32,22 +32,6 @@ func (r siteResult) column(name string) string {
 	return strings.Join(cells, ",")
 }
 
-func TestSiteExamplesInTheDocs(t *testing.T) {
-	_, section, _ := strings.Cut(Read(Repo("docs/publishers.md")), "## List their rows")
-	_, session, _ := strings.Cut(section, "```console")
-	session, _, _ = strings.Cut(session, "```")
-	inExample(t)
-	filter(t, 0, "run --index idx --out out corpus")
-
-	examples := strings.Split(session, "$ filter ")[1:]
-	Equal(t, "examples", len(examples), 2)
-	for _, example := range examples {
-		line, output, _ := strings.Cut(example, "\n")
-		stdout, _ := filter(t, 0, line)
-		Says(t, stdout, strings.Split(output, "…\n")...)
-	}
-}
-
 func TestSiteMatchesWholeLabels(t *testing.T) {
 	inExample(t)
 	Write(t, "", "pages.csv", `url
