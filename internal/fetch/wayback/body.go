@@ -2,19 +2,18 @@ package wayback
 
 import (
 	"bytes"
-	"compress/zlib"
 	"crypto/sha1"
 	"encoding/base32"
+	"errors"
 	"hash/crc32"
-	"io"
+	"net/http"
 	"strconv"
 	"strings"
 	"sync"
 
-	"github.com/andybalholm/brotli"
-
 	"github.com/robotsieve/robotsieve/internal/compress"
 	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/format/warc"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -26,6 +25,8 @@ const (
 	// maxCodings allows for a compressed capture that the archive compresses again.
 	maxCodings = 2
 )
+
+var errUndecodable = errors.New("the body is not in the coding that its header names")
 
 func isDigest(digest string) bool {
 	sum, err := base32.StdEncoding.DecodeString(digest)
@@ -87,22 +88,18 @@ func decodeOnce(data []byte, coding string, limit int) ([]byte, error) {
 	switch {
 	case bytes.HasPrefix(data, []byte{0x1f, 0x8b}):
 		return compress.GunzipPrefix(data, limit+1)
-	case strings.EqualFold(coding, "deflate") && robotstxt.IsBinary(data):
-		reader, err := zlib.NewReader(bytes.NewReader(data))
-		if err != nil {
-			return nil, err
+	case strings.EqualFold(coding, "deflate") && robotstxt.IsBinary(data), strings.EqualFold(coding, "br"):
+		// Brotli has no signature and a short stream may look like text, so the only test is to decode it.
+		response := warc.Received(http.StatusOK, http.Header{"Content-Encoding": {coding}}, data, false)
+		body, whole := response.Body(limit)
+		if whole {
+			return body[:min(len(body), limit+1)], nil
 		}
-		return io.ReadAll(io.LimitReader(reader, int64(limit)+1))
-	case strings.EqualFold(coding, "br") && isBrotli(data):
-		return io.ReadAll(io.LimitReader(brotli.NewReader(bytes.NewReader(data)), int64(limit)+1))
+		if robotstxt.IsBinary(data) {
+			return nil, errUndecodable
+		}
 	}
 	return data, nil
-}
-
-// isBrotli tries the data out, since Brotli has no signature and a short stream may look like text.
-func isBrotli(data []byte) bool {
-	n, err := io.Copy(io.Discard, io.LimitReader(brotli.NewReader(bytes.NewReader(data)), maxBodyBytes))
-	return err == nil && n > 0 || robotstxt.IsBinary(data)
 }
 
 // bodyCache holds a capture for each digest, and starts afresh when it is full.
