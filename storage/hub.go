@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/robotsieve/robotsieve/internal/retry"
 )
 
 // hubScheme serves the datasets of the Hugging Face Hub. A revision is pinned to its commit when it is first
@@ -146,7 +148,7 @@ func (b *hubBackend) download(ctx context.Context, file hubName, offset, length 
 	if isRefusal(err) {
 		// The cause is not wrapped, since a 404 from there does not mean that the file is absent.
 		cause := strings.TrimPrefix(err.Error(), fs.ErrNotExist.Error()+" ")
-		return nil, passing{error: fmt.Errorf("the Hub's file server at %s refuses the address that the Hub gave: "+
+		return nil, &retry.Error{Err: fmt.Errorf("the Hub's file server at %s refuses the address that the Hub gave: "+
 			"%s: check that a proxy allows it, and run the command again", address.Host, cause)}
 	}
 	return signed, err
@@ -154,6 +156,6 @@ func (b *hubBackend) download(ctx context.Context, file hubName, offset, length 
 
 // isRefusal reports whether err is one that the same request would meet again.
 func isRefusal(err error) bool {
-	_, isPassing := errors.AsType[passing](err)
-	return err != nil && !isPassing
+	isTransient := retry.IsTransient(err)
+	return err != nil && !isTransient
 }

@@ -16,6 +16,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/robotsieve/robotsieve/internal/retry"
 )
 
 const (
@@ -182,13 +184,13 @@ func (b *hubBackend) refusal(response *http.Response) error {
 	code := response.StatusCode
 	switch {
 	case code == http.StatusTooManyRequests:
-		return passing{
-			error: errors.New("the Hub keeps throttling (HTTP 429): " +
+		return &retry.Error{
+			Err: errors.New("the Hub keeps throttling (HTTP 429): " +
 				"set HF_TOKEN, which raises its limits, or run the command again later"),
-			pause: max(retryAfter(response.Header), b.store.web.pause),
-			tries: hubTries,
+			After:    max(retryAfter(response.Header), b.store.web.pause),
+			Attempts: hubTries,
 		}
-	case passingStatus(code):
+	case isTransientStatus(code):
 		return b.store.web.statusError(response)
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		return fmt.Errorf("the Hub refuses access (HTTP %d): set HF_TOKEN to a token that may read the dataset", code)

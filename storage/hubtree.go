@@ -15,6 +15,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/retry"
 )
 
 const (
@@ -167,7 +169,7 @@ func fileItems(folders map[hubName]hubFolder, dir hubName, items []hubItem) erro
 
 // page returns one page of a listing, and the address of the next if there is one.
 func (b *hubBackend) page(ctx context.Context, address string) (items []hubItem, next string, err error) {
-	err = b.store.retry(ctx, func() error {
+	err = b.store.retries.Do(ctx, func() error {
 		items, next, err = b.tryPage(ctx, address)
 		return err
 	})
@@ -189,7 +191,7 @@ func (b *hubBackend) tryPage(ctx context.Context, address string) (items []hubIt
 
 	body := io.LimitReader(watchedBody{response.Body}, maxHubPage)
 	if err := json.NewDecoder(body).Decode(&items); err != nil {
-		return nil, "", passing{error: fmt.Errorf("the Hub's listing cannot be read (%w): check HF_ENDPOINT", err)}
+		return nil, "", &retry.Error{Err: fmt.Errorf("the Hub's listing cannot be read (%w): check HF_ENDPOINT", err)}
 	}
 	next, err = nextPage(address, response.Header)
 	return items, next, err

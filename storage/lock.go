@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"sync/atomic"
 	"time"
+
+	"github.com/robotsieve/robotsieve/internal/retry"
 )
 
 // A lock is a folder, on disk or in S3, with one file for each holder. A process writes its own file and then lists
@@ -102,7 +104,7 @@ func (s *Store) hold(ctx context.Context, dir string, holder Holder, beforeAttem
 		if err != nil {
 			return nil, err
 		}
-		if err := pause(ctx, mathrand.N(20*time.Millisecond<<min(attempt, maxDoublings))); err != nil {
+		if err := retry.Sleep(ctx, mathrand.N(20*time.Millisecond<<min(attempt, maxDoublings))); err != nil {
 			return nil, err
 		}
 	}
@@ -156,7 +158,7 @@ func (l *Lock) startHeartbeat(ctx context.Context) {
 
 	go func() {
 		defer close(stopped)
-		for beat := 0; pause(ctx, heartbeatInterval) == nil; beat++ {
+		for beat := 0; retry.Sleep(ctx, heartbeatInterval) == nil; beat++ {
 			// If beats fail for long, the lock may be taken away, and the next change finds that out.
 			_ = l.store.WriteFile(ctx, l.id.heartbeat(l.dir), "", []byte(strconv.Itoa(beat)))
 		}
@@ -198,12 +200,3 @@ func newLockID(h Holder) lockID {
 func (id lockID) file(dir string) string      { return Join(dir, id.stem()+".lock") }
 func (id lockID) heartbeat(dir string) string { return Join(dir, id.stem()+".beat.lock") }
 func (id lockID) stem() string                { return "." + id.job + "-" + id.role + "-" + id.attempt }
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/robotsieve/robotsieve/internal/retry"
 )
 
 // A holder on this machine is known to be alive or dead at once, by its witness. One on another machine is watched:
@@ -69,7 +71,7 @@ func (l *Lock) awaitRivals(ctx context.Context) error {
 		if free {
 			return nil
 		}
-		if err := pause(ctx, wait); err != nil {
+		if err := retry.Sleep(ctx, wait); err != nil {
 			return err
 		}
 	}

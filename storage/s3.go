@@ -62,7 +62,7 @@ func (o object) inRegion(options *s3.Options) {
 }
 
 func (o object) retry(ctx context.Context, do func() error) error {
-	return o.backend.store.retry(ctx, do)
+	return o.backend.store.retries.Do(ctx, do)
 }
 
 func etag(value *string) string { return strings.Trim(aws.ToString(value), `"`) }

@@ -10,10 +10,12 @@ import (
 
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/robotsieve/robotsieve/internal/retry"
 )
 
 var (
-	passingCodes = []string{"RequestTimeout", "ConditionalRequestConflict", "OperationAborted"}
+	transientCodes = []string{"RequestTimeout", "ConditionalRequestConflict", "OperationAborted"}
 	// An answer to HEAD has no body, so an expired token shows there as BadRequest.
 	staleTokenCodes = []string{"ExpiredToken", "InvalidToken", "TokenRefreshRequired", "BadRequest"}
 )
@@ -55,15 +57,15 @@ func (o object) classify(err error) error {
 	switch {
 	case slices.Contains(staleTokenCodes, code) && o.backend.credentials != nil:
 		o.backend.credentials.Invalidate()
-		return passing{error: fmt.Errorf("the AWS credentials may have expired: renew them: %w", err)}
+		return &retry.Error{Err: fmt.Errorf("the AWS credentials may have expired: renew them: %w", err)}
 	case moved:
-		return passing{error: err}
+		return &retry.Error{Err: err}
 	case status == http.StatusNotFound && code != "NoSuchBucket" && code != "NoSuchUpload":
 		return fs.ErrNotExist
 	case status == http.StatusPreconditionFailed:
 		return ErrChanged
-	case passingStatus(status), status < 300, slices.Contains(passingCodes, code):
-		return passing{error: err, pause: retryAfter(header)}
+	case isTransientStatus(status), status < 300, slices.Contains(transientCodes, code):
+		return &retry.Error{Err: err, After: retryAfter(header)}
 	}
 	return o.withRemedy(err)
 }

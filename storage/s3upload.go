@@ -3,7 +3,6 @@ package storage
 import (
 	"bytes"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -12,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/retry"
 )
 
 const (
@@ -163,8 +163,7 @@ func (u *upload) complete() error {
 		if repeated && codeOf(err) == "NoSuchUpload" {
 			// An earlier attempt may have worked although its answer was lost.
 			info, statErr := u.backend.stat(u.ctx, s3Prefix+*u.bucket+"/"+*u.key)
-			_, again := errors.AsType[passing](statErr)
-			if again || statErr == nil && info.Size == u.size {
+			if retry.IsTransient(statErr) || statErr == nil && info.Size == u.size {
 				return statErr
 			}
 		}

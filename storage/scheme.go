@@ -44,7 +44,7 @@ const (
 )
 
 // A backend makes one attempt at each call, on a canonical name. The Store names
-// the file in errors, and tries again after one that is marked as passing.
+// the file in errors, and tries again after one that is marked as transient.
 // Its methods are called from many goroutines at once.
 type backend interface {
 	// stat gives fs.ErrNotExist for a folder too.

@@ -1,6 +1,6 @@
 // Package storage reads and writes named files on local disk, in S3 and, for
 // reading, over HTTP and on the Hugging Face Hub. Reads are pinned to one version
-// of a file, passing faults are retried, and a written file appears whole or not at all.
+// of a file, transient faults are retried, and a written file appears whole or not at all.
 package storage
 
 import (
@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/robotsieve/robotsieve/internal/retry"
 )
 
 var (
@@ -81,6 +83,7 @@ var Default = New(Options{})
 // A Store reaches the files of every scheme, with one set of Options. It is safe for many goroutines.
 type Store struct {
 	options  Options
+	retries  retry.Policy
 	caller   caller
 	backends map[*scheme]backend
 	web      *webBackend // for every scheme that is served over HTTP
@@ -97,6 +100,7 @@ func newStore(o Options, who caller, copies *spools, hub *hubMemory) *Store {
 	o.Backoff = cmp.Or(o.Backoff, defaultBackoff)
 	s := &Store{
 		options:  o,
+		retries:  retryPolicy(o.Backoff),
 		caller:   who,
 		backends: map[*scheme]backend{},
 		hub:      hub,
@@ -139,7 +143,7 @@ func (s *Store) call(ctx context.Context, op, name string, do func(backend) erro
 			return wrap(op, name, err)
 		}
 	}
-	return wrap(op, name, s.retry(ctx, func() error { return do(b) }))
+	return wrap(op, name, s.retries.Do(ctx, func() error { return do(b) }))
 }
 
 func wrap(op, name string, err error) error {

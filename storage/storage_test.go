@@ -86,15 +86,6 @@ func TestBrokenConnectionIsNotTheEnd(t *testing.T) {
 	Equal(t, fmt.Sprint(err), err != nil && !errors.Is(err, io.EOF), true)
 }
 
-func TestReleasedFindsTheStoreOfTheContext(t *testing.T) {
-	cache := t.TempDir()
-	ctx := storage.With(t.Context(), storage.Options{CacheDir: cache})
-	Equal(t, "cache", Must(storage.Or(ctx, nil).CacheDir()), cache)
-
-	given := impatient(t)
-	Equal(t, "a given store wins", storage.Or(ctx, given) == given, true)
-}
-
 func TestWorkInProgressIsLocal(t *testing.T) {
 	dir := t.TempDir()
 	cache := t.TempDir()

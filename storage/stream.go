@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/robotsieve/robotsieve/internal/retry"
 )
 
 // stallLimit is how long a server may send nothing.
@@ -60,7 +62,7 @@ type stream struct {
 	body           io.ReadCloser
 	// given is the hash of the bytes so far, where no version can tell that a server's file is still the same.
 	given  *xxh3.Hasher
-	failed failures // since the last byte
+	failed retry.Failures // since the last byte
 	err    error
 }
 
@@ -106,7 +108,7 @@ func (s *stream) readBody(p []byte) (int, error) {
 	n, err := s.body.Read(p)
 	s.at += int64(n)
 	if n > 0 {
-		s.failed = failures{}
+		s.failed = retry.Failures{}
 	}
 	if s.given != nil {
 		_, _ = s.given.Write(p[:n]) // a hash cannot fail
@@ -184,7 +186,7 @@ func (s *stream) recover(err error) {
 	if TraitsOf(s.file.Name).Latent {
 		err = networkFault(err)
 	}
-	_, err = s.failed.backOff(s.ctx, s.store.options.Backoff, err)
+	err = s.failed.BackOff(s.ctx, s.store.retries, err)
 	s.err = wrap("read", s.file.Name, err)
 }
 
@@ -214,7 +216,7 @@ func bodyFrom(body io.ReadCloser, at, offset int64) (io.ReadCloser, error) {
 	}
 	if _, err := io.CopyN(io.Discard, body, offset-at); err != nil {
 		_ = body.Close()
-		return nil, passing{error: errShort}
+		return nil, &retry.Error{Err: errShort}
 	}
 	return body, nil
 }

@@ -6,6 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+
+	"github.com/robotsieve/robotsieve/internal/retry"
 )
 
 // A tail is the last bytes of a file, which came with its size.
@@ -54,7 +56,7 @@ func (b *webBackend) statWithTail(ctx context.Context, name string, n int64) (In
 
 	info.tail = &tail{offset: at, bytes: make([]byte, info.Size-at)}
 	if _, err := io.ReadFull(watchedBody{response.Body}, info.tail.bytes); err != nil {
-		return Info{}, passing{error: errShort}
+		return Info{}, &retry.Error{Err: errShort}
 	}
 	return info, nil
 }

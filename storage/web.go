@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/robotsieve/robotsieve/internal/retry"
 )
 
 // Requests is how many requests to one server are worth having under way.
@@ -203,18 +205,18 @@ func (b *webBackend) statusError(response *http.Response) error {
 	if code == http.StatusNotFound {
 		return fmt.Errorf("%w (%w)", fs.ErrNotExist, err)
 	}
-	if !passingStatus(code) {
+	if !isTransientStatus(code) {
 		return err
 	}
 
-	fault := passing{error: err, pause: retryAfter(response.Header)}
+	fault := &retry.Error{Err: err, After: retryAfter(response.Header)}
 	if code != http.StatusServiceUnavailable && code != http.StatusTooManyRequests {
 		return fault
 	}
-	fault.pause = max(fault.pause, b.pause)
+	fault.After = max(fault.After, b.pause)
 	if g := b.transport.gateOf(response.Request.URL); g != nil {
-		fault.tries = g.Tries
-		fault.error = fmt.Errorf("%w: the server keeps throttling: run the command again later", err)
+		fault.Attempts = g.Tries
+		fault.Err = fmt.Errorf("%w: the server keeps throttling: run the command again later", err)
 	}
 	return fault
 }

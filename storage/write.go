@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/robotsieve/robotsieve/internal/retry"
 )
 
 // Writer is a file being written. Abort after Commit does nothing.
@@ -41,7 +43,7 @@ type checkedWriter struct {
 
 func (s *Store) checked(ctx context.Context, name string, w Writer) *checkedWriter {
 	attempt := func(op string, f func() error) error {
-		return s.call(ctx, op, name, func(backend) error { return final(f()) })
+		return s.call(ctx, op, name, func(backend) error { return retry.Final(f()) })
 	}
 	return &checkedWriter{Writer: w, attempt: attempt}
 }

@@ -78,7 +78,7 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 	if err := job.Check(); err != nil {
 		return nil, err
 	}
-	job.Store = storage.Or(ctx, job.Store)
+	job.Store = cmp.Or(job.Store, storage.Default)
 	d := &driver{Job: job, result: Result{DryRun: job.DryRun}}
 
 	release, err := d.takeWorkDir(ctx)

@@ -101,7 +101,7 @@ func (r *run) judgeMissing(ctx context.Context) error {
 			r.job.Fail(held.file, errNoDNS)
 			continue
 		}
-		r.skip(held.file, errNoSuchName)
+		r.job.Skip(held.file, errNoSuchName)
 		if err := r.settle(ctx, answered, held.file, held.hops); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -8,11 +9,11 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/fetch/ask"
 	"github.com/robotsieve/robotsieve/internal/format/warc"
+	"github.com/robotsieve/robotsieve/internal/retry"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -32,8 +33,8 @@ type unreached struct{ error }
 
 func (u unreached) Unwrap() error { return u.error }
 
-// isLasting reports whether another attempt within seconds would be wasted.
-func isLasting(err error) bool {
+// isPermanent reports whether another attempt within seconds would be wasted.
+func isPermanent(err error) bool {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return true
 	}
@@ -73,7 +74,7 @@ func (r *run) inTurn(ctx context.Context, to target, way route) (*reply, error) 
 	}
 
 	// The other sites at this address wait too.
-	if err := r.pause(ctx, firstWait); err != nil {
+	if err := retry.Sleep(ctx, cmp.Or(r.Backoff, firstWait)); err != nil {
 		return nil, err
 	}
 	return got, err
@@ -146,7 +147,7 @@ func (s *service) read(to target, head *response) (*reply, error) {
 
 	switch {
 	case head.status == http.StatusTooManyRequests || head.status >= 500:
-		got.retryAfter = s.retryAfter(head.fields.Get("Retry-After"))
+		got.retryAfter, _ = retry.ParseAfter(head.fields.Get("Retry-After"), s.Now())
 		return got, fmt.Errorf("status %d", head.status)
 	case head.status == http.StatusNotModified:
 		// The index would repeat an earlier capture, which the request did not name.
@@ -176,16 +177,4 @@ func (got *reply) readBody(head *response) error {
 		got.Body = body
 	}
 	return nil
-}
-
-func (s *service) retryAfter(value string) time.Duration {
-	seconds, err := strconv.ParseUint(value, 10, 32)
-	if err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	date, err := http.ParseTime(value)
-	if err != nil {
-		return 0
-	}
-	return date.Sub(s.Now())
 }

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/retry"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 )
 
@@ -86,7 +88,7 @@ func (r *run) file(ctx context.Context, first target) error {
 	case failure == nil:
 		return r.settle(ctx, answered, file, hops)
 	case errors.Is(failure, errNotPublic):
-		r.skip(file, errNotPublic)
+		r.job.Skip(file, errNotPublic)
 		return r.settle(ctx, refused, file, hops)
 	case errors.Is(failure, errNoSuchName):
 		return r.holdMissing(ctx, missingFile{file: file, hops: hops})
@@ -110,19 +112,12 @@ func (r *run) settle(ctx context.Context, way, file string, hops []ask.Capture) 
 	})
 }
 
-// skip tells the user of a file that is settled without evidence.
-func (r *run) skip(file string, why error) {
-	if job, ok := r.job.(interface{ Skip(string, error) }); ok {
-		job.Skip(file, why)
-	}
-}
-
 // follow returns the answers along a chain of redirects, and why it broke off if it did.
 // A loop or an overlong chain is what the site has to say, and the index reads it as a failure.
 func (r *run) follow(ctx context.Context, next target) ([]ask.Capture, error) {
 	var hops []ask.Capture
 	for range maxRedirects + 1 {
-		got, err := r.insist(ctx, next)
+		got, err := r.requestWithRetries(ctx, next)
 		if got != nil {
 			hops = append(hops, got.Capture)
 		}
@@ -140,36 +135,28 @@ func (r *run) follow(ctx context.Context, next target) ([]ask.Capture, error) {
 	return hops, nil
 }
 
-// insist makes a request until it works or is not worth another attempt. A reply may come with an error.
-func (r *run) insist(ctx context.Context, to target) (*reply, error) {
-	wait := firstWait
-	for attempt := 1; ; attempt++ {
-		got, err := r.request(ctx, to)
-		if err == nil || attempt == maxAttempts || isLasting(err) {
-			return got, err
-		}
-
-		if got != nil {
-			wait = max(wait, got.retryAfter)
-		}
-		if wait > longestWait {
-			return got, err
-		}
-		if err := r.pause(ctx, wait); err != nil {
-			return nil, err
-		}
-		wait = min(4*wait, longestWait)
+// requestWithRetries makes a request until it works or is not worth another attempt. A reply may come with an error.
+func (r *run) requestWithRetries(ctx context.Context, to target) (got *reply, err error) {
+	var wait time.Duration
+	policy := retry.Policy{
+		Attempts: maxAttempts,
+		Wait: func(_ int, failure *retry.Error) time.Duration {
+			wait = min(4*wait, longestWait)
+			wait = max(wait, firstWait, failure.After)
+			return cmp.Or(r.Backoff, wait)
+		},
 	}
-}
-
-func (s *service) pause(ctx context.Context, wait time.Duration) error {
-	if s.Backoff != 0 {
-		wait = s.Backoff
-	}
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	err = policy.Do(ctx, func() (err error) {
+		got, err = r.request(ctx, to)
+		switch {
+		case err == nil || isPermanent(err):
+			return err
+		case got == nil:
+			return &retry.Error{Err: err}
+		case got.retryAfter > longestWait:
+			return err
+		}
+		return &retry.Error{Err: err, After: got.retryAfter}
+	})
+	return got, err
 }

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strconv"
 	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
 
 	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/retry"
 )
 
 const (
@@ -81,48 +81,52 @@ func newClient(s *service, job ask.Job) *client {
 
 // get makes a request until its reply is accepted, or there is no point in going on.
 func (c *client) get(ctx context.Context, req request) error {
-	var err error
-	for attempt := range maxAttempts {
-		if attempt > 0 && !errors.Is(err, errThrottled) {
-			sleep(ctx, cmp.Or(c.settings.Backoff, firstBackoff<<(attempt-1)))
-		}
-
-		var again bool
-		again, err = c.try(ctx, req)
-		if err == nil {
-			return nil
-		}
-		if !again || ctx.Err() != nil {
-			break
-		}
+	policy := retry.Policy{Attempts: maxAttempts, Wait: c.backoff}
+	err := policy.Do(ctx, func() error { return c.try(ctx, req) })
+	if err != nil {
+		return fmt.Errorf("%s: %w", req.url, err)
 	}
-	return fmt.Errorf("%s: %w", req.url, err)
+	return nil
 }
 
-func (c *client) try(ctx context.Context, req request) (again bool, err error) {
-	err = c.awaitTurn(ctx, req.limiter)
-	if err != nil {
-		return false, err
+func (c *client) backoff(n int, failure *retry.Error) time.Duration {
+	if errors.Is(failure, errThrottled) {
+		return 0 // the next attempt waits for the shared pause
+	}
+	return cmp.Or(c.settings.Backoff, firstBackoff<<(n-1))
+}
+
+func (c *client) try(ctx context.Context, req request) error {
+	if err := c.awaitLimits(ctx, req.limiter); err != nil {
+		return err
 	}
 	r, err := c.send(ctx, req)
 	if err != nil {
-		return true, err
+		return &retry.Error{Err: err}
 	}
 
 	switch {
 	case r.isArchived() || r.status < http.StatusBadRequest:
-		return true, req.accept(r)
+		if err := req.accept(r); err != nil {
+			return &retry.Error{Err: err}
+		}
+		return nil
 	case r.status == http.StatusTooManyRequests:
 		wait := retryAfter(r.header.Get("Retry-After"), time.Now())
 		if wait > maxPause {
-			return false, fmt.Errorf("told to wait %s: %w", wait, errThrottled)
+			return fmt.Errorf("told to wait %s: %w", wait, errThrottled)
 		}
 		c.pause(cmp.Or(c.settings.Backoff, wait))
-		return true, errThrottled
+		return &retry.Error{Err: errThrottled}
 	case r.status == http.StatusForbidden && r.header.Get("X-Archive-Wayback-Runtime-Error") != "":
-		return false, errExcluded
+		return errExcluded
 	}
-	return isRetried(r.status), fmt.Errorf("the archive answered with status %d", r.status)
+
+	err = fmt.Errorf("the archive answered with status %d", r.status)
+	if isRetried(r.status) {
+		return &retry.Error{Err: err}
+	}
+	return err
 }
 
 func isRetried(status int) bool {
@@ -164,10 +168,12 @@ func (c *client) send(ctx context.Context, req request) (*reply, error) {
 	}, nil
 }
 
-// awaitTurn queues again after a pause, so that those who sat through it do not all start at once.
-func (c *client) awaitTurn(ctx context.Context, limiter *rate.Limiter) error {
+// awaitLimits queues again after a pause, so that those who sat through it do not all start at once.
+func (c *client) awaitLimits(ctx context.Context, limiter *rate.Limiter) error {
 	for {
-		sleep(ctx, c.pauseLeft())
+		if err := retry.Sleep(ctx, c.pauseLeft()); err != nil {
+			return err
+		}
 		err := limiter.Wait(ctx)
 		if err != nil || c.pauseLeft() <= 0 {
 			return err
@@ -191,25 +197,11 @@ func (c *client) pauseLeft() time.Duration {
 	return time.Until(c.pausedUntil)
 }
 
-// retryAfter reads a Retry-After header, which holds seconds or a date.
+// retryAfter returns the pause that a Retry-After header calls for.
 func retryAfter(value string, now time.Time) time.Duration {
-	seconds, err := strconv.ParseUint(value, 10, 32)
-	if err == nil || errors.Is(err, strconv.ErrRange) {
-		return max(time.Duration(seconds), 1) * time.Second
+	wait, ok := retry.ParseAfter(value, now)
+	if !ok {
+		return defaultPause
 	}
-	date, err := http.ParseTime(value)
-	if err == nil {
-		return max(date.Sub(now), time.Second)
-	}
-	return defaultPause
-}
-
-func sleep(ctx context.Context, wait time.Duration) {
-	if wait <= 0 {
-		return
-	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
+	return max(wait, time.Second)
 }

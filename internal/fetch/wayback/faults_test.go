@@ -86,9 +86,9 @@ func TestThrottlingPausesAllRequests(t *testing.T) {
 	tr.spoil(true, fake.Throttle("1"))
 	c := newClient(tr.service, tr.job)
 
-	_, err := c.try(t.Context(), request{url: tr.server.URL + "/cdx/search/cdx", limiter: c.queries})
+	err := c.try(t.Context(), request{url: tr.server.URL + "/cdx/search/cdx", limiter: c.queries})
 	Equal(t, "error", err, errThrottled)
-	_, err = c.try(t.Context(), request{url: tr.server.URL + "/web/", limiter: c.replays})
+	err = c.try(t.Context(), request{url: tr.server.URL + "/web/", limiter: c.replays})
 	Fails(t, err, "404")
 
 	log := tr.server.Requests()
