@@ -8,7 +8,6 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
-	"github.com/robotsieve/robotsieve/internal/format/shared"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
@@ -100,6 +99,6 @@ func mapAdder(entries *array.Map, column *table.Column) (func(row int), error) {
 			addValues(i)
 			values.EndList()
 		}
-		column.AddText(shared.SpellMap(&keys, &values, 0, keys.Len()))
+		column.AddText(table.FormatMap(&keys, &values, 0, keys.Len()))
 	}, nil
 }

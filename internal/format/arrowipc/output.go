@@ -9,8 +9,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 
 	"github.com/robotsieve/robotsieve/internal/format/schemas"
-	"github.com/robotsieve/robotsieve/internal/format/shared"
 	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/format/tempfile"
 )
 
 type output struct {
@@ -21,7 +21,7 @@ type output struct {
 	// Batches share their dictionaries, which are written first. So batches
 	// wait in a spool until it is known which entries they use.
 	usage       usage
-	spool       *shared.Scratch
+	spool       *tempfile.File
 	spoolWriter *writer
 	codecs      []codec // of each batch in the spool
 }
@@ -64,7 +64,7 @@ func (o *output) openSpool() (err error) {
 	if o.spool != nil {
 		return nil
 	}
-	o.spool, err = shared.NewScratch("robotsieve-*.arrow")
+	o.spool, err = tempfile.New("robotsieve-*.arrow")
 	if err != nil {
 		return err
 	}

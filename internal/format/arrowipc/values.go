@@ -11,7 +11,6 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/format/shared"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
@@ -140,7 +139,7 @@ func spellDecimal(unscaled *big.Int, t arrow.DataType) string {
 		panic(fmt.Sprintf("a column has the type %s", t))
 	}
 
-	text := shared.SpellDecimal(unscaled, scale)
+	text := table.FormatDecimal(unscaled, scale)
 	if scale <= 0 {
 		return text
 	}

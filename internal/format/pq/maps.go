@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/format/shared"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
@@ -52,7 +51,7 @@ func (b *batch) decodeMap(column *table.Column, index int) error {
 
 		from := 0
 		for _, to := range keys.rowEnds {
-			object := shared.SpellMap(&keys.values, &values.values, from, to)
+			object := table.FormatMap(&keys.values, &values.values, from, to)
 			column.AddText(object)
 			from = to
 			size += int64(len(object))

@@ -10,7 +10,6 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/robotsieve/robotsieve/internal/format/shared"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
@@ -216,7 +215,7 @@ func (l *leaf) decimalAdder() func(*table.Column, []byte) {
 
 // addDecimal leaves out a fraction that is all zeros.
 func addDecimal(column *table.Column, unscaled *big.Int, scale int) {
-	spelled := shared.SpellDecimal(unscaled, scale)
+	spelled := table.FormatDecimal(unscaled, scale)
 	whole, fraction, _ := strings.Cut(spelled, ".")
 	if strings.Trim(fraction, "0") != "" {
 		addSpelled(column, spelled)

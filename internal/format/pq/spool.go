@@ -6,13 +6,13 @@ import (
 	"fmt"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/format/shared"
+	"github.com/robotsieve/robotsieve/internal/format/tempfile"
 )
 
 // A spool holds an output's row groups back in a temporary file, until it is
 // known which values of the category columns the output uses.
 type spool struct {
-	file   *shared.Scratch
+	file   *tempfile.File
 	w      *bufio.Writer
 	size   int64
 	groups []spooledGroup
@@ -29,7 +29,7 @@ func spoolError(err error) error {
 }
 
 func newSpool() (*spool, error) {
-	file, err := shared.NewScratch("robotsieve-*.parquet")
+	file, err := tempfile.New("robotsieve-*.parquet")
 	if err != nil {
 		return nil, spoolError(err)
 	}

@@ -1,4 +1,4 @@
-package shared
+package table
 
 import (
 	"math/big"
@@ -7,7 +7,7 @@ import (
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
-func TestSpellDecimal(t *testing.T) {
+func TestFormatDecimal(t *testing.T) {
 	cases := []struct {
 		unscaled int64
 		scale    int
@@ -21,6 +21,6 @@ func TestSpellDecimal(t *testing.T) {
 		{0, -2, "0"},
 	}
 	for _, c := range cases {
-		Equal(t, c.want, SpellDecimal(big.NewInt(c.unscaled), c.scale), c.want)
+		Equal(t, c.want, FormatDecimal(big.NewInt(c.unscaled), c.scale), c.want)
 	}
 }

@@ -1,14 +1,10 @@
-package shared
+package table
 
-import (
-	"fmt"
+import "fmt"
 
-	"github.com/robotsieve/robotsieve/internal/format/table"
-)
-
-// SpellMap returns the entries [from, to) of a map as a JSON object of strings. keys has one value for each entry,
+// FormatMap returns the entries [from, to) of a map as a JSON object of strings. keys has one value for each entry,
 // and values a list. A key with several values, in one entry or in many, gets an array. Nulls are left out.
-func SpellMap(keys, values *table.Column, from, to int) string {
+func FormatMap(keys, values *Column, from, to int) string {
 	var order []string
 	byKey := map[string][]string{}
 	for entry := from; entry < to; entry++ {
