@@ -61,7 +61,7 @@ func TestCorruptRecords(t *testing.T) {
 		"too long":        strings.Repeat("x", 200_000) + "\n",
 	} {
 		_, err := read(good+bad+good, nil)
-		Fails(t, err, place, cause, "SkipBad")
+		Fails(t, err, place, cause, "--skip-bad")
 
 		skipped := 0
 		Equal(t, cause+": read", len(Must(read(good+bad+good, func() { skipped++ }))), 2)

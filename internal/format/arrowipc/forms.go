@@ -16,7 +16,7 @@ import (
 
 // A form gives the messages of a file, the schema first.
 type form interface {
-	// next returns nil after the last message.
+	// next returns errEnd after the last message.
 	next() (*message, error)
 	close()
 }
@@ -36,7 +36,7 @@ func openStream(ctx context.Context, source table.Source) *streamForm {
 
 func (s *streamForm) next() (*message, error) {
 	m, err := readMessage(&s.rest)
-	if m == nil && err == nil && s.rest.N > 0 {
+	if errors.Is(err, errEnd) && s.rest.N > 0 {
 		return nil, errors.New("data follows the end of the stream: keep one stream in a file, or fetch the file again")
 	}
 	return m, err
@@ -151,7 +151,7 @@ func (f *fileForm) next() (*message, error) {
 		return schema, nil
 	}
 	if len(f.blocks) == 0 {
-		return nil, nil
+		return nil, errEnd
 	}
 
 	b := f.blocks[0]

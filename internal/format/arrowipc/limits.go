@@ -64,13 +64,13 @@ func (g *gate) Release() {}
 // Message returns io.EOF at the true end only.
 func (g *gate) Message() (*ipc.Message, error) {
 	m, err := g.next()
+	if errors.Is(err, errEnd) {
+		g.ended = true
+		return nil, io.EOF
+	}
 	if err != nil {
 		g.err = err
 		return nil, err
-	}
-	if m == nil {
-		g.ended = true
-		return nil, io.EOF
 	}
 
 	switch kind := m.kind(); {

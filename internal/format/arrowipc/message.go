@@ -44,7 +44,11 @@ const (
 	zstdCodec
 )
 
-var errCut = errors.New("the Arrow data is cut short: fetch or write the file again")
+var (
+	errCut = errors.New("the Arrow data is cut short: fetch or write the file again")
+	// errEnd follows the last message. It is not io.EOF, which a failed read may wrap.
+	errEnd = errors.New("no more messages")
+)
 
 func corrupt(format string, args ...any) error {
 	return fmt.Errorf("the file is corrupt (%s): fetch or write it again", fmt.Sprintf(format, args...))
@@ -117,7 +121,7 @@ func (m *message) codec() codec {
 	return codec(min(compression.byte(compressionCodec), 2) + 1)
 }
 
-// readMessage returns nil at the marker that ends a stream.
+// readMessage returns errEnd at the marker that ends a stream.
 func readMessage(r *io.LimitedReader) (*message, error) {
 	size := uint32(continuation)
 	for words := 0; size == continuation && words < 2; words++ {
@@ -128,7 +132,7 @@ func readMessage(r *io.LimitedReader) (*message, error) {
 		size = binary.LittleEndian.Uint32(word)
 	}
 	if size == 0 {
-		return nil, nil
+		return nil, errEnd
 	}
 
 	metadata, err := readBytes(r, int64(size))

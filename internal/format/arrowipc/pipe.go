@@ -23,7 +23,7 @@ func (p pipeForm) next() (*message, error) {
 	start, err := p.in.Peek(4)
 	switch {
 	case len(start) == 0 && err == io.EOF: // the format lets a writer end a stream by closing it
-		return nil, nil
+		return nil, errEnd
 	case err == io.EOF:
 		return nil, errCut
 	case err != nil:
@@ -33,7 +33,7 @@ func (p pipeForm) next() (*message, error) {
 	}
 
 	m, err := readMessage(&io.LimitedReader{R: p.in, N: math.MaxInt64})
-	if m == nil && err == nil && p.in.Buffered() > 0 {
+	if errors.Is(err, errEnd) && p.in.Buffered() > 0 {
 		return nil, errors.New("data follows the end of the stream: send all the batches in one stream")
 	}
 	return m, err

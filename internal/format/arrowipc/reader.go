@@ -4,6 +4,7 @@ package arrowipc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -106,7 +107,7 @@ func (r *Reader) route(name string, mayBeList bool) (route, error) {
 		return route{}, fmt.Errorf("column %q is a list of structs: name one of their fields, as in %q",
 			name, name+".url")
 	}
-	return route{}, fmt.Errorf("there is no column %q", name)
+	return route{}, table.NoColumn(name)
 }
 
 // Columns implements table.Reader.
@@ -174,11 +175,11 @@ func countRows(ctx context.Context, source table.Source) (int64, error) {
 // Next returns one record batch.
 func (r *Reader) Next() (table.Batch, error) {
 	record, err := r.nextRecord()
+	if errors.Is(err, errEnd) {
+		return nil, io.EOF
+	}
 	if err != nil {
 		return nil, fmt.Errorf("record batch %d, after row %d: %w", r.batches+1, r.rows, err)
-	}
-	if record == nil {
-		return nil, io.EOF
 	}
 
 	own := r.gate.total.minus(r.taken)
@@ -197,7 +198,7 @@ func (r *Reader) Next() (table.Batch, error) {
 	return b, nil
 }
 
-// nextRecord returns nil at the end. Only the gate knows the end: the library's errors can wrap io.EOF.
+// nextRecord returns errEnd at the end. Only the gate knows the end: the library's errors can wrap io.EOF.
 func (r *Reader) nextRecord() (_ arrow.Record, err error) {
 	defer table.Recover(&err)
 	if r.records.Next() {
@@ -210,7 +211,7 @@ func (r *Reader) nextRecord() (_ arrow.Record, err error) {
 	case r.gate.err != nil:
 		return nil, r.gate.err
 	case r.gate.ended && r.records.Err() == nil:
-		return nil, nil
+		return nil, errEnd
 	}
 	return nil, corrupt("%v", r.records.Err())
 }

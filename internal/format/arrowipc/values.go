@@ -97,7 +97,9 @@ func numberOf(values arrow.Array) (table.Type, func(row int) int64) {
 	case *array.Date32:
 		return table.Date, func(row int) int64 { return int64(a.Value(row)) * timeparse.Day }
 	case *array.Date64:
-		return table.Date, func(row int) int64 { return table.Seconds(int64(a.Value(row)), 1000*timeparse.Day) * timeparse.Day }
+		return table.Date, func(row int) int64 {
+			return table.Seconds(int64(a.Value(row)), 1000*timeparse.Day) * timeparse.Day
+		}
 	case *array.Int64:
 		return table.Int64, a.Value
 	}

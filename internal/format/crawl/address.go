@@ -4,6 +4,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/format/warc"
 )
 
 func hasPrefixFold(text, prefix string) bool {
@@ -26,7 +28,7 @@ var innerURL = regexp.MustCompile(`(?i)[:=/](?:(https?://.*)|(https?%3A[^&]*))`)
 
 // pageURL returns the address of the page whose content a record with that target holds.
 func pageURL(target string) string {
-	target = withoutBrackets(target)
+	target = warc.TrimBrackets(target)
 	if isWebURL(target) || hasPrefixFold(target, "ftp://") {
 		return target
 	}

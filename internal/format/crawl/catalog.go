@@ -40,7 +40,7 @@ func newFetch(r *record, text []byte, base int64, quirks warc.Quirks) *fetch {
 		url:    strings.Clone(ownURL(r, header)),
 	}
 	f.time, f.hasTime = ownTime(r, header, quirks)
-	isRendering := f.url != withoutBrackets(fieldOf(header, "WARC-Target-URI"))
+	isRendering := f.url != warc.TrimBrackets(fieldOf(header, "WARC-Target-URI"))
 	f.derived = r.role == conversion || r.role == companion || isRendering
 	return f
 }

@@ -2,7 +2,6 @@ package crawl
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/format/table"
@@ -45,7 +44,9 @@ const maxColumns = 256
 func columnsOf(header []byte) []column {
 	columns := slices.Clone(usualColumns)
 	for name := range warc.HeaderFields(header) {
-		known := slices.ContainsFunc(columns, func(c column) bool { return is(name, c.field) || is(name, c.name) })
+		known := slices.ContainsFunc(columns, func(c column) bool {
+			return warc.Is(name, c.field) || warc.Is(name, c.name)
+		})
 		if !known && len(columns) < maxColumns {
 			columns = append(columns, column{name: string(name), field: string(name)})
 		}
@@ -55,7 +56,7 @@ func columnsOf(header []byte) []column {
 
 func fieldOf(header []byte, wanted string) string {
 	for name, value := range warc.HeaderFields(header) {
-		if is(name, wanted) && len(value) > 0 {
+		if warc.Is(name, wanted) && len(value) > 0 {
 			return buffers.String(value)
 		}
 	}
@@ -113,13 +114,6 @@ func addURLs(values *table.Column, urls []string, isList bool) {
 		values.Text = append(values.Text, urls[1:]...)
 		values.EndList()
 	}
-}
-
-// isFieldName reports whether a name is a token, as the WARC standard asks.
-func isFieldName(name string) bool {
-	return !strings.ContainsFunc(name, func(r rune) bool {
-		return r <= ' ' || r > '~' || strings.ContainsRune(`()<>@,;:\"/[]?={}`, r)
-	})
 }
 
 // appendField keeps a value from starting a line of its own.

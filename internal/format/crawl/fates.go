@@ -5,13 +5,15 @@ import (
 	"slices"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/robotsieve/robotsieve/internal/format/warc"
 )
 
 // A key is the hash of a name by which records find each other. The zero key is no name.
 type key xxh3.Uint128
 
 func idKey(id string) key {
-	id = withoutBrackets(id)
+	id = warc.TrimBrackets(id)
 	if id == "" {
 		return key{}
 	}

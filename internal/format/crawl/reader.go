@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/robotsieve/robotsieve/internal/compress"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/format/warc"
@@ -105,14 +107,14 @@ func (r *Reader) Start(plan table.Plan) error {
 	for _, name := range plan.Columns {
 		i := slices.Index(r.Columns(), name)
 		if i < 0 {
-			return fmt.Errorf("there is no column %q", name)
+			return table.NoColumn(name)
 		}
 		r.planned = append(r.planned, r.columns[i])
 	}
 
 	for _, out := range plan.Outputs {
 		for _, field := range out.Added {
-			if !isFieldName(field.Name) {
+			if !httpguts.ValidHeaderFieldName(field.Name) {
 				return fmt.Errorf("%q cannot name a field of a WARC header: give another --column-prefix",
 					field.Name)
 			}

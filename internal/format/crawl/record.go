@@ -73,23 +73,23 @@ func (r *record) readHeader(header []byte) (length uint64, err error) {
 	for name, value := range warc.HeaderFields(header) {
 		text := buffers.String(value)
 		switch {
-		case is(name, "WARC-Type"):
+		case warc.Is(name, "WARC-Type"):
 			err = setOnce(&kind, name, text)
-		case is(name, "Content-Length"):
+		case warc.Is(name, "Content-Length"):
 			err = setOnce(&size, name, text)
-		case is(name, "WARC-Target-URI"):
+		case warc.Is(name, "WARC-Target-URI"):
 			err = setOnce(&target, name, text)
-		case is(name, "WARC-Date"):
+		case warc.Is(name, "WARC-Date"):
 			date = text
-		case is(name, "WARC-Record-ID"):
+		case warc.Is(name, "WARC-Record-ID"):
 			r.ties.id = idKey(text)
-		case is(name, "WARC-Concurrent-To"), is(name, "WARC-Segment-Origin-ID"):
+		case warc.Is(name, "WARC-Concurrent-To"), warc.Is(name, "WARC-Segment-Origin-ID"):
 			r.ties.links = append(r.ties.links, idKey(text))
-		case is(name, "WARC-Refers-To"):
+		case warc.Is(name, "WARC-Refers-To"):
 			r.ties.refersTo = append(r.ties.refersTo, idKey(text))
-		case is(name, "WARC-Refers-To-Target-URI"):
+		case warc.Is(name, "WARC-Refers-To-Target-URI"):
 			original = text
-		case is(name, "WARC-Refers-To-Date"):
+		case warc.Is(name, "WARC-Refers-To-Date"):
 			originalDate = text
 		}
 		if err != nil {
@@ -102,7 +102,7 @@ func (r *record) readHeader(header []byte) (length uint64, err error) {
 		return 0, errors.New("it lacks a WARC-Type or a valid Content-Length")
 	}
 	r.role = roles[strings.ToLower(kind)]
-	if r.role == resource && isCrawlerLog(withoutBrackets(target)) {
+	if r.role == resource && isCrawlerLog(warc.TrimBrackets(target)) {
 		r.role = companion // of no page, so that the addresses in it are not kept
 	}
 	r.isRow = r.role.isPage()
@@ -118,15 +118,4 @@ func setOnce(field *string, name []byte, value string) error {
 	}
 	*field = value
 	return nil
-}
-
-func is(name []byte, wanted string) bool {
-	return len(name) == len(wanted) && strings.EqualFold(buffers.String(name), wanted)
-}
-
-func withoutBrackets(text string) string {
-	if len(text) > 1 && text[0] == '<' && text[len(text)-1] == '>' {
-		return text[1 : len(text)-1]
-	}
-	return text
 }

@@ -17,13 +17,8 @@ type batch struct {
 	padding int   // the separators that Extend will add for them
 }
 
-func (b *batch) keep(raw []byte) []byte {
-	b.Text = append(b.Text, raw...)
-	return b.Text[len(b.Text)-len(raw):]
-}
-
 func (b *batch) add(record Record) {
-	b.AddRow(b.keep(record.Raw), record.Line)
+	b.AddRow(b.Keep(record.Raw), record.Line)
 	missing := len(b.reader.records.Header) - len(record.Cells)
 	b.missing = append(b.missing, missing)
 	b.padding += max(missing, 0) * b.reader.padded
@@ -52,6 +47,7 @@ func (b *batch) Extend(output int, added []table.Column) error {
 		}
 		return at, strings.Repeat(separator, max(b.missing[row], 0))
 	}
-	b.Insert(output, added, afterLastColumn, func(c, i int) string { return b.reader.cell(added[c].String(i)) })
+	cells := table.FormatValues(added, func(c, i int) string { return b.reader.cell(added[c].String(i)) })
+	b.Insert(output, added, cells, afterLastColumn)
 	return nil
 }

@@ -46,7 +46,7 @@ func TestEscapedQuotes(t *testing.T) {
 func TestEscapedQuotesNameTheOption(t *testing.T) {
 	for _, row := range []string{`"a \"b\"",u,d`, `"5\"",u,d`, `"a\", b",u,d`, `"a\", b",u,`, "\"a\\\"\nb\",u,d"} {
 		_, err := copyOf(t, "note,url,date\n"+row+"\n", false)
-		Fails(t, err, "line 2", "CSVEscape")
+		Fails(t, err, "line 2", "--csv-escape")
 	}
 	c := Must(copyOf(t, "note,url\n\"C:\\\",u\n", false))
 	Equal(t, "a backslash that is text", c.Values, [][]string{{"u", `C:\`}})

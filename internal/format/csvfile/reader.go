@@ -5,11 +5,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 
-	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/format/textfile"
 )
@@ -51,7 +49,7 @@ func (r *Reader) Start(plan table.Plan) error {
 	for _, name := range plan.Columns {
 		i := slices.Index(r.records.Header, name)
 		if i < 0 {
-			return fmt.Errorf("there is no column %q", name)
+			return table.NoColumn(name)
 		}
 		r.cells = append(r.cells, i)
 	}
@@ -81,17 +79,14 @@ func (r *Reader) cell(text string) string {
 	return string(r.records.Separator) + r.records.respell(Cell(text, r.records.Separator))
 }
 
-// maxBatchRows bounds a batch of very short rows, whose verdicts take far more memory than their text.
-const maxBatchRows = 1 << 15
-
 // Next does the parsing, since only that finds where a row ends.
 func (r *Reader) Next() (table.Batch, error) {
 	b := &batch{
-		Batch:   r.NewBatch(buffers.Get(textfile.BatchSize)[:0]),
+		Batch:   r.NewEmptyBatch(),
 		reader:  r,
 		columns: make([]table.Column, len(r.cells)),
 	}
-	for len(b.Text)+b.padding < textfile.BatchSize*7/8 && b.Rows() < maxBatchRows {
+	for b.HasRoom(b.padding) {
 		record, err := r.records.nextWhole()
 		if err == io.EOF && len(b.Text) > 0 {
 			break
@@ -106,7 +101,7 @@ func (r *Reader) Next() (table.Batch, error) {
 			return nil, err
 		}
 		bad.Err = r.records.suggestEscape(record.Raw, bad.Err)
-		if err := b.Reject(b.keep(record.Raw), bad); err != nil {
+		if err := b.Reject(b.Keep(record.Raw), bad); err != nil {
 			return nil, err
 		}
 	}

@@ -189,7 +189,7 @@ func items(text []byte) iter.Seq[[]byte] {
 }
 
 // decodeItems is the loop of Decode for a run of items.
-func (b *batch) decodeItems(s *scanner, columns []table.Column) (int, error) {
+func (b *batch) decodeItems() (int, error) {
 	line := b.line + 1
 	offset := b.offset
 	for item := range items(b.Text) {
@@ -202,9 +202,8 @@ func (b *batch) decodeItems(s *scanner, columns []table.Column) (int, error) {
 		line += countLines(item)
 		offset += int64(len(item)) + 1
 
-		if s.scan(buffers.String(item)) == nil {
+		if b.values.addLine(item) == nil {
 			b.AddRow(item, at.Line)
-			b.addValues(columns, s.found)
 			continue
 		}
 		bad := at // so that only a bad item allocates

@@ -37,7 +37,7 @@ func appendLine(text []byte, fields []table.Field, cells []string) []byte {
 		if value == "" && field.Nullable {
 			value = "null"
 		} else if field.Type == table.Text || field.Type == table.Timestamp {
-			value = quote(value)
+			value = Quote(value)
 		}
 		text = fmt.Appendf(text, "%s%q:%s", lead, field.Name, value)
 		lead = ","

@@ -23,7 +23,7 @@ func NewPipeWriter(out io.Writer, fields []table.Field) *PipeWriter {
 	p := &PipeWriter{out: out}
 	lead := "{"
 	for _, field := range fields {
-		p.keys = append(p.keys, lead+quote(field.Name)+":")
+		p.keys = append(p.keys, lead+Quote(field.Name)+":")
 		lead = ","
 	}
 	return p
@@ -67,7 +67,7 @@ func appendValue(text []byte, column *table.Column, i int) []byte {
 func appendString(text []byte, value string) []byte {
 	for _, c := range buffers.Bytes(value) {
 		if c < ' ' || c > '~' || c == '"' || c == '\\' {
-			return append(text, humanize.JSON([]byte(quote(value)))...)
+			return append(text, humanize.JSON([]byte(Quote(value)))...)
 		}
 	}
 	text = append(text, '"')

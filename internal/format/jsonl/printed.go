@@ -63,7 +63,7 @@ func (p *printedReader) value(depth int) bool {
 }
 
 func (p *printedReader) add(text string, size int) {
-	p.json = append(p.json, quote(text)...)
+	p.json = append(p.json, Quote(text)...)
 	p.rest = p.rest[size:]
 }
 

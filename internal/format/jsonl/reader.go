@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"slices"
-	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/format/table"
@@ -27,10 +25,7 @@ const (
 // any column may be planned, listed or not.
 type Reader struct {
 	*textfile.File
-	plan    table.Plan
-	wanted  *keyTree
-	used    []string // for each planned column, the name that first gave it a value
-	columns []string
+	objects Objects
 	empty   bool
 	array   *arrayCutter // nil for JSON Lines
 
@@ -65,7 +60,7 @@ func (r *Reader) sample(name string) (err error) {
 		return errWholeTable
 	}
 
-	s := scanner{visit: r.columnLister()}
+	s := scanner{visit: r.objects.columnLister()}
 	var firstFault error
 	var number, rows, good int
 	for line := range r.records(r.first) {
@@ -113,19 +108,6 @@ func (r *Reader) records(text []byte) iter.Seq[[]byte] {
 	return bytes.Lines(text)
 }
 
-// columnLister returns what adds each new path to the columns.
-func (r *Reader) columnLister() func(path string) {
-	seen := map[string]bool{}
-	return func(path string) {
-		if seen[path] || len(seen) >= maxColumns {
-			return
-		}
-		path = strings.Clone(path)
-		seen[path] = true
-		r.columns = append(r.columns, path)
-	}
-}
-
 // readLines returns whole lines, or whole items of an array, and none only at the end.
 func (r *Reader) readLines() (text []byte, err error) {
 	if r.array != nil {
@@ -166,11 +148,11 @@ func countLines(text []byte) int64 { return int64(bytes.Count(text, []byte{'\n'}
 
 // Search implements table.Keyed.
 func (r *Reader) Search(ctx context.Context, names []string) (string, error) {
-	s := newScanner(newKeyTree([][]string{names}), 1)
+	find := Finder(names)
 	for text := r.first; len(text) > 0; {
 		for line := range r.records(text) {
-			if !isBlank(line) && s.scan(buffers.String(line)) == nil && s.found[0].value != "" {
-				return names[s.found[0].rank], nil
+			if name := find(line); name != "" {
+				return name, nil
 			}
 		}
 		r.line += countLines(text)
@@ -190,10 +172,10 @@ func (r *Reader) Search(ctx context.Context, names []string) (string, error) {
 func (r *Reader) IsArray() bool { return r.array != nil }
 
 // Used implements table.Keyed.
-func (r *Reader) Used(column int) string { return r.used[column] }
+func (r *Reader) Used(column int) string { return r.objects.Used(column) }
 
 // Columns lists the keys of the first lines.
-func (r *Reader) Columns() []string { return r.columns }
+func (r *Reader) Columns() []string { return r.objects.Columns() }
 
 // Rows is known only for a file without any.
 func (r *Reader) Rows() int64 {
@@ -205,12 +187,7 @@ func (r *Reader) Rows() int64 {
 
 // Start implements table.Reader.
 func (r *Reader) Start(plan table.Plan) error {
-	if plan.Names == nil {
-		plan.Names = slices.Collect(slices.Chunk(plan.Columns, 1))
-	}
-	r.plan = plan
-	r.wanted = newKeyTree(plan.Names)
-	r.used = make([]string, len(plan.Names))
+	r.objects.Start(plan)
 	r.File.Start(plan)
 	return nil
 }

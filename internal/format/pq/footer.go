@@ -291,5 +291,5 @@ func (f *footer) leafIndex(name string, mayBeList bool) (int, error) {
 	if i >= 0 || slices.ContainsFunc(f.leaves, func(l leaf) bool { return strings.HasPrefix(l.name, name+".") }) {
 		return 0, fmt.Errorf("column %q is a list or a group: name a column with one value in each row", name)
 	}
-	return 0, fmt.Errorf("there is no column %q", name)
+	return 0, table.NoColumn(name)
 }

@@ -243,3 +243,14 @@ func (c *Column) Slice(from, to int) Column {
 	s.Null = c.Null[min(from, len(c.Null)):min(to, len(c.Null))]
 	return s
 }
+
+// FormatValues returns the text that format gives for each value of each column.
+func FormatValues(columns []Column, format func(column, value int) string) [][]string {
+	formatted := make([][]string, len(columns))
+	for c := range columns {
+		for i := range columns[c].Len() {
+			formatted[c] = append(formatted[c], format(c, i))
+		}
+	}
+	return formatted
+}

@@ -1,9 +1,10 @@
-package table
+package table_test
 
 import (
 	"math/big"
 	"testing"
 
+	"github.com/robotsieve/robotsieve/internal/format/table"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
@@ -21,6 +22,6 @@ func TestFormatDecimal(t *testing.T) {
 		{0, -2, "0"},
 	}
 	for _, c := range cases {
-		Equal(t, c.want, FormatDecimal(big.NewInt(c.unscaled), c.scale), c.want)
+		Equal(t, c.want, table.FormatDecimal(big.NewInt(c.unscaled), c.scale), c.want)
 	}
 }

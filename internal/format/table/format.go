@@ -79,3 +79,34 @@ const BlockBytes = 8 << 20
 
 // NewWriter starts a table.
 type NewWriter func(w io.Writer, fields []Field, codec compress.Codec) Writer
+
+// Stream is the bytes of a Source, decompressed.
+type Stream struct {
+	file     io.Closer
+	stored   compress.Counter
+	plain    io.ReadCloser
+	reported int64
+}
+
+// OpenStream starts to read the file. Errors come from Read.
+func (s Source) OpenStream(ctx context.Context) *Stream {
+	file := s.Store.Open(ctx, s.File)
+	stream := &Stream{file: file, stored: compress.Counter{Reader: file}}
+	stream.plain = s.Codec.NewReader(&stream.stored)
+	return stream
+}
+
+func (s *Stream) Read(p []byte) (int, error) { return s.plain.Read(p) }
+
+// Progress returns how many stored bytes were read since it was last called.
+func (s *Stream) Progress() int64 {
+	before := s.reported
+	s.reported = s.stored.Count()
+	return s.reported - before
+}
+
+// Close has no error to give, since the file was only read.
+func (s *Stream) Close() {
+	_ = s.plain.Close()
+	_ = s.file.Close()
+}

@@ -138,6 +138,9 @@ func (b *BadLine) Unwrap() error {
 		b.Line, b.Offset, b.Err)
 }
 
+// NoColumn is the error for a planned column that the file lacks.
+func NoColumn(name string) error { return fmt.Errorf("there is no column %q", name) }
+
 // Recover turns a panic into an error. It is deferred around decoders that
 // index into bytes from a file, where a panic means that the file is corrupt.
 func Recover(err *error) {

@@ -27,15 +27,29 @@ type row struct {
 
 // NewBatch stands for what was read since the batch before.
 func (f *File) NewBatch(text []byte) Batch {
-	read := f.stored.Count()
-	b := Batch{
+	return Batch{
 		Text:     text,
 		file:     f,
-		span:     read - f.spanned,
+		span:     f.stream.Progress(),
 		prepared: make([][]byte, len(f.written)),
 	}
-	f.spanned = read
-	return b
+}
+
+// NewEmptyBatch is for a format that finds its rows one by one, and adds each with Keep.
+func (f *File) NewEmptyBatch() Batch { return f.NewBatch(buffers.Get(BatchSize)[:0]) }
+
+// maxRows bounds a batch of very short rows, whose verdicts take far more memory than their text.
+const maxRows = 1 << 15
+
+// HasRoom reports whether to add another row, given the bytes that outputs will add to the text.
+func (b *Batch) HasRoom(padding int) bool {
+	return len(b.Text)+padding < BatchSize*7/8 && len(b.rows) < maxRows
+}
+
+// Keep copies a row to the batch's text, and returns the copy.
+func (b *Batch) Keep(raw []byte) []byte {
+	b.Text = append(b.Text, raw...)
+	return b.Text[len(b.Text)-len(raw):]
 }
 
 // AddRow notes a row and the line that it starts on.
@@ -77,28 +91,21 @@ func (b *Batch) Select(output int, marks []bool, want bool) error {
 	return nil
 }
 
-// Insert prepares every row with the added columns at the place that cut finds
-// in it. spell gives the text for one value of one column.
+// Insert prepares every row with the added columns at the place that cut finds in it.
+// formatted has the text for each value of each column.
 func (b *Batch) Insert(
 	output int,
 	added []table.Column,
+	formatted [][]string,
 	cut func(row int, text []byte) (at int, lead string),
-	spell func(column, value int) string,
 ) {
-	spelled := make([][]string, len(added))
-	for c := range added {
-		for i := range added[c].Len() {
-			spelled[c] = append(spelled[c], spell(c, i))
-		}
-	}
-
 	text := buffers.Get(len(b.Text) + 32*len(added)*len(b.rows))[:0]
 	for i, r := range b.rows {
 		at, lead := cut(i, r.text)
 		text = append(b.file.separate(text), r.text[:at]...)
 		text = append(text, lead...)
 		for c := range added {
-			text = append(text, spelled[c][added[c].At(i)]...)
+			text = append(text, formatted[c][added[c].At(i)]...)
 		}
 		text = append(text, r.text[at:]...)
 	}

@@ -29,11 +29,9 @@ var ErrLong = fmt.Errorf("the line is longer than the limit of %d MiB: "+
 
 // File reads a text, and writes the outputs made from it.
 type File struct {
-	text    io.Reader
-	stored  compress.Counter
-	closers []io.Closer
-	codec   compress.Codec
-	spanned int64
+	stream *table.Stream
+	text   io.Reader
+	codec  compress.Codec
 
 	plan    table.Plan
 	written []bool
@@ -42,15 +40,12 @@ type File struct {
 
 // New decompresses a file, and reads it as its byte order mark says, if it has one.
 func New(ctx context.Context, source table.Source) *File {
-	stream := source.Store.Open(ctx, source.File)
-	f := &File{
-		stored: compress.Counter{Reader: stream},
+	stream := source.OpenStream(ctx)
+	return &File{
+		stream: stream,
+		text:   transform.NewReader(stream, unicode.BOMOverride(transform.Nop)),
 		codec:  source.Codec,
 	}
-	plain := f.codec.NewReader(&f.stored)
-	f.text = transform.NewReader(plain, unicode.BOMOverride(transform.Nop))
-	f.closers = []io.Closer{plain, stream}
-	return f
 }
 
 func (f *File) Read(p []byte) (int, error) { return f.text.Read(p) }
@@ -130,8 +125,4 @@ func (f *File) Finish() error {
 }
 
 // Close releases the input.
-func (f *File) Close() {
-	for _, c := range f.closers {
-		_ = c.Close() // they were only read
-	}
-}
+func (f *File) Close() { f.stream.Close() }

@@ -19,14 +19,12 @@ const (
 	sampleSize = 64 << 10
 	// maxLine is far above any URL, and keeps a text without line breaks from being read whole.
 	maxLine = 1 << 20
-	// maxBatchRows bounds a batch of very short lines, whose verdicts take far more memory than their text.
-	maxBatchRows = 1 << 15
 )
 
 var (
 	errLong      = fmt.Errorf("the line is longer than the limit of %d MiB: put one URL on each line", maxLine>>20)
-	errNoColumns = fmt.Errorf("a list of URLs has no room for the columns of annotated: give --write verdicts instead, " +
-		"or make it a .csv file with the header url")
+	errNoColumns = errors.New("a list of URLs has no room for the columns of annotated: " +
+		"give --write verdicts instead, or make it a .csv file with the header url")
 )
 
 // Reader implements table.Reader, with the one column url.
@@ -116,7 +114,7 @@ func (r *Reader) Rows() int64 {
 func (r *Reader) Start(plan table.Plan) error {
 	for _, name := range plan.Columns {
 		if name != column {
-			return fmt.Errorf("there is no column %q", name)
+			return table.NoColumn(name)
 		}
 	}
 	r.File.Start(plan)
@@ -137,8 +135,8 @@ func (r *Reader) Start(plan table.Plan) error {
 
 // Next implements table.Reader.
 func (r *Reader) Next() (table.Batch, error) {
-	b := &batch{Batch: r.NewBatch(buffers.Get(textfile.BatchSize)[:0])}
-	for len(b.Text) < textfile.BatchSize*7/8 && b.Rows() < maxBatchRows && r.lines.Scan() {
+	b := &batch{Batch: r.NewEmptyBatch()}
+	for b.HasRoom(0) && r.lines.Scan() {
 		// The scanner hands out the line that a failed read has cut, too.
 		if r.lines.Err() != nil {
 			break
@@ -169,8 +167,7 @@ func (r *Reader) add(b *batch, raw []byte) error {
 		return nil
 	}
 
-	b.Text = append(b.Text, raw...)
-	raw = b.Text[len(b.Text)-len(raw):]
+	raw = b.Keep(raw)
 	url := trim(buffers.String(raw))
 	if fault := check(url); fault != nil {
 		return b.Reject(raw, &table.BadLine{Line: r.line, Offset: offset, Err: fault})

@@ -111,7 +111,7 @@ func cutHeader(message []byte) (header, payload []byte, endless bool) {
 func status(line []byte) int {
 	version, rest, _ := bytes.Cut(line, []byte{' '})
 	rest = bytes.TrimSpace(rest)
-	if len(version) < 4 || !is(version[:4], "HTTP") || len(rest) < 3 || len(rest) > 3 && rest[3]-'0' <= 9 {
+	if len(version) < 4 || !Is(version[:4], "HTTP") || len(rest) < 3 || len(rest) > 3 && rest[3]-'0' <= 9 {
 		return 0
 	}
 	code, _ := strconv.ParseUint(buffers.String(rest[:3]), 10, 16)
@@ -124,13 +124,13 @@ func (h *Response) readFields(fields []byte) {
 	for name, value := range HeaderFields(fields) {
 		text := buffers.String(value)
 		switch {
-		case is(name, "Location") && h.Location == "":
+		case Is(name, "Location") && h.Location == "":
 			h.Location = text
-		case is(name, "Content-Range"):
+		case Is(name, "Content-Range"):
 			h.contentRange = text
-		case is(name, "Content-Length"):
+		case Is(name, "Content-Length"):
 			h.length, _ = strconv.Atoi(text)
-		case is(name, "Content-Encoding"), is(name, "Transfer-Encoding"):
+		case Is(name, "Content-Encoding"), Is(name, "Transfer-Encoding"):
 			h.readCodings(text)
 		}
 	}

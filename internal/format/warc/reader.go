@@ -152,10 +152,10 @@ func (r *Reader) read() (start int64, wanted bool, err error) {
 		return start, false, cut(err)
 	}
 
-	r.record.Revisit = is(kind, "revisit")
-	r.record.isRequest = is(kind, "request")
-	r.record.isMetadata = r.metadata && is(kind, "metadata")
-	wanted = r.record.Revisit || r.record.isRequest || r.record.isMetadata || is(kind, "response")
+	r.record.Revisit = Is(kind, "revisit")
+	r.record.isRequest = Is(kind, "request")
+	r.record.isMetadata = r.metadata && Is(kind, "metadata")
+	wanted = r.record.Revisit || r.record.isRequest || r.record.isMetadata || Is(kind, "response")
 	kept := 0
 	if wanted {
 		kept = min(length, maxBlock)
@@ -237,27 +237,25 @@ func (r *Reader) readHeader() (kind []byte, length int, err error) {
 	for name, value := range HeaderFields(r.fields) {
 		text := buffers.String(value)
 		switch {
-		case is(name, "WARC-Type"):
+		case Is(name, "WARC-Type"):
 			kind = value
-		case is(name, "WARC-Date"):
+		case Is(name, "WARC-Date"):
 			r.record.Date = text
-		case is(name, "WARC-Target-URI") && len(text) > 1 && text[0] == '<' && text[len(text)-1] == '>':
-			r.record.URI = text[1 : len(text)-1]
-		case is(name, "WARC-Target-URI"):
-			r.record.URI = text
-		case is(name, "WARC-Payload-Digest"):
+		case Is(name, "WARC-Target-URI"):
+			r.record.URI = TrimBrackets(text)
+		case Is(name, "WARC-Payload-Digest"):
 			r.record.Digest = text
-		case is(name, "WARC-Record-ID"):
+		case Is(name, "WARC-Record-ID"):
 			r.record.id = strings.Trim(text, "<>")
-		case is(name, "WARC-Concurrent-To") && text != "":
+		case Is(name, "WARC-Concurrent-To") && text != "":
 			r.record.concurrent = append(r.record.concurrent, strings.Trim(text, "<>"))
-		case is(name, "WARC-Segment-Number"):
+		case Is(name, "WARC-Segment-Number"):
 			r.record.segmented = true
-		case is(name, "WARC-Profile"):
+		case Is(name, "WARC-Profile"):
 			r.record.notModified = strings.Contains(text, "server-not-modified")
-		case is(name, "WARC-Truncated"):
+		case Is(name, "WARC-Truncated"):
 			r.record.truncated = cmp.Or(text, "unspecified")
-		case is(name, "Content-Length"):
+		case Is(name, "Content-Length"):
 			length, err = strconv.Atoi(text)
 			if err != nil {
 				length = -1
@@ -270,7 +268,16 @@ func (r *Reader) readHeader() (kind []byte, length int, err error) {
 	return kind, length, nil
 }
 
-func is(name []byte, wanted string) bool {
+// TrimBrackets removes the angle brackets that some writers put round a URI.
+func TrimBrackets(text string) string {
+	if len(text) > 1 && text[0] == '<' && text[len(text)-1] == '>' {
+		return text[1 : len(text)-1]
+	}
+	return text
+}
+
+// Is compares the name of a field or of a record type, in any letter case.
+func Is(name []byte, wanted string) bool {
 	return len(name) == len(wanted) && strings.EqualFold(buffers.String(name), wanted)
 }
 

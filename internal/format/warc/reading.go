@@ -17,21 +17,21 @@ func ReadingOf(header, block []byte) pagemeta.Reading {
 	var kind, contentType []byte
 	for name, value := range HeaderFields(header) {
 		switch {
-		case is(name, "WARC-Type"):
+		case Is(name, "WARC-Type"):
 			kind = value
-		case is(name, "Content-Type"):
+		case Is(name, "Content-Type"):
 			contentType = value
-		case is(name, "WARC-Truncated"), is(name, "WARC-Segment-Number"):
+		case Is(name, "WARC-Truncated"), Is(name, "WARC-Segment-Number"):
 			record.clipped = true
 		}
 	}
 
 	switch {
-	case is(kind, "response"), is(kind, "revisit"):
-		record.Revisit = is(kind, "revisit")
+	case Is(kind, "response"), Is(kind, "revisit"):
+		record.Revisit = Is(kind, "revisit")
 		response := record.Response()
 		return response.reading()
-	case is(kind, "resource"):
+	case Is(kind, "resource"):
 		// It has a body, and the header that came with it is lost.
 		var said pagemeta.Builder
 		resource := Response{record: &record, payload: block}
@@ -98,7 +98,7 @@ func (h *Response) reading() pagemeta.Reading {
 	stated := untyped
 	for name, value := range HeaderFields(Unfold(h.fields)) {
 		said.Header(buffers.String(name), buffers.String(value))
-		if is(name, "Content-Type") {
+		if Is(name, "Content-Type") {
 			stated = max(stated, mediumOf(buffers.String(value)))
 		}
 	}

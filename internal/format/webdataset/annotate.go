@@ -3,37 +3,9 @@ package webdataset
 import (
 	"archive/tar"
 	"bytes"
-	"encoding/json"
 
 	"github.com/robotsieve/robotsieve/internal/format/table"
 )
-
-// spellPairs returns "name":value for each value of each column.
-func spellPairs(fields []table.Field, added []table.Column) [][]string {
-	pairs := make([][]string, len(added))
-	for c := range added {
-		name := quote(fields[c].Name)
-		for i := range added[c].Len() {
-			pairs[c] = append(pairs[c], name+":"+spell(&added[c], i))
-		}
-	}
-	return pairs
-}
-
-func spell(column *table.Column, i int) string {
-	switch {
-	case column.IsNull(i):
-		return "null"
-	case column.IsText() || column.Type == table.Timestamp:
-		return quote(column.String(i))
-	}
-	return column.String(i)
-}
-
-func quote(text string) string {
-	quoted, _ := json.Marshal(text) // a string always marshals
-	return string(quoted)
-}
 
 // addPairs puts a row's pairs after the last one of a valid object.
 func addPairs(object []byte, pairs [][]string, added []table.Column, row int) []byte {
@@ -41,10 +13,10 @@ func addPairs(object []byte, pairs [][]string, added []table.Column, row int) []
 	at := len(bytes.TrimRight(object[:brace], " \t\r\n"))
 
 	text := bytes.Clone(object[:at])
+	if text[len(text)-1] != '{' {
+		text = append(text, ',')
+	}
 	for c := range added {
-		if text[len(text)-1] != '{' {
-			text = append(text, ',')
-		}
 		text = append(text, pairs[c][added[c].At(row)]...)
 	}
 	return append(text, object[at:]...)

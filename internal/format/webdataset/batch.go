@@ -13,7 +13,7 @@ type batch struct {
 	span    int64
 	samples []*sample
 	rows    []*sample // those without a fault
-	values  *jsonl.Values
+	values  jsonl.Values
 	parts   []part // for each output
 }
 
@@ -40,7 +40,7 @@ func (b *batch) Load(context.Context) error { return nil }
 func (b *batch) Place(row int) int64 { return b.rows[row].number }
 
 func (b *batch) Decode(columns []table.Column) (int, error) {
-	b.values = b.reader.NewValues(columns)
+	b.values = *b.reader.NewValues(columns)
 	for _, s := range b.samples {
 		if s.key == "" {
 			continue
@@ -83,7 +83,7 @@ func (b *batch) Extend(output int, added []table.Column) error {
 		rows:     map[*sample]bool{},
 		replaced: map[*member][]byte{},
 	}
-	pairs := spellPairs(b.reader.outputs[output].added, added)
+	pairs := jsonl.Pairs(b.reader.outputs[output].added, added)
 	for row, s := range b.rows {
 		stored, err := withContent(s.json, addPairs(s.json.content, pairs, added, row))
 		if err != nil {
@@ -109,7 +109,8 @@ func (b *batch) Commit() error {
 			return err
 		}
 	}
-	return b.values.Commit()
+	b.values.Commit()
+	return nil
 }
 
 func (b *batch) rejectIfBad(s *sample) error {
@@ -129,7 +130,5 @@ func (b *batch) Release() {
 	for _, s := range b.samples {
 		s.release()
 	}
-	if b.values != nil {
-		b.values.Release()
-	}
+	b.values.Release()
 }

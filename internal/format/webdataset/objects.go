@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+
+	"github.com/robotsieve/robotsieve/internal/format/jsonl"
 )
 
 // mainSuffix is that of KEY.json.
@@ -81,7 +83,7 @@ func mergedPairs(members []*member) (pairs [][]byte) {
 	return pairs
 }
 
-func pair(key string, value []byte) []byte { return append([]byte(quote(key)+":"), value...) }
+func pair(key string, value []byte) []byte { return append([]byte(jsonl.Quote(key)+":"), value...) }
 
 func enclose(opening byte, items [][]byte, closing byte) []byte {
 	return slices.Concat([]byte{opening}, bytes.Join(items, []byte{','}), []byte{closing})

@@ -17,13 +17,11 @@ const batchSize = 1 << 20
 type Reader struct {
 	*jsonl.Objects
 	samples sampleReader
-	stored  compress.Counter
-	closers []io.Closer
+	stream  *table.Stream
 	codec   compress.Codec
 
-	first   []*sample // read to learn the columns, and in no batch yet
-	empty   bool
-	spanned int64
+	first []*sample // read to learn the columns, and in no batch yet
+	empty bool
 
 	reject  func([]byte) error
 	opaque  bool
@@ -32,14 +30,8 @@ type Reader struct {
 
 // NewReader reads the first samples, to learn the columns.
 func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
-	stream := source.Store.Open(ctx, source.File)
-	r := &Reader{
-		stored: compress.Counter{Reader: stream},
-		codec:  source.Codec,
-	}
-	plain := r.codec.NewReader(&r.stored)
-	r.closers = []io.Closer{plain, stream}
-	r.samples.members.source = bufio.NewReaderSize(plain, 32<<10)
+	r := &Reader{stream: source.OpenStream(ctx), codec: source.Codec}
+	r.samples.members.source = bufio.NewReaderSize(r.stream, 32<<10)
 
 	first, err := r.readSamples()
 	if err != nil {
@@ -142,15 +134,12 @@ func (r *Reader) Next() (table.Batch, error) {
 		return nil, io.EOF
 	}
 
-	read := r.stored.Count()
-	b := &batch{
+	return &batch{
 		reader:  r,
 		samples: samples,
-		span:    read - r.spanned,
+		span:    r.stream.Progress(),
 		parts:   make([]part, len(r.outputs)),
-	}
-	r.spanned = read
-	return b, nil
+	}, nil
 }
 
 // Finish implements table.Reader.
@@ -164,8 +153,4 @@ func (r *Reader) Finish() error {
 }
 
 // Close releases the input.
-func (r *Reader) Close() {
-	for _, c := range r.closers {
-		_ = c.Close() // they were only read
-	}
-}
+func (r *Reader) Close() { r.stream.Close() }

@@ -113,7 +113,7 @@ func TestSamplesThatAreNoRows(t *testing.T) {
 		"(not a JSON object)":       file("b.json", ""),
 	} {
 		_, err := withoutSecond(t, shard(first, bad), false)
-		Fails(t, err, fmt.Sprintf(`sample 2 (key "b", offset %d)`, len(first)), says, "SkipBad")
+		Fails(t, err, fmt.Sprintf(`sample 2 (key "b", offset %d)`, len(first)), says, "--skip-bad")
 
 		copied := Must(withoutSecond(t, shard(first, bad), true))
 		Equal(t, says, copied.Rejected, []string{bad})
