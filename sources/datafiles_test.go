@@ -37,7 +37,7 @@ func TestDeltaFilesNamedOneByOne(t *testing.T) {
 		return relsOf(sources.FindCorpus(t.Context(), storage.Default, names))
 	}
 	Equal(t, "live files", named("day=1/a.parquet", "day=2/a 2.parquet"), "a 2.parquet a.parquet")
-	Says(t, named("day=1/a.parquet", "day=1/old.parquet"), "Delta", "old.parquet", "FilesFrom")
+	Says(t, named("day=1/a.parquet", "day=1/old.parquet"), "Delta", "old.parquet", "--files-from")
 	Says(t, named("day=1/stray.parquet"), "Delta", "stray.parquet")
 }
 

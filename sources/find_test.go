@@ -48,7 +48,7 @@ func TestTablesWithLogsAreRefused(t *testing.T) {
 		names := []string{"lake", "lake/t", "lake/t/data/day=1", "lake/*/*/*/*.parquet", "lake/t/data/*", "link"}
 		names = append(names, "lake/t/data/day=1/a.parquet", "link/a.parquet")
 		for _, name := range names {
-			Says(t, foundAt(t, dir, name), format, "FilesFrom")
+			Says(t, foundAt(t, dir, name), format, "--files-from")
 			_, err := sources.FindCaptures(t.Context(), []string{filepath.Join(dir, name)}, sources.CaptureOptions{})
 			Fails(t, err, format)
 		}

@@ -74,7 +74,7 @@ func TestKeysThatComeLate(t *testing.T) {
 	Equal(t, "figures", last(line, counted, figures), "de 3 7")
 
 	_, err := describeRows(t, "f.jsonl", early+usual, sources.Request{Layout: named}, urlAndDay)
-	Fails(t, err, `"link"`, "URLColumn")
+	Fails(t, err, `"link"`, "--url-column")
 }
 
 func TestMoreURLColumns(t *testing.T) {
@@ -93,6 +93,6 @@ func TestMoreURLColumns(t *testing.T) {
 		}
 		misspelt := sources.Layout{URLColumn: "image", MoreURLColumns: []string{"pgae"}}
 		_, err := describeRows(t, rel, text, sources.Request{Layout: misspelt}, more)
-		Fails(t, err, `"pgae"`, "URLColumn")
+		Fails(t, err, `"pgae"`, "--url-column")
 	}
 }

@@ -83,12 +83,12 @@ func TestCaptureFromTheFuture(t *testing.T) {
 		"a.warc":  responseAt(soon) + responseAt(late),
 	} {
 		_, err := captures(t, rel, text, sources.CaptureOptions{})
-		Fails(t, err, late, "future", "SkipBad")
+		Fails(t, err, late, "future", "--skip-bad")
 		held := Must(captures(t, rel, text, sources.CaptureOptions{SkipBad: true}))
 		Equal(t, rel, held, []string{robotsURL + " " + soon + " 200 # a"})
 	}
 	_, err := captures(t, "a.example.txt", "", sources.CaptureOptions{FetchedAt: late, SkipBad: true})
-	Fails(t, err, "FetchedAt", "future")
+	Fails(t, err, "--fetched-at", "future")
 }
 
 func TestCommonCrawlIsClamped(t *testing.T) {

@@ -59,7 +59,7 @@ func TestRowsWithoutATime(t *testing.T) {
 	const line = `{"URL":"U","acquisition_time":"2024-05-01","dump":"CC-MAIN-2024-10"}`
 	const end = "U 2024-03-05T15:40:45Z 1"
 	_, err := firstRow(t, "f.jsonl", line, sources.Layout{})
-	Fails(t, err, "AssumeTime", "TimeFromCrawl", "time: latest", "URL, acquisition_time, dump")
+	Fails(t, err, "--assume-time", "TimeFromCrawl", "time: latest", "URL, acquisition_time, dump")
 
 	assumed := sources.Layout{AssumeTime: "2024-03-05 15:40:45"}
 	crawled := sources.Layout{TimeFromCrawl: true}
@@ -155,11 +155,11 @@ func TestCaptureSources(t *testing.T) {
 		strings.Replace(good, "https", "ftp", 1),
 	} {
 		_, err := captures(t, "t.jsonl", good+bad, sources.CaptureOptions{})
-		Fails(t, err, "t.jsonl", "line 2", "SkipBad")
+		Fails(t, err, "t.jsonl", "line 2", "--skip-bad")
 		Equal(t, bad, Must(captures(t, "t.jsonl", good+bad, sources.CaptureOptions{SkipBad: true})), both[1:])
 	}
 	_, err := captures(t, "a.example", "rules", sources.CaptureOptions{})
-	Fails(t, err, "FetchedAt")
+	Fails(t, err, "--fetched-at")
 }
 
 func TestFileOfNoKindOfCapture(t *testing.T) {

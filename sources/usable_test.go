@@ -48,16 +48,16 @@ func TestFileOfWhichNoRowCanBeJudgedFails(t *testing.T) {
 	skipBad := func([]byte) error { return nil }
 
 	for rel, text := range inEachFormat("a.example/page", "2020-01-01") {
-		Fails(t, readWhole(t, rel, text, timed, nil), "no row has an http", "URLColumn", "SkipBad")
+		Fails(t, readWhole(t, rel, text, timed, nil), "no row has an http", "--url-column", "--skip-bad")
 		Check(t, readWhole(t, rel, text, timed, skipBad))
 	}
 	for rel, text := range inEachFormat("https://a.example/", "") {
-		Fails(t, readWhole(t, rel, text, timed, nil), "no row has a time", "AssumeTime")
+		Fails(t, readWhole(t, rel, text, timed, nil), "no row has a time", "--assume-time")
 		Check(t, readWhole(t, rel, text, assumed, nil))
 		Check(t, readWhole(t, rel, text, sources.Request{}, nil))
 	}
 	for rel, text := range inEachFormat("https://a.example/", "soon") {
-		Fails(t, readWhole(t, rel, text, assumed, nil), "no row has a time", "TimeFormat")
+		Fails(t, readWhole(t, rel, text, assumed, nil), "no row has a time", "--time-format")
 	}
 	Check(t, readWhole(t, "f.csv", "url,date\n", timed, nil))
 	Check(t, readWhole(t, "f.jsonl", `{"url":"","date":""}`+"\n"+pageLine, timed, nil))
