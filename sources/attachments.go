@@ -1,6 +1,6 @@
 package sources
 
-// This file tells the pictures and documents that belong to rows from those that only adorn a repository.
+// This file tells the pictures and documents that belong to rows from those that only lie in the same repository.
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/dataset"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -22,13 +23,13 @@ var fileColumn = regexp.MustCompile(
 
 // refuseAttachments fails if rows name some of the companions, which the outputs would then lack.
 // It reads the first rows of one data file in each of the first folders.
-func refuseAttachments(ctx context.Context, data, companions []File) error {
+func refuseAttachments(ctx context.Context, store *storage.Store, data, companions []dataset.File) error {
 	if len(companions) == 0 {
 		return nil
 	}
 	byName := map[string]string{}
 	var endings []string
-	for _, f := range companions {
+	for _, f := range filesOf(store, companions) {
 		endings = append(endings, path.Ext(f.Rel))
 		byName[path.Base(f.Rel)] = f.Rel
 		byName[path.Base(f.Stem)] = f.Rel
@@ -37,8 +38,7 @@ func refuseAttachments(ctx context.Context, data, companions []File) error {
 	probed := map[string]bool{}
 	// A logo and a script are not worth any download.
 	onlyMetadata := storage.TraitsOf(data[0].Name).Latent && len(repeated(endings)) == 0
-	for i := range data {
-		f := &data[i]
+	for _, f := range filesOf(store, data) {
 		folder := path.Dir(f.Rel)
 		isMetadata := path.Base(f.Stem) == "metadata" // as the library's image and PDF folders have it
 		isSample := !onlyMetadata && !probed[folder] && len(probed) < maxProbedFolders
@@ -47,8 +47,8 @@ func refuseAttachments(ctx context.Context, data, companions []File) error {
 		}
 		probed[folder] = true
 
-		column, attachment, err := findAttachment(ctx, f, byName)
-		if err := ifOfStorage(err); err != nil {
+		column, attachment, err := findAttachment(ctx, &f, byName)
+		if err := onlyStorageError(err); err != nil {
 			return err
 		}
 		if attachment != "" {
@@ -74,7 +74,7 @@ func findAttachment(ctx context.Context, f *File, byName map[string]string) (col
 			continue
 		}
 		values, err := firstValues(ctx, f, column)
-		if err := ifOfStorage(err); err != nil {
+		if err := onlyStorageError(err); err != nil {
 			return "", "", err
 		}
 		if rel := namedCompanion(values, byName); rel != "" {

@@ -8,10 +8,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/batch"
+	"github.com/robotsieve/robotsieve/internal/dataset"
 	"github.com/robotsieve/robotsieve/internal/dataset/delta"
 	"github.com/robotsieve/robotsieve/internal/format"
 	"github.com/robotsieve/robotsieve/internal/format/table"
@@ -28,10 +28,8 @@ type File struct {
 	kind format.Kind
 	// store is where the file was found.
 	store *storage.Store
-	// stated holds the partition values from a table's log, if any. A pointer keeps files comparable.
-	stated *constants
-	// hidden is set for a dot file, and for a file in a dot folder.
-	hidden bool
+	// stated holds the partition values from a table's log or a run's record. They win over those of the path.
+	stated constants
 }
 
 // NewFile takes the format from rel. The file is read from the given store.
@@ -42,6 +40,21 @@ func NewFile(store *storage.Store, info storage.Info, rel string) File {
 		kind:  format.Detect(rel),
 		store: cmp.Or(store, storage.Default),
 	}
+}
+
+func filesOf(store *storage.Store, data []dataset.File) []File {
+	files := make([]File, len(data))
+	for i, f := range data {
+		files[i] = File{
+			Info:   f.Info,
+			Names:  NamesOf(f.Rel),
+			Delta:  f.Delta,
+			kind:   f.Kind,
+			store:  store,
+			stated: f.Partition,
+		}
+	}
+	return files
 }
 
 // NamesOf says what the outputs of an input are called.
@@ -68,13 +81,20 @@ func (f *File) Fingerprint(ctx context.Context) (string, error) {
 		hash.Write(end)
 	}
 
-	// A corrupt file fails by itself, when its turn comes.
 	footer, err := f.kind.Footer(ctx, f.store, f.Info)
-	if _, ofStorage := errors.AsType[*storage.Error](err); ofStorage {
+	if err := onlyStorageError(err); err != nil {
 		return "", err
 	}
 	hash.Write(footer)
 	return fmt.Sprintf("ends-sha256:%x", hash.Sum(nil)), nil
+}
+
+// onlyStorageError drops any other error, since a corrupt file fails by itself when it is read.
+func onlyStorageError(err error) error {
+	if _, ofStorage := errors.AsType[*storage.Error](err); ofStorage {
+		return err
+	}
+	return nil
 }
 
 // ProvesSame reports whether two fingerprints of files of this size are equal, and depend on every byte.
@@ -91,13 +111,6 @@ func ProvesSame(a, b string, size int64) bool {
 func (f *File) open(ctx context.Context, names ...string) (table.Reader, error) {
 	isColumn := func(cell string) bool { return findColumn(names, cell) != "" }
 	return f.kind.Open(ctx, f.store, f.Info, isColumn)
-}
-
-// readStart returns up to limit of the file's first bytes, as they are stored.
-func (f *File) readStart(ctx context.Context, limit int) ([]byte, error) {
-	stream := f.store.Open(ctx, f.Info)
-	defer stream.Close()
-	return io.ReadAll(io.LimitReader(stream, int64(limit)))
 }
 
 // PlaceName says what the number of a record's place counts in a source of this name.

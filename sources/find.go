@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/robotsieve/robotsieve/internal/dataset/cards"
+	"github.com/robotsieve/robotsieve/internal/dataset"
 	"github.com/robotsieve/robotsieve/internal/format"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -28,70 +26,58 @@ func FindCorpus(ctx context.Context, store *storage.Store, names []string) ([]Fi
 // FindDataset is FindCorpus that also returns the files beside the data that are named like those
 // which describe a Hugging Face dataset, such as README.md. Each has the Rel of its place among the data.
 func FindDataset(ctx context.Context, store *storage.Store, names []string) ([]File, []storage.Entry, error) {
-	found := make([]finding, len(names))
+	found := make([]dataset.Listing, len(names))
 	err := storage.Each(ctx, len(names), func(ctx context.Context, i int) (err error) {
-		found[i], err = expandCorpus(ctx, store, names[i])
+		found[i], err = listCorpus(ctx, store, names[i])
 		return err
 	})
 	if err != nil {
 		return nil, nil, err
 	}
 
-	var files, named []File
+	var data, named []dataset.File
 	var likeCards []storage.Entry
-	for _, f := range found {
-		files = append(files, f.below...)
-		named = append(named, f.named...)
-		likeCards = append(likeCards, f.likeCards...)
+	for _, listing := range found {
+		data = append(data, listing.Data...)
+		named = append(named, listing.Named...)
+		likeCards = append(likeCards, listing.LikeCards...)
 	}
-	named, err = checkNamed(ctx, store, named)
+	named, err = dataset.CheckNamed(ctx, store, named)
 	if err != nil {
 		return nil, nil, err
 	}
 
-	files, err = asCorpus(keepApart(append(files, named...)))
+	data = keepApart(append(data, named...))
+	files, err := asCorpus(store, data)
 	if err != nil {
 		return nil, nil, err
 	}
-	return files, placeCards(likeCards, files), nil
+	return files, dataset.PlaceCards(likeCards, data), nil
 }
 
-// A finding is what one name stands for: a file, or the data files and cards below a folder or a glob.
-type finding struct {
-	named, below []File
-	likeCards    []storage.Entry
+// listCorpus refuses a folder or a glob whose data files do not make a whole corpus of one kind.
+func listCorpus(ctx context.Context, store *storage.Store, name string) (dataset.Listing, error) {
+	listing, err := dataset.List(ctx, store, name)
+	if err != nil {
+		return dataset.Listing{}, err
+	}
+	if err := refuseAttachments(ctx, store, listing.Data, listing.Companions); err != nil {
+		return dataset.Listing{}, err
+	}
+	return listing, refuseMixed(name, listing.Data)
 }
 
-func expandCorpus(ctx context.Context, store *storage.Store, name string) (finding, error) {
-	entries, err := store.ExpandWith(ctx, name, "")
-	if err != nil {
-		return finding{}, err
+// refuseMixed fails if one folder or glob gives both WARC files and tables. The WARC files may then be
+// robots.txt captures, or the crawl that the tables were made from, and not more rows.
+func refuseMixed(name string, files []dataset.File) error {
+	crawl := slices.IndexFunc(files, func(f dataset.File) bool { return f.Kind.IsCrawl() })
+	other := slices.IndexFunc(files, func(f dataset.File) bool { return f.Kind.IsCorpus() && !f.Kind.IsCrawl() })
+	if crawl < 0 || other < 0 {
+		return nil
 	}
-	if entries[0].Named {
-		return finding{named: filesOf(store, entries)}, nil
-	}
-
-	files, err := filesAmong(ctx, store, name, entries)
-	if err != nil {
-		return finding{}, err
-	}
-	likeCards, err := cardsAmong(ctx, store, name, entries)
-	if err != nil {
-		return finding{}, err
-	}
-	files, err = withoutShardIndexes(ctx, files)
-	if err != nil {
-		return finding{}, err
-	}
-	files, err = withoutSampleLists(ctx, files)
-	if err != nil {
-		return finding{}, err
-	}
-	files, err = withoutCompanions(ctx, store, files, likeCards)
-	if err != nil {
-		return finding{}, err
-	}
-	return finding{below: files, likeCards: likeCards}, refuseMixed(name, files)
+	return fmt.Errorf("%s holds both WARC records, in %s, and other rows, in %s: "+
+		"pick the corpus with a glob, or give a glob for each kind to filter both",
+		storage.Public(name), files[crawl].Rel, files[other].Rel)
 }
 
 // FindListed is FindCorpus for a list in which each name is one file. Rel is the
@@ -102,23 +88,23 @@ func FindListed(ctx context.Context, store *storage.Store, names []string) ([]Fi
 	}
 
 	rels := distinctRels(names)
-	files := make([]File, len(names))
+	data := make([]dataset.File, len(names))
 	err := storage.Each(ctx, len(names), func(ctx context.Context, i int) error {
 		info, err := store.Stat(ctx, names[i])
 		if err != nil {
 			return fmt.Errorf("%w (each line of the list must name one file)", err)
 		}
-		files[i] = NewFile(store, info, rels[i])
+		data[i] = dataset.NewFile(store, storage.Entry{Info: info, Rel: rels[i]})
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := checkNames(ctx, files); err != nil {
+	if err := dataset.CheckNames(ctx, data); err != nil {
 		return nil, err
 	}
 
-	files, err = asCorpus(files)
+	files, err := asCorpus(store, data)
 	if err != nil {
 		return nil, err
 	}
@@ -130,10 +116,10 @@ func FindListed(ctx context.Context, store *storage.Store, names []string) ([]Fi
 	return files, nil
 }
 
-// asCorpus sorts the files, and refuses those that cannot be part of a corpus.
-func asCorpus(files []File) ([]File, error) {
-	for _, f := range files {
-		if !f.kind.IsCorpus() {
+// asCorpus sorts the data in place, and refuses the files that cannot be part of a corpus.
+func asCorpus(store *storage.Store, data []dataset.File) ([]File, error) {
+	for _, f := range data {
+		if !f.Kind.IsCorpus() {
 			return nil, fmt.Errorf("%s is not named like a corpus file, which ends in %s: "+
 				"rename it, or pick the data files with a glob", storage.Public(f.Name), format.CorpusEndings())
 		}
@@ -141,127 +127,6 @@ func asCorpus(files []File) ([]File, error) {
 			return nil, fmt.Errorf("%s has a name that no output can take: rename it", storage.Public(f.Name))
 		}
 	}
-	slices.SortStableFunc(files, func(a, b File) int { return strings.Compare(a.Rel, b.Rel) })
-	return files, nil
-}
-
-func filesOf(store *storage.Store, entries []storage.Entry) []File {
-	files := make([]File, len(entries))
-	for i, e := range entries {
-		files[i] = NewFile(store, e.Info, e.Rel)
-		files[i].hidden = e.Hidden
-	}
-	return files
-}
-
-// filesAmong returns the data files among the entries that name stands for.
-func filesAmong(ctx context.Context, store *storage.Store, name string, entries []storage.Entry) ([]File, error) {
-	files := filesOf(store, entries)
-	if entries[0].Named {
-		return checkNamed(ctx, store, files)
-	}
-
-	files, err := dataFiles(ctx, store, name, files)
-	if err != nil {
-		return nil, err
-	}
-	if len(files) == 0 {
-		return nil, fmt.Errorf("%s holds no data files: check the name", storage.Public(name))
-	}
-	return files, checkNames(ctx, files)
-}
-
-// dataFiles returns those of the files found under name that belong to the dataset.
-func dataFiles(ctx context.Context, store *storage.Store, name string, files []File) ([]File, error) {
-	files = slices.DeleteFunc(files, isHiddenClutter)
-	files, err := applyLogs(ctx, store, name, files)
-	if err != nil {
-		return nil, err
-	}
-	files, err = keepSaved(ctx, store, files)
-	if err != nil {
-		return nil, err
-	}
-	files, err = withoutHidden(ctx, slices.DeleteFunc(files, isClutter))
-	if err != nil {
-		return nil, err
-	}
-	files = withoutShardStats(files)
-	return files, checkCommitted(ctx, store, files)
-}
-
-// checkNames refuses names that cannot be recorded. A file without an ending loses its format unless it is Parquet.
-func checkNames(ctx context.Context, files []File) error {
-	return storage.Each(ctx, len(files), func(ctx context.Context, i int) error {
-		f := &files[i]
-		if err := checkSpelling(f.Name, f.Rel); err != nil {
-			return err
-		}
-		if !format.LacksEnding(f.Rel) {
-			return nil
-		}
-
-		start, err := f.readStart(ctx, len(parquetMagic))
-		if string(start) != parquetMagic {
-			f.kind = format.Kind{}
-		}
-		return err
-	})
-}
-
-const parquetMagic = "PAR1"
-
-// checkSpelling refuses a name that JSON cannot hold, since no manifest could lead back to the file.
-func checkSpelling(name, rel string) error {
-	whole := storage.Absolute(name)
-	if !utf8.ValidString(whole) || !utf8.ValidString(rel) {
-		return fmt.Errorf("the name %q is not UTF-8, so it cannot be recorded: rename it", whole)
-	}
-	return nil
-}
-
-var (
-	clutterFolders = []string{sparkLog, "__macosx"}
-	clutterFiles   = []string{cards.InfoFile, cards.InfosFile, splitsFile, "thumbs.db", "desktop.ini"}
-	clutterEndings = []string{"_$folder$", ".crc", ".lock"}
-	clutterTexts   = []string{"readme", "license", "licence", "notice", "changelog", "_success"}
-	// unfinishedFolder is where Hadoop, Spark, Hive and Impala write files before they commit them.
-	unfinishedFolder = regexp.MustCompile(
-		`(?i)(^|/)_+(temporary|te?mp|task_tmp|magic|staging|impala_insert_staging)([._-][^/=]*)?/`)
-)
-
-// isClutter reports whether a file in a folder is one that tools leave beside data.
-func isClutter(f File) bool {
-	parts := strings.Split(strings.ToLower(f.Rel), "/")
-	name := parts[len(parts)-1]
-	isMarker := name[0] == '_' && !strings.Contains(name, ".") // such as _SUCCESS and _common_metadata
-	return isMarker ||
-		unfinishedFolder.MatchString(f.Rel) ||
-		slices.Contains(clutterFiles, name) ||
-		slices.Contains(clutterTexts, strings.TrimSuffix(strings.TrimSuffix(name, ".md"), ".txt")) ||
-		slices.ContainsFunc(clutterEndings, func(ending string) bool { return strings.HasSuffix(name, ending) }) ||
-		slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(clutterFolders, part) })
-}
-
-// place returns the absolute name of the file's folder, and its name there.
-func (f *File) place() (folder, base string) { return storage.Split(storage.Absolute(f.Name)) }
-
-// without is slices.DeleteFunc for a test that reads the file. It tests many files at once.
-func without(ctx context.Context, files []File, unwanted func(context.Context, *File) (bool, error)) ([]File, error) {
-	leftOut := make([]bool, len(files))
-	err := storage.Each(ctx, len(files), func(ctx context.Context, i int) (err error) {
-		leftOut[i], err = unwanted(ctx, &files[i])
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-
-	var left []File
-	for i, f := range files {
-		if !leftOut[i] {
-			left = append(left, f)
-		}
-	}
-	return left, nil
+	slices.SortStableFunc(data, func(a, b dataset.File) int { return strings.Compare(a.Rel, b.Rel) })
+	return filesOf(store, data), nil
 }

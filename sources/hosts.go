@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/dataset"
 	"github.com/robotsieve/robotsieve/internal/format"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/weburl"
@@ -47,7 +48,8 @@ func expandCaptures(ctx context.Context, store *storage.Store, name string) ([]F
 		return nil, fmt.Errorf("%s has a tdmrep.json, but in no folder that is named by its host: rename the folder",
 			storage.Public(name))
 	}
-	return filesAmong(ctx, store, name, entries)
+	data, err := dataset.DataAmong(ctx, store, name, entries)
+	return filesOf(store, data), err
 }
 
 // addressOf returns the host and path of the file that a name stands for, or "" if it names no host.

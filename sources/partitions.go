@@ -15,9 +15,6 @@ import (
 // constants are columns that have one value in all the rows of a file, by name. An empty value is a null.
 type constants map[string]string
 
-// setConstants gives the file the partition values that a table's log states. They win over those of its path.
-func (f *File) setConstants(values constants) { f.stated = &values }
-
 // constants returns all of the file's partition keys. A column that the file stores wins over them.
 func (f *File) constants() constants {
 	all := keysOf(storage.Parts(f.Name))
@@ -26,9 +23,7 @@ func (f *File) constants() constants {
 			all[column] = "" // a column that the table gained later is null in the files that lack it
 		}
 	}
-	if f.stated != nil {
-		maps.Copy(all, *f.stated)
-	}
+	maps.Copy(all, f.stated)
 	return all
 }
 
@@ -72,8 +67,8 @@ const KeysMark = " keys:"
 // it could use and that Rel does not show. It is empty if there are none.
 func (f *File) PartitionFingerprint(layout *Layout) string {
 	names := slices.Concat(
-		[]string{layout.URLColumn, layout.Measure},
-		layout.MoreURLColumns,
+		layout.URLColumns(),
+		[]string{layout.Measure},
 		layout.GroupBy,
 		layout.CarryColumns,
 		givenOr(layout.TimeColumn, timeNames),
@@ -113,7 +108,7 @@ func (f *File) RestorePartition(fingerprint string) bool {
 		}
 		all[key] = recorded
 	}
-	f.setConstants(all)
+	f.stated = all
 	return true
 }
 

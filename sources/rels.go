@@ -7,26 +7,27 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/dataset"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
 // keepApart changes nothing unless two files share a Rel, or a Delta table would share its folder.
 // Then each file keeps its path below the deepest folder that holds them all.
 // A file that was given twice is left for the caller to refuse.
-func keepApart(files []File) []File {
+func keepApart(files []dataset.File) []dataset.File {
 	names := make([]string, len(files))
 	rels := make([]string, len(files))
 	for i, f := range files {
 		names[i] = f.Name
 		rels[i] = f.Rel
 	}
-	clash := len(repeated(rels)) > 0 || tablesOverlap(files)
-	if !clash || len(repeated(identities(names))) > 0 {
+	clash := len(repeated(rels)) > 0 || dataset.TablesOverlap(files)
+	if !clash || hasFileTwice(names) {
 		return files
 	}
 
 	for i, rel := range distinctRels(names) {
-		files[i].Names = NamesOf(rel)
+		files[i].Rel = rel
 	}
 	return files
 }
@@ -43,16 +44,12 @@ func repeated(texts []string) map[string]bool {
 	return again
 }
 
-// identities are the same for the names of one file, links included.
-func identities(names []string) []string {
-	all := make([]string, len(names))
+func hasFileTwice(names []string) bool {
+	realNames := make([]string, len(names))
 	for i, name := range names {
-		all[i] = storage.Absolute(name)
-		if target, ok := storage.FollowLinks(all[i]); ok {
-			all[i] = target
-		}
+		realNames[i] = dataset.RealName(name)
 	}
-	return all
+	return len(repeated(realNames)) > 0
 }
 
 // distinctRels gives a folder of its own to each web address that differs from another only in its query.

@@ -28,7 +28,7 @@ func TestCorpusIsReadFromItsStore(t *testing.T) {
 	ctx := t.Context()
 	var broken atomic.Bool
 	store := breakableStore(&broken)
-	dir := folderOf(t, map[string]string{
+	dir := synth.Folder(t, map[string]string{
 		"a.csv":      "url\nhttp://a.example/\n",
 		"b.jsonl":    `{"url":"http://b.example/"}`,
 		"state.json": "{}",
@@ -56,7 +56,7 @@ func TestCorpusIsReadFromItsStore(t *testing.T) {
 func TestCapturesAreReadFromTheirStore(t *testing.T) {
 	ctx := t.Context()
 	var broken atomic.Bool
-	dir := folderOf(t, map[string]string{
+	dir := synth.Folder(t, map[string]string{
 		"a.warc":    synth.WARCRecord("https://a.example/robots.txt", 1.7e9, "", "HTTP/1.1 200 OK\r\n\r\nrules"),
 		"b.jsonl":   `{"url":"https://b.example/robots.txt","body":"rules"}`,
 		"c.example": "rules",

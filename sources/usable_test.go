@@ -6,9 +6,12 @@ import (
 	"time"
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/synth"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
 )
+
+const pageLine = `{"url":"https://a.example/","date":"2020-01-01"}` + "\n"
 
 // readWhole takes a file through to Finish, as a run does.
 func readWhole(t *testing.T, rel, text string, request sources.Request, reject func([]byte) error) error {
@@ -40,7 +43,7 @@ func TestFileOfWhichNoRowCanBeJudgedFails(t *testing.T) {
 		return map[string]string{
 			"f.jsonl":   `{"url":"` + url + `","date":"` + date + `"}`,
 			"f.csv":     "id,url,date\n1," + url + "," + date + "\n",
-			"f.parquet": parquetOf(datedRow{url, date}),
+			"f.parquet": synth.ParquetOf(datedRow{url, date}),
 		}
 	}
 	timed := sources.Request{NeedsTime: true}
@@ -72,7 +75,7 @@ func TestBlankRowsFallBackOnOtherUsualColumns(t *testing.T) {
 	fetched := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli()
 	rows := []row{{"a", fetched, datedRow{"no", "1999-01-01"}}, {"", 0, datedRow{"b", "2020-01-02"}}}
 	for rel, text := range map[string]string{
-		"f.parquet": parquetOf(rows...),
+		"f.parquet": synth.ParquetOf(rows...),
 		"f.csv":     "url,fetch_time,metadata.url,date\na,2020-01-01,no,1999-01-01\n,,b,2020-01-02\n",
 	} {
 		got := Must(describeRows(t, rel, text, sources.Request{NeedsTime: true}, urlAndDay))

@@ -1,4 +1,4 @@
-package sources_test
+package dataset_test
 
 import (
 	"os"
@@ -7,18 +7,10 @@ import (
 	"testing"
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/synth"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
 )
-
-func folderOf(t *testing.T, files map[string]string) string {
-	t.Helper()
-	dir := t.TempDir()
-	for rel, text := range files {
-		Write(t, dir, rel, text)
-	}
-	return dir
-}
 
 func relsOf(files []sources.File, err error) string {
 	if err != nil {
@@ -31,6 +23,7 @@ func relsOf(files []sources.File, err error) string {
 	return strings.Join(rels, " ")
 }
 
+// foundAt goes the whole way of a command, since the rules apply in several steps.
 func foundAt(t *testing.T, parts ...string) string {
 	t.Helper()
 	return relsOf(sources.FindCorpus(t.Context(), storage.Default, []string{filepath.Join(parts...)}))
@@ -43,7 +36,7 @@ func TestTablesWithLogsAreRefused(t *testing.T) {
 		"Hudi":    ".hoodie/hoodie.properties",
 		"Spark":   "_spark_metadata/0",
 	} {
-		dir := folderOf(t, map[string]string{"lake/t/" + log: "v1\n", "lake/t/data/day=1/a.parquet": ""})
+		dir := synth.Folder(t, map[string]string{"lake/t/" + log: "v1\n", "lake/t/data/day=1/a.parquet": ""})
 		Check(t, os.Symlink(filepath.Join(dir, "lake/t/data/day=1"), filepath.Join(dir, "link")))
 		names := []string{"lake", "lake/t", "lake/t/data/day=1", "lake/*/*/*/*.parquet", "lake/t/data/*", "link"}
 		names = append(names, "lake/t/data/day=1/a.parquet", "link/a.parquet")
@@ -59,7 +52,7 @@ func TestTablesWithLogsAreRefused(t *testing.T) {
 }
 
 func TestOrdinaryFoldersAreNoTables(t *testing.T) {
-	dir := folderOf(t, map[string]string{
+	dir := synth.Folder(t, map[string]string{
 		"data/a.parquet":   "",
 		"metadata/b.jsonl": "",
 		"data/state.json":  `{"url":"http://a"}`,
@@ -71,7 +64,7 @@ func TestOrdinaryFoldersAreNoTables(t *testing.T) {
 }
 
 func TestStreamingOutputIsReadIfAllIsCommitted(t *testing.T) {
-	dir := folderOf(t, map[string]string{
+	dir := synth.Folder(t, map[string]string{
 		"_spark_metadata/9.compact": "v1\n" + `{"path":"file:///old/a%20b.parquet","action":"add"}`,
 		"_spark_metadata/10":        "v1\n" + `{"path":"file:///old/c.parquet","action":"add"}`,
 		"a b.parquet":               "",
@@ -92,7 +85,7 @@ func TestSavedDatasetMeansItsListedFiles(t *testing.T) {
 		files[split+"/data.arrow"] = ""
 		files[split+"/cache-1.arrow"] = ""
 	}
-	dir := folderOf(t, files)
+	dir := synth.Folder(t, files)
 	Equal(t, "the dict", foundAt(t, dir), "test/data.arrow train/data.arrow")
 	Equal(t, "a split", foundAt(t, dir, "train"), "data.arrow")
 	Equal(t, "a glob", foundAt(t, dir, "train/*.arrow"), "data.arrow")
@@ -116,7 +109,7 @@ func TestNameThatIsNotUTF8IsRefused(t *testing.T) {
 }
 
 func TestListedFilesKeepTheirPartitions(t *testing.T) {
-	dir := folderOf(t, map[string]string{"t/_delta_log/0.json": "", "t/day=1/a.parquet": "", "t/day=10/a.parquet": ""})
+	dir := synth.Folder(t, map[string]string{"t/_delta_log/0.json": "", "t/day=1/a.parquet": "", "t/day=10/a.parquet": ""})
 	listed := func(rels ...string) string {
 		var names []string
 		for _, rel := range rels {

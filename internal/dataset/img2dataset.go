@@ -1,4 +1,4 @@
-package sources
+package dataset
 
 import (
 	"context"
@@ -17,8 +17,9 @@ var shardStats = regexp.MustCompile(`^((?:.*/)?\d+)_stats\.json$`)
 func withoutShardStats(files []File) []File {
 	shards := map[string]bool{}
 	for _, f := range files {
-		if strings.HasSuffix(f.Plain, ".tar") || strings.HasSuffix(f.Plain, ".parquet") {
-			shards[strings.TrimSuffix(f.Stem, ".tar")] = true
+		plain, stem := format.Strip(f.Rel)
+		if strings.HasSuffix(plain, ".tar") || strings.HasSuffix(plain, ".parquet") {
+			shards[strings.TrimSuffix(stem, ".tar")] = true
 		}
 	}
 	return slices.DeleteFunc(files, func(f File) bool {
@@ -34,8 +35,9 @@ var sampleListColumns = []string{"key", "url", "status"}
 func withoutSampleLists(ctx context.Context, files []File) ([]File, error) {
 	shards := map[string]bool{}
 	for _, f := range files {
-		if f.kind.Is(format.Tar) {
-			shards[strings.TrimSuffix(f.Stem, ".tar")] = true
+		if f.Kind.Is(format.Tar) {
+			_, stem := format.Strip(f.Rel)
+			shards[strings.TrimSuffix(stem, ".tar")] = true
 		}
 	}
 	if len(shards) == 0 {
@@ -43,18 +45,24 @@ func withoutSampleLists(ctx context.Context, files []File) ([]File, error) {
 	}
 
 	return without(ctx, files, func(ctx context.Context, f *File) (bool, error) {
-		if !f.kind.Is(format.Parquet) || !shards[f.Stem] {
+		_, stem := format.Strip(f.Rel)
+		if !f.Kind.Is(format.Parquet) || !shards[stem] {
 			return false, nil
 		}
-		present, err := f.Readable(ctx, sampleListColumns)
-		return len(present) == len(sampleListColumns), ifOfStorage(err)
+		return isSampleList(ctx, f)
 	})
 }
 
-// ifOfStorage drops any other error, since a corrupt file fails by itself when its turn comes.
-func ifOfStorage(err error) error {
+func isSampleList(ctx context.Context, f *File) (bool, error) {
+	reader, err := f.Kind.Open(ctx, f.store, f.Info, nil)
 	if _, ofStorage := errors.AsType[*storage.Error](err); ofStorage {
-		return err
+		return false, err
 	}
-	return nil
+	if err != nil {
+		return false, nil // a corrupt file fails by itself, when it is read
+	}
+	defer reader.Close()
+
+	isMissing := func(name string) bool { return !slices.Contains(reader.Columns(), name) }
+	return !slices.ContainsFunc(sampleListColumns, isMissing), nil
 }

@@ -1,4 +1,4 @@
-package sources
+package dataset
 
 // This file holds the files found in the folder of a Delta table against its log.
 
@@ -17,14 +17,14 @@ import (
 
 // A deltaFolder is a table, and what a listing found of it.
 type deltaFolder struct {
-	suspect
+	candidate
 	target  string                   // the folder, without links
 	members map[string]*delta.Member // by path
 	unseen  map[string]bool          // the paths of the members that were not found
 }
 
 // keepLive leaves, of the files found under name in Delta tables, those that are live.
-func keepLive(ctx context.Context, name string, tables []suspect, files []File) ([]File, error) {
+func keepLive(ctx context.Context, name string, tables []candidate, files []File) ([]File, error) {
 	if len(tables) == 0 {
 		return files, nil
 	}
@@ -59,7 +59,7 @@ func keepLive(ctx context.Context, name string, tables []suspect, files []File) 
 		}
 		delete(place.table.unseen, member.Path)
 		f.Delta = member
-		f.setConstants(member.Values())
+		f.Partition = member.Values()
 		live = append(live, f)
 	}
 
@@ -72,10 +72,10 @@ func keepLive(ctx context.Context, name string, tables []suspect, files []File) 
 }
 
 // readDeltas returns the tables by their folders, with a slash. A table that links give several names is read once.
-func readDeltas(ctx context.Context, tables []suspect) (map[string]*deltaFolder, error) {
+func readDeltas(ctx context.Context, tables []candidate) (map[string]*deltaFolder, error) {
 	folders := map[string]*deltaFolder{}
 	for _, s := range tables {
-		target := identities([]string{s.folder})[0]
+		target := RealName(s.folder)
 		if folders[withSlash(target)] == nil {
 			table, err := delta.Load(ctx, s.store, s.folder, s.log)
 			if err != nil {
@@ -88,12 +88,12 @@ func readDeltas(ctx context.Context, tables []suspect) (map[string]*deltaFolder,
 	return folders, nil
 }
 
-func newDeltaFolder(s suspect, target string, table *delta.Table) *deltaFolder {
+func newDeltaFolder(s candidate, target string, table *delta.Table) *deltaFolder {
 	d := &deltaFolder{
-		suspect: s,
-		target:  target,
-		members: map[string]*delta.Member{},
-		unseen:  map[string]bool{},
+		candidate: s,
+		target:    target,
+		members:   map[string]*delta.Member{},
+		unseen:    map[string]bool{},
 	}
 	definition := table.Definition
 	columns := definition.Columns()
@@ -104,7 +104,7 @@ func newDeltaFolder(s suspect, target string, table *delta.Table) *deltaFolder {
 	return d
 }
 
-func (s suspect) fault(err error) error {
+func (s candidate) fault(err error) error {
 	return fmt.Errorf("%s is a Delta table, but %w", s.folder, err)
 }
 
@@ -115,7 +115,7 @@ type deltaPlace struct {
 }
 
 func placeAmong(tables map[string]*deltaFolder, folder string) deltaPlace {
-	for _, start := range []string{folder, identities([]string{folder})[0]} {
+	for _, start := range []string{folder, RealName(folder)} {
 		for above := start; above != ""; above, _ = storage.Split(above) {
 			if table := tables[withSlash(above)]; table != nil {
 				return deltaPlace{table, strings.TrimPrefix(withSlash(start), withSlash(above))}
@@ -181,8 +181,8 @@ func (d *deltaFolder) requireSeen(ctx context.Context, below string) error {
 	return nil
 }
 
-// tablesOverlap reports whether the copy of some table would share its folder with files from elsewhere.
-func tablesOverlap(files []File) bool {
+// TablesOverlap reports whether the copy of some table would share its folder with files from elsewhere.
+func TablesOverlap(files []File) bool {
 	atTop := map[string]bool{}
 	for _, f := range files {
 		if f.Delta != nil && f.Delta.Root(f.Rel) == "" {

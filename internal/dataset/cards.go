@@ -1,4 +1,4 @@
-package sources
+package dataset
 
 // This file finds the files that describe a Hugging Face dataset, beside its data.
 
@@ -47,9 +47,9 @@ func cardsAmong(
 	return found, nil
 }
 
-// placeCards gives each card the Rel that puts it beside its data. It leaves out
+// PlaceCards gives each card the Rel that puts it beside its data. It leaves out
 // those with no data below them, and files of rows that are only named like a card.
-func placeCards(found []storage.Entry, files []File) (placed []storage.Entry) {
+func PlaceCards(found []storage.Entry, files []File) (placed []storage.Entry) {
 	if len(found) == 0 {
 		return nil
 	}
@@ -88,20 +88,19 @@ func isCompanion(f File) bool {
 	return slices.Contains(companionEndings, strings.ToLower(path.Ext(f.Rel)))
 }
 
-// withoutCompanions knows a copy of a repository by its card. It keeps
-// the companions if there is nothing else, so that they are refused by name.
-func withoutCompanions(
+// splitCompanions knows a copy of a repository by its card. It takes
+// the companions for data if there is nothing else, so that they are refused by name.
+func splitCompanions(
 	ctx context.Context, store *storage.Store, files []File, likeCards []storage.Entry,
-) ([]File, error) {
+) (data, companions []File, err error) {
 	if !slices.ContainsFunc(files, isCompanion) {
-		return files, nil
+		return files, nil, nil
 	}
 	roots, err := repositoryRoots(ctx, store, files[0].Name, likeCards)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 
-	var data, companions []File
 	for _, f := range files {
 		holdsFile := func(root string) bool { return strings.HasPrefix(f.Rel, root) }
 		if isCompanion(f) && slices.ContainsFunc(roots, holdsFile) {
@@ -111,9 +110,9 @@ func withoutCompanions(
 		}
 	}
 	if len(data) == 0 {
-		return files, nil
+		return files, nil, nil
 	}
-	return data, refuseAttachments(ctx, data, companions)
+	return data, companions, nil
 }
 
 // repositoryRoots returns the starts of the Rels that lie in a repository, given the name of any file found.

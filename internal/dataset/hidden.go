@@ -1,4 +1,4 @@
-package sources
+package dataset
 
 // This file makes sure that no data is lost with the dot files of a folder.
 
@@ -16,7 +16,7 @@ import (
 // isHiddenClutter reports whether a hidden file's name or size rules out data.
 // macOS keeps the attributes of a file NAME in ._NAME.
 func isHiddenClutter(f File) bool {
-	return f.hidden && (!f.kind.Known() || f.Size == 0 || strings.HasPrefix(path.Base(f.Rel), "._"))
+	return f.hidden && (!f.Kind.Known() || f.Size == 0 || strings.HasPrefix(path.Base(f.Rel), "._"))
 }
 
 // withoutHidden refuses a hidden file that may hold data, since nothing tells whether it belongs to the dataset.

@@ -1,4 +1,4 @@
-package sources_test
+package dataset_test
 
 import (
 	"os"

@@ -1,25 +1,17 @@
-package sources_test
+package dataset_test
 
 import (
-	"bytes"
 	"fmt"
 	"path/filepath"
 	"testing"
 
-	"github.com/parquet-go/parquet-go"
-
 	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/synth"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
 const pageLine = `{"url":"https://a.example/","date":"2020-01-01"}` + "\n"
-
-func parquetOf[Row any](rows ...Row) string {
-	var file bytes.Buffer
-	Must(0, parquet.Write(&file, rows))
-	return file.String()
-}
 
 type pageRow struct {
 	URL string `parquet:"url"`
@@ -44,8 +36,8 @@ func TestDeltaFilesNamedOneByOne(t *testing.T) {
 func TestColumnThatADeltaTableGainedIsNull(t *testing.T) {
 	const schema = `{"fields":[{"name":"url","type":"string"},` +
 		`{"name":"images","type":{"elementType":{"fields":[{"name":"src","type":"string"}]}}}]}`
-	old := parquetOf(pageRow{"https://a.example/"})
-	dir := folderOf(t, map[string]string{
+	old := synth.ParquetOf(pageRow{"https://a.example/"})
+	dir := synth.Folder(t, map[string]string{
 		"old.parquet": old,
 		"_delta_log/00000000000000000000.json": fmt.Sprintf(`{"protocol":{"minReaderVersion":1}}
 {"metaData":{"format":{"provider":"parquet"},"schemaString":%q}}
@@ -69,7 +61,7 @@ func TestColumnThatADeltaTableGainedIsNull(t *testing.T) {
 
 func TestUncommittedFilesAreNeverRead(t *testing.T) {
 	const first, second = "part-0-tid-11-a-c000.parquet", "part-0-tid-12-a-c000.parquet"
-	dir := folderOf(t, map[string]string{
+	dir := synth.Folder(t, map[string]string{
 		first:                       "",
 		"_started_11":               "",
 		"_temporary/0/a.parquet":    "",
@@ -92,8 +84,8 @@ func TestUncommittedFilesAreNeverRead(t *testing.T) {
 }
 
 func TestParquetWithoutAnEnding(t *testing.T) {
-	data := parquetOf(pageRow{"https://a.example/"})
-	dir := folderOf(t, map[string]string{"v1.2/000000_0": data, "part-0.c000": data, "part-0.c001": data})
+	data := synth.ParquetOf(pageRow{"https://a.example/"})
+	dir := synth.Folder(t, map[string]string{"v1.2/000000_0": data, "part-0.c000": data, "part-0.c001": data})
 	var stems []string
 	for _, f := range Must(sources.FindCorpus(t.Context(), storage.Default, []string{dir})) {
 		stems = append(stems, f.Stem)
@@ -108,7 +100,7 @@ func TestParquetWithoutAnEnding(t *testing.T) {
 }
 
 func TestIndexOfShardsIsNoData(t *testing.T) {
-	dir := folderOf(t, map[string]string{
+	dir := synth.Folder(t, map[string]string{
 		"data/0.tar": "",
 		"wids.json":  `{"shardlist": [{"url": "https://host.example/data/0.tar", "nsamples": 9}]}`,
 		"sizes.json": `{"0.tar": 9}`,
@@ -124,12 +116,12 @@ func TestListOfAShardsSamplesIsNoData(t *testing.T) {
 		URL    string `parquet:"url"`
 		Status string `parquet:"status"`
 	}
-	dir := folderOf(t, map[string]string{
+	dir := synth.Folder(t, map[string]string{
 		"0.tar":     "",
-		"0.parquet": parquetOf(sample{}),
+		"0.parquet": synth.ParquetOf(sample{}),
 		"1.tar":     "",
-		"1.parquet": parquetOf(pageRow{}),
-		"2.parquet": parquetOf(sample{}),
+		"1.parquet": synth.ParquetOf(pageRow{}),
+		"2.parquet": synth.ParquetOf(sample{}),
 	})
 	Equal(t, "the folder", foundAt(t, dir), "0.tar 1.parquet 1.tar 2.parquet")
 	Equal(t, "the lists alone", foundAt(t, dir, "*.parquet"), "0.parquet 1.parquet 2.parquet")
@@ -142,12 +134,12 @@ func TestFilesThatRowsNameAreNotLost(t *testing.T) {
 	for rel, text := range map[string]string{
 		"train/metadata.jsonl": `{"file_name":"a.png"}`,
 		"rows.csv":             "url,image\nhttps://a.example/,train\\b.png\n",
-		"rows.parquet":         parquetOf(picture{[]string{"train/a.png"}}),
+		"rows.parquet":         synth.ParquetOf(picture{[]string{"train/a.png"}}),
 		"ids.jsonl":            `{"id":"a"}` + "\n" + `{"id":"b"}`,
 	} {
 		files := map[string]string{"README.md": "---\nlicense: mit\n---\n", "train/a.png": "", "train/b.png": ""}
 		files["data/0.jsonl"] = `{"id":"a","image":"https://a.example/b.png"}`
-		dir := folderOf(t, files)
+		dir := synth.Folder(t, files)
 		Equal(t, "with pictures of no row", foundAt(t, dir), "data/0.jsonl")
 
 		Write(t, dir, rel, text)
@@ -162,7 +154,7 @@ func TestHiddenDataIsRefused(t *testing.T) {
 		".more/b.csv.gz": "x",
 		".more/000000_0": "PAR1",
 	} {
-		dir := folderOf(t, map[string]string{
+		dir := synth.Folder(t, map[string]string{
 			"a.jsonl":                    pageLine,
 			"._a.jsonl":                  "attributes",
 			".a.jsonl.crc":               "sum",

@@ -1,4 +1,4 @@
-package sources
+package dataset
 
 // This file reads the marks that Databricks leaves beside plain files. A write with the id N puts tid-N in the names
 // of its files. It leaves _started_N first, and at its end _committed_N, which lists the files added and removed.

@@ -1,4 +1,4 @@
-package sources
+package dataset
 
 import (
 	"bufio"
@@ -44,8 +44,8 @@ var loggedFormats = []loggedFormat{
 	{name: "a Spark streaming output", log: sparkLog, listing: "spark.read.load(path).inputFiles()"},
 }
 
-// A suspect is a folder that may be a table of some format.
-type suspect struct {
+// A candidate is a folder that may be a table of some format.
+type candidate struct {
 	store  *storage.Store
 	folder string
 	format *loggedFormat
@@ -55,17 +55,17 @@ type suspect struct {
 // applyLogs leaves out of the files found under name those that a Delta table no longer has.
 // It fails if any of them lies in another kind of table with a log.
 func applyLogs(ctx context.Context, store *storage.Store, name string, files []File) ([]File, error) {
-	suspects := findSuspects(store, name, files)
-	err := storage.Each(ctx, len(suspects), func(ctx context.Context, i int) (err error) {
-		suspects[i].log, err = suspects[i].listLog(ctx)
+	candidates := findCandidates(store, name, files)
+	err := storage.Each(ctx, len(candidates), func(ctx context.Context, i int) (err error) {
+		candidates[i].log, err = candidates[i].listLog(ctx)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 
-	var deltas []suspect
-	for _, s := range suspects {
+	var deltas []candidate
+	for _, s := range candidates {
 		switch {
 		case len(s.log) == 0:
 		case s.format.log == delta.LogFolder:
@@ -79,24 +79,24 @@ func applyLogs(ctx context.Context, store *storage.Store, name string, files []F
 	return keepLive(ctx, name, deltas, files)
 }
 
-// findSuspects returns where to look for logs: in every folder above the files,
+// findCandidates returns where to look for logs: in every folder above the files,
 // except where the listing of name has already shown that there is none.
-func findSuspects(store *storage.Store, name string, files []File) []suspect {
+func findCandidates(store *storage.Store, name string, files []File) []candidate {
 	children := foldersAbove(files)
 	listed := withSlash(storage.Absolute(name))
 
-	var suspects []suspect
+	var candidates []candidate
 	for _, folder := range slices.Sorted(maps.Keys(children)) {
 		wasListed := name != oneByOne && strings.HasPrefix(withSlash(folder), listed)
 		for i, format := range loggedFormats {
 			couldHide := !wasListed || strings.HasPrefix(format.log, ".")
 			holdsData := format.data == "" || children[folder][format.data]
 			if children[folder][format.log] || couldHide && holdsData {
-				suspects = append(suspects, suspect{store: store, folder: folder, format: &loggedFormats[i]})
+				candidates = append(candidates, candidate{store: store, folder: folder, format: &loggedFormats[i]})
 			}
 		}
 	}
-	return suspects
+	return candidates
 }
 
 func withSlash(folder string) string { return strings.TrimRight(filepath.ToSlash(folder), "/") + "/" }
@@ -127,7 +127,7 @@ func foldersAbove(files []File) map[string]map[string]bool {
 }
 
 // listLog finds nothing where it may not look: access is often granted to one prefix only.
-func (s suspect) listLog(ctx context.Context) ([]storage.Entry, error) {
+func (s candidate) listLog(ctx context.Context) ([]storage.Entry, error) {
 	log, err := s.store.List(ctx, storage.Join(s.folder, s.format.log))
 	if isForbidden(err) {
 		return nil, nil
@@ -144,7 +144,7 @@ func isForbidden(err error) bool {
 }
 
 // refuse returns nil only for a streaming output in which every file was committed.
-func (s suspect) refuse(ctx context.Context, files []File) error {
+func (s candidate) refuse(ctx context.Context, files []File) error {
 	reason := "whose folder can hold deleted and uncommitted rows"
 	if s.format.log == sparkLog {
 		stray, err := s.firstUncommitted(ctx, files)
@@ -160,7 +160,7 @@ func (s suspect) refuse(ctx context.Context, files []File) error {
 }
 
 // firstUncommitted goes by base names, which Spark makes unique, since the log's paths are stale in a copied folder.
-func (s suspect) firstUncommitted(ctx context.Context, files []File) (string, error) {
+func (s candidate) firstUncommitted(ctx context.Context, files []File) (string, error) {
 	committed := map[string]bool{}
 	for _, batch := range sinceCompaction(s.log) {
 		if err := readSparkBatch(ctx, s.store, batch.Info, committed); err != nil {

@@ -1,4 +1,4 @@
-package sources
+package dataset
 
 import (
 	"bytes"
@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"regexp"
 	"slices"
@@ -63,7 +62,7 @@ func keepSaved(ctx context.Context, store *storage.Store, files []File) ([]File,
 		switch {
 		case base == splitsFile:
 			err = saved.readSplits(ctx, folder)
-		case !asked[folder] && (base == stateFile || f.kind.Is(format.Arrow)):
+		case !asked[folder] && (base == stateFile || f.Kind.Is(format.Arrow)):
 			asked[folder] = true
 			err = saved.readState(ctx, folder)
 		}
@@ -159,7 +158,6 @@ func (s *savedFolders) require(ctx context.Context, name, listedIn string) error
 }
 
 func (s *savedFolders) readStart(ctx context.Context, name string) ([]byte, error) {
-	stream := s.store.Open(ctx, storage.Info{Name: name, Size: -1})
-	defer stream.Close()
-	return io.ReadAll(io.LimitReader(stream, maxStateSize))
+	file := File{Info: storage.Info{Name: name, Size: -1}, store: s.store}
+	return file.readStart(ctx, maxStateSize)
 }

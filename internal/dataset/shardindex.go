@@ -1,4 +1,4 @@
-package sources
+package dataset
 
 // This file passes over the JSON files that list a folder's shards, such as that of WebDataset's wids.
 
@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 	"path"
 	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/weburl"
 )
 
 const maxShardIndex = 16 << 20
@@ -19,7 +21,7 @@ func mayBeShardIndex(f *File) bool {
 func withoutShardIndexes(ctx context.Context, files []File) ([]File, error) {
 	shards := map[string]bool{}
 	for i := range files {
-		if f := &files[i]; f.kind.IsCorpus() && !mayBeShardIndex(f) {
+		if f := &files[i]; f.Kind.IsCorpus() && !mayBeShardIndex(f) {
 			shards[path.Base(f.Rel)] = true
 		}
 	}
@@ -51,10 +53,11 @@ func isShardIndex(text []byte, shards map[string]bool) bool {
 			return namesShard
 		}
 		value, _ := token.(string)
+		_, _, isURL := weburl.Split(value)
 		switch {
 		case shards[path.Base(value)]:
 			namesShard = true
-		case isWebURL(value):
+		case isURL:
 			return false
 		}
 	}
