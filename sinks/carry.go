@@ -1,6 +1,7 @@
 package sinks
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,13 +19,13 @@ func (t *Target) Carrying(fields []table.Field) *Target {
 // CheckCarried refuses names that the verdicts could not have as further columns.
 func (t *Target) CheckCarried(names []string) error {
 	if len(names) > 0 && !slices.Contains(t.Kinds, Verdicts) {
-		return fmt.Errorf("--carry-columns copies columns into the verdicts: add verdicts to --write")
+		return errors.New("--carry-columns copies columns into the verdicts: add verdicts to --write")
 	}
 	own := append(t.Columns(), t.Prefix+"row")
 	for i, name := range names {
 		switch {
 		case name == "":
-			return fmt.Errorf("--carry-columns has an empty name")
+			return errors.New("--carry-columns has an empty name")
 		case slices.ContainsFunc(names[:i], func(other string) bool { return strings.EqualFold(name, other) }):
 			return fmt.Errorf("--carry-columns names %q twice", name)
 		case slices.ContainsFunc(own, func(column string) bool { return clashes(name, column) }):

@@ -1,6 +1,7 @@
 package sinks
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,6 +21,7 @@ func TestEachColumnHoldsItsOwnField(t *testing.T) {
 		Status:        200,
 		Basis:         "retrieval",
 		Certainty:     "fresh",
+		Evidence:      policy.GradeNamed("stale"),
 		ContentUsage:  "allow",
 		ContentSignal: "none",
 		Vendors:       "GPTBot",
@@ -45,7 +47,20 @@ func TestEachColumnHoldsItsOwnField(t *testing.T) {
 	Equal(t, "verdicts", got, []string{
 		"r_keep=false r_preference=disallow r_reason=rule r_decided_by=token r_rule=Disallow: / r_line=7 " +
 			"r_captured_at=1970-01-02T00:00:00Z r_status=200 r_basis=retrieval r_origin=https://www.a.example " +
-			"r_certainty=fresh r_content_usage=allow r_content_signal=none r_vendors=GPTBot",
-		"r_keep=true r_preference=unknown",
+			"r_certainty=fresh r_evidence=stale r_content_usage=allow r_content_signal=none r_vendors=GPTBot",
+		"r_keep=true r_preference=unknown r_evidence=no_evidence",
 	})
+}
+
+func TestTextColumnsReadBackWhatWasWritten(t *testing.T) {
+	names := (&Target{}).Columns()
+	for _, column := range TextColumns() {
+		var ruling policy.Ruling
+		column.Set(&ruling, "stale")
+		rows := &batch.Rows{Rulings: []policy.Ruling{ruling}, Index: []int32{0}, CapturedAt: []int64{0}}
+		Check(t, SpellVerdicts(rows, func(_ int, values []string) error {
+			Equal(t, "the column that has the value", names[slices.Index(values, "stale")], column.Name)
+			return nil
+		}))
+	}
 }

@@ -1,5 +1,5 @@
 // Package sinks writes the outputs of one input file: kept, dropped,
-// annotated, verdicts, attributes and rejected.
+// annotated, verdicts, attributes and rejected. Its API may change in any release.
 package sinks
 
 import (
@@ -118,7 +118,7 @@ type Files struct {
 	skipEmpty bool
 }
 
-// Create starts the outputs. The caller ends with Abort, which spares what was committed.
+// Create starts the outputs. The caller ends with Abort, which keeps what was committed.
 func (t *Target) Create(ctx context.Context, names batch.Names) (*Files, error) {
 	store := cmp.Or(t.Store, storage.Default)
 	return t.start(ctx, names, func(rel string) (storage.Writer, error) {
@@ -128,13 +128,13 @@ func (t *Target) Create(ctx context.Context, names batch.Names) (*Files, error) 
 
 // Rehearse is Create for outputs that are only summed, and stored nowhere.
 func (t *Target) Rehearse(ctx context.Context, names batch.Names) (*Files, error) {
-	return t.start(ctx, names, func(string) (storage.Writer, error) { return nowhere{io.Discard}, nil })
+	return t.start(ctx, names, func(string) (storage.Writer, error) { return discardWriter{io.Discard}, nil })
 }
 
-type nowhere struct{ io.Writer }
+type discardWriter struct{ io.Writer }
 
-func (nowhere) Commit() error { return nil }
-func (nowhere) Abort()        {}
+func (discardWriter) Commit() error { return nil }
+func (discardWriter) Abort()        {}
 
 func (t *Target) start(ctx context.Context, names batch.Names, open opener) (*Files, error) {
 	f := &Files{
@@ -208,12 +208,6 @@ func (f *Files) RejectedLines() int64 {
 	return f.rejected.rows
 }
 
-// Prepare encodes a decided batch, and is safe for concurrent use. What it
-// returns does the writing, is called in the batches' order, and needs decided no more.
-func (f *Files) Prepare(batch table.Batch, decided *batch.Rows) (write func() error, err error) {
-	return f.PrepareWith(batch, decided, Taken{})
-}
-
 // Taken is the values that outputs take from a batch of the input.
 type Taken struct {
 	// Carried has a column for each field that the target is Carrying.
@@ -222,7 +216,8 @@ type Taken struct {
 	Documents []batch.Document
 }
 
-// PrepareWith is Prepare for outputs that take values from the input.
+// PrepareWith encodes a decided batch, and is safe for concurrent use. What it
+// returns does the writing, is called in the batches' order, and needs decided no more.
 func (f *Files) PrepareWith(batch table.Batch, decided *batch.Rows, taken Taken) (write func() error, err error) {
 	keep := markRows(decided, func(r *policy.Ruling) bool { return r.Keep })
 	writeAttributes := func() error { return nil }

@@ -18,7 +18,9 @@ func TestOutputsGoThroughTheTargetsStore(t *testing.T) {
 		Dir:     t.TempDir(),
 		TempDir: t.TempDir(),
 		Kinds:   []sinks.Kind{sinks.Kept},
-		Store:   storage.New(storage.Options{Fault: func(string, string) error { return errors.New("the given store") }}),
+		Store: storage.New(storage.Options{
+			Fault: func(string, string) error { return errors.New("the given store") },
+		}),
 	}
 	_, err := target.Create(ctx, names)
 	Fails(t, err, "the given store")
