@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 )
 
 // A stoppedReader states a number of rows, and gives none.
@@ -30,6 +31,12 @@ func TestOnlyTheTrueEndIsTheEnd(t *testing.T) {
 		err := (&Corpus{Reader: reader}).Scan(t.Context(), nil)
 		if (err == nil) != isEnd {
 			t.Errorf("Scan of %v: %v", reader, err)
+		}
+		for _, budget := range []*ordered.Budget{nil, ordered.NewBudget(2, 1)} {
+			_, err := EachBatch(t.Context(), reader, budget, nil)
+			if (err == nil) != isEnd {
+				t.Errorf("EachBatch of %v: %v", reader, err)
+			}
 		}
 		err = cursorOn(t.Context(), reader, 0).Next()
 		if errors.Is(err, io.EOF) != isEnd {

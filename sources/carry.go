@@ -44,8 +44,8 @@ func (p *planner) addCarried(ctx context.Context, field *table.Field) (int, erro
 	inside := func(column string) bool { return strings.HasPrefix(column, field.Name+".") }
 	switch {
 	case stored == "" && isTyped && slices.ContainsFunc(p.Columns(), inside):
-		return 0, fmt.Errorf("--carry-columns: column %q is a group of fields: name a column with one value in each row, "+
-			"such as a struct's field by its dotted name", field.Name)
+		return 0, fmt.Errorf("--carry-columns: column %q is a group of fields: "+
+			"name a column with one value in each row, such as a struct's field by its dotted name", field.Name)
 	case stored == "":
 		column, err := p.named(ctx, "--carry-columns", field.Name)
 		if err != nil {

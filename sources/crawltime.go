@@ -1,6 +1,7 @@
 package sources
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -15,9 +16,9 @@ var (
 	// redPajamaShard is how RedPajama names the files in a crawl's folder.
 	redPajamaShard = regexp.MustCompile(`(\d{4}-\d\d)/(?:\d{4}/)?[a-z]{2}_(?:head|middle|tail)[._][^/]*$`)
 
-	errNoCrawl = fmt.Errorf(
-		"there is no dump, snapshot or snapshot_id column, and no crawl such as CC-MAIN-2023-14 in the path, for --time-from-crawl: " +
-			"give --assume-time, or a policy with time: latest")
+	errNoCrawl = errors.New("there is no dump, snapshot or snapshot_id column, " +
+		"and no crawl such as CC-MAIN-2023-14 in the path, for --time-from-crawl: " +
+		"give --assume-time, or a policy with time: latest")
 )
 
 // endOfCrawlIn returns the end of the one crawl that a path or a value names, or else why there is none.
@@ -28,18 +29,18 @@ func endOfCrawlIn(text string, isCrawl bool) (int64, error) {
 		return end, nil
 	}
 
-	const remedy = "write the crawl as CC-MAIN-YYYY-WW, or give %s"
+	const remedy = "write the crawl as CC-MAIN-YYYY-WW, or give --assume-time"
 	bare := timeparse.BareCrawls(text)
 	switch {
 	case len(bare) == 0:
 		return 0, errNoCrawl
 	case len(bare) > 1:
 		return 0, fmt.Errorf("both %s and %s in the path may be the crawl: "+remedy,
-			bare[0].Text, bare[1].Text, "--assume-time")
+			bare[0].Text, bare[1].Text)
 	case !bare[0].Ambiguous || isCrawl && bare[0].Listed:
 		return bare[0].End, nil
 	}
-	return 0, fmt.Errorf("%s in the path may be a date or a crawl: "+remedy, bare[0].Text, "--assume-time")
+	return 0, fmt.Errorf("%s in the path may be a date or a crawl: "+remedy, bare[0].Text)
 }
 
 // endOfCrawlInPath is endOfCrawlIn for a file's whole name.

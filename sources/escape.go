@@ -1,7 +1,7 @@
 package sources
 
 import (
-	"fmt"
+	"errors"
 	"strings"
 )
 
@@ -14,7 +14,7 @@ func normalEscape(escape string) (string, error) {
 		return "", nil
 	}
 	if len(escape) != 1 || !strings.Contains(escapes, escape) {
-		return "", fmt.Errorf(`--csv-escape takes one punctuation mark that is no separator, such as '\'`)
+		return "", errors.New(`--csv-escape takes one punctuation mark that is no separator, such as '\'`)
 	}
 	return escape, nil
 }

@@ -16,6 +16,7 @@ func TestWARCFilesBesideTablesAreRefused(t *testing.T) {
 	_, err := FindCorpus(t.Context(), storage.Default, []string{dir})
 	Fails(t, err, "robots/captures.warc.gz", "pages.jsonl", "glob")
 
-	files := Must(FindCorpus(t.Context(), storage.Default, []string{filepath.Join(dir, "*.jsonl"), filepath.Join(dir, "robots")}))
+	names := []string{filepath.Join(dir, "*.jsonl"), filepath.Join(dir, "robots")}
+	files := Must(FindCorpus(t.Context(), storage.Default, names))
 	Equal(t, "files that were named apart", len(files), 2)
 }

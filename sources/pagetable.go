@@ -52,14 +52,14 @@ func (r *captureReader) readPageTable(ctx context.Context, reader table.Reader, 
 			Commit: func() error { return in.Commit(chunk) },
 		}
 	})
-	return err
+	return notTheEnd(err)
 }
 
 func (r *captureReader) addPageBatch(batch table.Batch, hasVisits bool, chunk *robotsindex.Chunk) (int, error) {
 	columns := make([]table.Column, len(pageTableColumns))
 	rows, err := batch.Decode(columns)
 	if err != nil {
-		return 0, notAnEnd(err)
+		return 0, err
 	}
 
 	for row := range rows {

@@ -2,6 +2,7 @@ package sources
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -151,9 +152,9 @@ func (p *planner) named(ctx context.Context, option string, names ...string) (st
 }
 
 var (
-	errNoURLColumn  = fmt.Errorf("there is no URL column: name it with --url-column")
-	errNoTimeColumn = fmt.Errorf(
-		"there is no time column: name it with --time-column, or do without by --assume-time, --time-from-crawl or a policy with time: latest")
+	errNoURLColumn  = errors.New("there is no URL column: name it with --url-column")
+	errNoTimeColumn = errors.New("there is no time column: name it with --time-column, " +
+		"or do without by --assume-time, --time-from-crawl or a policy with time: latest")
 )
 
 func (p *planner) choose(ctx context.Context) (err error) {

@@ -16,7 +16,7 @@ import (
 var (
 	errNoSnapshots = errors.New("there is no pair of columns url and body, or domain and content: " +
 		"a snapshot table has url, fetched_at and body, and may have status and location")
-	errNoFetchedAt = fmt.Errorf("there is no column fetched_at: say when the files were fetched with --fetched-at")
+	errNoFetchedAt = errors.New("there is no column fetched_at: say when the files were fetched with --fetched-at")
 )
 
 // statusNames are the names of the column of HTTP statuses, best first.

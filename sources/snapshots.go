@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"runtime"
 	"strings"
@@ -44,8 +43,7 @@ type snapshotTable struct {
 	bodyByDate             map[uint64]uint64 // of each datedFile
 	current                *snapshotBatch
 	skipped                *robotsindex.Chunk // counts the lines that are no rows
-	rows                   int64              // read so far
-	stopped                error              // why no batch followed
+	batches                batchLoop
 }
 
 const (
@@ -58,11 +56,12 @@ type snapshotBatch struct {
 	columns    []table.Column
 	rows, next int
 	users      atomic.Int32
+	free       func() // releases the batch, after its last user
 }
 
 func (b *snapshotBatch) release() {
 	if b != nil && b.users.Add(-1) == 0 {
-		b.Release()
+		b.free()
 	}
 }
 
@@ -83,6 +82,7 @@ func (r *captureReader) readTable(ctx context.Context, file *File, in *robotsind
 		captureReader: r,
 		file:          file,
 		reader:        reader,
+		batches:       batchLoop{reader: reader},
 		intake:        in,
 		skipped:       in.NewChunk(),
 		bodyByDate:    map[uint64]uint64{},
@@ -96,11 +96,8 @@ func (r *captureReader) readTable(ctx context.Context, file *File, in *robotsind
 	if err := ordered.Run(ctx, budget, func() (ordered.Task, error) { return t.nextTask(ctx) }); err != nil {
 		return err
 	}
-	if t.stopped != io.EOF {
-		return t.stopped
-	}
-	if stated := reader.Rows(); stated >= 0 && stated != t.rows {
-		return fmt.Errorf("the file states %d rows and holds %d: fetch or write it again", stated, t.rows)
+	if err := t.batches.checkRows(); err != nil {
+		return err
 	}
 	return in.Commit(t.skipped)
 }
@@ -108,9 +105,8 @@ func (r *captureReader) readTable(ctx context.Context, file *File, in *robotsind
 // nextTask hands out a few megabytes of bodies, of which one batch may hold any amount by way of a dictionary.
 func (t *snapshotTable) nextTask(ctx context.Context) (ordered.Task, error) {
 	for t.current == nil || t.current.next == t.current.rows {
-		t.stopped = t.nextBatch(ctx)
-		if t.stopped != nil {
-			return ordered.Task{}, t.stopped
+		if err := t.nextBatch(ctx); err != nil {
+			return ordered.Task{}, err
 		}
 	}
 
@@ -192,41 +188,40 @@ func (t *snapshotTable) isLeftBlank(b *snapshotBatch, row int) bool {
 	return strings.TrimSpace(status.String(row)) == ""
 }
 
+// nextBatch makes the next batch the current one, or returns io.EOF.
 func (t *snapshotTable) nextBatch(ctx context.Context) error {
 	t.current.release()
 	t.current = nil
-	batch, err := t.reader.Next()
+	b := &snapshotBatch{columns: make([]table.Column, len(t.plan.Columns))}
+	task, err := t.batches.nextTask(func(batch table.Batch) BatchTask {
+		b.Batch = batch
+		return BatchTask{Work: func(context.Context) (int, error) { return t.decode(b) }, Commit: batch.Commit}
+	})
 	if err != nil {
 		return err
 	}
 
-	b := &snapshotBatch{Batch: batch, columns: make([]table.Column, len(t.plan.Columns))}
+	b.free = task.Release
 	b.users.Add(1)
 	t.current = b
-	if err := batch.Load(ctx); err != nil {
-		return notAnEnd(err)
+	if err := task.Work(ctx); err != nil {
+		return notTheEnd(err)
 	}
-	b.rows, err = batch.Decode(b.columns)
-	if err != nil {
-		return notAnEnd(err)
-	}
+	t.OnRead(b.Span(), 0)
+	return notTheEnd(task.Commit())
+}
 
-	t.rows += int64(b.rows)
+func (t *snapshotTable) decode(b *snapshotBatch) (rows int, err error) {
+	b.rows, err = b.Decode(b.columns)
+	if err != nil {
+		return 0, err
+	}
 	for _, i := range []int{addressColumn, t.location} {
 		if i != absent {
 			b.columns[i].MakeText()
 		}
 	}
-	t.OnRead(batch.Span(), 0)
-	return batch.Commit()
-}
-
-// notAnEnd keeps an io.EOF from inside a batch from passing for the end of the table.
-func notAnEnd(err error) error {
-	if errors.Is(err, io.EOF) {
-		return fmt.Errorf("the file ends inside a batch of rows: %w", err)
-	}
-	return err
+	return b.rows, nil
 }
 
 func (t *snapshotTable) add(b *snapshotBatch, row int, r *snapshotRow, chunk *robotsindex.Chunk) error {

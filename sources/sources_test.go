@@ -59,7 +59,7 @@ func TestRowsWithoutATime(t *testing.T) {
 	const line = `{"URL":"U","acquisition_time":"2024-05-01","dump":"CC-MAIN-2024-10"}`
 	const end = "U 2024-03-05T15:40:45Z 1"
 	_, err := firstRow(t, "f.jsonl", line, sources.Layout{})
-	Fails(t, err, "--assume-time", "TimeFromCrawl", "time: latest", "URL, acquisition_time, dump")
+	Fails(t, err, "--assume-time", "--time-from-crawl", "time: latest", "URL, acquisition_time, dump")
 
 	assumed := sources.Layout{AssumeTime: "2024-03-05 15:40:45"}
 	crawled := sources.Layout{TimeFromCrawl: true}

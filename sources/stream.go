@@ -128,8 +128,9 @@ func (s *Stream) warn(row int64, cause error) {
 }
 
 var (
-	errLacksTime = fmt.Errorf("it has no time: send one, or do without by --assume-time or a policy with time: latest")
-	errBadTime   = fmt.Errorf("its time is unreadable or ambiguous: write it as 2026-11-30T12:00:00Z, or give --time-format")
+	errLacksTime = errors.New("it has no time: send one, or do without by --assume-time or a policy with time: latest")
+	errBadTime   = errors.New("its time is unreadable or ambiguous: " +
+		"write it as 2026-11-30T12:00:00Z, or give --time-format")
 )
 
 // setTime fails for an ambiguous time in Arrow, as a run does. No line can stop a stream.

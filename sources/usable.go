@@ -3,6 +3,7 @@ package sources
 // This file fails a file of which no row could be judged, since a run would keep all of it unchecked.
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -40,7 +41,8 @@ func (c *Corpus) checkUsable() error {
 			"leave the file out with a glob, or give --skip-bad to go on with its rows unchecked",
 			c.Chosen.URL)
 	case c.needsTime && !c.seen.time.Load():
-		return fmt.Errorf("no row has a time that can be read, and the policy needs one: give --assume-time for blank times, " +
+		return errors.New("no row has a time that can be read, and the policy needs one: " +
+			"give --assume-time for blank times, " +
 			"--time-column or --time-format for others, or --skip-bad to go on with its rows unchecked")
 	}
 	return nil

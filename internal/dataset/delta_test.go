@@ -51,7 +51,8 @@ func TestDeltaTablesAreKeptApart(t *testing.T) {
 	dir := t.TempDir()
 	deltaIn(t, dir, "t", "a")
 	deltaIn(t, dir, "u", "b")
-	found := relsOf(sources.FindCorpus(t.Context(), storage.Default, []string{filepath.Join(dir, "t"), filepath.Join(dir, "u")}))
+	names := []string{filepath.Join(dir, "t"), filepath.Join(dir, "u")}
+	found := relsOf(sources.FindCorpus(t.Context(), storage.Default, names))
 	Equal(t, "two tables", found, "t/day=1/a.parquet t/day=2/a 2.parquet u/day=1/b.parquet u/day=2/b 2.parquet")
 
 	deltaIn(t, dir, "t/inner", "c")

@@ -109,7 +109,11 @@ func TestNameThatIsNotUTF8IsRefused(t *testing.T) {
 }
 
 func TestListedFilesKeepTheirPartitions(t *testing.T) {
-	dir := synth.Folder(t, map[string]string{"t/_delta_log/0.json": "", "t/day=1/a.parquet": "", "t/day=10/a.parquet": ""})
+	dir := synth.Folder(t, map[string]string{
+		"t/_delta_log/0.json": "",
+		"t/day=1/a.parquet":   "",
+		"t/day=10/a.parquet":  "",
+	})
 	listed := func(rels ...string) string {
 		var names []string
 		for _, rel := range rels {
