@@ -21,17 +21,17 @@ func (p *planner) nameCarried() {
 		return
 	}
 	for _, name := range p.request.CarryColumns {
-		p.carried = append(p.carried, table.Field{Name: name, Type: table.Text, Nullable: true})
+		p.corpus.carried = append(p.corpus.carried, table.Field{Name: name, Type: table.Text, Nullable: true})
 	}
 }
 
 func (p *planner) planCarried(ctx context.Context) error {
-	for i := range p.carried {
-		place, err := p.addCarried(ctx, &p.carried[i])
+	for i := range p.corpus.carried {
+		place, err := p.addCarried(ctx, &p.corpus.carried[i])
 		if err != nil {
 			return err
 		}
-		p.places.carried = append(p.places.carried, place)
+		p.corpus.places.carried = append(p.corpus.places.carried, place)
 	}
 	return nil
 }
@@ -39,11 +39,11 @@ func (p *planner) planCarried(ctx context.Context) error {
 // addCarried gives the field the type that the file states, and returns the column's place.
 func (p *planner) addCarried(ctx context.Context, field *table.Field) (int, error) {
 	names := []string{field.Name}
-	stored := findColumn(storedColumns(p.Reader), field.Name)
-	typed, isTyped := p.Reader.(table.Typed)
+	stored := findColumn(storedColumns(p.corpus.Reader), field.Name)
+	typed, isTyped := p.corpus.Reader.(table.Typed)
 	inside := func(column string) bool { return strings.HasPrefix(column, field.Name+".") }
 	switch {
-	case stored == "" && isTyped && slices.ContainsFunc(p.Columns(), inside):
+	case stored == "" && isTyped && slices.ContainsFunc(p.corpus.Columns(), inside):
 		return 0, fmt.Errorf("--carry-columns: column %q is a group of fields: "+
 			"name a column with one value in each row, such as a struct's field by its dotted name", field.Name)
 	case stored == "":
@@ -53,7 +53,7 @@ func (p *planner) addCarried(ctx context.Context, field *table.Field) (int, erro
 		}
 		return p.add(column, names, false), nil
 	case !isTyped:
-		return p.places.addStored(stored, names, false), nil
+		return p.corpus.places.addStored(stored, names, false), nil
 	}
 
 	stated, err := typed.Field(stored)
@@ -62,7 +62,7 @@ func (p *planner) addCarried(ctx context.Context, field *table.Field) (int, erro
 	}
 	field.Type = stated.Type
 	field.Stored = stated.Stored
-	return p.places.addExact(stored), nil
+	return p.corpus.places.addExact(stored), nil
 }
 
 func (c *Corpus) decodeCarried(batch table.Batch, p *Pages) error {

@@ -22,7 +22,7 @@ var (
 )
 
 // endOfCrawlIn returns the end of the one crawl that a path or a value names, or else why there is none.
-// If isCrawl is set, something else vouches that a published id is no month.
+// If isCrawl is set, something else shows that a published id is no month.
 func endOfCrawlIn(text string, isCrawl bool) (int64, error) {
 	end, ok := timeparse.EndOfCrawl(text)
 	if ok {

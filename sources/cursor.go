@@ -68,7 +68,7 @@ func (c *Cursor) start(ctx context.Context, l *locator, urlColumns, columns []st
 			c.selection.addConstant(l.keys[key])
 		case isURL:
 			c.selection.add(l.reader, column, names, true)
-			c.selection.addSpares(l.reader, place, names)
+			c.selection.addAlternates(l.reader, place, names)
 		default:
 			c.selection.addStored(column, names, false)
 		}
@@ -141,4 +141,19 @@ func (f *File) Column(ctx context.Context, name string, known ...string) (string
 	}
 	defer reader.Close()
 	return cmp.Or(findColumn(reader.Columns(), nestedNames(name)...), f.constants().find(name)), nil
+}
+
+// Readable returns those of the names that a Cursor can read. Where rows have their own keys, that is all of them.
+func (f *File) Readable(ctx context.Context, names []string) ([]string, error) {
+	reader, err := f.open(ctx, names...)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+
+	if _, keyed := reader.(table.Keyed); keyed {
+		return names, nil
+	}
+	absent := func(name string) bool { return !slices.Contains(reader.Columns(), name) }
+	return slices.DeleteFunc(slices.Clone(names), absent), nil
 }

@@ -18,15 +18,15 @@ func (p *planner) planDocuments() error {
 	if !p.request.Documents {
 		return nil
 	}
-	lines, ok := p.Reader.(*jsonl.Reader)
+	lines, ok := p.corpus.Reader.(*jsonl.Reader)
 	if !ok || lines.IsArray() {
 		return fmt.Errorf("Dolma's attributes go with JSON Lines, which this file is not: " +
 			"leave attributes out of --write, and give --carry-columns to have ids in the verdicts")
 	}
-	p.places.documents = &documentPlaces{
-		id:     p.places.addAsWritten("id"),
-		source: p.places.addAsWritten("source"),
-		text:   p.places.addStored("text", []string{"text"}, false),
+	p.corpus.places.documents = &documentPlaces{
+		id:     p.corpus.places.addAsWritten("id"),
+		source: p.corpus.places.addAsWritten("source"),
+		text:   p.corpus.places.addStored("text", []string{"text"}, false),
 	}
 	return nil
 }

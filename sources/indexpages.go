@@ -31,7 +31,7 @@ func (r *captureReader) checkWAT(file *File) error {
 		storage.Public(file.Name))
 }
 
-func foretell(chunk *robotsindex.Chunk, answer *warc.Record) {
+func noteRedirect(chunk *robotsindex.Chunk, answer *warc.Record) {
 	response := answer.Response()
 	chunk.Foretell(&robotsindex.Record{URL: answer.URI, Status: response.Status, Location: response.Location})
 }

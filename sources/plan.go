@@ -24,7 +24,7 @@ type columnPlan struct {
 
 // A planner finds the columns that a request asks of a corpus file.
 type planner struct {
-	*Corpus
+	corpus  *Corpus
 	request *Request
 	locator locator
 	// urlNames and timeNames are those to look for, best first.
@@ -41,7 +41,7 @@ func (c *Corpus) plan(ctx context.Context, request *Request) (err error) {
 	if err != nil {
 		return err
 	}
-	p := planner{Corpus: c, request: request, fromKeys: map[string]bool{}}
+	p := planner{corpus: c, request: request, fromKeys: map[string]bool{}}
 	p.locator = locator{
 		file:   c.file,
 		reader: c.Reader,
@@ -88,16 +88,16 @@ func (c *Corpus) plan(ctx context.Context, request *Request) (err error) {
 
 // planFallback sets the time of a row that has none, and names no crawl.
 func (p *planner) planFallback() {
-	p.fallbackTiming = batch.NoTime
+	p.corpus.fallbackTiming = batch.NoTime
 	assumed, err := timeparse.Parser{}.Parse(p.request.AssumeTime)
 	if err == nil {
-		p.fallback = assumed
-		p.fallbackTiming = batch.AssumedTime
+		p.corpus.fallback = assumed
+		p.corpus.fallbackTiming = batch.AssumedTime
 	}
 	if !p.request.TimeFromCrawl {
 		return
 	}
-	source := storage.Absolute(p.file.Name)
+	source := storage.Absolute(p.corpus.file.Name)
 	if p.request.Like != nil {
 		source = p.request.Like.Source
 	}
@@ -105,8 +105,8 @@ func (p *planner) planFallback() {
 	p.noCrawl = err
 	if err == nil {
 		p.crawlInPath = true
-		p.fallback = crawled
-		p.fallbackTiming = batch.AssumedTime
+		p.corpus.fallback = crawled
+		p.corpus.fallbackTiming = batch.AssumedTime
 	}
 }
 
@@ -126,8 +126,8 @@ func (p *planner) require(ctx context.Context, names []string, missing error) (s
 
 // knownColumns lists the columns by the names that a user would give.
 func (p *planner) knownColumns() []string {
-	columns := slices.Clone(p.Columns())
-	for _, name := range slices.Concat(listsOf(p.Reader), slices.Sorted(maps.Keys(p.locator.keys))) {
+	columns := slices.Clone(p.corpus.Columns())
+	for _, name := range slices.Concat(listsOf(p.corpus.Reader), slices.Sorted(maps.Keys(p.locator.keys))) {
 		if !slices.Contains(columns, name) {
 			columns = append(columns, name)
 		}
@@ -138,7 +138,7 @@ func (p *planner) knownColumns() []string {
 // named is require for a column that the user named with an option. The first name may lead into JSON text.
 func (p *planner) named(ctx context.Context, option string, names ...string) (string, error) {
 	name := names[0]
-	if findColumn(storedColumns(p.Reader), names...) == "" {
+	if findColumn(storedColumns(p.corpus.Reader), names...) == "" {
 		inside, err := p.locator.isInside(ctx, name)
 		if err != nil || inside {
 			return name, err
@@ -160,28 +160,29 @@ var (
 func (p *planner) choose(ctx context.Context) (err error) {
 	r := p.request
 	if r.URLColumn != "" {
-		p.Chosen.URL, err = p.named(ctx, "--url-column", r.URLColumn)
+		p.corpus.Chosen.URL, err = p.named(ctx, "--url-column", r.URLColumn)
 	} else {
-		p.Chosen.URL, err = p.require(ctx, p.urlNames, errNoURLColumn)
+		p.corpus.Chosen.URL, err = p.require(ctx, p.urlNames, errNoURLColumn)
 	}
 	if err != nil {
 		return err
 	}
-	p.Chosen.Tokens = findColumn(p.Columns(), tokenNames...)
+	p.corpus.Chosen.Tokens = findColumn(p.corpus.Columns(), tokenNames...)
 	if r.TimeFromCrawl {
-		p.Chosen.Crawl = findColumn(p.Columns(), crawlNames...)
+		p.corpus.Chosen.Crawl = findColumn(p.corpus.Columns(), crawlNames...)
 	}
 	if r.TimeColumn != "" {
-		p.Chosen.Time, err = p.named(ctx, "--time-column", r.TimeColumn)
+		p.corpus.Chosen.Time, err = p.named(ctx, "--time-column", r.TimeColumn)
 		return err
 	}
-	p.Chosen.Time = findColumn(p.Columns(), p.timeNames...)
+	p.corpus.Chosen.Time = findColumn(p.corpus.Columns(), p.timeNames...)
 	return p.requireTime(ctx)
 }
 
 // chooseAgain tells which of an input's columns were partition keys, in an output of it.
 func (p *planner) chooseAgain(ctx context.Context) error {
-	for _, column := range slices.Concat([]string{p.Chosen.URL, p.Chosen.Time}, p.request.MoreURLColumns) {
+	chosen := p.corpus.Chosen
+	for _, column := range slices.Concat([]string{chosen.URL, chosen.Time}, p.request.MoreURLColumns) {
 		key, err := p.locator.keyInstead(ctx, []string{column})
 		if err != nil {
 			return err
@@ -196,11 +197,12 @@ func (p *planner) chooseAgain(ctx context.Context) error {
 // requireTime fails if rows need a time and nothing can give them one. A partition key is the last resort.
 func (p *planner) requireTime(ctx context.Context) (err error) {
 	r := p.request
-	if !r.NeedsTime || p.Chosen.Time != "" || p.Chosen.Crawl != "" || r.AssumeTime != "" || p.crawlInPath {
+	hasColumn := p.corpus.Chosen.Time != "" || p.corpus.Chosen.Crawl != ""
+	if !r.NeedsTime || hasColumn || r.AssumeTime != "" || p.crawlInPath {
 		return nil
 	}
 	if !r.TimeFromCrawl {
-		p.Chosen.Time, err = p.require(ctx, timeNames, errNoTimeColumn)
+		p.corpus.Chosen.Time, err = p.require(ctx, timeNames, errNoTimeColumn)
 		return err
 	}
 
@@ -209,33 +211,33 @@ func (p *planner) requireTime(ctx context.Context) (err error) {
 		return err
 	}
 	if p.locator.hasHolder(crawlInJSON) {
-		p.Chosen.Crawl, err = p.named(ctx, "--time-from-crawl", crawlInJSON)
+		p.corpus.Chosen.Crawl, err = p.named(ctx, "--time-from-crawl", crawlInJSON)
 		return err
 	}
-	p.Chosen.Time, err = p.require(ctx, timeNames, p.noCrawl)
+	p.corpus.Chosen.Time, err = p.require(ctx, timeNames, p.noCrawl)
 	return err
 }
 
 func (p *planner) planChosen() {
 	r := p.request
 	names := givenOr(r.URLColumn, p.urlNames)
-	p.places.url = p.add(p.Chosen.URL, names, true)
-	p.places.addSpares(p.Reader, p.places.url, names)
+	p.corpus.places.url = p.add(p.corpus.Chosen.URL, names, true)
+	p.corpus.places.addAlternates(p.corpus.Reader, p.corpus.places.url, names)
 	if r.OnlyURLs {
-		p.Chosen = Columns{URL: p.Chosen.URL}
+		p.corpus.Chosen = Columns{URL: p.corpus.Chosen.URL}
 		return
 	}
-	p.places.readings = true
+	p.corpus.places.readings = true
 	names = givenOr(r.TimeColumn, p.timeNames)
-	p.places.time = p.add(p.Chosen.Time, names, false)
-	p.places.addSpares(p.Reader, p.places.time, names)
+	p.corpus.places.time = p.add(p.corpus.Chosen.Time, names, false)
+	p.corpus.places.addAlternates(p.corpus.Reader, p.corpus.places.time, names)
 	if !r.NoTokens {
-		p.places.tokens = p.add(p.Chosen.Tokens, tokenNames, false)
+		p.corpus.places.tokens = p.add(p.corpus.Chosen.Tokens, tokenNames, false)
 	}
-	if p.Chosen.Crawl == crawlInJSON {
-		p.places.crawl = p.add(crawlInJSON, []string{crawlInJSON}, false)
+	if p.corpus.Chosen.Crawl == crawlInJSON {
+		p.corpus.places.crawl = p.add(crawlInJSON, []string{crawlInJSON}, false)
 	} else if r.TimeFromCrawl {
-		p.places.crawl = p.add(p.Chosen.Crawl, crawlNames, false)
+		p.corpus.places.crawl = p.add(p.corpus.Chosen.Crawl, crawlNames, false)
 	}
 }
 
@@ -257,7 +259,7 @@ func (p *planner) planMoreURLs(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		p.places.moreURLs = append(p.places.moreURLs, p.add(column, []string{name}, true))
+		p.corpus.places.moreURLs = append(p.corpus.places.moreURLs, p.add(column, []string{name}, true))
 	}
 	return nil
 }
@@ -268,16 +270,16 @@ func (p *planner) planReport(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		p.places.measure = p.add(column, []string{name}, false)
+		p.corpus.places.measure = p.add(column, []string{name}, false)
 	}
-	p.places.groups = map[string]int{}
+	p.corpus.places.groups = map[string]int{}
 	for _, name := range p.request.GroupBy {
 		names := nestedNames(name)
 		column, err := p.named(ctx, "--group-by", names...)
 		if err != nil {
 			return err
 		}
-		p.places.groups[name] = p.add(column, names, false)
+		p.corpus.places.groups[name] = p.add(column, names, false)
 	}
 	return nil
 }
@@ -285,7 +287,7 @@ func (p *planner) planReport(ctx context.Context) error {
 // add plans a column that was chosen from the names, if any was, and returns its place.
 func (p *planner) add(column string, names []string, urls bool) int {
 	if key := p.locator.keys.find(column); p.fromKeys[key] {
-		return p.places.addConstant(p.locator.keys[key])
+		return p.corpus.places.addConstant(p.locator.keys[key])
 	}
 	if column == "" && p.locator.byLine() {
 		column = names[0]
@@ -293,17 +295,17 @@ func (p *planner) add(column string, names []string, urls bool) int {
 	if column == "" {
 		return absent
 	}
-	return p.places.add(p.Reader, column, names, urls)
+	return p.corpus.places.add(p.corpus.Reader, column, names, urls)
 }
 
 // addExtra plans a column that is only read if the first rows have it, or it is a partition key.
 func (p *planner) addExtra(name string) int {
 	names := nestedNames(name)
-	if column := findColumn(p.Columns(), names...); column != "" {
-		return p.places.addStored(column, names, false)
+	if column := findColumn(p.corpus.Columns(), names...); column != "" {
+		return p.corpus.places.addStored(column, names, false)
 	}
 	if key := p.locator.keys.find(name); key != "" {
-		return p.places.addConstant(p.locator.keys[key])
+		return p.corpus.places.addConstant(p.locator.keys[key])
 	}
 	return absent
 }

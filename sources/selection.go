@@ -26,10 +26,10 @@ type selection struct {
 // blank. With neither it is a constant.
 type pick struct {
 	stored int // a place in the Plan, or absent
-	// spares are stored columns for the rows in which that one is blank, best first.
-	spares   []int
-	holders  []holder
-	constant string
+	// alternates are stored columns for the rows in which that one is blank, best first.
+	alternates []int
+	holders    []holder
+	constant   string
 	// urls makes it a column of text, which may have any number of values in a row.
 	urls bool
 }
@@ -76,19 +76,19 @@ func (s *selection) add(reader table.Reader, column string, names []string, urls
 	return s.place(p)
 }
 
-// addSpares lets a planned column fall back on the other stored columns that have one of the names, as a format
+// addAlternates lets a planned column fall back on the other stored columns that have one of the names, as a format
 // whose lines have their own keys does by itself.
-func (s *selection) addSpares(reader table.Reader, place int, names []string) {
+func (s *selection) addAlternates(reader table.Reader, place int, names []string) {
 	if _, byLine := reader.(table.Keyed); byLine || place == absent || s.picks[place].stored == absent {
 		return
 	}
 	p := &s.picks[place]
-	passedOver := append([]string{"", s.Columns[p.stored]}, listsOf(reader)...)
+	skipped := append([]string{"", s.Columns[p.stored]}, listsOf(reader)...)
 	for _, name := range names {
 		column := findColumn(reader.Columns(), name)
-		if !slices.Contains(passedOver, column) {
-			passedOver = append(passedOver, column)
-			p.spares = append(p.spares, s.store(column, []string{column}, false))
+		if !slices.Contains(skipped, column) {
+			skipped = append(skipped, column)
+			p.alternates = append(p.alternates, s.store(column, []string{column}, false))
 		}
 	}
 }
@@ -153,8 +153,8 @@ func (s *selection) decode(batch table.Batch, d *decoded) (rows int, err error) 
 	for i := range s.picks {
 		p := &s.picks[i]
 		column := &d.columns[i]
-		for _, spare := range p.spares {
-			fillBlanks(&d.stored[p.stored], &d.stored[spare])
+		for _, alternate := range p.alternates {
+			fillBlanks(&d.stored[p.stored], &d.stored[alternate])
 		}
 		switch {
 		case len(p.holders) > 0 || p.urls && hasArrays(&d.stored[p.stored]):
@@ -174,20 +174,20 @@ func (s *selection) decode(batch table.Batch, d *decoded) (rows int, err error) 
 	return rows, nil
 }
 
-// fillBlanks gives each row that is blank in a column the value that it has in a spare one.
-func fillBlanks(column, spare *table.Column) {
+// fillBlanks gives each row that is blank in a column the value that it has in an alternate one.
+func fillBlanks(column, alternate *table.Column) {
 	if column.IsList() {
 		return
 	}
 	for row := range column.Len() {
-		if !isBlank(column, row) || isBlank(spare, row) {
+		if !isBlank(column, row) || isBlank(alternate, row) {
 			continue
 		}
-		if column.IsText() || column.Type != spare.Type {
+		if column.IsText() || column.Type != alternate.Type {
 			column.MakeText()
-			column.Text[row] = spare.String(row)
+			column.Text[row] = alternate.String(row)
 		} else {
-			column.Ints[row] = spare.Ints[row]
+			column.Ints[row] = alternate.Ints[row]
 		}
 		if column.IsNull(row) {
 			column.Null[row] = false

@@ -39,7 +39,7 @@ func (t *snapshotTable) start() error {
 	if address == "" || body == "" {
 		return withColumns(errNoSnapshots, columns)
 	}
-	if findColumn(columns, "fetched_at") == "" && t.FetchedAt == "" {
+	if findColumn(columns, "fetched_at") == "" && t.options.FetchedAt == "" {
 		return withColumns(errNoFetchedAt, columns)
 	}
 	if i := slices.IndexFunc(columns, mayBeStatus.MatchString); i >= 0 && !hasStatus {
@@ -56,7 +56,7 @@ func (t *snapshotTable) start() error {
 
 	t.plan.NullAsEmpty = []int{t.status}
 	t.plan.AsWritten = []int{bodyColumn}
-	if t.SkipBad {
+	if t.options.SkipBad {
 		t.plan.Reject = func([]byte) error {
 			t.skipped.Skip()
 			return nil

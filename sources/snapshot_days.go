@@ -27,14 +27,14 @@ func (t *snapshotTable) lacksTimeOfDay(b *snapshotBatch, row int, seconds int64)
 		return false
 	}
 	// Only a bare date reads otherwise at the end of its day.
-	late := t.parser
+	late := t.options.parser
 	late.EndOfDay = true
 	if t.time != absent {
 		if end, err := readTime(late, &b.columns[t.time], row); err == nil {
 			return end != seconds
 		}
 	}
-	end, _ := late.Parse(t.FetchedAt) // the row took its time from it
+	end, _ := late.Parse(t.options.FetchedAt) // the row took its time from it
 	return end != seconds
 }
 

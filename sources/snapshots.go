@@ -31,10 +31,10 @@ var snapshotTables = captureKind{
 
 // A snapshotTable reads captures from a table.
 type snapshotTable struct {
-	*captureReader
-	file   *File
-	reader table.Reader
-	intake *robotsindex.Intake
+	options *captureReader
+	file    *File
+	reader  table.Reader
+	intake  *robotsindex.Intake
 
 	byHost                 bool // the first column holds a host, not a URL
 	time, status, location int  // places among the columns, or absent
@@ -79,13 +79,13 @@ func (r *captureReader) readTable(ctx context.Context, file *File, in *robotsind
 	}
 
 	t := &snapshotTable{
-		captureReader: r,
-		file:          file,
-		reader:        reader,
-		batches:       batchLoop{reader: reader},
-		intake:        in,
-		skipped:       in.NewChunk(),
-		bodyByDate:    map[uint64]uint64{},
+		options:    r,
+		file:       file,
+		reader:     reader,
+		batches:    batchLoop{reader: reader},
+		intake:     in,
+		skipped:    in.NewChunk(),
+		bodyByDate: map[uint64]uint64{},
 	}
 	if err := t.start(); err != nil {
 		return err
@@ -155,7 +155,7 @@ func (t *snapshotTable) addRows(b *snapshotBatch, from, to int, chunk *robotsind
 			}
 		case errors.Is(err, timeparse.ErrAmbiguous):
 			return nil, fmt.Errorf("%s %d: %w", PlaceName(t.file.Rel), b.Place(row), err)
-		case t.SkipBad:
+		case t.options.SkipBad:
 			chunk.Skip()
 		default:
 			return nil, fmt.Errorf("%s %d: %w: mend it, or give --skip-bad to go on without it",
@@ -207,7 +207,7 @@ func (t *snapshotTable) nextBatch(ctx context.Context) error {
 	if err := task.Work(ctx); err != nil {
 		return notTheEnd(err)
 	}
-	t.OnRead(b.Span(), 0)
+	t.options.OnRead(b.Span(), 0)
 	return notTheEnd(task.Commit())
 }
 
@@ -226,7 +226,7 @@ func (t *snapshotTable) decode(b *snapshotBatch) (rows int, err error) {
 
 func (t *snapshotTable) add(b *snapshotBatch, row int, r *snapshotRow, chunk *robotsindex.Chunk) error {
 	record := &r.record
-	blame := func(column int, err error) error {
+	badValue := func(column int, err error) error {
 		return fmt.Errorf("%s is %q: %w", t.plan.Columns[column], humanize.Cut(b.columns[column].String(row), 200), err)
 	}
 	record.URL = b.columns[addressColumn].Text[row]
@@ -235,18 +235,18 @@ func (t *snapshotTable) add(b *snapshotBatch, row int, r *snapshotRow, chunk *ro
 	var err error
 	record.Time, err = t.timeOf(b, row)
 	if err != nil {
-		return blame(t.time, err)
+		return badValue(t.time, err)
 	}
 	if timeparse.IsFuture(record.Time) {
-		return blame(t.time, timeparse.ErrFuture)
+		return badValue(t.time, timeparse.ErrFuture)
 	}
 	record.Status, err = t.statusOf(b, row)
 	if err != nil {
-		return blame(t.status, err)
+		return badValue(t.status, err)
 	}
 	r.body, err = t.bodyOf(b, row)
 	if err != nil && record.Status/100 == 2 {
-		return blame(bodyColumn, err)
+		return badValue(bodyColumn, err)
 	}
 	r.whole = t.isWhole(b, row, r)
 	if t.location != absent {
@@ -259,18 +259,18 @@ func (t *snapshotTable) add(b *snapshotBatch, row int, r *snapshotRow, chunk *ro
 		err = chunk.Add(record)
 	}
 	if err != nil {
-		return blame(addressColumn, err)
+		return badValue(addressColumn, err)
 	}
 	return nil
 }
 
 func (t *snapshotTable) timeOf(b *snapshotBatch, row int) (int64, error) {
 	if t.time == absent {
-		return t.fetchedAt, nil
+		return t.options.fetchedAt, nil
 	}
-	seconds, err := readTime(t.parser, &b.columns[t.time], row)
-	if errors.Is(err, errNoTime) && t.FetchedAt != "" {
-		return t.fetchedAt, nil
+	seconds, err := readTime(t.options.parser, &b.columns[t.time], row)
+	if errors.Is(err, errNoTime) && t.options.FetchedAt != "" {
+		return t.options.fetchedAt, nil
 	}
 	return seconds, err
 }

@@ -20,8 +20,8 @@ const (
 	streamColumns
 )
 
-// A feed gives the URL and time columns of a stream.
-type feed interface {
+// A streamDecoder gives the URL and time columns of a stream.
+type streamDecoder interface {
 	// next waits for a batch, and no longer. The text holds until the next call. It returns io.EOF at the end.
 	next(columns []table.Column) error
 }
@@ -41,7 +41,7 @@ type StreamOptions struct {
 // Stream reads the pages that another program sends, which may wait for their verdicts before it sends more.
 type Stream struct {
 	options StreamOptions
-	feed    feed
+	decoder streamDecoder
 	parser  timeparse.Parser
 	assumed int64
 	columns [streamColumns]table.Column
@@ -68,9 +68,9 @@ func NewStream(in io.Reader, options StreamOptions) (s *Stream, err error) {
 	}
 
 	if options.Arrow {
-		s.feed = &arrowFeed{in: in}
+		s.decoder = &arrowDecoder{in: in}
 	} else {
-		s.feed = newLineFeed(in, maxStreamLine, s.warn)
+		s.decoder = newLineDecoder(in, maxStreamLine, s.warn)
 	}
 	return s, nil
 }
@@ -81,7 +81,7 @@ func NewStream(in io.Reader, options StreamOptions) (s *Stream, err error) {
 // If times are needed and no row has had one, it fails: at once for a record batch, and at the end for lines, since no
 // line can stop a stream. It also fails at the end if no row has had a valid URL.
 func (s *Stream) Next(pages *batch.Rows) error {
-	err := s.feed.next(s.columns[:])
+	err := s.decoder.next(s.columns[:])
 	if err == io.EOF {
 		return cmp.Or(s.checkAnyURL(), s.checkTimed(), err)
 	}

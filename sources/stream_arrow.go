@@ -12,8 +12,8 @@ import (
 // objectsColumn holds a JSON object for each row, which gives the URL or the time if that has no column.
 const objectsColumn = "json"
 
-// An arrowFeed reads an Arrow IPC stream, whose columns may have any of the names that a run looks for.
-type arrowFeed struct {
+// An arrowDecoder reads an Arrow IPC stream, whose columns may have any of the names that a run looks for.
+type arrowDecoder struct {
 	in     io.Reader
 	reader *arrowipc.Reader // nil until the schema has come
 
@@ -26,7 +26,7 @@ type arrowFeed struct {
 	sawURL bool
 }
 
-func (f *arrowFeed) open() (err error) {
+func (f *arrowDecoder) open() (err error) {
 	f.reader, err = arrowipc.NewPipeReader(f.in)
 	if err != nil {
 		return err
@@ -57,7 +57,7 @@ func (f *arrowFeed) open() (err error) {
 	return f.reader.Start(plan)
 }
 
-func (f *arrowFeed) next(columns []table.Column) error {
+func (f *arrowDecoder) next(columns []table.Column) error {
 	if f.reader == nil {
 		if err := f.open(); err != nil {
 			return err
@@ -91,7 +91,7 @@ func (f *arrowFeed) next(columns []table.Column) error {
 }
 
 // readObjects sets found to the URL and time in each row's object. Without objects, the rows have neither.
-func (f *arrowFeed) readObjects(rows int) error {
+func (f *arrowDecoder) readObjects(rows int) error {
 	if f.url != absent && f.time != absent {
 		return nil
 	}
@@ -114,7 +114,7 @@ func (f *arrowFeed) readObjects(rows int) error {
 }
 
 // checkURLKey fails while no object has had a URL. Its key may have an unusual name, and every row would be kept.
-func (f *arrowFeed) checkURLKey() error {
+func (f *arrowDecoder) checkURLKey() error {
 	urls := f.found[streamURL].Text
 	f.sawURL = f.sawURL || slices.ContainsFunc(urls, isValidURL)
 	if f.sawURL || len(urls) == 0 {

@@ -19,8 +19,8 @@ const (
 	maxStreamLines = 8192
 )
 
-// A lineFeed gives one row for each line, whatever is in it. A line that cannot be read is a row without a URL.
-type lineFeed struct {
+// A lineDecoder gives one row for each line, whatever is in it. A line that cannot be read is a row without a URL.
+type lineDecoder struct {
 	in     *bufio.Reader
 	finder *pageFinder
 	ended  bool // a terminal can be read again after its end
@@ -28,11 +28,11 @@ type lineFeed struct {
 	lines  int64
 }
 
-func newLineFeed(in io.Reader, maxLine int, warn func(row int64, cause error)) *lineFeed {
-	return &lineFeed{in: bufio.NewReaderSize(in, maxLine), finder: newPageFinder(), warn: warn}
+func newLineDecoder(in io.Reader, maxLine int, warn func(row int64, cause error)) *lineDecoder {
+	return &lineDecoder{in: bufio.NewReaderSize(in, maxLine), finder: newPageFinder(), warn: warn}
 }
 
-func (f *lineFeed) next(columns []table.Column) error {
+func (f *lineDecoder) next(columns []table.Column) error {
 	f.finder.startBatch()
 	columns[streamURL].Reset(table.Text)
 	columns[streamTime].Reset(table.Text)
@@ -57,7 +57,7 @@ func (f *lineFeed) next(columns []table.Column) error {
 }
 
 // waitForLine gives an overlong line as an empty one.
-func (f *lineFeed) waitForLine() ([]byte, error) {
+func (f *lineDecoder) waitForLine() ([]byte, error) {
 	if f.ended {
 		return nil, io.EOF
 	}
@@ -84,7 +84,7 @@ var (
 	endsInTime = regexp.MustCompile(`[,; ]"?\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?"?$`)
 )
 
-func (f *lineFeed) add(columns []table.Column, raw []byte) {
+func (f *lineDecoder) add(columns []table.Column, raw []byte) {
 	f.lines++
 	line := strings.TrimPrefix(buffers.String(raw), "\ufeff")
 	trimmed := strings.TrimSpace(line)

@@ -14,7 +14,7 @@ const shortLine = 64
 
 // feedRows gives each row as URL|TIME.
 func feedRows(t *testing.T, in io.Reader) (rows []string) {
-	f := newLineFeed(in, shortLine, func(int64, error) {})
+	f := newLineDecoder(in, shortLine, func(int64, error) {})
 	columns := make([]table.Column, streamColumns)
 	for {
 		err := f.next(columns)

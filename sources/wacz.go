@@ -76,7 +76,7 @@ func (r *captureReader) readMember(ctx context.Context, file *File, member *wacz
 	}
 
 	quirks := warc.QuirksOf(member.Name, member.Name)
-	if !member.Deflated && seesToCodec(kind, codec) {
+	if !member.Deflated && readsStoredBytes(kind, codec) {
 		return r.readRecords(content, kind, quirks, in)
 	}
 	// Two layers of compression are held to one limit.

@@ -52,7 +52,7 @@ func (r *captureReader) readArchive(ctx context.Context, file *File, in *robotsi
 	}
 
 	quirks := warc.QuirksOf(file.Name, file.Rel)
-	if seesToCodec(file.kind, codec) {
+	if readsStoredBytes(file.kind, codec) {
 		return r.readRecords(stored, file.kind, quirks, in)
 	}
 	text := codec.NewReader(stored)
@@ -76,9 +76,9 @@ func codecOf(stored *bufio.Reader, kind format.Kind) (compress.Codec, error) {
 	return kind.Codec, nil
 }
 
-// seesToCodec reports whether the reader of records takes the stored bytes. That of WARC unpacks gzip member by
-// member, to give their offsets and to go on after a corrupt one.
-func seesToCodec(kind format.Kind, codec compress.Codec) bool {
+// readsStoredBytes reports whether the reader of records takes the stored bytes. That of WARC unpacks gzip
+// member by member, to give their offsets and to go on after a corrupt one.
+func readsStoredBytes(kind format.Kind, codec compress.Codec) bool {
 	return codec == compress.None || codec == compress.Gzip && !kind.Is(arc.Format)
 }
 
@@ -117,7 +117,7 @@ func (r *captureReader) openRecords(text io.Reader, kind format.Kind, chunk *rob
 		}
 		return records
 	case r.Pages:
-		return warc.NewMixedReader(text, func(answer *warc.Record) { foretell(chunk, answer) })
+		return warc.NewMixedReader(text, func(answer *warc.Record) { noteRedirect(chunk, answer) })
 	}
 	return warc.NewReader(text)
 }
