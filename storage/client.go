@@ -35,7 +35,7 @@ func (s *Store) As(c Client) *Store {
 	if c.Spent != nil {
 		who.spent = c.Spent
 	}
-	return newStore(o, who, s.web.spools, s.hub)
+	return newStore(o, who, s.web.localCopies, s.hub)
 }
 
 // A caller is on whose behalf the requests of a Store are made.

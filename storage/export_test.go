@@ -7,17 +7,17 @@ var (
 	LimitWait  = limitWait
 )
 
-// KeepOneSpool makes each local copy of a web file displace the one before.
-func KeepOneSpool(t *testing.T) {
+// KeepOneLocalCopy makes each local copy of a web file displace the one before.
+func KeepOneLocalCopy(t *testing.T) {
 	t.Helper()
-	bytes := maxSpoolBytes
-	spared := sparedSpools
+	bytes := maxCopyBytes
+	spared := minCopies
 	t.Cleanup(func() {
-		maxSpoolBytes = bytes
-		sparedSpools = spared
+		maxCopyBytes = bytes
+		minCopies = spared
 	})
-	maxSpoolBytes = 1
-	sparedSpools = 1
+	maxCopyBytes = 1
+	minCopies = 1
 }
 
 // Schemes returns the first prefix of each scheme in the table.

@@ -23,15 +23,15 @@ var hubScheme = &scheme{
 	root:     hubRoot,
 	connect: func(s *Store) backend {
 		return &hubBackend{
-			changer: readOnly{errors.New("hf:// can only be read: use a folder or s3://")},
-			store:   s,
-			known:   s.hub,
+			writeBackend: readOnly{errors.New("hf:// can only be read: use a folder or s3://")},
+			store:        s,
+			known:        s.hub,
 		}
 	},
 }
 
 type hubBackend struct {
-	changer
+	writeBackend
 	store *Store
 	known *hubMemory
 }

@@ -19,11 +19,11 @@ import (
 )
 
 // A lock is a folder, on disk or in S3, with one file for each holder. A process writes its own file and then lists
-// the folder, and holds the lock if the list shows no rival. Of two that try at once at least one sees the other,
+// the folder, and holds the lock if the list shows no contender. Of two that try at once at least one sees the other,
 // so this needs no conditional write.
 //
 // A holder's file is written once, so whoever removes it has taken the lock away for good. The holder looks for it
-// before each change that it makes (lock_guard.go). lock_rivals.go says when a rival's file may be removed.
+// before each change that it makes (lock_guard.go). lock_contenders.go says when a contender's file may be removed.
 
 var (
 	// ErrLocked means that another job holds a lock.
@@ -73,7 +73,7 @@ type Lock struct {
 	holder Holder
 
 	id            lockID
-	witness       *witness
+	livenessFile  *livenessFile
 	stopHeartbeat func()
 	// failure says why the lock is not held, once that is known.
 	failure atomic.Pointer[error]
@@ -89,7 +89,7 @@ func (s *Store) Hold(ctx context.Context, dir string, holder Holder) (*Lock, err
 func (s *Store) hold(ctx context.Context, dir string, holder Holder, beforeAttempt func() error) (*Lock, error) {
 	for attempt := range maxLockAttempts {
 		l := &Lock{store: s, dir: dir, holder: holder, id: newLockID(holder), stopHeartbeat: func() {}}
-		if err := l.awaitRivals(ctx); err != nil {
+		if err := l.awaitContenders(ctx); err != nil {
 			return nil, err
 		}
 		if err := beforeAttempt(); err != nil {
@@ -112,9 +112,9 @@ func (s *Store) hold(ctx context.Context, dir string, holder Holder, beforeAttem
 		"or the server does not list a file as soon as it is written", maxLockAttempts)}
 }
 
-// try writes the holder's file, and reports whether no rival has one.
+// try writes the holder's file, and reports whether no contender has one.
 func (l *Lock) try(ctx context.Context) (won bool, err error) {
-	l.witness = newWitness(l.id)
+	l.livenessFile = newLivenessFile(l.id)
 	host, _ := os.Hostname() // it is only for messages
 	record, err := json.Marshal(lockRecord{
 		Description: l.holder.Description,
@@ -140,7 +140,7 @@ func (l *Lock) try(ctx context.Context) (won bool, err error) {
 		return false, err
 	}
 	listed := slices.ContainsFunc(holders, func(h listedHolder) bool { return h.id == l.id })
-	if !listed || slices.ContainsFunc(holders, l.isRival) {
+	if !listed || slices.ContainsFunc(holders, l.isContender) {
 		return false, nil
 	}
 	l.startHeartbeat(ctx)
@@ -172,9 +172,9 @@ func (l *Lock) Release(ctx context.Context) {
 	defer cancel()
 
 	err := l.removeHolder(ctx, l.id)
-	l.witness.close()
+	l.livenessFile.close()
 	if err == nil || l.failure.Load() != nil {
-		removeWitness(l.id)
+		removeLivenessFile(l.id)
 	}
 	l.store.RemoveEmpty(ctx, l.dir)
 }

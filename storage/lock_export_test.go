@@ -21,8 +21,8 @@ func ShortenLockTimes(t *testing.T) {
 // Kill leaves a lock as the death of its process does.
 func (l *Lock) Kill() {
 	l.stopHeartbeat()
-	l.witness.close()
+	l.livenessFile.close()
 }
 
 // MoveAway makes a holder look like one on another machine.
-func (l *Lock) MoveAway() { removeWitness(l.id) }
+func (l *Lock) MoveAway() { removeLivenessFile(l.id) }

@@ -64,8 +64,8 @@ func needLocal(name string) (string, error) {
 	return path, nil
 }
 
-// HasScheme reports whether name starts with scheme://, and so is not relative to any folder.
-func HasScheme(name string) bool {
+// hasScheme reports whether name starts with scheme://, and so is not relative to any folder.
+func hasScheme(name string) bool {
 	scheme, _ := splitScheme(name)
 	return scheme != ""
 }
@@ -121,7 +121,7 @@ func Parts(name string) []string {
 
 // Beside returns the name that a file means when it mentions another.
 func Beside(file, mentioned string) string {
-	if HasScheme(mentioned) || filepath.IsAbs(mentioned) {
+	if hasScheme(mentioned) || filepath.IsAbs(mentioned) {
 		return mentioned
 	}
 	if schemeOf(file).syntax == pathSyntax {
@@ -152,7 +152,7 @@ func resolved(name string) string {
 	name = Absolute(name)
 	if target, ok := FollowLinks(name); ok {
 		name = target
-	} else if parent, base := Split(name); parent != "" && !HasScheme(name) {
+	} else if parent, base := Split(name); parent != "" && !hasScheme(name) {
 		name = resolved(parent) + "/" + base
 	}
 	return strings.TrimRight(filepath.ToSlash(name), "/")
@@ -183,7 +183,7 @@ const queryMark = "query-sha256="
 // names, which end in a hash of it and cannot be opened. Public takes that off.
 func Absolute(name string) string {
 	name = canonical(name)
-	if !HasScheme(name) {
+	if !hasScheme(name) {
 		if abs, err := filepath.Abs(name); err == nil {
 			return abs
 		}

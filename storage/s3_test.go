@@ -111,16 +111,16 @@ func TestRefusedConditionsAreNoConflict(t *testing.T) {
 }
 
 func TestReplaceYieldsToAWriterInBetween(t *testing.T) {
-	for _, rivalAt := range []int32{1, 2} {
+	for _, contenderAt := range []int32{1, 2} {
 		var server *s3fake.Server
 		var puts atomic.Int32
-		rival := func(_ http.ResponseWriter, r *http.Request) bool {
-			if r.Method == http.MethodPut && r.URL.Path == "/bucket/key" && puts.Add(1) == rivalAt {
+		contender := func(_ http.ResponseWriter, r *http.Request) bool {
+			if r.Method == http.MethodPut && r.URL.Path == "/bucket/key" && puts.Add(1) == contenderAt {
 				server.Put("key", []byte("rival"))
 			}
 			return false
 		}
-		server = s3fake.Start(t, s3fake.Quirks{RefuseQuotedIfMatch: true, Intercept: rival})
+		server = s3fake.Start(t, s3fake.Quirks{RefuseQuotedIfMatch: true, Intercept: contender})
 		server.Put("key", []byte("old"))
 		ctx := t.Context()
 		store := impatient(t)

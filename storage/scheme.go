@@ -54,17 +54,17 @@ type backend interface {
 	list(ctx context.Context, dir string, enter func(rel string) bool) ([]Entry, error)
 	// open reads to the end if length is -1. It returns the version being read.
 	open(ctx context.Context, file Info, offset, length int64) (io.ReadCloser, Info, error)
-	changer
+	writeBackend
 }
 
-// A changer is the part of a back end that writes.
-type changer interface {
+// A writeBackend is the part of a back end that writes.
+type writeBackend interface {
 	create(ctx context.Context, name, tempDir string) (Writer, error)
 	replace(ctx context.Context, name string, old, data []byte) error
 	remove(ctx context.Context, name string) error
 }
 
-// readOnly is the changer to embed in a back end that cannot write. Each call fails with the refusal.
+// readOnly is the writeBackend to embed in a back end that cannot write. Each call fails with the refusal.
 type readOnly struct{ refusal error }
 
 func (r readOnly) create(context.Context, string, string) (Writer, error) { return nil, r.refusal }

@@ -42,10 +42,10 @@ type Info struct {
 	// inode is a local file's number and the time at which its status last changed, where the system tells them.
 	inode string
 
-	// spool is set by Stat for a web file that is read through a local copy.
+	// localCopy is set by Stat for a web file that is read through a local copy.
 	// It differs between calls, so compare the other fields and not two Infos.
-	spool *spool
-	tail  *tail // set by StatWithTail
+	localCopy *localCopy
+	tail      *tail // set by StatWithTail
 }
 
 // Stamp changes whenever the file is written to or replaced, even if its size and its date are kept.
@@ -93,10 +93,10 @@ type Store struct {
 
 // New returns a Store. It makes no request, and reads no credentials, until a call needs them.
 func New(o Options) *Store {
-	return newStore(o, caller{}, &spools{dir: canonical(o.CacheDir)}, newHubMemory())
+	return newStore(o, caller{}, &localCopies{dir: canonical(o.CacheDir)}, newHubMemory())
 }
 
-func newStore(o Options, who caller, copies *spools, hub *hubMemory) *Store {
+func newStore(o Options, who caller, copies *localCopies, hub *hubMemory) *Store {
 	o.Backoff = cmp.Or(o.Backoff, defaultBackoff)
 	s := &Store{
 		options:  o,
@@ -120,11 +120,11 @@ func (s *Store) ForProcesses(n int) *Store {
 		return s
 	}
 	o.Processes = n
-	return newStore(o, s.caller, s.web.spools, s.hub)
+	return newStore(o, s.caller, s.web.localCopies, s.hub)
 }
 
 // Close drops the local copies of web files. A read that comes later fetches its file again.
-func (s *Store) Close() { s.web.spools.dropAll() }
+func (s *Store) Close() { s.web.localCopies.dropAll() }
 
 // call makes one storage call, with retries.
 func (s *Store) call(ctx context.Context, op, name string, do func(backend) error) error {

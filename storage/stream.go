@@ -20,8 +20,8 @@ var errShort = errors.New("the data ended early")
 
 // Open returns a stream of a whole file. Errors come from its Read.
 func (s *Store) Open(ctx context.Context, file Info) io.ReadCloser {
-	if file.spool != nil && !file.spool.fetched.Load() {
-		file.spool = nil // one pass in order needs no copy
+	if file.localCopy != nil && !file.localCopy.fetched.Load() {
+		file.localCopy = nil // one pass in order needs no copy
 	}
 	return s.stream(ctx, file, 0, file.Size)
 }
@@ -41,7 +41,7 @@ func (s *Store) ReadAt(ctx context.Context, file Info, p []byte, offset int64) e
 	if file.tail.readAt(p, offset) {
 		return nil
 	}
-	if TraitsOf(file.Name).Latent && file.spool == nil {
+	if TraitsOf(file.Name).Latent && file.localCopy == nil {
 		if err := s.ranges.Acquire(ctx, 1); err != nil {
 			return err
 		}
@@ -143,7 +143,7 @@ func (s *stream) connect(b backend) error {
 		s.end = seen.Size
 	}
 	weak := seen.Version == "" || strings.HasPrefix(seen.Version, "W/")
-	if weak && s.given == nil && s.file.spool == nil {
+	if weak && s.given == nil && s.file.localCopy == nil {
 		s.given = xxh3.New()
 	}
 	return nil

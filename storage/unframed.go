@@ -18,8 +18,8 @@ func (b *webBackend) confirmWhole(ctx context.Context, file Info, response *http
 	if framed || slices.Contains(selfChecking, strings.ToLower(path.Ext(baseName(file.Name)))) {
 		return nil
 	}
-	file.spool.drop()
+	file.localCopy.drop()
 	file.Size = -1
-	_, err := b.spools.fetch(ctx, b.store, file)
+	_, err := b.localCopies.fetch(ctx, b.store, file)
 	return err
 }

@@ -35,16 +35,16 @@ var webScheme = &scheme{
 }
 
 type webBackend struct {
-	changer
-	store     *Store
-	client    *http.Client
-	transport *politeTransport
-	spools    *spools
+	writeBackend
+	store       *Store
+	client      *http.Client
+	transport   *limitedTransport
+	localCopies *localCopies
 	// pause is the least wait after being throttled.
 	pause time.Duration
 }
 
-func newWebBackend(store *Store, copies *spools) *webBackend {
+func newWebBackend(store *Store, copies *localCopies) *webBackend {
 	o := store.options
 	direct := &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
@@ -53,17 +53,17 @@ func newWebBackend(store *Store, copies *spools) *webBackend {
 	}
 	tuneTransport(direct)
 
-	polite := &politeTransport{next: callerTransport{store.caller, direct.RoundTrip}}
+	limited := &limitedTransport{next: callerTransport{store.caller, direct.RoundTrip}}
 	for _, limit := range append(slices.Clone(o.Limits), CommonCrawl) {
-		polite.gates = append(polite.gates, newGate(limit, max(o.Processes, 1)))
+		limited.limiters = append(limited.limiters, newHostLimiter(limit, max(o.Processes, 1)))
 	}
 	return &webBackend{
-		changer:   readOnly{errors.New("an HTTP address can only be read: use a folder or s3://")},
-		store:     store,
-		client:    &http.Client{Transport: polite},
-		transport: polite,
-		spools:    copies,
-		pause:     10 * o.Backoff,
+		writeBackend: readOnly{errors.New("an HTTP address can only be read: use a folder or s3://")},
+		store:        store,
+		client:       &http.Client{Transport: limited},
+		transport:    limited,
+		localCopies:  copies,
+		pause:        10 * o.Backoff,
 	}
 }
 
@@ -83,7 +83,7 @@ func (b *webBackend) found(ctx context.Context, name string, response *http.Resp
 	info, _ := describe(name, response)
 	whole := response.StatusCode == http.StatusOK
 	if whole || info.Version == "" || info.Size < 0 {
-		info.spool = &spool{}
+		info.localCopy = &localCopy{}
 	}
 	if info.Size >= 0 {
 		return info, nil
@@ -91,14 +91,14 @@ func (b *webBackend) found(ctx context.Context, name string, response *http.Resp
 
 	// Only the whole file tells its size.
 	if whole {
-		info.Size, err = b.spools.fill(info.spool, watchedBody{response.Body})
+		info.Size, err = b.localCopies.fill(info.localCopy, watchedBody{response.Body})
 		if err == nil {
 			return info, b.confirmWhole(ctx, info, response)
 		}
 		info.Size = -1 // a stream can go on after a broken connection
 	}
 	_ = response.Body.Close()
-	info.Size, err = b.spools.fetch(ctx, b.store, info)
+	info.Size, err = b.localCopies.fetch(ctx, b.store, info)
 	if err != nil {
 		return info, err
 	}
@@ -131,12 +131,12 @@ func parseContentRange(header string) (offset, size int64) {
 }
 
 func (b *webBackend) open(ctx context.Context, file Info, offset, length int64) (io.ReadCloser, Info, error) {
-	if file.spool != nil {
-		size, err := b.spools.fetch(ctx, b.store, file)
+	if file.localCopy != nil {
+		size, err := b.localCopies.fetch(ctx, b.store, file)
 		if err != nil {
 			return nil, Info{}, err
 		}
-		return io.NopCloser(io.NewSectionReader(file.spool, offset, max(size-offset, 0))), file, nil
+		return io.NopCloser(io.NewSectionReader(file.localCopy, offset, max(size-offset, 0))), file, nil
 	}
 
 	response, err := b.get(ctx, file.Name, offset, length) //nolint:bodyclose // the caller closes it
@@ -214,7 +214,7 @@ func (b *webBackend) statusError(response *http.Response) error {
 		return fault
 	}
 	fault.After = max(fault.After, b.pause)
-	if g := b.transport.gateOf(response.Request.URL); g != nil {
+	if g := b.transport.limiterOf(response.Request.URL); g != nil {
 		fault.Attempts = g.Tries
 		fault.Err = fmt.Errorf("%w: the server keeps throttling: run the command again later", err)
 	}

@@ -75,7 +75,7 @@ func TestFileThatCannotBeReadByRangesIsFetchedOnce(t *testing.T) {
 }
 
 func TestDroppedCopyMustComeBackTheSame(t *testing.T) {
-	storage.KeepOneSpool(t)
+	storage.KeepOneLocalCopy(t)
 	url, _ := counted(t, func(n int32, w http.ResponseWriter, _ *http.Request) {
 		if n <= 3 {
 			sendWithoutLength(w, digits)

@@ -67,7 +67,7 @@ type driver struct {
 	ledger  *ledger.Ledger
 	plan    *demand.Plan
 
-	failing       sync.Mutex // guards the failures
+	failuresMu    sync.Mutex // guards the failures
 	firstFailures []error
 	result        Result
 }
@@ -113,11 +113,11 @@ func (d *driver) takeWorkDir(ctx context.Context) (release func(), err error) {
 }
 
 func (d *driver) run(ctx context.Context) error {
-	turns, err := d.startServices()
+	runs, err := d.startServices()
 	if err != nil {
 		return err
 	}
-	if err := checkSiteFiles(d.Policy.Needs(), turns); err != nil {
+	if err := checkSiteFiles(d.Policy.Needs(), runs); err != nil {
 		d.result.Warnings = append(d.result.Warnings, d.word(err))
 	}
 
@@ -133,16 +133,16 @@ func (d *driver) run(ctx context.Context) error {
 		}
 	}
 
-	if err := d.readCorpus(ctx, turns); err != nil {
+	if err := d.readCorpus(ctx, runs); err != nil {
 		return err
 	}
 	defer func() { _ = d.plan.Close() }() // it is only scratch
 	d.result.describe(&d.plan.Totals)
 
 	if d.DryRun {
-		return d.estimate(ctx, turns)
+		return d.estimate(ctx, runs)
 	}
-	return d.fetch(ctx, turns)
+	return d.fetch(ctx, runs)
 }
 
 func (d *driver) buildOptions() robotsindex.BuildOptions {
@@ -155,8 +155,8 @@ func (d *driver) buildOptions() robotsindex.BuildOptions {
 	}
 }
 
-func (d *driver) startServices() (turns []*turn, err error) {
-	chosen, err := d.kinds()
+func (d *driver) startServices() (runs []*sourceRun, err error) {
+	chosen, err := d.sources()
 	if err != nil {
 		return nil, err
 	}
@@ -169,15 +169,15 @@ func (d *driver) startServices() (turns []*turn, err error) {
 		if err != nil {
 			return nil, err
 		}
-		turns = append(turns, &turn{kind: k, service: service, driver: d})
+		runs = append(runs, &sourceRun{source: k, service: service, driver: d})
 	}
-	return turns, nil
+	return runs, nil
 }
 
 // readCorpus makes the plan, which serves all the services.
-func (d *driver) readCorpus(ctx context.Context, turns []*turn) (err error) {
+func (d *driver) readCorpus(ctx context.Context, runs []*sourceRun) (err error) {
 	var cuts []int64
-	for _, t := range turns {
+	for _, t := range runs {
 		own, err := t.service.Cuts(ctx)
 		if err != nil {
 			return fmt.Errorf("%s: %w", t.name, err)
@@ -208,8 +208,8 @@ func (d *driver) readCorpus(ctx context.Context, turns []*turn) (err error) {
 }
 
 // estimate costs each service as if those before it found nothing.
-func (d *driver) estimate(ctx context.Context, turns []*turn) error {
-	for _, t := range turns {
+func (d *driver) estimate(ctx context.Context, runs []*sourceRun) error {
+	for _, t := range runs {
 		cost, err := t.service.Estimate(ctx, t)
 		if err != nil {
 			return fmt.Errorf("%s: %w", t.name, err)
@@ -225,8 +225,8 @@ func (d *driver) estimate(ctx context.Context, turns []*turn) error {
 	return nil
 }
 
-func (d *driver) fetch(ctx context.Context, turns []*turn) error {
-	for _, t := range turns {
+func (d *driver) fetch(ctx context.Context, runs []*sourceRun) error {
+	for _, t := range runs {
 		if err := d.take(ctx, t); err != nil {
 			return fmt.Errorf("%s: %w", t.name, err)
 		}
@@ -243,7 +243,7 @@ func (d *driver) fetch(ctx context.Context, turns []*turn) error {
 }
 
 // take lets one service work, and commits what it got even if it fails or is interrupted.
-func (d *driver) take(ctx context.Context, t *turn) error {
+func (d *driver) take(ctx context.Context, t *sourceRun) error {
 	start := time.Now()
 	before := d.ledger.Captures()
 
@@ -261,7 +261,7 @@ func (d *driver) take(ctx context.Context, t *turn) error {
 }
 
 // work runs a service, and beside it the chores. A chore that fails stops the service.
-func (d *driver) work(ctx context.Context, t *turn) error {
+func (d *driver) work(ctx context.Context, t *sourceRun) error {
 	group, ctx := errgroup.WithContext(ctx)
 	finished := make(chan struct{})
 	every := func(period time.Duration, chore func() error) {

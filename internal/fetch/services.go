@@ -16,8 +16,8 @@ import (
 	"github.com/robotsieve/robotsieve/policy"
 )
 
-// A kind is one of the services that a fetch can ask.
-type kind struct {
+// A source is one of the services that a fetch can ask.
+type source struct {
 	name  string
 	start func(ask.Settings) (ask.Service, error)
 	// sparing leaves out the twins of origins that have evidence of their own, since each origin costs requests.
@@ -26,8 +26,8 @@ type kind struct {
 	siteFiles bool
 }
 
-// kinds is every service. The first is the default.
-var kinds = []kind{
+// allSources is every service. The first is the default.
+var allSources = []source{
 	{name: "cc", start: cc.New},
 	{name: "wayback", start: wayback.New, sparing: true, siteFiles: true},
 	{name: "live", start: live.New, sparing: true, siteFiles: true},
@@ -63,40 +63,40 @@ func (o *Options) Check() error {
 	case strings.ContainsFunc(o.Contact, unicode.IsControl):
 		return fmt.Errorf("--contact goes into a header, so it must be one line of text")
 	}
-	_, err := o.kinds()
+	_, err := o.sources()
 	return err
 }
 
-// kinds returns the services of From, each once.
-func (o *Options) kinds() (chosen []kind, err error) {
+// sources returns the services of From, each once.
+func (o *Options) sources() (chosen []source, err error) {
 	if len(o.From) == 0 {
-		return kinds[:1], nil
+		return allSources[:1], nil
 	}
 	for _, word := range o.From {
 		name := strings.ToLower(strings.TrimSpace(word))
-		named := func(k kind) bool { return k.name == name }
-		i := slices.IndexFunc(kinds, named)
+		named := func(k source) bool { return k.name == name }
+		i := slices.IndexFunc(allSources, named)
 		if i < 0 {
-			return nil, fmt.Errorf("%q is no source of captures: give some of %s", word, kindNames())
+			return nil, fmt.Errorf("%q is no source of captures: give some of %s", word, sourceNames())
 		}
 		if !slices.ContainsFunc(chosen, named) {
-			chosen = append(chosen, kinds[i])
+			chosen = append(chosen, allSources[i])
 		}
 	}
 	return chosen, nil
 }
 
-func kindNames() string {
+func sourceNames() string {
 	var names []string
-	for _, k := range kinds {
+	for _, k := range allSources {
 		names = append(names, k.name)
 	}
 	return strings.Join(names, ", ")
 }
 
 // checkSiteFiles reports the signals for which the chosen services have no evidence.
-func checkSiteFiles(needs policy.Needs, turns []*turn) error {
-	if slices.ContainsFunc(turns, func(t *turn) bool { return t.siteFiles }) {
+func checkSiteFiles(needs policy.Needs, runs []*sourceRun) error {
+	if slices.ContainsFunc(runs, func(t *sourceRun) bool { return t.siteFiles }) {
 		return nil
 	}
 

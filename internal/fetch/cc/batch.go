@@ -12,7 +12,7 @@ import (
 
 const sortMemory = 48 << 20
 
-// A batch gathers any number of hits within a bound on memory, and sorts them by the WARC file to read for them.
+// A batch gathers any number of index rows within a bound on memory, and sorts them by the WARC file to read for them.
 type batch struct {
 	mu               sync.Mutex
 	byDigest, byFile extsort.Sorter
@@ -26,8 +26,8 @@ func newBatch(store *storage.Store, dir string) *batch {
 	}
 }
 
-// add is safe for concurrent use. With share, one record is read for all hits of a digest.
-func (b *batch) add(ctx context.Context, h *hit, share bool) error {
+// add is safe for concurrent use. With share, one record is read for all index rows of a digest.
+func (b *batch) add(ctx context.Context, h *indexRow, share bool) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.size++
@@ -39,40 +39,40 @@ func (b *batch) add(ctx context.Context, h *hit, share bool) error {
 	return b.byDigest.Settle(ctx)
 }
 
-func (b *batch) file(ctx context.Context, h *hit) error {
+func (b *batch) file(ctx context.Context, h *indexRow) error {
 	b.byFile.Add(xxh3.HashString(h.body.file), h.encode())
 	return b.byFile.Settle(ctx)
 }
 
-// eachFile empties the batch. It visits together the hits whose bodies lie in one file.
-func (b *batch) eachFile(ctx context.Context, visit func([]*hit) error) error {
+// eachFile empties the batch. It visits together the index rows whose bodies lie in one file.
+func (b *batch) eachFile(ctx context.Context, visit func([]*indexRow) error) error {
 	defer b.byFile.Release()
 	if err := b.shareBodies(ctx); err != nil {
 		return err
 	}
 
-	var hits []*hit
+	var indexRows []*indexRow
 	err := extsort.Merge(ctx, b.byFile.Runs(), extsort.All, func(_ uint64, payload []byte) error {
-		h := decodeHit(payload)
-		if len(hits) == 0 || hits[0].body.file == h.body.file {
-			hits = append(hits, h)
+		h := decodeIndexRow(payload)
+		if len(indexRows) == 0 || indexRows[0].body.file == h.body.file {
+			indexRows = append(indexRows, h)
 			return nil
 		}
-		full := hits
-		hits = []*hit{h}
+		full := indexRows
+		indexRows = []*indexRow{h}
 		return visit(full)
 	})
-	if err != nil || len(hits) == 0 {
+	if err != nil || len(indexRows) == 0 {
 		return err
 	}
-	return visit(hits)
+	return visit(indexRows)
 }
 
 func (b *batch) shareBodies(ctx context.Context) error {
 	defer b.byDigest.Release()
-	first := &hit{}
+	first := &indexRow{}
 	return extsort.Merge(ctx, b.byDigest.Runs(), extsort.All, func(_ uint64, payload []byte) error {
-		h := decodeHit(payload)
+		h := decodeIndexRow(payload)
 		if h.digest != first.digest {
 			first = h
 		}

@@ -20,8 +20,8 @@ const (
 	defaultBase = "https://data.commoncrawl.org"
 	defaultList = "https://index.commoncrawl.org/collinfo.json"
 
-	// maxVisits bounds the returns to one crawl, which are for the twins of origins that it lacked.
-	maxVisits = 4
+	// maxCrawlRuns bounds the returns to one crawl, which are for the twins of origins that it lacked.
+	maxCrawlRuns = 4
 )
 
 type service struct {
@@ -98,14 +98,14 @@ func (s *service) Fetch(ctx context.Context, job ask.Job) error {
 			return nil
 		}
 
-		whole, err := s.visit(ctx, job, s.crawls[next])
+		whole, err := s.fetchCrawl(ctx, job, s.crawls[next])
 		if err != nil {
 			return fmt.Errorf("crawl %s: %w", s.crawls[next].id, err)
 		}
 		visits[next]++
 		finished = next
 		if !whole {
-			visits[next] = maxVisits
+			visits[next] = maxCrawlRuns
 			finished = -1
 		}
 	}
@@ -149,7 +149,7 @@ func (s *service) nextCrawl(ctx context.Context, job ask.Job, visits []int) (int
 func newestOpen(chosen, visits []int) int {
 	newest := -1
 	for _, i := range chosen {
-		if visits[i] < maxVisits {
+		if visits[i] < maxCrawlRuns {
 			newest = i
 		}
 	}

@@ -26,17 +26,17 @@ var requiredColumns = []string{
 	"url", "fetch_time", "fetch_status", "content_digest", "warc_filename", "warc_record_offset", "warc_record_length",
 }
 
-// setters has the columns that make a hit. A null, and a column that an old file lacks, leave the zero value.
-var setters = map[string]func(*hit, parquet.Value){
-	"url":                func(h *hit, v parquet.Value) { h.url = string(v.ByteArray()) },
-	"fetch_time":         func(h *hit, v parquet.Value) { h.time = seconds(v) },
-	"fetch_status":       func(h *hit, v parquet.Value) { h.status = v.Int64() },
-	"fetch_redirect":     func(h *hit, v parquet.Value) { h.redirect = string(v.ByteArray()) },
-	"content_digest":     func(h *hit, v parquet.Value) { h.digest = bareDigest(string(v.ByteArray())) },
-	"content_truncated":  func(h *hit, v parquet.Value) { h.truncated = string(v.ByteArray()) },
-	"warc_filename":      func(h *hit, v parquet.Value) { h.file = string(v.ByteArray()) },
-	"warc_record_offset": func(h *hit, v parquet.Value) { h.offset = v.Int64() },
-	"warc_record_length": func(h *hit, v parquet.Value) { h.length = v.Int64() },
+// setters has the columns that make an index row. A null, and a column that an old file lacks, leave the zero value.
+var setters = map[string]func(*indexRow, parquet.Value){
+	"url":                func(h *indexRow, v parquet.Value) { h.url = string(v.ByteArray()) },
+	"fetch_time":         func(h *indexRow, v parquet.Value) { h.time = seconds(v) },
+	"fetch_status":       func(h *indexRow, v parquet.Value) { h.status = v.Int64() },
+	"fetch_redirect":     func(h *indexRow, v parquet.Value) { h.redirect = string(v.ByteArray()) },
+	"content_digest":     func(h *indexRow, v parquet.Value) { h.digest = bareDigest(string(v.ByteArray())) },
+	"content_truncated":  func(h *indexRow, v parquet.Value) { h.truncated = string(v.ByteArray()) },
+	"warc_filename":      func(h *indexRow, v parquet.Value) { h.file = string(v.ByteArray()) },
+	"warc_record_offset": func(h *indexRow, v parquet.Value) { h.offset = v.Int64() },
+	"warc_record_length": func(h *indexRow, v parquet.Value) { h.length = v.Int64() },
 }
 
 func bareDigest(digest string) string { return strings.TrimPrefix(strings.ToUpper(digest), "SHA1:") }
@@ -71,9 +71,9 @@ func (g *rowGroup) chunk(name string) chunk {
 }
 
 // scan returns the rows whose value in one column is wanted. It reads the other columns only if there are any.
-func (v *visit) scan(ctx context.Context, g *rowGroup, by string, wanted func([]byte) bool) (hits []hit, err error) {
+func (v *crawlRun) scan(ctx context.Context, g *rowGroup, by string, wanted func([]byte) bool) (indexRows []indexRow, err error) {
 	defer catchDamage(&err)
-	var blank hit
+	var blank indexRow
 	if g.file.column("content_truncated") < 0 {
 		blank.truncated = "unknown"
 	}
@@ -84,8 +84,8 @@ func (v *visit) scan(ctx context.Context, g *rowGroup, by string, wanted func([]
 			return
 		}
 		rows = append(rows, row)
-		hits = append(hits, blank)
-		setters[by](&hits[len(hits)-1], value)
+		indexRows = append(indexRows, blank)
+		setters[by](&indexRows[len(indexRows)-1], value)
 	})
 	if err != nil || len(rows) == 0 {
 		return nil, err
@@ -100,7 +100,7 @@ func (v *visit) scan(ctx context.Context, g *rowGroup, by string, wanted func([]
 			return
 		}
 		if !value.IsNull() {
-			setters[name](&hits[next], value)
+			setters[name](&indexRows[next], value)
 		}
 		next++
 	}
@@ -109,12 +109,12 @@ func (v *visit) scan(ctx context.Context, g *rowGroup, by string, wanted func([]
 			return nil, err
 		}
 	}
-	return hits, checkHits(hits)
+	return indexRows, checkIndexRows(indexRows)
 }
 
-func checkHits(hits []hit) error {
-	for i := range hits {
-		h := &hits[i]
+func checkIndexRows(indexRows []indexRow) error {
+	for i := range indexRows {
+		h := &indexRows[i]
 		if h.time <= 0 || h.offset < 0 || h.length <= 0 || !isBelowBase(h.file) {
 			return fmt.Errorf("its row for %.200q lacks a time, or a record's place below the base address", h.url)
 		}
@@ -122,7 +122,7 @@ func checkHits(hits []hit) error {
 	return nil
 }
 
-// runsWithout returns the chunks that make a hit, but for one, in runs that are worth a request each.
+// runsWithout returns the chunks that make an index row, but for one, in runs that are worth a request each.
 func (g *rowGroup) runsWithout(read string) [][]chunk {
 	var chunks []chunk
 	var size int64
@@ -148,7 +148,7 @@ func (g *rowGroup) runsWithout(read string) [][]chunk {
 type valueVisitor func(column string, row int64, value parquet.Value)
 
 // eachValue goes through a run of chunks, one after the other.
-func (v *visit) eachValue(ctx context.Context, g *rowGroup, run []chunk, see valueVisitor) error {
+func (v *crawlRun) eachValue(ctx context.Context, g *rowGroup, run []chunk, see valueVisitor) error {
 	data, err := v.readPiece(ctx, g.file, run[0].start, run[len(run)-1].end)
 	if err != nil {
 		return err
@@ -162,7 +162,7 @@ func (v *visit) eachValue(ctx context.Context, g *rowGroup, run []chunk, see val
 }
 
 // readPiece keeps what comes from a server, since each hop of the redirects may need it again.
-func (v *visit) readPiece(ctx context.Context, f *indexFile, start, end int64) (piece, error) {
+func (v *crawlRun) readPiece(ctx context.Context, f *indexFile, start, end int64) (piece, error) {
 	if start < 0 || end < start || end > f.info.Size || end-start > maxPiece {
 		return piece{}, fmt.Errorf("its footer puts columns at bytes %d to %d, which cannot be right", start, end)
 	}

@@ -53,7 +53,7 @@ func (g *rowGroup) mayHold(prefix string) bool {
 }
 
 // keep returns the local copy of something, which it makes first if there is none.
-func (v *visit) keep(ctx context.Context, name string, get func() ([]byte, error)) ([]byte, error) {
+func (v *crawlRun) keep(ctx context.Context, name string, get func() ([]byte, error)) ([]byte, error) {
 	data, err := os.ReadFile(name)
 	if err == nil {
 		return data, nil
@@ -67,7 +67,7 @@ func (v *visit) keep(ctx context.Context, name string, get func() ([]byte, error
 }
 
 // openIndex fills v.groups from the footers of the index's files.
-func (v *visit) openIndex(ctx context.Context) error {
+func (v *crawlRun) openIndex(ctx context.Context) error {
 	list := storage.Join(v.CrawlBase, "crawl-data", v.crawl.id, "cc-index-table.paths.gz")
 	paths, err := v.keep(ctx, filepath.Join(v.dir, "paths"), func() ([]byte, error) { return v.listIndex(ctx, list) })
 	if err != nil {
@@ -95,7 +95,7 @@ func (v *visit) openIndex(ctx context.Context) error {
 }
 
 // listIndex returns the paths of the index's robots.txt subset, one a line.
-func (v *visit) listIndex(ctx context.Context, list string) ([]byte, error) {
+func (v *crawlRun) listIndex(ctx context.Context, list string) ([]byte, error) {
 	stream := v.store.Open(ctx, storage.Info{Name: list, Size: -1})
 	defer stream.Close()
 	text := compress.Gzip.NewReader(stream)
@@ -146,7 +146,7 @@ func catchDamage(err *error) {
 	}
 }
 
-func (v *visit) openIndexFile(ctx context.Context, f *indexFile) (groups []*rowGroup, err error) {
+func (v *crawlRun) openIndexFile(ctx context.Context, f *indexFile) (groups []*rowGroup, err error) {
 	defer catchDamage(&err)
 	kept, err := v.keep(ctx, f.kept+".footer", func() ([]byte, error) { return v.readFooter(ctx, f) })
 	if err != nil {
@@ -175,7 +175,7 @@ func (v *visit) openIndexFile(ctx context.Context, f *indexFile) (groups []*rowG
 }
 
 // readFooter returns the file's size in 8 bytes, and then its end from the start of the footer.
-func (v *visit) readFooter(ctx context.Context, f *indexFile) ([]byte, error) {
+func (v *crawlRun) readFooter(ctx context.Context, f *indexFile) ([]byte, error) {
 	info, err := v.store.StatWithTail(ctx, f.info.Name, footerGuess)
 	if err != nil {
 		return nil, err

@@ -34,31 +34,31 @@ type record struct {
 	shareable bool
 }
 
-// readBatch stores the hits of a batch. Those whose body turns out not to be shareable go to later.
-func (v *visit) readBatch(ctx context.Context, work, later *batch) error {
-	v.progress.hits += work.size
+// readBatch stores the index rows of a batch. Those whose body turns out not to be shareable go to later.
+func (v *crawlRun) readBatch(ctx context.Context, work, later *batch) error {
+	v.progress.indexRows += work.size
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(v.workers())
-	err := work.eachFile(ctx, func(hits []*hit) error {
+	err := work.eachFile(ctx, func(indexRows []*indexRow) error {
 		group.Go(func() error {
-			defer v.progress.advance(len(hits))
-			return v.readFile(ctx, hits, later)
+			defer v.progress.advance(len(indexRows))
+			return v.readFile(ctx, indexRows, later)
 		})
 		return ctx.Err()
 	})
 	return cmp.Or(group.Wait(), err)
 }
 
-// readFile stores hits whose bodies lie in one file. It leaves out those whose record could not be had.
-func (v *visit) readFile(ctx context.Context, hits []*hit, later *batch) error {
-	records, err := v.readRecords(ctx, hits)
+// readFile stores index rows whose bodies lie in one file. It leaves out those whose record could not be had.
+func (v *crawlRun) readFile(ctx context.Context, indexRows []*indexRow, later *batch) error {
+	records, err := v.readRecords(ctx, indexRows)
 	if err != nil {
 		return err
 	}
 
-	var leads []lead
+	var references []reference
 	answers := map[string]*ask.Answer{}
-	for _, h := range hits {
+	for _, h := range indexRows {
 		found := records[h.body.offset]
 		switch {
 		case !h.needsRecord():
@@ -67,8 +67,8 @@ func (v *visit) readFile(ctx context.Context, hits []*hit, later *batch) error {
 			v.gaps.lack(urlKey(h.url))
 		case h.body == h.place:
 			v.addCapture(answers, h, found.Capture)
-			if h.hidesLead() {
-				leads = append(leads, leadOf(h, found))
+			if h.hidesReference() {
+				references = append(references, leadOf(h, found))
 			}
 		case found.shareable:
 			v.addCapture(answers, h, v.fromIndex(h, found.Body))
@@ -79,7 +79,7 @@ func (v *visit) readFile(ctx context.Context, hits []*hit, later *batch) error {
 		}
 	}
 
-	if err := v.leads.add(leads); err != nil {
+	if err := v.references.add(references); err != nil {
 		return err
 	}
 	for _, answer := range answers {
@@ -90,8 +90,8 @@ func (v *visit) readFile(ctx context.Context, hits []*hit, later *batch) error {
 	return nil
 }
 
-func leadOf(h *hit, found *record) lead {
-	l := lead{Record: h.id(), From: urlKey(h.url)}
+func leadOf(h *indexRow, found *record) reference {
+	l := reference{Record: h.id(), From: urlKey(h.url)}
 	if h.isRedirect() {
 		l.Target = []byte(targetOf(found.URL, found.Location))
 	}
@@ -101,10 +101,10 @@ func leadOf(h *hit, found *record) lead {
 	return l
 }
 
-// addCapture files a capture under its own WARC file, unless it is stored already and was read only for its lead.
-func (v *visit) addCapture(answers map[string]*ask.Answer, h *hit, capture ask.Capture) {
+// addCapture files a capture under its own WARC file, unless it is stored already and was read only for its reference.
+func (v *crawlRun) addCapture(answers map[string]*ask.Answer, h *indexRow, capture ask.Capture) {
 	question := h.question()
-	if h.hidesLead() && v.job.Asked(question) {
+	if h.hidesReference() && v.job.Asked(question) {
 		return
 	}
 	answer := answers[h.file]
@@ -116,11 +116,11 @@ func (v *visit) addCapture(answers map[string]*ask.Answer, h *hit, capture ask.C
 	answer.Settles = append(answer.Settles, question)
 }
 
-func (v *visit) quirks(file string) warc.Quirks {
+func (v *crawlRun) quirks(file string) warc.Quirks {
 	return warc.QuirksOf(storage.Join(v.CrawlBase, file), file)
 }
 
-func (v *visit) fromIndex(h *hit, body []byte) ask.Capture {
+func (v *crawlRun) fromIndex(h *indexRow, body []byte) ask.Capture {
 	capture := ask.Capture{
 		URL:      h.url,
 		Time:     v.quirks(h.file).Time(h.time),
@@ -135,15 +135,15 @@ func (v *visit) fromIndex(h *hit, body []byte) ask.Capture {
 	return capture
 }
 
-// readRecords returns, by offset, the records of one file that the hits need and that could be had.
-func (v *visit) readRecords(ctx context.Context, hits []*hit) (map[int64]*record, error) {
-	needed := map[int64]*hit{}
-	for _, h := range hits {
+// readRecords returns, by offset, the records of one file that the index rows need and that could be had.
+func (v *crawlRun) readRecords(ctx context.Context, indexRows []*indexRow) (map[int64]*record, error) {
+	needed := map[int64]*indexRow{}
+	for _, h := range indexRows {
 		if h.needsRecord() {
 			needed[h.body.offset] = h
 		}
 	}
-	inOrder := slices.SortedFunc(maps.Values(needed), func(a, b *hit) int {
+	inOrder := slices.SortedFunc(maps.Values(needed), func(a, b *indexRow) int {
 		return cmp.Compare(a.body.offset, b.body.offset)
 	})
 
@@ -158,28 +158,28 @@ func (v *visit) readRecords(ctx context.Context, hits []*hit) (map[int64]*record
 	return records, nil
 }
 
-// spanLength says how many of the first hits to read with one request.
-func (v *visit) spanLength(hits []*hit) int {
+// spanLength says how many of the first index rows to read with one request.
+func (v *crawlRun) spanLength(indexRows []*indexRow) int {
 	gap := int64(bucketGap)
 	if v.overHTTP {
 		gap = math.MaxInt64
 	}
-	for n := 1; n < len(hits); n++ {
-		next := hits[n].body
-		if next.offset-hits[n-1].body.end() > gap || next.end()-hits[0].body.offset > maxSpan {
+	for n := 1; n < len(indexRows); n++ {
+		next := indexRows[n].body
+		if next.offset-indexRows[n-1].body.end() > gap || next.end()-indexRows[0].body.offset > maxSpan {
 			return n
 		}
 	}
-	return len(hits)
+	return len(indexRows)
 }
 
 func (p place) end() int64 { return p.offset + p.length }
 
-func (v *visit) readSpan(ctx context.Context, hits []*hit, records map[int64]*record) error {
-	first := hits[0].body
+func (v *crawlRun) readSpan(ctx context.Context, indexRows []*indexRow, records map[int64]*record) error {
+	first := indexRows[0].body
 	name := storage.Join(v.CrawlBase, first.file)
 	var size int64
-	for _, h := range hits {
+	for _, h := range indexRows {
 		size = max(size, h.body.end()-first.offset)
 	}
 	if size > maxSpan {
@@ -194,7 +194,7 @@ func (v *visit) readSpan(ctx context.Context, hits []*hit, records map[int64]*re
 
 	quirks := v.quirks(first.file)
 	var faults []error
-	for _, h := range hits {
+	for _, h := range indexRows {
 		found, err := parseRecord(span[h.body.offset-first.offset:][:h.body.length], h, quirks)
 		if err != nil {
 			faults = append(faults, fmt.Errorf("the record of %.200q at offset %d: %w", h.body.url, h.body.offset, err))
@@ -208,8 +208,8 @@ func (v *visit) readSpan(ctx context.Context, hits []*hit, records map[int64]*re
 	return nil
 }
 
-// parseRecord reads the record for a hit's body, and makes sure that it is the one that the index describes.
-func parseRecord(data []byte, h *hit, quirks warc.Quirks) (*record, error) {
+// parseRecord reads the record for an index row's body, and makes sure that it is the one that the index describes.
+func parseRecord(data []byte, h *indexRow, quirks warc.Quirks) (*record, error) {
 	raw, err := warc.NewReader(bytes.NewReader(data)).Next()
 	if err != nil {
 		return nil, notARecord(err)

@@ -71,15 +71,15 @@ func unmap(tables []*table) {
 	}
 }
 
-// A shelf is where the tables of one index lie.
-type shelf struct {
+// A tableStore is where the tables of one index lie.
+type tableStore struct {
 	store *storage.Store
 	dir   string
 	// scratch is a local folder for the copies of remote tables.
 	scratch string
 }
 
-func (s shelf) load(ctx context.Context) (tables []*table, err error) {
+func (s tableStore) load(ctx context.Context) (tables []*table, err error) {
 	for range maxListings {
 		tables, err = s.loadListed(ctx)
 		if !errors.Is(err, fs.ErrNotExist) {
@@ -89,7 +89,7 @@ func (s shelf) load(ctx context.Context) (tables []*table, err error) {
 	return tables, err
 }
 
-func (s shelf) loadListed(ctx context.Context) (tables []*table, err error) {
+func (s tableStore) loadListed(ctx context.Context) (tables []*table, err error) {
 	files, err := s.store.List(ctx, s.dir)
 	if err != nil {
 		return nil, err
@@ -109,7 +109,7 @@ func (s shelf) loadListed(ctx context.Context) (tables []*table, err error) {
 }
 
 // open checks a table against its name.
-func (s shelf) open(ctx context.Context, base string) (*table, error) {
+func (s tableStore) open(ctx context.Context, base string) (*table, error) {
 	name := storage.Join(s.dir, base)
 	path, onDisk := storage.LocalPath(name)
 	if !onDisk {
@@ -150,7 +150,7 @@ func mapFile(path string) (mmap.MMap, error) {
 }
 
 // write stores the union of sorted runs of keys as one table.
-func (s shelf) write(ctx context.Context, runs [][]byte) (*table, error) {
+func (s tableStore) write(ctx context.Context, runs [][]byte) (*table, error) {
 	draft := storage.Join(s.scratch, "draft")
 	var sum storage.Sum
 	err := s.store.WriteScratch(ctx, draft, func(w io.Writer) error {

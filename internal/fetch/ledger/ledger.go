@@ -31,11 +31,11 @@ const (
 
 // Ledger is safe for concurrent use.
 type Ledger struct {
-	index    string
-	journals string
-	options  robotsindex.BuildOptions
-	shelf    shelf
-	captures atomic.Int64
+	index      string
+	journals   string
+	options    robotsindex.BuildOptions
+	tableStore tableStore
+	captures   atomic.Int64
 
 	// committing is held by a commit, which alone changes tables. Syncing is held to sync or close the journal.
 	committing, syncing sync.Mutex
@@ -54,7 +54,7 @@ func Open(ctx context.Context, index, workDir string, options robotsindex.BuildO
 		index:    index,
 		journals: filepath.Join(workDir, "journal"),
 		options:  options,
-		shelf: shelf{
+		tableStore: tableStore{
 			store:   options.Store,
 			dir:     storage.Join(index, askedDir),
 			scratch: filepath.Join(workDir, "tables"),
@@ -62,11 +62,11 @@ func Open(ctx context.Context, index, workDir string, options robotsindex.BuildO
 		recent: map[key]struct{}{},
 		closed: map[key]struct{}{},
 	}
-	if err := os.RemoveAll(l.shelf.scratch); err != nil {
+	if err := os.RemoveAll(l.tableStore.scratch); err != nil {
 		return nil, err
 	}
 
-	tables, err := l.shelf.load(ctx)
+	tables, err := l.tableStore.load(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (l *Ledger) checkIndex(ctx context.Context) error {
 		return err
 	case len(l.tables) > 0:
 		return fmt.Errorf("%s remembers the questions of an index that is gone: remove that folder",
-			storage.Public(l.shelf.dir))
+			storage.Public(l.tableStore.dir))
 	}
 	return nil
 }
@@ -98,7 +98,7 @@ func (l *Ledger) Close() {
 	_ = l.closeJournal() // what is lost is asked again
 	unmap(l.tables)
 	l.tables = nil
-	_ = os.RemoveAll(l.shelf.scratch)
+	_ = os.RemoveAll(l.tableStore.scratch)
 }
 
 // Captures counts those that commits have added to the index.
@@ -286,7 +286,7 @@ func (l *Ledger) commitJournal(ctx context.Context, name string) error {
 	l.captures.Add(added.Captures)
 
 	if len(keys) > 0 {
-		t, err := l.shelf.write(ctx, [][]byte{runOf(keys)})
+		t, err := l.tableStore.write(ctx, [][]byte{runOf(keys)})
 		if err != nil {
 			return err
 		}
@@ -316,7 +316,7 @@ func (l *Ledger) mergeTables(ctx context.Context) error {
 	for _, t := range parts {
 		runs = append(runs, t.keys)
 	}
-	whole, err := l.shelf.write(ctx, runs)
+	whole, err := l.tableStore.write(ctx, runs)
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func (m *meter) Read(p []byte) (int, error) {
 }
 
 // link is a connection that serves one request. It is not an http.Transport's, because that would
-// choose addresses, keep connections and repeat requests outside of the guard and the turns.
+// choose addresses, keep connections and repeat requests outside of the guard and the server locks.
 type link struct {
 	conn  net.Conn
 	meter *meter

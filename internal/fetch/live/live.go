@@ -50,7 +50,7 @@ type service struct {
 
 	proxyFor    func(*url.URL) (*url.URL, error)
 	limiter     *rate.Limiter
-	turns       turns
+	serverLocks serverLocks
 	connections slots
 	lookups     slots
 }

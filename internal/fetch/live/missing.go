@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	missingBatch = 256
-	maxWitnesses = 8
+	missingBatch  = 256
+	maxKnownHosts = 8
 )
 
 var (
@@ -28,21 +28,21 @@ type missingFile struct {
 }
 
 // missing holds the files whose host is said not to exist. A resolver that is cut off may say so of
-// every name, so it is believed only if it afterwards resolves a witness: a name that should exist.
+// every name, so it is believed only if it afterwards resolves a known host: one that should exist.
 type missing struct {
-	mu        sync.Mutex
-	files     []missingFile
-	witnesses []string
+	mu         sync.Mutex
+	files      []missingFile
+	knownHosts []string
 }
 
-// resolved makes a name the first witness.
+// resolved makes a name the first known host.
 func (m *missing) resolved(host string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 
-	if !slices.Contains(m.witnesses, host) {
-		m.witnesses = slices.Insert(m.witnesses, 0, host)
-		m.witnesses = m.witnesses[:min(len(m.witnesses), maxWitnesses)]
+	if !slices.Contains(m.knownHosts, host) {
+		m.knownHosts = slices.Insert(m.knownHosts, 0, host)
+		m.knownHosts = m.knownHosts[:min(len(m.knownHosts), maxKnownHosts)]
 	}
 }
 
@@ -51,8 +51,8 @@ func (m *missing) suggest(host string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 
-	if len(m.witnesses) < maxWitnesses && !weburl.IsAddress(host) && !isNumeric(host) {
-		m.witnesses = append(m.witnesses, host)
+	if len(m.knownHosts) < maxKnownHosts && !weburl.IsAddress(host) && !isNumeric(host) {
+		m.knownHosts = append(m.knownHosts, host)
 	}
 }
 
@@ -64,13 +64,13 @@ func (m *missing) add(file missingFile) (full bool) {
 	return len(m.files) >= missingBatch
 }
 
-func (m *missing) take() (files []missingFile, witnesses []string) {
+func (m *missing) take() (files []missingFile, knownHosts []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 
 	files = m.files
 	m.files = nil
-	return files, slices.Clone(m.witnesses)
+	return files, slices.Clone(m.knownHosts)
 }
 
 func (r *run) holdMissing(ctx context.Context, file missingFile) error {
@@ -83,12 +83,12 @@ func (r *run) holdMissing(ctx context.Context, file missingFile) error {
 
 // judgeMissing settles the held files if the resolver works, and fails them if not.
 func (r *run) judgeMissing(ctx context.Context) error {
-	files, witnesses := r.missing.take()
+	files, knownHosts := r.missing.take()
 	if len(files) == 0 {
 		return nil
 	}
 
-	works := slices.ContainsFunc(witnesses, func(host string) bool {
+	works := slices.ContainsFunc(knownHosts, func(host string) bool {
 		_, err := r.addresses(ctx, host)
 		return err == nil
 	})

@@ -53,7 +53,7 @@ func (r *run) request(ctx context.Context, to target) (got *reply, err error) {
 	}
 
 	for _, way := range routes {
-		got, err = r.inTurn(ctx, to, way)
+		got, err = r.requestLocked(ctx, to, way)
 		if _, tryNext := errors.AsType[unreached](err); !tryNext {
 			break
 		}
@@ -61,14 +61,14 @@ func (r *run) request(ctx context.Context, to target) (got *reply, err error) {
 	return got, err
 }
 
-func (r *run) inTurn(ctx context.Context, to target, way route) (*reply, error) {
-	release, err := r.turns.take(ctx, way.server)
+func (r *run) requestLocked(ctx context.Context, to target, way route) (*reply, error) {
+	release, err := r.serverLocks.take(ctx, way.server)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
 
-	got, err := r.inTime(ctx, to, way)
+	got, err := r.requestTimed(ctx, to, way)
 	if got == nil || got.Status != http.StatusTooManyRequests {
 		return got, err
 	}
@@ -80,8 +80,8 @@ func (r *run) inTurn(ctx context.Context, to target, way route) (*reply, error) 
 	return got, err
 }
 
-// inTime starts the clock only when all waiting of our own is over.
-func (r *run) inTime(ctx context.Context, to target, way route) (*reply, error) {
+// requestTimed starts the clock only when all waiting of our own is over.
+func (r *run) requestTimed(ctx context.Context, to target, way route) (*reply, error) {
 	if err := r.connections.take(ctx); err != nil {
 		return nil, err
 	}

@@ -104,8 +104,8 @@ func decodeOnce(data []byte, coding string, limit int) ([]byte, error) {
 
 // bodyCache holds a capture for each digest, and starts afresh when it is full.
 type bodyCache struct {
-	// turns keep two sites from replaying the same body at once.
-	turns [256]sync.Mutex
+	// loadLocks keep two sites from replaying the same body at once.
+	loadLocks [256]sync.Mutex
 
 	mu       sync.Mutex
 	byDigest map[string]*ask.Capture
@@ -113,9 +113,9 @@ type bodyCache struct {
 }
 
 func (b *bodyCache) get(digest string, load func() (*ask.Capture, error)) (*ask.Capture, error) {
-	turn := &b.turns[uint8(crc32.ChecksumIEEE([]byte(digest)))]
-	turn.Lock()
-	defer turn.Unlock()
+	lock := &b.loadLocks[uint8(crc32.ChecksumIEEE([]byte(digest)))]
+	lock.Lock()
+	defer lock.Unlock()
 
 	b.mu.Lock()
 	c := b.byDigest[digest]

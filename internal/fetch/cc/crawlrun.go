@@ -35,11 +35,11 @@ const (
 	settleBatch       = 4096
 )
 
-// A visit gets the captures of some origins from one crawl.
+// A crawlRun gets the captures of some origins from one crawl.
 //
 // Its folder holds the plan, which lists those origins, and the parts of the index that were read. The
 // plan stays until all is stored, because an origin with half of its captures may no longer be wanted.
-type visit struct {
+type crawlRun struct {
 	*service
 	job   ask.Job
 	crawl crawl
@@ -47,27 +47,27 @@ type visit struct {
 
 	groups []*rowGroup
 	// searched has the addresses that were looked up, and originals the digests.
-	searched  hashset.Set
-	originals map[string]bool
-	leads     leadLog
-	led       hashset.Set // the records that have a lead in the log
-	progress  progress
+	searched    hashset.Set
+	originals   map[string]bool
+	references  referenceLog
+	referencing hashset.Set // the records that have a reference in the log
+	progress    progress
 
 	gaps                gaps
 	failed, indexFailed atomic.Bool
 	failuresInARow      atomic.Int64
 }
 
-// visit reports whether every request was answered.
-func (s *service) visit(ctx context.Context, job ask.Job, c crawl) (whole bool, err error) {
-	v := &visit{
-		service:   s,
-		job:       job,
-		crawl:     c,
-		dir:       s.folder(c),
-		originals: map[string]bool{},
-		leads:     leadLog{name: filepath.Join(s.folder(c), "leads")},
-		progress:  progress{job: job},
+// fetchCrawl reports whether every request was answered.
+func (s *service) fetchCrawl(ctx context.Context, job ask.Job, c crawl) (whole bool, err error) {
+	v := &crawlRun{
+		service:    s,
+		job:        job,
+		crawl:      c,
+		dir:        s.folder(c),
+		originals:  map[string]bool{},
+		references: referenceLog{name: filepath.Join(s.folder(c), "leads")},
+		progress:   progress{job: job},
 	}
 	if err := v.extendPlan(ctx); err != nil {
 		return false, err
@@ -89,7 +89,7 @@ func (s *service) visit(ctx context.Context, job ask.Job, c crawl) (whole bool, 
 }
 
 // fail notes a failed request. It returns an error only if the fetch cannot go on.
-func (v *visit) fail(ctx context.Context, what string, err error) error {
+func (v *crawlRun) fail(ctx context.Context, what string, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -105,13 +105,13 @@ func (v *visit) fail(ctx context.Context, what string, err error) error {
 	return nil
 }
 
-func (v *visit) failIndex(ctx context.Context, what string, err error) error {
+func (v *crawlRun) failIndex(ctx context.Context, what string, err error) error {
 	v.indexFailed.Store(true)
 	return v.fail(ctx, what, err)
 }
 
 // extendPlan adds the wanted origins to those that the plan has already.
-func (v *visit) extendPlan(ctx context.Context) error {
+func (v *crawlRun) extendPlan(ctx context.Context) error {
 	plan := v.planFile(v.crawl)
 	return v.store.Write(ctx, plan, "", func(w io.Writer) error {
 		var planned hashset.Set
@@ -139,7 +139,7 @@ func (v *visit) extendPlan(ctx context.Context) error {
 }
 
 // getCaptures takes one pass, unless records tell of something that the index does not.
-func (v *visit) getCaptures(ctx context.Context) error {
+func (v *crawlRun) getCaptures(ctx context.Context) error {
 	next := newSearch(v.groups)
 	err := eachLine(v.planFile(v.crawl), func(origin string) error {
 		v.lookFor(next, origin+robotsPath)
@@ -153,7 +153,7 @@ func (v *visit) getCaptures(ctx context.Context) error {
 	defer os.RemoveAll(sortDir)
 	work := newBatch(v.store, sortDir)
 	for range maxPasses {
-		if err := v.followLeads(ctx, next); err != nil {
+		if err := v.followReferences(ctx, next); err != nil {
 			return err
 		}
 		if err := v.find(ctx, next, work); err != nil {
@@ -173,7 +173,7 @@ func (v *visit) getCaptures(ctx context.Context) error {
 	return nil
 }
 
-func (v *visit) lookFor(s *search, url string) {
+func (v *crawlRun) lookFor(s *search, url string) {
 	origin, path, ok := weburl.Split(url)
 	if !ok {
 		return
@@ -185,7 +185,7 @@ func (v *visit) lookFor(s *search, url string) {
 }
 
 // follow looks for an address that another's captures rest on.
-func (v *visit) follow(s *search, from uint64, url string) {
+func (v *crawlRun) follow(s *search, from uint64, url string) {
 	if url != "" {
 		v.gaps.link(from, urlKey(url))
 		v.lookFor(s, url)
@@ -193,14 +193,14 @@ func (v *visit) follow(s *search, from uint64, url string) {
 }
 
 // find adds the rows of some addresses to a batch, and those of the addresses that they redirect to.
-func (v *visit) find(ctx context.Context, s *search, work *batch) error {
+func (v *crawlRun) find(ctx context.Context, s *search, work *batch) error {
 	for range maxHops + 1 {
 		s.keys.Settle()
 		v.searched.Merge(&s.keys)
 
 		wanted := func(url []byte) bool { return s.keys.Has(urlKey(buffers.String(url))) }
 		targets := newSearch(v.groups)
-		err := v.scanAll(ctx, s.needed, "url", wanted, func(h *hit) error {
+		err := v.scanAll(ctx, s.needed, "url", wanted, func(h *indexRow) error {
 			if h.isRedirect() {
 				v.follow(targets, urlKey(h.url), targetOf(h.url, h.redirect))
 			}
@@ -217,13 +217,13 @@ func (v *visit) find(ctx context.Context, s *search, work *batch) error {
 	return nil
 }
 
-func (v *visit) isDone(h *hit) bool {
-	return v.job.Asked(h.question()) && (!h.hidesLead() || v.led.Has(h.id()))
+func (v *crawlRun) isDone(h *indexRow) bool {
+	return v.job.Asked(h.question()) && (!h.hidesReference() || v.referencing.Has(h.id()))
 }
 
-// scanAll calls take for one hit at a time.
-func (v *visit) scanAll(
-	ctx context.Context, groups []*rowGroup, by string, wanted func([]byte) bool, take func(*hit) error,
+// scanAll calls take for one index row at a time.
+func (v *crawlRun) scanAll(
+	ctx context.Context, groups []*rowGroup, by string, wanted func([]byte) bool, take func(*indexRow) error,
 ) error {
 	var mu sync.Mutex
 	return ordered.Each(ctx, len(groups), maxScans, func(ctx context.Context, i int) error {
@@ -231,7 +231,7 @@ func (v *visit) scanAll(
 		if g.failed {
 			return nil
 		}
-		hits, err := v.scan(ctx, g, by, wanted)
+		indexRows, err := v.scan(ctx, g, by, wanted)
 		if err != nil {
 			g.failed = true
 			if _, ofStorage := errors.AsType[*storage.Error](err); !ofStorage || errors.Is(err, storage.ErrChanged) {
@@ -242,8 +242,8 @@ func (v *visit) scanAll(
 
 		mu.Lock()
 		defer mu.Unlock()
-		for i := range hits {
-			if err := take(&hits[i]); err != nil {
+		for i := range indexRows {
+			if err := take(&indexRows[i]); err != nil {
 				return err
 			}
 		}
@@ -251,11 +251,11 @@ func (v *visit) scanAll(
 	})
 }
 
-// followLeads adds to a search the targets that records have named, and the originals of revisits.
-func (v *visit) followLeads(ctx context.Context, s *search) error {
+// followReferences adds to a search the targets that records have named, and the originals of revisits.
+func (v *crawlRun) followReferences(ctx context.Context, s *search) error {
 	digests := map[string]bool{}
-	err := v.leads.each(func(l lead) {
-		v.led.Add(l.Record)
+	err := v.references.each(func(l reference) {
+		v.referencing.Add(l.Record)
 		v.follow(s, l.From, string(l.Target))
 		if l.Digest != "" {
 			v.gaps.link(l.From, xxh3.HashString(l.Digest))
@@ -265,15 +265,15 @@ func (v *visit) followLeads(ctx context.Context, s *search) error {
 			digests[l.Digest] = true
 		}
 	})
-	v.led.Settle()
+	v.referencing.Settle()
 	if err != nil || len(digests) == 0 {
 		return err
 	}
 
 	// An original may be of any address, so no row group can be passed over.
-	best := map[string][]hit{}
+	best := map[string][]indexRow{}
 	wanted := func(digest []byte) bool { return digests[bareDigest(buffers.String(digest))] }
-	err = v.scanAll(ctx, v.groups, "content_digest", wanted, func(h *hit) error {
+	err = v.scanAll(ctx, v.groups, "content_digest", wanted, func(h *indexRow) error {
 		if !h.mayCount() {
 			return nil
 		}
@@ -291,12 +291,12 @@ func (v *visit) followLeads(ctx context.Context, s *search) error {
 }
 
 // compareOriginals puts whole files first, and does not depend on the order in which rows are found.
-func compareOriginals(a, b hit) int {
+func compareOriginals(a, b indexRow) int {
 	return cmp.Or(cmp.Compare(a.status, b.status), cmp.Compare(a.truncated, b.truncated), cmp.Compare(a.url, b.url))
 }
 
 // settle notes that the plan's origins need not be looked up in this crawl again, but for those with a gap.
-func (v *visit) settle(ctx context.Context) error {
+func (v *crawlRun) settle(ctx context.Context) error {
 	var questions []string
 	put := func() error {
 		answer := &ask.Answer{Source: "cc:" + v.crawl.id, Settles: questions}
@@ -321,20 +321,20 @@ func (v *visit) settle(ctx context.Context) error {
 	return put()
 }
 
-// progress turns the hits that are done into origins, since an origin's hits lie in any files.
+// progress turns the index rows that are done into origins, since an origin's index rows lie in any files.
 type progress struct {
 	job ask.Job
 
 	mu                sync.Mutex
 	origins, reported int64
-	hits, done        int64
+	indexRows, done   int64
 }
 
-func (p *progress) advance(hits int) {
+func (p *progress) advance(indexRows int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.done += int64(hits)
-	p.report(p.origins * p.done / p.hits)
+	p.done += int64(indexRows)
+	p.report(p.origins * p.done / p.indexRows)
 }
 
 func (p *progress) finish() { p.report(p.origins) }

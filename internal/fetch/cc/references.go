@@ -7,25 +7,25 @@ import (
 	"sync"
 )
 
-// A lead is what only a record, and not the index, tells of where a capture leads.
-type lead struct {
+// A reference is what only a record, and not the index, tells of where a capture leads.
+type reference struct {
 	Record uint64 // the hash of its question
 	From   uint64 // the key of its address
 	Target []byte `json:",omitempty"` // of a redirect; it need not be UTF-8
 	Digest string `json:",omitempty"` // of a revisit's original
 }
 
-// A leadLog keeps leads on disk, so that a fetch which goes on after a kill need not read their records again.
-type leadLog struct {
+// A referenceLog keeps references on disk, so that a fetch which goes on after a kill need not read their records again.
+type referenceLog struct {
 	name string
 	mu   sync.Mutex
 }
 
-func (l *leadLog) add(leads []lead) error {
-	if len(leads) == 0 {
+func (l *referenceLog) add(references []reference) error {
+	if len(references) == 0 {
 		return nil
 	}
-	line, err := json.Marshal(leads)
+	line, err := json.Marshal(references)
 	if err != nil {
 		return err
 	}
@@ -42,13 +42,13 @@ func (l *leadLog) add(leads []lead) error {
 }
 
 // each passes over damaged lines. Their records are then read again.
-func (l *leadLog) each(visit func(lead)) error {
+func (l *referenceLog) each(visit func(reference)) error {
 	return eachLine(l.name, func(line string) error {
-		var leads []lead
-		if json.Unmarshal([]byte(line), &leads) != nil {
+		var references []reference
+		if json.Unmarshal([]byte(line), &references) != nil {
 			return nil
 		}
-		for _, found := range leads {
+		for _, found := range references {
 			visit(found)
 		}
 		return nil

@@ -13,9 +13,9 @@ import (
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
-// A turn is one service's part of a fetch. It is the ask.Job that the service works for.
-type turn struct {
-	kind
+// A sourceRun is one service's part of a fetch. It is the ask.Job that the service works for.
+type sourceRun struct {
+	source
 	service ask.Service
 	driver  *driver
 
@@ -23,7 +23,7 @@ type turn struct {
 	requests, bytes atomic.Int64
 }
 
-func (t *turn) Wants(ctx context.Context) iter.Seq2[*ask.Want, error] {
+func (t *sourceRun) Wants(ctx context.Context) iter.Seq2[*ask.Want, error] {
 	return func(yield func(*ask.Want, error) bool) {
 		index, err := t.driver.currentIndex(ctx)
 		if err != nil {
@@ -63,9 +63,9 @@ func (d *driver) currentIndex(ctx context.Context) (*robotsindex.Index, error) {
 	return index, nil
 }
 
-func (t *turn) Asked(question string) bool { return t.driver.ledger.Asked(question) }
+func (t *sourceRun) Asked(question string) bool { return t.driver.ledger.Asked(question) }
 
-func (t *turn) Put(ctx context.Context, answer *ask.Answer) error {
+func (t *sourceRun) Put(ctx context.Context, answer *ask.Answer) error {
 	switch {
 	case t.driver.DryRun:
 		return fmt.Errorf("%s gave an answer in a dry run, which stores nothing", t.name)
@@ -78,12 +78,12 @@ func (t *turn) Put(ctx context.Context, answer *ask.Answer) error {
 // longestText bounds the texts in a result that the corpus and the servers choose.
 const longestText = 500
 
-func (t *turn) Fail(what string, err error) {
+func (t *sourceRun) Fail(what string, err error) {
 	what = humanize.Cut(what, longestText)
 
 	d := t.driver
-	d.failing.Lock()
-	defer d.failing.Unlock()
+	d.failuresMu.Lock()
+	defer d.failuresMu.Unlock()
 	d.result.Failed++
 	if len(d.firstFailures) < maxFailuresInError {
 		d.firstFailures = append(d.firstFailures, fmt.Errorf("%s: %s: %w", t.name, what, err))
@@ -93,12 +93,12 @@ func (t *turn) Fail(what string, err error) {
 	}
 }
 
-func (t *turn) Skip(what string, why error) {
+func (t *sourceRun) Skip(what string, why error) {
 	d := t.driver
 	reason := d.word(why)
 
-	d.failing.Lock()
-	defer d.failing.Unlock()
+	d.failuresMu.Lock()
+	defer d.failuresMu.Unlock()
 	if len(d.result.Skipped) >= maxReasons {
 		reason = "other reasons"
 	}
@@ -117,15 +117,15 @@ func (t *turn) Skip(what string, why error) {
 
 func (d *driver) word(err error) string { return humanize.Cut(err.Error(), longestText) }
 
-func (t *turn) Expect(origins int64) { t.expected.Add(origins) }
-func (t *turn) Did(origins int64)    { t.done.Add(origins) }
+func (t *sourceRun) Expect(origins int64) { t.expected.Add(origins) }
+func (t *sourceRun) Did(origins int64)    { t.done.Add(origins) }
 
-func (t *turn) Spent(requests, bytes int64) {
+func (t *sourceRun) Spent(requests, bytes int64) {
 	t.requests.Add(requests)
 	t.bytes.Add(bytes)
 }
 
-func (t *turn) progress() Progress {
+func (t *sourceRun) progress() Progress {
 	return Progress{
 		Source:       t.name,
 		Origins:      t.done.Load(),

@@ -15,15 +15,15 @@ import (
 // Past these, the copies that were used longest ago are dropped. They are
 // variables for the tests. The last few stay whatever their size: they may be in use.
 var (
-	maxSpoolBytes int64 = 8 << 30
-	maxSpools           = 512
-	sparedSpools        = Requests
+	maxCopyBytes int64 = 8 << 30
+	maxCopies          = 512
+	minCopies          = Requests
 )
 
-// A spool is the local copy of a web file that cannot be read by ranges: its
+// A localCopy holds a web file that cannot be read by ranges: its
 // server ignores them, or gives no size, or no version to hold them together.
 // It is fetched when first needed. If it was dropped, it must come back the same.
-type spool struct {
+type localCopy struct {
 	fetched atomic.Bool // at some time
 
 	mu   sync.RWMutex
@@ -32,51 +32,51 @@ type spool struct {
 	hash xxh3.Uint128
 }
 
-// spools are the copies at hand, the one used last at the end.
-type spools struct {
+// localCopies are the copies at hand, the one used last at the end.
+type localCopies struct {
 	dir  string // "" for the system's temporary folder
 	mu   sync.Mutex
-	held []heldSpool
+	held []heldCopy
 }
 
-type heldSpool struct {
-	*spool
+type heldCopy struct {
+	*localCopy
 	bytes int64
 }
 
 // fetch copies the file, unless it is at hand, and returns its size.
-func (all *spools) fetch(ctx context.Context, store *Store, file Info) (int64, error) {
-	s := file.spool
-	file.spool = nil
+func (all *localCopies) fetch(ctx context.Context, store *Store, file Info) (int64, error) {
+	s := file.localCopy
+	file.localCopy = nil
 	source := store.Open(ctx, file)
 	defer source.Close()
 	return all.fill(s, source)
 }
 
 // fill reads source only if the copy is not at hand.
-func (all *spools) fill(s *spool, source io.Reader) (int64, error) {
+func (all *localCopies) fill(s *localCopy, source io.Reader) (int64, error) {
 	size, err := s.fill(all.dir, source)
 	if err != nil {
 		return 0, err
 	}
-	for _, old := range all.use(heldSpool{s, size}) {
+	for _, old := range all.use(heldCopy{s, size}) {
 		old.drop()
 	}
 	return size, nil
 }
 
 // use moves a copy to the end, and returns those that must make room.
-func (all *spools) use(latest heldSpool) (surplus []heldSpool) {
+func (all *localCopies) use(latest heldCopy) (surplus []heldCopy) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	all.held = slices.DeleteFunc(all.held, func(h heldSpool) bool { return h.spool == latest.spool })
+	all.held = slices.DeleteFunc(all.held, func(h heldCopy) bool { return h.localCopy == latest.localCopy })
 	all.held = append(all.held, latest)
 
 	var total int64
 	for _, h := range all.held {
 		total += h.bytes
 	}
-	for len(all.held) > maxSpools || total > maxSpoolBytes && len(all.held) > sparedSpools {
+	for len(all.held) > maxCopies || total > maxCopyBytes && len(all.held) > minCopies {
 		surplus = append(surplus, all.held[0])
 		total -= all.held[0].bytes
 		all.held = all.held[1:]
@@ -84,7 +84,7 @@ func (all *spools) use(latest heldSpool) (surplus []heldSpool) {
 	return surplus
 }
 
-func (all *spools) dropAll() {
+func (all *localCopies) dropAll() {
 	all.mu.Lock()
 	held := all.held
 	all.held = nil
@@ -94,7 +94,7 @@ func (all *spools) dropAll() {
 	}
 }
 
-func (s *spool) fill(dir string, source io.Reader) (int64, error) {
+func (s *localCopy) fill(dir string, source io.Reader) (int64, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file != nil {
@@ -143,7 +143,7 @@ func discard(f *os.File) {
 	_ = os.Remove(f.Name())
 }
 
-func (s *spool) drop() {
+func (s *localCopy) drop() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file != nil {
@@ -153,7 +153,7 @@ func (s *spool) drop() {
 }
 
 // ReadAt fails if the copy has been dropped, upon which a stream opens it again.
-func (s *spool) ReadAt(p []byte, offset int64) (int, error) {
+func (s *localCopy) ReadAt(p []byte, offset int64) (int, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if s.file == nil {

@@ -40,12 +40,12 @@ var CommonCrawl = Limit{
 	Remedy:      "wait some hours, or read s3://commoncrawl, which needs AWS credentials and has no such limit",
 }
 
-// idleTurn is how long an unread answer counts as a connection. Without an end
+// idleTimeout is how long an unread answer counts as a connection. Without an end
 // to that, a reader that opens one file ahead could wait for itself for ever.
-const idleTurn = 30 * time.Second
+const idleTimeout = 30 * time.Second
 
-// A gate holds one process to its share of a Limit.
-type gate struct {
+// A hostLimiter holds one process to its share of a Limit.
+type hostLimiter struct {
 	Limit
 	connections *semaphore.Weighted
 	pace        *rate.Limiter
@@ -53,10 +53,10 @@ type gate struct {
 	block       context.CancelCauseFunc
 }
 
-func newGate(limit Limit, processes int) *gate {
+func newHostLimiter(limit Limit, processes int) *hostLimiter {
 	limit.Connections = cmp.Or(limit.Connections, Requests)
 	perSecond := cmp.Or(limit.PerSecond, float64(rate.Inf)) / float64(processes)
-	g := &gate{
+	g := &hostLimiter{
 		Limit:       limit,
 		connections: semaphore.NewWeighted(int64(max(limit.Connections/processes, 1))),
 		pace:        rate.NewLimiter(rate.Limit(perSecond), 1),
@@ -69,8 +69,8 @@ func newGate(limit Limit, processes int) *gate {
 	return g
 }
 
-// enter waits for a connection and for the turn of the next request.
-func (g *gate) enter(ctx context.Context) (leave func(), err error) {
+// enter waits for a connection and until the rate allows a request.
+func (g *hostLimiter) enter(ctx context.Context) (leave func(), err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stop := context.AfterFunc(g.blocked, cancel)
@@ -87,22 +87,22 @@ func (g *gate) enter(ctx context.Context) (leave func(), err error) {
 	return leave, nil
 }
 
-func (g *gate) blockedOr(err error) error {
+func (g *hostLimiter) blockedOr(err error) error {
 	if g.blocked.Err() != nil {
 		return context.Cause(g.blocked)
 	}
 	return err
 }
 
-// A politeTransport takes every request to a limited host through its gate, redirected ones too.
-type politeTransport struct {
-	next  http.RoundTripper
-	gates []*gate
+// A limitedTransport takes every request to a limited host through its limiter, redirected ones too.
+type limitedTransport struct {
+	next     http.RoundTripper
+	limiters []*hostLimiter
 }
 
-// gateOf returns nil for a host with no limit.
-func (t *politeTransport) gateOf(address *url.URL) *gate {
-	for _, g := range t.gates {
+// limiterOf returns nil for a host with no limit.
+func (t *limitedTransport) limiterOf(address *url.URL) *hostLimiter {
+	for _, g := range t.limiters {
 		if strings.EqualFold(g.Host, address.Host) || strings.EqualFold(g.Host, address.Hostname()) {
 			return g
 		}
@@ -110,8 +110,8 @@ func (t *politeTransport) gateOf(address *url.URL) *gate {
 	return nil
 }
 
-func (t *politeTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	g := t.gateOf(request.URL)
+func (t *limitedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	g := t.limiterOf(request.URL)
 	if g == nil {
 		return t.next.RoundTrip(request)
 	}
@@ -132,20 +132,20 @@ func (t *politeTransport) RoundTrip(request *http.Request) (*http.Response, erro
 		return nil, context.Cause(g.blocked)
 	}
 
-	response.Body = &gatedBody{body: response.Body, gate: g, leave: leave, idle: time.AfterFunc(idleTurn, leave)}
+	response.Body = &limitedBody{body: response.Body, hostLimiter: g, leave: leave, idle: time.AfterFunc(idleTimeout, leave)}
 	return response, nil
 }
 
-// A gatedBody holds one of its gate's connections until it ends.
-type gatedBody struct {
-	body  io.ReadCloser
-	gate  *gate
-	leave func()
-	idle  *time.Timer
+// A limitedBody holds one of its limiter's connections until it ends.
+type limitedBody struct {
+	body        io.ReadCloser
+	hostLimiter *hostLimiter
+	leave       func()
+	idle        *time.Timer
 }
 
-func (b *gatedBody) Read(p []byte) (int, error) {
-	if err := b.gate.blockedOr(nil); err != nil {
+func (b *limitedBody) Read(p []byte) (int, error) {
+	if err := b.hostLimiter.blockedOr(nil); err != nil {
 		return 0, err
 	}
 	b.idle.Stop()
@@ -154,11 +154,11 @@ func (b *gatedBody) Read(p []byte) (int, error) {
 		b.leave()
 		return n, err
 	}
-	b.idle.Reset(idleTurn)
+	b.idle.Reset(idleTimeout)
 	return n, nil
 }
 
-func (b *gatedBody) Close() error {
+func (b *limitedBody) Close() error {
 	defer b.leave()
 	b.idle.Stop()
 	return b.body.Close()

@@ -19,8 +19,8 @@ type place struct {
 	offset, length int64
 }
 
-// A hit is a row of the index.
-type hit struct {
+// An indexRow is a row of a crawl's index.
+type indexRow struct {
 	place
 	time, status                int64
 	redirect, digest, truncated string
@@ -29,28 +29,28 @@ type hit struct {
 }
 
 // question is settled once the record is stored.
-func (h *hit) question() string { return "cc " + h.file + " " + strconv.FormatInt(h.offset, 10) }
+func (h *indexRow) question() string { return "cc " + h.file + " " + strconv.FormatInt(h.offset, 10) }
 
-func (h *hit) id() uint64 { return xxh3.HashString(h.question()) }
+func (h *indexRow) id() uint64 { return xxh3.HashString(h.question()) }
 
-func (h *hit) isRedirect() bool { return h.status/100 == 3 && h.status != http.StatusNotModified }
+func (h *indexRow) isRedirect() bool { return h.status/100 == 3 && h.status != http.StatusNotModified }
 
 // mayCount is false for an answer that is a failure, or a repeat, whatever its record holds.
-func (h *hit) mayCount() bool {
+func (h *indexRow) mayCount() bool {
 	return h.status/100 == 2 || h.isRedirect() || h.status/100 == 4 && h.status != http.StatusTooManyRequests
 }
 
-// hidesLead reports whether only the record tells where the capture leads: it
+// hidesReference reports whether only the record tells where the capture leads: it
 // is a revisit, which has no digest in the index, or a redirect without its target.
-func (h *hit) hidesLead() bool {
+func (h *indexRow) hidesReference() bool {
 	return h.mayCount() && h.digest == "" || h.isRedirect() && h.redirect == ""
 }
 
-func (h *hit) needsRecord() bool { return h.status/100 == 2 || h.hidesLead() }
+func (h *indexRow) needsRecord() bool { return h.status/100 == 2 || h.hidesReference() }
 
 // mayShare reports whether another record with the same digest can stand for this one. An
 // empty payload is also what a broken transfer leaves, which only the record's own header tells.
-func (h *hit) mayShare() bool {
+func (h *indexRow) mayShare() bool {
 	return h.status == http.StatusOK && h.truncated == "" && h.digest != "" && h.digest != emptyDigest
 }
 
@@ -67,13 +67,13 @@ func targetOf(url, location string) string {
 	return origin + path
 }
 
-func (h *hit) fields() (texts []*string, numbers []*int64) {
+func (h *indexRow) fields() (texts []*string, numbers []*int64) {
 	texts = []*string{&h.url, &h.file, &h.redirect, &h.digest, &h.truncated, &h.body.url, &h.body.file}
 	numbers = []*int64{&h.offset, &h.length, &h.time, &h.status, &h.body.offset, &h.body.length}
 	return texts, numbers
 }
 
-func (h *hit) encode() []byte {
+func (h *indexRow) encode() []byte {
 	var data []byte
 	texts, numbers := h.fields()
 	for _, text := range texts {
@@ -86,9 +86,9 @@ func (h *hit) encode() []byte {
 	return data
 }
 
-// decodeHit takes bytes that a checksum has vouched for.
-func decodeHit(data []byte) *hit {
-	h := &hit{}
+// decodeIndexRow takes bytes that a checksum has vouched for.
+func decodeIndexRow(data []byte) *indexRow {
+	h := &indexRow{}
 	texts, numbers := h.fields()
 	for _, text := range texts {
 		size, n := binary.Uvarint(data)

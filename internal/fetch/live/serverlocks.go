@@ -19,30 +19,30 @@ func (s slots) take(ctx context.Context) error {
 
 func (s slots) release() { <-s }
 
-// turns lets one request at a time go to each server. It remembers only servers that are in use.
-type turns struct {
+// serverLocks lets one request at a time go to each server. It remembers only servers that are in use.
+type serverLocks struct {
 	mu     sync.Mutex
 	queues map[string]*queue
 }
 
 type queue struct {
-	turn    slots
+	lock    slots
 	members int
 }
 
-func (t *turns) take(ctx context.Context, server string) (release func(), err error) {
+func (t *serverLocks) take(ctx context.Context, server string) (release func(), err error) {
 	q := t.join(server)
-	if err := q.turn.take(ctx); err != nil {
+	if err := q.lock.take(ctx); err != nil {
 		t.leave(server, q)
 		return nil, err
 	}
 	return func() {
-		q.turn.release()
+		q.lock.release()
 		t.leave(server, q)
 	}, nil
 }
 
-func (t *turns) join(server string) *queue {
+func (t *serverLocks) join(server string) *queue {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 
@@ -51,14 +51,14 @@ func (t *turns) join(server string) *queue {
 	}
 	q := t.queues[server]
 	if q == nil {
-		q = &queue{turn: make(slots, 1)}
+		q = &queue{lock: make(slots, 1)}
 		t.queues[server] = q
 	}
 	q.members++
 	return q
 }
 
-func (t *turns) leave(server string, q *queue) {
+func (t *serverLocks) leave(server string, q *queue) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 

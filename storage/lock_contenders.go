@@ -16,7 +16,7 @@ import (
 	"github.com/robotsieve/robotsieve/internal/retry"
 )
 
-// A holder on this machine is known to be alive or dead at once, by its witness. One on another machine is watched:
+// A holder on this machine is known to be alive or dead at once, by its liveness file. One on another machine is watched:
 // it is alive if its heartbeat changes, and dead after lockTimeout without. No two clocks are ever compared.
 
 // A listedHolder is a holder's file as a listing shows it.
@@ -46,13 +46,13 @@ func (l *Lock) listHolders(ctx context.Context) (holders []listedHolder, err err
 	return holders, nil
 }
 
-func (l *Lock) isRival(h listedHolder) bool {
+func (l *Lock) isContender(h listedHolder) bool {
 	sameRole := h.id.role == l.id.role && l.id.role != ""
 	return h.id != l.id && (h.id.job != l.id.job || sameRole)
 }
 
-// awaitRivals returns once the folder shows no rival, and removes the files of the dead.
-func (l *Lock) awaitRivals(ctx context.Context) error {
+// awaitContenders returns once the folder shows no contender, and removes the files of the dead.
+func (l *Lock) awaitContenders(ctx context.Context) error {
 	l.store.Sweep(l.dir)
 	seen := sightings{}
 	for wait := 10 * time.Millisecond; ; wait = min(2*wait, heartbeatInterval/5) {
@@ -81,7 +81,7 @@ func (l *Lock) awaitRivals(ctx context.Context) error {
 func (l *Lock) settle(ctx context.Context, h listedHolder, state liveness) (blocks bool, err error) {
 	sameJob := h.id.job == l.id.job
 	switch {
-	case !l.isRival(h):
+	case !l.isContender(h):
 		if state == dead {
 			_ = l.evict(ctx, h.id) // it is in nobody's way
 		}
@@ -98,7 +98,7 @@ func (l *Lock) evict(ctx context.Context, id lockID) error {
 	if err := l.removeHolder(ctx, id); err != nil {
 		return err
 	}
-	removeWitness(id)
+	removeLivenessFile(id)
 	return nil
 }
 
@@ -134,7 +134,7 @@ type sighting struct {
 }
 
 func (s sightings) observe(h listedHolder) liveness {
-	if state := askWitness(h.id); state != unknown {
+	if state := checkLivenessFile(h.id); state != unknown {
 		return state
 	}
 	last, seen := s[h.id]
@@ -152,30 +152,30 @@ func (s sightings) observe(h listedHolder) liveness {
 	return unknown
 }
 
-// A witness is a file in the system's temporary folder, which the kernel unlocks when its holder dies.
+// A livenessFile is a file in the system's temporary folder, which the kernel unlocks when its holder dies.
 // A holder that cannot have one is watched like one on another machine.
-type witness struct{ file *flock.Flock }
+type livenessFile struct{ file *flock.Flock }
 
-// witnessName has the host in it, since machines may share a temporary folder and not its locks.
-func witnessName(id lockID) string {
+// livenessFileName has the host in it, since machines may share a temporary folder and not its locks.
+func livenessFileName(id lockID) string {
 	host, _ := os.Hostname() // without one, the attempt's name is still unique
 	return filepath.Join(os.TempDir(), "robotsieve-"+SumOf([]byte(host)).SHA256[:8]+"-"+id.attempt+".lock")
 }
 
-func newWitness(id lockID) *witness {
-	w := &witness{flock.New(witnessName(id), flock.SetPermissions(0o644))}
+func newLivenessFile(id lockID) *livenessFile {
+	w := &livenessFile{flock.New(livenessFileName(id), flock.SetPermissions(0o644))}
 	if locked, _ := w.file.TryLock(); !locked {
-		removeWitness(id) // unlocked, it would say that the holder is dead
+		removeLivenessFile(id) // unlocked, it would say that the holder is dead
 	}
 	return w
 }
 
-func (w *witness) close() { _ = w.file.Close() } // the file is empty
+func (w *livenessFile) close() { _ = w.file.Close() } // the file is empty
 
-func removeWitness(id lockID) { _ = os.Remove(witnessName(id)) } // one that stays is only litter
+func removeLivenessFile(id lockID) { _ = os.Remove(livenessFileName(id)) } // one that stays is only litter
 
-func askWitness(id lockID) liveness {
-	file := flock.New(witnessName(id), flock.SetFlag(os.O_RDONLY))
+func checkLivenessFile(id lockID) liveness {
+	file := flock.New(livenessFileName(id), flock.SetFlag(os.O_RDONLY))
 	defer func() { _ = file.Close() }() // it was only read
 	unlocked, err := file.TryRLock()
 	switch {
