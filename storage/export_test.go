@@ -1,6 +1,9 @@
 package storage
 
-import "testing"
+import (
+	"os"
+	"testing"
+)
 
 var (
 	RetryAfter = retryAfter
@@ -31,3 +34,10 @@ func Schemes() []string {
 
 // SchemeOf returns the first prefix of the scheme that serves a name.
 func SchemeOf(name string) string { return schemeOf(name).prefixes[0] }
+
+// ReplaceSync calls sync in place of each fsync of a local file or folder.
+func ReplaceSync(t *testing.T, sync func(*os.File) error) {
+	t.Helper()
+	t.Cleanup(func() { fsync = (*os.File).Sync })
+	fsync = sync
+}

@@ -56,40 +56,40 @@ type hostLimiter struct {
 func newHostLimiter(limit Limit, processes int) *hostLimiter {
 	limit.Connections = cmp.Or(limit.Connections, Requests)
 	perSecond := cmp.Or(limit.PerSecond, float64(rate.Inf)) / float64(processes)
-	g := &hostLimiter{
+	l := &hostLimiter{
 		Limit:       limit,
 		connections: semaphore.NewWeighted(int64(max(limit.Connections/processes, 1))),
 		pace:        rate.NewLimiter(rate.Limit(perSecond), 1),
 	}
-	g.blocked, g.block = context.WithCancelCause(context.Background())
+	l.blocked, l.block = context.WithCancelCause(context.Background())
 
 	// Shards start together, so each begins at a random point of its interval.
 	elapsed := time.Duration(rand.Float64() / perSecond * float64(time.Second))
-	g.pace.AllowN(time.Now().Add(-elapsed), 1)
-	return g
+	l.pace.AllowN(time.Now().Add(-elapsed), 1)
+	return l
 }
 
 // enter waits for a connection and until the rate allows a request.
-func (g *hostLimiter) enter(ctx context.Context) (leave func(), err error) {
+func (l *hostLimiter) enter(ctx context.Context) (leave func(), err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stop := context.AfterFunc(g.blocked, cancel)
+	stop := context.AfterFunc(l.blocked, cancel)
 	defer stop()
 
-	if err := g.connections.Acquire(ctx, 1); err != nil {
-		return nil, g.blockedOr(err)
+	if err := l.connections.Acquire(ctx, 1); err != nil {
+		return nil, l.blockedOr(err)
 	}
-	leave = sync.OnceFunc(func() { g.connections.Release(1) })
-	if err := g.blockedOr(g.pace.Wait(ctx)); err != nil {
+	leave = sync.OnceFunc(func() { l.connections.Release(1) })
+	if err := l.blockedOr(l.pace.Wait(ctx)); err != nil {
 		leave()
 		return nil, err
 	}
 	return leave, nil
 }
 
-func (g *hostLimiter) blockedOr(err error) error {
-	if g.blocked.Err() != nil {
-		return context.Cause(g.blocked)
+func (l *hostLimiter) blockedOr(err error) error {
+	if l.blocked.Err() != nil {
+		return context.Cause(l.blocked)
 	}
 	return err
 }
@@ -102,20 +102,20 @@ type limitedTransport struct {
 
 // limiterOf returns nil for a host with no limit.
 func (t *limitedTransport) limiterOf(address *url.URL) *hostLimiter {
-	for _, g := range t.limiters {
-		if strings.EqualFold(g.Host, address.Host) || strings.EqualFold(g.Host, address.Hostname()) {
-			return g
+	for _, l := range t.limiters {
+		if strings.EqualFold(l.Host, address.Host) || strings.EqualFold(l.Host, address.Hostname()) {
+			return l
 		}
 	}
 	return nil
 }
 
 func (t *limitedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	g := t.limiterOf(request.URL)
-	if g == nil {
+	l := t.limiterOf(request.URL)
+	if l == nil {
 		return t.next.RoundTrip(request)
 	}
-	leave, err := g.enter(request.Context())
+	leave, err := l.enter(request.Context())
 	if err != nil {
 		return nil, err
 	}
@@ -126,26 +126,31 @@ func (t *limitedTransport) RoundTrip(request *http.Request) (*http.Response, err
 		return nil, err
 	}
 	if response.StatusCode == http.StatusForbidden {
-		g.block(fmt.Errorf("%w: %s", ErrBlocked, g.Remedy))
+		l.block(fmt.Errorf("%w: %s", ErrBlocked, l.Remedy))
 		_ = response.Body.Close()
 		leave()
-		return nil, context.Cause(g.blocked)
+		return nil, context.Cause(l.blocked)
 	}
 
-	response.Body = &limitedBody{body: response.Body, hostLimiter: g, leave: leave, idle: time.AfterFunc(idleTimeout, leave)}
+	response.Body = &limitedBody{
+		body:    response.Body,
+		limiter: l,
+		leave:   leave,
+		idle:    time.AfterFunc(idleTimeout, leave),
+	}
 	return response, nil
 }
 
 // A limitedBody holds one of its limiter's connections until it ends.
 type limitedBody struct {
-	body        io.ReadCloser
-	hostLimiter *hostLimiter
-	leave       func()
-	idle        *time.Timer
+	body    io.ReadCloser
+	limiter *hostLimiter
+	leave   func()
+	idle    *time.Timer
 }
 
 func (b *limitedBody) Read(p []byte) (int, error) {
-	if err := b.hostLimiter.blockedOr(nil); err != nil {
+	if err := b.limiter.blockedOr(nil); err != nil {
 		return 0, err
 	}
 	b.idle.Stop()

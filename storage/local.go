@@ -18,6 +18,9 @@ import (
 
 const tempSuffix = ".partial"
 
+// fsync is a variable so that tests can see what would outlast a power cut.
+var fsync = (*os.File).Sync
+
 var localScheme = &scheme{
 	prefixes: []string{""},
 	syntax:   pathSyntax,
@@ -160,7 +163,7 @@ func syncDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	err = f.Sync()
+	err = fsync(f)
 	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
 		err = nil // some network file systems cannot sync a folder
 	}
@@ -189,7 +192,7 @@ func (w *localWriter) Write(p []byte) (int, error) {
 
 func (w *localWriter) Commit() error {
 	dir := filepath.Dir(w.name)
-	err := errors.Join(w.file.Sync(), makeDir(dir))
+	err := errors.Join(fsync(w.file), makeDir(dir))
 	if runtime.GOOS == "windows" { // which cannot rename an open file
 		err = errors.Join(err, w.file.Close())
 	}

@@ -16,7 +16,8 @@ import (
 	"github.com/robotsieve/robotsieve/internal/retry"
 )
 
-// A holder on this machine is known to be alive or dead at once, by its liveness file. One on another machine is watched:
+// A holder on this machine is known to be alive or dead at once, by its liveness file. One on another
+// machine is watched:
 // it is alive if its heartbeat changes, and dead after lockTimeout without. No two clocks are ever compared.
 
 // A listedHolder is a holder's file as a listing shows it.

@@ -61,7 +61,7 @@ type Job struct {
 
 // A driver does one Job.
 type driver struct {
-	Job
+	job Job
 	// workDir is local, and this process's alone.
 	workDir string
 	ledger  *ledger.Ledger
@@ -79,7 +79,7 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 		return nil, err
 	}
 	job.Store = cmp.Or(job.Store, storage.Default)
-	d := &driver{Job: job, result: Result{DryRun: job.DryRun}}
+	d := &driver{job: job, result: Result{DryRun: job.DryRun}}
 
 	release, err := d.takeWorkDir(ctx)
 	if err != nil {
@@ -99,17 +99,17 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 
 // takeWorkDir waits for any other fetch on this machine that is the same shard of the same index.
 func (d *driver) takeWorkDir(ctx context.Context) (release func(), err error) {
-	if d.DryRun {
+	if d.job.DryRun {
 		d.workDir, err = os.MkdirTemp("", "robotsieve-fetch-")
 		return func() { _ = os.RemoveAll(d.workDir) }, err
 	}
 
-	staging, err := d.Store.StagingDir(d.Index)
+	staging, err := d.job.Store.StagingDir(d.job.Index)
 	if err != nil {
 		return nil, err
 	}
-	d.workDir = filepath.Join(staging, fmt.Sprintf("fetch-%d-of-%d", d.Shard, max(d.Shards, 1)))
-	return d.Store.Lock(ctx, d.workDir)
+	d.workDir = filepath.Join(staging, fmt.Sprintf("fetch-%d-of-%d", d.job.Shard, max(d.job.Shards, 1)))
+	return d.job.Store.Lock(ctx, d.workDir)
 }
 
 func (d *driver) run(ctx context.Context) error {
@@ -117,16 +117,16 @@ func (d *driver) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := checkSiteFiles(d.Policy.Needs(), runs); err != nil {
-		d.result.Warnings = append(d.result.Warnings, d.word(err))
+	if err := checkSiteFiles(d.job.Policy.Needs(), runs); err != nil {
+		d.result.Warnings = append(d.result.Warnings, d.errorText(err))
 	}
 
-	d.ledger, err = ledger.Open(ctx, d.Index, d.workDir, d.buildOptions())
+	d.ledger, err = ledger.Open(ctx, d.job.Index, d.workDir, d.buildOptions())
 	if err != nil {
 		return err
 	}
 	defer d.ledger.Close()
-	if !d.DryRun {
+	if !d.job.DryRun {
 		// This takes up the journal of a fetch that was killed.
 		if err := d.ledger.Commit(ctx); err != nil {
 			return err
@@ -139,7 +139,7 @@ func (d *driver) run(ctx context.Context) error {
 	defer func() { _ = d.plan.Close() }() // it is only scratch
 	d.result.describe(&d.plan.Totals)
 
-	if d.DryRun {
+	if d.job.DryRun {
 		return d.estimate(ctx, runs)
 	}
 	return d.fetch(ctx, runs)
@@ -147,16 +147,16 @@ func (d *driver) run(ctx context.Context) error {
 
 func (d *driver) buildOptions() robotsindex.BuildOptions {
 	return robotsindex.BuildOptions{
-		Store:   d.Store,
+		Store:   d.job.Store,
 		Memory:  buildMemory,
-		Workers: d.Workers,
-		Shard:   d.Shard,
-		Shards:  d.Shards,
+		Workers: d.job.Workers,
+		Shard:   d.job.Shard,
+		Shards:  d.job.Shards,
 	}
 }
 
 func (d *driver) startServices() (runs []*sourceRun, err error) {
-	chosen, err := d.sources()
+	chosen, err := d.job.sources()
 	if err != nil {
 		return nil, err
 	}
@@ -165,7 +165,7 @@ func (d *driver) startServices() (runs []*sourceRun, err error) {
 		if err := os.MkdirAll(dir, 0o777); err != nil {
 			return nil, err
 		}
-		service, err := k.start(d.settings(dir))
+		service, err := k.start(d.job.settings(dir))
 		if err != nil {
 			return nil, err
 		}
@@ -177,10 +177,10 @@ func (d *driver) startServices() (runs []*sourceRun, err error) {
 // readCorpus makes the plan, which serves all the services.
 func (d *driver) readCorpus(ctx context.Context, runs []*sourceRun) (err error) {
 	var cuts []int64
-	for _, t := range runs {
-		own, err := t.service.Cuts(ctx)
+	for _, r := range runs {
+		own, err := r.service.Cuts(ctx)
 		if err != nil {
-			return fmt.Errorf("%s: %w", t.name, err)
+			return fmt.Errorf("%s: %w", r.source.name, err)
 		}
 		cuts = append(cuts, own...)
 	}
@@ -191,17 +191,17 @@ func (d *driver) readCorpus(ctx context.Context, runs []*sourceRun) (err error) 
 		return err
 	}
 	d.plan, err = demand.Read(ctx, demand.Options{
-		Store:    d.Store,
-		Files:    d.Files,
-		Request:  sources.Request{Layout: d.Layout, NeedsTime: d.Policy.NeedsTime()},
-		SkipBad:  d.SkipBad,
-		Workers:  d.Workers,
-		Progress: d.OnRead,
-		Policy:   d.Policy,
+		Store:    d.job.Store,
+		Files:    d.job.Files,
+		Request:  sources.Request{Layout: d.job.Layout, NeedsTime: d.job.Policy.NeedsTime()},
+		SkipBad:  d.job.SkipBad,
+		Workers:  d.job.Workers,
+		Progress: d.job.OnRead,
+		Policy:   d.job.Policy,
 		Cuts:     cuts,
-		Top:      d.Top,
-		Shard:    d.Shard,
-		Shards:   d.Shards,
+		Top:      d.job.Top,
+		Shard:    d.job.Shard,
+		Shards:   d.job.Shards,
 		Scratch:  scratch,
 	})
 	return err
@@ -209,10 +209,10 @@ func (d *driver) readCorpus(ctx context.Context, runs []*sourceRun) (err error) 
 
 // estimate costs each service as if those before it found nothing.
 func (d *driver) estimate(ctx context.Context, runs []*sourceRun) error {
-	for _, t := range runs {
-		cost, err := t.service.Estimate(ctx, t)
+	for _, r := range runs {
+		cost, err := r.service.Estimate(ctx, r)
 		if err != nil {
-			return fmt.Errorf("%s: %w", t.name, err)
+			return fmt.Errorf("%s: %w", r.source.name, err)
 		}
 		work := Work{
 			Requests: cost.Requests,
@@ -220,20 +220,20 @@ func (d *driver) estimate(ctx context.Context, runs []*sourceRun) error {
 			Captures: cost.Captures,
 			Hours:    cost.Time.Hours(),
 		}
-		d.result.add(SourceResult{Name: t.name, Origins: cost.Origins, Work: work})
+		d.result.add(SourceResult{Name: r.source.name, Origins: cost.Origins, Work: work})
 	}
 	return nil
 }
 
 func (d *driver) fetch(ctx context.Context, runs []*sourceRun) error {
-	for _, t := range runs {
-		if err := d.take(ctx, t); err != nil {
-			return fmt.Errorf("%s: %w", t.name, err)
+	for _, r := range runs {
+		if err := d.take(ctx, r); err != nil {
+			return fmt.Errorf("%s: %w", r.source.name, err)
 		}
 	}
 
 	// A run can then open the index, even if nothing was found.
-	if _, err := robotsindex.AddBatch(ctx, d.Index, robotsindex.Batch{}, d.buildOptions()); err != nil {
+	if _, err := robotsindex.AddBatch(ctx, d.job.Index, robotsindex.Batch{}, d.buildOptions()); err != nil {
 		return err
 	}
 	if err := d.commit(ctx, maxLayersAtEnd); err != nil {
@@ -243,35 +243,35 @@ func (d *driver) fetch(ctx context.Context, runs []*sourceRun) error {
 }
 
 // take lets one service work, and commits what it got even if it fails or is interrupted.
-func (d *driver) take(ctx context.Context, t *sourceRun) error {
+func (d *driver) take(ctx context.Context, r *sourceRun) error {
 	start := time.Now()
 	before := d.ledger.Captures()
 
-	fetchErr := d.work(ctx, t)
+	fetchErr := d.work(ctx, r)
 	commitErr := d.ledger.Commit(context.WithoutCancel(ctx))
 
 	work := Work{
-		Requests: t.requests.Load(),
-		Bytes:    t.bytes.Load(),
+		Requests: r.requests.Load(),
+		Bytes:    r.bytes.Load(),
 		Captures: d.ledger.Captures() - before,
 		Hours:    time.Since(start).Hours(),
 	}
-	d.result.add(SourceResult{Name: t.name, Origins: t.done.Load(), Work: work})
+	d.result.add(SourceResult{Name: r.source.name, Origins: r.done.Load(), Work: work})
 	return cmp.Or(commitErr, fetchErr, ctx.Err())
 }
 
 // work runs a service, and beside it the chores. A chore that fails stops the service.
-func (d *driver) work(ctx context.Context, t *sourceRun) error {
+func (d *driver) work(ctx context.Context, r *sourceRun) error {
 	group, ctx := errgroup.WithContext(ctx)
 	finished := make(chan struct{})
 	every := func(period time.Duration, chore func() error) {
 		group.Go(func() error { return repeat(period, finished, chore) })
 	}
 
-	if d.OnProgress != nil {
-		d.OnProgress(t.progress())
+	if d.job.OnProgress != nil {
+		d.job.OnProgress(r.progress())
 		every(reportEvery, func() error {
-			d.OnProgress(t.progress())
+			d.job.OnProgress(r.progress())
 			return nil
 		})
 	}
@@ -280,7 +280,7 @@ func (d *driver) work(ctx context.Context, t *sourceRun) error {
 
 	group.Go(func() error {
 		defer close(finished)
-		return t.service.Fetch(ctx, t)
+		return r.service.Fetch(ctx, r)
 	})
 	return group.Wait()
 }
@@ -303,11 +303,11 @@ func repeat(period time.Duration, finished <-chan struct{}, chore func() error) 
 // commit also compacts an index that has too many layers. A shard never does, since others may be reading them.
 func (d *driver) commit(ctx context.Context, maxLayers int) error {
 	err := d.ledger.Commit(ctx)
-	if err != nil || d.Shards > 1 {
+	if err != nil || d.job.Shards > 1 {
 		return err
 	}
 
-	index, err := robotsindex.Folder{Store: d.Store, Dir: d.Index}.Open(ctx)
+	index, err := robotsindex.Folder{Store: d.job.Store, Dir: d.job.Index}.Open(ctx)
 	if errors.Is(err, robotsindex.ErrNoIndex) {
 		return nil
 	}
@@ -320,6 +320,6 @@ func (d *driver) commit(ctx context.Context, maxLayers int) error {
 		return err
 	}
 
-	_, err = robotsindex.Compact(ctx, d.Index, d.buildOptions())
+	_, err = robotsindex.Compact(ctx, d.job.Index, d.buildOptions())
 	return err
 }

@@ -96,7 +96,7 @@ func sourceNames() string {
 
 // checkSiteFiles reports the signals for which the chosen services have no evidence.
 func checkSiteFiles(needs policy.Needs, runs []*sourceRun) error {
-	if slices.ContainsFunc(runs, func(t *sourceRun) bool { return t.siteFiles }) {
+	if slices.ContainsFunc(runs, func(t *sourceRun) bool { return t.source.siteFiles }) {
 		return nil
 	}
 

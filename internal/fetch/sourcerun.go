@@ -15,7 +15,7 @@ import (
 
 // A sourceRun is one service's part of a fetch. It is the ask.Job that the service works for.
 type sourceRun struct {
-	source
+	source  source
 	service ask.Service
 	driver  *driver
 
@@ -23,9 +23,9 @@ type sourceRun struct {
 	requests, bytes atomic.Int64
 }
 
-func (t *sourceRun) Wants(ctx context.Context) iter.Seq2[*ask.Want, error] {
+func (r *sourceRun) Wants(ctx context.Context) iter.Seq2[*ask.Want, error] {
 	return func(yield func(*ask.Want, error) bool) {
-		index, err := t.driver.currentIndex(ctx)
+		index, err := r.driver.currentIndex(ctx)
 		if err != nil {
 			yield(nil, err)
 			return
@@ -34,22 +34,22 @@ func (t *sourceRun) Wants(ctx context.Context) iter.Seq2[*ask.Want, error] {
 			defer index.Close()
 		}
 
-		if t.sparing {
-			t.driver.plan.SparingWants(ctx, index)(yield)
+		if r.source.sparing {
+			r.driver.plan.SparingWants(ctx, index)(yield)
 		} else {
-			t.driver.plan.Wants(ctx, index)(yield)
+			r.driver.plan.Wants(ctx, index)(yield)
 		}
 	}
 }
 
 // currentIndex opens the index with all that was put so far. It is nil if there is none yet.
 func (d *driver) currentIndex(ctx context.Context) (*robotsindex.Index, error) {
-	if !d.DryRun {
+	if !d.job.DryRun {
 		if err := d.commit(ctx, maxLayersMeanwhile); err != nil {
 			return nil, err
 		}
 	}
-	index, err := robotsindex.Folder{Store: d.Store, Dir: d.Index}.Open(ctx)
+	index, err := robotsindex.Folder{Store: d.job.Store, Dir: d.job.Index}.Open(ctx)
 	if errors.Is(err, robotsindex.ErrNoIndex) {
 		return nil, nil
 	}
@@ -63,74 +63,75 @@ func (d *driver) currentIndex(ctx context.Context) (*robotsindex.Index, error) {
 	return index, nil
 }
 
-func (t *sourceRun) Asked(question string) bool { return t.driver.ledger.Asked(question) }
+func (r *sourceRun) Asked(question string) bool { return r.driver.ledger.Asked(question) }
 
-func (t *sourceRun) Put(ctx context.Context, answer *ask.Answer) error {
+func (r *sourceRun) Put(ctx context.Context, answer *ask.Answer) error {
 	switch {
-	case t.driver.DryRun:
-		return fmt.Errorf("%s gave an answer in a dry run, which stores nothing", t.name)
+	case r.driver.job.DryRun:
+		return fmt.Errorf("%s gave an answer in a dry run, which stores nothing", r.source.name)
 	case answer.Source == "" && len(answer.Captures) > 0:
-		return fmt.Errorf("%s gave captures without saying where they came from", t.name)
+		return fmt.Errorf("%s gave captures without saying where they came from", r.source.name)
 	}
-	return t.driver.ledger.Put(ctx, answer)
+	return r.driver.ledger.Put(ctx, answer)
 }
 
 // longestText bounds the texts in a result that the corpus and the servers choose.
 const longestText = 500
 
-func (t *sourceRun) Fail(what string, err error) {
+func (r *sourceRun) Fail(what string, err error) {
 	what = humanize.Cut(what, longestText)
 
-	d := t.driver
+	d := r.driver
 	d.failuresMu.Lock()
 	defer d.failuresMu.Unlock()
 	d.result.Failed++
 	if len(d.firstFailures) < maxFailuresInError {
-		d.firstFailures = append(d.firstFailures, fmt.Errorf("%s: %s: %w", t.name, what, err))
+		d.firstFailures = append(d.firstFailures, fmt.Errorf("%s: %s: %w", r.source.name, what, err))
 	}
 	if len(d.result.Failures) < maxFailures {
-		d.result.Failures = append(d.result.Failures, Failure{Source: t.name, Request: what, Error: d.word(err)})
+		d.result.Failures = append(d.result.Failures, Failure{Source: r.source.name, Request: what, Error: d.errorText(err)})
 	}
 }
 
-func (t *sourceRun) Skip(what string, why error) {
-	d := t.driver
-	reason := d.word(why)
+func (r *sourceRun) Skip(what string, why error) {
+	d := r.driver
+	reason := d.errorText(why)
 
 	d.failuresMu.Lock()
 	defer d.failuresMu.Unlock()
 	if len(d.result.Skipped) >= maxReasons {
 		reason = "other reasons"
 	}
-	i := slices.IndexFunc(d.result.Skipped, func(s Skipped) bool { return s.Source == t.name && s.Reason == reason })
+	isSame := func(s Skipped) bool { return s.Source == r.source.name && s.Reason == reason }
+	i := slices.IndexFunc(d.result.Skipped, isSame)
 	if i >= 0 {
 		d.result.Skipped[i].Files++
 		return
 	}
 	d.result.Skipped = append(d.result.Skipped, Skipped{
-		Source: t.name,
+		Source: r.source.name,
 		Reason: reason,
 		Files:  1,
 		First:  humanize.Cut(what, longestText),
 	})
 }
 
-func (d *driver) word(err error) string { return humanize.Cut(err.Error(), longestText) }
+func (d *driver) errorText(err error) string { return humanize.Cut(err.Error(), longestText) }
 
-func (t *sourceRun) Expect(origins int64) { t.expected.Add(origins) }
-func (t *sourceRun) Did(origins int64)    { t.done.Add(origins) }
+func (r *sourceRun) Expect(origins int64) { r.expected.Add(origins) }
+func (r *sourceRun) Did(origins int64)    { r.done.Add(origins) }
 
-func (t *sourceRun) Spent(requests, bytes int64) {
-	t.requests.Add(requests)
-	t.bytes.Add(bytes)
+func (r *sourceRun) Spent(requests, bytes int64) {
+	r.requests.Add(requests)
+	r.bytes.Add(bytes)
 }
 
-func (t *sourceRun) progress() Progress {
+func (r *sourceRun) progress() Progress {
 	return Progress{
-		Source:       t.name,
-		Origins:      t.done.Load(),
-		TotalOrigins: t.expected.Load(),
-		Requests:     t.requests.Load(),
-		Bytes:        t.bytes.Load(),
+		Source:       r.source.name,
+		Origins:      r.done.Load(),
+		TotalOrigins: r.expected.Load(),
+		Requests:     r.requests.Load(),
+		Bytes:        r.bytes.Load(),
 	}
 }

@@ -25,7 +25,7 @@ const (
 )
 
 type service struct {
-	ask.Settings
+	settings ask.Settings
 	store    *storage.Store
 	limit    storage.Limit // PerSecond is 0 where there is none
 	crawls   []crawl       // oldest first
@@ -36,18 +36,19 @@ type service struct {
 
 // New returns the service. It makes no request.
 func New(settings ask.Settings) (ask.Service, error) {
-	s := &service{Settings: settings}
-	s.CrawlBase = cmp.Or(s.CrawlBase, defaultBase)
-	s.CrawlList = cmp.Or(s.CrawlList, defaultList)
-	s.Shards = max(s.Shards, 1)
-	if s.Now == nil {
-		s.Now = time.Now
+	s := &service{settings: settings}
+	s.settings.CrawlBase = cmp.Or(s.settings.CrawlBase, defaultBase)
+	s.settings.CrawlList = cmp.Or(s.settings.CrawlList, defaultList)
+	s.settings.Shards = max(s.settings.Shards, 1)
+	if s.settings.Now == nil {
+		s.settings.Now = time.Now
 	}
-	if err := errors.Join(storage.CheckName(s.CrawlBase), storage.CheckName(s.CrawlList)); err != nil {
+	err := errors.Join(storage.CheckName(s.settings.CrawlBase), storage.CheckName(s.settings.CrawlList))
+	if err != nil {
 		return nil, err
 	}
 
-	crawls, err := namedCrawls(s.Crawls)
+	crawls, err := namedCrawls(s.settings.Crawls)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +59,7 @@ func New(settings ask.Settings) (ask.Service, error) {
 
 // Cuts returns the starts of the crawls.
 func (s *service) Cuts(ctx context.Context) ([]int64, error) {
-	if len(s.Crawls) > 0 {
+	if len(s.settings.Crawls) > 0 {
 		return nil, nil
 	}
 	if err := s.loadCrawls(ctx); err != nil {
@@ -156,9 +157,9 @@ func newestOpen(chosen, visits []int) int {
 	return newest
 }
 
-func (s *service) folder(c crawl) string   { return filepath.Join(s.WorkDir, c.id) }
+func (s *service) folder(c crawl) string   { return filepath.Join(s.settings.WorkDir, c.id) }
 func (s *service) planFile(c crawl) string { return filepath.Join(s.folder(c), "origins") }
-func (s *service) draftFile() string       { return filepath.Join(s.WorkDir, "wanted") }
+func (s *service) draftFile() string       { return filepath.Join(s.settings.WorkDir, "wanted") }
 
 // clear removes the plan first, since a plan without the rest would be worked through again.
 func (s *service) clear(c crawl) error {

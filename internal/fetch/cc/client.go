@@ -12,22 +12,22 @@ const localReaders = 8
 // connect makes the service's own store. A mirror over HTTP gets Common Crawl's limits, unless a rate is given.
 func (s *service) connect() {
 	client := storage.Client{
-		UserAgent: s.UserAgent,
-		Backoff:   s.Backoff,
+		UserAgent: s.settings.UserAgent,
+		Backoff:   s.settings.Backoff,
 		Spent:     s.spent,
 	}
-	base, err := url.Parse(s.CrawlBase)
+	base, err := url.Parse(s.settings.CrawlBase)
 	s.overHTTP = err == nil && (base.Scheme == "http" || base.Scheme == "https")
 	if s.overHTTP {
 		s.limit = storage.CommonCrawl
 		s.limit.Host = base.Host
-		if s.Rate > 0 {
-			s.limit.PerSecond = s.Rate
+		if s.settings.Rate > 0 {
+			s.limit.PerSecond = s.settings.Rate
 			s.limit.Connections = 0
 		}
 		client.Limits = []storage.Limit{s.limit}
 	}
-	s.store = s.Store.ForProcesses(s.Shards).As(client)
+	s.store = s.settings.Store.ForProcesses(s.settings.Shards).As(client)
 }
 
 func (s *service) spent(requests, bytes int64) {
@@ -41,7 +41,7 @@ func (s *service) workers() int {
 	switch {
 	case s.limit.Connections > 0:
 		return s.limit.Connections
-	case storage.TraitsOf(s.CrawlBase).Latent:
+	case storage.TraitsOf(s.settings.CrawlBase).Latent:
 		return storage.Requests
 	}
 	return localReaders

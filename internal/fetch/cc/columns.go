@@ -71,7 +71,9 @@ func (g *rowGroup) chunk(name string) chunk {
 }
 
 // scan returns the rows whose value in one column is wanted. It reads the other columns only if there are any.
-func (v *crawlRun) scan(ctx context.Context, g *rowGroup, by string, wanted func([]byte) bool) (indexRows []indexRow, err error) {
+func (v *crawlRun) scan(
+	ctx context.Context, g *rowGroup, by string, wanted func([]byte) bool,
+) (indexRows []indexRow, err error) {
 	defer catchDamage(&err)
 	var blank indexRow
 	if g.file.column("content_truncated") < 0 {
@@ -168,7 +170,7 @@ func (v *crawlRun) readPiece(ctx context.Context, f *indexFile, start, end int64
 	}
 	read := func() ([]byte, error) {
 		data := make([]byte, end-start)
-		return data, v.store.ReadAt(ctx, f.info, data, start)
+		return data, v.service.store.ReadAt(ctx, f.info, data, start)
 	}
 
 	if !storage.TraitsOf(f.info.Name).Latent {

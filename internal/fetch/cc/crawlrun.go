@@ -40,10 +40,10 @@ const (
 // Its folder holds the plan, which lists those origins, and the parts of the index that were read. The
 // plan stays until all is stored, because an origin with half of its captures may no longer be wanted.
 type crawlRun struct {
-	*service
-	job   ask.Job
-	crawl crawl
-	dir   string
+	service *service
+	job     ask.Job
+	crawl   crawl
+	dir     string
 
 	groups []*rowGroup
 	// searched has the addresses that were looked up, and originals the digests.
@@ -112,8 +112,8 @@ func (v *crawlRun) failIndex(ctx context.Context, what string, err error) error 
 
 // extendPlan adds the wanted origins to those that the plan has already.
 func (v *crawlRun) extendPlan(ctx context.Context) error {
-	plan := v.planFile(v.crawl)
-	return v.store.Write(ctx, plan, "", func(w io.Writer) error {
+	plan := v.service.planFile(v.crawl)
+	return v.service.store.Write(ctx, plan, "", func(w io.Writer) error {
 		var planned hashset.Set
 		write := func(origin string) error {
 			v.progress.origins++
@@ -129,7 +129,7 @@ func (v *crawlRun) extendPlan(ctx context.Context) error {
 		}
 
 		planned.Settle()
-		return eachLine(v.draftFile(), func(origin string) error {
+		return eachLine(v.service.draftFile(), func(origin string) error {
 			if planned.Has(xxh3.HashString(origin)) {
 				return nil
 			}
@@ -141,7 +141,7 @@ func (v *crawlRun) extendPlan(ctx context.Context) error {
 // getCaptures takes one pass, unless records tell of something that the index does not.
 func (v *crawlRun) getCaptures(ctx context.Context) error {
 	next := newSearch(v.groups)
-	err := eachLine(v.planFile(v.crawl), func(origin string) error {
+	err := eachLine(v.service.planFile(v.crawl), func(origin string) error {
 		v.lookFor(next, origin+robotsPath)
 		return nil
 	})
@@ -151,7 +151,7 @@ func (v *crawlRun) getCaptures(ctx context.Context) error {
 
 	sortDir := filepath.Join(v.dir, "sort")
 	defer os.RemoveAll(sortDir)
-	work := newBatch(v.store, sortDir)
+	work := newBatch(v.service.store, sortDir)
 	for range maxPasses {
 		if err := v.followReferences(ctx, next); err != nil {
 			return err
@@ -163,7 +163,7 @@ func (v *crawlRun) getCaptures(ctx context.Context) error {
 			break
 		}
 
-		later := newBatch(v.store, sortDir)
+		later := newBatch(v.service.store, sortDir)
 		if err := v.readBatch(ctx, work, later); err != nil {
 			return err
 		}
@@ -305,7 +305,7 @@ func (v *crawlRun) settle(ctx context.Context) error {
 	}
 
 	lacking := v.gaps.spread()
-	err := eachLine(v.planFile(v.crawl), func(origin string) error {
+	err := eachLine(v.service.planFile(v.crawl), func(origin string) error {
 		if lacking.Has(addressKey(origin, robotsPath)) {
 			return nil
 		}

@@ -69,7 +69,7 @@ func (s *service) loadCrawls(ctx context.Context) error {
 		return nil
 	}
 
-	stream := s.store.Open(ctx, storage.Info{Name: s.CrawlList, Size: -1})
+	stream := s.store.Open(ctx, storage.Info{Name: s.settings.CrawlList, Size: -1})
 	defer stream.Close()
 	text, err := io.ReadAll(io.LimitReader(stream, maxList))
 	if err != nil {
@@ -77,7 +77,7 @@ func (s *service) loadCrawls(ctx context.Context) error {
 	}
 	s.crawls, err = parseCrawls(text)
 	if err != nil {
-		return fmt.Errorf("%s is not Common Crawl's list of crawls: %w", storage.Public(s.CrawlList), err)
+		return fmt.Errorf("%s is not Common Crawl's list of crawls: %w", storage.Public(s.settings.CrawlList), err)
 	}
 
 	if copyName == "" {
@@ -86,25 +86,25 @@ func (s *service) loadCrawls(ctx context.Context) error {
 	if err := s.store.WriteFile(ctx, copyName, "", text); err != nil {
 		return err
 	}
-	return os.Chtimes(copyName, time.Time{}, s.Now())
+	return os.Chtimes(copyName, time.Time{}, s.settings.Now())
 }
 
 // listCopy is empty where no copy is kept. Only that of the public list outlasts a fetch that succeeds.
 func (s *service) listCopy() string {
-	dir := s.WorkDir
-	if s.CrawlList == defaultList {
+	dir := s.settings.WorkDir
+	if s.settings.CrawlList == defaultList {
 		dir, _ = s.store.CacheDir("common-crawl")
 	}
-	if dir == "" || !storage.TraitsOf(s.CrawlList).Latent {
+	if dir == "" || !storage.TraitsOf(s.settings.CrawlList).Latent {
 		return ""
 	}
-	return filepath.Join(dir, fmt.Sprintf("crawls-%016x.json", xxh3.HashString(s.CrawlList)))
+	return filepath.Join(dir, fmt.Sprintf("crawls-%016x.json", xxh3.HashString(s.settings.CrawlList)))
 }
 
 // recentList returns nil for a copy that is missing, old or damaged.
 func (s *service) recentList(name string) []crawl {
 	info, err := os.Stat(name)
-	if err != nil || s.Now().Sub(info.ModTime()).Abs() > listLife {
+	if err != nil || s.settings.Now().Sub(info.ModTime()).Abs() > listLife {
 		return nil
 	}
 	text, _ := os.ReadFile(name)
@@ -159,7 +159,7 @@ func (s *service) choose(job ask.Job, want *ask.Want) []int {
 		}
 	}
 
-	if len(s.Crawls) > 0 {
+	if len(s.settings.Crawls) > 0 {
 		for i := range s.crawls {
 			add(i, false)
 		}
@@ -168,11 +168,11 @@ func (s *service) choose(job ask.Job, want *ask.Want) []int {
 
 	for _, span := range want.Spans {
 		i := s.begunBy(span.First)
-		if s.AtRetrieval && span.Grade != ask.Fresh && i >= 0 {
+		if s.settings.AtRetrieval && span.Grade != ask.Fresh && i >= 0 {
 			add(i, span.InEffect < s.crawls[i].from)
 		}
 	}
-	if s.AtLatest {
+	if s.settings.AtLatest {
 		add(s.latestFor(want))
 	}
 	slices.Sort(chosen)
@@ -182,12 +182,12 @@ func (s *service) choose(job ask.Job, want *ask.Want) []int {
 // latestFor returns the crawl for the policy's latest time. One that was under
 // way at as_of may have come to the origin too late, and then lacks evidence.
 func (s *service) latestFor(want *ask.Want) (i int, lacking bool) {
-	if s.AsOf == 0 {
+	if s.settings.AsOf == 0 {
 		return len(s.crawls) - 1, false
 	}
-	i = s.begunBy(s.AsOf)
-	if i < 0 || s.crawls[i].to <= s.AsOf {
+	i = s.begunBy(s.settings.AsOf)
+	if i < 0 || s.crawls[i].to <= s.settings.AsOf {
 		return i, false
 	}
-	return i, want.Newest < s.crawls[i].from || want.Newest > s.AsOf
+	return i, want.Newest < s.crawls[i].from || want.Newest > s.settings.AsOf
 }

@@ -55,7 +55,7 @@ func (s *service) Estimate(ctx context.Context, job ask.Job) (ask.Cost, error) {
 
 	rate := float64(unlimitedRate)
 	if s.limit.PerSecond > 0 {
-		rate = min(rate, s.limit.PerSecond/float64(s.Shards))
+		rate = min(rate, s.limit.PerSecond/float64(s.settings.Shards))
 	}
 	seconds := max(float64(cost.Requests)/rate, float64(cost.Bytes)/bytesPerSecond)
 	cost.Time = time.Duration(seconds * float64(time.Second))
@@ -67,7 +67,7 @@ func (s *service) count(origins []float64, chosen []int) {
 	previous := -1
 	for _, i := range chosen {
 		origins[i]++
-		if s.AtRetrieval && len(s.Crawls) == 0 && i-1 > previous {
+		if s.settings.AtRetrieval && len(s.settings.Crawls) == 0 && i-1 > previous {
 			origins[i-1] += lackingShare
 		}
 		previous = i

@@ -63,12 +63,12 @@ func (v *crawlRun) keep(ctx context.Context, name string, get func() ([]byte, er
 		return nil, err
 	}
 	v.failuresInARow.Store(0)
-	return data, v.store.WriteFile(ctx, name, "", data)
+	return data, v.service.store.WriteFile(ctx, name, "", data)
 }
 
 // openIndex fills v.groups from the footers of the index's files.
 func (v *crawlRun) openIndex(ctx context.Context) error {
-	list := storage.Join(v.CrawlBase, "crawl-data", v.crawl.id, "cc-index-table.paths.gz")
+	list := storage.Join(v.service.settings.CrawlBase, "crawl-data", v.crawl.id, "cc-index-table.paths.gz")
 	paths, err := v.keep(ctx, filepath.Join(v.dir, "paths"), func() ([]byte, error) { return v.listIndex(ctx, list) })
 	if err != nil {
 		return v.failIndex(ctx, list, err)
@@ -76,9 +76,9 @@ func (v *crawlRun) openIndex(ctx context.Context) error {
 
 	var mu sync.Mutex
 	rels := strings.Fields(string(paths))
-	return ordered.Each(ctx, len(rels), v.workers(), func(ctx context.Context, i int) error {
+	return ordered.Each(ctx, len(rels), v.service.workers(), func(ctx context.Context, i int) error {
 		file := &indexFile{
-			info: storage.Info{Name: storage.Join(v.CrawlBase, rels[i])},
+			info: storage.Info{Name: storage.Join(v.service.settings.CrawlBase, rels[i])},
 			kept: filepath.Join(v.dir, fmt.Sprintf("%016x", xxh3.HashString(rels[i]))),
 		}
 		groups, err := v.openIndexFile(ctx, file)
@@ -96,7 +96,7 @@ func (v *crawlRun) openIndex(ctx context.Context) error {
 
 // listIndex returns the paths of the index's robots.txt subset, one a line.
 func (v *crawlRun) listIndex(ctx context.Context, list string) ([]byte, error) {
-	stream := v.store.Open(ctx, storage.Info{Name: list, Size: -1})
+	stream := v.service.store.Open(ctx, storage.Info{Name: list, Size: -1})
 	defer stream.Close()
 	text := compress.Gzip.NewReader(stream)
 	defer text.Close()
@@ -176,7 +176,7 @@ func (v *crawlRun) openIndexFile(ctx context.Context, f *indexFile) (groups []*r
 
 // readFooter returns the file's size in 8 bytes, and then its end from the start of the footer.
 func (v *crawlRun) readFooter(ctx context.Context, f *indexFile) ([]byte, error) {
-	info, err := v.store.StatWithTail(ctx, f.info.Name, footerGuess)
+	info, err := v.service.store.StatWithTail(ctx, f.info.Name, footerGuess)
 	if err != nil {
 		return nil, err
 	}
@@ -186,7 +186,7 @@ func (v *crawlRun) readFooter(ctx context.Context, f *indexFile) ([]byte, error)
 	}
 
 	tail := make([]byte, min(info.Size, footerGuess))
-	if err := v.store.ReadAt(ctx, info, tail, info.Size-int64(len(tail))); err != nil {
+	if err := v.service.store.ReadAt(ctx, info, tail, info.Size-int64(len(tail))); err != nil {
 		return nil, err
 	}
 	size := int64(binary.LittleEndian.Uint32(tail[len(tail)-trailerSize:])) + trailerSize
@@ -197,7 +197,7 @@ func (v *crawlRun) readFooter(ctx context.Context, f *indexFile) ([]byte, error)
 	footer := make([]byte, size)
 	missing := max(len(footer)-len(tail), 0)
 	copy(footer[missing:], tail[max(len(tail)-len(footer), 0):])
-	if err := v.store.ReadAt(ctx, info, footer[:missing], info.Size-size); err != nil {
+	if err := v.service.store.ReadAt(ctx, info, footer[:missing], info.Size-size); err != nil {
 		return nil, err
 	}
 	return append(binary.LittleEndian.AppendUint64(nil, uint64(info.Size)), footer...), nil

@@ -38,7 +38,7 @@ type record struct {
 func (v *crawlRun) readBatch(ctx context.Context, work, later *batch) error {
 	v.progress.indexRows += work.size
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(v.workers())
+	group.SetLimit(v.service.workers())
 	err := work.eachFile(ctx, func(indexRows []*indexRow) error {
 		group.Go(func() error {
 			defer v.progress.advance(len(indexRows))
@@ -109,7 +109,7 @@ func (v *crawlRun) addCapture(answers map[string]*ask.Answer, h *indexRow, captu
 	}
 	answer := answers[h.file]
 	if answer == nil {
-		answer = &ask.Answer{Source: storage.Absolute(storage.Join(v.CrawlBase, h.file))}
+		answer = &ask.Answer{Source: storage.Absolute(storage.Join(v.service.settings.CrawlBase, h.file))}
 		answers[h.file] = answer
 	}
 	answer.Captures = append(answer.Captures, capture)
@@ -117,7 +117,7 @@ func (v *crawlRun) addCapture(answers map[string]*ask.Answer, h *indexRow, captu
 }
 
 func (v *crawlRun) quirks(file string) warc.Quirks {
-	return warc.QuirksOf(storage.Join(v.CrawlBase, file), file)
+	return warc.QuirksOf(storage.Join(v.service.settings.CrawlBase, file), file)
 }
 
 func (v *crawlRun) fromIndex(h *indexRow, body []byte) ask.Capture {
@@ -161,7 +161,7 @@ func (v *crawlRun) readRecords(ctx context.Context, indexRows []*indexRow) (map[
 // spanLength says how many of the first index rows to read with one request.
 func (v *crawlRun) spanLength(indexRows []*indexRow) int {
 	gap := int64(bucketGap)
-	if v.overHTTP {
+	if v.service.overHTTP {
 		gap = math.MaxInt64
 	}
 	for n := 1; n < len(indexRows); n++ {
@@ -177,7 +177,7 @@ func (p place) end() int64 { return p.offset + p.length }
 
 func (v *crawlRun) readSpan(ctx context.Context, indexRows []*indexRow, records map[int64]*record) error {
 	first := indexRows[0].body
-	name := storage.Join(v.CrawlBase, first.file)
+	name := storage.Join(v.service.settings.CrawlBase, first.file)
 	var size int64
 	for _, h := range indexRows {
 		size = max(size, h.body.end()-first.offset)
@@ -187,7 +187,7 @@ func (v *crawlRun) readSpan(ctx context.Context, indexRows []*indexRow, records 
 	}
 
 	span := make([]byte, size)
-	if err := v.store.ReadAt(ctx, storage.Info{Name: name, Size: -1}, span, first.offset); err != nil {
+	if err := v.service.store.ReadAt(ctx, storage.Info{Name: name, Size: -1}, span, first.offset); err != nil {
 		return v.fail(ctx, name, err)
 	}
 	v.failuresInARow.Store(0)

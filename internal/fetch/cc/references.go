@@ -15,7 +15,7 @@ type reference struct {
 	Digest string `json:",omitempty"` // of a revisit's original
 }
 
-// A referenceLog keeps references on disk, so that a fetch which goes on after a kill need not read their records again.
+// A referenceLog keeps references on disk, so that a resumed fetch need not read their records again.
 type referenceLog struct {
 	name string
 	mu   sync.Mutex

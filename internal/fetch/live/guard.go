@@ -65,8 +65,8 @@ func (r *run) addresses(ctx context.Context, host string) ([]netip.Addr, error) 
 		return nil, err
 	}
 
-	if !r.AllowPrivate {
-		found = slices.DeleteFunc(found, func(address netip.Addr) bool { return !r.isPublic(address) })
+	if !r.service.settings.AllowPrivate {
+		found = slices.DeleteFunc(found, func(address netip.Addr) bool { return !r.service.network.isPublic(address) })
 	}
 	if len(found) == 0 {
 		return nil, errNotPublic
@@ -80,11 +80,11 @@ func (r *run) allAddresses(ctx context.Context, host string) ([]netip.Addr, erro
 	if err == nil {
 		return []netip.Addr{literal}, nil
 	}
-	if isNumeric(host) && !r.AllowPrivate {
+	if isNumeric(host) && !r.service.settings.AllowPrivate {
 		return nil, errNotPublic
 	}
 
-	found, err := r.resolve(ctx, host)
+	found, err := r.service.resolve(ctx, host)
 	if err != nil {
 		return nil, err
 	}
@@ -100,14 +100,14 @@ func (s *service) resolve(ctx context.Context, host string) ([]netip.Addr, error
 		return nil, err
 	}
 	defer s.lookups.release()
-	ctx, cancel := context.WithTimeout(ctx, s.connectTime)
+	ctx, cancel := context.WithTimeout(ctx, s.network.connectTime)
 	defer cancel()
 
 	// The final dot keeps this machine's search domains from being tried.
 	if strings.Contains(host, ".") {
 		host += "."
 	}
-	found, err := s.lookup(ctx, host)
+	found, err := s.network.lookup(ctx, host)
 	if failure, ok := errors.AsType[*net.DNSError](err); ok && failure.IsNotFound {
 		return nil, errNoSuchName
 	}

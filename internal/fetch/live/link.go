@@ -46,9 +46,9 @@ type link struct {
 
 // open connects to an address. The connection ends when ctx does.
 func (r *run) open(ctx context.Context, address string) (*link, error) {
-	connecting, cancel := context.WithTimeout(ctx, r.connectTime)
+	connecting, cancel := context.WithTimeout(ctx, r.service.network.connectTime)
 	defer cancel()
-	conn, err := r.dial(connecting, "tcp", address)
+	conn, err := r.service.network.dial(connecting, "tcp", address)
 	if err != nil {
 		return nil, err
 	}

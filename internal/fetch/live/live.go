@@ -45,8 +45,8 @@ type network struct {
 }
 
 type service struct {
-	ask.Settings
-	network
+	settings ask.Settings
+	network  network
 
 	proxyFor    func(*url.URL) (*url.URL, error)
 	limiter     *rate.Limiter
@@ -90,7 +90,7 @@ func newService(settings ask.Settings, outside network) (ask.Service, error) {
 	}
 
 	return &service{
-		Settings:    settings,
+		settings:    settings,
 		network:     outside,
 		proxyFor:    outside.proxies.ProxyFunc(),
 		limiter:     rate.NewLimiter(limit, 1),
@@ -143,7 +143,7 @@ func (s *service) lacking(job ask.Job, want *ask.Want) (paths []string) {
 }
 
 func (s *service) lacksEvidence(file *ask.File) bool {
-	if s.AtLatest && file.Newest < s.Now().Unix()-maxAge {
+	if s.settings.AtLatest && file.Newest < s.settings.Now().Unix()-maxAge {
 		return true
 	}
 	for _, span := range file.Spans {
@@ -164,7 +164,7 @@ func question(way, file string, hour int64) string {
 	return way + strconv.FormatInt(hour, 10) + " " + file
 }
 
-func (s *service) hour() int64 { return s.Now().Unix() / int64(time.Hour/time.Second) }
+func (s *service) hour() int64 { return s.settings.Now().Unix() / int64(time.Hour/time.Second) }
 
 func (s *service) isSettled(job ask.Job, file string) bool {
 	now := s.hour()
@@ -172,7 +172,7 @@ func (s *service) isSettled(job ask.Job, file string) bool {
 		if job.Asked(question(answered, file, hour)) {
 			return true
 		}
-		if !s.AllowPrivate && job.Asked(question(refused, file, hour)) {
+		if !s.settings.AllowPrivate && job.Asked(question(refused, file, hour)) {
 			return true
 		}
 	}

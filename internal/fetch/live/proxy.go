@@ -53,7 +53,7 @@ func (r *run) openProxy(ctx context.Context, proxy *url.URL) (*link, error) {
 	if err != nil {
 		return nil, fmt.Errorf("proxy: %w", err)
 	}
-	if err := conn.secure(ctx, r.tls, proxy); err != nil {
+	if err := conn.secure(ctx, r.service.network.tls, proxy); err != nil {
 		conn.close()
 		return nil, fmt.Errorf("proxy: %w", err)
 	}
@@ -69,7 +69,7 @@ func (r *run) tunnel(ctx context.Context, way route) (*link, error) {
 	}
 
 	const form = "CONNECT %[1]s HTTP/1.1\r\nHost: %[1]s\r\nUser-Agent: %s\r\n%s\r\n"
-	head, err := conn.send(fmt.Sprintf(form, way.address, r.UserAgent, proxyFields(way.proxy)))
+	head, err := conn.send(fmt.Sprintf(form, way.address, r.service.settings.UserAgent, proxyFields(way.proxy)))
 	if err != nil {
 		conn.close()
 		return nil, fmt.Errorf("proxy: %w", err)
@@ -80,7 +80,7 @@ func (r *run) tunnel(ctx context.Context, way route) (*link, error) {
 
 	conn.close()
 	err = fmt.Errorf("%w to %s (status %d)", errNoTunnel, way.address, head.status)
-	if r.AllowPrivate || head.status/100 != 4 || head.status == http.StatusProxyAuthRequired {
+	if r.service.settings.AllowPrivate || head.status/100 != 4 || head.status == http.StatusProxyAuthRequired {
 		return nil, err
 	}
 	return nil, fmt.Errorf("%w: let it CONNECT there, or to leave the check of addresses to it give --allow-private",
@@ -96,7 +96,7 @@ func (r *run) forward(ctx context.Context, to target, proxy *url.URL) (*reply, e
 	}
 	defer conn.close()
 
-	head, err := conn.send(r.get(to, to.origin+to.wirePath(), proxyFields(proxy)))
+	head, err := conn.send(r.service.get(to, to.origin+to.wirePath(), proxyFields(proxy)))
 	if err != nil {
 		return nil, err
 	}
@@ -108,5 +108,5 @@ func (r *run) forward(ctx context.Context, to target, proxy *url.URL) (*reply, e
 		return nil, fmt.Errorf("status %d may be the proxy's own answer: let it CONNECT to port %s",
 			head.status, portOf(to.site()))
 	}
-	return r.read(to, head)
+	return r.service.read(to, head)
 }

@@ -62,7 +62,7 @@ func (r *run) request(ctx context.Context, to target) (got *reply, err error) {
 }
 
 func (r *run) requestLocked(ctx context.Context, to target, way route) (*reply, error) {
-	release, err := r.serverLocks.take(ctx, way.server)
+	release, err := r.service.serverLocks.take(ctx, way.server)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (r *run) requestLocked(ctx context.Context, to target, way route) (*reply, 
 	}
 
 	// The other sites at this address wait too.
-	if err := retry.Sleep(ctx, cmp.Or(r.Backoff, firstWait)); err != nil {
+	if err := retry.Sleep(ctx, cmp.Or(r.service.settings.Backoff, firstWait)); err != nil {
 		return nil, err
 	}
 	return got, err
@@ -82,20 +82,20 @@ func (r *run) requestLocked(ctx context.Context, to target, way route) (*reply, 
 
 // requestTimed starts the clock only when all waiting of our own is over.
 func (r *run) requestTimed(ctx context.Context, to target, way route) (*reply, error) {
-	if err := r.connections.take(ctx); err != nil {
+	if err := r.service.connections.take(ctx); err != nil {
 		return nil, err
 	}
-	defer r.connections.release()
-	if err := r.limiter.Wait(ctx); err != nil {
+	defer r.service.connections.release()
+	if err := r.service.limiter.Wait(ctx); err != nil {
 		return nil, err
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, r.requestTime)
+	ctx, cancel := context.WithTimeout(ctx, r.service.network.requestTime)
 	defer cancel()
 	r.job.Spent(1, 0)
 	got, err := r.exchange(ctx, to, way)
 	if err != nil && ctx.Err() != nil {
-		return got, fmt.Errorf("%w within %s", errTooSlow, r.requestTime)
+		return got, fmt.Errorf("%w within %s", errTooSlow, r.service.network.requestTime)
 	}
 	return got, err
 }
@@ -103,7 +103,7 @@ func (r *run) requestTimed(ctx context.Context, to target, way route) (*reply, e
 func (r *run) exchange(ctx context.Context, to target, way route) (*reply, error) {
 	site := to.site()
 	conn, err := r.connect(ctx, way)
-	if errors.Is(err, errNoTunnel) && site.Scheme == "http" && r.AllowPrivate {
+	if errors.Is(err, errNoTunnel) && site.Scheme == "http" && r.service.settings.AllowPrivate {
 		return r.forward(ctx, to, way.proxy)
 	}
 	if err != nil {
@@ -111,14 +111,14 @@ func (r *run) exchange(ctx context.Context, to target, way route) (*reply, error
 	}
 	defer conn.close()
 
-	if err := conn.secure(ctx, r.tls, site); err != nil {
+	if err := conn.secure(ctx, r.service.network.tls, site); err != nil {
 		return nil, brief{err}
 	}
-	head, err := conn.send(r.get(to, to.wirePath(), ""))
+	head, err := conn.send(r.service.get(to, to.wirePath(), ""))
 	if err != nil {
 		return nil, err
 	}
-	return r.read(to, head)
+	return r.service.read(to, head)
 }
 
 func (r *run) connect(ctx context.Context, way route) (*link, error) {
@@ -132,7 +132,7 @@ func (r *run) connect(ctx context.Context, way route) (*link, error) {
 func (s *service) get(to target, resource, moreFields string) string {
 	return "GET " + resource + " HTTP/1.1\r\n" +
 		"Host: " + to.site().Host + "\r\n" +
-		"User-Agent: " + s.UserAgent + "\r\n" +
+		"User-Agent: " + s.settings.UserAgent + "\r\n" +
 		"Accept: text/plain, */*\r\n" +
 		"Accept-Encoding: gzip\r\n" +
 		"Connection: close\r\n" +
@@ -142,12 +142,12 @@ func (s *service) get(to target, resource, moreFields string) string {
 func (s *service) read(to target, head *response) (*reply, error) {
 	got := &reply{}
 	got.URL = to.String()
-	got.Time = s.Now().Unix()
+	got.Time = s.settings.Now().Unix()
 	got.Status = head.status
 
 	switch {
 	case head.status == http.StatusTooManyRequests || head.status >= 500:
-		got.retryAfter, _ = retry.ParseAfter(head.fields.Get("Retry-After"), s.Now())
+		got.retryAfter, _ = retry.ParseAfter(head.fields.Get("Retry-After"), s.settings.Now())
 		return got, fmt.Errorf("status %d", head.status)
 	case head.status == http.StatusNotModified:
 		// The index would repeat an earlier capture, which the request did not name.

@@ -63,11 +63,11 @@ type route struct {
 }
 
 func (r *run) routes(ctx context.Context, site *url.URL) ([]route, error) {
-	proxy, err := r.proxyFor(site)
+	proxy, err := r.service.proxyFor(site)
 	if err != nil {
 		return nil, err
 	}
-	if proxy != nil && r.AllowPrivate {
+	if proxy != nil && r.service.settings.AllowPrivate {
 		byName := route{
 			address: net.JoinHostPort(site.Hostname(), portOf(site)),
 			server:  site.Hostname(),
@@ -89,7 +89,7 @@ func (r *run) routes(ctx context.Context, site *url.URL) ([]route, error) {
 			proxy:   proxy,
 		}
 		// On one's own network the ports of one address are commonly separate servers.
-		if !r.isPublic(ip) {
+		if !r.service.network.isPublic(ip) {
 			way.server = way.address
 		}
 		routes = append(routes, way)

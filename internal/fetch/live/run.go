@@ -24,7 +24,7 @@ const (
 
 // run is one fetch.
 type run struct {
-	*service
+	service *service
 	job     ask.Job
 	missing missing
 }
@@ -56,7 +56,7 @@ func (r *run) startOrigins(ctx context.Context, group *errgroup.Group) error {
 			return ctx.Err()
 		}
 
-		paths := r.lacking(r.job, want)
+		paths := r.service.lacking(r.job, want)
 		if len(paths) > 0 {
 			group.Go(func() error { return r.origin(ctx, want.Origin, paths) })
 		} else if want.Newest != ask.Never {
@@ -108,7 +108,7 @@ func (r *run) settle(ctx context.Context, way, file string, hops []ask.Capture) 
 	return r.job.Put(ctx, &ask.Answer{
 		Source:   source,
 		Captures: hops,
-		Settles:  []string{question(way, file, r.hour())},
+		Settles:  []string{question(way, file, r.service.hour())},
 	})
 }
 
@@ -143,7 +143,7 @@ func (r *run) requestWithRetries(ctx context.Context, to target) (got *reply, er
 		Wait: func(_ int, failure *retry.Error) time.Duration {
 			wait = min(4*wait, longestWait)
 			wait = max(wait, firstWait, failure.After)
-			return cmp.Or(r.Backoff, wait)
+			return cmp.Or(r.service.settings.Backoff, wait)
 		},
 	}
 	err = policy.Do(ctx, func() (err error) {

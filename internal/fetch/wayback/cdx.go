@@ -121,11 +121,11 @@ func (c *client) query(ctx context.Context, of address, params url.Values) (page
 	params.Set("url", of.String())
 	params.Set("output", "json")
 	params.Set("showResumeKey", "true")
-	params.Set("limit", strconv.Itoa(c.limits.pageLines))
+	params.Set("limit", strconv.Itoa(c.service.limits.pageLines))
 
 	var p page
 	err := c.get(ctx, request{
-		url:      c.base.String() + "/cdx/search/cdx?" + params.Encode(),
+		url:      c.service.base.String() + "/cdx/search/cdx?" + params.Encode(),
 		limiter:  c.queries,
 		maxBytes: maxPageBytes,
 		accept: func(r *reply) (err error) {

@@ -50,7 +50,7 @@ type request struct {
 
 // client keeps to the service's limits. It follows no redirect.
 type client struct {
-	*service
+	service          *service
 	job              ask.Job
 	transport        *http.Transport
 	queries, replays *rate.Limiter
@@ -93,7 +93,7 @@ func (c *client) backoff(n int, failure *retry.Error) time.Duration {
 	if errors.Is(failure, errThrottled) {
 		return 0 // the next attempt waits for the shared pause
 	}
-	return cmp.Or(c.settings.Backoff, firstBackoff<<(n-1))
+	return cmp.Or(c.service.settings.Backoff, firstBackoff<<(n-1))
 }
 
 func (c *client) try(ctx context.Context, req request) error {
@@ -116,7 +116,7 @@ func (c *client) try(ctx context.Context, req request) error {
 		if wait > maxPause {
 			return fmt.Errorf("told to wait %s: %w", wait, errThrottled)
 		}
-		c.pause(cmp.Or(c.settings.Backoff, wait))
+		c.pause(cmp.Or(c.service.settings.Backoff, wait))
 		return &retry.Error{Err: errThrottled}
 	case r.status == http.StatusForbidden && r.header.Get("X-Archive-Wayback-Runtime-Error") != "":
 		return errExcluded
@@ -139,13 +139,13 @@ func isRetried(status int) bool {
 }
 
 func (c *client) send(ctx context.Context, req request) (*reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.limits.timeout)
+	ctx, cancel := context.WithTimeout(ctx, c.service.limits.timeout)
 	defer cancel()
 	out, err := http.NewRequestWithContext(ctx, http.MethodGet, req.url, nil)
 	if err != nil {
 		return nil, err
 	}
-	out.Header.Set("User-Agent", c.settings.UserAgent)
+	out.Header.Set("User-Agent", c.service.settings.UserAgent)
 	out.Header.Set("Accept-Encoding", "gzip")
 
 	c.job.Spent(1, 0)

@@ -87,7 +87,7 @@ func TestThrottlingPausesAllRequests(t *testing.T) {
 	c := newClient(tr.service, tr.job)
 
 	err := c.try(t.Context(), request{url: tr.server.URL + "/cdx/search/cdx", limiter: c.queries})
-	Equal(t, "error", err, errThrottled)
+	Equal(t, "error", errors.Is(err, errThrottled), true)
 	err = c.try(t.Context(), request{url: tr.server.URL + "/web/", limiter: c.replays})
 	Fails(t, err, "404")
 

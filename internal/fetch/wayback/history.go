@@ -39,7 +39,7 @@ const (
 
 // A history gathers the captures of one file of one site, and of the addresses that it redirects to.
 type history struct {
-	*fetcher
+	fetcher  *fetcher
 	listings listings
 	site     string
 	parses   func(body []byte) bool // as in ask.File

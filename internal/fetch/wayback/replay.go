@@ -27,7 +27,7 @@ func (h *history) capture(ctx context.Context, l line) (*ask.Capture, error) {
 	c := l.capture()
 	switch {
 	case l.status == 0 || isRedirect(l.status):
-		return h.client.replay(ctx, l)
+		return h.fetcher.client.replay(ctx, l)
 	case l.status/100 != 2:
 		return c, nil
 	case l.status == http.StatusPartialContent:
@@ -37,10 +37,10 @@ func (h *history) capture(ctx context.Context, l line) (*ask.Capture, error) {
 		c.Body = []byte{}
 		return c, nil
 	case !isDigest(l.digest):
-		return h.client.replay(ctx, l)
+		return h.fetcher.client.replay(ctx, l)
 	}
 
-	original, err := h.bodies.get(l.digest, func() (*ask.Capture, error) {
+	original, err := h.fetcher.bodies.get(l.digest, func() (*ask.Capture, error) {
 		return h.replayBody(ctx, l)
 	})
 	if original == nil {
@@ -57,12 +57,12 @@ func (l line) capture() *ask.Capture {
 
 // replayBody returns l's capture, or another with the same body.
 func (h *history) replayBody(ctx context.Context, l line) (*ask.Capture, error) {
-	c, firstErr := h.client.replay(ctx, l)
+	c, firstErr := h.fetcher.client.replay(ctx, l)
 	if c != nil || errors.Is(firstErr, errThrottled) || errors.Is(firstErr, errExcluded) {
 		return c, firstErr
 	}
 	for _, other := range h.listings.sameBody(l, maxStandIns) {
-		c, err := h.client.replay(ctx, other)
+		c, err := h.fetcher.client.replay(ctx, other)
 		if c != nil || err != nil {
 			return c, err
 		}
@@ -72,7 +72,7 @@ func (h *history) replayBody(ctx context.Context, l line) (*ask.Capture, error) 
 
 // replay returns exactly the line's capture, or nil if the archive leads to another instead.
 func (c *client) replay(ctx context.Context, l line) (*ask.Capture, error) {
-	prefix := c.base.String() + "/web/" + stamp(l.time) + "id_/"
+	prefix := c.service.base.String() + "/web/" + stamp(l.time) + "id_/"
 	next := prefix + l.original
 	_, err := url.Parse(next)
 	if err != nil {
@@ -127,7 +127,7 @@ func (c *client) onBase(from, location string) (string, error) {
 		return "", err
 	}
 	to, err := start.Parse(location)
-	if err != nil || !strings.HasPrefix(to.String(), c.base.String()+"/web/") {
+	if err != nil || !strings.HasPrefix(to.String(), c.service.base.String()+"/web/") {
 		return "", fmt.Errorf("%s: the archive redirects to %.200q, which is not one of its replays", from, location)
 	}
 	return to.String(), nil

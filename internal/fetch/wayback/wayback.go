@@ -133,7 +133,7 @@ func (s *service) Fetch(ctx context.Context, job ask.Job) error {
 
 // fetcher is what the sites of one fetch share.
 type fetcher struct {
-	*service
+	service     *service
 	job         ask.Job
 	client      *client
 	bodies      bodyCache
@@ -189,7 +189,7 @@ func (f *fetcher) fetchFile(ctx context.Context, needs []need) error {
 	}
 	f.failedInRow.Store(0)
 
-	answer := &ask.Answer{Source: f.base.String() + "/web/*/" + needs[0].address.String(), Captures: captures}
+	answer := &ask.Answer{Source: f.service.base.String() + "/web/*/" + needs[0].address.String(), Captures: captures}
 	for _, n := range needs {
 		answer.Settles = append(answer.Settles, n.questions...)
 	}
@@ -201,7 +201,8 @@ func (f *fetcher) fail(needs []need, err error) error {
 		f.job.Fail("wayback "+n.address.String(), err)
 	}
 	if f.failedInRow.Add(1) >= maxFailedInRow {
-		return fmt.Errorf("%s failed for %d files in a row, so try again later: %w", f.base, maxFailedInRow, err)
+		return fmt.Errorf("%s failed for %d files in a row, so try again later: %w",
+			f.service.base, maxFailedInRow, err)
 	}
 	return nil
 }
