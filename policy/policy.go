@@ -133,35 +133,52 @@ func (p *Policy) findHorizon() int64 {
 	return first.Unix()
 }
 
-// Text is the policy as YAML with every key set, but the last two only if true. Overrides stand as a comment
-// with their hash, so that the text does not depend on where the files are.
-func (p *Policy) Text() string {
-	var text strings.Builder
-	put := func(key, value string) { text.WriteString(key + ": " + value + "\n") }
+// A Setting is one key of a policy, and its value as a policy file spells it.
+type Setting struct {
+	Key string
+	// Values has one item for a plain value, and none for a null.
+	Values []string
 
-	put("signals", formatList(p.signals.Names()))
-	put("vendors", formatList(p.vendors))
-	put("crawlers", formatList(p.crawlers))
-	put("agent", pick(p.agent != "", "null", strconv.Quote(p.agent)))
-	put("own_tokens", formatList(p.ownTokens))
-	put("time", p.time)
-	put("as_of", formatOptional(p.asOf, timeparse.Format))
-	put("max_age", formatOptional(p.maxAge, formatDuration))
-	put("lookahead", formatDuration(p.lookahead))
-	put("blocked_answers", pick(p.blockedFails, "no_file", "failure"))
-	put("fallback", formatList(p.fallback))
-	put("on_none", keepOrDrop(p.dropNone))
-	put("on_unknown", keepOrDrop(p.dropUnknown))
-	put("on_contested", keepOrDrop(p.dropContested))
-	put("require_allow_rule", strconv.FormatBool(p.requireAllow))
+	yaml string
+}
+
+// Settings lists every key but overrides, and the last two only if true.
+func (p *Policy) Settings() []Setting {
+	settings := []Setting{
+		listSetting("signals", p.signals.Names()),
+		listSetting("vendors", p.vendors),
+		listSetting("crawlers", p.crawlers),
+		textSetting("agent", p.agent),
+		listSetting("own_tokens", p.ownTokens),
+		plainSetting("time", p.time),
+		optionalSetting("as_of", p.asOf, timeparse.Format),
+		optionalSetting("max_age", p.maxAge, formatDuration),
+		plainSetting("lookahead", formatDuration(p.lookahead)),
+		plainSetting("blocked_answers", pick(p.blockedFails, "no_file", "failure")),
+		listSetting("fallback", p.fallback),
+		plainSetting("on_none", keepOrDrop(p.dropNone)),
+		plainSetting("on_unknown", keepOrDrop(p.dropUnknown)),
+		plainSetting("on_contested", keepOrDrop(p.dropContested)),
+		plainSetting("require_allow_rule", strconv.FormatBool(p.requireAllow)),
+	}
+
 	// A run's folder holds the hash of its policy, and earlier releases did not have these keys.
 	if p.unwrapArchives {
-		put("unwrap_archives", "true")
+		settings = append(settings, plainSetting("unwrap_archives", "true"))
 	}
 	if p.tokenOutranksVendors {
-		put("token_outranks_vendors", "true")
+		settings = append(settings, plainSetting("token_outranks_vendors", "true"))
 	}
+	return settings
+}
 
+// Text is the Settings as YAML. Overrides stand as a comment with their hash, so that the text does not depend
+// on where the files are.
+func (p *Policy) Text() string {
+	var text strings.Builder
+	for _, setting := range p.Settings() {
+		text.WriteString(setting.Key + ": " + setting.yaml + "\n")
+	}
 	if p.overrides != nil {
 		fmt.Fprintf(&text, "# overrides: %d entries, SHA-256 %s\n", len(p.overrides.Entries), p.overrides.Hash)
 	}
@@ -185,11 +202,26 @@ func formatList(items []string) string {
 	return strings.ReplaceAll(string(text), `","`, `", "`)
 }
 
-func formatOptional(seconds *int64, format func(int64) string) string {
-	if seconds == nil {
-		return "null"
+func plainSetting(key, value string) Setting {
+	return Setting{Key: key, Values: []string{value}, yaml: value}
+}
+
+func listSetting(key string, items []string) Setting {
+	return Setting{Key: key, Values: append([]string{}, items...), yaml: formatList(items)}
+}
+
+func textSetting(key, text string) Setting {
+	if text == "" {
+		return Setting{Key: key, yaml: "null"}
 	}
-	return format(*seconds)
+	return Setting{Key: key, Values: []string{text}, yaml: strconv.Quote(text)}
+}
+
+func optionalSetting(key string, seconds *int64, format func(int64) string) Setting {
+	if seconds == nil {
+		return Setting{Key: key, yaml: "null"}
+	}
+	return plainSetting(key, format(*seconds))
 }
 
 func formatDuration(seconds int64) string {
