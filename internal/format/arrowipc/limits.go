@@ -45,7 +45,7 @@ func (l load) check(what string, allowance, ratio int64) error {
 // A gate stands between a file and the library, which allocates whatever a message asks for.
 // It implements ipc.MessageReader.
 type gate struct {
-	form
+	source form
 
 	codec        codec // of the latest batch
 	rows         int64 // that the latest batch states
@@ -63,7 +63,7 @@ func (g *gate) Release() {}
 
 // Message returns io.EOF at the true end only.
 func (g *gate) Message() (*ipc.Message, error) {
-	m, err := g.next()
+	m, err := g.source.next()
 	if errors.Is(err, errEnd) {
 		g.ended = true
 		return nil, io.EOF

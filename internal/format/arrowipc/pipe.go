@@ -48,7 +48,7 @@ func NewPipeReader(in io.Reader) (*Reader, error) {
 		return nil, err
 	}
 
-	r := &Reader{gate: gate{form: form, dictionaries: map[int64]load{}}}
+	r := &Reader{gate: gate{source: form, dictionaries: map[int64]load{}}}
 	if err := r.readSchema(); err != nil {
 		return nil, fmt.Errorf("reading it as Arrow IPC: %w", err)
 	}

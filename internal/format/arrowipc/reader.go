@@ -58,9 +58,9 @@ func (r *Reader) open(ctx context.Context, source table.Source) (err error) {
 
 	r.isFile = string(head) == fileMagic
 	if r.isFile {
-		r.gate.form, err = openFile(ctx, source)
+		r.gate.source, err = openFile(ctx, source)
 	} else {
-		r.gate.form = openStream(ctx, source)
+		r.gate.source = openStream(ctx, source)
 	}
 	if err != nil {
 		return err
@@ -229,8 +229,8 @@ func (r *Reader) Finish() (err error) {
 
 // Close implements table.Reader.
 func (r *Reader) Close() {
-	if r.gate.form != nil {
-		r.gate.close()
+	if r.gate.source != nil {
+		r.gate.source.close()
 	}
 	for _, out := range r.outputs {
 		out.removeSpool()

@@ -86,7 +86,7 @@ func (b *batch) Extend(output int, added []table.Column) error {
 		}
 
 		text = append(text[:0], b.text[r.start:r.fieldsEnd]...)
-		for c, field := range b.reader.outputs[output].Added {
+		for c, field := range b.reader.outputs[output].planned.Added {
 			text = appendField(text, field.Name, added[c].String(added[c].At(row)))
 		}
 		text = append(text, b.text[r.fieldsEnd:r.end]...)
@@ -101,7 +101,7 @@ func (b *batch) Extend(output int, added []table.Column) error {
 func (b *batch) Commit() error {
 	selected := false
 	for i, out := range b.reader.outputs {
-		if out.Added == nil {
+		if out.planned.Added == nil {
 			selected = true
 			continue
 		}

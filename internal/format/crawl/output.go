@@ -36,7 +36,7 @@ func (s streamWriter) Write(text []byte) (int, error) {
 
 // An output is a file that is being written.
 type output struct {
-	table.Output
+	planned table.Output
 	packing packing
 	buffer  *bufio.Writer
 	written bool
@@ -48,7 +48,7 @@ func newOutput(planned table.Output, p packing) *output {
 		w = streamWriter{w: w, codec: p.stretches}
 	}
 	return &output{
-		Output:  planned,
+		planned: planned,
 		packing: p,
 		buffer:  bufio.NewWriterSize(w, batchSize),
 	}
@@ -66,6 +66,6 @@ func (o *output) finish() error {
 		return o.buffer.Flush()
 	}
 	codec := cmp.Or(o.packing.records, o.packing.stretches)
-	_, err := o.W.Write(codec.Append(nil, nil))
+	_, err := o.planned.W.Write(codec.Append(nil, nil))
 	return err
 }

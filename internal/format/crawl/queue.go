@@ -90,7 +90,7 @@ func (q *queue) write(r *record, base int64) error {
 
 	for i, out := range q.outputs {
 		takes := r.role == fileInfo || r.outputs&(1<<i) != 0
-		if !takes || out.Added != nil {
+		if !takes || out.planned.Added != nil {
 			continue
 		}
 		if err := out.write(r.packed); err != nil {
@@ -104,7 +104,7 @@ func (q *queue) write(r *record, base int64) error {
 func (q *queue) route(r *record, outcome fate) {
 	q.fates.note(r.ties.id, outcome)
 	for i, out := range q.outputs {
-		if out.Dropped == (outcome != kept) {
+		if out.planned.Dropped == (outcome != kept) {
 			r.outputs |= 1 << i
 		}
 	}

@@ -45,15 +45,16 @@ func (s *splitter) respell(cell string) string {
 // endsAtEscapedQuote reports whether a record of the wrong width has a cell that was closed by \".
 // Read as it stands, the rest of that cell would pass for the next column or the next row.
 func (r *Records) endsAtEscapedQuote(record string) bool {
-	if r.escape != 0 || r.Header == nil || len(r.cells) == len(r.Header) || !strings.Contains(record, `\"`) {
+	fitsHeader := r.Header == nil || len(r.splitter.cells) == len(r.Header)
+	if r.splitter.escape != 0 || fitsHeader || !strings.Contains(record, `\"`) {
 		return false
 	}
-	return slices.ContainsFunc(r.cells, func(cell string) bool { return strings.HasSuffix(cell, `\`) })
+	return slices.ContainsFunc(r.splitter.cells, func(cell string) bool { return strings.HasSuffix(cell, `\`) })
 }
 
 // suggestEscape adds the likely remedy to the fault of a record that has \" in it.
 func (r *Records) suggestEscape(record []byte, fault error) error {
-	if r.escape != 0 || !bytes.Contains(record, []byte(`\"`)) {
+	if r.splitter.escape != 0 || !bytes.Contains(record, []byte(`\"`)) {
 		return fault
 	}
 	return fmt.Errorf(`%w (if the file escapes quotes as \", as Spark does, give --csv-escape '\')`, fault)

@@ -76,7 +76,7 @@ func (r *Reader) Start(plan table.Plan) error {
 }
 
 func (r *Reader) cell(text string) string {
-	return string(r.records.Separator) + r.records.respell(Cell(text, r.records.Separator))
+	return string(r.records.Separator) + r.records.splitter.respell(Cell(text, r.records.Separator))
 }
 
 // Next does the parsing, since only that finds where a row ends.

@@ -27,9 +27,9 @@ type Records struct {
 	RawHeader []byte
 	Separator rune
 
-	splitter
-	known []bool // for each column, whether its name was a known one
-	named int    // the columns up to the last that has a name
+	splitter splitter
+	known    []bool // for each column, whether its name was a known one
+	named    int    // the columns up to the last that has a name
 
 	text         io.Reader
 	pending      string // read from text, and in no record yet
@@ -66,7 +66,7 @@ func (r *Records) Next() (Record, error) {
 		if r.offset < r.givenBack {
 			text = text[:lineEnd(text, 0)]
 		}
-		size, fault := r.split(text)
+		size, fault := r.splitter.split(text)
 		if textfile.TooLong(buffers.Bytes(r.pending[:size])) {
 			return Record{}, r.tooLong(fault)
 		}
@@ -82,7 +82,7 @@ func (r *Records) Next() (Record, error) {
 
 		size, fault = r.judge(r.pending[:size], fault)
 		record := Record{
-			Cells:  r.cells,
+			Cells:  r.splitter.cells,
 			Raw:    buffers.Bytes(r.pending[:size]),
 			Line:   r.line + 1,
 			Offset: r.offset,
@@ -143,7 +143,7 @@ func (r *Records) judge(record string, fault error) (int, error) {
 	if !r.isUnquotedRow(record) {
 		return len(record), fault
 	}
-	r.cells = strings.Split(trimLineEnd(record), "\t")
+	r.splitter.cells = strings.Split(trimLineEnd(record), "\t")
 	return len(record), r.checkCells(record)
 }
 
@@ -152,12 +152,12 @@ func (r *Records) checkCells(record string) error {
 		return errors.New("a CR alone stands within the line; save the file with one kind of line ending")
 	}
 	if r.endsAtEscapedQuote(record) {
-		return fmt.Errorf(`%d cells under a header of %d, and one ends in \"`, len(r.cells), len(r.Header))
+		return fmt.Errorf(`%d cells under a header of %d, and one ends in \"`, len(r.splitter.cells), len(r.Header))
 	}
 	width := len(r.Header)
-	if width > 0 && len(r.cells) > width && !isBlank(r.cells[width:]) {
+	if width > 0 && len(r.splitter.cells) > width && !isBlank(r.splitter.cells[width:]) {
 		return fmt.Errorf("%d cells under a header of %d; a cell that holds %q needs quotes",
-			len(r.cells), width, r.Separator)
+			len(r.splitter.cells), width, r.Separator)
 	}
 	return nil
 }

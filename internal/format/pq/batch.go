@@ -61,21 +61,21 @@ func (b *batch) Load(ctx context.Context) error {
 			}
 		}
 	}
-	slices.SortFunc(chunks, func(a, b *chunk) int { return cmp.Compare(a.offset, b.offset) })
+	slices.SortFunc(chunks, func(a, b *chunk) int { return cmp.Compare(a.info.offset, b.info.offset) })
 
 	var offsets []int64
 	var ranges [][]byte
 	for len(chunks) > 0 {
-		start := chunks[0].offset
+		start := chunks[0].info.offset
 		end := start
 		n := 0 // chunks that one request fetches
-		for ; n < len(chunks) && chunks[n].offset <= end+maxGap; n++ {
-			end = max(end, chunks[n].offset+chunks[n].size)
+		for ; n < len(chunks) && chunks[n].info.offset <= end+maxGap; n++ {
+			end = max(end, chunks[n].info.offset+chunks[n].info.size)
 		}
 
 		data := b.arena.Get(int(end - start))
 		for _, c := range chunks[:n] {
-			c.stored = data[c.offset-start:][:c.size]
+			c.stored = data[c.info.offset-start:][:c.info.size]
 		}
 		offsets = append(offsets, start)
 		ranges = append(ranges, data)
@@ -102,7 +102,7 @@ func (b *batch) split() error {
 			} else {
 				staying += c.stayingCost()
 			}
-			if err := c.guard.hold(c.name, staying); err != nil {
+			if err := c.leaf.guard.hold(c.leaf.name, staying); err != nil {
 				return err
 			}
 		}
@@ -216,7 +216,8 @@ func (b *batch) Select(output int, marks []bool, want bool) error {
 // addGroup gives an output a row group of a part, with the columns that the output adds.
 func (b *batch) addGroup(output int, p part, g builtGroup, added []table.Column) error {
 	for i := range added {
-		built, err := encodeColumn(&b.reader.outputs[output].added[i], &added[i], p.chunks[0].writtenCodec(), &b.arena)
+		column := &b.reader.outputs[output].writer.added[i]
+		built, err := encodeColumn(column, &added[i], p.chunks[0].info.writtenCodec(), &b.arena)
 		if err != nil {
 			return err
 		}

@@ -16,7 +16,7 @@ import (
 // is that of the categories, and some read every row group through the last
 // one's. So all row groups of an output get the same dictionary.
 type category struct {
-	*leaf
+	leaf  *leaf
 	index int // among the leaves
 
 	// ranks orders the values as they first occur in the input's dictionaries.
@@ -34,7 +34,7 @@ const unionSlack = 256 << 10
 // findCategories marks the leaves that the metadata declares to be categories.
 func (f *footer) findCategories(names []string) []*category {
 	var found []*category
-	for _, raw := range f.structs(fileKeyValues) {
+	for _, raw := range f.metadata.structs(fileKeyValues) {
 		pair := parsed(raw)
 		for _, i := range schemas.Categories(pair.text(pairKey), pair.text(pairValue), names) {
 			l := &f.leaves[i]
@@ -58,7 +58,7 @@ func (k *category) learn(c *chunk, arena *buffers.Arena) error {
 		return err
 	}
 	for i := range d.count {
-		value := d.span(i, i+1, k.width)
+		value := d.span(i, i+1, k.leaf.width)
 		if _, known := k.ranks[string(value)]; !known {
 			k.ranks[string(value)] = len(k.ranks)
 			k.size += len(value)
@@ -74,10 +74,10 @@ func (k *category) learn(c *chunk, arena *buffers.Arena) error {
 
 // A sharedDictionary is the values of a category that one output uses.
 type sharedDictionary struct {
-	*category
-	codes map[string]uint32                         // by the plain form of a value
-	plain []byte                                    // the values, in order
-	pages map[format.CompressionCodec]*chunkBuilder // plain as a page
+	category *category
+	codes    map[string]uint32                         // by the plain form of a value
+	plain    []byte                                    // the values, in order
+	pages    map[format.CompressionCodec]*chunkBuilder // plain as a page
 }
 
 func (k *category) newDictionary() *sharedDictionary {
@@ -90,10 +90,10 @@ func (k *category) newDictionary() *sharedDictionary {
 
 // open takes a chunk of the output apart again.
 func (s *sharedDictionary) open(built builtChunk, arena *buffers.Arena) (*chunk, error) {
-	l := *s.leaf
+	l := *s.category.leaf
 	l.guard = &guard{fileSize: l.guard.fileSize} // these bytes were counted when they were read
 	info := chunkInfo{values: built.meta.int(metaValues), codec: format.CompressionCodec(built.meta.int(metaCodec))}
-	c := &chunk{leaf: &l, chunkInfo: &info, stored: built.parts[0]}
+	c := &chunk{leaf: &l, info: &info, stored: built.parts[0]}
 	if err := c.split(); err != nil {
 		return nil, err
 	}
@@ -107,14 +107,14 @@ func (s *sharedDictionary) include(built builtChunk, arena *buffers.Arena) error
 		return err
 	}
 	for i := range c.dictionary.count {
-		s.codes[string(c.dictionary.span(i, i+1, s.width))] = 0
+		s.codes[string(c.dictionary.span(i, i+1, s.category.leaf.width))] = 0
 	}
 	return nil
 }
 
 // number gives the values their codes, once all chunks are included.
 func (s *sharedDictionary) number() {
-	byRank := func(a, b string) int { return cmp.Compare(s.ranks[a], s.ranks[b]) }
+	byRank := func(a, b string) int { return cmp.Compare(s.category.ranks[a], s.category.ranks[b]) }
 	for code, value := range slices.SortedFunc(maps.Keys(s.codes), byRank) {
 		s.codes[value] = uint32(code)
 		s.plain = append(s.plain, value...)
@@ -145,15 +145,15 @@ func (s *sharedDictionary) recode(built builtChunk, arena *buffers.Arena) (built
 	if err != nil {
 		return builtChunk{}, err
 	}
-	if bytes.Equal(c.dictionary.span(0, c.dictionary.count, s.width), s.plain) {
+	if bytes.Equal(c.dictionary.span(0, c.dictionary.count, s.category.leaf.width), s.plain) {
 		return built, nil
 	}
 	renumber := make([]uint32, c.dictionary.count)
 	for i := range renumber {
-		renumber[i] = s.codes[string(c.dictionary.span(i, i+1, s.width))]
+		renumber[i] = s.codes[string(c.dictionary.span(i, i+1, s.category.leaf.width))]
 	}
 
-	out, err := s.start(c.codec, arena)
+	out, err := s.start(c.info.codec, arena)
 	if err != nil {
 		return builtChunk{}, err
 	}
@@ -168,8 +168,8 @@ func (s *sharedDictionary) recode(built builtChunk, arena *buffers.Arena) (built
 		for i, index := range p.indices {
 			p.indices[i] = renumber[index]
 		}
-		body := appendLevels(buffers.Get(5*p.count + 64)[:0], p.rep, p.count, s.maxRep)
-		body = appendLevels(body, p.def, p.count, s.maxDef)
+		body := appendLevels(buffers.Get(5*p.count + 64)[:0], p.rep, p.count, s.category.leaf.maxRep)
+		body = appendLevels(body, p.def, p.count, s.category.leaf.maxDef)
 		body = appendIndices(body, p.indices, len(s.codes))
 		if err := out.writePage(format.DataPage, p.encoding, p.count, body); err != nil {
 			return builtChunk{}, err

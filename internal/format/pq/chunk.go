@@ -9,8 +9,8 @@ import (
 
 // A chunk is the pages of one column that hold the rows [from, to) of a row group.
 type chunk struct {
-	*leaf
-	*chunkInfo
+	leaf       *leaf
+	info       *chunkInfo
 	from, to   int64
 	dictionary *page
 	pages      []*page
@@ -28,7 +28,7 @@ func (c *chunk) split() error {
 		return nil
 	}
 	s := pageStream{chunk: *c, window: c.stored}
-	for s.seen < c.values {
+	for s.seen < c.info.values {
 		p, err := s.nextPage(context.Background())
 		if err != nil {
 			return err
@@ -36,12 +36,12 @@ func (c *chunk) split() error {
 		c.pages = append(c.pages, p)
 	}
 	// Whatever follows the last page is no part of a copy.
-	c.dictionary = s.dictionary
+	c.dictionary = s.chunk.dictionary
 	c.stored = c.stored[:len(c.stored)-len(s.window)]
 	if err := s.checkEnd(context.Background()); err != nil {
 		return err
 	}
-	return c.guard.hold(c.name, c.cost())
+	return c.leaf.guard.hold(c.leaf.name, c.cost())
 }
 
 // locate finds the rows of each page.
@@ -62,7 +62,7 @@ func (c *chunk) locate(arena *buffers.Arena) error {
 
 func (c *chunk) checkRows(found, expected int64) error {
 	if found != expected {
-		return corrupt("column %q has %d rows in a row group of %d", c.name, found, expected)
+		return corrupt("column %q has %d rows in a row group of %d", c.leaf.name, found, expected)
 	}
 	return nil
 }
@@ -71,7 +71,7 @@ func (c *chunk) checkRows(found, expected int64) error {
 func (c *chunk) locatePage(p *page, begun int64, arena *buffers.Arena) error {
 	p.firstRow = begun
 	p.endRow = begun + int64(p.count)
-	if c.maxRep == 0 {
+	if c.leaf.maxRep == 0 {
 		return nil
 	}
 	decoded := p
@@ -89,7 +89,7 @@ func (c *chunk) locatePage(p *page, begun int64, arena *buffers.Arena) error {
 		p.firstRow-- // a list goes on from the page before
 	}
 	if p.firstRow < 0 {
-		return corrupt("column %q starts in the middle of a row", c.name)
+		return corrupt("column %q starts in the middle of a row", c.leaf.name)
 	}
 	return nil
 }
@@ -108,7 +108,7 @@ func (c *chunk) decodeIndices(p *page, arena *buffers.Arena) error {
 		return err
 	}
 	if c.dictionary == nil || int(p.highest) >= c.dictionary.count {
-		return corrupt("column %q refers to a value that its dictionary lacks", c.name)
+		return corrupt("column %q refers to a value that its dictionary lacks", c.leaf.name)
 	}
 	return nil
 }
@@ -116,7 +116,7 @@ func (c *chunk) decodeIndices(p *page, arena *buffers.Arena) error {
 // clip returns the part of a decoded page that has the chunk's rows, without its
 // stored bytes. A page of lists comes back whole.
 func (c *chunk) clip(p *page) *page {
-	if c.maxRep > 0 || c.from <= p.firstRow && p.endRow <= c.to {
+	if c.leaf.maxRep > 0 || c.from <= p.firstRow && p.endRow <= c.to {
 		return p
 	}
 	part := &page{contents: p.contents}
@@ -128,16 +128,16 @@ func (c *chunk) clip(p *page) *page {
 	part.count = to - from
 	if p.def != nil {
 		part.def = p.def[from:to]
-		from = bytes.Count(p.def[:from], []byte{c.maxDef})
-		to = from + bytes.Count(part.def, []byte{c.maxDef})
+		from = bytes.Count(p.def[:from], []byte{c.leaf.maxDef})
+		to = from + bytes.Count(part.def, []byte{c.leaf.maxDef})
 	}
 	part.present = to - from
 	switch {
 	case p.indices != nil:
 		part.indices = p.indices[from:to]
-	case c.width > 0:
-		part.plain = p.span(from, to, c.width)
-		part.plainAt += from * c.width
+	case c.leaf.width > 0:
+		part.plain = p.span(from, to, c.leaf.width)
+		part.plainAt += from * c.leaf.width
 	default:
 		part.starts = p.starts[from : to+1]
 	}

@@ -44,13 +44,13 @@ func (c *chunk) appendPage(column *table.Column, m meaning, p *page) {
 	}
 	value := 0
 	for def := p.def; len(def) > 0; {
-		if def[0] != c.maxDef {
+		if def[0] != c.leaf.maxDef {
 			column.AddNull()
 			def = def[1:]
 			continue
 		}
 		present := 1
-		for present < len(def) && def[present] == c.maxDef {
+		for present < len(def) && def[present] == c.leaf.maxDef {
 			present++
 		}
 		c.appendValues(column, m, p, value, value+present)
@@ -61,10 +61,10 @@ func (c *chunk) appendPage(column *table.Column, m meaning, p *page) {
 
 func (c *chunk) appendValues(column *table.Column, m meaning, p *page, from, to int) {
 	switch {
-	case m.add == nil && p.indices == nil && c.width == 0:
+	case m.add == nil && p.indices == nil && c.leaf.width == 0:
 		column.Text = appendTexts(column.Text, p.plain, p.starts[from:to+1])
 	case m.add == nil && p.indices == nil && m.columnType != table.Text:
-		column.Ints = appendInts(column.Ints, p.span(from, to, c.width))
+		column.Ints = appendInts(column.Ints, p.span(from, to, c.leaf.width))
 	default:
 		c.appendEach(column, m, p, from, to)
 	}
@@ -98,7 +98,7 @@ func (c *chunk) appendEach(column *table.Column, m meaning, p *page, from, to in
 		if p.indices != nil {
 			at = int(p.indices[i])
 		}
-		value := source.value(at, c.width)
+		value := source.value(at, c.leaf.width)
 		switch {
 		case m.add != nil:
 			m.add(column, value)

@@ -62,7 +62,7 @@ func storedAs(t table.Type) (format.Type, []field) {
 }
 
 type encoder struct {
-	*leaf
+	leaf   *leaf
 	column *table.Column
 	out    chunkBuilder
 	nulls  int64
@@ -94,8 +94,8 @@ func encodeColumn(
 
 func (e *encoder) finish() builtChunk {
 	return e.out.finish(record{
-		i32(metaType, e.physical),
-		list(metaPath, tBinary, text(0, e.name).raw),
+		i32(metaType, e.leaf.physical),
+		list(metaPath, tBinary, text(0, e.leaf.name).raw),
 		nested(metaStatistics, i64(statsNulls, e.nulls)),
 	})
 }
@@ -103,7 +103,7 @@ func (e *encoder) finish() builtChunk {
 func (e *encoder) appendValue(body []byte, i int) []byte {
 	switch c := e.column; c.Type {
 	case table.Text, table.Binary:
-		if e.width > 0 { // a stored type
+		if e.leaf.width > 0 { // a stored type
 			return append(body, c.Text[i]...)
 		}
 		return append(le.AppendUint32(body, uint32(len(c.Text[i]))), c.Text[i]...)
@@ -134,8 +134,8 @@ func (e *encoder) encodePlain(scratch *buffers.Arena) error {
 			continue
 		}
 
-		body := appendLevels(buffers.Get(len(values) + len(def) + 64)[:0], def, len(def), e.maxDef)
-		if e.physical == format.Boolean {
+		body := appendLevels(buffers.Get(len(values) + len(def) + 64)[:0], def, len(def), e.leaf.maxDef)
+		if e.leaf.physical == format.Boolean {
 			body = appendBooleans(body, values)
 		} else {
 			body = append(body, values...)
@@ -173,8 +173,8 @@ func (e *encoder) encodeIndexed(scratch *buffers.Arena) error {
 	}
 	e.nulls = int64(len(rows) - len(indices))
 
-	body := appendLevels(buffers.Get(len(rows) + 64)[:0], def, len(rows), e.maxDef)
-	if e.physical == format.Boolean || entries == 0 {
+	body := appendLevels(buffers.Get(len(rows) + 64)[:0], def, len(rows), e.leaf.maxDef)
+	if e.leaf.physical == format.Boolean || entries == 0 {
 		return e.out.writePage(format.DataPage, format.Plain, len(rows), pack(body, indices, 1, (len(indices)+7)/8))
 	}
 	if err := e.out.writePage(format.DictionaryPage, format.Plain, entries, dictionary); err != nil {
@@ -244,7 +244,7 @@ func (e *encoder) makeDictionary() (codes []uint32, entries int, dictionary []by
 		switch {
 		case e.column.IsNull(i):
 			codes[i] = nullCode
-		case e.physical == format.Boolean:
+		case e.leaf.physical == format.Boolean:
 			codes[i] = uint32(e.column.Ints[i])
 		default:
 			grown := e.appendValue(dictionary, i)
@@ -270,13 +270,13 @@ func (e *encoder) encodeDelta(scratch *buffers.Arena) error {
 	rows := e.column.Len()
 	numbers := e.column.Ints
 	var def []byte
-	if unit != 1 || e.maxDef > 0 {
+	if unit != 1 || e.leaf.maxDef > 0 {
 		def = scratch.Get(rows)
 		numbers = scalePresent(buffers.Numbers[int64](scratch, rows), def, numbers, e.column.Null, unit)
 	}
 	e.nulls = int64(rows - len(numbers))
 
-	body := appendLevels(buffers.Get(9*rows + 4096)[:0], def, rows, e.maxDef)
+	body := appendLevels(buffers.Get(9*rows + 4096)[:0], def, rows, e.leaf.maxDef)
 	if len(numbers) == 0 {
 		return e.out.writePage(format.DataPage, format.Plain, rows, body)
 	}

@@ -151,7 +151,7 @@ func TestFastparquetIsNotClaimed(t *testing.T) {
 	for writer, want := range writers {
 		data := indexedFile(record{text(fileCreatedBy, writer)}, indexed{[]string{"a"}, []int{0}})
 		kept := Must(copyOf(t, data, patterns["all"])).Kept.Bytes()
-		Equal(t, "writer", Must(openBytes(t, kept)).footer.text(fileCreatedBy), want)
+		Equal(t, "writer", Must(openBytes(t, kept)).footer.metadata.text(fileCreatedBy), want)
 	}
 }
 

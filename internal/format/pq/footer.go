@@ -55,11 +55,11 @@ type chunkInfo struct {
 }
 
 type footer struct {
-	record // without the row groups
-	guard  guard
-	leaves []leaf
-	groups []rowGroup
-	rows   int64
+	metadata record // without the row groups
+	guard    guard
+	leaves   []leaf
+	groups   []rowGroup
+	rows     int64
 }
 
 func corrupt(format string, args ...any) error {
@@ -113,7 +113,7 @@ func parseFooter(raw []byte, fileSize int64) (*footer, error) {
 		return nil, errEncrypted
 	}
 
-	f := &footer{record: r.only(fileVersion, fileSchema, fileKeyValues, fileCreatedBy, fileColumnOrders)}
+	f := &footer{metadata: r.only(fileVersion, fileSchema, fileKeyValues, fileCreatedBy, fileColumnOrders)}
 	f.guard.fileSize = fileSize
 	elements := r.structs(fileSchema)
 	if len(elements) == 0 || r.get(fileGroups).kind != tList || !r.has(fileRows) {

@@ -43,7 +43,7 @@ func (c *chunk) appendLists(column *table.Column, m meaning, arena *buffers.Aren
 		if err := c.decode(p, arena); err != nil {
 			return err
 		}
-		if err := c.guard.hold(c.name, int64(column.Len()+p.present)*rowWeight); err != nil {
+		if err := c.leaf.guard.hold(c.leaf.name, int64(column.Len()+p.present)*rowWeight); err != nil {
 			return err
 		}
 		c.appendListPage(column, m, p)
@@ -61,7 +61,7 @@ func (c *chunk) appendListPage(column *table.Column, m meaning, p *page) {
 		}
 		present := end - level
 		if p.def != nil {
-			present = bytes.Count(p.def[level:end], []byte{c.maxDef})
+			present = bytes.Count(p.def[level:end], []byte{c.leaf.maxDef})
 		}
 
 		if row >= c.from {

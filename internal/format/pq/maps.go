@@ -44,7 +44,7 @@ func (b *batch) decodeMap(column *table.Column, index int) error {
 		if err != nil {
 			return err
 		}
-		name := p.chunks[index].mapName
+		name := p.chunks[index].leaf.mapName
 		if len(keys.rowEnds) != p.rows || !slices.Equal(keys.rowEnds, values.rowEnds) {
 			return corrupt("the keys and values of column %q differ in number", name)
 		}
@@ -55,7 +55,7 @@ func (b *batch) decodeMap(column *table.Column, index int) error {
 			column.AddText(object)
 			from = to
 			size += int64(len(object))
-			if err := p.chunks[index].guard.hold(name, size); err != nil {
+			if err := p.chunks[index].leaf.guard.hold(name, size); err != nil {
 				return err
 			}
 		}
@@ -67,13 +67,13 @@ func (c *chunk) readEntries(arena *buffers.Arena) (*entries, error) {
 	if err := c.locate(arena); err != nil {
 		return nil, err
 	}
-	m := c.meaning()
+	m := c.leaf.meaning()
 	e := &entries{values: table.Column{Type: m.columnType}}
 	for _, p := range c.pages {
 		if err := c.decode(p, arena); err != nil {
 			return nil, err
 		}
-		if err := c.guard.hold(c.name, int64(e.values.Len()+p.count)*rowWeight); err != nil {
+		if err := c.leaf.guard.hold(c.leaf.name, int64(e.values.Len()+p.count)*rowWeight); err != nil {
 			return nil, err
 		}
 		c.appendEntries(e, m, p)
@@ -92,11 +92,11 @@ func (c *chunk) appendEntries(e *entries, m meaning, p *page) {
 		if level > 0 && rep == 0 {
 			row++
 		}
-		def := c.maxDef
+		def := c.leaf.maxDef
 		if p.def != nil {
 			def = p.def[level]
 		}
-		if def == c.maxDef {
+		if def == c.leaf.maxDef {
 			value++
 		}
 		if row < c.from || row >= c.to {
@@ -104,12 +104,12 @@ func (c *chunk) appendEntries(e *entries, m meaning, p *page) {
 		}
 
 		switch {
-		case def == c.maxDef:
+		case def == c.leaf.maxDef:
 			c.appendValues(&e.values, m, p, value-1, value)
-		case def >= c.entryDef:
+		case def >= c.leaf.entryDef:
 			e.values.AddNull()
 		}
-		e.noteLevel(rep, def >= c.entryDef)
+		e.noteLevel(rep, def >= c.leaf.entryDef)
 	}
 }
 

@@ -124,7 +124,7 @@ func (p *page) decode(c *chunk, arena *buffers.Arena) error {
 		}
 		p.err = p.decodeBody(c, arena)
 		if _, overLimit := errors.AsType[*limitError](p.err); p.err != nil && !overLimit {
-			p.err = corrupt("a page of column %q: %v", c.name, p.err)
+			p.err = corrupt("a page of column %q: %v", c.leaf.name, p.err)
 		}
 	})
 	return p.err
@@ -142,12 +142,12 @@ func (p *page) decodeBody(c *chunk, arena *buffers.Arena) error {
 
 	p.present = p.count
 	if p.def != nil {
-		p.present = bytes.Count(p.def, []byte{c.maxDef})
+		p.present = bytes.Count(p.def, []byte{c.leaf.maxDef})
 	}
 	if p.present == p.count {
 		p.def = nil
 	}
-	if p.encoding != format.Plain && p.kind != format.DictionaryPage || c.physical == format.Boolean {
+	if p.encoding != format.Plain && p.kind != format.DictionaryPage || c.leaf.physical == format.Boolean {
 		p.snappy = nil
 	}
 	return p.decodeValues(c, values, arena)
@@ -155,16 +155,16 @@ func (p *page) decodeBody(c *chunk, arena *buffers.Arena) error {
 
 // openV1 decodes the levels of a page that is compressed as a whole, and returns its encoded values.
 func (p *page) openV1(c *chunk, arena *buffers.Arena) ([]byte, error) {
-	data, err := p.uncompressed(c.codec, p.body, p.size, arena)
+	data, err := p.uncompressed(c.info.codec, p.body, p.size, arena)
 	if err != nil || p.kind == format.DictionaryPage {
 		return data, err
 	}
 
-	p.rep, data, err = p.cutLevels(data, c.maxRep, dataRepetitionEncoding, arena)
+	p.rep, data, err = p.cutLevels(data, c.leaf.maxRep, dataRepetitionEncoding, arena)
 	if err != nil {
 		return nil, err
 	}
-	p.def, data, err = p.cutLevels(data, c.maxDef, dataDefinitionEncoding, arena)
+	p.def, data, err = p.cutLevels(data, c.leaf.maxDef, dataDefinitionEncoding, arena)
 	p.plainAt = p.size - len(data)
 	return data, err
 }
@@ -177,16 +177,16 @@ func (p *page) openV2(c *chunk, arena *buffers.Arena) (values []byte, err error)
 		return nil, errValuesShort
 	}
 
-	p.rep, err = decodeLevels(p.body[:rep], c.maxRep, p.count, arena)
+	p.rep, err = decodeLevels(p.body[:rep], c.leaf.maxRep, p.count, arena)
 	if err != nil {
 		return nil, err
 	}
-	p.def, err = decodeLevels(p.body[rep:rep+def], c.maxDef, p.count, arena)
+	p.def, err = decodeLevels(p.body[rep:rep+def], c.leaf.maxDef, p.count, arena)
 	if err != nil {
 		return nil, err
 	}
 
-	codec := c.codec
+	codec := c.info.codec
 	if p.header.get(v2Compressed).kind == tFalse {
 		codec = format.Uncompressed
 	}

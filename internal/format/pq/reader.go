@@ -54,15 +54,15 @@ type plannedColumn struct {
 }
 
 type output struct {
-	*fileWriter
-	spool *spool // nil if row groups can be written as they come
+	writer *fileWriter
+	spool  *spool // nil if row groups can be written as they come
 }
 
 func (o output) take(g builtGroup) error {
 	if o.spool != nil {
 		return o.spool.write(g)
 	}
-	return o.write(g)
+	return o.writer.write(g)
 }
 
 // Open reads a file's footer.
@@ -104,7 +104,7 @@ func (f *footer) leafNames() []string {
 }
 
 // IsOurs reports whether the footer names this program as the file's writer.
-func (r *Reader) IsOurs() bool { return r.footer.text(fileCreatedBy) == createdBy }
+func (r *Reader) IsOurs() bool { return r.footer.metadata.text(fileCreatedBy) == createdBy }
 
 // Rows is the footer's count.
 func (r *Reader) Rows() int64 { return r.footer.rows }
@@ -150,11 +150,11 @@ func (r *Reader) Start(plan table.Plan) error {
 
 func (r *Reader) newOutput(planned table.Output) (o output, err error) {
 	if len(planned.Added) > 0 {
-		o.fileWriter = newFileWriter(planned.W, r.footer.forOutput(), planned.Added, schemas.Extending(planned.Added))
+		o.writer = newFileWriter(planned.W, r.footer.forOutput(), planned.Added, schemas.Extending(planned.Added))
 		return o, nil
 	}
 
-	o.fileWriter = newFileWriter(planned.W, r.footer.forOutput(), r.subset.Added(), r.subset.EditParquet)
+	o.writer = newFileWriter(planned.W, r.footer.forOutput(), r.subset.Added(), r.subset.EditParquet)
 	if len(r.categories) > 0 {
 		o.spool, err = newSpool()
 	}
@@ -247,9 +247,9 @@ func (g *rowGroup) bytesOf(leaves []int) (stored, uncompressed int64) {
 
 func (r *Reader) wholeChunk(g *rowGroup, column int) *chunk {
 	return &chunk{
-		leaf:      &r.footer.leaves[column],
-		chunkInfo: &g.chunks[column],
-		to:        g.rows,
+		leaf: &r.footer.leaves[column],
+		info: &g.chunks[column],
+		to:   g.rows,
 	}
 }
 
@@ -273,8 +273,10 @@ func (r *Reader) nextPart(g *rowGroup, rows int64) (part, error) {
 	}
 
 	// The heaviest column says where the part ends.
-	first := slices.MaxFunc(r.streams, func(a, b *pageStream) int { return cmp.Compare(a.size, b.size) })
-	from := first.from
+	first := slices.MaxFunc(r.streams, func(a, b *pageStream) int {
+		return cmp.Compare(a.chunk.info.size, b.chunk.info.size)
+	})
+	from := first.chunk.from
 	leader, err := first.take(r.ctx, min(from+rows, g.rows), true)
 	if err != nil {
 		return part{}, err
@@ -301,11 +303,11 @@ func (r *Reader) nextPart(g *rowGroup, rows int64) (part, error) {
 func (r *Reader) Finish() error {
 	for _, o := range r.outputs {
 		if o.spool != nil {
-			if err := o.spool.drain(r.ctx, o.fileWriter, r.categories); err != nil {
+			if err := o.spool.drain(r.ctx, o.writer, r.categories); err != nil {
 				return err
 			}
 		}
-		if err := o.close(); err != nil {
+		if err := o.writer.close(); err != nil {
 			return err
 		}
 	}

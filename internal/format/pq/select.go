@@ -14,7 +14,8 @@ import (
 // elsewhere in the file, and are left behind.
 func (c *chunk) copied() builtChunk {
 	built := builtChunk{parts: [][]byte{c.stored}, size: int64(len(c.stored))}
-	built.meta = parsed(c.meta).only(metaType, metaEncodings, metaPath, metaCodec, metaValues, metaBytes, metaKeyValues,
+	built.meta = parsed(c.info.meta).only(
+		metaType, metaEncodings, metaPath, metaCodec, metaValues, metaBytes, metaKeyValues,
 		metaStatistics, metaEncodingStats, metaSizeStatistics, metaGeoStatistics)
 	if c.dictionary != nil {
 		built.dictionarySize = int64(len(c.dictionary.raw))
@@ -25,7 +26,7 @@ func (c *chunk) copied() builtChunk {
 // A selector writes the kept rows of a chunk, and nothing of the others: not
 // their dictionary entries, and no statistic that they had a part in.
 type selector struct {
-	*chunk
+	chunk   *chunk
 	out     chunkBuilder
 	scratch *buffers.Arena // for the contents of pages
 	keep    []bool         // for the rows from chunk.from on
@@ -46,7 +47,7 @@ type selection struct {
 
 // selectRows returns bytes of the input or of the arena. It decodes pages into scratch.
 func (c *chunk) selectRows(rows selection, arena, scratch *buffers.Arena) (builtChunk, error) {
-	whole := c.stored != nil && c.keepsCodec() && !slices.Contains(rows.keep, false)
+	whole := c.stored != nil && c.info.keepsCodec() && !slices.Contains(rows.keep, false)
 	if whole && (c.dictionary == nil || rows.everyRow) {
 		return c.copied(), nil
 	}
@@ -56,7 +57,7 @@ func (c *chunk) selectRows(rows selection, arena, scratch *buffers.Arena) (built
 
 	s := selector{
 		chunk:   c,
-		out:     chunkBuilder{codec: c.writtenCodec(), arena: arena},
+		out:     chunkBuilder{codec: c.info.writtenCodec(), arena: arena},
 		scratch: scratch,
 		keep:    rows.keep,
 		bounds:  newBounds(c.leaf),
@@ -67,7 +68,7 @@ func (c *chunk) selectRows(rows selection, arena, scratch *buffers.Arena) (built
 	if whole && s.entries == len(s.used) {
 		return c.copied(), nil
 	}
-	if rows.everyRow && c.category {
+	if rows.everyRow && c.leaf.category {
 		s.entries = len(s.used)
 		s.bounds.ordered = false // the dictionary says nothing of these rows' range
 	}
@@ -81,7 +82,7 @@ func (c *chunk) selectRows(rows selection, arena, scratch *buffers.Arena) (built
 		}
 	}
 
-	meta := parsed(c.meta)
+	meta := parsed(c.info.meta)
 	if !meta.has(metaStatistics) {
 		s.bounds.unknown = true
 	}
@@ -90,22 +91,22 @@ func (c *chunk) selectRows(rows selection, arena, scratch *buffers.Arena) (built
 
 // coverage reports whether any, and whether all, of a page's rows are kept.
 func (s *selector) coverage(p *page) (some, all bool) {
-	from := max(p.firstRow, s.from)
-	to := min(p.endRow, s.to)
+	from := max(p.firstRow, s.chunk.from)
+	to := min(p.endRow, s.chunk.to)
 	if from >= to {
 		return false, false
 	}
-	rows := s.keep[from-s.from : to-s.from]
+	rows := s.keep[from-s.chunk.from : to-s.chunk.from]
 	return slices.Contains(rows, true), from == p.firstRow && to == p.endRow && !slices.Contains(rows, false)
 }
 
 // marks says which levels and which values of a clipped page are kept.
 func (s *selector) marks(p *page) (levels, values []bool) {
 	if p.rep == nil {
-		levels = s.keep[p.firstRow-s.from : p.endRow-s.from]
+		levels = s.keep[p.firstRow-s.chunk.from : p.endRow-s.chunk.from]
 	} else {
 		levels = make([]bool, p.count)
-		row := p.firstRow - s.from
+		row := p.firstRow - s.chunk.from
 		for i := range levels {
 			if i > 0 && p.rep[i] == 0 {
 				row++
@@ -118,7 +119,7 @@ func (s *selector) marks(p *page) (levels, values []bool) {
 	}
 	values = make([]bool, 0, p.present)
 	for i, def := range p.def {
-		if def == s.maxDef {
+		if def == s.chunk.leaf.maxDef {
 			values = append(values, levels[i])
 		}
 	}
@@ -126,17 +127,17 @@ func (s *selector) marks(p *page) (levels, values []bool) {
 }
 
 func (s *selector) findUsedEntries() error {
-	if s.dictionary != nil {
-		s.used = make([]bool, s.dictionary.count)
+	if s.chunk.dictionary != nil {
+		s.used = make([]bool, s.chunk.dictionary.count)
 	}
-	for _, p := range s.pages {
+	for _, p := range s.chunk.pages {
 		if some, _ := s.coverage(p); !some || !p.usesDictionary() {
 			continue
 		}
-		if err := s.decodeIndices(p, s.scratch); err != nil {
+		if err := s.chunk.decodeIndices(p, s.scratch); err != nil {
 			return err
 		}
-		p = s.clip(p)
+		p = s.chunk.clip(p)
 		_, values := s.marks(p)
 		for i, index := range p.indices {
 			if values[i] && !s.used[index] {
@@ -150,22 +151,22 @@ func (s *selector) findUsedEntries() error {
 
 // hasDictionary reports whether the new chunk gets one. Polars needs it for a category that has only nulls, too.
 func (s *selector) hasDictionary() bool {
-	return s.entries > 0 || s.category && s.dictionary != nil
+	return s.entries > 0 || s.chunk.leaf.category && s.chunk.dictionary != nil
 }
 
 func (s *selector) writeDictionary() error {
 	if !s.hasDictionary() {
 		return nil
 	}
-	d := s.dictionary
+	d := s.chunk.dictionary
 	if err := d.decode(s.chunk, s.scratch); err != nil {
 		return err
 	}
-	if s.entries == len(s.used) && !s.keepsCodec() {
+	if s.entries == len(s.used) && !s.chunk.info.keepsCodec() {
 		return s.writePlain(format.DictionaryPage, s.entries, nil, &d.contents, slices.Repeat([]bool{true}, s.entries))
 	}
 	if s.entries == len(s.used) {
-		s.bounds.see(&d.contents, 0, d.count, s.width)
+		s.bounds.see(&d.contents, 0, d.count, s.chunk.leaf.width)
 		s.out.copyPage(d)
 		return nil
 	}
@@ -183,17 +184,18 @@ func (s *selector) writeDictionary() error {
 
 // writePlain writes a page of encoded levels and the kept values. It gives levels back to the buffers.
 func (s *selector) writePlain(kind format.PageType, count int, levels []byte, c *contents, keep []bool) error {
-	if s.physical == format.Boolean {
+	if s.chunk.leaf.physical == format.Boolean {
 		return s.out.writePage(kind, format.Plain, count, appendBooleans(levels, gather(c.plain, keep)))
 	}
 
 	size := len(levels)
 	s.ranges = s.ranges[:0]
 	for from, to := range table.Runs(keep, true) {
-		kept := splice.Range{From: c.plainAt + c.start(from, s.width), To: c.plainAt + c.start(to, s.width)}
+		width := s.chunk.leaf.width
+		kept := splice.Range{From: c.plainAt + c.start(from, width), To: c.plainAt + c.start(to, width)}
 		s.ranges = append(s.ranges, kept)
 		size += kept.To - kept.From
-		s.bounds.see(c, from, to, s.width)
+		s.bounds.see(c, from, to, s.chunk.leaf.width)
 	}
 
 	packed, ok := spliced(c.snappy, levels, s.ranges, s.out.arena)
@@ -227,7 +229,7 @@ func (s *selector) writePage(p *page) error {
 	if !some {
 		return nil
 	}
-	if all && s.keepsCodec() && (!p.usesDictionary() || s.renumber == nil && s.hasDictionary()) {
+	if all && s.chunk.info.keepsCodec() && (!p.usesDictionary() || s.renumber == nil && s.hasDictionary()) {
 		s.bounds.unknown = true
 		s.out.copyPage(p)
 		return nil
@@ -236,15 +238,15 @@ func (s *selector) writePage(p *page) error {
 	if err := p.decode(s.chunk, s.scratch); err != nil {
 		return err
 	}
-	p = s.clip(p)
+	p = s.chunk.clip(p)
 	levels, values := s.marks(p)
 	count := table.Count(levels, true)
 	present := table.Count(values, true)
 	s.bounds.nulls += int64(count - present)
 
 	body := buffers.Get(4*len(p.indices) + count + 64)[:0]
-	body = appendLevels(body, gather(p.rep, levels), count, s.maxRep)
-	body = appendLevels(body, gather(p.def, levels), count, s.maxDef)
+	body = appendLevels(body, gather(p.rep, levels), count, s.chunk.leaf.maxRep)
+	body = appendLevels(body, gather(p.def, levels), count, s.chunk.leaf.maxDef)
 	if !p.usesDictionary() || !s.hasDictionary() {
 		return s.writePlain(format.DataPage, count, body, &p.contents, values)
 	}

@@ -19,8 +19,8 @@ type spool struct {
 }
 
 type spooledGroup struct {
-	builtGroup         // whose chunks have no parts
-	offsets    []int64 // of the chunks
+	group   builtGroup // whose chunks have no parts
+	offsets []int64    // of the chunks
 }
 
 func spoolError(err error) error {
@@ -39,14 +39,14 @@ func newSpool() (*spool, error) {
 func (s *spool) close() { s.file.Discard() }
 
 func (s *spool) write(g builtGroup) error {
-	held := spooledGroup{builtGroup: g}
+	held := spooledGroup{group: g}
 	for i, c := range g.chunks {
 		for _, part := range c.parts {
 			if _, err := s.w.Write(part); err != nil {
 				return spoolError(err)
 			}
 		}
-		held.chunks[i].parts = nil
+		held.group.chunks[i].parts = nil
 		held.offsets = append(held.offsets, s.size)
 		s.size += c.size
 	}
@@ -56,7 +56,7 @@ func (s *spool) write(g builtGroup) error {
 
 // load returns a chunk with its bytes, in one part.
 func (s *spool) load(g spooledGroup, column int, arena *buffers.Arena) (builtChunk, error) {
-	c := g.chunks[column]
+	c := g.group.chunks[column]
 	c.parts = [][]byte{arena.Get(int(c.size))}
 	if _, err := s.file.ReadAt(c.parts[0], g.offsets[column]); err != nil {
 		return builtChunk{}, spoolError(notEOF(err))
@@ -96,7 +96,7 @@ func (s *spool) gather(k *category) (*sharedDictionary, error) {
 	var arena buffers.Arena
 	defer arena.Release()
 	for _, g := range s.groups {
-		if g.chunks[k.index].dictionarySize == 0 {
+		if g.group.chunks[k.index].dictionarySize == 0 {
 			continue
 		}
 		c, err := s.load(g, k.index, &arena)
@@ -115,8 +115,8 @@ func (s *spool) gather(k *category) (*sharedDictionary, error) {
 func (s *spool) drainGroup(out *fileWriter, g spooledGroup, dictionaries map[int]*sharedDictionary) error {
 	var arena buffers.Arena
 	defer arena.Release()
-	whole := builtGroup{sorting: g.sorting, rows: g.rows}
-	for i := range g.chunks {
+	whole := builtGroup{sorting: g.group.sorting, rows: g.group.rows}
+	for i := range g.group.chunks {
 		c, err := s.load(g, i, &arena)
 		if err != nil {
 			return err

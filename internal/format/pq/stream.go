@@ -16,7 +16,7 @@ import (
 // A pageStream reads a column's pages one after the other, so that a large row
 // group can be cut into parts.
 type pageStream struct {
-	chunk  // to is the row group's end, and pages those that the next part needs too
+	chunk  chunk // to is the row group's end, and pages those that the next part needs too
 	source table.Source
 	window []byte // what is left of block
 	block  *block
@@ -88,7 +88,7 @@ func (s *pageStream) readPage(ctx context.Context) (*page, error) {
 		more := min(int64(max(needed, 2*len(s.window), windowSize)-len(s.window)), s.unread)
 		grown := buffers.Get(len(s.window) + int(more))
 		kept := copy(grown, s.window)
-		if err := readAt(ctx, s.source, grown[kept:], s.offset+s.size-s.unread); err != nil {
+		if err := readAt(ctx, s.source, grown[kept:], s.chunk.info.offset+s.chunk.info.size-s.unread); err != nil {
 			return nil, err
 		}
 		s.block.release()
@@ -103,22 +103,24 @@ func (s *pageStream) nextPage(ctx context.Context) (*page, error) {
 	for {
 		p, err := s.readPage(ctx)
 		if errors.Is(err, errNoPage) {
-			return nil, corrupt("column %q, after %d of %d values: %v", s.name, s.seen, s.values, err)
+			return nil, corrupt("column %q, after %d of %d values: %v",
+				s.chunk.leaf.name, s.seen, s.chunk.info.values, err)
 		}
 		if err != nil {
 			return nil, err
 		}
-		if err := cmp.Or(s.guard.hold(s.name, p.cost(s.leaf)), s.guard.expand(p.size)); err != nil {
+		l := s.chunk.leaf
+		if err := cmp.Or(l.guard.hold(l.name, p.cost(l)), l.guard.expand(p.size)); err != nil {
 			return nil, err
 		}
 		p.block = s.block.hold()
 		switch {
-		case p.kind == format.DictionaryPage && (s.dictionary != nil || s.seen > 0):
-			return nil, corrupt("column %q has a dictionary out of place", s.name)
+		case p.kind == format.DictionaryPage && (s.chunk.dictionary != nil || s.seen > 0):
+			return nil, corrupt("column %q has a dictionary out of place", s.chunk.leaf.name)
 		case p.kind == format.DictionaryPage:
-			p.shared = s.stored == nil
-			s.dictionary = p
-		case int64(p.count) > s.values-s.seen:
+			p.shared = s.chunk.stored == nil
+			s.chunk.dictionary = p
+		case int64(p.count) > s.chunk.info.values-s.seen:
 			return nil, s.tooManyValues()
 		case p.count > 0:
 			s.seen += int64(p.count)
@@ -128,7 +130,8 @@ func (s *pageStream) nextPage(ctx context.Context) (*page, error) {
 }
 
 func (s *pageStream) tooManyValues() error {
-	return corrupt("column %q has more values than the %d that the footer gives", s.name, s.values)
+	return corrupt("column %q has more values than the %d that the footer gives",
+		s.chunk.leaf.name, s.chunk.info.values)
 }
 
 // checkEnd looks for values that the footer does not count. Other bytes may follow the last page.
@@ -153,34 +156,34 @@ func (s *pageStream) checkEnd(ctx context.Context) error {
 func (s *pageStream) take(ctx context.Context, to int64, toPageEnd bool) (*chunk, error) {
 	size := 0
 	// A list is known to be whole only once the next row has begun.
-	for s.seen < s.values && (s.begun < to || s.begun == to && s.maxRep > 0) {
+	for s.seen < s.chunk.info.values && (s.begun < to || s.begun == to && s.chunk.leaf.maxRep > 0) {
 		p, err := s.nextPage(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if err := s.locatePage(p, s.begun, nil); err != nil {
+		if err := s.chunk.locatePage(p, s.begun, nil); err != nil {
 			return nil, err
 		}
 
-		if toPageEnd && s.maxRep == 0 && p.endRow > to && p.endRow-to <= to-s.from {
+		if toPageEnd && s.chunk.leaf.maxRep == 0 && p.endRow > to && p.endRow-to <= to-s.chunk.from {
 			to = p.endRow
 		}
 		// Large values may lie together, where the average that gave to is no guide.
 		size += p.size
-		if toPageEnd && s.maxRep == 0 && size > maxPartSize {
+		if toPageEnd && s.chunk.leaf.maxRep == 0 && size > maxPartSize {
 			to = min(to, p.endRow)
 		}
-		s.pages = append(s.pages, p)
+		s.chunk.pages = append(s.chunk.pages, p)
 		s.begun = p.endRow
 		p.shared = p.endRow > to
 	}
 
-	if s.seen == s.values || s.begun > s.to {
-		if err := s.checkRows(s.begun, s.to); err != nil {
+	if s.seen == s.chunk.info.values || s.begun > s.chunk.to {
+		if err := s.chunk.checkRows(s.begun, s.chunk.to); err != nil {
 			return nil, err
 		}
 	}
-	if to == s.to {
+	if to == s.chunk.to {
 		if err := s.checkEnd(ctx); err != nil {
 			return nil, err
 		}
@@ -192,26 +195,26 @@ func (s *pageStream) take(ctx context.Context, to int64, toPageEnd bool) (*chunk
 	part.hold()
 
 	s.advance(to)
-	return &part, part.guard.hold(part.name, part.cost())
+	return &part, part.leaf.guard.hold(part.leaf.name, part.cost())
 }
 
 // advance lets go of all that the rows from to on do not need.
 func (s *pageStream) advance(to int64) {
-	s.from = to
-	s.grown = 0
-	if to == s.to {
-		s.release()
+	s.chunk.from = to
+	s.chunk.grown = 0
+	if to == s.chunk.to {
+		s.chunk.release()
 		s.block.release()
 		return
 	}
 
 	var needed []*page
-	for _, p := range s.pages {
+	for _, p := range s.chunk.pages {
 		if p.endRow > to {
 			needed = append(needed, p)
 		} else {
 			p.block.release()
 		}
 	}
-	s.pages = needed
+	s.chunk.pages = needed
 }

@@ -29,7 +29,7 @@ func (p *page) decodeValues(c *chunk, data []byte, arena *buffers.Arena) error {
 		return err
 	}
 	p.plain = plain
-	return p.findStarts(c.width, arena)
+	return p.findStarts(c.leaf.width, arena)
 }
 
 func (c *contents) readIndices(data []byte, arena *buffers.Arena) error {
@@ -46,22 +46,22 @@ func (c *contents) readIndices(data []byte, arena *buffers.Arena) error {
 
 // toPlain decodes n values.
 func (c *chunk) toPlain(encoding format.Encoding, data []byte, n int, arena *buffers.Arena) ([]byte, error) {
-	integers := c.physical == format.Int32 || c.physical == format.Int64
-	arrays := c.physical == format.ByteArray || c.physical == format.FixedLenByteArray
+	integers := c.leaf.physical == format.Int32 || c.leaf.physical == format.Int64
+	arrays := c.leaf.physical == format.ByteArray || c.leaf.physical == format.FixedLenByteArray
 	switch {
-	case (encoding == format.Plain || encoding == format.RLE) && c.physical == format.Boolean:
+	case (encoding == format.Plain || encoding == format.RLE) && c.leaf.physical == format.Boolean:
 		return decodeBooleans(encoding, data, n, arena)
 	case encoding == format.Plain:
 		return data, nil
-	case encoding == format.ByteStreamSplit && c.width > 0 && len(data) == n*c.width:
-		return joinStreams(data, c.width, arena)
+	case encoding == format.ByteStreamSplit && c.leaf.width > 0 && len(data) == n*c.leaf.width:
+		return joinStreams(data, c.leaf.width, arena)
 	case encoding == format.DeltaBinaryPacked && integers:
-		return decodeDeltaIntegers(data, n, c.width, arena)
+		return decodeDeltaIntegers(data, n, c.leaf.width, arena)
 	case (encoding == format.DeltaLengthByteArray || encoding == format.DeltaByteArray) && arrays:
 		return c.decodeDeltaArrays(data, n, encoding == format.DeltaByteArray, arena)
 	default:
 		return nil, fmt.Errorf("%d bytes in the encoding %v cannot be read as %d values of type %v",
-			len(data), encoding, n, c.physical)
+			len(data), encoding, n, c.leaf.physical)
 	}
 }
 
@@ -174,19 +174,19 @@ func (c *chunk) decodeDeltaArrays(data []byte, n int, prefixed bool, arena *buff
 		return nil, err
 	}
 
-	size, stored, err := arrays.measure(c.width)
+	size, stored, err := arrays.measure(c.leaf.width)
 	if err != nil {
 		return nil, err
 	}
 	// What the prefixes add is not in the page's header.
 	c.grown += int64(size - stored)
-	if err := cmp.Or(c.guard.hold(c.name, c.grown), c.guard.expand(size-stored)); err != nil {
+	if err := cmp.Or(c.leaf.guard.hold(c.leaf.name, c.grown), c.leaf.guard.expand(size-stored)); err != nil {
 		return nil, err
 	}
 	if size > math.MaxInt32 {
 		return nil, errors.New("its values take more than 2 GiB")
 	}
-	return arrays.appendPlain(arena.Get(size)[:0], c.width), nil
+	return arrays.appendPlain(arena.Get(size)[:0], c.leaf.width), nil
 }
 
 // measure checks the lengths. It returns the size of the values with a length before each, and that of the suffixes.

@@ -35,15 +35,15 @@ const createdBy = "robotsieve"
 // some versions, and those are copied. But fastparquet reads a file that bears
 // its name as if every page were laid out in its own way.
 func (f *footer) forOutput() record {
-	if strings.Contains(f.text(fileCreatedBy), "fastparquet") {
-		return f.with(text(fileCreatedBy, createdBy))
+	if strings.Contains(f.metadata.text(fileCreatedBy), "fastparquet") {
+		return f.metadata.with(text(fileCreatedBy, createdBy))
 	}
-	return f.record
+	return f.metadata
 }
 
 // keyValue returns "" for a key that the footer's metadata lacks.
 func (f *footer) keyValue(key string) string {
-	for _, raw := range f.structs(fileKeyValues) {
+	for _, raw := range f.metadata.structs(fileKeyValues) {
 		pair := parsed(raw)
 		if pair.text(pairKey) == key {
 			return pair.text(pairValue)
