@@ -12,7 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// Line spells out whatever could steer a terminal or reorder the text around it.
+// Line escapes whatever could steer a terminal or reorder the text around it.
 func Line(text string) string {
 	var out strings.Builder
 	for i, r := range text {
@@ -69,7 +69,7 @@ func Count[T int | int64](n T, noun string) string {
 	return Number(int64(n)) + " " + noun
 }
 
-// Size spells a number of bytes.
+// Size formats a number of bytes.
 func Size(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }
 
 // Share is a percentage that says 0 or 100 only if it is exactly that.

@@ -17,13 +17,13 @@ var (
 // A Block is a valid snappy block in both its forms, neither of which may change. Goroutines can share it.
 type Block struct {
 	packed, plain []byte
-	first         place
+	first         position
 	stretches     []stretch
 }
 
 // A stretch is the elements from the end of the one before, up to the next multiple of stretchSize or just past it.
 type stretch struct {
-	end   place
+	end   position
 	reach int // the first decoded byte that they make or copy
 }
 
@@ -43,7 +43,7 @@ func Decode(plain, packed []byte) (*Block, error) {
 	b := &Block{
 		packed:    packed,
 		plain:     plain,
-		first:     place{packed: n},
+		first:     position{packed: n},
 		stretches: make([]stretch, 0, len(plain)/stretchSize+1),
 	}
 	d := decoder{packed: packed, plain: plain, at: b.first}
@@ -61,10 +61,10 @@ func Decode(plain, packed []byte) (*Block, error) {
 
 type decoder struct {
 	packed, plain []byte
-	at            place
+	at            position
 	reach         int
 	// decodeRun starts no element at or past stop, which leaves it a margin at the end of both slices.
-	stop place
+	stop position
 }
 
 // margin is how far decodeRun may read and write past the start of an element.
@@ -72,7 +72,7 @@ const margin = maxCopy + 8
 
 func (d *decoder) decodeStretch() error {
 	end := min((d.at.plain/stretchSize+1)*stretchSize, len(d.plain))
-	d.stop = place{len(d.packed) - margin, min(end, len(d.plain)-margin)}
+	d.stop = position{len(d.packed) - margin, min(end, len(d.plain)-margin)}
 	d.reach = d.at.plain
 	for d.at.plain < end {
 		decodeRun(d)
@@ -86,7 +86,7 @@ func (d *decoder) decodeStretch() error {
 	return nil
 }
 
-// decodeElement takes any element, and is the only judge of what is corrupt.
+// decodeElement takes any element, and alone decides what is corrupt.
 func (d *decoder) decodeElement() error {
 	rest := d.packed[d.at.packed:]
 	e := readElement(rest)

@@ -71,8 +71,8 @@ func newTagTable() (t tagTable) {
 	return t
 }
 
-// A place is where an element starts, in the stored bytes and in the decoded ones.
-type place struct{ packed, plain int }
+// A position is where an element starts, in the stored bytes and in the decoded ones.
+type position struct{ packed, plain int }
 
 type element struct {
 	size   int // as stored
@@ -80,7 +80,7 @@ type element struct {
 	offset int // 0 for a literal
 }
 
-func (p place) after(e element) place { return place{p.packed + e.size, p.plain + e.length} }
+func (p position) after(e element) position { return position{p.packed + e.size, p.plain + e.length} }
 
 // readElement reads the element that b starts with. If b cuts it short, its size exceeds len(b).
 func readElement(b []byte) element {

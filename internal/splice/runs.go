@@ -43,12 +43,12 @@ type shifter struct {
 	patched []byte  // starts as a copy of packed from at.packed on, with a margin
 	removed []int32 // see editor.removed
 	here    int     // the bytes removed before this range
-	at      place
+	at      position
 	// shiftRun takes the elements that start before stop.packed and end by stop.plain.
-	stop place
+	stop position
 
 	// doubts[:doubted] are the elements whose source has no count in removed. Their patched form is worthless.
-	doubts  *[stretchSize + 1]place
+	doubts  *[stretchSize + 1]position
 	doubted int
 }
 

@@ -19,11 +19,11 @@ TEXT ·decodeRun(SB), NOSPLIT, $0-8
 	MOVQ d+0(FP), DX
 	LEAQ ·tags(SB), TABLE
 	MOVQ decoder_packed(DX), PACKED
-	MOVQ (decoder_stop+place_packed)(DX), R10
+	MOVQ (decoder_stop+position_packed)(DX), R10
 	ADDQ PACKED, R10                            // R10: the address to stop at
-	ADDQ (decoder_at+place_packed)(DX), PACKED
-	MOVQ (decoder_at+place_plain)(DX), PLAIN
-	MOVQ (decoder_stop+place_plain)(DX), R11    // R11: the position to stop at
+	ADDQ (decoder_at+position_packed)(DX), PACKED
+	MOVQ (decoder_at+position_plain)(DX), PLAIN
+	MOVQ (decoder_stop+position_plain)(DX), R11    // R11: the position to stop at
 	MOVQ decoder_plain(DX), R9                  // R9: the decoded bytes
 	MOVQ decoder_reach(DX), R12                 // R12: the reach
 	CMPQ PACKED, R10
@@ -79,8 +79,8 @@ next:
 done:
 	MOVQ d+0(FP), DX
 	SUBQ decoder_packed(DX), PACKED
-	MOVQ PACKED, (decoder_at+place_packed)(DX)
-	MOVQ PLAIN, (decoder_at+place_plain)(DX)
+	MOVQ PACKED, (decoder_at+position_packed)(DX)
+	MOVQ PLAIN, (decoder_at+position_plain)(DX)
 	MOVQ R12, decoder_reach(DX)
 	RET
 
@@ -101,15 +101,15 @@ TEXT ·shiftRun(SB), NOSPLIT, $32-8
 	LEAQ ·tags(SB), TABLE
 	MOVQ shifter_packed(DX), PACKED
 	MOVQ PACKED, base-8(SP)
-	MOVQ (shifter_stop+place_packed)(DX), R10
+	MOVQ (shifter_stop+position_packed)(DX), R10
 	ADDQ PACKED, R10
 	MOVQ R10, stopPacked-16(SP)
-	MOVQ (shifter_stop+place_plain)(DX), R10
+	MOVQ (shifter_stop+position_plain)(DX), R10
 	MOVQ R10, stopPlain-24(SP)
 	MOVQ shifter_here(DX), R10
 	MOVQ R10, here-32(SP)
-	ADDQ (shifter_at+place_packed)(DX), PACKED
-	MOVQ (shifter_at+place_plain)(DX), PLAIN
+	ADDQ (shifter_at+position_packed)(DX), PACKED
+	MOVQ (shifter_at+position_plain)(DX), PLAIN
 	MOVQ shifter_patched(DX), R9
 	SUBQ PACKED, R9                             // R9: from an element to its patched form
 	MOVQ shifter_removed(DX), R10               // R10: the counts of removed bytes
@@ -133,14 +133,14 @@ loop:
 	ORL  tagTable_high(TABLE)(TAG*4), OFFSET
 	MOVQ PACKED, R13
 	SUBQ base-8(SP), R13
-	MOVQ R13, place_packed(R11)
-	MOVQ PLAIN, place_plain(R11)
+	MOVQ R13, position_packed(R11)
+	MOVQ PLAIN, position_plain(R11)
 	SUBQ OFFSET, PLAIN
 	SHRQ $const_granuleBits, PLAIN
 	MOVL (R10)(PLAIN*4), R13                    // R13: removed before the source
 	MOVQ LENGTH, PLAIN
 
-	LEAQ    place__size(R11), R14
+	LEAQ    position__size(R11), R14
 	TESTL   R13, R13
 	CMOVQMI R14, R11
 
@@ -173,8 +173,8 @@ next:
 done:
 	MOVQ s+0(FP), DX
 	SUBQ base-8(SP), PACKED
-	MOVQ PACKED, (shifter_at+place_packed)(DX)
-	MOVQ PLAIN, (shifter_at+place_plain)(DX)
+	MOVQ PACKED, (shifter_at+position_packed)(DX)
+	MOVQ PLAIN, (shifter_at+position_plain)(DX)
 	SUBQ shifter_doubts(DX), R11
 	SHRQ $4, R11                                // a place has 16 bytes
 	MOVQ R11, shifter_doubted(DX)

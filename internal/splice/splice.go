@@ -69,8 +69,8 @@ func (b *Block) keep(dst, prefix []byte, ranges []Range, growth int) ([]byte, bo
 	return e.out, true
 }
 
-// A span is a kept range.
-type span struct {
+// A keptRange is a Range that the new block has.
+type keptRange struct {
 	Range
 	removed int // bytes before it
 }
@@ -79,19 +79,19 @@ type span struct {
 type editor struct {
 	*Block
 	out     []byte
-	at      place
-	spans   []span // they end with an empty one past the block
-	current int    // the first span that ends after at
-	skipped int    // stored bytes of the gaps so far
+	at      position
+	ranges  []keptRange // they end with an empty one past the block
+	current int         // the first range that ends after at
+	skipped int         // stored bytes of the gaps so far
 
-	// removed has an entry for each granule of the decoded bytes. If any copy from there lies within one span, it is
+	// removed has an entry for each granule of the decoded bytes. If any copy from there lies within one range, it is
 	// the count of bytes removed before that. Otherwise it is inGap or nearGap.
 	removed []int32
 	// seen has, by a hash of four bytes, a position that may hold them. It is where a copy from a gap looks instead.
 	seen [1 << seenBits]uint32
 
 	patched [stretchSize + margin]byte
-	doubts  [stretchSize + 1]place
+	doubts  [stretchSize + 1]position
 }
 
 const (
@@ -114,13 +114,13 @@ func (e *editor) reset(b *Block, ranges []Range) {
 	granules := len(b.plain)/granule + 1
 	e.removed = slices.Grow(e.removed[:0], granules)[:granules]
 	fill(e.removed, inGap)
-	e.spans = e.spans[:0]
+	e.ranges = e.ranges[:0]
 	kept := 0
 	for _, r := range ranges {
 		if r.From == r.To {
 			continue
 		}
-		e.spans = append(e.spans, span{r, r.From - kept})
+		e.ranges = append(e.ranges, keptRange{r, r.From - kept})
 		fill(e.removed[r.From/granule:r.To/granule+1], nearGap)
 		first := (r.From + granule - 1) / granule
 		end := (r.To - maxCopy) / granule
@@ -130,7 +130,7 @@ func (e *editor) reset(b *Block, ranges []Range) {
 		kept += r.To - r.From
 	}
 	past := len(b.plain) + 1
-	e.spans = append(e.spans, span{Range: Range{past, past}})
+	e.ranges = append(e.ranges, keptRange{Range: Range{past, past}})
 }
 
 func fill(items []int32, value int32) {
@@ -146,30 +146,30 @@ func (e *editor) release() {
 	editors.Put(e)
 }
 
-// nextSpan returns the span that e.at is in, or the one after its gap.
-func (e *editor) nextSpan() span {
-	for e.spans[e.current].To <= e.at.plain {
+// nextRange returns the range that e.at is in, or the one after its gap.
+func (e *editor) nextRange() keptRange {
+	for e.ranges[e.current].To <= e.at.plain {
 		e.current++
 	}
-	return e.spans[e.current]
+	return e.ranges[e.current]
 }
 
 // take writes what is kept of the next stretch.
 func (e *editor) take(s stretch) {
-	kept := e.nextSpan()
+	kept := e.nextRange()
 	if kept.From <= s.reach && s.end.plain <= kept.To {
 		e.out = append(e.out, e.packed[e.at.packed:s.end.packed]...)
 		e.at = s.end
 		return
 	}
-	if kept.From-s.end.plain > recent || e.current == len(e.spans)-1 {
+	if kept.From-s.end.plain > recent || e.current == len(e.ranges)-1 {
 		e.skipped += s.end.packed - e.at.packed
 		e.at = s.end
 		return
 	}
 
 	for e.at != s.end {
-		kept = e.nextSpan()
+		kept = e.nextRange()
 		if kept.From <= e.at.plain {
 			e.shift(kept, s.end)
 		} else {
@@ -181,8 +181,8 @@ func (e *editor) take(s stretch) {
 	}
 }
 
-// shift writes elements that lie within a span, up to end at most.
-func (e *editor) shift(kept span, end place) {
+// shift writes elements that lie within a range, up to end at most.
+func (e *editor) shift(kept keptRange, end position) {
 	start := e.at.packed
 	size := min(end.packed-start, stretchSize)
 	copy(e.patched[:size+margin], e.packed[start:])
@@ -192,7 +192,7 @@ func (e *editor) shift(kept span, end place) {
 		removed: e.removed,
 		here:    kept.removed,
 		at:      e.at,
-		stop:    place{min(start+size, len(e.packed)-margin), kept.To},
+		stop:    position{min(start+size, len(e.packed)-margin), kept.To},
 		doubts:  &e.doubts,
 	}
 	shiftRun(&s)
@@ -211,12 +211,12 @@ func (e *editor) shift(kept span, end place) {
 	e.at = s.at
 }
 
-// cut writes what is kept of the next element, whichever spans it meets.
+// cut writes what is kept of the next element, whichever ranges it meets.
 func (e *editor) cut() {
 	el := readElement(e.packed[e.at.packed:])
 	next := e.at.after(el)
 	lost := el.length
-	for _, kept := range e.spans[e.current:] {
+	for _, kept := range e.ranges[e.current:] {
 		if kept.From >= next.plain {
 			break
 		}
@@ -239,8 +239,8 @@ func (e *editor) cut() {
 func (e *editor) writeCopy(part Range, offset, here int) {
 	source := part.From - offset
 	if e.removed[source>>granuleBits] != inGap {
-		i := sort.Search(len(e.spans), func(i int) bool { return e.spans[i].To > source })
-		kept := e.spans[i]
+		i := sort.Search(len(e.ranges), func(i int) bool { return e.ranges[i].To > source })
+		kept := e.ranges[i]
 		if kept.From <= source && part.To-offset <= kept.To {
 			e.out = appendCopy(e.out, offset-(here-kept.removed), part.To-part.From)
 			return

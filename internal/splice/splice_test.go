@@ -163,7 +163,7 @@ func TestBothFormsOfTheLoopsAgree(t *testing.T) {
 	e := new(editor)
 	e.reset(b, someRanges(random, len(b.plain), 3000, 500))
 	for at := b.first; at.plain < len(b.plain); at = at.after(readElement(b.packed[at.packed:])) {
-		stop := place{min(at.packed+500, len(b.packed)-margin), min(at.plain+500, len(b.plain)-margin)}
+		stop := position{min(at.packed+500, len(b.packed)-margin), min(at.plain+500, len(b.plain)-margin)}
 		if random.IntN(20) > 0 {
 			continue
 		}

@@ -49,7 +49,7 @@ func encode(t *testing.T, isFile bool, codec codec, records ...arrow.Record) []b
 
 func open(t *testing.T, data []byte) (*Reader, error) {
 	t.Helper()
-	return NewReader(t.Context(), table.Source{Store: storage.New(storage.Options{}), File: Stored(t, data)})
+	return newReader(t.Context(), table.Source{Store: storage.New(storage.Options{}), File: Stored(t, data)})
 }
 
 func copyOf(t *testing.T, data []byte) (*Copied, error) {

@@ -11,16 +11,16 @@ import (
 )
 
 type batch struct {
-	reader         *Reader
-	record         arrow.Record
-	codec          codec
-	firstRow, span int64
-	weight         int64
-	prepared       []contents // for each output
+	reader                *Reader
+	record                arrow.Record
+	codec                 codec
+	firstRow, storedBytes int64
+	weight                int64
+	prepared              []contents // for each output
 }
 
 func (b *batch) Weight() int64              { return b.weight }
-func (b *batch) Span() int64                { return b.span }
+func (b *batch) Span() int64                { return b.storedBytes }
 func (b *batch) Place(row int) int64        { return b.firstRow + int64(row) + 1 }
 func (b *batch) Load(context.Context) error { return nil }
 func (b *batch) Release()                   {}
@@ -45,16 +45,16 @@ func (b *batch) Decode(columns []table.Column) (rows int, err error) {
 
 func (b *batch) Select(output int, marks []bool, want bool) (err error) {
 	defer table.Recover(&err)
-	spans := spansOf(marks, want)
-	if len(spans) == 0 {
+	ranges := rangesOf(marks, want)
+	if len(ranges) == 0 {
 		return nil
 	}
 	columns := columnsOf(b.record)
 	for i, column := range columns {
-		columns[i] = take(column, spans)
+		columns[i] = take(column, ranges)
 	}
 	columns = b.withAdded(output, columns, b.reader.subset.Columns(b.firstRow, marks, want))
-	b.prepared[output] = contents{count(spans), columns, b.codec}
+	b.prepared[output] = contents{count(ranges), columns, b.codec}
 	return nil
 }
 

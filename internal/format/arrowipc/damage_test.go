@@ -124,7 +124,7 @@ func TestTakeKeepsTheMarkedValues(t *testing.T) {
 				}
 			}
 
-			taken := array.MakeFromData(take(values.Data(), spansOf(marks, true)))
+			taken := array.MakeFromData(take(values.Data(), rangesOf(marks, true)))
 			Check(t, new(validator).record(recordOf(taken), int64(table.Count(marks, true))))
 			for i := range taken.Len() {
 				got = append(got, taken.ValueStr(i))

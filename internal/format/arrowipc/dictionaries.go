@@ -16,7 +16,7 @@ type usage [][]*entries
 type entries struct {
 	firstBatch int
 	used       []bool
-	values     arrow.ArrayData // the longest seen; nil once the spool can supply it
+	values     arrow.ArrayData // the longest seen; nil once the spill file can supply it
 	grew       bool
 
 	kept     arrow.ArrayData
@@ -46,14 +46,14 @@ func mapDictionaries(columns []arrow.ArrayData, replace func(int, arrow.ArrayDat
 func (u *usage) note(batch int, columns []arrow.ArrayData) {
 	n := 0
 	for _, column := range columns {
-		eachDictionary(column, []span{{0, column.Len()}}, func(data arrow.ArrayData, shown []span) {
+		eachDictionary(column, []valueRange{{0, column.Len()}}, func(data arrow.ArrayData, shown []valueRange) {
 			u.entriesFor(n, batch, data.Dictionary()).use(array.NewDictionaryData(data), shown)
 			n++
 		})
 	}
 }
 
-func (e *entries) use(indices *array.Dictionary, shown []span) {
+func (e *entries) use(indices *array.Dictionary, shown []valueRange) {
 	for _, s := range shown {
 		for i := s.from; i < s.to; i++ {
 			e.used[indices.GetValueIndex(i)] = true
@@ -62,13 +62,13 @@ func (e *entries) use(indices *array.Dictionary, shown []span) {
 }
 
 // eachDictionary visits the dictionary arrays within data in the order of mapDictionaries. With each it gives the
-// values that a reader sees of those in spans. Below a null struct or list lie indices that no row uses.
-func eachDictionary(data arrow.ArrayData, spans []span, visit func(data arrow.ArrayData, shown []span)) {
+// values that a reader sees of those in ranges. Below a null struct or list lie indices that no row uses.
+func eachDictionary(data arrow.ArrayData, ranges []valueRange, visit func(data arrow.ArrayData, shown []valueRange)) {
 	switch {
 	case isDictionary(data):
-		visit(data, withoutNulls(data, spans))
+		visit(data, withoutNulls(data, ranges))
 	case holdsDictionary(data):
-		inner := childSpans(data, withoutNulls(data, spans))
+		inner := childRanges(data, withoutNulls(data, ranges))
 		for _, child := range data.Children() {
 			eachDictionary(child, inner, visit)
 		}
@@ -79,37 +79,37 @@ func holdsDictionary(data arrow.ArrayData) bool {
 	return isDictionary(data) || slices.ContainsFunc(data.Children(), holdsDictionary)
 }
 
-func withoutNulls(data arrow.ArrayData, spans []span) (present []span) {
+func withoutNulls(data arrow.ArrayData, ranges []valueRange) (present []valueRange) {
 	if data.NullN() == 0 {
-		return spans
+		return ranges
 	}
-	for _, s := range spans {
+	for _, s := range ranges {
 		from := s.from
 		for i := s.from; i < s.to; i++ {
 			if isNull(data, i) {
-				present = appendSpan(present, span{from, i})
+				present = appendRange(present, valueRange{from, i})
 				from = i + 1
 			}
 		}
-		present = appendSpan(present, span{from, s.to})
+		present = appendRange(present, valueRange{from, s.to})
 	}
 	return present
 }
 
-// childSpans returns the values of a nested array's children that make up its values in spans.
-func childSpans(data arrow.ArrayData, spans []span) (inner []span) {
-	for _, s := range spans {
+// childRanges returns the values of a nested array's children that make up its values in ranges.
+func childRanges(data arrow.ArrayData, ranges []valueRange) (inner []valueRange) {
+	for _, s := range ranges {
 		switch t := data.DataType().(type) {
 		case *arrow.ListType, *arrow.LargeListType, *arrow.MapType:
 			offsets := offsetsOf(data)
-			s = span{offsets.at(s.from), offsets.at(s.to)}
+			s = valueRange{offsets.at(s.from), offsets.at(s.to)}
 		case *arrow.FixedSizeListType:
-			s = span{s.from * int(t.Len()), s.to * int(t.Len())}
+			s = valueRange{s.from * int(t.Len()), s.to * int(t.Len())}
 		case *arrow.RunEndEncodedType:
 			ends := runEndsOf(data)
-			s = span{ends.runOf(s.from), ends.runOf(s.to-1) + 1}
+			s = valueRange{ends.runOf(s.from), ends.runOf(s.to-1) + 1}
 		}
-		inner = appendSpan(inner, s)
+		inner = appendRange(inner, s)
 	}
 	return inner
 }
@@ -155,17 +155,17 @@ func (u usage) prune(batch int, columns []arrow.ArrayData) []arrow.ArrayData {
 		}
 		e := u[n][0]
 		if e.kept == nil {
-			e.settle(data.Dictionary())
+			e.compact(data.Dictionary())
 		}
 		return e.reindex(array.NewDictionaryData(data))
 	})
 }
 
-func (e *entries) settle(spooled arrow.ArrayData) {
+func (e *entries) compact(spilled arrow.ArrayData) {
 	if e.values == nil {
-		e.values = spooled
+		e.values = spilled
 	}
-	e.kept = take(e.values, spansOf(e.used, true))
+	e.kept = take(e.values, rangesOf(e.used, true))
 
 	e.renumber = make([]int, len(e.used))
 	next := 0

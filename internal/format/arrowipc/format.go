@@ -9,5 +9,5 @@ var Format = &table.Format{
 	Aliases: []string{".arrows", ".feather", ".ipc"},
 	Packing: table.NeverPacked,
 	Place:   "row",
-	Open:    table.Rewritable(NewReader),
+	Open:    table.Rewritable(newReader),
 }

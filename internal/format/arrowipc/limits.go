@@ -21,18 +21,22 @@ const (
 	fileAllowance = 2 << 30
 	fileRatio     = 2000
 
-	rowCost = 100 // about the bytes that judging a row takes
+	rowCost = 100 // about the bytes that evaluating a row takes
 )
 
 var errTooLarge = errors.New("a record batch is past the limit of 4 GiB: write the file with smaller batches")
 
-// A load is what some messages take: as stored, and in memory once they are decoded and judged.
-type load struct{ stored, cost int64 }
+// A footprint is what some messages take: as stored, and in memory once they are decoded and evaluated.
+type footprint struct{ stored, cost int64 }
 
-func (l load) plus(other load) load  { return load{l.stored + other.stored, l.cost + other.cost} }
-func (l load) minus(other load) load { return load{l.stored - other.stored, l.cost - other.cost} }
+func (l footprint) plus(other footprint) footprint {
+	return footprint{l.stored + other.stored, l.cost + other.cost}
+}
+func (l footprint) minus(other footprint) footprint {
+	return footprint{l.stored - other.stored, l.cost - other.cost}
+}
 
-func (l load) check(what string, allowance, ratio int64) error {
+func (l footprint) check(what string, allowance, ratio int64) error {
 	limit := allowance + ratio*l.stored
 	if l.cost > limit {
 		return fmt.Errorf("%s of %d bytes would expand to %d MiB, past the limit of %d MiB: "+
@@ -42,27 +46,27 @@ func (l load) check(what string, allowance, ratio int64) error {
 	return nil
 }
 
-// A gate stands between a file and the library, which allocates whatever a message asks for.
+// A messageReader stands between a file and the library, which allocates whatever a message asks for.
 // It implements ipc.MessageReader.
-type gate struct {
-	source form
+type messageReader struct {
+	source messageSource
 
 	codec        codec // of the latest batch
 	rows         int64 // that the latest batch states
-	total        load
-	held         load           // by all dictionaries
-	dictionaries map[int64]load // by id
-	views        map[int64]int  // as a census gives them
+	total        footprint
+	held         footprint           // by all dictionaries
+	dictionaries map[int64]footprint // by id
+	views        map[int64]int       // as countViews gives them
 	allocator    boundedAllocator
 	ended        bool
 	err          error // why the last message was not passed on
 }
 
-func (g *gate) Retain()  {}
-func (g *gate) Release() {}
+func (g *messageReader) Retain()  {}
+func (g *messageReader) Release() {}
 
 // Message returns io.EOF at the true end only.
-func (g *gate) Message() (*ipc.Message, error) {
+func (g *messageReader) Message() (*ipc.Message, error) {
 	m, err := g.source.next()
 	if errors.Is(err, errEnd) {
 		g.ended = true
@@ -73,12 +77,12 @@ func (g *gate) Message() (*ipc.Message, error) {
 		return nil, err
 	}
 
-	switch kind := m.kind(); {
-	case kind == kindSchema && g.views == nil:
+	switch kind := m.headerType(); {
+	case kind == typeSchema && g.views == nil:
 		g.total.stored += int64(len(m.metadata))
 		g.views, err = countViews(m.header())
-	case kind == kindDictionary, kind == kindBatch && len(g.dictionaries) >= len(g.views)-1:
-		err = g.admit(m)
+	case kind == typeDictionary, kind == typeBatch && len(g.dictionaries) >= len(g.views)-1:
+		err = g.checkLimits(m)
 	default:
 		// The library would read it as the dictionary that it expects, whatever it is.
 		err = corrupt("a message of kind %d is out of place", kind)
@@ -90,7 +94,7 @@ func (g *gate) Message() (*ipc.Message, error) {
 	return ipc.NewMessage(memory.NewBufferBytes(m.metadata), memory.NewBufferBytes(m.body)), nil
 }
 
-func (g *gate) admit(m *message) error {
+func (g *messageReader) checkLimits(m *message) error {
 	own, err := measure(m)
 	if err != nil {
 		return err
@@ -98,7 +102,7 @@ func (g *gate) admit(m *message) error {
 
 	live := g.held.plus(own)
 	id := int64(noDictionary)
-	if m.kind() == kindDictionary {
+	if m.headerType() == typeDictionary {
 		id = m.header().int64(dictionaryID)
 		if m.header().byte(dictionaryIsDelta) == 0 {
 			live = live.minus(g.dictionaries[id])
@@ -124,19 +128,19 @@ func (g *gate) admit(m *message) error {
 }
 
 // measure adds up the lengths that a message states. Null and run-end-encoded arrays have values but no bytes.
-func measure(m *message) (load, error) {
+func measure(m *message) (footprint, error) {
 	batch := m.batch()
 	cost, err := expandedSize(m)
 	if err != nil {
-		return load{}, err
+		return footprint{}, err
 	}
 
 	const absurd = 1 << 40
 	rows := batch.int64(batchRows)
 	if rows < 0 || rows > absurd {
-		return load{}, corrupt("a batch has %d rows", rows)
+		return footprint{}, corrupt("a batch has %d rows", rows)
 	}
-	if m.kind() == kindBatch {
+	if m.headerType() == typeBatch {
 		cost += rows * rowCost
 	}
 
@@ -145,7 +149,7 @@ func measure(m *message) (load, error) {
 		length := batch.GetInt64(at)
 		nulls := batch.GetInt64(at + 8)
 		if length > absurd || nulls < 0 || nulls > length {
-			return load{}, corrupt("an array has %d values and %d nulls", length, nulls)
+			return footprint{}, corrupt("an array has %d values and %d nulls", length, nulls)
 		}
 		longest = max(longest, length)
 	}
@@ -154,10 +158,10 @@ func measure(m *message) (load, error) {
 	for _, at := range batch.vector(batchVariadics, 8) {
 		count := batch.GetInt64(at)
 		if count < 0 || count > buffers {
-			return load{}, corrupt("an array has %d of %d buffers", count, buffers)
+			return footprint{}, corrupt("an array has %d of %d buffers", count, buffers)
 		}
 	}
-	return load{stored: int64(len(m.metadata) + len(m.body)), cost: max(cost, longest)}, nil
+	return footprint{stored: int64(len(m.metadata) + len(m.body)), cost: max(cost, longest)}, nil
 }
 
 func expandedSize(m *message) (int64, error) {
@@ -185,19 +189,19 @@ func expandedSize(m *message) (int64, error) {
 // noDictionary stands for the record batch where the id of a dictionary would.
 const noDictionary = -1
 
-// A census walks a schema. It refuses lists that are longer than the schema, and fields that contain themselves.
-type census struct {
+// A schemaWalker walks a schema. It refuses lists that are longer than the schema, and fields that contain themselves.
+type schemaWalker struct {
 	room  int           // for entries of lists, which take 4 bytes each
 	views map[int64]int // how many arrays of views the record batch has, and each dictionary
 }
 
-func countViews(schema *flat) (map[int64]int, error) {
-	c := census{room: len(schema.Bytes) / 4, views: map[int64]int{noDictionary: 0}}
+func countViews(schema *flatTable) (map[int64]int, error) {
+	c := schemaWalker{room: len(schema.Bytes) / 4, views: map[int64]int{noDictionary: 0}}
 	c.room -= len(schema.vector(schemaMetadata, 4))
 	return c.views, c.walk(schema, schemaFields, noDictionary, 0)
 }
 
-func (c *census) walk(parent *flat, list int, owner int64, depth int) error {
+func (c *schemaWalker) walk(parent *flatTable, list int, owner int64, depth int) error {
 	if depth > maxDepth {
 		return fmt.Errorf("the columns are nested past the limit of %d levels: flatten them", maxDepth)
 	}

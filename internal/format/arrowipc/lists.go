@@ -11,16 +11,16 @@ import (
 	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
-// A route leads to a column's values.
-type route struct {
+// A columnPath leads to a column's values.
+type columnPath struct {
 	name   string
 	path   []int // through structs
 	inList bool
 	exact  bool // the values are wanted as Reader.Field describes them
 }
 
-// rest is the route from its first struct on.
-func (r route) rest() route {
+// rest is the path from its first struct on.
+func (r columnPath) rest() columnPath {
 	r.path = r.path[1:]
 	return r
 }
@@ -35,20 +35,20 @@ func elementOf(t arrow.DataType) arrow.DataType {
 	}
 }
 
-// addRoutes notes the ways to all the values of a type, which is at the end of the given route.
-func (r *Reader) addRoutes(t arrow.DataType, to route) {
+// addPaths notes the ways to all the values of a type, which is at the end of the given path.
+func (r *Reader) addPaths(t arrow.DataType, to columnPath) {
 	if element := elementOf(t); element != nil {
 		to.inList = true
-		r.addRoutes(element, to)
+		r.addPaths(element, to)
 		return
 	}
 	group, ok := t.(*arrow.StructType)
 	if !ok {
-		r.routes = append(r.routes, to)
+		r.paths = append(r.paths, to)
 		return
 	}
 	for i, field := range group.Fields() {
-		r.addRoutes(field.Type, route{
+		r.addPaths(field.Type, columnPath{
 			name:   to.name + "." + field.Name,
 			path:   append(slices.Clone(to.path), i),
 			inList: to.inList,
@@ -58,7 +58,7 @@ func (r *Reader) addRoutes(t arrow.DataType, to route) {
 
 // Lists implements table.Nested.
 func (r *Reader) Lists() (names []string) {
-	for _, to := range r.routes {
+	for _, to := range r.paths {
 		if to.inList {
 			names = append(names, to.name)
 		}
@@ -67,7 +67,7 @@ func (r *Reader) Lists() (names []string) {
 }
 
 // listAdder is presentAdder for a list, of which it adds every element.
-func listAdder(list array.ListLike, to route, column *table.Column) (func(row int), error) {
+func listAdder(list array.ListLike, to columnPath, column *table.Column) (func(row int), error) {
 	add, err := adder(list.ListValues(), to, column)
 	return func(row int) {
 		start, end := list.ValueOffsets(row)
@@ -80,11 +80,11 @@ func listAdder(list array.ListLike, to route, column *table.Column) (func(row in
 // mapAdder is presentAdder for a map, which it adds as a JSON object.
 func mapAdder(entries *array.Map, column *table.Column) (func(row int), error) {
 	var keys, values table.Column
-	addKey, err := adder(entries.Keys(), route{}, &keys)
+	addKey, err := adder(entries.Keys(), columnPath{}, &keys)
 	if err != nil {
 		return nil, err
 	}
-	addValues, err := adder(entries.Items(), route{inList: true}, &values)
+	addValues, err := adder(entries.Items(), columnPath{inList: true}, &values)
 	if err != nil {
 		return nil, err
 	}

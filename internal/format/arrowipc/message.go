@@ -11,7 +11,7 @@ import (
 
 // Field numbers in Arrow's Message.fbs, Schema.fbs and File.fbs, whose code the library keeps to itself.
 const (
-	messageVersion, messageKind, messageHeader, messageBodyLength         = 0, 1, 2, 3
+	messageVersion, messageHeaderType, messageHeader, messageBodyLength   = 0, 1, 2, 3
 	batchRows, batchNodes, batchBuffers, batchCompression, batchVariadics = 0, 1, 2, 3, 4
 	dictionaryID, dictionaryBatch, dictionaryIsDelta                      = 0, 1, 2
 	footerVersion, footerSchema, footerDictionaries, footerBatches        = 0, 1, 2, 3
@@ -22,11 +22,11 @@ const (
 
 const typeBinaryView, typeStringView = 23, 24
 
-// The kinds of message.
+// The types of message.
 const (
-	kindSchema     = 1
-	kindDictionary = 2
-	kindBatch      = 3
+	typeSchema     = 1
+	typeDictionary = 2
+	typeBatch      = 3
 )
 
 const (
@@ -54,24 +54,24 @@ func corrupt(format string, args ...any) error {
 	return fmt.Errorf("the file is corrupt (%s): fetch or write it again", fmt.Sprintf(format, args...))
 }
 
-// A flat is a FlatBuffers table. Its methods panic if the bytes are corrupt.
-type flat struct{ flatbuffers.Table }
+// A flatTable is a FlatBuffers table. Its methods panic if the bytes are corrupt.
+type flatTable struct{ flatbuffers.Table }
 
-func rootOf(b []byte) *flat {
-	return &flat{flatbuffers.Table{Bytes: b, Pos: flatbuffers.GetUOffsetT(b)}}
+func rootOf(b []byte) *flatTable {
+	return &flatTable{flatbuffers.Table{Bytes: b, Pos: flatbuffers.GetUOffsetT(b)}}
 }
 
 func slot(field int) flatbuffers.VOffsetT { return flatbuffers.VOffsetT(4 + 2*field) }
 
-func (f *flat) int64(field int) int64 { return f.GetInt64Slot(slot(field), 0) }
-func (f *flat) byte(field int) byte   { return f.GetByteSlot(slot(field), 0) }
+func (f *flatTable) int64(field int) int64 { return f.GetInt64Slot(slot(field), 0) }
+func (f *flatTable) byte(field int) byte   { return f.GetByteSlot(slot(field), 0) }
 
-func (f *flat) follow(at flatbuffers.UOffsetT) *flat {
-	return &flat{flatbuffers.Table{Bytes: f.Bytes, Pos: f.Indirect(at)}}
+func (f *flatTable) follow(at flatbuffers.UOffsetT) *flatTable {
+	return &flatTable{flatbuffers.Table{Bytes: f.Bytes, Pos: f.Indirect(at)}}
 }
 
 // child returns nil if the field is absent.
-func (f *flat) child(field int) *flat {
+func (f *flatTable) child(field int) *flatTable {
 	offset := flatbuffers.UOffsetT(f.Offset(slot(field)))
 	if offset == 0 {
 		return nil
@@ -80,7 +80,7 @@ func (f *flat) child(field int) *flat {
 }
 
 // vector returns where each element starts.
-func (f *flat) vector(field, width int) []flatbuffers.UOffsetT {
+func (f *flatTable) vector(field, width int) []flatbuffers.UOffsetT {
 	offset := flatbuffers.UOffsetT(f.Offset(slot(field)))
 	if offset == 0 {
 		return nil
@@ -102,12 +102,12 @@ type message struct {
 	metadata, body []byte
 }
 
-func (m *message) kind() byte    { return rootOf(m.metadata).byte(messageKind) }
-func (m *message) header() *flat { return rootOf(m.metadata).child(messageHeader) }
+func (m *message) headerType() byte   { return rootOf(m.metadata).byte(messageHeaderType) }
+func (m *message) header() *flatTable { return rootOf(m.metadata).child(messageHeader) }
 
 // batch describes the arrays of a dictionary or a record batch.
-func (m *message) batch() *flat {
-	if m.kind() == kindDictionary {
+func (m *message) batch() *flatTable {
+	if m.headerType() == typeDictionary {
 		return m.header().child(dictionaryBatch)
 	}
 	return m.header()
@@ -163,7 +163,7 @@ func readBytes(r *io.LimitedReader, size int64) ([]byte, error) {
 }
 
 // embed copies the bytes that hold a table into a builder, and returns the table's offset there.
-func embed(b *flatbuffers.Builder, table *flat) flatbuffers.UOffsetT {
+func embed(b *flatbuffers.Builder, table *flatTable) flatbuffers.UOffsetT {
 	b.Prep(8, len(table.Bytes))
 	for i := len(table.Bytes) - 1; i >= 0; i-- {
 		b.PlaceByte(table.Bytes[i])
@@ -177,7 +177,7 @@ func finishMessage(b *flatbuffers.Builder, kind byte, header flatbuffers.UOffset
 	b.PrependInt64Slot(messageBodyLength, bodyLength, 0)
 	b.PrependUOffsetTSlot(messageHeader, header, 0)
 	b.PrependInt16Slot(messageVersion, version5, 0)
-	b.PrependByteSlot(messageKind, kind, 0)
+	b.PrependByteSlot(messageHeaderType, kind, 0)
 	b.Finish(b.EndObject())
 	return b.FinishedBytes()
 }

@@ -19,11 +19,11 @@ type output struct {
 	selected bool
 
 	// Batches share their dictionaries, which are written first. So batches
-	// wait in a spool until it is known which entries they use.
+	// wait in a spill file until it is known which entries they use.
 	usage       usage
-	spool       *tempfile.File
-	spoolWriter *writer
-	codecs      []codec // of each batch in the spool
+	spill       *tempfile.File
+	spillWriter *writer
+	codecs      []codec // of each batch in the spill file
 }
 
 func newOutput(planned table.Output, schema *arrow.Schema, subset *schemas.Subset, isFile bool) (*output, error) {
@@ -52,51 +52,51 @@ func (o *output) write(rows contents) error {
 		return o.writer.write(rows)
 	}
 
-	if err := o.openSpool(); err != nil {
+	if err := o.openSpill(); err != nil {
 		return err
 	}
 	o.codecs = append(o.codecs, rows.codec)
 	rows.codec = uncompressed
-	return o.spoolWriter.write(rows)
+	return o.spillWriter.write(rows)
 }
 
-func (o *output) openSpool() (err error) {
-	if o.spool != nil {
+func (o *output) openSpill() (err error) {
+	if o.spill != nil {
 		return nil
 	}
-	o.spool, err = tempfile.New("robotsieve-*.arrow")
+	o.spill, err = tempfile.New("robotsieve-*.arrow")
 	if err != nil {
 		return err
 	}
-	o.spoolWriter, err = newWriter(o.spool, o.schema, false)
+	o.spillWriter, err = newWriter(o.spill, o.schema, false)
 	return err
 }
 
 func (o *output) finish() error {
-	if o.spool != nil {
-		if err := o.unspool(); err != nil {
+	if o.spill != nil {
+		if err := o.copySpill(); err != nil {
 			return err
 		}
 	}
 	return o.writer.finish()
 }
 
-func (o *output) unspool() error {
-	if err := o.spoolWriter.finish(); err != nil {
+func (o *output) copySpill() error {
+	if err := o.spillWriter.finish(); err != nil {
 		return err
 	}
-	if _, err := o.spool.Seek(0, io.SeekStart); err != nil {
+	if _, err := o.spill.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	spooled, err := ipc.NewReader(bufio.NewReader(o.spool))
+	spilled, err := ipc.NewReader(bufio.NewReader(o.spill))
 	if err != nil {
 		return err
 	}
 
 	for batch, codec := range o.codecs {
-		record, err := spooled.Read()
+		record, err := spilled.Read()
 		if record == nil {
-			return fmt.Errorf("reading batch %d back from %s: %s", batch+1, o.spool.Name(), fmt.Sprint(err))
+			return fmt.Errorf("reading batch %d back from %s: %s", batch+1, o.spill.Name(), fmt.Sprint(err))
 		}
 		columns := o.usage.prune(batch, columnsOf(record))
 		if err := o.writer.write(contents{int(record.NumRows()), columns, codec}); err != nil {
@@ -106,8 +106,8 @@ func (o *output) unspool() error {
 	return nil
 }
 
-func (o *output) removeSpool() {
-	if o.spool != nil {
-		o.spool.Discard()
+func (o *output) removeSpill() {
+	if o.spill != nil {
+		o.spill.Discard()
 	}
 }

@@ -16,10 +16,10 @@ import (
 	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
-// A pipeForm never reads past the message that it gives.
-type pipeForm struct{ in *bufio.Reader }
+// A pipeSource never reads past the message that it gives.
+type pipeSource struct{ in *bufio.Reader }
 
-func (p pipeForm) next() (*message, error) {
+func (p pipeSource) next() (*message, error) {
 	start, err := p.in.Peek(4)
 	switch {
 	case len(start) == 0 && err == io.EOF: // the format lets a writer end a stream by closing it
@@ -39,16 +39,16 @@ func (p pipeForm) next() (*message, error) {
 	return m, err
 }
 
-func (pipeForm) close() {}
+func (pipeSource) close() {}
 
 // NewPipeReader waits for the schema. It returns io.EOF if the input ends without a byte.
 func NewPipeReader(in io.Reader) (*Reader, error) {
-	form := pipeForm{bufio.NewReaderSize(in, 64<<10)}
+	form := pipeSource{bufio.NewReaderSize(in, 64<<10)}
 	if _, err := form.in.Peek(1); err != nil {
 		return nil, err
 	}
 
-	r := &Reader{gate: gate{source: form, dictionaries: map[int64]load{}}}
+	r := &Reader{messages: messageReader{source: form, dictionaries: map[int64]footprint{}}}
 	if err := r.readSchema(); err != nil {
 		return nil, fmt.Errorf("reading it as Arrow IPC: %w", err)
 	}

@@ -18,26 +18,26 @@ import (
 
 // Reader implements table.Reader. Records are left to the garbage collector.
 type Reader struct {
-	gate      gate
+	messages  messageReader
 	records   *ipc.Reader
 	validator validator
 	isFile    bool
 
 	names   []string
-	routes  []route
-	planned []route
+	paths   []columnPath
+	planned []columnPath
 	outputs []*output
 	subset  *schemas.Subset // of the outputs that select rows
 	// countRows reads the file a second time.
 	countRows func() (int64, error)
 
-	batches, rows int64 // handed out so far
-	taken         load  // by those batches
+	batches, rows int64     // handed out so far
+	taken         footprint // by those batches
 }
 
-// NewReader reads the schema.
-func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
-	r := &Reader{gate: gate{dictionaries: map[int64]load{}}}
+// newReader reads the schema.
+func newReader(ctx context.Context, source table.Source) (*Reader, error) {
+	r := &Reader{messages: messageReader{dictionaries: map[int64]footprint{}}}
 	r.countRows = func() (int64, error) { return countRows(ctx, source) }
 	if err := r.open(ctx, source); err != nil {
 		r.Close()
@@ -58,9 +58,9 @@ func (r *Reader) open(ctx context.Context, source table.Source) (err error) {
 
 	r.isFile = string(head) == fileMagic
 	if r.isFile {
-		r.gate.source, err = openFile(ctx, source)
+		r.messages.source, err = openFile(ctx, source)
 	} else {
-		r.gate.source = openStream(ctx, source)
+		r.messages.source = openStream(ctx, source)
 	}
 	if err != nil {
 		return err
@@ -70,8 +70,8 @@ func (r *Reader) open(ctx context.Context, source table.Source) (err error) {
 
 func (r *Reader) readSchema() (err error) {
 	defer table.Recover(&err)
-	r.records, err = ipc.NewReaderFromMessageReader(&r.gate, ipc.WithAllocator(&r.gate.allocator))
-	if r.gate.ended {
+	r.records, err = ipc.NewReaderFromMessageReader(&r.messages, ipc.WithAllocator(&r.messages.allocator))
+	if r.messages.ended {
 		return corrupt("it has no schema")
 	}
 	if err != nil {
@@ -80,7 +80,7 @@ func (r *Reader) readSchema() (err error) {
 	fields := r.records.Schema().Fields()
 	r.listColumns(fields, "")
 	for i, field := range fields {
-		r.addRoutes(field.Type, route{name: field.Name, path: []int{i}})
+		r.addPaths(field.Type, columnPath{name: field.Name, path: []int{i}})
 	}
 	return nil
 }
@@ -95,19 +95,19 @@ func (r *Reader) listColumns(fields []arrow.Field, prefix string) {
 	}
 }
 
-// route refuses a list of structs, and any list unless mayBeList is set.
-func (r *Reader) route(name string, mayBeList bool) (route, error) {
-	i := slices.IndexFunc(r.routes, func(to route) bool { return to.name == name })
+// pathOf refuses a list of structs, and any list unless mayBeList is set.
+func (r *Reader) pathOf(name string, mayBeList bool) (columnPath, error) {
+	i := slices.IndexFunc(r.paths, func(to columnPath) bool { return to.name == name })
 	switch {
-	case i >= 0 && (mayBeList || !r.routes[i].inList):
-		return r.routes[i], nil
+	case i >= 0 && (mayBeList || !r.paths[i].inList):
+		return r.paths[i], nil
 	case i >= 0:
-		return route{}, fmt.Errorf("column %q is a list: name a column with one value in each row", name)
+		return columnPath{}, fmt.Errorf("column %q is a list: name a column with one value in each row", name)
 	case slices.Contains(r.names, name):
-		return route{}, fmt.Errorf("column %q is a list of structs: name one of their fields, as in %q",
+		return columnPath{}, fmt.Errorf("column %q is a list of structs: name one of their fields, as in %q",
 			name, name+".url")
 	}
-	return route{}, table.NoColumn(name)
+	return columnPath{}, table.NoColumn(name)
 }
 
 // Columns implements table.Reader.
@@ -119,7 +119,7 @@ func (r *Reader) Rows() int64 { return -1 }
 // Start implements table.Reader.
 func (r *Reader) Start(plan table.Plan) error {
 	for place, name := range plan.Columns {
-		to, err := r.route(name, slices.Contains(plan.Lists, place))
+		to, err := r.pathOf(name, slices.Contains(plan.Lists, place))
 		if err != nil {
 			return err
 		}
@@ -156,7 +156,7 @@ func (r *Reader) planSubset() error {
 }
 
 func countRows(ctx context.Context, source table.Source) (int64, error) {
-	r, err := NewReader(ctx, source)
+	r, err := newReader(ctx, source)
 	if err != nil {
 		return 0, err
 	}
@@ -182,35 +182,35 @@ func (r *Reader) Next() (table.Batch, error) {
 		return nil, fmt.Errorf("record batch %d, after row %d: %w", r.batches+1, r.rows, err)
 	}
 
-	own := r.gate.total.minus(r.taken)
+	own := r.messages.total.minus(r.taken)
 	b := &batch{
-		reader:   r,
-		record:   record,
-		codec:    r.gate.codec,
-		firstRow: r.rows,
-		span:     own.stored,
-		weight:   2*own.cost - rowCost*record.NumRows(),
-		prepared: make([]contents, len(r.outputs)),
+		reader:      r,
+		record:      record,
+		codec:       r.messages.codec,
+		firstRow:    r.rows,
+		storedBytes: own.stored,
+		weight:      2*own.cost - rowCost*record.NumRows(),
+		prepared:    make([]contents, len(r.outputs)),
 	}
 	r.batches++
 	r.rows += record.NumRows()
-	r.taken = r.gate.total
+	r.taken = r.messages.total
 	return b, nil
 }
 
-// nextRecord returns errEnd at the end. Only the gate knows the end: the library's errors can wrap io.EOF.
+// nextRecord returns errEnd at the end. Only r.messages knows the end: the library's errors can wrap io.EOF.
 func (r *Reader) nextRecord() (_ arrow.Record, err error) {
 	defer table.Recover(&err)
 	if r.records.Next() {
 		record := r.records.Record()
 		record.Retain()
-		return record, r.validator.record(record, r.gate.rows)
+		return record, r.validator.record(record, r.messages.rows)
 	}
 
 	switch {
-	case r.gate.err != nil:
-		return nil, r.gate.err
-	case r.gate.ended && r.records.Err() == nil:
+	case r.messages.err != nil:
+		return nil, r.messages.err
+	case r.messages.ended && r.records.Err() == nil:
 		return nil, errEnd
 	}
 	return nil, corrupt("%v", r.records.Err())
@@ -229,10 +229,10 @@ func (r *Reader) Finish() (err error) {
 
 // Close implements table.Reader.
 func (r *Reader) Close() {
-	if r.gate.source != nil {
-		r.gate.source.close()
+	if r.messages.source != nil {
+		r.messages.source.close()
 	}
 	for _, out := range r.outputs {
-		out.removeSpool()
+		out.removeSpill()
 	}
 }

@@ -17,7 +17,7 @@ import (
 
 // Field implements table.Typed.
 func (r *Reader) Field(name string) (table.Field, error) {
-	to, err := r.route(name, false)
+	to, err := r.pathOf(name, false)
 	if err != nil {
 		return table.Field{}, err
 	}

@@ -16,19 +16,19 @@ import (
 // Rows are copied here, since the library's Concatenate gets slices of run-end-encoded
 // arrays wrong, and keeps whole buffers behind string views, dropped rows and all.
 
-// A span is the values [from, to) of an array.
-type span struct{ from, to int }
+// A valueRange is the values [from, to) of an array.
+type valueRange struct{ from, to int }
 
-func spansOf(marks []bool, want bool) []span {
-	var spans []span
+func rangesOf(marks []bool, want bool) []valueRange {
+	var ranges []valueRange
 	for from, to := range table.Runs(marks, want) {
-		spans = append(spans, span{from, to})
+		ranges = append(ranges, valueRange{from, to})
 	}
-	return spans
+	return ranges
 }
 
-func count(spans []span) (n int) {
-	for _, s := range spans {
+func count(ranges []valueRange) (n int) {
+	for _, s := range ranges {
 		n += s.to - s.from
 	}
 	return n
@@ -62,9 +62,9 @@ func unfilterable(t arrow.DataType, inDictionary bool) error {
 	return nil
 }
 
-// take copies the values in spans, which are in order and not empty. Dictionaries stay whole.
-func take(data arrow.ArrayData, spans []span) arrow.ArrayData {
-	length := count(spans)
+// take copies the values in ranges, which are in order and not empty. Dictionaries stay whole.
+func take(data arrow.ArrayData, ranges []valueRange) arrow.ArrayData {
+	length := count(ranges)
 	if data.DataType().ID() == arrow.NULL {
 		return array.NewData(arrow.Null, length, []*memory.Buffer{nil}, nil, length, 0)
 	}
@@ -72,12 +72,12 @@ func take(data arrow.ArrayData, spans []span) arrow.ArrayData {
 	buffers := []*memory.Buffer{nil}
 	nulls := 0
 	if data.NullN() != 0 {
-		valid := takeBits(bytesOf(data, 0), spans)
+		valid := takeBits(bytesOf(data, 0), ranges)
 		buffers[0] = memory.NewBufferBytes(valid)
 		nulls = length - bitutil.CountSetBits(valid, 0, length)
 	}
 
-	parts, children := takeValues(data, spans)
+	parts, children := takeValues(data, ranges)
 	for _, part := range parts {
 		buffers = append(buffers, memory.NewBufferBytes(part))
 	}
@@ -89,53 +89,53 @@ func take(data arrow.ArrayData, spans []span) arrow.ArrayData {
 }
 
 // takeValues returns the buffers that follow the validity bitmap, and the children.
-func takeValues(data arrow.ArrayData, spans []span) (buffers [][]byte, children []arrow.ArrayData) {
+func takeValues(data arrow.ArrayData, ranges []valueRange) (buffers [][]byte, children []arrow.ArrayData) {
 	switch data.DataType().(type) {
 	case *arrow.BooleanType:
-		return [][]byte{takeBits(bytesOf(data, 1), spans)}, nil
+		return [][]byte{takeBits(bytesOf(data, 1), ranges)}, nil
 	case arrow.BinaryViewDataType:
-		return takeViews(data, spans), nil
+		return takeViews(data, ranges), nil
 	case arrow.BinaryDataType:
-		offsets, inner := takeOffsets(data, spans)
+		offsets, inner := takeOffsets(data, ranges)
 		return [][]byte{offsets, takeBytes(bytesOf(data, 2), 1, inner)}, nil
 	case *arrow.ListType, *arrow.LargeListType, *arrow.MapType:
-		offsets, inner := takeOffsets(data, spans)
+		offsets, inner := takeOffsets(data, ranges)
 		return [][]byte{offsets}, takeChildren(data, inner)
 	case *arrow.FixedSizeListType, *arrow.StructType:
-		return nil, takeChildren(data, childSpans(data, spans))
+		return nil, takeChildren(data, childRanges(data, ranges))
 	case *arrow.RunEndEncodedType:
-		return nil, takeRuns(data, spans)
+		return nil, takeRuns(data, ranges)
 	}
-	return [][]byte{takeBytes(bytesOf(data, 1), widthOf(data.DataType()), spans)}, nil
+	return [][]byte{takeBytes(bytesOf(data, 1), widthOf(data.DataType()), ranges)}, nil
 }
 
-func appendSpan(spans []span, s span) []span {
+func appendRange(ranges []valueRange, s valueRange) []valueRange {
 	if s.from == s.to {
-		return spans
+		return ranges
 	}
-	return append(spans, s)
+	return append(ranges, s)
 }
 
-func takeChildren(data arrow.ArrayData, spans []span) []arrow.ArrayData {
+func takeChildren(data arrow.ArrayData, ranges []valueRange) []arrow.ArrayData {
 	children := make([]arrow.ArrayData, len(data.Children()))
 	for i, child := range data.Children() {
-		children[i] = take(child, spans)
+		children[i] = take(child, ranges)
 	}
 	return children
 }
 
-func takeBytes(values []byte, width int, spans []span) []byte {
-	taken := make([]byte, 0, count(spans)*width)
-	for _, s := range spans {
+func takeBytes(values []byte, width int, ranges []valueRange) []byte {
+	taken := make([]byte, 0, count(ranges)*width)
+	for _, s := range ranges {
 		taken = append(taken, values[s.from*width:s.to*width]...)
 	}
 	return taken
 }
 
-func takeBits(bits []byte, spans []span) []byte {
-	taken := make([]byte, (count(spans)+7)/8)
+func takeBits(bits []byte, ranges []valueRange) []byte {
+	taken := make([]byte, (count(ranges)+7)/8)
 	next := 0
-	for _, s := range spans {
+	for _, s := range ranges {
 		for i := s.from; i < s.to; i++ {
 			bitutil.SetBitTo(taken, next, bitutil.BitIsSet(bits, i))
 			next++
@@ -144,35 +144,35 @@ func takeBits(bits []byte, spans []span) []byte {
 	return taken
 }
 
-// takeOffsets also returns the spans of the bytes or elements that the offsets stood for.
-func takeOffsets(data arrow.ArrayData, spans []span) (_ []byte, inner []span) {
+// takeOffsets also returns the ranges of the bytes or elements that the offsets stood for.
+func takeOffsets(data arrow.ArrayData, ranges []valueRange) (_ []byte, inner []valueRange) {
 	old := offsetsOf(data)
-	taken := numbers{make([]byte, 0, (count(spans)+2)*old.width), old.width}.with(0)
+	taken := numbers{make([]byte, 0, (count(ranges)+2)*old.width), old.width}.with(0)
 	end := 0
-	for _, s := range spans {
+	for _, s := range ranges {
 		start := old.at(s.from)
 		for i := s.from + 1; i <= s.to; i++ {
 			taken = taken.with(end + old.at(i) - start)
 		}
 		end += old.at(s.to) - start
-		inner = appendSpan(inner, span{start, old.at(s.to)})
+		inner = appendRange(inner, valueRange{start, old.at(s.to)})
 	}
 	return taken.bytes, inner
 }
 
 // takeRuns returns the run ends and the values. What is left of a run stays one run.
-func takeRuns(data arrow.ArrayData, spans []span) []arrow.ArrayData {
+func takeRuns(data arrow.ArrayData, ranges []valueRange) []arrow.ArrayData {
 	old := runEndsOf(data)
 	ends := numbers{width: old.width}
-	var runs []span
+	var runs []valueRange
 	length := 0
-	for _, s := range spans {
+	for _, s := range ranges {
 		run := old.runOf(s.from)
 		for at := s.from; at < s.to; run++ {
 			if len(runs) > 0 && runs[len(runs)-1].from == run {
 				ends.bytes = ends.bytes[:len(ends.bytes)-ends.width]
 			} else {
-				runs = append(runs, span{run, run + 1})
+				runs = append(runs, valueRange{run, run + 1})
 			}
 			stop := min(s.to, old.at(run))
 			length += stop - at
@@ -187,9 +187,9 @@ func takeRuns(data arrow.ArrayData, spans []span) []arrow.ArrayData {
 }
 
 // takeViews copies each byte that a view points to once, however many views share it.
-func takeViews(data arrow.ArrayData, spans []span) [][]byte {
-	views := takeBytes(bytesOf(data, 1), viewSize, spans)
-	long := longViews(data, spans, views)
+func takeViews(data arrow.ArrayData, ranges []valueRange) [][]byte {
+	views := takeBytes(bytesOf(data, 1), viewSize, ranges)
+	long := longViews(data, ranges, views)
 	slices.SortFunc(long, func(a, b view) int {
 		return cmp.Or(cmp.Compare(a.buffer(), b.buffer()), cmp.Compare(a.start(), b.start()))
 	})
@@ -215,8 +215,8 @@ func takeViews(data arrow.ArrayData, spans []span) [][]byte {
 }
 
 // longViews returns those of the taken views that point to a buffer, and blanks those of nulls.
-func longViews(data arrow.ArrayData, spans []span, taken []byte) (long []view) {
-	for _, s := range spans {
+func longViews(data arrow.ArrayData, ranges []valueRange, taken []byte) (long []view) {
+	for _, s := range ranges {
 		for i := s.from; i < s.to; i++ {
 			v := view(taken[:viewSize])
 			taken = taken[viewSize:]

@@ -18,7 +18,7 @@ import (
 type valued[T any] interface{ Value(int) T }
 
 // adder empties the column, and returns what adds a row's values to it.
-func adder(values arrow.Array, to route, column *table.Column) (func(row int), error) {
+func adder(values arrow.Array, to columnPath, column *table.Column) (func(row int), error) {
 	add, err := presentAdder(values, to, column)
 	if err != nil || values.NullN() == 0 {
 		return add, err
@@ -33,7 +33,7 @@ func adder(values arrow.Array, to route, column *table.Column) (func(row int), e
 }
 
 // presentAdder is adder for the rows that are not null.
-func presentAdder(values arrow.Array, to route, column *table.Column) (func(row int), error) {
+func presentAdder(values arrow.Array, to columnPath, column *table.Column) (func(row int), error) {
 	switch a := values.(type) {
 	case *array.Dictionary:
 		add, err := adder(a.Dictionary(), to, column)
@@ -73,7 +73,7 @@ func presentAdder(values arrow.Array, to route, column *table.Column) (func(row 
 	}
 	return func(row int) {
 		noteFloat(values, row, column)
-		column.AddText(spell(values, row))
+		column.AddText(formatValue(values, row))
 	}, nil
 }
 
@@ -106,24 +106,24 @@ func numberOf(values arrow.Array) (table.Type, func(row int) int64) {
 	return table.Text, nil
 }
 
-// spell gives every digit of a number, and no exponent. The library's spelling rounds decimals.
-func spell(values arrow.Array, row int) string {
+// formatValue gives every digit of a number, and no exponent. The library rounds decimals.
+func formatValue(values arrow.Array, row int) string {
 	switch a := values.(type) {
 	case *array.Null:
 		return ""
 	case *array.Float64:
-		return spellFloat(a.Value(row), 64)
+		return formatFloat(a.Value(row), 64)
 	case *array.Float32:
-		return spellFloat(float64(a.Value(row)), 32)
+		return formatFloat(float64(a.Value(row)), 32)
 	case *array.Decimal128:
-		return spellDecimal(a.Value(row).BigInt(), a.DataType())
+		return formatDecimal(a.Value(row).BigInt(), a.DataType())
 	case *array.Decimal256:
-		return spellDecimal(a.Value(row).BigInt(), a.DataType())
+		return formatDecimal(a.Value(row).BigInt(), a.DataType())
 	}
 	return values.ValueStr(row)
 }
 
-func spellFloat(value float64, bits int) string {
+func formatFloat(value float64, bits int) string {
 	switch {
 	case math.IsNaN(value): // the null of pandas
 		return ""
@@ -133,8 +133,8 @@ func spellFloat(value float64, bits int) string {
 	return strconv.FormatFloat(value, 'f', -1, bits)
 }
 
-// spellDecimal leaves out zeros at the end of a fraction, so that a whole number reads as one.
-func spellDecimal(unscaled *big.Int, t arrow.DataType) string {
+// formatDecimal leaves out zeros at the end of a fraction, so that a whole number reads as one.
+func formatDecimal(unscaled *big.Int, t arrow.DataType) string {
 	const maxScale = 100
 	scale := int(t.(arrow.DecimalType).GetScale())
 	if scale < -maxScale || scale > maxScale {

@@ -62,7 +62,7 @@ func (w *writer) write(rows contents) error {
 	if err := w.writeDictionaries(rows.columns, &nextID, rows.codec); err != nil {
 		return err
 	}
-	return w.writeBatch(kindBatch, 0, rows)
+	return w.writeBatch(typeBatch, 0, rows)
 }
 
 // writeDictionaries numbers the dictionaries as the library does in a schema: depth first.
@@ -95,7 +95,7 @@ func (w *writer) writeDictionary(values arrow.ArrayData, nextID *int64, codec co
 		return errors.New("the file form of Arrow cannot replace a dictionary")
 	}
 	w.written[id] = values
-	return w.writeBatch(kindDictionary, id, contents{values.Len(), []arrow.ArrayData{values}, codec})
+	return w.writeBatch(typeDictionary, id, contents{values.Len(), []arrow.ArrayData{values}, codec})
 }
 
 func (w *writer) writeBatch(kind byte, id int64, rows contents) error {
@@ -109,7 +109,7 @@ func (w *writer) writeBatch(kind byte, id int64, rows contents) error {
 
 	b := flatbuffers.NewBuilder(1024)
 	header, size := body.describe(b, rows)
-	if kind == kindDictionary {
+	if kind == typeDictionary {
 		b.StartObject(2)
 		b.PrependInt64Slot(dictionaryID, id, 0)
 		b.PrependUOffsetTSlot(dictionaryBatch, header, 0)
@@ -168,10 +168,10 @@ func (w *writer) footer() []byte {
 	schema := embed(b, w.schema.header())
 	lists := map[byte][]int64{}
 	for _, block := range w.blocks {
-		lists[block.kind] = append(lists[block.kind], block.offset, block.metadata, block.body)
+		lists[block.headerType] = append(lists[block.headerType], block.offset, block.metadata, block.body)
 	}
-	dictionaries := addVector(b, lists[kindDictionary], 3)
-	batches := addVector(b, lists[kindBatch], 3)
+	dictionaries := addVector(b, lists[typeDictionary], 3)
+	batches := addVector(b, lists[typeBatch], 3)
 
 	b.StartObject(4)
 	b.PrependUOffsetTSlot(footerSchema, schema, 0)

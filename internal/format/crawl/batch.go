@@ -11,22 +11,22 @@ import (
 
 // A batch is some records that follow each other. It may have no rows.
 type batch struct {
-	reader  *Reader
-	text    []byte // from package buffers
-	base    int64  // the offset of text in all of the file's text
-	span    int64
-	weight  int // of the records, as the queue counts it
-	records []record
-	rows    []int         // the records that are rows
-	arena   buffers.Arena // of the packed records
+	reader      *Reader
+	text        []byte // from package buffers
+	base        int64  // the offset of text in all of the file's text
+	storedBytes int64
+	weight      int // of the records, as the queue counts it
+	records     []record
+	rows        []int         // the records that are rows
+	arena       buffers.Arena // of the packed records
 
-	marks    []bool
+	keep     []bool
 	extended map[int][]byte // by output
 }
 
 func (b *batch) Weight() int64 { return 3 * int64(cap(b.text)) }
 
-func (b *batch) Span() int64 { return b.span }
+func (b *batch) Span() int64 { return b.storedBytes }
 
 func (b *batch) Load(context.Context) error { return nil }
 
@@ -42,11 +42,11 @@ func (b *batch) pack(r *record) {
 	if r.unclosed {
 		text = append(slices.Clip(text), r.closing()...)
 	}
-	if b.reader.packing.records == compress.None {
+	if b.reader.compression.records == compress.None {
 		r.packed = text
 		return
 	}
-	packed := b.reader.packing.records.Append(buffers.Get(len(text))[:0], text)
+	packed := b.reader.compression.records.Append(buffers.Get(len(text))[:0], text)
 	r.packed = b.arena.Keep(packed)
 	buffers.Put(packed)
 }
@@ -61,7 +61,7 @@ func (b *batch) packCompanions() {
 
 // Select takes a true mark to mean that the page is kept.
 func (b *batch) Select(output int, marks []bool, want bool) error {
-	b.marks = slices.Clone(marks)
+	b.keep = slices.Clone(marks)
 	for row, at := range b.rows {
 		if marks[row] == want {
 			b.records[at].outputs |= 1 << output
@@ -91,7 +91,7 @@ func (b *batch) Extend(output int, added []table.Column) error {
 		}
 		text = append(text, b.text[r.fieldsEnd:r.end]...)
 		text = append(text, r.closing()...)
-		data = b.reader.packing.records.Append(data, text)
+		data = b.reader.compression.records.Append(data, text)
 		row++
 	}
 	b.extended[output] = data
@@ -112,7 +112,7 @@ func (b *batch) Commit() error {
 	if !selected {
 		return nil
 	}
-	return b.reader.queue.add(b.handOver(), b.marks)
+	return b.reader.queue.add(b.detach(), b.keep)
 }
 
 func (b *batch) writeExtended(output int) error {
@@ -125,16 +125,16 @@ func (b *batch) writeExtended(output int) error {
 	return b.reader.outputs[output].write(b.extended[output])
 }
 
-// handOver gives away the records and their memory, which outlive the batch.
-func (b *batch) handOver() *parcel {
+// detach gives away the records and their memory, which outlive the batch.
+func (b *batch) detach() *queuedBatch {
 	b.packCompanions()
-	p := &parcel{
+	p := &queuedBatch{
 		records: b.records,
 		base:    b.base,
 		arena:   b.arena,
 	}
 	b.arena = buffers.Arena{}
-	if b.reader.packing.records == compress.None {
+	if b.reader.compression.records == compress.None {
 		p.arena.Adopt(b.text)
 		b.text = nil
 	}

@@ -29,10 +29,10 @@ func someCrawl(pages int) []byte {
 				word(), word(), word(), word(), word(), word(), word(), word())
 		}
 		for _, record := range []string{
-			spell(fmt.Sprintf("request q%d h%[1]d", page), "GET / HTTP/1.1\r\nUser-Agent: CCBot/2.0\r\n\r\n"),
-			spell(fmt.Sprintf("response r%d h%[1]d Concurrent-To=q%[1]d Date=2024-05-18T01:58:10Z", page),
+			makeRecord(fmt.Sprintf("request q%d h%[1]d", page), "GET / HTTP/1.1\r\nUser-Agent: CCBot/2.0\r\n\r\n"),
+			makeRecord(fmt.Sprintf("response r%d h%[1]d Concurrent-To=q%[1]d Date=2024-05-18T01:58:10Z", page),
 				html.String()),
-			spell(fmt.Sprintf("metadata m%d h%[1]d Concurrent-To=r%[1]d", page), "fetchTimeMs: 258\r\n"),
+			makeRecord(fmt.Sprintf("metadata m%d h%[1]d Concurrent-To=r%[1]d", page), "fetchTimeMs: 258\r\n"),
 		} {
 			file = compress.Gzip.Append(file, []byte(record))
 		}
@@ -53,7 +53,7 @@ func BenchmarkFilter(b *testing.B) {
 	b.Run("kept", func(b *testing.B) {
 		b.SetBytes(int64(len(file)))
 		for b.Loop() {
-			dropEveryTenth(b, Must(NewReader(b.Context(), source)))
+			dropEveryTenth(b, Must(newReader(b.Context(), source)))
 		}
 	})
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/robotsieve/robotsieve/internal/format/warc"
 )
 
-// BlockColumn is a record's content as it is stored. That of a response is its HTTP header and body, and
+// blockColumn is a record's content as it is stored. That of a response is its HTTP header and body, and
 // decoding it copies nothing.
-const BlockColumn = "block"
+const blockColumn = "block"
 
 const (
 	urlColumn  = "url"
@@ -34,7 +34,7 @@ var usualColumns = []column{
 	{"language", "WARC-Identified-Content-Language"},
 	{"ip_address", "WARC-IP-Address"},
 	{"truncated", "WARC-Truncated"},
-	{name: BlockColumn},
+	{name: blockColumn},
 }
 
 // maxColumns bounds the work on a header with very many fields.
@@ -68,7 +68,7 @@ func (r *Reader) Field(name string) (table.Field, error) {
 	switch name {
 	case dateColumn:
 		return table.Field{Type: table.Timestamp}, nil
-	case BlockColumn:
+	case blockColumn:
 		return table.Field{Type: table.Binary}, nil
 	}
 	return table.Field{Type: table.Text}, nil
@@ -98,7 +98,7 @@ func (b *batch) Decode(columns []table.Column) (int, error) {
 
 func (b *batch) addValue(values *table.Column, c column, r *record, header []byte) {
 	switch c.name {
-	case BlockColumn:
+	case blockColumn:
 		values.AddText(buffers.String(b.text[r.blockStart:r.blockEnd]))
 	case dateColumn:
 		values.AddInt(timeOf(r, header, b.reader.quirks))

@@ -15,8 +15,8 @@ import (
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-// spell makes a record from a line such as "request 1 a Concurrent-To=2": its type, id, host and other fields.
-func spell(line, block string) string {
+// makeRecord makes a record from a line such as "request 1 a Concurrent-To=2": its type, id, host and other fields.
+func makeRecord(line, block string) string {
 	words := strings.Fields(line)
 	header := fmt.Sprintf("WARC/1.1\r\nWARC-Type: %s\r\nWARC-Record-ID: <urn:x:%s>\r\n", words[0], words[1])
 	if words[2] != "-" {
@@ -48,7 +48,7 @@ func gunzipped(data *bytes.Buffer) string {
 
 func open(t testing.TB, data string, codec compress.Codec) (*Reader, error) {
 	source := table.Source{Store: storage.New(storage.Options{}), File: Stored(t, data), Codec: codec}
-	return NewReader(t.Context(), source)
+	return newReader(t.Context(), source)
 }
 
 func filter(t testing.TB, data string, codec compress.Codec, keep Keep, columns ...string) (*Copied, error) {
@@ -119,9 +119,9 @@ func newLayout(lines, block string) (l layout) {
 	for line := range strings.Lines(lines) {
 		place, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 		place, isRow := strings.CutSuffix(place, "row")
-		l.records = append(l.records, spell(rest, block))
+		l.records = append(l.records, makeRecord(rest, block))
 		l.places = append(l.places, place)
-		if isRow || roles[strings.Fields(rest)[0]].isPage() {
+		if isRow || recordTypes[strings.Fields(rest)[0]].isPage() {
 			l.marks = append(l.marks, place == "+")
 		}
 	}
@@ -194,9 +194,9 @@ func TestMembersMayEndAnywhere(t *testing.T) {
 
 // Records are written while the file is read, and a request that is out of its page's reach is a row.
 func TestTheQueueIsBounded(t *testing.T) {
-	filler := spell("response 9 c", strings.Repeat("x", batchSize))
-	early := spell("request 1 a", "")
-	file := early + strings.Repeat(filler, reach/batchSize+2) + spell("response 2 a", "")
+	filler := makeRecord("response 9 c", strings.Repeat("x", batchSize))
+	early := makeRecord("request 1 a", "")
+	file := early + strings.Repeat(filler, maxLookahead/batchSize+2) + makeRecord("response 2 a", "")
 	reader := Must(open(t, file, compress.None))
 	defer reader.Close()
 	var rest bytes.Buffer
@@ -209,7 +209,7 @@ func TestTheQueueIsBounded(t *testing.T) {
 		Check(t, batch.Select(0, marksOf(batch), false))
 		Check(t, batch.Commit())
 		batch.Release()
-		Equal(t, "the queue is within its reach", reader.queue.weight < reach+2*batchSize, true)
+		Equal(t, "the queue is within its reach", reader.queue.weight < maxLookahead+2*batchSize, true)
 	}
 	Check(t, reader.Finish())
 	Equal(t, "dropped", rest.String(), early)
@@ -219,16 +219,17 @@ func TestTheQueueIsBounded(t *testing.T) {
 func marksOf(read table.Batch) (marks []bool) {
 	b := read.(*batch)
 	for _, at := range b.rows {
-		marks = append(marks, b.records[at].role == response)
+		marks = append(marks, b.records[at].recordType == response)
 	}
 	return marks
 }
 
 func TestColumns(t *testing.T) {
-	file := spell("response 1 - Target-URI=<https://a.example/> Date=2020-01-02T03:04:05.678Z Protocol=h2", "one") +
-		spell("resource 2 - Target-URI=urn:text:https://b.example/ Date=soon", "") +
+	file := makeRecord("response 1 - Target-URI=<https://a.example/> Date=2020-01-02T03:04:05.678Z Protocol=h2",
+		"one") +
+		makeRecord("resource 2 - Target-URI=urn:text:https://b.example/ Date=soon", "") +
 		"WARC/1.0\nwarc-type: Conversion\nwarc-target-uri:\n https://c.example/\ncontent-length: 1\n\nx\n\n"
-	got := Must(filter(t, file, compress.None, all, "url", "date", "record_id", "WARC-Protocol", BlockColumn))
+	got := Must(filter(t, file, compress.None, all, "url", "date", "record_id", "WARC-Protocol", blockColumn))
 	Equal(t, "values", got.Values, [][]string{
 		{"https://a.example/", "2020-01-02T03:04:05Z", "<urn:x:1>", "h2", "one"},
 		{"https://b.example/", "<null>", "<urn:x:2>", "<null>", "<null>"},
@@ -246,7 +247,7 @@ func TestAddedFieldsStayFields(t *testing.T) {
 }
 
 func TestFaultsNameTheirOffset(t *testing.T) {
-	good := spell("response 1 a", "some text")
+	good := makeRecord("response 1 a", "some text")
 	withLength := func(length string) string { return strings.Replace(good, "Length: 9", "Length: "+length, 1) }
 	for bad, want := range map[string]string{
 		"<html>":                             "does not start with WARC/",
@@ -265,14 +266,14 @@ func TestFaultsNameTheirOffset(t *testing.T) {
 		Fails(t, err, fmt.Sprintf("offset %d after decompression", len(good)), want)
 	}
 
-	_, err := filter(t, good+spell("continuation 2 a Segment-Origin-ID=7", ""), compress.None, all)
+	_, err := filter(t, good+makeRecord("continuation 2 a Segment-Origin-ID=7", ""), compress.None, all)
 	Fails(t, err, fmt.Sprintf("offset %d ", len(good)), "continues")
 	_, err = filter(t, gzipped(good)+strings.Replace(gzipped(good), "some", "same", 1), compress.Gzip, all)
 	Fails(t, err, fmt.Sprintf("offset %d:", len(gzipped(good))), "checksum")
 }
 
 func TestEveryCutIsSeen(t *testing.T) {
-	text := spell("response 1 a", "some text")
+	text := makeRecord("response 1 a", "some text")
 	for codec, record := range map[compress.Codec]string{compress.None: text, compress.Gzip: gzipped(text)} {
 		for size := 1; size < len(record); size++ {
 			_, err := filter(t, record+record[:size], codec, all)
@@ -289,13 +290,13 @@ func FuzzNothingIsLost(f *testing.F) {
 		f.Add(l.join("+-=", gzipped))
 	}
 	f.Fuzz(func(t *testing.T, file string) {
-		first, err := filter(t, file, compress.None, all, "url", BlockColumn)
+		first, err := filter(t, file, compress.None, all, "url", blockColumn)
 		if err != nil {
 			return
 		}
 		// A last record with too few line ends passes for a cut.
 		first.Kept.WriteString(strings.Repeat("\n", min(first.Kept.Len(), 1)))
-		again := Must(filter(t, first.Kept.String(), compress.None, all, "url", BlockColumn))
+		again := Must(filter(t, first.Kept.String(), compress.None, all, "url", blockColumn))
 		Equal(t, "rows", again.Values, first.Values)
 	})
 }

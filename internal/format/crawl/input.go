@@ -18,14 +18,14 @@ var (
 	errPadded = errors.New("the compressed data is far longer than its text")
 )
 
-// A span is the bytes [from, to).
-type span struct{ from, to int64 }
+// A byteRange is the bytes [from, to).
+type byteRange struct{ from, to int64 }
 
 // A member is a gzip member that holds some text. Its stored span is empty until its end is read.
-type member struct{ text, stored span }
+type member struct{ text, stored byteRange }
 
-// A tape is a file as it is read. While it records, it keeps the latest bytes.
-type tape struct {
+// A rawReader is a file as it is read. While it records, it keeps the latest bytes.
+type rawReader struct {
 	file      io.Reader
 	read      atomic.Int64 // a decompressor may read ahead, in a goroutine of its own
 	failure   error        // of the file itself
@@ -33,7 +33,7 @@ type tape struct {
 	latest    bytes.Buffer // ends at read
 }
 
-func (t *tape) Read(p []byte) (int, error) {
+func (t *rawReader) Read(p []byte) (int, error) {
 	if t.failure != nil {
 		return 0, t.failure
 	}
@@ -53,14 +53,14 @@ func (t *tape) Read(p []byte) (int, error) {
 }
 
 // forgetBefore forgets the bytes before an offset, and returns those from it on.
-func (t *tape) forgetBefore(offset int64) []byte {
+func (t *rawReader) forgetBefore(offset int64) []byte {
 	t.latest.Next(t.latest.Len() - int(t.read.Load()-offset))
 	return t.latest.Bytes()
 }
 
 // An input is the text of a file. It unpacks gzip one member at a time, so that members can be copied.
 type input struct {
-	tape     tape
+	raw      rawReader
 	stored   *bufio.Reader
 	produced int64
 
@@ -73,9 +73,9 @@ type input struct {
 
 // newInput goes by the first bytes to tell gzip from plain text, since downloads often have the wrong ending.
 func newInput(file io.Reader, codec compress.Codec) *input {
-	in := &input{tape: tape{file: file, recording: true}}
-	in.stored = bufio.NewReaderSize(&in.tape, 128<<10)
-	start, _ := in.stored.Peek(len(gzipMagic)) // the tape repeats a failure
+	in := &input{raw: rawReader{file: file, recording: true}}
+	in.stored = bufio.NewReaderSize(&in.raw, 128<<10)
+	start, _ := in.stored.Peek(len(gzipMagic)) // the raw reader repeats a failure
 	if bytes.Equal(start, gzipMagic) {
 		return in
 	}
@@ -83,7 +83,7 @@ func newInput(file io.Reader, codec compress.Codec) *input {
 	if codec == compress.Gzip && len(start) > 0 {
 		codec = compress.None
 	}
-	in.tape.recording = false
+	in.raw.recording = false
 	in.text = codec.NewReader(in.stored)
 	return in
 }
@@ -104,14 +104,14 @@ func (in *input) read(p []byte) (n int, err error) {
 		n, err = in.gunzip(p)
 	}
 	in.produced += int64(n)
-	if in.produced > compress.MaxExpanded(in.tape.read.Load()) {
+	if in.produced > compress.MaxExpanded(in.raw.read.Load()) {
 		return 0, compress.ErrExpands
 	}
 	return n, err
 }
 
 // position is how far gzip has come in the file.
-func (in *input) position() int64 { return in.tape.read.Load() - int64(in.stored.Buffered()) }
+func (in *input) position() int64 { return in.raw.read.Load() - int64(in.stored.Buffered()) }
 
 func (in *input) gunzip(p []byte) (int, error) {
 	if !in.open {
@@ -148,8 +148,8 @@ func (in *input) openMember() error {
 
 	in.open = true
 	in.members = append(in.members, member{
-		text:   span{in.produced, in.produced},
-		stored: span{in.position(), in.position()},
+		text:   byteRange{in.produced, in.produced},
+		stored: byteRange{in.position(), in.position()},
 	})
 	err := in.gzip.Reset(in.stored)
 	in.gzip.Multistream(false)
@@ -161,14 +161,14 @@ func (in *input) openMember() error {
 
 // takeMember is called for each record in turn, once the text after it has been seen. It returns the gzip member
 // that holds that record and nothing else, or nil. The bytes hold until the next read.
-func (in *input) takeMember(record span) []byte {
+func (in *input) takeMember(record byteRange) []byte {
 	if in.text != nil {
 		return nil
 	}
 
 	var stored []byte
 	if first := in.members[0]; first.text == record {
-		stored = in.tape.forgetBefore(first.stored.from)[:first.stored.to-first.stored.from]
+		stored = in.raw.forgetBefore(first.stored.from)[:first.stored.to-first.stored.from]
 	}
 	for len(in.members) > 0 && in.members[0].text.to <= record.to {
 		in.members = in.members[1:]
@@ -181,7 +181,7 @@ func (in *input) takeMember(record span) []byte {
 			needed = min(needed, m.stored.from)
 		}
 	}
-	in.tape.forgetBefore(needed)
+	in.raw.forgetBefore(needed)
 	return stored
 }
 

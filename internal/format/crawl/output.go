@@ -9,16 +9,16 @@ import (
 	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
-// A packing is how outputs are compressed. One of its codecs, or both, is compress.None.
-type packing struct{ records, stretches compress.Codec }
+// A compression is how outputs are compressed. One of its codecs, or both, is compress.None.
+type compression struct{ records, blocks compress.Codec }
 
-// packingOf gives each record a member or frame of its own, as readers of WARC expect. Other codecs have no such
+// compressionOf gives each record a member or frame of its own, as readers of WARC expect. Other codecs have no such
 // convention, and take too long to start a stream.
-func packingOf(codec compress.Codec) packing {
+func compressionOf(codec compress.Codec) compression {
 	if codec == compress.Gzip || codec == compress.Zstd {
-		return packing{records: codec}
+		return compression{records: codec}
 	}
-	return packing{stretches: codec}
+	return compression{blocks: codec}
 }
 
 // A streamWriter makes a compressed stream of each write.
@@ -36,21 +36,21 @@ func (s streamWriter) Write(text []byte) (int, error) {
 
 // An output is a file that is being written.
 type output struct {
-	planned table.Output
-	packing packing
-	buffer  *bufio.Writer
-	written bool
+	planned     table.Output
+	compression compression
+	buffer      *bufio.Writer
+	written     bool
 }
 
-func newOutput(planned table.Output, p packing) *output {
+func newOutput(planned table.Output, p compression) *output {
 	w := planned.W
-	if p.stretches != compress.None {
-		w = streamWriter{w: w, codec: p.stretches}
+	if p.blocks != compress.None {
+		w = streamWriter{w: w, codec: p.blocks}
 	}
 	return &output{
-		planned: planned,
-		packing: p,
-		buffer:  bufio.NewWriterSize(w, batchSize),
+		planned:     planned,
+		compression: p,
+		buffer:      bufio.NewWriterSize(w, batchSize),
 	}
 }
 
@@ -65,7 +65,7 @@ func (o *output) finish() error {
 	if o.written {
 		return o.buffer.Flush()
 	}
-	codec := cmp.Or(o.packing.records, o.packing.stretches)
+	codec := cmp.Or(o.compression.records, o.compression.blocks)
 	_, err := o.planned.W.Write(codec.Append(nil, nil))
 	return err
 }

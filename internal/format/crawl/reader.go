@@ -25,16 +25,16 @@ const (
 
 // Reader implements table.Reader. A field that a record lacks, or leaves empty, is a null.
 type Reader struct {
-	stream  io.Closer
-	scanner scanner
-	packing packing
-	quirks  warc.Quirks
-	spanned int64
-	ahead   []*batch // read, and not yet handed out
+	stream      io.Closer
+	scanner     scanner
+	compression compression
+	quirks      warc.Quirks
+	reported    int64
+	ahead       []*batch // read, and not yet handed out
 
-	nearby nearby
-	// catalog reads the file a second time, when it is first called. It is nil if no row can have a source.
-	catalog func() (catalog, error)
+	recent recentPages
+	// pageIndex reads the file a second time, when it is first called. It is nil if no row can have a source.
+	pageIndex func() (pageIndex, error)
 
 	columns []column
 	planned []column
@@ -43,16 +43,16 @@ type Reader struct {
 	queue   queue
 }
 
-// NewReader reads up to the first page, whose header gives the columns.
-func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
+// newReader reads up to the first page, whose header gives the columns.
+func newReader(ctx context.Context, source table.Source) (*Reader, error) {
 	stream := source.Store.Open(ctx, source.File)
 	r := &Reader{
-		stream:  stream,
-		scanner: scanner{in: newInput(stream, source.Codec)},
-		packing: packingOf(source.Codec),
-		quirks:  warc.QuirksOf(source.File.Name, storage.Public(source.File.Name)),
+		stream:      stream,
+		scanner:     scanner{in: newInput(stream, source.Codec)},
+		compression: compressionOf(source.Codec),
+		quirks:      warc.QuirksOf(source.File.Name, storage.Public(source.File.Name)),
 	}
-	r.catalog = sync.OnceValues(func() (catalog, error) { return readCatalog(ctx, source, r.quirks) })
+	r.pageIndex = sync.OnceValues(func() (pageIndex, error) { return readPageIndex(ctx, source, r.quirks) })
 	header, err := r.firstHeader()
 	if err != nil {
 		r.Close()
@@ -64,11 +64,11 @@ func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
 
 // newWETReader spares the search for the pages that the texts were taken from, which are in another file.
 func newWETReader(ctx context.Context, source table.Source) (*Reader, error) {
-	r, err := NewReader(ctx, source)
+	r, err := newReader(ctx, source)
 	if err != nil {
 		return nil, err
 	}
-	r.catalog = nil
+	r.pageIndex = nil
 	return r, nil
 }
 
@@ -119,7 +119,7 @@ func (r *Reader) Start(plan table.Plan) error {
 					field.Name)
 			}
 		}
-		r.outputs = append(r.outputs, newOutput(out, r.packing))
+		r.outputs = append(r.outputs, newOutput(out, r.compression))
 	}
 	r.queue.outputs = r.outputs
 	return nil
@@ -144,12 +144,12 @@ func (r *Reader) Next() (table.Batch, error) {
 func (r *Reader) findRows(b *batch) error {
 	for i := range b.records {
 		record := &b.records[i]
-		if record.role == companion {
+		if record.recordType == companion {
 			near, err := r.hasPageNearby(record)
 			if err != nil {
 				return err
 			}
-			record.isRow = !near && record.ties.target.onWeb
+			record.isRow = !near && record.refs.target.onWeb
 		}
 		if !record.isRow {
 			continue
@@ -165,12 +165,12 @@ func (r *Reader) findRows(b *batch) error {
 
 // hasPageNearby reads ahead for a companion's page, as far as the queue would wait for it.
 func (r *Reader) hasPageNearby(companion *record) (bool, error) {
-	for !r.nearby.hasPageOf(&companion.ties) {
+	for !r.recent.hasPageOf(&companion.refs) {
 		weight := 0
 		for _, b := range r.ahead {
 			weight += b.weight
 		}
-		if weight >= reach {
+		if weight >= maxLookahead {
 			return false, nil
 		}
 
@@ -182,15 +182,15 @@ func (r *Reader) hasPageNearby(companion *record) (bool, error) {
 			return false, err
 		}
 	}
-	r.nearby.note(companion.ties.id)
+	r.recent.add(companion.refs.id)
 	return true, nil
 }
 
 func (r *Reader) findSources(b *batch, row *record) error {
-	if r.catalog == nil || row.role == response || len(r.planned) == 0 {
+	if r.pageIndex == nil || row.recordType == response || len(r.planned) == 0 {
 		return nil
 	}
-	pages, err := r.catalog()
+	pages, err := r.pageIndex()
 	if err != nil {
 		return err
 	}
@@ -216,19 +216,19 @@ func (r *Reader) readAhead() (*batch, error) {
 		}
 
 		member := s.member(&record)
-		if member != nil && r.packing.records == compress.Gzip {
+		if member != nil && r.compression.records == compress.Gzip {
 			record.packed = b.arena.Keep(member)
 		}
 		if record.isRow {
-			r.nearby.notePage(&record.ties)
+			r.recent.addPage(&record.refs)
 		}
 		b.weight += record.weight()
 		b.records = append(b.records, record)
 	}
 
 	b.text = s.cut()
-	b.span = s.in.tape.read.Load() - r.spanned
-	r.spanned += b.span
+	b.storedBytes = s.in.raw.read.Load() - r.reported
+	r.reported += b.storedBytes
 	r.ahead = append(r.ahead, b)
 	return b, nil
 }

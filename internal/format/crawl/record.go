@@ -10,11 +10,11 @@ import (
 	"github.com/robotsieve/robotsieve/internal/format/warc"
 )
 
-// A role is what a record's type means to a filter.
-type role uint8
+// A recordType is a WARC-Type, as far as a filter tells them apart.
+type recordType uint8
 
 const (
-	companion role = iota // a request, metadata, or a type that we do not know
+	companion recordType = iota // a request, metadata, or a type that we do not know
 	response
 	resource
 	conversion
@@ -23,7 +23,7 @@ const (
 	fileInfo
 )
 
-var roles = map[string]role{
+var recordTypes = map[string]recordType{
 	"response":     response,
 	"resource":     resource,
 	"conversion":   conversion,
@@ -32,16 +32,18 @@ var roles = map[string]role{
 	"warcinfo":     fileInfo,
 }
 
-// isPage reports whether every record of the role is a row.
-func (r role) isPage() bool { return r == response || r == resource || r == conversion || r == revisit }
+// isPage reports whether every record of the type is a row.
+func (r recordType) isPage() bool {
+	return r == response || r == resource || r == conversion || r == revisit
+}
 
 // A record is a WARC record in a batch.
 type record struct {
 	// These are offsets in the batch's text. The blank line of the header is [fieldsEnd, blockStart).
 	start, fieldsEnd, blockStart, blockEnd, end int
 
-	role role
-	ties ties
+	recordType recordType
+	refs       refs
 	// isRow is set for a page, and for a companion that has a web address and no page near it.
 	isRow bool
 	// unclosed is set if no line end follows the block.
@@ -54,7 +56,7 @@ type record struct {
 }
 
 // follows reports whether the record goes where some page does.
-func (r *record) follows() bool { return !r.isRow && r.role != fileInfo }
+func (r *record) follows() bool { return !r.isRow && r.recordType != fileInfo }
 
 // header returns the record's header, with each field on one line.
 func (r *record) header(text []byte) []byte { return warc.Unfold(text[r.start:r.fieldsEnd]) }
@@ -67,7 +69,7 @@ func (r *record) closing() string {
 	return ""
 }
 
-// readHeader sets the role and the ties, and returns the length of the block.
+// readHeader sets the type and the refs, and returns the length of the block.
 func (r *record) readHeader(header []byte) (length uint64, err error) {
 	var kind, size, target, date, original, originalDate string
 	for name, value := range warc.HeaderFields(header) {
@@ -82,11 +84,11 @@ func (r *record) readHeader(header []byte) (length uint64, err error) {
 		case warc.Is(name, "WARC-Date"):
 			date = text
 		case warc.Is(name, "WARC-Record-ID"):
-			r.ties.id = idKey(text)
+			r.refs.id = idKey(text)
 		case warc.Is(name, "WARC-Concurrent-To"), warc.Is(name, "WARC-Segment-Origin-ID"):
-			r.ties.links = append(r.ties.links, idKey(text))
+			r.refs.links = append(r.refs.links, idKey(text))
 		case warc.Is(name, "WARC-Refers-To"):
-			r.ties.refersTo = append(r.ties.refersTo, idKey(text))
+			r.refs.refersTo = append(r.refs.refersTo, idKey(text))
 		case warc.Is(name, "WARC-Refers-To-Target-URI"):
 			original = text
 		case warc.Is(name, "WARC-Refers-To-Date"):
@@ -101,13 +103,13 @@ func (r *record) readHeader(header []byte) (length uint64, err error) {
 	if err != nil || kind == "" {
 		return 0, errors.New("it lacks a WARC-Type or a valid Content-Length")
 	}
-	r.role = roles[strings.ToLower(kind)]
-	if r.role == resource && isCrawlerLog(warc.TrimBrackets(target)) {
-		r.role = companion // of no page, so that the addresses in it are not kept
+	r.recordType = recordTypes[strings.ToLower(kind)]
+	if r.recordType == resource && isCrawlerLog(warc.TrimBrackets(target)) {
+		r.recordType = companion // of no page, so that the addresses in it are not kept
 	}
-	r.isRow = r.role.isPage()
-	r.ties.target = targetKeys(target, date)
-	r.ties.original = targetKeys(original, originalDate)
+	r.isRow = r.recordType.isPage()
+	r.refs.target = targetKeys(target, date)
+	r.refs.original = targetKeys(original, originalDate)
 	return length, nil
 }
 

@@ -57,8 +57,8 @@ func (s *scanner) scan() (record, error) {
 func (s *scanner) explain(err error) error {
 	place := s.in.place(s.base+int64(s.next), s.failure != nil)
 	switch {
-	case s.failure != nil && s.in.tape.failure != nil:
-		return s.in.tape.failure
+	case s.failure != nil && s.in.raw.failure != nil:
+		return s.in.raw.failure
 	case errors.Is(err, errHuge), errors.Is(err, compress.ErrExpands):
 		return fmt.Errorf("%s: %w", place, err)
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, compress.ErrCut):
@@ -163,7 +163,7 @@ func (s *scanner) startsRecord(at int) bool {
 
 // member returns the gzip member of the record that was scanned last, if it has one to itself.
 func (s *scanner) member(r *record) []byte {
-	return s.in.takeMember(span{s.base + int64(r.start), s.base + int64(r.end)})
+	return s.in.takeMember(byteRange{s.base + int64(r.start), s.base + int64(r.end)})
 }
 
 // cut gives away the text of the records that were scanned since the last cut.

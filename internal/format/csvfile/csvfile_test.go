@@ -19,7 +19,7 @@ import (
 
 func copyOf(t *testing.T, text string, skipBad bool) (*Copied, error) {
 	t.Helper()
-	r, err := NewReader(t.Context(), table.Source{
+	r, err := newReader(t.Context(), table.Source{
 		Store:    storage.New(storage.Options{}),
 		File:     Stored(t, text),
 		IsColumn: func(name string) bool { return name == "url" },

@@ -32,8 +32,8 @@ func (s *splitter) escaped(text string, open int) (int, error) {
 	return len(text), errOpen
 }
 
-// respell turns a cell whose quotes are doubled into one of this file's dialect.
-func (s *splitter) respell(cell string) string {
+// escapeQuotes turns a cell whose quotes are doubled into one of this file's dialect.
+func (s *splitter) escapeQuotes(cell string) string {
 	if s.escape == 0 || !strings.HasPrefix(cell, `"`) {
 		return cell
 	}

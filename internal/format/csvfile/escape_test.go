@@ -10,7 +10,7 @@ import (
 
 func copyEscaped(t *testing.T, text string) (*Copied, error) {
 	t.Helper()
-	r, err := NewReader(t.Context(), table.Source{
+	r, err := newReader(t.Context(), table.Source{
 		Store:    storage.New(storage.Options{}),
 		File:     Stored(t, text),
 		IsColumn: func(name string) bool { return name == "url" },
@@ -59,7 +59,7 @@ func FuzzAddedCellsKeepTheDialect(f *testing.F) {
 		escaped := splitter{separator: ',', escape: '\\'}
 		cell := Cell(text, ',')
 		Must(doubled.split(cell))
-		Must(escaped.split(escaped.respell(cell)))
+		Must(escaped.split(escaped.escapeQuotes(cell)))
 		Equal(t, cell, escaped.cells, doubled.cells)
 	})
 }

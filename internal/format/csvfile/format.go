@@ -18,7 +18,7 @@ var Format = &table.Format{
 	Packing: table.PackedWhole,
 	Place:   "line",
 	NoNulls: true,
-	Open:    table.Rewritable(NewReader),
+	Open:    table.Rewritable(newReader),
 	Writers: map[string]table.NewWriter{
 		".csv": separatedBy(',').newWriter,
 		".tsv": separatedBy('\t').newWriter,
@@ -46,15 +46,15 @@ func (s separatedBy) appendLine(text []byte, cells []string) []byte {
 		if i > 0 {
 			text = utf8.AppendRune(text, rune(s))
 		}
-		text = append(text, s.spell(cell)...)
+		text = append(text, s.formatCell(cell)...)
 	}
 	return append(text, '\n')
 }
 
 var negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
 
-// spell guards against formulas in a way that can be undone: a leading apostrophe is always an added one.
-func (s separatedBy) spell(text string) string {
+// formatCell guards against formulas in a way that can be undone: a leading apostrophe is always an added one.
+func (s separatedBy) formatCell(text string) string {
 	if negativeNumber.MatchString(text) {
 		return text
 	}

@@ -20,8 +20,8 @@ type Reader struct {
 	padded  int   // how many outputs fill up short rows
 }
 
-// NewReader reads up to the header, which it finds with source.IsColumn.
-func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
+// newReader reads up to the header, which it finds with source.IsColumn.
+func newReader(ctx context.Context, source table.Source) (*Reader, error) {
 	text := textfile.New(ctx, source)
 	records, err := findHeader(source.File.Name, text, source.IsColumn, source.Escape)
 	if err != nil {
@@ -76,7 +76,7 @@ func (r *Reader) Start(plan table.Plan) error {
 }
 
 func (r *Reader) cell(text string) string {
-	return string(r.records.Separator) + r.records.splitter.respell(Cell(text, r.records.Separator))
+	return string(r.records.Separator) + r.records.splitter.escapeQuotes(Cell(text, r.records.Separator))
 }
 
 // Next does the parsing, since only that finds where a row ends.

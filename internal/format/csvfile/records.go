@@ -80,7 +80,7 @@ func (r *Records) Next() (Record, error) {
 			return Record{}, io.EOF
 		}
 
-		size, fault = r.judge(r.pending[:size], fault)
+		size, fault = r.checkRecord(r.pending[:size], fault)
 		record := Record{
 			Cells:  r.splitter.cells,
 			Raw:    buffers.Bytes(r.pending[:size]),
@@ -130,9 +130,9 @@ func (r *Records) fill() error {
 	return nil
 }
 
-// judge is given a record and what the splitter made of it. It returns how much of the
+// checkRecord is given a record and what the splitter made of it. It returns how much of the
 // text to take, and what is wrong with that.
-func (r *Records) judge(record string, fault error) (int, error) {
+func (r *Records) checkRecord(record string, fault error) (int, error) {
 	if fault == nil && r.swallowsRows(record) {
 		return r.giveBackRows(record), errSwallows
 	}
@@ -174,7 +174,7 @@ func (r *Records) nextWhole() (Record, error) {
 	return record, &table.BadLine{Line: record.Line, Offset: record.Offset, Err: fault}
 }
 
-// Cell spells text as one cell, which no spreadsheet takes for a formula.
+// Cell formats text as one cell, which no spreadsheet takes for a formula.
 // It quotes any separator that a spreadsheet may split at, and not just the file's own.
 func Cell(text string, separator rune) string {
 	if strings.IndexAny(text, "=+-@\t\r") == 0 {

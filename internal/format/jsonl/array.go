@@ -44,10 +44,10 @@ func startsArray(start []byte) bool {
 	return len(items) == 0 || items[0] == '{' || items[0] == ']' || bytes.HasPrefix(items, []byte("null"))
 }
 
-// An arrayCutter cuts a JSON array into runs of whole items, each with the white space round it and an itemEnd.
-type arrayCutter struct {
+// An arraySplitter cuts a JSON array into runs of whole items, each with the white space round it and an itemEnd.
+type arraySplitter struct {
 	file         io.Reader
-	carry        []byte // read, and in no run yet
+	leftover     []byte // read, and in no run yet
 	ended        bool
 	line, offset int64 // before carry
 
@@ -55,23 +55,23 @@ type arrayCutter struct {
 	closing string // all that follows the last item
 }
 
-// newArrayCutter takes a file that startsArray has accepted, and its start.
-func newArrayCutter(file io.Reader, start []byte) (*arrayCutter, error) {
+// newArraySplitter takes a file that startsArray has accepted, and its start.
+func newArraySplitter(file io.Reader, start []byte) (*arraySplitter, error) {
 	opening := start[:bytes.IndexByte(start, '[')+1]
 	_, err := io.CopyN(io.Discard, file, int64(len(opening)))
-	return &arrayCutter{file: file, line: countLines(opening), offset: int64(len(opening))}, err
+	return &arraySplitter{file: file, line: countLines(opening), offset: int64(len(opening))}, err
 }
 
 // next returns no text only at the end.
-func (a *arrayCutter) next() ([]byte, error) {
+func (a *arraySplitter) next() ([]byte, error) {
 	if a.closed {
 		return nil, nil
 	}
-	text := append(buffers.Get(len(a.carry) + textfile.BatchSize)[:0], a.carry...)
+	text := append(buffers.Get(len(a.leftover) + textfile.BatchSize)[:0], a.leftover...)
 	for {
 		// A long item is scanned again after each read, so the text grows fourfold.
 		size := min(max(4*len(text), textfile.BatchSize), textfile.MaxLine+1)
-		if len(text) == len(a.carry) {
+		if len(text) == len(a.leftover) {
 			size = len(text) + textfile.BatchSize
 		}
 
@@ -89,7 +89,7 @@ func (a *arrayCutter) next() ([]byte, error) {
 		case a.ended:
 			return nil, a.errorAfter(text, errCutArray)
 		case end > 0:
-			a.carry = append(a.carry[:0], text[end:]...)
+			a.leftover = append(a.leftover[:0], text[end:]...)
 			a.pass(text[:end])
 			return text[:end], nil
 		case len(text) > textfile.MaxLine:
@@ -98,17 +98,17 @@ func (a *arrayCutter) next() ([]byte, error) {
 	}
 }
 
-func (a *arrayCutter) pass(text []byte) {
+func (a *arraySplitter) pass(text []byte) {
 	a.line += countLines(text)
 	a.offset += int64(len(text))
 }
 
-func (a *arrayCutter) errorAfter(text []byte, err error) error {
+func (a *arraySplitter) errorAfter(text []byte, err error) error {
 	return fmt.Errorf("line %d (offset %d): %w", a.line+countLines(text)+1, a.offset+int64(len(text)), err)
 }
 
 // markItems puts an itemEnd after each whole item that text starts with, and returns the place after the last.
-func (a *arrayCutter) markItems(text []byte) (end int, err error) {
+func (a *arraySplitter) markItems(text []byte) (end int, err error) {
 	s := scanner{text: buffers.String(text)}
 	for {
 		start := s.skipSpace(end)
@@ -137,7 +137,7 @@ func (a *arrayCutter) markItems(text []byte) (end int, err error) {
 }
 
 // fault returns nil if more text may mend what stopped the scanner.
-func (a *arrayCutter) fault(s *scanner) error {
+func (a *arraySplitter) fault(s *scanner) error {
 	before := buffers.Bytes(s.text[:min(s.stopped, len(s.text))])
 	if s.tooDeep {
 		return a.errorAfter(before, errTooDeep)
@@ -150,7 +150,7 @@ func (a *arrayCutter) fault(s *scanner) error {
 }
 
 // close reads the rest of the file, which must be blank. The closing bracket is the next mark from text[from].
-func (a *arrayCutter) close(text []byte, from int) error {
+func (a *arraySplitter) close(text []byte, from int) error {
 	after := from + bytes.IndexByte(text[from:], ']') + 1
 	a.closed = true
 	a.closing = string(text[from:min(len(text), after+maxClosing)])

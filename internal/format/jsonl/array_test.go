@@ -18,7 +18,7 @@ import (
 // copyArray keeps the first row.
 func copyArray(t *testing.T, text string, skipBad bool) (*Copied, error) {
 	t.Helper()
-	r, err := NewReader(t.Context(), table.Source{Store: storage.New(storage.Options{}), File: Stored(t, text)})
+	r, err := newReader(t.Context(), table.Source{Store: storage.New(storage.Options{}), File: Stored(t, text)})
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 
 func copyOf(t *testing.T, data []byte, codec compress.Codec, skipBad bool, columns ...string) (*Copied, error) {
 	t.Helper()
-	r, err := NewReader(t.Context(), table.Source{
+	r, err := newReader(t.Context(), table.Source{
 		Store: storage.New(storage.Options{}),
 		File:  Stored(t, data),
 		Codec: codec,

@@ -40,7 +40,7 @@ func TestPrintedLists(t *testing.T) {
 func TestATableInOneObjectIsRefused(t *testing.T) {
 	open := func(name, text string) error {
 		file := storage.Info{Name: Write(t, t.TempDir(), name, text), Size: -1}
-		r, err := NewReader(t.Context(), table.Source{Store: storage.New(storage.Options{}), File: file})
+		r, err := newReader(t.Context(), table.Source{Store: storage.New(storage.Options{}), File: file})
 		if err == nil {
 			r.Close()
 		}

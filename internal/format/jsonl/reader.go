@@ -27,15 +27,15 @@ type Reader struct {
 	*textfile.File
 	objects Objects
 	empty   bool
-	array   *arrayCutter // nil for JSON Lines
+	array   *arraySplitter // nil for JSON Lines
 
-	first, carry []byte // text that was read and is in no batch yet
-	ended        bool
-	line, offset int64 // before the next batch
+	first, leftover []byte // text that was read and is in no batch yet
+	ended           bool
+	line, offset    int64 // before the next batch
 }
 
-// NewReader reads the first lines, to learn the columns.
-func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
+// newReader reads the first lines, to learn the columns.
+func newReader(ctx context.Context, source table.Source) (*Reader, error) {
 	r := &Reader{File: textfile.New(ctx, source)}
 	if err := r.sample(source.File.Name); err != nil {
 		r.Close()
@@ -93,7 +93,7 @@ func (r *Reader) detectArray() error {
 	if err != nil || !startsArray(start) {
 		return err
 	}
-	r.array, err = newArrayCutter(r.File, start)
+	r.array, err = newArraySplitter(r.File, start)
 	r.line = r.array.line
 	r.offset = r.array.offset
 	r.WriteAsList(textfile.List{Open: "[", Between: ","})
@@ -113,8 +113,8 @@ func (r *Reader) readLines() (text []byte, err error) {
 	if r.array != nil {
 		return r.array.next()
 	}
-	text = append(buffers.Get(len(r.carry) + textfile.BatchSize)[:0], r.carry...)
-	r.carry = r.carry[:0]
+	text = append(buffers.Get(len(r.leftover) + textfile.BatchSize)[:0], r.leftover...)
+	r.leftover = r.leftover[:0]
 	for !r.ended {
 		searched := len(text)
 		text, r.ended, err = r.Fill(text)
@@ -136,7 +136,7 @@ func (r *Reader) readLines() (text []byte, err error) {
 		}
 		if newline >= 0 {
 			end := bytes.LastIndexByte(text, '\n') + 1
-			r.carry = append(r.carry, text[end:]...)
+			r.leftover = append(r.leftover, text[end:]...)
 			return text[:end], nil
 		}
 		text = buffers.Grow(text, textfile.BatchSize)

@@ -18,15 +18,15 @@ type part struct {
 }
 
 type batch struct {
-	reader       *Reader
-	parts        []part
-	firstRow     int64
-	rows         int
-	weight, span int64
-	arena        buffers.Arena
-	held         map[*chunk]bool // whose contents stay in the arena
-	heldCost     int64
-	built        [][]builtGroup // for each output
+	reader              *Reader
+	parts               []part
+	firstRow            int64
+	rows                int
+	weight, storedBytes int64
+	arena               buffers.Arena
+	held                map[*chunk]bool // whose contents stay in the arena
+	heldCost            int64
+	built               [][]builtGroup // for each output
 }
 
 // rowWeight is about what the reader's caller holds for each row.
@@ -42,11 +42,11 @@ func (b *batch) add(p part, memory int64) {
 	b.parts = append(b.parts, p)
 	b.rows += p.rows
 	b.weight += int64(share*float64(memory)) + int64(p.rows)*rowWeight
-	b.span += int64(share * float64(stored))
+	b.storedBytes += int64(share * float64(stored))
 }
 
 func (b *batch) Weight() int64       { return b.weight }
-func (b *batch) Span() int64         { return b.span }
+func (b *batch) Span() int64         { return b.storedBytes }
 func (b *batch) Place(row int) int64 { return b.firstRow + int64(row) + 1 }
 
 // maxGap is how many bytes that nobody needs are fetched to save a request.
@@ -102,7 +102,7 @@ func (b *batch) split() error {
 			} else {
 				staying += c.stayingCost()
 			}
-			if err := c.leaf.guard.hold(c.leaf.name, staying); err != nil {
+			if err := c.leaf.limiter.hold(c.leaf.name, staying); err != nil {
 				return err
 			}
 		}
@@ -115,9 +115,9 @@ func (b *batch) Decode(columns []table.Column) (int, error) {
 		return 0, err
 	}
 	for i, planned := range b.reader.planned {
-		m := meaning{columnType: table.Text}
+		m := conversion{columnType: table.Text}
 		if !slices.Contains(b.reader.exact, i) {
-			m = b.reader.footer.leaves[planned.leaf].meaning()
+			m = b.reader.footer.leaves[planned.leaf].conversion()
 		}
 
 		var err error
@@ -133,7 +133,7 @@ func (b *batch) Decode(columns []table.Column) (int, error) {
 	return b.rows, nil
 }
 
-func (b *batch) decodeColumn(column *table.Column, index int, m meaning) error {
+func (b *batch) decodeColumn(column *table.Column, index int, m conversion) error {
 	l := &b.reader.footer.leaves[index]
 	column.Reset(m.columnType)
 	if column.IsText() {
@@ -151,7 +151,7 @@ func (b *batch) decodeColumn(column *table.Column, index int, m meaning) error {
 			return err
 		}
 		grown += p.chunks[index].grown
-		if err := l.guard.hold(l.name, grown); err != nil {
+		if err := l.limiter.hold(l.name, grown); err != nil {
 			return err
 		}
 	}

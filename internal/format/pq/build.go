@@ -13,7 +13,7 @@ import (
 
 // A builtChunk is a column chunk that lacks only its place in a file.
 type builtChunk struct {
-	meta           record
+	meta           thriftStruct
 	parts          [][]byte
 	size           int64
 	dictionarySize int64
@@ -42,7 +42,7 @@ func (b *chunkBuilder) add(kind format.PageType, encoding format.Encoding, count
 }
 
 func (b *chunkBuilder) copyPage(p *page) {
-	b.add(p.kind, p.encoding, p.count, len(p.raw)-len(p.body)+p.size, p.raw)
+	b.add(p.pageType, p.encoding, p.count, len(p.raw)-len(p.body)+p.size, p.raw)
 }
 
 // writePage compresses body, and gives it back to the buffers.
@@ -58,16 +58,16 @@ func (b *chunkBuilder) writePage(kind format.PageType, encoding format.Encoding,
 
 // addPacked takes the compressed body of a page, and the size that it had before.
 func (b *chunkBuilder) addPacked(kind format.PageType, encoding format.Encoding, count, size int, packed []byte) {
-	header := record{
+	header := thriftStruct{
 		i32(pageType, kind),
 		i32(pageBytes, size),
 		i32(pageCompressedBytes, len(packed)),
-		headerOfKind(kind, encoding, count),
+		typeHeader(kind, encoding, count),
 	}.encode()
 	b.add(kind, encoding, count, len(header)+size, header, packed)
 }
 
-func headerOfKind(kind format.PageType, encoding format.Encoding, count int) field {
+func typeHeader(kind format.PageType, encoding format.Encoding, count int) field {
 	if kind == format.DictionaryPage {
 		return nested(pageDictionary, i32(dataValues, count), i32(dataEncoding, encoding))
 	}
@@ -80,7 +80,7 @@ func headerOfKind(kind format.PageType, encoding format.Encoding, count int) fie
 }
 
 // finish takes the fields that say which column this is.
-func (b *chunkBuilder) finish(meta record) builtChunk {
+func (b *chunkBuilder) finish(meta thriftStruct) builtChunk {
 	b.encodings = append(b.encodings, format.RLE)
 	slices.Sort(b.encodings)
 	var encodings [][]byte
@@ -132,7 +132,7 @@ type bounds struct {
 }
 
 func newBounds(l *leaf) bounds {
-	logical := l.element.record(elementLogical)
+	logical := l.element.child(elementLogical)
 	converted := l.element.int(elementConverted)
 	bare := len(logical) == 0 && !l.element.has(elementConverted)
 	switch l.physical {
@@ -140,7 +140,7 @@ func newBounds(l *leaf) bounds {
 		isText := logical.has(logicalString) || len(logical) == 0 && converted == convertedUTF8
 		return bounds{ordered: bare || isText}
 	case format.Int32, format.Int64:
-		signed := logical.record(logicalInteger).get(integerSigned).kind == tTrue ||
+		signed := logical.child(logicalInteger).get(integerSigned).wireType == tTrue ||
 			convertedInt8 <= converted && converted <= convertedInt64
 		return bounds{ordered: bare || signed || l.isTimestamp() || l.annotated(logicalDate, convertedDate)}
 	default:

@@ -58,7 +58,7 @@ func (k *category) learn(c *chunk, arena *buffers.Arena) error {
 		return err
 	}
 	for i := range d.count {
-		value := d.span(i, i+1, k.leaf.width)
+		value := d.valueRange(i, i+1, k.leaf.width)
 		if _, known := k.ranks[string(value)]; !known {
 			k.ranks[string(value)] = len(k.ranks)
 			k.size += len(value)
@@ -91,7 +91,7 @@ func (k *category) newDictionary() *sharedDictionary {
 // open takes a chunk of the output apart again.
 func (s *sharedDictionary) open(built builtChunk, arena *buffers.Arena) (*chunk, error) {
 	l := *s.category.leaf
-	l.guard = &guard{fileSize: l.guard.fileSize} // these bytes were counted when they were read
+	l.limiter = &limiter{fileSize: l.limiter.fileSize} // these bytes were counted when they were read
 	info := chunkInfo{values: built.meta.int(metaValues), codec: format.CompressionCodec(built.meta.int(metaCodec))}
 	c := &chunk{leaf: &l, info: &info, stored: built.parts[0]}
 	if err := c.split(); err != nil {
@@ -107,7 +107,7 @@ func (s *sharedDictionary) include(built builtChunk, arena *buffers.Arena) error
 		return err
 	}
 	for i := range c.dictionary.count {
-		s.codes[string(c.dictionary.span(i, i+1, s.category.leaf.width))] = 0
+		s.codes[string(c.dictionary.valueRange(i, i+1, s.category.leaf.width))] = 0
 	}
 	return nil
 }
@@ -145,12 +145,12 @@ func (s *sharedDictionary) recode(built builtChunk, arena *buffers.Arena) (built
 	if err != nil {
 		return builtChunk{}, err
 	}
-	if bytes.Equal(c.dictionary.span(0, c.dictionary.count, s.category.leaf.width), s.plain) {
+	if bytes.Equal(c.dictionary.valueRange(0, c.dictionary.count, s.category.leaf.width), s.plain) {
 		return built, nil
 	}
 	renumber := make([]uint32, c.dictionary.count)
 	for i := range renumber {
-		renumber[i] = s.codes[string(c.dictionary.span(i, i+1, s.category.leaf.width))]
+		renumber[i] = s.codes[string(c.dictionary.valueRange(i, i+1, s.category.leaf.width))]
 	}
 
 	out, err := s.start(c.info.codec, arena)

@@ -41,7 +41,7 @@ func (c *chunk) split() error {
 	if err := s.checkEnd(context.Background()); err != nil {
 		return err
 	}
-	return c.leaf.guard.hold(c.leaf.name, c.cost())
+	return c.leaf.limiter.hold(c.leaf.name, c.cost())
 }
 
 // locate finds the rows of each page.
@@ -136,7 +136,7 @@ func (c *chunk) clip(p *page) *page {
 	case p.indices != nil:
 		part.indices = p.indices[from:to]
 	case c.leaf.width > 0:
-		part.plain = p.span(from, to, c.leaf.width)
+		part.plain = p.valueRange(from, to, c.leaf.width)
 		part.plainAt += from * c.leaf.width
 	default:
 		part.starts = p.starts[from : to+1]

@@ -69,7 +69,7 @@ func readExactly(r io.Reader, dst []byte) error {
 func compressPage(codec format.CompressionCodec, src []byte, arena *buffers.Arena) ([]byte, error) {
 	dst := buffers.Get(max(s2.MaxEncodedLen(len(src)), lz4.CompressBlockBound(len(src))) + 64)
 	packed, err := compressInto(codec, dst, src)
-	return settle(packed, dst, arena), err
+	return keepCompressed(packed, dst, arena), err
 }
 
 // spliced is compress for a prefix and ranges of a snappy block. It reports false if they have to be compressed anew.
@@ -83,11 +83,11 @@ func spliced(block *splice.Block, prefix []byte, ranges []splice.Range, arena *b
 		buffers.Put(dst)
 		return nil, false
 	}
-	return settle(packed, dst, arena), true
+	return keepCompressed(packed, dst, arena), true
 }
 
-// settle gives the arena what was packed into dst, which is from the buffers.
-func settle(packed, dst []byte, arena *buffers.Arena) []byte {
+// keepCompressed gives the arena what was packed into dst, which is from the buffers.
+func keepCompressed(packed, dst []byte, arena *buffers.Arena) []byte {
 	if len(packed) > len(dst)/8 {
 		arena.Adopt(dst)
 		return packed

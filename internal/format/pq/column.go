@@ -6,7 +6,7 @@ import (
 )
 
 // appendTo adds the chunk's rows to a column. The leaf is not repeated.
-func (c *chunk) appendTo(column *table.Column, m meaning, arena *buffers.Arena) error {
+func (c *chunk) appendTo(column *table.Column, m conversion, arena *buffers.Arena) error {
 	if err := c.locate(arena); err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func toSeconds(counts []int64, perSecond int64) {
 	}
 }
 
-func (c *chunk) appendPage(column *table.Column, m meaning, p *page) {
+func (c *chunk) appendPage(column *table.Column, m conversion, p *page) {
 	if p.def == nil {
 		c.appendValues(column, m, p, 0, p.count)
 		return
@@ -59,12 +59,12 @@ func (c *chunk) appendPage(column *table.Column, m meaning, p *page) {
 	}
 }
 
-func (c *chunk) appendValues(column *table.Column, m meaning, p *page, from, to int) {
+func (c *chunk) appendValues(column *table.Column, m conversion, p *page, from, to int) {
 	switch {
 	case m.add == nil && p.indices == nil && c.leaf.width == 0:
 		column.Text = appendTexts(column.Text, p.plain, p.starts[from:to+1])
 	case m.add == nil && p.indices == nil && m.columnType != table.Text:
-		column.Ints = appendInts(column.Ints, p.span(from, to, c.leaf.width))
+		column.Ints = appendInts(column.Ints, p.valueRange(from, to, c.leaf.width))
 	default:
 		c.appendEach(column, m, p, from, to)
 	}
@@ -88,7 +88,7 @@ func appendInts(ints []int64, plain []byte) []int64 {
 	return ints
 }
 
-func (c *chunk) appendEach(column *table.Column, m meaning, p *page, from, to int) {
+func (c *chunk) appendEach(column *table.Column, m conversion, p *page, from, to int) {
 	source := &p.contents
 	if p.indices != nil {
 		source = &c.dictionary.contents

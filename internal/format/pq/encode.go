@@ -30,7 +30,7 @@ func newLeaf(f table.Field) leaf {
 		l.maxDef = 1
 	}
 
-	l.element = record{i32(elementType, physical), i32(elementRepetition, repetition), text(elementName, f.Name)}
+	l.element = thriftStruct{i32(elementType, physical), i32(elementRepetition, repetition), text(elementName, f.Name)}
 	l.element = append(l.element, annotation...)
 	return l
 }
@@ -50,7 +50,7 @@ func storedAs(t table.Type) (format.Type, []field) {
 	case table.Int32:
 		return format.Int32, nil
 	case table.Timestamp:
-		utc := field{id: timestampUTC, kind: tTrue}
+		utc := field{id: timestampUTC, wireType: tTrue}
 		unit := nested(timestampUnit, nested(unitMicros))
 		return format.Int64, []field{
 			i32(elementConverted, convertedTimestampMicros),
@@ -93,7 +93,7 @@ func encodeColumn(
 }
 
 func (e *encoder) finish() builtChunk {
-	return e.out.finish(record{
+	return e.out.finish(thriftStruct{
 		i32(metaType, e.leaf.physical),
 		list(metaPath, tBinary, text(0, e.leaf.name).raw),
 		nested(metaStatistics, i64(statsNulls, e.nulls)),

@@ -8,19 +8,19 @@ import (
 	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
-// A brokenRead is an error with io.EOF among its causes, as when a server hangs
+// An interruptedRead is an error with io.EOF among its causes, as when a server hangs
 // up. It matches all of them but that one, which callers take for the last row.
-type brokenRead struct{ cause error }
+type interruptedRead struct{ cause error }
 
-func (e brokenRead) Error() string { return "reading broke off: " + e.cause.Error() }
-func (e brokenRead) Is(target error) bool {
+func (e interruptedRead) Error() string { return "reading broke off: " + e.cause.Error() }
+func (e interruptedRead) Is(target error) bool {
 	return !errors.Is(target, io.EOF) && errors.Is(e.cause, target)
 }
-func (e brokenRead) As(target any) bool { return errors.As(e.cause, target) }
+func (e interruptedRead) As(target any) bool { return errors.As(e.cause, target) }
 
 func notEOF(err error) error {
 	if errors.Is(err, io.EOF) {
-		return brokenRead{err}
+		return interruptedRead{err}
 	}
 	return err
 }

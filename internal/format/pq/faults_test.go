@@ -45,11 +45,11 @@ func indexedChunk(g indexed, codec format.CompressionCodec) builtChunk {
 }
 
 func finishChunk(out *chunkBuilder) builtChunk {
-	return out.finish(record{i32(metaType, format.ByteArray), list(metaPath, tBinary, text(0, "c0").raw)})
+	return out.finish(thriftStruct{i32(metaType, format.ByteArray), list(metaPath, tBinary, text(0, "c0").raw)})
 }
 
 // fileOf writes nullable text columns named c0, c1 and so on.
-func fileOf(footer record, groups ...builtGroup) []byte {
+func fileOf(footer thriftStruct, groups ...builtGroup) []byte {
 	var fields []table.Field
 	for i := range groups[0].chunks {
 		fields = append(fields, table.Field{Name: fmt.Sprint("c", i), Type: table.Text, Nullable: true})
@@ -64,7 +64,7 @@ func fileOf(footer record, groups ...builtGroup) []byte {
 	return data.Bytes()
 }
 
-func indexedFile(footer record, groups ...indexed) []byte {
+func indexedFile(footer thriftStruct, groups ...indexed) []byte {
 	var built []builtGroup
 	for _, g := range groups {
 		built = append(built, builtGroup{rows: len(g.rows), chunks: []builtChunk{indexedChunk(g, format.Uncompressed)}})
@@ -72,7 +72,7 @@ func indexedFile(footer record, groups ...indexed) []byte {
 	return fileOf(footer, built...)
 }
 
-var asCategory = record{list(fileKeyValues, tStruct, record{
+var asCategory = thriftStruct{list(fileKeyValues, tStruct, thriftStruct{
 	text(pairKey, "pandas"),
 	text(pairValue, `{"columns": [{"field_name": "c0", "pandas_type": "categorical"}]}`),
 }.encode())}
@@ -104,7 +104,7 @@ func dictionaries(data []byte) (all []string) {
 // The second group loses no row, but its dictionary has the value of a row that left the first.
 func TestChunkWithAnUnusedEntryIsNotCopied(t *testing.T) {
 	values := []string{"stays", "secret"}
-	for _, footer := range []record{nil, asCategory} {
+	for _, footer := range []thriftStruct{nil, asCategory} {
 		data := indexedFile(footer, indexed{values, []int{1}}, indexed{values, []int{0, 0}})
 		c := Must(copyOf(t, data, func(row int) bool { return row > 0 }))
 		Equal(t, "secret in kept", bytes.Contains(c.Kept.Bytes(), []byte("secret")), false)
@@ -149,7 +149,7 @@ func TestFastparquetIsNotClaimed(t *testing.T) {
 		"parquet-mr":                      "parquet-mr",
 	}
 	for writer, want := range writers {
-		data := indexedFile(record{text(fileCreatedBy, writer)}, indexed{[]string{"a"}, []int{0}})
+		data := indexedFile(thriftStruct{text(fileCreatedBy, writer)}, indexed{[]string{"a"}, []int{0}})
 		kept := Must(copyOf(t, data, patterns["all"])).Kept.Bytes()
 		Equal(t, "writer", Must(openBytes(t, kept)).footer.metadata.text(fileCreatedBy), want)
 	}
@@ -240,7 +240,7 @@ func TestSmallFileThatExpandsIsRefused(t *testing.T) {
 	Bulky(t)
 	// The header is all that is looked at, so the 400 MB need not be there.
 	dictionary := chunkBuilder{codec: format.Zstd}
-	header := record{i32(pageType, format.DictionaryPage), i32(pageBytes, 400<<20), i32(pageCompressedBytes, 0),
+	header := thriftStruct{i32(pageType, format.DictionaryPage), i32(pageBytes, 400<<20), i32(pageCompressedBytes, 0),
 		nested(pageDictionary, i32(dataValues, 1))}
 	dictionary.add(format.DataPage, format.Plain, 1, 0, header.encode())
 

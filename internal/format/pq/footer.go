@@ -33,17 +33,17 @@ type leaf struct {
 	wrapsElement   bool   // it is the middle one of a list's three levels
 	mapName        string // of the map whose keys the leaf holds, if that map can be read as one column
 	entryDef       byte   // for the keys and values of such a map, the least definition level of an entry
-	element        record
+	element        thriftStruct
 	physical       format.Type
 	width          int // of a value, or 0 for byte arrays; a boolean takes a byte here
 	maxDef, maxRep byte
-	delta          bool   // for a new column, how to encode it
-	category       bool   // known only if there are outputs
-	guard          *guard // of the file that is read
+	delta          bool     // for a new column, how to encode it
+	category       bool     // known only if there are outputs
+	limiter        *limiter // of the file that is read
 }
 
 type rowGroup struct {
-	sorting record
+	sorting thriftStruct
 	rows    int64
 	chunks  []chunkInfo
 }
@@ -55,8 +55,8 @@ type chunkInfo struct {
 }
 
 type footer struct {
-	metadata record // without the row groups
-	guard    guard
+	metadata thriftStruct // without the row groups
+	limiter  limiter
 	leaves   []leaf
 	groups   []rowGroup
 	rows     int64
@@ -69,8 +69,8 @@ func corrupt(format string, args ...any) error {
 
 var errEncrypted = errors.New("the Parquet file is encrypted: decrypt it first")
 
-// ReadFooter returns the bytes of a file's metadata.
-func ReadFooter(ctx context.Context, source table.Source) ([]byte, error) {
+// readFooterBytes returns the bytes of a file's metadata.
+func readFooterBytes(ctx context.Context, source table.Source) ([]byte, error) {
 	file := source.File
 	if file.Size < 0 {
 		return nil, errors.New("the server gives no size, which reading Parquet needs: download the file first")
@@ -105,7 +105,7 @@ func ReadFooter(ctx context.Context, source table.Source) ([]byte, error) {
 }
 
 func parseFooter(raw []byte, fileSize int64) (*footer, error) {
-	r, _, err := readRecord(raw)
+	r, _, err := readStruct(raw)
 	if err != nil {
 		return nil, corrupt("%v", err)
 	}
@@ -114,9 +114,9 @@ func parseFooter(raw []byte, fileSize int64) (*footer, error) {
 	}
 
 	f := &footer{metadata: r.only(fileVersion, fileSchema, fileKeyValues, fileCreatedBy, fileColumnOrders)}
-	f.guard.fileSize = fileSize
+	f.limiter.fileSize = fileSize
 	elements := r.structs(fileSchema)
-	if len(elements) == 0 || r.get(fileGroups).kind != tList || !r.has(fileRows) {
+	if len(elements) == 0 || r.get(fileGroups).wireType != tList || !r.has(fileRows) {
 		return nil, corrupt("the footer lacks its schema or its rows")
 	}
 
@@ -138,7 +138,7 @@ func parseFooter(raw []byte, fileSize int64) (*footer, error) {
 	if total := r.int(fileRows); total != f.rows && total != 0 {
 		return nil, corrupt("the footer counts %d rows and its row groups %d", total, f.rows)
 	}
-	return f, f.guard.checkCounts(f)
+	return f, f.limiter.checkCounts(f)
 }
 
 var widths = map[format.Type]int{
@@ -159,7 +159,7 @@ func (f *footer) readChildren(elements [][]byte, parent leaf, depth int) (rest [
 			return nil, corrupt("the schema lacks elements")
 		}
 		l := parent.child(parsed(elements[0]), depth)
-		l.guard = &f.guard
+		l.limiter = &f.limiter
 		elements = elements[1:]
 
 		if l.element.int(elementChildren) > 0 || !l.element.has(elementType) {
@@ -177,7 +177,7 @@ func (f *footer) readChildren(elements [][]byte, parent leaf, depth int) (rest [
 }
 
 // child returns an element's name and levels. At depth 0, l is the root, whose name is no part of any other.
-func (l *leaf) child(element record, depth int) leaf {
+func (l *leaf) child(element thriftStruct, depth int) leaf {
 	child := leaf{
 		name:    element.text(elementName),
 		element: element,
@@ -214,7 +214,7 @@ func (f *footer) addLeaf(l leaf) error {
 	return nil
 }
 
-func (f *footer) readGroup(r record, end int64) error {
+func (f *footer) readGroup(r thriftStruct, end int64) error {
 	g := rowGroup{sorting: r.only(groupSorting), rows: r.int(groupRows)}
 	columns := r.structs(groupColumns)
 	if len(columns) != len(f.leaves) || g.rows < 0 || g.rows > 1<<40 {
@@ -241,8 +241,8 @@ func (f *footer) readGroup(r record, end int64) error {
 	return nil
 }
 
-func readChunkInfo(column record) chunkInfo {
-	meta := column.record(chunkMeta)
+func readChunkInfo(column thriftStruct) chunkInfo {
+	meta := column.child(chunkMeta)
 	c := chunkInfo{
 		meta:         column.get(chunkMeta).raw,
 		offset:       meta.int(metaDataOffset),
@@ -271,7 +271,7 @@ func (c *chunkInfo) check(l *leaf, rows, end int64) error {
 // checkEmpty keeps a row group whose count was lost from being passed over.
 func (f *footer) checkEmpty(columns [][]byte) error {
 	for i, raw := range columns {
-		values := parsed(raw).record(chunkMeta).int(metaValues)
+		values := parsed(raw).child(chunkMeta).int(metaValues)
 		if values != 0 {
 			return corrupt("column %q has %d values for 0 rows", f.leaves[i].name, values)
 		}

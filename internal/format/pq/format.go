@@ -17,7 +17,7 @@ var Format = &table.Format{
 	Packing: table.PackedInside, // pandas users name a file with gzipped pages x.parquet.gzip
 	Place:   "row",
 	Open:    table.Rewritable(Open),
-	Footer:  ReadFooter,
+	Footer:  readFooterBytes,
 	Writers: map[string]table.NewWriter{".parquet": newCellWriter},
 }
 

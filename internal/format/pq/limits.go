@@ -37,13 +37,13 @@ func (e *limitError) Error() string {
 		e.what, e.amount, e.limit)
 }
 
-// A guard holds one file to the limits. It is safe for concurrent use.
-type guard struct {
+// A limiter holds one file to the limits. It is safe for concurrent use.
+type limiter struct {
 	fileSize int64
 	expanded atomic.Int64
 }
 
-func (g *guard) check(what string, amount, floor, perByte int64) error {
+func (g *limiter) check(what string, amount, floor, perByte int64) error {
 	limit := max(floor, perByte*g.fileSize)
 	if amount > limit {
 		return &limitError{what, amount, limit}
@@ -52,7 +52,7 @@ func (g *guard) check(what string, amount, floor, perByte int64) error {
 }
 
 // hold checks how much memory a column's pages need at once.
-func (g *guard) hold(column string, size int64) error {
+func (g *limiter) hold(column string, size int64) error {
 	if size <= heldFloor {
 		return nil
 	}
@@ -61,12 +61,12 @@ func (g *guard) hold(column string, size int64) error {
 }
 
 // expand counts bytes that will have to be worked through.
-func (g *guard) expand(size int) error {
+func (g *limiter) expand(size int) error {
 	return g.check("the bytes that its pages expand to", g.expanded.Add(int64(size)), expandedFloor, expandedPerByte)
 }
 
 // checkCounts looks at what the footer declares.
-func (g *guard) checkCounts(f *footer) error {
+func (g *limiter) checkCounts(f *footer) error {
 	if err := g.check("its rows", f.rows, rowsFloor, rowsPerByte); err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (g *guard) checkCounts(f *footer) error {
 func (p *page) cost(l *leaf) int64 {
 	perValue := int64(min(l.maxDef, 1) + min(l.maxRep, 1))
 	switch {
-	case p.kind != format.DictionaryPage && p.usesDictionary():
+	case p.pageType != format.DictionaryPage && p.usesDictionary():
 		perValue += 4
 	case p.encoding == format.DeltaLengthByteArray || p.encoding == format.DeltaByteArray:
 		perValue += 24
@@ -94,7 +94,7 @@ func (p *page) cost(l *leaf) int64 {
 		perValue += 16
 	case l.width == 0:
 		perValue += 4
-	case l.width == 1 || p.kind == format.DictionaryPage:
+	case l.width == 1 || p.pageType == format.DictionaryPage:
 		perValue++
 	}
 	return int64(p.size) + perValue*int64(p.count)

@@ -35,7 +35,7 @@ func (l *leaf) shorten(child *leaf) {
 }
 
 // appendLists adds the chunk's rows to a column of lists. Lists within lists are flattened, and nulls left out.
-func (c *chunk) appendLists(column *table.Column, m meaning, arena *buffers.Arena) error {
+func (c *chunk) appendLists(column *table.Column, m conversion, arena *buffers.Arena) error {
 	if err := c.locate(arena); err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (c *chunk) appendLists(column *table.Column, m meaning, arena *buffers.Aren
 		if err := c.decode(p, arena); err != nil {
 			return err
 		}
-		if err := c.leaf.guard.hold(c.leaf.name, int64(column.Len()+p.present)*rowWeight); err != nil {
+		if err := c.leaf.limiter.hold(c.leaf.name, int64(column.Len()+p.present)*rowWeight); err != nil {
 			return err
 		}
 		c.appendListPage(column, m, p)
@@ -52,7 +52,7 @@ func (c *chunk) appendLists(column *table.Column, m meaning, arena *buffers.Aren
 }
 
 // appendListPage passes over the page's rows that belong to other parts of the row group.
-func (c *chunk) appendListPage(column *table.Column, m meaning, p *page) {
+func (c *chunk) appendListPage(column *table.Column, m conversion, p *page) {
 	value := 0
 	for level, row := 0, p.firstRow; level < p.count && row < c.to; row++ {
 		end := p.count

@@ -55,7 +55,7 @@ func (b *batch) decodeMap(column *table.Column, index int) error {
 			column.AddText(object)
 			from = to
 			size += int64(len(object))
-			if err := p.chunks[index].leaf.guard.hold(name, size); err != nil {
+			if err := p.chunks[index].leaf.limiter.hold(name, size); err != nil {
 				return err
 			}
 		}
@@ -67,13 +67,13 @@ func (c *chunk) readEntries(arena *buffers.Arena) (*entries, error) {
 	if err := c.locate(arena); err != nil {
 		return nil, err
 	}
-	m := c.leaf.meaning()
+	m := c.leaf.conversion()
 	e := &entries{values: table.Column{Type: m.columnType}}
 	for _, p := range c.pages {
 		if err := c.decode(p, arena); err != nil {
 			return nil, err
 		}
-		if err := c.leaf.guard.hold(c.leaf.name, int64(e.values.Len()+p.count)*rowWeight); err != nil {
+		if err := c.leaf.limiter.hold(c.leaf.name, int64(e.values.Len()+p.count)*rowWeight); err != nil {
 			return nil, err
 		}
 		c.appendEntries(e, m, p)
@@ -85,7 +85,7 @@ func (c *chunk) readEntries(arena *buffers.Arena) (*entries, error) {
 }
 
 // appendEntries passes over the page's rows that belong to other parts of the row group.
-func (c *chunk) appendEntries(e *entries, m meaning, p *page) {
+func (c *chunk) appendEntries(e *entries, m conversion, p *page) {
 	row := p.firstRow
 	value := 0
 	for level, rep := range p.rep {

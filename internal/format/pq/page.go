@@ -17,9 +17,9 @@ import (
 
 // A storedPage is what is known of a page without its contents.
 type storedPage struct {
-	raw, body []byte // with and without the header
-	header    record // of the page's own kind
-	kind      format.PageType
+	raw, body []byte       // with and without the header
+	header    thriftStruct // of the page's own kind
+	pageType  format.PageType
 	encoding  format.Encoding
 	count     int // values, nulls included
 	size      int // of the body, uncompressed
@@ -72,7 +72,7 @@ func (p *page) usesDictionary() bool {
 // parsePage reads the page that b starts with. If b is too short it fails with
 // errThriftShort, and gives the size needed once that is known.
 func parsePage(b []byte) (p *page, needed int, err error) {
-	r, n, err := readRecord(b)
+	r, n, err := readStruct(b)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -88,29 +88,29 @@ func parsePage(b []byte) (p *page, needed int, err error) {
 	}
 
 	p = &page{storedPage: storedPage{
-		raw:  b[:needed],
-		body: b[n:needed],
-		kind: format.PageType(r.int(pageType)),
-		size: int(size),
+		raw:      b[:needed],
+		body:     b[n:needed],
+		pageType: format.PageType(r.int(pageType)),
+		size:     int(size),
 	}}
 	if r.has(pageCRC) && uint32(r.int(pageCRC)) != crc32.ChecksumIEEE(p.body) {
 		return nil, 0, errors.New("a page does not match its checksum")
 	}
 
 	encoding := int16(dataEncoding)
-	switch p.kind {
+	switch p.pageType {
 	case format.DataPage:
-		p.header = r.record(pageData)
+		p.header = r.child(pageData)
 	case format.DictionaryPage:
-		p.header = r.record(pageDictionary)
+		p.header = r.child(pageDictionary)
 	case format.DataPageV2:
-		p.header = r.record(pageDataV2)
+		p.header = r.child(pageDataV2)
 		encoding = v2Encoding
 	default: // it has no header that we know, and is refused below
 	}
 	count := p.header.int(dataValues)
 	if !p.header.has(dataValues) || count < 0 || count > math.MaxInt32 {
-		return nil, 0, fmt.Errorf("a page of type %d with %d values", p.kind, count)
+		return nil, 0, fmt.Errorf("a page of type %d with %d values", p.pageType, count)
 	}
 	p.count = int(count)
 	p.encoding = format.Encoding(p.header.int(encoding))
@@ -132,7 +132,7 @@ func (p *page) decode(c *chunk, arena *buffers.Arena) error {
 
 func (p *page) decodeBody(c *chunk, arena *buffers.Arena) error {
 	open := p.openV1
-	if p.kind == format.DataPageV2 {
+	if p.pageType == format.DataPageV2 {
 		open = p.openV2
 	}
 	values, err := open(c, arena)
@@ -147,7 +147,7 @@ func (p *page) decodeBody(c *chunk, arena *buffers.Arena) error {
 	if p.present == p.count {
 		p.def = nil
 	}
-	if p.encoding != format.Plain && p.kind != format.DictionaryPage || c.leaf.physical == format.Boolean {
+	if p.encoding != format.Plain && p.pageType != format.DictionaryPage || c.leaf.physical == format.Boolean {
 		p.snappy = nil
 	}
 	return p.decodeValues(c, values, arena)
@@ -156,7 +156,7 @@ func (p *page) decodeBody(c *chunk, arena *buffers.Arena) error {
 // openV1 decodes the levels of a page that is compressed as a whole, and returns its encoded values.
 func (p *page) openV1(c *chunk, arena *buffers.Arena) ([]byte, error) {
 	data, err := p.uncompressed(c.info.codec, p.body, p.size, arena)
-	if err != nil || p.kind == format.DictionaryPage {
+	if err != nil || p.pageType == format.DictionaryPage {
 		return data, err
 	}
 
@@ -187,7 +187,7 @@ func (p *page) openV2(c *chunk, arena *buffers.Arena) (values []byte, err error)
 	}
 
 	codec := c.info.codec
-	if p.header.get(v2Compressed).kind == tFalse {
+	if p.header.get(v2Compressed).wireType == tFalse {
 		codec = format.Uncompressed
 	}
 	return p.uncompressed(codec, p.body[rep+def:], p.size-int(rep+def), arena)

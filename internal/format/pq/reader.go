@@ -55,19 +55,19 @@ type plannedColumn struct {
 
 type output struct {
 	writer *fileWriter
-	spool  *spool // nil if row groups can be written as they come
+	spill  *spillFile // nil if row groups can be written as they come
 }
 
 func (o output) take(g builtGroup) error {
-	if o.spool != nil {
-		return o.spool.write(g)
+	if o.spill != nil {
+		return o.spill.write(g)
 	}
 	return o.writer.write(g)
 }
 
 // Open reads a file's footer.
 func Open(ctx context.Context, source table.Source) (*Reader, error) {
-	raw, err := ReadFooter(ctx, source)
+	raw, err := readFooterBytes(ctx, source)
 	if err != nil {
 		return nil, err
 	}
@@ -156,7 +156,7 @@ func (r *Reader) newOutput(planned table.Output) (o output, err error) {
 
 	o.writer = newFileWriter(planned.W, r.footer.forOutput(), r.subset.Added(), r.subset.EditParquet)
 	if len(r.categories) > 0 {
-		o.spool, err = newSpool()
+		o.spill, err = newSpillFile()
 	}
 	return o, err
 }
@@ -302,8 +302,8 @@ func (r *Reader) nextPart(g *rowGroup, rows int64) (part, error) {
 // Finish writes what was held back, and the footers.
 func (r *Reader) Finish() error {
 	for _, o := range r.outputs {
-		if o.spool != nil {
-			if err := o.spool.drain(r.ctx, o.writer, r.categories); err != nil {
+		if o.spill != nil {
+			if err := o.spill.drain(r.ctx, o.writer, r.categories); err != nil {
 				return err
 			}
 		}
@@ -317,8 +317,8 @@ func (r *Reader) Finish() error {
 // Close removes the temporary files.
 func (r *Reader) Close() {
 	for _, o := range r.outputs {
-		if o.spool != nil {
-			o.spool.close()
+		if o.spill != nil {
+			o.spill.close()
 		}
 	}
 }

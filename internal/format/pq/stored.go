@@ -38,7 +38,7 @@ func storedLeaf(f table.Field) leaf {
 }
 
 func storedType(physical format.Type, more ...field) table.Stored {
-	return table.Stored(record{i32(elementType, physical)}.with(more...).encode())
+	return table.Stored(thriftStruct{i32(elementType, physical)}.with(more...).encode())
 }
 
 func logical(kind int16, details ...field) field {
@@ -47,9 +47,9 @@ func logical(kind int16, details ...field) field {
 
 func boolean(id int16, yes bool) field {
 	if yes {
-		return field{id: id, kind: tTrue}
+		return field{id: id, wireType: tTrue}
 	}
-	return field{id: id, kind: tFalse}
+	return field{id: id, wireType: tFalse}
 }
 
 // The stored types that have no details.
@@ -74,7 +74,7 @@ func StoredInteger(bits int, signed bool) table.Stored {
 		converted = convertedInt8
 	}
 	converted += int(math.Log2(float64(bits / 8)))
-	width := field{id: integerBits, kind: tByte, raw: []byte{byte(bits)}}
+	width := field{id: integerBits, wireType: tByte, raw: []byte{byte(bits)}}
 	return storedType(physical, i32(elementConverted, converted),
 		logical(logicalInteger, width, boolean(integerSigned, signed)))
 }

@@ -110,14 +110,14 @@ func (s *pageStream) nextPage(ctx context.Context) (*page, error) {
 			return nil, err
 		}
 		l := s.chunk.leaf
-		if err := cmp.Or(l.guard.hold(l.name, p.cost(l)), l.guard.expand(p.size)); err != nil {
+		if err := cmp.Or(l.limiter.hold(l.name, p.cost(l)), l.limiter.expand(p.size)); err != nil {
 			return nil, err
 		}
 		p.block = s.block.hold()
 		switch {
-		case p.kind == format.DictionaryPage && (s.chunk.dictionary != nil || s.seen > 0):
+		case p.pageType == format.DictionaryPage && (s.chunk.dictionary != nil || s.seen > 0):
 			return nil, corrupt("column %q has a dictionary out of place", s.chunk.leaf.name)
-		case p.kind == format.DictionaryPage:
+		case p.pageType == format.DictionaryPage:
 			p.shared = s.chunk.stored == nil
 			s.chunk.dictionary = p
 		case int64(p.count) > s.chunk.info.values-s.seen:
@@ -144,7 +144,7 @@ func (s *pageStream) checkEnd(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if p.kind != format.DictionaryPage && p.count > 0 {
+		if p.pageType != format.DictionaryPage && p.count > 0 {
 			return s.tooManyValues()
 		}
 	}
@@ -195,7 +195,7 @@ func (s *pageStream) take(ctx context.Context, to int64, toPageEnd bool) (*chunk
 	part.hold()
 
 	s.advance(to)
-	return &part, part.leaf.guard.hold(part.leaf.name, part.cost())
+	return &part, part.leaf.limiter.hold(part.leaf.name, part.cost())
 }
 
 // advance lets go of all that the rows from to on do not need.

@@ -34,23 +34,23 @@ var (
 )
 
 type field struct {
-	raw  []byte
-	id   int16
-	kind byte
+	raw      []byte
+	id       int16
+	wireType byte
 }
 
-// A record is a Thrift struct whose bytes are known to be well formed. Its
+// A thriftStruct is a Thrift struct whose bytes are known to be well formed. Its
 // getters return zero values for fields that are absent or of another type.
-type record []field
+type thriftStruct []field
 
-// readRecord returns the struct at the start of b, and its length.
-func readRecord(b []byte) (record, int, error) {
-	r := make(record, 0, 8)
+// readStruct returns the struct at the start of b, and its length.
+func readStruct(b []byte) (thriftStruct, int, error) {
+	r := make(thriftStruct, 0, 8)
 	n, err := walkStruct(b, 0, &r)
 	return r, n, err
 }
 
-func walkStruct(b []byte, depth int, into *record) (int, error) {
+func walkStruct(b []byte, depth int, into *thriftStruct) (int, error) {
 	var id int16
 	for at := 0; at < len(b); {
 		head := b[at]
@@ -149,7 +149,7 @@ func walkList(b []byte, depth int, into *[][]byte) (int, error) {
 	return at, nil
 }
 
-func (r record) get(id int16) field {
+func (r thriftStruct) get(id int16) field {
 	for _, f := range r {
 		if f.id == id {
 			return f
@@ -158,55 +158,55 @@ func (r record) get(id int16) field {
 	return field{}
 }
 
-func (r record) has(id int16) bool { return r.get(id).kind != 0 }
+func (r thriftStruct) has(id int16) bool { return r.get(id).wireType != 0 }
 
-func (r record) int(id int16) (n int64) {
-	if f := r.get(id); tI16 <= f.kind && f.kind <= tI64 {
+func (r thriftStruct) int(id int16) (n int64) {
+	if f := r.get(id); tI16 <= f.wireType && f.wireType <= tI64 {
 		n, _ = binary.Varint(f.raw)
 	}
 	return n
 }
 
-func (r record) text(id int16) string {
+func (r thriftStruct) text(id int16) string {
 	f := r.get(id)
-	if f.kind != tBinary {
+	if f.wireType != tBinary {
 		return ""
 	}
 	_, n := binary.Uvarint(f.raw)
 	return string(f.raw[n:])
 }
 
-func (r record) record(id int16) (inner record) {
-	if f := r.get(id); f.kind == tStruct {
+func (r thriftStruct) child(id int16) (inner thriftStruct) {
+	if f := r.get(id); f.wireType == tStruct {
 		inner = parsed(f.raw)
 	}
 	return inner
 }
 
 // structs returns the items of a list of structs, for parsed.
-func (r record) structs(id int16) (items [][]byte) {
-	if f := r.get(id); f.kind == tList && f.raw[0]&15 == tStruct {
+func (r thriftStruct) structs(id int16) (items [][]byte) {
+	if f := r.get(id); f.wireType == tList && f.raw[0]&15 == tStruct {
 		_, _ = walkList(f.raw, 0, &items)
 	}
 	return items
 }
 
 // parsed reads a struct that was checked as part of another.
-func parsed(raw []byte) record {
-	r, _, _ := readRecord(raw)
+func parsed(raw []byte) thriftStruct {
+	r, _, _ := readStruct(raw)
 	return r
 }
 
 // only returns a copy with just these fields.
-func (r record) only(ids ...int16) record {
+func (r thriftStruct) only(ids ...int16) thriftStruct {
 	return slices.DeleteFunc(slices.Clone(r), func(f field) bool { return !slices.Contains(ids, f.id) })
 }
 
 // with returns a copy in which the fields replace those of the same numbers.
-func (r record) with(fields ...field) record {
-	merged := make(record, 0, len(r)+len(fields))
+func (r thriftStruct) with(fields ...field) thriftStruct {
+	merged := make(thriftStruct, 0, len(r)+len(fields))
 	for _, f := range r {
-		if !record(fields).has(f.id) {
+		if !thriftStruct(fields).has(f.id) {
 			merged = append(merged, f)
 		}
 	}
@@ -215,7 +215,7 @@ func (r record) with(fields ...field) record {
 	return merged
 }
 
-func (r record) encode() []byte {
+func (r thriftStruct) encode() []byte {
 	size := 1
 	for _, f := range r {
 		size += 1 + len(f.raw)
@@ -224,9 +224,9 @@ func (r record) encode() []byte {
 	var last int16
 	for _, f := range r {
 		if step := int(f.id) - int(last); 0 < step && step <= 15 {
-			b = append(b, byte(step)<<4|f.kind)
+			b = append(b, byte(step)<<4|f.wireType)
 		} else {
-			b = binary.AppendVarint(append(b, f.kind), int64(f.id))
+			b = binary.AppendVarint(append(b, f.wireType), int64(f.id))
 		}
 		b = append(b, f.raw...)
 		last = f.id
@@ -244,7 +244,9 @@ func text(id int16, s string) field {
 	return field{append(binary.AppendUvarint(nil, uint64(len(s))), s...), id, tBinary}
 }
 
-func nested(id int16, fields ...field) field { return field{record(fields).encode(), id, tStruct} }
+func nested(id int16, fields ...field) field {
+	return field{thriftStruct(fields).encode(), id, tStruct}
+}
 
 func list(id int16, kind byte, items ...[]byte) field {
 	head := []byte{byte(min(len(items), 15))<<4 | kind}

@@ -17,7 +17,7 @@ import (
 // decodeValues brings every encoding to indices or to the plain form.
 func (p *page) decodeValues(c *chunk, data []byte, arena *buffers.Arena) error {
 	encoding := p.encoding
-	if p.kind == format.DictionaryPage || p.present == 0 {
+	if p.pageType == format.DictionaryPage || p.present == 0 {
 		encoding = format.Plain
 	}
 	if encoding != format.Plain && p.usesDictionary() {
@@ -136,8 +136,8 @@ func (c *contents) findStarts(width int, arena *buffers.Arena) error {
 	return nil
 }
 
-// span returns the plain form of the values [from, to).
-func (c *contents) span(from, to, width int) []byte {
+// valueRange returns the plain form of the values [from, to).
+func (c *contents) valueRange(from, to, width int) []byte {
 	if width > 0 {
 		return c.plain[from*width : to*width]
 	}
@@ -180,7 +180,7 @@ func (c *chunk) decodeDeltaArrays(data []byte, n int, prefixed bool, arena *buff
 	}
 	// What the prefixes add is not in the page's header.
 	c.grown += int64(size - stored)
-	if err := cmp.Or(c.leaf.guard.hold(c.leaf.name, c.grown), c.leaf.guard.expand(size-stored)); err != nil {
+	if err := cmp.Or(c.leaf.limiter.hold(c.leaf.name, c.grown), c.leaf.limiter.expand(size-stored)); err != nil {
 		return nil, err
 	}
 	if size > math.MaxInt32 {

@@ -14,7 +14,7 @@ import (
 )
 
 type builtGroup struct {
-	sorting record
+	sorting thriftStruct
 	rows    int
 	chunks  []builtChunk
 }
@@ -22,7 +22,7 @@ type builtGroup struct {
 // A fileWriter lays row groups out one after the other.
 type fileWriter struct {
 	w            *bufio.Writer
-	footer       record
+	footer       thriftStruct
 	added        []leaf
 	groups       [][]byte
 	offset, rows int64
@@ -34,7 +34,7 @@ const createdBy = "robotsieve"
 // The writer's name stays, since readers go by it to distrust the statistics of
 // some versions, and those are copied. But fastparquet reads a file that bears
 // its name as if every page were laid out in its own way.
-func (f *footer) forOutput() record {
+func (f *footer) forOutput() thriftStruct {
 	if strings.Contains(f.metadata.text(fileCreatedBy), "fastparquet") {
 		return f.metadata.with(text(fileCreatedBy, createdBy))
 	}
@@ -53,7 +53,7 @@ func (f *footer) keyValue(key string) string {
 }
 
 // newFileWriter starts a file with the given footer's columns, and then the added ones.
-func newFileWriter(w io.Writer, footer record, added []table.Field, edit schemas.Edit) *fileWriter {
+func newFileWriter(w io.Writer, footer thriftStruct, added []table.Field, edit schemas.Edit) *fileWriter {
 	f := &fileWriter{
 		w:      bufio.NewWriterSize(w, 64<<10),
 		footer: editKeyValues(footer, edit),
@@ -72,13 +72,13 @@ func newFileWriter(w io.Writer, footer record, added []table.Field, edit schemas
 }
 
 // extendSchema returns the footer with more columns.
-func extendSchema(footer record, added []leaf) record {
+func extendSchema(footer thriftStruct, added []leaf) thriftStruct {
 	const orderOfType = 1
 	elements := footer.structs(fileSchema)
 	orders := footer.structs(fileColumnOrders)
 	for _, l := range added {
 		elements = append(elements, l.element.encode())
-		orders = append(orders, record{nested(orderOfType)}.encode())
+		orders = append(orders, thriftStruct{nested(orderOfType)}.encode())
 	}
 
 	root := parsed(elements[0])
@@ -92,7 +92,7 @@ func extendSchema(footer record, added []leaf) record {
 }
 
 // editKeyValues edits the metadata that other writers left in the footer.
-func editKeyValues(footer record, edit schemas.Edit) record {
+func editKeyValues(footer thriftStruct, edit schemas.Edit) thriftStruct {
 	if !footer.has(fileKeyValues) {
 		return footer
 	}
@@ -121,7 +121,8 @@ func (f *fileWriter) write(g builtGroup) error {
 		if c.dictionarySize > 0 {
 			place = append(place, i64(metaDictionaryOffset, f.offset))
 		}
-		columns = append(columns, record{i64(chunkOffset, 0), nested(chunkMeta, c.meta.with(place...)...)}.encode())
+		column := thriftStruct{i64(chunkOffset, 0), nested(chunkMeta, c.meta.with(place...)...)}
+		columns = append(columns, column.encode())
 		for _, part := range c.parts {
 			if _, err := f.w.Write(part); err != nil {
 				return err
@@ -175,8 +176,8 @@ func NewWriter(w io.Writer, fields []table.Field, options WriterOptions) *Writer
 		fields = slices.Insert(slices.Clone(fields), 0, table.Field{Name: options.RowNumber, Type: table.Int64})
 	}
 
-	root := record{text(elementName, "schema")}.encode()
-	footer := record{
+	root := thriftStruct{text(elementName, "schema")}.encode()
+	footer := thriftStruct{
 		i32(fileVersion, 2),
 		list(fileSchema, tStruct, root),
 		text(fileCreatedBy, createdBy),

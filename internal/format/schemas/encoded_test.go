@@ -54,7 +54,7 @@ func FuzzEncoded(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		value := base64.StdEncoding.EncodeToString(stream)
 		Equal(t, "at most every leaf", len(Categories("ARROW:schema", value, make([]string, 4))) <= 4, true)
-		if extended, keep := Extend("ARROW:schema", value, oneMore); keep {
+		if extended, keep := extend("ARROW:schema", value, oneMore); keep {
 			_, _, err := openEncoded(extended)
 			Check(t, err)
 		}

@@ -24,15 +24,15 @@ type Edit func(key, value string) (edited string, keep bool)
 
 // Extending is the Edit for an output with more columns.
 func Extending(added []table.Field) Edit {
-	return func(key, value string) (string, bool) { return Extend(key, value, added) }
+	return func(key, value string) (string, bool) { return extend(key, value, added) }
 }
 
-type spelling struct {
+type typeNames struct {
 	arrow                             arrow.DataType
 	spark, pandas, numpy, huggingface string
 }
 
-var spellings = map[table.Type]spelling{
+var namesByType = map[table.Type]typeNames{
 	table.Text:  {arrow.BinaryTypes.String, "string", "unicode", "object", "string"},
 	table.Bool:  {arrow.FixedWidthTypes.Boolean, "boolean", "bool", "bool", "bool"},
 	table.Int32: {arrow.PrimitiveTypes.Int32, "integer", "int32", "Int32", "int32"},
@@ -42,19 +42,19 @@ var spellings = map[table.Type]spelling{
 	},
 }
 
-// Extend returns a metadata value for a file with more columns. A schema that
+// extend returns a metadata value for a file with more columns. A schema that
 // cannot be extended is not kept.
-func Extend(key, value string, added []table.Field) (extended string, keep bool) {
+func extend(key, value string, added []table.Field) (extended string, keep bool) {
 	switch key {
 	case arrowKey:
 		extended, err := extendEncoded(value, added)
 		return extended, err == nil
 	case "org.apache.spark.sql.parquet.row.metadata":
-		return splice(value, spellAll(added, spelling.sparkField), "fields")
+		return splice(value, formatFields(added, typeNames.sparkField), "fields")
 	case PandasKey:
-		return splice(value, spellAll(added, spelling.pandasColumn), "columns")
+		return splice(value, formatFields(added, typeNames.pandasColumn), "columns")
 	case "huggingface":
-		return splice(value, spellAll(added, spelling.huggingfaceFeature), "info", "features")
+		return splice(value, formatFields(added, typeNames.huggingfaceFeature), "info", "features")
 	case "parquet.avro.schema", "avro.schema", "iceberg.schema", "writer.model.name", "_PL_SCHEMA":
 		return "", false
 	}
@@ -63,32 +63,32 @@ func Extend(key, value string, added []table.Field) (extended string, keep bool)
 
 // ExtendFeatures adds columns to the JSON object of a Hugging Face dataset's features.
 func ExtendFeatures(features string, added []table.Field) (extended string, ok bool) {
-	return splice(features, spellAll(added, spelling.huggingfaceFeature))
+	return splice(features, formatFields(added, typeNames.huggingfaceFeature))
 }
 
 // FeatureType is what Hugging Face's features call a type.
-func FeatureType(t table.Type) string { return spellings[t].huggingface }
+func FeatureType(t table.Type) string { return namesByType[t].huggingface }
 
-// spellAll gives spell each field's name as a JSON string, and joins the results with commas.
-func spellAll(fields []table.Field, spell func(s spelling, name []byte) string) string {
+// formatFields gives format each field's name as a JSON string, and joins the results with commas.
+func formatFields(fields []table.Field, format func(s typeNames, name []byte) string) string {
 	var items []string
 	for _, field := range fields {
 		name, _ := json.Marshal(field.Name)
-		items = append(items, spell(spellings[field.Type], name))
+		items = append(items, format(namesByType[field.Type], name))
 	}
 	return strings.Join(items, ",")
 }
 
-func (s spelling) sparkField(name []byte) string {
+func (s typeNames) sparkField(name []byte) string {
 	return fmt.Sprintf(`{"name":%s,"type":%q,"nullable":true,"metadata":{}}`, name, s.spark)
 }
 
-func (s spelling) pandasColumn(name []byte) string {
+func (s typeNames) pandasColumn(name []byte) string {
 	const column = `{"name":%s,"field_name":%[1]s,"pandas_type":%q,"numpy_type":%q,"metadata":null}`
 	return fmt.Sprintf(column, name, s.pandas, s.numpy)
 }
 
-func (s spelling) huggingfaceFeature(name []byte) string {
+func (s typeNames) huggingfaceFeature(name []byte) string {
 	return fmt.Sprintf(`%s:{"dtype":%q,"_type":"Value"}`, name, s.huggingface)
 }
 
@@ -129,7 +129,7 @@ func EditArrow(schema *arrow.Schema, added []table.Field, edit Edit) *arrow.Sche
 	for _, field := range added {
 		fields = append(fields, arrow.Field{
 			Name:     field.Name,
-			Type:     spellings[field.Type].arrow,
+			Type:     namesByType[field.Type].arrow,
 			Nullable: field.Nullable,
 		})
 	}

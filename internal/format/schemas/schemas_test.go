@@ -26,7 +26,7 @@ func TestExtend(t *testing.T) {
 		{key: "owner", value: "us", want: "us"},
 	}
 	for _, c := range cases {
-		got, keep := Extend(c.key, c.value, added)
+		got, keep := extend(c.key, c.value, added)
 		Equal(t, c.key, got, c.want)
 		Equal(t, c.key, keep, c.want != "")
 	}

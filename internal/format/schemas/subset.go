@@ -128,7 +128,7 @@ func (s *Subset) Edit(key, value string) (edited string, keep bool) {
 	if s.column == "" {
 		return value, true
 	}
-	return Extend(key, value, s.Added())
+	return extend(key, value, s.Added())
 }
 
 func (s *Subset) editFrame(value string, idsAreIndex bool) (string, bool) {

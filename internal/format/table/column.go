@@ -153,7 +153,7 @@ func (c *Column) AddBool(yes bool) {
 	c.Ints = append(c.Ints, value)
 }
 
-// String spells value i. A null is empty.
+// String formats value i. A null is empty.
 func (c *Column) String(i int) string {
 	switch {
 	case c.IsText():
@@ -195,7 +195,7 @@ func Runs(marks []bool, want bool) iter.Seq2[int, int] {
 	}
 }
 
-// MakeText turns a column of numbers or times into their spellings.
+// MakeText turns a column of numbers or times into text.
 func (c *Column) MakeText() {
 	if c.IsText() {
 		return

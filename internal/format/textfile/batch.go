@@ -13,11 +13,11 @@ type Batch struct {
 	Text  []byte // from package buffers
 	Arena buffers.Arena
 
-	file     *File
-	span     int64
-	rows     []row
-	rejected [][]byte
-	prepared [][]byte
+	file        *File
+	storedBytes int64
+	rows        []row
+	rejected    [][]byte
+	prepared    [][]byte
 }
 
 type row struct {
@@ -28,10 +28,10 @@ type row struct {
 // NewBatch stands for what was read since the batch before.
 func (f *File) NewBatch(text []byte) Batch {
 	return Batch{
-		Text:     text,
-		file:     f,
-		span:     f.stream.Progress(),
-		prepared: make([][]byte, len(f.written)),
+		Text:        text,
+		file:        f,
+		storedBytes: f.stream.Progress(),
+		prepared:    make([][]byte, len(f.written)),
 	}
 }
 
@@ -71,7 +71,7 @@ func (b *Batch) Reject(text []byte, bad *table.BadLine) error {
 func (b *Batch) Weight() int64 { return 4 * int64(cap(b.Text)) }
 
 // Span implements table.Batch.
-func (b *Batch) Span() int64 { return b.span }
+func (b *Batch) Span() int64 { return b.storedBytes }
 
 // Place implements table.Batch.
 func (b *Batch) Place(row int) int64 { return b.rows[row].line }

@@ -9,5 +9,5 @@ var Format = &table.Format{
 	Endings: []string{".txt"},
 	Packing: table.PackedWhole,
 	Place:   "line",
-	Open:    table.Rewritable(NewReader),
+	Open:    table.Rewritable(newReader),
 }

@@ -37,8 +37,8 @@ type Reader struct {
 	headerLine   int64
 }
 
-// NewReader refuses a text whose first lines are mostly not URLs, since any kind of note may end in .txt.
-func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
+// newReader refuses a text whose first lines are mostly not URLs, since any kind of note may end in .txt.
+func newReader(ctx context.Context, source table.Source) (*Reader, error) {
 	r := &Reader{File: textfile.New(ctx, source)}
 	if err := r.sample(); err != nil {
 		r.Close()

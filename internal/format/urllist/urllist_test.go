@@ -20,7 +20,7 @@ type read struct {
 // readList keeps every row.
 func readList(t *testing.T, text string, skipBad bool) (*read, error) {
 	t.Helper()
-	r, err := NewReader(t.Context(), table.Source{Store: storage.New(storage.Options{}), File: Stored(t, text)})
+	r, err := newReader(t.Context(), table.Source{Store: storage.New(storage.Options{}), File: Stored(t, text)})
 	if err != nil {
 		return nil, err
 	}

@@ -35,12 +35,12 @@ func unbrotli(data []byte, limit int) ([]byte, error) {
 	text, err := readUpTo(brotli.NewReader(bytes.NewReader(data)), limit)
 	// The library does not export this error.
 	if err != nil && err.Error() == "brotli: excessive input" {
-		return believe(text, data, true)
+		return checkPlausible(text, data, true)
 	}
 	if err != nil {
 		return text, err
 	}
-	return believe(text, data, false)
+	return checkPlausible(text, data, false)
 }
 
 // inflate takes a stream with the zlib header that it should have, or without.
@@ -55,11 +55,11 @@ func inflate(data []byte, limit int) ([]byte, error) {
 	if err != nil {
 		return text, err
 	}
-	return believe(text, data, source.Len() > 0)
+	return checkPlausible(text, data, source.Len() > 0)
 }
 
-// believe is for codings without a checksum, in which the start of other data may pass for a short stream.
-func believe(text, data []byte, leftOver bool) ([]byte, error) {
+// checkPlausible is for codings without a checksum, in which the start of other data may pass for a short stream.
+func checkPlausible(text, data []byte, leftOver bool) ([]byte, error) {
 	if len(text) < len(data) && isText(data) || leftOver && len(text) == 0 {
 		return nil, errCoding
 	}

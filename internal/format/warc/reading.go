@@ -35,47 +35,47 @@ func ReadingOf(header, block []byte) pagemeta.Reading {
 		// It has a body, and the header that came with it is lost.
 		var said pagemeta.Builder
 		resource := Response{record: &record, payload: block}
-		resource.readBody(&said, mediumOf(buffers.String(contentType)))
+		resource.readBody(&said, mediaTypeOf(buffers.String(contentType)))
 		return said.Reading(false, false)
 	}
 	return pagemeta.Reading{}
 }
 
-// A medium is a kind of content. Of several Content-Type lines, the greatest holds.
-type medium uint8
+// A mediaType is a kind of content. Of several Content-Type lines, the greatest holds.
+type mediaType uint8
 
 const (
-	untyped medium = iota
-	otherMedium
-	imageMedium
-	htmlMedium
-	xhtmlMedium
+	untyped mediaType = iota
+	otherMedia
+	imageMedia
+	htmlMedia
+	xhtmlMedia
 )
 
-func (m medium) hasHead() bool { return m >= htmlMedium }
+func (m mediaType) hasHead() bool { return m >= htmlMedia }
 
-func mediumOf(contentType string) medium {
+func mediaTypeOf(contentType string) mediaType {
 	name, _, _ := strings.Cut(contentType, ";")
 	name = strings.ToLower(strings.Trim(name, " \t\"'"))
 	switch {
 	case strings.Contains(name, "xhtml"):
-		return xhtmlMedium
+		return xhtmlMedia
 	case strings.Contains(name, "html"):
-		return htmlMedium
+		return htmlMedia
 	case strings.HasPrefix(name, "image/"):
-		return imageMedium
+		return imageMedia
 	case !strings.Contains(name, "/"), strings.HasSuffix(name, "/octet-stream"), strings.HasSuffix(name, "/unknown"):
 		return untyped
 	}
-	return otherMedium
+	return otherMedia
 }
 
-// sniff tells the medium of a body that came without a useful type.
-func sniff(body []byte) medium {
+// sniff tells the media type of a body that came without a useful type.
+func sniff(body []byte) mediaType {
 	if startsWithMarkup(body) {
-		return htmlMedium
+		return htmlMedia
 	}
-	return mediumOf(http.DetectContentType(body))
+	return mediaTypeOf(http.DetectContentType(body))
 }
 
 func startsWithMarkup(body []byte) bool {
@@ -99,18 +99,18 @@ func (h *Response) reading() pagemeta.Reading {
 	for name, value := range HeaderFields(Unfold(h.fields)) {
 		said.Header(buffers.String(name), buffers.String(value))
 		if Is(name, "Content-Type") {
-			stated = max(stated, mediumOf(buffers.String(value)))
+			stated = max(stated, mediaTypeOf(buffers.String(value)))
 		}
 	}
 
 	found, complete := h.readBody(&said, stated)
 	// A 304 repeats only some of the header.
 	hasHeader := h.Status != 0 && h.Status != http.StatusNotModified && !h.headless
-	return said.Reading(found == imageMedium, complete && hasHeader)
+	return said.Reading(found == imageMedia, complete && hasHeader)
 }
 
 // readBody gives the builder any meta tags, and reports whether none can have been missed.
-func (h *Response) readBody(said *pagemeta.Builder, stated medium) (found medium, complete bool) {
+func (h *Response) readBody(said *pagemeta.Builder, stated mediaType) (found mediaType, complete bool) {
 	if stated != untyped && !stated.hasHead() {
 		return stated, true
 	}
@@ -126,7 +126,7 @@ func (h *Response) readBody(said *pagemeta.Builder, stated medium) (found medium
 	if !found.hasHead() {
 		return found, whole || len(body) > 0
 	}
-	said.Tags(pagemeta.Document{Text: body, XML: found == xhtmlMedium})
+	said.Tags(pagemeta.Document{Text: body, XML: found == xhtmlMedia})
 	// What is neither markup nor text may be in a coding that the header does not name.
 	readable := startsWithMarkup(body) || isText(body)
 	return found, readable && (whole || len(body) >= pagemeta.MaxSearched)

@@ -128,9 +128,9 @@ func (q Quirks) decodeWAT(text, response []byte) (page Page, ok bool, err error)
 
 	code := status(fmt.Appendf(nil, "HTTP %s", bytes.Trim(message.Status, `"`)))
 	var said pagemeta.Builder
-	found := headers.tell(&said)
+	found := headers.addTo(&said)
 	if found == untyped {
-		found = mediumOf(fetch.PayloadType)
+		found = mediaTypeOf(fetch.PayloadType)
 	}
 	for _, tag := range head.Metas {
 		// Older extractors leave character references as they are.
@@ -140,14 +140,14 @@ func (q Quirks) decodeWAT(text, response []byte) (page Page, ok bool, err error)
 	hasBody := code != http.StatusNotModified && code != http.StatusPartialContent
 	// Common Crawl cuts a body for its length only after the part that is searched.
 	hasTags := headText != nil && (fetch.Truncated == "" || fetch.Truncated == "length")
-	complete := hasBody && (hasTags || found == imageMedium || found == otherMedium)
-	reading := said.Reading(found == imageMedium, complete)
+	complete := hasBody && (hasTags || found == imageMedia || found == otherMedia)
+	reading := said.Reading(found == imageMedia, complete)
 	page = Page{URL: strings.Trim(fetch.URI, "<>"), Time: fetched, Says: reading.Page}
 	return page, reading.Checked && deliversPage(code), nil
 }
 
-// tell gives the builder the lines, and returns the medium that they state.
-func (h *watHeaders) tell(said *pagemeta.Builder) (stated medium) {
+// addTo gives the builder the lines, and returns the media type that they state.
+func (h *watHeaders) addTo(said *pagemeta.Builder) (stated mediaType) {
 	for _, line := range h.TDM {
 		said.Header("tdm-reservation", line)
 	}
@@ -161,7 +161,7 @@ func (h *watHeaders) tell(said *pagemeta.Builder) (stated medium) {
 		said.Header("x-robots-tag", line)
 	}
 	for _, line := range h.Type {
-		stated = max(stated, mediumOf(line))
+		stated = max(stated, mediaTypeOf(line))
 	}
 	return stated
 }

@@ -9,12 +9,12 @@ import (
 )
 
 type batch struct {
-	reader  *Reader
-	span    int64
-	samples []*sample
-	rows    []*sample // those without a fault
-	values  jsonl.Values
-	parts   []part // for each output
+	reader      *Reader
+	storedBytes int64
+	samples     []*sample
+	rows        []*sample // those without a fault
+	values      jsonl.Values
+	parts       []part // for each output
 }
 
 // A part is what an output takes of a batch's rows.
@@ -33,7 +33,7 @@ func (b *batch) Weight() (weight int64) {
 	return 2 * weight
 }
 
-func (b *batch) Span() int64 { return b.span }
+func (b *batch) Span() int64 { return b.storedBytes }
 
 func (b *batch) Load(context.Context) error { return nil }
 

@@ -10,7 +10,7 @@ var Format = &table.Format{
 	Endings: []string{".tar"},
 	Packing: table.PackedWhole,
 	Place:   "sample",
-	Open:    table.Rewritable(NewReader),
+	Open:    table.Rewritable(newReader),
 }
 
 var _ table.Keyed = (*Reader)(nil)

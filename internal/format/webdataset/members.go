@@ -103,7 +103,7 @@ func asCut(err error) error {
 }
 
 func (r *memberReader) readContent(m *member) error {
-	if err := checkKind(m.header); err != nil {
+	if err := checkType(m.header); err != nil {
 		return err
 	}
 	size := contentSize(m.header)
@@ -133,7 +133,7 @@ func contentSize(h *tar.Header) int64 {
 	return h.Size
 }
 
-func checkKind(h *tar.Header) error {
+func checkType(h *tar.Header) error {
 	switch h.Typeflag {
 	case tar.TypeLink, tar.TypeSymlink:
 		return errLink

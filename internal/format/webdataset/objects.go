@@ -59,7 +59,7 @@ func pairsOf(object []byte) [][]byte {
 	return [][]byte{inside}
 }
 
-// mergedPairs gives a key on which the members differ an array of its values, so that each of its URLs is judged.
+// mergedPairs gives a key on which the members differ an array of its values, so that each of its URLs is evaluated.
 func mergedPairs(members []*member) (pairs [][]byte) {
 	values := map[string][][]byte{}
 	for _, m := range members {

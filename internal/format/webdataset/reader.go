@@ -28,8 +28,8 @@ type Reader struct {
 	outputs []*output
 }
 
-// NewReader reads the first samples, to learn the columns.
-func NewReader(ctx context.Context, source table.Source) (*Reader, error) {
+// newReader reads the first samples, to learn the columns.
+func newReader(ctx context.Context, source table.Source) (*Reader, error) {
 	r := &Reader{stream: source.OpenStream(ctx), codec: source.Codec}
 	r.samples.members.source = bufio.NewReaderSize(r.stream, 32<<10)
 
@@ -135,10 +135,10 @@ func (r *Reader) Next() (table.Batch, error) {
 	}
 
 	return &batch{
-		reader:  r,
-		samples: samples,
-		span:    r.stream.Progress(),
-		parts:   make([]part, len(r.outputs)),
+		reader:      r,
+		samples:     samples,
+		storedBytes: r.stream.Progress(),
+		parts:       make([]part, len(r.outputs)),
 	}, nil
 }
 

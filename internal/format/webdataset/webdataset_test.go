@@ -48,7 +48,7 @@ func shard(entries ...string) string { return strings.Join(entries, "") + string
 
 func open(t *testing.T, data string, codec compress.Codec) (*Reader, error) {
 	store := storage.New(storage.Options{})
-	return NewReader(t.Context(), table.Source{Store: store, File: Stored(t, data), Codec: codec})
+	return newReader(t.Context(), table.Source{Store: store, File: Stored(t, data), Codec: codec})
 }
 
 func withoutSecond(t *testing.T, data string, skipBad bool) (*Copied, error) {

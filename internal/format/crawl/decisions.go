@@ -40,8 +40,8 @@ func targetKeys(uri, date string) target {
 	}
 }
 
-// ties are all that a record says of which page it belongs to.
-type ties struct {
+// refs are all that a record says of which page it belongs to.
+type refs struct {
 	id       key
 	links    []key // the ids of the other records of its fetch
 	refersTo []key // the ids of the records that it describes or repeats
@@ -50,58 +50,58 @@ type ties struct {
 }
 
 // ids lists the record's own id, and all that it names.
-func (t *ties) ids() []key { return slices.Concat([]key{t.id}, t.refersTo, t.links) }
+func (t *refs) ids() []key { return slices.Concat([]key{t.id}, t.refersTo, t.links) }
 
-// A fate is what became of the records that have some key. It is a set, since there may be several.
-type fate uint8
+// A decision is what became of the records that have some key. It is a set, since there may be several.
+type decision uint8
 
 const (
-	unknown fate = 0
-	kept    fate = 1
-	dropped fate = 2
+	unknown decision = 0
+	kept    decision = 1
+	dropped decision = 2
 )
 
 // generationSize is how many keys are remembered at least. It is well over those of the records in the queue.
 const generationSize = 400_000
 
-// fates remembers the keys of the latest records.
-type fates struct{ young, old map[key]fate }
+// decisions remembers the keys of the latest records.
+type decisions struct{ young, old map[key]decision }
 
-func (f *fates) of(k key) fate { return f.young[k] | f.old[k] }
+func (f *decisions) of(k key) decision { return f.young[k] | f.old[k] }
 
-func (f *fates) ofTarget(t target) fate { return cmp.Or(f.of(t.fetch), f.of(t.url)) }
+func (f *decisions) ofTarget(t target) decision { return cmp.Or(f.of(t.fetch), f.of(t.url)) }
 
-func (f *fates) note(k key, outcome fate) {
+func (f *decisions) add(k key, outcome decision) {
 	if k == (key{}) {
 		return
 	}
 	if f.young == nil || len(f.young) == generationSize {
 		f.old = f.young
-		f.young = map[key]fate{}
+		f.young = map[key]decision{}
 	}
 	f.young[k] |= outcome
 }
 
-func (f *fates) notePage(t *ties, outcome fate) {
-	f.note(t.id, outcome)
-	f.note(t.target.url, outcome)
-	f.note(t.target.fetch, outcome)
+func (f *decisions) addPage(t *refs, outcome decision) {
+	f.add(t.id, outcome)
+	f.add(t.target.url, outcome)
+	f.add(t.target.fetch, outcome)
 	for _, link := range t.links {
-		f.note(link, outcome)
+		f.add(link, outcome)
 	}
 }
 
-// follow returns the fate of the pages that a record belongs to. Ids say more than a target, which may have been
+// ofPages returns the decision on the pages that a record belongs to. Ids say more than a target, which may have been
 // fetched twice. But no id makes up for a target that was only ever dropped.
-func (f *fates) follow(r *record) fate {
+func (f *decisions) ofPages(r *record) decision {
 	linked := unknown
-	for _, id := range r.ties.ids() {
+	for _, id := range r.refs.ids() {
 		linked |= f.of(id)
 	}
-	own := f.ofTarget(r.ties.target)
+	own := f.ofTarget(r.refs.target)
 
 	switch {
-	case r.role == continuation:
+	case r.recordType == continuation:
 		return linked
 	case own == dropped:
 		return dropped

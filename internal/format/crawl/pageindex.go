@@ -19,12 +19,12 @@ const maxSources = 32
 
 // A fetch is what decides a row, without the row's content.
 type fetch struct {
-	offset  int64 // in the file's text
-	role    role
-	ties    ties
-	url     string
-	time    int64
-	hasTime bool
+	offset     int64 // in the file's text
+	recordType recordType
+	refs       refs
+	url        string
+	time       int64
+	hasTime    bool
 	// derived is set if the record cannot be a page in its own right, as a resource with a web address can.
 	derived bool
 	reading pagemeta.Reading
@@ -34,20 +34,20 @@ type fetch struct {
 func newFetch(r *record, text []byte, base int64, quirks warc.Quirks) *fetch {
 	header := r.header(text)
 	f := &fetch{
-		offset: base + int64(r.start),
-		role:   r.role,
-		ties:   r.ties,
-		url:    strings.Clone(ownURL(r, header)),
+		offset:     base + int64(r.start),
+		recordType: r.recordType,
+		refs:       r.refs,
+		url:        strings.Clone(ownURL(r, header)),
 	}
 	f.time, f.hasTime = ownTime(r, header, quirks)
 	isRendering := f.url != warc.TrimBrackets(fieldOf(header, "WARC-Target-URI"))
-	f.derived = r.role == conversion || r.role == companion || isRendering
+	f.derived = r.recordType == conversion || r.recordType == companion || isRendering
 	return f
 }
 
 // ownURL is the address that a record's header gives, or that of its original if it has none on the web.
 func ownURL(r *record, header []byte) string {
-	if !r.ties.target.onWeb && r.ties.original.onWeb {
+	if !r.refs.target.onWeb && r.refs.original.onWeb {
 		return pageURL(fieldOf(header, "WARC-Refers-To-Target-URI"))
 	}
 	return pageURL(fieldOf(header, "WARC-Target-URI"))
@@ -56,7 +56,7 @@ func ownURL(r *record, header []byte) string {
 // ownTime prefers a conversion's date of the fetch to that of the converting.
 func ownTime(r *record, header []byte, quirks warc.Quirks) (seconds int64, ok bool) {
 	date := fieldOf(header, "WARC-Date")
-	if r.role == conversion {
+	if r.recordType == conversion {
 		date = cmp.Or(fieldOf(header, "WARC-Refers-To-Date"), date)
 	}
 	stated, err := timeparse.Parser{}.Parse(date)
@@ -80,23 +80,23 @@ func urlsOf(r *record, header []byte) []string {
 // timeOf returns when a row's content was fetched. A revisit is a fetch of its own.
 func timeOf(r *record, header []byte, quirks warc.Quirks) (seconds int64, ok bool) {
 	page := slices.IndexFunc(r.sources, func(f *fetch) bool { return !f.derived })
-	if page < 0 || r.role == revisit {
+	if page < 0 || r.recordType == revisit {
 		return ownTime(r, header, quirks)
 	}
 	return r.sources[page].time, r.sources[page].hasTime
 }
 
-// A catalog has all the pages of a file, by their ids and their addresses. Those of a key are in the order of time.
-type catalog map[key][]*fetch
+// A pageIndex has all the pages of a file, by their ids and their addresses. Those of a key are in the order of time.
+type pageIndex map[key][]*fetch
 
-// readCatalog goes through the whole file, since a copy may lie any distance before or after its page.
-func readCatalog(ctx context.Context, source table.Source, quirks warc.Quirks) (catalog, error) {
+// readPageIndex goes through the whole file, since a copy may lie any distance before or after its page.
+func readPageIndex(ctx context.Context, source table.Source, quirks warc.Quirks) (pageIndex, error) {
 	stream := source.Store.Open(ctx, source.File)
 	defer stream.Close()
 	s := scanner{in: newInput(stream, source.Codec)}
 	defer s.in.close()
 
-	c := catalog{}
+	c := pageIndex{}
 	for ctx.Err() == nil {
 		r, err := s.scan()
 		if err == io.EOF {
@@ -108,7 +108,7 @@ func readCatalog(ctx context.Context, source table.Source, quirks warc.Quirks) (
 		}
 
 		s.member(&r) // lets the input forget the record's stored bytes
-		if r.role.isPage() {
+		if r.recordType.isPage() {
 			f := newFetch(&r, s.text, s.base, quirks)
 			f.reading = warc.ReadingOf(r.header(s.text), s.text[r.blockStart:r.blockEnd])
 			c.add(f)
@@ -120,11 +120,11 @@ func readCatalog(ctx context.Context, source table.Source, quirks warc.Quirks) (
 	return nil, ctx.Err()
 }
 
-func (c catalog) add(f *fetch) {
-	keys := []key{f.ties.id}
+func (c pageIndex) add(f *fetch) {
+	keys := []key{f.refs.id}
 	if !f.derived {
-		keys = append(keys, f.ties.target.url, f.ties.target.fetch)
-		keys = append(keys, f.ties.links...)
+		keys = append(keys, f.refs.target.url, f.refs.target.fetch)
+		keys = append(keys, f.refs.links...)
 	}
 	for _, k := range keys {
 		if k != (key{}) {
@@ -133,14 +133,14 @@ func (c catalog) add(f *fetch) {
 	}
 }
 
-func (c catalog) sort() {
+func (c pageIndex) sort() {
 	for _, fetches := range c {
 		slices.SortStableFunc(fetches, func(a, b *fetch) int { return cmp.Compare(a.time, b.time) })
 	}
 }
 
 // sourcesOf returns the records that a row was made from, then those that they were made from, and so on.
-func (c catalog) sourcesOf(row *fetch) []*fetch {
+func (c pageIndex) sourcesOf(row *fetch) []*fetch {
 	found := []*fetch{row}
 	for next := 0; next < len(found); next++ {
 		for _, source := range c.directSources(found[next]) {
@@ -154,15 +154,15 @@ func (c catalog) sourcesOf(row *fetch) []*fetch {
 }
 
 // directSources goes by ids where a record has any that fit, since an address may have been fetched twice.
-func (c catalog) directSources(f *fetch) []*fetch {
-	if f.role == response {
+func (c pageIndex) directSources(f *fetch) []*fetch {
+	if f.recordType == response {
 		return nil
 	}
-	if f.role == revisit {
-		return c.named(f, append(slices.Clone(f.ties.refersTo), f.ties.original.fetch))
+	if f.recordType == revisit {
+		return c.named(f, append(slices.Clone(f.refs.refersTo), f.refs.original.fetch))
 	}
 
-	named := c.named(f, append(f.ties.ids(), f.ties.original.fetch))
+	named := c.named(f, append(f.refs.ids(), f.refs.original.fetch))
 	if slices.ContainsFunc(named, func(source *fetch) bool { return !source.derived }) {
 		return named
 	}
@@ -170,7 +170,7 @@ func (c catalog) directSources(f *fetch) []*fetch {
 }
 
 // named returns the pages other than f that have one of the keys.
-func (c catalog) named(f *fetch, keys []key) (pages []*fetch) {
+func (c pageIndex) named(f *fetch, keys []key) (pages []*fetch) {
 	for _, k := range keys {
 		for _, page := range c[k][:min(len(c[k]), maxSources)] {
 			if page.offset != f.offset {
@@ -183,10 +183,10 @@ func (c catalog) named(f *fetch, keys []key) (pages []*fetch) {
 
 // nearest returns the fetches of f's address that are nearest to it in time.
 // What may be a page in its own right takes only responses, and only those within a day.
-func (c catalog) nearest(f *fetch) (pages []*fetch) {
-	address := f.ties.target
+func (c pageIndex) nearest(f *fetch) (pages []*fetch) {
+	address := f.refs.target
 	if !address.onWeb {
-		address = f.ties.original
+		address = f.refs.original
 	}
 	all := c[address.url]
 	at, _ := slices.BinarySearchFunc(all, f.time, func(page *fetch, time int64) int {
@@ -197,7 +197,7 @@ func (c catalog) nearest(f *fetch) (pages []*fetch) {
 	for _, page := range all[max(at-maxSources, 0):min(at+maxSources, len(all))] {
 		gap := max(page.time-f.time, f.time-page.time)
 		switch {
-		case !f.derived && (page.role == resource || gap > timeparse.Day):
+		case !f.derived && (page.recordType == resource || gap > timeparse.Day):
 		case pages == nil || gap < least:
 			pages = []*fetch{page}
 			least = gap

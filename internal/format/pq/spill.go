@@ -9,41 +9,41 @@ import (
 	"github.com/robotsieve/robotsieve/internal/format/tempfile"
 )
 
-// A spool holds an output's row groups back in a temporary file, until it is
+// A spillFile holds an output's row groups back in a temporary file, until it is
 // known which values of the category columns the output uses.
-type spool struct {
+type spillFile struct {
 	file   *tempfile.File
 	w      *bufio.Writer
 	size   int64
-	groups []spooledGroup
+	groups []spilledGroup
 }
 
-type spooledGroup struct {
+type spilledGroup struct {
 	group   builtGroup // whose chunks have no parts
 	offsets []int64    // of the chunks
 }
 
-func spoolError(err error) error {
+func spillError(err error) error {
 	return fmt.Errorf("hold back a Parquet file with category columns: %w: "+
 		"set TMPDIR to a folder with room for it", err)
 }
 
-func newSpool() (*spool, error) {
+func newSpillFile() (*spillFile, error) {
 	file, err := tempfile.New("robotsieve-*.parquet")
 	if err != nil {
-		return nil, spoolError(err)
+		return nil, spillError(err)
 	}
-	return &spool{file: file, w: bufio.NewWriterSize(file, 64<<10)}, nil
+	return &spillFile{file: file, w: bufio.NewWriterSize(file, 64<<10)}, nil
 }
 
-func (s *spool) close() { s.file.Discard() }
+func (s *spillFile) close() { s.file.Discard() }
 
-func (s *spool) write(g builtGroup) error {
-	held := spooledGroup{group: g}
+func (s *spillFile) write(g builtGroup) error {
+	held := spilledGroup{group: g}
 	for i, c := range g.chunks {
 		for _, part := range c.parts {
 			if _, err := s.w.Write(part); err != nil {
-				return spoolError(err)
+				return spillError(err)
 			}
 		}
 		held.group.chunks[i].parts = nil
@@ -55,26 +55,26 @@ func (s *spool) write(g builtGroup) error {
 }
 
 // load returns a chunk with its bytes, in one part.
-func (s *spool) load(g spooledGroup, column int, arena *buffers.Arena) (builtChunk, error) {
+func (s *spillFile) load(g spilledGroup, column int, arena *buffers.Arena) (builtChunk, error) {
 	c := g.group.chunks[column]
 	c.parts = [][]byte{arena.Get(int(c.size))}
 	if _, err := s.file.ReadAt(c.parts[0], g.offsets[column]); err != nil {
-		return builtChunk{}, spoolError(notEOF(err))
+		return builtChunk{}, spillError(notEOF(err))
 	}
 	return c, nil
 }
 
 // drain writes the row groups, with one dictionary for each category.
-func (s *spool) drain(ctx context.Context, out *fileWriter, categories []*category) error {
+func (s *spillFile) drain(ctx context.Context, out *fileWriter, categories []*category) error {
 	if err := s.w.Flush(); err != nil {
-		return spoolError(err)
+		return spillError(err)
 	}
 	dictionaries := map[int]*sharedDictionary{}
 	for _, k := range categories {
 		if k.ranks == nil {
 			continue
 		}
-		dictionary, err := s.gather(k)
+		dictionary, err := s.mergeDictionaries(k)
 		if err != nil {
 			return err
 		}
@@ -91,7 +91,7 @@ func (s *spool) drain(ctx context.Context, out *fileWriter, categories []*catego
 	return nil
 }
 
-func (s *spool) gather(k *category) (*sharedDictionary, error) {
+func (s *spillFile) mergeDictionaries(k *category) (*sharedDictionary, error) {
 	dictionary := k.newDictionary()
 	var arena buffers.Arena
 	defer arena.Release()
@@ -112,7 +112,7 @@ func (s *spool) gather(k *category) (*sharedDictionary, error) {
 	return dictionary, nil
 }
 
-func (s *spool) drainGroup(out *fileWriter, g spooledGroup, dictionaries map[int]*sharedDictionary) error {
+func (s *spillFile) drainGroup(out *fileWriter, g spilledGroup, dictionaries map[int]*sharedDictionary) error {
 	var arena buffers.Arena
 	defer arena.Release()
 	whole := builtGroup{sorting: g.group.sorting, rows: g.group.rows}

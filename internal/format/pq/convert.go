@@ -14,8 +14,8 @@ import (
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
 
-// A meaning says how a leaf's plain values become those of a table.Column.
-type meaning struct {
+// A conversion says how a leaf's plain values become those of a table.Column.
+type conversion struct {
 	columnType table.Type
 	// add is nil if the values are the bytes, or the 64-bit numbers, as they are stored.
 	add func(column *table.Column, value []byte)
@@ -23,7 +23,7 @@ type meaning struct {
 	perSecond int64
 }
 
-// maxDecimalBytes and maxDecimalScale are far above what any writer uses, and keep a decimal's spelling short.
+// maxDecimalBytes and maxDecimalScale are far above what any writer uses, and keep a decimal's text short.
 const (
 	maxDecimalBytes = 128
 	maxDecimalScale = 300
@@ -36,12 +36,12 @@ func (l *leaf) annotated(logical int16, converted ...int64) bool {
 			return true
 		}
 	}
-	return l.element.record(elementLogical).has(logical)
+	return l.element.child(elementLogical).has(logical)
 }
 
 // perSecond returns the units of a time or timestamp.
 func (l *leaf) perSecond(logical int16, millis, micros int64) int64 {
-	unit := l.element.record(elementLogical).record(logical).record(timestampUnit)
+	unit := l.element.child(elementLogical).child(logical).child(timestampUnit)
 	converted := l.element.int(elementConverted)
 	switch {
 	case unit.has(unitMillis) || len(unit) == 0 && converted == millis:
@@ -59,29 +59,29 @@ func (l *leaf) isTimestamp() bool {
 func (l *leaf) isUnsigned() bool {
 	converted := l.element.int(elementConverted)
 	return convertedUint8 <= converted && converted <= convertedUint64 ||
-		l.element.record(elementLogical).record(logicalInteger).get(integerSigned).kind == tFalse
+		l.element.child(elementLogical).child(logicalInteger).get(integerSigned).wireType == tFalse
 }
 
-func (l *leaf) meaning() meaning {
+func (l *leaf) conversion() conversion {
 	switch {
 	case l.annotated(logicalDecimal, convertedDecimal):
-		return meaning{columnType: table.Int64, add: l.decimalAdder()}
+		return conversion{columnType: table.Int64, add: l.decimalAdder()}
 	case l.physical == format.Int32 || l.physical == format.Int64:
-		return l.integerMeaning()
+		return l.integerConversion()
 	case l.physical == format.Int96:
-		return meaning{columnType: table.Timestamp, add: addInt96}
+		return conversion{columnType: table.Timestamp, add: addInt96}
 	case l.physical == format.Boolean:
-		return meaning{columnType: table.Text, add: addBoolean}
+		return conversion{columnType: table.Text, add: addBoolean}
 	case l.physical == format.Float || l.physical == format.Double || l.width == 2 && l.annotated(logicalFloat16):
-		return meaning{columnType: table.Int64, add: addFloat}
+		return conversion{columnType: table.Int64, add: addFloat}
 	case l.width == 16 && l.annotated(logicalUUID):
-		return meaning{columnType: table.Text, add: addUUID}
+		return conversion{columnType: table.Text, add: addUUID}
 	}
-	return meaning{columnType: table.Text}
+	return conversion{columnType: table.Text}
 }
 
-func (l *leaf) integerMeaning() meaning {
-	m := meaning{columnType: table.Int64}
+func (l *leaf) integerConversion() conversion {
+	m := conversion{columnType: table.Int64}
 	if l.physical == format.Int32 {
 		m.add = func(column *table.Column, value []byte) { addWhole(column, signed(value)) }
 	}
@@ -112,7 +112,7 @@ func signed(value []byte) int64 {
 	return int64(le.Uint64(value))
 }
 
-// addWhole and addSpelled fill a column of numbers, which turns to text at the first that is no int64.
+// addWhole and addFormatted fill a column of numbers, which turns to text at the first that is no int64.
 func addWhole(column *table.Column, n int64) {
 	if column.IsText() {
 		column.AddText(strconv.FormatInt(n, 10))
@@ -121,7 +121,7 @@ func addWhole(column *table.Column, n int64) {
 	column.Ints = append(column.Ints, n)
 }
 
-func addSpelled(column *table.Column, number string) {
+func addFormatted(column *table.Column, number string) {
 	column.MakeText()
 	column.AddText(number)
 }
@@ -137,7 +137,7 @@ func addUnsigned(column *table.Column, value []byte) {
 	case signed(value) >= 0:
 		addWhole(column, signed(value))
 	default:
-		addSpelled(column, strconv.FormatUint(le.Uint64(value), 10))
+		addFormatted(column, strconv.FormatUint(le.Uint64(value), 10))
 	}
 }
 
@@ -171,7 +171,7 @@ func addFloat(column *table.Column, value []byte) {
 	case number == math.Trunc(number) && math.Abs(number) < math.MaxInt64:
 		addWhole(column, int64(number))
 	default:
-		addSpelled(column, strconv.FormatFloat(number, 'f', -1, precision))
+		addFormatted(column, strconv.FormatFloat(number, 'f', -1, precision))
 	}
 }
 
@@ -192,13 +192,13 @@ func float16(bits uint16) float64 {
 
 func (l *leaf) decimalAdder() func(*table.Column, []byte) {
 	scale := l.element.int(elementScale)
-	if logical := l.element.record(elementLogical); logical.has(logicalDecimal) {
-		scale = logical.record(logicalDecimal).int(decimalScale)
+	if logical := l.element.child(elementLogical); logical.has(logicalDecimal) {
+		scale = logical.child(logicalDecimal).int(decimalScale)
 	}
 	isInteger := l.physical == format.Int32 || l.physical == format.Int64
 	return func(column *table.Column, value []byte) {
 		if len(value) > maxDecimalBytes || scale < 0 || scale > maxDecimalScale {
-			addSpelled(column, "(a decimal out of range)")
+			addFormatted(column, "(a decimal out of range)")
 			return
 		}
 		if isInteger {
@@ -215,16 +215,16 @@ func (l *leaf) decimalAdder() func(*table.Column, []byte) {
 
 // addDecimal leaves out a fraction that is all zeros.
 func addDecimal(column *table.Column, unscaled *big.Int, scale int) {
-	spelled := table.FormatDecimal(unscaled, scale)
-	whole, fraction, _ := strings.Cut(spelled, ".")
+	text := table.FormatDecimal(unscaled, scale)
+	whole, fraction, _ := strings.Cut(text, ".")
 	if strings.Trim(fraction, "0") != "" {
-		addSpelled(column, spelled)
+		addFormatted(column, text)
 		return
 	}
 
 	n, err := strconv.ParseInt(whole, 10, 64)
 	if err != nil {
-		addSpelled(column, whole)
+		addFormatted(column, whole)
 		return
 	}
 	addWhole(column, n)

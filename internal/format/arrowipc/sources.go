@@ -14,27 +14,27 @@ import (
 	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
-// A form gives the messages of a file, the schema first.
-type form interface {
+// A messageSource gives the messages of a file, the schema first.
+type messageSource interface {
 	// next returns errEnd after the last message.
 	next() (*message, error)
 	close()
 }
 
-type streamForm struct {
+type streamSource struct {
 	source io.Closer
 	rest   io.LimitedReader
 }
 
-func openStream(ctx context.Context, source table.Source) *streamForm {
+func openStream(ctx context.Context, source table.Source) *streamSource {
 	stream := source.Store.Open(ctx, source.File)
-	return &streamForm{
+	return &streamSource{
 		source: stream,
 		rest:   io.LimitedReader{R: bufio.NewReaderSize(stream, 64<<10), N: source.File.Size},
 	}
 }
 
-func (s *streamForm) next() (*message, error) {
+func (s *streamSource) next() (*message, error) {
 	m, err := readMessage(&s.rest)
 	if errors.Is(err, errEnd) && s.rest.N > 0 {
 		return nil, errors.New("data follows the end of the stream: keep one stream in a file, or fetch the file again")
@@ -42,11 +42,11 @@ func (s *streamForm) next() (*message, error) {
 	return m, err
 }
 
-func (s *streamForm) close() { _ = s.source.Close() } // it was only read
+func (s *streamSource) close() { _ = s.source.Close() } // it was only read
 
 // A block is a footer's entry for a message.
 type block struct {
-	kind                   byte
+	headerType             byte
 	offset, metadata, body int64
 }
 
@@ -54,15 +54,15 @@ const blockSize = 24
 
 func (b block) end() int64 { return b.offset + b.metadata + b.body }
 
-type fileForm struct {
+type fileSource struct {
 	readAt func(p []byte, offset int64) error
 	size   int64
 	schema *message // until it is handed out
 	blocks []block
 }
 
-func openFile(ctx context.Context, source table.Source) (*fileForm, error) {
-	f := &fileForm{
+func openFile(ctx context.Context, source table.Source) (*fileSource, error) {
+	f := &fileSource{
 		readAt: func(p []byte, offset int64) error { return source.Store.ReadAt(ctx, source.File, p, offset) },
 		size:   source.File.Size,
 	}
@@ -83,19 +83,19 @@ func openFile(ctx context.Context, source table.Source) (*fileForm, error) {
 	footer := rootOf(raw)
 	builder := flatbuffers.NewBuilder(len(raw) + 64)
 	schema := embed(builder, footer.child(footerSchema))
-	f.schema = &message{metadata: finishMessage(builder, kindSchema, schema, 0)}
-	f.addBlocks(footer, footerDictionaries, kindDictionary)
-	f.addBlocks(footer, footerBatches, kindBatch)
+	f.schema = &message{metadata: finishMessage(builder, typeSchema, schema, 0)}
+	f.addBlocks(footer, footerDictionaries, typeDictionary)
+	f.addBlocks(footer, footerBatches, typeBatch)
 	return f, f.checkBlocks(footerStart)
 }
 
-func (f *fileForm) addBlocks(footer *flat, field int, kind byte) {
+func (f *fileSource) addBlocks(footer *flatTable, field int, kind byte) {
 	for _, at := range footer.vector(field, blockSize) {
 		f.blocks = append(f.blocks, block{
-			kind:     kind,
-			offset:   footer.GetInt64(at),
-			metadata: int64(footer.GetInt32(at + 8)),
-			body:     footer.GetInt64(at + 16),
+			headerType: kind,
+			offset:     footer.GetInt64(at),
+			metadata:   int64(footer.GetInt32(at + 8)),
+			body:       footer.GetInt64(at + 16),
 		})
 	}
 }
@@ -104,7 +104,7 @@ func (f *fileForm) addBlocks(footer *flat, field int, kind byte) {
 const maxPadding = 72
 
 // checkBlocks makes sure that the footer lists each message once: the blocks must fill the file.
-func (f *fileForm) checkBlocks(footerStart int64) error {
+func (f *fileSource) checkBlocks(footerStart int64) error {
 	byOffset := func(a, b block) int { return cmp.Compare(a.offset, b.offset) }
 	blocks := slices.SortedFunc(slices.Values(f.blocks), byOffset)
 	blocks = append(blocks, block{offset: footerStart})
@@ -128,7 +128,7 @@ func (f *fileForm) checkBlocks(footerStart int64) error {
 }
 
 // schemaEnd returns 0 if the schema after the magic has no length before it, as some writers have it.
-func (f *fileForm) schemaEnd() (int64, error) {
+func (f *fileSource) schemaEnd() (int64, error) {
 	head, err := f.read(0, min(f.size, maxPadding))
 	if err != nil {
 		return 0, err
@@ -145,7 +145,7 @@ func (f *fileForm) schemaEnd() (int64, error) {
 	return 0, nil
 }
 
-func (f *fileForm) next() (*message, error) {
+func (f *fileSource) next() (*message, error) {
 	if schema := f.schema; schema != nil {
 		f.schema = nil
 		return schema, nil
@@ -165,13 +165,13 @@ func (f *fileForm) next() (*message, error) {
 		prefix = 8
 	}
 	m := &message{metadata: raw[prefix:b.metadata:b.metadata], body: raw[b.metadata:]}
-	if m.kind() != b.kind || int(binary.LittleEndian.Uint32(raw[prefix-4:])) != len(m.metadata) {
+	if m.headerType() != b.headerType || int(binary.LittleEndian.Uint32(raw[prefix-4:])) != len(m.metadata) {
 		return nil, corrupt("the message at offset %d is not the one that the footer describes", b.offset)
 	}
 	return m, nil
 }
 
-func (f *fileForm) read(offset, size int64) ([]byte, error) {
+func (f *fileSource) read(offset, size int64) ([]byte, error) {
 	if offset < 0 || offset+size > f.size {
 		return nil, errCut
 	}
@@ -182,4 +182,4 @@ func (f *fileForm) read(offset, size int64) ([]byte, error) {
 	return b, f.readAt(b, offset)
 }
 
-func (f *fileForm) close() {}
+func (f *fileSource) close() {}

@@ -16,8 +16,8 @@ const (
 	silent   = "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\n\r\nwords"
 )
 
-// judgedBy returns, by record id, all that a row's verdict rests on: its addresses, its day, and any noai.
-func judgedBy(t *testing.T, file string) map[string]string {
+// evidenceOf returns, by record id, all that a row's verdict rests on: its addresses, its day, and any noai.
+func evidenceOf(t *testing.T, file string) map[string]string {
 	reader := Must(open(t, file, compress.None))
 	defer reader.Close()
 	Check(t, reader.Start(table.Plan{Columns: []string{"url", "date", "record_id"}, Lists: []int{0}}))
@@ -45,9 +45,9 @@ func judgedBy(t *testing.T, file string) map[string]string {
 }
 
 func TestACopyIsJudgedAsItsPageIs(t *testing.T) {
-	pages := spell("response 1 a Date=2020-01-01 Concurrent-To=named", refusing) +
-		spell("response 2 a Date=2024-01-01", silent) +
-		spell("conversion 3 - Target-URI=urn:text-1 Refers-To=1", "words")
+	pages := makeRecord("response 1 a Date=2020-01-01 Concurrent-To=named", refusing) +
+		makeRecord("response 2 a Date=2024-01-01", silent) +
+		makeRecord("conversion 3 - Target-URI=urn:text-1 Refers-To=1", "words")
 	const first = "https://a.example/ 2020-01-01 noai"
 	for _, c := range []struct{ line, want string }{
 		{"conversion copy a Date=2024-01-01 Refers-To=1", first},
@@ -68,23 +68,23 @@ func TestACopyIsJudgedAsItsPageIs(t *testing.T) {
 		{"revisit copy c Date=2021-01-01 Refers-To=99", "https://c.example/ 2021-01-01"},
 	} {
 		id := "<urn:x:" + strings.Fields(c.line)[1] + ">"
-		Equal(t, c.line+", after", judgedBy(t, pages+spell(c.line, "words"))[id], c.want)
-		Equal(t, c.line+", before", judgedBy(t, spell(c.line, "words")+pages)[id], c.want)
+		Equal(t, c.line+", after", evidenceOf(t, pages+makeRecord(c.line, "words"))[id], c.want)
+		Equal(t, c.line+", before", evidenceOf(t, makeRecord(c.line, "words")+pages)[id], c.want)
 	}
 }
 
 func TestACopyMayBeFarFromItsPage(t *testing.T) {
 	Bulky(t)
-	filler := strings.Repeat(spell("response 9 c", strings.Repeat("x", batchSize)), reach/batchSize+2)
-	got := judgedBy(t, spell("metadata 1 - Target-URI=screenshot:https://a.example#top", "pixels")+filler+
-		spell("response 2 a Date=2020-01-01", refusing)+filler+
-		spell("conversion 3 - Target-URI=urn:text-1 Refers-To=2", "words"))
+	filler := strings.Repeat(makeRecord("response 9 c", strings.Repeat("x", batchSize)), maxLookahead/batchSize+2)
+	got := evidenceOf(t, makeRecord("metadata 1 - Target-URI=screenshot:https://a.example#top", "pixels")+filler+
+		makeRecord("response 2 a Date=2020-01-01", refusing)+filler+
+		makeRecord("conversion 3 - Target-URI=urn:text-1 Refers-To=2", "words"))
 	Equal(t, "before", got["<urn:x:1>"], "https://a.example#top https://a.example/ 2020-01-01 noai")
 	Equal(t, "after", got["<urn:x:3>"], "https://a.example/ 2020-01-01 noai")
 }
 
 func TestARecordMayEndWithoutLineEnds(t *testing.T) {
-	whole := spell("response 1 a", "text")
+	whole := makeRecord("response 1 a", "text")
 	bare := strings.TrimSuffix(whole, "\r\n\r\n")
 
 	members := gzipped(bare) + gzipped(whole) + gzipped(bare)
@@ -93,8 +93,8 @@ func TestARecordMayEndWithoutLineEnds(t *testing.T) {
 }
 
 func TestACrawlersLogIsNotKept(t *testing.T) {
-	page := spell("response 1 a", "text")
-	log := spell("resource 2 - Target-URI=<metadata://gnu.org/software/wget/warc/wget.log>", "https://b.example/")
+	page := makeRecord("response 1 a", "text")
+	log := makeRecord("resource 2 - Target-URI=<metadata://gnu.org/software/wget/warc/wget.log>", "https://b.example/")
 	got := Must(filter(t, page+log, compress.None, all))
 	Equal(t, "kept", got.Kept.String(), page)
 	Equal(t, "dropped", got.Dropped.String(), log)
