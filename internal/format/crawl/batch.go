@@ -11,7 +11,7 @@ import (
 
 // A batch is some records that follow each other. It may have no rows.
 type batch struct {
-	reader      *Reader
+	reader      *reader
 	text        []byte // from package buffers
 	base        int64  // the offset of text in all of the file's text
 	storedBytes int64

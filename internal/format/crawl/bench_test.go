@@ -58,7 +58,7 @@ func BenchmarkFilter(b *testing.B) {
 	})
 }
 
-func dropEveryTenth(b *testing.B, reader *Reader) {
+func dropEveryTenth(b *testing.B, reader *reader) {
 	defer reader.Close()
 	Check(b, reader.Start(table.Plan{Columns: []string{"url", "date"}, Outputs: []table.Output{{W: io.Discard}}}))
 	columns := make([]table.Column, 2)

@@ -64,7 +64,7 @@ func fieldOf(header []byte, wanted string) string {
 }
 
 // Field implements table.Typed.
-func (r *Reader) Field(name string) (table.Field, error) {
+func (r *reader) Field(name string) (table.Field, error) {
 	switch name {
 	case dateColumn:
 		return table.Field{Type: table.Timestamp}, nil

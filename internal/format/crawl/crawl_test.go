@@ -46,7 +46,7 @@ func gunzipped(data *bytes.Buffer) string {
 	return string(Must(io.ReadAll(Must(gzip.NewReader(bytes.NewReader(data.Bytes()))))))
 }
 
-func open(t testing.TB, data string, codec compress.Codec) (*Reader, error) {
+func open(t testing.TB, data string, codec compress.Codec) (*reader, error) {
 	source := table.Source{Store: storage.New(storage.Options{}), File: Stored(t, data), Codec: codec}
 	return newReader(t.Context(), source)
 }

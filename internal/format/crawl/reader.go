@@ -23,8 +23,8 @@ const (
 	maxAhead = 16
 )
 
-// Reader implements table.Reader. A field that a record lacks, or leaves empty, is a null.
-type Reader struct {
+// reader implements table.Reader. A field that a record lacks, or leaves empty, is a null.
+type reader struct {
 	stream      io.Closer
 	scanner     scanner
 	compression compression
@@ -44,9 +44,9 @@ type Reader struct {
 }
 
 // newReader reads up to the first page, whose header gives the columns.
-func newReader(ctx context.Context, source table.Source) (*Reader, error) {
+func newReader(ctx context.Context, source table.Source) (*reader, error) {
 	stream := source.Store.Open(ctx, source.File)
-	r := &Reader{
+	r := &reader{
 		stream:      stream,
 		scanner:     scanner{in: newInput(stream, source.Codec)},
 		compression: compressionOf(source.Codec),
@@ -63,7 +63,7 @@ func newReader(ctx context.Context, source table.Source) (*Reader, error) {
 }
 
 // newWETReader spares the search for the pages that the texts were taken from, which are in another file.
-func newWETReader(ctx context.Context, source table.Source) (*Reader, error) {
+func newWETReader(ctx context.Context, source table.Source) (*reader, error) {
 	r, err := newReader(ctx, source)
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func newWETReader(ctx context.Context, source table.Source) (*Reader, error) {
 	return r, nil
 }
 
-func (r *Reader) firstHeader() ([]byte, error) {
+func (r *reader) firstHeader() ([]byte, error) {
 	for range maxAhead {
 		b, err := r.readAhead()
 		if err == io.EOF {
@@ -90,7 +90,7 @@ func (r *Reader) firstHeader() ([]byte, error) {
 }
 
 // Columns implements table.Reader.
-func (r *Reader) Columns() []string {
+func (r *reader) Columns() []string {
 	var names []string
 	for _, c := range r.columns {
 		names = append(names, c.name)
@@ -99,10 +99,10 @@ func (r *Reader) Columns() []string {
 }
 
 // Rows is not known.
-func (r *Reader) Rows() int64 { return -1 }
+func (r *reader) Rows() int64 { return -1 }
 
 // Start has no use for the plan's Reject: past a corrupt record, nothing says whose bytes are whose.
-func (r *Reader) Start(plan table.Plan) error {
+func (r *reader) Start(plan table.Plan) error {
 	r.lists = plan.Lists
 	for _, name := range plan.Columns {
 		i := slices.Index(r.Columns(), name)
@@ -126,7 +126,7 @@ func (r *Reader) Start(plan table.Plan) error {
 }
 
 // Next does the decompressing, since only that finds where a record ends.
-func (r *Reader) Next() (table.Batch, error) {
+func (r *reader) Next() (table.Batch, error) {
 	if len(r.ahead) == 0 {
 		if _, err := r.readAhead(); err != nil {
 			return nil, err
@@ -141,7 +141,7 @@ func (r *Reader) Next() (table.Batch, error) {
 }
 
 // findRows lists the rows of a batch, and gives each its sources.
-func (r *Reader) findRows(b *batch) error {
+func (r *reader) findRows(b *batch) error {
 	for i := range b.records {
 		record := &b.records[i]
 		if record.recordType == companion {
@@ -164,7 +164,7 @@ func (r *Reader) findRows(b *batch) error {
 }
 
 // hasPageNearby reads ahead for a companion's page, as far as the queue would wait for it.
-func (r *Reader) hasPageNearby(companion *record) (bool, error) {
+func (r *reader) hasPageNearby(companion *record) (bool, error) {
 	for !r.recent.hasPageOf(&companion.refs) {
 		weight := 0
 		for _, b := range r.ahead {
@@ -186,7 +186,7 @@ func (r *Reader) hasPageNearby(companion *record) (bool, error) {
 	return true, nil
 }
 
-func (r *Reader) findSources(b *batch, row *record) error {
+func (r *reader) findSources(b *batch, row *record) error {
 	if r.pageIndex == nil || row.recordType == response || len(r.planned) == 0 {
 		return nil
 	}
@@ -199,7 +199,7 @@ func (r *Reader) findSources(b *batch, row *record) error {
 }
 
 // readAhead adds a batch to r.ahead.
-func (r *Reader) readAhead() (*batch, error) {
+func (r *reader) readAhead() (*batch, error) {
 	s := &r.scanner
 	b := &batch{
 		reader:   r,
@@ -234,7 +234,7 @@ func (r *Reader) readAhead() (*batch, error) {
 }
 
 // Finish writes the records that still wait.
-func (r *Reader) Finish() error {
+func (r *reader) Finish() error {
 	if err := r.queue.drain(0); err != nil {
 		return err
 	}
@@ -247,7 +247,7 @@ func (r *Reader) Finish() error {
 }
 
 // Close releases the input.
-func (r *Reader) Close() {
+func (r *reader) Close() {
 	r.scanner.in.close()
 	_ = r.stream.Close() // it was only read
 }

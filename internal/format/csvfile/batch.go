@@ -11,7 +11,7 @@ import (
 
 type batch struct {
 	textfile.Batch
-	reader  *Reader
+	reader  *reader
 	columns []table.Column
 	missing []int // how many unnamed cells each row lacks; negative for blank ones to spare
 	padding int   // the separators that Extend will add for them

@@ -12,8 +12,8 @@ import (
 	"github.com/robotsieve/robotsieve/internal/format/textfile"
 )
 
-// Reader implements table.Reader. An empty cell is empty text.
-type Reader struct {
+// reader implements table.Reader. An empty cell is empty text.
+type reader struct {
 	*textfile.File
 	records *Records
 	cells   []int // of the planned columns
@@ -21,21 +21,21 @@ type Reader struct {
 }
 
 // newReader reads up to the header, which it finds with source.IsColumn.
-func newReader(ctx context.Context, source table.Source) (*Reader, error) {
+func newReader(ctx context.Context, source table.Source) (*reader, error) {
 	text := textfile.New(ctx, source)
 	records, err := findHeader(source.File.Name, text, source.IsColumn, source.Escape)
 	if err != nil {
 		text.Close()
 		return nil, err
 	}
-	return &Reader{File: text, records: records}, nil
+	return &reader{File: text, records: records}, nil
 }
 
 // Columns is the header.
-func (r *Reader) Columns() []string { return r.records.Header }
+func (r *reader) Columns() []string { return r.records.Header }
 
 // Rows is known only for a file without a header.
-func (r *Reader) Rows() int64 {
+func (r *reader) Rows() int64 {
 	if r.records.Header == nil {
 		return 0
 	}
@@ -45,7 +45,7 @@ func (r *Reader) Rows() int64 {
 func beforeLineEnd(text []byte) int { return len(bytes.TrimRight(text, "\r\n")) }
 
 // Start writes the header to each output.
-func (r *Reader) Start(plan table.Plan) error {
+func (r *reader) Start(plan table.Plan) error {
 	for _, name := range plan.Columns {
 		i := slices.Index(r.records.Header, name)
 		if i < 0 {
@@ -75,12 +75,12 @@ func (r *Reader) Start(plan table.Plan) error {
 	return nil
 }
 
-func (r *Reader) cell(text string) string {
+func (r *reader) cell(text string) string {
 	return string(r.records.Separator) + r.records.splitter.escapeQuotes(Cell(text, r.records.Separator))
 }
 
 // Next does the parsing, since only that finds where a row ends.
-func (r *Reader) Next() (table.Batch, error) {
+func (r *reader) Next() (table.Batch, error) {
 	b := &batch{
 		Batch:   r.NewEmptyBatch(),
 		reader:  r,

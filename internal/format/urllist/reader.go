@@ -27,8 +27,8 @@ var (
 		"give --write verdicts instead, or make it a .csv file with the header url")
 )
 
-// Reader implements table.Reader, with the one column url.
-type Reader struct {
+// reader implements table.Reader, with the one column url.
+type reader struct {
 	*textfile.File
 	lines        *bufio.Scanner
 	line, offset int64 // before the next line
@@ -38,8 +38,8 @@ type Reader struct {
 }
 
 // newReader refuses a text whose first lines are mostly not URLs, since any kind of note may end in .txt.
-func newReader(ctx context.Context, source table.Source) (*Reader, error) {
-	r := &Reader{File: textfile.New(ctx, source)}
+func newReader(ctx context.Context, source table.Source) (*reader, error) {
+	r := &reader{File: textfile.New(ctx, source)}
 	if err := r.sample(); err != nil {
 		r.Close()
 		return nil, err
@@ -55,7 +55,7 @@ func newScanner(text io.Reader) *bufio.Scanner {
 	return lines
 }
 
-func (r *Reader) sample() error {
+func (r *reader) sample() error {
 	start, err := r.Peek(sampleSize)
 	if err != nil {
 		return err
@@ -95,7 +95,7 @@ func isHeader(line string) bool {
 }
 
 // Columns is empty for a file without rows, as in the other text formats.
-func (r *Reader) Columns() []string {
+func (r *reader) Columns() []string {
 	if r.empty {
 		return nil
 	}
@@ -103,7 +103,7 @@ func (r *Reader) Columns() []string {
 }
 
 // Rows is known only for a file without any.
-func (r *Reader) Rows() int64 {
+func (r *reader) Rows() int64 {
 	if r.empty {
 		return 0
 	}
@@ -111,7 +111,7 @@ func (r *Reader) Rows() int64 {
 }
 
 // Start writes the header, if there is one, to each output.
-func (r *Reader) Start(plan table.Plan) error {
+func (r *reader) Start(plan table.Plan) error {
 	for _, name := range plan.Columns {
 		if name != column {
 			return table.NoColumn(name)
@@ -134,7 +134,7 @@ func (r *Reader) Start(plan table.Plan) error {
 }
 
 // Next implements table.Reader.
-func (r *Reader) Next() (table.Batch, error) {
+func (r *reader) Next() (table.Batch, error) {
 	b := &batch{Batch: r.NewEmptyBatch()}
 	for b.HasRoom(0) && r.lines.Scan() {
 		// The scanner hands out the line that a failed read has cut, too.
@@ -159,7 +159,7 @@ func (r *Reader) Next() (table.Batch, error) {
 	return b, nil
 }
 
-func (r *Reader) add(b *batch, raw []byte) error {
+func (r *reader) add(b *batch, raw []byte) error {
 	offset := r.offset
 	r.line++
 	r.offset += int64(len(raw))

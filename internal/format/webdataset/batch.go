@@ -9,7 +9,7 @@ import (
 )
 
 type batch struct {
-	reader      *Reader
+	reader      *reader
 	storedBytes int64
 	samples     []*sample
 	rows        []*sample // those without a fault

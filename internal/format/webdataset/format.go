@@ -13,4 +13,4 @@ var Format = &table.Format{
 	Open:    table.Rewritable(newReader),
 }
 
-var _ table.Keyed = (*Reader)(nil)
+var _ table.Keyed = (*reader)(nil)

@@ -13,8 +13,8 @@ import (
 // batchSize is about how much of the tar file makes a batch.
 const batchSize = 1 << 20
 
-// Reader implements table.Reader. As in JSON Lines, a key that a sample lacks is null there.
-type Reader struct {
+// reader implements table.Reader. As in JSON Lines, a key that a sample lacks is null there.
+type reader struct {
 	*jsonl.Objects
 	samples sampleReader
 	stream  *table.Stream
@@ -29,8 +29,8 @@ type Reader struct {
 }
 
 // newReader reads the first samples, to learn the columns.
-func newReader(ctx context.Context, source table.Source) (*Reader, error) {
-	r := &Reader{stream: source.OpenStream(ctx), codec: source.Codec}
+func newReader(ctx context.Context, source table.Source) (*reader, error) {
+	r := &reader{stream: source.OpenStream(ctx), codec: source.Codec}
 	r.samples.members.source = bufio.NewReaderSize(r.stream, 32<<10)
 
 	first, err := r.readSamples()
@@ -49,7 +49,7 @@ func newReader(ctx context.Context, source table.Source) (*Reader, error) {
 }
 
 // readSamples returns none only at the end.
-func (r *Reader) readSamples() ([]*sample, error) {
+func (r *reader) readSamples() ([]*sample, error) {
 	samples := r.first
 	if samples != nil {
 		r.first = nil
@@ -70,7 +70,7 @@ func (r *Reader) readSamples() ([]*sample, error) {
 }
 
 // Search implements table.Keyed. If no sample can be a row at all, it says why.
-func (r *Reader) Search(ctx context.Context, names []string) (string, error) {
+func (r *reader) Search(ctx context.Context, names []string) (string, error) {
 	find := jsonl.Finder(names)
 	var firstFault error
 	var anyJSON bool
@@ -102,7 +102,7 @@ func (r *Reader) Search(ctx context.Context, names []string) (string, error) {
 }
 
 // Rows is known only for a file without any.
-func (r *Reader) Rows() int64 {
+func (r *reader) Rows() int64 {
 	if r.empty {
 		return 0
 	}
@@ -110,7 +110,7 @@ func (r *Reader) Rows() int64 {
 }
 
 // Start implements table.Reader.
-func (r *Reader) Start(plan table.Plan) error {
+func (r *reader) Start(plan table.Plan) error {
 	r.Objects.Start(plan)
 	r.reject = plan.Reject
 	r.opaque = plan.Opaque
@@ -125,7 +125,7 @@ func (r *Reader) Start(plan table.Plan) error {
 }
 
 // Next implements table.Reader.
-func (r *Reader) Next() (table.Batch, error) {
+func (r *reader) Next() (table.Batch, error) {
 	samples, err := r.readSamples()
 	if err != nil {
 		return nil, err
@@ -143,7 +143,7 @@ func (r *Reader) Next() (table.Batch, error) {
 }
 
 // Finish implements table.Reader.
-func (r *Reader) Finish() error {
+func (r *reader) Finish() error {
 	for _, out := range r.outputs {
 		if err := out.finish(); err != nil {
 			return err
@@ -153,4 +153,4 @@ func (r *Reader) Finish() error {
 }
 
 // Close releases the input.
-func (r *Reader) Close() { r.stream.Close() }
+func (r *reader) Close() { r.stream.Close() }

@@ -46,7 +46,7 @@ func picture(key, url string) string {
 
 func shard(entries ...string) string { return strings.Join(entries, "") + string(endMark[:]) }
 
-func open(t *testing.T, data string, codec compress.Codec) (*Reader, error) {
+func open(t *testing.T, data string, codec compress.Codec) (*reader, error) {
 	store := storage.New(storage.Options{})
 	return newReader(t.Context(), table.Source{Store: store, File: Stored(t, data), Codec: codec})
 }
