@@ -15,16 +15,13 @@ func (h *History) Expect(origin Origin) {
 	earlier := *slot
 	*slot = origin.Hash
 	h.expectations++
-	h.expectDirectory(origin.Hash)
-	h.expectEntries(earlier)
-}
 
-func (h *History) expectDirectory(hash uint64) {
 	for _, l := range h.index.layers {
-		if s := l.segments[l.partition(hash)].Load(); s != nil {
-			prefetch.Line(&s.data[s.directoryAt(hash)])
+		if s := l.segments[l.partition(origin.Hash)].Load(); s != nil {
+			prefetch.Line(&s.data[s.directoryAt(origin.Hash)])
 		}
 	}
+	h.expectEntries(earlier)
 }
 
 func (h *History) expectEntries(hash uint64) {

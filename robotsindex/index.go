@@ -13,6 +13,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/maypok86/otter/v2"
+
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -34,9 +36,9 @@ type Index struct {
 	closed         atomic.Bool
 
 	readers  readers
-	usable   usableCache
+	usable   *usableCache
 	extracts repackedBlocks
-	parsed   parsedCache
+	parsed   *otter.Cache[parsedKey, bool]
 
 	siteFiles func() (SiteFileCounts, error)
 
@@ -108,6 +110,8 @@ func (f folder) open(ctx context.Context, m *manifest) (*Index, error) {
 		format:         m.Format,
 		hasPages:       m.hasPages(),
 		latestCredible: timeparse.LatestCredible(),
+		usable:         newUsableCache(),
+		parsed:         otter.Must(&otter.Options[parsedKey, bool]{MaximumSize: maxParsed}),
 		newest:         map[bool]int64{},
 	}
 	x.siteFiles = sync.OnceValues(x.countSiteFiles)

@@ -5,8 +5,9 @@ import (
 	"slices"
 	"sort"
 	"strings"
-	"sync"
 	"sync/atomic"
+
+	"github.com/maypok86/otter/v2"
 )
 
 const (
@@ -29,60 +30,40 @@ type view struct {
 // usableCache holds the captures that are no failures, one for each second and
 // oldest first, of the addresses that were slow to search. It is safe for concurrent use.
 type usableCache struct {
-	// marks has a bit for each hash that was put, so that other addresses take no lock.
-	marks [1024]atomic.Uint64
-
-	mu    sync.RWMutex
-	lists map[view][]Capture
-	size  int
+	lists *otter.Cache[view, []Capture]
+	// filter has a bit for each hash that was put. Nearly every search is for another address, and stops here.
+	filter [1024]atomic.Uint64
 }
 
-func (c *usableCache) mark(hash uint64) (word *atomic.Uint64, bit uint64) {
-	return &c.marks[hash>>6%uint64(len(c.marks))], 1 << (hash & 63)
+func newUsableCache() *usableCache {
+	const overhead = 3 // of an entry, counted in captures
+	return &usableCache{lists: otter.Must(&otter.Options[view, []Capture]{
+		MaximumWeight: maxUsable,
+		// A list that outweighed the cache would be made again for every row.
+		Weigher: func(_ view, list []Capture) uint32 { return uint32(min(overhead+len(list), maxUsable/2)) },
+	})}
+}
+
+func (c *usableCache) filterBit(hash uint64) (word *atomic.Uint64, bit uint64) {
+	return &c.filter[hash>>6%uint64(len(c.filter))], 1 << (hash & 63)
 }
 
 func (c *usableCache) mayHave(hash uint64) bool {
-	word, bit := c.mark(hash)
+	word, bit := c.filterBit(hash)
 	return word.Load()&bit != 0
 }
 
-func (c *usableCache) get(v *view) ([]Capture, bool) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	list, ok := c.lists[*v]
-	return list, ok
-}
-
-func (c *usableCache) put(v *view, list []Capture) {
-	const overhead = 3 // of an entry in the map, counted in captures
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if _, ok := c.lists[*v]; ok {
-		return
-	}
-	for other, old := range c.lists {
-		if c.size+len(list) <= maxUsable {
-			break
-		}
-		delete(c.lists, other)
-		c.size -= len(old) + overhead
-	}
-
-	if c.lists == nil {
-		c.lists = map[view][]Capture{}
-	}
-	own := *v
-	own.key = strings.Clone(v.key) // a fault while the map compares keys would leave it broken
-	c.lists[own] = list
-	c.size += len(list) + overhead
-	word, bit := c.mark(v.hash)
+func (c *usableCache) put(v view, list []Capture) {
+	v.key = strings.Clone(v.key) // the cache must not read the mapping, which can fault
+	c.lists.Set(v, list)
+	word, bit := c.filterBit(v.hash)
 	word.Or(bit)
 }
 
 // search finds the nearest capture that is no failure: at or before a time if step is -1, and after it if +1.
 func (h *History) search(v *view, entries []entry, time int64, step int, best *Capture) bool {
 	if h.index.usable.mayHave(v.hash) {
-		list, ok := h.index.usable.get(v)
+		list, ok := h.index.usable.lists.GetIfPresent(*v)
 		if ok {
 			return pick(list, time, step, best) && h.err == nil
 		}
@@ -125,6 +106,6 @@ func (h *History) rememberUsable(v *view, entries []entry) {
 
 	// What was read from a damaged index must not serve another goroutine.
 	if h.err == nil {
-		h.index.usable.put(v, slices.Clone(list))
+		h.index.usable.put(*v, slices.Clone(list))
 	}
 }

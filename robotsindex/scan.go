@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/maypok86/otter/v2"
+
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/extsort"
 )
@@ -167,13 +169,17 @@ func (x *Index) Export(ctx context.Context, visit func(*Record) error) error {
 	h := x.NewHistory(false)
 	defer h.Release()
 
-	var bodies bodyCache
+	// This saves unpacking a block each time that a common body comes up.
+	bodies := otter.Must(&otter.Options[ref, []byte]{
+		MaximumWeight: 64 << 20,
+		Weigher:       func(_ ref, body []byte) uint32 { return uint32(128 + len(body)) },
+	})
 	return x.eachEntry(ctx, func(e *entry) error {
 		if !isAddressKey(e.key) {
 			return nil
 		}
 		for n := range e.len() {
-			r := h.export(e, n, &bodies)
+			r := h.export(e, n, bodies)
 			if h.err != nil {
 				return h.err
 			}
@@ -185,7 +191,7 @@ func (x *Index) Export(ctx context.Context, visit func(*Record) error) error {
 	})
 }
 
-func (h *History) export(e *entry, n int, bodies *bodyCache) Record {
+func (h *History) export(e *entry, n int, bodies *otter.Cache[ref, []byte]) Record {
 	answer, from, target := h.answer(e.segment, e.slot(n))
 	r := Record{URL: urlOf(e.key), Time: answer.time(), Status: answer.status()}
 	if answer.isRepeat() {
@@ -196,7 +202,12 @@ func (h *History) export(e *entry, n int, bodies *bodyCache) Record {
 		if r.Status == http.StatusPartialContent {
 			r.Status = http.StatusOK // a table cannot show that a 206 is whole
 		}
-		body := bodies.get(h, from, answer.item)
+		key := ref{segment: from, n: answer.item}
+		body, known := bodies.GetIfPresent(key)
+		if !known {
+			body = h.Body(&Capture{segment: from, body: answer.item})
+			bodies.Set(key, body)
+		}
 		r.Body = func() ([]byte, bool) { return body, true }
 	case kindRedirect:
 		r.Location = urlOf(target)
@@ -205,24 +216,4 @@ func (h *History) export(e *entry, n int, bodies *bodyCache) Record {
 	default:
 	}
 	return r
-}
-
-// A bodyCache saves unpacking a block each time that a common body comes up.
-type bodyCache struct {
-	bodies map[ref][]byte
-	size   int
-}
-
-func (c *bodyCache) get(h *History, s *segment, id uint32) []byte {
-	key := ref{segment: s, n: id}
-	body, ok := c.bodies[key]
-	if !ok {
-		if c.bodies == nil || c.size > 64<<20 {
-			*c = bodyCache{bodies: map[ref][]byte{}}
-		}
-		body = h.Body(&Capture{segment: s, body: id})
-		c.bodies[key] = body
-		c.size += len(body) + 64
-	}
-	return body
 }

@@ -3,7 +3,6 @@ package robotsindex
 import (
 	"bytes"
 	"strings"
-	"sync"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/pagemeta"
@@ -53,25 +52,6 @@ func (h *History) LoadFile(origin Origin, file SiteFile) bool {
 	return h.load(key, hashOf(key), file)
 }
 
-// ExpectFiles pulls what LoadFile will read for some origins into the processor's cache, all at once.
-func (h *History) ExpectFiles(origins []Origin) {
-	defer h.endRead(beginRead())
-	var room [8]uint64
-	hashes := room[:0]
-	for _, origin := range origins {
-		for _, file := range [...]SiteFile{TDMRep, AITxt} {
-			h.key = append(append(h.key[:0], origin.Name...), file.Path()...)
-			hashes = append(hashes, hashOf(buffers.String(h.key)))
-		}
-	}
-	for _, hash := range hashes {
-		h.expectDirectory(hash)
-	}
-	for _, hash := range hashes {
-		h.expectEntries(hash)
-	}
-}
-
 // BodyHash names a capture's file by its content, alike in every index. It is zero if there is no file.
 func (h *History) BodyHash(c *Capture) (hash [12]byte) {
 	defer h.endRead(beginRead())
@@ -81,30 +61,8 @@ func (h *History) BodyHash(c *Capture) (hash [12]byte) {
 	return hash
 }
 
-// maxParsed bounds the bodies of which an Index remembers whether they parse.
+// maxParsed bounds the bodies of which an Index remembers whether they parse, which spares unpacking them.
 const maxParsed = 1 << 19
-
-// A parsedCache spares the Histories of an index the unpacking of a block of bodies. When full it forgets everything.
-type parsedCache struct {
-	mu     sync.RWMutex
-	parses map[parsedKey]bool
-}
-
-func (p *parsedCache) get(key parsedKey) (parses, known bool) {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	parses, known = p.parses[key]
-	return parses, known
-}
-
-func (p *parsedCache) put(key parsedKey, parses bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.parses == nil || len(p.parses) == maxParsed {
-		p.parses = map[parsedKey]bool{}
-	}
-	p.parses[key] = parses
-}
 
 type parsedKey struct {
 	hash [shaPrefix]byte
@@ -115,7 +73,7 @@ type parsedKey struct {
 // read, because a redirect can make a site file of any address.
 func (h *History) parses(c *Capture) bool {
 	key := parsedKey{hash: h.BodyHash(c), file: h.loaded.file}
-	parses, known := h.index.parsed.get(key)
+	parses, known := h.index.parsed.GetIfPresent(key)
 	if known {
 		return parses
 	}
@@ -125,7 +83,7 @@ func (h *History) parses(c *Capture) bool {
 		return false
 	}
 	parses = key.file.Parses(body)
-	h.index.parsed.put(key, parses)
+	h.index.parsed.Set(key, parses)
 	return parses
 }
 

@@ -3,7 +3,6 @@ package robotstxt
 import (
 	"bytes"
 	"sync"
-	"unsafe"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/ruleset"
@@ -25,15 +24,6 @@ func (s *RuleSet) set() ruleset.Set {
 		return ""
 	}
 	return ruleset.Set(buffers.String(s.packed))
-}
-
-// Size estimates the bytes of memory that the set holds.
-func (s *RuleSet) Size() int {
-	if s == nil {
-		return 0
-	}
-	// The texts of the rules take about as much as the packed form does.
-	return int(unsafe.Sizeof(*s)) + 2*len(s.packed) + s.set().Len()*int(unsafe.Sizeof(Rule{}))
 }
 
 // Clone returns a set that outlasts a Reset of its file.
