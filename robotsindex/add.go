@@ -57,7 +57,7 @@ type Added struct {
 
 type builder struct {
 	BuildOptions
-	index   folder
+	index   Folder
 	staging string // local, and locked
 	filter  *filter
 	known   knownSources
@@ -80,7 +80,7 @@ func startBuild(ctx context.Context, dir, purpose string, o BuildOptions) (b *bu
 	}
 	b = &builder{
 		BuildOptions: o,
-		index:        folder{store: o.Store, dir: dir},
+		index:        Folder{Store: o.Store, Dir: dir},
 		staging:      storage.Join(root, fmt.Sprintf("%s-%d-of-%d", purpose, o.Shard, o.Shards)),
 	}
 

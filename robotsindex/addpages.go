@@ -25,11 +25,11 @@ type PageRecord struct {
 // captures already.
 func pagesID(source uint64) uint64 { return xxh3.HashStringSeed("pages", source) }
 
-// AddPage copies what it needs of r. Its only error is ErrInvalidURL.
+// AddPage copies what it needs of r. It fails only for a URL that is not an http or https one.
 func (c *Chunk) AddPage(r *PageRecord) error {
 	origin, path, ok := weburl.Split(r.URL)
 	if !ok {
-		return ErrInvalidURL
+		return errInvalidURL
 	}
 	if c.intake.surveying || !c.intake.filter.wantsPagesOf(origin) {
 		return nil
@@ -43,32 +43,17 @@ func (c *Chunk) AddPage(r *PageRecord) error {
 	}
 
 	page := staged{kind: kindPage, time: r.Time, key: key, a: buffers.String(r.Says)}
-	c.countPage(&page)
-	c.pages.Stored++
+	c.pages.add(tally{Pages: 1, Stored: 1, Sum: c.sumOf(&page)})
 	page.source = pagesID(c.intake.source)
 	page.place = r.Place
-	c.putOfPages(hashOf(key), &page)
+	c.put(&c.pages, hashOf(key), &page)
 	return nil
 }
 
 func (c *Chunk) addSilent(url pageHash, time int64) {
-	c.countPage(new(stagedSilent(url, time, url.high))) // in the place of a source, the hash becomes part of the sum
-	c.pages.Silent++
-	c.putOfPages(url.high, new(stagedSilent(url, time, pagesID(c.intake.source))))
-}
-
-// countPage adds a record to the tally. It must not yet say where it was read.
-func (c *Chunk) countPage(s *staged) {
-	c.scratch = s.appendTo(c.scratch[:0])
-	sum := xxh3.Hash128(c.scratch)
-	c.pages.add(tally{Pages: 1, Sum: [2]uint64{sum.Hi, sum.Lo}})
-}
-
-func (c *Chunk) putOfPages(hash uint64, s *staged) {
-	c.scratch = s.appendTo(c.scratch[:0])
-	c.buffer.Add(hash, c.scratch)
-	c.pages.Records++
-	c.pages.Bytes += int64(len(c.scratch))
+	identity := stagedSilent(url, time, url.high) // in the place of a source, the hash becomes part of the sum
+	c.pages.add(tally{Pages: 1, Silent: 1, Sum: c.sumOf(&identity)})
+	c.put(&c.pages, url.high, new(stagedSilent(url, time, pagesID(c.intake.source))))
 }
 
 // IsRulesFile reports whether a URL is named like a robots.txt or a site file, in any folder and with any query.
@@ -92,7 +77,7 @@ func (c *Chunk) AddAmongPages(r *Record) error {
 	}
 	origin, path, ok := weburl.Split(r.URL)
 	if !ok {
-		return ErrInvalidURL
+		return errInvalidURL
 	}
 	if !c.needs(origin, path) {
 		return nil

@@ -14,7 +14,7 @@ import (
 // and keeps the identity. It reports whether there was anything to do.
 func Compact(ctx context.Context, dir string, o BuildOptions) (compacted bool, err error) {
 	o.Store = cmp.Or(o.Store, storage.Default)
-	index := folder{store: o.Store, dir: dir}
+	index := Folder{Store: o.Store, Dir: dir}
 	err = index.withManifest(ctx, func(*manifest) error {
 		compacted, err = compact(ctx, index, o)
 		return err
@@ -22,17 +22,17 @@ func Compact(ctx context.Context, dir string, o BuildOptions) (compacted bool, e
 	return compacted, err
 }
 
-func compact(ctx context.Context, index folder, o BuildOptions) (bool, error) {
+func compact(ctx context.Context, index Folder, o BuildOptions) (bool, error) {
 	x, err := index.openAnyRules(ctx)
 	if err != nil {
 		return false, err
 	}
 	defer x.Close()
-	if len(x.layers) == 1 && x.layers[0].Rules == rulesVersion {
+	if len(x.layers) == 1 && x.outdatedLayers() == 0 {
 		return false, nil
 	}
 
-	b, done, err := startBuild(ctx, index.dir, "compact", o)
+	b, done, err := startBuild(ctx, index.Dir, "compact", o)
 	if err != nil {
 		return false, err
 	}
@@ -51,7 +51,7 @@ func compact(ctx context.Context, index folder, o BuildOptions) (bool, error) {
 	}
 
 	for _, l := range x.layers {
-		if err := b.Store.RemoveAll(ctx, l.dir(index.dir)); err != nil {
+		if err := b.Store.RemoveAll(ctx, l.dir(index.Dir)); err != nil {
 			return true, err
 		}
 	}

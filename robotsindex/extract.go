@@ -23,11 +23,7 @@ const (
 // Extract leaves out the wildcard's Allow and Disallow rules, unless withWildcard is set.
 func (h *History) Extract(c *Capture, withWildcard bool) Extract {
 	defer h.endRead(beginRead())
-	stored := h.storedExtract(c, withWildcard)
-	if c.segment != nil && c.segment.hasOlderRules() {
-		return h.currentExtract(c, withWildcard, stored)
-	}
-	return stored
+	return h.currentExtract(c, withWildcard, h.storedExtract(c, withWildcard))
 }
 
 func (h *History) storedExtract(c *Capture, withWildcard bool) Extract {

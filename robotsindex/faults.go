@@ -37,5 +37,5 @@ func (x *Index) memoryFault(recovered any) error {
 	if _, isFault := recovered.(interface{ Addr() uintptr }); !isFault {
 		panic(recovered)
 	}
-	return damaged(storage.Public(x.folder.dir), cutShort)
+	return damaged(storage.Public(x.folder.Dir), cutShort)
 }

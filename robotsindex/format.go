@@ -34,18 +34,15 @@ import (
 // A row of pages is one fetch, in 16 bytes: the top 64 bits of the hash of the
 // page's key; then, from the top of a word, the hash's next 23 bits, the time
 // plus 2^39 (40), and whether the fetch says something and so is a slot too (1).
-// In their place format 2 has visits by origin, which are not read.
+//
+// older.go says how earlier formats differ.
 
 const (
 	// formatVersion changes when the layout does.
 	formatVersion = 3
-	// firstFormat has no pages. An index stays in it until it has some.
-	firstFormat = 1
 	// rulesVersion changes when a body would give other extracts, or other notes.
 	// Lookups read the bodies of older layers again, and Compact does so for good.
 	rulesVersion = 3
-	// firstRules is the oldest version that opens. It knew neither UTF-16 nor binary bodies.
-	firstRules = 1
 
 	segmentMagic = "RSIX"
 	checkedShift = 14
@@ -90,7 +87,7 @@ const (
 	kindRevisit  // its pair is the target's key if it redirects, and a digest's key
 	kindOriginal // under a digest's key; its pair is the response's key, and its body's SHA prefix if it is a file
 	kindPage     // under a page's key; its pair is what the page says, and nothing
-	kindVisit    // only in the shards that a build of format 2 left, and dropped
+	kindObsolete // never written
 	kindSilent   // only ever staged; its place is the low part of its pageHash
 )
 

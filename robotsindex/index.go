@@ -27,7 +27,7 @@ type Index struct {
 	// ctx is for fetching the segments of a remote index.
 	ctx context.Context //nolint:containedctx // Fetch, Verify and lookups take none
 
-	folder   folder
+	folder   Folder
 	layers   []*layer
 	format   int
 	hasPages bool
@@ -72,25 +72,18 @@ type Folder struct {
 
 // Open is the function Open, through the folder's store.
 func (f Folder) Open(ctx context.Context) (*Index, error) {
-	store := cmp.Or(f.Store, storage.Default)
-	dir := f.Dir
-	x, err := folder{store: store, dir: dir}.openAnyRules(ctx)
+	f.Store = cmp.Or(f.Store, storage.Default)
+	x, err := f.openAnyRules(ctx)
 	if err != nil {
 		return nil, err
 	}
-
-	for _, l := range x.layers {
-		if l.Rules < firstRules || l.Rules > rulesVersion {
-			err := fmt.Errorf("%s was built under version %d of the parsing rules, "+
-				"and this release reads version %d to %d: use a newer release, or run filter index compact",
-				storage.Public(dir), l.Rules, firstRules, rulesVersion)
-			return nil, errors.Join(err, x.Close())
-		}
+	if err := x.checkRules(); err != nil {
+		return nil, errors.Join(err, x.Close())
 	}
 	return x, nil
 }
 
-func (f folder) openAnyRules(ctx context.Context) (x *Index, err error) {
+func (f Folder) openAnyRules(ctx context.Context) (x *Index, err error) {
 	err = f.withManifest(ctx, func(m *manifest) error {
 		x, err = f.open(ctx, m)
 		return err
@@ -98,10 +91,10 @@ func (f folder) openAnyRules(ctx context.Context) (x *Index, err error) {
 	return x, err
 }
 
-func (f folder) open(ctx context.Context, m *manifest) (*Index, error) {
+func (f Folder) open(ctx context.Context, m *manifest) (*Index, error) {
 	if len(m.Layers) == 0 {
 		return nil, fmt.Errorf("%w in %s: build one with filter index add, or end a sharded build with filter index merge",
-			ErrNoIndex, storage.Public(f.dir))
+			ErrNoIndex, storage.Public(f.Dir))
 	}
 
 	x := &Index{
@@ -121,7 +114,7 @@ func (f folder) open(ctx context.Context, m *manifest) (*Index, error) {
 		x.layers = append(x.layers, l)
 	}
 
-	if storage.TraitsOf(f.dir).Latent {
+	if storage.TraitsOf(f.Dir).Latent {
 		return x, nil
 	}
 	if err := x.Fetch(); err != nil {
@@ -169,7 +162,7 @@ func (x *Index) openOnce(l *layer, partition int) (s *segment, err error) {
 		return nil, errClosed
 	}
 
-	path, onDisk := storage.LocalPath(l.segmentName(x.folder.dir, partition))
+	path, onDisk := storage.LocalPath(l.segmentName(x.folder.Dir, partition))
 	if onDisk {
 		s, err = openSegment(path, &l.Segments[partition], l)
 	} else {
@@ -181,7 +174,7 @@ func (x *Index) openOnce(l *layer, partition int) (s *segment, err error) {
 
 // openCached names the copy by its content, so any number of processes and indexes can share the cache.
 func (x *Index) openCached(l *layer, partition int) (*segment, error) {
-	store := x.folder.store
+	store := x.folder.Store
 	dir, err := store.CacheDir("segments")
 	if err != nil {
 		return nil, err
@@ -212,8 +205,8 @@ func (x *Index) openCached(l *layer, partition int) (*segment, error) {
 }
 
 func (x *Index) copySegment(w io.Writer, l *layer, partition int) error {
-	name := l.segmentName(x.folder.dir, partition)
-	sum, err := x.folder.store.Copy(x.ctx, w, name)
+	name := l.segmentName(x.folder.Dir, partition)
+	sum, err := x.folder.Store.Copy(x.ctx, w, name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return damaged(name, goneMissing)

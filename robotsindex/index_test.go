@@ -165,7 +165,7 @@ func TestEachStorageCallFailsInTurn(t *testing.T) {
 	}
 }
 
-func localFolder(dir string) folder { return folder{store: storage.New(storage.Options{}), dir: dir} }
+func localFolder(dir string) Folder { return Folder{Store: storage.New(storage.Options{}), Dir: dir} }
 
 func errorOf[T any](_ T, err error) error { return err }
 
@@ -208,7 +208,7 @@ func TestOtherVersionsAreRefusedByName(t *testing.T) {
 	m := Must(localFolder(dir).readManifest(ctx))
 	m.Layers[0].Rules = 0
 	Write(t, dir, manifestName, seal(m))
-	Fails(t, errorOf(Open(ctx, dir)), "version 0", "version 1", "robotsindex.Compact")
+	Fails(t, errorOf(Open(ctx, dir)), "version 0", "version 1", "filter index compact")
 	Must(Compact(ctx, dir, BuildOptions{}))
 	Equal(t, "captures", infoOf(ctx, dir).Captures, 3)
 	m.Format = 4

@@ -39,7 +39,7 @@ func (s *Stats) count(fetch slot) {
 		one.Revisits++
 	case kindFailure:
 		one.Failures++
-	case kindOriginal, kindPage, kindVisit, kindSilent:
+	case kindOriginal, kindPage, kindObsolete, kindSilent:
 		return
 	}
 	s.add(&one)
@@ -80,7 +80,7 @@ type Info struct {
 	OlderLayers int `json:"older_layers,omitempty"`
 	// Pruned is set if a source was read for some sites only.
 	Pruned bool `json:"pruned,omitempty"`
-	// NotesLicenses says that every body is searched for a License line. Reports of earlier releases may lack it.
+	// NotesLicenses is always true: every body is searched for a License line. Reports of earlier releases may lack it.
 	NotesLicenses bool `json:"notes_licenses"`
 	// Pages is zero unless a source was read for its pages.
 	Pages PageInfo `json:"pages,omitzero"`
@@ -99,15 +99,11 @@ type PageInfo struct {
 
 // Info reads nothing more than Open did.
 func (x *Index) Info() Info {
-	info := Info{Format: x.format, Layers: len(x.layers)}
-	info.NotesLicenses = true
+	info := Info{Format: x.format, Layers: len(x.layers), OlderLayers: x.outdatedLayers(), NotesLicenses: true}
 	var pages pageStats
 	var total tally
 	for _, l := range x.layers {
 		total.add(l.Tally)
-		if l.Rules < rulesVersion {
-			info.OlderLayers++
-		}
 		info.Pruned = info.Pruned || l.Pruned
 		info.Sources += l.Sources
 		info.Segments += len(l.Segments)
@@ -128,7 +124,7 @@ func (x *Index) Info() Info {
 		info.Pages = PageInfo{
 			Read:       total.Pages,
 			Stored:     pages.Stored,
-			WithoutURL: total.Pages - total.Stored - total.Silent,
+			WithoutURL: total.pagesWithoutURL(),
 			First:      timeparse.Format(pages.Oldest),
 			Last:       timeparse.Format(pages.Newest),
 		}

@@ -18,7 +18,7 @@ type knownSources struct {
 	sums   map[[2]uint64]bool
 }
 
-func (k *knownSources) load(ctx context.Context, index folder, m *manifest) error {
+func (k *knownSources) load(ctx context.Context, index Folder, m *manifest) error {
 	if k.layers == nil {
 		k.layers = map[string]bool{}
 		k.ids = map[uint64]bool{}
@@ -117,15 +117,15 @@ func (b *builder) buildSegments(
 		}
 	}
 
-	b.Store.Sweep(l.dir(b.index.dir))
+	b.Store.Sweep(l.dir(b.index.Dir))
 	limit := b.mergers()
-	if storage.TraitsOf(b.index.dir).Latent && l.Tally.Records>>l.Bits < segmentRecords/4 {
+	if storage.TraitsOf(b.index.Dir).Latent && l.Tally.Records>>l.Bits < segmentRecords/4 {
 		limit *= 4 // small segments spend their time waiting for the server
 	}
 	return ordered.Each(ctx, len(partitions), limit, func(ctx context.Context, i int) (err error) {
 		partition := partitions[i]
 		info := &l.Segments[partition]
-		info.Sum, err = b.Store.WriteSummed(ctx, l.segmentName(b.index.dir, partition), "", func(w io.Writer) error {
+		info.Sum, err = b.Store.WriteSummed(ctx, l.segmentName(b.index.Dir, partition), "", func(w io.Writer) error {
 			s := newSegmentWriter(w, l.Bits, numbers)
 			if err := extsort.Merge(ctx, runs, extsort.Partition(partition, l.Bits), s.add); err != nil {
 				return err

@@ -36,14 +36,6 @@ func (m *manifest) hasPages() bool {
 	return slices.ContainsFunc(m.Layers, func(l layerInfo) bool { return l.Tally.Pages > 0 })
 }
 
-// formatFor is the oldest format that will do.
-func formatFor(pages bool) int {
-	if pages {
-		return formatVersion
-	}
-	return firstFormat
-}
-
 type envelope struct {
 	SHA256 string          `json:"sha256"` // of the bytes of Index
 	Index  json.RawMessage `json:"index"`
@@ -130,35 +122,25 @@ func readSealed[T sealable](ctx context.Context, store *storage.Store, name stri
 		return nil, damaged(name, "it does not match its checksum")
 	}
 
-	var version struct{ Format int }
-	err = json.Unmarshal(e.Index, &version)
-	if err == nil && version.Format > formatVersion {
-		return nil, fmt.Errorf("%s: the index has format %d, and this release reads up to format %d: "+
-			"use a newer release", name, version.Format, formatVersion)
+	if err := checkFormat(name, e.Index); err != nil {
+		return nil, err
 	}
-
 	if err := json.Unmarshal(e.Index, value); err != nil {
 		return nil, damaged(name, err.Error())
 	}
 	return raw, nil
 }
 
-// A folder is where an index lies, and the store that reaches it.
-type folder struct {
-	store *storage.Store
-	dir   string
-}
-
-func (f folder) manifestFile() string { return storage.Join(f.dir, manifestName) }
+func (f Folder) manifestFile() string { return storage.Join(f.Dir, manifestName) }
 
 // readManifest returns an empty manifest where no index has been started.
-func (f folder) readManifest(ctx context.Context) (*manifest, error) {
+func (f Folder) readManifest(ctx context.Context) (*manifest, error) {
 	m, err := f.readExistingManifest(ctx)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return m, err
 	}
 
-	files, err := f.store.List(ctx, storage.Join(f.dir, layersDir))
+	files, err := f.Store.List(ctx, storage.Join(f.Dir, layersDir))
 	if err != nil {
 		return nil, err
 	}
@@ -174,9 +156,9 @@ func (f folder) readManifest(ctx context.Context) (*manifest, error) {
 	return m, err
 }
 
-func (f folder) readExistingManifest(ctx context.Context) (m *manifest, err error) {
+func (f Folder) readExistingManifest(ctx context.Context) (m *manifest, err error) {
 	m = &manifest{Format: firstFormat}
-	m.raw, err = readSealed(ctx, f.store, f.manifestFile(), m)
+	m.raw, err = readSealed(ctx, f.Store, f.manifestFile(), m)
 	if err != nil {
 		return nil, err
 	}
@@ -196,7 +178,7 @@ const (
 )
 
 // update applies change to the current manifest, and again if other writers come between.
-func (f folder) update(ctx context.Context, change func(*manifest) error) error {
+func (f Folder) update(ctx context.Context, change func(*manifest) error) error {
 	name := f.manifestFile()
 	var last []byte
 	refusals := 0
@@ -224,43 +206,43 @@ func (f folder) update(ctx context.Context, change func(*manifest) error) error 
 }
 
 // tryUpdate returns the manifest's bytes as it read them.
-func (f folder) tryUpdate(ctx context.Context, change func(*manifest) error) (read []byte, err error) {
+func (f Folder) tryUpdate(ctx context.Context, change func(*manifest) error) (read []byte, err error) {
 	err = f.withManifest(ctx, func(m *manifest) error {
 		read = m.raw
 		if err := change(m); err != nil {
 			return err
 		}
 		m.Format = formatFor(m.hasPages())
-		return f.store.Replace(ctx, f.manifestFile(), m.raw, seal(m))
+		return f.Store.Replace(ctx, f.manifestFile(), m.raw, seal(m))
 	})
 	return read, err
 }
 
 // begin makes sure that there is a manifest, so that layers without one mean damage.
-func (f folder) begin(ctx context.Context, m *manifest) error {
+func (f Folder) begin(ctx context.Context, m *manifest) error {
 	if m.raw != nil {
 		return nil
 	}
-	err := f.store.Replace(ctx, f.manifestFile(), nil, seal(m))
+	err := f.Store.Replace(ctx, f.manifestFile(), nil, seal(m))
 	if errors.Is(err, storage.ErrConflict) {
 		return nil
 	}
 	return err
 }
 
-func (f folder) writeSources(ctx context.Context, l *layerInfo, sources []sourceInfo) error {
+func (f Folder) writeSources(ctx context.Context, l *layerInfo, sources []sourceInfo) error {
 	text, err := json.Marshal(sources)
 	if err != nil {
 		return err
 	}
 	packed := compress.Zstd.Append(nil, text)
 	l.List = storage.SumOf(packed)
-	return f.store.WriteFile(ctx, l.listName(f.dir), "", packed)
+	return f.Store.WriteFile(ctx, l.listName(f.Dir), "", packed)
 }
 
-func (f folder) readSources(ctx context.Context, l *layerInfo) (sources []sourceInfo, err error) {
-	name := l.listName(f.dir)
-	packed, err := f.store.ReadFile(ctx, name)
+func (f Folder) readSources(ctx context.Context, l *layerInfo) (sources []sourceInfo, err error) {
+	name := l.listName(f.Dir)
+	packed, err := f.Store.ReadFile(ctx, name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, damaged(name, goneMissing)
@@ -280,7 +262,7 @@ func (f folder) readSources(ctx context.Context, l *layerInfo) (sources []source
 
 // withManifest calls use with the current manifest, and again if it fails
 // because a compaction took files away meanwhile.
-func (f folder) withManifest(ctx context.Context, use func(*manifest) error) error {
+func (f Folder) withManifest(ctx context.Context, use func(*manifest) error) error {
 	var failed []byte
 	var failure error
 	for range maxManifestTries {

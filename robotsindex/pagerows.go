@@ -55,10 +55,9 @@ func stagedSilent(url pageHash, time int64, source uint64) staged {
 
 // pageStats says what a segment holds of pages, and where its rows are.
 type pageStats struct {
-	Stored int64 `json:"stored"`
-	Oldest int64 `json:"oldest_unix"`
-	Newest int64 `json:"newest_unix"`
-	// Rows is 0 in format 2, whose visits by origin are not read.
+	Stored int64  `json:"stored"`
+	Oldest int64  `json:"oldest_unix"`
+	Newest int64  `json:"newest_unix"`
 	Rows   int64  `json:"rows,omitempty"`
 	RowsAt uint64 `json:"rows_at,omitempty"`
 }

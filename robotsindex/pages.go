@@ -9,8 +9,8 @@ import (
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
-// PageReach is how far from its time, in seconds, the fetch of a page counts as evidence.
-const PageReach = timeparse.Day
+// pageReach is how far from its time, in seconds, the fetch of a page counts as evidence.
+const pageReach = timeparse.Day
 
 // HasPages reports whether any source was read for its pages. It reads nothing.
 func (x *Index) HasPages() bool { return x.hasPages }
@@ -30,12 +30,12 @@ func appendPageKey(b []byte, origin, path string) []byte {
 	return append(append(append(b, pageMark), origin...), robotstxt.NewPath(path)...)
 }
 
-// NearestPage finds the fetch of an address that is nearest to a time and within PageReach of it, or the earlier of
+// NearestPage finds the fetch of an address that is nearest to a time and within a day of it, or the earlier of
 // two. The origin is in its normal form, and the path with its query is as written. Like all lookups of pages it needs
 // no Load, and disturbs none.
 func (h *History) NearestPage(origin, path string, time int64, found *Page) bool {
 	time = min(max(time, earliestPage), latestPage)
-	search := pageSearch{time: time, from: time - PageReach, to: time + PageReach}
+	search := pageSearch{time: time, from: time - pageReach, to: time + pageReach}
 	return h.bestPage(origin, path, &search, found)
 }
 
@@ -119,11 +119,7 @@ func (h *History) searchLayer(l *layer, url pageHash, search *pageSearch) error 
 	if err != nil {
 		return err
 	}
-	if s.pages.Rows == 0 {
-		// In format 2 only the entries have the pages that say something.
-		search.mayBeStored = search.mayBeStored || s.pages.Stored > 0
-		return nil
-	}
+	search.mayBeStored = search.mayBeStored || s.pagesLackRows
 	rows, err := s.pageBuckets(url.high, url.high)
 	search.offerRows(rows, url)
 	return err

@@ -26,7 +26,7 @@ type pageFetch struct {
 
 const (
 	pageHosts = 6
-	pageStep  = PageReach / 2
+	pageStep  = pageReach / 2
 	pageSteps = 40
 )
 
@@ -94,7 +94,7 @@ func modelPageAnswers(pages []pageFetch) []pageAnswer {
 		return cmp.Or(cmp.Compare(a.time, b.time), len(b.says)-len(a.says), cmp.Compare(b.says, a.says))
 	})
 	return eachPageQuestion(func(host, path int, time int64) (a pageAnswer) {
-		least := int64(PageReach + 1)
+		least := int64(pageReach + 1)
 		for _, p := range pages {
 			if p.host != host || p.path != path {
 				continue

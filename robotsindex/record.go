@@ -45,8 +45,7 @@ type Record struct {
 	Place int64
 }
 
-// ErrInvalidURL means that a record's URL is not an http or https one.
-var ErrInvalidURL = errors.New("not an http or https URL")
+var errInvalidURL = errors.New("not an http or https URL")
 
 // A staged record is a fetch on its way through the sort.
 type staged struct {
@@ -154,11 +153,11 @@ func (c *Chunk) Full() bool { return c.buffer.Size() >= 4<<20 }
 // Skip counts a record that could not be read.
 func (c *Chunk) Skip() { c.tally.Skipped++ }
 
-// Add copies what it needs of r. Its only error is ErrInvalidURL.
+// Add copies what it needs of r. It fails only for a URL that is not an http or https one.
 func (c *Chunk) Add(r *Record) error {
 	origin, path, ok := weburl.Split(r.URL)
 	if !ok {
-		return ErrInvalidURL
+		return errInvalidURL
 	}
 
 	s := staged{
@@ -234,7 +233,7 @@ func (c *Chunk) stage(s *staged, r *Record, digest string) {
 	if s.kind == kindFile {
 		s.b = buffers.String(body)
 	}
-	c.put(s)
+	c.put(&c.tally, hashOf(s.key), s)
 }
 
 // text returns the part of the body that is read, unless the body is missing, cut or binary.
@@ -256,10 +255,14 @@ func (c *Chunk) count(s *staged, digest string) {
 	identity.source = 0
 	identity.place = 0
 	identity.b = digest
+	c.tally.add(tally{Captures: 1, Sum: c.sumOf(&identity)})
+}
 
-	c.scratch = identity.appendTo(c.scratch[:0])
+// sumOf is a record's part of a tally's sum. The record must not say where it was read.
+func (c *Chunk) sumOf(s *staged) [2]uint64 {
+	c.scratch = s.appendTo(c.scratch[:0])
 	sum := xxh3.Hash128(c.scratch)
-	c.tally.add(tally{Captures: 1, Sum: [2]uint64{sum.Hi, sum.Lo}})
+	return [2]uint64{sum.Hi, sum.Lo}
 }
 
 // putOriginal notes a response under its digest, where revisits look for it.
@@ -276,14 +279,14 @@ func (c *Chunk) putOriginal(s *staged, digest string) {
 	if s.kind == kindFile {
 		original.b = s.a
 	}
-	c.put(&original)
+	c.put(&c.tally, hashOf(digest), &original)
 }
 
-func (c *Chunk) put(s *staged) {
+func (c *Chunk) put(counts *tally, hash uint64, s *staged) {
 	c.scratch = s.appendTo(c.scratch[:0])
-	c.buffer.Add(hashOf(s.key), c.scratch)
-	c.tally.Records++
-	c.tally.Bytes += int64(len(c.scratch))
+	c.buffer.Add(hash, c.scratch)
+	counts.Records++
+	counts.Bytes += int64(len(c.scratch))
 }
 
 // digestKey is the same for a digest in base 32 and in hexadecimal.

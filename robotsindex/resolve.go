@@ -116,10 +116,7 @@ func (h *History) resolve(e *entry, n, hops int, c *Capture) {
 
 // resolveFile gives c the file in a slot of a segment, unless that counts as a failure.
 func (h *History) resolveFile(file slot, from *segment, c *Capture) {
-	notes := file.notes()
-	if from.hasOlderRules() {
-		notes = h.reread(from, file.item).notes
-	}
+	notes := h.notesOf(from, file)
 	if notes&binaryNote != 0 {
 		c.failure = badAnswer
 		return

@@ -24,7 +24,11 @@ type segment struct {
 	pages     pageStats
 	checksums []byte
 	checked   []atomic.Bool
-	reread    rereadings // nil unless the layer has older rules
+
+	// reread is nil if the stored notes and extracts hold.
+	reread rereadings
+	// pagesLackRows says that only the entries know of the pages that say something.
+	pagesLackRows bool
 }
 
 func openSegment(name string, info *segmentInfo, l *layer) (*segment, error) {
@@ -51,9 +55,7 @@ func openSegment(name string, info *segmentInfo, l *layer) (*segment, error) {
 	if !s.readTrailer(info.Trailer) {
 		return nil, errors.Join(damaged(name, "its trailer does not match"), s.data.Unmap())
 	}
-	if l.Rules < rulesVersion {
-		s.reread = make(rereadings, s.sections[bodiesSection].size/rowSize)
-	}
+	s.upgrade()
 	return s, nil
 }
 

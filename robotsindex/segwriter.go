@@ -133,7 +133,7 @@ func (s *segmentWriter) add(hash uint64, payload []byte) error {
 	g := groupedSlot{slot: newSlot(r.time, r.status, r.kind, 0), place: r.place}
 	var accepted bool
 	g.source, accepted = s.sources[r.source]
-	if !accepted || r.kind == kindVisit {
+	if !accepted || r.isObsolete() {
 		return nil
 	}
 	if r.kind == kindPage || r.kind == kindSilent {
@@ -202,13 +202,23 @@ func (s *segmentWriter) internBody(sha, body string) knownBody {
 	known.word = uint64(notes)
 	known.signals = s.internExtract(s.reduced.Signals)
 	known.item = uint32(len(s.knownBodies))
-	known.mended = notes == binaryNote || buffers.String(robotstxt.Clip(buffers.Bytes(body))) != body
+	known.mended = wasMisread(buffers.Bytes(body), notes)
 
 	crawl := s.internExtract(s.reduced.Crawl)
 	s.sections[bodiesSection] = append(le.AppendUint32(s.sections[bodiesSection], crawl), sha...)
 	s.bodies.add(known.item, buffers.Bytes(body))
 	s.knownBodies[key] = known
 	return known
+}
+
+// readBody fills reduced, and returns the notes that a slot has for the body.
+func readBody(reduced *robotstxt.Reduced, body []byte) robotstxt.Notes {
+	text := robotstxt.Clip(body)
+	reduced.Reduce(text)
+	if robotstxt.IsBinary(text) {
+		return binaryNote
+	}
+	return reduced.Notes
 }
 
 func (s *segmentWriter) internExtract(text []byte) uint32 {

@@ -42,7 +42,7 @@ func (b *builder) publishShard(
 		return nil
 	}
 
-	dir := storage.Join(b.index.dir, pendingDir, fmt.Sprintf("%s-%d", job, b.Shards))
+	dir := storage.Join(b.index.Dir, pendingDir, fmt.Sprintf("%s-%d", job, b.Shards))
 	combine := func(w io.Writer) error { return extsort.Combine(ctx, w, runs, extsort.All) }
 	run, err := extsort.Folder{Store: b.Store, Dir: dir}.Save(ctx, true, combine)
 	if err != nil {
@@ -69,8 +69,8 @@ type pendingJob struct {
 	files  map[string]bool
 }
 
-func (f folder) listPending(ctx context.Context) ([]*pendingJob, error) {
-	entries, err := f.store.List(ctx, storage.Join(f.dir, pendingDir))
+func (f Folder) listPending(ctx context.Context) ([]*pendingJob, error) {
+	entries, err := f.Store.List(ctx, storage.Join(f.Dir, pendingDir))
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (f folder) listPending(ctx context.Context) ([]*pendingJob, error) {
 		if !strings.HasPrefix(path.Base(entries[i].Rel), "shard-") {
 			return nil
 		}
-		_, err := readSealed(ctx, f.store, entries[i].Name, &infos[i])
+		_, err := readSealed(ctx, f.Store, entries[i].Name, &infos[i])
 		return err
 	})
 	if err != nil {
@@ -92,7 +92,7 @@ func (f folder) listPending(ctx context.Context) ([]*pendingJob, error) {
 	for i, e := range entries {
 		name := path.Dir(e.Rel)
 		if jobs[name] == nil {
-			jobs[name] = &pendingJob{dir: storage.Join(f.dir, pendingDir, name), files: map[string]bool{}}
+			jobs[name] = &pendingJob{dir: storage.Join(f.Dir, pendingDir, name), files: map[string]bool{}}
 		}
 		job := jobs[name]
 		job.files[path.Base(e.Rel)] = true
