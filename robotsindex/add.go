@@ -173,20 +173,20 @@ func (b *builder) add(ctx context.Context, sources []Source) (added Added, err e
 	if err != nil {
 		return added, err
 	}
-	infos, runs := b.gather(staged, &added)
+	infos, runs := b.listStaged(staged, &added)
 	runs, err = b.narrow(ctx, runs, extsort.All)
 	if err != nil {
 		return added, err
 	}
 
 	if b.Shards > 0 {
-		added.note(b.known.fresh(infos))
+		added.count(b.known.unknown(infos))
 		return added, b.publishShard(ctx, m, jobName(m, sources, all), infos, runs)
 	}
 	accepted, err := b.addLayer(ctx, m, infos, "", "add", func(l *layerInfo, accepted []sourceInfo) error {
 		return b.buildSegments(ctx, l, accepted, runs, nil)
 	})
-	added.note(accepted)
+	added.count(accepted)
 	return added, err
 }
 
@@ -209,8 +209,8 @@ func (s *Source) id(settings string) uint64 {
 	return xxh3.HashString(fmt.Sprintf("%s\x00%d\x00%s\x00%s", s.Name, s.Size, s.Version, settings))
 }
 
-// gather lists the staged sources and their runs, and counts them in added.
-func (b *builder) gather(staged []stagedSource, added *Added) (infos []sourceInfo, runs []extsort.Run) {
+// listStaged lists the staged sources and their runs, and counts them in added.
+func (b *builder) listStaged(staged []stagedSource, added *Added) (infos []sourceInfo, runs []extsort.Run) {
 	for _, s := range staged {
 		infos = append(infos, s.sourceInfo)
 		if s.Pages.Pages > 0 {
@@ -240,7 +240,7 @@ func jobName(m *manifest, sources []Source, ids []uint64) string {
 	return nameOf("job", ids)
 }
 
-func (a *Added) note(accepted []sourceInfo) {
+func (a *Added) count(accepted []sourceInfo) {
 	a.Known = a.Sources - countSources(accepted)
 	for _, s := range accepted {
 		a.Captures += s.Tally.Captures
@@ -295,8 +295,8 @@ func (b *builder) sourceDir(id uint64) string {
 
 func (b *builder) stage(ctx context.Context, source *Source, id uint64, memory int, s *stagedSource) error {
 	dir := b.sourceDir(id)
-	receipt := storage.Join(dir, "done.json")
-	_, err := readSealed(ctx, b.Store, receipt, s)
+	checkpoint := storage.Join(dir, "done.json")
+	_, err := readSealed(ctx, b.Store, checkpoint, s)
 	if err == nil && s.Rules == rulesVersion && !source.Unversioned && (s.skipped() == 0 || b.SkipsBad) {
 		s.resumed = true
 		return nil
@@ -335,7 +335,7 @@ func (b *builder) stage(ctx context.Context, source *Source, id uint64, memory i
 	for _, file := range in.sorter.Files {
 		s.Runs = append(s.Runs, runInfo{filepath.Base(file.Name), file.Size})
 	}
-	return b.Store.WriteFile(ctx, receipt, "", seal(s))
+	return b.Store.WriteFile(ctx, checkpoint, "", seal(s))
 }
 
 func (in *Intake) read(source *Source) error {

@@ -31,7 +31,7 @@ func (c *Chunk) AddPage(r *PageRecord) error {
 	if !ok {
 		return errInvalidURL
 	}
-	if c.intake.surveying || !c.intake.filter.wantsPagesOf(origin) {
+	if c.writer.surveying || !c.writer.filter.wantsPagesOf(origin) {
 		return nil
 	}
 
@@ -42,9 +42,9 @@ func (c *Chunk) AddPage(r *PageRecord) error {
 		return nil
 	}
 
-	page := staged{kind: kindPage, time: r.Time, key: key, a: buffers.String(r.Says)}
+	page := staged{typ: typePage, time: r.Time, key: key, a: buffers.String(r.Says)}
 	c.pages.add(tally{Pages: 1, Stored: 1, Sum: c.sumOf(&page)})
-	page.source = pagesID(c.intake.source)
+	page.source = pagesID(c.writer.source)
 	page.place = r.Place
 	c.put(&c.pages, hashOf(key), &page)
 	return nil
@@ -53,7 +53,7 @@ func (c *Chunk) AddPage(r *PageRecord) error {
 func (c *Chunk) addSilent(url pageHash, time int64) {
 	identity := stagedSilent(url, time, url.high) // in the place of a source, the hash becomes part of the sum
 	c.pages.add(tally{Pages: 1, Silent: 1, Sum: c.sumOf(&identity)})
-	c.put(&c.pages, url.high, new(stagedSilent(url, time, pagesID(c.intake.source))))
+	c.put(&c.pages, url.high, new(stagedSilent(url, time, pagesID(c.writer.source))))
 }
 
 // IsRulesFile reports whether a URL is named like a robots.txt or a site file, in any folder and with any query.
@@ -72,7 +72,7 @@ func isRulesPath(path string) bool {
 // if IsRulesFile, or if an earlier one that this chunk kept redirects to it. But a build that reads its sources twice
 // knows exactly what redirects reach, and keeps that.
 func (c *Chunk) AddAmongPages(r *Record) error {
-	if c.intake.filter != nil {
+	if c.writer.filter != nil {
 		return c.Add(r)
 	}
 	origin, path, ok := weburl.Split(r.URL)
@@ -93,7 +93,7 @@ func (c *Chunk) needs(origin, path string) bool {
 // Foretell shows the chunk a fetch that AddAmongPages will get out of turn, so that the target of a redirect is kept.
 func (c *Chunk) Foretell(r *Record) {
 	origin, path, ok := weburl.Split(r.URL)
-	if !ok || kindOfStatus(r.Status) != kindRedirect || !c.needs(origin, path) {
+	if !ok || typeOfStatus(r.Status) != typeRedirect || !c.needs(origin, path) {
 		return
 	}
 	toOrigin, toPath, ok := weburl.Resolve(origin, path, r.Location)

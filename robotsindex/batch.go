@@ -42,8 +42,8 @@ func AddBatch(ctx context.Context, dir string, batch Batch, o BuildOptions) (add
 	}
 
 	added.Sources = len(sources)
-	if len(b.known.fresh(sources)) == 0 {
-		added.note(nil)
+	if len(b.known.unknown(sources)) == 0 {
+		added.count(nil)
 		return added, b.addEmptyLayer(ctx, m)
 	}
 	runs, err := b.narrow(ctx, in.sorter.Runs(), extsort.All)
@@ -53,7 +53,7 @@ func AddBatch(ctx context.Context, dir string, batch Batch, o BuildOptions) (add
 	accepted, err := b.addLayer(ctx, m, sources, "", "batch", func(l *layerInfo, accepted []sourceInfo) error {
 		return b.buildSegments(ctx, l, accepted, runs, nil)
 	})
-	added.note(accepted)
+	added.count(accepted)
 	return added, err
 }
 

@@ -43,7 +43,7 @@ func compact(ctx context.Context, index Folder, o BuildOptions) (bool, error) {
 	}
 
 	err = index.update(ctx, func(m *manifest) error { return m.replaceLayers(x.layers, whole) })
-	if errors.Is(err, errOvertaken) {
+	if errors.Is(err, errIndexChanged) {
 		return false, nil
 	}
 	if err := errors.Join(err, x.Close()); err != nil {
@@ -83,7 +83,7 @@ func (b *builder) combineLayers(ctx context.Context, x *Index) (*layerInfo, erro
 	return whole, b.finishLayer(ctx, whole, sources)
 }
 
-// replaceLayers fails with errOvertaken if one of the old layers is gone.
+// replaceLayers fails with errIndexChanged if one of the old layers is gone.
 func (m *manifest) replaceLayers(old []*layer, whole *layerInfo) error {
 	merged := map[string]bool{}
 	for _, l := range old {
@@ -91,7 +91,7 @@ func (m *manifest) replaceLayers(old []*layer, whole *layerInfo) error {
 	}
 	rest := slices.DeleteFunc(slices.Clone(m.Layers), func(l layerInfo) bool { return merged[l.Name] })
 	if len(m.Layers)-len(rest) != len(merged) {
-		return errOvertaken
+		return errIndexChanged
 	}
 	m.Layers = append([]layerInfo{*whole}, rest...)
 	return nil

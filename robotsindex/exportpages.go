@@ -23,11 +23,11 @@ func (x *Index) ExportPages(ctx context.Context, use func(*PageRecord) error) er
 	defer x.readers.leave()
 
 	return x.eachEntry(ctx, func(e *entry) error {
-		if e.key[0] != pageMark {
+		if e.key[0] != pagePrefix {
 			return nil
 		}
 		for n := range e.len() {
-			s := e.slot(n)
+			s := e.fetch(n)
 			says, _, err := e.segment.pair(s.item)
 			if err != nil {
 				return err
@@ -74,10 +74,10 @@ func (c *Chunk) AddSilentPage(p SilentPage) error {
 	if p.URLCheck>>pageLowBits != 0 {
 		return errBadCheck
 	}
-	if c.intake.filter != nil && c.intake.filter.sites != nil {
+	if c.writer.filter != nil && c.writer.filter.sites != nil {
 		return errPrunedSilent
 	}
-	if !c.intake.surveying {
+	if !c.writer.surveying {
 		c.addSilent(pageHash{high: p.URLHash, low: p.URLCheck}, p.Time)
 	}
 	return nil
@@ -110,7 +110,7 @@ func (c *silentCursor) next() (row pageRow, more bool, err error) {
 
 		row = c.rest.at(0)
 		c.rest = c.rest[rowSize:]
-		if !row.speaks() && c.keys.First <= row.hash && row.hash <= c.keys.Last {
+		if !row.hasDirectives() && c.keys.First <= row.hash && row.hash <= c.keys.Last {
 			return row, true, nil
 		}
 	}

@@ -68,9 +68,9 @@ func (f *filter) String() string {
 	return fmt.Sprintf("site files of %x %x", f.sites.set.Sum(), f.reached.Sum())
 }
 
-// noteEdges writes, under the hash of s's key, the hash of each key that it
+// addEdges writes, under the hash of s's key, the hash of each key that it
 // needs, and whether s is wanted for its own sake.
-func (f *filter) noteEdges(edges *extsort.Buffer, s *staged) {
+func (f *filter) addEdges(edges *extsort.Buffer, s *staged) {
 	for _, to := range [...]string{s.a, s.b} {
 		if to == "" {
 			continue
@@ -154,7 +154,7 @@ func (b *builder) existingEdges(ctx context.Context, dir string) ([]*extsort.Fil
 
 	edges := extsort.Sorter{Store: b.Store, Memory: int(b.Memory / 4), Dir: dir}
 	err = x.eachEntry(ctx, func(e *entry) error {
-		if err := b.filter.noteStoredEdges(&edges.Buffer, e); err != nil {
+		if err := b.filter.addStoredEdges(&edges.Buffer, e); err != nil {
 			return err
 		}
 		return edges.Settle(ctx)
@@ -166,18 +166,18 @@ func (b *builder) existingEdges(ctx context.Context, dir string) ([]*extsort.Fil
 	return edges.Files, err
 }
 
-// noteStoredEdges is noteEdges for the fetches of an entry.
-func (f *filter) noteStoredEdges(edges *extsort.Buffer, e *entry) error {
+// addStoredEdges is addEdges for the fetches of an entry.
+func (f *filter) addStoredEdges(edges *extsort.Buffer, e *entry) error {
 	for n := range e.len() {
-		s := e.slot(n)
-		if s.kind() != kindRedirect && s.kind() != kindRevisit {
+		s := e.fetch(n)
+		if s.typ() != typeRedirect && s.typ() != typeRevisit {
 			continue
 		}
 		target, digest, err := e.segment.pair(s.item)
 		if err != nil {
 			return err
 		}
-		f.noteEdges(edges, &staged{key: e.key, a: target, b: digest})
+		f.addEdges(edges, &staged{key: e.key, a: target, b: digest})
 	}
 	return nil
 }

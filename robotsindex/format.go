@@ -17,7 +17,7 @@ import (
 //	blocks      zstd frames of the three blob stores, in any order
 //	pages       in format 3, where the manifest says: rows, by hash of URL and then by time;
 //	            then for each bucket, and once more: the number of its first row (4)
-//	entries     for each key, by hash: length (uvarint), key, count (uvarint), slots
+//	entries     for each key, by hash: length (uvarint), key, count (uvarint), fetches
 //	directory   for each bucket, and once more: where its entries start (4)
 //	pairs       two strings, each behind its length (uvarint)
 //	bodies      for each body: its crawl extract (4), the start of its SHA-256 (12)
@@ -27,13 +27,13 @@ import (
 //	trailer     offset (8) and size (8) of each section from entries to checksums,
 //	            a CRC-32C of checksums and trailer so far (4), "RSIX"
 //
-// A slot is one fetch, in 16 bytes: time (40 bits, signed), status (10), kind
-// (6), notes (8), from the top of a 64-bit word; a signals extract (4); and a
-// body for a file, or else the offset of a pair (4). Slots are in order of time.
+// A stored fetch has 16 bytes: time (40 bits, signed), status (10), type (6) and
+// notes (8), from the top of a 64-bit word; a signals extract (4); and a body
+// for a file, or else the offset of a pair (4). Fetches are in order of time.
 //
 // A row of pages is one fetch, in 16 bytes: the top 64 bits of the hash of the
 // page's key; then, from the top of a word, the hash's next 23 bits, the time
-// plus 2^39 (40), and whether the fetch says something and so is a slot too (1).
+// plus 2^39 (40), and whether the fetch says something and so is in an entry too (1).
 //
 // older.go says how earlier formats differ.
 
@@ -46,7 +46,7 @@ const (
 
 	segmentMagic = "RSIX"
 	checkedShift = 14
-	slotSize     = 16
+	fetchSize    = 16
 	rowSize      = 16 // in bodies, extracts and the block tables
 	shaPrefix    = 12
 	trailerSize  = sectionCount*16 + 8
@@ -60,7 +60,7 @@ const (
 	extractsSection
 	bodyStore    // ids count the bodies
 	extractStore // ids count the extracts; 0 is the empty one
-	placeStore   // ids are offsets of entries; for each slot, source and offset (uvarints)
+	placeStore   // ids are offsets of entries; for each fetch, source and offset (uvarints)
 	checksumsSection
 	sectionCount
 )
@@ -77,44 +77,46 @@ func damaged(name, what string) error {
 	return fmt.Errorf("%s: %w (%s): restore the file, or build the index again", name, ErrDamaged, what)
 }
 
-type kind uint8
+// A fetchType says what a stored fetch is. The numbers are stored, and the types from typeRedirect on have a pair.
+type fetchType uint8
 
 const (
-	kindFailure kind = iota
-	kindNoFile
-	kindFile
-	kindRedirect // its pair is the target's key, and nothing
-	kindRevisit  // its pair is the target's key if it redirects, and a digest's key
-	kindOriginal // under a digest's key; its pair is the response's key, and its body's SHA prefix if it is a file
-	kindPage     // under a page's key; its pair is what the page says, and nothing
-	kindObsolete // never written
-	kindSilent   // only ever staged; its place is the low part of its pageHash
+	typeFailure fetchType = iota
+	typeNoFile
+	typeFile
+	typeRedirect // its pair is the target's key, and nothing
+	typeRevisit  // its pair is the target's key if it redirects, and a digest's key
+	typeOriginal // under a digest's key; its pair is the response's key, and its body's SHA prefix if it is a file
+	typePage     // under a page's key; its pair is what the page says, and nothing
+	typeObsolete // never written
+	typeSilent   // only ever staged; its place is the low part of its pageHash
 )
 
-type slot struct {
+// A storedFetch is the 16 bytes of a fetch, decoded. Its item is a body or a pair.
+type storedFetch struct {
 	word          uint64
 	signals, item uint32
 }
 
-func newSlot(time int64, status int, k kind, notes robotstxt.Notes) slot {
-	return slot{word: uint64(time)<<24 | uint64(status)<<14 | uint64(k)<<8 | uint64(notes)}
+func newStoredFetch(time int64, status int, k fetchType, notes robotstxt.Notes) storedFetch {
+	return storedFetch{word: uint64(time)<<24 | uint64(status)<<14 | uint64(k)<<8 | uint64(notes)}
 }
 
-func (s slot) time() int64            { return int64(s.word) >> 24 }
-func (s slot) status() int            { return int(s.word >> 14 & 1023) }
-func (s slot) kind() kind             { return kind(s.word >> 8 & 63) }
-func (s slot) notes() robotstxt.Notes { return robotstxt.Notes(s.word) }
+func (s storedFetch) time() int64            { return int64(s.word) >> 24 }
+func (s storedFetch) status() int            { return int(s.word >> 14 & 1023) }
+func (s storedFetch) typ() fetchType         { return fetchType(s.word >> 8 & 63) }
+func (s storedFetch) notes() robotstxt.Notes { return robotstxt.Notes(s.word) }
 
-// isRepeat reports whether the fetch stands for its address's earlier capture, whatever kind it is stored as.
-func (s slot) isRepeat() bool { return s.status() == http.StatusNotModified }
+// isRepeat reports whether the fetch stands for its address's earlier capture, whatever type it is stored as.
+func (s storedFetch) isRepeat() bool { return s.status() == http.StatusNotModified }
 
 // binaryNote marks a binary body that the first rules stored as a file. It makes a failure of the fetch.
 const binaryNote robotstxt.Notes = 1 << 7
 
 const (
-	robotsPath = "/robots.txt"
-	digestMark = '#'
-	pageMark   = '@'
+	robotsPath   = "/robots.txt"
+	digestPrefix = '#'
+	pagePrefix   = '@'
 )
 
 // keyOf is the origin for its robots.txt, and the whole normal URL for any other address.
@@ -128,7 +130,7 @@ func keyOf(origin, path string) string {
 func isOriginKey(key string) bool { return strings.Count(key, "/") == 2 && isAddressKey(key) }
 
 // isAddressKey tells the keys of captures from those of digests and pages.
-func isAddressKey(key string) bool { return key[0] != digestMark && key[0] != pageMark }
+func isAddressKey(key string) bool { return key[0] != digestPrefix && key[0] != pagePrefix }
 
 func urlOf(key string) string {
 	if isOriginKey(key) {

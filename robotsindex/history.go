@@ -25,7 +25,7 @@ func (c *Capture) SameFile(other *Capture) bool {
 	return c.segment == other.segment && c.body == other.body
 }
 
-// A ref names a slot.
+// A ref names a fetch.
 type ref struct {
 	segment  *segment
 	entry, n uint32
@@ -60,13 +60,13 @@ type History struct {
 	extracts     blobCache
 	reduced      robotstxt.Reduced // of a body under older rules
 	err          error
-	expected     [Lead / 2]uint64
-	expectations uint
+	prefetched   [Lead / 2]uint64
+	prefetches   uint
 
-	loaded   view
-	visits   int // counts the fetches looked at
-	cleanup  runtime.Cleanup
-	released bool
+	loaded      view
+	fetchesRead int
+	cleanup     runtime.Cleanup
+	released    bool
 }
 
 // Err returns the first fault that was met.
@@ -147,7 +147,7 @@ func (h *History) walk(v *view, entries []entry, time int64, step int, best *Cap
 				found = h.usable(v, e, n, best)
 				continue
 			}
-			further := cmp.Compare(e.slot(n).time(), best.Time) * step
+			further := cmp.Compare(e.fetch(n).time(), best.Time) * step
 			if further > 0 {
 				break
 			}
@@ -160,10 +160,10 @@ func (h *History) walk(v *view, entries []entry, time int64, step int, best *Cap
 	return found
 }
 
-// usable resolves slot n of an entry, and reports whether it counts in the view.
+// usable resolves fetch n of an entry, and reports whether it counts in the view.
 func (h *History) usable(v *view, e *entry, n int, c *Capture) bool {
-	h.visits++
-	if v.skipsRepeats && e.slot(n).isRepeat() {
+	h.fetchesRead++
+	if v.skipsRepeats && e.fetch(n).isRepeat() {
 		return false
 	}
 	h.resolve(e, n, v.hops, c)

@@ -93,7 +93,8 @@ func (f Folder) openAnyRules(ctx context.Context) (x *Index, err error) {
 
 func (f Folder) open(ctx context.Context, m *manifest) (*Index, error) {
 	if len(m.Layers) == 0 {
-		return nil, fmt.Errorf("%w in %s: build one with filter index add, or end a sharded build with filter index merge",
+		return nil, fmt.Errorf("%w in %s: build one with filter index add, "+
+			"or end a sharded build with filter index merge",
 			ErrNoIndex, storage.Public(f.Dir))
 	}
 
@@ -209,7 +210,7 @@ func (x *Index) copySegment(w io.Writer, l *layer, partition int) error {
 	sum, err := x.folder.Store.Copy(x.ctx, w, name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return damaged(name, goneMissing)
+		return damaged(name, missingFile)
 	case err != nil:
 		return err
 	case sum != l.Segments[partition].Sum:

@@ -22,24 +22,24 @@ type Stats struct {
 	Newest int64 `json:"newest_unix"`
 }
 
-func (s *Stats) count(fetch slot) {
+func (s *Stats) count(fetch storedFetch) {
 	one := Stats{Captures: 1, Oldest: fetch.time(), Newest: fetch.time()}
-	switch fetch.kind() {
-	case kindFile:
+	switch fetch.typ() {
+	case typeFile:
 		if fetch.notes()&binaryNote != 0 {
 			one.Failures++
 		} else {
 			one.Files++
 		}
-	case kindNoFile:
+	case typeNoFile:
 		one.NoFile++
-	case kindRedirect:
+	case typeRedirect:
 		one.Redirects++
-	case kindRevisit:
+	case typeRevisit:
 		one.Revisits++
-	case kindFailure:
+	case typeFailure:
 		one.Failures++
-	case kindOriginal, kindPage, kindObsolete, kindSilent:
+	case typeOriginal, typePage, typeObsolete, typeSilent:
 		return
 	}
 	s.add(&one)
@@ -113,7 +113,7 @@ func (x *Index) Info() Info {
 			pages.add(l.Segments[i].Pages)
 			info.Bytes += l.Segments[i].Size
 			// An index that answers otherwise must not pass for the one that a run used.
-			total.Sum[1] += uint64(l.Segments[i].Mended)
+			total.Sum[1] += uint64(l.Segments[i].Reinterpreted)
 		}
 	}
 	info.Identity = fmt.Sprintf("%016x%016x", total.Sum[0], total.Sum[1])

@@ -41,8 +41,8 @@ func (k *knownSources) load(ctx context.Context, index Folder, m *manifest) erro
 	return nil
 }
 
-// fresh leaves out the sources whose captures are in the index, or in an earlier one of them.
-func (k *knownSources) fresh(sources []sourceInfo) (fresh []sourceInfo) {
+// unknown leaves out the sources whose captures are in the index, or in an earlier one of them.
+func (k *knownSources) unknown(sources []sourceInfo) (fresh []sourceInfo) {
 	seen := map[[2]uint64]bool{}
 	for _, s := range sources {
 		knownByName := (k.ids[s.ID] || k.ids[s.PartOf]) && !s.Unversioned
@@ -132,7 +132,7 @@ func (b *builder) buildSegments(
 			}
 			info.Trailer, err = s.close()
 			info.Stats = s.stats
-			info.Mended = s.mended
+			info.Reinterpreted = s.reinterpreted
 			info.SiteFiles = new(s.siteFiles)
 			info.Pages = s.pages.stats
 			return err
@@ -161,8 +161,8 @@ func (b *builder) finishLayer(ctx context.Context, l *layerInfo, sources []sourc
 }
 
 var (
-	errOvertaken  = errors.New("another writer changed the index")
-	errNoCaptures = errors.New("the sources hold no captures that could be indexed: " +
+	errIndexChanged = errors.New("another writer changed the index")
+	errNoCaptures   = errors.New("the sources hold no captures that could be indexed: " +
 		"check that they are the right files")
 	errNoPages = errors.New("the sources hold no pages or captures that could be indexed: " +
 		"check that they are the right files, and have responses")
@@ -182,7 +182,7 @@ func (b *builder) addLayer(
 ) ([]sourceInfo, error) {
 	// A round is repeated only if another writer has added some of the sources, so each has fewer.
 	for {
-		accepted := b.known.fresh(sources)
+		accepted := b.known.unknown(sources)
 		if len(accepted) == 0 && len(b.known.layers) == 0 {
 			return nil, b.errNothing()
 		}
@@ -202,20 +202,20 @@ func (b *builder) addLayer(
 		}
 
 		err := b.publishLayer(ctx, l, accepted, job)
-		if !errors.Is(err, errOvertaken) {
+		if !errors.Is(err, errIndexChanged) {
 			return accepted, err
 		}
 	}
 }
 
-// publishLayer names a finished layer in the manifest. It fails with errOvertaken if one of its sources is there.
+// publishLayer names a finished layer in the manifest. It fails with errIndexChanged if one of its sources is there.
 func (b *builder) publishLayer(ctx context.Context, l *layerInfo, sources []sourceInfo, job string) error {
 	return b.index.update(ctx, func(m *manifest) error {
 		if err := b.known.load(ctx, b.index, m); err != nil {
 			return err
 		}
-		if len(b.known.fresh(sources)) != len(sources) {
-			return errOvertaken
+		if len(b.known.unknown(sources)) != len(sources) {
+			return errIndexChanged
 		}
 
 		m.Layers = append(m.Layers, *l)

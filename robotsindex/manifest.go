@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	goneMissing = "the file is missing, unless the index was compacted just now"
+	missingFile = "the file is missing, unless the index was compacted just now"
 
 	manifestName = "index.json"
 	layersDir    = "layers"
@@ -57,8 +57,8 @@ type segmentInfo struct {
 	storage.Sum
 	Trailer uint32 `json:"trailer_crc"`
 	Stats   Stats  `json:"stats"`
-	// Mended counts the captures of the first rules that a compaction gave another meaning.
-	Mended int64 `json:"mended,omitempty"`
+	// Reinterpreted counts the captures of the first rules that a compaction gave another meaning.
+	Reinterpreted int64 `json:"mended,omitempty"`
 	// SiteFiles is nil if a release that did not count them wrote the segment, or has rewritten the manifest.
 	SiteFiles *SiteFileCounts `json:"site_files,omitempty"`
 	Pages     pageStats       `json:"pages,omitzero"`
@@ -245,7 +245,7 @@ func (f Folder) readSources(ctx context.Context, l *layerInfo) (sources []source
 	packed, err := f.Store.ReadFile(ctx, name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, damaged(name, goneMissing)
+		return nil, damaged(name, missingFile)
 	case err != nil:
 		return nil, err
 	case storage.SumOf(packed) != l.List:

@@ -11,8 +11,8 @@ import (
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
 
-// afterAll is later than any time that a slot can hold.
-const afterAll = 1 << 40
+// endOfTime is later than any time that a fetch can hold.
+const endOfTime = 1 << 40
 
 // Newest returns the time of the index's newest robots.txt capture that is no
 // failure, or if there is none that of its newest fetch. Site files do not count, unless
@@ -74,7 +74,7 @@ func (h *History) newestIn(l *layer, partition int, best int64, timeOf func(*ent
 		if !h.ok(err) || !more {
 			return best
 		}
-		if e.upTo(max(best, -afterAll)) == e.len() || !isOriginKey(e.key) {
+		if e.upTo(max(best, -endOfTime)) == e.len() || !isOriginKey(e.key) {
 			continue
 		}
 		best = max(best, timeOf(e))
@@ -84,7 +84,7 @@ func (h *History) newestIn(l *layer, partition int, best int64, timeOf func(*ent
 // newestCapture returns math.MinInt64 for an origin that has only failures.
 func (h *History) newestCapture(e *entryCursor) int64 {
 	var c Capture
-	if !h.Load(Origin{Name: e.key, Hash: e.hash}) || !h.InEffect(afterAll, &c) {
+	if !h.Load(Origin{Name: e.key, Hash: e.hash}) || !h.InEffect(endOfTime, &c) {
 		return math.MinInt64
 	}
 	return c.Time
@@ -95,5 +95,5 @@ func newestFetch(e *entryCursor) int64 {
 	if n == 0 {
 		return math.MinInt64
 	}
-	return e.slot(n - 1).time()
+	return e.fetch(n - 1).time()
 }

@@ -71,7 +71,7 @@ func (x *Index) outdatedLayers() (n int) {
 // upgrade prepares a segment that has just been opened for today's lookups.
 func (s *segment) upgrade() {
 	if s.layer.Rules < rulesVersion {
-		s.reread = make(rereadings, s.sections[bodiesSection].size/rowSize)
+		s.reparsed = make(reparsedBodies, s.sections[bodiesSection].size/rowSize)
 	}
 	s.pagesLackRows = s.pages.Rows == 0 && s.pages.Stored > 0
 }
@@ -80,44 +80,44 @@ func (s *segment) upgrade() {
 func (t *tally) pagesWithoutURL() int64 { return t.Pages - t.Stored - t.Silent }
 
 // isObsolete reports whether a record is a count of format 2, which a pending shard of that time may still hold.
-func (s *staged) isObsolete() bool { return s.kind == kindObsolete }
+func (s *staged) isObsolete() bool { return s.typ == typeObsolete }
 
 // wasMisread reports whether the first rules stored a body, and gave it another meaning than it has today.
 func wasMisread(body []byte, notes robotstxt.Notes) bool {
 	return notes == binaryNote || !bytes.Equal(robotstxt.Clip(body), body)
 }
 
-// A rereading is what today's rules make of a stored body.
-type rereading struct {
+// A reparsedBody is what today's rules make of a stored body.
+type reparsedBody struct {
 	signals, crawl [2]uint64 // as Extract.Hash
 	notes          robotstxt.Notes
 }
 
-// rereadings is for the bodies of one segment, by id. Goroutines that race store equal values.
-type rereadings []atomic.Pointer[rereading]
+// reparsedBodies is for the bodies of one segment, by id. Goroutines that race store equal values.
+type reparsedBodies []atomic.Pointer[reparsedBody]
 
-// notesOf returns today's notes on the body that a slot of a segment has.
-func (h *History) notesOf(s *segment, file slot) robotstxt.Notes {
-	if s.reread == nil {
+// notesOf returns today's notes on the body that a fetch of a segment has.
+func (h *History) notesOf(s *segment, file storedFetch) robotstxt.Notes {
+	if s.reparsed == nil {
 		return file.notes()
 	}
-	return h.reread(s, file.item).notes
+	return h.reparsed(s, file.item).notes
 }
 
-// reread returns the zero rereading after a fault.
-func (h *History) reread(s *segment, body uint32) rereading {
-	if int(body) >= len(s.reread) {
+// reparsed returns the zero reparsedBody after a fault.
+func (h *History) reparsed(s *segment, body uint32) reparsedBody {
+	if int(body) >= len(s.reparsed) {
 		h.ok(s.malformed())
-		return rereading{}
+		return reparsedBody{}
 	}
-	if s.reread[body].Load() == nil && !h.ok(h.rereadBlock(s, body)) {
-		return rereading{}
+	if s.reparsed[body].Load() == nil && !h.ok(h.reparseBlock(s, body)) {
+		return reparsedBody{}
 	}
-	return *s.reread[body].Load()
+	return *s.reparsed[body].Load()
 }
 
-// rereadBlock reads a body and the others in its block, since unpacking that costs more than reading one body does.
-func (h *History) rereadBlock(s *segment, body uint32) error {
+// reparseBlock reads a body and the others in its block, since unpacking that costs more than reading one body does.
+func (h *History) reparseBlock(s *segment, body uint32) error {
 	block, err := h.blobs.blockBefore(s, bodyStore, body)
 	if err != nil {
 		return err
@@ -125,17 +125,17 @@ func (h *History) rereadBlock(s *segment, body uint32) error {
 
 	for {
 		text, more := block.next()
-		if !more || int(block.id) >= len(s.reread) {
+		if !more || int(block.id) >= len(s.reparsed) {
 			break
 		}
 		notes := readBody(&h.reduced, text)
-		s.reread[block.id].Store(&rereading{
+		s.reparsed[block.id].Store(&reparsedBody{
 			signals: extractHash(h.reduced.Signals),
 			crawl:   extractHash(h.reduced.Crawl),
 			notes:   notes,
 		})
 	}
-	if s.reread[body].Load() == nil {
+	if s.reparsed[body].Load() == nil {
 		return s.malformed()
 	}
 	return nil
@@ -143,11 +143,11 @@ func (h *History) rereadBlock(s *segment, body uint32) error {
 
 // currentExtract returns stored if today's rules give the same, and else one that Text makes from the body.
 func (h *History) currentExtract(c *Capture, withWildcard bool, stored Extract) Extract {
-	if c.segment == nil || c.segment.reread == nil {
+	if c.segment == nil || c.segment.reparsed == nil {
 		return stored
 	}
 
-	now := h.reread(c.segment, c.body)
+	now := h.reparsed(c.segment, c.body)
 	current := Extract{Hash: now.signals, segment: c.segment, id: c.body, form: signalsOfBody}
 	if withWildcard {
 		current.Hash = now.crawl

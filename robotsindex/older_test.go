@@ -24,7 +24,7 @@ func TestOlderRulesGiveTodaysAnswers(t *testing.T) {
 		for _, host := range []int{3, 0, 5, 1, 4, 2} {
 			var c Capture
 			what := fmt.Sprint(dir, ", host ", host)
-			Equal(t, what, h.Load(NewOrigin(origin(host))) && h.InEffect(afterAll, &c), true)
+			Equal(t, what, h.Load(NewOrigin(origin(host))) && h.InEffect(endOfTime, &c), true)
 
 			var want robotstxt.Reduced
 			want.Reduce(h.Body(&c))
@@ -56,6 +56,6 @@ func TestACaptureFromTheFutureWithdrawsNothing(t *testing.T) {
 
 	Equal(t, "newest", h.Newest(), past)
 	var c Capture
-	Equal(t, "found", h.Load(NewOrigin(origin(0))) && h.InEffect(afterAll, &c), true)
+	Equal(t, "found", h.Load(NewOrigin(origin(0))) && h.InEffect(endOfTime, &c), true)
 	Equal(t, "in effect", c.Time, past)
 }

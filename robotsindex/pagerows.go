@@ -21,7 +21,7 @@ func hashOfPage(key string) pageHash {
 }
 
 // A pageRow is one fetch of a page. In the order of hash and word, rows are in that of URL and time, and of those in
-// one second the ones that speak come last.
+// one second the ones that say something come last.
 type pageRow struct{ hash, word uint64 }
 
 const (
@@ -32,17 +32,17 @@ const (
 	pagesPerBucket = 4
 )
 
-func newPageRow(url pageHash, time int64, speaks bool) pageRow {
+func newPageRow(url pageHash, time int64, hasDirectives bool) pageRow {
 	row := pageRow{hash: url.high, word: uint64(url.low)<<(64-pageLowBits) | uint64(time-earliestPage)<<1}
-	if speaks {
+	if hasDirectives {
 		row.word |= 1
 	}
 	return row
 }
 
-func (r pageRow) url() pageHash { return pageHash{r.hash, uint32(r.word >> (64 - pageLowBits))} }
-func (r pageRow) time() int64   { return int64(r.word<<pageLowBits>>(pageLowBits+1)) + earliestPage }
-func (r pageRow) speaks() bool  { return r.word&1 != 0 }
+func (r pageRow) url() pageHash       { return pageHash{r.hash, uint32(r.word >> (64 - pageLowBits))} }
+func (r pageRow) time() int64         { return int64(r.word<<pageLowBits>>(pageLowBits+1)) + earliestPage }
+func (r pageRow) hasDirectives() bool { return r.word&1 != 0 }
 
 func (r pageRow) compare(o pageRow) int {
 	return cmp.Or(cmp.Compare(r.hash, o.hash), cmp.Compare(r.word, o.word))
@@ -50,7 +50,7 @@ func (r pageRow) compare(o pageRow) int {
 
 // stagedSilent is a silent fetch on its way through the sort, under the high part of its hash.
 func stagedSilent(url pageHash, time int64, source uint64) staged {
-	return staged{kind: kindSilent, time: time, source: source, place: int64(url.low)}
+	return staged{typ: typeSilent, time: time, source: source, place: int64(url.low)}
 }
 
 // pageStats says what a segment holds of pages, and where its rows are.
@@ -84,16 +84,16 @@ type pageWriter struct {
 	rows  []pageRow
 }
 
-// add takes a record of kindPage or kindSilent.
+// add takes a record of typePage or typeSilent.
 func (w *pageWriter) add(hash uint64, r *staged) {
 	one := pageStats{Rows: 1, Oldest: r.time, Newest: r.time}
 	url := pageHash{high: hash, low: uint32(r.place)}
-	if r.kind == kindPage {
+	if r.typ == typePage {
 		one.Stored = 1
 		url = hashOfPage(r.key)
 	}
 	w.stats.add(one)
-	w.rows = append(w.rows, newPageRow(url, r.time, r.kind == kindPage))
+	w.rows = append(w.rows, newPageRow(url, r.time, r.typ == typePage))
 }
 
 // close writes nothing to a segment without pages.

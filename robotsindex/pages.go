@@ -27,7 +27,7 @@ type Page struct {
 
 // appendPageKey takes a normal origin, and a path as it is written.
 func appendPageKey(b []byte, origin, path string) []byte {
-	return append(append(append(b, pageMark), origin...), robotstxt.NewPath(path)...)
+	return append(append(append(b, pagePrefix), origin...), robotstxt.NewPath(path)...)
 }
 
 // NearestPage finds the fetch of an address that is nearest to a time and within a day of it, or the earlier of
@@ -46,7 +46,7 @@ func (h *History) NewestPage(origin, path string, time int64, found *Page) bool 
 	return h.bestPage(origin, path, &search, found)
 }
 
-// A pageSearch looks for the fetch nearest to a time, among those in a span round it.
+// A pageSearch looks for the fetch nearest to a time, among those from one time to another.
 type pageSearch struct {
 	time, from, to int64
 	found          bool
@@ -60,7 +60,7 @@ func (s *pageSearch) compareTimes(a, b int64) int {
 	return cmp.Or(cmp.Compare(max(a-s.time, s.time-a), max(b-s.time, s.time-b)), cmp.Compare(a, b))
 }
 
-// offer reports whether a fetch at a time is in the span, and no worse than the best so far, which it then becomes.
+// offer reports whether a fetch at a time is in range, and no worse than the best so far, which it then becomes.
 func (s *pageSearch) offer(time int64) bool {
 	if time < s.from || time > s.to || s.found && s.compareTimes(time, s.best) > 0 {
 		return false
@@ -83,7 +83,7 @@ func (s *pageSearch) offerRows(rows pageRows, url pageHash) {
 }
 
 func (s *pageSearch) offerRow(row pageRow) {
-	if s.offer(row.time()) && row.speaks() {
+	if s.offer(row.time()) && row.hasDirectives() {
 		s.mayBeStored = true
 	}
 }
@@ -132,7 +132,7 @@ func (h *History) storedPage(key string, hash uint64, search *pageSearch) (best 
 		e := &h.pages[i]
 		first, end := e.around(search.time)
 		for n := first; n < end; n++ {
-			s := e.slot(n)
+			s := e.fetch(n)
 			if !search.offer(s.time()) {
 				continue
 			}
@@ -151,15 +151,15 @@ func (h *History) storedPage(key string, hash uint64, search *pageSearch) (best 
 // which of two that differ only in their tdm-reservation is the one that reserves.
 func compareSays(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)) }
 
-// around returns the slots of the last second at or before a time that has any, and of the first such second after.
+// around returns the fetches of the last second at or before a time that has any, and of the first such second after.
 func (e *entry) around(time int64) (first, end int) {
 	first = e.upTo(time)
 	end = first
 	if first > 0 {
-		first = e.upTo(e.slot(first-1).time() - 1)
+		first = e.upTo(e.fetch(first-1).time() - 1)
 	}
 	if end < e.len() {
-		end = e.upTo(e.slot(end).time())
+		end = e.upTo(e.fetch(end).time())
 	}
 	return first, end
 }

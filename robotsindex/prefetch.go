@@ -11,20 +11,20 @@ const Lead = 16
 // steps: the origin's place in the directory now, and its entry some calls later.
 func (h *History) Expect(origin Origin) {
 	defer h.endRead(beginRead())
-	slot := &h.expected[h.expectations%uint(len(h.expected))]
-	earlier := *slot
-	*slot = origin.Hash
-	h.expectations++
+	oldest := &h.prefetched[h.prefetches%uint(len(h.prefetched))]
+	earlier := *oldest
+	*oldest = origin.Hash
+	h.prefetches++
 
 	for _, l := range h.index.layers {
 		if s := l.segments[l.partition(origin.Hash)].Load(); s != nil {
 			prefetch.Line(&s.data[s.directoryAt(origin.Hash)])
 		}
 	}
-	h.expectEntries(earlier)
+	h.prefetchEntries(earlier)
 }
 
-func (h *History) expectEntries(hash uint64) {
+func (h *History) prefetchEntries(hash uint64) {
 	for _, l := range h.index.layers {
 		s := l.segments[l.partition(hash)].Load()
 		if s == nil {

@@ -26,7 +26,7 @@ type Source struct {
 	Version string
 	// Unversioned says that they do not. The source is then read on every call, and known by its captures alone.
 	Unversioned bool
-	// Read passes every record to the intake. It may be called more than once.
+	// Read passes every record to the writer. It may be called more than once.
 	Read func(context.Context, *Intake) error
 }
 
@@ -49,7 +49,7 @@ var errInvalidURL = errors.New("not an http or https URL")
 
 // A staged record is a fetch on its way through the sort.
 type staged struct {
-	kind   kind
+	typ    fetchType
 	status int
 	time   int64
 	source uint64
@@ -61,20 +61,20 @@ type staged struct {
 }
 
 func (s *staged) appendTo(b []byte) []byte {
-	b = le.AppendUint64(b, newSlot(s.time, s.status, s.kind, 0).word)
+	b = le.AppendUint64(b, newStoredFetch(s.time, s.status, s.typ, 0).word)
 	b = appendString(appendString(appendString(b, s.key), s.a), s.b)
 	return binary.AppendUvarint(le.AppendUint64(b, s.source), uint64(s.place))
 }
 
 // parse takes checked bytes, and keeps views of them.
 func (s *staged) parse(payload []byte) {
-	head := slot{word: le.Uint64(payload)}
+	head := storedFetch{word: le.Uint64(payload)}
 	key, rest, _ := cutBytes(payload[8:])
 	a, rest, _ := cutBytes(rest)
 	b, rest, _ := cutBytes(rest)
 	place, _ := binary.Uvarint(rest[8:])
 	*s = staged{
-		kind:   head.kind(),
+		typ:    head.typ(),
 		status: head.status(),
 		time:   head.time(),
 		source: le.Uint64(rest),
@@ -124,7 +124,7 @@ type Intake struct {
 
 // Chunk gathers records. Different chunks may be filled at the same time.
 type Chunk struct {
-	intake  *Intake
+	writer  *Intake
 	buffer  extsort.Buffer
 	tally   tally // of captures
 	pages   tally
@@ -135,7 +135,7 @@ type Chunk struct {
 }
 
 // NewChunk is safe for concurrent use.
-func (in *Intake) NewChunk() *Chunk { return &Chunk{intake: in} }
+func (in *Intake) NewChunk() *Chunk { return &Chunk{writer: in} }
 
 // Commit takes the records out of a chunk. Calls come one at a time, in the source's order.
 func (in *Intake) Commit(c *Chunk) error {
@@ -162,75 +162,75 @@ func (c *Chunk) Add(r *Record) error {
 
 	s := staged{
 		time:   r.Time,
-		source: c.intake.source,
+		source: c.writer.source,
 		place:  r.Place,
 		key:    keyOf(origin, path),
 	}
 	if 0 <= r.Status && r.Status <= 999 {
 		s.status = r.Status
 	}
-	s.kind = kindOfStatus(s.status)
-	if s.kind == kindRedirect {
+	s.typ = typeOfStatus(s.status)
+	if s.typ == typeRedirect {
 		toOrigin, toPath, ok := weburl.Resolve(origin, path, r.Location)
 		if ok {
 			s.a = keyOf(toOrigin, toPath)
 		} else {
-			s.kind = kindFailure
+			s.typ = typeFailure
 		}
 	}
 
 	digest := digestKey(r.Digest)
 	switch {
 	case s.status == http.StatusNotModified:
-		s.kind = kindRevisit
+		s.typ = typeRevisit
 		s.a = ""
 		digest = ""
 	case r.Revisit && digest == "":
-		s.kind = kindFailure
+		s.typ = typeFailure
 		s.a = ""
 	case r.Revisit:
-		s.kind = kindRevisit
+		s.typ = typeRevisit
 		s.b = digest
 	}
 
-	if c.intake.surveying {
-		c.intake.filter.noteEdges(&c.buffer, &s)
-	} else if c.intake.filter.wants(s.key, digest) {
+	if c.writer.surveying {
+		c.writer.filter.addEdges(&c.buffer, &s)
+	} else if c.writer.filter.wants(s.key, digest) {
 		c.stage(&s, r, digest)
 	}
 	return nil
 }
 
-func kindOfStatus(status int) kind {
+func typeOfStatus(status int) fetchType {
 	switch {
 	case status/100 == 2:
-		return kindFile
+		return typeFile
 	case status/100 == 3:
-		return kindRedirect
+		return typeRedirect
 	case status/100 == 4 && status != http.StatusTooManyRequests:
-		return kindNoFile
+		return typeNoFile
 	}
-	return kindFailure
+	return typeFailure
 }
 
 func (c *Chunk) stage(s *staged, r *Record, digest string) {
 	var body []byte
-	if s.kind == kindFile {
+	if s.typ == typeFile {
 		var ok bool
 		body, ok = r.text()
 		if ok {
 			sum := sha256.Sum256(body)
 			s.a = string(sum[:shaPrefix])
 		} else {
-			s.kind = kindFailure
+			s.typ = typeFailure
 		}
 	}
 
 	c.count(s, digest)
-	if digest != "" && s.kind != kindRevisit && s.kind != kindFailure {
+	if digest != "" && s.typ != typeRevisit && s.typ != typeFailure {
 		c.putOriginal(s, digest)
 	}
-	if s.kind == kindFile {
+	if s.typ == typeFile {
 		s.b = buffers.String(body)
 	}
 	c.put(&c.tally, hashOf(s.key), s)
@@ -268,7 +268,7 @@ func (c *Chunk) sumOf(s *staged) [2]uint64 {
 // putOriginal notes a response under its digest, where revisits look for it.
 func (c *Chunk) putOriginal(s *staged, digest string) {
 	original := staged{
-		kind:   kindOriginal,
+		typ:    typeOriginal,
 		status: s.status,
 		time:   s.time,
 		source: s.source,
@@ -276,7 +276,7 @@ func (c *Chunk) putOriginal(s *staged, digest string) {
 		key:    digest,
 		a:      s.key,
 	}
-	if s.kind == kindFile {
+	if s.typ == typeFile {
 		original.b = s.a
 	}
 	c.put(&c.tally, hashOf(digest), &original)
@@ -303,7 +303,7 @@ func digestKey(digest string) string {
 		raw = []byte(value)
 	}
 	sum := xxh3.Hash128(raw).Bytes()
-	return string(digestMark) + string(sum[:])
+	return string(digestPrefix) + string(sum[:])
 }
 
 var base32Digits = base32.StdEncoding.WithPadding(base32.NoPadding)

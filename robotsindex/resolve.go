@@ -66,10 +66,10 @@ func (h *History) shaOf(s *segment, body uint32) []byte {
 	return row[4:]
 }
 
-// resolve finds what slot n of an entry comes to, after so many hops.
+// resolve finds what fetch n of an entry comes to, after so many hops.
 func (h *History) resolve(e *entry, n, hops int, c *Capture) {
 	// Setting the fields one by one saves building a Capture and copying it.
-	s := e.slot(n)
+	s := e.fetch(n)
 	c.Time = s.time()
 	c.Status = s.status()
 	c.Notes = 0
@@ -93,29 +93,29 @@ func (h *History) resolve(e *entry, n, hops int, c *Capture) {
 	answer := s
 	from := e.segment
 	target := ""
-	if s.kind() >= kindRedirect {
+	if s.typ() >= typeRedirect {
 		answer, from, target = h.answer(e.segment, s)
 	}
 
-	switch answer.kind() {
-	case kindFile:
+	switch answer.typ() {
+	case typeFile:
 		h.resolveFile(answer, from, c)
-	case kindNoFile:
+	case typeNoFile:
 		c.Status = answer.status()
 		if h.blockedFails && (c.Status == http.StatusUnauthorized || c.Status == http.StatusForbidden) {
 			c.failure = blocked
 		}
-	case kindRedirect:
+	case typeRedirect:
 		h.redirect(target, hops, c)
-	case kindRevisit:
+	case typeRevisit:
 		c.failure = noOriginal
 	default:
 		c.failure = badAnswer
 	}
 }
 
-// resolveFile gives c the file in a slot of a segment, unless that counts as a failure.
-func (h *History) resolveFile(file slot, from *segment, c *Capture) {
+// resolveFile gives c the file in a fetch of a segment, unless that counts as a failure.
+func (h *History) resolveFile(file storedFetch, from *segment, c *Capture) {
 	notes := h.notesOf(from, file)
 	if notes&binaryNote != 0 {
 		c.failure = badAnswer
@@ -156,14 +156,14 @@ func (h *History) redirect(target string, hops int, c *Capture) {
 	c.start = start
 }
 
-// answer returns a slot as it is, or for a revisit what its original makes of
+// answer returns a fetch as it is, or for a revisit what its original makes of
 // it. A revisit without one stays a revisit.
-func (h *History) answer(in *segment, s slot) (answer slot, from *segment, target string) {
-	if s.kind() < kindRedirect || s.isRepeat() {
+func (h *History) answer(in *segment, s storedFetch) (answer storedFetch, from *segment, target string) {
+	if s.typ() < typeRedirect || s.isRepeat() {
 		return s, in, ""
 	}
 	target, digest, err := in.pair(s.item)
-	if !h.ok(err) || s.kind() == kindRedirect {
+	if !h.ok(err) || s.typ() == typeRedirect {
 		return s, in, target
 	}
 	original, key, sha := h.original(digest)
@@ -171,20 +171,20 @@ func (h *History) answer(in *segment, s slot) (answer slot, from *segment, targe
 	if status == 0 {
 		status = original.status()
 	}
-	k := kindOfStatus(status)
+	k := typeOfStatus(status)
 	switch {
-	case key == "" || k == kindFile && sha == "":
+	case key == "" || k == typeFile && sha == "":
 		return s, in, ""
-	case k == kindRedirect && target == "":
-		return newSlot(s.time(), status, kindFailure, 0), in, ""
-	case k != kindFile:
-		return newSlot(s.time(), status, k, 0), in, target
+	case k == typeRedirect && target == "":
+		return newStoredFetch(s.time(), status, typeFailure, 0), in, ""
+	case k != typeFile:
+		return newStoredFetch(s.time(), status, k, 0), in, target
 	}
 	for _, e := range h.find(key, nil) {
-		for n := e.upTo(original.time() - 1); n < e.len() && e.slot(n).time() == original.time(); n++ {
-			file := e.slot(n)
-			if file.kind() == kindFile && string(h.shaOf(e.segment, file.item)) == sha {
-				file.word = newSlot(s.time(), status, kindFile, file.notes()).word
+		for n := e.upTo(original.time() - 1); n < e.len() && e.fetch(n).time() == original.time(); n++ {
+			file := e.fetch(n)
+			if file.typ() == typeFile && string(h.shaOf(e.segment, file.item)) == sha {
+				file.word = newStoredFetch(s.time(), status, typeFile, file.notes()).word
 				return file, e.segment, ""
 			}
 		}
@@ -194,10 +194,10 @@ func (h *History) answer(in *segment, s slot) (answer slot, from *segment, targe
 }
 
 // original returns an empty key if no response has the digest.
-func (h *History) original(digest string) (best slot, key, sha string) {
+func (h *History) original(digest string) (best storedFetch, key, sha string) {
 	for _, e := range h.find(digest, nil) {
 		for n := range e.len() {
-			s := e.slot(n)
+			s := e.fetch(n)
 			a, b, err := e.segment.pair(s.item)
 			if h.ok(err) && (key == "" || compareOriginals(b, s.status(), sha, best.status()) < 0) {
 				best = s
@@ -211,7 +211,7 @@ func (h *History) original(digest string) (best slot, key, sha string) {
 
 // nearest finds the fetch of a redirect's target that is closest in time, or
 // returns nil. The entry holds until the next call with as many hops.
-func (h *History) nearest(target string, time int64, hops int) (best *entry, slot int) {
+func (h *History) nearest(target string, time int64, hops int) (best *entry, bestN int) {
 	entries := h.find(target, h.hops[hops][:0])
 	h.hops[hops] = entries
 	closest, distance := closestTime(entries, time)
@@ -221,15 +221,15 @@ func (h *History) nearest(target string, time int64, hops int) (best *entry, slo
 
 	for i := range entries {
 		e := &entries[i]
-		for n := e.upTo(closest - 1); n < e.len() && e.slot(n).time() == closest; n++ {
-			h.visits++
-			if best == nil || h.compare(h.remembered(e, n, hops), h.remembered(best, slot, hops)) < 0 {
+		for n := e.upTo(closest - 1); n < e.len() && e.fetch(n).time() == closest; n++ {
+			h.fetchesRead++
+			if best == nil || h.compare(h.resolveMemoized(e, n, hops), h.resolveMemoized(best, bestN, hops)) < 0 {
 				best = e
-				slot = n
+				bestN = n
 			}
 		}
 	}
-	return best, slot
+	return best, bestN
 }
 
 // closestTime finds the time of the fetch that is nearest to a time, the earlier on a tie.
@@ -239,7 +239,7 @@ func closestTime(entries []entry, time int64) (closest, distance int64) {
 		e := &entries[i]
 		upTo := e.upTo(time)
 		for n := max(upTo-1, 0); n <= upTo && n < e.len(); n++ {
-			at := e.slot(n).time()
+			at := e.fetch(n).time()
 			d := max(at-time, time-at)
 			if d < distance || d == distance && at < closest {
 				closest = at
@@ -250,8 +250,8 @@ func closestTime(entries []entry, time int64) (closest, distance int64) {
 	return closest, distance
 }
 
-// remembered is resolve, for ties, whose number could otherwise multiply with each hop.
-func (h *History) remembered(e *entry, n, hops int) *Capture {
+// resolveMemoized is resolve, for ties, whose number could otherwise multiply with each hop.
+func (h *History) resolveMemoized(e *entry, n, hops int) *Capture {
 	key := memoKey{ref{e.segment, e.offset, uint32(n)}, hops}
 	c, known := h.memo[key]
 	if !known {

@@ -130,10 +130,10 @@ func (c *stagedCursor) Next() (_ uint64, _ []byte, err error) {
 			return 0, nil, err
 		}
 	}
-	s := e.slot(c.n)
+	s := e.fetch(c.n)
 	from := c.places[c.n]
 	r := staged{
-		kind:   s.kind(),
+		typ:    s.typ(),
 		status: s.status(),
 		time:   s.time(),
 		source: from.source.ID,
@@ -141,9 +141,9 @@ func (c *stagedCursor) Next() (_ uint64, _ []byte, err error) {
 		key:    e.key,
 	}
 	c.n++
-	if s.kind() == kindFile {
+	if s.typ() == typeFile {
 		r.a, r.b, err = c.file(s.item)
-	} else if s.kind() >= kindRedirect {
+	} else if s.typ() >= typeRedirect {
 		r.a, r.b, err = e.segment.pair(s.item)
 	}
 	c.payload = r.appendTo(c.payload[:0])
@@ -192,13 +192,13 @@ func (x *Index) Export(ctx context.Context, visit func(*Record) error) error {
 }
 
 func (h *History) export(e *entry, n int, bodies *otter.Cache[ref, []byte]) Record {
-	answer, from, target := h.answer(e.segment, e.slot(n))
+	answer, from, target := h.answer(e.segment, e.fetch(n))
 	r := Record{URL: urlOf(e.key), Time: answer.time(), Status: answer.status()}
 	if answer.isRepeat() {
 		return r
 	}
-	switch answer.kind() {
-	case kindFile:
+	switch answer.typ() {
+	case typeFile:
 		if r.Status == http.StatusPartialContent {
 			r.Status = http.StatusOK // a table cannot show that a 206 is whole
 		}
@@ -209,9 +209,9 @@ func (h *History) export(e *entry, n int, bodies *otter.Cache[ref, []byte]) Reco
 			bodies.Set(key, body)
 		}
 		r.Body = func() ([]byte, bool) { return body, true }
-	case kindRedirect:
+	case typeRedirect:
 		r.Location = urlOf(target)
-	case kindRevisit:
+	case typeRevisit:
 		r.Status = 0 // it has no original, and must stay a failure
 	default:
 	}

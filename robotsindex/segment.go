@@ -25,8 +25,8 @@ type segment struct {
 	checksums []byte
 	checked   []atomic.Bool
 
-	// reread is nil if the stored notes and extracts hold.
-	reread rereadings
+	// reparsed is nil if the stored notes and extracts hold.
+	reparsed reparsedBodies
 	// pagesLackRows says that only the entries know of the pages that say something.
 	pagesLackRows bool
 }
@@ -121,35 +121,35 @@ func (s *segment) readIn(section int, from, size uint64) ([]byte, error) {
 	return s.read(s.sections[section].offset+from, size)
 }
 
-// An entry is the slots of one key in one segment.
+// An entry is the fetches of one key in one segment.
 type entry struct {
 	segment *segment
 	offset  uint32
 	key     string
-	slots   []byte
+	fetches []byte
 }
 
-func (e *entry) len() int { return len(e.slots) / slotSize }
+func (e *entry) len() int { return len(e.fetches) / fetchSize }
 
-func (e *entry) slot(i int) slot {
-	b := e.slots[i*slotSize:][:slotSize]
-	return slot{le.Uint64(b), le.Uint32(b[8:]), le.Uint32(b[12:])}
+func (e *entry) fetch(i int) storedFetch {
+	b := e.fetches[i*fetchSize:][:fetchSize]
+	return storedFetch{le.Uint64(b), le.Uint32(b[8:]), le.Uint32(b[12:])}
 }
 
-// upTo counts the slots at or before a time.
+// upTo counts the fetches at or before a time.
 func (e *entry) upTo(time int64) int {
 	lo := 0
 	hi := e.len()
 	for hi-lo > 8 {
 		mid := int(uint(lo+hi) >> 1)
-		if int64(le.Uint64(e.slots[mid*slotSize:]))>>24 <= time {
+		if int64(le.Uint64(e.fetches[mid*fetchSize:]))>>24 <= time {
 			lo = mid + 1
 		} else {
 			hi = mid
 		}
 	}
 	// Counting the last few costs less than the branches that a search would guess wrong.
-	for rest := e.slots[lo*slotSize : hi*slotSize]; len(rest) >= slotSize; rest = rest[slotSize:] {
+	for rest := e.fetches[lo*fetchSize : hi*fetchSize]; len(rest) >= fetchSize; rest = rest[fetchSize:] {
 		hi -= int(uint64(time-int64(le.Uint64(rest))>>24) >> 63)
 	}
 	return hi
@@ -159,12 +159,12 @@ func (e *entry) upTo(time int64) int {
 func cutEntry(b []byte, e *entry) int {
 	key, rest, ok := cutBytes(b)
 	count, n := binary.Uvarint(rest)
-	if !ok || n <= 0 || count > uint64(len(rest)-n)/slotSize {
+	if !ok || n <= 0 || count > uint64(len(rest)-n)/fetchSize {
 		return 0
 	}
 	e.key = buffers.String(key)
-	e.slots = rest[n : n+int(count)*slotSize]
-	return len(b) - len(rest) + n + len(e.slots)
+	e.fetches = rest[n : n+int(count)*fetchSize]
+	return len(b) - len(rest) + n + len(e.fetches)
 }
 
 func (s *segment) bucket(hash uint64) uint64 { return bucketOf(hash, s.layer.Bits, s.buckets) }

@@ -79,12 +79,12 @@ func (b *blobWriter) flush() []byte {
 
 // A segmentWriter takes staged records in order of hash.
 type segmentWriter struct {
-	out     checkedWriter
-	bits    int
-	sources map[uint64]uint32 // records of other sources are left out
-	stats   Stats
-	mended  int64
-	pages   pageWriter
+	out           checkedWriter
+	bits          int
+	sources       map[uint64]uint32 // records of other sources are left out
+	stats         Stats
+	reinterpreted int64
+	pages         pageWriter
 
 	siteFiles SiteFileCounts
 
@@ -98,13 +98,13 @@ type segmentWriter struct {
 	reduced       robotstxt.Reduced
 
 	hash  uint64
-	group []groupedSlot // with that hash
+	group []groupedFetch // with that hash
 	keys  []byte
 	place []byte
 }
 
-type groupedSlot struct {
-	slot
+type groupedFetch struct {
+	storedFetch
 	key    string
 	a, b   string // the pair
 	source uint32
@@ -130,22 +130,22 @@ func newSegmentWriter(w io.Writer, partitionBits int, sources map[uint64]uint32)
 func (s *segmentWriter) add(hash uint64, payload []byte) error {
 	var r staged
 	r.parse(payload)
-	g := groupedSlot{slot: newSlot(r.time, r.status, r.kind, 0), place: r.place}
+	g := groupedFetch{storedFetch: newStoredFetch(r.time, r.status, r.typ, 0), place: r.place}
 	var accepted bool
 	g.source, accepted = s.sources[r.source]
 	if !accepted || r.isObsolete() {
 		return nil
 	}
-	if r.kind == kindPage || r.kind == kindSilent {
+	if r.typ == typePage || r.typ == typeSilent {
 		s.pages.add(hash, &r)
 	}
-	if r.kind != kindSilent {
-		s.addSlot(hash, &r, g)
+	if r.typ != typeSilent {
+		s.addFetch(hash, &r, g)
 	}
 	return nil
 }
 
-func (s *segmentWriter) addSlot(hash uint64, r *staged, g groupedSlot) {
+func (s *segmentWriter) addFetch(hash uint64, r *staged, g groupedFetch) {
 	if hash != s.hash {
 		s.endGroup()
 		s.hash = hash
@@ -157,19 +157,19 @@ func (s *segmentWriter) addSlot(hash uint64, r *staged, g groupedSlot) {
 		s.keys = append(s.keys, r.key...)
 		g.key = buffers.String(s.keys[len(s.keys)-len(r.key):])
 	}
-	if r.kind == kindFile {
+	if r.typ == typeFile {
 		body := s.internBody(r.a, r.b)
 		g.word |= body.word
 		g.signals = body.signals
 		g.item = body.item
-		if body.mended {
-			s.mended++
+		if body.reinterpreted {
+			s.reinterpreted++
 		}
 	} else {
 		g.a = strings.Clone(r.a)
 		g.b = strings.Clone(r.b)
 	}
-	if r.kind != kindOriginal || last < 0 || s.group[last].key != r.key {
+	if r.typ != typeOriginal || last < 0 || s.group[last].key != r.key {
 		s.group = append(s.group, g)
 	} else if old := &s.group[last]; compareOriginals(g.b, g.status(), old.b, old.status()) < 0 {
 		*old = g // of the millions of responses that may share a digest, one is enough
@@ -187,8 +187,8 @@ func compareOriginals(shaA string, statusA int, shaB string, statusB int) int {
 }
 
 type knownBody struct {
-	slot
-	mended bool // the first rules stored it, and read it otherwise
+	storedFetch
+	reinterpreted bool // the first rules stored it, and read it otherwise
 }
 
 func (s *segmentWriter) internBody(sha, body string) knownBody {
@@ -202,7 +202,7 @@ func (s *segmentWriter) internBody(sha, body string) knownBody {
 	known.word = uint64(notes)
 	known.signals = s.internExtract(s.reduced.Signals)
 	known.item = uint32(len(s.knownBodies))
-	known.mended = wasMisread(buffers.Bytes(body), notes)
+	known.reinterpreted = wasMisread(buffers.Bytes(body), notes)
 
 	crawl := s.internExtract(s.reduced.Crawl)
 	s.sections[bodiesSection] = append(le.AppendUint32(s.sections[bodiesSection], crawl), sha...)
@@ -211,7 +211,7 @@ func (s *segmentWriter) internBody(sha, body string) knownBody {
 	return known
 }
 
-// readBody fills reduced, and returns the notes that a slot has for the body.
+// readBody fills reduced, and returns the notes that a fetch has for the body.
 func readBody(reduced *robotstxt.Reduced, body []byte) robotstxt.Notes {
 	text := robotstxt.Clip(body)
 	reduced.Reduce(text)
@@ -234,7 +234,7 @@ func (s *segmentWriter) internExtract(text []byte) uint32 {
 }
 
 func (s *segmentWriter) endGroup() {
-	slices.SortStableFunc(s.group, func(a, b groupedSlot) int {
+	slices.SortStableFunc(s.group, func(a, b groupedFetch) int {
 		return cmp.Or(strings.Compare(a.key, b.key), cmp.Compare(int64(a.word), int64(b.word)))
 	})
 	for rest := s.group; len(rest) > 0; {
@@ -249,20 +249,20 @@ func (s *segmentWriter) endGroup() {
 	s.keys = s.keys[:0]
 }
 
-func (s *segmentWriter) writeEntry(slots []groupedSlot) {
+func (s *segmentWriter) writeEntry(fetches []groupedFetch) {
 	entries := s.sections[entriesSection]
-	key := slots[0].key
+	key := fetches[0].key
 	offset := uint32(len(entries))
 	s.hashes = append(s.hashes, s.hash)
 	s.offsets = append(s.offsets, offset)
 	s.place = s.place[:0]
 
-	entries = buffers.Grow(entries, len(key)+20+slotSize*len(slots))
+	entries = buffers.Grow(entries, len(key)+20+fetchSize*len(fetches))
 	entries = appendString(entries, key)
-	entries = binary.AppendUvarint(entries, uint64(len(slots)))
-	for i := range slots {
-		g := &slots[i]
-		if g.kind() >= kindRedirect {
+	entries = binary.AppendUvarint(entries, uint64(len(fetches)))
+	for i := range fetches {
+		g := &fetches[i]
+		if g.typ() >= typeRedirect {
 			g.item = uint32(len(s.sections[pairsSection]))
 			s.sections[pairsSection] = appendString(appendString(s.sections[pairsSection], g.a), g.b)
 		}
@@ -270,14 +270,14 @@ func (s *segmentWriter) writeEntry(slots []groupedSlot) {
 		entries = le.AppendUint32(entries, g.signals)
 		entries = le.AppendUint32(entries, g.item)
 		s.place = binary.AppendUvarint(binary.AppendUvarint(s.place, uint64(g.source)), uint64(g.place))
-		s.stats.count(g.slot)
+		s.stats.count(g.storedFetch)
 	}
 	s.sections[entriesSection] = entries
 	s.placesOf.add(offset, s.place)
 	if isOriginKey(key) {
 		s.stats.Origins++
 	} else {
-		s.siteFiles.count(key, len(slots))
+		s.siteFiles.count(key, len(fetches))
 	}
 }
 

@@ -183,12 +183,12 @@ func (b *builder) mergeJob(ctx context.Context, m *manifest, job *pendingJob, ad
 	build := func(l *layerInfo, accepted []sourceInfo) error { return b.mergeShare(ctx, job, l, accepted, runs) }
 	if b.Shards == 0 {
 		accepted, err := b.addLayer(ctx, m, sources, job.shards[0].Job, job.variant(), build)
-		added.note(accepted)
+		added.count(accepted)
 		return err
 	}
 
-	accepted := b.known.fresh(sources)
-	added.note(accepted)
+	accepted := b.known.unknown(sources)
+	added.count(accepted)
 	if len(accepted) == 0 {
 		return nil
 	}
@@ -205,13 +205,13 @@ func (j *pendingJob) variant() string { return "merge " + filepath.Base(j.dir) }
 func (b *builder) mergeShare(
 	ctx context.Context, job *pendingJob, l *layerInfo, sources []sourceInfo, runs []extsort.Run,
 ) error {
-	receipt := func(partition int) string { return fmt.Sprintf("%s-%d.json", l.Name, partition) }
+	checkpoint := func(partition int) string { return fmt.Sprintf("%s-%d.json", l.Name, partition) }
 	var built, todo []int
 	for i := range l.Segments {
 		if i*max(b.Shards, 1)/len(l.Segments) != b.Shard {
 			continue
 		}
-		if job.files[receipt(i)] {
+		if job.files[checkpoint(i)] {
 			built = append(built, i)
 		} else {
 			todo = append(todo, i)
@@ -219,7 +219,7 @@ func (b *builder) mergeShare(
 	}
 
 	err := storage.Each(ctx, len(built), func(ctx context.Context, i int) error {
-		_, err := readSealed(ctx, b.Store, storage.Join(job.dir, receipt(built[i])), &l.Segments[built[i]])
+		_, err := readSealed(ctx, b.Store, storage.Join(job.dir, checkpoint(built[i])), &l.Segments[built[i]])
 		return err
 	})
 	if err != nil || len(todo) == 0 {
@@ -240,6 +240,6 @@ func (b *builder) mergeShare(
 	}
 
 	return storage.Each(ctx, len(todo), func(ctx context.Context, i int) error {
-		return b.Store.WriteFile(ctx, storage.Join(job.dir, receipt(todo[i])), "", seal(&l.Segments[todo[i]]))
+		return b.Store.WriteFile(ctx, storage.Join(job.dir, checkpoint(todo[i])), "", seal(&l.Segments[todo[i]]))
 	})
 }

@@ -69,7 +69,7 @@ type parsedKey struct {
 	file SiteFile
 }
 
-// parses reports whether a capture's body is a site file of the loaded kind. This is asked when the index is
+// parses reports whether a capture's body is valid as the loaded site file. This is asked when the index is
 // read, because a redirect can make a site file of any address.
 func (h *History) parses(c *Capture) bool {
 	key := parsedKey{hash: h.BodyHash(c), file: h.loaded.file}

@@ -98,9 +98,9 @@ func (h *History) Chain(c *Capture) (chain []Hop) {
 	n := int(c.start.n)
 	for {
 		chain = append(chain, h.hop(e, n))
-		s := e.slot(n)
+		s := e.fetch(n)
 		answer, _, target := h.answer(e.segment, s)
-		if answer.kind() != kindRedirect || s.isRepeat() || len(chain) > maxHops {
+		if answer.typ() != typeRedirect || s.isRepeat() || len(chain) > maxHops {
 			return chain
 		}
 
@@ -112,12 +112,12 @@ func (h *History) Chain(c *Capture) (chain []Hop) {
 }
 
 func (h *History) hop(e *entry, n int) Hop {
-	s := e.slot(n)
+	s := e.fetch(n)
 	hop := Hop{
 		URL:     strings.Clone(urlOf(e.key)),
 		Time:    s.time(),
 		Status:  s.status(),
-		Revisit: s.kind() == kindRevisit,
+		Revisit: s.typ() == typeRevisit,
 	}
 	places, err := h.placesOf(e)
 	if h.ok(err) {
@@ -150,7 +150,7 @@ type place struct {
 	at     int64
 }
 
-// places appends where each slot of an entry came from.
+// places appends where each fetch of an entry came from.
 func (c *blobCache) places(e *entry, places []place) ([]place, error) {
 	sources, err := e.segment.layer.sources()
 	if err != nil {

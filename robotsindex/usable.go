@@ -69,10 +69,10 @@ func (h *History) search(v *view, entries []entry, time int64, step int, best *C
 		}
 	}
 
-	before := h.visits
+	before := h.fetchesRead
 	found := h.walk(v, entries, time, step, best)
-	if h.visits-before > longSearch {
-		h.rememberUsable(v, entries)
+	if h.fetchesRead-before > longSearch {
+		h.cacheUsable(v, entries)
 	}
 	return found && h.err == nil
 }
@@ -86,7 +86,7 @@ func pick(list []Capture, time int64, step int, best *Capture) bool {
 	return true
 }
 
-func (h *History) rememberUsable(v *view, entries []entry) {
+func (h *History) cacheUsable(v *view, entries []entry) {
 	var list []Capture
 	var c Capture
 	for i := range entries {

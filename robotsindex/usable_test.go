@@ -32,7 +32,7 @@ func TestLongRunsAreWalkedOnce(t *testing.T) {
 			Equal(t, fmt.Sprint(status, " found at ", time), found && before.HasFile, true)
 			Equal(t, fmt.Sprint(status, " at ", time), [2]int64{before.Time, after.Time}, want)
 		}
-		Equal(t, fmt.Sprint(status, " took ", h.visits), h.visits < 30*run, true)
+		Equal(t, fmt.Sprint(status, " took ", h.fetchesRead), h.fetchesRead < 30*run, true)
 		h.Release()
 		Check(t, x.Close())
 	}
@@ -51,7 +51,7 @@ func TestRememberedCapturesAreTheWalkedOnes(t *testing.T) {
 	}
 	for host := range hosts {
 		h.Load(NewOrigin(origin(host)))
-		h.rememberUsable(&h.loaded, h.entries)
+		h.cacheUsable(&h.loaded, h.entries)
 		for at := range int64(2 * steps) {
 			var got, want Capture
 			time := at / 2 * step

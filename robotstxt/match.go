@@ -12,8 +12,8 @@ import (
 type RuleSet struct {
 	packed []byte
 
-	spelling sync.Once
-	rules    []Rule // by their place in packed, once one has matched
+	decodeOnce sync.Once
+	rules      []Rule // by their place in packed, once one has matched
 }
 
 // Packed returns the set in the form that the module's other packages keep, which is free of pointers.
@@ -35,11 +35,11 @@ func (s *RuleSet) Match(path Path) *Rule {
 	if place < 0 {
 		return nil
 	}
-	s.spelling.Do(s.spell)
+	s.decodeOnce.Do(s.decodeRules)
 	return &s.rules[place]
 }
 
-func (s *RuleSet) spell() {
+func (s *RuleSet) decodeRules() {
 	packed := s.set()
 	s.rules = make([]Rule, packed.Len())
 	for i := range s.rules {

@@ -171,7 +171,7 @@ func withinEdits(a, b string, n int) bool {
 	return withinEdits(a[1:], b, n-1) || withinEdits(a, b[1:], n-1) || withinEdits(a[1:], b[1:], n-1)
 }
 
-// Names spells the notes as the report does.
+// Names names the notes as the report does.
 func (n Notes) Names() (names []string) {
 	for i, name := range []string{"near_miss", "bad_label", "slid_token", "web_page", "license"} {
 		if n&(1<<i) != 0 {

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// MaxEncoded bounds the encoding of a Page that a Builder made.
-const MaxEncoded = 60 << 10
+// maxEncoded bounds the encoding of a Page that a Builder made.
+const maxEncoded = 60 << 10
 
 // An encoded page starts with a byte of flags:
 //

@@ -43,7 +43,7 @@ type Finding struct {
 func (f Finding) Refuses() bool { return f.Stance == Refuses }
 
 // A Page is what one fetch of one page says. The zero Page says nothing. A Builder makes the others, which own
-// their strings and take less than MaxEncoded bytes.
+// their strings and take less than maxEncoded bytes.
 type Page struct {
 	// TDMHeader and TDMMeta are the tdm-reservation header and meta tag: 1 refuses, and 0 allows.
 	TDMHeader, TDMMeta Stance

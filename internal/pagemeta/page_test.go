@@ -71,7 +71,7 @@ func TestAFloodOfAgentsHidesNoGeneralOptOut(t *testing.T) {
 	b.Meta("robots", "noai")
 	page := b.Page(false)
 	Equal(t, "text", page.NoAI("").Text, `<meta name="robots" content="noai">`)
-	Equal(t, "within the limit", len(page.Append(nil)) < MaxEncoded, true)
+	Equal(t, "within the limit", len(page.Append(nil)) < maxEncoded, true)
 }
 
 func TestContentUsageLinesFormOneValue(t *testing.T) {
@@ -156,7 +156,7 @@ func FuzzPage(f *testing.F) {
 		Need(t, err)
 		Equal(t, "page", decoded, page)
 		Equal(t, "rest", string(rest), "!")
-		Equal(t, "within the limit", len(encoded) < MaxEncoded, true)
+		Equal(t, "within the limit", len(encoded) < maxEncoded, true)
 
 		damaged, _, _ := Decode([]byte(robots))
 		damaged.NoAI(name)

@@ -12,8 +12,8 @@ import (
 	"github.com/robotsieve/robotsieve/internal/weburl"
 )
 
-// MaxTDMRep is the size of the largest tdmrep.json that is read, in bytes of UTF-8.
-const MaxTDMRep = 500 << 10
+// maxTDMRep is the size of the largest tdmrep.json that is read, in bytes of UTF-8.
+const maxTDMRep = 500 << 10
 
 // TDMRep is the rules of a /.well-known/tdmrep.json, in the file's order.
 type TDMRep []TDMRule
@@ -50,8 +50,8 @@ func ParseTDMRep(body []byte) (TDMRep, error) {
 }
 
 func parseRules(text []byte) (TDMRep, error) {
-	if len(text) > MaxTDMRep {
-		return nil, fmt.Errorf("tdmrep.json is larger than %d KiB", MaxTDMRep>>10)
+	if len(text) > maxTDMRep {
+		return nil, fmt.Errorf("tdmrep.json is larger than %d KiB", maxTDMRep>>10)
 	}
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		text = fmt.Appendf(nil, "[%s]", text) // a rule without the list round it

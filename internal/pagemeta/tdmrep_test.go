@@ -47,7 +47,7 @@ func TestABrokenTDMRepIsAnError(t *testing.T) {
 		"", "null", "<!doctype html><title>Not found</title>", `{"error": "not found"}`, `["not found"]`,
 		`[{"location": "/"}]`, `{"tdm-reservation": 0}`, `[{"location": "/", "tdm-reservation": 0},]`,
 		`{"tdm-reservation": 10}`, "<pre>" + tdmrep, strings.Repeat("[", 100_000),
-		"[" + strings.Repeat(" ", MaxTDMRep) + "]",
+		"[" + strings.Repeat(" ", maxTDMRep) + "]",
 	} {
 		_, err := ParseTDMRep([]byte(body))
 		Fails(t, err, "tdmrep.json")

@@ -53,7 +53,7 @@ func zeros(x uint64) uint64 { return (x - lows) &^ x }
 
 func startsWord(text []byte) bool {
 	if number, ok := bytes.CutPrefix(text, []byte("&#")); ok {
-		return spellsWord(number)
+		return isWordCharacter(number)
 	}
 	return startsWith(text, noAI) || startsWith(text, noImageAI) ||
 		startsWith(text, aiTraining) || startsWith(text, tdmName)
@@ -63,9 +63,9 @@ func startsWith(text []byte, word string) bool {
 	return len(text) >= len(word) && bytes.EqualFold(text[:len(word)], []byte(word))
 }
 
-// spellsWord reports whether the number of a character reference is that of an ASCII letter or a hyphen.
+// isWordCharacter reports whether the number of a character reference is that of an ASCII letter or a hyphen.
 // No named reference gives a character of the words.
-func spellsWord(number []byte) bool {
+func isWordCharacter(number []byte) bool {
 	digits := "0123456789"
 	if startsWith(number, "x") {
 		digits = "0123456789abcdef"

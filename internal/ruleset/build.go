@@ -44,9 +44,9 @@ func (b *Builder) Add(r *Rule) {
 	})
 
 	word := uint32(r.Line)<<8 | uint32(r.Rank)<<2 | uint32(r.Stance)
-	value, usualKey := strings.CutPrefix(r.Text, usualKeys[r.Stance])
+	value, usualKey := strings.CutPrefix(r.Text, canonicalKeys[r.Stance])
 	if usualKey && value == r.Pattern {
-		b.records = appendText(le.AppendUint32(b.records, word|usuallySpelt), r.Pattern)
+		b.records = appendText(le.AppendUint32(b.records, word|canonicalLine), r.Pattern)
 		return
 	}
 	b.records = appendText(le.AppendUint32(b.records, word), r.Pattern)

@@ -6,8 +6,8 @@ import (
 	"github.com/robotsieve/robotsieve/internal/buffers"
 )
 
-// A Prefilter sums up the rules of some sets in 32 bytes. It clears most of the paths that match none of those rules, or
-// only the ones that match every path. The zero Prefilter has no rules.
+// A Prefilter sums up the rules of some sets in 32 bytes. It clears most of the paths that match none of those rules,
+// or only the ones that match every path. The zero Prefilter has no rules.
 type Prefilter struct {
 	// heads is a Bloom filter of the first bytes of the rules whose heads have at least two.
 	heads [7]uint32

@@ -69,12 +69,12 @@ func readScanner(packed Set, patterns int) (s scanner) {
 
 func (s *scanner) build(sorted []string) {
 	// Node i stands for the first depth bytes of sorted[lo:hi].
-	type span struct{ lo, hi, depth int32 }
-	spans := []span{{0, int32(len(sorted)), 0}}
-	for i := 0; i < len(spans); i++ {
-		lo := spans[i].lo
-		hi := spans[i].hi
-		depth := spans[i].depth
+	type headRange struct{ lo, hi, depth int32 }
+	ranges := []headRange{{0, int32(len(sorted)), 0}}
+	for i := 0; i < len(ranges); i++ {
+		lo := ranges[i].lo
+		hi := ranges[i].hi
+		depth := ranges[i].depth
 		s.nodes[i].report = s.nodes[s.nodes[i].fallback].report
 		if len(sorted[lo]) == int(depth) {
 			s.nodes[i].report = int32(i)
@@ -94,7 +94,7 @@ func (s *scanner) build(sorted []string) {
 			}
 			s.nodes = append(s.nodes, child)
 			s.labels = append(s.labels, label)
-			spans = append(spans, span{lo, end, depth + 1})
+			ranges = append(ranges, headRange{lo, end, depth + 1})
 			lo = end
 		}
 		s.nodes[i].firstChild = first

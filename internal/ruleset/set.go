@@ -63,7 +63,7 @@ func (s Set) Stance(i int) uint8 { return s.from(i).Stance() }
 func (s Set) Record(i int) Record {
 	r := s.from(i)
 	_, rest := cut(string(r[4:]))
-	if r[0]&usuallySpelt == 0 {
+	if r[0]&canonicalLine == 0 {
 		_, rest = cut(rest)
 	}
 	return r[:len(r)-len(rest)]
@@ -76,14 +76,14 @@ func (s Set) from(i int) Record {
 }
 
 // A Record is one rule, and equal rules have equal records. It holds the line's number (24 bits) above the flag
-// usuallySpelt, the rank (2) and the stance (2). Then come the pattern and, unless the flag is set, the line's
+// canonicalLine, the rank (2) and the stance (2). Then come the pattern and, unless the flag is set, the line's
 // text, each behind its length.
 type Record string
 
-// usuallySpelt marks a line that is just its stance's entry in usualKeys and its pattern.
-const usuallySpelt = 1 << 4
+// canonicalLine marks a line that is just its stance's entry in canonicalKeys and its pattern.
+const canonicalLine = 1 << 4
 
-var usualKeys = [4]string{1: "Allow: ", 2: "Disallow: "}
+var canonicalKeys = [4]string{1: "Allow: ", 2: "Disallow: "}
 
 func (r Record) word() uint32 { return Set(r).word(0) }
 
@@ -96,8 +96,8 @@ func (r Record) Line() int32 { return int32(r.word() >> 8) }
 // Text is the line as written, in memory of its own.
 func (r Record) Text() string {
 	pattern, rest := cut(string(r[4:]))
-	if r[0]&usuallySpelt != 0 {
-		return strings.Clone(usualKeys[r.Stance()] + pattern) // joined to no key, the pattern is not copied
+	if r[0]&canonicalLine != 0 {
+		return strings.Clone(canonicalKeys[r.Stance()] + pattern) // joined to no key, the pattern is not copied
 	}
 	text, _ := cut(rest)
 	return strings.Clone(text)

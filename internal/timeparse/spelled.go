@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// A spelling is a date and time taken apart into its words and numbers.
-type spelling struct {
+// A writtenTime is a date and time taken apart into its words and numbers.
+type writtenTime struct {
 	numbers [3]string // of the date, as written
 	count   int
 	month   int // if it is given by name
@@ -23,11 +23,11 @@ var zones = map[string]int{
 	"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
 }
 
-const longestSpelling = 80
+const maxWrittenLength = 80
 
-func (p Parser) parseSpelled(text string) (int64, error) {
-	var s spelling
-	if len(text) > longestSpelling || !s.read(text) {
+func (p Parser) parseWritten(text string) (int64, error) {
+	var s writtenTime
+	if len(text) > maxWrittenLength || !s.read(text) {
 		return 0, ErrInvalid
 	}
 	year, month, day, err := s.date(p.order)
@@ -41,11 +41,11 @@ func (p Parser) parseSpelled(text string) (int64, error) {
 	return seconds - int64(s.offset), err
 }
 
-func (s *spelling) read(text string) bool {
+func (s *writtenTime) read(text string) bool {
 	for text != "" {
 		var ok bool
-		digits, afterDigits := span(text, isDigit)
-		word, afterWord := span(text, isLetter)
+		digits, afterDigits := cutWhile(text, isDigit)
+		word, afterWord := cutWhile(text, isLetter)
 		switch {
 		case digits != "" && !s.hasClock && (strings.HasPrefix(afterDigits, ":") || s.count == 3):
 			text, ok = s.readClock(text)
@@ -70,7 +70,7 @@ func (s *spelling) read(text string) bool {
 	return true
 }
 
-func (s *spelling) addNumber(digits string) bool {
+func (s *writtenTime) addNumber(digits string) bool {
 	if len(digits) == 8 && s.count == 0 {
 		s.numbers = [3]string{digits[:4], digits[4:6], digits[6:]}
 		s.count = 3
@@ -84,7 +84,7 @@ func (s *spelling) addNumber(digits string) bool {
 	return true
 }
 
-func (s *spelling) addWord(word string) bool {
+func (s *writtenTime) addWord(word string) bool {
 	switch word {
 	case "t", "at", "of", "st", "nd", "rd", "th":
 		return true
@@ -120,16 +120,16 @@ func (s *spelling) addWord(word string) bool {
 	return false
 }
 
-func (s *spelling) readClock(text string) (rest string, ok bool) {
+func (s *writtenTime) readClock(text string) (rest string, ok bool) {
 	s.hasClock = true
 	s.hour, s.minute, s.second, rest, ok = readSexagesimal(text)
 	if len(rest) > 1 && (rest[0] == '.' || rest[0] == ',') && isDigit(rest[1]) {
-		_, rest = span(rest[1:], isDigit)
+		_, rest = cutWhile(rest[1:], isDigit)
 	}
 	return rest, ok
 }
 
-func (s *spelling) readOffset(text string) (rest string, ok bool) {
+func (s *writtenTime) readOffset(text string) (rest string, ok bool) {
 	hours, minutes, _, rest, ok := readSexagesimal(text[1:])
 	s.offset = hours*3600 + minutes*60
 	s.hasZone = true
@@ -141,7 +141,7 @@ func (s *spelling) readOffset(text string) (rest string, ok bool) {
 
 // readSexagesimal reads H, H:MM, H:MM:SS, HHMM or HHMMSS.
 func readSexagesimal(text string) (hours, minutes, seconds int, rest string, ok bool) {
-	digits, rest := span(text, isDigit)
+	digits, rest := cutWhile(text, isDigit)
 	if len(digits) == 1 {
 		digits = "0" + digits
 	}
@@ -156,7 +156,7 @@ func readSexagesimal(text string) (hours, minutes, seconds int, rest string, ok 
 	return number(digits[:2]), number(digits[2:4]), number(digits[4:6]), rest, true
 }
 
-func (s *spelling) date(order string) (year, month, day int, err error) {
+func (s *writtenTime) date(order string) (year, month, day int, err error) {
 	first := number(s.numbers[0])
 	second := number(s.numbers[1])
 	third := number(s.numbers[2])
@@ -205,7 +205,7 @@ func number(digits string) int {
 	return n
 }
 
-func span(text string, in func(byte) bool) (run, rest string) {
+func cutWhile(text string, in func(byte) bool) (run, rest string) {
 	n := 0
 	for n < len(text) && in(text[n]) {
 		n++

@@ -1,4 +1,4 @@
-// Package timeparse reads the spellings of time found in corpora, as whole seconds
+// Package timeparse reads the formats of time found in corpora, as whole seconds
 // since 1970, UTC.
 package timeparse
 
@@ -77,13 +77,13 @@ func (p Parser) Parse(text string) (int64, error) {
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return p.Number(n)
 	}
-	if digits, rest := span(text, isDigit); len(digits) >= 20 && rest == "" {
+	if digits, rest := cutWhile(text, isDigit); len(digits) >= 20 && rest == "" {
 		return parseCompact(digits)
 	}
 	if f, err := strconv.ParseFloat(text, 64); err == nil && math.Abs(f) < math.MaxInt64 {
 		return p.Number(int64(f))
 	}
-	return p.parseSpelled(text)
+	return p.parseWritten(text)
 }
 
 func (p Parser) parseLayout(text string) (int64, bool) {
