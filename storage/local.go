@@ -99,8 +99,8 @@ func (w *walker) walk(rel string, above []fs.FileInfo) error {
 
 // checkMissing lets a file be gone, but not the target of a link that is wanted.
 func (w *walker) checkMissing(name, rel string) error {
-	_, err := os.Lstat(name)
-	isLink := err == nil
+	fi, err := os.Lstat(name) // another process may have made the file meanwhile
+	isLink := err == nil && fi.Mode()&fs.ModeSymlink != 0
 	if isLink && w.enter(rel) {
 		return &Error{"follow the link", name, errors.New("its target is missing")}
 	}
