@@ -96,10 +96,10 @@ func (r *run) allAddresses(ctx context.Context, host string) ([]netip.Addr, erro
 }
 
 func (s *service) resolve(ctx context.Context, host string) ([]netip.Addr, error) {
-	if err := s.lookups.take(ctx); err != nil {
+	if err := s.lookups.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer s.lookups.release()
+	defer s.lookups.Release(1)
 	ctx, cancel := context.WithTimeout(ctx, s.network.connectTime)
 	defer cancel()
 

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 	"golang.org/x/net/http/httpproxy"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/robotsieve/robotsieve/internal/fetch/ask"
@@ -51,8 +52,8 @@ type service struct {
 	proxyFor    func(*url.URL) (*url.URL, error)
 	limiter     *rate.Limiter
 	serverLocks serverLocks
-	connections slots
-	lookups     slots
+	connections *semaphore.Weighted
+	lookups     *semaphore.Weighted
 }
 
 // New makes the service, with the proxies that the environment names.
@@ -94,8 +95,8 @@ func newService(settings ask.Settings, outside network) (ask.Service, error) {
 		network:     outside,
 		proxyFor:    outside.proxies.ProxyFunc(),
 		limiter:     rate.NewLimiter(limit, 1),
-		connections: make(slots, maxConnections),
-		lookups:     make(slots, maxLookups),
+		connections: semaphore.NewWeighted(maxConnections),
+		lookups:     semaphore.NewWeighted(maxLookups),
 	}, nil
 }
 

@@ -82,10 +82,10 @@ func (r *run) requestLocked(ctx context.Context, to target, way route) (*reply, 
 
 // requestTimed starts the clock only when all waiting of our own is over.
 func (r *run) requestTimed(ctx context.Context, to target, way route) (*reply, error) {
-	if err := r.service.connections.take(ctx); err != nil {
+	if err := r.service.connections.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer r.service.connections.release()
+	defer r.service.connections.Release(1)
 	if err := r.service.limiter.Wait(ctx); err != nil {
 		return nil, err
 	}

@@ -3,21 +3,9 @@ package live
 import (
 	"context"
 	"sync"
+
+	"golang.org/x/sync/semaphore"
 )
-
-// slots lets as many go on at once as it has room for.
-type slots chan struct{}
-
-func (s slots) take(ctx context.Context) error {
-	select {
-	case s <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (s slots) release() { <-s }
 
 // serverLocks lets one request at a time go to each server. It remembers only servers that are in use.
 type serverLocks struct {
@@ -26,44 +14,44 @@ type serverLocks struct {
 }
 
 type queue struct {
-	lock    slots
+	lock    *semaphore.Weighted
 	members int
 }
 
-func (t *serverLocks) take(ctx context.Context, server string) (release func(), err error) {
-	q := t.join(server)
-	if err := q.lock.take(ctx); err != nil {
-		t.leave(server, q)
+func (s *serverLocks) take(ctx context.Context, server string) (release func(), err error) {
+	q := s.join(server)
+	if err := q.lock.Acquire(ctx, 1); err != nil {
+		s.leave(server, q)
 		return nil, err
 	}
 	return func() {
-		q.lock.release()
-		t.leave(server, q)
+		q.lock.Release(1)
+		s.leave(server, q)
 	}, nil
 }
 
-func (t *serverLocks) join(server string) *queue {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+func (s *serverLocks) join(server string) *queue {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 
-	if t.queues == nil {
-		t.queues = map[string]*queue{}
+	if s.queues == nil {
+		s.queues = map[string]*queue{}
 	}
-	q := t.queues[server]
+	q := s.queues[server]
 	if q == nil {
-		q = &queue{lock: make(slots, 1)}
-		t.queues[server] = q
+		q = &queue{lock: semaphore.NewWeighted(1)}
+		s.queues[server] = q
 	}
 	q.members++
 	return q
 }
 
-func (t *serverLocks) leave(server string, q *queue) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+func (s *serverLocks) leave(server string, q *queue) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 
 	q.members--
 	if q.members == 0 {
-		delete(t.queues, server)
+		delete(s.queues, server)
 	}
 }
