@@ -90,5 +90,5 @@ func TestUnwritableCacheNamesTheOption(t *testing.T) {
 		t.Setenv(name, home)
 	}
 	_, err := impatient(t).CacheDir("segments")
-	Fails(t, err, "give CacheDir")
+	Fails(t, err, "give --cache-dir")
 }
