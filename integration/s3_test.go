@@ -129,8 +129,8 @@ func unreliable(t *testing.T, endpoint string) (url string, faults *atomic.Int32
 
 func TestS3(t *testing.T) {
 	endpoint := startS3(t)
-	ctx := storage.With(t.Context(), storage.Options{})
-	store := storage.Released(ctx)
+	ctx := t.Context()
+	store := storage.New(storage.Options{})
 	for _, file := range Must(store.List(ctx, data)) {
 		Check(t, store.WriteFile(ctx, "s3://bucket/in/"+file.Rel, "", []byte(Read(file.Name))))
 	}

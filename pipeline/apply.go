@@ -34,7 +34,7 @@ type ApplyJob struct {
 	// Workers defaults to the number of cores.
 	Workers int
 	// OnProgress, if set, is called often, but never twice at once.
-	OnProgress func(Progress)
+	OnProgress func(meterProgress)
 	// Store, if set, is how files are reached.
 	Store *storage.Store
 }
@@ -72,15 +72,18 @@ const (
 	missingDropped = "drop"
 )
 
+// batchMemory is for the batches under way, for each worker and for two more that wait.
+const batchMemory = 16 << 20
+
 type applier struct {
-	ApplyJob
+	job    ApplyJob
 	run    *decidedRun
 	out    folder
 	record applyRecord
 	files  []sources.File // as record.Inputs
 	found  []*foundInput  // likewise
 	budget *ordered.Budget
-	meter  meter
+	meter  *meter
 }
 
 // A rowChoice says which rows of one derived file are kept.
@@ -151,8 +154,6 @@ func (j *ApplyJob) check() error {
 		return usagef("--on-missing %s: give fail, keep or drop", j.OnMissing)
 	case j.OnMissing != missingFails && j.IDColumn == "":
 		return usagef("--on-missing is about ids: give --id-column too")
-	case storage.Contains(j.From, j.Out) || storage.Contains(j.Out, j.From):
-		return usagef("the output folder %s overlaps the run's folder %s: choose another", j.Out, j.From)
 	}
 
 	layout := sources.Layout{CSVEscape: j.CSVEscape}
@@ -166,28 +167,28 @@ func (j *ApplyJob) check() error {
 func newApplier(ctx context.Context, job ApplyJob) (_ *applier, err error) {
 	job.Workers = workersOr(job.Workers)
 	job.OnMissing = cmp.Or(job.OnMissing, missingFails)
-	job.Store = storage.Or(ctx, job.Store)
+	job.Store = cmp.Or(job.Store, storage.Default)
 	if err := job.check(); err != nil {
 		return nil, err
 	}
 
 	a := &applier{
-		ApplyJob: job,
-		out:      folder{job.Store, job.Out},
-		budget:   ordered.NewBudget(job.Workers+2, localBudget),
-		meter:    meter{report: job.OnProgress},
+		job:    job,
+		out:    folder{store: job.Store, dir: job.Out},
+		budget: ordered.NewBudget(job.Workers+2, batchMemory),
+		meter:  newMeter(job.OnProgress),
 	}
 	if err := a.findInputs(ctx); err != nil {
 		return nil, err
 	}
-	a.run, err = openDecidedRun(ctx, folder{job.Store, job.From}, job.Workers)
+	a.run, err = openDecidedRun(ctx, folder{store: job.Store, dir: job.From}, job.Workers)
 	if err != nil {
 		return nil, err
 	}
 
 	r := &a.record
 	r.Format = applyFormat
-	r.Tool = "robotsieve " + Version()
+	r.Tool = toolName()
 	r.Run = a.run.identity
 	r.Policy = a.run.manifest.Policy
 	r.Index = a.run.manifest.Settings.Index
@@ -200,18 +201,16 @@ func newApplier(ctx context.Context, job ApplyJob) (_ *applier, err error) {
 
 // findInputs finds the derived data as a run that writes only kept finds its corpus, with the same guards.
 func (a *applier) findInputs(ctx context.Context) error {
-	p := &plan{
-		Job:    Job{Inputs: a.Inputs, FilesFrom: a.FilesFrom, Out: a.Out, Store: a.Store},
-		target: sinks.Target{Kinds: []sinks.Kind{sinks.Kept}},
-	}
-	if err := p.findInputs(ctx); err != nil {
+	request := inputRequest{Names: a.job.Inputs, FilesFrom: a.job.FilesFrom, Kinds: []sinks.Kind{sinks.Kept}}
+	inputs, err := a.out.findInputs(ctx, request)
+	if err != nil {
 		return err
 	}
 
-	a.files = p.files
-	a.found = p.found
-	a.record.Cards = p.record.Cards
-	for _, in := range p.record.Inputs {
+	a.files = inputs.Files
+	a.found = inputs.Found
+	a.record.Cards = inputs.Cards
+	for _, in := range inputs.Records {
 		a.record.Inputs = append(a.record.Inputs, appliedInput{
 			Path:        in.Path,
 			Source:      in.Source,
@@ -224,7 +223,7 @@ func (a *applier) findInputs(ctx context.Context) error {
 
 // pair finds what it can of a wrong pairing before anything is written.
 func (a *applier) pair(ctx context.Context, todo []int) (chooser, error) {
-	if a.IDColumn == "" {
+	if a.job.IDColumn == "" {
 		return a.pairByPosition()
 	}
 	return a.pairByID(ctx, todo)
@@ -232,7 +231,7 @@ func (a *applier) pair(ctx context.Context, todo []int) (chooser, error) {
 
 // eachFile works on some of the derived files at once, and names the file in an error.
 func (a *applier) eachFile(ctx context.Context, files []int, do func(ctx context.Context, i int) error) error {
-	return ordered.Each(ctx, len(files), a.Workers+1, func(ctx context.Context, n int) error {
+	return ordered.Each(ctx, len(files), a.job.Workers+1, func(ctx context.Context, n int) error {
 		if err := do(ctx, files[n]); err != nil {
 			return inFile(a.files[files[n]].Name, err)
 		}
@@ -242,18 +241,18 @@ func (a *applier) eachFile(ctx context.Context, files []int, do func(ctx context
 
 // passes is how often each derived file is read.
 func (a *applier) passes() int64 {
-	if a.IDColumn == "" {
+	if a.job.IDColumn == "" {
 		return 1
 	}
 	return 2
 }
 
 func (a *applier) startProgress(todo []int) {
+	var bytes int64
 	for _, i := range todo {
-		a.meter.now.TotalBytes += max(a.files[i].Size, 0)
+		bytes += max(a.files[i].Size, 0)
 	}
-	a.meter.now.TotalFiles = len(todo)
-	a.meter.add(0, 0, 0)
+	a.meter.start(len(todo), bytes)
 }
 
 // applyFile writes the kept rows of one file, and then its receipt.
@@ -264,7 +263,7 @@ func (a *applier) applyFile(ctx context.Context, i int, choose chooser) (*applyR
 	}
 	file := &a.files[i]
 	rel := sinks.Kept.Path(file.Names)
-	sum, err := a.Store.WriteSummed(ctx, a.out.at(rel), a.out.temp(), func(w io.Writer) error {
+	sum, err := a.job.Store.WriteSummed(ctx, a.out.at(rel), a.out.temp(), func(w io.Writer) error {
 		copyKept := func() error { return a.copyKept(ctx, w, file, chosen) }
 		if !a.found[i].hashesBytes(true) {
 			return copyKept()
@@ -305,7 +304,7 @@ func (a *applier) copyKept(ctx context.Context, w io.Writer, file *sources.File,
 		return chosen.mismatch(stated)
 	}
 
-	plan := table.Plan{Outputs: []table.Output{{W: w}}, Opaque: a.IDColumn == ""}
+	plan := table.Plan{Outputs: []table.Output{{W: w}}, Opaque: a.job.IDColumn == ""}
 	rows, err := a.scan(ctx, file, reader, plan, func(b *placedBatch) error {
 		a.meter.add(b.Span()/a.passes(), int64(b.rows), 0)
 		if b.rows == 0 {
@@ -327,7 +326,7 @@ func (a *applier) warnings() []string {
 	rows := a.record.Rows
 	if rows.Missing > 0 {
 		fate := "kept, though a publisher may have refused them"
-		if a.OnMissing == missingDropped {
+		if a.job.OnMissing == missingDropped {
 			fate = "dropped"
 		}
 		const missing = "The run has no verdict on %s of %s (%s), whose ids are null or unknown to it. They were %s."
@@ -337,7 +336,7 @@ func (a *applier) warnings() []string {
 	if rows.Missing > 0 && rows.Missing == rows.Read {
 		warnings = append(warnings, "Not one id paired: check that the run and the column are the right ones.")
 	}
-	if a.IDColumn != "" {
+	if a.job.IDColumn != "" {
 		return warnings
 	}
 

@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/dataset/cards"
@@ -96,21 +96,21 @@ type holdings struct {
 
 // lockFolder keeps other jobs out of the folder, and has all of the applier's writing go through the lock.
 func (a *applier) lockFolder(ctx context.Context) (held holdings, unlock func(), err error) {
-	inputs := append([]string{a.From, a.FilesFrom}, a.Inputs...)
-	if err := checkDestination(ctx, a.Store, a.Out, inputs, append(a.record.written(), appliedPath)...); err != nil {
+	inputs := append([]string{a.job.From, a.job.FilesFrom}, a.job.Inputs...)
+	if err := checkDestination(ctx, a.job.Store, a.job.Out, inputs, append(a.record.written(), appliedPath)...); err != nil {
 		return held, nil, err
 	}
 
 	holder := storage.Holder{
 		Job:         a.record.Job,
 		Role:        "apply",
-		Description: "applying the verdicts of " + storage.Absolute(a.From),
+		Description: "applying the verdicts of " + storage.Absolute(a.job.From),
 	}
 	a.out, unlock, err = a.out.lock(ctx, holder)
 	if err != nil {
 		return held, nil, err
 	}
-	a.Store = a.out.store
+	a.job.Store = a.out.store
 
 	held, err = a.inspect(ctx)
 	if err != nil {
@@ -132,7 +132,7 @@ func (a *applier) inspect(ctx context.Context) (held holdings, err error) {
 	owned := map[string]bool{}
 	for _, rel := range []string{applyClaimPath, appliedPath} {
 		record, _, err := read[applyRecord](ctx, a.out, rel)
-		if err != nil && !errors.Is(err, errUnreadable) {
+		if err != nil && !absentOrDamaged(err) {
 			return held, err
 		}
 		if record != nil && record.Job == record.id() {
@@ -146,24 +146,16 @@ func (a *applier) inspect(ctx context.Context) (held holdings, err error) {
 		}
 	}
 
-	var strays []string
-	for rel := range held.files {
-		if !owned[rel] {
-			strays = append(strays, rel)
-		}
+	if err := a.out.checkOwned(held.files, func(rel string) bool { return owned[rel] }); err != nil {
+		return held, err
 	}
-	if len(strays) > 0 {
-		slices.Sort(strays)
-		return held, a.out.foreign(strays)
-	}
-
 	if err := a.checkLinks(owned); err != nil {
 		return held, err
 	}
 
-	if owned[appliedPath] && held.earlier.Job != a.record.Job && !a.Overwrite {
+	if owned[appliedPath] && held.earlier.Job != a.record.Job && !a.job.Overwrite {
 		const message = "%s holds another job, which differs in %s: choose another --out, or give --overwrite to replace it"
-		return held, fmt.Errorf(message, a.Out, a.record.difference(held.earlier))
+		return held, fmt.Errorf(message, a.job.Out, a.record.difference(held.earlier))
 	}
 	return held, nil
 }
@@ -171,7 +163,7 @@ func (a *applier) inspect(ctx context.Context) (held holdings, err error) {
 // checkLinks makes sure that no link leads a write or a removal out of the folder, where the inputs are.
 func (a *applier) checkLinks(owned map[string]bool) error {
 	for _, rel := range slices.AppendSeq(a.record.written(), maps.Keys(owned)) {
-		if !storage.Contains(a.Out, a.out.at(rel)) {
+		if !storage.Contains(a.job.Out, a.out.at(rel)) {
 			return usagef("%s leads out of the output folder through a link: remove the link, or choose another --out",
 				a.out.at(rel))
 		}
@@ -198,17 +190,13 @@ func (a *applier) claim(ctx context.Context, held holdings, changing bool) error
 		if err := a.out.write(ctx, applyClaimPath, marshal(held.earlier)); err != nil {
 			return err
 		}
-		if err := a.Store.Remove(ctx, a.out.at(appliedPath)); err != nil {
+		if err := a.job.Store.Remove(ctx, a.out.at(appliedPath)); err != nil {
 			return err
 		}
 	}
 
 	if held.earlier != nil && held.earlier.Job != a.record.Job {
-		stale := slices.DeleteFunc(held.earlier.written(), func(rel string) bool { return !held.files.has(rel) })
-		err := storage.Each(ctx, len(stale), func(ctx context.Context, i int) error {
-			return a.Store.Remove(ctx, a.out.at(stale[i]))
-		})
-		if err != nil {
+		if err := a.out.removeListed(ctx, held.files, held.earlier.written()); err != nil {
 			return err
 		}
 	}
@@ -232,11 +220,14 @@ func (a *applier) finish(ctx context.Context, receipts []*applyReceipt) error {
 		return err
 	}
 	r.Outputs = append(r.Outputs, carried...)
-	slices.SortFunc(r.Outputs, func(a, b audit.Output) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(r.Outputs, byPath)
 
 	_, stored, err := read[applyRecord](ctx, a.out, appliedPath)
-	if err != nil || bytes.Equal(stored, marshal(r)) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	if bytes.Equal(stored, marshal(r)) {
+		return nil
 	}
 	return a.out.write(ctx, appliedPath, marshal(r))
 }

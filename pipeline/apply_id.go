@@ -24,7 +24,7 @@ const joinMemory = 96 << 20
 
 // An idPairing joins the ids of the run with those of the derived files, which leaves one bit for each row.
 type idPairing struct {
-	*applier
+	applier *applier
 	join    *idjoin.Join
 	choices []rowChoice // as files
 
@@ -43,10 +43,10 @@ func (a *applier) pairByID(ctx context.Context, todo []int) (chooser, error) {
 	defer os.RemoveAll(scratch)
 	p := &idPairing{
 		applier: a,
-		join:    idjoin.New(extsort.Folder{Store: a.Store, Dir: scratch}, joinMemory),
+		join:    idjoin.New(extsort.Folder{Store: a.job.Store, Dir: scratch}, joinMemory),
 		choices: choices,
 	}
-	if err := ordered.Each(ctx, len(a.run.verdicts), a.Workers+1, p.addVerdicts); err != nil {
+	if err := ordered.Each(ctx, len(a.run.verdicts), a.job.Workers+1, p.addVerdicts); err != nil {
 		return nil, err
 	}
 	if err := a.eachFile(ctx, todo, p.addRows); err != nil {
@@ -62,11 +62,11 @@ func (a *applier) pairByID(ctx context.Context, todo []int) (chooser, error) {
 }
 
 func (p *idPairing) addVerdicts(ctx context.Context, i int) error {
-	if decidedRows(&p.run.manifest.Inputs[i]) == 0 {
+	if decidedRows(&p.applier.run.manifest.Inputs[i]) == 0 {
 		return nil
 	}
-	file := p.run.verdicts[i]
-	reader, err := p.open(ctx, file)
+	file := p.applier.run.verdicts[i]
+	reader, err := p.applier.open(ctx, file)
 	if err != nil {
 		return inFile(file.Name, err)
 	}
@@ -77,8 +77,8 @@ func (p *idPairing) addVerdicts(ctx context.Context, i int) error {
 	}
 
 	var kept atomic.Int64
-	plan := table.Plan{Columns: []string{column, p.run.keepColumn()}}
-	rows, err := p.scan(ctx, file, reader, plan, func(b *placedBatch) error {
+	plan := table.Plan{Columns: []string{column, p.applier.run.keepColumn()}}
+	rows, err := p.applier.scan(ctx, file, reader, plan, func(b *placedBatch) error {
 		ids, err := hashIDs(b)
 		if err != nil {
 			return err
@@ -93,23 +93,23 @@ func (p *idPairing) addVerdicts(ctx context.Context, i int) error {
 	if err != nil {
 		return inFile(file.Name, err)
 	}
-	return p.run.checkCounts(i, rows, kept.Load())
+	return p.applier.run.checkCounts(i, rows, kept.Load())
 }
 
 // carriedColumn finds the id among the columns of a verdict file that are not the run's own.
 func (p *idPairing) carriedColumn(columns []string) (string, error) {
-	settings := &p.run.manifest.Settings
+	settings := &p.applier.run.manifest.Settings
 	own := map[string]bool{settings.ColumnPrefix + "row": true}
 	for _, name := range settings.verdictColumns() {
 		own[name] = true
 	}
 	carried := slices.DeleteFunc(slices.Clone(columns), func(name string) bool { return own[name] })
 
-	column := columnLike(carried, p.IDColumn)
+	column := columnLike(carried, p.applier.job.IDColumn)
 	if column == "" {
 		return "", fmt.Errorf("the run in %s did not carry a column %q into its verdicts (it carried %s): "+
-			"run its job again with --carry-columns %s", p.run.folder, p.IDColumn, cmp.Or(humanize.List(carried, 10), "none"),
-			p.IDColumn)
+			"run its job again with --carry-columns %s", p.applier.run.dir, p.applier.job.IDColumn, cmp.Or(humanize.List(carried, 10), "none"),
+			p.applier.job.IDColumn)
 	}
 	return column, nil
 }
@@ -146,8 +146,8 @@ func hashIDs(b *placedBatch) ([]idjoin.ID, error) {
 
 // scanIDs visits the batches of a derived file, with the ids as their one column.
 func (p *idPairing) scanIDs(ctx context.Context, i int, visit func(*placedBatch) error) (int64, error) {
-	file := &p.files[i]
-	reader, err := p.open(ctx, file)
+	file := &p.applier.files[i]
+	reader, err := p.applier.open(ctx, file)
 	if err != nil {
 		return 0, err
 	}
@@ -156,15 +156,15 @@ func (p *idPairing) scanIDs(ctx context.Context, i int, visit func(*placedBatch)
 		return 0, nil
 	}
 
-	column := columnLike(reader.Columns(), p.IDColumn)
+	column := columnLike(reader.Columns(), p.applier.job.IDColumn)
 	errAbsent := fmt.Errorf("there is no column %q: check --id-column. The columns are: %s",
-		p.IDColumn, humanize.Cut(humanize.List(reader.Columns(), 200), 4000))
+		p.applier.job.IDColumn, humanize.Cut(humanize.List(reader.Columns(), 200), 4000))
 	keyed, byLine := reader.(table.Keyed)
 	if column == "" && !byLine {
 		return 0, errAbsent
 	}
 
-	rows, err := p.scan(ctx, file, reader, table.Plan{Columns: []string{cmp.Or(column, p.IDColumn)}}, visit)
+	rows, err := p.applier.scan(ctx, file, reader, table.Plan{Columns: []string{cmp.Or(column, p.applier.job.IDColumn)}}, visit)
 	if err == nil && rows > 0 && column == "" && keyed.Used(0) == "" {
 		return 0, errAbsent
 	}
@@ -177,7 +177,7 @@ func (p *idPairing) addRows(ctx context.Context, i int) error {
 		if err != nil {
 			return err
 		}
-		p.meter.add(b.Span()/p.passes(), 0, 0)
+		p.applier.meter.add(b.Span()/p.applier.passes(), 0, 0)
 		return p.join.AddRows(ctx, i, b.first, ids)
 	})
 	p.choices[i] = rowChoice{keep: newBitmap(rows), mismatch: func(int64) error { return storage.ErrChanged }}
@@ -192,7 +192,7 @@ func (p *idPairing) decide(m idjoin.Match) {
 	case m.Same != 0: // dropped at least once
 	case p.refuses(m):
 		p.refuse(m)
-	case p.OnMissing == missingKept:
+	case p.applier.job.OnMissing == missingKept:
 		chosen.missing++
 		chosen.keep.set(m.Row)
 	default:
@@ -203,7 +203,7 @@ func (p *idPairing) decide(m idjoin.Match) {
 // refuses reports whether an unknown id fails the job. OnMissing may not overrule the verdict on another
 // spelling of the id, since a change of type would then keep refused rows, or lose the others.
 func (p *idPairing) refuses(m idjoin.Match) bool {
-	switch p.OnMissing {
+	switch p.applier.job.OnMissing {
 	case missingKept:
 		return m.Alike&idjoin.Dropped != 0
 	case missingDropped:
@@ -232,7 +232,7 @@ func (p *idPairing) explainRefusal(ctx context.Context) error {
 			return nil
 		}
 		id = strings.Clone(humanize.Cut(b.columns[0].String(row), 200))
-		place = fmt.Sprintf("%s %d", format.Detect(p.files[m.File].Rel).Place(), b.Place(row))
+		place = fmt.Sprintf("%s %d", format.Detect(p.applier.files[m.File].Rel).Place(), b.Place(row))
 		return errFound
 	})
 	if !errors.Is(err, errFound) {

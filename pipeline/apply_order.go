@@ -72,7 +72,7 @@ func (a *applier) checkOrder(ctx context.Context, file *sources.File, partner in
 	if len(columns) == 0 || len(sharedColumns(columns, settings.CarryColumns)) > 0 {
 		return nil
 	}
-	kept, err := a.run.tableAt(ctx, outputPath(&a.run.manifest.Inputs[partner], sinks.Kept))
+	kept, err := a.run.dir.tableAt(ctx, outputPath(&a.run.manifest.Inputs[partner], sinks.Kept))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -118,7 +118,7 @@ func (a *applier) compareColumns(
 		derivedNames = append(derivedNames, column.derived)
 		runNames = append(runNames, column.run)
 	}
-	derived, err := sources.NewCursor(ctx, file.EscapedBy(a.CSVEscape), derivedNames...)
+	derived, err := sources.NewCursor(ctx, file.EscapedBy(a.job.CSVEscape), derivedNames...)
 	if err != nil {
 		return err
 	}

@@ -100,7 +100,7 @@ func (r *decidedRun) choiceOf(ctx context.Context, i int) (*rowChoice, error) {
 	}
 
 	mismatch := func(rows int64) error { return errRowCount(rows, &r.manifest.Inputs[i]) }
-	return &rowChoice{keep: keep, mismatch: mismatch}, r.store.CheckUnchanged(ctx, file.Info)
+	return &rowChoice{keep: keep, mismatch: mismatch}, r.dir.store.CheckUnchanged(ctx, file.Info)
 }
 
 func errRowCount(rows int64, in *audit.Input) error {

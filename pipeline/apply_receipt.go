@@ -34,6 +34,9 @@ func (a *applier) resume(ctx context.Context, held holdings) (receipts []*applyR
 	receipts = make([]*applyReceipt, len(a.files))
 	err = storage.Each(ctx, len(a.files), func(ctx context.Context, i int) (err error) {
 		receipts[i], err = a.goodReceipt(ctx, held.files, i)
+		if errors.Is(err, errNoCheckpoint) {
+			return nil
+		}
 		return err
 	})
 
@@ -45,31 +48,31 @@ func (a *applier) resume(ctx context.Context, held holdings) (receipts []*applyR
 	return receipts, todo, err
 }
 
-// goodReceipt returns nil unless this job has finished the file as it is now, and its output is intact.
+// goodReceipt fails with errNoCheckpoint unless this job has finished the file, and that work is still valid.
 func (a *applier) goodReceipt(ctx context.Context, files listing, i int) (*applyReceipt, error) {
 	rel := applyReceiptPath(a.files[i].Rel)
 	if !files.has(rel) {
-		return nil, nil
+		return nil, errNoCheckpoint
 	}
 	r, _, err := read[applyReceipt](ctx, a.out, rel)
-	if err != nil && !errors.Is(err, errUnreadable) {
+	if err != nil && !absentOrDamaged(err) {
 		return nil, err
 	}
-	if r == nil || r.Job != a.record.Job {
-		return nil, nil
+	if err != nil || r.Job != a.record.Job {
+		return nil, errNoCheckpoint
 	}
 
 	// The job's id covers the size and the fingerprint.
 	found := a.found[i]
 	r.Size = found.identity.Size
 	r.Fingerprint = found.identity.Fingerprint
-	like, err := found.compare(ctx, pastInput{identity: r.identity})
-	if err != nil || like != sameBytes {
+	was := pastInput{identity: r.identity}
+	state, _, err := a.out.validate(ctx, found, was, []audit.Output{r.Output}, r.OutputStamps)
+	if err != nil {
 		return nil, err
 	}
-	intact, _, err := a.out.intact(ctx, []audit.Output{r.Output}, r.OutputStamps)
-	if !intact {
-		return nil, err
+	if state != valid {
+		return nil, errNoCheckpoint
 	}
 	return r, nil
 }

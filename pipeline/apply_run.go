@@ -2,8 +2,9 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
+	"io/fs"
 
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -13,7 +14,7 @@ import (
 
 // A decidedRun is a whole run, whose verdict files are those that its manifest lists.
 type decidedRun struct {
-	folder
+	dir      folder
 	identity AppliedRun
 	manifest *Manifest
 	verdicts []*sources.File // as manifest.Inputs, each in the version that was checked
@@ -21,19 +22,19 @@ type decidedRun struct {
 
 func openDecidedRun(ctx context.Context, f folder, workers int) (*decidedRun, error) {
 	m, raw, err := read[Manifest](ctx, f, manifestPath)
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	if m == nil || m.Job == "" {
 		return nil, fmt.Errorf("%s has no run's %s, so it is no whole run: check --from, "+
 			"or finish the run, with filter report for a sharded one", f, manifestPath)
 	}
-	if !slices.Contains(m.Settings.Write, sinks.Verdicts) {
+	if !m.Settings.writes(sinks.Verdicts) {
 		return nil, fmt.Errorf("%s has no verdicts: run its job again with verdicts in --write", f)
 	}
 
 	r := &decidedRun{
-		folder:   f,
+		dir:      f,
 		manifest: m,
 		verdicts: make([]*sources.File, len(m.Inputs)),
 		identity: AppliedRun{
@@ -45,7 +46,7 @@ func openDecidedRun(ctx context.Context, f folder, workers int) (*decidedRun, er
 	sums := sumsByPath(m.Outputs)
 	err = ordered.Each(ctx, len(m.Inputs), 2*workers, func(ctx context.Context, i int) (err error) {
 		rel := outputPath(&m.Inputs[i], sinks.Verdicts)
-		r.verdicts[i], err = r.checkedOutput(ctx, rel, sums)
+		r.verdicts[i], err = r.dir.checkedOutput(ctx, rel, sums)
 		return err
 	})
 	return r, err
@@ -60,5 +61,5 @@ func (r *decidedRun) checkCounts(i int, rows, kept int64) error {
 		return nil
 	}
 	const how = "keeps %d of %d rows, where " + manifestPath + " gives %d of %d"
-	return r.spoiled(r.verdicts[i].Rel, fmt.Sprintf(how, kept, rows, in.Rows.Kept, decidedRows(in)))
+	return r.dir.spoiled(r.verdicts[i].Rel, fmt.Sprintf(how, kept, rows, in.Rows.Kept, decidedRows(in)))
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/format"
 	"github.com/robotsieve/robotsieve/internal/format/table"
-	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/sources"
 )
 
@@ -63,11 +62,11 @@ type placedBatch struct {
 // open reads a file as a table that needs no URLs.
 func (a *applier) open(ctx context.Context, file *sources.File) (table.Reader, error) {
 	kind := format.Detect(file.Rel)
-	if a.CSVEscape != "" {
-		kind.Escape = a.CSVEscape[0]
+	if a.job.CSVEscape != "" {
+		kind.Escape = a.job.CSVEscape[0]
 	}
-	isID := func(name string) bool { return name != "" && strings.EqualFold(name, a.IDColumn) }
-	return kind.Open(ctx, a.Store, file.Info, isID)
+	isID := func(name string) bool { return name != "" && strings.EqualFold(name, a.job.IDColumn) }
+	return kind.Open(ctx, a.job.Store, file.Info, isID)
 }
 
 // scan visits all batches of a file, several at once, commits them in order, and counts the rows.
@@ -81,34 +80,25 @@ func (a *applier) scan(
 	// Only decoding tells how many rows a batch has, so each batch passes on where the next one starts.
 	next := make(chan int64, 1)
 	next <- 0
-	err := ordered.Run(ctx, a.budget, func() (ordered.Task, error) {
-		batch, err := reader.Next()
-		if err != nil {
-			return ordered.Task{}, err
-		}
+	rows, err := sources.EachBatch(ctx, reader, a.budget, func(batch table.Batch) sources.BatchTask {
 		start := next
 		end := make(chan int64, 1)
 		next = end
 
-		work := func(ctx context.Context) error {
+		work := func(ctx context.Context) (int, error) {
 			b := &placedBatch{Batch: batch, columns: make([]table.Column, len(plan.Columns))}
 			if err := b.decode(ctx, start); err != nil {
-				return err
+				return 0, err
 			}
 			end <- b.first + int64(b.rows)
-			return visit(b)
+			return b.rows, visit(b)
 		}
-		return ordered.Task{Weight: batch.Weight(), Work: work, Commit: batch.Commit, Release: batch.Release}, nil
+		return sources.BatchTask{Work: work, Commit: batch.Commit}
 	})
 	if err != nil {
 		return 0, withoutSkipBad(err)
 	}
-
-	rows := <-next
-	if stated := reader.Rows(); stated >= 0 && rows != stated {
-		return 0, fmt.Errorf("%d rows were read where the footer gives %d: fetch or write the file again", rows, stated)
-	}
-	return rows, a.Store.CheckUnchanged(ctx, file.Info)
+	return rows, a.job.Store.CheckUnchanged(ctx, file.Info)
 }
 
 // withoutSkipBad takes back a reader's offer to set a bad row aside, which an ApplyJob cannot do.
@@ -123,9 +113,6 @@ func withoutSkipBad(err error) error {
 }
 
 func (b *placedBatch) decode(ctx context.Context, start <-chan int64) (err error) {
-	if err := b.Load(ctx); err != nil {
-		return err
-	}
 	b.rows, err = b.Decode(b.columns)
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/dataset/cards"
 	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -21,18 +22,26 @@ func carrying(kinds []sinks.Kind) []sinks.Kind {
 	})
 }
 
-// loadCards reads the cards among the files that are named like one.
-func (p *plan) loadCards(ctx context.Context, likeCards []storage.Entry) ([]cards.Card, error) {
-	found, err := cards.Load(ctx, p.Store, likeCards)
-	if err != nil || !slices.Contains(p.target.Kinds, sinks.Annotated) {
-		return found, err
+// loadCards reads the cards among the files that are named like one, and adds one for each Delta table.
+func loadCards(
+	ctx context.Context, store *storage.Store, files []sources.File, likeCards []storage.Entry, kinds []sinks.Kind,
+) ([]cards.Card, error) {
+	found, err := cards.Load(ctx, store, likeCards)
+	if err != nil {
+		return nil, err
+	}
+	if slices.Contains(kinds, sinks.Annotated) {
+		data := make([]storage.Entry, len(files))
+		for i, file := range files {
+			data[i] = storage.Entry{Info: file.Info, Rel: file.Rel}
+		}
+		if err := cards.Infer(ctx, store, found, data); err != nil {
+			return nil, err
+		}
 	}
 
-	data := make([]storage.Entry, len(p.files))
-	for i, file := range p.files {
-		data[i] = storage.Entry{Info: file.Info, Rel: file.Rel}
-	}
-	return found, cards.Infer(ctx, p.Store, found, data)
+	tables, err := deltaCards(files)
+	return append(found, tables...), err
 }
 
 // carriedPaths names every file that a job can have carried over.
@@ -48,7 +57,7 @@ func carriedPaths(settings *Settings, all []cards.Card) (paths []string) {
 // carried returns the texts of the files that go with the manifest's data, by their place below the run's folder.
 func (m *Manifest) carried() (map[string]string, error) {
 	if len(m.Cards) == 0 {
-		return nil, nil
+		return map[string]string{}, nil
 	}
 	sums := map[string]string{}
 	for _, output := range m.Outputs {
@@ -125,7 +134,7 @@ func (v *verifier) checkCarried(written map[string]bool) {
 		switch output := v.listed[rel]; {
 		case output == nil:
 			v.problem("%s leaves out %s, which this job writes", manifestPath, rel)
-		case v.sameRelease() && output.Sum != storage.SumOf([]byte(text)):
+		case v.manifest.sameRelease() && output.Sum != storage.SumOf([]byte(text)):
 			v.problem("%s is not the file that this job carries over", rel)
 		}
 	}

@@ -50,7 +50,7 @@ func verifiedKept(t *testing.T, job Job) string {
 	Must(Run(t.Context(), job))
 	Must(Verify(t.Context(), job.Out, VerifyOptions{Index: job.Index}))
 	var rels []string
-	for _, file := range Must(store.List(t.Context(), storage.Join(job.Out, "kept"))) {
+	for _, file := range Must(storage.Default.List(t.Context(), storage.Join(job.Out, "kept"))) {
 		rels = append(rels, file.Rel)
 	}
 	return strings.Join(rels, " ")
@@ -61,7 +61,7 @@ func TestCardsSurviveResumeShardsAndOverwrite(t *testing.T) {
 	job := jobOn(t, repository)
 	Equal(t, "kept", verifiedKept(t, job), "LICENSE README.md data/0.jsonl data/1.jsonl holdout/0.jsonl")
 	Says(t, Read(job.Out, "kept/README.md"), `path: "data/1.jsonl"`, `path: "holdout/*"`)
-	for _, file := range Must(store.List(ctx, job.Out)) {
+	for _, file := range Must(storage.Default.List(ctx, job.Out)) {
 		Equal(t, file.Rel+" has the card's prose", strings.Contains(Read(file.Name), "SECRET"), false)
 	}
 	want := Sums(ctx, job.Out)
@@ -103,7 +103,8 @@ func TestCardsFromS3AndTheHub(t *testing.T) {
 		bucket.Put("set/"+rel, []byte(text))
 		hub.Put("org/set", rel, []byte(text))
 	}
-	ctx := storage.With(t.Context(), storage.Options{CacheDir: t.TempDir()})
+	ctx := t.Context()
+	useNewStore(t)
 	for name, input := range map[string]string{
 		"s3":       "s3://bucket/set/",
 		"s3-glob":  "s3://bucket/set/*/*.jsonl",
@@ -148,7 +149,7 @@ func TestCardsOfSeveralDatasets(t *testing.T) {
 func TestVerifyMakesTheCardsAgain(t *testing.T) {
 	job := jobOn(t, repository)
 	verifiedKept(t, job)
-	out := folder{store, job.Out}
+	out := folder{store: storage.Default, dir: job.Out}
 	m := Must(out.manifest(t.Context()))
 	i := slices.IndexFunc(m.Outputs, func(o audit.Output) bool { return o.Path == "kept/README.md" })
 	m.Outputs[i].Sum = storage.SumOf([]byte("other"))

@@ -8,10 +8,11 @@ import (
 	"testing"
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 func TestEveryFlippedBitOfARecordIsFound(t *testing.T) {
-	f := folder{store, t.TempDir()}
+	f := folder{store: storage.Default, dir: t.TempDir()}
 	text := marshal(&receipt{Format: receiptFormat, Origins: 12})
 	for bit := range 8 * len(text) {
 		damaged := []byte(string(text))
@@ -37,7 +38,7 @@ func TestDamageInWorkNeverChangesTheReport(t *testing.T) {
 	whole := job.Out
 	want := Sums(ctx, whole)
 
-	files := Must(folder{store, whole}.list(ctx))
+	files := Must(folder{store: storage.Default, dir: whole}.list(ctx))
 	for rel, size := range files {
 		if !strings.HasPrefix(rel, workDir+"/") || size == 0 {
 			continue

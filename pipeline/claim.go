@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/humanize"
@@ -29,73 +31,90 @@ func (p *plan) claim(ctx context.Context) (listing, error) {
 }
 
 func (p *plan) tryClaim(ctx context.Context, f folder) (listing, error) {
-	files, err := f.list(ctx)
+	held, err := f.readContents(ctx)
 	if err != nil {
 		return nil, err
 	}
-	earlier, raw, err := earlierJob(ctx, f, files)
-	if err != nil {
-		return nil, err
-	}
+	files := held.Files
+	earlier := held.Job
 	if err := p.checkSameJob(earlier, files); err != nil {
 		return nil, err
 	}
-	if err := f.checkOwned(files, earlier); err != nil {
+	if err := f.checkOwned(files, earlier.owns()); err != nil {
 		return nil, err
 	}
 
 	switch {
 	case earlier == nil:
-	case raw != nil && earlier.id() == p.record.id():
+	case held.RawJob != nil && earlier.id() == p.record.id():
 		p.record = *earlier
 		return files, nil
-	case p.Update || earlier.Update != nil: // an update stays one when an input that failed is mended
+	case p.job.Update || earlier.Update != nil: // an update stays one when an input that failed is mended
 		p.record.Update, err = p.planUpdate(ctx, files, earlier)
 		if err != nil {
 			return nil, err
 		}
-	case raw == nil:
+	case held.RawJob == nil:
 		return files, nil // a finished run without its .work
 	}
-	return files, f.store.Replace(ctx, f.at(jobPath), raw, marshal(&p.record))
+	return files, f.store.Replace(ctx, f.at(jobPath), held.RawJob, marshal(&p.record))
 }
 
 func (p *plan) checkSameJob(earlier *jobRecord, files listing) error {
-	if earlier == nil || p.Update {
+	if earlier == nil || p.job.Update {
 		return nil
 	}
 	failed := func(in *audit.Input) bool {
-		return files.has(statePath(in, ".failed")) && !files.has(statePath(in, ".json"))
+		return files.has(failedPath(in)) && !files.has(checkpointPath(in))
 	}
 	found := p.record.differences(earlier, failed)
 	if len(found) == 0 {
 		return nil
 	}
+	return p.errOtherJob(found)
+}
+
+func (p *plan) errOtherJob(differences []error) error {
 	const message = "%s holds another job, which differs in %w: " +
 		"give --update to bring it up to date or --overwrite to replace it, or choose another --out"
-	return fmt.Errorf(message, p.Out, listErrors(found, 10))
+	return fmt.Errorf(message, p.job.Out, listErrors(differences, 10))
 }
 
-// earlierJob returns no bytes if it had to go by the manifest.
-func earlierJob(ctx context.Context, f folder, files listing) (*jobRecord, []byte, error) {
-	if len(files) == 0 {
-		return nil, nil, nil
+// folderContents is what a folder holds from earlier attempts.
+type folderContents struct {
+	Files listing
+	// Job is nil if no job has recorded itself.
+	Job *jobRecord
+	// RawJob is the stored record. It is nil if .work is gone, and Job was taken from the manifest.
+	RawJob []byte
+}
+
+// readContents lists the folder and reads its job. If that is damaged, it returns the files along with the error.
+func (f folder) readContents(ctx context.Context) (c folderContents, err error) {
+	c.Files, err = f.list(ctx)
+	if err != nil || len(c.Files) == 0 {
+		return c, err
 	}
+
 	// A listing that ran beside another shard may have missed the job and seen its files.
-	record, raw, err := read[jobRecord](ctx, f, jobPath)
-	if record != nil || err != nil || !files.has(manifestPath) {
-		return record, raw, err
+	c.Job, c.RawJob, err = read[jobRecord](ctx, f, jobPath)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return c, err
 	}
-	record, err = f.jobOfManifest(ctx)
-	return record, nil, err
+	if !c.Files.has(manifestPath) {
+		return c, nil
+	}
+	c.Job, err = f.jobOfManifest(ctx)
+	return c, err
 }
 
+// jobOfManifest returns as much of the job's record as its manifest holds.
 func (f folder) jobOfManifest(ctx context.Context) (*jobRecord, error) {
 	m, _, err := read[Manifest](ctx, f, manifestPath)
-	if err != nil && !errors.Is(err, errUnreadable) {
+	if err != nil && !absentOrDamaged(err) {
 		return nil, err
 	}
-	if m == nil && err == nil { // another shard has begun an update
+	if errors.Is(err, fs.ErrNotExist) { // another shard has begun an update
 		return nil, fmt.Errorf("%s: %w", f.at(jobPath), storage.ErrConflict)
 	}
 	if m == nil || m.Job == "" { // another tool's manifest.json does not make the folder ours
@@ -131,11 +150,17 @@ func (r *jobRecord) outputs() map[string]bool {
 	return names
 }
 
-// checkOwned refuses a folder with files that its job, which may be nil, cannot have written.
-func (f folder) checkOwned(files listing, job *jobRecord) error {
-	owned := job.outputs()
-	strays := files.strays(func(rel string) bool { return owned[rel] })
-	if len(strays) > 0 {
+// owns returns a test for the files that the job, which may be nil, can have written.
+func (r *jobRecord) owns() func(rel string) bool {
+	outputs := r.outputs()
+	return func(rel string) bool {
+		return outputs[rel] || rel == manifestPath || strings.HasPrefix(rel, workDir+"/")
+	}
+}
+
+// checkOwned refuses a folder with files that its job cannot have written.
+func (f folder) checkOwned(files listing, owns func(rel string) bool) error {
+	if strays := files.strays(owns); len(strays) > 0 {
 		return f.foreign(strays)
 	}
 	return nil

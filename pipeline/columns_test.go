@@ -29,7 +29,7 @@ func parquetOf[Row any](rows ...Row) string {
 func verified(t *testing.T, job Job) {
 	t.Helper()
 	for _, inputs := range [][]string{nil, {Write(t, t.TempDir(), "other.csv", "url\n")}} {
-		found, err := Verify(t.Context(), job.Out, VerifyOptions{Index: job.Index, Inputs: &inputs})
+		found, err := Verify(t.Context(), job.Out, VerifyOptions{Index: job.Index, Inputs: inputs})
 		if err != nil {
 			t.Fatalf("%v: %+v", err, found)
 		}
@@ -124,7 +124,7 @@ func TestPartitionValuesBelongToTheInput(t *testing.T) {
 	comparedAt := func(name string) int64 {
 		Check(t, os.Rename(job.Inputs[0], filepath.Join(root, name)))
 		job.Inputs = []string{filepath.Join(root, name)}
-		return Must(Verify(t.Context(), job.Out, VerifyOptions{Index: job.Index, Inputs: &job.Inputs})).Compared
+		return Must(Verify(t.Context(), job.Out, VerifyOptions{Index: job.Index, Inputs: job.Inputs})).Compared
 	}
 	Equal(t, "a copy without the key", comparedAt("copy"), 2)
 	Equal(t, "another value", comparedAt("date=2020-01-01"), 0)

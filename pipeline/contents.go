@@ -69,6 +69,9 @@ func (f *foundInput) hashBytesDuring(ctx context.Context, read func() error) err
 // A rowHash sums the URLs and times of an input's rows, whatever the batches that they come in.
 type rowHash struct{ *xxh3.Hasher }
 
+// newRowHash returns the hash of no rows.
+func newRowHash() *rowHash { return &rowHash{xxh3.New()} }
+
 // rowDigests returns what a batch adds to a rowHash, whether or not it has been decided.
 func rowDigests(pages *sources.Pages) []byte {
 	digests := make([]byte, 0, 8*len(pages.Times))
@@ -101,7 +104,7 @@ func hashRows(ctx context.Context, file *sources.File, in *audit.Input, layout *
 	}
 	defer corpus.Close()
 
-	hash := rowHash{xxh3.New()}
+	hash := newRowHash()
 	err = corpus.Scan(ctx, func(pages *sources.Pages) (bool, error) {
 		_, err := hash.Write(rowDigests(pages))
 		return true, err

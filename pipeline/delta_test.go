@@ -16,7 +16,8 @@ func TestDeltaTableOnS3ComesOutAsATable(t *testing.T) {
 	job.Inputs = []string{"s3://bucket/lake"}
 	job.Out = "s3://bucket/out"
 	server := s3fake.Start(t, s3fake.Quirks{PageSize: 2})
-	ctx := storage.With(t.Context(), storage.Options{CacheDir: t.TempDir()})
+	ctx := t.Context()
+	useNewStore(t)
 
 	data := Read(Repo("testdata/corpus/part-0.parquet"))
 	server.Put("lake/t/k=%2F/a b.parquet", []byte(data))
@@ -29,10 +30,10 @@ func TestDeltaTableOnS3ComesOutAsATable(t *testing.T) {
 	Equal(t, "problems", Must(Verify(ctx, job.Out, VerifyOptions{})).Problems, []string{})
 	Equal(t, "resumed", Must(Run(ctx, job)).Resumed, 1)
 
-	files := Must(sources.FindCorpus(ctx, storage.Released(ctx), []string{job.Out + "/kept"}))
+	files := Must(sources.FindCorpus(ctx, storage.Default, []string{job.Out + "/kept"}))
 	Equal(t, "files", len(files), 1)
 	Equal(t, "path", files[0].Rel, "t/k=%2F/a b.parquet")
 	Equal(t, "partition", files[0].Delta.Values(), map[string]string{"k": "/"})
-	commit := Must(storage.Released(ctx).ReadFile(ctx, job.Out+"/kept/t/"+delta.FirstCommit))
+	commit := Must(storage.Default.ReadFile(ctx, job.Out+"/kept/t/"+delta.FirstCommit))
 	Says(t, string(commit), fmt.Sprintf(`"stats":"{\"numRecords\":%d}"`, kept))
 }

@@ -33,7 +33,7 @@ func checkDestination(ctx context.Context, store *storage.Store, name string, in
 	}
 
 	for _, dir := range place.Above() {
-		if (folder{store, dir}).holdsRun(ctx) {
+		if (folder{store: store, dir: dir}).holdsRun(ctx) {
 			return usagef("%s is inside a run's folder, %s, which would then not verify: write elsewhere", shown, dir)
 		}
 	}
@@ -62,7 +62,7 @@ func indexParts(dir string) []string {
 
 // checkIndexDestination is checkDestination for an index, whose folder may hold its sources.
 func checkIndexDestination(ctx context.Context, store *storage.Store, dir string, inputs []string) error {
-	if (folder{store, dir}).holdsRun(ctx) {
+	if (folder{store: store, dir: dir}).holdsRun(ctx) {
 		return usagef("%s is a run's folder, which would then not verify: keep the index elsewhere", dir)
 	}
 	beside := func(input string) bool {

@@ -74,7 +74,7 @@ func TestRunRefusesAnOutThatOverlapsWhatItReads(t *testing.T) {
 	first := example(t)
 	first.Policy = Write(t, policies, "a.yaml", "overrides: overrides.csv\n")
 	Must(Run(ctx, first))
-	before := Must(store.List(ctx, first.Out))
+	before := Must(storage.Default.List(ctx, first.Out))
 
 	for says, spoil := range map[string]func(*Job){
 		"is inside the input": func(j *Job) {
@@ -90,7 +90,7 @@ func TestRunRefusesAnOutThatOverlapsWhatItReads(t *testing.T) {
 		job.Overwrite = true
 		spoil(&job)
 		Fails(t, errorOf(Run(ctx, job)), says)
-		Equal(t, says, Must(store.List(ctx, first.Out)), before)
+		Equal(t, says, Must(storage.Default.List(ctx, first.Out)), before)
 	}
 
 	how := FetchJob{Inputs: first.Inputs, Index: filepath.Join(first.Out, "index")}

@@ -73,7 +73,7 @@ func (d *Difference) merge(other *Difference) {
 }
 
 type differ struct {
-	DiffOptions
+	options   DiffOptions
 	folders   [2]folder
 	manifests [2]*Manifest
 	outputs   [2]map[string]storage.Sum // of each manifest, by path
@@ -86,15 +86,15 @@ type differ struct {
 
 // Diff compares the verdicts of two runs on the files that both have, and counts the others.
 func Diff(ctx context.Context, first, second string, options DiffOptions) (*Difference, error) {
-	options.Store = storage.Or(ctx, options.Store)
+	options.Store = cmp.Or(options.Store, storage.Default)
 	d := &differ{
-		DiffOptions: options,
-		folders:     [2]folder{{options.Store, first}, {options.Store, second}},
-		total:       newDifference(),
+		options: options,
+		folders: [2]folder{{store: options.Store, dir: first}, {store: options.Store, dir: second}},
+		total:   newDifference(),
 	}
 	compare := d.compareAll
 	if options.Write != "" {
-		if err := d.rowFile().checkFormat(); err != nil {
+		if err := checkRowFormat(options.Write, "the changed rows"); err != nil {
 			return nil, err
 		}
 		compare = d.compareAndWrite
@@ -127,12 +127,12 @@ func (d *differ) prepare(ctx context.Context) (err error) {
 		if err != nil {
 			return unmarked(err) // here it is a plain failure, not a check's result
 		}
-		if !slices.Contains(d.manifests[i].Settings.Write, sinks.Verdicts) {
+		if !d.manifests[i].Settings.writes(sinks.Verdicts) {
 			return fmt.Errorf("%s has no verdicts: run its job again with verdicts in --write", f)
 		}
 		d.outputs[i] = sumsByPath(d.manifests[i].Outputs)
 	}
-	d.inputs, err = newInputFinder(ctx, d.Store, d.Inputs)
+	d.inputs, err = newInputFinder(ctx, d.options.Store, d.options.Inputs)
 	if err != nil {
 		return err
 	}
@@ -143,19 +143,17 @@ func (d *differ) prepare(ctx context.Context) (err error) {
 	return d.pairInputs(ctx)
 }
 
-func (d *differ) rowFile() rowFile { return rowFile{name: d.Write, holds: "the changed rows"} }
-
 func (d *differ) checkTarget(ctx context.Context) error {
-	if d.Write == "" {
+	if d.options.Write == "" {
 		return nil
 	}
 	places := d.inputs.places(slices.Concat(d.manifests[0].Inputs, d.manifests[1].Inputs))
-	return checkDestination(ctx, d.Store, d.Write, append(places, d.folders[0].dir, d.folders[1].dir))
+	return checkDestination(ctx, d.options.Store, d.options.Write, append(places, d.folders[0].dir, d.folders[1].dir))
 }
 
 func (d *differ) compareAndWrite(ctx context.Context) error {
-	create, _ := format.WriterFor(d.Write)
-	return d.Store.Write(ctx, d.Write, "", func(w io.Writer) error {
+	create, _ := format.WriterFor(d.options.Write)
+	return d.options.Store.Write(ctx, d.options.Write, "", func(w io.Writer) error {
 		d.changes = create(w, changeFields)
 		if err := d.compareAll(ctx); err != nil {
 			return err
@@ -171,7 +169,7 @@ func (d *differ) compareAll(ctx context.Context) error {
 	}
 
 	inputs := d.manifests[1].Inputs
-	return searchInOrder(ctx, len(inputs), d.Workers, writers, func(n int, rows *rowQueue) rowSearch {
+	return searchInOrder(ctx, len(inputs), d.options.Workers, writers, func(n int, rows *rowQueue) rowSearch {
 		return &fileDiff{differ: d, found: newDifference(), n: n, in: &inputs[n], rows: rows}
 	})
 }

@@ -16,20 +16,20 @@ import (
 
 // A fileDiff compares the verdicts on one input, which it opens only if a row has changed.
 type fileDiff struct {
-	*differ
-	found *Difference
-	n     int
-	in    *audit.Input
-	input *sources.Cursor
-	hasID bool
-	rows  *rowQueue
+	differ *differ
+	found  *Difference
+	n      int
+	in     *audit.Input
+	input  *sources.Cursor
+	hasID  bool
+	rows   *rowQueue
 }
 
-func (f *fileDiff) addToTotal() { f.total.merge(f.found) }
+func (f *fileDiff) AddToTotal() { f.differ.total.merge(f.found) }
 
-func (f *fileDiff) search(ctx context.Context) error {
+func (f *fileDiff) Search(ctx context.Context) error {
 	var verdicts [2]*sources.Cursor
-	for side := range f.manifests {
+	for side := range f.differ.manifests {
 		rows, err := f.openVerdicts(ctx, side)
 		if err != nil {
 			return err
@@ -63,11 +63,11 @@ func (f *fileDiff) search(ctx context.Context) error {
 
 // openVerdicts fails unless the file has the checksum that its run's manifest gives.
 func (f *fileDiff) openVerdicts(ctx context.Context, side int) (*sources.Cursor, error) {
-	file, err := f.folders[side].checkedOutput(ctx, outputPath(f.in, sinks.Verdicts), f.outputs[side])
+	file, err := f.differ.folders[side].checkedOutput(ctx, outputPath(f.in, sinks.Verdicts), f.differ.outputs[side])
 	if err != nil {
 		return nil, err
 	}
-	prefix := f.manifests[side].Settings.ColumnPrefix
+	prefix := f.differ.manifests[side].Settings.ColumnPrefix
 	rows, err := sources.NewCursor(ctx, file, prefix+"keep", prefix+"reason", prefix+"decided_by")
 	if err != nil {
 		return nil, inFile(file.Name, err)
@@ -81,17 +81,17 @@ func brokenVerdicts(in *audit.Input, row int64, cause error) error {
 }
 
 func (f *fileDiff) openInput(ctx context.Context) error {
-	file, err := f.findInput(ctx, f.in)
+	file, err := f.differ.findInput(ctx, f.in)
 	if err != nil {
 		return fmt.Errorf("reading the URLs of %s: %w; if the corpus has moved, give --input", f.in.Path, err)
 	}
-	file = file.EscapedBy(f.manifests[0].Settings.CSVEscape)
-	id, err := file.Column(ctx, cmp.Or(f.IDColumn, "id"), f.in.URL)
+	file = file.EscapedBy(f.differ.manifests[0].Settings.CSVEscape)
+	id, err := file.Column(ctx, cmp.Or(f.differ.options.IDColumn, "id"), f.in.URL)
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.in.Path, err)
 	}
-	if id == "" && f.IDColumn != "" {
-		return fmt.Errorf("%s has no column %q: check --id-column", f.in.Path, f.IDColumn)
+	if id == "" && f.differ.options.IDColumn != "" {
+		return fmt.Errorf("%s has no column %q: check --id-column", f.in.Path, f.differ.options.IDColumn)
 	}
 	f.hasID = id != ""
 	var ids []string
@@ -107,8 +107,8 @@ func (f *fileDiff) openInput(ctx context.Context) error {
 
 // urlColumns lists the input's URL columns in either run.
 func (f *fileDiff) urlColumns() (columns []string) {
-	for _, m := range f.manifests {
-		for _, column := range append([]string{m.Settings.URLColumn}, m.Settings.MoreURLColumns...) {
+	for _, m := range f.differ.manifests {
+		for _, column := range m.Settings.URLColumns() {
 			if !slices.Contains(columns, column) {
 				columns = append(columns, column)
 			}
@@ -185,7 +185,7 @@ func (f *fileDiff) note(ctx context.Context, before, after *sources.Cursor) erro
 	f.found.Change = f.found.plus(change)
 	f.found.Reasons[reason] = f.found.Reasons[reason].plus(change)
 	f.found.Domains[domain] = f.found.Domains[domain].plus(change)
-	if f.changes == nil {
+	if f.differ.changes == nil {
 		return nil
 	}
 

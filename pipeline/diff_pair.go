@@ -35,6 +35,7 @@ type UnpairedFile struct {
 // An inputPair is what each run has at one path, or nil.
 type inputPair [2]*audit.Input
 
+// decidedRows counts the rows of an input, which may be nil, without its bad lines.
 func decidedRows(in *audit.Input) int64 {
 	if in == nil {
 		return 0
@@ -54,7 +55,7 @@ func (d *differ) pairInputs(ctx context.Context) error {
 	}
 	paths := slices.Sorted(maps.Keys(byPath))
 	likenesses := make([]likeness, len(paths))
-	err := ordered.Each(ctx, len(paths), 4*workersOr(d.Workers), func(ctx context.Context, i int) (err error) {
+	err := ordered.Each(ctx, len(paths), 4*workersOr(d.options.Workers), func(ctx context.Context, i int) (err error) {
 		likenesses[i], err = d.likenessOf(ctx, byPath[paths[i]])
 		return err
 	})

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/counts"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/origincache"
 	"github.com/robotsieve/robotsieve/robotsindex"
@@ -61,6 +62,11 @@ func DryRun(ctx context.Context, job Job) (*Plan, error) {
 		return nil, err
 	}
 	defer p.close()
+	if job.Out != "" {
+		if err := p.checkOut(ctx); err != nil {
+			return nil, err
+		}
+	}
 
 	mine := slices.Sorted(slices.Values(p.mine()))
 	result := &Plan{
@@ -78,7 +84,7 @@ func DryRun(ctx context.Context, job Job) (*Plan, error) {
 	samples := make([]audit.Counts, sampledFiles)
 	failures := make([]error, len(mine))
 
-	err = ordered.Each(ctx, len(mine), 4*p.Workers, func(ctx context.Context, n int) error {
+	err = ordered.Each(ctx, len(mine), 4*p.job.Workers, func(ctx context.Context, n int) error {
 		file := &p.files[mine[n]]
 		planned := &result.Files[n]
 		planned.Path = file.Rel
@@ -100,11 +106,11 @@ func DryRun(ctx context.Context, job Job) (*Plan, error) {
 		return nil, err
 	}
 
-	summary := result.addUp(samples, p.record.basis(), p.limits())
+	summary := result.addUp(samples, p.record.basis(), p.job.limits())
 	if err := errors.Join(failures...); err != nil {
 		return result, err
 	}
-	return result, enforce(p.limits(), summary, "sampled rows")
+	return result, enforce(p.job.limits(), summary, "sampled rows")
 }
 
 // addUp returns the summary of the sample.
@@ -138,7 +144,7 @@ func (p *plan) inspect(
 	ctx context.Context, file *sources.File, planned *PlannedFile, decider *origincache.Decider, sample *audit.Counts,
 ) error {
 	request := p.request()
-	request.FailOnBadLine = !p.SkipBad
+	request.FailOnBadLine = !p.job.SkipBad
 	corpus, err := sources.Open(ctx, file, request)
 	if err != nil {
 		return err
@@ -160,7 +166,7 @@ func (p *plan) inspect(
 		if err := decider.DecideRows(ctx, &pages.Rows); err != nil {
 			return false, err
 		}
-		sample.Merge(audit.Count(&pages.Rows))
+		sample.Merge(counts.OfBatch(&pages.Rows))
 		return sample.Rows().Read < sampledRows, nil
 	})
 }

@@ -23,8 +23,14 @@ type marked struct {
 
 func (m marked) Unwrap() []error { return []error{m.error, m.mark} }
 
-func usagef(format string, args ...any) error { return marked{fmt.Errorf(format, args...), ErrUsage} }
-func checkf(format string, args ...any) error { return marked{fmt.Errorf(format, args...), ErrCheck} }
+// withMark returns an error that reads as err, and that errors.Is also takes for mark.
+func withMark(err, mark error) error { return marked{err, mark} }
+
+// usagef is fmt.Errorf marked as ErrUsage.
+func usagef(format string, args ...any) error { return withMark(fmt.Errorf(format, args...), ErrUsage) }
+
+// checkf is fmt.Errorf marked as ErrCheck.
+func checkf(format string, args ...any) error { return withMark(fmt.Errorf(format, args...), ErrCheck) }
 
 // inFile says which input an error is about.
 func inFile(name string, err error) error {

@@ -24,7 +24,6 @@ func PagesFile(export string) string {
 // If the index has pages, those go to a second file, which PagesFile names.
 // It replaces no file but an earlier export that is not a source of the index.
 func ExportIndex(ctx context.Context, store *storage.Store, index, file string) (captures int64, err error) {
-	store = storage.Or(ctx, store)
 	if !strings.EqualFold(path.Ext(file), ".parquet") {
 		return 0, usagef("name a file that ends in .parquet: " +
 			"a robots.txt may hold any bytes, which text formats cannot")

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/robotsieve/robotsieve/internal/fetch"
@@ -31,7 +32,7 @@ type FetchJob struct {
 	Shard, Shards int
 	// OnRead hears of the reading of the corpus, and OnProgress of the asking that follows.
 	// Each, if set, is called often, but never twice at once.
-	OnRead     func(Progress)
+	OnRead     func(meterProgress)
 	OnProgress func(fetch.Progress)
 	// Store, if set, is how files are reached.
 	Store *storage.Store
@@ -43,7 +44,7 @@ func Fetch(ctx context.Context, job FetchJob) (*fetch.Result, error) {
 	if err := job.check(); err != nil {
 		return nil, err
 	}
-	store := storage.Or(ctx, job.Store).ForProcesses(job.Shards)
+	store := cmp.Or(job.Store, storage.Default).ForProcesses(job.Shards)
 	if err := checkIndexDestination(ctx, store, job.Index, job.Inputs); err != nil {
 		return nil, err
 	}
@@ -56,11 +57,12 @@ func Fetch(ctx context.Context, job FetchJob) (*fetch.Result, error) {
 		return nil, err
 	}
 
-	m := &meter{report: job.OnRead, now: Progress{TotalFiles: len(files)}}
+	var bytes int64
 	for i := range files {
-		m.now.TotalBytes += max(files[i].Size, 0)
+		bytes += max(files[i].Size, 0)
 	}
-	m.add(0, 0, 0)
+	m := newMeter(job.OnRead)
+	m.start(len(files), bytes)
 
 	return fetch.Run(ctx, fetch.Job{
 		Options:    job.Options,

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,8 +23,8 @@ const fetchedDir = "fetched"
 // If Out already holds a run on what this same fetch got, the result is nil and nothing is asked: newer captures
 // would make it another job. An update always asks.
 func FetchFor(ctx context.Context, run *Job, how FetchJob) (*fetch.Result, error) {
-	store := storage.Or(ctx, run.Store)
-	if err := run.prepareFetch(ctx, store, how.DryRun); err != nil {
+	store := cmp.Or(run.Store, storage.Default)
+	if err := prepareFetch(ctx, run, store, how.DryRun); err != nil {
 		return nil, err
 	}
 	how.Inputs = run.Inputs
@@ -34,7 +35,7 @@ func FetchFor(ctx context.Context, run *Job, how FetchJob) (*fetch.Result, error
 	how.SkipBad = run.SkipBad
 	how.Workers = run.Workers
 	how.Store = store
-	run.unasked = unaskedServices(how.Options)
+	run.FetchFrom = unaskedServices(how.Options)
 	if how.DryRun {
 		return Fetch(ctx, how)
 	}
@@ -43,7 +44,7 @@ func FetchFor(ctx context.Context, run *Job, how FetchJob) (*fetch.Result, error
 	if err != nil {
 		return nil, err
 	}
-	done, err := run.restsOn(ctx, store, receipt)
+	done, err := restsOn(ctx, run, store, receipt)
 	if done || err != nil {
 		return nil, err
 	}
@@ -56,13 +57,14 @@ func FetchFor(ctx context.Context, run *Job, how FetchJob) (*fetch.Result, error
 }
 
 // prepareFetch names the index, and refuses a run that is wrong before hours go into its fetch.
-func (j *Job) prepareFetch(ctx context.Context, store *storage.Store, dryRun bool) error {
+func prepareFetch(ctx context.Context, j *Job, store *storage.Store, dryRun bool) error {
 	switch {
 	case len(j.Robots) > 0:
 		return usagef("--fetch fills an index that lasts, and --robots makes one that does not: " +
 			"put those captures into the index with filter index add")
 	case j.Shards > 0:
-		return usagef("with --fetch, each --shard would see another index: run filter fetch for every shard, and when all are done, filter run")
+		return usagef("with --fetch, each --shard would see another index: " +
+			"run filter fetch for every shard, and when all are done, filter run")
 	case j.Out == "" && !dryRun:
 		return usagef("name the output folder with --out")
 	}
@@ -81,11 +83,7 @@ func (j *Job) prepareFetch(ctx context.Context, store *storage.Store, dryRun boo
 		}
 		j.Index = storage.Join(cache, corpusName(j.Inputs, j.FilesFrom))
 	}
-	if err := j.check(); err != nil {
-		return err
-	}
-	_, err := j.kinds()
-	return err
+	return j.Validate()
 }
 
 // corpusName gives each corpus an index of its own, so that the fetch for one does not change the job of another.
@@ -133,7 +131,7 @@ func (j *FetchJob) receiptName(ctx context.Context) (string, error) {
 }
 
 // restsOn reports whether Out holds a run, finished or not, on the index that a receipt names.
-func (j *Job) restsOn(ctx context.Context, store *storage.Store, receipt string) (bool, error) {
+func restsOn(ctx context.Context, j *Job, store *storage.Store, receipt string) (bool, error) {
 	if j.Overwrite || j.Update {
 		return false, nil
 	}
@@ -145,16 +143,11 @@ func (j *Job) restsOn(ctx context.Context, store *storage.Store, receipt string)
 		return false, err
 	}
 
-	out := folder{store, j.Out}
-	files, err := out.list(ctx)
+	held, err := folder{store: store, dir: j.Out}.readContents(ctx)
 	if err != nil {
 		return false, err
 	}
-	earlier, _, err := earlierJob(ctx, out, files)
-	if earlier == nil || err != nil {
-		return false, err
-	}
-	return earlier.Settings.Index == string(identity), nil
+	return held.Job != nil && held.Job.Settings.Index == string(identity), nil
 }
 
 func writeReceipt(ctx context.Context, store *storage.Store, dir, receipt string) error {

@@ -3,49 +3,73 @@ package pipeline
 import (
 	"context"
 	"crypto/sha256"
-	"fmt"
 	"io"
 	"os"
 	"slices"
 
-	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/batch"
+	"github.com/robotsieve/robotsieve/internal/counts"
 	"github.com/robotsieve/robotsieve/internal/format/table"
-	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
 )
 
 // A fileRun is one input on its way through.
 type fileRun struct {
-	*runner
-	n           int    // the input's place in the job
+	runner *runner // for what the inputs share
+
+	out      folder
+	listed   listing // what out held when the run began
+	settings *Settings
+	target   *sinks.Target
+	request  sources.Request
+	skipBad  bool
+
+	n     int // the input's place in the job
+	file  *sources.File
+	found *foundInput
+	input *audit.Input
+
 	doneReading func() // called once only the waiting for storage is left
 	metered     int64  // how many of the input's bytes the meter has been told of
 
 	// These are of the latest pass.
 	flow    flow
-	ledger  *audit.Ledger
+	counter *counts.Counter
 	choice  choice
 	rows    *rowHash // nil if the input is known by its bytes
 	spanned int64    // of the input's bytes, by the batches that are written
 }
 
-func (f *fileRun) file() *sources.File { return &f.files[f.n] }
-func (f *fileRun) input() *audit.Input { return &f.record.Inputs[f.n] }
+func newFileRun(r *runner, p *plan, n int, doneReading func()) *fileRun {
+	return &fileRun{
+		runner:      r,
+		out:         p.out,
+		listed:      r.listed,
+		settings:    &p.record.Settings,
+		target:      &p.target,
+		request:     p.request(),
+		skipBad:     p.job.SkipBad,
+		n:           n,
+		file:        &p.files[n],
+		found:       p.found[n],
+		input:       &p.record.Inputs[n],
+		doneReading: doneReading,
+	}
+}
 
 // runFile calls doneReading once only the waiting for storage is left.
 func (r *runner) runFile(ctx context.Context, i int, doneReading func()) error {
-	f := &fileRun{runner: r, n: i, doneReading: doneReading}
-	defer func() { r.meter.add(max(f.file().Size-f.metered, 0), 0, 1) }()
+	f := newFileRun(r, r.plan, i, doneReading)
+	defer func() { r.meter.add(max(f.file.Size-f.metered, 0), 0, 1) }()
 
 	switch {
 	case r.rehearsing:
-		return f.pass(ctx, &r.target, (*sinks.Target).Create, func() error {
-			return r.gathered.add(i, &receipt{Counts: f.ledger.Counts})
+		return f.pass(ctx, f.target, (*sinks.Target).Create, func() error {
+			return r.gathered.add(i, &receipt{Counts: f.counter.Counts})
 		})
 	case r.changes != nil:
 		return f.updateFile(ctx)
@@ -54,7 +78,7 @@ func (r *runner) runFile(ctx context.Context, i int, doneReading func()) error {
 }
 
 func (f *fileRun) writeAll(ctx context.Context) error {
-	return f.pass(ctx, &f.target, (*sinks.Target).Create, func() error { return f.publish(ctx, nil) })
+	return f.pass(ctx, f.target, (*sinks.Target).Create, func() error { return f.publish(ctx, nil) })
 }
 
 // A starter starts the outputs of an input, to be stored or only summed.
@@ -64,14 +88,14 @@ type starter func(*sinks.Target, context.Context, batch.Names) (*sinks.Files, er
 func (f *fileRun) pass(ctx context.Context, target *sinks.Target, start starter, end func() error) error {
 	scratch := f.out.scratch()
 	defer os.RemoveAll(scratch)
-	f.ledger = f.newLedger(scratch)
+	f.counter = f.runner.newCounter(scratch)
 	f.choice = choice{sha256.New()}
 	f.spanned = 0
 
 	// The row groups of the verdicts follow the batches, and must not show that a pass left kept and dropped out.
-	request := f.request()
+	request := f.request
 	request.AsIfCopying = slices.ContainsFunc(f.target.Kinds, followsChoice)
-	corpus, err := sources.Open(ctx, f.file(), request)
+	corpus, err := sources.Open(ctx, f.file, request)
 	if err != nil {
 		return err
 	}
@@ -79,7 +103,7 @@ func (f *fileRun) pass(ctx context.Context, target *sinks.Target, start starter,
 	if err := target.CheckColumns(corpus.Columns()); err != nil {
 		return err
 	}
-	outputs, err := start(target.Carrying(corpus.CarriedFields()), ctx, f.file().Names)
+	outputs, err := start(target.Carrying(corpus.CarriedFields()), ctx, f.file.Names)
 	if err != nil {
 		return err
 	}
@@ -87,14 +111,14 @@ func (f *fileRun) pass(ctx context.Context, target *sinks.Target, start starter,
 
 	f.flow = flow{
 		corpus:  corpus,
-		decider: f.decider,
+		decider: f.runner.decider,
 		count:   f.count,
 		outputs: outputs,
 	}
 	if err := f.filterAndHash(ctx); err != nil {
 		return err
 	}
-	if err := f.Store.CheckUnchanged(ctx, f.file().Info); err != nil {
+	if err := f.out.store.CheckUnchanged(ctx, f.file.Info); err != nil {
 		return err
 	}
 	return end()
@@ -102,28 +126,28 @@ func (f *fileRun) pass(ctx context.Context, target *sinks.Target, start starter,
 
 // filterAndHash also takes the hash by which the input is known later.
 func (f *fileRun) filterAndHash(ctx context.Context) error {
-	found := f.found[f.n]
+	found := f.found
 	switch {
-	case f.rehearsing:
+	case f.runner.rehearsing:
 	case found.hashesBytes(len(carrying(f.target.Kinds)) > 0):
 		return found.hashBytesDuring(ctx, func() error { return f.filter(ctx) })
 	default:
-		f.rows = &rowHash{xxh3.New()}
+		f.rows = newRowHash()
 	}
 	return f.filter(ctx)
 }
 
 // identity is that of the input as the latest pass read it.
 func (f *fileRun) identity() identity {
-	read := f.found[f.n].identity
+	read := f.found.identity
 	if f.rows != nil {
-		read.Contents = f.rows.contents(audit.Columns(f.flow.corpus.Chosen), &f.Layout)
+		read.Contents = f.rows.contents(audit.Columns(f.flow.corpus.Chosen), &f.settings.Layout)
 	}
 	return read
 }
 
 func (f *fileRun) count(ctx context.Context, pages *sources.Pages) error {
-	return f.ledger.Add(ctx, &pages.Rows)
+	return f.counter.Add(ctx, &pages.Rows)
 }
 
 // filter takes every batch of the input through the flow.
@@ -131,56 +155,45 @@ func (f *fileRun) filter(ctx context.Context) error {
 	corpus := f.flow.corpus
 	outputs := f.flow.outputs
 	var reject func([]byte) error
-	if f.SkipBad {
+	if f.skipBad {
 		reject = outputs.Reject
 	}
 	if err := corpus.Start(outputs.Outputs(), reject); err != nil {
 		return err
 	}
 
-	err := ordered.Run(ctx, f.budget, func() (ordered.Task, error) {
-		batch, err := corpus.Next()
-		if err != nil {
-			return ordered.Task{}, err
-		}
-		return f.task(batch), nil
-	})
-	if err != nil {
+	if _, err := sources.EachBatch(ctx, corpus.Reader, f.runner.budget, f.task); err != nil {
 		return err
 	}
-
-	f.ledger.Rejected = outputs.RejectedLines()
-	read := f.ledger.Rows().Read
-	if stated := corpus.Rows(); stated >= 0 && read != stated {
-		return fmt.Errorf("%d rows were read where the footer gives %d: fetch or write the file again", read, stated)
-	}
+	f.counter.Rejected = outputs.RejectedLines()
 	return corpus.Finish()
 }
 
-// task waits for a batch's bytes, and only then takes one of the workers.
-func (f *fileRun) task(batch table.Batch) ordered.Task {
+// task takes one of the workers only once the batch's bytes have arrived.
+func (f *fileRun) task(batch table.Batch) sources.BatchTask {
 	var write func() error
 	var rows int64
 	var marks, digests []byte
 
-	work := func(ctx context.Context) (err error) {
-		if err := batch.Load(ctx); err != nil {
-			return err
-		}
-		pages := <-f.idle
-		defer func() { f.idle <- pages }()
+	work := func(ctx context.Context) (_ int, err error) {
+		pages := <-f.runner.idle
+		defer func() { f.runner.idle <- pages }()
 		if err := ctx.Err(); err != nil {
-			return err
+			return 0, err
 		}
 		write, err = f.flow.filterBatch(ctx, batch, pages)
+		if err != nil {
+			return 0, err
+		}
+
 		rows = int64(len(pages.URLs))
-		if err == nil && rows > 0 && slices.ContainsFunc(f.target.Kinds, followsChoice) {
+		if rows > 0 && slices.ContainsFunc(f.target.Kinds, followsChoice) {
 			marks = marksOf(&pages.Rows)
 		}
-		if err == nil && f.rows != nil {
+		if f.rows != nil {
 			digests = rowDigests(pages)
 		}
-		return err
+		return len(pages.URLs), nil
 	}
 
 	commit := func() error {
@@ -194,42 +207,42 @@ func (f *fileRun) task(batch table.Batch) ordered.Task {
 		_, _ = f.choice.Write(marks)             // a hash takes all
 		if f.spanned >= f.metered+batch.Span() { // a second pass is no progress
 			f.metered = f.spanned
-			f.meter.add(batch.Span(), rows, 0)
+			f.runner.meter.add(batch.Span(), rows, 0)
 		}
 		return nil
 	}
-	return ordered.Task{Weight: batch.Weight(), Work: work, Commit: commit, Release: batch.Release}
+	return sources.BatchTask{Work: work, Commit: commit}
 }
 
 // publish stores the outputs and the counts by origin, and then the receipt that points to them.
 // The receipt also lists the spared outputs, which are stored already.
 func (f *fileRun) publish(ctx context.Context, spared []audit.Output) error {
-	in := f.input()
+	in := f.input
 	done := &receipt{
 		Format:   receiptFormat,
-		Settings: f.record.Settings,
+		Settings: *f.settings,
 		Columns:  audit.Columns(f.flow.corpus.Chosen),
-		Counts:   f.ledger.Counts,
+		Counts:   f.counter.Counts,
 		identity: f.identity(),
 		Choice:   f.choice.String(),
 	}
-	origins := f.out.at(statePath(in, ".origins"))
+	origins := f.out.at(originsPath(in))
 	writeOrigins := func(w io.Writer) (err error) {
 		defer f.doneReading()
-		done.Origins, err = f.gathered.cache.WriteOrigins(ctx, f.ledger, origins, w)
+		done.Origins, err = f.counter.WriteOrigins(ctx, w)
 		return err
 	}
 
 	if err := f.removeStale(ctx); err != nil {
 		return err
 	}
-	f.published.Store(true)
+	f.runner.published.Store(true)
 	var both errgroup.Group
 	both.Go(func() (err error) {
 		done.Outputs, err = commitOutputs(f.flow.outputs)
 		return err
 	})
-	both.Go(func() error { return f.Store.Write(ctx, origins, f.out.temp(), writeOrigins) })
+	both.Go(func() error { return f.out.store.Write(ctx, origins, f.out.temp(), writeOrigins) })
 	if err := both.Wait(); err != nil {
 		return err
 	}
@@ -240,31 +253,31 @@ func (f *fileRun) publish(ctx context.Context, spared []audit.Output) error {
 		return err
 	}
 
-	if f.changes != nil {
-		if err := f.changes.writePart(ctx, f.file(), *in, done); err != nil {
+	if f.runner.changes != nil {
+		if err := f.runner.changes.writePart(ctx, f.file, *in, done); err != nil {
 			return err
 		}
 	}
-	if err := f.out.write(ctx, statePath(in, ".json"), marshal(done)); err != nil {
+	if err := f.out.write(ctx, checkpointPath(in), marshal(done)); err != nil {
 		return err
 	}
-	return f.gathered.add(f.n, done)
+	return f.runner.gathered.add(f.n, done)
 }
 
 // removeStale removes the receipt of the outputs that are about to be replaced, and then
 // what an earlier attempt kept of the input, if this one writes nothing in its place.
 func (f *fileRun) removeStale(ctx context.Context) error {
-	if old := statePath(f.input(), ".json"); f.listed.has(old) {
-		if err := f.Store.Remove(ctx, f.out.at(old)); err != nil {
+	if old := checkpointPath(f.input); f.listed.has(old) {
+		if err := f.out.store.Remove(ctx, f.out.at(old)); err != nil {
 			return err
 		}
 	}
 
-	rel := sinks.Kept.Path(f.file().Names)
-	if !f.target.SkipEmpty || f.ledger.Rows().Kept > 0 || !f.listed.has(rel) {
+	rel := sinks.Kept.Path(f.file.Names)
+	if !f.target.SkipEmpty || f.counter.Rows().Kept > 0 || !f.listed.has(rel) {
 		return nil
 	}
-	return f.Store.Remove(ctx, f.out.at(rel))
+	return f.out.store.Remove(ctx, f.out.at(rel))
 }
 
 // commitOutputs stores the outputs of an input, and lists them as the manifest does.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/robotsieve/robotsieve/audit"
@@ -19,7 +20,7 @@ func (f folder) manifest(ctx context.Context) (*Manifest, error) {
 	switch {
 	case errors.Is(err, errUnreadable):
 		return nil, checkf("%w", err)
-	case err == nil && m == nil:
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, checkf("%s is missing, so the run is not whole: "+
 			"run the job again, or filter report for a sharded one", f.at(manifestPath))
 	}

@@ -25,10 +25,15 @@ import (
 // which may be mended or left out without making it another job. update.go has the order of an update.
 const (
 	workDir       = ".work"
+	filesDir      = workDir + "/files"
+	locksDir      = workDir + "/locks"
+	updateDir     = workDir + "/update"
 	jobPath       = workDir + "/job.json"
 	overridesPath = workDir + "/overrides.csv"
 	shardsPath    = workDir + "/shards.json"
 	reportDir     = "report"
+	summaryPath   = reportDir + "/" + audit.SummaryName
+	changesPath   = reportDir + "/changes.parquet"
 	manifestPath  = "manifest.json"
 )
 
@@ -87,7 +92,7 @@ func (l listing) hasAll(outputs []audit.Output) bool {
 // strays returns the files that ours does not accept, sorted.
 func (l listing) strays(ours func(rel string) bool) (strays []string) {
 	for rel := range l {
-		if !strings.HasPrefix(rel, workDir+"/") && rel != manifestPath && !ours(rel) {
+		if !ours(rel) {
 			strays = append(strays, rel)
 		}
 	}

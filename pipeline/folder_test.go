@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -9,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -115,10 +113,10 @@ func TestOverwriteSparesTheEarlierRunUnlessTheJobIsGood(t *testing.T) {
 		job := example(t)
 		Must(Run(ctx, job))
 		spoil(&job)
-		before := Must(store.List(ctx, job.Out))
+		before := Must(storage.Default.List(ctx, job.Out))
 		job.Overwrite = true
 		Fails(t, errorOf(Run(ctx, job)), says)
-		Equal(t, says, Must(store.List(ctx, job.Out)), before)
+		Equal(t, says, Must(storage.Default.List(ctx, job.Out)), before)
 	}
 }
 
@@ -137,7 +135,7 @@ func TestOverwriteCanBeKilledAtAnyCall(t *testing.T) {
 	for failing := int32(1); !finished; failing += 5 {
 		job.Out = t.TempDir()
 		Check(t, os.CopyFS(job.Out, os.DirFS(first.Out)))
-		_, err := Run(crashingAt(t.Context(), failing), job)
+		_, err := Run(t.Context(), withFault(job, failAt(new(atomic.Int32), failing, true)))
 		finished = err == nil
 		if _, err := os.Stat(filepath.Join(job.Out, manifestPath)); err == nil {
 			Must(Verify(t.Context(), job.Out, VerifyOptions{}))
@@ -147,17 +145,6 @@ func TestOverwriteCanBeKilledAtAnyCall(t *testing.T) {
 		Equal(t, "files", Sums(t.Context(), job.Out), want)
 		Equal(t, "a file that no run wrote", Read(job.Out, ".work/mine.txt"), "mine")
 	}
-}
-
-// crashingAt fails every storage call from one on.
-func crashingAt(ctx context.Context, failing int32) context.Context {
-	var calls atomic.Int32
-	return storage.With(ctx, storage.Options{Fault: func(string, string) error {
-		if calls.Add(1) >= failing {
-			return syscall.ENOSPC
-		}
-		return nil
-	}})
 }
 
 func TestTheLimitOnGroupsHoldsForTheRun(t *testing.T) {
@@ -175,9 +162,6 @@ func TestTheLimitOnGroupsHoldsForTheRun(t *testing.T) {
 	job.Write = []string{"none"}
 	Fails(t, errorOf(Run(t.Context(), job)), `column "key" has more than 10,000 values`)
 }
-
-// store is how the tests themselves look at files.
-var store = storage.New(storage.Options{})
 
 func TestALinkFromTheOutputToTheCorpusIsRefused(t *testing.T) {
 	job := example(t)

@@ -21,7 +21,7 @@ func TestFixturesAreFrozen(t *testing.T) {
 		"run-3":   "16b974d6019caa3468a800bff7ee1135f064409d81cfbe71a8a5c09e8503a6e9",
 	} {
 		var sums []byte
-		for _, entry := range Must(store.List(t.Context(), Repo("testdata/formats/"+name))) {
+		for _, entry := range Must(storage.Default.List(t.Context(), Repo("testdata/formats/"+name))) {
 			sums = fmt.Appendf(sums, "%s  %s\n", storage.SumOf([]byte(Read(entry.Name))).SHA256, entry.Rel)
 		}
 		Equal(t, name, storage.SumOf(sums).SHA256, want)
@@ -70,7 +70,7 @@ func (r releasedRun) checkEveryCommand(t *testing.T) {
 	Equal(t, "files", Must(Verify(ctx, out, VerifyOptions{})).Files, 8)
 
 	// Verify is given no policy, and has to take the one that the run recorded.
-	options := VerifyOptions{Index: job.Index, Inputs: &job.Inputs}
+	options := VerifyOptions{Index: job.Index, Inputs: job.Inputs}
 	found := Must(Verify(ctx, out, options))
 	Equal(t, "kept rows", found.Redecided, r.kept)
 	Equal(t, "compared rows", found.Compared == 14, !found.OtherIndex)
@@ -90,7 +90,7 @@ func (r releasedRun) checkEveryCommand(t *testing.T) {
 	Equal(t, "domains", summary.Domains.Count, 8)
 	Equal(t, "kept rows in the report", summary.Rows.Kept, r.kept)
 	if r.siteFiles {
-		checkSiteFileCounts(t, summary)
+		checkSiteFileCounts(t, summary.Summary)
 	}
 	Must(Verify(ctx, out, options))
 
@@ -98,7 +98,7 @@ func (r releasedRun) checkEveryCommand(t *testing.T) {
 	job.Write = nil
 	if update := checkUpdate(t, job).Update; r.rules < rulesVersion {
 		Equal(t, "changed inputs", update.Changed, []string{})
-		Equal(t, "changes", update.Changes, &Change{})
+		Equal(t, "changes", update.Changes, &UpdateChanges{})
 	}
 }
 

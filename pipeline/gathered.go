@@ -23,7 +23,6 @@ type gathered struct {
 	done    []bool
 	origins []int64 // the sizes of the files
 	outputs []audit.Output
-	cache   audit.OriginCache // of the inputs that this process ran
 }
 
 func newGathered(job *jobRecord) *gathered {
@@ -38,9 +37,6 @@ func newGathered(job *jobRecord) *gathered {
 // errTooManyGroups marks the failure of a whole run, where other errors are those of one input.
 var errTooManyGroups = errors.New("too many groups")
 
-// limitsGroups is false for a run of an early release, which limited the groups of each file alone.
-func (g *gathered) limitsGroups() bool { return g.job.Settings.Rules >= 2 }
-
 func (g *gathered) add(i int, r *receipt) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -52,8 +48,8 @@ func (g *gathered) add(i int, r *receipt) error {
 	g.origins[i] = r.Origins
 	g.outputs = append(g.outputs, r.Outputs...)
 
-	if err := g.counts.CheckGroups(); err != nil && g.limitsGroups() {
-		return marked{err, errTooManyGroups}
+	if err := g.counts.CheckGroups(); err != nil && g.job.Settings.limitsGroups() {
+		return withMark(err, errTooManyGroups)
 	}
 	return nil
 }
@@ -65,7 +61,10 @@ func (g *gathered) load(ctx context.Context, f folder, files listing, inputs []i
 			return nil
 		}
 		r, err := f.receiptOf(ctx, files, g.job, &g.job.Inputs[inputs[n]])
-		if r == nil {
+		if errors.Is(err, errNoCheckpoint) {
+			return nil
+		}
+		if err != nil {
 			return err
 		}
 		return g.add(inputs[n], r)

@@ -4,6 +4,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
@@ -156,8 +157,14 @@ func (f *foundInput) compare(ctx context.Context, was pastInput) (likeness, erro
 func (f folder) pastInput(ctx context.Context, settings *Settings, in *audit.Input) (pastInput, error) {
 	was := pastInput{identity: identityOf(in), in: in, layout: &settings.Layout}
 	r, err := f.readReceipt(ctx, in)
-	if r != nil && r.Contents == in.Contents { // otherwise a later job wrote it
+	if errors.Is(err, errNoCheckpoint) {
+		return was, nil
+	}
+	if err != nil {
+		return was, err
+	}
+	if r.Contents == in.Contents { // otherwise a later job wrote it
 		was.identity = r.past(in).identity
 	}
-	return was, err
+	return was, nil
 }

@@ -96,7 +96,7 @@ func TestEveryCommandSeesAnEditThatKeepsTheSizeAndTheDate(t *testing.T) {
 		result := checkUpdate(t, job)
 		Equal(t, "the fingerprint", result.Provenance.Inputs[0].Fingerprint, first.Fingerprint)
 		Equal(t, "the update", result.Update, &Update{
-			New: []string{}, Changed: []string{c.name}, Removed: []string{}, Changes: &Change{},
+			New: []string{}, Changed: []string{c.name}, Removed: []string{}, Changes: &UpdateChanges{},
 		})
 		Equal(t, "kept of the site", Must(Site(ctx, job.Out, "no.example", SiteOptions{})).Kept, 0)
 	}
@@ -117,7 +117,7 @@ func TestACopyIsTheSameForEveryCommand(t *testing.T) {
 			Write(t, job.Inputs[0], c.name, longFile(t, c.name, false))
 
 			Equal(t, "site", Must(Site(ctx, job.Out, "no.example", SiteOptions{Inputs: job.Inputs})).Dropped, 1500)
-			options := VerifyOptions{Index: job.Index, Inputs: &job.Inputs}
+			options := VerifyOptions{Index: job.Index, Inputs: job.Inputs}
 			Equal(t, "verify", Must(Verify(ctx, job.Out, options)).Compared, 3000)
 			other := job
 			other.Write = nil
@@ -132,7 +132,7 @@ func TestACopyIsTheSameForEveryCommand(t *testing.T) {
 			job.Update = true
 			Equal(t, "the update", Must(Run(ctx, job)).Update, &Update{
 				New: []string{}, Changed: []string{}, Removed: []string{},
-				DecidedAgain: true, Changes: &Change{NowDropped: 1500},
+				DecidedAgain: true, Changes: &UpdateChanges{NowDropped: 1500},
 			})
 		}
 	}
@@ -140,13 +140,14 @@ func TestACopyIsTheSameForEveryCommand(t *testing.T) {
 
 func TestARunOnS3KnowsALocalCopy(t *testing.T) {
 	s3fake.Start(t, s3fake.Quirks{})
-	ctx := storage.With(t.Context(), storage.Options{CacheDir: t.TempDir()})
+	ctx := t.Context()
+	useNewStore(t)
 	local := jobOnLongFile(t, "a.parquet")
 	Must(Run(ctx, local))
 	remote := local
 	remote.Inputs = []string{"s3://bucket/corpus"}
 	remote.Out = t.TempDir()
-	Check(t, storage.Released(ctx).WriteFile(ctx, "s3://bucket/corpus/a.parquet", "", longFile(t, "a.parquet", false)))
+	Check(t, storage.Default.WriteFile(ctx, "s3://bucket/corpus/a.parquet", "", longFile(t, "a.parquet", false)))
 	Must(Run(ctx, remote))
 
 	Equal(t, "rows compared", Must(Diff(ctx, local.Out, remote.Out, DiffOptions{})).Rows, 3000)
@@ -189,7 +190,7 @@ func TestAnUntouchedInputIsNotReadAgain(t *testing.T) {
 			}
 			return nil
 		}
-		Must(Run(storage.With(t.Context(), storage.Options{Fault: watch}), job))
+		Must(Run(t.Context(), withFault(job, watch)))
 		return count
 	}
 	ofFingerprint := reads()
@@ -203,7 +204,8 @@ func TestAnUntouchedInputIsNotReadAgain(t *testing.T) {
 
 func TestRowsWithSeveralURLsAreKnownByAllOfThem(t *testing.T) {
 	s3fake.Start(t, s3fake.Quirks{})
-	ctx := storage.With(t.Context(), storage.Options{CacheDir: t.TempDir()})
+	ctx := t.Context()
+	useNewStore(t)
 	const row = `{"url":["https://ok.example/","https://no.example/"],` +
 		`"image":"https://ok.example/%d","date":"2026-12-01"}`
 	job := jobOnLongFile(t, "a.jsonl")
@@ -211,7 +213,7 @@ func TestRowsWithSeveralURLsAreKnownByAllOfThem(t *testing.T) {
 	job.Inputs = []string{"s3://bucket/corpus"}
 	job.URLColumn = "url"
 	job.MoreURLColumns = []string{"image"}
-	Check(t, storage.Released(ctx).WriteFile(ctx, "s3://bucket/corpus/a.jsonl", "", fmt.Appendf(nil, row, 1)))
+	Check(t, storage.Default.WriteFile(ctx, "s3://bucket/corpus/a.jsonl", "", fmt.Appendf(nil, row, 1)))
 	Must(Run(ctx, job))
 
 	Write(t, options.Inputs[0], "a.jsonl", fmt.Sprintf(row, 1))
@@ -298,7 +300,8 @@ func TestApplyRedoesOnlyWhatChanged(t *testing.T) {
 // The hash of rows is taken in the run and again from a copy, which choose their columns in different ways.
 func TestRowsWhoseKeysVaryAreKnownInACopy(t *testing.T) {
 	s3fake.Start(t, s3fake.Quirks{})
-	ctx := storage.With(t.Context(), storage.Options{CacheDir: t.TempDir()})
+	ctx := t.Context()
+	useNewStore(t)
 	const undated = `{"url":"https://ok.example/"}` + "\n"
 	for name, text := range map[string]string{
 		"a nested URL": oneRow + `{"metadata":{"url":"https://no.example/"},"date":"2026-12-01"}` + "\n",
@@ -310,7 +313,7 @@ func TestRowsWhoseKeysVaryAreKnownInACopy(t *testing.T) {
 		job.Inputs = []string{"s3://bucket/corpus"}
 		job.AssumeTime = "2026-12-02"
 		job.SkipBad = true
-		Check(t, storage.Released(ctx).WriteFile(ctx, "s3://bucket/corpus/a.jsonl", "", []byte(text)))
+		Check(t, storage.Default.WriteFile(ctx, "s3://bucket/corpus/a.jsonl", "", []byte(text)))
 		want := Must(Run(ctx, job)).Rows
 
 		options := SiteOptions{Inputs: []string{Write(t, t.TempDir(), "a.jsonl", text)}}

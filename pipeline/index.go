@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -40,7 +41,7 @@ type IndexJob struct {
 
 // AddToIndex creates or extends an index. If it fails, the index is as it was.
 func AddToIndex(ctx context.Context, job IndexJob) (added robotsindex.Added, err error) {
-	job.Store = storage.Or(ctx, job.Store).ForProcesses(job.Shards)
+	job.Store = cmp.Or(job.Store, storage.Default).ForProcesses(job.Shards)
 	if job.FilesFrom != "" {
 		listed, err := readList(ctx, job.Store, job.FilesFrom)
 		if err != nil {
@@ -66,14 +67,13 @@ func AddToIndex(ctx context.Context, job IndexJob) (added robotsindex.Added, err
 		return added, err
 	}
 
-	m.now = job.work(found)
-	m.add(0, 0, 0)
+	m.start(job.work(found))
 	return robotsindex.Add(ctx, job.Index, found, options)
 }
 
 // meterReading returns a meter that hears of what is read, as the caller's OnRead does.
 func (j *IndexJob) meterReading() *meter {
-	m := &meter{report: j.OnProgress}
+	m := meterFor(j.OnProgress)
 	onRead := j.OnRead
 	j.OnRead = func(bytes int64, files int) {
 		m.add(bytes, 0, files)
@@ -103,21 +103,18 @@ func (j *IndexJob) buildOptions(ctx context.Context) (options robotsindex.BuildO
 }
 
 // work returns the totals of what there is to read. A shard reads its share, and a filter reads everything once before.
-func (j *IndexJob) work(found []robotsindex.Source) Progress {
-	var bytes int64
+func (j *IndexJob) work(found []robotsindex.Source) (files int, bytes int64) {
+	var all int64
 	for _, source := range found {
-		bytes += max(source.Size, 0)
+		all += max(source.Size, 0)
 	}
 	shards := max(j.Shards, 1)
-	work := Progress{
-		TotalFiles: (len(found) + shards - 1 - j.Shard) / shards,
-		TotalBytes: bytes / int64(shards),
-	}
+	files = (len(found) + shards - 1 - j.Shard) / shards
+	bytes = all / int64(shards)
 	if j.OnlyRobots || len(j.OnlyOriginsOf) > 0 {
-		work.TotalFiles += len(found)
-		work.TotalBytes += bytes
+		return files + len(found), bytes + all
 	}
-	return work
+	return files, bytes
 }
 
 // sites reads the URLs of OnlyOriginsOf.

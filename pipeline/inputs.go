@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/dataset/cards"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/format/textfile"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -16,66 +17,65 @@ import (
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-func (j *Job) checkOutIsNoInput() error {
-	for _, name := range j.Inputs {
-		if j.Out != "" && storage.Contains(name, j.Out) {
-			return usagef("the output folder %s is inside the input %s, where it would be read as input: "+
-				"choose another", j.Out, name)
-		}
-	}
-	return nil
+// An inputRequest names a job's inputs, and says what it writes of each.
+type inputRequest struct {
+	Names     []string
+	FilesFrom string
+	Layout    sources.Layout
+	Kinds     []sinks.Kind
+	SkipBad   bool
 }
 
-func (p *plan) findInputs(ctx context.Context) (err error) {
-	if err := p.checkOutIsNoInput(); err != nil {
-		return err
-	}
-	var likeCards []storage.Entry
-	p.files, likeCards, err = findCorpus(ctx, p.Store, p.Inputs, p.FilesFrom)
+// An inputSet is a job's inputs. Files, Found and Records are in one order.
+type inputSet struct {
+	Files   []sources.File
+	Found   []*foundInput
+	Records []audit.Input
+	Cards   []cards.Card
+}
+
+// findInputs finds and fingerprints the inputs of a job that writes to this folder.
+func (f folder) findInputs(ctx context.Context, request inputRequest) (*inputSet, error) {
+	files, likeCards, err := findCorpus(ctx, f.store, request.Names, request.FilesFrom)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := p.checkNames(); err != nil {
-		return err
-	}
-	if len(carrying(p.target.Kinds)) > 0 {
-		p.record.Cards, err = p.loadCards(ctx, likeCards)
-		if err != nil {
-			return err
-		}
-		tables, err := deltaCards(p.files)
-		if err != nil {
-			return err
-		}
-		p.record.Cards = append(p.record.Cards, tables...)
+	if err := f.checkNames(files, request); err != nil {
+		return nil, err
 	}
 
-	p.record.Inputs = make([]audit.Input, len(p.files))
-	p.found = make([]*foundInput, len(p.files))
-	return storage.Each(ctx, len(p.files), func(ctx context.Context, i int) error {
-		file := &p.files[i]
-		found, err := newFoundInput(ctx, p.Store, file)
-		p.found[i] = found
-		p.record.Inputs[i] = audit.Input{
+	set := &inputSet{Files: files, Found: make([]*foundInput, len(files)), Records: make([]audit.Input, len(files))}
+	if len(carrying(request.Kinds)) > 0 {
+		set.Cards, err = loadCards(ctx, f.store, files, likeCards, request.Kinds)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return set, storage.Each(ctx, len(files), func(ctx context.Context, i int) error {
+		file := &files[i]
+		found, err := newFoundInput(ctx, f.store, file)
+		set.Found[i] = found
+		set.Records[i] = audit.Input{
 			Path:        file.Rel,
 			Source:      found.identity.Source,
 			Size:        file.Size,
-			Fingerprint: found.identity.Fingerprint + file.PartitionFingerprint(&p.Layout),
+			Fingerprint: found.identity.Fingerprint + file.PartitionFingerprint(&request.Layout),
 		}
 		return err
 	})
 }
 
-// checkOutsideOut lets a link in the output folder lead to another disk, but not to the input.
-func (p *plan) checkOutsideOut(file *sources.File) error {
-	if p.Out == "" {
+// checkOutsideOut covers the files that a list names, which checkDestination does not see.
+// It lets a link in the output folder lead to another disk, but not to the input.
+func (f folder) checkOutsideOut(file *sources.File) error {
+	if f.dir == "" { // a dry run needs none
 		return nil
 	}
-	if storage.Contains(p.Out, file.Name) {
-		return usagef("the input %s is inside the output folder %s: choose another", file.Name, p.Out)
+	if storage.Contains(f.dir, file.Name) {
+		return usagef("the input %s is inside the output folder %s: choose another", file.Name, f.dir)
 	}
 	for _, kind := range sinks.Kinds() {
-		dir := storage.Join(p.Out, path.Dir(kind.Path(file.Names)))
+		dir := f.at(path.Dir(kind.Path(file.Names)))
 		if storage.Contains(dir, file.Name) {
 			return usagef("%s leads to the input %s through a link: remove the link, or choose another --out",
 				dir, file.Name)
@@ -85,19 +85,19 @@ func (p *plan) checkOutsideOut(file *sources.File) error {
 }
 
 // checkNames makes sure that no output would take the place of an input, or of another output.
-func (p *plan) checkNames() error {
+func (f folder) checkNames(files []sources.File, request inputRequest) error {
 	kinds := []sinks.Kind{sinks.Kept}
-	if slices.Contains(p.target.Kinds, sinks.Verdicts) {
+	if slices.Contains(request.Kinds, sinks.Verdicts) {
 		kinds = append(kinds, sinks.Verdicts)
 	}
-	if p.SkipBad {
+	if request.SkipBad {
 		kinds = append(kinds, sinks.Rejected)
 	}
 
 	taken := map[string]*sources.File{}
-	for i := range p.files {
-		file := &p.files[i]
-		if err := p.checkOutsideOut(file); err != nil {
+	for i := range files {
+		file := &files[i]
+		if err := f.checkOutsideOut(file); err != nil {
 			return err
 		}
 		for _, kind := range kinds {

@@ -65,7 +65,7 @@ var errSpoiled = errors.New("not the run's file")
 
 func (f folder) spoiled(rel, how string) error {
 	const message = "%s %s: restore it or run the job again, and check the run with filter verify"
-	return marked{fmt.Errorf(message, f.at(rel), how), errSpoiled}
+	return withMark(fmt.Errorf(message, f.at(rel), how), errSpoiled)
 }
 
 // checkedOutput returns an output in the version that was found to have the manifest's checksum.

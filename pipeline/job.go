@@ -4,7 +4,6 @@ package pipeline
 
 import (
 	"cmp"
-	"context"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -32,6 +31,9 @@ func Version() string {
 	}
 	return "devel"
 }
+
+// toolName is how a run's records name this build.
+func toolName() string { return "robotsieve " + Version() }
 
 // Job is a run over a corpus. Names may be local or s3://, and for reading https://.
 type Job struct {
@@ -76,26 +78,28 @@ type Job struct {
 	OnProgress func(Progress)
 	// Store, if set, is how files are reached.
 	Store *storage.Store
-
-	unasked string // the services that FetchFor left, as fetchCommand takes them
+	// FetchFrom is the --from of the fetch command that warnings suggest. It changes no verdict.
+	FetchFrom string
 }
 
 const defaultPrefix = "robots_"
 
 func workersOr(n int) int { return cmp.Or(max(n, 0), runtime.GOMAXPROCS(0)) }
 
-func (j *Job) fillDefaults(ctx context.Context) {
+func (j *Job) fillDefaults() {
 	j.Workers = workersOr(j.Workers)
 	j.ColumnPrefix = cmp.Or(j.ColumnPrefix, defaultPrefix)
-	j.Store = storage.Or(ctx, j.Store).ForProcesses(j.Shards)
+	j.Store = cmp.Or(j.Store, storage.Default).ForProcesses(j.Shards)
 }
 
-func (j *Job) check() error {
+// Validate fails with ErrUsage if the job's options are wrong. It reads no file.
+func (j *Job) Validate() error {
 	switch {
 	case len(j.Inputs) == 0 && j.FilesFrom == "":
 		return usagef("name the corpus: one or more files, folders or globs")
 	case (j.Index == "") == (len(j.Robots) == 0):
-		return usagef("give either --index, or --robots for an index that lasts for this run, or --fetch to get the evidence first")
+		return usagef("give either --index, or --robots for an index that lasts for this run, " +
+			"or --fetch to get the evidence first")
 	case j.Shards < 0 || j.Shard < 0 || j.Shard >= max(j.Shards, 1):
 		return usagef("there is no shard %d/%d: shards count from 0", j.Shard, j.Shards)
 	case j.Update && j.Overwrite:
@@ -112,7 +116,11 @@ func (j *Job) check() error {
 	if err := j.Check(); err != nil {
 		return usagef("%w", err)
 	}
-	return checkLimits(j.limits())
+	if err := checkLimits(j.limits()); err != nil {
+		return err
+	}
+	_, err := j.kinds()
+	return err
 }
 
 // kinds returns the kinds of output that the job asks for.

@@ -8,8 +8,6 @@ import (
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-const locksDir = workDir + "/locks"
-
 // lock keeps other jobs out of the folder until unlock. The folder that it returns changes nothing once the lock
 // is lost.
 func (f folder) lock(ctx context.Context, holder storage.Holder) (held folder, unlock func(), err error) {
@@ -24,7 +22,7 @@ func (f folder) lock(ctx context.Context, holder storage.Holder) (held folder, u
 		lock.Release(ctx)
 		f.store.RemoveEmpty(ctx, f.at(workDir))
 	}
-	return folder{lock.Store(), f.dir}, unlock, nil
+	return folder{store: lock.Store(), dir: f.dir}, unlock, nil
 }
 
 // lockFolder takes the lock, and has all of the plan's writing go through it.
@@ -33,7 +31,7 @@ func (p *plan) lockFolder(ctx context.Context) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Store = p.out.store
+	p.job.Store = p.out.store
 	p.target.Store = p.out.store
 	return unlock, nil
 }
@@ -42,11 +40,11 @@ func (p *plan) lockFolder(ctx context.Context) (unlock func(), err error) {
 func (p *plan) holder() storage.Holder {
 	h := storage.Holder{Job: p.record.id(), Role: "run", Description: "a run under the policy " + p.record.Policy.Name}
 	switch {
-	case p.Overwrite:
+	case p.job.Overwrite:
 		h.Job += " overwrite" // it removes what the same job's other processes have written
-	case p.Shards > 0:
+	case p.job.Shards > 0:
 		h.Role = ""
-		h.Description = fmt.Sprintf("shard %d/%d of %s", p.Shard, p.Shards, h.Description)
+		h.Description = fmt.Sprintf("shard %d/%d of %s", p.job.Shard, p.job.Shards, h.Description)
 	}
 	return h
 }

@@ -66,7 +66,7 @@ func TestOtherJobsAreRefusedWhileOneRuns(t *testing.T) {
 func TestReportIsRefusedWhileAnotherJobHoldsTheFolder(t *testing.T) {
 	job := example(t)
 	Must(Run(t.Context(), job))
-	_, unlock, err := folder{store, job.Out}.lock(t.Context(), storage.Holder{Job: "other", Description: "an update"})
+	_, unlock, err := folder{store: storage.Default, dir: job.Out}.lock(t.Context(), storage.Holder{Job: "other", Description: "an update"})
 	Check(t, err)
 	defer unlock()
 	Fails(t, errorOf(Report(t.Context(), job.Out, ReportOptions{})), "an update")
@@ -112,6 +112,6 @@ func TestReportRemovesWhatAKilledShardLeft(t *testing.T) {
 	Must(Run(t.Context(), job))
 	partial := Write(t, job.Out, workDir+"/tmp/.left.partial", "rows")
 	Must(Report(t.Context(), job.Out, ReportOptions{}))
-	_, err := store.Stat(t.Context(), partial)
+	_, err := storage.Default.Stat(t.Context(), partial)
 	Equal(t, "it is gone", errors.Is(err, fs.ErrNotExist), true)
 }

@@ -28,9 +28,13 @@ type review struct {
 // forgetModified takes out of the folder, and out of its listing, the receipts of this process's inputs that
 // have to be run again. It gathers the others. An input that has changed makes this another job.
 func (p *plan) forgetModified(ctx context.Context, files listing) error {
-	whole, err := p.out.wholeRun(ctx, files)
-	if err != nil {
-		return err
+	var whole *Manifest // stays nil unless the folder has one that can be read
+	if files.has(manifestPath) {
+		m, _, err := read[Manifest](ctx, p.out, manifestPath)
+		if err != nil && !absentOrDamaged(err) {
+			return err
+		}
+		whole = m
 	}
 	reviews, err := p.reviewInputs(ctx, files, whole)
 	if err != nil {
@@ -55,18 +59,6 @@ func (p *plan) forgetModified(ctx context.Context, files listing) error {
 	return p.storeReviews(ctx, files, reviews)
 }
 
-// wholeRun returns nil unless the folder has a manifest that can be read.
-func (f folder) wholeRun(ctx context.Context, files listing) (*Manifest, error) {
-	if !files.has(manifestPath) {
-		return nil, nil
-	}
-	m, _, err := read[Manifest](ctx, f, manifestPath)
-	if errors.Is(err, errUnreadable) {
-		return nil, nil
-	}
-	return m, err
-}
-
 // reviewInputs returns a review for each input, which is empty for those of other shards.
 func (p *plan) reviewInputs(ctx context.Context, files listing, whole *Manifest) ([]review, error) {
 	var listed map[string]*audit.Input
@@ -78,14 +70,14 @@ func (p *plan) reviewInputs(ctx context.Context, files listing, whole *Manifest)
 	err := storage.Each(ctx, len(mine), func(ctx context.Context, n int) error {
 		i := mine[n]
 		r, err := p.out.receiptOf(ctx, files, &p.record, &p.record.Inputs[i])
+		if errors.Is(err, errNoCheckpoint) {
+			reviews[i], err = p.reviewListed(ctx, files, i, listed[p.record.Inputs[i].Path])
+			return err
+		}
 		if err != nil {
 			return err
 		}
-		if r != nil {
-			reviews[i], err = p.reviewReceipt(ctx, i, r)
-		} else if was := listed[p.record.Inputs[i].Path]; was != nil {
-			reviews[i], err = p.reviewListed(ctx, files, i, was)
-		}
+		reviews[i], err = p.reviewReceipt(ctx, i, r)
 		return err
 	})
 	return reviews, err
@@ -94,13 +86,9 @@ func (p *plan) reviewInputs(ctx context.Context, files listing, whole *Manifest)
 // reviewReceipt gathers a receipt that still holds, which saves reading it twice.
 func (p *plan) reviewReceipt(ctx context.Context, i int, r *receipt) (review, error) {
 	found := p.found[i]
-	like, err := found.compare(ctx, r.past(&p.record.Inputs[i]))
-	if err != nil || like != sameBytes {
-		return review{changed: like == different, redo: true}, err
-	}
-	intact, now, err := p.out.intact(ctx, r.Outputs, r.OutputStamps)
-	if err != nil || !intact {
-		return review{redo: true}, err
+	state, now, err := p.out.validate(ctx, found, r.past(&p.record.Inputs[i]), r.Outputs, r.OutputStamps)
+	if err != nil || state != valid {
+		return review{changed: state == inputChanged, redo: true}, err
 	}
 
 	result := review{outputs: r.Outputs}
@@ -114,8 +102,12 @@ func (p *plan) reviewReceipt(ctx context.Context, i int, r *receipt) (review, er
 	return result, p.finished.add(i, r)
 }
 
-// reviewListed goes by the manifest. The run stays whole without a receipt only if all of .work was removed.
+// reviewListed goes by the manifest's entry, which may be nil.
+// The run stays whole without a receipt only if all of .work was removed.
 func (p *plan) reviewListed(ctx context.Context, files listing, i int, in *audit.Input) (review, error) {
+	if in == nil {
+		return review{}, nil
+	}
 	was, err := p.out.pastInput(ctx, &p.record.Settings, in)
 	if err != nil {
 		return review{}, err
@@ -126,7 +118,7 @@ func (p *plan) reviewListed(ctx context.Context, files listing, i int, in *audit
 
 // restIsIntact checks those outputs of a whole run that no receipt vouches for, such as the report.
 func (p *plan) restIsIntact(ctx context.Context, whole *Manifest, reviews []review) (bool, error) {
-	if p.Shards > 0 { // the others are not this shard's to read
+	if p.job.Shards > 0 { // the others are not this shard's to read
 		return true, nil
 	}
 	checked := map[string]storage.Sum{}
@@ -150,10 +142,8 @@ func (p *plan) takeUpChanges(ctx context.Context, files listing, reviews []revie
 	if len(changed) == 0 {
 		return nil
 	}
-	if !p.Update {
-		const message = "%s holds another job, which differs in %w: " +
-			"give --update to bring it up to date or --overwrite to replace it, or choose another --out"
-		return fmt.Errorf(message, p.Out, listErrors(changed, 10))
+	if !p.job.Update {
+		return p.errOtherJob(changed)
 	}
 
 	p.record.Update, err = p.planUpdate(ctx, files, &p.record)
@@ -188,14 +178,14 @@ func (p *plan) storeReviews(ctx context.Context, files listing, reviews []review
 		if reviews[i].renewed == nil {
 			return nil
 		}
-		return p.out.write(ctx, statePath(&p.record.Inputs[i], ".json"), marshal(reviews[i].renewed))
+		return p.out.write(ctx, checkpointPath(&p.record.Inputs[i]), marshal(reviews[i].renewed))
 	})
 }
 
 // staleFiles are what must go before an input is run again. Its other outputs are replaced,
 // but new contents may have no bad lines.
 func (p *plan) staleFiles(i int) []string {
-	return []string{statePath(&p.record.Inputs[i], ".json"), sinks.Rejected.Path(p.files[i].Names)}
+	return []string{checkpointPath(&p.record.Inputs[i]), sinks.Rejected.Path(p.files[i].Names)}
 }
 
 // removeAll deletes, in their order, those of the files that the listing has.

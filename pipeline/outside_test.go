@@ -45,7 +45,7 @@ func TestOutsideCountsSurviveUpdatesAndShards(t *testing.T) {
 		job.Shard = shard
 		Must(Run(ctx, job))
 	}
-	checkSiteFileCounts(t, Must(Report(ctx, job.Out, ReportOptions{})))
+	checkSiteFileCounts(t, Must(Report(ctx, job.Out, ReportOptions{})).Summary)
 	Must(Verify(ctx, job.Out, VerifyOptions{Index: job.Index}))
 }
 

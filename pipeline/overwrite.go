@@ -13,24 +13,21 @@ import (
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/origincache"
-	"github.com/robotsieve/robotsieve/storage"
 )
 
 // overwrite removes an earlier run from the folder, once this job is known to be good.
 func (p *plan) overwrite(ctx context.Context) error {
 	f := p.out
-	files, err := f.list(ctx)
-	if err != nil || len(files) == 0 {
-		return err
-	}
-	earlier, _, err := earlierJob(ctx, f, files)
+	held, err := f.readContents(ctx)
+	files := held.Files
+	earlier := held.Job
 	if errors.Is(err, errUnreadable) {
 		earlier, err = p.jobInPlaceOfDamaged(ctx, files)
 	}
 	if err != nil {
 		return err
 	}
-	if err := f.checkOwned(files, earlier); err != nil || earlier == nil {
+	if err := f.checkOwned(files, earlier.owns()); err != nil || earlier == nil {
 		return err
 	}
 	if err := p.rehearse(ctx, files, earlier); err != nil {
@@ -52,7 +49,7 @@ func (p *plan) jobInPlaceOfDamaged(ctx context.Context, files listing) (*jobReco
 func (p *plan) rehearse(ctx context.Context, files listing, earlier *jobRecord) error {
 	decider := origincache.New(p.policy, p.index)
 	proven := make([]bool, len(p.files))
-	err := ordered.Each(ctx, len(p.files), p.Workers, func(ctx context.Context, i int) (err error) {
+	err := ordered.Each(ctx, len(p.files), p.job.Workers, func(ctx context.Context, i int) (err error) {
 		proven[i], err = p.wasRead(ctx, files, earlier, i)
 		if err != nil || !proven[i] {
 			return err
@@ -68,7 +65,7 @@ func (p *plan) rehearse(ctx context.Context, files listing, earlier *jobRecord) 
 
 	r := newRunner(p, files)
 	r.rehearsing = true
-	r.meter.report = nil
+	r.meter = newMeter(nil)
 	_, err = r.runFiles(ctx, slices.DeleteFunc(p.mine(), func(i int) bool { return proven[i] }))
 	return err
 }
@@ -81,25 +78,26 @@ func (f folder) clear(ctx context.Context, files listing, job *jobRecord) error 
 	if err := f.reopen(ctx, files, job); err != nil {
 		return err
 	}
-	owned := job.outputs()
-	var state, outputs []string
-	for rel := range files {
-		if stateName.MatchString(rel) {
-			state = append(state, rel)
-		} else if owned[rel] {
-			outputs = append(outputs, rel)
-		}
+	if err := f.removeWhere(ctx, files, isStateFile); err != nil {
+		return err
 	}
-	for _, step := range [][]string{state, outputs, {jobPath}} {
-		err := storage.Each(ctx, len(step), func(ctx context.Context, i int) error {
-			return f.store.Remove(ctx, f.at(step[i]))
-		})
-		if err != nil {
-			return err
-		}
+	outputs := job.outputs()
+	if err := f.removeWhere(ctx, files, func(rel string) bool { return outputs[rel] }); err != nil {
+		return err
 	}
-	f.pruneFolders(ctx, outputs)
-	return nil
+	return f.store.Remove(ctx, f.at(jobPath))
+}
+
+// isStateFile reports whether some job can have written this file in .work, besides its record.
+func isStateFile(rel string) bool { return stateName.MatchString(rel) }
+
+// abandon removes the records of a job that stored no output. What stays only makes the next job ask for --overwrite.
+func (f folder) abandon(ctx context.Context) {
+	files, _ := f.list(ctx)
+	_ = f.removeWhere(ctx, files, isStateFile)
+	_ = f.store.Remove(ctx, f.at(jobPath))
+	f.store.RemoveEmpty(ctx, f.at(filesDir))
+	f.store.RemoveEmpty(ctx, f.temp())
 }
 
 // pruneFolders removes the folders that removing files has left empty.

@@ -19,7 +19,7 @@ import (
 
 // A plan is a job whose inputs are found and whose index is open.
 type plan struct {
-	Job
+	job    Job
 	out    folder
 	record jobRecord
 	files  []sources.File // as record.Inputs
@@ -34,8 +34,8 @@ type plan struct {
 }
 
 func newPlan(ctx context.Context, job Job) (*plan, error) {
-	job.fillDefaults(ctx)
-	if err := job.check(); err != nil {
+	job.fillDefaults()
+	if err := job.Validate(); err != nil {
 		return nil, err
 	}
 	kinds, err := job.kinds()
@@ -43,7 +43,7 @@ func newPlan(ctx context.Context, job Job) (*plan, error) {
 		return nil, err
 	}
 
-	p := &plan{Job: job, out: folder{job.Store, job.Out}}
+	p := &plan{job: job, out: folder{store: job.Store, dir: job.Out}}
 	p.target = sinks.Target{
 		Store:   job.Store,
 		Dir:     job.Out,
@@ -70,7 +70,7 @@ func newPlan(ctx context.Context, job Job) (*plan, error) {
 
 // open finds the inputs and opens the index.
 func (p *plan) open(ctx context.Context) error {
-	if p.Index == "" {
+	if p.job.Index == "" {
 		if err := p.findInputs(ctx); err != nil {
 			return err
 		}
@@ -80,7 +80,7 @@ func (p *plan) open(ctx context.Context) error {
 	var both errgroup.Group
 	both.Go(func() error { return p.findInputs(ctx) })
 	both.Go(func() (err error) {
-		p.index, err = robotsindex.Folder{Store: p.Store, Dir: p.Index}.Open(ctx)
+		p.index, err = robotsindex.Folder{Store: p.job.Store, Dir: p.job.Index}.Open(ctx)
 		return err
 	})
 	if err := both.Wait(); err != nil {
@@ -93,10 +93,9 @@ func (p *plan) open(ctx context.Context) error {
 func (p *plan) describe() {
 	r := &p.record
 	r.Format = folderFormat
-	r.Tool = "robotsieve " + Version()
+	r.Tool = toolName()
 	r.StartedAt = startTime()
-	r.FetchCommand = p.fetchCommand(p.unasked)
-	r.FetchFilesCommand = p.fetchCommand("wayback,live")
+	r.FetchCommand = p.job.fetchCommand()
 	r.Index = p.index.Info()
 	r.NoTDMRepFiles = !p.index.MayHave(robotsindex.TDMRep)
 	r.Policy = audit.PolicyInfo{
@@ -111,9 +110,9 @@ func (p *plan) describe() {
 		Index:        r.Index.Identity,
 		Policy:       r.Policy.SHA256,
 		Write:        p.target.Kinds,
-		ColumnPrefix: p.ColumnPrefix,
+		ColumnPrefix: p.job.ColumnPrefix,
 		SkipEmpty:    p.target.SkipEmpty,
-		Layout:       p.Layout,
+		Layout:       p.job.Layout,
 	}
 }
 
@@ -128,7 +127,7 @@ func startTime() time.Time {
 
 // LoadPolicy is policy.Load, with a mistake in the policy marked as ErrUsage.
 func LoadPolicy(ctx context.Context, store *storage.Store, name string) (*policy.Policy, error) {
-	p, err := policy.Loader{Store: storage.Or(ctx, store)}.Load(ctx, name)
+	p, err := policy.Loader{Store: store}.Load(ctx, name)
 	if err != nil && !ofStorage(err) {
 		return nil, usagef("%w", err)
 	}
@@ -151,20 +150,20 @@ func (p *plan) buildIndex(ctx context.Context) (err error) {
 	}
 	job := IndexJob{
 		Index:   p.scratch,
-		Sources: p.Robots,
-		Workers: p.Workers,
+		Sources: p.job.Robots,
+		Workers: p.job.Workers,
 		CaptureOptions: sources.CaptureOptions{
-			Store:      p.Store,
-			FetchedAt:  p.FetchedAt,
-			TimeFormat: p.TimeFormat,
-			CSVEscape:  p.CSVEscape,
-			SkipBad:    p.SkipBad,
+			Store:      p.job.Store,
+			FetchedAt:  p.job.FetchedAt,
+			TimeFormat: p.job.TimeFormat,
+			CSVEscape:  p.job.CSVEscape,
+			SkipBad:    p.job.SkipBad,
 		},
 	}
 	if _, err := AddToIndex(ctx, job); err != nil {
 		return err
 	}
-	p.index, err = robotsindex.Folder{Store: p.Store, Dir: p.scratch}.Open(ctx)
+	p.index, err = robotsindex.Folder{Store: p.job.Store, Dir: p.scratch}.Open(ctx)
 	return err
 }
 
@@ -180,4 +179,22 @@ func (s *Settings) request(p *policy.Policy) sources.Request {
 		Carry:     true,
 		Documents: slices.Contains(s.Write, sinks.Attributes),
 	}
+}
+
+func (p *plan) findInputs(ctx context.Context) error {
+	inputs, err := p.out.findInputs(ctx, inputRequest{
+		Names:     p.job.Inputs,
+		FilesFrom: p.job.FilesFrom,
+		Layout:    p.job.Layout,
+		Kinds:     p.target.Kinds,
+		SkipBad:   p.job.SkipBad,
+	})
+	if err != nil {
+		return err
+	}
+	p.files = inputs.Files
+	p.found = inputs.Found
+	p.record.Inputs = inputs.Records
+	p.record.Cards = inputs.Cards
+	return nil
 }

@@ -24,7 +24,7 @@ func (p *plan) checkRemovals(ctx context.Context, files listing, earlier *jobRec
 	if err != nil {
 		return err
 	}
-	if err := p.checkMounted(gone); err != nil || p.Prune {
+	if err := p.checkMounted(gone); err != nil || p.job.Prune {
 		return err
 	}
 
@@ -51,7 +51,7 @@ func (p *plan) goneInputs(ctx context.Context, files listing, earlier *jobRecord
 	present := inputsByPath(p.record.Inputs)
 	gone := slices.DeleteFunc(slices.Clone(earlier.Inputs), func(in audit.Input) bool {
 		isStored := func(kind sinks.Kind) bool { return files.has(outputPath(&in, kind)) }
-		onlyFailed := files.has(statePath(&in, ".failed")) && !slices.ContainsFunc(sinks.Kinds(), isStored)
+		onlyFailed := files.has(failedPath(&in)) && !slices.ContainsFunc(sinks.Kinds(), isStored)
 		return present[in.Path] != nil || onlyFailed
 	})
 
@@ -75,11 +75,11 @@ func (p *plan) goneInputs(ctx context.Context, files listing, earlier *jobRecord
 // A live file that the job merely leaves out does not pass.
 func (p *plan) removedByLog(ctx context.Context, i int) (func(audit.Input) bool, error) {
 	member := p.files[i].Delta
-	log, err := p.Store.List(ctx, storage.Join(member.Folder, delta.LogFolder))
+	log, err := p.job.Store.List(ctx, storage.Join(member.Folder, delta.LogFolder))
 	if err != nil {
 		return nil, err
 	}
-	table, err := delta.Load(ctx, p.Store, member.Folder, log)
+	table, err := delta.Load(ctx, p.job.Store, member.Folder, log)
 	if err != nil {
 		return nil, err
 	}

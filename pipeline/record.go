@@ -27,6 +27,8 @@ const (
 	receiptFormat = 3
 	// rulesVersion changes when the same job would give other verdicts or other bytes.
 	rulesVersion = 4
+	// groupLimitRules is the first version that limits the groups of the whole run.
+	groupLimitRules = 2
 	// outsideRules is the first version whose verdicts have the column other_signals.
 	outsideRules = 3
 	// evidenceRules is the first version whose verdicts have the column evidence.
@@ -53,7 +55,7 @@ func (s *Settings) skips(in *audit.Input, kind sinks.Kind) bool {
 func (s *Settings) hasColumn(name string) bool {
 	switch name {
 	case s.ColumnPrefix + "other_signals":
-		return s.Rules >= outsideRules
+		return s.checksOutside()
 	case s.ColumnPrefix + "evidence":
 		return s.Rules >= evidenceRules
 	}
@@ -73,10 +75,6 @@ func (s *Settings) verdictColumns() (names []string) {
 	return names
 }
 
-func (s *Settings) urlColumns() string {
-	return strings.Join(append([]string{s.URLColumn}, s.MoreURLColumns...), ",")
-}
-
 func (s *Settings) kindNames() []string {
 	names := []string{}
 	for _, kind := range s.Write {
@@ -85,8 +83,24 @@ func (s *Settings) kindNames() []string {
 	return names
 }
 
-func (s *Settings) equal(other *Settings) bool {
-	return (&jobRecord{Settings: *s}).id() == (&jobRecord{Settings: *other}).id()
+// id is that of a job with these settings and no inputs.
+func (s *Settings) id() string { return (&jobRecord{Settings: *s}).id() }
+
+// equal reports whether two jobs would write the same for one input.
+func (s *Settings) equal(other *Settings) bool { return s.id() == other.id() }
+
+// writes reports whether the job asks for a kind of output.
+func (s *Settings) writes(kind sinks.Kind) bool { return slices.Contains(s.Write, kind) }
+
+// limitsGroups is false for a run of an early release, which limited the groups of each file alone.
+func (s *Settings) limitsGroups() bool { return s.Rules >= groupLimitRules }
+
+// checksOutside is false for a run of a release that checked no signal outside robots.txt.
+func (s *Settings) checksOutside() bool { return s.Rules >= outsideRules }
+
+// sameRelease reports whether doing the job again must give the same bytes.
+func (m *Manifest) sameRelease() bool {
+	return m.Settings.Rules == rulesVersion && m.Tool == toolName()
 }
 
 // A jobRecord is what a run's folder says about its job.
@@ -102,10 +116,9 @@ type jobRecord struct {
 	NoTDMRepFiles bool `json:"no_tdmrep_files,omitempty"`
 
 	// These are the first attempt's, and no part of what makes it the same job.
-	StartedAt         time.Time     `json:"started_at,omitzero"`
-	FetchCommand      string        `json:"fetch_command,omitempty"`
-	FetchFilesCommand string        `json:"fetch_files_command,omitempty"`
-	Update            *updateRecord `json:"update,omitempty"`
+	StartedAt    time.Time     `json:"started_at,omitzero"`
+	FetchCommand string        `json:"fetch_command,omitempty"`
+	Update       *updateRecord `json:"update,omitempty"`
 	// Reopened is the manifest that this job had, as asBase leaves it, if that was removed to do some work again.
 	Reopened *Manifest `json:"reopened,omitempty"`
 }
@@ -113,11 +126,10 @@ type jobRecord struct {
 // basis is the part of the provenance that the warnings need, which a dry run has too.
 func (r *jobRecord) basis() audit.Provenance {
 	return audit.Provenance{
-		Policy:            r.Policy,
-		Index:             r.Index,
-		FetchCommand:      r.FetchCommand,
-		FetchFilesCommand: r.FetchFilesCommand,
-		NoTDMRepFiles:     r.NoTDMRepFiles,
+		Policy:        r.Policy,
+		Index:         r.Index,
+		FetchCommand:  r.FetchCommand,
+		NoTDMRepFiles: r.NoTDMRepFiles,
 	}
 }
 
@@ -163,15 +175,7 @@ func (r *jobRecord) changedSettings(earlier *jobRecord) (found []error) {
 	compare("--write", fmt.Sprint(a.Write), fmt.Sprint(b.Write))
 	compare("--column-prefix", a.ColumnPrefix, b.ColumnPrefix)
 	compare("--skip-empty", fmt.Sprint(a.SkipEmpty), fmt.Sprint(b.SkipEmpty))
-	compare("--url-column", a.urlColumns(), b.urlColumns())
-	compare("--time-column", a.TimeColumn, b.TimeColumn)
-	compare("--time-format", a.TimeFormat, b.TimeFormat)
-	compare("--csv-escape", a.CSVEscape, b.CSVEscape)
-	compare("--assume-time", a.AssumeTime, b.AssumeTime)
-	compare("--time-from-crawl", fmt.Sprint(a.TimeFromCrawl), fmt.Sprint(b.TimeFromCrawl))
-	compare("--group-by", strings.Join(a.GroupBy, ","), strings.Join(b.GroupBy, ","))
-	compare("--carry-columns", strings.Join(a.CarryColumns, ","), strings.Join(b.CarryColumns, ","))
-	compare("--measure", a.Measure, b.Measure)
+	b.Compare(&a.Layout, compare)
 	return found
 }
 

@@ -14,33 +14,21 @@ import (
 const maxSpelledInputs = 8
 
 // fetchCommand spells the command that gets the evidence for this job's corpus.
-// With no services it asks the default ones.
-func (j *Job) fetchCommand(services string) string {
+func (j *Job) fetchCommand() string {
 	words := []string{"filter fetch"}
 	give := func(option string, value string) {
 		if value != "" {
 			words = append(words, option, shellWord(value))
 		}
 	}
-	turnOn := func(option string, on bool) {
-		if on {
-			words = append(words, option)
-		}
-	}
 
-	give("--from", services)
+	give("--from", j.FetchFrom)
 	give("--index", cmp.Or(storage.Public(j.Index), "idx"))
 	give("--policy", storage.Public(j.Policy))
-	give("--url-column", j.URLColumn)
-	for _, column := range j.MoreURLColumns {
-		give("--url-column", column)
+	words = append(words, j.Args(shellWord)...)
+	if j.SkipBad {
+		words = append(words, "--skip-bad")
 	}
-	give("--time-column", j.TimeColumn)
-	give("--time-format", j.TimeFormat)
-	give("--csv-escape", j.CSVEscape)
-	give("--assume-time", j.AssumeTime)
-	turnOn("--time-from-crawl", j.TimeFromCrawl)
-	turnOn("--skip-bad", j.SkipBad)
 	give("--files-from", storage.Public(j.FilesFrom))
 	return strings.Join(append(words, inputWords(j.Inputs)...), " ")
 }

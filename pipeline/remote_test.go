@@ -19,9 +19,10 @@ func TestWholeJobOnAnUnkindS3(t *testing.T) {
 	Must(Run(t.Context(), local))
 
 	server := s3fake.Start(t, s3fake.Quirks{RefuseQuotedIfMatch: true, RewriteAcceptEncoding: true, PageSize: 3})
-	ctx := storage.With(t.Context(), storage.Options{CacheDir: t.TempDir()})
+	ctx := t.Context()
+	useNewStore(t)
 	server.Put("snapshots.jsonl", []byte(Read(Repo("testdata/snapshots.jsonl"))))
-	for _, file := range Must(store.List(ctx, local.Inputs[0])) {
+	for _, file := range Must(storage.Default.List(ctx, local.Inputs[0])) {
 		server.Put("corpus/"+file.Rel, []byte(Read(file.Name)))
 	}
 
@@ -37,19 +38,20 @@ func TestWholeJobOnAnUnkindS3(t *testing.T) {
 	for _, kind := range allOutputs {
 		Equal(t, kind, Sums(ctx, storage.Join(job.Out, kind)), Sums(ctx, filepath.Join(local.Out, kind)))
 	}
-	Equal(t, "resumed", Must(Run(ctx, job)).Resumed, len(Must(store.Expand(ctx, job.Inputs[0]))))
+	Equal(t, "resumed", Must(Run(ctx, job)).Resumed, len(Must(storage.Default.Expand(ctx, job.Inputs[0]))))
 }
 
 func TestIndexAddEndsWhereConditionalWritesAreRefused(t *testing.T) {
 	s3fake.Start(t, s3fake.Quirks{RefuseConditions: http.StatusPreconditionFailed})
-	ctx := storage.With(t.Context(), storage.Options{CacheDir: t.TempDir()})
+	ctx := t.Context()
+	useNewStore(t)
 	_, err := AddToIndex(ctx, IndexJob{Index: "s3://bucket/index", Sources: []string{Repo("testdata/snapshots.jsonl")}})
 	Fails(t, err, "refuses conditional writes")
 }
 
 func TestParquetFromAServerWithNoRangesLengthOrValidator(t *testing.T) {
 	job := example(t)
-	file := Must(store.Expand(t.Context(), filepath.Join(job.Inputs[0], "**", "*.parquet")))[0]
+	file := Must(storage.Default.Expand(t.Context(), filepath.Join(job.Inputs[0], "**", "*.parquet")))[0]
 	job.Inputs = []string{file.Name}
 	Must(Run(t.Context(), job))
 	want := Sums(t.Context(), filepath.Join(job.Out, "kept"))
@@ -62,7 +64,8 @@ func TestParquetFromAServerWithNoRangesLengthOrValidator(t *testing.T) {
 	}))
 	defer server.Close()
 
-	ctx := storage.With(t.Context(), storage.Options{})
+	ctx := t.Context()
+	useNewStore(t)
 	job.Inputs = []string{fmt.Sprintf("%s/%s", server.URL, file.Rel)}
 	job.Out = t.TempDir()
 	Must(Run(ctx, job))

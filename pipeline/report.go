@@ -6,20 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/counts"
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-const summaryPath = reportDir + "/" + audit.SummaryName
-
 // finish writes the cards, the report and then the manifest, once every input is gathered.
-func (f folder) finish(
-	ctx context.Context, g *gathered, p *policy.Policy, limits audit.Limits, workers int,
+func finish(
+	ctx context.Context, f folder, g *gathered, p *policy.Policy, limits audit.Limits, workers int,
 ) (*Result, error) {
 	f.sweep(false)           // a shard may have been killed after another attempt at it had finished
 	if g.job.Update != nil { // Report may find the manifest of the earlier job
@@ -33,20 +33,19 @@ func (f folder) finish(
 	}
 	g.outputs = append(g.outputs, carried...)
 
-	report := audit.Report{
+	report := counts.Report{
 		Store:      f.store,
 		Counts:     &g.counts,
 		Provenance: g.provenance(),
-		Cache:      &g.cache,
-		Overrides:  p.Overrides(),
+		Policy:     p,
 		Limits:     limits,
 		Scratch:    f.scratch(),
 		Workers:    workers,
-		AnyGroups:  !g.limitsGroups(),
+		AnyGroups:  !g.job.Settings.limitsGroups(),
 	}
 	defer os.RemoveAll(report.Scratch)
 	for i := range g.inputs {
-		name := f.at(statePath(&g.inputs[i], ".origins"))
+		name := f.at(originsPath(&g.inputs[i]))
 		report.Origins = append(report.Origins, storage.Info{Name: name, Size: g.origins[i]})
 	}
 
@@ -67,7 +66,7 @@ func (f folder) finish(
 	}
 
 	result := &Result{Summary: summary}
-	if err := f.closeUpdate(ctx, g.job, m, result); err != nil {
+	if err := closeUpdate(ctx, f, g.job, m, result); err != nil {
 		return nil, err
 	}
 
@@ -92,22 +91,13 @@ type ReportOptions struct {
 
 // Report writes a run's report and manifest from its stored counts, without
 // the corpus. It fails with ErrCheck while some shards are missing.
-func Report(ctx context.Context, out string, options ReportOptions) (*audit.Summary, error) {
-	result, err := ReportResult(ctx, out, options)
-	if result == nil {
-		return nil, err
-	}
-	return result.Summary, err
-}
-
-// ReportResult is Report with the manifest's checksum.
-func ReportResult(ctx context.Context, out string, options ReportOptions) (*Result, error) {
+func Report(ctx context.Context, out string, options ReportOptions) (*Result, error) {
 	given := audit.Limits{MaxUnknown: options.MaxUnknown, MaxStale: options.MaxStale}
 	if err := checkLimits(given); err != nil {
 		return nil, err
 	}
 
-	f := folder{storage.Or(ctx, options.Store), out}
+	f := folder{store: cmp.Or(options.Store, storage.Default), dir: out}
 	seen, err := f.storedJob(ctx)
 	if err != nil {
 		return nil, err
@@ -124,12 +114,12 @@ func ReportResult(ctx context.Context, out string, options ReportOptions) (*Resu
 	if job.id() != seen.id() {
 		return nil, fmt.Errorf("%s: another job has just taken the folder: run the command again", f)
 	}
-	return f.report(ctx, job, given, workersOr(options.Workers))
+	return finishStored(ctx, f, job, given, workersOr(options.Workers))
 }
 
 func (f folder) storedJob(ctx context.Context) (*jobRecord, error) {
 	job, _, err := read[jobRecord](ctx, f, jobPath)
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	if job == nil || job.Format == 0 {
@@ -139,10 +129,10 @@ func (f folder) storedJob(ctx context.Context) (*jobRecord, error) {
 	return job, nil
 }
 
-// report finishes a job from its receipts.
-func (f folder) report(ctx context.Context, job *jobRecord, given audit.Limits, workers int) (*Result, error) {
+// finishStored finishes a job from its receipts.
+func finishStored(ctx context.Context, f folder, job *jobRecord, given audit.Limits, workers int) (*Result, error) {
 	shards, _, err := read[shardsRecord](ctx, f, shardsPath)
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	shards = cmp.Or(shards, &shardsRecord{})
@@ -167,7 +157,7 @@ func (f folder) report(ctx context.Context, job *jobRecord, given audit.Limits, 
 		MaxUnknown: cmp.Or(given.MaxUnknown, shards.MaxUnknown),
 		MaxStale:   cmp.Or(given.MaxStale, shards.MaxStale),
 	}
-	result, err := f.finish(ctx, g, p, limits, workers)
+	result, err := finish(ctx, f, g, p, limits, workers)
 	if err != nil {
 		return nil, err
 	}

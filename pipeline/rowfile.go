@@ -9,15 +9,10 @@ import (
 	"github.com/robotsieve/robotsieve/internal/ordered"
 )
 
-// A rowFile is where Diff or Site was asked to write the rows that it finds.
-type rowFile struct {
-	name  string
-	holds string // as messages say it
-}
-
-func (f rowFile) checkFormat() error {
-	if _, ok := format.WriterFor(f.name); !ok {
-		return usagef("%s names no format for %s: end it in %s", f.name, f.holds, format.WriterEndings())
+// checkRowFormat refuses a name whose ending gives no format. A message calls the rows what.
+func checkRowFormat(name, what string) error {
+	if _, ok := format.WriterFor(name); !ok {
+		return usagef("%s names no format for %s: end it in %s", name, what, format.WriterEndings())
 	}
 	return nil
 }
@@ -69,10 +64,10 @@ func (q *rowQueue) flush() error {
 
 // A rowSearch finds rows in one input.
 type rowSearch interface {
-	// search runs beside that of other inputs.
-	search(context.Context) error
-	// addToTotal follows it, in the order of the inputs.
-	addToTotal()
+	// Search runs beside that of other inputs.
+	Search(context.Context) error
+	// AddToTotal follows it, in the order of the inputs.
+	AddToTotal()
 }
 
 // searchInOrder searches several inputs at once, and writes their rows as if it had taken one after another.
@@ -94,9 +89,9 @@ func searchInOrder(
 
 		commit := func() error {
 			defer close(done)
-			input.addToTotal()
+			input.AddToTotal()
 			return rows.flush()
 		}
-		return ordered.Task{Weight: 1, Work: input.search, Commit: commit}, nil
+		return ordered.Task{Weight: 1, Work: input.Search, Commit: commit}, nil
 	})
 }

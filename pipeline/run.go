@@ -2,8 +2,10 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"reflect"
 	"slices"
@@ -52,7 +54,7 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 		return nil, err
 	}
 	result, err := p.alreadyDone(ctx, files)
-	if result != nil || err != nil {
+	if !errors.Is(err, errNotFinished) {
 		return result, err
 	}
 	if err := p.prepareFolder(ctx, files); err != nil {
@@ -69,14 +71,14 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 
 // checkOut refuses an output folder that overlaps anything that the job reads, or lies in another run's.
 func (p *plan) checkOut(ctx context.Context) error {
-	inputs := slices.Concat(p.Inputs, p.Robots, indexParts(p.Index), []string{p.FilesFrom, p.policy.OverridesFile()})
+	inputs := slices.Concat(p.job.Inputs, p.job.Robots, indexParts(p.job.Index), []string{p.job.FilesFrom, p.policy.OverridesFile()})
 	files := slices.AppendSeq([]string{manifestPath}, maps.Keys(p.record.outputs()))
-	return checkDestination(ctx, p.Store, p.Out, inputs, files...)
+	return checkDestination(ctx, p.job.Store, p.job.Out, inputs, files...)
 }
 
 // takeFolder makes the folder this job's, and returns what it holds that is still good.
 func (p *plan) takeFolder(ctx context.Context) (listing, error) {
-	if p.Overwrite {
+	if p.job.Overwrite {
 		if err := p.overwrite(ctx); err != nil {
 			return nil, err
 		}
@@ -97,60 +99,64 @@ func (p *plan) takeFolder(ctx context.Context) (listing, error) {
 // giveUpFolder keeps a job that got nowhere from standing in the way of a corrected one.
 func (r *runner) giveUpFolder(ctx context.Context) {
 	gotNowhere := len(r.listed) == 0 && !r.published.Load()
-	if gotNowhere && r.Shards == 0 && ctx.Err() == nil {
-		files, _ := r.out.list(ctx) // what stays only makes the next job ask for Overwrite
-		_ = r.out.removeWhere(ctx, files, stateName.MatchString)
-		_ = r.Store.Remove(ctx, r.out.at(jobPath))
-		r.Store.RemoveEmpty(ctx, r.out.at(workDir+"/files"))
-		r.Store.RemoveEmpty(ctx, r.out.temp())
+	if gotNowhere && r.job.Shards == 0 && ctx.Err() == nil {
+		r.plan.out.abandon(ctx)
 	}
 }
 
 // conclude writes the report and the manifest, unless this is one shard of several.
 func (r *runner) conclude(ctx context.Context) (*Result, error) {
-	if r.Shards > 0 {
+	if r.job.Shards > 0 {
 		summary := audit.Summarize(&r.gathered.counts, r.gathered.provenance())
-		return &Result{Summary: summary, Resumed: r.resumed, Update: r.record.sinceBase(r.gathered.inputs)}, nil
+		return &Result{Summary: summary, Resumed: r.resumed, Update: sinceBase(&r.plan.record, r.gathered.inputs)}, nil
 	}
-	result, err := r.out.finish(ctx, r.gathered, r.policy, r.Job.limits(), r.Workers)
+	result, err := finish(ctx, r.plan.out, r.gathered, r.plan.policy, r.job.limits(), r.job.Workers)
 	if err != nil {
 		return nil, err
 	}
 	result.Resumed = r.resumed
-	return result, enforce(r.Job.limits(), result.Summary, "rows")
+	return result, enforce(r.job.limits(), result.Summary, "rows")
 }
 
 func (p *plan) checkRejected(lines int64) error {
-	if lines > 0 && !p.SkipBad {
+	if lines > 0 && !p.job.SkipBad {
 		return fmt.Errorf("%s holds another job, which set %s aside under --skip-bad: give that again, or --overwrite",
-			p.Out, humanize.Count(lines, "bad line"))
+			p.job.Out, humanize.Count(lines, "bad line"))
 	}
 	return nil
 }
 
-// alreadyDone returns the result of a run that is whole, unless its report is to record other limits.
+// alreadyDone returns the result of a run that is whole.
+// It fails with errNotFinished if work is left, or the report is to record other limits.
 func (p *plan) alreadyDone(ctx context.Context, files listing) (*Result, error) {
 	if !files.has(manifestPath) {
-		return nil, nil
+		return nil, errNotFinished
 	}
 	m, raw, err := read[Manifest](ctx, p.out, manifestPath)
-	if err != nil || m == nil || m.Job != p.record.id() || !files.hasAll(m.Outputs) {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errNotFinished
+	}
+	if err != nil {
 		return nil, err
 	}
+	if m.Job != p.record.id() || !files.hasAll(m.Outputs) {
+		return nil, errNotFinished
+	}
+
 	summary, _, err := read[audit.Summary](ctx, p.out, summaryPath)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errNotFinished
+	}
 	if err != nil {
 		return nil, err
 	}
 	if err := p.checkRejected(m.Rows.Rejected); err != nil {
 		return nil, err
 	}
-	if summary == nil {
-		return nil, nil
-	}
 
 	if p.applyLimits(summary) {
-		if p.Shards == 0 && files.has(jobPath) {
-			return nil, nil
+		if p.job.Shards == 0 && files.has(jobPath) {
+			return nil, errNotFinished
 		}
 		summary.Warnings = append(summary.Warnings, "The stored report does not record these limits.")
 	}
@@ -160,17 +166,17 @@ func (p *plan) alreadyDone(ctx context.Context, files listing) (*Result, error) 
 		Resumed:        len(m.Inputs),
 		ManifestSHA256: storage.SumOf(raw).SHA256,
 	}
-	return result, enforce(p.limits(), summary, "rows")
+	return result, enforce(p.job.limits(), summary, "rows")
 }
 
 // applyLimits gives a stored summary this attempt's limits, if it has any, and reports whether they are others.
 func (p *plan) applyLimits(s *audit.Summary) (changed bool) {
-	if !p.hasLimits() {
+	if !p.job.hasLimits() {
 		return false
 	}
 
 	recorded := s.Gates
-	s.SetLimits(p.limits())
+	s.SetLimits(p.job.limits())
 	return !reflect.DeepEqual(recorded, s.Gates)
 }
 
@@ -182,11 +188,11 @@ func (p *plan) prepareFolder(ctx context.Context, files listing) error {
 	if err := p.copyOverrides(ctx, files); err != nil {
 		return err
 	}
-	p.out.sweep(p.Shards == 0)
-	if p.Shards == 0 && !p.hasLimits() && p.record.Update == nil { // an update replaces the earlier job's
+	p.out.sweep(p.job.Shards == 0)
+	if p.job.Shards == 0 && !p.job.hasLimits() && p.record.Update == nil { // an update replaces the earlier job's
 		return nil
 	}
-	return p.out.write(ctx, shardsPath, marshal(&shardsRecord{Shards: p.Shards, Limits: p.limits()}))
+	return p.out.write(ctx, shardsPath, marshal(&shardsRecord{Shards: p.job.Shards, Limits: p.job.limits()}))
 }
 
 func (p *plan) copyOverrides(ctx context.Context, files listing) error {
@@ -194,8 +200,8 @@ func (p *plan) copyOverrides(ctx context.Context, files listing) error {
 	if name == "" || files.has(overridesPath) && p.record.Update == nil {
 		return nil
 	}
-	return p.Store.Write(ctx, p.out.at(overridesPath), p.out.temp(), func(w io.Writer) error {
-		_, err := p.Store.Copy(ctx, w, name)
+	return p.job.Store.Write(ctx, p.out.at(overridesPath), p.out.temp(), func(w io.Writer) error {
+		_, err := p.job.Store.Copy(ctx, w, name)
 		return err
 	})
 }

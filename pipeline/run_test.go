@@ -103,9 +103,8 @@ func TestEachStorageCallFailsInTurn(t *testing.T) {
 		reached := true
 		for failing := int32(1); reached; failing += int32(Stride()) {
 			var calls atomic.Int32
-			ctx := storage.With(t.Context(), storage.Options{Fault: failAt(&calls, failing, crash)})
 			job.Out = t.TempDir()
-			_, err := Run(ctx, job)
+			_, err := Run(t.Context(), withFault(job, failAt(&calls, failing, crash)))
 			reached = calls.Load() >= failing
 
 			if err != nil {
@@ -146,9 +145,9 @@ func TestAnotherJobIsRefused(t *testing.T) {
 	ctx := t.Context()
 	job := example(t)
 	Must(Run(ctx, job))
-	before := Must(store.List(ctx, job.Out))
+	before := Must(storage.Default.List(ctx, job.Out))
 	Equal(t, "resumed", Must(Run(ctx, job)).Resumed, 2)
-	Equal(t, "a finished job changes nothing", Must(store.List(ctx, job.Out)), before)
+	Equal(t, "a finished job changes nothing", Must(storage.Default.List(ctx, job.Out)), before)
 
 	other := job
 	other.Policy = "cautious"
@@ -273,4 +272,17 @@ func TestVerdictsFetchLittleOfTheText(t *testing.T) {
 	job.Write = []string{"verdicts"}
 	size := Must(Run(t.Context(), job)).Provenance.Inputs[0].Size
 	Equal(t, fmt.Sprint(fetched.Load(), " of ", size, " is under a tenth"), fetched.Load() < size/10, true)
+}
+
+// withFault returns the job with a store whose calls fail as fault says.
+func withFault(job Job, fault func(op, name string) error) Job {
+	job.Store = storage.New(storage.Options{Fault: fault})
+	return job
+}
+
+// useNewStore makes the default store one that reads this test's environment, and has an empty cache.
+func useNewStore(t *testing.T) {
+	before := storage.Default
+	storage.Default = storage.New(storage.Options{CacheDir: t.TempDir()})
+	t.Cleanup(func() { storage.Default = before })
 }

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/counts"
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/origincache"
@@ -23,12 +23,13 @@ import (
 
 // A runner filters the inputs of one process.
 type runner struct {
-	*plan
+	job      *Job
+	plan     *plan
 	listed   listing
 	decider  *origincache.Decider
 	idle     chan *sources.Pages // one for each worker
 	budget   *ordered.Budget
-	meter    meter
+	meter    *meter
 	gathered *gathered
 	changes  *changeLog // nil unless the job is an update
 
@@ -48,31 +49,32 @@ const (
 
 func newRunner(p *plan, listed listing) *runner {
 	r := &runner{
+		job:      &p.job,
 		plan:     p,
 		listed:   listed,
 		decider:  origincache.New(p.policy, p.index),
-		idle:     make(chan *sources.Pages, p.Workers),
-		meter:    meter{report: p.OnProgress},
+		idle:     make(chan *sources.Pages, p.job.Workers),
+		meter:    meterFor(p.job.OnProgress),
 		gathered: cmp.Or(p.finished, newGathered(&p.record)),
 		changes:  newChangeLog(p.out, &p.record),
 	}
-	for range p.Workers {
+	for range p.job.Workers {
 		r.idle <- &sources.Pages{}
 	}
-	r.decider.SetExtraMemory(p.ExtraMemory / 3 * 2)
+	r.decider.SetExtraMemory(p.job.ExtraMemory / 3 * 2)
 	return r
 }
 
-// newLedger shares what the decider leaves of the extra memory among the inputs. There may be two for each worker,
-// and a ledger's lists may take twice what they hold.
-func (r *runner) newLedger(scratch string) *audit.Ledger {
-	ledger := audit.NewLedger(r.Store, scratch)
-	ledger.ExtraMemory = max(r.ExtraMemory, 0) / 3 / int64(4*r.Workers)
-	return ledger
+// newCounter shares what the decider leaves of the extra memory among the inputs. There may be two for each worker,
+// and a counter's lists may take twice what they hold.
+func (r *runner) newCounter(scratch string) *counts.Counter {
+	counter := counts.NewCounter(r.job.Store, scratch)
+	counter.ExtraMemory = max(r.job.ExtraMemory, 0) / 3 / int64(4*r.job.Workers)
+	return counter
 }
 
 func (r *runner) runAll(ctx context.Context) error {
-	todo, err := r.resume(ctx, r.mine())
+	todo, err := r.resume(ctx, r.plan.mine())
 	if err != nil {
 		return err
 	}
@@ -91,16 +93,16 @@ func (r *runner) runAll(ctx context.Context) error {
 // runFiles returns the errors of single inputs apart from one that stopped them all.
 func (r *runner) runFiles(ctx context.Context, todo []int) ([]error, error) {
 	open, memory := r.limits(todo)
-	r.budget = ordered.NewBudget(r.Workers+2, memory)
+	r.budget = ordered.NewBudget(r.job.Workers+2, memory)
 	// While some files wait for their outputs to be safely stored, the next ones keep the cores busy.
 	reading := semaphore.NewWeighted(open * smallShare)
 	unfinished := semaphore.NewWeighted(2 * open * smallShare)
 
-	failures := make([]error, len(r.files))
+	failures := make([]error, len(r.plan.files))
 	group, inner := errgroup.WithContext(ctx)
 	for _, i := range todo {
 		weight := int64(smallShare)
-		if r.files[i].Size < smallFile {
+		if r.plan.files[i].Size < smallFile {
 			weight = 1
 		}
 		if err := unfinished.Acquire(inner, weight); err != nil {
@@ -118,7 +120,7 @@ func (r *runner) runFiles(ctx context.Context, todo []int) ([]error, error) {
 			if err == nil || inner.Err() != nil || stopsTheRun(err) {
 				return err
 			}
-			failures[i] = inFile(r.files[i].Name, err)
+			failures[i] = inFile(r.plan.files[i].Name, err)
 			if r.rehearsing {
 				return failures[i]
 			}
@@ -137,11 +139,11 @@ func (r *runner) runFiles(ctx context.Context, todo []int) ([]error, error) {
 
 // limits returns how many large files are read at once, and the memory of a worker's batches.
 func (r *runner) limits(todo []int) (open, memory int64) {
-	inputsWait := len(todo) > 0 && storage.TraitsOf(r.files[todo[0]].Name).Latent
-	if inputsWait || storage.TraitsOf(r.Out).Latent {
-		return int64(2*r.Workers + 2), remoteBudget
+	inputsWait := len(todo) > 0 && storage.TraitsOf(r.plan.files[todo[0]].Name).Latent
+	if inputsWait || storage.TraitsOf(r.job.Out).Latent {
+		return int64(2*r.job.Workers + 2), remoteBudget
 	}
-	return int64(r.Workers), localBudget
+	return int64(r.job.Workers), localBudget
 }
 
 // stopsTheRun reports whether an error that one input met would meet the others too.
@@ -152,24 +154,24 @@ func stopsTheRun(err error) bool {
 
 // markFailed may fail itself: without the mark, a mended input merely counts as another job.
 func (r *runner) markFailed(ctx context.Context, i int, cause error) {
-	mark := statePath(&r.record.Inputs[i], ".failed")
-	_ = r.out.write(ctx, mark, []byte(cause.Error()+"\n"))
+	mark := failedPath(&r.plan.record.Inputs[i])
+	_ = r.plan.out.write(ctx, mark, []byte(cause.Error()+"\n"))
 }
 
 // resume gathers the inputs that are finished, and returns the others.
 func (r *runner) resume(ctx context.Context, mine []int) (todo []int, err error) {
-	if err := r.gathered.load(ctx, r.out, r.listed, mine); err != nil {
+	if err := r.gathered.load(ctx, r.plan.out, r.listed, mine); err != nil {
 		return nil, err
 	}
+	var bytes int64
 	for _, i := range mine {
 		if r.gathered.done[i] {
 			r.resumed++
 			continue
 		}
 		todo = append(todo, i)
-		r.meter.now.TotalBytes += max(r.files[i].Size, 0)
+		bytes += max(r.plan.files[i].Size, 0)
 	}
-	r.meter.now.TotalFiles = len(todo)
-	r.meter.add(0, 0, 0)
-	return todo, r.checkRejected(r.gathered.counts.Rejected)
+	r.meter.start(len(todo), bytes)
+	return todo, r.plan.checkRejected(r.gathered.counts.Rejected)
 }

@@ -27,6 +27,6 @@ func assign(inputs []audit.Input, shards int) (order, shardOf []int) {
 
 // mine returns the inputs of this process, largest first.
 func (p *plan) mine() []int {
-	order, shardOf := assign(p.record.Inputs, p.Shards)
-	return slices.DeleteFunc(order, func(i int) bool { return shardOf[i] != p.Shard })
+	order, shardOf := assign(p.record.Inputs, p.job.Shards)
+	return slices.DeleteFunc(order, func(i int) bool { return shardOf[i] != p.job.Shard })
 }

@@ -21,7 +21,7 @@ func agree(t *testing.T, robots []string, pages string, rows int64, names ...str
 		columns = append(columns, "want_"+name, "robots_"+name)
 	}
 
-	files := Must(sources.FindCorpus(ctx, storage.Released(ctx), []string{filepath.Join(out, "annotated")}))
+	files := Must(sources.FindCorpus(ctx, storage.Default, []string{filepath.Join(out, "annotated")}))
 	cursor := Must(sources.NewCursor(ctx, &files[0], columns...))
 	defer cursor.Close()
 	for cursor.Next() == nil {

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -68,7 +69,7 @@ func (c *siteCounts) add(other *siteCounts) {
 }
 
 type siteSearch struct {
-	SiteOptions
+	options  SiteOptions
 	name     siteName
 	folder   folder
 	manifest *Manifest
@@ -85,8 +86,8 @@ func Site(ctx context.Context, out, domain string, options SiteOptions) (*SiteAn
 	if err != nil {
 		return nil, err
 	}
-	options.Store = storage.Or(ctx, options.Store)
-	s := &siteSearch{SiteOptions: options, name: name, folder: folder{options.Store, out}}
+	options.Store = cmp.Or(options.Store, storage.Default)
+	s := &siteSearch{options: options, name: name, folder: folder{store: options.Store, dir: out}}
 	if err := s.prepare(ctx); err != nil {
 		return nil, err
 	}
@@ -118,22 +119,18 @@ func (s *siteSearch) prepare(ctx context.Context) (err error) {
 	if err != nil {
 		return unmarked(err) // here it is a plain failure, not a check's result
 	}
-	if !s.wrote(sinks.Verdicts) && !s.wrote(sinks.Annotated) {
+	if !s.manifest.Settings.writes(sinks.Verdicts) && !s.manifest.Settings.writes(sinks.Annotated) {
 		return fmt.Errorf("%s cannot answer for %s, since it has neither verdicts nor annotated: "+
 			"run its job again with verdicts in --write", s.folder, s.name)
 	}
 
 	s.outputs = sumsByPath(s.manifest.Outputs)
-	finder, err := newInputFinder(ctx, s.Store, s.Inputs)
+	finder, err := newInputFinder(ctx, s.options.Store, s.options.Inputs)
 	if err != nil {
 		return err
 	}
 	s.inputs = finder.of(s.folder, s.manifest)
 	return nil
-}
-
-func (s *siteSearch) wrote(kind sinks.Kind) bool {
-	return slices.Contains(s.manifest.Settings.Write, kind)
 }
 
 // addWriter takes a name whose ending has a format.
@@ -143,24 +140,23 @@ func (s *siteSearch) addWriter(name string, w io.Writer) {
 }
 
 func (s *siteSearch) searchAndWrite(ctx context.Context) error {
-	file := rowFile{name: s.Write, holds: "the rows"}
-	if err := file.checkFormat(); err != nil {
+	if err := checkRowFormat(s.options.Write, "the rows"); err != nil {
 		return err
 	}
 	places := append(s.inputs.places(s.manifest.Inputs), s.folder.dir)
-	if err := checkDestination(ctx, s.Store, s.Write, places); err != nil {
+	if err := checkDestination(ctx, s.options.Store, s.options.Write, places); err != nil {
 		return err
 	}
-	return s.Store.Write(ctx, s.Write, "", func(w io.Writer) error {
-		s.addWriter(s.Write, w)
+	return s.options.Store.Write(ctx, s.options.Write, "", func(w io.Writer) error {
+		s.addWriter(s.options.Write, w)
 		return s.searchAll(ctx)
 	})
 }
 
 func (s *siteSearch) searchAll(ctx context.Context) error {
 	inputs := s.manifest.Inputs
-	err := searchInOrder(ctx, len(inputs), s.Workers, s.writers, func(n int, rows *rowQueue) rowSearch {
-		return &siteFile{siteSearch: s, in: &inputs[n], rows: rows}
+	err := searchInOrder(ctx, len(inputs), s.options.Workers, s.writers, func(n int, rows *rowQueue) rowSearch {
+		return &siteFile{site: s, in: &inputs[n], rows: rows}
 	})
 	if err != nil {
 		return err
@@ -191,7 +187,7 @@ func (s *siteSearch) warnings() []string {
 	warnOf(s.total.copies, "row", "Copies in the Wayback Machine: %s. "+
 		"The site's own rules count for them only under a policy with unwrap_archives.")
 
-	if s.manifest.Settings.Rules < outsideRules {
+	if !s.manifest.Settings.checksOutside() {
 		warnings = append(warnings, "The release that made this run checked no signal outside robots.txt.")
 	}
 	if parent, ok := strings.CutPrefix(string(s.name), "www."); ok && strings.Contains(parent, ".") {

@@ -18,7 +18,7 @@ import (
 
 // A siteFile searches one input. It decodes verdicts only as far as the site's last row.
 type siteFile struct {
-	*siteSearch
+	site   *siteSearch
 	in     *audit.Input
 	counts siteCounts
 	rows   *rowQueue
@@ -28,9 +28,9 @@ type siteFile struct {
 	places      []int           // in verdicts, of each verdict column; -1 for one that is newer than the run
 }
 
-func (f *siteFile) addToTotal() { f.total.add(&f.counts) }
+func (f *siteFile) AddToTotal() { f.site.total.add(&f.counts) }
 
-func (f *siteFile) search(ctx context.Context) error {
+func (f *siteFile) Search(ctx context.Context) error {
 	defer func() {
 		if f.verdicts != nil {
 			f.verdicts.Close()
@@ -42,7 +42,7 @@ func (f *siteFile) search(ctx context.Context) error {
 		err = f.scan(ctx, file)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot answer for %s: %s: %w", f.name, f.in.Path, err)
+		return fmt.Errorf("cannot answer for %s: %s: %w", f.site.name, f.in.Path, err)
 	}
 	return nil
 }
@@ -50,13 +50,13 @@ func (f *siteFile) search(ctx context.Context) error {
 // findEvidence sets the file with the verdicts, and returns the one with the URLs. Annotated serves as both,
 // but comes second because all its text must be read to check it.
 func (f *siteFile) findEvidence(ctx context.Context) (_ *sources.File, err error) {
-	if f.wrote(sinks.Verdicts) {
-		input, err := f.inputs.findSame(ctx, f.in)
+	if f.site.manifest.Settings.writes(sinks.Verdicts) {
+		input, err := f.site.inputs.findSame(ctx, f.in)
 		if err == nil {
 			f.verdictFile, err = f.checkedOutput(ctx, sinks.Verdicts)
 			return input, err
 		}
-		if !f.wrote(sinks.Annotated) {
+		if !f.site.manifest.Settings.writes(sinks.Annotated) {
 			return nil, fmt.Errorf("%w; if the run's corpus is elsewhere, give --input", err)
 		}
 	}
@@ -66,15 +66,15 @@ func (f *siteFile) findEvidence(ctx context.Context) (_ *sources.File, err error
 
 // checkedOutput fails unless the output has the manifest's checksum.
 func (f *siteFile) checkedOutput(ctx context.Context, kind sinks.Kind) (*sources.File, error) {
-	file, err := f.folder.checkedOutput(ctx, outputPath(f.in, kind), f.outputs)
+	file, err := f.site.folder.checkedOutput(ctx, outputPath(f.in, kind), f.site.outputs)
 	if err != nil {
 		return nil, err
 	}
-	return file.EscapedBy(f.manifest.Settings.CSVEscape), nil
+	return file.EscapedBy(f.site.manifest.Settings.CSVEscape), nil
 }
 
 func (f *siteFile) scan(ctx context.Context, file *sources.File) error {
-	request := sources.Request{Layout: f.manifest.Settings.Layout, Like: recorded(f.in), NoTokens: true}
+	request := sources.Request{Layout: f.site.manifest.Settings.Layout, Like: recorded(f.in), NoTokens: true}
 	corpus, err := sources.Open(ctx, file, request)
 	if err != nil {
 		return err
@@ -85,10 +85,10 @@ func (f *siteFile) scan(ctx context.Context, file *sources.File) error {
 	if err != nil {
 		return err
 	}
-	if decided := f.in.Rows.Kept + f.in.Rows.Dropped; f.counts.searched != decided {
+	if decided := decidedRows(f.in); f.counts.searched != decided {
 		return fmt.Errorf("it has %d rows, where the run had %d: it has changed since", f.counts.searched, decided)
 	}
-	return f.Store.CheckUnchanged(ctx, file.Info)
+	return f.site.options.Store.CheckUnchanged(ctx, file.Info)
 }
 
 func (f *siteFile) searchBatch(ctx context.Context, pages *sources.Pages) error {
@@ -115,10 +115,10 @@ func (f *siteFile) findOwn(urls []string) int {
 	hasHost := false
 	for i, url := range urls {
 		host := looseHost(url)
-		if f.name.covers(host) {
+		if f.site.name.covers(host) {
 			return i
 		}
-		if f.name.coversOriginal(url) {
+		if f.site.name.coversOriginal(url) {
 			f.counts.copies++
 			return i
 		}
@@ -146,7 +146,7 @@ func (f *siteFile) describe(pages *sources.Pages, row int, urls []string, own in
 }
 
 func (f *siteFile) openVerdicts(ctx context.Context) error {
-	wanted := f.manifest.Settings.verdictColumns()
+	wanted := f.site.manifest.Settings.verdictColumns()
 	present, err := f.verdictFile.Readable(ctx, wanted)
 	if err != nil {
 		return err

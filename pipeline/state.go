@@ -16,10 +16,16 @@ import (
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-func statePath(in *audit.Input, ending string) string {
-	return workDir + "/files/" + stateKey(in) + ending
-}
+// checkpointPath is the place of an input's checkpoint.
+func checkpointPath(in *audit.Input) string { return filesDir + "/" + stateKey(in) + ".json" }
 
+// originsPath is the place of an input's counts by origin.
+func originsPath(in *audit.Input) string { return filesDir + "/" + stateKey(in) + ".origins" }
+
+// failedPath is the place of the error that an input failed with.
+func failedPath(in *audit.Input) string { return filesDir + "/" + stateKey(in) + ".failed" }
+
+// stateKey names an input in .work.
 func stateKey(in *audit.Input) string {
 	return storage.SumOf(fmt.Appendf(nil, "%q %d %q", in.Path, in.Size, in.Fingerprint)).SHA256[:32]
 }
@@ -89,13 +95,15 @@ func marshal[T document](value *T) []byte {
 
 var errUnreadable = errors.New("the file is damaged")
 
-// read returns nil for a file that is absent.
+// absentOrDamaged reports whether an error of read means that there is no such record to go by.
+func absentOrDamaged(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, errUnreadable)
+}
+
+// read returns a record and its bytes. It fails with fs.ErrNotExist or errUnreadable, or if the format is newer.
 func read[T document](ctx context.Context, f folder, rel string) (*T, []byte, error) {
 	name := f.at(rel)
 	raw, err := f.store.ReadFile(ctx, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, nil
-	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -132,28 +140,65 @@ func formatOf[T document](value *T) (format, newest int, hasChecksum bool) {
 	return 0, 0, false
 }
 
-// readReceipt returns nil for one that is absent or damaged.
+// errNoCheckpoint means that an input has no checkpoint to go by.
+var errNoCheckpoint = errors.New("there is no checkpoint")
+
+// readReceipt fails with errNoCheckpoint for one that is absent or damaged.
 func (f folder) readReceipt(ctx context.Context, in *audit.Input) (*receipt, error) {
-	r, _, err := read[receipt](ctx, f, statePath(in, ".json"))
-	if errors.Is(err, errUnreadable) {
-		return nil, nil
+	r, _, err := read[receipt](ctx, f, checkpointPath(in))
+	if absentOrDamaged(err) {
+		return nil, errNoCheckpoint
 	}
 	return r, err
 }
 
-// receiptOf returns nil unless the input is finished under these settings, and all its files are there.
+// receiptOf fails with errNoCheckpoint unless the input is finished under the job's settings,
+// and all its files are there.
 func (f folder) receiptOf(ctx context.Context, files listing, job *jobRecord, in *audit.Input) (*receipt, error) {
-	if !files.has(statePath(in, ".json")) {
-		return nil, nil
+	if !files.has(checkpointPath(in)) {
+		return nil, errNoCheckpoint
 	}
 	r, err := f.readReceipt(ctx, in)
-	if r == nil || !r.Settings.equal(&job.Settings) {
+	if err != nil {
 		return nil, err
 	}
-	if !files.hasAll(r.Outputs) || files[statePath(in, ".origins")] != r.Origins {
-		return nil, nil
+	if !r.Settings.equal(&job.Settings) || !files.hasAll(r.Outputs) || files[originsPath(in)] != r.Origins {
+		return nil, errNoCheckpoint
 	}
 	return r, nil
+}
+
+// A validity says whether the work that a checkpoint records can be used again.
+type validity uint8
+
+const (
+	// outdated means that an output has changed, or that the input is not known to be the same.
+	outdated validity = iota
+	// inputChanged means that the input is known to be another.
+	inputChanged
+	// valid means that the input has the same bytes, and that the outputs are as they were written.
+	valid
+)
+
+// validate is the one rule for resuming. For valid work it also returns the stamps that the outputs have now.
+func (f folder) validate(
+	ctx context.Context, input *foundInput, was pastInput, outputs []audit.Output, written stamps,
+) (validity, stamps, error) {
+	match, err := input.compare(ctx, was)
+	switch {
+	case err != nil:
+		return outdated, nil, err
+	case match == different:
+		return inputChanged, nil, nil
+	case match != sameBytes:
+		return outdated, nil, nil
+	}
+
+	intact, now, err := f.intact(ctx, outputs, written)
+	if err != nil || !intact {
+		return outdated, nil, err
+	}
+	return valid, now, nil
 }
 
 // reopen removes the manifest of a run that is about to change, and leaves a record of whose files these are.
@@ -176,16 +221,19 @@ func (f folder) reopen(ctx context.Context, files listing, job *jobRecord) error
 // and copied its rows if this job does.
 func (p *plan) wasRead(ctx context.Context, files listing, earlier *jobRecord, i int) (bool, error) {
 	before := Settings{Layout: earlier.Settings.Layout, Write: earlier.Settings.Write}
-	if !before.equal(&Settings{Layout: p.Layout, Write: p.target.Kinds}) {
+	if !before.equal(&Settings{Layout: p.job.Layout, Write: p.target.Kinds}) {
 		return false, nil
 	}
 	in := &p.record.Inputs[i]
 	r, err := p.out.receiptOf(ctx, files, earlier, in)
-	if err != nil || r == nil {
+	if errors.Is(err, errNoCheckpoint) {
+		return false, nil
+	}
+	if err != nil {
 		return false, err
 	}
 	like, err := p.found[i].compare(ctx, r.past(in))
-	return like == sameBytes && (p.SkipBad || r.Counts.Rejected == 0), err
+	return like == sameBytes && (p.job.SkipBad || r.Counts.Rejected == 0), err
 }
 
 func hasOverrides(info audit.PolicyInfo) bool { return strings.Contains(info.Text, "\n# overrides: ") }
@@ -213,7 +261,7 @@ func (f folder) storedPolicy(ctx context.Context, info audit.PolicyInfo) (*polic
 // still finds the last whole run if this attempt fails.
 func (f folder) removeManifest(ctx context.Context, job *jobRecord) error {
 	m, _, err := read[Manifest](ctx, f, manifestPath)
-	if err != nil && !errors.Is(err, errUnreadable) {
+	if err != nil && !absentOrDamaged(err) {
 		return err
 	}
 	if m != nil && m.Job == job.id() {

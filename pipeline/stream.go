@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -40,7 +41,7 @@ type verdictWriter interface {
 // Decide writes a verdict for each row that it reads, in order, and answers what has arrived before it waits for
 // more. It returns at the end of the input. The context does not interrupt a read that is waiting.
 func Decide(ctx context.Context, in io.Reader, out io.Writer, options DecideOptions) error {
-	store := storage.Or(ctx, options.Store)
+	store := cmp.Or(options.Store, storage.Default)
 	p, err := LoadPolicy(ctx, store, options.Policy)
 	if err != nil {
 		return err

@@ -14,6 +14,8 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -33,7 +35,13 @@ type Update struct {
 	// DecidedAgain is set if the index, the policy or another setting differs, so that every input is read.
 	DecidedAgain bool `json:"decided_again"`
 	// Changes counts the rows of report/changes.parquet. It is nil if there is no such file, or none yet.
-	Changes *Change `json:"changes,omitempty"`
+	Changes *UpdateChanges `json:"changes,omitempty"`
+}
+
+// UpdateChanges counts the rows that an update decided otherwise than the run before it.
+type UpdateChanges struct {
+	NowDropped int64 `json:"now_dropped"`
+	NowKept    int64 `json:"now_kept"`
 }
 
 // An updateRecord is what a job's record says of the jobs that had the folder before it.
@@ -53,7 +61,7 @@ func (p *plan) planUpdate(ctx context.Context, files listing, earlier *jobRecord
 		return nil, err
 	}
 	base, err := p.out.lastWholeRun(ctx, earlier)
-	if err != nil {
+	if err != nil && !errors.Is(err, errNotFinished) {
 		return nil, err
 	}
 	changed, err := p.changedSince(ctx, base)
@@ -61,26 +69,29 @@ func (p *plan) planUpdate(ctx context.Context, files listing, earlier *jobRecord
 		return nil, err
 	}
 
-	written := (&jobRecord{Settings: p.record.Settings, Inputs: p.record.Inputs, Cards: p.record.Cards}).outputs()
-	leftovers := files.strays(func(rel string) bool { return written[rel] })
+	fresh := &jobRecord{Settings: p.record.Settings, Inputs: p.record.Inputs, Cards: p.record.Cards}
+	leftovers := files.strays(fresh.owns())
 	return &updateRecord{Base: base, Changed: changed, Leftovers: leftovers}, nil
 }
 
-// lastWholeRun is given the job that has the folder. It returns nil if no run was whole.
+// lastWholeRun is given the job that has the folder. It fails with errNotFinished if no run was whole.
 func (f folder) lastWholeRun(ctx context.Context, job *jobRecord) (*Manifest, error) {
 	m, _, err := read[Manifest](ctx, f, manifestPath)
 	switch {
-	case err != nil:
-		return nil, err
-	case m != nil:
+	case err == nil:
 		return m.asBase(), nil
+	case !errors.Is(err, fs.ErrNotExist):
+		return nil, err
 	case job.Reopened != nil:
 		return job.Reopened, nil
-	case job.Update != nil:
+	case job.Update != nil && job.Update.Base != nil:
 		return job.Update.Base, nil
 	}
-	return nil, nil
+	return nil, errNotFinished
 }
+
+// errNotFinished means that a folder has no whole run.
+var errNotFinished = errors.New("the run is not whole")
 
 // asBase returns the manifest with only what an update is compared with.
 func (m *Manifest) asBase() *Manifest {
@@ -141,8 +152,11 @@ func inputsByPath(inputs []audit.Input) map[string]*audit.Input {
 func (p *plan) openUpdate(ctx context.Context, files listing) error {
 	if files.has(manifestPath) {
 		m, _, err := read[Manifest](ctx, p.out, manifestPath)
-		if err != nil || m != nil && m.Job == p.record.id() {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
+		}
+		if err == nil && m.Job == p.record.id() {
+			return nil
 		}
 		if err := p.leaveBase(ctx, files); err != nil {
 			return err
@@ -151,7 +165,7 @@ func (p *plan) openUpdate(ctx context.Context, files listing) error {
 
 	current := p.record.stateFiles()
 	return p.out.removeWhere(ctx, files, func(rel string) bool {
-		return strings.HasPrefix(rel, workDir+"/files/") && strings.HasSuffix(rel, ".json") && !current[rel]
+		return strings.HasPrefix(rel, filesDir+"/") && strings.HasSuffix(rel, ".json") && !current[rel]
 	})
 }
 
@@ -177,31 +191,42 @@ func (p *plan) leaveBase(ctx context.Context, files listing) error {
 func (r *jobRecord) stateFiles() map[string]bool {
 	names := map[string]bool{shardsPath: true, overridesPath: hasOverrides(r.Policy)}
 	for i := range r.Inputs {
-		names[statePath(&r.Inputs[i], ".json")] = true
-		names[statePath(&r.Inputs[i], ".origins")] = true
+		names[checkpointPath(&r.Inputs[i])] = true
+		names[originsPath(&r.Inputs[i])] = true
 	}
 	return names
 }
 
-// removeWhere deletes the listed files that are stale, and the folders that this leaves empty outside .work.
-func (f folder) removeWhere(ctx context.Context, files listing, stale func(rel string) bool) error {
-	doomed := slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(rel string) bool { return !stale(rel) })
-	err := storage.Each(ctx, len(doomed), func(ctx context.Context, i int) error {
-		return f.store.Remove(ctx, f.at(doomed[i]))
+// removeListed deletes, in any order, those of the files that the listing has.
+func (f folder) removeListed(ctx context.Context, files listing, rels []string) error {
+	err := storage.Each(ctx, len(rels), func(ctx context.Context, i int) error {
+		if !files.has(rels[i]) {
+			return nil
+		}
+		return f.store.Remove(ctx, f.at(rels[i]))
 	})
 	if err != nil {
 		return err
 	}
-	for _, rel := range doomed {
+	for _, rel := range rels {
 		delete(files, rel)
 	}
+	return nil
+}
+
+// removeWhere deletes the listed files that are stale, and the folders that this leaves empty.
+func (f folder) removeWhere(ctx context.Context, files listing, stale func(rel string) bool) error {
+	removed := files.strays(func(rel string) bool { return !stale(rel) })
+	if err := f.removeListed(ctx, files, removed); err != nil {
+		return err
+	}
 	// Another shard may be about to write a receipt.
-	f.pruneFolders(ctx, slices.DeleteFunc(doomed, func(rel string) bool { return path.Dir(rel) == workDir+"/files" }))
+	f.pruneFolders(ctx, slices.DeleteFunc(removed, func(rel string) bool { return path.Dir(rel) == filesDir }))
 	return nil
 }
 
 // closeUpdate adds the list of changes to the manifest and the result, and removes what the manifest does not list.
-func (f folder) closeUpdate(ctx context.Context, job *jobRecord, m *Manifest, result *Result) error {
+func closeUpdate(ctx context.Context, f folder, job *jobRecord, m *Manifest, result *Result) error {
 	if job.Update == nil {
 		// An update of the same job may have left one, along with a .work that is gone.
 		return f.store.Remove(ctx, f.at(changesPath))
@@ -211,7 +236,7 @@ func (f folder) closeUpdate(ctx context.Context, job *jobRecord, m *Manifest, re
 		return err
 	}
 	log := newChangeLog(f, job)
-	result.Update = job.sinceBase(m.Inputs)
+	result.Update = sinceBase(job, m.Inputs)
 	if reason := log.whyNotWhole(files); reason != "" {
 		result.Warnings = append(result.Warnings, "There is no "+changesPath+", because "+reason+".")
 	} else {
@@ -220,7 +245,7 @@ func (f folder) closeUpdate(ctx context.Context, job *jobRecord, m *Manifest, re
 			return err
 		}
 		m.Outputs = append(m.Outputs, output)
-		result.Update.Changes = &total
+		result.Update.Changes = (*UpdateChanges)(&total)
 	}
 
 	wanted := job.stateFiles()
@@ -229,12 +254,12 @@ func (f folder) closeUpdate(ctx context.Context, job *jobRecord, m *Manifest, re
 	}
 	owned := job.outputs()
 	return f.removeWhere(ctx, files, func(rel string) bool {
-		return (owned[rel] || stateName.MatchString(rel)) && !wanted[rel] && path.Dir(rel) != log.partsDir
+		return (owned[rel] || isStateFile(rel)) && !wanted[rel] && path.Dir(rel) != log.partsDir
 	})
 }
 
 // sinceBase is given the job's inputs, with the rows of those that are finished. It returns nil for no update.
-func (r *jobRecord) sinceBase(inputs []audit.Input) *Update {
+func sinceBase(r *jobRecord, inputs []audit.Input) *Update {
 	if r.Update == nil {
 		return nil
 	}
@@ -263,22 +288,18 @@ func (r *jobRecord) sinceBase(inputs []audit.Input) *Update {
 
 // previewUpdate says what an update of the folder would find, or nil if this job would be none.
 func (p *plan) previewUpdate(ctx context.Context) (*Update, error) {
-	if !p.Update || p.Out == "" {
+	if !p.job.Update || p.job.Out == "" {
 		return nil, nil
 	}
-	files, err := p.out.list(ctx)
+	held, err := p.out.readContents(ctx)
 	if err != nil {
 		return nil, err
 	}
-	earlier, _, err := earlierJob(ctx, p.out, files)
-	if err != nil {
-		return nil, err
-	}
-	if err := p.out.checkOwned(files, earlier); err != nil || earlier == nil {
+	if err := p.out.checkOwned(held.Files, held.Job.owns()); err != nil || held.Job == nil {
 		return nil, err
 	}
 
 	job := p.record
-	job.Update, err = p.planUpdate(ctx, files, earlier)
-	return job.sinceBase(job.Inputs), err
+	job.Update, err = p.planUpdate(ctx, held.Files, held.Job)
+	return sinceBase(&job, job.Inputs), err
 }

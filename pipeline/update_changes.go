@@ -9,9 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strconv"
-	"strings"
+	"io/fs"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/format"
@@ -20,11 +18,6 @@ import (
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
-)
-
-const (
-	changesPath = reportDir + "/changes.parquet"
-	updateDir   = workDir + "/update"
 )
 
 // A changeLog compares a job with the last whole run in its folder. It is safe for concurrent use.
@@ -56,7 +49,7 @@ func newChangeLog(out folder, job *jobRecord) *changeLog {
 	c.sameSettings = c.base.Settings.equal(&job.Settings)
 	dirFor := func(key string) string { return updateDir + "/" + storage.SumOf([]byte(key)).SHA256[:32] }
 	c.savedDir = dirFor(c.base.Job)
-	c.partsDir = dirFor(c.base.Job + (&jobRecord{Settings: job.Settings}).id())
+	c.partsDir = dirFor(c.base.Job + job.Settings.id())
 	return c
 }
 
@@ -76,8 +69,8 @@ func (c *changeLog) mayFlip(in *audit.Input) bool {
 }
 
 func (c *changeLog) bothHaveVerdicts() bool {
-	return slices.Contains(c.base.Settings.Write, sinks.Verdicts) &&
-		slices.Contains(c.job.Settings.Write, sinks.Verdicts)
+	return c.base.Settings.writes(sinks.Verdicts) &&
+		c.job.Settings.writes(sinks.Verdicts)
 }
 
 func (c *changeLog) compares(in *audit.Input) bool { return c.mayFlip(in) && c.bothHaveVerdicts() }
@@ -135,15 +128,16 @@ func (c *changeLog) writePart(ctx context.Context, file *sources.File, in audit.
 		return c.out.write(ctx, part, nil)
 	}
 
+	saved := folder{store: c.out.store, dir: c.out.at(c.savedDir)}
+	before := diffSide{Dir: saved, Settings: c.base.Settings, Input: *was, Sums: c.verdicts}
+	after := diffSide{Dir: c.out, Settings: c.job.Settings, Input: in, Sums: written}
 	for attempt := 1; ; attempt++ {
-		d := c.differFor(file, was, &in, written)
 		sum, err := c.writeRows(ctx, part, func(rows table.Writer) error {
-			d.changes = rows
-			return d.compareAll(ctx)
+			return writeChanges(ctx, file, before, after, rows)
 		})
 		switch {
 		case err == nil:
-			return c.out.write(ctx, part+partRecordEnding, marshal(&partRecord{sum}))
+			return c.out.write(ctx, part+partRecordEnding, marshal(&partRecord{Sum: sum}))
 		case errors.Is(err, errSpoiled):
 			return nil
 		case !errors.Is(err, storage.ErrChanged), attempt == maxComparisons:
@@ -154,22 +148,6 @@ func (c *changeLog) writePart(ctx context.Context, file *sources.File, in audit.
 
 // maxComparisons allows for other attempts at the same input, which store the same verdicts while they are being read.
 const maxComparisons = 4
-
-// differFor sees the saved and the new verdicts as two runs on one input.
-func (c *changeLog) differFor(file *sources.File, was, is *audit.Input, written map[string]storage.Sum) *differ {
-	store := c.out.store
-	return &differ{
-		DiffOptions: DiffOptions{Store: store, Workers: 1},
-		folders:     [2]folder{{store, c.out.at(c.savedDir)}, c.out},
-		manifests: [2]*Manifest{
-			{Settings: c.base.Settings, Inputs: []audit.Input{*was}},
-			{Settings: c.job.Settings, Inputs: []audit.Input{*is}},
-		},
-		outputs:   [2]map[string]storage.Sum{c.verdicts, written},
-		findInput: func(context.Context, *audit.Input) (*sources.File, error) { return file, nil },
-		total:     newDifference(),
-	}
-}
 
 func (c *changeLog) writeRows(ctx context.Context, rel string, fill func(table.Writer) error) (storage.Sum, error) {
 	create, _ := format.WriterFor(rel)
@@ -219,7 +197,7 @@ func (c *changeLog) join(ctx context.Context, files listing, inputs []audit.Inpu
 			if files[part] == 0 {
 				continue
 			}
-			if err := c.copyPart(ctx, part, rows, &total); err != nil {
+			if err := copyChanges(ctx, c.out, part, rows, &total); err != nil {
 				return err
 			}
 		}
@@ -234,7 +212,10 @@ func (c *changeLog) checkPart(ctx context.Context, files listing, part string) e
 		return nil
 	}
 	record, _, err := read[partRecord](ctx, c.out, part+partRecordEnding)
-	if record == nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
 		return err
 	}
 	intact, _, err := c.out.intact(ctx, []audit.Output{{Path: part, Sum: record.Sum}}, nil)
@@ -243,37 +224,4 @@ func (c *changeLog) checkPart(ctx context.Context, files listing, part string) e
 	}
 	return fmt.Errorf("%s: %w: restore it, or remove it and run the command again to go without %s",
 		c.out.at(part), errUnreadable, changesPath)
-}
-
-func (c *changeLog) copyPart(ctx context.Context, part string, to table.Writer, total *Change) error {
-	from, err := c.out.readTable(ctx, part, "", "file", "row", "url", "id", "change", "before", "after")
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-
-	text := func(column int) string { return strings.Clone(from.Text(column)) }
-	for {
-		err := from.Next()
-		if err == io.EOF {
-			return nil
-		}
-		if err != nil {
-			return inFile(c.out.at(part), err)
-		}
-
-		row := changedRow{file: text(0), url: text(2), id: text(3), change: text(4), before: text(5), after: text(6)}
-		row.row, err = strconv.ParseInt(from.Text(1), 10, 64)
-		if err != nil {
-			return inFile(c.out.at(part), err)
-		}
-		if row.change == "now_kept" {
-			total.NowKept++
-		} else {
-			total.NowDropped++
-		}
-		if err := to.Write(row.cells(), row.size()); err != nil {
-			return err
-		}
-	}
 }

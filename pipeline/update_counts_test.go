@@ -14,7 +14,6 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
-	"github.com/robotsieve/robotsieve/storage"
 )
 
 // A changingCorpus is the truth that an update's counts are held against.
@@ -61,7 +60,7 @@ func (c *changingCorpus) changeFiles(t *testing.T, round int) *Update {
 
 // flipped lists the rows of the files that stayed the same whose host has changed its mind.
 func (c *changingCorpus) flipped(did *Update, before map[int]bool) (rows []writtenChange) {
-	did.Changes = &Change{}
+	did.Changes = &UpdateChanges{}
 	for _, name := range slices.Sorted(maps.Keys(c.hosts)) {
 		if slices.Contains(did.New, name) || slices.Contains(did.Changed, name) {
 			continue
@@ -209,7 +208,7 @@ func TestChangesAfterAFailedRerun(t *testing.T) {
 		}
 		return nil
 	}
-	Fails(t, errorOf(Run(storage.With(ctx, storage.Options{Fault: fullDisk}), job)), "the disk is full")
+	Fails(t, errorOf(Run(ctx, withFault(job, fullDisk))), "the disk is full")
 
 	job.Policy = "opt-in"
 	Equal(t, "new inputs", checkUpdate(t, job).Update.New, []string{})

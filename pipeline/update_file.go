@@ -6,6 +6,7 @@ package pipeline
 import (
 	"context"
 	"encoding/hex"
+	"errors"
 	"hash"
 	"slices"
 
@@ -40,18 +41,18 @@ type chosenFiles struct {
 
 // updateFile is runFile for an input that may have outputs from an earlier job.
 func (f *fileRun) updateFile(ctx context.Context) error {
-	if err := f.changes.saveVerdicts(ctx, f.listed, f.input()); err != nil {
+	if err := f.runner.changes.saveVerdicts(ctx, f.listed, f.input); err != nil {
 		return err
 	}
 	stored, err := f.findChosen(ctx)
+	if errors.Is(err, errNoChosenFiles) {
+		return f.writeAll(ctx)
+	}
 	if err != nil {
 		return err
 	}
-	if stored == nil {
-		return f.writeAll(ctx)
-	}
 
-	rest := f.target
+	rest := *f.target
 	rest.Kinds = slices.DeleteFunc(slices.Clone(rest.Kinds), followsChoice)
 	stillGood := false
 	err = f.pass(ctx, &rest, (*sinks.Target).Create, func() error {
@@ -67,57 +68,62 @@ func (f *fileRun) updateFile(ctx context.Context) error {
 	return f.writeAll(ctx)
 }
 
-// findChosen returns nil unless the stored files are what this release writes for some choice of rows.
+var errNoChosenFiles = errors.New("kept and dropped have to be written again")
+
+// findChosen fails with errNoChosenFiles unless the stored files are what this release writes
+// for some choice of rows.
 func (f *fileRun) findChosen(ctx context.Context) (*chosenFiles, error) {
 	if !slices.ContainsFunc(f.target.Kinds, followsChoice) {
-		return nil, nil
+		return nil, errNoChosenFiles
 	}
 	stored, err := f.chosenByReceipt(ctx)
-	if stored != nil || err != nil {
+	if !errors.Is(err, errNoChosenFiles) {
 		return stored, err
 	}
 
-	isStored := func(kind sinks.Kind) bool { return followsChoice(kind) && f.listed.has(kind.Path(f.file().Names)) }
-	if !slices.ContainsFunc(f.target.Kinds, isStored) || f.changes.earlierForm(f.input()) == nil {
-		return nil, nil
+	isStored := func(kind sinks.Kind) bool { return followsChoice(kind) && f.listed.has(kind.Path(f.file.Names)) }
+	if !slices.ContainsFunc(f.target.Kinds, isStored) || f.runner.changes.earlierForm(f.input) == nil {
+		return nil, errNoChosenFiles
 	}
 	return f.chosenByRehearsal(ctx)
 }
 
 // chosenByReceipt trusts the receipt of a job that differs in nothing but its index and policy.
 func (f *fileRun) chosenByReceipt(ctx context.Context) (*chosenFiles, error) {
-	r, err := f.out.readReceipt(ctx, f.input())
-	if err != nil || r == nil || r.Choice == "" {
+	r, err := f.out.readReceipt(ctx, f.input)
+	if errors.Is(err, errNoCheckpoint) {
+		return nil, errNoChosenFiles
+	}
+	if err != nil {
 		return nil, err
 	}
-	r.Settings.Index = f.record.Settings.Index
-	r.Settings.Policy = f.record.Settings.Policy
-	if !r.Settings.equal(&f.record.Settings) {
-		return nil, nil
+	r.Settings.Index = f.settings.Index
+	r.Settings.Policy = f.settings.Policy
+	if r.Choice == "" || !r.Settings.equal(f.settings) {
+		return nil, errNoChosenFiles
 	}
 
-	like, err := f.found[f.n].compare(ctx, r.past(f.input()))
-	if err != nil || like != sameBytes {
+	outputs := f.chosenAmong(r.Outputs)
+	state, _, err := f.out.validate(ctx, f.found, r.past(f.input), outputs, r.OutputStamps)
+	if err != nil {
 		return nil, err
 	}
-	outputs := f.chosenAmong(r.Outputs)
-	intact, _, err := f.out.intact(ctx, outputs, r.OutputStamps)
-	if err != nil || !intact {
-		return nil, err
+	if state != valid {
+		return nil, errNoChosenFiles
 	}
 	return &chosenFiles{r.Choice, outputs}, nil
 }
 
 func (f *fileRun) chosenAmong(outputs []audit.Output) []audit.Output {
 	return slices.DeleteFunc(outputs, func(o audit.Output) bool {
-		return o.Path != sinks.Kept.Path(f.file().Names) && o.Path != sinks.Dropped.Path(f.file().Names)
+		return o.Path != sinks.Kept.Path(f.file.Names) && o.Path != sinks.Dropped.Path(f.file.Names)
 	})
 }
 
 // chosenByRehearsal trusts nothing. It makes the files without storing them, and compares the stored bytes.
 func (f *fileRun) chosenByRehearsal(ctx context.Context) (*chosenFiles, error) {
 	var outputs []audit.Output
-	err := f.pass(ctx, &f.target, (*sinks.Target).Rehearse, func() (err error) {
+	err := f.pass(ctx, f.target, (*sinks.Target).Rehearse, func() (err error) {
 		outputs, err = commitOutputs(f.flow.outputs)
 		return err
 	})
@@ -126,11 +132,14 @@ func (f *fileRun) chosenByRehearsal(ctx context.Context) (*chosenFiles, error) {
 	}
 	outputs = f.chosenAmong(outputs)
 	if !f.listed.hasAll(outputs) {
-		return nil, nil
+		return nil, errNoChosenFiles
 	}
 	intact, _, err := f.out.intact(ctx, outputs, nil)
-	if err != nil || !intact {
+	if err != nil {
 		return nil, err
+	}
+	if !intact {
+		return nil, errNoChosenFiles
 	}
 	return &chosenFiles{f.choice.String(), outputs}, nil
 }

@@ -68,11 +68,11 @@ func watchKept(t *testing.T, out string) func() []string {
 	t.Helper()
 	kept := filepath.Join(out, "kept")
 	longAgo := time.Unix(1e9, 0)
-	for _, entry := range Must(store.List(t.Context(), kept)) {
+	for _, entry := range Must(storage.Default.List(t.Context(), kept)) {
 		Check(t, os.Chtimes(entry.Name, longAgo, longAgo))
 	}
 	return func() (replaced []string) {
-		for _, entry := range Must(store.List(t.Context(), kept)) {
+		for _, entry := range Must(storage.Default.List(t.Context(), kept)) {
 			if !Must(os.Stat(entry.Name)).ModTime().Equal(longAgo) {
 				replaced = append(replaced, entry.Rel)
 			}
@@ -109,18 +109,18 @@ func TestUpdateFollowsTheInputs(t *testing.T) {
 	want := &Update{New: []string{"new.jsonl"}, Changed: []string{"edited.jsonl"}, Removed: []string{"old/gone.jsonl"}}
 	job.Update = true
 	job.Prune = true
-	before := Must(store.List(t.Context(), job.Out))
+	before := Must(storage.Default.List(t.Context(), job.Out))
 	Equal(t, "the plan", Must(DryRun(t.Context(), job)).Update, want)
-	Equal(t, "after a dry run", Must(store.List(t.Context(), job.Out)), before)
+	Equal(t, "after a dry run", Must(storage.Default.List(t.Context(), job.Out)), before)
 
 	result := checkUpdate(t, job)
-	want.Changes = &Change{}
+	want.Changes = &UpdateChanges{}
 	Equal(t, "the update", result.Update, want)
 	Equal(t, "files not read", result.Resumed, 2)
 
-	before = Must(store.List(t.Context(), job.Out))
+	before = Must(storage.Default.List(t.Context(), job.Out))
 	Must(Run(t.Context(), job))
-	Equal(t, "a finished update changes nothing", Must(store.List(t.Context(), job.Out)), before)
+	Equal(t, "a finished update changes nothing", Must(storage.Default.List(t.Context(), job.Out)), before)
 }
 
 func TestUpdateRewritesOnlyWhereTheChoiceChanged(t *testing.T) {
@@ -146,7 +146,7 @@ func TestUpdateRewritesOnlyWhereTheChoiceChanged(t *testing.T) {
 				Says(t, strings.Join(result.Warnings, "\n"), "no report/changes.parquet", "both write verdicts")
 				Equal(t, "the list of changes", Sums(t.Context(), job.Out)[changesPath], "")
 			} else {
-				Equal(t, "changes", result.Update.Changes, &Change{NowDropped: 1})
+				Equal(t, "changes", result.Update.Changes, &UpdateChanges{NowDropped: 1})
 			}
 		}
 	}
@@ -193,7 +193,7 @@ func TestUpdateToOtherOutputs(t *testing.T) {
 	job.Prune = true
 	job.SkipEmpty = true
 	job.ColumnPrefix = "other_"
-	Equal(t, "changes", checkUpdate(t, job).Update.Changes, &Change{})
+	Equal(t, "changes", checkUpdate(t, job).Update.Changes, &UpdateChanges{})
 	job.SkipEmpty = false
 	checkUpdate(t, job)
 	job.Write = []string{"none"}
@@ -246,11 +246,11 @@ func TestUpdateOfTheFirstReleasesFolder(t *testing.T) {
 	Write(t, job.Out, "kept/part-1.jsonl", strings.ToUpper(Read(job.Out, "kept/part-1.jsonl")))
 	result := checkUpdate(t, job)
 	Equal(t, "files not read", result.Resumed, 0)
-	Equal(t, "changes", result.Update.Changes, &Change{})
+	Equal(t, "changes", result.Update.Changes, &UpdateChanges{})
 
 	job.Out = copyOfFixture(t, "run-1")
 	job.Policy = "cautious"
-	Equal(t, "changes under another policy", checkUpdate(t, job).Update.Changes, &Change{NowDropped: 3})
+	Equal(t, "changes under another policy", checkUpdate(t, job).Update.Changes, &UpdateChanges{NowDropped: 3})
 }
 
 func TestUpdateListsNoChangesFromDamagedVerdicts(t *testing.T) {
@@ -280,7 +280,7 @@ func TestUnreachableInputIsNoRemoval(t *testing.T) {
 		}
 		return nil
 	}
-	Fails(t, errorOf(Run(storage.With(t.Context(), storage.Options{Fault: failListing}), job)), "asleep")
+	Fails(t, errorOf(Run(t.Context(), withFault(job, failListing))), "asleep")
 
 	Check(t, os.RemoveAll(filepath.Join(job.Inputs[0], "mount/year")))
 	Fails(t, errorOf(Run(t.Context(), job)), "b.jsonl is gone", "not mounted")
@@ -328,7 +328,7 @@ func TestUpdateChangesItsMind(t *testing.T) {
 	Must(Run(t.Context(), halfway))
 
 	addOptOut(t, first.Index, "https://elsewhere.example")
-	Equal(t, "changes", checkUpdate(t, first).Update.Changes, &Change{})
+	Equal(t, "changes", checkUpdate(t, first).Update.Changes, &UpdateChanges{})
 }
 
 var everyStep = flag.Bool("every-step", false, "kill an update on S3 at every storage call, and not at every fifth")
@@ -346,7 +346,8 @@ func TestUpdateIsKilledAtEachStep(t *testing.T) {
 }
 
 func killAtEachStep(t *testing.T, runs string, stride int32) {
-	ctx := storage.With(t.Context(), storage.Options{CacheDir: t.TempDir()})
+	ctx := t.Context()
+	useNewStore(t)
 	first := example(t)
 	first.Write = nil
 	job := first
@@ -362,7 +363,7 @@ func killAtEachStep(t *testing.T, runs string, stride int32) {
 	Must(Run(ctx, job))
 	want := lastingSums(ctx, job.Out)
 
-	files := storage.Released(ctx)
+	files := storage.Default
 	for failing, reached := int32(1), true; reached; failing += stride * int32(Stride()) {
 		job.Out = storage.Join(runs, fmt.Sprint(failing))
 		for _, entry := range Must(files.List(ctx, first.Out)) {
@@ -376,7 +377,7 @@ func killAtEachStep(t *testing.T, runs string, stride int32) {
 			}
 			return fail(op, name)
 		}
-		_, err := Run(storage.With(ctx, storage.Options{Fault: inFolder}), job)
+		_, err := Run(ctx, withFault(job, inFolder))
 		reached = calls.Load() >= failing
 		step := fmt.Sprint("call ", failing, ": ", err)
 
@@ -396,7 +397,7 @@ func killAtEachStep(t *testing.T, runs string, stride int32) {
 func checkDescribed(ctx context.Context, t *testing.T, step, out string) map[string]string {
 	t.Helper()
 	listed := map[string]string{}
-	for _, output := range Must(folder{storage.Released(ctx), out}.manifest(ctx)).Outputs {
+	for _, output := range Must(folder{store: storage.Default, dir: out}.manifest(ctx)).Outputs {
 		listed[output.Path] = output.SHA256
 	}
 	sums := Sums(ctx, out)

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,8 +21,8 @@ type VerifyOptions struct {
 	// Policy stands in for the copy of the policy's overrides, if .work is gone. It must be the same policy.
 	Policy  string
 	Workers int
-	// Inputs say where the corpus is, if it has moved. The pointer keeps the options comparable.
-	Inputs *[]string
+	// Inputs say where the corpus is, if it has moved.
+	Inputs []string
 	// Store, if set, is how files are reached.
 	Store *storage.Store
 }
@@ -42,27 +43,27 @@ type Verification struct {
 }
 
 type verifier struct {
-	folder
+	dir      folder
 	options  VerifyOptions
 	manifest *Manifest
 	summary  *audit.Summary
 	listed   map[string]*audit.Output // the manifest's outputs
 	target   sinks.Target
 
-	mu sync.Mutex
-	Verification
+	mu     sync.Mutex
+	result Verification
 }
 
 func (v *verifier) problem(format string, args ...any) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.Problems = append(v.Problems, fmt.Errorf(format, args...).Error())
+	v.result.Problems = append(v.result.Problems, fmt.Errorf(format, args...).Error())
 }
 
 func (v *verifier) warn(format string, args ...any) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.Warnings = append(v.Warnings, fmt.Errorf(format, args...).Error())
+	v.result.Warnings = append(v.result.Warnings, fmt.Errorf(format, args...).Error())
 }
 
 // unreadable makes a problem of an error in what a file holds. It returns a failure of the storage.
@@ -74,30 +75,25 @@ func (v *verifier) unreadable(ctx context.Context, rel string, err error) error 
 	return nil
 }
 
-func (v *verifier) wrote(kind sinks.Kind) bool { return slices.Contains(v.target.Kinds, kind) }
-
 // Verify checks every file, checksum and count of a run, and with an index its verdicts.
 // If it finds problems it returns them, along with ErrCheck.
 func Verify(ctx context.Context, out string, options VerifyOptions) (*Verification, error) {
-	if options.Inputs == nil {
-		options.Inputs = new([]string)
-	}
-	if options.Index == "" && len(*options.Inputs) > 0 {
+	if options.Index == "" && len(options.Inputs) > 0 {
 		return nil, usagef("--input is for deciding the rows again: give the run's --index too")
 	}
 	options.Workers = workersOr(options.Workers)
-	f := folder{storage.Or(ctx, options.Store), out}
+	f := folder{store: cmp.Or(options.Store, storage.Default), dir: out}
 	m, err := f.manifest(ctx)
 	if err != nil {
 		return nil, err
 	}
 	v := &verifier{
-		folder:       f,
-		options:      options,
-		manifest:     m,
-		listed:       map[string]*audit.Output{},
-		target:       sinks.Target{Kinds: m.Settings.Write, Prefix: m.Settings.ColumnPrefix},
-		Verification: Verification{Files: len(m.Outputs), Problems: []string{}, Warnings: []string{}},
+		dir:      f,
+		options:  options,
+		manifest: m,
+		listed:   map[string]*audit.Output{},
+		target:   sinks.Target{Kinds: m.Settings.Write, Prefix: m.Settings.ColumnPrefix},
+		result:   Verification{Files: len(m.Outputs), Problems: []string{}, Warnings: []string{}},
 	}
 	v.target.SkipEmpty = m.Settings.SkipEmpty
 	for i := range m.Outputs {
@@ -110,10 +106,10 @@ func Verify(ctx context.Context, out string, options VerifyOptions) (*Verificati
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
-		if len(v.Problems) > 0 {
-			slices.Sort(v.Problems)
-			return &v.Verification, checkf("%s does not verify: %s", out, humanize.List(v.Problems, 20))
+		if len(v.result.Problems) > 0 {
+			slices.Sort(v.result.Problems)
+			return &v.result, checkf("%s does not verify: %s", out, humanize.List(v.result.Problems, 20))
 		}
 	}
-	return &v.Verification, nil
+	return &v.result, nil
 }

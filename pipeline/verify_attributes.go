@@ -34,8 +34,8 @@ func (v *verifier) keepMarks(kind sinks.Kind) (column string, keeps func(string)
 // checkAttributes holds an attribute file against the manifest, and row by row against the verdicts if there are any.
 func (v *verifier) checkAttributes(ctx context.Context, in *audit.Input) error {
 	var verdicts *sources.Cursor
-	if v.wrote(sinks.Verdicts) {
-		rows, err := v.readOutput(ctx, in, sinks.Verdicts, "", v.target.Prefix+"keep")
+	if v.manifest.Settings.writes(sinks.Verdicts) {
+		rows, err := v.dir.readOutput(ctx, in, sinks.Verdicts, "", v.target.Prefix+"keep")
 		if err != nil {
 			return v.unreadable(ctx, outputPath(in, sinks.Verdicts), err)
 		}

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"io"
 	"path"
 	"reflect"
@@ -12,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/counts"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -21,8 +21,8 @@ import (
 
 // checkSummary holds the summary against the manifest, and against itself.
 func (v *verifier) checkSummary(ctx context.Context) error {
-	s, _, err := read[audit.Summary](ctx, v.folder, summaryPath)
-	if errors.Is(err, errUnreadable) || err == nil && s == nil {
+	s, _, err := read[audit.Summary](ctx, v.dir, summaryPath)
+	if absentOrDamaged(err) {
 		v.problem("%s is missing or cannot be read", summaryPath)
 		return nil
 	}
@@ -71,7 +71,7 @@ func agreements(m *Manifest, s *audit.Summary) map[string]bool {
 
 // eachRow visits the rows of a file in the folder. If it cannot be read, that is noted as a problem.
 func (v *verifier) eachRow(ctx context.Context, rel string, columns []string, visit func(*sources.Cursor)) error {
-	rows, err := v.readTable(ctx, rel, v.manifest.Settings.CSVEscape, columns...)
+	rows, err := v.dir.readTable(ctx, rel, v.manifest.Settings.CSVEscape, columns...)
 	if err != nil {
 		return v.unreadable(ctx, rel, err)
 	}
@@ -127,7 +127,7 @@ func (v *verifier) countRows(ctx context.Context, in *audit.Input, kind sinks.Ki
 		return nil
 	}
 	rel := outputPath(in, kind)
-	cursor, err := v.readWithURLs(ctx, rel, v.manifest.Settings.CSVEscape, []string{v.manifest.Settings.URLColumn})
+	cursor, err := v.dir.readWithURLs(ctx, rel, v.manifest.Settings.CSVEscape, []string{v.manifest.Settings.URLColumn})
 	if err != nil {
 		return v.unreadable(ctx, rel, err)
 	}
@@ -139,34 +139,16 @@ func (v *verifier) countRows(ctx context.Context, in *audit.Input, kind sinks.Ki
 	return err
 }
 
-// A countedColumn is a verdict column of text that the summary has a table of.
-type countedColumn struct {
-	name string
-	set  func(r *policy.Ruling, text string)
-}
-
-func countedColumns(s *Settings) []countedColumn {
-	columns := []countedColumn{
-		{"preference", func(r *policy.Ruling, text string) { r.Preference = text }},
-		{"reason", func(r *policy.Ruling, text string) { r.Reason = text }},
-		{"decided_by", func(r *policy.Ruling, text string) { r.DecidedBy = text }},
-		{"basis", func(r *policy.Ruling, text string) { r.Basis = text }},
-		{"certainty", func(r *policy.Ruling, text string) { r.Certainty = text }},
-		{"evidence", func(r *policy.Ruling, text string) { r.Evidence = policy.GradeNamed(text) }},
-		{"other_signals", func(r *policy.Ruling, text string) { r.OtherSignals = text }},
-	}
-	for _, signal := range policy.AllSignals() {
-		if signal.Field != nil {
-			set := func(r *policy.Ruling, text string) { *signal.Field(r) = text }
-			columns = append(columns, countedColumn{signal.Name, set})
-		}
-	}
-	return slices.DeleteFunc(columns, func(c countedColumn) bool { return !s.hasColumn(s.ColumnPrefix + c.name) })
+// countedColumns are the verdict columns of text that the summary has a table of.
+func countedColumns(s *Settings) []sinks.TextColumn {
+	return slices.DeleteFunc(sinks.TextColumns(), func(c sinks.TextColumn) bool {
+		return c.Name == "rule" || !s.hasColumn(s.ColumnPrefix+c.Name)
+	})
 }
 
 // A verdictCounter counts the rows that have each ruling. It is given keep, and then its columns.
 type verdictCounter struct {
-	columns []countedColumn
+	columns []sinks.TextColumn
 	seen    map[string]*countedRuling
 	key     []byte
 }
@@ -186,7 +168,7 @@ func (c *verdictCounter) add(row *sources.Cursor) {
 	if counted == nil {
 		counted = &countedRuling{ruling: policy.Ruling{Keep: isTrue(row.Text(0))}}
 		for i, column := range c.columns {
-			column.set(&counted.ruling, strings.Clone(row.Text(i+1)))
+			column.Set(&counted.ruling, strings.Clone(row.Text(i+1)))
 		}
 		c.seen[string(c.key)] = counted
 	}
@@ -198,14 +180,14 @@ func (c *verdictCounter) counts() *audit.Counts {
 	for _, counted := range c.seen {
 		rulings[counted.ruling] += counted.rows
 	}
-	return audit.CountVerdicts(rulings)
+	return counts.OfVerdicts(rulings)
 }
 
 func (v *verifier) countVerdicts(ctx context.Context, in *audit.Input, kind sinks.Kind, total *audit.Counts) error {
 	counter := &verdictCounter{columns: countedColumns(&v.manifest.Settings), seen: map[string]*countedRuling{}}
 	columns := []string{v.target.Prefix + "keep"}
 	for _, column := range counter.columns {
-		columns = append(columns, v.target.Prefix+column.name)
+		columns = append(columns, v.target.Prefix+column.Name)
 	}
 	if kind == sinks.Verdicts {
 		columns = append(columns, v.target.Prefix+"row")

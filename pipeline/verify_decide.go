@@ -19,10 +19,11 @@ import (
 
 // A retrial decides a run's rows again, as far as the index and the inputs at hand allow.
 type retrial struct {
-	*verifier
-	policy  *policy.Policy
-	decider *origincache.Decider
-	inputs  *inputFinder
+	verifier *verifier
+	manifest *Manifest
+	policy   *policy.Policy
+	decider  *origincache.Decider
+	inputs   *inputFinder
 
 	// These are guarded by the verifier's mu.
 	counts    audit.Counts // of the inputs that were replayed
@@ -39,11 +40,11 @@ func (v *verifier) decideAgain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	inputs, err := newInputFinder(ctx, v.store, *v.options.Inputs)
+	inputs, err := newInputFinder(ctx, v.dir.store, v.options.Inputs)
 	if err != nil {
 		return err
 	}
-	index, err := robotsindex.Folder{Store: v.store, Dir: v.options.Index}.Open(ctx)
+	index, err := robotsindex.Folder{Store: v.dir.store, Dir: v.options.Index}.Open(ctx)
 	if err != nil {
 		return err
 	}
@@ -51,13 +52,14 @@ func (v *verifier) decideAgain(ctx context.Context) error {
 	if err := index.Fetch(); err != nil {
 		return err
 	}
-	v.OtherIndex = index.Info().Identity != v.manifest.Settings.Index
+	v.result.OtherIndex = index.Info().Identity != v.manifest.Settings.Index
 
 	r := &retrial{
 		verifier: v,
+		manifest: v.manifest,
 		policy:   p,
 		decider:  origincache.New(p, index),
-		inputs:   inputs.of(v.folder, v.manifest),
+		inputs:   inputs.of(v.dir, v.manifest),
 	}
 	err = ordered.Each(ctx, len(v.manifest.Inputs), v.options.Workers, func(ctx context.Context, i int) error {
 		return r.decideInput(ctx, &v.manifest.Inputs[i])
@@ -71,13 +73,13 @@ func (v *verifier) decideAgain(ctx context.Context) error {
 func (v *verifier) loadPolicy(ctx context.Context) (*policy.Policy, error) {
 	name := v.options.Policy
 	if name == "" {
-		p, err := v.storedPolicy(ctx, v.manifest.Policy)
+		p, err := v.dir.storedPolicy(ctx, v.manifest.Policy)
 		if err != nil {
 			return nil, fmt.Errorf("%w: name the policy's file with --policy", err)
 		}
 		return p, nil
 	}
-	p, err := LoadPolicy(ctx, v.store, name)
+	p, err := LoadPolicy(ctx, v.dir.store, name)
 	if err == nil && p.Hash() != v.manifest.Policy.SHA256 {
 		return nil, checkf("%s is not the policy of this run", name)
 	}
@@ -86,25 +88,26 @@ func (v *verifier) loadPolicy(ctx context.Context) (*policy.Policy, error) {
 
 // decideInput takes the most thorough way that is open.
 func (r *retrial) decideInput(ctx context.Context, in *audit.Input) error {
-	hasRows := r.wrote(sinks.Kept) || r.wrote(sinks.Annotated)
+	settings := &r.manifest.Settings
+	hasRows := settings.writes(sinks.Kept) || settings.writes(sinks.Annotated)
 	var file *sources.File
-	if !r.OtherIndex || !hasRows {
+	if !r.verifier.result.OtherIndex || !hasRows {
 		file = r.findInput(ctx, in)
 	}
 	switch {
-	case file != nil && !r.OtherIndex:
+	case file != nil && !r.verifier.result.OtherIndex:
 		return r.replay(ctx, in, file)
-	case r.wrote(sinks.Kept):
+	case settings.writes(sinks.Kept):
 		return r.decideOutput(ctx, in, sinks.Kept)
-	case r.wrote(sinks.Annotated):
+	case settings.writes(sinks.Annotated):
 		return r.decideOutput(ctx, in, sinks.Annotated)
-	case file != nil && r.wrote(sinks.Verdicts):
+	case file != nil && settings.writes(sinks.Verdicts):
 		return r.decideKept(ctx, in, file, sinks.Verdicts)
-	case file != nil && r.wrote(sinks.Attributes):
+	case file != nil && settings.writes(sinks.Attributes):
 		return r.decideKept(ctx, in, file, sinks.Attributes)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.verifier.mu.Lock()
+	defer r.verifier.mu.Unlock()
 	r.undecided++
 	return nil
 }
@@ -113,8 +116,8 @@ func (r *retrial) decideInput(ctx context.Context, in *audit.Input) error {
 func (r *retrial) findInput(ctx context.Context, in *audit.Input) *sources.File {
 	file, err := r.inputs.find(ctx, in)
 	if err != nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
+		r.verifier.mu.Lock()
+		defer r.verifier.mu.Unlock()
 		r.absent = append(r.absent, fmt.Errorf("%s (%w)", in.Path, err))
 	}
 	return file
@@ -124,7 +127,7 @@ func (r *retrial) decideOutput(ctx context.Context, in *audit.Input, kind sinks.
 	if r.manifest.Settings.skips(in, kind) {
 		return nil
 	}
-	file, err := r.tableAt(ctx, outputPath(in, kind))
+	file, err := r.verifier.dir.tableAt(ctx, outputPath(in, kind))
 	if err != nil {
 		return err
 	}
@@ -150,18 +153,18 @@ func (k *keptRows) add(pages *sources.Pages, row int) {
 }
 
 func (r *retrial) addKept(kept *keptRows) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.Redecided += kept.decided
-	r.Unknown += kept.unknown
+	r.verifier.mu.Lock()
+	defer r.verifier.mu.Unlock()
+	r.verifier.result.Redecided += kept.decided
+	r.verifier.result.Unknown += kept.unknown
 }
 
 // decideKept decides the rows of file that the output of this kind gives as kept.
 func (r *retrial) decideKept(ctx context.Context, in *audit.Input, file *sources.File, kind sinks.Kind) error {
 	wasKept := func() (bool, error) { return true, nil }
-	column, keeps := r.keepMarks(kind)
+	column, keeps := r.verifier.keepMarks(kind)
 	if column != "" {
-		marks, err := r.readOutput(ctx, in, kind, r.manifest.Settings.CSVEscape, column)
+		marks, err := r.verifier.dir.readOutput(ctx, in, kind, r.manifest.Settings.CSVEscape, column)
 		if err != nil {
 			return err
 		}
@@ -182,7 +185,7 @@ func (r *retrial) decideKept(ctx context.Context, in *audit.Input, file *sources
 		return fmt.Errorf("%s: %w", file.Rel, err)
 	}
 	if kept.dropped > 0 {
-		r.problem("%s keeps %s that the policy would drop, such as %q",
+		r.verifier.problem("%s keeps %s that the policy would drop, such as %q",
 			outputPath(in, kind), humanize.Count(kept.dropped, "row"), kept.example)
 	}
 	r.addKept(kept)
@@ -225,23 +228,23 @@ func (r *retrial) conclude() error {
 		return r.nothingDecided()
 	}
 	if r.recounted == inputs {
-		for _, name := range r.summary.Unfounded(&r.counts) {
-			r.problem("%s: %s does not follow from the inputs", summaryPath, name)
+		for _, name := range r.verifier.summary.Unfounded(&r.counts) {
+			r.verifier.problem("%s: %s does not follow from the inputs", summaryPath, name)
 		}
-	} else if !r.OtherIndex {
-		r.warn("The summary's bytes, tokens, months and groups were not counted again: " +
+	} else if !r.verifier.result.OtherIndex {
+		r.verifier.warn("The summary's bytes, tokens, months and groups were not counted again: " +
 			"that takes every input, and with --time-from-crawl each at its first place.")
 	}
 
-	if r.OtherIndex {
-		r.warn("This is not the index that the run used. Only kept rows were decided again, and no verdict compared.")
+	if r.verifier.result.OtherIndex {
+		r.verifier.warn("This is not the index that the run used. Only kept rows were decided again, and no verdict compared.")
 	}
 	if len(r.absent) > 0 {
-		r.warn("The outputs of %d of %s were not compared with the corpus: %v. If it has moved, give --input.",
+		r.verifier.warn("The outputs of %d of %s were not compared with the corpus: %v. If it has moved, give --input.",
 			len(r.absent), humanize.Count(inputs, "input"), listErrors(r.absent, 5))
 	}
 	if r.undecided > 0 {
-		r.warn("No row of %s was decided again.", humanize.Count(r.undecided, "input"))
+		r.verifier.warn("No row of %s was decided again.", humanize.Count(r.undecided, "input"))
 	}
 	r.warnOfRelease()
 	r.warnOfUnknown()
@@ -250,12 +253,12 @@ func (r *retrial) conclude() error {
 
 // warnOfUnknown is stricter with another index, since the run has warned of its own.
 func (r *retrial) warnOfUnknown() {
-	share := humanize.Share(r.Unknown, r.Redecided)
+	share := humanize.Share(r.verifier.result.Unknown, r.verifier.result.Redecided)
 	switch {
-	case 2*r.Unknown > r.Redecided:
-		r.warn("Most kept rows are unknown to this index (%s), so it says little about them.", share)
-	case r.OtherIndex && 20*r.Unknown > r.Redecided:
-		r.warn("Some kept rows are unknown to this index (%s), so it says little about them.", share)
+	case 2*r.verifier.result.Unknown > r.verifier.result.Redecided:
+		r.verifier.warn("Most kept rows are unknown to this index (%s), so it says little about them.", share)
+	case r.verifier.result.OtherIndex && 20*r.verifier.result.Unknown > r.verifier.result.Redecided:
+		r.verifier.warn("Some kept rows are unknown to this index (%s), so it says little about them.", share)
 	}
 }
 
@@ -270,19 +273,14 @@ func (r *retrial) nothingDecided() error {
 func (r *retrial) warnOfRelease() {
 	switch rules := r.manifest.Settings.Rules; {
 	case rules < rulesVersion:
-		r.warn("The run was made under version %d of the rules, and this release has version %d. "+
+		r.verifier.warn("The run was made under version %d of the rules, and this release has version %d. "+
 			"A difference may be a correction: run the job again to get today's verdicts.", rules, rulesVersion)
 	case rules > rulesVersion:
-		r.warn("The run was made under version %d of the rules, and this release has version %d: "+
+		r.verifier.warn("The run was made under version %d of the rules, and this release has version %d: "+
 			"verify it with a newer release.", rules, rulesVersion)
 	}
-	if r.Compared > 0 && !r.sameRelease() {
-		r.warn("Another release wrote the run, so its files were compared by their URLs and verdicts, " +
+	if r.verifier.result.Compared > 0 && !r.manifest.sameRelease() {
+		r.verifier.warn("Another release wrote the run, so its files were compared by their URLs and verdicts, " +
 			"not byte for byte.")
 	}
-}
-
-// sameRelease reports whether doing the job again must give the same bytes.
-func (v *verifier) sameRelease() bool {
-	return v.manifest.Settings.Rules == rulesVersion && v.manifest.Tool == "robotsieve "+Version()
 }

@@ -17,7 +17,7 @@ import (
 
 // checkFiles holds what is in the folder against the manifest, and the manifest against what its job writes.
 func (v *verifier) checkFiles(ctx context.Context) error {
-	entries, err := v.store.List(ctx, v.dir)
+	entries, err := v.dir.store.List(ctx, v.dir.dir)
 	if err != nil {
 		return err
 	}
@@ -25,7 +25,7 @@ func (v *verifier) checkFiles(ctx context.Context) error {
 	for _, entry := range entries {
 		present[entry.Rel] = true
 	}
-	v.checkUnlisted(entries, present)
+	v.checkUnlisted(entries)
 	v.checkListed()
 	if err := v.checkState(ctx); err != nil {
 		return err
@@ -37,7 +37,7 @@ func (v *verifier) checkFiles(ctx context.Context) error {
 			v.problem("%s is missing", output.Path)
 			return nil
 		}
-		sum, err := v.store.Copy(ctx, io.Discard, v.at(output.Path))
+		sum, err := v.dir.store.Copy(ctx, io.Discard, v.dir.at(output.Path))
 		if err == nil && sum != output.Sum {
 			v.problem("%s has changed", output.Path)
 		}
@@ -45,61 +45,80 @@ func (v *verifier) checkFiles(ctx context.Context) error {
 	})
 }
 
-// checkState reads the records in .work, which fails for a damaged one. They need not be there.
 func (v *verifier) checkState(ctx context.Context) error {
-	check := func(rel string, err error) error {
-		if errors.Is(err, errUnreadable) {
-			v.problem("%s is damaged", rel)
-			return nil
-		}
+	return v.dir.findDamaged(ctx, v.manifest, func(rel string) { v.problem("%s is damaged", rel) })
+}
+
+// findDamaged reads the records in .work, which need not be there. It may call damaged from several goroutines.
+func (f folder) findDamaged(ctx context.Context, m *Manifest, damaged func(rel string)) error {
+	if err := checkRecord[jobRecord](ctx, f, jobPath, damaged); err != nil {
 		return err
 	}
-	_, _, err := read[jobRecord](ctx, v.folder, jobPath)
-	if err := check(jobPath, err); err != nil {
+	if err := checkRecord[shardsRecord](ctx, f, shardsPath, damaged); err != nil {
 		return err
 	}
-	_, _, err = read[shardsRecord](ctx, v.folder, shardsPath)
-	if err := check(shardsPath, err); err != nil {
-		return err
-	}
-	return storage.Each(ctx, len(v.manifest.Inputs), func(ctx context.Context, i int) error {
-		rel := statePath(&v.manifest.Inputs[i], ".json")
-		_, _, err := read[receipt](ctx, v.folder, rel)
-		return check(rel, err)
+	return storage.Each(ctx, len(m.Inputs), func(ctx context.Context, i int) error {
+		return checkRecord[receipt](ctx, f, checkpointPath(&m.Inputs[i]), damaged)
 	})
 }
 
+func checkRecord[T document](ctx context.Context, f folder, rel string, damaged func(rel string)) error {
+	_, _, err := read[T](ctx, f, rel)
+	if errors.Is(err, errUnreadable) {
+		damaged(rel)
+	}
+	if absentOrDamaged(err) {
+		return nil
+	}
+	return err
+}
+
 var (
-	// stateFile matches what statePath gives for any input, such as one that failed and was then mended.
+	// stateFile matches what failedPath and originsPath give for any input, such as one that was mended.
 	stateFile = regexp.MustCompile(`^(\.work/files/[0-9a-f]{32})\.(failed|origins)$`)
-	// changesPart matches what changeLog.partPath gives, and its partRecord.
+	// changesPart matches the changed rows of one input, and its partRecord.
 	changesPart = regexp.MustCompile(`^\.work/update/[0-9a-f]{32}/[0-9a-f]{32}\.parquet(\.json)?$`)
-	// scratchFile matches a file in a folder that folder.scratch named.
+	// scratchFile matches a file in a folder that ScratchDir named.
 	scratchFile = regexp.MustCompile(`^\.work/tmp/[A-Z2-7]{26}/`)
 )
 
-func (v *verifier) checkUnlisted(entries []storage.Entry, present map[string]bool) {
-	own := map[string]bool{manifestPath: true, jobPath: true, overridesPath: true, shardsPath: true}
-	for i := range v.manifest.Inputs {
-		own[statePath(&v.manifest.Inputs[i], ".json")] = true
-		own[statePath(&v.manifest.Inputs[i], ".origins")] = true
+// unlisted returns the files of a whole run's folder that are not the run's,
+// and apart from them those that an interrupted attempt left.
+func (m *Manifest) unlisted(entries []storage.Entry) (foreign, unfinished []string) {
+	own := (&jobRecord{Inputs: m.Inputs}).stateFiles()
+	for _, rel := range []string{manifestPath, jobPath, overridesPath} {
+		own[rel] = true
+	}
+	for _, output := range m.Outputs {
+		own[output.Path] = true
+	}
+	present := map[string]bool{}
+	for _, entry := range entries {
+		present[entry.Rel] = true
 	}
 
-	var unfinished []string
 	for _, entry := range entries {
 		rel := entry.Rel
 		state := stateFile.FindStringSubmatch(rel)
 		temporary := strings.HasPrefix(rel, workDir+"/") && storage.IsTemporary(rel)
 		switch {
-		case own[rel] || v.listed[rel] != nil:
+		case own[rel]:
 		case changesPart.MatchString(rel):
 		case state != nil && present[state[1]+".failed"]:
 		case temporary && entry.Size == 0:
 		case temporary || scratchFile.MatchString(rel):
 			unfinished = append(unfinished, rel)
 		default:
-			v.problem("%s is unlisted", rel)
+			foreign = append(foreign, rel)
 		}
+	}
+	return foreign, unfinished
+}
+
+func (v *verifier) checkUnlisted(entries []storage.Entry) {
+	foreign, unfinished := v.manifest.unlisted(entries)
+	for _, rel := range foreign {
+		v.problem("%s is unlisted", rel)
 	}
 	if len(unfinished) > 0 {
 		v.warn("An interrupted attempt left files that were not checked, and may hold dropped rows. "+

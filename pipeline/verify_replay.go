@@ -6,9 +6,10 @@ import (
 	"io"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/internal/batch"
+	"github.com/robotsieve/robotsieve/internal/counts"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/internal/origincache"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
@@ -16,7 +17,9 @@ import (
 
 // A replay does the job again for one input, and holds the result against what the run wrote.
 type replay struct {
-	*retrial
+	verifier  *verifier
+	manifest  *Manifest
+	decider   *origincache.Decider
 	in        *audit.Input
 	corpus    *sources.Corpus
 	rehearsal *sinks.Files
@@ -37,11 +40,11 @@ func (r *retrial) replay(ctx context.Context, in *audit.Input, file *sources.Fil
 	}
 	defer corpus.Close()
 
-	p := &replay{retrial: r, in: in, corpus: corpus}
-	for _, kind := range r.kindsOf(in) {
+	p := &replay{verifier: r.verifier, manifest: r.manifest, decider: r.decider, in: in, corpus: corpus}
+	for _, kind := range r.verifier.kindsOf(in) {
 		w, err := r.newWitness(ctx, in, kind)
 		if err != nil {
-			return r.unreadable(ctx, outputPath(in, kind), err)
+			return r.verifier.unreadable(ctx, outputPath(in, kind), err)
 		}
 		defer w.rows.Close()
 		p.witnesses = append(p.witnesses, w)
@@ -55,9 +58,9 @@ func (r *retrial) replay(ctx context.Context, in *audit.Input, file *sources.Fil
 	}
 
 	r.addKept(&p.kept)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.Compared += p.counts.Rows().Read - p.counts.Rejected
+	r.verifier.mu.Lock()
+	defer r.verifier.mu.Unlock()
+	r.verifier.result.Compared += p.counts.Rows().Read - p.counts.Rejected
 	r.counts.Merge(&p.counts)
 	if request.Like == nil {
 		r.recounted++
@@ -67,8 +70,8 @@ func (r *retrial) replay(ctx context.Context, in *audit.Input, file *sources.Fil
 
 // rehearse takes every batch through, and returns the sums of the files that a run would write.
 func (p *replay) rehearse(ctx context.Context, file *sources.File) (_ []audit.Output, err error) {
-	target := p.target.Carrying(p.corpus.CarriedFields())
-	if !p.sameRelease() {
+	target := p.verifier.target.Carrying(p.corpus.CarriedFields())
+	if !p.manifest.sameRelease() {
 		target.Kinds = nil
 	}
 	p.rehearsal, err = target.Rehearse(ctx, file.Names)
@@ -78,17 +81,8 @@ func (p *replay) rehearse(ctx context.Context, file *sources.File) (_ []audit.Ou
 	if err := p.corpus.Start(p.rehearsal.Outputs(), p.rehearsal.Reject); err != nil {
 		return nil, err
 	}
-	for {
-		batch, err := p.corpus.Next()
-		if err == io.EOF {
-			break
-		}
-		if err != nil {
-			return nil, err
-		}
-		if err := p.take(ctx, batch); err != nil {
-			return nil, err
-		}
+	if _, err := sources.EachBatch(ctx, p.corpus.Reader, nil, p.task); err != nil {
+		return nil, err
 	}
 	p.counts.Rejected = p.rehearsal.RejectedLines()
 	if err := p.corpus.Finish(); err != nil {
@@ -97,26 +91,23 @@ func (p *replay) rehearse(ctx context.Context, file *sources.File) (_ []audit.Ou
 	return commitOutputs(p.rehearsal)
 }
 
-func (p *replay) take(ctx context.Context, batch table.Batch) error {
-	defer batch.Release()
-	if err := batch.Load(ctx); err != nil {
-		return err
-	}
+func (p *replay) task(batch table.Batch) sources.BatchTask {
 	way := flow{
 		corpus:  p.corpus,
 		decider: p.decider,
 		count:   p.countAndCompare,
 		outputs: p.rehearsal,
 	}
-	write, err := way.filterBatch(ctx, batch, &p.pages)
-	if err != nil {
-		return err
+	var write func() error
+	work := func(ctx context.Context) (_ int, err error) {
+		write, err = way.filterBatch(ctx, batch, &p.pages)
+		return len(p.pages.URLs), err
 	}
-	return write()
+	return sources.BatchTask{Work: work, Commit: func() error { return write() }}
 }
 
 func (p *replay) countAndCompare(_ context.Context, pages *sources.Pages) error {
-	p.counts.Merge(audit.Count(&pages.Rows))
+	p.counts.Merge(counts.OfBatch(&pages.Rows))
 	return sinks.SpellVerdicts(&pages.Rows, p.compareRow)
 }
 
@@ -140,32 +131,32 @@ func (p *replay) judge(ctx context.Context, outputs []audit.Output) error {
 	for _, w := range p.witnesses {
 		w.expectEnd()
 		if w.err != io.EOF {
-			if err := p.unreadable(ctx, w.rel, w.err); err != nil {
+			if err := p.verifier.unreadable(ctx, w.rel, w.err); err != nil {
 				return err
 			}
 		}
 		if w.differing > 0 {
 			differing[w.rel] = true
-			p.problem("%s differs in %s from what deciding again gives: %s",
+			p.verifier.problem("%s differs in %s from what deciding again gives: %s",
 				w.rel, humanize.Count(w.differing, "row"), w.first)
 		}
 	}
 	for _, output := range outputs {
-		listed := p.listed[output.Path]
+		listed := p.verifier.listed[output.Path]
 		sameBytes := listed != nil && listed.Sum == output.Sum
 		if !sameBytes && !differing[output.Path] {
-			p.problem("%s is not the file that this job writes from %s", output.Path, p.in.Path)
+			p.verifier.problem("%s is not the file that this job writes from %s", output.Path, p.in.Path)
 		}
 	}
 	if got := p.counts.Rows(); got != p.in.Rows {
-		p.problem("%s now comes to %s, where the manifest gives %s", p.in.Path, spellRows(got), spellRows(p.in.Rows))
+		p.verifier.problem("%s now comes to %s, where the manifest gives %s", p.in.Path, spellRows(got), spellRows(p.in.Rows))
 	}
 	return nil
 }
 
 func spellRows(rows audit.Rows) string {
 	return fmt.Sprintf("%d kept, %d dropped, %d rejected and %d with an assumed time",
-		rows.Kept, rows.Dropped, rows.Rejected, batch.AssumedTime)
+		rows.Kept, rows.Dropped, rows.Rejected, rows.AssumedTime)
 }
 
 // A witness is an output that is read beside its input, and compared with what each row should be.
@@ -185,7 +176,7 @@ func (r *retrial) newWitness(ctx context.Context, in *audit.Input, kind sinks.Ki
 	w := &witness{kind: kind, rel: outputPath(in, kind)}
 	if hasVerdicts(kind) {
 		w.columns = r.manifest.Settings.verdictColumns()
-		for place, field := range r.target.Fields() {
+		for place, field := range r.verifier.target.Fields() {
 			if r.manifest.Settings.hasColumn(field.Name) {
 				w.places = append(w.places, place)
 			}
@@ -198,7 +189,7 @@ func (r *retrial) newWitness(ctx context.Context, in *audit.Input, kind sinks.Ki
 	if kind != sinks.Verdicts && kind != sinks.Attributes {
 		urlColumns = []string{r.manifest.Settings.URLColumn}
 	}
-	w.rows, err = r.readWithURLs(ctx, w.rel, r.manifest.Settings.CSVEscape, urlColumns, w.columns...)
+	w.rows, err = r.verifier.dir.readWithURLs(ctx, w.rel, r.manifest.Settings.CSVEscape, urlColumns, w.columns...)
 	if urlColumns != nil {
 		w.columns = append(w.columns, in.URL)
 	}

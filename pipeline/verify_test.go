@@ -20,8 +20,8 @@ import (
 // reseal edits a run's manifest and summary, and then brings every checksum in line with the files.
 func reseal(t *testing.T, out string, edit func(*Manifest, *audit.Summary)) {
 	t.Helper()
-	m := Must(folder{store, out}.manifest(t.Context()))
-	s, _, err := read[audit.Summary](t.Context(), folder{store, out}, summaryPath)
+	m := Must(folder{store: storage.Default, dir: out}.manifest(t.Context()))
+	s, _, err := read[audit.Summary](t.Context(), folder{store: storage.Default, dir: out}, summaryPath)
 	Check(t, err)
 	if edit != nil {
 		edit(m, s)
@@ -223,7 +223,7 @@ func TestVerifySaysWhatItCouldNotCheck(t *testing.T) {
 	Equal(t, "without the inputs", [2]int64{found.Compared, found.Redecided}, [2]int64{0, 9})
 	Says(t, strings.Join(found.Warnings, "\n"), "2 of 2 inputs were not compared", "Inputs")
 
-	options := VerifyOptions{Index: job.Index, Inputs: &[]string{moved}}
+	options := VerifyOptions{Index: job.Index, Inputs: []string{moved}}
 	found = Must(Verify(ctx, job.Out, options))
 	Equal(t, "moved", [3]int64{found.Compared, found.Redecided, found.Unknown}, [3]int64{14, 9, 1})
 	Equal(t, "warnings", found.Warnings, []string{})

@@ -30,7 +30,7 @@ func (a *app) reportCommand() *cobra.Command {
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			limitRunHeap(options.Workers, 0)
 			options.Store = a.store
-			result, err := pipeline.ReportResult(ctx, args[0], options)
+			result, err := pipeline.Report(ctx, args[0], options)
 			if result == nil {
 				return err
 			}
@@ -55,7 +55,7 @@ func (a *app) reportCommand() *cobra.Command {
 const movedInputHelp = "where the corpus `input` is now, if it has moved; may be repeated"
 
 func (a *app) verifyCommand() *cobra.Command {
-	options := pipeline.VerifyOptions{Inputs: new([]string)}
+	var options pipeline.VerifyOptions
 	c := &cobra.Command{
 		Use:     "verify OUT",
 		Short:   "Check a run's files, counts and verdicts, and exit 3 if any is wrong",
@@ -73,7 +73,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		}),
 	}
 	c.Flags().StringVar(&options.Index, "index", "", "decide the rows again with the index in this `folder`")
-	c.Flags().StringArrayVar(options.Inputs, "input", nil, movedInputHelp)
+	c.Flags().StringArrayVar(&options.Inputs, "input", nil, movedInputHelp)
 	c.Flags().StringVar(&options.Policy, "policy", "",
 		"the run's policy `file`, if it has overrides and OUT/.work is gone")
 	addWorkersFlag(c, &options.Workers)

@@ -19,7 +19,6 @@ import (
 
 func (a *app) fetchCommand() *cobra.Command {
 	var job pipeline.FetchJob
-	var urlColumns []string
 	c := &cobra.Command{
 		Use:   "fetch --index DIR INPUT...",
 		Short: "Get the robots.txt captures that a corpus needs",
@@ -35,7 +34,6 @@ After a crash or a failure, the same command asks only for what is left.`,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			job.Inputs = args
 			job.Store = a.store
-			setURLColumns(&job.Layout, urlColumns)
 
 			end := a.watchFetch(&job)
 			result, err := pipeline.Fetch(ctx, job)
@@ -51,7 +49,7 @@ After a crash or a failure, the same command asks only for what is left.`,
 	flags.BoolVar(&job.DryRun, "dry-run", false, "estimate the requests, bytes and hours, and fetch nothing")
 	flags.AddFlagSet(serviceFlags(&job.Options))
 	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the inputs, one a line")
-	addLayoutFlags(flags, &job.Layout, &urlColumns)
+	job.AddFlags(flags)
 	flags.BoolVar(&job.SkipBad, "skip-bad", false, "pass over lines that cannot be read")
 	flags.Var(shardFlag{&job.Shard, &job.Shards}, "shard",
 		"do part I (from 0) of N of the origins, or auto under Slurm or Kubernetes")
@@ -73,32 +71,6 @@ func serviceFlags(o *fetch.Options) *pflag.FlagSet {
 	flags.StringVar(&o.Contact, "contact", "", "an e-mail or web `address` of yours, for the User-Agent")
 	flags.BoolVar(&o.AllowPrivate, "allow-private", false, "let live connect to addresses that are not public")
 	return flags
-}
-
-// addLayoutFlags adds the flags that say where a row's URL and time are. setURLColumns completes the layout.
-func addLayoutFlags(flags *pflag.FlagSet, layout *sources.Layout, urlColumns *[]string) {
-	flags.StringArrayVar(urlColumns, "url-column", nil,
-		"the URL's `column`, as a dotted path (default: by the usual names); if repeated, any of them drops a row")
-	flags.StringVar(&layout.TimeColumn, "time-column", "",
-		"the `column` with the time of retrieval (default: by the usual names)")
-	flags.StringVar(&layout.TimeFormat, "time-format", "",
-		"day-first, month-first, epoch, or a `pattern` such as %d/%m/%Y")
-	flags.StringVar(&layout.AssumeTime, "assume-time", "", "the `time` of the rows that have none")
-	flags.BoolVar(&layout.TimeFromCrawl, "time-from-crawl", false,
-		"time such rows by the crawl in their dump, snapshot or snapshot_id column, or in the path")
-	addEscapeFlag(flags, &layout.CSVEscape)
-}
-
-func addEscapeFlag(flags *pflag.FlagSet, escape *string) {
-	flags.StringVar(escape, "csv-escape", "",
-		"the `character` that escapes a quote in CSV, such as Spark's \\ (default: quotes are doubled)")
-}
-
-func setURLColumns(layout *sources.Layout, columns []string) {
-	if len(columns) > 0 {
-		layout.URLColumn = columns[0]
-		layout.MoreURLColumns = columns[1:]
-	}
 }
 
 // fetchFirst is run's --fetch, with the flags that go with it.

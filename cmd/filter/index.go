@@ -40,7 +40,6 @@ const leastHeap = 128 << 20
 func (a *app) indexAddCommand() *cobra.Command {
 	var job pipeline.IndexJob
 	var layout sources.Layout
-	var urlColumns []string
 	c := &cobra.Command{
 		Use:   "add --index DIR SOURCE...",
 		Short: "Create or extend an index",
@@ -60,7 +59,6 @@ as every --url-column. --time-format and --csv-escape also hold for sources.`,
   filter index add --index idx --pages wat/
   filter index add --index s3://bucket/idx cc:CC-MAIN-2026-47`,
 		PreRunE: func(*cobra.Command, []string) error {
-			setURLColumns(&layout, urlColumns)
 			return setIndexLayout(&job, layout)
 		},
 		RunE: a.action(func(ctx context.Context, args []string) error {
@@ -85,7 +83,7 @@ as every --url-column. --time-format and --csv-escape also hold for sources.`,
 		"keep just robots.txt, tdmrep.json and ai.txt, and what this call's redirects reach")
 	flags.StringArrayVar(&job.OnlyOriginsOf, "only-origins-of", nil,
 		"keep just what this corpus `input` needs; may be repeated")
-	addLayoutFlags(flags, &layout, &urlColumns)
+	layout.AddFlags(flags)
 	flags.StringVar(&job.FetchedAt, "fetched-at", "", "the `time` of the captures that have none")
 	flags.BoolVar(&job.SkipBad, "skip-bad", false, "count records that are corrupt or dated in the future, and go on")
 	flags.StringVar(&job.CrawlBase, "cc-base", sources.DefaultCrawlBase,

@@ -21,7 +21,6 @@ func (a *app) runCommand() *cobra.Command {
 	var job pipeline.Job
 	var config string
 	var dryRun bool
-	var urlColumns []string
 	var first fetchFirst
 	c := &cobra.Command{
 		Use:   "run --index DIR --out OUT INPUT...",
@@ -47,7 +46,6 @@ After a crash, the same command goes on from the files that were finished.`,
 			if len(args) > 0 && !c.Flags().Changed("files-from") {
 				job.FilesFrom = ""
 			}
-			setURLColumns(&job.Layout, urlColumns)
 			return cmp.Or(err, first.check())
 		},
 		RunE: a.action(func(ctx context.Context, _ []string) error {
@@ -74,12 +72,10 @@ After a crash, the same command goes on from the files that were finished.`,
 		"`outputs`: kept, dropped, annotated, verdicts, attributes, or none (default kept,verdicts)")
 	flags.StringVar(&config, "config", "", "a YAML `file` that holds the job; flags win over it")
 	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the inputs, one a line")
-	addLayoutFlags(flags, &job.Layout, &urlColumns)
+	job.AddFlags(flags)
 	flags.StringVar(&job.ColumnPrefix, "column-prefix", "",
 		"the `start` of the verdict columns' names (default robots_)")
-	flags.StringSliceVar(&job.CarryColumns, "carry-columns", nil, "input `columns` to copy into the verdicts")
-	flags.StringSliceVar(&job.GroupBy, "group-by", nil, "`columns` that the report also counts by")
-	flags.StringVar(&job.Measure, "measure", "", "a text `column` whose bytes the report counts")
+	job.AddOutputFlags(flags)
 	flags.BoolVar(&job.SkipBad, "skip-bad", false, "send lines that cannot be read to OUT/rejected, and go on")
 	flags.BoolVar(&job.SkipEmpty, "skip-empty", false, "write no kept file that would have no rows")
 	flags.Var(shareFlag{&job.MaxUnknown}, "max-unknown", "exit 3 if more than this share of the rows has no evidence")
