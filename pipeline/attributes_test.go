@@ -1,4 +1,4 @@
-package pipeline
+package pipeline_test
 
 import (
 	"errors"
@@ -10,6 +10,9 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/compress"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
+	. "github.com/robotsieve/robotsieve/internal/testutil/testjob"
+	"github.com/robotsieve/robotsieve/internal/verify"
+	"github.com/robotsieve/robotsieve/pipeline"
 )
 
 const (
@@ -17,14 +20,14 @@ const (
 	droppedDocument = `{"id":18446744073709551615,"metadata":{"id":1},"url":"https://no.example/"}` + "\n"
 )
 
-func attributesJob(t *testing.T, files map[string]string) Job {
+func attributesJob(t *testing.T, files map[string]string) pipeline.Job {
 	t.Helper()
-	job := jobOnFiles(t, files)
+	job := JobOnFiles(t, files)
 	job.Write = []string{"attributes"}
 	job.Index = t.TempDir()
 	captures := Write(t, t.TempDir(), "c.jsonl", `{"url":"https://no.example/robots.txt",`+
 		`"fetched_at":"2026-11-30","body":"User-agent: *\nDisallow: /\nUser-agent: GPTBot\nDisallow: /"}`)
-	Must(AddToIndex(t.Context(), IndexJob{Index: job.Index, Sources: []string{captures}}))
+	Must(pipeline.AddToIndex(t.Context(), pipeline.IndexJob{Index: job.Index, Sources: []string{captures}}))
 	job.Policy = "cautious"
 	return job
 }
@@ -37,7 +40,7 @@ func TestAttributesFollowTheDocuments(t *testing.T) {
 		"empty.jsonl.zst": string(compress.Zstd.Append(nil, nil)),
 		"ends.jsonl":      keptDocument + "\n",
 	})
-	Must(Run(t.Context(), job))
+	Must(pipeline.Run(t.Context(), job))
 
 	const kept = `{"id":"a\u00e9\"","source":"cc","attributes":{"robotsieve__drop":[[0,3,0.0]]}}` + "\n"
 	const dropped = `{"id":18446744073709551615,"source":null,"attributes":{"robotsieve__drop":[[0,0,1.0]]}}` + "\n"
@@ -46,10 +49,10 @@ func TestAttributesFollowTheDocuments(t *testing.T) {
 	Equal(t, "all lines", string(got) == strings.Repeat(kept+dropped, repeats), true)
 	Equal(t, "a blank line at the end", Read(job.Out, "attributes/ends.jsonl"), kept)
 	Equal(t, "no rows", Read(job.Out, "attributes/empty.jsonl.zst"), string(compress.Zstd.Append(nil, nil)))
-	Equal(t, "compared", Must(Verify(t.Context(), job.Out, VerifyOptions{Index: job.Index})).Compared, 2*repeats+1)
+	Equal(t, "compared", Must(verify.Run(t.Context(), job.Out, verify.Options{Index: job.Index})).Compared, 2*repeats+1)
 
-	other := VerifyOptions{Index: example(t).Index}
-	Equal(t, "with another index", Must(Verify(t.Context(), job.Out, other)).Redecided, repeats+1)
+	other := verify.Options{Index: ExampleJob(t).Index}
+	Equal(t, "with another index", Must(verify.Run(t.Context(), job.Out, other)).Redecided, repeats+1)
 }
 
 // The mixer pairs lines by their place, so a file that is out of step must not be written.
@@ -65,7 +68,7 @@ func TestAttributesThatWouldNotLineUp(t *testing.T) {
 	} {
 		job := attributesJob(t, map[string]string{c.name: c.text})
 		job.SkipBad = true
-		Fails(t, errorOf(Run(t.Context(), job)), c.name, c.says)
+		Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), c.name, c.says)
 		_, err := os.Stat(filepath.Join(job.Out, "attributes", c.name))
 		Equal(t, c.name+" has no output", errors.Is(err, os.ErrNotExist), true)
 	}
@@ -88,13 +91,13 @@ func TestVerifyChecksAttributes(t *testing.T) {
 		if c.verdicts {
 			job.Write = append(job.Write, "verdicts")
 		}
-		Must(Run(t.Context(), job))
+		Must(pipeline.Run(t.Context(), job))
 		Write(t, job.Out, "attributes/a.jsonl", c.edit.Replace(Read(job.Out, "attributes/a.jsonl")))
-		reseal(t, job.Out, nil)
-		var options VerifyOptions
+		Reseal(t, job.Out, nil)
+		var options verify.Options
 		if c.withIndex {
 			options.Index = job.Index
 		}
-		failsCheck(t, job.Out, options, c.says)
+		FailsCheck(t, job.Out, options, c.says)
 	}
 }

@@ -1,4 +1,4 @@
-package pipeline
+package pipeline_test
 
 import (
 	"path/filepath"
@@ -7,6 +7,7 @@ import (
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/testutil/synth"
+	"github.com/robotsieve/robotsieve/pipeline"
 )
 
 // BenchmarkJobs runs the headline jobs on a tenth of the full benchmark data.
@@ -15,7 +16,7 @@ func BenchmarkJobs(b *testing.B) {
 	size.Origins /= 10
 	size.Documents /= 10
 	size.URLs /= 10
-	base, data := generated(b, size)
+	base, data := GeneratedJob(b, size)
 
 	for _, c := range []struct{ corpus, write, policy string }{
 		{"text", "kept,verdicts", "draft"},
@@ -25,7 +26,7 @@ func BenchmarkJobs(b *testing.B) {
 		{"urls", "verdicts", "retroactive"},
 	} {
 		b.Run(c.corpus+"/"+c.write+"/"+c.policy, func(b *testing.B) {
-			job := Job{
+			job := pipeline.Job{
 				Inputs:    []string{filepath.Join(data, c.corpus)},
 				Index:     base.Index,
 				Out:       b.TempDir(),
@@ -35,7 +36,7 @@ func BenchmarkJobs(b *testing.B) {
 			}
 			var rows int64
 			for b.Loop() {
-				rows += Must(Run(b.Context(), job)).Rows.Read
+				rows += Must(pipeline.Run(b.Context(), job)).Rows.Read
 			}
 			b.ReportMetric(float64(rows)/b.Elapsed().Seconds(), "rows/s")
 		})
@@ -45,8 +46,8 @@ func BenchmarkJobs(b *testing.B) {
 		b.Run("index/"+source, func(b *testing.B) {
 			var captures int64
 			for b.Loop() {
-				job := IndexJob{Index: b.TempDir(), Sources: []string{filepath.Join(data, source)}}
-				captures += Must(AddToIndex(b.Context(), job)).Captures
+				job := pipeline.IndexJob{Index: b.TempDir(), Sources: []string{filepath.Join(data, source)}}
+				captures += Must(pipeline.AddToIndex(b.Context(), job)).Captures
 			}
 			b.ReportMetric(float64(captures)/b.Elapsed().Seconds(), "captures/s")
 		})

@@ -1,4 +1,4 @@
-package pipeline
+package pipeline_test
 
 import (
 	"errors"
@@ -10,21 +10,12 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
+	. "github.com/robotsieve/robotsieve/internal/testutil/testjob"
+	"github.com/robotsieve/robotsieve/internal/verify"
+	"github.com/robotsieve/robotsieve/pipeline"
 )
 
-// jobOnFiles is the example job on other files, whose rows need no time.
-func jobOnFiles(t *testing.T, files map[string]string) Job {
-	t.Helper()
-	job := example(t)
-	job.Inputs = []string{t.TempDir()}
-	job.AssumeTime = "2026-12-01"
-	for name, text := range files {
-		Write(t, job.Inputs[0], name, text)
-	}
-	return job
-}
-
-func carriedTexts(job *Job, stem string) (texts []string) {
+func carriedTexts(job *pipeline.Job, stem string) (texts []string) {
 	type row struct {
 		ID   *string `parquet:"id,optional"`
 		N    *string `parquet:"meta.n,optional"`
@@ -42,7 +33,7 @@ func carriedTexts(job *Job, stem string) (texts []string) {
 }
 
 func TestCarryFromTextFormats(t *testing.T) {
-	job := jobOnFiles(t, map[string]string{
+	job := JobOnFiles(t, map[string]string{
 		"lang=en/a.jsonl": `{"url":"https://x.example/","id":18446744073709551615,"meta":{"n":""}}` + "\nbad\n" +
 			`{"url":"https://x.example/","id":null}` + "\n",
 		"lang=fr/b.csv":   "url,ID,meta\nhttps://x.example/,007,\"{\"\"n\"\":1}\"\nhttps://x.example/,é,{\n",
@@ -50,21 +41,21 @@ func TestCarryFromTextFormats(t *testing.T) {
 	})
 	job.SkipBad = true
 	job.CarryColumns = []string{"id", " meta.n", "lang"}
-	Must(Run(t.Context(), job))
+	Must(pipeline.Run(t.Context(), job))
 	Equal(t, "JSON", carriedTexts(&job, "lang=en/a"), []string{"18446744073709551615", "", "en", "null", "null", "en"})
 	Equal(t, "CSV", carriedTexts(&job, "lang=fr/b"), []string{"007", "1", "fr", "é", "null", "fr"})
-	Equal(t, "compared", Must(Verify(t.Context(), job.Out, VerifyOptions{Index: job.Index})).Compared, 4)
+	Equal(t, "compared", Must(verify.Run(t.Context(), job.Out, verify.Options{Index: job.Index})).Compared, 4)
 
 	job.CarryColumns = nil
-	Fails(t, errorOf(Run(t.Context(), job)), "CarryColumns (id,meta.n,lang then, not set now)")
+	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), "CarryColumns (id,meta.n,lang then, not set now)")
 }
 
 func TestCarryFromWARC(t *testing.T) {
 	const record = "WARC/1.0\r\nWARC-Type: conversion\r\nWARC-Target-URI: https://x.example/\r\n" +
 		"WARC-Date: 2026-12-01T00:00:01Z\r\nWARC-Record-ID: <urn:a>\r\nContent-Length: 1\r\n\r\n\xff\r\n\r\n"
-	job := jobOnFiles(t, map[string]string{"a.warc": record})
+	job := JobOnFiles(t, map[string]string{"a.warc": record})
 	job.CarryColumns = []string{"record_id", "date", "block"}
-	Must(Run(t.Context(), job))
+	Must(pipeline.Run(t.Context(), job))
 	type row struct {
 		ID    string `parquet:"record_id,optional"`
 		Date  int64  `parquet:"date,optional,timestamp(millisecond)"`
@@ -75,7 +66,7 @@ func TestCarryFromWARC(t *testing.T) {
 }
 
 func TestCarryRefusals(t *testing.T) {
-	job := jobOnFiles(t, map[string]string{"a.jsonl": `{"url":"https://x.example/","id":"` + "\xff" + `"}` + "\n"})
+	job := JobOnFiles(t, map[string]string{"a.jsonl": `{"url":"https://x.example/","id":"` + "\xff" + `"}` + "\n"})
 	for cause, names := range map[string][]string{
 		"the verdicts have already":  {"Robots_Keep"},
 		`"robots_row", which`:        {"robots_row"},
@@ -85,10 +76,10 @@ func TestCarryRefusals(t *testing.T) {
 		`line 1: the carried column`: {"id"},
 	} {
 		job.CarryColumns = names
-		Fails(t, errorOf(Run(t.Context(), job)), cause)
+		Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), cause)
 		_, err := os.Stat(filepath.Join(job.Out, "verdicts/a.parquet"))
 		Equal(t, "no verdicts", errors.Is(err, os.ErrNotExist), true)
 	}
 	job.Write = []string{"kept"}
-	Fails(t, errorOf(Run(t.Context(), job)), "add verdicts to Write")
+	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), "add verdicts to Write")
 }

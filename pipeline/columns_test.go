@@ -1,4 +1,4 @@
-package pipeline
+package pipeline_test
 
 import (
 	"bytes"
@@ -9,7 +9,11 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/robotsieve/robotsieve/internal/diff"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
+	. "github.com/robotsieve/robotsieve/internal/testutil/testjob"
+	"github.com/robotsieve/robotsieve/internal/verify"
+	"github.com/robotsieve/robotsieve/pipeline"
 )
 
 const (
@@ -26,10 +30,10 @@ func parquetOf[Row any](rows ...Row) string {
 }
 
 // verified holds a finished run against its inputs, and then against its own kept rows alone.
-func verified(t *testing.T, job Job) {
+func verified(t *testing.T, job pipeline.Job) {
 	t.Helper()
 	for _, inputs := range [][]string{nil, {Write(t, t.TempDir(), "other.csv", "url\n")}} {
-		found, err := Verify(t.Context(), job.Out, VerifyOptions{Index: job.Index, Inputs: inputs})
+		found, err := verify.Run(t.Context(), job.Out, verify.Options{Index: job.Index, Inputs: inputs})
 		if err != nil {
 			t.Fatalf("%v: %+v", err, found)
 		}
@@ -67,7 +71,7 @@ func TestListsOfURLs(t *testing.T) {
 		cells += `"` + strings.ReplaceAll(links, `"`, `""`) + `","` + strings.ReplaceAll(r.Meta, `"`, `""`) + "\"\n"
 	}
 
-	job := example(t)
+	job := ExampleJob(t)
 	job.AssumeTime = "2026-12-01"
 	for _, c := range []struct {
 		name, text string
@@ -80,7 +84,7 @@ func TestListsOfURLs(t *testing.T) {
 		job.Inputs = []string{Write(t, t.TempDir(), c.name, c.text)}
 		for _, job.URLColumn = range c.columns {
 			job.Out = t.TempDir()
-			result := Must(Run(t.Context(), job))
+			result := Must(pipeline.Run(t.Context(), job))
 			Equal(t, c.name+" "+job.URLColumn, result.Reason, map[string]int64{"rule": 2, "invalid_url": 1})
 			Equal(t, "the domain that dropped", result.Domains.MostDropped[0].Name, "news.example")
 			verified(t, job)
@@ -88,13 +92,13 @@ func TestListsOfURLs(t *testing.T) {
 
 		job.Out = t.TempDir()
 		job.URLColumn = "meta.linsk"
-		Fails(t, errorOf(Run(t.Context(), job)), "meta.linsk", "JSON text")
+		Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), "meta.linsk", "JSON text")
 	}
 }
 
 // The URLs of a row that could not be read may be any, so the row must not pass for allowed.
 func TestTextThatIsNoJSONIsCounted(t *testing.T) {
-	job := example(t)
+	job := ExampleJob(t)
 	job.Inputs = []string{Write(t, t.TempDir(), "a.tsv", strings.NewReplacer("A", allowedURL, "R", refusedURL).Replace(
 		`page	meta	when
 A	{"url":"R"}	{"at":"2026-12-01"}
@@ -106,7 +110,7 @@ A	{}	{at:2026-12-01}
 	job.MoreURLColumns = []string{"meta.url"}
 	job.TimeColumn = "when.at"
 	job.AssumeTime = "2026-12-01"
-	result := Must(Run(t.Context(), job))
+	result := Must(pipeline.Run(t.Context(), job))
 	Equal(t, "reasons", result.Reason, map[string]int64{"rule": 2, "invalid_url": 1, "invalid_time": 1})
 	verified(t, job)
 }
@@ -115,27 +119,27 @@ func TestPartitionValuesBelongToTheInput(t *testing.T) {
 	root := t.TempDir()
 	folder := filepath.Join(root, "date=2026-12-01")
 	Write(t, folder, "lang=en/a.csv", "url\n"+allowedURL+"\n"+refusedURL+"\n")
-	job := example(t)
+	job := ExampleJob(t)
 	job.Inputs = []string{folder}
 	job.GroupBy = []string{"lang"}
-	Equal(t, "reasons", Must(Run(t.Context(), job)).Reason, map[string]int64{"rule": 2})
+	Equal(t, "reasons", Must(pipeline.Run(t.Context(), job)).Reason, map[string]int64{"rule": 2})
 	verified(t, job)
 
 	comparedAt := func(name string) int64 {
 		Check(t, os.Rename(job.Inputs[0], filepath.Join(root, name)))
 		job.Inputs = []string{filepath.Join(root, name)}
-		return Must(Verify(t.Context(), job.Out, VerifyOptions{Index: job.Index, Inputs: job.Inputs})).Compared
+		return Must(verify.Run(t.Context(), job.Out, verify.Options{Index: job.Index, Inputs: job.Inputs})).Compared
 	}
 	Equal(t, "a copy without the key", comparedAt("copy"), 2)
 	Equal(t, "another value", comparedAt("date=2020-01-01"), 0)
-	Fails(t, errorOf(Run(t.Context(), job)), "lang=en/a.csv (changed)")
+	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), "lang=en/a.csv (changed)")
 }
 
 func TestDiffOfRowsWithSeveralURLs(t *testing.T) {
 	const line = `{"url":["https://x.example/",null,"https://y.example/"]}`
-	_, before, after := opposedRuns(t, map[string]string{"id=7/a.jsonl": line})
-	options := DiffOptions{Write: filepath.Join(t.TempDir(), "c.csv")}
-	found := Must(Diff(t.Context(), before, after, options))
-	Equal(t, "domains", found.Domains, map[string]Change{"(several domains)": {NowDropped: 1}})
+	_, before, after := OpposedRuns(t, map[string]string{"id=7/a.jsonl": line})
+	options := diff.Options{Write: filepath.Join(t.TempDir(), "c.csv")}
+	found := Must(diff.Run(t.Context(), before, after, options))
+	Equal(t, "domains", found.Domains, map[string]diff.Change{"(several domains)": {NowDropped: 1}})
 	Says(t, Read(options.Write), "https://x.example/ https://y.example/", ",7,")
 }

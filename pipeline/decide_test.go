@@ -1,14 +1,16 @@
-package pipeline
+package pipeline_test
 
 import (
 	"strings"
 	"testing"
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
+	. "github.com/robotsieve/robotsieve/internal/testutil/testjob"
+	"github.com/robotsieve/robotsieve/pipeline"
 )
 
 func TestEveryURLColumnIsChecked(t *testing.T) {
-	job := example(t)
+	job := ExampleJob(t)
 	job.Inputs = []string{Write(t, t.TempDir(), "a.csv", `image,page,link,date
 https://wiki.example/,https://shop.example/,,2026-12-01
 https://wiki.example/,https://news.example/,https://recipes.example/a.pdf,2026-12-01
@@ -18,7 +20,7 @@ https://wiki.example/,,https://recipes.example/members/,2026-12-01
 `)}
 	job.URLColumn = "image"
 	job.MoreURLColumns = []string{"page", "link"}
-	result := Must(Run(t.Context(), job))
+	result := Must(pipeline.Run(t.Context(), job))
 
 	var verdicts []string
 	for line := range strings.Lines(Read(job.Out, "annotated/a.csv")) {
@@ -35,5 +37,5 @@ https://wiki.example/,,https://recipes.example/members/,2026-12-01
 	Equal(t, "the domain that dropped most", result.Domains.MostDropped[0].Name, "recipes.example")
 
 	job.MoreURLColumns = []string{"page"}
-	Fails(t, errorOf(Run(t.Context(), job)), "URLColumn (image,page,link then, image,page now)")
+	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), "URLColumn (image,page,link then, image,page now)")
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/counts"
+	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/origincache"
 	"github.com/robotsieve/robotsieve/robotsindex"
@@ -99,14 +100,14 @@ func DryRun(ctx context.Context, job Job) (*Plan, error) {
 			return err
 		}
 		planned.Error = err.Error()
-		failures[n] = inFile(file.Name, err)
+		failures[n] = errs.InFile(file.Name, err)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 
-	summary := result.addUp(samples, p.record.basis(), p.job.limits())
+	summary := result.addUp(samples, p.record.Basis(), p.job.limits())
 	if err := errors.Join(failures...); err != nil {
 		return result, err
 	}

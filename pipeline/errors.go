@@ -1,61 +1,10 @@
 package pipeline
 
-import (
-	"errors"
-	"fmt"
-
-	"github.com/robotsieve/robotsieve/internal/humanize"
-	"github.com/robotsieve/robotsieve/storage"
-)
+import "github.com/robotsieve/robotsieve/internal/errs"
 
 var (
 	// ErrUsage marks a job that is wrong as it is given.
-	ErrUsage = errors.New("wrong usage")
+	ErrUsage = errs.ErrUsage
 	// ErrCheck marks a check or a threshold that failed.
-	ErrCheck = errors.New("a check failed")
+	ErrCheck = errs.ErrCheck
 )
-
-// marked is an error that also matches a mark, without its words.
-type marked struct {
-	error
-	mark error
-}
-
-func (m marked) Unwrap() []error { return []error{m.error, m.mark} }
-
-// withMark returns an error that reads as err, and that errors.Is also takes for mark.
-func withMark(err, mark error) error { return marked{err, mark} }
-
-// usagef is fmt.Errorf marked as ErrUsage.
-func usagef(format string, args ...any) error { return withMark(fmt.Errorf(format, args...), ErrUsage) }
-
-// checkf is fmt.Errorf marked as ErrCheck.
-func checkf(format string, args ...any) error { return withMark(fmt.Errorf(format, args...), ErrCheck) }
-
-// inFile says which input an error is about.
-func inFile(name string, err error) error {
-	return fmt.Errorf("%s: %w", storage.Public(name), err)
-}
-
-// ofStorage reports whether an error is a failure of the storage, and not of a file's content.
-func ofStorage(err error) bool {
-	_, ok := errors.AsType[*storage.Error](err)
-	return ok
-}
-
-// listErrors words several errors as humanize.List does.
-func listErrors(errs []error, most int) error {
-	texts := make([]string, len(errs))
-	for i, err := range errs {
-		texts[i] = err.Error()
-	}
-	return errors.New(humanize.List(texts, most))
-}
-
-// unmarked returns an error without the mark that usagef or checkf gave it.
-func unmarked(err error) error {
-	if m, ok := errors.AsType[marked](err); ok {
-		return m.error
-	}
-	return err
-}

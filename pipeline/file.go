@@ -12,7 +12,9 @@ import (
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/counts"
+	"github.com/robotsieve/robotsieve/internal/flow"
 	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/rundir"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
 )
@@ -21,27 +23,27 @@ import (
 type fileRun struct {
 	runner *runner // for what the inputs share
 
-	out      folder
-	listed   listing // what out held when the run began
-	settings *Settings
+	out      rundir.Dir
+	listed   rundir.Listing // what out held when the run began
+	settings *rundir.Settings
 	target   *sinks.Target
 	request  sources.Request
 	skipBad  bool
 
 	n     int // the input's place in the job
 	file  *sources.File
-	found *foundInput
+	found *rundir.FoundInput
 	input *audit.Input
 
 	doneReading func() // called once only the waiting for storage is left
 	metered     int64  // how many of the input's bytes the meter has been told of
 
 	// These are of the latest pass.
-	flow    flow
+	flow    flow.Flow
 	counter *counts.Counter
 	choice  choice
-	rows    *rowHash // nil if the input is known by its bytes
-	spanned int64    // of the input's bytes, by the batches that are written
+	rows    *rundir.RowHash // nil if the input is known by its bytes
+	spanned int64           // of the input's bytes, by the batches that are written
 }
 
 func newFileRun(r *runner, p *plan, n int, doneReading func()) *fileRun {
@@ -64,12 +66,12 @@ func newFileRun(r *runner, p *plan, n int, doneReading func()) *fileRun {
 // runFile calls doneReading once only the waiting for storage is left.
 func (r *runner) runFile(ctx context.Context, i int, doneReading func()) error {
 	f := newFileRun(r, r.plan, i, doneReading)
-	defer func() { r.meter.add(max(f.file.Size-f.metered, 0), 0, 1) }()
+	defer func() { r.meter.Add(max(f.file.Size-f.metered, 0), 0, 1) }()
 
 	switch {
-	case r.rehearsing:
+	case r.isTrial:
 		return f.pass(ctx, f.target, (*sinks.Target).Create, func() error {
-			return r.gathered.add(i, &receipt{Counts: f.counter.Counts})
+			return r.totals.add(i, &rundir.Checkpoint{Counts: f.counter.Counts})
 		})
 	case r.changes != nil:
 		return f.updateFile(ctx)
@@ -86,7 +88,7 @@ type starter func(*sinks.Target, context.Context, batch.Names) (*sinks.Files, er
 
 // pass takes the whole input through the flow, and then calls end. The outputs that end does not commit are dropped.
 func (f *fileRun) pass(ctx context.Context, target *sinks.Target, start starter, end func() error) error {
-	scratch := f.out.scratch()
+	scratch := f.out.ScratchDir()
 	defer os.RemoveAll(scratch)
 	f.counter = f.runner.newCounter(scratch)
 	f.choice = choice{sha256.New()}
@@ -109,16 +111,16 @@ func (f *fileRun) pass(ctx context.Context, target *sinks.Target, start starter,
 	}
 	defer outputs.Abort()
 
-	f.flow = flow{
-		corpus:  corpus,
-		decider: f.runner.decider,
-		count:   f.count,
-		outputs: outputs,
+	f.flow = flow.Flow{
+		Corpus:  corpus,
+		Decider: f.runner.decider,
+		Count:   f.count,
+		Outputs: outputs,
 	}
 	if err := f.filterAndHash(ctx); err != nil {
 		return err
 	}
-	if err := f.out.store.CheckUnchanged(ctx, f.file.Info); err != nil {
+	if err := f.out.Store.CheckUnchanged(ctx, f.file.Info); err != nil {
 		return err
 	}
 	return end()
@@ -128,20 +130,20 @@ func (f *fileRun) pass(ctx context.Context, target *sinks.Target, start starter,
 func (f *fileRun) filterAndHash(ctx context.Context) error {
 	found := f.found
 	switch {
-	case f.runner.rehearsing:
-	case found.hashesBytes(len(carrying(f.target.Kinds)) > 0):
-		return found.hashBytesDuring(ctx, func() error { return f.filter(ctx) })
+	case f.runner.isTrial:
+	case found.HashesBytes(len(rundir.CopyingKinds(f.target.Kinds)) > 0):
+		return found.HashBytesDuring(ctx, func() error { return f.filter(ctx) })
 	default:
-		f.rows = newRowHash()
+		f.rows = rundir.NewRowHash()
 	}
 	return f.filter(ctx)
 }
 
 // identity is that of the input as the latest pass read it.
-func (f *fileRun) identity() identity {
-	read := f.found.identity
+func (f *fileRun) identity() rundir.Identity {
+	read := f.found.Identity
 	if f.rows != nil {
-		read.Contents = f.rows.contents(audit.Columns(f.flow.corpus.Chosen), &f.settings.Layout)
+		read.Contents = f.rows.Contents(audit.Columns(f.flow.Corpus.Chosen), &f.settings.Layout)
 	}
 	return read
 }
@@ -152,8 +154,8 @@ func (f *fileRun) count(ctx context.Context, pages *sources.Pages) error {
 
 // filter takes every batch of the input through the flow.
 func (f *fileRun) filter(ctx context.Context) error {
-	corpus := f.flow.corpus
-	outputs := f.flow.outputs
+	corpus := f.flow.Corpus
+	outputs := f.flow.Outputs
 	var reject func([]byte) error
 	if f.skipBad {
 		reject = outputs.Reject
@@ -181,7 +183,7 @@ func (f *fileRun) task(batch table.Batch) sources.BatchTask {
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
-		write, err = f.flow.filterBatch(ctx, batch, pages)
+		write, err = f.flow.FilterBatch(ctx, batch, pages)
 		if err != nil {
 			return 0, err
 		}
@@ -191,7 +193,7 @@ func (f *fileRun) task(batch table.Batch) sources.BatchTask {
 			marks = marksOf(&pages.Rows)
 		}
 		if f.rows != nil {
-			digests = rowDigests(pages)
+			digests = rundir.RowDigests(pages)
 		}
 		return len(pages.URLs), nil
 	}
@@ -207,26 +209,26 @@ func (f *fileRun) task(batch table.Batch) sources.BatchTask {
 		_, _ = f.choice.Write(marks)             // a hash takes all
 		if f.spanned >= f.metered+batch.Span() { // a second pass is no progress
 			f.metered = f.spanned
-			f.runner.meter.add(batch.Span(), rows, 0)
+			f.runner.meter.Add(batch.Span(), rows, 0)
 		}
 		return nil
 	}
 	return sources.BatchTask{Work: work, Commit: commit}
 }
 
-// publish stores the outputs and the counts by origin, and then the receipt that points to them.
-// The receipt also lists the spared outputs, which are stored already.
+// publish stores the outputs and the counts by origin, and then the checkpoint that points to them.
+// The checkpoint also lists the spared outputs, which are stored already.
 func (f *fileRun) publish(ctx context.Context, spared []audit.Output) error {
 	in := f.input
-	done := &receipt{
-		Format:   receiptFormat,
+	done := &rundir.Checkpoint{
+		Format:   rundir.CheckpointFormat,
 		Settings: *f.settings,
-		Columns:  audit.Columns(f.flow.corpus.Chosen),
+		Columns:  audit.Columns(f.flow.Corpus.Chosen),
 		Counts:   f.counter.Counts,
-		identity: f.identity(),
+		Identity: f.identity(),
 		Choice:   f.choice.String(),
 	}
-	origins := f.out.at(originsPath(in))
+	origins := f.out.Join(rundir.OriginsPath(in))
 	writeOrigins := func(w io.Writer) (err error) {
 		defer f.doneReading()
 		done.Origins, err = f.counter.WriteOrigins(ctx, w)
@@ -239,16 +241,16 @@ func (f *fileRun) publish(ctx context.Context, spared []audit.Output) error {
 	f.runner.published.Store(true)
 	var both errgroup.Group
 	both.Go(func() (err error) {
-		done.Outputs, err = commitOutputs(f.flow.outputs)
+		done.Outputs, err = flow.CommitOutputs(f.flow.Outputs)
 		return err
 	})
-	both.Go(func() error { return f.out.store.Write(ctx, origins, f.out.temp(), writeOrigins) })
+	both.Go(func() error { return f.out.Store.Write(ctx, origins, f.out.TempDir(), writeOrigins) })
 	if err := both.Wait(); err != nil {
 		return err
 	}
 	done.Outputs = append(done.Outputs, spared...)
 	var err error
-	done.OutputStamps, err = f.out.stampsOf(ctx, done.Outputs)
+	done.OutputStamps, err = f.out.StampsOf(ctx, done.Outputs)
 	if err != nil {
 		return err
 	}
@@ -258,34 +260,24 @@ func (f *fileRun) publish(ctx context.Context, spared []audit.Output) error {
 			return err
 		}
 	}
-	if err := f.out.write(ctx, checkpointPath(in), marshal(done)); err != nil {
+	if err := f.out.Write(ctx, rundir.CheckpointPath(in), rundir.Marshal(done)); err != nil {
 		return err
 	}
-	return f.runner.gathered.add(f.n, done)
+	return f.runner.totals.add(f.n, done)
 }
 
-// removeStale removes the receipt of the outputs that are about to be replaced, and then
+// removeStale removes the checkpoint of the outputs that are about to be replaced, and then
 // what an earlier attempt kept of the input, if this one writes nothing in its place.
 func (f *fileRun) removeStale(ctx context.Context) error {
-	if old := checkpointPath(f.input); f.listed.has(old) {
-		if err := f.out.store.Remove(ctx, f.out.at(old)); err != nil {
+	if old := rundir.CheckpointPath(f.input); f.listed.Has(old) {
+		if err := f.out.Store.Remove(ctx, f.out.Join(old)); err != nil {
 			return err
 		}
 	}
 
 	rel := sinks.Kept.Path(f.file.Names)
-	if !f.target.SkipEmpty || f.counter.Rows().Kept > 0 || !f.listed.has(rel) {
+	if !f.target.SkipEmpty || f.counter.Rows().Kept > 0 || !f.listed.Has(rel) {
 		return nil
 	}
-	return f.out.store.Remove(ctx, f.out.at(rel))
-}
-
-// commitOutputs stores the outputs of an input, and lists them as the manifest does.
-func commitOutputs(files *sinks.Files) ([]audit.Output, error) {
-	written, err := files.Commit()
-	outputs := make([]audit.Output, len(written))
-	for i, output := range written {
-		outputs[i] = audit.Output(output)
-	}
-	return outputs, err
+	return f.out.Store.Remove(ctx, f.out.Join(rel))
 }

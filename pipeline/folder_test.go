@@ -1,4 +1,4 @@
-package pipeline
+package pipeline_test
 
 import (
 	"fmt"
@@ -11,7 +11,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/robotsieve/robotsieve/internal/rundir"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
+	. "github.com/robotsieve/robotsieve/internal/testutil/testjob"
+	"github.com/robotsieve/robotsieve/internal/verify"
+	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -27,23 +31,23 @@ func longCorpus() string {
 func editMiddle(text string) string { return strings.Replace(text, `"1000`, `"MASK`, 1) }
 
 func TestAnEditOfTheSameSizeMakesAnotherJob(t *testing.T) {
-	for _, lost := range []string{"", manifestPath, workDir} {
+	for _, lost := range []string{"", rundir.ManifestPath, rundir.WorkDir} {
 		ctx := t.Context()
-		job := example(t)
+		job := ExampleJob(t)
 		name := Write(t, job.Inputs[0], "long.jsonl", longCorpus())
-		Must(Run(ctx, job))
+		Must(pipeline.Run(ctx, job))
 		if lost != "" {
 			Check(t, os.RemoveAll(filepath.Join(job.Out, lost)))
 		}
 
 		Write(t, job.Inputs[0], "long.jsonl", editMiddle(longCorpus()))
 		Check(t, os.Chtimes(name, time.Time{}, time.Unix(1e9, 0))) // as rsync would leave it
-		Fails(t, errorOf(Run(ctx, job)), "long.jsonl (changed)")
+		Fails(t, ErrorOf(pipeline.Run(ctx, job)), "long.jsonl (changed)")
 		job.Update = true
-		Must(Run(ctx, job))
+		Must(pipeline.Run(ctx, job))
 		Says(t, Read(job.Out, "kept/long.jsonl"), "MASK")
-		Must(Verify(ctx, job.Out, VerifyOptions{}))
-		Equal(t, "then all is done", Must(Run(ctx, job)).Resumed, 3)
+		Must(verify.Run(ctx, job.Out, verify.Options{}))
+		Equal(t, "then all is done", Must(pipeline.Run(ctx, job)).Resumed, 3)
 	}
 }
 
@@ -54,80 +58,80 @@ func TestAnInputWithoutValidatorsIsReadAgain(t *testing.T) {
 		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(*text.Load()))
 	}))
 	defer server.Close()
-	job := example(t)
+	job := ExampleJob(t)
 	job.Inputs = []string{server.URL + "/long.jsonl"}
-	Must(Run(t.Context(), job))
+	Must(pipeline.Run(t.Context(), job))
 
 	text.Store(new(editMiddle(longCorpus())))
-	Must(Run(t.Context(), job))
+	Must(pipeline.Run(t.Context(), job))
 	Says(t, Read(job.Out, "kept/long.jsonl"), "MASK")
 }
 
 func TestAnInputEditedDuringTheRunFails(t *testing.T) {
-	job := example(t)
+	job := ExampleJob(t)
 	name := Write(t, t.TempDir(), "long.jsonl", longCorpus())
 	job.Inputs = []string{name}
-	job.OnProgress = func(p Progress) {
+	job.OnProgress = func(p pipeline.Progress) {
 		if p.Rows > 0 {
 			Check(t, os.Chtimes(name, time.Time{}, time.Unix(1e9, 0)))
 		}
 	}
-	Fails(t, errorOf(Run(t.Context(), job)), "long.jsonl", "changed while it was being read")
+	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), "long.jsonl", "changed while it was being read")
 }
 
 func TestAMissingOutputIsWrittenAgain(t *testing.T) {
-	for _, lost := range [][]string{{"kept/part-1.jsonl"}, {"verdicts/part-0.parquet", manifestPath}} {
+	for _, lost := range [][]string{{"kept/part-1.jsonl"}, {"verdicts/part-0.parquet", rundir.ManifestPath}} {
 		ctx := t.Context()
-		job := example(t)
-		Must(Run(ctx, job))
+		job := ExampleJob(t)
+		Must(pipeline.Run(ctx, job))
 		want := Sums(ctx, job.Out)
 		for _, rel := range lost {
 			Check(t, os.Remove(filepath.Join(job.Out, rel)))
 		}
-		Equal(t, "resumed", Must(Run(ctx, job)).Resumed, 1)
+		Equal(t, "resumed", Must(pipeline.Run(ctx, job)).Resumed, 1)
 		Equal(t, "files", Sums(ctx, job.Out), want)
 	}
 }
 
 func TestOtherOverridesAreAnotherJob(t *testing.T) {
 	dir := t.TempDir()
-	job := example(t)
+	job := ExampleJob(t)
 	job.Policy = Write(t, dir, "policy.yaml", "overrides: overrides.csv\n")
 	Write(t, dir, "overrides.csv", "action,match\nkeep,wiki.example\n")
-	Must(Run(t.Context(), job))
+	Must(pipeline.Run(t.Context(), job))
 	Write(t, dir, "overrides.csv", "action,match\ndrop,wiki.example\n")
-	Fails(t, errorOf(Run(t.Context(), job)), "the policy or its overrides")
+	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), "the policy or its overrides")
 }
 
 func TestOverwriteSparesTheEarlierRunUnlessTheJobIsGood(t *testing.T) {
 	badEnd := longCorpus() + "{oops\n"
-	for says, spoil := range map[string]func(*Job){
-		`"ulr"`:         func(j *Job) { j.URLColumn = "ulr" },
-		`"lang2"`:       func(j *Job) { j.GroupBy = []string{"lang2"} },
-		"line 2001":     func(j *Job) { Write(t, j.Inputs[0], "long.jsonl", badEnd) },
-		"cut.parquet":   func(j *Job) { Write(t, j.Inputs[0], "cut.parquet", "PAR1") },
-		"kept/mine.txt": func(j *Job) { Write(t, j.Out, "kept/mine.txt", "mine") },
-		"sign-off.txt":  func(j *Job) { Write(t, j.Out, "report/sign-off.txt", "approved") },
+	for says, spoil := range map[string]func(*pipeline.Job){
+		`"ulr"`:         func(j *pipeline.Job) { j.URLColumn = "ulr" },
+		`"lang2"`:       func(j *pipeline.Job) { j.GroupBy = []string{"lang2"} },
+		"line 2001":     func(j *pipeline.Job) { Write(t, j.Inputs[0], "long.jsonl", badEnd) },
+		"cut.parquet":   func(j *pipeline.Job) { Write(t, j.Inputs[0], "cut.parquet", "PAR1") },
+		"kept/mine.txt": func(j *pipeline.Job) { Write(t, j.Out, "kept/mine.txt", "mine") },
+		"sign-off.txt":  func(j *pipeline.Job) { Write(t, j.Out, "report/sign-off.txt", "approved") },
 	} {
 		ctx := t.Context()
-		job := example(t)
-		Must(Run(ctx, job))
+		job := ExampleJob(t)
+		Must(pipeline.Run(ctx, job))
 		spoil(&job)
 		before := Must(storage.Default.List(ctx, job.Out))
 		job.Overwrite = true
-		Fails(t, errorOf(Run(ctx, job)), says)
+		Fails(t, ErrorOf(pipeline.Run(ctx, job)), says)
 		Equal(t, says, Must(storage.Default.List(ctx, job.Out)), before)
 	}
 }
 
 func TestOverwriteCanBeKilledAtAnyCall(t *testing.T) {
-	first := example(t)
-	Must(Run(t.Context(), first))
+	first := ExampleJob(t)
+	Must(pipeline.Run(t.Context(), first))
 	job := first
 	job.Policy = "cautious"
 	job.Write = []string{"verdicts"}
 	job.Out = t.TempDir()
-	Must(Run(t.Context(), job))
+	Must(pipeline.Run(t.Context(), job))
 	want := Sums(t.Context(), job.Out)
 
 	job.Overwrite = true
@@ -135,20 +139,20 @@ func TestOverwriteCanBeKilledAtAnyCall(t *testing.T) {
 	for failing := int32(1); !finished; failing += 5 {
 		job.Out = t.TempDir()
 		Check(t, os.CopyFS(job.Out, os.DirFS(first.Out)))
-		_, err := Run(t.Context(), withFault(job, failAt(new(atomic.Int32), failing, true)))
+		_, err := pipeline.Run(t.Context(), WithFault(job, failAt(new(atomic.Int32), failing, true)))
 		finished = err == nil
-		if _, err := os.Stat(filepath.Join(job.Out, manifestPath)); err == nil {
-			Must(Verify(t.Context(), job.Out, VerifyOptions{}))
+		if _, err := os.Stat(filepath.Join(job.Out, rundir.ManifestPath)); err == nil {
+			Must(verify.Run(t.Context(), job.Out, verify.Options{}))
 		}
 		Write(t, job.Out, ".work/mine.txt", "mine")
-		Must(Run(t.Context(), job))
+		Must(pipeline.Run(t.Context(), job))
 		Equal(t, "files", Sums(t.Context(), job.Out), want)
 		Equal(t, "a file that no run wrote", Read(job.Out, ".work/mine.txt"), "mine")
 	}
 }
 
 func TestTheLimitOnGroupsHoldsForTheRun(t *testing.T) {
-	job := example(t)
+	job := ExampleJob(t)
 	corpus := t.TempDir()
 	for file := range 2 {
 		text := []byte("url,date,key\n")
@@ -160,19 +164,19 @@ func TestTheLimitOnGroupsHoldsForTheRun(t *testing.T) {
 	job.Inputs = []string{corpus}
 	job.GroupBy = []string{"key"}
 	job.Write = []string{"none"}
-	Fails(t, errorOf(Run(t.Context(), job)), `column "key" has more than 10,000 values`)
+	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), `column "key" has more than 10,000 values`)
 }
 
 func TestALinkFromTheOutputToTheCorpusIsRefused(t *testing.T) {
-	job := example(t)
-	Must(Run(t.Context(), job))
+	job := ExampleJob(t)
+	Must(pipeline.Run(t.Context(), job))
 	corpus := Sums(t.Context(), job.Inputs[0])
 	kept := filepath.Join(job.Out, "kept")
 	Check(t, os.RemoveAll(kept))
 	Check(t, os.Symlink(job.Inputs[0], kept))
 
 	for _, job.Overwrite = range []bool{true, false} {
-		_, err := Run(t.Context(), job)
+		_, err := pipeline.Run(t.Context(), job)
 		Equal(t, "the corpus", Sums(t.Context(), job.Inputs[0]), corpus)
 		Fails(t, err, "through a link")
 	}

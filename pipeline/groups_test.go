@@ -1,4 +1,4 @@
-package pipeline
+package pipeline_test
 
 import (
 	"fmt"
@@ -6,11 +6,13 @@ import (
 	"testing"
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
+	. "github.com/robotsieve/robotsieve/internal/testutil/testjob"
+	"github.com/robotsieve/robotsieve/pipeline"
 )
 
 func TestTheLimitOfGroupsHoldsForTheRun(t *testing.T) {
 	ctx := t.Context()
-	job := example(t)
+	job := ExampleJob(t)
 	job.Inputs = []string{t.TempDir()}
 	job.Write = []string{"none"}
 	job.GroupBy = []string{"n"}
@@ -23,17 +25,17 @@ func TestTheLimitOfGroupsHoldsForTheRun(t *testing.T) {
 	}
 	writeValues("a.csv", 0, 6000)
 	writeValues("b.csv", 4000, 10000)
-	Equal(t, "values at the limit", len(Must(Run(ctx, job)).Groups["n"]), 10000)
+	Equal(t, "values at the limit", len(Must(pipeline.Run(ctx, job)).Groups["n"]), 10000)
 
 	const refusal = `column "n" has more than 10,000 values`
 	writeValues("b.csv", 4000, 10001)
 	job.Out = t.TempDir()
-	Fails(t, errorOf(Run(ctx, job)), refusal)
+	Fails(t, ErrorOf(pipeline.Run(ctx, job)), refusal)
 
 	job.Out = t.TempDir()
 	job.Shards = 2
 	for job.Shard = range job.Shards {
-		Must(Run(ctx, job))
+		Must(pipeline.Run(ctx, job))
 	}
-	Fails(t, errorOf(Report(ctx, job.Out, ReportOptions{})), refusal)
+	Fails(t, ErrorOf(pipeline.Report(ctx, job.Out, pipeline.ReportOptions{})), refusal)
 }

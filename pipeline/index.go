@@ -7,7 +7,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/robotsieve/robotsieve/internal/errs"
+	"github.com/robotsieve/robotsieve/internal/meter"
 	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/resolve"
+	"github.com/robotsieve/robotsieve/internal/rundir"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
@@ -43,14 +47,14 @@ type IndexJob struct {
 func AddToIndex(ctx context.Context, job IndexJob) (added robotsindex.Added, err error) {
 	job.Store = cmp.Or(job.Store, storage.Default).ForProcesses(job.Shards)
 	if job.FilesFrom != "" {
-		listed, err := readList(ctx, job.Store, job.FilesFrom)
+		listed, err := resolve.FileList(ctx, job.Store, job.FilesFrom)
 		if err != nil {
 			return added, err
 		}
 		job.Sources = slices.Concat(job.Sources, listed)
 	}
 	if job.Index == "" || len(job.Sources) == 0 {
-		return added, usagef("name the index with --index, and one or more sources")
+		return added, errs.Usagef("name the index with --index, and one or more sources")
 	}
 
 	m := job.meterReading()
@@ -59,7 +63,7 @@ func AddToIndex(ctx context.Context, job IndexJob) (added robotsindex.Added, err
 		return added, err
 	}
 	inputs := slices.Concat(job.Sources, job.OnlyOriginsOf)
-	if err := checkIndexDestination(ctx, job.Store, job.Index, inputs); err != nil {
+	if err := rundir.CheckIndexDestination(ctx, job.Store, job.Index, inputs); err != nil {
 		return added, err
 	}
 	options, err := job.buildOptions(ctx)
@@ -67,16 +71,16 @@ func AddToIndex(ctx context.Context, job IndexJob) (added robotsindex.Added, err
 		return added, err
 	}
 
-	m.start(job.work(found))
+	m.Start(job.work(found))
 	return robotsindex.Add(ctx, job.Index, found, options)
 }
 
 // meterReading returns a meter that hears of what is read, as the caller's OnRead does.
-func (j *IndexJob) meterReading() *meter {
+func (j *IndexJob) meterReading() *meter.Meter {
 	m := meterFor(j.OnProgress)
 	onRead := j.OnRead
 	j.OnRead = func(bytes int64, files int) {
-		m.add(bytes, 0, files)
+		m.Add(bytes, 0, files)
 		if onRead != nil {
 			onRead(bytes, files)
 		}
@@ -142,7 +146,7 @@ func (j *IndexJob) sites(ctx context.Context) (*robotsindex.Sites, error) {
 	if err := request.Check(); err != nil {
 		return nil, err
 	}
-	return sites, ordered.Each(ctx, len(files), workersOr(j.Workers), func(ctx context.Context, i int) error {
+	return sites, ordered.Each(ctx, len(files), resolve.Workers(j.Workers), func(ctx context.Context, i int) error {
 		return scanFile(ctx, &files[i], request, add)
 	})
 }
@@ -162,11 +166,11 @@ func scanFile(
 ) error {
 	corpus, err := sources.Open(ctx, file, request)
 	if err != nil {
-		return inFile(file.Name, err)
+		return errs.InFile(file.Name, err)
 	}
 	defer corpus.Close()
 	if err := corpus.Scan(ctx, visit); err != nil {
-		return inFile(file.Name, err)
+		return errs.InFile(file.Name, err)
 	}
 	return nil
 }
@@ -175,7 +179,7 @@ func scanFile(
 func MergeIndex(ctx context.Context, index string, options robotsindex.BuildOptions) (robotsindex.Added, error) {
 	added, err := robotsindex.Merge(ctx, index, options)
 	if errors.Is(err, robotsindex.ErrMissingShards) {
-		err = checkf("%w", err)
+		err = errs.Checkf("%w", err)
 	}
 	return added, err
 }

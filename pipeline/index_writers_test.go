@@ -1,4 +1,4 @@
-package pipeline
+package pipeline_test
 
 import (
 	"context"
@@ -10,6 +10,8 @@ import (
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/testutil/s3fake"
+	. "github.com/robotsieve/robotsieve/internal/testutil/testjob"
+	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -27,9 +29,9 @@ func TestWritersOfAnIndexLoseNoLayerWhereConditionsAreIgnored(t *testing.T) {
 	machine := func() *storage.Store { return storage.New(storage.Options{CacheDir: t.TempDir()}) }
 	add := func(ctx context.Context, n int) error {
 		const line = `{"url":"https://%d.example/robots.txt","fetched_at":"2026-12-01","status":200,"body":""}` + "\n"
-		job := IndexJob{Index: index, Sources: []string{Write(t, t.TempDir(), "a.jsonl", fmt.Sprintf(line, n))}}
+		job := pipeline.IndexJob{Index: index, Sources: []string{Write(t, t.TempDir(), "a.jsonl", fmt.Sprintf(line, n))}}
 		job.Store = machine()
-		return errorOf(AddToIndex(ctx, job))
+		return ErrorOf(pipeline.AddToIndex(ctx, job))
 	}
 	captures := func() int64 {
 		x := Must(robotsindex.Folder{Store: machine(), Dir: index}.Open(t.Context()))
@@ -42,7 +44,7 @@ func TestWritersOfAnIndexLoseNoLayerWhereConditionsAreIgnored(t *testing.T) {
 
 	Check(t, storage.Each(t.Context(), 3, func(ctx context.Context, i int) error {
 		if i == 0 {
-			return errorOf(robotsindex.Compact(ctx, index, robotsindex.BuildOptions{Store: machine()}))
+			return ErrorOf(robotsindex.Compact(ctx, index, robotsindex.BuildOptions{Store: machine()}))
 		}
 		return add(ctx, 3+i)
 	}))

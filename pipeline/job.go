@@ -1,39 +1,17 @@
-// Package pipeline runs whole jobs: it builds an index, filters a corpus, and
-// reports on, verifies and compares the results.
+// Package pipeline runs whole jobs: Run filters a corpus, and AddToIndex builds an index.
 package pipeline
 
 import (
 	"cmp"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/errs"
+	"github.com/robotsieve/robotsieve/internal/resolve"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
 )
-
-// version is set by the release build.
-var version string
-
-// Version names this build.
-func Version() string {
-	const module = "github.com/robotsieve/robotsieve"
-	info, ok := debug.ReadBuildInfo()
-	if !ok || version != "" {
-		return cmp.Or(version, "devel")
-	}
-	for _, m := range append(info.Deps, &info.Main) {
-		if m.Path == module && m.Version != "(devel)" {
-			return cmp.Or(m.Version, "devel")
-		}
-	}
-	return "devel"
-}
-
-// toolName is how a run's records name this build.
-func toolName() string { return "robotsieve " + Version() }
 
 // Job is a run over a corpus. Names may be local or s3://, and for reading https://.
 type Job struct {
@@ -82,13 +60,9 @@ type Job struct {
 	FetchFrom string
 }
 
-const defaultPrefix = "robots_"
-
-func workersOr(n int) int { return cmp.Or(max(n, 0), runtime.GOMAXPROCS(0)) }
-
 func (j *Job) fillDefaults() {
-	j.Workers = workersOr(j.Workers)
-	j.ColumnPrefix = cmp.Or(j.ColumnPrefix, defaultPrefix)
+	j.Workers = resolve.Workers(j.Workers)
+	j.ColumnPrefix = cmp.Or(j.ColumnPrefix, resolve.DefaultPrefix)
 	j.Store = cmp.Or(j.Store, storage.Default).ForProcesses(j.Shards)
 }
 
@@ -96,25 +70,25 @@ func (j *Job) fillDefaults() {
 func (j *Job) Validate() error {
 	switch {
 	case len(j.Inputs) == 0 && j.FilesFrom == "":
-		return usagef("name the corpus: one or more files, folders or globs")
+		return errs.Usagef("name the corpus: one or more files, folders or globs")
 	case (j.Index == "") == (len(j.Robots) == 0):
-		return usagef("give either --index, or --robots for an index that lasts for this run, " +
+		return errs.Usagef("give either --index, or --robots for an index that lasts for this run, " +
 			"or --fetch to get the evidence first")
 	case j.Shards < 0 || j.Shard < 0 || j.Shard >= max(j.Shards, 1):
-		return usagef("there is no shard %d/%d: shards count from 0", j.Shard, j.Shards)
+		return errs.Usagef("there is no shard %d/%d: shards count from 0", j.Shard, j.Shards)
 	case j.Update && j.Overwrite:
-		return usagef("--update builds on the earlier run, and --overwrite removes it: give one of them")
+		return errs.Usagef("--update builds on the earlier run, and --overwrite removes it: give one of them")
 	case j.Prune && !j.Update:
-		return usagef("--prune removes outputs during an update: give --update too")
+		return errs.Usagef("--prune removes outputs during an update: give --update too")
 	case j.Shards > 1 && j.Overwrite:
-		return usagef("--overwrite would have the shards remove each other's work: " +
+		return errs.Usagef("--overwrite would have the shards remove each other's work: " +
 			"empty the output folder first, or choose another")
 	}
 	if err := storage.CheckName(j.Out); err != nil {
 		return err
 	}
 	if err := j.Check(); err != nil {
-		return usagef("%w", err)
+		return errs.Usagef("%w", err)
 	}
 	if err := checkLimits(j.limits()); err != nil {
 		return err
@@ -134,7 +108,7 @@ func (j *Job) kinds() ([]sinks.Kind, error) {
 		justNone := kind == "none" && len(j.Write) == 1
 		known := kind != sinks.Rejected && slices.Contains(sinks.Kinds(), kind)
 		if !known && !justNone {
-			return nil, usagef("--write %s: give some of kept, dropped, annotated, verdicts and attributes, or just none",
+			return nil, errs.Usagef("--write %s: give some of kept, dropped, annotated, verdicts and attributes, or just none",
 				word)
 		}
 		asked[kind] = true

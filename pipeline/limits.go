@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/errs"
 )
 
 func (j *Job) limits() audit.Limits {
@@ -16,9 +17,9 @@ func checkLimits(limits audit.Limits) error {
 	const message = "%s is a share from 0 to 1, such as 0.2 or 20%%"
 	switch {
 	case !isShareOrNil(limits.MaxUnknown):
-		return usagef(message, "--max-unknown")
+		return errs.Usagef(message, "--max-unknown")
 	case !isShareOrNil(limits.MaxStale):
-		return usagef(message, "--max-stale")
+		return errs.Usagef(message, "--max-stale")
 	}
 	return nil
 }
@@ -44,10 +45,10 @@ func enforce(limits audit.Limits, summary *audit.Summary, which string) error {
 		words := gateWords[gate.Name]
 		switch {
 		case gate.Value == nil:
-			failures = append(failures, checkf("%s cannot be checked, since the release that made this run "+
+			failures = append(failures, errs.Checkf("%s cannot be checked, since the release that made this run "+
 				"did not count it: run the job again with --overwrite", words.option))
 		case !gate.Passed:
-			failures = append(failures, checkf("%.1f%% of the %s %s, above %s %g: get more evidence with filter fetch",
+			failures = append(failures, errs.Checkf("%.1f%% of the %s %s, above %s %g: get more evidence with filter fetch",
 				100**gate.Value, which, words.fault, words.option, gate.Limit))
 		}
 	}

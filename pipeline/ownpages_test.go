@@ -1,4 +1,4 @@
-package pipeline
+package pipeline_test
 
 import (
 	"path/filepath"
@@ -7,6 +7,8 @@ import (
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/testutil/synth"
+	. "github.com/robotsieve/robotsieve/internal/testutil/testjob"
+	"github.com/robotsieve/robotsieve/pipeline"
 )
 
 func TestAWARCCorpusIsJudgedByItsOwnRecords(t *testing.T) {
@@ -21,22 +23,22 @@ func TestAWARCCorpusIsJudgedByItsOwnRecords(t *testing.T) {
 		page("usage", "Content-Usage: train-ai=n\r\n", "<p>") +
 		page("tag", "tdm-reservation: 0\r\n", "<meta name=tdm-reservation content=1>")
 
-	job := example(t)
+	job := ExampleJob(t)
 	job.Inputs = []string{Write(t, t.TempDir(), "pages.warc", records)}
 	job.Write = []string{"kept", "verdicts"}
 	kept := filepath.Join(job.Out, "kept", "pages.warc")
 
 	job.Policy = Write(t, t.TempDir(), "policy.yaml", "signals: [token]\n")
-	checkUpdate(t, job)
+	CheckUpdate(t, job)
 	Equal(t, "kept without the signals", Read(kept), records)
 
 	job.Policy = Write(t, t.TempDir(), "policy.yaml", "signals: [tdmrep, usage_header, noai]\n")
-	checkUpdate(t, job)
+	CheckUpdate(t, job)
 	Equal(t, "kept with them", Read(kept), silent)
 
 	// The same records as extracted text have no headers.
 	text := strings.ReplaceAll(records, "WARC-Type: response", "WARC-Type: conversion")
 	job.Inputs = []string{Write(t, t.TempDir(), "pages.wet", text)}
 	job.Out = t.TempDir()
-	Equal(t, "dropped from WET", Must(Run(t.Context(), job)).Rows.Dropped, 0)
+	Equal(t, "dropped from WET", Must(pipeline.Run(t.Context(), job)).Rows.Dropped, 0)
 }

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -10,6 +11,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/errs"
+	"github.com/robotsieve/robotsieve/internal/resolve"
+	"github.com/robotsieve/robotsieve/internal/rundir"
+	"github.com/robotsieve/robotsieve/internal/version"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sinks"
@@ -20,15 +25,15 @@ import (
 // A plan is a job whose inputs are found and whose index is open.
 type plan struct {
 	job    Job
-	out    folder
-	record jobRecord
-	files  []sources.File // as record.Inputs
-	found  []*foundInput  // likewise
+	out    rundir.Dir
+	record rundir.JobRecord
+	files  []sources.File       // as record.Inputs
+	found  []*rundir.FoundInput // likewise
 	policy *policy.Policy
 	index  *robotsindex.Index
 	target sinks.Target
-	// finished has the receipts that were read and found good while the folder was taken.
-	finished *gathered
+	// finished has the checkpoints that were read and found good while the folder was taken.
+	finished *totals
 	// scratch is a local folder of this attempt's own.
 	scratch string
 }
@@ -43,20 +48,20 @@ func newPlan(ctx context.Context, job Job) (*plan, error) {
 		return nil, err
 	}
 
-	p := &plan{job: job, out: folder{store: job.Store, dir: job.Out}}
+	p := &plan{job: job, out: rundir.Dir{Store: job.Store, Path: job.Out}}
 	p.target = sinks.Target{
 		Store:   job.Store,
 		Dir:     job.Out,
-		TempDir: p.out.temp(),
+		TempDir: p.out.TempDir(),
 		Kinds:   kinds,
 		Prefix:  job.ColumnPrefix,
 
 		SkipEmpty: job.SkipEmpty && slices.Contains(kinds, sinks.Kept),
 	}
 	if err := p.target.CheckCarried(job.CarryColumns); err != nil {
-		return nil, usagef("%w", err)
+		return nil, errs.Usagef("%w", err)
 	}
-	p.policy, err = LoadPolicy(ctx, job.Store, job.Policy)
+	p.policy, err = resolve.Policy(ctx, job.Store, job.Policy)
 	if err != nil {
 		return nil, err
 	}
@@ -92,8 +97,8 @@ func (p *plan) open(ctx context.Context) error {
 // describe fills in the record, but for its inputs.
 func (p *plan) describe() {
 	r := &p.record
-	r.Format = folderFormat
-	r.Tool = toolName()
+	r.Format = rundir.Format
+	r.Tool = version.Tool()
 	r.StartedAt = startTime()
 	r.FetchCommand = p.job.fetchCommand()
 	r.Index = p.index.Info()
@@ -105,8 +110,8 @@ func (p *plan) describe() {
 		Signals:   p.policy.Signals().Names(),
 		Evaluated: p.policy.Evaluated().Names(),
 	}
-	r.Settings = Settings{
-		Rules:        rulesVersion,
+	r.Settings = rundir.Settings{
+		Rules:        rundir.RulesVersion,
 		Index:        r.Index.Identity,
 		Policy:       r.Policy.SHA256,
 		Write:        p.target.Kinds,
@@ -123,15 +128,6 @@ func startTime() time.Time {
 		return time.Now().UTC().Truncate(time.Second)
 	}
 	return time.Unix(int64(seconds), 0).UTC()
-}
-
-// LoadPolicy is policy.Load, with a mistake in the policy marked as ErrUsage.
-func LoadPolicy(ctx context.Context, store *storage.Store, name string) (*policy.Policy, error) {
-	p, err := policy.Loader{Store: store}.Load(ctx, name)
-	if err != nil && !ofStorage(err) {
-		return nil, usagef("%w", err)
-	}
-	return p, err
 }
 
 func (p *plan) close() {
@@ -168,21 +164,11 @@ func (p *plan) buildIndex(ctx context.Context) (err error) {
 }
 
 func (p *plan) request() sources.Request {
-	return p.record.Settings.request(p.policy)
-}
-
-// request is what a job with these settings reads of each input.
-func (s *Settings) request(p *policy.Policy) sources.Request {
-	return sources.Request{
-		Layout:    s.Layout,
-		NeedsTime: p.NeedsTime(),
-		Carry:     true,
-		Documents: slices.Contains(s.Write, sinks.Attributes),
-	}
+	return p.record.Settings.Request(p.policy)
 }
 
 func (p *plan) findInputs(ctx context.Context) error {
-	inputs, err := p.out.findInputs(ctx, inputRequest{
+	inputs, err := p.out.FindInputs(ctx, rundir.InputRequest{
 		Names:     p.job.Inputs,
 		FilesFrom: p.job.FilesFrom,
 		Layout:    p.job.Layout,
@@ -197,4 +183,28 @@ func (p *plan) findInputs(ctx context.Context) error {
 	p.record.Inputs = inputs.Records
 	p.record.Cards = inputs.Cards
 	return nil
+}
+
+// lockFolder takes the lock, and has all of the plan's writing go through it.
+func (p *plan) lockFolder(ctx context.Context) (unlock func(), err error) {
+	p.out, unlock, err = p.out.Lock(ctx, p.holder())
+	if err != nil {
+		return nil, err
+	}
+	p.job.Store = p.out.Store
+	p.target.Store = p.out.Store
+	return unlock, nil
+}
+
+// holder lets shards share the folder, even two attempts at one shard, since those write the same bytes.
+func (p *plan) holder() storage.Holder {
+	h := storage.Holder{Job: p.record.ID(), Role: "run", Description: "a run under the policy " + p.record.Policy.Name}
+	switch {
+	case p.job.Overwrite:
+		h.Job += " overwrite" // it removes what the same job's other processes have written
+	case p.job.Shards > 0:
+		h.Role = ""
+		h.Description = fmt.Sprintf("shard %d/%d of %s", p.job.Shard, p.job.Shards, h.Description)
+	}
+	return h
 }

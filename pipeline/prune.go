@@ -13,13 +13,14 @@ import (
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/dataset/delta"
 	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/internal/rundir"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
 // checkRemovals refuses to remove the outputs of an input that is gone, or of a kind that is no longer written,
 // unless Prune allows it or a table's log removed the input.
-func (p *plan) checkRemovals(ctx context.Context, files listing, earlier *jobRecord) error {
+func (p *plan) checkRemovals(ctx context.Context, files rundir.Listing, earlier *rundir.JobRecord) error {
 	gone, err := p.goneInputs(ctx, files, earlier)
 	if err != nil {
 		return err
@@ -47,11 +48,11 @@ func (p *plan) checkRemovals(ctx context.Context, files listing, earlier *jobRec
 
 // goneInputs returns the earlier job's inputs that this one lacks, less those that failed
 // and left no output, and those that a table's log removed.
-func (p *plan) goneInputs(ctx context.Context, files listing, earlier *jobRecord) ([]audit.Input, error) {
-	present := inputsByPath(p.record.Inputs)
+func (p *plan) goneInputs(ctx context.Context, files rundir.Listing, earlier *rundir.JobRecord) ([]audit.Input, error) {
+	present := rundir.InputsByPath(p.record.Inputs)
 	gone := slices.DeleteFunc(slices.Clone(earlier.Inputs), func(in audit.Input) bool {
-		isStored := func(kind sinks.Kind) bool { return files.has(outputPath(&in, kind)) }
-		onlyFailed := files.has(failedPath(&in)) && !slices.ContainsFunc(sinks.Kinds(), isStored)
+		isStored := func(kind sinks.Kind) bool { return files.Has(rundir.OutputPath(&in, kind)) }
+		onlyFailed := files.Has(rundir.FailedPath(&in)) && !slices.ContainsFunc(sinks.Kinds(), isStored)
 		return present[in.Path] != nil || onlyFailed
 	})
 
@@ -88,7 +89,7 @@ func (p *plan) removedByLog(ctx context.Context, i int) (func(audit.Input) bool,
 		live[file.Path] = true
 	}
 
-	folder := strings.TrimSuffix(filepath.ToSlash(p.found[i].identity.Source), member.Path)
+	folder := strings.TrimSuffix(filepath.ToSlash(p.found[i].Identity.Source), member.Path)
 	return func(in audit.Input) bool {
 		path, inTable := strings.CutPrefix(filepath.ToSlash(in.Source), folder)
 		return inTable && !live[path]

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/fetch"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -31,18 +30,6 @@ func (j *Job) fetchCommand() string {
 	}
 	give("--files-from", storage.Public(j.FilesFrom))
 	return strings.Join(append(words, inputWords(j.Inputs)...), " ")
-}
-
-// unaskedServices lists those that may have more evidence after a fetch. A fetch for only some origins or crawls gets
-// no list, since the default service may have more too.
-func unaskedServices(fetched fetch.Options) string {
-	if fetched.Top > 0 || len(fetched.Crawls) > 0 {
-		return ""
-	}
-
-	asked := strings.ToLower(cmp.Or(strings.Join(fetched.From, ","), "cc"))
-	wasAsked := func(service string) bool { return strings.Contains(asked, service) }
-	return strings.Join(slices.DeleteFunc([]string{"cc", "wayback", "live"}, wasAsked), ",")
 }
 
 func inputWords(inputs []string) (words []string) {

@@ -1,4 +1,4 @@
-package pipeline
+package pipeline_test
 
 import (
 	"fmt"
@@ -11,49 +11,51 @@ import (
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/testutil/s3fake"
+	. "github.com/robotsieve/robotsieve/internal/testutil/testjob"
+	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
 func TestWholeJobOnAnUnkindS3(t *testing.T) {
-	local := example(t)
-	Must(Run(t.Context(), local))
+	local := ExampleJob(t)
+	Must(pipeline.Run(t.Context(), local))
 
 	server := s3fake.Start(t, s3fake.Quirks{RefuseQuotedIfMatch: true, RewriteAcceptEncoding: true, PageSize: 3})
 	ctx := t.Context()
-	useNewStore(t)
+	UseNewStore(t)
 	server.Put("snapshots.jsonl", []byte(Read(Repo("testdata/snapshots.jsonl"))))
 	for _, file := range Must(storage.Default.List(ctx, local.Inputs[0])) {
 		server.Put("corpus/"+file.Rel, []byte(Read(file.Name)))
 	}
 
-	Must(AddToIndex(ctx, IndexJob{Index: "s3a://bucket/index", Sources: []string{"s3://bucket/snapshots.jsonl"}}))
-	job := Job{
+	Must(pipeline.AddToIndex(ctx, pipeline.IndexJob{Index: "s3a://bucket/index", Sources: []string{"s3://bucket/snapshots.jsonl"}}))
+	job := pipeline.Job{
 		Inputs: []string{"S3://bucket/corpus"},
 		Index:  "s3://bucket/index",
 		Out:    "s3n://bucket/out",
-		Write:  allOutputs,
+		Write:  AllOutputs,
 		Policy: local.Policy,
 	}
-	Must(Run(ctx, job))
-	for _, kind := range allOutputs {
+	Must(pipeline.Run(ctx, job))
+	for _, kind := range AllOutputs {
 		Equal(t, kind, Sums(ctx, storage.Join(job.Out, kind)), Sums(ctx, filepath.Join(local.Out, kind)))
 	}
-	Equal(t, "resumed", Must(Run(ctx, job)).Resumed, len(Must(storage.Default.Expand(ctx, job.Inputs[0]))))
+	Equal(t, "resumed", Must(pipeline.Run(ctx, job)).Resumed, len(Must(storage.Default.Expand(ctx, job.Inputs[0]))))
 }
 
 func TestIndexAddEndsWhereConditionalWritesAreRefused(t *testing.T) {
 	s3fake.Start(t, s3fake.Quirks{RefuseConditions: http.StatusPreconditionFailed})
 	ctx := t.Context()
-	useNewStore(t)
-	_, err := AddToIndex(ctx, IndexJob{Index: "s3://bucket/index", Sources: []string{Repo("testdata/snapshots.jsonl")}})
+	UseNewStore(t)
+	_, err := pipeline.AddToIndex(ctx, pipeline.IndexJob{Index: "s3://bucket/index", Sources: []string{Repo("testdata/snapshots.jsonl")}})
 	Fails(t, err, "refuses conditional writes")
 }
 
 func TestParquetFromAServerWithNoRangesLengthOrValidator(t *testing.T) {
-	job := example(t)
+	job := ExampleJob(t)
 	file := Must(storage.Default.Expand(t.Context(), filepath.Join(job.Inputs[0], "**", "*.parquet")))[0]
 	job.Inputs = []string{file.Name}
-	Must(Run(t.Context(), job))
+	Must(pipeline.Run(t.Context(), job))
 	want := Sums(t.Context(), filepath.Join(job.Out, "kept"))
 
 	var requests atomic.Int32
@@ -65,10 +67,10 @@ func TestParquetFromAServerWithNoRangesLengthOrValidator(t *testing.T) {
 	defer server.Close()
 
 	ctx := t.Context()
-	useNewStore(t)
+	UseNewStore(t)
 	job.Inputs = []string{fmt.Sprintf("%s/%s", server.URL, file.Rel)}
 	job.Out = t.TempDir()
-	Must(Run(ctx, job))
+	Must(pipeline.Run(ctx, job))
 	Equal(t, "kept", Sums(ctx, filepath.Join(job.Out, "kept")), want)
 	Equal(t, "requests", requests.Load(), 1)
 }

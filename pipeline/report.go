@@ -13,46 +13,48 @@ import (
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/counts"
 	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/internal/resolve"
+	"github.com/robotsieve/robotsieve/internal/rundir"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-// finish writes the cards, the report and then the manifest, once every input is gathered.
+// finish writes the cards, the report and then the manifest, once every input is added.
 func finish(
-	ctx context.Context, f folder, g *gathered, p *policy.Policy, limits audit.Limits, workers int,
+	ctx context.Context, f rundir.Dir, g *totals, p *policy.Policy, limits audit.Limits, workers int,
 ) (*Result, error) {
-	f.sweep(false)           // a shard may have been killed after another attempt at it had finished
+	f.Sweep(false)           // a shard may have been killed after another attempt at it had finished
 	if g.job.Update != nil { // Report may find the manifest of the earlier job
-		if err := f.removeManifest(ctx, g.job); err != nil {
+		if err := f.RemoveManifest(ctx, g.job); err != nil {
 			return nil, err
 		}
 	}
-	carried, err := f.carry(ctx, g.manifest())
+	carried, err := f.WriteCards(ctx, g.manifest())
 	if err != nil {
 		return nil, err
 	}
 	g.outputs = append(g.outputs, carried...)
 
 	report := counts.Report{
-		Store:      f.store,
+		Store:      f.Store,
 		Counts:     &g.counts,
 		Provenance: g.provenance(),
 		Policy:     p,
 		Limits:     limits,
-		Scratch:    f.scratch(),
+		Scratch:    f.ScratchDir(),
 		Workers:    workers,
-		AnyGroups:  !g.job.Settings.limitsGroups(),
+		AnyGroups:  !g.job.Settings.LimitsGroups(),
 	}
 	defer os.RemoveAll(report.Scratch)
 	for i := range g.inputs {
-		name := f.at(originsPath(&g.inputs[i]))
+		name := f.Join(rundir.OriginsPath(&g.inputs[i]))
 		report.Origins = append(report.Origins, storage.Info{Name: name, Size: g.origins[i]})
 	}
 
 	m := g.manifest()
 	summary, err := report.Write(ctx, func(name string, fill func(io.Writer) error) error {
-		rel := reportDir + "/" + name
-		sum, err := f.store.WriteSummed(ctx, f.at(rel), f.temp(), fill)
+		rel := rundir.ReportDir + "/" + name
+		sum, err := f.Store.WriteSummed(ctx, f.Join(rel), f.TempDir(), fill)
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		m.Outputs = append(m.Outputs, audit.Output{Path: rel, Sum: sum})
@@ -70,9 +72,9 @@ func finish(
 		return nil, err
 	}
 
-	slices.SortFunc(m.Outputs, byPath)
-	text := marshal(m)
-	if err := f.write(ctx, manifestPath, text); err != nil {
+	slices.SortFunc(m.Outputs, rundir.ByPath)
+	text := rundir.Marshal(m)
+	if err := f.Write(ctx, rundir.ManifestPath, text); err != nil {
 		return nil, err
 	}
 	result.ManifestSHA256 = storage.SumOf(text).SHA256
@@ -97,50 +99,38 @@ func Report(ctx context.Context, out string, options ReportOptions) (*Result, er
 		return nil, err
 	}
 
-	f := folder{store: cmp.Or(options.Store, storage.Default), dir: out}
-	seen, err := f.storedJob(ctx)
+	f := rundir.Dir{Store: cmp.Or(options.Store, storage.Default), Path: out}
+	seen, err := f.StoredJob(ctx)
 	if err != nil {
 		return nil, err
 	}
-	f, unlock, err := f.lock(ctx, storage.Holder{Job: seen.id(), Role: "report", Description: "a report"})
+	f, unlock, err := f.Lock(ctx, storage.Holder{Job: seen.ID(), Role: "report", Description: "a report"})
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	job, err := f.storedJob(ctx)
+	job, err := f.StoredJob(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if job.id() != seen.id() {
+	if job.ID() != seen.ID() {
 		return nil, fmt.Errorf("%s: another job has just taken the folder: run the command again", f)
 	}
-	return finishStored(ctx, f, job, given, workersOr(options.Workers))
+	return finishStored(ctx, f, job, given, resolve.Workers(options.Workers))
 }
 
-func (f folder) storedJob(ctx context.Context) (*jobRecord, error) {
-	job, _, err := read[jobRecord](ctx, f, jobPath)
+// finishStored finishes a job from its checkpoints.
+func finishStored(ctx context.Context, f rundir.Dir, job *rundir.JobRecord, given audit.Limits, workers int) (*Result, error) {
+	shards, _, err := rundir.Read[rundir.ShardsRecord](ctx, f, rundir.ShardsPath)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if job == nil || job.Format == 0 {
-		return nil, fmt.Errorf("%s holds no run's stored counts (%s is missing): name the --out of a run",
-			f, jobPath)
-	}
-	return job, nil
-}
-
-// finishStored finishes a job from its receipts.
-func finishStored(ctx context.Context, f folder, job *jobRecord, given audit.Limits, workers int) (*Result, error) {
-	shards, _, err := read[shardsRecord](ctx, f, shardsPath)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	shards = cmp.Or(shards, &shardsRecord{})
-	files, err := f.list(ctx)
+	shards = cmp.Or(shards, &rundir.ShardsRecord{})
+	files, err := f.List(ctx)
 	if err != nil {
 		return nil, err
 	}
-	g := newGathered(job)
+	g := newTotals(job)
 	order, shardOf := assign(job.Inputs, shards.Shards)
 	if err := g.load(ctx, f, files, order); err != nil {
 		return nil, err
@@ -148,7 +138,7 @@ func finishStored(ctx context.Context, f folder, job *jobRecord, given audit.Lim
 	if err := g.checkWhole(shardOf, shards.Shards); err != nil {
 		return nil, err
 	}
-	p, err := f.storedPolicy(ctx, job.Policy)
+	p, err := f.StoredPolicy(ctx, job.Policy)
 	if err != nil {
 		return nil, err
 	}

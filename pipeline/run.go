@@ -11,7 +11,9 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/internal/rundir"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -32,7 +34,7 @@ type Result struct {
 // is whole, and returns its result along with ErrCheck.
 func Run(ctx context.Context, job Job) (*Result, error) {
 	if job.Out == "" {
-		return nil, usagef("name the output folder with --out")
+		return nil, errs.Usagef("name the output folder with --out")
 	}
 	p, err := newPlan(ctx, job)
 	if err != nil {
@@ -54,7 +56,7 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 		return nil, err
 	}
 	result, err := p.alreadyDone(ctx, files)
-	if !errors.Is(err, errNotFinished) {
+	if !errors.Is(err, rundir.ErrNotFinished) {
 		return result, err
 	}
 	if err := p.prepareFolder(ctx, files); err != nil {
@@ -71,19 +73,19 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 
 // checkOut refuses an output folder that overlaps anything that the job reads, or lies in another run's.
 func (p *plan) checkOut(ctx context.Context) error {
-	inputs := slices.Concat(p.job.Inputs, p.job.Robots, indexParts(p.job.Index), []string{p.job.FilesFrom, p.policy.OverridesFile()})
-	files := slices.AppendSeq([]string{manifestPath}, maps.Keys(p.record.outputs()))
-	return checkDestination(ctx, p.job.Store, p.job.Out, inputs, files...)
+	inputs := slices.Concat(p.job.Inputs, p.job.Robots, rundir.IndexParts(p.job.Index), []string{p.job.FilesFrom, p.policy.OverridesFile()})
+	files := slices.AppendSeq([]string{rundir.ManifestPath}, maps.Keys(p.record.Outputs()))
+	return rundir.CheckDestination(ctx, p.job.Store, p.job.Out, inputs, files...)
 }
 
 // takeFolder makes the folder this job's, and returns what it holds that is still good.
-func (p *plan) takeFolder(ctx context.Context) (listing, error) {
+func (p *plan) takeFolder(ctx context.Context) (rundir.Listing, error) {
 	if p.job.Overwrite {
 		if err := p.overwrite(ctx); err != nil {
 			return nil, err
 		}
 	}
-	files, err := p.claim(ctx)
+	files, err := p.recordJob(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +94,7 @@ func (p *plan) takeFolder(ctx context.Context) (listing, error) {
 			return nil, err
 		}
 	}
-	p.finished = newGathered(&p.record)
+	p.finished = newTotals(&p.record)
 	return files, p.forgetModified(ctx, files)
 }
 
@@ -100,17 +102,17 @@ func (p *plan) takeFolder(ctx context.Context) (listing, error) {
 func (r *runner) giveUpFolder(ctx context.Context) {
 	gotNowhere := len(r.listed) == 0 && !r.published.Load()
 	if gotNowhere && r.job.Shards == 0 && ctx.Err() == nil {
-		r.plan.out.abandon(ctx)
+		r.plan.out.Abandon(ctx)
 	}
 }
 
 // conclude writes the report and the manifest, unless this is one shard of several.
 func (r *runner) conclude(ctx context.Context) (*Result, error) {
 	if r.job.Shards > 0 {
-		summary := audit.Summarize(&r.gathered.counts, r.gathered.provenance())
-		return &Result{Summary: summary, Resumed: r.resumed, Update: sinceBase(&r.plan.record, r.gathered.inputs)}, nil
+		summary := audit.Summarize(&r.totals.counts, r.totals.provenance())
+		return &Result{Summary: summary, Resumed: r.resumed, Update: sinceBase(&r.plan.record, r.totals.inputs)}, nil
 	}
-	result, err := finish(ctx, r.plan.out, r.gathered, r.plan.policy, r.job.limits(), r.job.Workers)
+	result, err := finish(ctx, r.plan.out, r.totals, r.plan.policy, r.job.limits(), r.job.Workers)
 	if err != nil {
 		return nil, err
 	}
@@ -127,25 +129,25 @@ func (p *plan) checkRejected(lines int64) error {
 }
 
 // alreadyDone returns the result of a run that is whole.
-// It fails with errNotFinished if work is left, or the report is to record other limits.
-func (p *plan) alreadyDone(ctx context.Context, files listing) (*Result, error) {
-	if !files.has(manifestPath) {
-		return nil, errNotFinished
+// It fails with rundir.ErrNotFinished if work is left, or the report is to record other limits.
+func (p *plan) alreadyDone(ctx context.Context, files rundir.Listing) (*Result, error) {
+	if !files.Has(rundir.ManifestPath) {
+		return nil, rundir.ErrNotFinished
 	}
-	m, raw, err := read[Manifest](ctx, p.out, manifestPath)
+	m, raw, err := rundir.Read[rundir.Manifest](ctx, p.out, rundir.ManifestPath)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errNotFinished
+		return nil, rundir.ErrNotFinished
 	}
 	if err != nil {
 		return nil, err
 	}
-	if m.Job != p.record.id() || !files.hasAll(m.Outputs) {
-		return nil, errNotFinished
+	if m.Job != p.record.ID() || !files.HasAll(m.Outputs) {
+		return nil, rundir.ErrNotFinished
 	}
 
-	summary, _, err := read[audit.Summary](ctx, p.out, summaryPath)
+	summary, _, err := rundir.Read[audit.Summary](ctx, p.out, rundir.SummaryPath)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errNotFinished
+		return nil, rundir.ErrNotFinished
 	}
 	if err != nil {
 		return nil, err
@@ -155,8 +157,8 @@ func (p *plan) alreadyDone(ctx context.Context, files listing) (*Result, error) 
 	}
 
 	if p.applyLimits(summary) {
-		if p.job.Shards == 0 && files.has(jobPath) {
-			return nil, errNotFinished
+		if p.job.Shards == 0 && files.Has(rundir.JobPath) {
+			return nil, rundir.ErrNotFinished
 		}
 		summary.Warnings = append(summary.Warnings, "The stored report does not record these limits.")
 	}
@@ -180,27 +182,27 @@ func (p *plan) applyLimits(s *audit.Summary) (changed bool) {
 	return !reflect.DeepEqual(recorded, s.Gates)
 }
 
-func (p *plan) prepareFolder(ctx context.Context, files listing) error {
+func (p *plan) prepareFolder(ctx context.Context, files rundir.Listing) error {
 	// If there is a manifest, some output is missing.
-	if err := p.out.reopen(ctx, files, &p.record); err != nil {
+	if err := p.out.Reopen(ctx, files, &p.record); err != nil {
 		return err
 	}
 	if err := p.copyOverrides(ctx, files); err != nil {
 		return err
 	}
-	p.out.sweep(p.job.Shards == 0)
+	p.out.Sweep(p.job.Shards == 0)
 	if p.job.Shards == 0 && !p.job.hasLimits() && p.record.Update == nil { // an update replaces the earlier job's
 		return nil
 	}
-	return p.out.write(ctx, shardsPath, marshal(&shardsRecord{Shards: p.job.Shards, Limits: p.job.limits()}))
+	return p.out.Write(ctx, rundir.ShardsPath, rundir.Marshal(&rundir.ShardsRecord{Shards: p.job.Shards, Limits: p.job.limits()}))
 }
 
-func (p *plan) copyOverrides(ctx context.Context, files listing) error {
+func (p *plan) copyOverrides(ctx context.Context, files rundir.Listing) error {
 	name := p.policy.OverridesFile()
-	if name == "" || files.has(overridesPath) && p.record.Update == nil {
+	if name == "" || files.Has(rundir.OverridesPath) && p.record.Update == nil {
 		return nil
 	}
-	return p.job.Store.Write(ctx, p.out.at(overridesPath), p.out.temp(), func(w io.Writer) error {
+	return p.job.Store.Write(ctx, p.out.Join(rundir.OverridesPath), p.out.TempDir(), func(w io.Writer) error {
 		_, err := p.job.Store.Copy(ctx, w, name)
 		return err
 	})

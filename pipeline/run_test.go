@@ -1,4 +1,4 @@
-package pipeline
+package pipeline_test
 
 import (
 	"context"
@@ -19,84 +19,75 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/compress"
+	"github.com/robotsieve/robotsieve/internal/errs"
+	"github.com/robotsieve/robotsieve/internal/rundir"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/testutil/synth"
+	. "github.com/robotsieve/robotsieve/internal/testutil/testjob"
+	"github.com/robotsieve/robotsieve/internal/verify"
+	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-var allOutputs = []string{"kept", "dropped", "annotated", "verdicts"}
-
-func errorOf[T any](_ T, err error) error { return err }
-
-// example is a job on a copy of the example corpus, under the draft's policy.
-func example(t *testing.T) Job {
-	t.Helper()
-	corpus := t.TempDir()
-	index := t.TempDir()
-	Check(t, os.CopyFS(corpus, os.DirFS(Repo("testdata/corpus"))))
-	Must(AddToIndex(t.Context(), IndexJob{Index: index, Sources: []string{Repo("testdata/snapshots.jsonl")}}))
-	return Job{Inputs: []string{corpus}, Index: index, Out: t.TempDir(), Write: allOutputs, Policy: "draft"}
-}
-
-// generated is a job on a few thousand rows in several files.
-func generated(t testing.TB, size synth.Size) (job Job, data string) {
+// GeneratedJob is a job on a few thousand rows in several files.
+func GeneratedJob(t testing.TB, size synth.Size) (job pipeline.Job, data string) {
 	t.Helper()
 	data = t.TempDir()
 	index := t.TempDir()
 	Check(t, synth.Write(t.Context(), data, size))
-	Must(AddToIndex(t.Context(), IndexJob{Index: index, Sources: []string{filepath.Join(data, "snapshots.parquet")}}))
-	return Job{Inputs: []string{filepath.Join(data, "text")}, Index: index, Out: t.TempDir(), Write: allOutputs}, data
+	Must(pipeline.AddToIndex(t.Context(), pipeline.IndexJob{Index: index, Sources: []string{filepath.Join(data, "snapshots.parquet")}}))
+	return pipeline.Job{Inputs: []string{filepath.Join(data, "text")}, Index: index, Out: t.TempDir(), Write: AllOutputs}, data
 }
 
-var small = synth.Size{Seed: 7, Origins: 500, Documents: 7500, URLs: 50, Files: 5}
+var SmallCorpus = synth.Size{Seed: 7, Origins: 500, Documents: 7500, URLs: 50, Files: 5}
 
 func TestWorkersAndShardsChangeNothing(t *testing.T) {
 	ctx := t.Context()
-	job, _ := generated(t, small)
+	job, _ := GeneratedJob(t, SmallCorpus)
 	job.Workers = 1
 	job.GroupBy = []string{"dump"}
 	job.Measure = "text"
-	single := Must(Run(ctx, job))
+	single := Must(pipeline.Run(ctx, job))
 	want := Sums(ctx, job.Out)
 	Equal(t, "rows are dropped", single.Rows.Dropped > 100, true)
 	Equal(t, "groups", len(single.Groups["dump"]), 2)
 
 	job.Out = t.TempDir()
 	job.Workers = 5
-	Must(Run(ctx, job))
+	Must(pipeline.Run(ctx, job))
 	Equal(t, "five workers", Sums(ctx, job.Out), want)
 
 	roomy := job
 	roomy.Out = t.TempDir()
 	roomy.ExtraMemory = 64 << 20
-	Must(Run(ctx, roomy))
+	Must(pipeline.Run(ctx, roomy))
 	Equal(t, "more memory", Sums(ctx, roomy.Out), want)
 
 	job.Out = t.TempDir()
 	job.Shard = 1
 	job.Shards = 3
-	Must(Run(ctx, job))
-	err := errorOf(Report(ctx, job.Out, ReportOptions{}))
+	Must(pipeline.Run(ctx, job))
+	err := ErrorOf(pipeline.Report(ctx, job.Out, pipeline.ReportOptions{}))
 	Fails(t, err, "0/3, 2/3")
-	Equal(t, "a failed check", errors.Is(err, ErrCheck), true)
+	Equal(t, "a failed check", errors.Is(err, errs.ErrCheck), true)
 	Check(t, storage.Each(ctx, 4, func(ctx context.Context, i int) error {
 		attempt := job
 		attempt.Shard = i % 2
 		attempt.Shards = 2
-		return errorOf(Run(ctx, attempt))
+		return ErrorOf(pipeline.Run(ctx, attempt))
 	}))
-	Must(Report(ctx, job.Out, ReportOptions{}))
+	Must(pipeline.Report(ctx, job.Out, pipeline.ReportOptions{}))
 	Equal(t, "shards, each run twice at once", Sums(ctx, job.Out), want)
-	Equal(t, "decided again", Must(Verify(ctx, job.Out, VerifyOptions{Index: job.Index})).Redecided, single.Rows.Kept)
+	Equal(t, "decided again", Must(verify.Run(ctx, job.Out, verify.Options{Index: job.Index})).Redecided, single.Rows.Kept)
 }
 
 // One call fails, or as in a crash every call from that one on.
 func TestEachStorageCallFailsInTurn(t *testing.T) {
-	job := example(t)
+	job := ExampleJob(t)
 	job.Write = nil
-	Must(Run(t.Context(), job))
+	Must(pipeline.Run(t.Context(), job))
 	want := Sums(t.Context(), job.Out)
 
 	for _, crash := range []bool{false, true} {
@@ -104,13 +95,13 @@ func TestEachStorageCallFailsInTurn(t *testing.T) {
 		for failing := int32(1); reached; failing += int32(Stride()) {
 			var calls atomic.Int32
 			job.Out = t.TempDir()
-			_, err := Run(t.Context(), withFault(job, failAt(&calls, failing, crash)))
+			_, err := pipeline.Run(t.Context(), WithFault(job, failAt(&calls, failing, crash)))
 			reached = calls.Load() >= failing
 
 			if err != nil {
-				_, statErr := os.Stat(filepath.Join(job.Out, manifestPath))
+				_, statErr := os.Stat(filepath.Join(job.Out, rundir.ManifestPath))
 				Equal(t, fmt.Sprint("no manifest after ", err), errors.Is(statErr, fs.ErrNotExist), true)
-				Must(Run(t.Context(), job))
+				Must(pipeline.Run(t.Context(), job))
 			}
 			Equal(t, fmt.Sprint("call ", failing, ": ", err), Sums(t.Context(), job.Out), want)
 		}
@@ -130,37 +121,37 @@ func failAt(calls *atomic.Int32, failing int32, crash bool) func(string, string)
 
 func TestOneBadFileDoesNotStopTheOthers(t *testing.T) {
 	ctx := t.Context()
-	job := example(t)
+	job := ExampleJob(t)
 	whole := Read(job.Inputs[0], "part-0.parquet")
 	Write(t, job.Inputs[0], "cut.parquet", whole[:len(whole)-9])
-	Fails(t, errorOf(Run(ctx, job)), "cut.parquet: ", "1 of 3 files failed")
-	Fails(t, errorOf(Verify(ctx, job.Out, VerifyOptions{})), "manifest.json is missing")
+	Fails(t, ErrorOf(pipeline.Run(ctx, job)), "cut.parquet: ", "1 of 3 files failed")
+	Fails(t, ErrorOf(verify.Run(ctx, job.Out, verify.Options{})), "manifest.json is missing")
 	Write(t, job.Inputs[0], "cut.parquet", whole)
-	result := Must(Run(ctx, job))
+	result := Must(pipeline.Run(ctx, job))
 	Equal(t, "resumed after mending", result.Resumed, 2)
 	Equal(t, "rows after mending", result.Rows.Read, 22)
 }
 
 func TestAnotherJobIsRefused(t *testing.T) {
 	ctx := t.Context()
-	job := example(t)
-	Must(Run(ctx, job))
+	job := ExampleJob(t)
+	Must(pipeline.Run(ctx, job))
 	before := Must(storage.Default.List(ctx, job.Out))
-	Equal(t, "resumed", Must(Run(ctx, job)).Resumed, 2)
+	Equal(t, "resumed", Must(pipeline.Run(ctx, job)).Resumed, 2)
 	Equal(t, "a finished job changes nothing", Must(storage.Default.List(ctx, job.Out)), before)
 
 	other := job
 	other.Policy = "cautious"
 	other.Write = []string{"none"}
-	Fails(t, errorOf(Run(ctx, other)), "the policy", "Write (", "Overwrite")
-	Write(t, job.Inputs[0], "part-1.jsonl", oneRow)
-	Fails(t, errorOf(Run(ctx, job)), "part-1.jsonl (changed)")
+	Fails(t, ErrorOf(pipeline.Run(ctx, other)), "the policy", "Write (", "Overwrite")
+	Write(t, job.Inputs[0], "part-1.jsonl", OneRow)
+	Fails(t, ErrorOf(pipeline.Run(ctx, job)), "part-1.jsonl (changed)")
 
 	other.Overwrite = true
 	notes := Write(t, job.Out, "notes.txt", "mine")
-	Fails(t, errorOf(Run(ctx, other)), "notes.txt")
+	Fails(t, ErrorOf(pipeline.Run(ctx, other)), "notes.txt")
 	Check(t, os.Remove(notes))
-	Must(Run(ctx, other))
+	Must(pipeline.Run(ctx, other))
 	Equal(t, "files", slices.Sorted(maps.Keys(Sums(ctx, job.Out))), []string{
 		"manifest.json",
 		"report/domains.parquet",
@@ -172,42 +163,42 @@ func TestAnotherJobIsRefused(t *testing.T) {
 
 func TestRefusalsBeforeAnyWork(t *testing.T) {
 	ctx := t.Context()
-	job := example(t)
+	job := ExampleJob(t)
 	inside := job
 	inside.Out = filepath.Join(job.Inputs[0], "out")
-	Fails(t, errorOf(Run(ctx, inside)), "inside the input")
+	Fails(t, ErrorOf(pipeline.Run(ctx, inside)), "inside the input")
 
-	Must(Run(ctx, job))
-	again := Job{
+	Must(pipeline.Run(ctx, job))
+	again := pipeline.Job{
 		Index:  job.Index,
 		Out:    t.TempDir(),
 		Inputs: []string{filepath.Join(job.Out, "annotated")},
 		Write:  []string{"annotated"},
 	}
-	Fails(t, errorOf(Run(ctx, again)), "robots_keep", "ColumnPrefix")
+	Fails(t, ErrorOf(pipeline.Run(ctx, again)), "robots_keep", "ColumnPrefix")
 	again.ColumnPrefix = "second_"
-	Must(Run(ctx, again))
+	Must(pipeline.Run(ctx, again))
 
 	Write(t, job.Inputs[0], "part-0.csv", "url,date\n")
-	Fails(t, errorOf(Run(ctx, job)), "share the output name verdicts/part-0.parquet")
+	Fails(t, ErrorOf(pipeline.Run(ctx, job)), "share the output name verdicts/part-0.parquet")
 }
 
 func TestRejectedLinesAndEmptyFiles(t *testing.T) {
 	ctx := t.Context()
-	job := example(t)
+	job := ExampleJob(t)
 	Write(t, job.Inputs[0], "empty.jsonl", "")
 	Write(t, job.Inputs[0], "header.csv", "url,date\n")
 	lines := `{"url":"https://news.example/","date":"2026-12-01"}` + "\n{oops\n"
 	Write(t, job.Inputs[0], "bad.json.gz", compress.Gzip.Append(nil, []byte(lines)))
-	Fails(t, errorOf(Run(ctx, job)), "bad.json.gz: line 2")
+	Fails(t, ErrorOf(pipeline.Run(ctx, job)), "bad.json.gz: line 2")
 
 	job.SkipBad = true
-	Equal(t, "rows", Must(Run(ctx, job)).Rows, audit.Rows{Read: 16, Kept: 9, Dropped: 6, Rejected: 1})
+	Equal(t, "rows", Must(pipeline.Run(ctx, job)).Rows, audit.Rows{Read: 16, Kept: 9, Dropped: 6, Rejected: 1})
 	Equal(t, "rejected", Read(job.Out, "rejected/bad.json"), "{oops\n")
-	Must(Verify(ctx, job.Out, VerifyOptions{Index: job.Index}))
+	Must(verify.Run(ctx, job.Out, verify.Options{Index: job.Index}))
 
 	job.SkipBad = false
-	Fails(t, errorOf(Run(ctx, job)), "SkipBad")
+	Fails(t, ErrorOf(pipeline.Run(ctx, job)), "SkipBad")
 }
 
 // An interrupted build of a crawl must not fetch again what it has read.
@@ -234,19 +225,19 @@ func TestCommonCrawl(t *testing.T) {
 	}))
 	defer server.Close()
 
-	job := IndexJob{
+	job := pipeline.IndexJob{
 		Index:          t.TempDir(),
 		Sources:        []string{"cc:CC-MAIN-2026-47"},
 		CaptureOptions: sources.CaptureOptions{CrawlBase: server.URL},
 	}
-	Fails(t, errorOf(AddToIndex(t.Context(), job)), "1.warc.gz", "403")
-	Equal(t, "added", Must(AddToIndex(t.Context(), job)), robotsindex.Added{Sources: 2, Resumed: 1, Captures: 2})
+	Fails(t, ErrorOf(pipeline.AddToIndex(t.Context(), job)), "1.warc.gz", "403")
+	Equal(t, "added", Must(pipeline.AddToIndex(t.Context(), job)), robotsindex.Added{Sources: 2, Resumed: 1, Captures: 2})
 	Equal(t, "fetches of the first file", len(requests[dir+"0.warc.gz"]), 1)
 	attempts := requests[dir+"1.warc.gz"]
 	Equal(t, "waited a second after the 503", attempts[1].Sub(attempts[0]) >= time.Second, true)
 
 	corpus := Write(t, t.TempDir(), "urls.csv", "url,date\nhttp://a.example/,2026-12-01\n")
-	result := Must(Run(t.Context(), Job{Inputs: []string{corpus}, Index: job.Index, Out: t.TempDir()}))
+	result := Must(pipeline.Run(t.Context(), pipeline.Job{Inputs: []string{corpus}, Index: job.Index, Out: t.TempDir()}))
 	Equal(t, "dropped", result.Rows.Dropped, 1)
 }
 
@@ -261,7 +252,7 @@ func (w countingWriter) Write(p []byte) (int, error) {
 }
 
 func TestVerdictsFetchLittleOfTheText(t *testing.T) {
-	job, _ := generated(t, synth.Size{Seed: 7, Origins: 500, Documents: 8000, Files: 1})
+	job, _ := GeneratedJob(t, synth.Size{Seed: 7, Origins: 500, Documents: 8000, Files: 1})
 	var fetched atomic.Int64
 	files := http.FileServer(http.Dir(job.Inputs[0]))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -270,19 +261,6 @@ func TestVerdictsFetchLittleOfTheText(t *testing.T) {
 	defer server.Close()
 	job.Inputs = []string{server.URL + "/000.parquet"}
 	job.Write = []string{"verdicts"}
-	size := Must(Run(t.Context(), job)).Provenance.Inputs[0].Size
+	size := Must(pipeline.Run(t.Context(), job)).Provenance.Inputs[0].Size
 	Equal(t, fmt.Sprint(fetched.Load(), " of ", size, " is under a tenth"), fetched.Load() < size/10, true)
-}
-
-// withFault returns the job with a store whose calls fail as fault says.
-func withFault(job Job, fault func(op, name string) error) Job {
-	job.Store = storage.New(storage.Options{Fault: fault})
-	return job
-}
-
-// useNewStore makes the default store one that reads this test's environment, and has an empty cache.
-func useNewStore(t *testing.T) {
-	before := storage.Default
-	storage.Default = storage.New(storage.Options{CacheDir: t.TempDir()})
-	t.Cleanup(func() { storage.Default = before })
 }

@@ -13,9 +13,12 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/robotsieve/robotsieve/internal/counts"
+	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/internal/meter"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/origincache"
+	"github.com/robotsieve/robotsieve/internal/rundir"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
@@ -23,19 +26,19 @@ import (
 
 // A runner filters the inputs of one process.
 type runner struct {
-	job      *Job
-	plan     *plan
-	listed   listing
-	decider  *origincache.Decider
-	idle     chan *sources.Pages // one for each worker
-	budget   *ordered.Budget
-	meter    *meter
-	gathered *gathered
-	changes  *changeLog // nil unless the job is an update
+	job     *Job
+	plan    *plan
+	listed  rundir.Listing
+	decider *origincache.Decider
+	idle    chan *sources.Pages // one for each worker
+	budget  *ordered.Budget
+	meter   *meter.Meter
+	totals  *totals
+	changes *changeLog // nil unless the job is an update
 
-	rehearsing bool        // nothing is stored
-	published  atomic.Bool // some output may have been committed
-	resumed    int
+	isTrial   bool        // nothing is stored
+	published atomic.Bool // some output may have been committed
+	resumed   int
 }
 
 const (
@@ -47,16 +50,16 @@ const (
 	smallShare = 4
 )
 
-func newRunner(p *plan, listed listing) *runner {
+func newRunner(p *plan, listed rundir.Listing) *runner {
 	r := &runner{
-		job:      &p.job,
-		plan:     p,
-		listed:   listed,
-		decider:  origincache.New(p.policy, p.index),
-		idle:     make(chan *sources.Pages, p.job.Workers),
-		meter:    meterFor(p.job.OnProgress),
-		gathered: cmp.Or(p.finished, newGathered(&p.record)),
-		changes:  newChangeLog(p.out, &p.record),
+		job:     &p.job,
+		plan:    p,
+		listed:  listed,
+		decider: origincache.New(p.policy, p.index),
+		idle:    make(chan *sources.Pages, p.job.Workers),
+		meter:   meterFor(p.job.OnProgress),
+		totals:  cmp.Or(p.finished, newTotals(&p.record)),
+		changes: newChangeLog(p.out, &p.record),
 	}
 	for range p.job.Workers {
 		r.idle <- &sources.Pages{}
@@ -120,8 +123,8 @@ func (r *runner) runFiles(ctx context.Context, todo []int) ([]error, error) {
 			if err == nil || inner.Err() != nil || stopsTheRun(err) {
 				return err
 			}
-			failures[i] = inFile(r.plan.files[i].Name, err)
-			if r.rehearsing {
+			failures[i] = errs.InFile(r.plan.files[i].Name, err)
+			if r.isTrial {
 				return failures[i]
 			}
 			r.markFailed(inner, i, err)
@@ -154,24 +157,24 @@ func stopsTheRun(err error) bool {
 
 // markFailed may fail itself: without the mark, a mended input merely counts as another job.
 func (r *runner) markFailed(ctx context.Context, i int, cause error) {
-	mark := failedPath(&r.plan.record.Inputs[i])
-	_ = r.plan.out.write(ctx, mark, []byte(cause.Error()+"\n"))
+	mark := rundir.FailedPath(&r.plan.record.Inputs[i])
+	_ = r.plan.out.Write(ctx, mark, []byte(cause.Error()+"\n"))
 }
 
-// resume gathers the inputs that are finished, and returns the others.
+// resume adds up the inputs that are finished, and returns the others.
 func (r *runner) resume(ctx context.Context, mine []int) (todo []int, err error) {
-	if err := r.gathered.load(ctx, r.plan.out, r.listed, mine); err != nil {
+	if err := r.totals.load(ctx, r.plan.out, r.listed, mine); err != nil {
 		return nil, err
 	}
 	var bytes int64
 	for _, i := range mine {
-		if r.gathered.done[i] {
+		if r.totals.done[i] {
 			r.resumed++
 			continue
 		}
 		todo = append(todo, i)
 		bytes += max(r.plan.files[i].Size, 0)
 	}
-	r.meter.start(len(todo), bytes)
-	return todo, r.plan.checkRejected(r.gathered.counts.Rejected)
+	r.meter.Start(len(todo), bytes)
+	return todo, r.plan.checkRejected(r.totals.counts.Rejected)
 }

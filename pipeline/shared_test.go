@@ -1,10 +1,13 @@
-package pipeline
+package pipeline_test
 
 import (
 	"path/filepath"
 	"testing"
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
+	. "github.com/robotsieve/robotsieve/internal/testutil/testjob"
+	"github.com/robotsieve/robotsieve/internal/verify"
+	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -14,8 +17,8 @@ func agree(t *testing.T, robots []string, pages string, rows int64, names ...str
 	t.Helper()
 	ctx := t.Context()
 	out := t.TempDir()
-	job := Job{Robots: robots, Inputs: []string{pages}, Out: out, Write: []string{"annotated"}, Policy: "draft"}
-	Must(Run(ctx, job))
+	job := pipeline.Job{Robots: robots, Inputs: []string{pages}, Out: out, Write: []string{"annotated"}, Policy: "draft"}
+	Must(pipeline.Run(ctx, job))
 	columns := []string{"url"}
 	for _, name := range names {
 		columns = append(columns, "want_"+name, "robots_"+name)
@@ -44,14 +47,14 @@ func TestRealCaptures(t *testing.T) {
 }
 
 func TestRealCorpora(t *testing.T) {
-	job := example(t)
+	job := ExampleJob(t)
 	job.Inputs = []string{Shared(t, "real/corpus")}
 	job.AssumeTime = "2024-01-01"
 	job.Policy = "cautious"
-	result := Must(Run(t.Context(), job))
+	result := Must(pipeline.Run(t.Context(), job))
 	Equal(t, "reasons", result.Reason, map[string]int64{"no_capture": result.Rows.Read})
 	for _, in := range result.Provenance.Inputs {
 		Equal(t, in.Path+" is on an assumed time", in.Rows.AssumedTime > 0, in.Path == "dpk-cc-12.parquet")
 	}
-	Must(Verify(t.Context(), job.Out, VerifyOptions{Index: job.Index}))
+	Must(verify.Run(t.Context(), job.Out, verify.Options{Index: job.Index}))
 }

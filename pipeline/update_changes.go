@@ -2,7 +2,7 @@ package pipeline
 
 // This file makes report/changes.parquet. Before an input's verdicts are replaced, those of the last whole run are
 // copied into .work. Afterwards Diff's code compares the two, and the input's changed rows are stored as a part,
-// before its receipt. The step that ends the run joins the parts, and needs no corpus for that.
+// before its checkpoint. The step that ends the run joins the parts, and needs no corpus for that.
 
 import (
 	"context"
@@ -12,9 +12,11 @@ import (
 	"io/fs"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/diff"
 	"github.com/robotsieve/robotsieve/internal/format"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/internal/rundir"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
@@ -22,9 +24,9 @@ import (
 
 // A changeLog compares a job with the last whole run in its folder. It is safe for concurrent use.
 type changeLog struct {
-	out  folder
-	job  *jobRecord
-	base *Manifest // nil if no run was whole
+	out  rundir.Dir
+	job  *rundir.JobRecord
+	base *rundir.Manifest // nil if no run was whole
 
 	inputs       map[string]*audit.Input // the base's, by path
 	verdicts     map[string]storage.Sum  // likewise
@@ -35,7 +37,7 @@ type changeLog struct {
 }
 
 // newChangeLog returns nil for a job that is no update.
-func newChangeLog(out folder, job *jobRecord) *changeLog {
+func newChangeLog(out rundir.Dir, job *rundir.JobRecord) *changeLog {
 	if job.Update == nil {
 		return nil
 	}
@@ -44,19 +46,19 @@ func newChangeLog(out folder, job *jobRecord) *changeLog {
 		return c
 	}
 
-	c.inputs = inputsByPath(c.base.Inputs)
-	c.verdicts = sumsByPath(c.base.Outputs)
-	c.sameSettings = c.base.Settings.equal(&job.Settings)
-	dirFor := func(key string) string { return updateDir + "/" + storage.SumOf([]byte(key)).SHA256[:32] }
+	c.inputs = rundir.InputsByPath(c.base.Inputs)
+	c.verdicts = rundir.SumsByPath(c.base.Outputs)
+	c.sameSettings = c.base.Settings.Equal(&job.Settings)
+	dirFor := func(key string) string { return rundir.UpdateDir + "/" + storage.SumOf([]byte(key)).SHA256[:32] }
 	c.savedDir = dirFor(c.base.Job)
-	c.partsDir = dirFor(c.base.Job + job.Settings.id())
+	c.partsDir = dirFor(c.base.Job + job.Settings.ID())
 	return c
 }
 
 // earlierForm returns the input as the last whole run had it, or nil if it is new or has changed.
 func (c *changeLog) earlierForm(in *audit.Input) *audit.Input {
 	was := c.inputs[in.Path]
-	if was == nil || c.job.Update.hasChanged(was, in) {
+	if was == nil || c.job.Update.HasChanged(was, in) {
 		return nil
 	}
 	return was
@@ -69,36 +71,33 @@ func (c *changeLog) mayFlip(in *audit.Input) bool {
 }
 
 func (c *changeLog) bothHaveVerdicts() bool {
-	return c.base.Settings.writes(sinks.Verdicts) &&
-		c.job.Settings.writes(sinks.Verdicts)
+	return c.base.Settings.Writes(sinks.Verdicts) &&
+		c.job.Settings.Writes(sinks.Verdicts)
 }
 
 func (c *changeLog) compares(in *audit.Input) bool { return c.mayFlip(in) && c.bothHaveVerdicts() }
 
 // partPath is the place of an input's changed rows. A file of no bytes stands for none.
 func (c *changeLog) partPath(in *audit.Input) string {
-	return c.partsDir + "/" + stateKey(in) + ".parquet"
+	return c.partsDir + "/" + rundir.StateKey(in) + ".parquet"
 }
-
-// A partRecord lies beside a part that has bytes, from format 3 on.
-type partRecord struct{ storage.Sum }
 
 const partRecordEnding = ".json"
 
 func (c *changeLog) savedPath(in *audit.Input) string {
-	return c.savedDir + "/" + outputPath(in, sinks.Verdicts)
+	return c.savedDir + "/" + rundir.OutputPath(in, sinks.Verdicts)
 }
 
 var errReplaced = errors.New("these are not the verdicts of the last whole run")
 
 // saveVerdicts copies the last whole run's verdicts on an input, if they are still there.
-func (c *changeLog) saveVerdicts(ctx context.Context, files listing, in *audit.Input) error {
-	rel := outputPath(in, sinks.Verdicts)
-	if !c.compares(in) || !files.has(rel) || files.has(c.savedPath(in)) {
+func (c *changeLog) saveVerdicts(ctx context.Context, files rundir.Listing, in *audit.Input) error {
+	rel := rundir.OutputPath(in, sinks.Verdicts)
+	if !c.compares(in) || !files.Has(rel) || files.Has(c.savedPath(in)) {
 		return nil
 	}
-	err := c.out.store.Write(ctx, c.out.at(c.savedPath(in)), c.out.temp(), func(w io.Writer) error {
-		sum, err := c.out.store.Copy(ctx, w, c.out.at(rel))
+	err := c.out.Store.Write(ctx, c.out.Join(c.savedPath(in)), c.out.TempDir(), func(w io.Writer) error {
+		sum, err := c.out.Store.Copy(ctx, w, c.out.Join(rel))
 		if err == nil && sum != c.verdicts[rel] {
 			return errReplaced
 		}
@@ -113,7 +112,7 @@ func (c *changeLog) saveVerdicts(ctx context.Context, files listing, in *audit.I
 
 // writePart compares the verdicts that were just stored with the saved ones.
 // If that cannot be done, it writes nothing, and whyNotWhole names the input.
-func (c *changeLog) writePart(ctx context.Context, file *sources.File, in audit.Input, done *receipt) error {
+func (c *changeLog) writePart(ctx context.Context, file *sources.File, in audit.Input, done *rundir.Checkpoint) error {
 	if !c.compares(&in) {
 		return nil
 	}
@@ -122,23 +121,23 @@ func (c *changeLog) writePart(ctx context.Context, file *sources.File, in audit.
 	in.Contents = done.Contents
 	in.Rows = done.Counts.Rows()
 	was := c.earlierForm(&in)
-	written := sumsByPath(done.Outputs)
-	rel := outputPath(&in, sinks.Verdicts)
+	written := rundir.SumsByPath(done.Outputs)
+	rel := rundir.OutputPath(&in, sinks.Verdicts)
 	if was == nil || written[rel] == c.verdicts[rel] {
-		return c.out.write(ctx, part, nil)
+		return c.out.Write(ctx, part, nil)
 	}
 
-	saved := folder{store: c.out.store, dir: c.out.at(c.savedDir)}
-	before := diffSide{Dir: saved, Settings: c.base.Settings, Input: *was, Sums: c.verdicts}
-	after := diffSide{Dir: c.out, Settings: c.job.Settings, Input: in, Sums: written}
+	saved := rundir.Dir{Store: c.out.Store, Path: c.out.Join(c.savedDir)}
+	before := diff.Side{Dir: saved, Settings: c.base.Settings, Input: *was, Sums: c.verdicts}
+	after := diff.Side{Dir: c.out, Settings: c.job.Settings, Input: in, Sums: written}
 	for attempt := 1; ; attempt++ {
 		sum, err := c.writeRows(ctx, part, func(rows table.Writer) error {
-			return writeChanges(ctx, file, before, after, rows)
+			return diff.WriteChanges(ctx, file, before, after, rows)
 		})
 		switch {
 		case err == nil:
-			return c.out.write(ctx, part+partRecordEnding, marshal(&partRecord{Sum: sum}))
-		case errors.Is(err, errSpoiled):
+			return c.out.Write(ctx, part+partRecordEnding, rundir.Marshal(&rundir.PartRecord{Sum: sum}))
+		case errors.Is(err, rundir.ErrOutputChanged):
 			return nil
 		case !errors.Is(err, storage.ErrChanged), attempt == maxComparisons:
 			return err
@@ -151,8 +150,8 @@ const maxComparisons = 4
 
 func (c *changeLog) writeRows(ctx context.Context, rel string, fill func(table.Writer) error) (storage.Sum, error) {
 	create, _ := format.WriterFor(rel)
-	return c.out.store.WriteSummed(ctx, c.out.at(rel), c.out.temp(), func(w io.Writer) error {
-		rows := create(w, changeFields)
+	return c.out.Store.WriteSummed(ctx, c.out.Join(rel), c.out.TempDir(), func(w io.Writer) error {
+		rows := create(w, diff.Fields)
 		if err := fill(rows); err != nil {
 			return err
 		}
@@ -161,14 +160,14 @@ func (c *changeLog) writeRows(ctx context.Context, rel string, fill func(table.W
 }
 
 // whyNotWhole is empty if the parts hold every change. A list that lacks some would look like a whole one.
-func (c *changeLog) whyNotWhole(files listing) string {
+func (c *changeLog) whyNotWhole(files rundir.Listing) string {
 	if c.base == nil {
 		return "the earlier run was not whole"
 	}
 	var lacking []string
 	for i := range c.job.Inputs {
 		in := &c.job.Inputs[i]
-		if c.mayFlip(in) && !files.has(c.partPath(in)) {
+		if c.mayFlip(in) && !files.Has(c.partPath(in)) {
 			lacking = append(lacking, in.Path)
 		}
 	}
@@ -183,9 +182,9 @@ func (c *changeLog) whyNotWhole(files listing) string {
 
 // join writes the parts as one file, in the order of the inputs.
 // It is given the inputs as they were read.
-func (c *changeLog) join(ctx context.Context, files listing, inputs []audit.Input) (audit.Output, Change, error) {
-	var total Change
-	sum, err := c.writeRows(ctx, changesPath, func(rows table.Writer) error {
+func (c *changeLog) join(ctx context.Context, files rundir.Listing, inputs []audit.Input) (audit.Output, diff.Change, error) {
+	var total diff.Change
+	sum, err := c.writeRows(ctx, rundir.ChangesPath, func(rows table.Writer) error {
 		for i := range inputs {
 			if !c.compares(&inputs[i]) {
 				continue
@@ -197,31 +196,31 @@ func (c *changeLog) join(ctx context.Context, files listing, inputs []audit.Inpu
 			if files[part] == 0 {
 				continue
 			}
-			if err := copyChanges(ctx, c.out, part, rows, &total); err != nil {
+			if err := diff.CopyChanges(ctx, c.out, part, rows, &total); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	return audit.Output{Path: changesPath, Sum: sum}, total, err
+	return audit.Output{Path: rundir.ChangesPath, Sum: sum}, total, err
 }
 
 // checkPart holds a part against its checksum.
-func (c *changeLog) checkPart(ctx context.Context, files listing, part string) error {
-	if !files.has(part + partRecordEnding) {
+func (c *changeLog) checkPart(ctx context.Context, files rundir.Listing, part string) error {
+	if !files.Has(part + partRecordEnding) {
 		return nil
 	}
-	record, _, err := read[partRecord](ctx, c.out, part+partRecordEnding)
+	record, _, err := rundir.Read[rundir.PartRecord](ctx, c.out, part+partRecordEnding)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	intact, _, err := c.out.intact(ctx, []audit.Output{{Path: part, Sum: record.Sum}}, nil)
+	intact, _, err := c.out.Intact(ctx, []audit.Output{{Path: part, Sum: record.Sum}}, nil)
 	if err != nil || intact {
 		return err
 	}
 	return fmt.Errorf("%s: %w: restore it, or remove it and run the command again to go without %s",
-		c.out.at(part), errUnreadable, changesPath)
+		c.out.Join(part), rundir.ErrDamaged, rundir.ChangesPath)
 }

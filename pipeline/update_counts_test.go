@@ -1,4 +1,4 @@
-package pipeline
+package pipeline_test
 
 import (
 	"errors"
@@ -13,7 +13,10 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/robotsieve/robotsieve/internal/rundir"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
+	. "github.com/robotsieve/robotsieve/internal/testutil/testjob"
+	"github.com/robotsieve/robotsieve/pipeline"
 )
 
 // A changingCorpus is the truth that an update's counts are held against.
@@ -34,9 +37,9 @@ func (c *changingCorpus) write(t *testing.T, name string) {
 }
 
 // changeFiles adds a file, and edits, removes or merely rewrites some of the others.
-func (c *changingCorpus) changeFiles(t *testing.T, round int) *Update {
+func (c *changingCorpus) changeFiles(t *testing.T, round int) *pipeline.Update {
 	t.Helper()
-	did := &Update{New: []string{fmt.Sprintf("%02d.jsonl", round)}, Changed: []string{}, Removed: []string{}}
+	did := &pipeline.Update{New: []string{fmt.Sprintf("%02d.jsonl", round)}, Changed: []string{}, Removed: []string{}}
 	for _, name := range slices.Sorted(maps.Keys(c.hosts)) {
 		switch c.random.IntN(7) {
 		case 0:
@@ -59,8 +62,8 @@ func (c *changingCorpus) changeFiles(t *testing.T, round int) *Update {
 }
 
 // flipped lists the rows of the files that stayed the same whose host has changed its mind.
-func (c *changingCorpus) flipped(did *Update, before map[int]bool) (rows []writtenChange) {
-	did.Changes = &UpdateChanges{}
+func (c *changingCorpus) flipped(did *pipeline.Update, before map[int]bool) (rows []WrittenChange) {
+	did.Changes = &pipeline.UpdateChanges{}
 	for _, name := range slices.Sorted(maps.Keys(c.hosts)) {
 		if slices.Contains(did.New, name) || slices.Contains(did.Changed, name) {
 			continue
@@ -70,7 +73,7 @@ func (c *changingCorpus) flipped(did *Update, before map[int]bool) (rows []writt
 				continue
 			}
 			url := fmt.Sprintf("https://h%d.example/%d", host, row)
-			rows = append(rows, writtenChange{File: name, Row: int64(row), URL: url})
+			rows = append(rows, WrittenChange{File: name, Row: int64(row), URL: url})
 			if c.refused[host] {
 				did.Changes.NowDropped++
 			} else {
@@ -95,7 +98,7 @@ func (c *changingCorpus) dropped() (rows int64) {
 func TestUpdateCountsWhatReallyHappened(t *testing.T) {
 	ctx := t.Context()
 	c := &changingCorpus{random: rand.New(rand.NewPCG(18, 3)), dir: t.TempDir(), hosts: map[string][]int{}}
-	job := Job{Inputs: []string{c.dir}, Out: t.TempDir(), Update: true, Prune: true}
+	job := pipeline.Job{Inputs: []string{c.dir}, Out: t.TempDir(), Update: true, Prune: true}
 	for round := range 12 {
 		want := c.changeFiles(t, round)
 		before := c.refused
@@ -103,46 +106,46 @@ func TestUpdateCountsWhatReallyHappened(t *testing.T) {
 			job.Index = t.TempDir()
 			c.refused = map[int]bool{round % 10: true, c.random.IntN(10): true}
 			for host := range c.refused {
-				addOptOut(t, job.Index, fmt.Sprintf("https://h%d.example", host))
+				AddOptOut(t, job.Index, fmt.Sprintf("https://h%d.example", host))
 			}
 		}
 		want.DecidedAgain = !maps.Equal(before, c.refused)
 		rows := c.flipped(want, before)
 
-		result := Must(Run(ctx, job))
+		result := Must(pipeline.Run(ctx, job))
 		Equal(t, "dropped", result.Rows.Dropped, c.dropped())
 		if round == 0 {
 			continue
 		}
 		Equal(t, fmt.Sprint("round ", round), result.Update, want)
-		listed := Must(parquet.ReadFile[writtenChange](filepath.Join(job.Out, changesPath)))
+		listed := Must(parquet.ReadFile[WrittenChange](filepath.Join(job.Out, rundir.ChangesPath)))
 		Equal(t, "the list has the rows that flipped", slices.Equal(listed, rows), true)
 	}
 }
 
 func TestUpdateRemovesOutputsOnlyWithPrune(t *testing.T) {
 	ctx := t.Context()
-	job := example(t)
-	Write(t, job.Inputs[0], "away/a.jsonl", oneRow)
-	Must(Run(ctx, job))
+	job := ExampleJob(t)
+	Write(t, job.Inputs[0], "away/a.jsonl", OneRow)
+	Must(pipeline.Run(ctx, job))
 	want := Sums(ctx, job.Out)
 	job.Update = true
 
 	fewerKinds := job
 	fewerKinds.Write = nil
-	Fails(t, errorOf(Run(ctx, fewerKinds)), "which this job does not write", "Prune")
+	Fails(t, ErrorOf(pipeline.Run(ctx, fewerKinds)), "which this job does not write", "Prune")
 	Check(t, os.RemoveAll(filepath.Join(job.Inputs[0], "away")))
-	Fails(t, errorOf(Run(ctx, job)), "away/a.jsonl", "Prune")
-	Fails(t, errorOf(DryRun(ctx, job)), "away/a.jsonl", "Prune")
+	Fails(t, ErrorOf(pipeline.Run(ctx, job)), "away/a.jsonl", "Prune")
+	Fails(t, ErrorOf(pipeline.DryRun(ctx, job)), "away/a.jsonl", "Prune")
 	Equal(t, "the folder", Sums(ctx, job.Out), want)
 
 	job.Prune = true
-	Equal(t, "removed", checkUpdate(t, job).Update.Removed, []string{"away/a.jsonl"})
+	Equal(t, "removed", CheckUpdate(t, job).Update.Removed, []string{"away/a.jsonl"})
 }
 
 func TestUpdateFollowsATablesLog(t *testing.T) {
 	ctx := t.Context()
-	job := example(t)
+	job := ExampleJob(t)
 	table := t.TempDir()
 	data := Read(job.Inputs[0], "part-0.parquet")
 	const start = `{"protocol":{"minReaderVersion":1,"minWriterVersion":2}}` + "\n" +
@@ -156,36 +159,36 @@ func TestUpdateFollowsATablesLog(t *testing.T) {
 	Write(t, table, "_delta_log/00000000000000000000.json", log)
 	job.Inputs = []string{table}
 	job.Write = nil
-	Must(Run(ctx, job))
+	Must(pipeline.Run(ctx, job))
 
 	Write(t, table, "_delta_log/00000000000000000001.json", `{"remove":{"path":"a.parquet"}}`+"\n")
 	narrowed := job
 	narrowed.Update = true
 	narrowed.Inputs = []string{filepath.Join(table, "b*.parquet")}
-	Fails(t, errorOf(Run(ctx, narrowed)), "1 input", "(c.parquet)", "Prune")
-	Equal(t, "removed", checkUpdate(t, job).Update.Removed, []string{"a.parquet"})
+	Fails(t, ErrorOf(pipeline.Run(ctx, narrowed)), "1 input", "(c.parquet)", "Prune")
+	Equal(t, "removed", CheckUpdate(t, job).Update.Removed, []string{"a.parquet"})
 }
 
 func TestUpdateLeavesNoDamagedOutput(t *testing.T) {
-	changes := map[string]func(*Job){
-		"nothing":    func(*Job) {},
-		"a new file": func(job *Job) { Write(t, job.Inputs[0], "new.jsonl", oneRow) },
-		"the index":  func(job *Job) { addOptOut(t, job.Index, "https://elsewhere.example") },
+	changes := map[string]func(*pipeline.Job){
+		"nothing":    func(*pipeline.Job) {},
+		"a new file": func(job *pipeline.Job) { Write(t, job.Inputs[0], "new.jsonl", OneRow) },
+		"the index":  func(job *pipeline.Job) { AddOptOut(t, job.Index, "https://elsewhere.example") },
 	}
 	for name, change := range changes {
 		for _, rel := range []string{"kept/part-0.parquet", "verdicts/part-1.parquet", "report/domains.parquet"} {
 			t.Run(name+" "+rel, func(t *testing.T) {
-				job := example(t)
-				Must(Run(t.Context(), job))
+				job := ExampleJob(t)
+				Must(pipeline.Run(t.Context(), job))
 				dated := Must(os.Stat(filepath.Join(job.Out, rel))).ModTime()
 				damaged := []byte(Read(job.Out, rel))
 				damaged[len(damaged)/2] ^= 1
 				Check(t, os.Chtimes(Write(t, job.Out, rel, damaged), dated, dated))
 				change(&job)
-				checkUpdate(t, job)
+				CheckUpdate(t, job)
 
 				Check(t, os.Remove(filepath.Join(job.Out, rel)))
-				checkUpdate(t, job)
+				CheckUpdate(t, job)
 			})
 		}
 	}
@@ -194,12 +197,12 @@ func TestUpdateLeavesNoDamagedOutput(t *testing.T) {
 // The list of changes once went back to the run before the last, whose record the folder still held.
 func TestChangesAfterAFailedRerun(t *testing.T) {
 	ctx := t.Context()
-	job := example(t)
+	job := ExampleJob(t)
 	job.Update = true
-	Must(Run(ctx, job))
+	Must(pipeline.Run(ctx, job))
 	Write(t, job.Inputs[0], "new.jsonl", `{"url":"https://ok.example/","date":"2026-12-01"}`+"\n")
 	last := job
-	Must(Run(ctx, job))
+	Must(pipeline.Run(ctx, job))
 
 	Check(t, os.Remove(filepath.Join(job.Out, "kept/part-0.parquet")))
 	fullDisk := func(op, name string) error {
@@ -208,9 +211,9 @@ func TestChangesAfterAFailedRerun(t *testing.T) {
 		}
 		return nil
 	}
-	Fails(t, errorOf(Run(ctx, withFault(job, fullDisk))), "the disk is full")
+	Fails(t, ErrorOf(pipeline.Run(ctx, WithFault(job, fullDisk))), "the disk is full")
 
 	job.Policy = "opt-in"
-	Equal(t, "new inputs", checkUpdate(t, job).Update.New, []string{})
-	Equal(t, "changes", Sums(ctx, job.Out)[changesPath], diffOfFreshRuns(t, last, job))
+	Equal(t, "new inputs", CheckUpdate(t, job).Update.New, []string{})
+	Equal(t, "changes", Sums(ctx, job.Out)[rundir.ChangesPath], diffOfFreshRuns(t, last, job))
 }

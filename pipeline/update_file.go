@@ -12,6 +12,8 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/batch"
+	"github.com/robotsieve/robotsieve/internal/flow"
+	"github.com/robotsieve/robotsieve/internal/rundir"
 	"github.com/robotsieve/robotsieve/sinks"
 )
 
@@ -76,22 +78,22 @@ func (f *fileRun) findChosen(ctx context.Context) (*chosenFiles, error) {
 	if !slices.ContainsFunc(f.target.Kinds, followsChoice) {
 		return nil, errNoChosenFiles
 	}
-	stored, err := f.chosenByReceipt(ctx)
+	stored, err := f.chosenByCheckpoint(ctx)
 	if !errors.Is(err, errNoChosenFiles) {
 		return stored, err
 	}
 
-	isStored := func(kind sinks.Kind) bool { return followsChoice(kind) && f.listed.has(kind.Path(f.file.Names)) }
+	isStored := func(kind sinks.Kind) bool { return followsChoice(kind) && f.listed.Has(kind.Path(f.file.Names)) }
 	if !slices.ContainsFunc(f.target.Kinds, isStored) || f.runner.changes.earlierForm(f.input) == nil {
 		return nil, errNoChosenFiles
 	}
-	return f.chosenByRehearsal(ctx)
+	return f.chosenByTrialRun(ctx)
 }
 
-// chosenByReceipt trusts the receipt of a job that differs in nothing but its index and policy.
-func (f *fileRun) chosenByReceipt(ctx context.Context) (*chosenFiles, error) {
-	r, err := f.out.readReceipt(ctx, f.input)
-	if errors.Is(err, errNoCheckpoint) {
+// chosenByCheckpoint trusts the checkpoint of a job that differs in nothing but its index and policy.
+func (f *fileRun) chosenByCheckpoint(ctx context.Context) (*chosenFiles, error) {
+	r, err := f.out.ReadCheckpoint(ctx, f.input)
+	if errors.Is(err, rundir.ErrNoCheckpoint) {
 		return nil, errNoChosenFiles
 	}
 	if err != nil {
@@ -99,16 +101,16 @@ func (f *fileRun) chosenByReceipt(ctx context.Context) (*chosenFiles, error) {
 	}
 	r.Settings.Index = f.settings.Index
 	r.Settings.Policy = f.settings.Policy
-	if r.Choice == "" || !r.Settings.equal(f.settings) {
+	if r.Choice == "" || !r.Settings.Equal(f.settings) {
 		return nil, errNoChosenFiles
 	}
 
 	outputs := f.chosenAmong(r.Outputs)
-	state, _, err := f.out.validate(ctx, f.found, r.past(f.input), outputs, r.OutputStamps)
+	state, _, err := f.out.Validate(ctx, f.found, r.Past(f.input), outputs, r.OutputStamps)
 	if err != nil {
 		return nil, err
 	}
-	if state != valid {
+	if state != rundir.Valid {
 		return nil, errNoChosenFiles
 	}
 	return &chosenFiles{r.Choice, outputs}, nil
@@ -120,21 +122,21 @@ func (f *fileRun) chosenAmong(outputs []audit.Output) []audit.Output {
 	})
 }
 
-// chosenByRehearsal trusts nothing. It makes the files without storing them, and compares the stored bytes.
-func (f *fileRun) chosenByRehearsal(ctx context.Context) (*chosenFiles, error) {
+// chosenByTrialRun trusts nothing. It makes the files without storing them, and compares the stored bytes.
+func (f *fileRun) chosenByTrialRun(ctx context.Context) (*chosenFiles, error) {
 	var outputs []audit.Output
 	err := f.pass(ctx, f.target, (*sinks.Target).Rehearse, func() (err error) {
-		outputs, err = commitOutputs(f.flow.outputs)
+		outputs, err = flow.CommitOutputs(f.flow.Outputs)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	outputs = f.chosenAmong(outputs)
-	if !f.listed.hasAll(outputs) {
+	if !f.listed.HasAll(outputs) {
 		return nil, errNoChosenFiles
 	}
-	intact, _, err := f.out.intact(ctx, outputs, nil)
+	intact, _, err := f.out.Intact(ctx, outputs, nil)
 	if err != nil {
 		return nil, err
 	}

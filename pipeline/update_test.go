@@ -1,4 +1,4 @@
-package pipeline
+package pipeline_test
 
 import (
 	"bytes"
@@ -18,48 +18,25 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/robotsieve/robotsieve/internal/diff"
+	"github.com/robotsieve/robotsieve/internal/errs"
+	"github.com/robotsieve/robotsieve/internal/rundir"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/testutil/s3fake"
+	. "github.com/robotsieve/robotsieve/internal/testutil/testjob"
+	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-const oneRow = `{"url":"https://news.example/","date":"2026-12-01"}` + "\n"
-
-// lastingSums leaves out the files that tell when and how a run was made.
-func lastingSums(ctx context.Context, out string) map[string]string {
-	sums := Sums(ctx, out)
-	for _, rel := range []string{manifestPath, summaryPath, changesPath, "report/report.html"} {
-		delete(sums, rel)
-	}
-	return sums
-}
-
-// checkUpdate updates the job's folder, and holds it against a fresh run.
-func checkUpdate(t *testing.T, job Job) *Result {
-	t.Helper()
-	ctx := t.Context()
-	job.Update = true
-	updated := Must(Run(ctx, job))
-	Must(Verify(ctx, job.Out, VerifyOptions{Index: job.Index}))
-
-	fresh := job
-	fresh.Out = t.TempDir()
-	want := Must(Run(ctx, fresh))
-	Equal(t, "files", lastingSums(ctx, job.Out), lastingSums(ctx, fresh.Out))
-	Equal(t, "rows", updated.Rows, want.Rows)
-	Equal(t, "tables", updated.Tables, want.Tables)
-	return updated
-}
-
 // diffOfFreshRuns returns the sum of the file that Diff writes.
-func diffOfFreshRuns(t *testing.T, first, second Job) string {
+func diffOfFreshRuns(t *testing.T, first, second pipeline.Job) string {
 	t.Helper()
 	first.Out = t.TempDir()
 	second.Out = t.TempDir()
-	Must(Run(t.Context(), first))
-	Must(Run(t.Context(), second))
+	Must(pipeline.Run(t.Context(), first))
+	Must(pipeline.Run(t.Context(), second))
 	dir := t.TempDir()
-	Must(Diff(t.Context(), first.Out, second.Out, DiffOptions{Write: filepath.Join(dir, "changes.parquet")}))
+	Must(diff.Run(t.Context(), first.Out, second.Out, diff.Options{Write: filepath.Join(dir, "changes.parquet")}))
 	return Sums(t.Context(), dir)["changes.parquet"]
 }
 
@@ -81,72 +58,63 @@ func watchKept(t *testing.T, out string) func() []string {
 	}
 }
 
-func addOptOut(t *testing.T, index, origin string) {
-	t.Helper()
-	const capture = `{"url":"%s/robots.txt","fetched_at":"2026-11-30T23:00:00Z","status":200,"body":%q}`
-	snapshots := Write(t, t.TempDir(), "new.jsonl", fmt.Sprintf(capture, origin, refusesTraining))
-	Must(AddToIndex(t.Context(), IndexJob{Index: index, Sources: []string{snapshots}}))
-}
-
-const refusesTraining = "User-agent: __usage_ai-training\nDisallow: /"
-
 func TestUpdateFollowsTheInputs(t *testing.T) {
-	job := example(t)
+	job := ExampleJob(t)
 	job.SkipBad = true
 	corpus := job.Inputs[0]
-	Write(t, corpus, "edited.jsonl", oneRow+"{oops\n")
-	Write(t, corpus, "old/gone.jsonl", oneRow)
+	Write(t, corpus, "edited.jsonl", OneRow+"{oops\n")
+	Write(t, corpus, "old/gone.jsonl", OneRow)
 	Write(t, corpus, "README.md", "---\nlicense: mit\n---\n")
-	Equal(t, "an update of nothing is a plain run", checkUpdate(t, job).Update, nil)
+	Equal(t, "an update of nothing is a plain run", CheckUpdate(t, job).Update, nil)
 	Equal(t, "the card is carried", Sums(t.Context(), job.Out)["kept/README.md"] != "", true)
 
-	Write(t, corpus, "edited.jsonl", oneRow+oneRow)
-	Write(t, corpus, "new.jsonl", oneRow)
+	Write(t, corpus, "edited.jsonl", OneRow+OneRow)
+	Write(t, corpus, "new.jsonl", OneRow)
 	Check(t, os.RemoveAll(filepath.Join(corpus, "old")))
 	Check(t, os.Remove(filepath.Join(corpus, "README.md")))
-	Fails(t, errorOf(Run(t.Context(), job)), "new.jsonl (new)", "give Update")
+	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), "new.jsonl (new)", "give Update")
 
-	want := &Update{New: []string{"new.jsonl"}, Changed: []string{"edited.jsonl"}, Removed: []string{"old/gone.jsonl"}}
+	want := &pipeline.Update{New: []string{"new.jsonl"}, Changed: []string{"edited.jsonl"}, Removed: []string{"old/gone.jsonl"}}
 	job.Update = true
 	job.Prune = true
 	before := Must(storage.Default.List(t.Context(), job.Out))
-	Equal(t, "the plan", Must(DryRun(t.Context(), job)).Update, want)
+	Equal(t, "the plan", Must(pipeline.DryRun(t.Context(), job)).Update, want)
 	Equal(t, "after a dry run", Must(storage.Default.List(t.Context(), job.Out)), before)
 
-	result := checkUpdate(t, job)
-	want.Changes = &UpdateChanges{}
+	result := CheckUpdate(t, job)
+	want.Changes = &pipeline.UpdateChanges{}
 	Equal(t, "the update", result.Update, want)
 	Equal(t, "files not read", result.Resumed, 2)
 
 	before = Must(storage.Default.List(t.Context(), job.Out))
-	Must(Run(t.Context(), job))
+	Must(pipeline.Run(t.Context(), job))
 	Equal(t, "a finished update changes nothing", Must(storage.Default.List(t.Context(), job.Out)), before)
 }
 
 func TestUpdateRewritesOnlyWhereTheChoiceChanged(t *testing.T) {
-	for _, write := range [][]string{allOutputs, {"kept"}} {
+	for _, write := range [][]string{AllOutputs, {"kept"}} {
 		for _, withoutWork := range []bool{false, true} {
-			job := example(t)
+			job := ExampleJob(t)
 			job.Write = write
 			Write(t, job.Inputs[0], "late.jsonl", `{"url":"https://late.example/","date":"2026-12-01"}`+"\n")
-			Must(Run(t.Context(), job))
+			Must(pipeline.Run(t.Context(), job))
 			if withoutWork {
-				Check(t, os.RemoveAll(filepath.Join(job.Out, workDir)))
+				Check(t, os.RemoveAll(filepath.Join(job.Out, rundir.WorkDir)))
 			}
 			replaced := watchKept(t, job.Out)
 
-			addOptOut(t, job.Index, "https://elsewhere.example")
-			checkUpdate(t, job)
+			AddOptOut(t, job.Index, "https://elsewhere.example")
+			CheckUpdate(t, job)
 			Equal(t, "under an index that changes no verdict", replaced(), nil)
 
-			addOptOut(t, job.Index, "https://late.example")
-			result := checkUpdate(t, job)
+			AddOptOut(t, job.Index, "https://late.example")
+			result := CheckUpdate(t, job)
 			Equal(t, "after an opt-out", replaced(), []string{"late.jsonl"})
 			if len(write) == 1 {
 				Says(t, strings.Join(result.Warnings, "\n"), "no report/changes.parquet", "both write verdicts")
-				Equal(t, "the list of changes", Sums(t.Context(), job.Out)[changesPath], "")
+				Equal(t, "the list of changes", Sums(t.Context(), job.Out)[rundir.ChangesPath], "")
 			} else {
-				Equal(t, "changes", result.Update.Changes, &UpdateChanges{NowDropped: 1})
+				Equal(t, "changes", result.Update.Changes, &pipeline.UpdateChanges{NowDropped: 1})
 			}
 		}
 	}
@@ -161,7 +129,7 @@ func TestUpdateWritesTheSameVerdictsWithoutTheText(t *testing.T) {
 		Text []byte `parquet:"text"`
 	}
 	pages := slices.Repeat([]page{{"https://a.example/", "2026-12-01", make([]byte, 1<<20)}}, 34)
-	job := example(t)
+	job := ExampleJob(t)
 	job.Write = nil
 	for name, groupRows := range map[string]int64{"small-groups.parquet": 2, "large-group.parquet": 34} {
 		options := []parquet.WriterOption{parquet.MaxRowsPerRowGroup(groupRows), parquet.Compression(&parquet.Snappy)}
@@ -173,103 +141,103 @@ func TestUpdateWritesTheSameVerdictsWithoutTheText(t *testing.T) {
 		Check(t, w.Close())
 		Write(t, job.Inputs[0], name, file.Bytes())
 	}
-	Must(Run(t.Context(), job))
-	want := lastingSums(t.Context(), job.Out)
+	Must(pipeline.Run(t.Context(), job))
+	want := LastingSums(t.Context(), job.Out)
 
-	addOptOut(t, job.Index, "https://elsewhere.example")
+	AddOptOut(t, job.Index, "https://elsewhere.example")
 	job.Update = true
-	Must(Run(t.Context(), job))
-	Equal(t, "files", lastingSums(t.Context(), job.Out), want)
+	Must(pipeline.Run(t.Context(), job))
+	Equal(t, "files", LastingSums(t.Context(), job.Out), want)
 }
 
 func TestUpdateToOtherOutputs(t *testing.T) {
-	job := example(t)
+	job := ExampleJob(t)
 	Write(t, job.Inputs[0], "late.jsonl", `{"url":"https://late.example/","date":"2026-12-01"}`+"\n")
-	addOptOut(t, job.Index, "https://late.example")
-	Must(Run(t.Context(), job))
+	AddOptOut(t, job.Index, "https://late.example")
+	Must(pipeline.Run(t.Context(), job))
 
 	job.Write = nil
 	job.Update = true
 	job.Prune = true
 	job.SkipEmpty = true
 	job.ColumnPrefix = "other_"
-	Equal(t, "changes", checkUpdate(t, job).Update.Changes, &UpdateChanges{})
+	Equal(t, "changes", CheckUpdate(t, job).Update.Changes, &pipeline.UpdateChanges{})
 	job.SkipEmpty = false
-	checkUpdate(t, job)
+	CheckUpdate(t, job)
 	job.Write = []string{"none"}
-	checkUpdate(t, job)
+	CheckUpdate(t, job)
 
 	job.Update = false
 	job.Prune = false
 	job.Overwrite = true
-	Must(Run(t.Context(), job))
+	Must(pipeline.Run(t.Context(), job))
 	job.Update = true
-	Equal(t, "with Overwrite", errors.Is(errorOf(Run(t.Context(), job)), ErrUsage), true)
+	Equal(t, "with Overwrite", errors.Is(ErrorOf(pipeline.Run(t.Context(), job)), errs.ErrUsage), true)
 }
 
 // A fingerprint misses this edit, and the choice of rows is the same.
 func TestUpdateSeesAnEditInTheMiddle(t *testing.T) {
-	job := example(t)
+	job := ExampleJob(t)
 	padding := strings.Repeat(`{"url":"https://a.example/1","date":"2026-12-01"}`+"\n", 2000)
 	Write(t, job.Inputs[0], "long.jsonl", padding+padding)
-	Must(Run(t.Context(), job))
+	Must(pipeline.Run(t.Context(), job))
 	name := Write(t, job.Inputs[0], "long.jsonl", padding+strings.Replace(padding, "/1", "/2", 1))
 	Check(t, os.Chtimes(name, time.Time{}, time.Unix(1e9, 0)))
-	addOptOut(t, job.Index, "https://elsewhere.example")
-	checkUpdate(t, job)
+	AddOptOut(t, job.Index, "https://elsewhere.example")
+	CheckUpdate(t, job)
 
 	firstLine := strings.Index(padding, "\n")
 	Write(t, job.Inputs[0], "long.jsonl", padding+strings.Repeat(" ", firstLine)+padding[firstLine:])
 	job.Policy = "cautious"
-	Equal(t, "with a row fewer", checkUpdate(t, job).Update.Changed, []string{"long.jsonl"})
+	Equal(t, "with a row fewer", CheckUpdate(t, job).Update.Changed, []string{"long.jsonl"})
 }
 
 func TestUpdateReplacesTheCopyOfTheOverrides(t *testing.T) {
-	job := example(t)
+	job := ExampleJob(t)
 	dir := t.TempDir()
 	job.Policy = Write(t, dir, "policy.yaml", "overrides: overrides.csv\n")
 	for _, host := range []string{"news.example", "poems.example"} {
 		Write(t, dir, "overrides.csv", "action,match\ndrop,"+host+"\n")
-		checkUpdate(t, job)
-		Must(Report(t.Context(), job.Out, ReportOptions{}))
+		CheckUpdate(t, job)
+		Must(pipeline.Report(t.Context(), job.Out, pipeline.ReportOptions{}))
 	}
 	job.Policy = ""
-	checkUpdate(t, job)
+	CheckUpdate(t, job)
 }
 
 func TestUpdateOfTheFirstReleasesFolder(t *testing.T) {
-	job := example(t)
-	job.Out = copyOfFixture(t, "run-1")
+	job := ExampleJob(t)
+	job.Out = CopyOfFixture(t, "run-1")
 	job.Write = nil
 	job.Policy = "draft"
-	// Whatever that release wrote is not trusted, even at the size that its receipt gives.
+	// Whatever that release wrote is not trusted, even at the size that its checkpoint gives.
 	Write(t, job.Out, "kept/part-1.jsonl", strings.ToUpper(Read(job.Out, "kept/part-1.jsonl")))
-	result := checkUpdate(t, job)
+	result := CheckUpdate(t, job)
 	Equal(t, "files not read", result.Resumed, 0)
-	Equal(t, "changes", result.Update.Changes, &UpdateChanges{})
+	Equal(t, "changes", result.Update.Changes, &pipeline.UpdateChanges{})
 
-	job.Out = copyOfFixture(t, "run-1")
+	job.Out = CopyOfFixture(t, "run-1")
 	job.Policy = "cautious"
-	Equal(t, "changes under another policy", checkUpdate(t, job).Update.Changes, &UpdateChanges{NowDropped: 3})
+	Equal(t, "changes under another policy", CheckUpdate(t, job).Update.Changes, &pipeline.UpdateChanges{NowDropped: 3})
 }
 
 func TestUpdateListsNoChangesFromDamagedVerdicts(t *testing.T) {
-	job := example(t)
-	Must(Run(t.Context(), job))
+	job := ExampleJob(t)
+	Must(pipeline.Run(t.Context(), job))
 	Write(t, job.Out, "verdicts/part-0.parquet", Read(job.Out, "verdicts/part-1.parquet"))
 	job.Policy = "cautious"
-	result := checkUpdate(t, job)
+	result := CheckUpdate(t, job)
 	Says(t, strings.Join(result.Warnings, "\n"), "no report/changes.parquet", "part-0.parquet")
 	Equal(t, "changes", result.Update.Changes, nil)
 }
 
 func TestUnreachableInputIsNoRemoval(t *testing.T) {
-	job := example(t)
+	job := ExampleJob(t)
 	second := t.TempDir()
-	Write(t, second, "a.jsonl", oneRow)
-	Write(t, job.Inputs[0], "mount/year/b.jsonl", oneRow)
+	Write(t, second, "a.jsonl", OneRow)
+	Write(t, job.Inputs[0], "mount/year/b.jsonl", OneRow)
 	job.Inputs = append(job.Inputs, second)
-	Must(Run(t.Context(), job))
+	Must(pipeline.Run(t.Context(), job))
 	want := Sums(t.Context(), job.Out)
 	job.Update = true
 	job.Prune = true
@@ -280,55 +248,55 @@ func TestUnreachableInputIsNoRemoval(t *testing.T) {
 		}
 		return nil
 	}
-	Fails(t, errorOf(Run(t.Context(), withFault(job, failListing))), "asleep")
+	Fails(t, ErrorOf(pipeline.Run(t.Context(), WithFault(job, failListing))), "asleep")
 
 	Check(t, os.RemoveAll(filepath.Join(job.Inputs[0], "mount/year")))
-	Fails(t, errorOf(Run(t.Context(), job)), "b.jsonl is gone", "not mounted")
+	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), "b.jsonl is gone", "not mounted")
 	Check(t, os.Remove(filepath.Join(second, "a.jsonl")))
-	Fails(t, errorOf(Run(t.Context(), job)), second)
+	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), second)
 	Check(t, os.Remove(second))
-	Fails(t, errorOf(Run(t.Context(), job)), second)
+	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), second)
 	Equal(t, "the folder", Sums(t.Context(), job.Out), want)
 }
 
 func TestUpdateInShards(t *testing.T) {
 	ctx := t.Context()
-	first := example(t)
-	Must(Run(ctx, first))
+	first := ExampleJob(t)
+	Must(pipeline.Run(ctx, first))
 	job := first
 	job.Policy = "cautious"
 	wantChanges := diffOfFreshRuns(t, first, job)
-	Write(t, job.Inputs[0], "new.jsonl", oneRow)
+	Write(t, job.Inputs[0], "new.jsonl", OneRow)
 
 	job.Update = true
 	job.Shards = 3
-	Must(Run(ctx, job))
-	Fails(t, errorOf(Report(ctx, job.Out, ReportOptions{})), "missing shards: 1/3, 2/3")
+	Must(pipeline.Run(ctx, job))
+	Fails(t, ErrorOf(pipeline.Report(ctx, job.Out, pipeline.ReportOptions{})), "missing shards: 1/3, 2/3")
 	Check(t, storage.Each(ctx, 4, func(ctx context.Context, i int) error {
 		attempt := job
 		attempt.Shard = 1 + i%2
-		return errorOf(Run(ctx, attempt))
+		return ErrorOf(pipeline.Run(ctx, attempt))
 	}))
 	for range 2 {
-		Must(Report(ctx, job.Out, ReportOptions{}))
-		Equal(t, "changes", Sums(ctx, job.Out)[changesPath], wantChanges)
+		Must(pipeline.Report(ctx, job.Out, pipeline.ReportOptions{}))
+		Equal(t, "changes", Sums(ctx, job.Out)[rundir.ChangesPath], wantChanges)
 	}
 	job.Shards = 0
-	Equal(t, "files not read", checkUpdate(t, job).Resumed, 3)
+	Equal(t, "files not read", CheckUpdate(t, job).Resumed, 3)
 }
 
 // The changes are those since the last whole run, whatever was begun in between.
 func TestUpdateChangesItsMind(t *testing.T) {
-	first := example(t)
-	Must(Run(t.Context(), first))
+	first := ExampleJob(t)
+	Must(pipeline.Run(t.Context(), first))
 	halfway := first
 	halfway.Policy = "cautious"
 	halfway.Update = true
 	halfway.Shards = 1
-	Must(Run(t.Context(), halfway))
+	Must(pipeline.Run(t.Context(), halfway))
 
-	addOptOut(t, first.Index, "https://elsewhere.example")
-	Equal(t, "changes", checkUpdate(t, first).Update.Changes, &UpdateChanges{})
+	AddOptOut(t, first.Index, "https://elsewhere.example")
+	Equal(t, "changes", CheckUpdate(t, first).Update.Changes, &pipeline.UpdateChanges{})
 }
 
 var everyStep = flag.Bool("every-step", false, "kill an update on S3 at every storage call, and not at every fifth")
@@ -347,8 +315,8 @@ func TestUpdateIsKilledAtEachStep(t *testing.T) {
 
 func killAtEachStep(t *testing.T, runs string, stride int32) {
 	ctx := t.Context()
-	useNewStore(t)
-	first := example(t)
+	UseNewStore(t)
+	first := ExampleJob(t)
 	first.Write = nil
 	job := first
 	job.Policy = "cautious"
@@ -356,12 +324,12 @@ func killAtEachStep(t *testing.T, runs string, stride int32) {
 	job.Prune = true
 	wantChanges := diffOfFreshRuns(t, first, job)
 
-	gone := Write(t, first.Inputs[0], "gone.jsonl", oneRow)
-	Must(Run(ctx, first))
+	gone := Write(t, first.Inputs[0], "gone.jsonl", OneRow)
+	Must(pipeline.Run(ctx, first))
 	Check(t, os.Rename(gone, filepath.Join(first.Inputs[0], "new.jsonl")))
 	job.Out = t.TempDir()
-	Must(Run(ctx, job))
-	want := lastingSums(ctx, job.Out)
+	Must(pipeline.Run(ctx, job))
+	want := LastingSums(ctx, job.Out)
 
 	files := storage.Default
 	for failing, reached := int32(1), true; reached; failing += stride * int32(Stride()) {
@@ -377,16 +345,16 @@ func killAtEachStep(t *testing.T, runs string, stride int32) {
 			}
 			return fail(op, name)
 		}
-		_, err := Run(ctx, withFault(job, inFolder))
+		_, err := pipeline.Run(ctx, WithFault(job, inFolder))
 		reached = calls.Load() >= failing
 		step := fmt.Sprint("call ", failing, ": ", err)
 
-		if _, err := files.Stat(ctx, storage.Join(job.Out, manifestPath)); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := files.Stat(ctx, storage.Join(job.Out, rundir.ManifestPath)); !errors.Is(err, fs.ErrNotExist) {
 			checkDescribed(ctx, t, step, job.Out)
 		}
-		Must(Run(ctx, job))
+		Must(pipeline.Run(ctx, job))
 		sums := checkDescribed(ctx, t, step, job.Out)
-		Equal(t, step, sums[changesPath], wantChanges)
+		Equal(t, step, sums[rundir.ChangesPath], wantChanges)
 		maps.DeleteFunc(sums, func(rel, _ string) bool { return want[rel] == "" })
 		Equal(t, step, sums, want)
 		Check(t, files.RemoveAll(ctx, job.Out))
@@ -397,11 +365,11 @@ func killAtEachStep(t *testing.T, runs string, stride int32) {
 func checkDescribed(ctx context.Context, t *testing.T, step, out string) map[string]string {
 	t.Helper()
 	listed := map[string]string{}
-	for _, output := range Must(folder{store: storage.Default, dir: out}.manifest(ctx)).Outputs {
+	for _, output := range Must(rundir.Dir{Store: storage.Default, Path: out}.ReadManifest(ctx)).Outputs {
 		listed[output.Path] = output.SHA256
 	}
 	sums := Sums(ctx, out)
-	delete(sums, manifestPath)
+	delete(sums, rundir.ManifestPath)
 	Equal(t, step, sums, listed)
 	return sums
 }

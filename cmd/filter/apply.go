@@ -5,13 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/robotsieve/robotsieve/internal/apply"
 	"github.com/robotsieve/robotsieve/internal/humanize"
-	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
 func (a *app) applyCommand() *cobra.Command {
-	var job pipeline.ApplyJob
+	var job apply.Job
 	c := &cobra.Command{
 		Use:   "apply --from OUT --out DEST INPUT...",
 		Short: "Carry a run's verdicts to derived data that has no URLs",
@@ -40,18 +40,18 @@ func (a *app) applyCommand() *cobra.Command {
 	return c
 }
 
-func (a *app) apply(ctx context.Context, job pipeline.ApplyJob) error {
+func (a *app) apply(ctx context.Context, job apply.Job) error {
 	limitRunHeap(job.Workers, 0)
 	job.Store = a.store
-	var end func()
-	job.OnProgress, end = a.newProgress("Filtering")
-	result, err := pipeline.Apply(ctx, job)
+	report, end := a.newProgress("Filtering")
+	job.OnProgress = forMeter(report)
+	result, err := apply.Run(ctx, job)
 	end()
 	if result != nil {
 		a.warn(result.Warnings)
 	}
 
-	return show(a, result, err, func(p *printer, r *pipeline.Applied) {
+	return show(a, result, err, func(p *printer, r *apply.Result) {
 		p.line("Read        %s in %s", humanize.Count(r.Rows.Read, "row"), humanize.Count(r.Files, "file"))
 		p.line("Kept        %s (%s)", humanize.Number(r.Rows.Kept), humanize.Share(r.Rows.Kept, r.Rows.Read))
 		p.line("Dropped     %s (%s)", humanize.Number(r.Rows.Dropped), humanize.Share(r.Rows.Dropped, r.Rows.Read))

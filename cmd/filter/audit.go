@@ -8,7 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/diff"
 	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/internal/verify"
 	"github.com/robotsieve/robotsieve/pipeline"
 )
 
@@ -55,7 +57,7 @@ func (a *app) reportCommand() *cobra.Command {
 const movedInputHelp = "where the corpus `input` is now, if it has moved; may be repeated"
 
 func (a *app) verifyCommand() *cobra.Command {
-	var options pipeline.VerifyOptions
+	var options verify.Options
 	c := &cobra.Command{
 		Use:     "verify OUT",
 		Short:   "Check a run's files, counts and verdicts, and exit 3 if any is wrong",
@@ -63,11 +65,11 @@ func (a *app) verifyCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			options.Store = a.store
-			result, err := pipeline.Verify(ctx, args[0], options)
+			result, err := verify.Run(ctx, args[0], options)
 			if result != nil {
 				a.warn(result.Warnings)
 			}
-			return show(a, result, err, func(p *printer, v *pipeline.Verification) {
+			return show(a, result, err, func(p *printer, v *verify.Result) {
 				printVerification(p, v, options.Index != "")
 			})
 		}),
@@ -80,7 +82,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	return c
 }
 
-func printVerification(p *printer, v *pipeline.Verification, withIndex bool) {
+func printVerification(p *printer, v *verify.Result, withIndex bool) {
 	for _, problem := range v.Problems {
 		p.line("%s", problem)
 	}
@@ -102,7 +104,7 @@ func printVerification(p *printer, v *pipeline.Verification, withIndex bool) {
 }
 
 func (a *app) diffCommand() *cobra.Command {
-	var options pipeline.DiffOptions
+	var options diff.Options
 	c := &cobra.Command{
 		Use:     "diff OUT_A OUT_B",
 		Short:   "Show the rows that two runs decided differently, in the files that both have",
@@ -110,7 +112,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(2),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			options.Store = a.store
-			difference, err := pipeline.Diff(ctx, args[0], args[1], options)
+			difference, err := diff.Run(ctx, args[0], args[1], options)
 			if difference != nil {
 				a.warn(pairingWarnings(&difference.Pairing))
 			}
@@ -125,7 +127,7 @@ func (a *app) diffCommand() *cobra.Command {
 	return c
 }
 
-func printDifference(p *printer, d *pipeline.Difference) {
+func printDifference(p *printer, d *diff.Difference) {
 	p.line("%s of %s changed: %s now dropped, %s now kept",
 		humanize.Number(d.NowDropped+d.NowKept), humanize.Count(d.Rows, "row"),
 		humanize.Number(d.NowDropped), humanize.Number(d.NowKept))
@@ -134,7 +136,7 @@ func printDifference(p *printer, d *pipeline.Difference) {
 	printMostChanged(p, fmt.Sprintf("domain (%d in all)", d.DomainCount), d.Domains)
 }
 
-func pairingWarnings(files *pipeline.Pairing) (warnings []string) {
+func pairingWarnings(files *diff.Pairing) (warnings []string) {
 	if files.Compared == 0 && len(files.Unconfirmed) == 0 {
 		warnings = append(warnings, "The runs have no file in common, so no row was compared.")
 	}
@@ -147,7 +149,7 @@ func pairingWarnings(files *pipeline.Pairing) (warnings []string) {
 	return warnings
 }
 
-func printUnpaired(p *printer, files *pipeline.Pairing) {
+func printUnpaired(p *printer, files *diff.Pairing) {
 	const listed = 20
 	if len(files.Unpaired) == 0 {
 		return
@@ -172,7 +174,7 @@ func printUnpaired(p *printer, files *pipeline.Pairing) {
 	}
 }
 
-func printMostChanged(p *printer, title string, changes map[string]pipeline.Change) {
+func printMostChanged(p *printer, title string, changes map[string]diff.Change) {
 	const listed = 20
 	if len(changes) == 0 {
 		return
@@ -180,7 +182,7 @@ func printMostChanged(p *printer, title string, changes map[string]pipeline.Chan
 
 	p.line("")
 	p.line("%12s %12s  %s", "now dropped", "now kept", title)
-	for _, key := range pipeline.MostChanged(changes)[:min(len(changes), listed)] {
+	for _, key := range diff.MostChanged(changes)[:min(len(changes), listed)] {
 		change := changes[key]
 		p.line("%12s %12s  %s", humanize.Number(change.NowDropped), humanize.Number(change.NowKept), key)
 	}

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/robotsieve/robotsieve/pipeline"
+	"github.com/robotsieve/robotsieve/internal/decide"
 )
 
 func (a *app) decideCommand() *cobra.Command {
-	var o pipeline.DecideOptions
+	var o decide.Options
 	c := &cobra.Command{
 		Use:   "decide --index DIR",
 		Short: "Give verdicts for the URLs on standard input, to another program",
@@ -36,13 +36,13 @@ If no line has a URL, or none has a time that the policy needs, the command fail
 }
 
 // decide does not wait for the work once it is interrupted, since nothing can end a read of standard input.
-func (a *app) decide(ctx context.Context, in io.Reader, o pipeline.DecideOptions) error {
+func (a *app) decide(ctx context.Context, in io.Reader, o decide.Options) error {
 	a.shown = o.Arrow // JSON has no place in that stream
 	o.Store = a.store
 	o.Warn = func(err error) { a.say("filter: warning: %s", err.Error()) }
 
 	done := make(chan error, 1)
-	go func() { done <- pipeline.Decide(ctx, in, a.stdout, o) }()
+	go func() { done <- decide.Run(ctx, in, a.stdout, o) }()
 	select {
 	case err := <-done:
 		return err

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/internal/resolve"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/internal/weburl"
-	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/robotstxt"
@@ -64,7 +64,7 @@ func (o *explainOptions) check(args []string) error {
 }
 
 func (a *app) explain(ctx context.Context, o *explainOptions, args []string) error {
-	p, err := pipeline.LoadPolicy(ctx, a.store, o.policy)
+	p, err := resolve.Policy(ctx, a.store, o.policy)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/robotsieve/robotsieve/internal/fetch"
+	"github.com/robotsieve/robotsieve/internal/fetchjob"
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/sources"
@@ -18,7 +19,7 @@ import (
 )
 
 func (a *app) fetchCommand() *cobra.Command {
-	var job pipeline.FetchJob
+	var job fetchjob.Job
 	c := &cobra.Command{
 		Use:   "fetch --index DIR INPUT...",
 		Short: "Get the robots.txt captures that a corpus needs",
@@ -36,7 +37,7 @@ After a crash or a failure, the same command asks only for what is left.`,
 			job.Store = a.store
 
 			end := a.watchFetch(&job)
-			result, err := pipeline.Fetch(ctx, job)
+			result, err := fetchjob.Run(ctx, job)
 			end()
 			return show(a, result, err, printFetch)
 		}),
@@ -127,9 +128,9 @@ func (f sourcesFlag) Replace(from []string) error {
 
 // fetchAndRun goes on to the run only after a whole fetch. The run's result is the command's.
 func (a *app) fetchAndRun(ctx context.Context, job pipeline.Job, options fetch.Options, dryRun bool) error {
-	how := pipeline.FetchJob{Options: options, DryRun: dryRun, Workers: job.Workers}
+	how := fetchjob.Job{Options: options, DryRun: dryRun, Workers: job.Workers}
 	end := a.watchFetch(&how)
-	result, err := pipeline.FetchFor(ctx, &job, how)
+	result, err := fetchjob.BeforeRun(ctx, &job, how)
 	end()
 	if errors.Is(err, fetch.ErrIncomplete) {
 		a.say("Nothing was filtered. To run on the evidence that there is, give --index %s in place of --fetch.",

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/fetch"
+	"github.com/robotsieve/robotsieve/internal/fetchjob"
 	"github.com/robotsieve/robotsieve/internal/humanize"
-	"github.com/robotsieve/robotsieve/pipeline"
 )
 
 // clearLine goes to the start of a terminal's line, and empties it.
@@ -22,13 +22,15 @@ type fetchProgress struct {
 }
 
 // watchFetch shows a job's progress, and returns what ends the display.
-func (a *app) watchFetch(job *pipeline.FetchJob) (end func()) {
+func (a *app) watchFetch(job *fetchjob.Job) (end func()) {
 	limitRunHeap(job.Workers, 0)
 	if a.quiet {
 		return func() {}
 	}
 	p := &fetchProgress{app: a, terminal: a.onTerminal()}
-	job.OnRead, p.endReading = a.newProgress("Reading")
+	report, endReading := a.newProgress("Reading")
+	job.OnRead = forMeter(report)
+	p.endReading = endReading
 	job.OnProgress = p.report
 	return p.clear
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/robotsieve/robotsieve/internal/export"
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/pipeline"
@@ -375,7 +376,7 @@ func (a *app) indexExportCommand() *cobra.Command {
 		},
 		RunE: a.action(func(ctx context.Context, args []string) (err error) {
 			result.File = cmp.Or(append(args, result.File)...)
-			result.Captures, err = pipeline.ExportIndex(ctx, a.store, dir, result.File)
+			result.Captures, err = export.Index(ctx, a.store, dir, result.File)
 			if err != nil {
 				return err
 			}
@@ -384,7 +385,7 @@ func (a *app) indexExportCommand() *cobra.Command {
 				return err
 			}
 			if info.Pages.Read > 0 {
-				result.PagesFile = pipeline.PagesFile(result.File)
+				result.PagesFile = export.PagesFile(result.File)
 			}
 			return show(a, &result, nil, func(p *printer, r *exported) {
 				p.line("Wrote %s to %s", humanize.Count(r.Captures, "capture"), r.File)

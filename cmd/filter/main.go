@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/internal/version"
 	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -100,7 +101,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 Files may be local or s3://, and for reading https:// or hf://datasets/NAMESPACE/NAME[@REVISION][/PATH].
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 a check or threshold failed, 130 interrupted.`
-	root.Version = pipeline.Version()
+	root.Version = version.String()
 	root.SilenceErrors = true
 	root.SilenceUsage = true
 

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/robotsieve/robotsieve/configs"
-	"github.com/robotsieve/robotsieve/pipeline"
+	"github.com/robotsieve/robotsieve/internal/resolve"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -58,7 +58,7 @@ func (a *app) listPresets(context.Context, []string) error {
 }
 
 func (a *app) showPolicy(ctx context.Context, args []string) error {
-	loaded, err := pipeline.LoadPolicy(ctx, a.store, args[0])
+	loaded, err := resolve.Policy(ctx, a.store, args[0])
 	if err != nil {
 		return err
 	}

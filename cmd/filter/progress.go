@@ -8,6 +8,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/internal/meter"
 	"github.com/robotsieve/robotsieve/pipeline"
 )
 
@@ -86,4 +87,12 @@ func (p *progress) log(now pipeline.Progress) {
 			p.verb, humanize.Share(done, total), now.Files, humanize.Count(now.TotalFiles, "file"),
 			humanize.Size(int64(float64(now.Bytes)/spent.Seconds())), left.Round(time.Second))
 	}
+}
+
+// forMeter adapts a display to the commands outside package pipeline.
+func forMeter(report func(pipeline.Progress)) func(meter.Progress) {
+	if report == nil {
+		return nil
+	}
+	return func(now meter.Progress) { report(pipeline.Progress(now)) }
 }

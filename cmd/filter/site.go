@@ -14,11 +14,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
-	"github.com/robotsieve/robotsieve/pipeline"
+	"github.com/robotsieve/robotsieve/internal/site"
 )
 
 func (a *app) siteCommand() *cobra.Command {
-	var options pipeline.SiteOptions
+	var options site.Options
 	c := &cobra.Command{
 		Use:     "site OUT DOMAIN",
 		Short:   "Show one publisher's rows in a run, each with its verdict",
@@ -36,7 +36,7 @@ func (a *app) siteCommand() *cobra.Command {
 }
 
 // site holds the rows in a temporary file, so that none is printed unless the answer is whole.
-func (a *app) site(ctx context.Context, out, domain string, options pipeline.SiteOptions) error {
+func (a *app) site(ctx context.Context, out, domain string, options site.Options) error {
 	spool, err := os.CreateTemp("", "robotsieve-site-")
 	if err != nil {
 		return err
@@ -46,7 +46,7 @@ func (a *app) site(ctx context.Context, out, domain string, options pipeline.Sit
 	if a.json || options.Write == "" {
 		options.Pages = spool
 	}
-	answer, err := pipeline.Site(ctx, out, domain, options)
+	answer, err := site.Run(ctx, out, domain, options)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (a *app) site(ctx context.Context, out, domain string, options pipeline.Sit
 }
 
 // printSiteJSON adds the list "pages" to the answer's object, with a row on each line.
-func printSiteJSON(w *bufio.Writer, answer *pipeline.SiteAnswer, pages *json.Decoder) error {
+func printSiteJSON(w *bufio.Writer, answer *site.Answer, pages *json.Decoder) error {
 	object, err := json.MarshalIndent(answer, "", "  ")
 	if err != nil {
 		return err
@@ -91,7 +91,7 @@ func printSiteJSON(w *bufio.Writer, answer *pipeline.SiteAnswer, pages *json.Dec
 	return err
 }
 
-func printSite(w *bufio.Writer, answer *pipeline.SiteAnswer, pages *json.Decoder) error {
+func printSite(w *bufio.Writer, answer *site.Answer, pages *json.Decoder) error {
 	var p printer
 	p.line("%s and its subdomains: %s of %s, %s kept and %s dropped", answer.Domain, humanize.Number(answer.Rows),
 		humanize.Count(answer.Searched, "row"), humanize.Number(answer.Kept), humanize.Number(answer.Dropped))

@@ -1,0 +1,115 @@
+// Package rundir owns the folder that a run, or filter apply, writes: its job record, lock, checkpoints and manifest.
+//
+// Both commands follow one protocol:
+//
+//  1. CheckDestination refuses a folder that overlaps an input or lies in another run's.
+//  2. Dir.Lock keeps other jobs out.
+//  3. Dir.CheckOwned refuses files that the recorded job cannot have written.
+//  4. The job is recorded before any output, so every file is named by a record that is there.
+//  5. An input's checkpoint is written after its outputs. Dir.Validate says whether it still holds.
+//  6. The manifest is written last, and removed before any output changes.
+//
+// formats.go knows how the folders of earlier releases differ.
+package rundir
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/storage"
+)
+
+// A run's folder is written in this order, so that whatever a file points to is there before it:
+//
+//	.work/job.json            the job, before anything else
+//	.work/overrides.csv       a copy, so that the run can be verified later
+//	kept/... verdicts/...     the outputs of one input
+//	.work/files/KEY.origins   its counts by origin
+//	.work/files/KEY.json      its checkpoint: the input is finished
+//	kept/README.md ...        the cards, once every input is finished
+//	report/...
+//	manifest.json             the run is whole
+//
+// Unfinished files wait in .work/tmp, and .work/locks says who holds the folder. KEY.failed marks an input that failed,
+// which may be mended or left out without making it another job. update.go has the order of an update.
+const (
+	WorkDir       = ".work"
+	FilesDir      = WorkDir + "/files"
+	LocksDir      = WorkDir + "/locks"
+	UpdateDir     = WorkDir + "/update"
+	JobPath       = WorkDir + "/job.json"
+	OverridesPath = WorkDir + "/overrides.csv"
+	ShardsPath    = WorkDir + "/shards.json"
+	ReportDir     = "report"
+	SummaryPath   = ReportDir + "/" + audit.SummaryName
+	ChangesPath   = ReportDir + "/changes.parquet"
+	ManifestPath  = "manifest.json"
+)
+
+// A Dir is where a run writes.
+type Dir struct {
+	Store *storage.Store
+	Path  string
+}
+
+func (f Dir) String() string { return f.Path }
+
+func (f Dir) Join(rel string) string { return storage.Join(f.Path, rel) }
+
+func (f Dir) TempDir() string { return f.Join(WorkDir + "/tmp") }
+
+// Write creates a file below the folder.
+func (f Dir) Write(ctx context.Context, rel string, data []byte) error {
+	return f.Store.WriteFile(ctx, f.Join(rel), f.TempDir(), data)
+}
+
+// ScratchDir names a new local folder for sorting.
+func (f Dir) ScratchDir() string { return storage.ScratchDir(f.TempDir()) }
+
+// Sweep removes what killed attempts left. Scratch folders have no lock,
+// so they go only if no shard can be using them.
+func (f Dir) Sweep(alone bool) {
+	f.Store.Sweep(f.TempDir())
+	if alone {
+		f.Store.SweepScratch(f.TempDir())
+	}
+}
+
+// A Listing has the sizes of a folder's files.
+type Listing map[string]int64
+
+// List leaves out the hidden files that are not the run's, such as a file browser leaves.
+func (f Dir) List(ctx context.Context) (Listing, error) {
+	entries, err := f.Store.List(ctx, f.Path)
+	files := Listing{}
+	for _, e := range entries {
+		temporary := storage.IsTemporary(e.Rel) || strings.HasPrefix(e.Rel, WorkDir+"/tmp/")
+		if !temporary && path.Base(e.Rel) != ".DS_Store" {
+			files[e.Rel] = e.Size
+		}
+	}
+	return files, err
+}
+
+func (l Listing) Has(rel string) bool {
+	_, ok := l[rel]
+	return ok
+}
+
+func (l Listing) HasAll(outputs []audit.Output) bool {
+	return !slices.ContainsFunc(outputs, func(o audit.Output) bool { return !l.Has(o.Path) || l[o.Path] != o.Size })
+}
+
+// Strays returns the files that ours does not accept, sorted.
+func (l Listing) Strays(ours func(rel string) bool) (strays []string) {
+	for rel := range l {
+		if !ours(rel) {
+			strays = append(strays, rel)
+		}
+	}
+	slices.Sort(strays)
+	return strays
+}

@@ -1,0 +1,82 @@
+package rundir
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/storage"
+)
+
+type document interface {
+	JobRecord | Checkpoint | ShardsRecord | PartRecord | Manifest | audit.Summary | ApplyRecord | ApplyCheckpoint
+}
+
+func Marshal[T document](value *T) []byte {
+	text, _ := json.MarshalIndent(value, "", " ") // these types always marshal
+	text = append(text, '\n')
+	switch any(value).(type) {
+	case *JobRecord, *Checkpoint, *ShardsRecord, *PartRecord, *ApplyCheckpoint:
+		return withChecksum(text)
+	}
+	return text
+}
+
+var ErrDamaged = errors.New("the file is damaged")
+
+// AbsentOrDamaged reports whether an error of read means that there is no such record to go by.
+func AbsentOrDamaged(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrDamaged)
+}
+
+// Read returns a record and its bytes. It fails with fs.ErrNotExist or ErrDamaged, or if the format is newer.
+func Read[T document](ctx context.Context, f Dir, rel string) (*T, []byte, error) {
+	name := f.Join(rel)
+	raw, err := f.Store.ReadFile(ctx, name)
+	if err != nil {
+		return nil, nil, err
+	}
+
+	value := new(T)
+	damage := json.Unmarshal(raw, value)
+	format, newest, hasChecksum := formatOf(value)
+	badChecksum := checkChecksum(raw, hasChecksum && format >= checksumFormat)
+	if badChecksum == nil && format > newest {
+		const newer = "%s has format %d, and this release reads format %d: use a newer release"
+		return nil, nil, fmt.Errorf(newer, name, format, newest)
+	}
+
+	if damage := cmp.Or(damage, badChecksum); damage != nil {
+		const damaged = "%s: %w (%w): restore it, or run the job again with --overwrite"
+		return nil, nil, fmt.Errorf(damaged, name, ErrDamaged, damage)
+	}
+	return value, raw, nil
+}
+
+// FindDamaged reads the records in .work, which need not be there. It may call damaged from several goroutines.
+func (f Dir) FindDamaged(ctx context.Context, m *Manifest, damaged func(rel string)) error {
+	if err := checkRecord[JobRecord](ctx, f, JobPath, damaged); err != nil {
+		return err
+	}
+	if err := checkRecord[ShardsRecord](ctx, f, ShardsPath, damaged); err != nil {
+		return err
+	}
+	return storage.Each(ctx, len(m.Inputs), func(ctx context.Context, i int) error {
+		return checkRecord[Checkpoint](ctx, f, CheckpointPath(&m.Inputs[i]), damaged)
+	})
+}
+
+func checkRecord[T document](ctx context.Context, f Dir, rel string, damaged func(rel string)) error {
+	_, _, err := Read[T](ctx, f, rel)
+	if errors.Is(err, ErrDamaged) {
+		damaged(rel)
+	}
+	if AbsentOrDamaged(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,165 @@
+package rundir
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/storage"
+)
+
+// Contents is what a folder holds from earlier attempts.
+type Contents struct {
+	Files Listing
+	// Job is nil if no job has recorded itself.
+	Job *JobRecord
+	// RawJob is the stored record. It is nil if .work is gone, and Job was taken from the manifest.
+	RawJob []byte
+}
+
+// ReadContents lists the folder and reads its job. If that is damaged, it returns the files along with the error.
+func (f Dir) ReadContents(ctx context.Context) (c Contents, err error) {
+	c.Files, err = f.List(ctx)
+	if err != nil || len(c.Files) == 0 {
+		return c, err
+	}
+
+	// A listing that ran beside another shard may have missed the job and seen its files.
+	c.Job, c.RawJob, err = Read[JobRecord](ctx, f, JobPath)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return c, err
+	}
+	if !c.Files.Has(ManifestPath) {
+		return c, nil
+	}
+	c.Job, err = f.JobOfManifest(ctx)
+	return c, err
+}
+
+// JobOfManifest returns as much of the job's record as its manifest holds.
+func (f Dir) JobOfManifest(ctx context.Context) (*JobRecord, error) {
+	m, _, err := Read[Manifest](ctx, f, ManifestPath)
+	if err != nil && !AbsentOrDamaged(err) {
+		return nil, err
+	}
+	if errors.Is(err, fs.ErrNotExist) { // another shard has begun an update
+		return nil, fmt.Errorf("%s: %w", f.Join(JobPath), storage.ErrConflict)
+	}
+	if m == nil || m.Job == "" { // another tool's manifest.json does not make the folder ours
+		return nil, f.foreign([]string{ManifestPath})
+	}
+	return &JobRecord{Settings: m.Settings, Policy: m.Policy, Inputs: m.Inputs, Cards: m.Cards}, nil
+}
+
+// Outputs names every file outside .work that the job can have written, the manifest aside.
+func (r *JobRecord) Outputs() map[string]bool {
+	names := map[string]bool{}
+	if r == nil {
+		return names
+	}
+	for _, name := range audit.ReportNames() {
+		names[ReportDir+"/"+name] = true
+	}
+	names[ChangesPath] = true
+	if r.Update != nil {
+		for _, rel := range r.Update.Leftovers {
+			names[rel] = true
+		}
+	}
+	for _, rel := range cardPaths(&r.Settings, r.Cards) {
+		names[rel] = true
+	}
+	kinds := append(slices.Clone(r.Settings.Write), sinks.Rejected)
+	for _, in := range r.Inputs {
+		for _, kind := range kinds {
+			names[OutputPath(&in, kind)] = true
+		}
+	}
+	return names
+}
+
+// Owns returns a test for the files that the job, which may be nil, can have written.
+func (r *JobRecord) Owns() func(rel string) bool {
+	outputs := r.Outputs()
+	return func(rel string) bool {
+		return outputs[rel] || rel == ManifestPath || strings.HasPrefix(rel, WorkDir+"/")
+	}
+}
+
+// CheckOwned refuses a folder with files that its job cannot have written.
+func (f Dir) CheckOwned(files Listing, owns func(rel string) bool) error {
+	if strays := files.Strays(owns); len(strays) > 0 {
+		return f.foreign(strays)
+	}
+	return nil
+}
+
+func (f Dir) foreign(strays []string) error {
+	const message = "%s holds files that are not this job's (%s): move them away, or choose another --out"
+	return fmt.Errorf(message, f, humanize.List(strays, 5))
+}
+
+var stateName = regexp.MustCompile(
+	`(?s)^\.work/(files/[0-9a-f]{32}\.(json|origins|failed)|overrides\.csv|shards\.json|update/[0-9a-f]{32}/.+)$`)
+
+// IsStateFile reports whether some job can have written this file in .work, besides its record.
+func IsStateFile(rel string) bool { return stateName.MatchString(rel) }
+
+// StateFiles names the files in .work that a whole run of the job has, but for its record and its changes.
+func (r *JobRecord) StateFiles() map[string]bool {
+	names := map[string]bool{ShardsPath: true, OverridesPath: hasOverrides(r.Policy)}
+	for i := range r.Inputs {
+		names[CheckpointPath(&r.Inputs[i])] = true
+		names[OriginsPath(&r.Inputs[i])] = true
+	}
+	return names
+}
+
+var (
+	// stateFile matches what FailedPath and OriginsPath give for any input, such as one that was mended.
+	stateFile = regexp.MustCompile(`^(\.work/files/[0-9a-f]{32})\.(failed|origins)$`)
+	// changesPart matches the changed rows of one input, and its PartRecord.
+	changesPart = regexp.MustCompile(`^\.work/update/[0-9a-f]{32}/[0-9a-f]{32}\.parquet(\.json)?$`)
+	// scratchFile matches a file in a folder that ScratchDir named.
+	scratchFile = regexp.MustCompile(`^\.work/tmp/[A-Z2-7]{26}/`)
+)
+
+// Unlisted returns the files of a whole run's folder that are not the run's,
+// and apart from them those that an interrupted attempt left.
+func (m *Manifest) Unlisted(entries []storage.Entry) (foreign, unfinished []string) {
+	own := (&JobRecord{Inputs: m.Inputs}).StateFiles()
+	for _, rel := range []string{ManifestPath, JobPath, OverridesPath} {
+		own[rel] = true
+	}
+	for _, output := range m.Outputs {
+		own[output.Path] = true
+	}
+	present := map[string]bool{}
+	for _, entry := range entries {
+		present[entry.Rel] = true
+	}
+
+	for _, entry := range entries {
+		rel := entry.Rel
+		state := stateFile.FindStringSubmatch(rel)
+		temporary := strings.HasPrefix(rel, WorkDir+"/") && storage.IsTemporary(rel)
+		switch {
+		case own[rel]:
+		case changesPart.MatchString(rel):
+		case state != nil && present[state[1]+".failed"]:
+		case temporary && entry.Size == 0:
+		case temporary || scratchFile.MatchString(rel):
+			unfinished = append(unfinished, rel)
+		default:
+			foreign = append(foreign, rel)
+		}
+	}
+	return foreign, unfinished
+}
