@@ -1,32 +1,11 @@
 package audit
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
-
-	"github.com/robotsieve/robotsieve/internal/tally"
-	"github.com/robotsieve/robotsieve/policy"
 )
-
-// CountVerdicts gives the tables that the verdict columns determine, from the number of rows with each ruling.
-func CountVerdicts(rows map[policy.Ruling]int64) *Counts {
-	c := &Counts{}
-	for ruling, n := range rows {
-		size := Tally{Rows: n, Dropped: n}
-		if ruling.Keep {
-			size = Tally{Rows: n, Kept: n}
-		}
-		tally.AddRuling(c, &ruling, &size)
-	}
-	delete(c.Tables, tally.ByRefusing)
-	delete(c.Tables, tally.ByChecked)
-	delete(c.Tables, tally.ByNotes)
-	return c
-}
 
 // Contradicted names the tables of c whose rows the summary gives otherwise. Bytes and tokens are not compared.
 func (s *Summary) Contradicted(c *Counts) (names []string) {
@@ -84,20 +63,9 @@ func (s *Summary) Unfounded(c *Counts) (names []string) {
 	return names
 }
 
-// sameCoverage leaves out what the stored one did not count.
-func sameCoverage(fresh, stored Coverage) bool {
-	if stored.Grades == nil {
-		fresh.ByBasis = nil
-		fresh.Stale = nil
-		fresh.Grades = nil
-		fresh.ByMonth = nil
-	}
-	return reflect.DeepEqual(fresh, stored)
-}
-
-// unfoundedEvidence is Unfounded for the fields that a run of an early release lacks.
+// unfoundedEvidence is Unfounded for the fields that fillEvidence fills.
 func (s *Summary) unfoundedEvidence(want *Summary) (names []string) {
-	if s.Coverage.Grades == nil {
+	if s.predatesBases() {
 		return nil
 	}
 
@@ -110,8 +78,8 @@ func (s *Summary) unfoundedEvidence(want *Summary) (names []string) {
 	sameRows := func(g Grades, t Tally) bool { return g.Rows() == t.Rows }
 	for name, agrees := range map[string]bool{
 		"coverage.by_basis":       graded-grades.NotNeeded <= consulted && consulted <= graded,
-		"coverage.grades":         s.predatesGrades() || *grades == tally.GradesIn(s.Tables[tally.ByEvidence]),
-		"coverage.by_month":       maps.EqualFunc(s.Coverage.ByMonth, s.Tables[tally.ByMonth], sameRows),
+		"coverage.grades":         s.predatesGrades() || *grades == gradesIn(s.Tables[ByEvidence]),
+		"coverage.by_month":       maps.EqualFunc(s.Coverage.ByMonth, s.Tables[ByMonth], sameRows),
 		"ai_act.coverage":         reflect.DeepEqual(want.AIAct.Coverage, s.AIAct.Coverage),
 		"ai_act.months_assumed":   want.AIAct.MonthsAssumed == s.AIAct.MonthsAssumed,
 		"overrides.kept_opt_outs": reflect.DeepEqual(want.Overrides.KeptOptOuts, s.Overrides.KeptOptOuts),
@@ -122,55 +90,6 @@ func (s *Summary) unfoundedEvidence(want *Summary) (names []string) {
 		}
 	}
 	return names
-}
-
-// predatesOutside reports whether the run's release knew no signal outside robots.txt.
-func (s *Summary) predatesOutside() bool {
-	return !slices.Contains(s.Provenance.Policy.Evaluated, tdmrepSignal)
-}
-
-// predatesGrades reports whether the run's release gave rows no column of evidence.
-func (s *Summary) predatesGrades() bool {
-	return s.Total.Rows > 0 && s.Tables[tally.ByEvidence] == nil
-}
-
-// asCounted takes out of today's counts what the run's release did not count, or counted by another rule.
-func (s *Summary) asCounted(c *Counts) *Counts {
-	if !s.predatesGrades() {
-		return c
-	}
-
-	earlier := *c
-	earlier.Tables = maps.Clone(c.Tables)
-	earlier.Evidence = s.evidence()
-	delete(earlier.Tables, tally.ByEvidence)
-	if _, found := c.Tables[tally.ByChecked]; found {
-		earlier.Tables[tally.ByChecked] = s.Tables[tally.ByChecked]
-	}
-	if !s.predatesOutside() {
-		return &earlier
-	}
-
-	delete(earlier.Tables, tally.ByOthers)
-	delete(earlier.Tables, tally.ByChecked)
-	if refusing, found := c.Tables[tally.ByRefusing]; found {
-		earlier.Tables[tally.ByRefusing] = withoutOutside(refusing)
-	}
-	return &earlier
-}
-
-// withoutOutside takes the signals outside robots.txt out of a table's keys.
-func withoutOutside(t Table) Table {
-	isOutside := func(name string) bool {
-		_, found := outsideSignals[name]
-		return found
-	}
-	rest := Table{}
-	for key, size := range t {
-		names := slices.DeleteFunc(strings.Split(key, ","), isOutside)
-		tally.Add(rest, cmp.Or(strings.Join(names, ","), tally.Absent), &size)
-	}
-	return rest
 }
 
 // unfoundedOutside is Unfounded for what is said of the signals outside robots.txt.

@@ -2,12 +2,7 @@ package audit
 
 import (
 	"maps"
-
-	"github.com/robotsieve/robotsieve/internal/tally"
 )
-
-// Grades splits rows by how far their evidence carries.
-type Grades = tally.Grades
 
 // Limits are the shares of the rows that a run may have without evidence, and with stale evidence. Nil is no limit.
 type Limits struct {
@@ -31,9 +26,9 @@ const (
 )
 
 // fillEvidence leaves its fields nil unless the grounds of every row were counted.
-func (s *Summary) fillEvidence(e *tally.Evidence) {
+func (s *Summary) fillEvidence(e *Evidence) {
 	s.AIAct.MonthsAssumed = s.Rows.AssumedTime > 0
-	grades := tally.SumGrades(e.Months)
+	grades := sumGrades(e.Months)
 	if grades.Rows() != s.Total.Rows {
 		return
 	}
@@ -51,8 +46,8 @@ func (s *Summary) fillEvidence(e *tally.Evidence) {
 }
 
 // evidence gives back the counts that fillEvidence took.
-func (s *Summary) evidence() tally.Evidence {
-	e := tally.Evidence{Months: s.Coverage.ByMonth, Bases: s.Coverage.ByBasis}
+func (s *Summary) evidence() Evidence {
+	e := Evidence{Months: s.Coverage.ByMonth, Bases: s.Coverage.ByBasis}
 	if s.Overrides.KeptOptOuts != nil {
 		e.Overruled = *s.Overrides.KeptOptOuts
 	}
@@ -60,15 +55,6 @@ func (s *Summary) evidence() tally.Evidence {
 }
 
 func (s *Summary) shareOf(rows int64) float64 { return float64(rows) / float64(max(s.Total.Rows, 1)) }
-
-// unconsulted counts the rows for which no capture was consulted.
-// Where that was not counted, the rows without a capture in effect stand in.
-func (s *Summary) unconsulted() int64 {
-	if s.Coverage.Grades == nil {
-		return s.Coverage.Without
-	}
-	return s.Coverage.Grades.None
-}
 
 // SetLimits fills in the gates, and the headline that tells of them.
 func (s *Summary) SetLimits(limits Limits) {

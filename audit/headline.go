@@ -24,7 +24,8 @@ func (s *Summary) Headline() []string {
 
 // partOf spells some of the rows as "3 of 12 rows (25.0%)".
 func (s *Summary) partOf(n int64) string {
-	return fmt.Sprintf("%s of %s (%s)", humanize.Number(n), humanize.Count(s.Total.Rows, "row"), humanize.Share(n, s.Total.Rows))
+	all := s.Total.Rows
+	return fmt.Sprintf("%s of %s (%s)", humanize.Number(n), humanize.Count(all, "row"), humanize.Share(n, all))
 }
 
 // someRows spells some of the rows as "3 rows (25.0%)".
@@ -56,14 +57,14 @@ func (s *Summary) sayOverruled() []string {
 }
 
 func (s *Summary) sayEvidence() []string {
-	g := s.Coverage.Grades
-	if g == nil {
+	if s.predatesBases() {
 		return []string{
 			fmt.Sprintf("The robots.txt in effect is known for %s.", s.partOf(s.Coverage.WithEvidence)),
 			"Stale evidence was not counted by the release that made this run.",
 		}
 	}
 
+	g := s.Coverage.Grades
 	said := s.sayNotNeeded(g.NotNeeded)
 	if g.NotNeeded == 0 || g.NotNeeded < g.Rows() {
 		consulted := g.Rows() - g.None - g.NotNeeded

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/tally"
 	"github.com/robotsieve/robotsieve/policy"
 )
 
@@ -53,12 +52,12 @@ const (
 // sumListing adds up the keys of a table that list any of the signals.
 func sumListing(t Table, signals ...string) Tally {
 	wanted := func(name string) bool { return slices.Contains(signals, name) }
-	return tally.Sum(t, func(key string) bool { return slices.ContainsFunc(strings.Split(key, ","), wanted) })
+	return t.sum(func(key string) bool { return slices.ContainsFunc(strings.Split(key, ","), wanted) })
 }
 
 // checkedRows is 0 for a run of a release that did not know the signal.
 func (s *Summary) checkedRows(signal string) int64 {
-	return sumListing(s.Tables[tally.ByChecked], signal).Rows
+	return sumListing(s.Tables[ByChecked], signal).Rows
 }
 
 // neverChecked reports whether nothing at all is known of a signal outside robots.txt.

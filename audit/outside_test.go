@@ -1,12 +1,14 @@
-package audit
+package audit_test
 
 import (
 	"encoding/json"
 	"strings"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/tally"
+	. "github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/counts"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/testbatch"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
@@ -15,13 +17,13 @@ const actsOnAll = "signals: [token, tdmrep, usage_header, noai, ai_txt]"
 
 // outsideCounts has two kept rows, which noai refuses, and a dropped one that was not checked.
 func outsideCounts() *Counts {
-	b := batchOf("https://a.example/", "https://a.example/b", "https://b.example/d")
+	b := testbatch.Of("https://a.example/", "https://a.example/b", "https://b.example/d")
 	kept := &b.Rulings[0]
 	kept.Checked = policy.Token | policy.TDMRep | policy.UsageHeader | policy.NoAI
 	kept.Refusing |= policy.NoAI
 	kept.OtherSignals = "noai"
 	kept.Notes |= robotstxt.License
-	return Count(b)
+	return counts.OfBatch(b)
 }
 
 func outsideSummary(t *testing.T, yaml string) *Summary {
@@ -50,7 +52,7 @@ func TestSignalsOutsideArePriced(t *testing.T) {
 
 func TestUncheckedSignalsAreNotHonoured(t *testing.T) {
 	s := summaryUnder(t, actsOnAll)
-	Equal(t, "protocols", s.AIAct.Protocols, []string{protocolOf("token")})
+	Equal(t, "protocols", s.AIAct.Protocols, []string{ProtocolOf("token")})
 	Equal(t, "not evaluated", len(s.Provenance.NotEvaluated), 5)
 	for _, said := range []string{strings.Join(s.Sentences, " "), openingOf(t, s)} {
 		Says(t, said, "acts on TDMRep, the Content-Usage and Content-Signal headers, noai and ai.txt",
@@ -58,7 +60,7 @@ func TestUncheckedSignalsAreNotHonoured(t *testing.T) {
 	}
 
 	s = outsideSummary(t, "signals: [noai]")
-	Equal(t, "protocols", s.AIAct.Protocols, []string{protocolOf("noai") + ", checked for 2 of 3 rows (66.7%)"})
+	Equal(t, "protocols", s.AIAct.Protocols, []string{ProtocolOf("noai") + ", checked for 2 of 3 rows (66.7%)"})
 	headline := strings.Join(s.Sentences, " ")
 	Says(t, headline, "noai, which could be checked for only 2 of 3 rows", "index add --pages")
 	lacks(t, headline, "filter fetch")
@@ -67,17 +69,17 @@ func TestUncheckedSignalsAreNotHonoured(t *testing.T) {
 // TDMRep counts as checked once either of its sources was seen.
 func TestHalfCheckedTDMRepIsSaid(t *testing.T) {
 	provenance := summaryUnder(t, "signals: [tdmrep]").Provenance
-	b := batchOf("https://a.example/")
+	b := testbatch.Of("https://a.example/")
 	b.Rulings[0].Checked = policy.TDMRep
-	headline := strings.Join(Summarize(Count(b), provenance).Sentences, " ")
+	headline := strings.Join(Summarize(counts.OfBatch(b), provenance).Sentences, " ")
 	Says(t, headline, "TDMRep in the page itself could not be checked for any row", "index add --pages")
 	lacks(t, headline, "filter fetch")
 
 	b.Rulings[0].Checked |= policy.UsageHeader | policy.NoAI
-	lacks(t, strings.Join(Summarize(Count(b), provenance).Sentences, " "), "TDMRep")
+	lacks(t, strings.Join(Summarize(counts.OfBatch(b), provenance).Sentences, " "), "TDMRep")
 
 	provenance.NoTDMRepFiles = true
-	s := Summarize(Count(b), provenance)
+	s := Summarize(counts.OfBatch(b), provenance)
 	Says(t, strings.Join(s.Sentences, " "), "in the pages alone", "filter fetch --from wayback,live")
 	Equal(t, "not evaluated", s.Provenance.NotEvaluated, []string{"TDMRep files", "ai.txt files", "RSL licences"})
 }
@@ -85,7 +87,7 @@ func TestHalfCheckedTDMRepIsSaid(t *testing.T) {
 func TestLicenseLinesAreCountedOrSaidNotToBe(t *testing.T) {
 	s := outsideSummary(t, "")
 	Equal(t, "rows", s.LicenseRows, new(int64(2)))
-	Equal(t, "failed opt-outs", rowCounts(s.FailedOptOuts.Kinds), map[string]int64{"near_miss": 2})
+	Equal(t, "failed opt-outs", RowCounts(s.FailedOptOuts.Kinds), map[string]int64{"near_miss": 2})
 	Says(t, wordsOf(pageOf(t, s)), "One was seen for 2 rows")
 
 	s.Provenance.Index.NotesLicenses = false
@@ -99,7 +101,7 @@ func TestForgedChecksAreFound(t *testing.T) {
 	Equal(t, "as it was", s.Unfounded(nil), nil)
 
 	s.OtherSignals[3].Checked = 3
-	s.AIAct.Protocols = append(s.AIAct.Protocols, protocolOf("ai_txt"))
+	s.AIAct.Protocols = append(s.AIAct.Protocols, ProtocolOf("ai_txt"))
 	Equal(t, "against itself", s.Unfounded(nil), []string{"ai_act.protocols_honoured", "other_signals"})
 
 	s = outsideSummary(t, actsOnAll)
@@ -109,11 +111,11 @@ func TestForgedChecksAreFound(t *testing.T) {
 
 // Deciding an earlier release's run again can find refusals that it did not look for, as in a WARC corpus.
 func TestEarlierRunsAreHeldToWhatTheyCounted(t *testing.T) {
-	counts := Count(batchOf("https://a.example/", "https://a.example/b", "https://b.example/d"))
-	delete(counts.Tables, tally.ByChecked)
-	delete(counts.Tables, tally.ByOthers)
-	delete(counts.Tables, tally.ByEvidence)
-	s := Summarize(counts, Provenance{Policy: PolicyInfo{Evaluated: []string{"token", "vendors"}}})
+	counted := counts.OfBatch(testbatch.Of("https://a.example/", "https://a.example/b", "https://b.example/d"))
+	delete(counted.Tables, ByChecked)
+	delete(counted.Tables, ByOthers)
+	delete(counted.Tables, ByEvidence)
+	s := Summarize(counted, Provenance{Policy: PolicyInfo{Evaluated: []string{"token", "vendors"}}})
 	Equal(t, "noai", s.OtherSignals[2], OtherSignal{Name: "noai"})
 	Equal(t, "unfounded", s.Unfounded(outsideCounts()), nil)
 }

@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
-	"github.com/robotsieve/robotsieve/internal/tally"
+	"github.com/robotsieve/robotsieve/policy"
 )
 
 var (
@@ -72,16 +72,16 @@ type page struct {
 	PolicyText string
 }
 
-// WritePage writes report.html, which needs no other file.
-func (s *Summary) WritePage(w io.Writer) error {
+// WritePage writes report.html, which needs no other file. The settings are those of the run's policy.
+func (s *Summary) WritePage(w io.Writer, settings []policy.Setting) error {
 	out := bufio.NewWriterSize(w, 64<<10)
-	if err := pageTemplate().Execute(out, s.newPage()); err != nil {
+	if err := pageTemplate().Execute(out, s.newPage(settings)); err != nil {
 		return err
 	}
 	return out.Flush()
 }
 
-func (s *Summary) newPage() *page {
+func (s *Summary) newPage(settings []policy.Setting) *page {
 	inputs := s.Provenance.Inputs
 	outputs := s.Provenance.Outputs
 	p := &page{
@@ -91,9 +91,9 @@ func (s *Summary) newPage() *page {
 
 		Would:     !s.Removed(),
 		Sources:   sourcesOf(inputs),
-		Collected: spanOf(s.Tables[tally.ByMonth]),
-		Undated:   s.Tables[tally.ByMonth][tally.Absent].Rows,
-		Policy:    readPolicy(&s.Provenance.Policy),
+		Collected: spanOf(s.Tables[ByMonth]),
+		Undated:   s.Tables[ByMonth][Absent].Rows,
+		Policy:    newPolicySettings(&s.Provenance.Policy, settings),
 
 		Sites:      s.shownSites(),
 		Inputs:     inputs[:min(len(inputs), maxPageFiles)],
@@ -110,7 +110,7 @@ func (s *Summary) newPage() *page {
 
 func (p *page) addEvidence() {
 	p.Evidence = evidence{Sound: p.Coverage.WithEvidence, Unchecked: p.Coverage.Without}
-	if p.Coverage.Grades != nil {
+	if !p.predatesBases() {
 		p.Evidence = evidenceOf(*p.Coverage.Grades)
 	}
 
@@ -125,14 +125,14 @@ func (p *page) addEvidence() {
 		bases[basis] = Tally{Rows: rows}
 	}
 	p.Bases = p.evidenceChart("basis", largestFirst(bases))
-	p.Ages = p.evidenceChart("age", inOrder(p.Tables[tally.ByAge], tally.AgeNames[:]))
-	p.Certainty = p.evidenceChart("certainty", largestFirst(present(p.Tables[tally.ByCertainty])))
+	p.Ages = p.evidenceChart("age", inOrder(p.Tables[ByAge], AgeNames[:]))
+	p.Certainty = p.evidenceChart("certainty", largestFirst(present(p.Tables[ByCertainty])))
 }
 
 // Thin reports whether the evidence is weak, or is not known to be strong.
 func (p *page) Thin() bool {
 	failed := slices.ContainsFunc(p.Gates, func(gate Gate) bool { return !gate.Passed })
-	if failed || p.Coverage.Grades == nil || p.Evidence.Rows() == p.Evidence.Unchecked {
+	if failed || p.predatesBases() || p.Evidence.Rows() == p.Evidence.Unchecked {
 		return true
 	}
 	return float64(max(p.Evidence.Unchecked, p.Evidence.Stale)) > ThinShare*float64(p.Total.Rows)
@@ -144,7 +144,7 @@ func (p *page) Outside() bool {
 }
 
 func (p *page) addDropped() {
-	p.Deciders = p.shareChart("ground", largestFirst(droppedOf(p.Tables[tally.ByDecider])), p.Total.Dropped)
+	p.Deciders = p.shareChart("ground", largestFirst(droppedOf(p.Tables[ByDecider])), p.Total.Dropped)
 	p.Months, p.ByYear = p.monthChart()
 
 	domains := Table{}
@@ -175,7 +175,7 @@ func (p *page) addRefusals() {
 
 // keptReasons tells that the rules allow the kept rows, unless a row that a rule refuses was kept too.
 func (p *page) keptReasons() Table {
-	reasons := keptOf(p.Tables[tally.ByReason])
+	reasons := keptOf(p.Tables[ByReason])
 	ruled, found := reasons["rule"]
 	if found && p.Tables["preference"]["disallow"].Kept == 0 {
 		delete(reasons, "rule")

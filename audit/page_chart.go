@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/robotsieve/robotsieve/internal/tally"
 )
 
 // A chart is a table with a bar in each row.
@@ -42,7 +40,7 @@ func (c chart) Headed(title string) chart {
 }
 
 // Absent reports whether these are the rows that have no value.
-func (r chartRow) Absent() bool { return r.Key == tally.Absent }
+func (r chartRow) Absent() bool { return r.Key == Absent }
 
 // shareChart shows each row as a share of some whole.
 func (p *page) shareChart(kind string, rows []chartRow, whole int64) chart {
@@ -82,7 +80,7 @@ func (p *page) evidenceChart(kind string, rows []chartRow) chart {
 func percent(part, whole int64) float64 { return rounded(100 * float64(part) / float64(max(whole, 1))) }
 
 func (p *page) monthChart() (c chart, byYear bool) {
-	t := p.Tables[tally.ByMonth]
+	t := p.Tables[ByMonth]
 	byYear = len(t) > maxPageMonths
 	if byYear {
 		t = sumYears(t)
@@ -98,7 +96,7 @@ func sumYears(months Table) Table {
 	years := Table{}
 	for month, size := range months {
 		year, _, _ := strings.Cut(month, "-")
-		tally.Add(years, year, &size)
+		years.add(year, &size)
 	}
 	return years
 }
@@ -138,7 +136,7 @@ func droppedOf(t Table) Table {
 // present leaves out the rows that have no value.
 func present(t Table) Table {
 	t = maps.Clone(t)
-	delete(t, tally.Absent)
+	delete(t, Absent)
 	return t
 }
 
@@ -165,7 +163,7 @@ func largestFirst(t Table) []chartRow {
 	shown := keys[:maxPageRows-1]
 	rest := chartRow{
 		Others: int64(len(rows) - len(shown)),
-		Tally:  tally.Sum(t, func(key string) bool { return !slices.Contains(shown, key) }),
+		Tally:  t.sum(func(key string) bool { return !slices.Contains(shown, key) }),
 	}
 	return append(rows[:len(shown)], rest)
 }

@@ -1,24 +1,30 @@
-package audit
+package audit_test
 
 import (
 	"cmp"
 	"html"
-	"math/rand/v2"
 	"regexp"
 	"strconv"
 	"strings"
 	"testing"
 
+	. "github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/counts"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/testbatch"
 	"github.com/robotsieve/robotsieve/policy"
 )
 
 var markup = regexp.MustCompile(`(?s)<style>.*?</style>|<script>.*?</script>|<pre>.*?</pre>|<[^>]*>`)
 
+func policyOf(t *testing.T, yaml string) *policy.Policy {
+	return Must(policy.Loader{}.Parse(t.Context(), "mine", []byte(cmp.Or(yaml, "extends: draft"))))
+}
+
 func pageOf(t *testing.T, s *Summary) string {
 	t.Helper()
 	var page strings.Builder
-	Check(t, s.WritePage(&page))
+	Check(t, s.WritePage(&page, policyOf(t, s.Provenance.Policy.Text).Settings()))
 	return page.String()
 }
 
@@ -45,9 +51,9 @@ func lacks(t *testing.T, text string, parts ...string) {
 // summaryUnder has one kept and one dropped row.
 func summaryUnder(t *testing.T, yaml string) *Summary {
 	t.Helper()
-	p := Must(policy.Loader{}.Parse(t.Context(), "mine", []byte(cmp.Or(yaml, "extends: draft"))))
-	counts := Count(batchOf("https://a.example/", "https://a.example/d"))
-	return Summarize(counts, Provenance{
+	p := policyOf(t, yaml)
+	counted := counts.OfBatch(testbatch.Of("https://a.example/", "https://a.example/d"))
+	return Summarize(counted, Provenance{
 		Wrote: []string{"kept"},
 		Policy: PolicyInfo{
 			Name:      p.Name(),
@@ -78,15 +84,16 @@ func TestPagePutsEveryPolicyKeyIntoWords(t *testing.T) {
 	}
 
 	defaults := summaryUnder(t, "")
-	for key := range readPolicy(&defaults.Provenance.Policy).values {
-		c, ok := cases[key]
+	settings := policyOf(t, "").Settings()
+	for _, setting := range settings {
+		c, ok := cases[setting.Key]
 		if !ok {
-			t.Fatalf("the key %s needs words in page_opening.html, and a case here", key)
+			t.Fatalf("the key %s needs words in page_opening.html, and a case here", setting.Key)
 		}
 		Says(t, openingOf(t, summaryUnder(t, c.yaml)), c.want)
 		lacks(t, openingOf(t, defaults), c.want)
 	}
-	Equal(t, "keys", len(readPolicy(&defaults.Provenance.Policy).values), len(cases))
+	Equal(t, "keys", len(settings), len(cases))
 }
 
 func TestPageShowsNoRawKeys(t *testing.T) {
@@ -185,42 +192,6 @@ func TestChartsTooLongForThePage(t *testing.T) {
 	words := wordsOf(pageOf(t, s))
 	Says(t, words, "by the year of collection", "by the column “lang”")
 	Equal(t, "rows that sum up the rest", strings.Count(words, "161 others"), 2)
-}
-
-func TestTimelineLeavesAGapForAMonthWithoutRows(t *testing.T) {
-	line := newTimeline(map[string]evidence{
-		"2025-12": {Sound: 1e6, Unchecked: 1},
-		"2026-03": {Stale: 5e5},
-		"(none)":  {Sound: 7},
-	})
-
-	Equal(t, "bars", len(line.Bars), 2)
-	Equal(t, "the last month", line.Bars[1].span, span{"2026-03", "2026-03"})
-	Equal(t, "its middle", line.Bars[1].X+line.Bars[1].Width/2, 87.5)
-	Equal(t, "its parts", line.Bars[1].Parts, []barPart{{"stale", 50, 50}})
-	Equal(t, "one row in a million", line.Bars[0].Parts[0].Height, lowestPart)
-}
-
-func TestTimelineHoldsEveryRowOfAnySpan(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for _, months := range []int{1, 2, 36, 37, 130, 180, 181, 2160, 2161, 90000} {
-		first := 12*1990 + random.IntN(12)
-		byMonth := map[string]evidence{}
-		for _, month := range []int{0, random.IntN(months), months - 1} {
-			byMonth[monthAt(first+month).Format(monthKey)] = evidence{1, 2, 3, 4, 2, 3}
-		}
-
-		line := newTimeline(byMonth)
-		var drawn int64
-		for _, b := range line.Bars {
-			drawn += b.Rows()
-			Equal(t, "the bar is inside", b.X >= 0 && b.X+b.Width <= 100, true)
-		}
-		Equal(t, "rows", drawn, int64(15*len(byMonth)))
-		Equal(t, "a bar is a month", line.Step == 1, months <= maxBars)
-		Equal(t, "the bars fit", line.slots <= maxBars, true)
-		Equal(t, "the labels fit", len(line.Ticks) >= 1 && len(line.Ticks) <= maxTicks, true)
-	}
 }
 
 func TestPageSaysThatRulesAllowKeptRowsOnlyIfNoneRefuses(t *testing.T) {

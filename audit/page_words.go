@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
-	"github.com/robotsieve/robotsieve/internal/yamlfile"
 	"github.com/robotsieve/robotsieve/policy"
 )
 
@@ -66,8 +65,7 @@ type policySettings struct {
 	values map[string][]string
 }
 
-// readPolicy finds no settings in a text that is not YAML. The page also shows the text as it is.
-func readPolicy(info *PolicyInfo) *policySettings {
+func newPolicySettings(info *PolicyInfo, settings []policy.Setting) *policySettings {
 	acts := func(name string) bool { return slices.Contains(info.Signals, name) }
 	p := &policySettings{
 		Signals: info.Signals,
@@ -75,10 +73,6 @@ func readPolicy(info *PolicyInfo) *policySettings {
 		values:  map[string][]string{},
 	}
 
-	settings, err := yamlfile.Parse(info.Name, []byte(info.Text))
-	if err != nil {
-		return p
-	}
 	for _, setting := range settings {
 		p.values[setting.Key] = setting.Values
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
-	"github.com/robotsieve/robotsieve/internal/tally"
 	"github.com/robotsieve/robotsieve/policy"
 )
 
@@ -90,6 +89,16 @@ type Domains struct {
 	MostDropped []Site `json:"most_dropped"`
 }
 
+// Site is the rows of one origin or one registrable domain.
+type Site struct {
+	Name string `json:"name"`
+	Tally
+	Unknown   int64 `json:"unknown"`
+	NearMiss  int64 `json:"near_miss"`
+	BadLabel  int64 `json:"bad_label"`
+	SlidToken int64 `json:"slid_token"`
+}
+
 // Overrides says which entries applied to no row.
 type Overrides struct {
 	Entries        int               `json:"entries"`
@@ -127,10 +136,10 @@ func spread(t Table) Table {
 	each := Table{}
 	for key, size := range t {
 		for item := range strings.SplitSeq(key, ",") {
-			tally.Add(each, item, &size)
+			each.add(item, &size)
 		}
 	}
-	delete(each, tally.Absent)
+	delete(each, Absent)
 	return each
 }
 
@@ -140,9 +149,9 @@ func Summarize(c *Counts, p Provenance) *Summary {
 	s := &Summary{
 		Version:      summaryVersion,
 		Rows:         c.Rows(),
-		Preference:   rowCounts(c.Tables[tally.ByPreference]),
-		Reason:       rowCounts(c.Tables[tally.ByReason]),
-		Total:        tally.Sum(c.Tables[tally.ByDecision], nil),
+		Preference:   rowCounts(c.Tables[ByPreference]),
+		Reason:       rowCounts(c.Tables[ByReason]),
+		Total:        c.Tables[ByDecision].sum(nil),
 		Tables:       map[string]Table{},
 		Groups:       map[string]Table{},
 		VendorTokens: spread(c.Tables[vendorsSignal]),
@@ -152,14 +161,11 @@ func Summarize(c *Counts, p Provenance) *Summary {
 	maps.Copy(s.Tables, c.Tables)
 	maps.Copy(s.Groups, c.Groups)
 
-	unknown := c.Tables[tally.ByEvidence][policy.NoEvidence.String()].Rows
-	if s.predatesGrades() {
-		unknown = s.Preference["unknown"]
-	}
+	unknown := s.rowsWithoutEvidence()
 	s.Coverage = Coverage{WithEvidence: s.Total.Rows - unknown, Without: unknown, Expired: c.Expired}
 	s.Coverage.Share = float64(s.Coverage.WithEvidence) / float64(max(s.Total.Rows, 1))
 
-	s.FailedOptOuts.Kinds = spread(c.Tables[tally.ByNotes])
+	s.FailedOptOuts.Kinds = spread(c.Tables[ByNotes])
 	delete(s.FailedOptOuts.Kinds, "web_page")
 
 	evaluated := s.withEvidence(p.Policy.Evaluated)
@@ -177,7 +183,7 @@ func Summarize(c *Counts, p Provenance) *Summary {
 }
 
 func (s *Summary) whatIf(signals ...string) WhatIf {
-	return WhatIf{Signals: signals, Tally: sumListing(s.Tables[tally.ByRefusing], signals...)}
+	return WhatIf{Signals: signals, Tally: sumListing(s.Tables[ByRefusing], signals...)}
 }
 
 func (s *Summary) fillAIAct() {
@@ -189,8 +195,8 @@ func (s *Summary) fillAIAct() {
 	}
 
 	a := &s.AIAct
-	for _, month := range slices.Sorted(maps.Keys(s.Tables[tally.ByMonth])) {
-		if month != tally.Absent && s.Tables[tally.ByMonth][month].Kept > 0 {
+	for _, month := range slices.Sorted(maps.Keys(s.Tables[ByMonth])) {
+		if month != Absent && s.Tables[ByMonth][month].Kept > 0 {
 			a.FirstMonth = cmp.Or(a.FirstMonth, month)
 			a.LastMonth = month
 		}
@@ -209,8 +215,8 @@ func (s *Summary) rankedBy() string {
 	return "rows"
 }
 
-// noteOverrides returns the entries that matched nothing.
-func (s *Summary) noteOverrides(entries []policy.Override, matched []byte) (unmatched []policy.Override) {
+// NoteOverrides fills in what is said of the overrides, and returns those that matched no row.
+func (s *Summary) NoteOverrides(entries []policy.Override, matched []byte) (unmatched []policy.Override) {
 	for i, entry := range entries {
 		if i/8 >= len(matched) || matched[i/8]&(1<<(i%8)) == 0 {
 			unmatched = append(unmatched, entry)
@@ -227,7 +233,8 @@ func (s *Summary) noteOverrides(entries []policy.Override, matched []byte) (unma
 	return unmatched
 }
 
-func (s *Summary) writeJSON(w io.Writer) error {
+// WriteJSON writes summary.json.
+func (s *Summary) WriteJSON(w io.Writer) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", " ")
 	return encoder.Encode(s)
@@ -237,7 +244,7 @@ func (s *Summary) writeJSON(w io.Writer) error {
 func (s *Summary) Unbalanced() (names []string) {
 	for _, tables := range []map[string]Table{s.Tables, s.Groups} {
 		for name, t := range tables {
-			if tally.Sum(t, nil) != s.Total || s.Total.Kept != s.Rows.Kept || s.Total.Dropped != s.Rows.Dropped {
+			if t.sum(nil) != s.Total || s.Total.Kept != s.Rows.Kept || s.Total.Dropped != s.Rows.Dropped {
 				names = append(names, name)
 			}
 		}

@@ -13,8 +13,9 @@ const (
 	firstSlab, lastSlab = 64 << 10, 4 << 20
 )
 
-// Chunks is the memory of any number of Bins. The zero value is ready, and safe for concurrent use.
-type Chunks struct {
+// A ChunkPool is the memory of any number of group-bys, so that one fills what another has released.
+// The zero value is ready, and safe for concurrent use.
+type ChunkPool struct {
 	mu       sync.Mutex
 	free     [][]byte
 	slab     []byte
@@ -22,7 +23,7 @@ type Chunks struct {
 }
 
 // get returns an empty chunk with room for a record.
-func (c *Chunks) get(record int) []byte {
+func (c *ChunkPool) get(record int) []byte {
 	if record > chunkSize {
 		return make([]byte, 0, record)
 	}
@@ -44,7 +45,7 @@ func (c *Chunks) get(record int) []byte {
 	return chunk
 }
 
-func (c *Chunks) put(chunk []byte) {
+func (c *ChunkPool) put(chunk []byte) {
 	if cap(chunk) != chunkSize {
 		return
 	}

@@ -17,11 +17,11 @@ const FanIn = 256
 // Merge visits the records of all runs in order, those of an earlier run first
 // on equal keys. A payload holds until visit returns.
 func Merge(ctx context.Context, runs []Run, keys Range, visit func(key uint64, payload []byte) error) error {
-	return MergeFunc(ctx, runs, keys, nil, visit)
+	return mergeFunc(ctx, runs, keys, nil, visit)
 }
 
-// MergeFunc is Merge for runs in which the records of one key are in the order of compare, unless that is nil.
-func MergeFunc(
+// mergeFunc is Merge for runs in which the records of one key are in the order of compare, unless that is nil.
+func mergeFunc(
 	ctx context.Context, runs []Run, keys Range, compare func(a, b []byte) int,
 	visit func(key uint64, payload []byte) error,
 ) error {
@@ -42,7 +42,7 @@ func MergeFunc(
 	}
 
 	heap = slices.DeleteFunc(heap, func(h head) bool { return payloads[h.run] == nil })
-	order := &ranking{payloads, compare}
+	order := &headOrder{payloads, compare}
 	for i := len(heap) / 2; i >= 0; i-- {
 		heap.sink(i, order)
 	}
@@ -71,17 +71,17 @@ type head struct {
 	run int
 }
 
-// A ranking puts heads in order.
-type ranking struct {
+// A headOrder puts heads in order.
+type headOrder struct {
 	payloads [][]byte // by run
 	compare  func(a, b []byte) int
 }
 
-func (r *ranking) before(a, b head) bool {
+func (r *headOrder) before(a, b head) bool {
 	return a.key < b.key || a.key == b.key && r.winsTie(a.run, b.run)
 }
 
-func (r *ranking) winsTie(a, b int) bool {
+func (r *headOrder) winsTie(a, b int) bool {
 	if r.compare == nil {
 		return a < b
 	}
@@ -91,7 +91,7 @@ func (r *ranking) winsTie(a, b int) bool {
 // heads is a binary heap. With container/heap, each comparison would be a call through an interface.
 type heads []head
 
-func (h heads) sink(i int, order *ranking) {
+func (h heads) sink(i int, order *headOrder) {
 	for child := 2*i + 1; child < len(h); child = 2*i + 1 {
 		if child+1 < len(h) && order.before(h[child+1], h[child]) {
 			child++
@@ -136,11 +136,11 @@ func (f Folder) Save(ctx context.Context, durable bool, fill func(io.Writer) err
 	return NewFile(f.Store, name, counter.Size), err
 }
 
-// A Combiner writes several runs as one.
-type Combiner = func(context.Context, io.Writer, []Run) error
-
 // Narrow merges neighbouring runs into files, until at most fanIn are left.
-func (f Folder) Narrow(ctx context.Context, runs []Run, fanIn, workers int, combine Combiner) ([]Run, error) {
+// Combine writes several runs as one.
+func (f Folder) Narrow(
+	ctx context.Context, runs []Run, fanIn, workers int, combine func(context.Context, io.Writer, []Run) error,
+) ([]Run, error) {
 	for len(runs) > fanIn {
 		groupSize := min(fanIn, (len(runs)+fanIn-1)/fanIn)
 		groups := slices.Collect(slices.Chunk(runs, groupSize))

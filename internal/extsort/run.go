@@ -1,5 +1,5 @@
 // Package extsort sorts records by a 64-bit key within a bound on memory.
-// Records with equal keys keep their order.
+// Records with equal keys keep their order. GroupBy adds records up by name, within a bound too.
 //
 // A run is a file of sorted records:
 //

@@ -88,7 +88,7 @@ func insertionSort(items []item) {
 	}
 }
 
-// radixSort deals items out by the highest bits in which their keys differ.
+// radixSort distributes items by the highest bits in which their keys differ.
 func radixSort(items, spare []item) {
 	if len(items) <= 24 {
 		insertionSort(items)

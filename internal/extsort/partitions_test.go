@@ -12,10 +12,10 @@ import (
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-func TestBinsGiveBackEveryRecordAfterSpilling(t *testing.T) {
-	const dealers, each, used = 3, 20000, 7
+func TestPartitionsGiveBackEveryRecordAfterSpilling(t *testing.T) {
+	const writers, each, used = 3, 20000, 7
 	folder := Folder{storage.New(storage.Options{}), t.TempDir()}
-	bins := &Bins{Folder: folder, Memory: 100 << 10, Chunks: &Chunks{}}
+	set := &partitionSet{folder: folder, memory: 100 << 10, pool: &ChunkPool{}}
 	sizeOf := func(key uint64) int {
 		if key%5000 == 0 {
 			return 3 * chunkSize
@@ -23,25 +23,25 @@ func TestBinsGiveBackEveryRecordAfterSpilling(t *testing.T) {
 		return int(key % 40)
 	}
 
-	Check(t, ordered.Each(t.Context(), dealers, dealers, func(ctx context.Context, i int) error {
-		d := bins.Dealer()
+	Check(t, ordered.Each(t.Context(), writers, writers, func(ctx context.Context, i int) error {
+		d := &partitioner{set: set}
 		for n := range each {
 			key := uint64(i*each + n)
-			if err := d.Add(ctx, int(key%used), key, make([]byte, sizeOf(key))); err != nil {
+			if err := d.add(ctx, int(key%used), key, make([]byte, sizeOf(key))); err != nil {
 				return err
 			}
 		}
-		return d.Flush(ctx)
+		return d.flush(ctx)
 	}))
-	Equal(t, "spilled", len(bins.files) > 1, true)
+	Equal(t, "spilled", len(set.files) > 1, true)
 
-	seen := make([]int, dealers*each)
-	for bin := range BinCount {
-		Check(t, bins.Drain(t.Context(), bin, func(records []byte) error {
+	seen := make([]int, writers*each)
+	for partition := range PartitionCount {
+		Check(t, set.read(t.Context(), partition, func(records []byte) error {
 			for len(records) > 0 {
 				key := le.Uint64(records)
-				if int(key%used) != bin {
-					t.Fatalf("key %d is in bin %d", key, bin)
+				if int(key%used) != partition {
+					t.Fatalf("key %d is in partition %d", key, partition)
 				}
 				seen[key]++
 				records = records[8+sizeOf(key):]

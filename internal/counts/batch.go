@@ -1,7 +1,6 @@
-package tally
+package counts
 
 import (
-	"cmp"
 	"math"
 	"strings"
 	"time"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/format/table"
@@ -25,17 +25,17 @@ type cell struct{ rows, bytes, tokens int64 }
 // cells is indexed by whether the rows were dropped.
 type cells [2]cell
 
-func (c *cells) add(dropped uint8, bytes, tokens int64) {
+func (c *cells) add(dropped uint8, size rowSize) {
 	one := &c[dropped&1]
 	one.rows++
-	one.bytes += bytes
-	one.tokens += tokens
+	one.bytes += size.bytes
+	one.tokens += size.tokens
 }
 
-func (c *cells) tally() *Tally {
+func (c *cells) tally() *audit.Tally {
 	kept := &c[0]
 	dropped := &c[1]
-	return &Tally{
+	return &audit.Tally{
 		Rows:          kept.rows + dropped.rows,
 		Kept:          kept.rows,
 		Dropped:       dropped.rows,
@@ -49,50 +49,68 @@ func (c *cells) tally() *Tally {
 // failedOptOut is the notes that suggest that a site meant to opt out.
 const failedOptOut = robotstxt.NearMiss | robotstxt.BadLabel | robotstxt.SlidToken
 
-// A Mark is what the counting of a row needs of its ruling. The numbers are 0 or 1.
-type Mark struct {
-	// Unknown marks the grade NoEvidence.
-	Dropped, Unknown uint8
-	HasCapture       bool
-	Notes            robotstxt.Notes // of a failed opt-out
+// rulingFlags is what the counting of a row needs of its ruling. The numbers are 0 or 1.
+type rulingFlags struct {
+	dropped    uint8
+	unknown    uint8 // the grade NoEvidence
+	hasCapture bool
+	notes      robotstxt.Notes // of a failed opt-out
 }
 
-// Marks gives one for each of a batch's rulings.
-func Marks(b *batch.Rows) []Mark {
-	marks := make([]Mark, len(b.Rulings))
+// flagsOf gives the flags of each of a batch's rulings.
+func flagsOf(b *batch.Rows) []rulingFlags {
+	flags := make([]rulingFlags, len(b.Rulings))
 	for i := range b.Rulings {
 		r := &b.Rulings[i]
-		marks[i].Notes = r.Notes & failedOptOut
+		flags[i].notes = r.Notes & failedOptOut
+		flags[i].hasCapture = r.Basis != ""
 		if !r.Keep {
-			marks[i].Dropped = 1
+			flags[i].dropped = 1
 		}
-		marks[i].HasCapture = r.Basis != ""
 		if r.Evidence == policy.NoEvidence {
-			marks[i].Unknown = 1
+			flags[i].unknown = 1
 		}
 	}
-	return marks
+	return flags
 }
 
-// Size measures a row. What is not measured is zero.
-func Size(b *batch.Rows, row int) (bytes, tokens int64) {
+// A rowSize is zero where it is not measured.
+type rowSize struct{ bytes, tokens int64 }
+
+func sizeOf(b *batch.Rows, row int) (size rowSize) {
 	if row < len(b.Bytes) {
-		bytes = b.Bytes[row]
+		size.bytes = b.Bytes[row]
 	}
 	if row < len(b.Tokens) {
-		tokens = b.Tokens[row]
+		size.tokens = b.Tokens[row]
 	}
-	return bytes, tokens
+	return size
 }
 
-// CountAll takes a batch whose rows are decided. The Counts do not refer to it, and leave Matched out.
-func CountAll(b *batch.Rows) *Counts { return Count(b, Marks(b), math.MaxUint32) }
+// OfBatch counts a batch whose rows are decided. The counts do not refer to it, and leave Matched out.
+func OfBatch(b *batch.Rows) *audit.Counts { return countBatch(b, flagsOf(b), math.MaxUint32) }
 
-// Count is CountAll, but takes no samples of a rank above worstRank.
-func Count(b *batch.Rows, marks []Mark, worstRank uint32) *Counts {
-	c := &Counts{}
+// OfVerdicts gives the tables that the verdict columns determine, from the number of rows with each ruling.
+func OfVerdicts(rows map[policy.Ruling]int64) *audit.Counts {
+	c := &audit.Counts{}
+	for ruling, n := range rows {
+		size := audit.Tally{Rows: n, Dropped: n}
+		if ruling.Keep {
+			size = audit.Tally{Rows: n, Kept: n}
+		}
+		addRuling(c, &ruling, &size)
+	}
+	delete(c.Tables, audit.ByRefusing)
+	delete(c.Tables, audit.ByChecked)
+	delete(c.Tables, audit.ByNotes)
+	return c
+}
+
+// countBatch takes no samples of a rank above worstRank.
+func countBatch(b *batch.Rows, flags []rulingFlags, worstRank uint32) *audit.Counts {
+	c := &audit.Counts{}
 	rulings := make([]cells, len(b.Rulings))
-	var ages [len(AgeNames)]cells
+	var ages [len(audit.AgeNames)]cells
 	months := newMonthCounter()
 	grades := make([]policy.Grade, len(b.Rulings))
 	for i := range grades {
@@ -100,47 +118,53 @@ func Count(b *batch.Rows, marks []Mark, worstRank uint32) *Counts {
 	}
 
 	for row, index := range b.Index {
-		m := marks[index]
+		f := flags[index]
 		timing := b.Timings[row]
 		fetched := b.Times[row]
-		bytes, tokens := Size(b, row)
+		size := sizeOf(b, row)
 
-		rulings[index].add(m.Dropped, bytes, tokens)
+		rulings[index].add(f.dropped, size)
 		month := months.at(fetched, timing)
-		month.add(m.Dropped, bytes, tokens)
+		month.cells.add(f.dropped, size)
 		month.graded[grades[index]]++
-		ages[ageClass(m.HasCapture, timing, fetched-b.CapturedAt[row])].add(m.Dropped, bytes, tokens)
+		ages[ageClass(f.hasCapture, timing, fetched-b.CapturedAt[row])].add(f.dropped, size)
 		if timing == batch.AssumedTime {
 			c.Assumed++
 		}
 	}
-	c.takeSamples(b, marks, worstRank)
+	takeSamples(c, b, flags, worstRank)
 
 	for i := range rulings {
-		AddRuling(c, &b.Rulings[i], rulings[i].tally())
+		ruling := &b.Rulings[i]
+		tally := rulings[i].tally()
+		addRuling(c, ruling, tally)
+		c.Evidence.AddBasis(ruling.Consulted, tally.Rows)
+		if ruling.Overruled {
+			c.Evidence.Overruled += tally.Rows
+		}
 	}
-	for month, counted := range months.counted {
-		Add(tableIn(&c.Tables, ByMonth), month, counted.tally())
+	for name, month := range months.counted {
+		c.Add(audit.ByMonth, name, month.cells.tally())
+		c.Evidence.AddMonth(name, &month.graded)
 	}
 	for class := range ages {
 		if tally := ages[class].tally(); tally.Rows > 0 {
-			Add(tableIn(&c.Tables, ByAge), AgeNames[class], tally)
+			c.Add(audit.ByAge, audit.AgeNames[class], tally)
 		}
 	}
-	c.Evidence = countEvidence(b, rulings, months)
-	countGroups(b, c, marks)
+	countGroups(b, c, flags)
 	return c
 }
 
 // takeSamples ranks the dropped rows by a hash of their URLs.
-func (c *Counts) takeSamples(b *batch.Rows, marks []Mark, worstRank uint32) {
+func takeSamples(c *audit.Counts, b *batch.Rows, flags []rulingFlags, worstRank uint32) {
 	var arena buffers.Arena
 	defer arena.Release()
 	dropped := buffers.Numbers[int32](&arena, len(b.Index))
 	n := 0
 	for row, index := range b.Index {
 		dropped[n] = int32(row)
-		n += int(marks[index].Dropped)
+		n += int(flags[index].dropped)
 	}
 
 	// By now the URLs have left the processor's cache.
@@ -151,28 +175,28 @@ func (c *Counts) takeSamples(b *batch.Rows, marks []Mark, worstRank uint32) {
 		}
 		rank := uint32(xxh3.HashString(b.URLs[row]))
 		if rank <= worstRank {
-			worstRank = c.addSample(sampleOf(b, int(row), rank), worstRank)
+			worstRank = addSample(c, sampleOf(b, int(row), rank), worstRank)
 		}
 	}
 }
 
 // addSample returns the worst rank that is still worth offering.
-func (c *Counts) addSample(s Sample, worstRank uint32) uint32 {
+func addSample(c *audit.Counts, s audit.Sample, worstRank uint32) uint32 {
 	c.Samples = append(c.Samples, s)
-	if len(c.Samples) < 2*MaxSamples {
+	if len(c.Samples) < 2*audit.MaxSamples {
 		return worstRank
 	}
 
-	c.Samples = trimSamples(c.Samples)
-	if len(c.Samples) < MaxSamples {
+	c.Samples = audit.TrimSamples(c.Samples)
+	if len(c.Samples) < audit.MaxSamples {
 		return worstRank
 	}
-	return c.Samples[MaxSamples-1].Rank
+	return c.Samples[audit.MaxSamples-1].Rank
 }
 
-func sampleOf(b *batch.Rows, row int, rank uint32) Sample {
+func sampleOf(b *batch.Rows, row int, rank uint32) audit.Sample {
 	r := &b.Rulings[b.Index[row]]
-	s := Sample{
+	s := audit.Sample{
 		URL:       humanize.Cut(b.URLs[row], 500),
 		DecidedBy: r.DecidedBy,
 		Rule:      humanize.Cut(r.Rule, 200),
@@ -185,26 +209,26 @@ func sampleOf(b *batch.Rows, row int, rank uint32) Sample {
 	return s
 }
 
-// AddRuling counts some rows in each table that their ruling determines.
-func AddRuling(c *Counts, r *policy.Ruling, t *Tally) {
+// addRuling counts some rows in each table that their ruling determines.
+func addRuling(c *audit.Counts, r *policy.Ruling, t *audit.Tally) {
 	decision := "dropped"
 	if r.Keep {
 		decision = "kept"
 	}
 
-	add := func(table, key string) { Add(tableIn(&c.Tables, table), cmp.Or(key, Absent), t) }
-	add(ByDecision, decision)
-	add(ByPreference, r.Preference)
-	add(ByReason, r.Reason)
-	add(ByDecider, r.DecidedBy)
-	add(ByBasis, r.Basis)
-	add(ByCertainty, r.Certainty)
-	add(ByEvidence, r.Evidence.String())
-	add(ByRefusing, strings.Join(r.Refusing.Names(), ","))
-	add(ByOthers, r.OtherSignals)
-	add(ByChecked, strings.Join(outside(r.Checked).Names(), ","))
+	add := func(table, key string) { c.Add(table, key, t) }
+	add(audit.ByDecision, decision)
+	add(audit.ByPreference, r.Preference)
+	add(audit.ByReason, r.Reason)
+	add(audit.ByDecider, r.DecidedBy)
+	add(audit.ByBasis, r.Basis)
+	add(audit.ByCertainty, r.Certainty)
+	add(audit.ByEvidence, r.Evidence.String())
+	add(audit.ByRefusing, strings.Join(r.Refusing.Names(), ","))
+	add(audit.ByOthers, r.OtherSignals)
+	add(audit.ByChecked, strings.Join(outside(r.Checked).Names(), ","))
 	// Not every index notes licences, and the tables must be the same for all that have one identity.
-	add(ByNotes, strings.Join((r.Notes&^robotstxt.License).Names(), ","))
+	add(audit.ByNotes, strings.Join((r.Notes&^robotstxt.License).Names(), ","))
 	for _, signal := range policy.AllSignals() {
 		if signal.Field != nil {
 			add(signal.Name, *signal.Field(r))
@@ -219,38 +243,34 @@ func AddRuling(c *Counts, r *policy.Ruling, t *Tally) {
 	}
 }
 
-func countGroups(b *batch.Rows, c *Counts, marks []Mark) {
+func countGroups(b *batch.Rows, c *audit.Counts, flags []rulingFlags) {
 	for name, values := range b.Groups {
 		counted := map[string]*cells{}
 		for row, value := range values {
 			if counted[value] == nil {
 				counted[value] = &cells{}
 			}
-			bytes, tokens := Size(b, row)
-			counted[value].add(marks[b.Index[row]].Dropped, bytes, tokens)
+			size := sizeOf(b, row)
+			counted[value].add(flags[b.Index[row]].dropped, size)
 		}
 		for value, cells := range counted {
-			Add(tableIn(&c.Groups, name), cmp.Or(humanize.Cut(value, 200), Absent), cells.tally())
+			c.AddToGroup(name, humanize.Cut(value, 200), cells.tally())
 		}
 	}
 }
 
-// AgeNames are the keys of the table ByAge, in their order.
-var AgeNames = [...]string{
-	"up to 1 day", "1 to 7 days", "7 to 30 days", "30 to 90 days", "90 to 365 days", "over 365 days",
-	"later than the page", "page has no time", "no capture",
+var ageLimits = [...]int64{
+	timeparse.Day, 7 * timeparse.Day, 30 * timeparse.Day, 90 * timeparse.Day, 365 * timeparse.Day,
 }
-
-var ageLimits = [...]int64{timeparse.Day, 7 * timeparse.Day, 30 * timeparse.Day, 90 * timeparse.Day, 365 * timeparse.Day}
 
 func ageClass(captured bool, timing batch.Timing, age int64) (class int) {
 	switch {
 	case !captured:
-		return len(AgeNames) - 1
+		return len(audit.AgeNames) - 1
 	case timing == batch.NoTime:
-		return len(AgeNames) - 2
+		return len(audit.AgeNames) - 2
 	case age < 0:
-		return len(AgeNames) - 3
+		return len(audit.AgeNames) - 3
 	}
 	for _, limit := range ageLimits {
 		class += int(uint64(limit-age) >> 63)
@@ -260,8 +280,8 @@ func ageClass(captured bool, timing batch.Timing, age int64) (class int) {
 
 // monthCells is the rows of one month.
 type monthCells struct {
-	cells
-	graded rowsByGrade
+	cells  cells
+	graded [policy.GradeCount]int64
 }
 
 // A monthCounter remembers the month of each day that it has seen lately.
@@ -282,7 +302,7 @@ func (m *monthCounter) at(seconds int64, timing batch.Timing) *monthCells {
 	}
 	known := &m.days[uint64(day)%uint64(len(m.days))]
 	if known.month == nil || known.day != day {
-		name := Absent
+		name := audit.Absent
 		if timing != batch.NoTime {
 			name = time.Unix(seconds, 0).UTC().Format("2006-01")
 		}

@@ -1,10 +1,11 @@
-package audit
+package counts
 
 import (
 	"context"
 	"io"
 	"math/bits"
 
+	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/format/pq"
@@ -27,10 +28,11 @@ var domainFields = func() []table.Field {
 
 const domainGroupRows = 1 << 14
 
-// A domainWorker encodes domains, and folds them into ICANN domains.
+// A domainWorker encodes domains, and adds them up by ICANN domain.
 type domainWorker struct {
 	writer           *pq.Writer
-	table            sumTable
+	domains          *groupBy
+	reader           *groupReader
 	columns          []table.Column
 	names            buffers.Arena // of the rows in columns
 	groups           []*pq.Group
@@ -73,14 +75,15 @@ func (w *domainWorker) encode() error {
 	return err
 }
 
-// encodeBins returns the row groups of the domains in some bins, in order of key.
-func (w *domainWorker) encodeBins(ctx context.Context, domains *extsort.Bins, first, count int) ([]*pq.Group, error) {
+// encodePartitions returns the row groups of the domains in some partitions, in order of key.
+func (w *domainWorker) encodePartitions(ctx context.Context, first, count int) ([]*pq.Group, error) {
 	w.groups = nil
 	visit := func(key uint64, domain string, f *figures) error { return w.visit(ctx, key, domain, f) }
-	for bin := first; bin < first+count; bin++ {
-		if err := w.table.foldBin(ctx, domains, bin, w.table.inOrder, visit); err != nil {
+	for partition := first; partition < first+count; partition++ {
+		if err := w.reader.ReadSorted(ctx, partition, visit); err != nil {
 			return nil, err
 		}
+		w.domains.Release(partition)
 	}
 	if err := w.ranks.flush(ctx); err != nil {
 		return nil, err
@@ -91,25 +94,27 @@ func (w *domainWorker) encodeBins(ctx context.Context, domains *extsort.Bins, fi
 
 // writeDomains writes domains.parquet, and fills in the summary's lists of domains and the ranking.
 func (r *Report) writeDomains(
-	ctx context.Context, out io.Writer, domains *extsort.Bins, s *Summary, ranks *ranking,
+	ctx context.Context, out io.Writer, domains *groupBy, s *audit.Summary, ranks *ranking,
 ) error {
 	writer := pq.NewWriter(out, domainFields, pq.WriterOptions{})
 	largest := newTopList(500)
 	dropped := newTopList(500)
-	workers := newCrew(r.workers(), func() *domainWorker {
+	workers := newWorkerPool(r.workers(), func() *domainWorker {
 		return &domainWorker{
 			writer:  writer,
+			domains: domains,
+			reader:  domains.NewReader(),
 			columns: table.NewColumns(domainFields),
 			largest: largest.fork(),
 			dropped: dropped.fork(),
 			ranks:   ranks.ranker(),
 		}
 	})
-	if err := writeBins(ctx, writer, workers, domains, s.Domains.Origins); err != nil {
+	if err := writePartitions(ctx, writer, workers, s.Domains.Origins); err != nil {
 		return err
 	}
 
-	for _, w := range workers.members {
+	for _, w := range workers.all {
 		if err := ranks.take(ctx, &w.ranks); err != nil {
 			return err
 		}
@@ -122,14 +127,14 @@ func (r *Report) writeDomains(
 	return writer.Close()
 }
 
-// writeBins ends the row groups at places that depend on the number of origins, and not on that of the workers.
-func writeBins(
-	ctx context.Context, writer *pq.Writer, workers crew[domainWorker], domains *extsort.Bins, origins int64,
+// writePartitions ends the row groups at places that depend on the number of origins, and not on that of the workers.
+func writePartitions(
+	ctx context.Context, writer *pq.Writer, workers workerPool[domainWorker], origins int64,
 ) error {
-	step := max(extsort.BinCount>>bits.Len(uint(origins/domainGroupRows)), 1)
+	step := max(extsort.PartitionCount>>bits.Len(uint(origins/domainGroupRows)), 1)
 	next := 0
-	return ordered.Run(ctx, ordered.NewBudget(len(workers.members)+2, 1), func() (ordered.Task, error) {
-		if next == extsort.BinCount {
+	return ordered.Run(ctx, ordered.NewBudget(len(workers.all)+2, 1), func() (ordered.Task, error) {
+		if next == extsort.PartitionCount {
 			return ordered.Task{}, io.EOF
 		}
 		first := next
@@ -138,7 +143,7 @@ func writeBins(
 		var groups []*pq.Group
 		work := func(ctx context.Context) error {
 			return workers.with(func(w *domainWorker) (err error) {
-				groups, err = w.encodeBins(ctx, domains, first, step)
+				groups, err = w.encodePartitions(ctx, first, step)
 				return err
 			})
 		}

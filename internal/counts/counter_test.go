@@ -1,4 +1,4 @@
-package audit
+package counts
 
 import (
 	"bytes"
@@ -11,22 +11,23 @@ import (
 	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/testbatch"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-// number gives most rows a number of their own in a new roll, and leaves the others without.
-func number(r *rand.Rand, b *batch.Rows) {
-	roll := &batch.NameTable{Pages: []*batch.NamePage{nil, {}}}
-	b.OriginNames = roll
+// giveIDs gives most rows an id in a new name table, and leaves the others without.
+func giveIDs(r *rand.Rand, b *batch.Rows) {
+	names := &batch.NameTable{Pages: []*batch.NamePage{nil, {}}}
+	b.OriginNames = names
 
 	given := map[string]uint32{}
 	for row, origin := range b.Origins {
-		if !roll.Pages[len(roll.Pages)-1].Fits(origin.Name) {
-			roll.Pages = append(roll.Pages, &batch.NamePage{})
+		if !names.Pages[len(names.Pages)-1].Fits(origin.Name) {
+			names.Pages = append(names.Pages, &batch.NamePage{})
 		}
-		if page := len(roll.Pages) - 1; given[origin.Name] == 0 {
-			given[origin.Name] = uint32(page*batch.PageSize + roll.Pages[page].Add(origin.Name))
+		if page := len(names.Pages) - 1; given[origin.Name] == 0 {
+			given[origin.Name] = uint32(page*batch.PageSize + names.Pages[page].Add(origin.Name))
 		}
 		if r.IntN(10) > 0 {
 			b.OriginIDs[row] = given[origin.Name]
@@ -34,7 +35,7 @@ func number(r *rand.Rand, b *batch.Rows) {
 	}
 }
 
-func storedOrigins(t *testing.T, store *storage.Store, l *Ledger) map[string]figures {
+func storedOrigins(t *testing.T, store *storage.Store, l *Counter) map[string]figures {
 	t.Helper()
 	var stored bytes.Buffer
 	size := Must(l.WriteOrigins(t.Context(), &stored))
@@ -44,7 +45,7 @@ func storedOrigins(t *testing.T, store *storage.Store, l *Ledger) map[string]fig
 	sums := map[string]figures{}
 	cursor := Must(extsort.NewFile(store, name, size).Cursor(t.Context(), extsort.All))
 	Check(t, extsort.Each(cursor, func(record []byte) error {
-		origin, rest := cutName(record)
+		origin, rest := extsort.CutName(record)
 		sum := sums[string(origin)]
 		sum.addEncoded(rest)
 		sums[string(origin)] = sum
@@ -53,18 +54,18 @@ func storedOrigins(t *testing.T, store *storage.Store, l *Ledger) map[string]fig
 	return sums
 }
 
-// An origin's sums must not depend on whether its rows had one number, several or none, or on what was spilled.
-func TestLedgerCountsEachRowUnderItsOrigin(t *testing.T) {
+// An origin's sums must not depend on whether its rows had one id, several or none, or on what was spilled.
+func TestCounterCountsEachRowUnderItsOrigin(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	store := storage.New(storage.Options{})
-	ledger := NewLedger(store, t.TempDir())
+	counter := NewCounter(store, t.TempDir())
 	want := map[string]figures{}
 	for batch := range 6 {
 		var urls []string
 		for range 5000 {
 			urls = append(urls, fmt.Sprintf("https://%0*d.example/%c", 1+batch%2*60, r.IntN(3000), "dk"[r.IntN(2)]))
 		}
-		b := batchOf(urls...)
+		b := testbatch.Of(urls...)
 		b.Rulings[1].Evidence = policy.NoEvidence
 		b.Tokens = nil
 		for row, origin := range b.Origins {
@@ -83,25 +84,25 @@ func TestLedgerCountsEachRowUnderItsOrigin(t *testing.T) {
 			want[origin.Name] = sum
 		}
 		if batch != 4 {
-			number(r, b)
+			giveIDs(r, b)
 		}
-		Check(t, ledger.Add(t.Context(), b))
+		Check(t, counter.Add(t.Context(), b))
 	}
 
-	Equal(t, "spills, one for each new roll", len(ledger.spilled), 4)
-	Equal(t, "sums", storedOrigins(t, store, ledger), want)
+	Equal(t, "spills, one for each new name table", len(counter.spilled), 4)
+	Equal(t, "sums", storedOrigins(t, store, counter), want)
 }
 
 func TestExtraMemorySparesASpill(t *testing.T) {
 	for extra, want := range map[int64]int{0: 1, 1 << 20: 0} {
-		b := batchOf("https://a.example/k")
-		number(rand.New(rand.NewPCG(3, 5)), b)
-		ledger := NewLedger(storage.New(storage.Options{}), t.TempDir())
-		ledger.ExtraMemory = extra
-		Check(t, ledger.Add(t.Context(), b))
+		b := testbatch.Of("https://a.example/k")
+		giveIDs(rand.New(rand.NewPCG(3, 5)), b)
+		counter := NewCounter(storage.New(storage.Options{}), t.TempDir())
+		counter.ExtraMemory = extra
+		Check(t, counter.Add(t.Context(), b))
 
-		ledger.journal.memory += maxJournal
-		Check(t, ledger.Add(t.Context(), b))
-		Equal(t, fmt.Sprint("spills, with ", extra), len(ledger.spilled), want)
+		counter.journal.memory += maxJournal
+		Check(t, counter.Add(t.Context(), b))
+		Equal(t, fmt.Sprint("spills, with ", extra), len(counter.spilled), want)
 	}
 }

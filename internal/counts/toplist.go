@@ -1,26 +1,18 @@
-package audit
+package counts
 
 import (
 	"cmp"
 	"slices"
 	"strings"
 	"sync/atomic"
+
+	"github.com/robotsieve/robotsieve/audit"
 )
 
-// Site is the rows of one origin or one registrable domain.
-type Site struct {
-	Name string `json:"name"`
-	Tally
-	Unknown   int64 `json:"unknown"`
-	NearMiss  int64 `json:"near_miss"`
-	BadLabel  int64 `json:"bad_label"`
-	SlidToken int64 `json:"slid_token"`
-}
-
-func newSite(name string, f *figures) Site {
-	return Site{
+func newSite(name string, f *figures) audit.Site {
+	return audit.Site{
 		Name: name,
-		Tally: Tally{
+		Tally: audit.Tally{
 			Rows:          f[rowsFigure],
 			Kept:          f[rowsFigure] - f[droppedFigure],
 			Dropped:       f[droppedFigure],
@@ -50,7 +42,7 @@ func (t *topList) fork() topList { return topList{most: t.most, floor: t.floor} 
 
 type scored struct {
 	score int64
-	site  *Site
+	site  *audit.Site
 }
 
 func (t *topList) offer(score int64, name string, f *figures) {
@@ -87,9 +79,9 @@ func (t *topList) merge(other *topList) {
 	t.trim()
 }
 
-func (t *topList) sites() []Site {
+func (t *topList) sites() []audit.Site {
 	t.trim()
-	sites := make([]Site, len(t.items))
+	sites := make([]audit.Site, len(t.items))
 	for i, item := range t.items {
 		sites[i] = *item.site
 	}

@@ -1,6 +1,4 @@
-// Package tally holds a batch of rows with their sizes, the counts that it comes to, and the records of a run's
-// files. Package audit exports these types, so a method is a promise: what only this module needs is a function.
-package tally
+package audit
 
 import (
 	"cmp"
@@ -37,15 +35,14 @@ func (t *Tally) add(o *Tally) {
 // Table splits the rows by one property. Each row is in exactly one of its tallies.
 type Table map[string]Tally
 
-// Add counts some rows under a key.
-func Add(t Table, key string, o *Tally) {
+func (t Table) add(key string, o *Tally) {
 	sum := t[key]
 	sum.add(o)
 	t[key] = sum
 }
 
-// Sum adds up the keys that are wanted, or with nil all of them.
-func Sum(t Table, wanted func(key string) bool) (sum Tally) {
+// sum adds up the keys that are wanted, or with nil all of them.
+func (t Table) sum(wanted func(key string) bool) (sum Tally) {
 	for key, tally := range t {
 		if wanted == nil || wanted(key) {
 			sum.add(&tally)
@@ -74,6 +71,12 @@ const (
 // Absent is the key of the rows for which a property is null or empty.
 const Absent = "(none)"
 
+// AgeNames are the keys of the table ByAge, in their order.
+var AgeNames = [...]string{
+	"up to 1 day", "1 to 7 days", "7 to 30 days", "30 to 90 days", "90 to 365 days", "over 365 days",
+	"later than the page", "page has no time", "no capture",
+}
+
 // Sample is a dropped row.
 type Sample struct {
 	URL        string    `json:"url"`
@@ -88,7 +91,8 @@ type Sample struct {
 // MaxSamples is how many dropped rows a report shows.
 const MaxSamples = 100
 
-func trimSamples(samples []Sample) []Sample {
+// TrimSamples sorts samples by rank, and keeps the first MaxSamples.
+func TrimSamples(samples []Sample) []Sample {
 	slices.SortFunc(samples, func(a, b Sample) int {
 		return cmp.Or(
 			cmp.Compare(a.Rank, b.Rank),
@@ -131,9 +135,19 @@ func mergeTables(into *map[string]Table, from map[string]Table) {
 	for name, table := range from {
 		sums := tableIn(into, name)
 		for key, tally := range table {
-			Add(sums, key, &tally)
+			sums.add(key, &tally)
 		}
 	}
+}
+
+// Add counts some rows under a key of a table. An empty key stands for Absent.
+func (c *Counts) Add(table, key string, rows *Tally) {
+	tableIn(&c.Tables, table).add(cmp.Or(key, Absent), rows)
+}
+
+// AddToGroup is Add for a value of a column that is grouped by.
+func (c *Counts) AddToGroup(column, value string, rows *Tally) {
+	tableIn(&c.Groups, column).add(cmp.Or(value, Absent), rows)
 }
 
 // Merge adds other to c.
@@ -145,14 +159,14 @@ func (c *Counts) Merge(other *Counts) {
 	c.Expired += other.Expired
 	c.Licensed += other.Licensed
 	c.Evidence.merge(&other.Evidence)
-	c.Samples = trimSamples(append(c.Samples, other.Samples...))
+	c.Samples = TrimSamples(append(c.Samples, other.Samples...))
 	for i, bits := range other.Matched {
 		c.markByte(i, bits)
 	}
 }
 
 // NoteMatched records that some overrides applied to a row.
-func NoteMatched(c *Counts, entries []int32) {
+func (c *Counts) NoteMatched(entries []int32) {
 	for _, entry := range entries {
 		c.markByte(int(entry/8), 1<<(entry%8))
 	}
@@ -176,7 +190,7 @@ type Rows struct {
 
 // Rows adds the counts up.
 func (c *Counts) Rows() Rows {
-	total := Sum(c.Tables[ByDecision], nil)
+	total := c.Tables[ByDecision].sum(nil)
 	return Rows{
 		Read:        total.Rows + c.Rejected,
 		Kept:        total.Kept,

@@ -1,7 +1,6 @@
-package tally
+package audit
 
 import (
-	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/policy"
 )
 
@@ -43,9 +42,7 @@ func (g Grades) plus(o Grades) Grades {
 	}
 }
 
-type rowsByGrade [policy.GradeCount]int64
-
-func (n *rowsByGrade) grades() Grades {
+func gradesOf(n *[policy.GradeCount]int64) Grades {
 	return Grades{
 		Fresh:     n[policy.Fresh],
 		Confirmed: n[policy.Confirmed],
@@ -66,21 +63,25 @@ type Evidence struct {
 	Overruled int64             `json:"overruled,omitempty"`
 }
 
-// GradesIn counts the rows of the table ByEvidence.
-func GradesIn(t Table) Grades {
-	var n rowsByGrade
+// gradesIn counts the rows of the table ByEvidence.
+func gradesIn(t Table) Grades {
+	var n [policy.GradeCount]int64
 	for grade := range policy.GradeCount {
 		n[grade] = t[grade.String()].Rows
 	}
-	return n.grades()
+	return gradesOf(&n)
 }
 
-// SumGrades adds the months up.
-func SumGrades(months map[string]Grades) (sum Grades) {
+func sumGrades(months map[string]Grades) (sum Grades) {
 	for _, grades := range months {
 		sum = sum.plus(grades)
 	}
 	return sum
+}
+
+// AddMonth counts the rows of each grade in a month.
+func (e *Evidence) AddMonth(month string, rows *[policy.GradeCount]int64) {
+	e.addMonth(month, gradesOf(rows))
 }
 
 func (e *Evidence) addMonth(month string, grades Grades) {
@@ -90,7 +91,8 @@ func (e *Evidence) addMonth(month string, grades Grades) {
 	e.Months[month] = e.Months[month].plus(grades)
 }
 
-func (e *Evidence) addBasis(basis string, n int64) {
+// AddBasis counts rows by the capture that was consulted for them, if any was.
+func (e *Evidence) AddBasis(basis string, n int64) {
 	if basis == "" || n == 0 {
 		return
 	}
@@ -106,22 +108,7 @@ func (e *Evidence) merge(other *Evidence) {
 		e.addMonth(month, grades)
 	}
 	for basis, n := range other.Bases {
-		e.addBasis(basis, n)
+		e.AddBasis(basis, n)
 	}
 	e.Overruled += other.Overruled
-}
-
-// countEvidence takes the rows of each ruling and of each month.
-func countEvidence(b *batch.Rows, rulings []cells, months *monthCounter) (e Evidence) {
-	for i := range b.Rulings {
-		n := rulings[i].tally().Rows
-		e.addBasis(b.Rulings[i].Consulted, n)
-		if b.Rulings[i].Overruled {
-			e.Overruled += n
-		}
-	}
-	for name, month := range months.counted {
-		e.addMonth(name, month.graded.grades())
-	}
-	return e
 }

@@ -1,4 +1,4 @@
-package audit
+package counts
 
 import (
 	"bufio"
@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/format/csvfile"
@@ -17,19 +18,18 @@ import (
 	"github.com/robotsieve/robotsieve/policy"
 )
 
-// A ranker folds domains into ICANN domains, and keys those by what was kept of them.
+// A ranker adds domains up by ICANN domain, and keys those by what was kept of them.
 type ranker struct {
 	figure int // that gives the size; the one after it is the dropped part
 	half   uint64
 	group  []rankedDomain // whose keys have that top half; nearly always one
-	ranked *extsort.Dealer
+	ranked *groupWriter
 	count  int64
-	record []byte
 }
 
 type rankedDomain struct {
-	name []byte
-	figures
+	name    []byte
+	figures figures
 }
 
 // add takes the domains in order of key.
@@ -47,7 +47,7 @@ func (r *ranker) add(ctx context.Context, key uint64, domain string, f *figures)
 	_, icann := weburl.Domains(domain)
 	for i := range r.group {
 		if string(r.group[i].name) == icann {
-			r.group[i].add(f)
+			r.group[i].figures.add(f)
 			return nil
 		}
 	}
@@ -64,8 +64,7 @@ func (r *ranker) flush(ctx context.Context) error {
 		d := &r.group[i]
 		name := buffers.String(d.name)
 		size := d.figures[r.figure] - d.figures[r.figure+1]
-		r.record = appendRecord(r.record[:0], name, &d.figures)
-		if err := r.ranked.Add(ctx, rankBin(size), rankKey(size, name), r.record); err != nil {
+		if err := r.ranked.Add(ctx, rankPartition(size), rankKey(size, name), name, &d.figures); err != nil {
 			return err
 		}
 	}
@@ -74,11 +73,12 @@ func (r *ranker) flush(ctx context.Context) error {
 	return nil
 }
 
-// rankBin puts the largest first, in eight bins for each power of two. Only the first bins need to be sorted.
-func rankBin(size int64) int {
+// rankPartition puts the largest first, in eight partitions for each power of two.
+// Only the first partitions need to be sorted.
+func rankPartition(size int64) int {
 	size = max(size, 0)
 	shift := max(bits.Len64(uint64(size))-4, 0)
-	return extsort.BinCount - 1 - 8*shift - int(size>>shift)
+	return extsort.PartitionCount - 1 - 8*shift - int(size>>shift)
 }
 
 // rankKey sorts the largest first. Small sizes have very many ties, so their keys go on with the name.
@@ -96,21 +96,21 @@ func rankKey(size int64, name string) uint64 {
 
 // A ranking is the kept ICANN domains, by size.
 type ranking struct {
-	figure int
-	bins   *extsort.Bins
-	count  int64
+	figure  int
+	domains *groupBy
+	count   int64
 }
 
 var rankedFigures = map[string]int{"rows": rowsFigure, "tokens": tokensFigure, "bytes": bytesFigure}
 
-func newRanking(s *Summary, bins *extsort.Bins) *ranking {
+func newRanking(s *audit.Summary, domains *groupBy) *ranking {
 	return &ranking{
-		figure: rankedFigures[s.AIAct.RankedBy],
-		bins:   bins,
+		figure:  rankedFigures[s.AIAct.RankedBy],
+		domains: domains,
 	}
 }
 
-func (r *ranking) ranker() ranker { return ranker{figure: r.figure, ranked: r.bins.Dealer()} }
+func (r *ranking) ranker() ranker { return ranker{figure: r.figure, ranked: r.domains.NewWriter()} }
 
 func (r *ranking) take(ctx context.Context, from *ranker) error {
 	r.count += from.count
@@ -118,10 +118,10 @@ func (r *ranking) take(ctx context.Context, from *ranker) error {
 }
 
 // each visits the domains from the largest on.
-func (r *ranking) each(ctx context.Context, visit visitor) error {
-	table := sumTable{distinct: true}
-	for bin := range extsort.BinCount {
-		if err := table.foldBin(ctx, r.bins, bin, table.inOrder, visit); err != nil {
+func (r *ranking) each(ctx context.Context, visit extsort.GroupVisitor[figures]) error {
+	reader := r.domains.NewReader()
+	for partition := range extsort.PartitionCount {
+		if err := reader.ReadSorted(ctx, partition, visit); err != nil {
 			return err
 		}
 	}

@@ -1,4 +1,4 @@
-package audit
+package counts
 
 import (
 	"io"
@@ -10,85 +10,42 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/batch"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
-	"github.com/robotsieve/robotsieve/internal/weburl"
+	"github.com/robotsieve/robotsieve/internal/testutil/testbatch"
 	"github.com/robotsieve/robotsieve/policy"
-	"github.com/robotsieve/robotsieve/robotsindex"
-	"github.com/robotsieve/robotsieve/robotstxt"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-var (
-	keptRuling = policy.Ruling{
-		Keep:       true,
-		Preference: "none",
-		Reason:     "no_token",
-		Basis:      "retrieval",
-		Consulted:  "retrieval",
-		Evidence:   policy.Fresh,
-		Refusing:   policy.Vendors,
-		Vendors:    "A,B",
-		Notes:      robotstxt.NearMiss,
-	}
-	droppedRuling = policy.Ruling{
-		Preference: "disallow",
-		Reason:     "rule",
-		Basis:      "retrieval",
-		Consulted:  "retrieval",
-		DecidedBy:  "token",
-		Evidence:   policy.Fresh,
-		Refusing:   policy.Token,
-		Rule:       "Disallow: /<script>",
-		Line:       2,
-	}
-)
-
-// batchOf drops the rows whose path starts with /d.
-func batchOf(urls ...string) *batch.Rows {
-	b := &batch.Rows{
-		URLs:       urls,
-		Rulings:    []policy.Ruling{keptRuling, droppedRuling},
-		Times:      make([]int64, len(urls)),
-		Timings:    make([]batch.Timing, len(urls)),
-		CapturedAt: make([]int64, len(urls)),
-		Index:      make([]int32, len(urls)),
-		OriginIDs:  make([]uint32, len(urls)),
-	}
-	for i, url := range urls {
-		origin, path, _ := weburl.Split(url)
-		b.Origins = append(b.Origins, robotsindex.NewOrigin(origin))
-		b.Tokens = append(b.Tokens, 10)
-		if strings.HasPrefix(path, "/d") {
-			b.Index[i] = 1
-		}
-	}
-	return b
+func draft(t testing.TB) *policy.Policy {
+	return Must(policy.Loader{}.Parse(t.Context(), "draft", []byte("extends: draft")))
 }
 
-func report(t testing.TB, batches ...*batch.Rows) (*Summary, string) {
+func report(t testing.TB, batches ...*batch.Rows) (*audit.Summary, string) {
 	t.Helper()
 	ctx := t.Context()
 	dir := t.TempDir()
 	store := storage.New(storage.Options{})
 	r := Report{
-		Counts:     &Counts{},
-		Provenance: Provenance{Policy: PolicyInfo{Evaluated: []string{"token", "vendors"}}},
+		Counts:     &audit.Counts{},
+		Provenance: audit.Provenance{Policy: audit.PolicyInfo{Evaluated: []string{"token", "vendors"}}},
+		Policy:     draft(t),
 		Scratch:    dir,
 		Workers:    2,
 		Store:      store,
 	}
 
 	for i, b := range batches {
-		ledger := NewLedger(store, dir)
-		Check(t, ledger.Add(ctx, b))
+		counter := NewCounter(store, dir)
+		Check(t, counter.Add(ctx, b))
 
 		name := filepath.Join(dir, strconv.Itoa(i))
 		Check(t, store.Write(ctx, name, "", func(w io.Writer) error {
-			_, err := ledger.WriteOrigins(ctx, w)
+			_, err := counter.WriteOrigins(ctx, w)
 			return err
 		}))
-		r.Counts.Merge(&ledger.Counts)
+		r.Counts.Merge(&counter.Counts)
 		r.Origins = append(r.Origins, Must(store.Stat(ctx, name)))
 	}
 
@@ -106,9 +63,9 @@ type domainRow struct {
 
 func TestReport(t *testing.T) {
 	s, dir := report(t,
-		batchOf("https://a.github.io/", "https://b.github.io/", "http://www.c.example/d<b>", "nonsense"),
-		batchOf("https://c.example/", "https://192.0.2.1/", "https://"+strings.Repeat("long.", 20)+"c.example/d"))
-	domains := Must(parquet.ReadFile[domainRow](filepath.Join(dir, DomainsName)))
+		testbatch.Of("https://a.github.io/", "https://b.github.io/", "http://www.c.example/d<b>", "nonsense"),
+		testbatch.Of("https://c.example/", "https://192.0.2.1/", "https://"+strings.Repeat("long.", 20)+"c.example/d"))
+	domains := Must(parquet.ReadFile[domainRow](filepath.Join(dir, audit.DomainsName)))
 	slices.SortFunc(domains, func(a, b domainRow) int { return strings.Compare(a.Domain, b.Domain) })
 	Equal(t, "domains", domains, []domainRow{
 		{invalidDomain, 1, 0, 10},
@@ -124,7 +81,7 @@ func TestReport(t *testing.T) {
 	Equal(t, "refused by either", s.WhatIf[2].Rows, 7)
 	Equal(t, "refused to one vendor", s.VendorTokens["B"].Rows, 5)
 	Equal(t, "failed opt-outs", s.FailedOptOuts.Kinds["near_miss"].Rows, 5)
-	page := Read(dir, PageName)
+	page := Read(dir, audit.PageName)
 	Says(t, page, "2 of 7 rows (28.6%)", "/d&lt;b&gt;", "Disallow: /&lt;script&gt;", "not legal advice")
 }
 
@@ -133,12 +90,12 @@ func TestManyOrigins(t *testing.T) {
 	for i := range 70000 {
 		urls = append(urls, "https://"+strconv.Itoa(i)+".example/d"+strings.Repeat("<", i%2*2000))
 	}
-	s, dir := report(t, batchOf(append(urls, urls[:10]...)...), batchOf(urls[:5]...))
+	s, dir := report(t, testbatch.Of(append(urls, urls[:10]...)...), testbatch.Of(urls[:5]...))
 	counts := map[int64]int{}
-	for _, row := range Must(parquet.ReadFile[domainRow](filepath.Join(dir, DomainsName))) {
+	for _, row := range Must(parquet.ReadFile[domainRow](filepath.Join(dir, audit.DomainsName))) {
 		counts[row.Rows]++
 	}
 	Equal(t, "domains by rows", counts, map[int64]int{1: 69990, 2: 5, 3: 5})
 	Equal(t, "the largest", s.Domains.Largest[0].Rows, 3)
-	Equal(t, "the page is under 2 MB", len(Read(dir, PageName)) < 2e6, true)
+	Equal(t, "the page is under 2 MB", len(Read(dir, audit.PageName)) < 2e6, true)
 }

@@ -1,4 +1,4 @@
-package audit
+package counts
 
 import (
 	"bytes"
@@ -16,8 +16,8 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/tally"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -29,29 +29,28 @@ type originCount struct {
 }
 
 // reportOf stores the counts in some files, and returns the report's files by name.
-func reportOf(t *testing.T, counts []originCount, files, workers int) (*Summary, map[string][]byte) {
+func reportOf(t *testing.T, counts []originCount, files, workers int) (*audit.Summary, map[string][]byte) {
 	t.Helper()
 	folder := extsort.Folder{Store: storage.New(storage.Options{}), Dir: t.TempDir()}
-	r := Report{Scratch: folder.Dir, Workers: workers, Store: folder.Store}
+	r := Report{Policy: draft(t), Scratch: folder.Dir, Workers: workers, Store: folder.Store}
 
 	var total int64
 	for part := range slices.Chunk(counts, len(counts)/files+1) {
 		file := Must(folder.Save(t.Context(), false, func(w io.Writer) error {
-			return writeRun(w, func(visit visitor) error {
-				for _, c := range part {
-					total += c.rows
-					Must(0, visit(0, c.origin, &figures{rowsFigure: c.rows}))
-				}
-				return nil
-			})
+			out := newOriginWriter(w)
+			for _, c := range part {
+				total += c.rows
+				Check(t, out.add(c.origin, &figures{rowsFigure: c.rows}))
+			}
+			return out.run.Close()
 		}))
 		r.Origins = append(r.Origins, file.Info)
 	}
-	r.Counts = &Counts{Tables: map[string]Table{tally.ByDecision: {"kept": {Rows: total, Kept: total}}}}
+	r.Counts = &audit.Counts{Tables: map[string]audit.Table{audit.ByDecision: {"kept": {Rows: total, Kept: total}}}}
 	return writeToMemory(t, &r)
 }
 
-func writeToMemory(t *testing.T, r *Report) (*Summary, map[string][]byte) {
+func writeToMemory(t *testing.T, r *Report) (*audit.Summary, map[string][]byte) {
 	t.Helper()
 	var mu sync.Mutex
 	written := map[string][]byte{}
@@ -67,7 +66,7 @@ func writeToMemory(t *testing.T, r *Report) (*Summary, map[string][]byte) {
 }
 
 // checkReport holds a report against sums that are made in maps.
-func checkReport(t *testing.T, counts []originCount, s *Summary, files map[string][]byte) {
+func checkReport(t *testing.T, counts []originCount, s *audit.Summary, files map[string][]byte) {
 	t.Helper()
 	origins := map[string]bool{}
 	domains := map[string]int64{}
@@ -79,7 +78,7 @@ func checkReport(t *testing.T, counts []originCount, s *Summary, files map[strin
 	}
 	Equal(t, "origins", s.Domains.Origins, int64(len(origins)))
 
-	data := files[DomainsName]
+	data := files[audit.DomainsName]
 	rows := Must(parquet.Read[domainRow](bytes.NewReader(data), int64(len(data))))
 	got := map[string]int64{}
 	for _, row := range rows {
@@ -97,7 +96,7 @@ func checkReport(t *testing.T, counts []originCount, s *Summary, files map[strin
 	for i, name := range bySize(icann)[:(len(icann)+9)/10] {
 		fmt.Fprintf(&top, "%d,%s,%d,0,0\n", i+1, name, icann[name])
 	}
-	Equal(t, "top-domains.csv is right", string(files[topDomainsName]) == top.String(), true)
+	Equal(t, "top-domains.csv is right", string(files[audit.TopDomainsName]) == top.String(), true)
 }
 
 func bySize(sizes map[string]int64) []string {
@@ -142,11 +141,11 @@ func TestOrderRepeatsAndWorkersChangeNothing(t *testing.T) {
 	Equal(t, "the files are the same", maps.EqualFunc(got, want, bytes.Equal), true)
 }
 
-// The blogs share one bin of domains, and the other sites one bin of ranks. Neither fits a table.
-func TestBinsTooLargeForATable(t *testing.T) {
+// The blogs share one partition of domains, and the other sites one partition of ranks. Neither fits a table.
+func TestPartitionsTooLargeForATable(t *testing.T) {
 	Bulky(t)
 	var counts []originCount
-	for i := range maxSums + 1000 {
+	for i := range extsort.MaxGroups + 1000 {
 		blog := strconv.Itoa(i) + ".github.io"
 		site := strconv.Itoa(i) + ".com"
 		counts = append(counts,

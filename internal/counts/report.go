@@ -1,4 +1,10 @@
-package audit
+// Package counts counts a run's rows by property, by origin and by domain, and writes the files of its report.
+//
+//	batches ─► Counter ─► a file of origins for each input ─► Report:
+//	    group by origin ─► group by domain ─► domains.parquet ─► rank the ICANN domains ─► top-domains.csv
+//
+// Counts merge in any order, so the report does not depend on the workers, the shards or where a run was resumed.
+package counts
 
 import (
 	"cmp"
@@ -7,39 +13,42 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-// The names of the report's files.
-const (
-	SummaryName = "summary.json"
-	DomainsName = "domains.parquet"
-	PageName    = "report.html"
-
-	topDomainsName = "top-domains.csv"
-	unmatchedName  = "unmatched-overrides.csv"
+type (
+	groupBy     = extsort.GroupBy[figures]
+	groupWriter = extsort.GroupWriter[figures]
+	groupReader = extsort.GroupReader[figures]
 )
 
-// ReportNames lists every file that a report may have.
-func ReportNames() []string {
-	return []string{SummaryName, DomainsName, PageName, topDomainsName, unmatchedName}
+// groupMemory is for each of the three group-bys: of origins, of domains and of ranks.
+const groupMemory = 128 << 20
+
+// A workspace makes group-bys that share their memory.
+type workspace struct {
+	folder extsort.Folder
+	pool   extsort.ChunkPool
+}
+
+func (w *workspace) newGroupBy() *groupBy {
+	return extsort.NewGroupBy(figuresCodec, w.folder, groupMemory, &w.pool)
 }
 
 // Report is what a report is made from.
 type Report struct {
-	Counts     *Counts
-	Provenance Provenance
-	// Origins are the files that Ledger.WriteOrigins wrote. Their records may be in any order and under any
+	Counts     *audit.Counts
+	Provenance audit.Provenance
+	// Origins are the files that Counter.WriteOrigins wrote. Their records may be in any order and under any
 	// keys, and an origin may have any number of them, in one file or in several.
 	Origins []storage.Info
-	// Cache, if set, spares the reading of those Origins that were written through it. Write empties it.
-	Cache *OriginCache
-	// Overrides are the policy's.
-	Overrides []policy.Override
+	// Policy is the one that Provenance describes.
+	Policy *policy.Policy
 	// Limits become the summary's gates.
-	Limits Limits
+	Limits audit.Limits
 	// Scratch is a local folder for the sorts, which the caller removes.
 	Scratch string
 	Workers int
@@ -55,22 +64,22 @@ func (r *Report) workers() int { return max(r.Workers, 1) }
 // and may be called by several goroutines.
 func (r *Report) Write(
 	ctx context.Context, create func(name string, fill func(io.Writer) error) error,
-) (*Summary, error) {
+) (*audit.Summary, error) {
 	if err := r.Counts.CheckGroups(); err != nil && !r.AnyGroups {
 		return nil, err
 	}
 
-	scratch := &workspace{Folder: extsort.Folder{Store: r.Store, Dir: r.Scratch}}
-	s := Summarize(r.Counts, r.Provenance)
+	scratch := &workspace{folder: extsort.Folder{Store: r.Store, Dir: r.Scratch}}
+	s := audit.Summarize(r.Counts, r.Provenance)
 	s.SetLimits(r.Limits)
 	domains, err := r.readOrigins(ctx, scratch, s)
 	if err != nil {
 		return nil, err
 	}
 
-	ranking := newRanking(s, scratch.newBins())
+	ranking := newRanking(s, scratch.newGroupBy())
 	var rest errgroup.Group
-	err = create(DomainsName, func(w io.Writer) error {
+	err = create(audit.DomainsName, func(w io.Writer) error {
 		if err := r.writeDomains(ctx, w, domains, s, ranking); err != nil {
 			return err
 		}
@@ -88,8 +97,8 @@ func (r *Report) Write(
 type creator = func(name string, fill func(io.Writer) error) error
 
 // writeRest makes the files that need the domains to be counted.
-func (r *Report) writeRest(ctx context.Context, create creator, s *Summary, ranking *ranking) error {
-	unmatched := s.noteOverrides(r.Overrides, r.Counts.Matched)
+func (r *Report) writeRest(ctx context.Context, create creator, s *audit.Summary, ranking *ranking) error {
+	unmatched := s.NoteOverrides(r.Policy.Overrides(), r.Counts.Matched)
 	s.AIAct.KeptDomains = ranking.count
 	s.AIAct.TopDomains = (ranking.count + 9) / 10
 
@@ -97,12 +106,12 @@ func (r *Report) writeRest(ctx context.Context, create creator, s *Summary, rank
 		name string
 		fill func(io.Writer) error
 	}{
-		{topDomainsName, func(w io.Writer) error { return ranking.write(ctx, w, s.AIAct.TopDomains) }},
-		{SummaryName, s.writeJSON},
-		{PageName, s.WritePage},
-		{unmatchedName, func(w io.Writer) error { return writeOverrides(w, unmatched) }},
+		{audit.TopDomainsName, func(w io.Writer) error { return ranking.write(ctx, w, s.AIAct.TopDomains) }},
+		{audit.SummaryName, s.WriteJSON},
+		{audit.PageName, func(w io.Writer) error { return s.WritePage(w, r.Policy.Settings()) }},
+		{audit.UnmatchedName, func(w io.Writer) error { return writeOverrides(w, unmatched) }},
 	}
-	if len(r.Overrides) == 0 {
+	if len(r.Policy.Overrides()) == 0 {
 		files = files[:len(files)-1]
 	}
 	return storage.Each(ctx, len(files), func(_ context.Context, i int) error {

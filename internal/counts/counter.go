@@ -1,0 +1,126 @@
+package counts
+
+import (
+	"context"
+	"io"
+	"math"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/batch"
+	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/storage"
+)
+
+// A counter spills to disk once its journal has so many bytes, or it holds so many origins by name.
+const (
+	maxJournal = 16 << 20
+	maxNamed   = 1 << 17
+)
+
+// Counter counts the rows of one input file.
+type Counter struct {
+	audit.Counts
+	// ExtraMemory is how many bytes of counts, beyond 16 MiB, it may hold before it spills. Set it before Add.
+	ExtraMemory int64
+
+	mu        sync.Mutex
+	scratch   extsort.Folder
+	worstRank atomic.Uint32 // that a sample can have, and still be kept
+
+	originsMu sync.Mutex
+	journal   journal
+	named     map[string]*figures // of the rows whose origin has no id
+	spilled   []extsort.Run
+}
+
+// NewCounter may write files to a local folder, which the caller removes.
+func NewCounter(store *storage.Store, scratch string) *Counter {
+	c := &Counter{scratch: extsort.Folder{Store: store, Dir: scratch}, named: map[string]*figures{}}
+	c.worstRank.Store(math.MaxUint32)
+	return c
+}
+
+// Add counts a batch whose rows are decided. It is safe for concurrent use.
+func (c *Counter) Add(ctx context.Context, b *batch.Rows) error {
+	flags := flagsOf(b)
+	if err := c.addOrigins(ctx, b, flags); err != nil {
+		return err
+	}
+	counts := countBatch(b, flags, c.worstRank.Load())
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.Merge(counts)
+	if len(c.Samples) == audit.MaxSamples {
+		c.worstRank.Store(c.Samples[audit.MaxSamples-1].Rank)
+	}
+	c.NoteMatched(b.Matched)
+	return c.CheckGroups()
+}
+
+func (c *Counter) addOrigins(ctx context.Context, b *batch.Rows, flags []rulingFlags) error {
+	byRuling := entriesOf(b, flags)
+
+	c.originsMu.Lock()
+	defer c.originsMu.Unlock()
+	if !c.journal.takes(b.OriginNames, maxJournal+c.ExtraMemory) || len(c.named) > maxNamed {
+		if err := c.spill(ctx); err != nil {
+			return err
+		}
+	}
+
+	c.journal.add(b, byRuling)
+	for row := range b.Origins {
+		if b.OriginIDs[row] == 0 {
+			c.figuresOf(b.Origins[row].Name).addRow(byRuling[b.Index[row]], sizeOf(b, row))
+		}
+	}
+	return nil
+}
+
+func (c *Counter) figuresOf(origin string) *figures {
+	f := c.named[origin]
+	if f == nil {
+		f = &figures{}
+		c.named[strings.Clone(origin)] = f
+	}
+	return f
+}
+
+func (c *Counter) spill(ctx context.Context) error {
+	file, err := c.scratch.Save(ctx, false, func(w io.Writer) error { return c.drain(ctx, w, nil) })
+	c.spilled = append(c.spilled, file)
+	return err
+}
+
+// drain writes the records of some files, and then what the counter holds in memory, which it forgets.
+func (c *Counter) drain(ctx context.Context, w io.Writer, files []extsort.Run) error {
+	out := newOriginWriter(w)
+	for _, file := range files {
+		if err := out.copy(ctx, file); err != nil {
+			return err
+		}
+	}
+
+	for origin, f := range c.named {
+		if err := out.add(origin, f); err != nil {
+			return err
+		}
+	}
+	clear(c.named)
+
+	if err := c.journal.drain(out.add); err != nil {
+		return err
+	}
+	return out.run.Close()
+}
+
+// WriteOrigins writes the file's counts by origin, for Report.Origins, after the last Add.
+func (c *Counter) WriteOrigins(ctx context.Context, w io.Writer) (size int64, err error) {
+	counter := &storage.Counter{W: w}
+	err = c.drain(ctx, counter, c.spilled)
+	return counter.Size, err
+}

@@ -1,0 +1,152 @@
+package counts
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/weburl"
+	"github.com/robotsieve/robotsieve/storage"
+)
+
+// invalidDomain stands for the rows whose URL has none.
+const invalidDomain = "(invalid URL)"
+
+// remoteReads is how many more pieces than there are workers may be on their way from a network.
+const remoteReads = 16
+
+func originPieces(ctx context.Context, store *storage.Store, files []storage.Info) ([]extsort.Piece, error) {
+	pieces := make([][]extsort.Piece, len(files))
+	err := storage.Each(ctx, len(files), func(ctx context.Context, i int) (err error) {
+		pieces[i], err = extsort.NewFile(store, files[i].Name, files[i].Size).Pieces(ctx)
+		return err
+	})
+	return slices.Concat(pieces...), err
+}
+
+// groupOrigins brings the stored records of each origin into one group.
+func (r *Report) groupOrigins(ctx context.Context, scratch *workspace) (*groupBy, error) {
+	pieces, err := originPieces(ctx, r.Store, r.Origins)
+	if err != nil {
+		return nil, err
+	}
+
+	readers := r.workers()
+	if len(r.Origins) > 0 && storage.TraitsOf(r.Origins[0].Name).Latent {
+		readers += remoteReads
+	}
+	origins := scratch.newGroupBy()
+	writers := newWorkerPool(r.workers(), origins.NewWriter)
+	err = ordered.Each(ctx, len(pieces), readers, func(ctx context.Context, i int) error {
+		cursor, err := pieces[i].Load(ctx)
+		if err != nil {
+			return err
+		}
+		return writers.with(func(w *groupWriter) error { return addOrigins(ctx, cursor, w) })
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	for _, w := range writers.all {
+		if err := w.Flush(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return origins, nil
+}
+
+func addOrigins(ctx context.Context, cursor extsort.Cursor, w *groupWriter) error {
+	return extsort.Each(cursor, func(record []byte) error {
+		name, _ := extsort.CutName(record)
+		key := xxh3.Hash(name)
+		return w.AddRecord(ctx, extsort.PartitionOf(key), key, record)
+	})
+}
+
+// An originWorker turns origins into records of their domains.
+type originWorker struct {
+	reader          *groupReader
+	domains         *groupWriter
+	missing, failed topList
+	origins, rows   int64
+}
+
+// visit puts a domain under a key whose top half comes from its ICANN domain,
+// so that one sort brings both kinds of domain together.
+func (w *originWorker) visit(ctx context.Context, origin string, f *figures) error {
+	w.rows += f[rowsFigure]
+
+	domain := invalidDomain
+	icann := invalidDomain
+	if origin != "" {
+		domain, icann = weburl.Domains(weburl.Host(origin))
+		w.origins++
+		w.missing.offer(f[unknownFigure], origin, f)
+		w.failed.offer(max(f[nearMissFigure], f[badLabelFigure], f[slidTokenFigure]), origin, f)
+	}
+
+	own := xxh3.HashString(domain)
+	shared := own
+	if icann != domain {
+		shared = xxh3.HashString(icann)
+	}
+	key := shared<<32 | own>>32
+	return w.domains.Add(ctx, extsort.PartitionOf(key), key, domain, f)
+}
+
+func (w *originWorker) read(ctx context.Context, partition int) error {
+	visit := func(_ uint64, origin string, f *figures) error { return w.visit(ctx, origin, f) }
+	return w.reader.Read(ctx, partition, visit)
+}
+
+// readOrigins fills in the summary's lists of origins, and returns the records of the domains.
+func (r *Report) readOrigins(ctx context.Context, scratch *workspace, s *audit.Summary) (*groupBy, error) {
+	origins, err := r.groupOrigins(ctx, scratch)
+	if err != nil {
+		return nil, err
+	}
+
+	domains := scratch.newGroupBy()
+	missing := newTopList(50)
+	failed := newTopList(100)
+	workers := newWorkerPool(r.workers(), func() *originWorker {
+		return &originWorker{
+			reader:  origins.NewReader(),
+			domains: domains.NewWriter(),
+			missing: missing.fork(),
+			failed:  failed.fork(),
+		}
+	})
+	err = ordered.Each(ctx, extsort.PartitionCount, r.workers(), func(ctx context.Context, partition int) error {
+		defer origins.Release(partition)
+		return workers.with(func(w *originWorker) error { return w.read(ctx, partition) })
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	var rows int64
+	for _, w := range workers.all {
+		if err := w.domains.Flush(ctx); err != nil {
+			return nil, err
+		}
+		missing.merge(&w.missing)
+		failed.merge(&w.failed)
+		s.Domains.Origins += w.origins
+		rows += w.rows
+	}
+	if rows != s.Total.Rows {
+		return nil, fmt.Errorf("the stored counts have %d rows by origin and %d in all: "+
+			"run the job again with --overwrite", rows, s.Total.Rows)
+	}
+
+	s.Coverage.LargestWithout = missing.sites()
+	s.FailedOptOuts.Origins = failed.sites()
+	return domains, nil
+}
