@@ -1,6 +1,6 @@
 // Package demand works out which origins a corpus needs evidence of, and at which times.
 //
-//	inputs ─► tally ─► families, by hash ─► ranking, by rows ─► twins, grades ─► ask.Want
+//	inputs ─► counter ─► site groups, by hash ─► ranking, by rows ─► twins, grades ─► ask.Want
 //
 // Read does the steps up to the ranking, once. The rest is done anew for each state of the index.
 package demand
@@ -72,7 +72,7 @@ type Plan struct {
 
 	needs   policy.Needs
 	scratch string
-	// ranking holds each family once for each number of rows that any of its wants has.
+	// ranking holds each site group once for each number of rows that any of its wants has.
 	ranking []extsort.Run
 }
 
@@ -81,8 +81,8 @@ func Read(ctx context.Context, o Options) (*Plan, error) {
 	return build(ctx, o, readCorpus)
 }
 
-// build makes a plan of the pages that fill gives to the tally.
-func build(ctx context.Context, o Options, fill func(context.Context, *Options, *tally) error) (*Plan, error) {
+// build makes a plan of the pages that fill gives to the counter.
+func build(ctx context.Context, o Options, fill func(context.Context, *Options, *counter) error) (*Plan, error) {
 	o.Store = cmp.Or(o.Store, storage.Default)
 	o.Workers = cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
 	o.Memory = cmp.Or(o.Memory, defaultMemory)
@@ -98,7 +98,7 @@ func build(ctx context.Context, o Options, fill func(context.Context, *Options, 
 		scratch: scratch,
 	}
 
-	counts := newTally(&o)
+	counts := newCounter(&o)
 	defer counts.remove()
 	if err := fill(ctx, &o, counts); err != nil {
 		return nil, errors.Join(err, plan.Close())

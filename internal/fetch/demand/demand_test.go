@@ -77,11 +77,11 @@ func indexOf(t *testing.T, captures []capture) *robotsindex.Index {
 	return index
 }
 
-// feed gives pages to a tally, with no file between.
-func feed(pages iter.Seq[page]) func(context.Context, *Options, *tally) error {
-	return func(ctx context.Context, _ *Options, counts *tally) error {
+// feed gives pages to a counter, with no file between.
+func feed(pages iter.Seq[page]) func(context.Context, *Options, *counter) error {
+	return func(ctx context.Context, _ *Options, counts *counter) error {
 		var read sources.Pages
-		var d dealer
+		w := counts.newWorker()
 		for p := range pages {
 			timing := batch.OwnTime
 			if p.time == ask.Never {
@@ -94,12 +94,12 @@ func feed(pages iter.Seq[page]) func(context.Context, *Options, *tally) error {
 				continue
 			}
 
-			if err := counts.add(ctx, &read, &d); err != nil {
+			if err := w.add(ctx, &read); err != nil {
 				return err
 			}
 			read = sources.Pages{}
 		}
-		return counts.add(ctx, &read, &d)
+		return errors.Join(w.add(ctx, &read), w.flush(ctx))
 	}
 }
 
@@ -124,8 +124,9 @@ func origins(wants []*ask.Want) (names []string) {
 }
 
 func optionsFor(t *testing.T, name, text string) Options {
+	path := testutil.Write(t, t.TempDir(), name, text)
 	return Options{
-		Files:   testutil.Must(sources.FindCorpus(t.Context(), storage.Default, []string{testutil.Write(t, t.TempDir(), name, text)})),
+		Files:   testutil.Must(sources.FindCorpus(t.Context(), storage.Default, []string{path})),
 		Request: sources.Request{NeedsTime: true},
 		Policy:  parse(t, "time: retrieval"),
 		Scratch: t.TempDir(),
@@ -244,9 +245,9 @@ func TestLargest(t *testing.T) {
 	testutil.Equal(t, "origins", plan.Origins, 12_000)
 }
 
-// With no memory each row is a file, so one origin's rows pass through three levels.
-func TestLevelsAddUp(t *testing.T) {
-	const count = levelFiles*levelFiles + levelFiles + 3
+// With no memory each batch is a file, so one origin's rows come from several.
+func TestSpillsAddUp(t *testing.T) {
+	const count = 35_000
 	o := Options{
 		Policy: parse(t, "time: retrieval"),
 		Memory: 1,
@@ -310,7 +311,8 @@ func generated(count, origins int) iter.Seq[page] {
 			if i >= origins {
 				site = r.IntN(1 + r.IntN(origins))
 			}
-			if !yield(page{"https://www.site-" + strconv.Itoa(site) + ".example", start + r.Int64N(365*timeparse.Day)}) {
+			origin := "https://www.site-" + strconv.Itoa(site) + ".example"
+			if !yield(page{origin, start + r.Int64N(365*timeparse.Day)}) {
 				return
 			}
 		}

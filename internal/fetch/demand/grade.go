@@ -12,7 +12,7 @@ import (
 
 const (
 	freshFor   = timeparse.Day
-	staleAfter = 90 * timeparse.Day
+	staleAfter = policy.StaleDays * timeparse.Day
 	// endOfTime is later than any capture, and leaves room for arithmetic.
 	endOfTime = math.MaxInt64 / 2
 )

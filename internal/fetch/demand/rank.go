@@ -17,64 +17,61 @@ import (
 // sizes counts the origins that have each number of rows. N rows make under √(2N) different numbers.
 type sizes map[int64]int64
 
-func (s sizes) add(f *family) {
-	for i := range f.members {
-		s[f.members[i].rows]++
+func (s sizes) add(g *siteGroup) {
+	for i := range g.members {
+		s[g.members[i].rows]++
 	}
 }
 
-// A bar lets the largest origins pass: those with more than so many rows, and the first few with just so many.
-type bar struct {
+// A threshold lets the largest origins pass: those with more than so many rows, and the first few with just so many.
+type threshold struct {
 	rows, ties int64
 }
 
-func (b *bar) passes(rows int64) bool {
-	if rows != b.rows {
-		return rows > b.rows
+func (t *threshold) passes(rows int64) bool {
+	if rows != t.rows {
+		return rows > t.rows
 	}
-	b.ties--
-	return b.ties >= 0
+	t.ties--
+	return t.ties >= 0
 }
 
-// largest returns the bar that n origins pass, and the rows that they hold.
-func (s sizes) largest(n int64) (b bar, held int64) {
+// largest returns the threshold that n origins pass, and the rows that they hold.
+func (s sizes) largest(n int64) (t threshold, held int64) {
 	for _, rows := range slices.Backward(slices.Sorted(maps.Keys(s))) {
-		b.rows = rows
-		b.ties = min(s[rows], n)
-		held += rows * b.ties
-		n -= b.ties
+		t.rows = rows
+		t.ties = min(s[rows], n)
+		held += rows * t.ties
+		n -= t.ties
 		if n == 0 {
 			break
 		}
 	}
-	return b, held
+	return t, held
 }
 
 // rankKey puts the most rows first.
 func rankKey(rows int64) uint64 { return uint64(math.MaxInt64 - rows) }
 
-// A ranker sorts the chosen families by rows. The sort is stable, so ties stay in the order of the families' keys.
+// A ranker sorts the chosen site groups by rows. The sort is stable, so ties stay in the order of their keys.
 type ranker struct {
-	*Options
-	needs  policy.Needs
-	top    bar
-	sorter extsort.Sorter
-	chosen family
-	record []byte
+	options *Options
+	needs   policy.Needs
+	top     threshold
+	sorter  extsort.Sorter
+	chosen  siteGroup
+	record  []byte
 }
 
-// rank fills in the plan from the tally.
-func (p *Plan) rank(ctx context.Context, o *Options, counts *tally) error {
-	if err := counts.finish(ctx, o.Workers); err != nil {
-		return err
-	}
-	top, err := topBar(ctx, counts, o.Top)
+// rank fills in the plan from the counter.
+func (p *Plan) rank(ctx context.Context, o *Options, counts *counter) error {
+	top, err := topThreshold(ctx, counts, o.Top)
 	if err != nil {
 		return err
 	}
 
 	r := &ranker{
-		Options: o,
+		options: o,
 		needs:   p.needs,
 		top:     top,
 		sorter: extsort.Sorter{
@@ -84,9 +81,9 @@ func (p *Plan) rank(ctx context.Context, o *Options, counts *tally) error {
 		},
 	}
 	all := sizes{}
-	err = counts.families(ctx, func(f *family) error {
-		all.add(f)
-		r.add(f)
+	err = counts.eachSiteGroup(ctx, func(g *siteGroup) error {
+		all.add(g)
+		r.add(g)
 		return r.sorter.Settle(ctx)
 	})
 	if err != nil {
@@ -98,21 +95,21 @@ func (p *Plan) rank(ctx context.Context, o *Options, counts *tally) error {
 	return err
 }
 
-func topBar(ctx context.Context, counts *tally, top int64) (bar, error) {
+func topThreshold(ctx context.Context, counts *counter, top int64) (threshold, error) {
 	if top == 0 {
-		return bar{}, nil
+		return threshold{}, nil
 	}
 
 	all := sizes{}
-	err := counts.families(ctx, func(f *family) error {
-		all.add(f)
+	err := counts.eachSiteGroup(ctx, func(g *siteGroup) error {
+		all.add(g)
 		return nil
 	})
-	b, _ := all.largest(top)
-	return b, err
+	t, _ := all.largest(top)
+	return t, err
 }
 
-func totalsOf(counts *tally, all sizes) Totals {
+func totalsOf(counts *counter, all sizes) Totals {
 	totals := Totals{
 		Rows:     counts.rows.Load(),
 		Invalid:  counts.invalid.Load(),
@@ -133,10 +130,10 @@ func totalsOf(counts *tally, all sizes) Totals {
 }
 
 // add ranks the members that are among the top, and in this shard.
-func (r *ranker) add(f *family) {
-	r.chosen.reset(f.key)
-	for _, m := range f.members {
-		// The bar sees the origins of every shard, so that all shards break its ties alike.
+func (r *ranker) add(g *siteGroup) {
+	r.chosen.reset(g.key)
+	for _, m := range g.members {
+		// The threshold sees the origins of every shard, so that all shards break its ties alike.
 		if r.top.passes(m.rows) && r.inShard(m.origin) {
 			r.chosen.members = append(r.chosen.members, m)
 		}
@@ -159,17 +156,18 @@ func (r *ranker) add(f *family) {
 }
 
 func (r *ranker) inShard(origin string) bool {
-	return r.Shards <= 1 || xxh3.HashString(weburl.Site(origin))%uint64(r.Shards) == uint64(r.Shard)
+	o := r.options
+	return o.Shards <= 1 || xxh3.HashString(weburl.Site(origin))%uint64(o.Shards) == uint64(o.Shard)
 }
 
 // runs ends the ranking, in few enough runs to be merged at once.
 func (r *ranker) runs(ctx context.Context) ([]extsort.Run, error) {
 	folder := extsort.Folder{
-		Store: r.Store,
-		Dir:   r.Scratch,
+		Store: r.options.Store,
+		Dir:   r.options.Scratch,
 	}
 	combine := func(ctx context.Context, w io.Writer, runs []extsort.Run) error {
 		return extsort.Combine(ctx, w, runs, extsort.All)
 	}
-	return folder.Narrow(ctx, r.sorter.Runs(), extsort.FanIn, r.Workers, combine)
+	return folder.Narrow(ctx, r.sorter.Runs(), extsort.FanIn, r.options.Workers, combine)
 }

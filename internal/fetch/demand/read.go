@@ -14,22 +14,22 @@ import (
 // A remote file needs more, to have many requests out at once.
 const localBudget, remoteBudget = 16 << 20, 48 << 20
 
-// A reader takes the pages of all inputs to the tally.
+// A reader takes the pages of all inputs to the counter.
 type reader struct {
-	*Options
-	counts  *tally
+	options *Options
+	counts  *counter
 	request sources.Request
 	budget  *ordered.Budget
 	idle    chan *worker
 }
 
-// A worker is the room in which one batch after another is counted.
+// A worker counts one batch after another.
 type worker struct {
 	pages  sources.Pages
-	dealer dealer
+	counts *countWorker
 }
 
-func readCorpus(ctx context.Context, o *Options, counts *tally) error {
+func readCorpus(ctx context.Context, o *Options, counts *counter) error {
 	open := o.Workers + 1
 	memory := int64(localBudget)
 	if len(o.Files) > 0 && storage.TraitsOf(o.Files[0].Name).Latent {
@@ -38,22 +38,33 @@ func readCorpus(ctx context.Context, o *Options, counts *tally) error {
 	}
 
 	r := &reader{
-		Options: o,
+		options: o,
 		counts:  counts,
 		request: narrowRequest(o),
 		budget:  ordered.NewBudget(o.Workers+2, memory),
 		idle:    make(chan *worker, o.Workers),
 	}
 	for range o.Workers {
-		r.idle <- &worker{}
+		r.idle <- &worker{counts: counts.newWorker()}
 	}
 
-	return ordered.Each(ctx, len(o.Files), open, func(ctx context.Context, i int) error {
+	err := ordered.Each(ctx, len(o.Files), open, func(ctx context.Context, i int) error {
 		if err := r.readFile(ctx, &o.Files[i]); err != nil {
 			return fmt.Errorf("%s: %w", storage.Public(o.Files[i].Name), err)
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+
+	for range o.Workers {
+		w := <-r.idle
+		if err := w.counts.flush(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // narrowRequest leaves out the columns that bear on no verdict.
@@ -68,16 +79,9 @@ func narrowRequest(o *Options) sources.Request {
 }
 
 func (r *reader) report(bytes, rows int64, files int) {
-	if r.Progress != nil {
-		r.Progress(bytes, rows, files)
+	if r.options.Progress != nil {
+		r.options.Progress(bytes, rows, files)
 	}
-}
-
-// A fileRead is one input on its way through.
-type fileRead struct {
-	*reader
-	corpus        *sources.Corpus
-	rows, spanned int64 // of the batches that are committed
 }
 
 func (r *reader) readFile(ctx context.Context, file *sources.File) error {
@@ -88,26 +92,35 @@ func (r *reader) readFile(ctx context.Context, file *sources.File) error {
 	defer corpus.Close()
 
 	var reject func([]byte) error
-	if r.SkipBad {
+	if r.options.SkipBad {
 		reject = r.countBadLine
 	}
 	if err := corpus.Start(nil, reject); err != nil {
 		return err
 	}
 
-	f := &fileRead{
-		reader: r,
-		corpus: corpus,
-	}
-	if err := ordered.Run(ctx, r.budget, f.nextTask); err != nil {
+	var reported int64
+	_, err = sources.EachBatch(ctx, corpus.Reader, r.budget, func(batch table.Batch) sources.BatchTask {
+		var rows int
+		work := func(ctx context.Context) (_ int, err error) {
+			rows, err = r.count(ctx, corpus, batch)
+			return rows, err
+		}
+		commit := func() error {
+			if err := batch.Commit(); err != nil {
+				return err
+			}
+			reported += batch.Span()
+			r.report(batch.Span(), int64(rows), 0)
+			return nil
+		}
+		return sources.BatchTask{Work: work, Commit: commit}
+	})
+	if err != nil {
 		return err
 	}
 
-	stated := corpus.Rows()
-	if stated >= 0 && f.rows != stated {
-		return fmt.Errorf("%d rows were read where the footer gives %d: fetch or write the file again", f.rows, stated)
-	}
-	r.report(max(file.Size-f.spanned, 0), 0, 1)
+	r.report(max(file.Size-reported, 0), 0, 1)
 	return nil
 }
 
@@ -116,47 +129,16 @@ func (r *reader) countBadLine([]byte) error {
 	return nil
 }
 
-func (f *fileRead) nextTask() (ordered.Task, error) {
-	batch, err := f.corpus.Next()
-	if err != nil {
-		return ordered.Task{}, err
-	}
-
-	var rows int64
-	work := func(ctx context.Context) (err error) {
-		rows, err = f.count(ctx, batch)
-		return err
-	}
-	commit := func() error {
-		if err := batch.Commit(); err != nil {
-			return err
-		}
-		f.rows += rows
-		f.spanned += batch.Span()
-		f.report(batch.Span(), rows, 0)
-		return nil
-	}
-	return ordered.Task{
-		Weight:  batch.Weight(),
-		Work:    work,
-		Commit:  commit,
-		Release: batch.Release,
-	}, nil
-}
-
-// count waits for a batch's bytes, and only then takes one of the workers.
-func (f *fileRead) count(ctx context.Context, batch table.Batch) (rows int64, err error) {
-	if err := batch.Load(ctx); err != nil {
-		return 0, err
-	}
-	w := <-f.idle
-	defer func() { f.idle <- w }()
+// count waits for an idle worker.
+func (r *reader) count(ctx context.Context, corpus *sources.Corpus, batch table.Batch) (rows int, err error) {
+	w := <-r.idle
+	defer func() { r.idle <- w }()
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
 
-	if err := f.corpus.Decode(batch, &w.pages); err != nil {
+	if err := corpus.Decode(batch, &w.pages); err != nil {
 		return 0, err
 	}
-	return int64(len(w.pages.Times)), f.counts.add(ctx, &w.pages, &w.dealer)
+	return len(w.pages.Times), w.counts.add(ctx, &w.pages)
 }

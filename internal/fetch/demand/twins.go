@@ -7,7 +7,7 @@ import (
 	"github.com/robotsieve/robotsieve/policy"
 )
 
-// A target is an origin whose captures may judge some rows of a family.
+// A target is an origin whose captures may judge some rows of a site group.
 type target struct {
 	origin string
 	// users are the members that it may judge: itself, and those that fall back on it.
@@ -16,14 +16,14 @@ type target struct {
 }
 
 // targets returns the members, and after them those of their twins that are no members.
-func (f *family) targets(needs *policy.Needs) []target {
+func (g *siteGroup) targets(needs *policy.Needs) []target {
 	targets := make([]target, 0, 4)
-	for i := range f.members {
-		targets = addUser(targets, f.members[i].origin, &f.members[i])
+	for i := range g.members {
+		targets = addUser(targets, g.members[i].origin, &g.members[i])
 	}
-	for i := range f.members {
-		for _, twin := range twinsOf(f.members[i].origin, needs) {
-			targets = addUser(targets, twin, &f.members[i])
+	for i := range g.members {
+		for _, twin := range twinsOf(g.members[i].origin, needs) {
+			targets = addUser(targets, twin, &g.members[i])
 		}
 	}
 	return targets

@@ -21,7 +21,7 @@ func (p *Plan) Wants(ctx context.Context, index *robotsindex.Index) iter.Seq2[*a
 	return p.wants(ctx, index, false)
 }
 
-// SparingWants is Wants for a service whose requests are dear. An origin lends its twins only the spans
+// SparingWants is Wants for a service whose requests are costly. An origin passes to its twins only the spans
 // in which it lacks a capture of its own, and a twin that no origin needs is left out.
 func (p *Plan) SparingWants(ctx context.Context, index *robotsindex.Index) iter.Seq2[*ask.Want, error] {
 	return p.wants(ctx, index, true)
@@ -35,7 +35,7 @@ func (p *Plan) wants(ctx context.Context, index *robotsindex.Index, sparing bool
 			sparing:   sparing,
 			yield:     yield,
 		}
-		defer l.release()
+		defer l.grader.release()
 
 		err := extsort.Merge(ctx, p.ranking, extsort.All, func(key uint64, record []byte) error {
 			if err := ctx.Err(); err != nil {
@@ -61,27 +61,27 @@ func siteFilesOf(needs *policy.Needs) (files []robotsindex.SiteFile) {
 
 // A lister turns the records of a ranking into wants.
 type lister struct {
-	grader
+	grader    grader
 	siteFiles []robotsindex.SiteFile
 	sparing   bool
 	yield     func(*ask.Want, error) bool
 
-	family family
-	spans  []span
+	siteGroup siteGroup
+	spans     []span
 }
 
-// list yields those of a family's wants that rank at the key.
+// list yields those of a site group's wants that rank at the key.
 func (l *lister) list(key uint64, record []byte) error {
-	l.family.reset(0)
-	l.family.add(record)
+	l.siteGroup.reset(0)
+	l.siteGroup.add(record)
 
-	for _, t := range l.family.targets(l.needs) {
+	for _, t := range l.siteGroup.targets(l.grader.needs) {
 		if rankKey(t.rows) != key {
 			continue
 		}
 
 		want := l.want(&t)
-		if err := l.fault(); err != nil {
+		if err := l.grader.fault(); err != nil {
 			return err
 		}
 		if want != nil && !l.yield(want, nil) {
@@ -93,7 +93,7 @@ func (l *lister) list(key uint64, record []byte) error {
 
 // want returns nil for a twin whose files are all spared.
 func (l *lister) want(t *target) *ask.Want {
-	l.siteFile = nil
+	l.grader.siteFile = nil
 	robots, needed := l.file(t)
 	want := &ask.Want{
 		Origin: t.origin,
@@ -104,7 +104,7 @@ func (l *lister) want(t *target) *ask.Want {
 	}
 
 	for i, siteFile := range l.siteFiles {
-		l.siteFile = &l.siteFiles[i]
+		l.grader.siteFile = &l.siteFiles[i]
 		file, needed := l.file(t)
 		if needed {
 			file.Path = siteFile.Path()
@@ -123,7 +123,7 @@ func (l *lister) file(t *target) (file ask.File, needed bool) {
 	l.spans = l.spans[:0]
 	for _, user := range t.users {
 		if l.sparing && user.origin != t.origin {
-			needed = l.borrowLacking(user) || needed
+			needed = l.addLacking(user) || needed
 			continue
 		}
 
@@ -136,25 +136,25 @@ func (l *lister) file(t *target) (file ask.File, needed bool) {
 		return ask.File{Newest: ask.Never}, false
 	}
 
-	l.load(t.origin)
-	file.Newest = l.newest()
+	l.grader.load(t.origin)
+	file.Newest = l.grader.newest()
 	file.Spans = make([]ask.Span, len(l.spans))
 	for i, s := range l.spans {
-		file.Spans[i] = l.grade(s)
+		file.Spans[i] = l.grader.grade(s)
 	}
 	return file, true
 }
 
-// borrowLacking takes the spans in which a member may fall back on a twin, and reports whether it may at any time.
-func (l *lister) borrowLacking(user *member) (lacks bool) {
-	l.load(user.origin)
+// addLacking takes the spans in which a member may fall back on a twin, and reports whether it may at any time.
+func (l *lister) addLacking(user *member) (lacks bool) {
+	l.grader.load(user.origin)
 	for _, s := range timed(user.spans) {
-		if l.grade(s).Grade == ask.None {
+		if l.grader.grade(s).Grade == ask.None {
 			l.spans = addSpan(l.spans, s)
 			lacks = true
 		}
 	}
-	return lacks || l.mayLackLatest()
+	return lacks || l.grader.mayLackLatest()
 }
 
 func timed(spans []span) []span {
