@@ -25,7 +25,7 @@ const (
 	staleGate   = "max_stale"
 )
 
-// fillEvidence leaves its fields nil unless the grounds of every row were counted.
+// fillEvidence leaves its fields nil unless every row has a grade.
 func (s *Summary) fillEvidence(e *Evidence) {
 	s.AIAct.MonthsAssumed = s.Rows.AssumedTime > 0
 	grades := sumGrades(e.Months)

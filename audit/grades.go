@@ -55,7 +55,7 @@ func gradesOf(n *[policy.GradeCount]int64) Grades {
 	}
 }
 
-// Evidence counts rows by their grounds. The counts that an early release stored have none,
+// Evidence counts rows by grade and basis. The counts that an early release stored have none,
 // so it speaks for a run only if its months hold every row.
 type Evidence struct {
 	Months    map[string]Grades `json:"months,omitempty"`

@@ -79,7 +79,7 @@ func (w *countWorker) add(ctx context.Context, pages *sources.Pages) error {
 	return w.flush(ctx)
 }
 
-// addPage counts a page, and the originals by which the policy judges it too.
+// addPage counts a page, and the originals by which the policy decides it too.
 func (w *countWorker) addPage(page policy.TimedURL) {
 	w.addURL(page)
 	for _, original := range w.counter.policy.Originals(page) {

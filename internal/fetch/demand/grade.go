@@ -59,7 +59,7 @@ func (g *grader) load(origin string) {
 	}
 }
 
-// newest passes over the captures after the policy's as_of, which judge no row as the latest.
+// newest passes over the captures after the policy's as_of, which are the latest for no row.
 func (g *grader) newest() int64 {
 	var c robotsindex.Capture
 	if !g.known || !g.history.InEffect(cmp.Or(g.needs.AsOf, endOfTime), &c) {

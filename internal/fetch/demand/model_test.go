@@ -84,7 +84,7 @@ func (w *world) policy(t *testing.T) *policy.Policy {
 	return parse(t, fmt.Sprintf(form, w.time, w.blocked, strings.Join(w.fallback, ", "), w.maxAge))
 }
 
-// mayUse lists the origins that may judge a page.
+// mayUse lists the origins that may decide a page.
 func (w *world) mayUse(origin string) []string {
 	origins := []string{origin}
 	if slices.Contains(w.fallback, "www") {

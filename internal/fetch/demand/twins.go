@@ -7,10 +7,10 @@ import (
 	"github.com/robotsieve/robotsieve/policy"
 )
 
-// A target is an origin whose captures may judge some rows of a site group.
+// A target is an origin whose captures may decide some rows of a site group.
 type target struct {
 	origin string
-	// users are the members that it may judge: itself, and those that fall back on it.
+	// users are the members that it may decide: itself, and those that fall back on it.
 	users []*member
 	rows  int64 // of the users
 }

@@ -15,7 +15,7 @@ import (
 var errStopped = errors.New("stopped")
 
 // Wants yields each wanted origin once, those with the most rows first, and ties in a fixed order.
-// A want's rows are all that it may judge: its own, and those of the origins that fall back on it.
+// A want's rows are all that it may decide: its own, and those of the origins that fall back on it.
 // The index is nil if there is none yet. An error is the last thing yielded.
 func (p *Plan) Wants(ctx context.Context, index *robotsindex.Index) iter.Seq2[*ask.Want, error] {
 	return p.wants(ctx, index, false)
