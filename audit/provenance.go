@@ -27,8 +27,6 @@ type Provenance struct {
 	StartedAt time.Time `json:"started_at,omitzero"`
 	// FetchCommand is what the warnings advise where evidence is lacking.
 	FetchCommand string `json:"-"`
-	// FetchFilesCommand is the same where tdmrep.json and ai.txt are lacking.
-	FetchFilesCommand string `json:"-"`
 	// NoTDMRepFiles is set if the index is known to have no capture of a tdmrep.json.
 	NoTDMRepFiles bool `json:"no_tdmrep_files,omitempty"`
 
