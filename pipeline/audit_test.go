@@ -22,7 +22,8 @@ func TestANewerIndex(t *testing.T) {
 	optOut := `{"url":"https://shop.example/robots.txt","fetched_at":"2026-11-14",` +
 		`"body":"User-agent: __usage_ai-training\nDisallow: /"}` + "\n" +
 		`{"url":"https://recipes.example/robots.txt","fetched_at":"2026-11-13","status":404}`
-	Must(pipeline.AddToIndex(ctx, pipeline.IndexJob{Index: first.Index, Sources: []string{Write(t, t.TempDir(), "new.jsonl", optOut)}}))
+	Must(pipeline.AddToIndex(ctx, pipeline.IndexJob{Index: first.Index,
+		Sources: []string{Write(t, t.TempDir(), "new.jsonl", optOut)}}))
 	err := ErrorOf(verify.Run(ctx, first.Out, verify.Options{Index: first.Index}))
 	Fails(t, err, "kept/part-1.jsonl keeps 1 row", "shop.example/oilskins")
 
@@ -34,7 +35,7 @@ func TestANewerIndex(t *testing.T) {
 		Inputs: []string{filepath.Join(t.TempDir(), "moved")},
 	}
 	Check(t, os.Rename(first.Inputs[0], options.Inputs[0]))
-	Fails(t, ErrorOf(diff.Run(ctx, first.Out, second.Out, diff.Options{})), "Inputs")
+	Fails(t, ErrorOf(diff.Run(ctx, first.Out, second.Out, diff.Options{})), "--input")
 
 	d := Must(diff.Run(ctx, first.Out, second.Out, options))
 	Equal(t, "by domain", d.Domains, map[string]diff.Change{

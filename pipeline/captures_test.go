@@ -24,6 +24,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/compress"
+	"github.com/robotsieve/robotsieve/internal/export"
 	"github.com/robotsieve/robotsieve/internal/origincache"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/testutil/synth"
@@ -164,7 +165,7 @@ func TestOnlyAWholeFileWithdrawsAnOptOut(t *testing.T) {
 func reindexed(t *testing.T, index string) string {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "all.parquet")
-	Must(pipeline.ExportIndex(t.Context(), nil, index, file))
+	Must(export.Index(t.Context(), nil, index, file))
 	again := t.TempDir()
 	addSources(t, again, file)
 	return again
@@ -281,7 +282,9 @@ func TestClosingAnIndexDuringLookups(t *testing.T) {
 }
 
 // decideUntilError runs a bounded number of batches, the last of them after closed has closed.
-func decideUntilError(ctx context.Context, decider *origincache.Decider, afterBatch func(), closed <-chan struct{}) error {
+func decideUntilError(
+	ctx context.Context, decider *origincache.Decider, afterBatch func(), closed <-chan struct{},
+) error {
 	const size = 500
 	rows := &batch.Rows{Times: make([]int64, size), Timings: make([]batch.Timing, size)}
 	for i := range size {

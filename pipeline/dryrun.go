@@ -76,9 +76,11 @@ func DryRun(ctx context.Context, job Job) (*Plan, error) {
 		Policy: p.record.Policy,
 		Index:  p.record.Index,
 	}
-	result.Update, err = p.previewUpdate(ctx)
-	if err != nil {
-		return nil, err
+	if job.Update && job.Out != "" {
+		result.Update, err = p.previewUpdate(ctx)
+		if err != nil {
+			return nil, err
+		}
 	}
 	decider := origincache.New(p.policy, p.index)
 	step := (len(mine) + sampledFiles - 1) / sampledFiles

@@ -29,7 +29,8 @@ func TestWritersOfAnIndexLoseNoLayerWhereConditionsAreIgnored(t *testing.T) {
 	machine := func() *storage.Store { return storage.New(storage.Options{CacheDir: t.TempDir()}) }
 	add := func(ctx context.Context, n int) error {
 		const line = `{"url":"https://%d.example/robots.txt","fetched_at":"2026-12-01","status":200,"body":""}` + "\n"
-		job := pipeline.IndexJob{Index: index, Sources: []string{Write(t, t.TempDir(), "a.jsonl", fmt.Sprintf(line, n))}}
+		job := pipeline.IndexJob{Index: index,
+			Sources: []string{Write(t, t.TempDir(), "a.jsonl", fmt.Sprintf(line, n))}}
 		job.Store = machine()
 		return ErrorOf(pipeline.AddToIndex(ctx, job))
 	}

@@ -108,8 +108,8 @@ func (j *Job) kinds() ([]sinks.Kind, error) {
 		justNone := kind == "none" && len(j.Write) == 1
 		known := kind != sinks.Rejected && slices.Contains(sinks.Kinds(), kind)
 		if !known && !justNone {
-			return nil, errs.Usagef("--write %s: give some of kept, dropped, annotated, verdicts and attributes, or just none",
-				word)
+			return nil, errs.Usagef("--write %s: "+
+				"give some of kept, dropped, annotated, verdicts and attributes, or just none", word)
 		}
 		asked[kind] = true
 	}

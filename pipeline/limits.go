@@ -48,8 +48,8 @@ func enforce(limits audit.Limits, summary *audit.Summary, which string) error {
 			failures = append(failures, errs.Checkf("%s cannot be checked, since the release that made this run "+
 				"did not count it: run the job again with --overwrite", words.option))
 		case !gate.Passed:
-			failures = append(failures, errs.Checkf("%.1f%% of the %s %s, above %s %g: get more evidence with filter fetch",
-				100**gate.Value, which, words.fault, words.option, gate.Limit))
+			failures = append(failures, errs.Checkf("%.1f%% of the %s %s, above %s %g: "+
+				"get more evidence with filter fetch", 100**gate.Value, which, words.fault, words.option, gate.Limit))
 		}
 	}
 	return errors.Join(failures...)

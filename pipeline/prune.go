@@ -35,7 +35,8 @@ func (p *plan) checkRemovals(ctx context.Context, files rundir.Listing, earlier 
 			paths = append(paths, in.Path)
 		}
 		return fmt.Errorf("%s has the outputs of %s that this job does not find (%s): name the whole corpus, "+
-			"or give --update with --prune to remove them", p.out, humanize.Count(len(gone), "input"), humanize.List(paths, 5))
+			"or give --update with --prune to remove them",
+			p.out, humanize.Count(len(gone), "input"), humanize.List(paths, 5))
 	}
 	for _, kind := range earlier.Settings.Write {
 		if !slices.Contains(p.target.Kinds, kind) {

@@ -28,7 +28,8 @@ func TestWholeJobOnAnUnkindS3(t *testing.T) {
 		server.Put("corpus/"+file.Rel, []byte(Read(file.Name)))
 	}
 
-	Must(pipeline.AddToIndex(ctx, pipeline.IndexJob{Index: "s3a://bucket/index", Sources: []string{"s3://bucket/snapshots.jsonl"}}))
+	Must(pipeline.AddToIndex(ctx, pipeline.IndexJob{Index: "s3a://bucket/index",
+		Sources: []string{"s3://bucket/snapshots.jsonl"}}))
 	job := pipeline.Job{
 		Inputs: []string{"S3://bucket/corpus"},
 		Index:  "s3://bucket/index",
@@ -47,7 +48,8 @@ func TestIndexAddEndsWhereConditionalWritesAreRefused(t *testing.T) {
 	s3fake.Start(t, s3fake.Quirks{RefuseConditions: http.StatusPreconditionFailed})
 	ctx := t.Context()
 	UseNewStore(t)
-	_, err := pipeline.AddToIndex(ctx, pipeline.IndexJob{Index: "s3://bucket/index", Sources: []string{Repo("testdata/snapshots.jsonl")}})
+	_, err := pipeline.AddToIndex(ctx,
+		pipeline.IndexJob{Index: "s3://bucket/index", Sources: []string{Repo("testdata/snapshots.jsonl")}})
 	Fails(t, err, "refuses conditional writes")
 }
 

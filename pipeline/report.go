@@ -120,7 +120,9 @@ func Report(ctx context.Context, out string, options ReportOptions) (*Result, er
 }
 
 // finishStored finishes a job from its checkpoints.
-func finishStored(ctx context.Context, f rundir.Dir, job *rundir.JobRecord, given audit.Limits, workers int) (*Result, error) {
+func finishStored(
+	ctx context.Context, f rundir.Dir, job *rundir.JobRecord, given audit.Limits, workers int,
+) (*Result, error) {
 	shards, _, err := rundir.Read[rundir.ShardsRecord](ctx, f, rundir.ShardsPath)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

@@ -73,7 +73,8 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 
 // checkOut refuses an output folder that overlaps anything that the job reads, or lies in another run's.
 func (p *plan) checkOut(ctx context.Context) error {
-	inputs := slices.Concat(p.job.Inputs, p.job.Robots, rundir.IndexParts(p.job.Index), []string{p.job.FilesFrom, p.policy.OverridesFile()})
+	inputs := slices.Concat(p.job.Inputs, p.job.Robots, rundir.IndexParts(p.job.Index))
+	inputs = append(inputs, p.job.FilesFrom, p.policy.OverridesFile())
 	files := slices.AppendSeq([]string{rundir.ManifestPath}, maps.Keys(p.record.Outputs()))
 	return rundir.CheckDestination(ctx, p.job.Store, p.job.Out, inputs, files...)
 }
@@ -194,7 +195,8 @@ func (p *plan) prepareFolder(ctx context.Context, files rundir.Listing) error {
 	if p.job.Shards == 0 && !p.job.hasLimits() && p.record.Update == nil { // an update replaces the earlier job's
 		return nil
 	}
-	return p.out.Write(ctx, rundir.ShardsPath, rundir.Marshal(&rundir.ShardsRecord{Shards: p.job.Shards, Limits: p.job.limits()}))
+	shards := &rundir.ShardsRecord{Shards: p.job.Shards, Limits: p.job.limits()}
+	return p.out.Write(ctx, rundir.ShardsPath, rundir.Marshal(shards))
 }
 
 func (p *plan) copyOverrides(ctx context.Context, files rundir.Listing) error {

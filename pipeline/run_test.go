@@ -37,8 +37,10 @@ func GeneratedJob(t testing.TB, size synth.Size) (job pipeline.Job, data string)
 	data = t.TempDir()
 	index := t.TempDir()
 	Check(t, synth.Write(t.Context(), data, size))
-	Must(pipeline.AddToIndex(t.Context(), pipeline.IndexJob{Index: index, Sources: []string{filepath.Join(data, "snapshots.parquet")}}))
-	return pipeline.Job{Inputs: []string{filepath.Join(data, "text")}, Index: index, Out: t.TempDir(), Write: AllOutputs}, data
+	Must(pipeline.AddToIndex(t.Context(),
+		pipeline.IndexJob{Index: index, Sources: []string{filepath.Join(data, "snapshots.parquet")}}))
+	return pipeline.Job{Inputs: []string{filepath.Join(data, "text")}, Index: index, Out: t.TempDir(),
+		Write: AllOutputs}, data
 }
 
 var SmallCorpus = synth.Size{Seed: 7, Origins: 500, Documents: 7500, URLs: 50, Files: 5}
@@ -80,7 +82,8 @@ func TestWorkersAndShardsChangeNothing(t *testing.T) {
 	}))
 	Must(pipeline.Report(ctx, job.Out, pipeline.ReportOptions{}))
 	Equal(t, "shards, each run twice at once", Sums(ctx, job.Out), want)
-	Equal(t, "decided again", Must(verify.Run(ctx, job.Out, verify.Options{Index: job.Index})).Redecided, single.Rows.Kept)
+	Equal(t, "decided again", Must(verify.Run(ctx, job.Out, verify.Options{Index: job.Index})).Redecided,
+		single.Rows.Kept)
 }
 
 // One call fails, or as in a crash every call from that one on.
@@ -231,13 +234,15 @@ func TestCommonCrawl(t *testing.T) {
 		CaptureOptions: sources.CaptureOptions{CrawlBase: server.URL},
 	}
 	Fails(t, ErrorOf(pipeline.AddToIndex(t.Context(), job)), "1.warc.gz", "403")
-	Equal(t, "added", Must(pipeline.AddToIndex(t.Context(), job)), robotsindex.Added{Sources: 2, Resumed: 1, Captures: 2})
+	Equal(t, "added", Must(pipeline.AddToIndex(t.Context(), job)),
+		robotsindex.Added{Sources: 2, Resumed: 1, Captures: 2})
 	Equal(t, "fetches of the first file", len(requests[dir+"0.warc.gz"]), 1)
 	attempts := requests[dir+"1.warc.gz"]
 	Equal(t, "waited a second after the 503", attempts[1].Sub(attempts[0]) >= time.Second, true)
 
 	corpus := Write(t, t.TempDir(), "urls.csv", "url,date\nhttp://a.example/,2026-12-01\n")
-	result := Must(pipeline.Run(t.Context(), pipeline.Job{Inputs: []string{corpus}, Index: job.Index, Out: t.TempDir()}))
+	result := Must(pipeline.Run(t.Context(),
+		pipeline.Job{Inputs: []string{corpus}, Index: job.Index, Out: t.TempDir()}))
 	Equal(t, "dropped", result.Rows.Dropped, 1)
 }
 

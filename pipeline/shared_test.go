@@ -17,7 +17,8 @@ func agree(t *testing.T, robots []string, pages string, rows int64, names ...str
 	t.Helper()
 	ctx := t.Context()
 	out := t.TempDir()
-	job := pipeline.Job{Robots: robots, Inputs: []string{pages}, Out: out, Write: []string{"annotated"}, Policy: "draft"}
+	job := pipeline.Job{Robots: robots, Inputs: []string{pages}, Out: out, Write: []string{"annotated"},
+		Policy: "draft"}
 	Must(pipeline.Run(ctx, job))
 	columns := []string{"url"}
 	for _, name := range names {

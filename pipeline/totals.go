@@ -112,7 +112,8 @@ func (g *totals) checkWhole(shardOf []int, shards int) error {
 	for _, shard := range slices.Sorted(maps.Keys(missing)) {
 		names = append(names, fmt.Sprintf("%d/%d", shard, shards))
 	}
-	return errs.Checkf("missing shards: %s (with %s). Run them, and then the report again", strings.Join(names, ", "), files)
+	return errs.Checkf("missing shards: %s (with %s). Run them, and then the report again",
+		strings.Join(names, ", "), files)
 }
 
 // manifest lists the outputs of the inputs. Those of the report are still to be added.

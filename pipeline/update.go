@@ -45,7 +45,9 @@ type UpdateChanges struct {
 }
 
 // planUpdate says how this job takes over from an earlier one. It changes nothing.
-func (p *plan) planUpdate(ctx context.Context, files rundir.Listing, earlier *rundir.JobRecord) (*rundir.UpdateRecord, error) {
+func (p *plan) planUpdate(
+	ctx context.Context, files rundir.Listing, earlier *rundir.JobRecord,
+) (*rundir.UpdateRecord, error) {
 	if err := p.checkRemovals(ctx, files, earlier); err != nil {
 		return nil, err
 	}
@@ -190,11 +192,8 @@ func sinceBase(r *rundir.JobRecord, inputs []audit.Input) *Update {
 	return u
 }
 
-// previewUpdate says what an update of the folder would find, or nil if this job would be none.
+// previewUpdate says what an update of the folder would find, or nil if it holds no job.
 func (p *plan) previewUpdate(ctx context.Context) (*Update, error) {
-	if !p.job.Update || p.job.Out == "" {
-		return nil, nil
-	}
 	held, err := p.out.ReadContents(ctx)
 	if err != nil {
 		return nil, err

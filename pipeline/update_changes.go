@@ -1,7 +1,7 @@
 package pipeline
 
 // This file makes report/changes.parquet. Before an input's verdicts are replaced, those of the last whole run are
-// copied into .work. Afterwards Diff's code compares the two, and the input's changed rows are stored as a part,
+// copied into .work. Afterwards package diff compares the two, and the input's changed rows are stored as a part,
 // before its checkpoint. The step that ends the run joins the parts, and needs no corpus for that.
 
 import (
@@ -182,7 +182,9 @@ func (c *changeLog) whyNotWhole(files rundir.Listing) string {
 
 // join writes the parts as one file, in the order of the inputs.
 // It is given the inputs as they were read.
-func (c *changeLog) join(ctx context.Context, files rundir.Listing, inputs []audit.Input) (audit.Output, diff.Change, error) {
+func (c *changeLog) join(
+	ctx context.Context, files rundir.Listing, inputs []audit.Input,
+) (audit.Output, diff.Change, error) {
 	var total diff.Change
 	sum, err := c.writeRows(ctx, rundir.ChangesPath, func(rows table.Writer) error {
 		for i := range inputs {

@@ -28,7 +28,7 @@ import (
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-// diffOfFreshRuns returns the sum of the file that Diff writes.
+// diffOfFreshRuns returns the sum of the file that diff writes.
 func diffOfFreshRuns(t *testing.T, first, second pipeline.Job) string {
 	t.Helper()
 	first.Out = t.TempDir()
@@ -72,9 +72,10 @@ func TestUpdateFollowsTheInputs(t *testing.T) {
 	Write(t, corpus, "new.jsonl", OneRow)
 	Check(t, os.RemoveAll(filepath.Join(corpus, "old")))
 	Check(t, os.Remove(filepath.Join(corpus, "README.md")))
-	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), "new.jsonl (new)", "give Update")
+	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), "new.jsonl (new)", "give --update")
 
-	want := &pipeline.Update{New: []string{"new.jsonl"}, Changed: []string{"edited.jsonl"}, Removed: []string{"old/gone.jsonl"}}
+	want := &pipeline.Update{New: []string{"new.jsonl"}, Changed: []string{"edited.jsonl"},
+		Removed: []string{"old/gone.jsonl"}}
 	job.Update = true
 	job.Prune = true
 	before := Must(storage.Default.List(t.Context(), job.Out))

@@ -159,15 +159,18 @@ func printUnpaired(p *printer, files *diff.Pairing) {
 	if len(files.Unconfirmed) > 0 {
 		unconfirmed = ", " + humanize.Number(int64(len(files.Unconfirmed))) + " unconfirmed"
 	}
-	p.line("%s compared. Not compared: %s only in A, %s only in B, %s changed%s", humanize.Count(files.Compared, "file"),
-		humanize.Number(int64(files.OnlyInA)), humanize.Number(int64(files.OnlyInB)), humanize.Number(int64(files.Changed)),
+	p.line("%s compared. Not compared: %s only in A, %s only in B, %s changed%s",
+		humanize.Count(files.Compared, "file"),
+		humanize.Number(int64(files.OnlyInA)), humanize.Number(int64(files.OnlyInB)),
+		humanize.Number(int64(files.Changed)),
 		unconfirmed)
 	p.line("")
 	p.line("%12s %12s  %s", "rows in A", "rows in B", "file not compared")
 	statuses := map[string]string{"only_in_a": "only in A", "only_in_b": "only in B"}
 	for _, file := range files.Unpaired[:min(len(files.Unpaired), listed)] {
 		p.line("%12s %12s  %s (%s)",
-			humanize.Number(file.RowsA), humanize.Number(file.RowsB), file.Path, cmp.Or(statuses[file.Status], file.Status))
+			humanize.Number(file.RowsA), humanize.Number(file.RowsB), file.Path,
+			cmp.Or(statuses[file.Status], file.Status))
 	}
 	if more := len(files.Unpaired) - listed; more > 0 {
 		p.line("%25s  and %s more, which --json lists", "", humanize.Number(int64(more)))

@@ -132,6 +132,9 @@ func (a *app) fetchAndRun(ctx context.Context, job pipeline.Job, options fetch.O
 	end := a.watchFetch(&how)
 	result, err := fetchjob.BeforeRun(ctx, &job, how)
 	end()
+	if errors.Is(err, fetchjob.ErrAlreadyFetched) {
+		err = nil
+	}
 	if errors.Is(err, fetch.ErrIncomplete) {
 		a.say("Nothing was filtered. To run on the evidence that there is, give --index %s in place of --fetch.",
 			storage.Public(job.Index))
@@ -162,12 +165,14 @@ func printFetch(p *printer, r *fetch.Result) {
 		label = "Would fetch"
 		for _, share := range r.Largest {
 			p.line("Largest     %s hold %s (%s)",
-				humanize.Count(share.Origins, "origin"), humanize.Count(share.Rows, "row"), humanize.Share(share.Rows, r.URLs))
+				humanize.Count(share.Origins, "origin"), humanize.Count(share.Rows, "row"),
+				humanize.Share(share.Rows, r.URLs))
 		}
 	}
 
 	for _, source := range r.Sources {
-		p.line("%-11s %s: %s, %s", label, source.Name, humanize.Count(source.Origins, "origin"), describeWork(source.Work))
+		p.line("%-11s %s: %s, %s", label, source.Name, humanize.Count(source.Origins, "origin"),
+			describeWork(source.Work))
 	}
 	if len(r.Sources) > 1 {
 		p.line("In all      %s", describeWork(r.Work))

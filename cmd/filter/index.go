@@ -130,7 +130,8 @@ func (a *app) showAdded(ctx context.Context, dir string, added robotsindex.Added
 func printAdded(p *printer, r *addResult) {
 	p.line("Added       %s from %s", humanize.Count(r.Captures, "capture"), humanize.Count(r.Sources-r.Known, "source"))
 	if r.Pages > 0 {
-		p.line("Pages       %s read, %s with something to say", humanize.Number(r.Pages), humanize.Number(r.StoredPages))
+		p.line("Pages       %s read, %s with something to say",
+			humanize.Number(r.Pages), humanize.Number(r.StoredPages))
 	}
 	if r.Known > 0 {
 		p.line("Unchanged   %s had nothing new", humanize.Count(r.Known, "source"))
@@ -246,7 +247,8 @@ func printInfo(p *printer, info *robotsindex.Info) {
 	p.line("Sources     %s, with %s skipped",
 		humanize.Number(int64(info.Sources)), humanize.Count(info.Skipped, "bad record"))
 	p.line("On disk     %s in %s and %s, format %d",
-		humanize.Size(info.Bytes), humanize.Count(info.Layers, "layer"), humanize.Count(info.Segments, "segment"), info.Format)
+		humanize.Size(info.Bytes), humanize.Count(info.Layers, "layer"), humanize.Count(info.Segments, "segment"),
+		info.Format)
 	if info.Pruned {
 		p.line("Pruned      some sources were read only for the origins of a corpus")
 	}

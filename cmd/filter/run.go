@@ -232,7 +232,8 @@ func printPlan(p *printer, plan *pipeline.Plan) {
 		if file.Error != "" {
 			p.line("File        %s: would fail", file.Path)
 		} else if i < listed || file.Columns != plan.Files[i-1].Columns {
-			p.line("File        %s: %s, %s; %s", file.Path, humanize.Size(file.Size), rows, describeColumns(file.Columns))
+			p.line("File        %s: %s, %s; %s",
+				file.Path, humanize.Size(file.Size), rows, describeColumns(file.Columns))
 		}
 	}
 	p.line("Input       %s, %s, %s",
@@ -242,7 +243,8 @@ func printPlan(p *printer, plan *pipeline.Plan) {
 	}
 	printUpdate(p, plan.Update)
 	p.line("Write       %s", strings.Trim(fmt.Sprint(append(plan.Write, "report")), "[]"))
-	p.line("Index       %s, %s to %s", humanize.Count(plan.Index.Captures, "capture"), plan.Index.First, plan.Index.Last)
+	p.line("Index       %s, %s to %s",
+		humanize.Count(plan.Index.Captures, "capture"), plan.Index.First, plan.Index.Last)
 	p.line("Policy      %s", plan.Policy.Name)
 	for line := range strings.Lines(plan.Policy.Text) {
 		p.line("            %s", strings.TrimSpace(line))
@@ -252,7 +254,8 @@ func printPlan(p *printer, plan *pipeline.Plan) {
 		humanize.Count(s.Rows.Read, "row"), humanize.Share(s.Rows.Dropped, s.Rows.Read))
 	p.line("Coverage    %.1f%%: %s", 100*s.Coverage, largestFirst(s.Reason))
 	if g := s.Grades; g != nil {
-		p.line("Evidence    none for %s, stale for %s", humanize.Share(g.None, g.Rows()), humanize.Share(g.Stale, g.Rows()))
+		p.line("Evidence    none for %s, stale for %s",
+			humanize.Share(g.None, g.Rows()), humanize.Share(g.Stale, g.Rows()))
 	}
 	for _, warning := range s.Warnings {
 		p.line("Warning     %s", warning)

@@ -321,7 +321,8 @@ func (a *applier) warnings() []string {
 		}
 		const missing = "The run has no verdict on %s of %s (%s), whose ids are null or unknown to it. They were %s."
 		warnings = append(warnings, fmt.Sprintf(missing,
-			humanize.Number(rows.Missing), humanize.Count(rows.Read, "row"), humanize.Share(rows.Missing, rows.Read), fate))
+			humanize.Number(rows.Missing), humanize.Count(rows.Read, "row"), humanize.Share(rows.Missing, rows.Read),
+			fate))
 	}
 	if rows.Missing > 0 && rows.Missing == rows.Read {
 		warnings = append(warnings, "Not one id paired: check that the run and the column are the right ones.")
@@ -332,7 +333,8 @@ func (a *applier) warnings() []string {
 
 	if unpaired := a.unpaired(); len(unpaired) > 0 {
 		const alone = "No derived file was given for %s of the run: %s."
-		warnings = append(warnings, fmt.Sprintf(alone, humanize.Count(len(unpaired), "input"), humanize.List(unpaired, 5)))
+		warnings = append(warnings, fmt.Sprintf(alone, humanize.Count(len(unpaired), "input"),
+			humanize.List(unpaired, 5)))
 	}
 	return warnings
 }

@@ -13,7 +13,8 @@ import (
 
 func applyTo(ctx context.Context, t *testing.T, job pipeline.Job, name, text string) (*apply.Result, error) {
 	t.Helper()
-	return apply.Run(ctx, apply.Job{From: job.Out, Out: t.TempDir(), Inputs: []string{Write(t, t.TempDir(), name, text)}})
+	return apply.Run(ctx, apply.Job{From: job.Out, Out: t.TempDir(),
+		Inputs: []string{Write(t, t.TempDir(), name, text)}})
 }
 
 func TestApplyByPositionChecksTheOrder(t *testing.T) {
@@ -40,7 +41,7 @@ func TestApplyByPositionChecksTheOrder(t *testing.T) {
 
 		applied, err := applyTo(t.Context(), t, job, "a.csv", c.derived)
 		if c.refusal != "" {
-			Fails(t, err, "a.csv", c.refusal, "IDColumn")
+			Fails(t, err, "a.csv", c.refusal, "--id-column")
 			continue
 		}
 		Check(t, err)

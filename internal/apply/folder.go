@@ -23,7 +23,8 @@ type holdings struct {
 // lockFolder keeps other jobs out of the folder, and has all of the applier's writing go through the lock.
 func (a *applier) lockFolder(ctx context.Context) (held holdings, unlock func(), err error) {
 	inputs := append([]string{a.job.From, a.job.FilesFrom}, a.job.Inputs...)
-	if err := rundir.CheckDestination(ctx, a.job.Store, a.job.Out, inputs, append(a.record.Written(), rundir.AppliedPath)...); err != nil {
+	files := append(a.record.Written(), rundir.AppliedPath)
+	if err := rundir.CheckDestination(ctx, a.job.Store, a.job.Out, inputs, files...); err != nil {
 		return held, nil, err
 	}
 
@@ -80,7 +81,8 @@ func (a *applier) inspect(ctx context.Context) (held holdings, err error) {
 	}
 
 	if owned[rundir.AppliedPath] && held.earlier.Job != a.record.Job && !a.job.Overwrite {
-		const message = "%s holds another job, which differs in %s: choose another --out, or give --overwrite to replace it"
+		const message = "%s holds another job, which differs in %s: " +
+			"choose another --out, or give --overwrite to replace it"
 		return held, fmt.Errorf(message, a.job.Out, a.record.Difference(held.earlier))
 	}
 	return held, nil
@@ -90,8 +92,8 @@ func (a *applier) inspect(ctx context.Context) (held holdings, err error) {
 func (a *applier) checkLinks(owned map[string]bool) error {
 	for _, rel := range slices.AppendSeq(a.record.Written(), maps.Keys(owned)) {
 		if !storage.Contains(a.job.Out, a.out.Join(rel)) {
-			return errs.Usagef("%s leads out of the output folder through a link: remove the link, or choose another --out",
-				a.out.Join(rel))
+			return errs.Usagef("%s leads out of the output folder through a link: "+
+				"remove the link, or choose another --out", a.out.Join(rel))
 		}
 	}
 	return nil

@@ -110,7 +110,8 @@ func (p *idPairing) carriedColumn(columns []string) (string, error) {
 	column := columnLike(carried, p.applier.job.IDColumn)
 	if column == "" {
 		return "", fmt.Errorf("the run in %s did not carry a column %q into its verdicts (it carried %s): "+
-			"run its job again with --carry-columns %s", p.applier.run.dir, p.applier.job.IDColumn, cmp.Or(humanize.List(carried, 10), "none"),
+			"run its job again with --carry-columns %s",
+			p.applier.run.dir, p.applier.job.IDColumn, cmp.Or(humanize.List(carried, 10), "none"),
 			p.applier.job.IDColumn)
 	}
 	return column, nil
@@ -166,7 +167,8 @@ func (p *idPairing) scanIDs(ctx context.Context, i int, visit func(*placedBatch)
 		return 0, errAbsent
 	}
 
-	rows, err := p.applier.scan(ctx, file, reader, table.Plan{Columns: []string{cmp.Or(column, p.applier.job.IDColumn)}}, visit)
+	plan := table.Plan{Columns: []string{cmp.Or(column, p.applier.job.IDColumn)}}
+	rows, err := p.applier.scan(ctx, file, reader, plan, visit)
 	if err == nil && rows > 0 && column == "" && keyed.Used(0) == "" {
 		return 0, errAbsent
 	}
@@ -250,6 +252,6 @@ func (p *idPairing) explainRefusal(ctx context.Context) error {
 		return fmt.Errorf("%s: the run has the id %q only in another spelling, as 7 is of 7.0 or 007 (%s): "+
 			"give the column the same type on both sides", place, id, all)
 	}
-	return fmt.Errorf("%s: the run never saw the id %q (%s): check --from and --id-column, or give --on-missing keep or drop",
-		place, id, all)
+	return fmt.Errorf("%s: the run never saw the id %q (%s): "+
+		"check --from and --id-column, or give --on-missing keep or drop", place, id, all)
 }

@@ -114,6 +114,7 @@ func errRowCount(rows int64, in *audit.Input) error {
 		note = fmt.Sprintf(", besides %s that it set aside", humanize.Count(in.Rows.Rejected, "bad line"))
 	}
 	return fmt.Errorf("it has %s, but the run decided %s of %s%s: by position they must be the same rows "+
-		"in the same order, so pair them with --id-column", humanize.Count(rows, "row"), humanize.Count(rundir.DecidedRows(in), "row"),
+		"in the same order, so pair them with --id-column",
+		humanize.Count(rows, "row"), humanize.Count(rundir.DecidedRows(in), "row"),
 		in.Path, note)
 }

@@ -10,7 +10,9 @@ import (
 )
 
 // resume returns the checkpoints of the files that are finished, and the numbers of the others.
-func (a *applier) resume(ctx context.Context, held holdings) (checkpoints []*rundir.ApplyCheckpoint, todo []int, err error) {
+func (a *applier) resume(
+	ctx context.Context, held holdings,
+) (checkpoints []*rundir.ApplyCheckpoint, todo []int, err error) {
 	checkpoints = make([]*rundir.ApplyCheckpoint, len(a.files))
 	err = storage.Each(ctx, len(a.files), func(ctx context.Context, i int) (err error) {
 		checkpoints[i], err = a.validCheckpoint(ctx, held.files, i)
@@ -28,7 +30,8 @@ func (a *applier) resume(ctx context.Context, held holdings) (checkpoints []*run
 	return checkpoints, todo, err
 }
 
-// validCheckpoint fails with rundir.ErrNoCheckpoint unless this job has finished the file, and that work is still valid.
+// validCheckpoint fails with rundir.ErrNoCheckpoint unless this job has finished the file, and that
+// work is still valid.
 func (a *applier) validCheckpoint(ctx context.Context, files rundir.Listing, i int) (*rundir.ApplyCheckpoint, error) {
 	rel := rundir.ApplyCheckpointPath(a.files[i].Rel)
 	if !files.Has(rel) {

@@ -22,7 +22,7 @@ import (
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-// Options apply to Decide.
+// Options apply to Run.
 type Options struct {
 	// Index, Policy, TimeFormat and AssumeTime are as in a Job.
 	Index, Policy          string

@@ -21,7 +21,7 @@ import (
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-// Options apply to Diff.
+// Options apply to Run.
 type Options struct {
 	// Inputs say where the corpus is, if it has moved.
 	Inputs []string
@@ -152,7 +152,8 @@ func (d *differ) checkTarget(ctx context.Context) error {
 		return nil
 	}
 	places := d.inputs.Places(slices.Concat(d.manifests[0].Inputs, d.manifests[1].Inputs))
-	return rundir.CheckDestination(ctx, d.options.Store, d.options.Write, append(places, d.folders[0].Path, d.folders[1].Path))
+	places = append(places, d.folders[0].Path, d.folders[1].Path)
+	return rundir.CheckDestination(ctx, d.options.Store, d.options.Write, places)
 }
 
 func (d *differ) compareAndWrite(ctx context.Context) error {
@@ -173,7 +174,8 @@ func (d *differ) compareAll(ctx context.Context) error {
 	}
 
 	inputs := d.manifests[1].Inputs
-	return rowfile.SearchInOrder(ctx, len(inputs), d.options.Workers, writers, func(n int, rows *rowfile.Queue) rowfile.Searcher {
-		return &fileDiff{differ: d, found: newDifference(), n: n, in: &inputs[n], rows: rows}
-	})
+	start := func(n int, rows *rowfile.Queue) rowfile.Searcher {
+		return &fileDiff{differ: d, found: newDifference(), in: &inputs[n], rows: rows}
+	}
+	return rowfile.SearchInOrder(ctx, len(inputs), d.options.Workers, writers, start)
 }

@@ -34,7 +34,7 @@ func TestDiffKeepsIDs(t *testing.T) {
 	Equal(t, "ids", ids, []string{"1234567890123456789012345", "1.10", "hex:ff", "hex:fe", "hex:6865783a6666", ""})
 
 	options.IDColumn = "kye"
-	Fails(t, ErrorOf(diff.Run(t.Context(), before, after, options)), `no column "kye"`, "IDColumn")
+	Fails(t, ErrorOf(diff.Run(t.Context(), before, after, options)), `no column "kye"`, "--id-column")
 }
 
 func TestDiffWritesTheFormatOfTheName(t *testing.T) {
@@ -62,7 +62,8 @@ func TestDiffWritesTheFormatOfTheName(t *testing.T) {
 		Fails(t, err, name+" names no format")
 		Equal(t, "wrong usage", errors.Is(err, errs.ErrUsage), true)
 	}
-	Fails(t, ErrorOf(diff.Run(ctx, before, after, diff.Options{Write: filepath.Join(corpus, "a.csv")})), "would overwrite")
+	Fails(t, ErrorOf(diff.Run(ctx, before, after, diff.Options{Write: filepath.Join(corpus, "a.csv")})),
+		"would overwrite")
 }
 
 // Each file has more changed rows than it may hold, so the later ones wait for their turn.

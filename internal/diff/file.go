@@ -21,7 +21,6 @@ import (
 type fileDiff struct {
 	differ *differ
 	found  *Difference
-	n      int
 	in     *audit.Input
 	input  *sources.Cursor
 	hasID  bool
@@ -66,7 +65,8 @@ func (f *fileDiff) Search(ctx context.Context) error {
 
 // openVerdicts fails unless the file has the checksum that its run's manifest gives.
 func (f *fileDiff) openVerdicts(ctx context.Context, side int) (*sources.Cursor, error) {
-	file, err := f.differ.folders[side].CheckedOutput(ctx, rundir.OutputPath(f.in, sinks.Verdicts), f.differ.outputs[side])
+	rel := rundir.OutputPath(f.in, sinks.Verdicts)
+	file, err := f.differ.folders[side].CheckedOutput(ctx, rel, f.differ.outputs[side])
 	if err != nil {
 		return nil, err
 	}

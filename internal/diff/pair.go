@@ -49,7 +49,8 @@ func (d *differ) pairInputs(ctx context.Context) error {
 	}
 	paths := slices.Sorted(maps.Keys(byPath))
 	likenesses := make([]rundir.Match, len(paths))
-	err := ordered.Each(ctx, len(paths), 4*resolve.Workers(d.options.Workers), func(ctx context.Context, i int) (err error) {
+	workers := resolve.Workers(d.options.Workers)
+	err := ordered.Each(ctx, len(paths), 4*workers, func(ctx context.Context, i int) (err error) {
 		likenesses[i], err = d.likenessOf(ctx, byPath[paths[i]])
 		return err
 	})

@@ -16,6 +16,7 @@ import (
 	"github.com/robotsieve/robotsieve/storage"
 )
 
+// Fields are the columns of a file of changed rows.
 var Fields = []table.Field{
 	{Name: "file", Type: table.Text},
 	{Name: "row", Type: table.Int64},
@@ -26,7 +27,7 @@ var Fields = []table.Field{
 	{Name: "after", Type: table.Text},
 }
 
-// A changedRow is a row of the file that Diff writes. Its text is UTF-8, and empty for a null.
+// A changedRow is a row of the file that diff writes. Its text is UTF-8, and empty for a null.
 type changedRow struct {
 	file                           string
 	row                            int64

@@ -63,7 +63,9 @@ func Index(ctx context.Context, store *storage.Store, index, file string) (captu
 }
 
 // checkExportPlace refuses to replace a file whose content the export may not hold.
-func checkExportPlace(ctx context.Context, store *storage.Store, index string, x *robotsindex.Index, file string) error {
+func checkExportPlace(
+	ctx context.Context, store *storage.Store, index string, x *robotsindex.Index, file string,
+) error {
 	if err := rundir.CheckDestination(ctx, store, file, rundir.IndexParts(index)); err != nil {
 		return err
 	}

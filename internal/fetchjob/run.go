@@ -22,11 +22,15 @@ import (
 // fetchedDir, in an index's folder, has a checkpoint for each fetch that BeforeRun finished: the identity that it left.
 const fetchedDir = "fetched"
 
-// BeforeRun fetches the evidence that a run needs, and is to be followed by Run. A run without an Index is given one
+// ErrAlreadyFetched means that a run is to go on with the evidence that it began with.
+var ErrAlreadyFetched = errors.New("the evidence was fetched before")
+
+// BeforeRun fetches the evidence that a run needs, and is to be followed by pipeline.Run. A run without
+// an Index is given one
 // in the cache folder. The corpus, index, policy and layout are the run's, and of how only the rest counts.
 //
-// If Out already holds a run on what this same fetch got, the result is nil and nothing is asked: newer captures
-// would make it another job. An update always asks.
+// If Out already holds a run on what this same fetch got, it asks nothing and returns ErrAlreadyFetched:
+// newer captures would make it another job. An update always asks.
 func BeforeRun(ctx context.Context, run *pipeline.Job, how Job) (*fetch.Result, error) {
 	store := cmp.Or(run.Store, storage.Default)
 	if err := prepareFetch(ctx, run, store, how.DryRun); err != nil {
@@ -50,8 +54,11 @@ func BeforeRun(ctx context.Context, run *pipeline.Job, how Job) (*fetch.Result, 
 		return nil, err
 	}
 	done, err := restsOn(ctx, run, store, checkpoint)
-	if done || err != nil {
+	if err != nil {
 		return nil, err
+	}
+	if done {
+		return nil, ErrAlreadyFetched
 	}
 
 	result, err := Run(ctx, how)

@@ -61,8 +61,10 @@ func FileList(ctx context.Context, store *storage.Store, list string) ([]string,
 	return names, nil
 }
 
+// DefaultPrefix starts the names of the verdict columns, unless a job gives another.
 const DefaultPrefix = "robots_"
 
+// Workers returns n, or the number of cores if n is not positive.
 func Workers(n int) int { return cmp.Or(max(n, 0), runtime.GOMAXPROCS(0)) }
 
 // Policy is policy.Load, with a mistake in the policy marked as ErrUsage.

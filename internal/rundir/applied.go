@@ -40,6 +40,7 @@ type AppliedRows struct {
 	Missing int64 `json:"missing"`
 }
 
+// ApplyRecord is what the folder of filter apply says about its job.
 type ApplyRecord struct {
 	Format    int              `json:"format"`
 	Tool      string           `json:"tool"`
@@ -98,6 +99,7 @@ func (r *ApplyRecord) Written() []string {
 	return paths
 }
 
+// Difference says, for a message, in what an earlier job differs from this one.
 func (r *ApplyRecord) Difference(earlier *ApplyRecord) string {
 	switch {
 	case r.Run.ManifestSHA256 != earlier.Run.ManifestSHA256:
@@ -108,6 +110,7 @@ func (r *ApplyRecord) Difference(earlier *ApplyRecord) string {
 	return "its inputs"
 }
 
+// AppliedInput is one file of derived data.
 type AppliedInput struct {
 	Path        string      `json:"path"`
 	Source      string      `json:"source"`
@@ -116,6 +119,7 @@ type AppliedInput struct {
 	Rows        AppliedRows `json:"rows"`
 }
 
+// ApplyCheckpoint is what one file of derived data came to.
 type ApplyCheckpoint struct {
 	Job string `json:"job"`
 	// identity is that of the input as it was read.
@@ -125,6 +129,7 @@ type ApplyCheckpoint struct {
 	OutputStamps stamps       `json:"output_stamps"`
 }
 
+// ApplyCheckpointPath is the place of a derived file's checkpoint.
 func ApplyCheckpointPath(rel string) string {
 	return applyCheckpointsDir + storage.SumOf([]byte(rel)).SHA256[:32] + ".json"
 }

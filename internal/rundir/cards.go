@@ -97,8 +97,9 @@ func (m *Manifest) folderOf(kind sinks.Kind, sums map[string]string) (f cards.Fo
 	return f
 }
 
-// WriteCards writes the cards, removes those that an earlier attempt wrote and this one does not, and returns the former.
-func (f Dir) WriteCards(ctx context.Context, m *Manifest) ([]audit.Output, error) {
+// WriteCards writes the cards, removes those that an earlier attempt wrote and this one does not, and
+// returns the former.
+func (d Dir) WriteCards(ctx context.Context, m *Manifest) ([]audit.Output, error) {
 	texts, err := m.CardTexts()
 	if err != nil {
 		return nil, err
@@ -108,9 +109,9 @@ func (f Dir) WriteCards(ctx context.Context, m *Manifest) ([]audit.Output, error
 	err = storage.Each(ctx, len(paths), func(ctx context.Context, i int) error {
 		text, wanted := texts[paths[i]]
 		if !wanted {
-			return f.Store.Remove(ctx, f.Join(paths[i]))
+			return d.Store.Remove(ctx, d.Join(paths[i]))
 		}
-		return f.Write(ctx, paths[i], []byte(text))
+		return d.Write(ctx, paths[i], []byte(text))
 	})
 	if err != nil {
 		return nil, err

@@ -176,7 +176,7 @@ func TestSkipEmpty(t *testing.T) {
 	Must(verify.Run(ctx, job.Out, verify.Options{Index: ExampleJob(t).Index}))
 
 	job.SkipEmpty = false
-	Fails(t, ErrorOf(pipeline.Run(ctx, job)), "SkipEmpty (true then, false now)")
+	Fails(t, ErrorOf(pipeline.Run(ctx, job)), "--skip-empty (true then, false now)")
 }
 
 // An edit that the fingerprint misses has the input read again. What was kept of it before must not stay.

@@ -56,8 +56,8 @@ func (r *Checkpoint) Past(in *audit.Input) PastInput {
 var ErrNoCheckpoint = errors.New("there is no checkpoint")
 
 // ReadCheckpoint fails with ErrNoCheckpoint for one that is absent or damaged.
-func (f Dir) ReadCheckpoint(ctx context.Context, in *audit.Input) (*Checkpoint, error) {
-	r, _, err := Read[Checkpoint](ctx, f, CheckpointPath(in))
+func (d Dir) ReadCheckpoint(ctx context.Context, in *audit.Input) (*Checkpoint, error) {
+	r, _, err := Read[Checkpoint](ctx, d, CheckpointPath(in))
 	if AbsentOrDamaged(err) {
 		return nil, ErrNoCheckpoint
 	}
@@ -66,11 +66,11 @@ func (f Dir) ReadCheckpoint(ctx context.Context, in *audit.Input) (*Checkpoint, 
 
 // CheckpointOf fails with ErrNoCheckpoint unless the input is finished under the job's settings,
 // and all its files are there.
-func (f Dir) CheckpointOf(ctx context.Context, files Listing, job *JobRecord, in *audit.Input) (*Checkpoint, error) {
+func (d Dir) CheckpointOf(ctx context.Context, files Listing, job *JobRecord, in *audit.Input) (*Checkpoint, error) {
 	if !files.Has(CheckpointPath(in)) {
 		return nil, ErrNoCheckpoint
 	}
-	r, err := f.ReadCheckpoint(ctx, in)
+	r, err := d.ReadCheckpoint(ctx, in)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ const (
 )
 
 // Validate is the one rule for resuming. For valid work it also returns the stamps that the outputs have now.
-func (f Dir) Validate(
+func (d Dir) Validate(
 	ctx context.Context, input *FoundInput, was PastInput, outputs []audit.Output, written stamps,
 ) (validity, stamps, error) {
 	match, err := input.Compare(ctx, was)
@@ -106,7 +106,7 @@ func (f Dir) Validate(
 		return outdated, nil, nil
 	}
 
-	intact, now, err := f.Intact(ctx, outputs, written)
+	intact, now, err := d.Intact(ctx, outputs, written)
 	if err != nil || !intact {
 		return outdated, nil, err
 	}

@@ -26,7 +26,8 @@ func CheckDestination(ctx context.Context, store *storage.Store, name string, in
 		case inside && holds:
 			return errs.Usagef("%s would overwrite the input %s: write elsewhere", shown, storage.Public(input))
 		case holds:
-			return errs.Usagef("the input %s is inside the output folder %s: choose another", storage.Public(input), shown)
+			return errs.Usagef("the input %s is inside the output folder %s: choose another",
+				storage.Public(input), shown)
 		case inside || place.MatchedBy(input, files):
 			return errs.Usagef("%s is inside the input %s, where it would be read as input: choose another",
 				shown, storage.Public(input))
@@ -35,7 +36,8 @@ func CheckDestination(ctx context.Context, store *storage.Store, name string, in
 
 	for _, dir := range place.Above() {
 		if (Dir{Store: store, Path: dir}).holdsRun(ctx) {
-			return errs.Usagef("%s is inside a run's folder, %s, which would then not verify: write elsewhere", shown, dir)
+			return errs.Usagef("%s is inside a run's folder, %s, which would then not verify: write elsewhere",
+				shown, dir)
 		}
 	}
 	return nil
@@ -45,9 +47,9 @@ func CheckDestination(ctx context.Context, store *storage.Store, name string, in
 var runMarks = [][]string{{JobPath}, {ManifestPath, SummaryPath}, {ApplyJobPath}, {AppliedPath}}
 
 // holdsRun is false for a folder that cannot be read, as those above a user's own prefix in a bucket often are.
-func (f Dir) holdsRun(ctx context.Context) bool {
+func (d Dir) holdsRun(ctx context.Context) bool {
 	lacks := func(rel string) bool {
-		_, err := f.Store.Stat(ctx, f.Join(rel))
+		_, err := d.Store.Stat(ctx, d.Join(rel))
 		return err != nil
 	}
 	return slices.ContainsFunc(runMarks, func(marks []string) bool { return !slices.ContainsFunc(marks, lacks) })

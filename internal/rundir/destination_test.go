@@ -107,6 +107,7 @@ func TestRunRefusesAnOutThatOverlapsWhatItReads(t *testing.T) {
 	job.Out = t.TempDir()
 	job.Index = filepath.Join(job.Out, "index")
 	job.Robots = nil
-	Must(pipeline.AddToIndex(ctx, pipeline.IndexJob{Index: job.Index, Sources: []string{Repo("testdata/snapshots.jsonl")}}))
+	Must(pipeline.AddToIndex(ctx, pipeline.IndexJob{Index: job.Index,
+		Sources: []string{Repo("testdata/snapshots.jsonl")}}))
 	Fails(t, ErrorOf(pipeline.Run(ctx, job)), "index.json is inside the output folder")
 }

@@ -34,7 +34,7 @@ import (
 //	manifest.json             the run is whole
 //
 // Unfinished files wait in .work/tmp, and .work/locks says who holds the folder. KEY.failed marks an input that failed,
-// which may be mended or left out without making it another job. update.go has the order of an update.
+// which may be mended or left out without making it another job. pipeline/update.go has the order of an update.
 const (
 	WorkDir       = ".work"
 	FilesDir      = WorkDir + "/files"
@@ -55,26 +55,29 @@ type Dir struct {
 	Path  string
 }
 
-func (f Dir) String() string { return f.Path }
+// String is the path.
+func (d Dir) String() string { return d.Path }
 
-func (f Dir) Join(rel string) string { return storage.Join(f.Path, rel) }
+// Join names a file below the folder.
+func (d Dir) Join(rel string) string { return storage.Join(d.Path, rel) }
 
-func (f Dir) TempDir() string { return f.Join(WorkDir + "/tmp") }
+// TempDir is where unfinished files wait.
+func (d Dir) TempDir() string { return d.Join(WorkDir + "/tmp") }
 
 // Write creates a file below the folder.
-func (f Dir) Write(ctx context.Context, rel string, data []byte) error {
-	return f.Store.WriteFile(ctx, f.Join(rel), f.TempDir(), data)
+func (d Dir) Write(ctx context.Context, rel string, data []byte) error {
+	return d.Store.WriteFile(ctx, d.Join(rel), d.TempDir(), data)
 }
 
 // ScratchDir names a new local folder for sorting.
-func (f Dir) ScratchDir() string { return storage.ScratchDir(f.TempDir()) }
+func (d Dir) ScratchDir() string { return storage.ScratchDir(d.TempDir()) }
 
 // Sweep removes what killed attempts left. Scratch folders have no lock,
 // so they go only if no shard can be using them.
-func (f Dir) Sweep(alone bool) {
-	f.Store.Sweep(f.TempDir())
+func (d Dir) Sweep(alone bool) {
+	d.Store.Sweep(d.TempDir())
 	if alone {
-		f.Store.SweepScratch(f.TempDir())
+		d.Store.SweepScratch(d.TempDir())
 	}
 }
 
@@ -82,8 +85,8 @@ func (f Dir) Sweep(alone bool) {
 type Listing map[string]int64
 
 // List leaves out the hidden files that are not the run's, such as a file browser leaves.
-func (f Dir) List(ctx context.Context) (Listing, error) {
-	entries, err := f.Store.List(ctx, f.Path)
+func (d Dir) List(ctx context.Context) (Listing, error) {
+	entries, err := d.Store.List(ctx, d.Path)
 	files := Listing{}
 	for _, e := range entries {
 		temporary := storage.IsTemporary(e.Rel) || strings.HasPrefix(e.Rel, WorkDir+"/tmp/")
@@ -94,11 +97,13 @@ func (f Dir) List(ctx context.Context) (Listing, error) {
 	return files, err
 }
 
+// Has reports whether a file is there.
 func (l Listing) Has(rel string) bool {
 	_, ok := l[rel]
 	return ok
 }
 
+// HasAll reports whether every output is there, with its size.
 func (l Listing) HasAll(outputs []audit.Output) bool {
 	return !slices.ContainsFunc(outputs, func(o audit.Output) bool { return !l.Has(o.Path) || l[o.Path] != o.Size })
 }

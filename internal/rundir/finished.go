@@ -15,37 +15,39 @@ import (
 )
 
 // TableAt finds a file of rows below the folder.
-func (f Dir) TableAt(ctx context.Context, rel string) (*sources.File, error) {
+func (d Dir) TableAt(ctx context.Context, rel string) (*sources.File, error) {
 	if !filepath.IsLocal(rel) {
-		return nil, fmt.Errorf("%s names a file outside the folder: %s", f.Join(ManifestPath), rel)
+		return nil, fmt.Errorf("%s names a file outside the folder: %s", d.Join(ManifestPath), rel)
 	}
-	info, err := f.Store.Stat(ctx, f.Join(rel))
-	return new(sources.NewFile(f.Store, info, rel)), err
+	info, err := d.Store.Stat(ctx, d.Join(rel))
+	return new(sources.NewFile(d.Store, info, rel)), err
 }
 
 // ReadTable is told the job's CSVEscape, since an output keeps the dialect of its input.
-func (f Dir) ReadTable(ctx context.Context, rel, escape string, columns ...string) (*sources.Cursor, error) {
-	return f.ReadWithURLs(ctx, rel, escape, nil, columns...)
+func (d Dir) ReadTable(ctx context.Context, rel, escape string, columns ...string) (*sources.Cursor, error) {
+	return d.ReadWithURLs(ctx, rel, escape, nil, columns...)
 }
 
-func (f Dir) ReadWithURLs(
+// ReadWithURLs is ReadTable with the rows' URLs too.
+func (d Dir) ReadWithURLs(
 	ctx context.Context, rel, escape string, urlColumns []string, columns ...string,
 ) (*sources.Cursor, error) {
-	file, err := f.TableAt(ctx, rel)
+	file, err := d.TableAt(ctx, rel)
 	if err != nil {
 		return nil, err
 	}
 	rows, err := sources.NewURLCursor(ctx, file.EscapedBy(escape), urlColumns, columns...)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.Join(rel), err)
+		return nil, fmt.Errorf("%s: %w", d.Join(rel), err)
 	}
 	return rows, nil
 }
 
-func (f Dir) ReadOutput(
+// ReadOutput is ReadTable for one output of an input.
+func (d Dir) ReadOutput(
 	ctx context.Context, in *audit.Input, kind sinks.Kind, escape string, columns ...string,
 ) (*sources.Cursor, error) {
-	return f.ReadTable(ctx, OutputPath(in, kind), escape, columns...)
+	return d.ReadTable(ctx, OutputPath(in, kind), escape, columns...)
 }
 
 // IsTrue reads a boolean as any format's reader spells it.
@@ -65,6 +67,7 @@ func (f *InputFinder) Of(run Dir, m *Manifest) *InputFinder {
 	return &InputFinder{store: f.store, moved: f.moved, run: run, settings: &m.Settings}
 }
 
+// NewInputFinder looks among names, or where the run read its inputs if there are none.
 func NewInputFinder(ctx context.Context, store *storage.Store, names []string) (*InputFinder, error) {
 	finder := &InputFinder{store: store}
 	if len(names) == 0 {
@@ -89,6 +92,7 @@ func (f *InputFinder) place(in *audit.Input) string {
 	return in.Source
 }
 
+// Places returns where the inputs should be now.
 func (f *InputFinder) Places(inputs []audit.Input) []string {
 	places := make([]string, len(inputs))
 	for i := range inputs {
@@ -128,6 +132,7 @@ func (f *InputFinder) findAtLeast(ctx context.Context, in *audit.Input, least Ma
 	return found.file, nil
 }
 
+// Locate finds an input's file, and does not compare it with what the run read.
 func (f *InputFinder) Locate(ctx context.Context, in *audit.Input) (*FoundInput, error) {
 	file := f.moved[in.Path]
 	if f.moved == nil {

@@ -44,6 +44,7 @@ func (s *Settings) VerdictFields() []table.Field {
 	return slices.DeleteFunc(target.Fields(), func(field table.Field) bool { return !s.HasColumn(field.Name) })
 }
 
+// VerdictColumns names the VerdictFields.
 func (s *Settings) VerdictColumns() (names []string) {
 	for _, field := range s.VerdictFields() {
 		names = append(names, field.Name)

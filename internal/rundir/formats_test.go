@@ -112,7 +112,8 @@ func TestRunFormat1AgainstOtherJobs(t *testing.T) {
 	job := ExampleJob(t)
 	job.Policy = "cautious"
 	Must(pipeline.Run(ctx, job))
-	Equal(t, "against another policy", Must(diff.Run(ctx, out, job.Out, diff.Options{})).Change, diff.Change{NowDropped: 3})
+	Equal(t, "against another policy",
+		Must(diff.Run(ctx, out, job.Out, diff.Options{})).Change, diff.Change{NowDropped: 3})
 }
 
 // A run without the column other_signals must not pass for one in which nothing refuses.

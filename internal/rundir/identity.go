@@ -152,9 +152,9 @@ func (f *FoundInput) Compare(ctx context.Context, was PastInput) (Match, error) 
 }
 
 // PastInput adds what the folder's checkpoint knows to what a manifest says of an input.
-func (f Dir) PastInput(ctx context.Context, settings *Settings, in *audit.Input) (PastInput, error) {
+func (d Dir) PastInput(ctx context.Context, settings *Settings, in *audit.Input) (PastInput, error) {
 	was := PastInput{Identity: identityOf(in), In: in, layout: &settings.Layout}
-	r, err := f.ReadCheckpoint(ctx, in)
+	r, err := d.ReadCheckpoint(ctx, in)
 	if errors.Is(err, ErrNoCheckpoint) {
 		return was, nil
 	}

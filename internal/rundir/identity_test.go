@@ -42,7 +42,7 @@ func TestEveryCommandSeesAnEditThatKeepsTheSizeAndTheDate(t *testing.T) {
 		other := RunAgain(t, job)
 		WriteDated(t, job.Inputs[0], c.name, LongFile(t, c.name, true))
 
-		Fails(t, ErrorOf(pipeline.Run(ctx, job)), c.name+" (changed)", "give Update")
+		Fails(t, ErrorOf(pipeline.Run(ctx, job)), c.name+" (changed)", "give --update")
 		Fails(t, ErrorOf(site.Run(ctx, job.Out, "no.example", site.Options{})), c.name, "has changed")
 		Fails(t, ErrorOf(diff.Run(ctx, job.Out, other, diff.Options{})), c.name, "has changed")
 		d := Must(diff.Run(ctx, job.Out, RunAgain(t, job), diff.Options{}))
@@ -112,7 +112,9 @@ func TestARunOnS3KnowsALocalCopy(t *testing.T) {
 	WriteDated(t, local.Inputs[0], "a.parquet", LongFile(t, "a.parquet", true))
 	Fails(t, ErrorOf(site.Run(ctx, remote.Out, "no.example", options)), "has changed")
 	d := Must(diff.Run(ctx, remote.Out, local.Out, diff.Options{}))
-	Equal(t, "without the file that both read", d.Unpaired, []diff.UnpairedFile{{"a.parquet", "unconfirmed", 3000, 3000}})
+	Equal(t, "without the file that both read", d.Unpaired, []diff.UnpairedFile{
+		{Path: "a.parquet", Status: "unconfirmed", RowsA: 3000, RowsB: 3000},
+	})
 }
 
 // Many web servers make an ETag of a file's date and size.

@@ -32,25 +32,25 @@ type inputSet struct {
 }
 
 // FindInputs finds and fingerprints the inputs of a job that writes to this folder.
-func (f Dir) FindInputs(ctx context.Context, request InputRequest) (*inputSet, error) {
-	files, likeCards, err := resolve.Corpus(ctx, f.Store, request.Names, request.FilesFrom)
+func (d Dir) FindInputs(ctx context.Context, request InputRequest) (*inputSet, error) {
+	files, likeCards, err := resolve.Corpus(ctx, d.Store, request.Names, request.FilesFrom)
 	if err != nil {
 		return nil, err
 	}
-	if err := f.checkNames(files, request); err != nil {
+	if err := d.checkNames(files, request); err != nil {
 		return nil, err
 	}
 
 	set := &inputSet{Files: files, Found: make([]*FoundInput, len(files)), Records: make([]audit.Input, len(files))}
 	if len(CopyingKinds(request.Kinds)) > 0 {
-		set.Cards, err = loadCards(ctx, f.Store, files, likeCards, request.Kinds)
+		set.Cards, err = loadCards(ctx, d.Store, files, likeCards, request.Kinds)
 		if err != nil {
 			return nil, err
 		}
 	}
 	return set, storage.Each(ctx, len(files), func(ctx context.Context, i int) error {
 		file := &files[i]
-		found, err := newFoundInput(ctx, f.Store, file)
+		found, err := newFoundInput(ctx, d.Store, file)
 		set.Found[i] = found
 		set.Records[i] = audit.Input{
 			Path:        file.Rel,
@@ -64,15 +64,15 @@ func (f Dir) FindInputs(ctx context.Context, request InputRequest) (*inputSet, e
 
 // checkOutsideOut covers the files that a list names, which CheckDestination does not see.
 // It lets a link in the output folder lead to another disk, but not to the input.
-func (f Dir) checkOutsideOut(file *sources.File) error {
-	if f.Path == "" { // a dry run needs none
+func (d Dir) checkOutsideOut(file *sources.File) error {
+	if d.Path == "" { // a dry run needs none
 		return nil
 	}
-	if storage.Contains(f.Path, file.Name) {
-		return errs.Usagef("the input %s is inside the output folder %s: choose another", file.Name, f.Path)
+	if storage.Contains(d.Path, file.Name) {
+		return errs.Usagef("the input %s is inside the output folder %s: choose another", file.Name, d.Path)
 	}
 	for _, kind := range sinks.Kinds() {
-		dir := f.Join(path.Dir(kind.Path(file.Names)))
+		dir := d.Join(path.Dir(kind.Path(file.Names)))
 		if storage.Contains(dir, file.Name) {
 			return errs.Usagef("%s leads to the input %s through a link: remove the link, or choose another --out",
 				dir, file.Name)
@@ -82,7 +82,7 @@ func (f Dir) checkOutsideOut(file *sources.File) error {
 }
 
 // checkNames makes sure that no output would take the place of an input, or of another output.
-func (f Dir) checkNames(files []sources.File, request InputRequest) error {
+func (d Dir) checkNames(files []sources.File, request InputRequest) error {
 	kinds := []sinks.Kind{sinks.Kept}
 	if slices.Contains(request.Kinds, sinks.Verdicts) {
 		kinds = append(kinds, sinks.Verdicts)
@@ -94,7 +94,7 @@ func (f Dir) checkNames(files []sources.File, request InputRequest) error {
 	taken := map[string]*sources.File{}
 	for i := range files {
 		file := &files[i]
-		if err := f.checkOutsideOut(file); err != nil {
+		if err := d.checkOutsideOut(file); err != nil {
 			return err
 		}
 		for _, kind := range kinds {

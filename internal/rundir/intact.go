@@ -19,10 +19,11 @@ import (
 // stamps holds the storage.Info.Stamp of some outputs, by path.
 type stamps map[string]string
 
-func (f Dir) StampsOf(ctx context.Context, outputs []audit.Output) (stamps, error) {
+// StampsOf returns the stamps that the outputs have now.
+func (d Dir) StampsOf(ctx context.Context, outputs []audit.Output) (stamps, error) {
 	found := stamps{}
 	for _, output := range outputs {
-		info, err := f.Store.Stat(ctx, f.Join(output.Path))
+		info, err := d.Store.Stat(ctx, d.Join(output.Path))
 		if err != nil {
 			return nil, err
 		}
@@ -32,8 +33,8 @@ func (f Dir) StampsOf(ctx context.Context, outputs []audit.Output) (stamps, erro
 }
 
 // Intact reads only the outputs that lack the stamp that they were written with. It also returns their stamps now.
-func (f Dir) Intact(ctx context.Context, outputs []audit.Output, written stamps) (bool, stamps, error) {
-	now, err := f.StampsOf(ctx, outputs)
+func (d Dir) Intact(ctx context.Context, outputs []audit.Output, written stamps) (bool, stamps, error) {
+	now, err := d.StampsOf(ctx, outputs)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil, nil
 	}
@@ -45,7 +46,7 @@ func (f Dir) Intact(ctx context.Context, outputs []audit.Output, written stamps)
 		if stamp := now[output.Path]; stamp != "" && stamp == written[output.Path] {
 			continue
 		}
-		sum, err := f.Store.Copy(ctx, io.Discard, f.Join(output.Path))
+		sum, err := d.Store.Copy(ctx, io.Discard, d.Join(output.Path))
 		if err != nil || sum != output.Sum {
 			return false, nil, err
 		}
@@ -56,33 +57,34 @@ func (f Dir) Intact(ctx context.Context, outputs []audit.Output, written stamps)
 // ErrOutputChanged marks the error for an output that is not the one that the run wrote.
 var ErrOutputChanged = errors.New("not the run's file")
 
-func (f Dir) OutputChanged(rel, how string) error {
+// OutputChanged returns an ErrOutputChanged that says how.
+func (d Dir) OutputChanged(rel, how string) error {
 	const message = "%s %s: restore it or run the job again, and check the run with filter verify"
-	return errs.Mark(fmt.Errorf(message, f.Join(rel), how), ErrOutputChanged)
+	return errs.Mark(fmt.Errorf(message, d.Join(rel), how), ErrOutputChanged)
 }
 
 // CheckedOutput returns an output in the version that was found to have the manifest's checksum.
-func (f Dir) CheckedOutput(ctx context.Context, rel string, sums map[string]storage.Sum) (*sources.File, error) {
+func (d Dir) CheckedOutput(ctx context.Context, rel string, sums map[string]storage.Sum) (*sources.File, error) {
 	listed, isListed := sums[rel]
 	if !isListed || !filepath.IsLocal(rel) {
-		return nil, fmt.Errorf("%s does not list %s: check the run with filter verify", f.Join(ManifestPath), rel)
+		return nil, fmt.Errorf("%s does not list %s: check the run with filter verify", d.Join(ManifestPath), rel)
 	}
-	file, err := f.TableAt(ctx, rel)
+	file, err := d.TableAt(ctx, rel)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, f.OutputChanged(rel, "is missing")
+		return nil, d.OutputChanged(rel, "is missing")
 	}
 	if err != nil {
 		return nil, err
 	}
 
-	stream := f.Store.Open(ctx, file.Info)
+	stream := d.Store.Open(ctx, file.Info)
 	defer stream.Close()
 	summer := storage.NewSummer(io.Discard)
 	if _, err := io.Copy(summer, stream); err != nil {
 		return nil, err
 	}
 	if summer.Sum() != listed {
-		return nil, f.OutputChanged(rel, "has changed since the run")
+		return nil, d.OutputChanged(rel, "has changed since the run")
 	}
 	return file, nil
 }

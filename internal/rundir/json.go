@@ -16,6 +16,7 @@ type document interface {
 	JobRecord | Checkpoint | ShardsRecord | PartRecord | Manifest | audit.Summary | ApplyRecord | ApplyCheckpoint
 }
 
+// Marshal encodes a record, with a checksum if its kind has one.
 func Marshal[T document](value *T) []byte {
 	text, _ := json.MarshalIndent(value, "", " ") // these types always marshal
 	text = append(text, '\n')
@@ -26,6 +27,7 @@ func Marshal[T document](value *T) []byte {
 	return text
 }
 
+// ErrDamaged marks a record that cannot be decoded, or whose checksum is wrong.
 var ErrDamaged = errors.New("the file is damaged")
 
 // AbsentOrDamaged reports whether an error of read means that there is no such record to go by.
@@ -58,15 +60,15 @@ func Read[T document](ctx context.Context, f Dir, rel string) (*T, []byte, error
 }
 
 // FindDamaged reads the records in .work, which need not be there. It may call damaged from several goroutines.
-func (f Dir) FindDamaged(ctx context.Context, m *Manifest, damaged func(rel string)) error {
-	if err := checkRecord[JobRecord](ctx, f, JobPath, damaged); err != nil {
+func (d Dir) FindDamaged(ctx context.Context, m *Manifest, damaged func(rel string)) error {
+	if err := checkRecord[JobRecord](ctx, d, JobPath, damaged); err != nil {
 		return err
 	}
-	if err := checkRecord[ShardsRecord](ctx, f, ShardsPath, damaged); err != nil {
+	if err := checkRecord[ShardsRecord](ctx, d, ShardsPath, damaged); err != nil {
 		return err
 	}
 	return storage.Each(ctx, len(m.Inputs), func(ctx context.Context, i int) error {
-		return checkRecord[Checkpoint](ctx, f, CheckpointPath(&m.Inputs[i]), damaged)
+		return checkRecord[Checkpoint](ctx, d, CheckpointPath(&m.Inputs[i]), damaged)
 	})
 }
 

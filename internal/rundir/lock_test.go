@@ -71,7 +71,8 @@ func TestOtherJobsAreRefusedWhileOneRuns(t *testing.T) {
 func TestReportIsRefusedWhileAnotherJobHoldsTheFolder(t *testing.T) {
 	job := ExampleJob(t)
 	Must(pipeline.Run(t.Context(), job))
-	_, unlock, err := rundir.Dir{Store: storage.Default, Path: job.Out}.Lock(t.Context(), storage.Holder{Job: "other", Description: "an update"})
+	_, unlock, err := rundir.Dir{Store: storage.Default, Path: job.Out}.Lock(t.Context(),
+		storage.Holder{Job: "other", Description: "an update"})
 	Check(t, err)
 	defer unlock()
 	Fails(t, ErrorOf(pipeline.Report(t.Context(), job.Out, pipeline.ReportOptions{})), "an update")

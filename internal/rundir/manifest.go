@@ -43,14 +43,15 @@ func SameCounts(a, b *audit.Input) bool {
 	return DecidedRows(a) == DecidedRows(b) && a.Rows.Rejected == b.Rows.Rejected
 }
 
-func (f Dir) ReadManifest(ctx context.Context) (*Manifest, error) {
-	m, _, err := Read[Manifest](ctx, f, ManifestPath)
+// ReadManifest fails with errs.ErrCheck if the manifest is missing or damaged.
+func (d Dir) ReadManifest(ctx context.Context) (*Manifest, error) {
+	m, _, err := Read[Manifest](ctx, d, ManifestPath)
 	switch {
 	case errors.Is(err, ErrDamaged):
 		return nil, errs.Checkf("%w", err)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, errs.Checkf("%s is missing, so the run is not whole: "+
-			"run the job again, or filter report for a sharded one", f.Join(ManifestPath))
+			"run the job again, or filter report for a sharded one", d.Join(ManifestPath))
 	}
 	return m, err
 }
@@ -60,8 +61,10 @@ func OutputPath(in *audit.Input, kind sinks.Kind) string {
 	return kind.Path(sources.NamesOf(in.Path))
 }
 
+// ByPath orders outputs as a manifest lists them.
 func ByPath(a, b audit.Output) int { return strings.Compare(a.Path, b.Path) }
 
+// SumsByPath indexes the outputs' checksums.
 func SumsByPath(outputs []audit.Output) map[string]storage.Sum {
 	sums := make(map[string]storage.Sum, len(outputs))
 	for _, output := range outputs {
@@ -71,8 +74,8 @@ func SumsByPath(outputs []audit.Output) map[string]storage.Sum {
 }
 
 // LastWholeRun is given the job that has the folder. It fails with ErrNotFinished if no run was whole.
-func (f Dir) LastWholeRun(ctx context.Context, job *JobRecord) (*Manifest, error) {
-	m, _, err := Read[Manifest](ctx, f, ManifestPath)
+func (d Dir) LastWholeRun(ctx context.Context, job *JobRecord) (*Manifest, error) {
+	m, _, err := Read[Manifest](ctx, d, ManifestPath)
 	switch {
 	case err == nil:
 		return m.asBase(), nil
@@ -99,6 +102,7 @@ func (m *Manifest) asBase() *Manifest {
 	return &base
 }
 
+// InputsByPath indexes the inputs.
 func InputsByPath(inputs []audit.Input) map[string]*audit.Input {
 	byPath := make(map[string]*audit.Input, len(inputs))
 	for i := range inputs {

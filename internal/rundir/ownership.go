@@ -25,35 +25,35 @@ type Contents struct {
 }
 
 // ReadContents lists the folder and reads its job. If that is damaged, it returns the files along with the error.
-func (f Dir) ReadContents(ctx context.Context) (c Contents, err error) {
-	c.Files, err = f.List(ctx)
+func (d Dir) ReadContents(ctx context.Context) (c Contents, err error) {
+	c.Files, err = d.List(ctx)
 	if err != nil || len(c.Files) == 0 {
 		return c, err
 	}
 
 	// A listing that ran beside another shard may have missed the job and seen its files.
-	c.Job, c.RawJob, err = Read[JobRecord](ctx, f, JobPath)
+	c.Job, c.RawJob, err = Read[JobRecord](ctx, d, JobPath)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return c, err
 	}
 	if !c.Files.Has(ManifestPath) {
 		return c, nil
 	}
-	c.Job, err = f.JobOfManifest(ctx)
+	c.Job, err = d.JobOfManifest(ctx)
 	return c, err
 }
 
 // JobOfManifest returns as much of the job's record as its manifest holds.
-func (f Dir) JobOfManifest(ctx context.Context) (*JobRecord, error) {
-	m, _, err := Read[Manifest](ctx, f, ManifestPath)
+func (d Dir) JobOfManifest(ctx context.Context) (*JobRecord, error) {
+	m, _, err := Read[Manifest](ctx, d, ManifestPath)
 	if err != nil && !AbsentOrDamaged(err) {
 		return nil, err
 	}
 	if errors.Is(err, fs.ErrNotExist) { // another shard has begun an update
-		return nil, fmt.Errorf("%s: %w", f.Join(JobPath), storage.ErrConflict)
+		return nil, fmt.Errorf("%s: %w", d.Join(JobPath), storage.ErrConflict)
 	}
 	if m == nil || m.Job == "" { // another tool's manifest.json does not make the folder ours
-		return nil, f.foreign([]string{ManifestPath})
+		return nil, d.foreign([]string{ManifestPath})
 	}
 	return &JobRecord{Settings: m.Settings, Policy: m.Policy, Inputs: m.Inputs, Cards: m.Cards}, nil
 }
@@ -94,16 +94,16 @@ func (r *JobRecord) Owns() func(rel string) bool {
 }
 
 // CheckOwned refuses a folder with files that its job cannot have written.
-func (f Dir) CheckOwned(files Listing, owns func(rel string) bool) error {
+func (d Dir) CheckOwned(files Listing, owns func(rel string) bool) error {
 	if strays := files.Strays(owns); len(strays) > 0 {
-		return f.foreign(strays)
+		return d.foreign(strays)
 	}
 	return nil
 }
 
-func (f Dir) foreign(strays []string) error {
+func (d Dir) foreign(strays []string) error {
 	const message = "%s holds files that are not this job's (%s): move them away, or choose another --out"
-	return fmt.Errorf(message, f, humanize.List(strays, 5))
+	return fmt.Errorf(message, d, humanize.List(strays, 5))
 }
 
 var stateName = regexp.MustCompile(

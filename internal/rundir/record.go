@@ -39,6 +39,7 @@ func (s *Settings) Skips(in *audit.Input, kind sinks.Kind) bool {
 	return s.SkipEmpty && kind == sinks.Kept && in.Rows.Kept == 0
 }
 
+// KindNames names the kinds of output that the job writes.
 func (s *Settings) KindNames() []string {
 	names := []string{}
 	for _, kind := range s.Write {
@@ -198,14 +199,15 @@ func (s *Settings) Request(p *policy.Policy) sources.Request {
 	}
 }
 
-func (f Dir) StoredJob(ctx context.Context) (*JobRecord, error) {
-	job, _, err := Read[JobRecord](ctx, f, JobPath)
+// StoredJob reads the job's record, which must be there.
+func (d Dir) StoredJob(ctx context.Context) (*JobRecord, error) {
+	job, _, err := Read[JobRecord](ctx, d, JobPath)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	if job == nil || job.Format == 0 {
 		return nil, fmt.Errorf("%s holds no run's stored counts (%s is missing): name the --out of a run",
-			f, JobPath)
+			d, JobPath)
 	}
 	return job, nil
 }
@@ -219,12 +221,12 @@ type ShardsRecord struct {
 func hasOverrides(info audit.PolicyInfo) bool { return strings.Contains(info.Text, "\n# overrides: ") }
 
 // StoredPolicy loads the policy that a run recorded.
-func (f Dir) StoredPolicy(ctx context.Context, info audit.PolicyInfo) (*policy.Policy, error) {
+func (d Dir) StoredPolicy(ctx context.Context, info audit.PolicyInfo) (*policy.Policy, error) {
 	text := info.Text
 	if hasOverrides(info) {
-		text += "overrides: " + strconv.Quote(storage.Absolute(f.Join(OverridesPath))) + "\n"
+		text += "overrides: " + strconv.Quote(storage.Absolute(d.Join(OverridesPath))) + "\n"
 	}
-	p, err := policy.Loader{Store: f.Store}.Parse(ctx, info.Name, []byte(text))
+	p, err := policy.Loader{Store: d.Store}.Parse(ctx, info.Name, []byte(text))
 	if err == nil && p.Hash() != info.SHA256 {
 		err = errors.New("it does not match its hash")
 	}
@@ -232,7 +234,7 @@ func (f Dir) StoredPolicy(ctx context.Context, info audit.PolicyInfo) (*policy.P
 		err = fmt.Errorf("with its overrides in %s, %w", OverridesPath, err)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the policy stored in %s cannot be used: %w", f, err)
+		return nil, fmt.Errorf("the policy stored in %s cannot be used: %w", d, err)
 	}
 	return p, nil
 }

@@ -20,7 +20,8 @@ func parseSiteName(typed string) (siteName, error) {
 	bare = strings.TrimPrefix(strings.TrimPrefix(bare, "*."), ".")
 	host := looseHost(bare)
 	if !wellFormedHost.MatchString(host) {
-		return "", errs.Usagef("%q is not a domain: give one, such as example.org, or the URL of one of its pages", typed)
+		return "", errs.Usagef("%q is not a domain: give one, such as example.org, or the URL of one of its pages",
+			typed)
 	}
 	return siteName(host), nil
 }

@@ -19,13 +19,13 @@ import (
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-// Options apply to Site.
+// Options apply to Run.
 type Options struct {
 	// Inputs say where the corpus is, if it has moved.
 	Inputs []string
 	// Write names a file for the rows. Its ending gives the format, as in diff.Options.
 	Write string
-	// Pages, if set, is given the rows as JSON Lines. They are no answer if Site then fails.
+	// Pages, if set, is given the rows as JSON Lines. They are no answer if Run then fails.
 	Pages   io.Writer
 	Workers int
 	// Store, if set, is how files are reached.
@@ -159,10 +159,10 @@ func (s *siteSearch) searchAndWrite(ctx context.Context) error {
 
 func (s *siteSearch) searchAll(ctx context.Context) error {
 	inputs := s.manifest.Inputs
-	err := rowfile.SearchInOrder(ctx, len(inputs), s.options.Workers, s.writers, func(n int, rows *rowfile.Queue) rowfile.Searcher {
+	start := func(n int, rows *rowfile.Queue) rowfile.Searcher {
 		return &siteFile{site: s, in: &inputs[n], rows: rows}
-	})
-	if err != nil {
+	}
+	if err := rowfile.SearchInOrder(ctx, len(inputs), s.options.Workers, s.writers, start); err != nil {
 		return err
 	}
 	if s.total.hostless == s.total.searched && s.manifest.Rows.Read > 0 {

@@ -59,8 +59,9 @@ func agreements(m *rundir.Manifest, s *audit.Summary) map[string]bool {
 	data := slices.DeleteFunc(slices.Clone(m.Outputs), inReport)
 	p := &s.Provenance
 	policySum := storage.SumOf([]byte(m.Policy.Text)).SHA256
+	job := rundir.JobRecord{Settings: m.Settings, Inputs: m.Inputs, Cards: m.Cards}
 	return map[string]bool{
-		"job":     m.Job == p.Job && m.Job == (&rundir.JobRecord{Settings: m.Settings, Inputs: m.Inputs, Cards: m.Cards}).ID(),
+		"job":     m.Job == p.Job && m.Job == job.ID(),
 		"index":   m.Settings.Index == p.Index.Identity,
 		"policy":  reflect.DeepEqual(m.Policy, p.Policy) && m.Settings.Policy == policySum,
 		"rows":    m.Rows == s.Rows && rows == s.Rows && rows.Read == rows.Kept+rows.Dropped+rows.Rejected,

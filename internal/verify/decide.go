@@ -199,7 +199,8 @@ func (r *reverifier) decideKept(ctx context.Context, in *audit.Input, file *sour
 func (r *reverifier) scanKept(
 	ctx context.Context, in *audit.Input, file *sources.File, wasKept func() (bool, error),
 ) (*keptRows, error) {
-	corpus, err := sources.Open(ctx, file, sources.Request{Layout: r.manifest.Settings.Layout, Like: rundir.SourceInput(in)})
+	request := sources.Request{Layout: r.manifest.Settings.Layout, Like: rundir.SourceInput(in)}
+	corpus, err := sources.Open(ctx, file, request)
 	if err != nil {
 		return nil, err
 	}
@@ -240,7 +241,8 @@ func (r *reverifier) conclude() error {
 	}
 
 	if r.verifier.result.OtherIndex {
-		r.verifier.warn("This is not the index that the run used. Only kept rows were decided again, and no verdict compared.")
+		r.verifier.warn("This is not the index that the run used. " +
+			"Only kept rows were decided again, and no verdict compared.")
 	}
 	if len(r.absent) > 0 {
 		r.verifier.warn("The outputs of %d of %s were not compared with the corpus: %v. If it has moved, give --input.",

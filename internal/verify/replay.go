@@ -151,7 +151,8 @@ func (p *replay) reportDifferences(ctx context.Context, outputs []audit.Output) 
 		}
 	}
 	if got := p.counts.Rows(); got != p.in.Rows {
-		p.verifier.problem("%s now comes to %s, where the manifest gives %s", p.in.Path, spellRows(got), spellRows(p.in.Rows))
+		p.verifier.problem("%s now comes to %s, where the manifest gives %s",
+			p.in.Path, spellRows(got), spellRows(p.in.Rows))
 	}
 	return nil
 }

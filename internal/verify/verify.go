@@ -17,7 +17,7 @@ import (
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-// Options apply to Verify.
+// Options apply to Run.
 type Options struct {
 	// Index, if set, is used to decide rows again: every row of the inputs if it is the run's own
 	// and they are at hand, and otherwise the kept rows.
@@ -31,7 +31,7 @@ type Options struct {
 	Store *storage.Store
 }
 
-// Result is what Verify found.
+// Result is what Run found.
 type Result struct {
 	Files int `json:"files"`
 	// Redecided counts the kept rows that were decided again, and OtherIndex is set if the run used another index.

@@ -169,7 +169,9 @@ func TestVerifyComparesRowsWithTheInputs(t *testing.T) {
 func TestVerifyCountsAnAuditAgain(t *testing.T) {
 	job := finishedExample(t, "none")
 	Equal(t, "compared", Must(verify.Run(t.Context(), job.Out, verify.Options{Index: job.Index})).Compared, 14)
-	Reseal(t, job.Out, func(_ *rundir.Manifest, s *audit.Summary) { s.Tables["capture_age"] = audit.Table{"x": s.Total} })
+	Reseal(t, job.Out, func(_ *rundir.Manifest, s *audit.Summary) {
+		s.Tables["capture_age"] = audit.Table{"x": s.Total}
+	})
 	FailsCheck(t, job.Out, verify.Options{Index: job.Index}, "tables does not follow from the inputs")
 }
 
@@ -194,7 +196,7 @@ func TestVerifySaysWhatItCouldNotCheck(t *testing.T) {
 	Check(t, os.Rename(job.Inputs[0], moved))
 	found := Must(verify.Run(ctx, job.Out, verify.Options{Index: job.Index}))
 	Equal(t, "without the inputs", [2]int64{found.Compared, found.Redecided}, [2]int64{0, 9})
-	Says(t, strings.Join(found.Warnings, "\n"), "2 of 2 inputs were not compared", "Inputs")
+	Says(t, strings.Join(found.Warnings, "\n"), "2 of 2 inputs were not compared", "--input")
 
 	options := verify.Options{Index: job.Index, Inputs: []string{moved}}
 	found = Must(verify.Run(ctx, job.Out, options))
@@ -220,7 +222,8 @@ func TestVerifyWithAnIndexThatKnowsNoRow(t *testing.T) {
 	ctx := t.Context()
 	other := t.TempDir()
 	capture := `{"url":"https://other.example/robots.txt","fetched_at":"2026-11-14","status":404}`
-	Must(pipeline.AddToIndex(ctx, pipeline.IndexJob{Index: other, Sources: []string{Write(t, t.TempDir(), "a.jsonl", capture)}}))
+	Must(pipeline.AddToIndex(ctx, pipeline.IndexJob{Index: other,
+		Sources: []string{Write(t, t.TempDir(), "a.jsonl", capture)}}))
 	for _, kind := range []string{"kept", "annotated", "verdicts"} {
 		found := Must(verify.Run(ctx, finishedExample(t, kind).Out, verify.Options{Index: other}))
 		Equal(t, kind, [3]int64{found.Compared, found.Redecided, found.Unknown}, [3]int64{0, 9, 8})
@@ -229,7 +232,7 @@ func TestVerifyWithAnIndexThatKnowsNoRow(t *testing.T) {
 
 	job := finishedExample(t, "verdicts")
 	Check(t, os.RemoveAll(job.Inputs[0]))
-	Fails(t, ErrorOf(verify.Run(ctx, job.Out, verify.Options{Index: other})), "needs its inputs", "Inputs")
+	Fails(t, ErrorOf(verify.Run(ctx, job.Out, verify.Options{Index: other})), "needs its inputs", "--input")
 }
 
 func TestVerifyNamesWhatIsWrong(t *testing.T) {
@@ -244,7 +247,8 @@ func TestVerifyNamesWhatIsWrong(t *testing.T) {
 			Write(t, out, "kept/more.jsonl", "")
 		},
 		"disagree on the rows": func(out string) {
-			Write(t, out, rundir.ManifestPath, strings.Replace(Read(out, rundir.ManifestPath), `"kept": 9`, `"kept": 8`, 1))
+			Write(t, out, rundir.ManifestPath,
+				strings.Replace(Read(out, rundir.ManifestPath), `"kept": 9`, `"kept": 8`, 1))
 		},
 	} {
 		job := ExampleJob(t)

@@ -64,6 +64,7 @@ func OpposedRuns(t *testing.T, files map[string]string) (corpus, before, after s
 	return job.Inputs[0], before, job.Out
 }
 
+// WrittenChange is a row of a file of changed rows.
 type WrittenChange struct {
 	File string `parquet:"file"`
 	Row  int64  `parquet:"row"`
@@ -71,6 +72,7 @@ type WrittenChange struct {
 	ID   string `parquet:"id,optional"`
 }
 
+// CopyOfFixture copies a folder of testdata/formats.
 func CopyOfFixture(t *testing.T, name string) string {
 	t.Helper()
 	dir := t.TempDir()
@@ -115,6 +117,7 @@ func WriteDated(t *testing.T, dir, name string, data []byte) {
 	Check(t, os.Chtimes(Write(t, dir, name, data), time.Time{}, time.Unix(315532800, 0)))
 }
 
+// JobOnLongFile is a job on one LongFile.
 func JobOnLongFile(t *testing.T, name string, write ...string) pipeline.Job {
 	t.Helper()
 	job := ExampleJob(t)
@@ -148,8 +151,10 @@ func CheckSiteFileCounts(t *testing.T, s *audit.Summary) {
 	Equal(t, "rows with a License line", s.LicenseRows, new(int64(1)))
 }
 
+// AllOutputs are the kinds of output that any corpus can have.
 var AllOutputs = []string{"kept", "dropped", "annotated", "verdicts"}
 
+// ErrorOf drops a result.
 func ErrorOf[T any](_ T, err error) error { return err }
 
 // ExampleJob is a job on a copy of the example corpus, under the draft's policy.
@@ -158,7 +163,8 @@ func ExampleJob(t *testing.T) pipeline.Job {
 	corpus := t.TempDir()
 	index := t.TempDir()
 	Check(t, os.CopyFS(corpus, os.DirFS(Repo("testdata/corpus"))))
-	Must(pipeline.AddToIndex(t.Context(), pipeline.IndexJob{Index: index, Sources: []string{Repo("testdata/snapshots.jsonl")}}))
+	Must(pipeline.AddToIndex(t.Context(),
+		pipeline.IndexJob{Index: index, Sources: []string{Repo("testdata/snapshots.jsonl")}}))
 	return pipeline.Job{Inputs: []string{corpus}, Index: index, Out: t.TempDir(), Write: AllOutputs, Policy: "draft"}
 }
 
@@ -175,6 +181,7 @@ func UseNewStore(t *testing.T) {
 	t.Cleanup(func() { storage.Default = before })
 }
 
+// OneRow is a corpus of one line.
 const OneRow = `{"url":"https://news.example/","date":"2026-12-01"}` + "\n"
 
 // LastingSums leaves out the files that tell when and how a run was made.
@@ -203,6 +210,7 @@ func CheckUpdate(t *testing.T, job pipeline.Job) *pipeline.Result {
 	return updated
 }
 
+// AddOptOut adds a capture in which an origin refuses training.
 func AddOptOut(t *testing.T, index, origin string) {
 	t.Helper()
 	const capture = `{"url":"%s/robots.txt","fetched_at":"2026-11-30T23:00:00Z","status":200,"body":%q}`
@@ -216,7 +224,8 @@ const refusesTraining = "User-agent: __usage_ai-training\nDisallow: /"
 func Reseal(t *testing.T, out string, edit func(*rundir.Manifest, *audit.Summary)) {
 	t.Helper()
 	m := Must(rundir.Dir{Store: storage.Default, Path: out}.ReadManifest(t.Context()))
-	s, _, err := rundir.Read[audit.Summary](t.Context(), rundir.Dir{Store: storage.Default, Path: out}, rundir.SummaryPath)
+	s, _, err := rundir.Read[audit.Summary](t.Context(), rundir.Dir{Store: storage.Default, Path: out},
+		rundir.SummaryPath)
 	Check(t, err)
 	if edit != nil {
 		edit(m, s)
@@ -234,6 +243,7 @@ func Reseal(t *testing.T, out string, edit func(*rundir.Manifest, *audit.Summary
 	Write(t, out, rundir.ManifestPath, rundir.Marshal(m))
 }
 
+// FailsCheck expects verify to fail with ErrCheck, in these words.
 func FailsCheck(t *testing.T, out string, options verify.Options, says ...string) *verify.Result {
 	t.Helper()
 	found, err := verify.Run(t.Context(), out, options)
