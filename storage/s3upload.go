@@ -21,7 +21,7 @@ const (
 
 // An upload sends a small file in one request, and a larger one in parts.
 type upload struct {
-	object
+	object       object
 	ctx, partCtx context.Context //nolint:containedctx // Write takes none
 	cancel       context.CancelFunc
 	sending      *errgroup.Group
@@ -68,10 +68,10 @@ func (u *upload) Write(p []byte) (int, error) {
 }
 
 func (u *upload) begin() error {
-	input := &s3.CreateMultipartUploadInput{Bucket: u.bucket, Key: u.key, ChecksumAlgorithm: u.checksum}
-	started, err := u.CreateMultipartUpload(u.ctx, input, u.inRegion)
+	input := &s3.CreateMultipartUploadInput{Bucket: u.object.bucket, Key: u.object.key, ChecksumAlgorithm: u.checksum}
+	started, err := u.object.CreateMultipartUpload(u.ctx, input, u.object.inRegion)
 	if err != nil {
-		return u.classify(err)
+		return u.object.classify(err)
 	}
 	u.id = started.UploadId
 	return nil
@@ -79,7 +79,7 @@ func (u *upload) begin() error {
 
 func (u *upload) sendPart() error {
 	if u.id == nil {
-		if err := u.retry(u.ctx, u.begin); err != nil {
+		if err := u.object.retry(u.ctx, u.begin); err != nil {
 			return err
 		}
 	}
@@ -94,18 +94,18 @@ func (u *upload) sendPart() error {
 // putPart fills in part, and takes over data.
 func (u *upload) putPart(part *types.CompletedPart, data []byte) error {
 	attempts := 0
-	err := u.retry(u.partCtx, func() error {
+	err := u.object.retry(u.partCtx, func() error {
 		attempts++
-		sent, err := u.UploadPart(u.partCtx, &s3.UploadPartInput{
-			Bucket:            u.bucket,
-			Key:               u.key,
+		sent, err := u.object.UploadPart(u.partCtx, &s3.UploadPartInput{
+			Bucket:            u.object.bucket,
+			Key:               u.object.key,
 			UploadId:          u.id,
 			PartNumber:        part.PartNumber,
 			ChecksumAlgorithm: u.checksum,
 			Body:              bytes.NewReader(data),
-		}, u.inRegion)
+		}, u.object.inRegion)
 		if err != nil {
-			return u.classify(err)
+			return u.object.classify(err)
 		}
 		part.ETag = sent.ETag
 		if u.checksum != "" {
@@ -128,10 +128,10 @@ func (u *upload) Commit() error {
 
 func (u *upload) commit() error {
 	if u.id == nil {
-		return u.retry(u.ctx, func() error {
-			input := &s3.PutObjectInput{Bucket: u.bucket, Key: u.key, Body: bytes.NewReader(u.pending)}
-			_, err := u.PutObject(u.ctx, input, u.inRegion)
-			return u.classify(err)
+		return u.object.retry(u.ctx, func() error {
+			input := &s3.PutObjectInput{Bucket: u.object.bucket, Key: u.object.key, Body: bytes.NewReader(u.pending)}
+			_, err := u.object.PutObject(u.ctx, input, u.object.inRegion)
+			return u.object.classify(err)
 		})
 	}
 	if len(u.pending) > 0 {
@@ -152,17 +152,17 @@ func (u *upload) complete() error {
 		list.Parts = append(list.Parts, *part)
 	}
 	repeated := false
-	return u.retry(u.ctx, func() error {
-		_, err := u.CompleteMultipartUpload(u.ctx, &s3.CompleteMultipartUploadInput{
-			Bucket:          u.bucket,
-			Key:             u.key,
+	return u.object.retry(u.ctx, func() error {
+		_, err := u.object.CompleteMultipartUpload(u.ctx, &s3.CompleteMultipartUploadInput{
+			Bucket:          u.object.bucket,
+			Key:             u.object.key,
 			UploadId:        u.id,
 			MultipartUpload: &list,
-		}, u.inRegion)
-		err = u.classify(err)
+		}, u.object.inRegion)
+		err = u.object.classify(err)
 		if repeated && codeOf(err) == "NoSuchUpload" {
 			// An earlier attempt may have worked although its answer was lost.
-			info, statErr := u.backend.stat(u.ctx, s3Prefix+*u.bucket+"/"+*u.key)
+			info, statErr := u.object.backend.stat(u.ctx, s3Prefix+*u.object.bucket+"/"+*u.object.key)
 			if retry.IsTransient(statErr) || statErr == nil && info.Size == u.size {
 				return statErr
 			}
@@ -181,9 +181,9 @@ func (u *upload) Abort() {
 	_ = u.sending.Wait()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), 10*time.Second)
 	defer cancel()
-	_ = u.retry(ctx, func() error {
-		input := &s3.AbortMultipartUploadInput{Bucket: u.bucket, Key: u.key, UploadId: u.id}
-		_, err := u.AbortMultipartUpload(ctx, input, u.inRegion)
-		return u.classify(err)
+	_ = u.object.retry(ctx, func() error {
+		input := &s3.AbortMultipartUploadInput{Bucket: u.object.bucket, Key: u.object.key, UploadId: u.id}
+		_, err := u.object.AbortMultipartUpload(ctx, input, u.object.inRegion)
+		return u.object.classify(err)
 	})
 }
