@@ -89,7 +89,8 @@ func (r *sourceRun) Fail(what string, err error) {
 		d.firstFailures = append(d.firstFailures, fmt.Errorf("%s: %s: %w", r.source.name, what, err))
 	}
 	if len(d.result.Failures) < maxFailures {
-		d.result.Failures = append(d.result.Failures, Failure{Source: r.source.name, Request: what, Error: d.errorText(err)})
+		failure := Failure{Source: r.source.name, Request: what, Error: d.errorText(err)}
+		d.result.Failures = append(d.result.Failures, failure)
 	}
 }
 

@@ -189,7 +189,8 @@ func (f *fetcher) fetchFile(ctx context.Context, needs []need) error {
 	}
 	f.failedInRow.Store(0)
 
-	answer := &ask.Answer{Source: f.service.base.String() + "/web/*/" + needs[0].address.String(), Captures: captures}
+	source := f.service.base.String() + "/web/*/" + needs[0].address.String()
+	answer := &ask.Answer{Source: source, Captures: captures}
 	for _, n := range needs {
 		answer.Settles = append(answer.Settles, n.questions...)
 	}
