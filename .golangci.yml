@@ -62,17 +62,17 @@ linters:
     # Imports run one way: see docs/architecture.md.
     depguard:
       rules:
-        fetch:
-          files: ["**/fetch/**", "!$test"]
+        commands:
+          files: ["**/internal/{verify,diff,site,apply,decide,export,fetch,rundir,flow,counts}/**", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
-            - pkg: github.com/robotsieve/robotsieve/sinks
-            - pkg: github.com/robotsieve/robotsieve/audit
         sources:
           files: ["**/sources/*.go", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
-            - pkg: github.com/robotsieve/robotsieve/fetch
+            - pkg: github.com/robotsieve/robotsieve/internal/rundir
+            - pkg: github.com/robotsieve/robotsieve/internal/flow
+            - pkg: github.com/robotsieve/robotsieve/internal/counts
             - pkg: github.com/robotsieve/robotsieve/sinks
             - pkg: github.com/robotsieve/robotsieve/audit
             - pkg: github.com/robotsieve/robotsieve/policy
@@ -80,48 +80,44 @@ linters:
           files: ["**/sinks/*.go", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
-            - pkg: github.com/robotsieve/robotsieve/fetch
+            - pkg: github.com/robotsieve/robotsieve/internal/rundir
+            - pkg: github.com/robotsieve/robotsieve/internal/flow
+            - pkg: github.com/robotsieve/robotsieve/internal/counts
             - pkg: github.com/robotsieve/robotsieve/sources
             - pkg: github.com/robotsieve/robotsieve/audit
         audit:
           files: ["**/audit/*.go", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
-            - pkg: github.com/robotsieve/robotsieve/fetch
+            - pkg: github.com/robotsieve/robotsieve/internal/rundir
+            - pkg: github.com/robotsieve/robotsieve/internal/flow
+            - pkg: github.com/robotsieve/robotsieve/internal/counts
             - pkg: github.com/robotsieve/robotsieve/sources
             - pkg: github.com/robotsieve/robotsieve/sinks
+        deciding:
+          files: ["**/internal/{origincache,batch}/*.go", "**/{policy,robotsindex,robotstxt}/*.go", "!$test"]
+          deny:
+            - pkg: github.com/robotsieve/robotsieve/pipeline
+            - pkg: github.com/robotsieve/robotsieve/internal/rundir
+            - pkg: github.com/robotsieve/robotsieve/internal/flow
+            - pkg: github.com/robotsieve/robotsieve/internal/counts
+            - pkg: github.com/robotsieve/robotsieve/sources
+            - pkg: github.com/robotsieve/robotsieve/sinks
+            - pkg: github.com/robotsieve/robotsieve/audit
         policy:
           files: ["**/policy/*.go", "!$test"]
           deny:
-            - pkg: github.com/robotsieve/robotsieve/pipeline
-            - pkg: github.com/robotsieve/robotsieve/fetch
-            - pkg: github.com/robotsieve/robotsieve/sources
-            - pkg: github.com/robotsieve/robotsieve/sinks
-            - pkg: github.com/robotsieve/robotsieve/audit
-        robotsindex:
-          files: ["**/robotsindex/*.go", "!$test"]
+            - pkg: github.com/robotsieve/robotsieve/internal/origincache
+            - pkg: github.com/robotsieve/robotsieve/internal/batch
+            - pkg: github.com/robotsieve/robotsieve/internal/buffers
+            - pkg: unsafe
+        files:
+          files: ["**/internal/{dataset,format}/**", "**/storage/*.go", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
-            - pkg: github.com/robotsieve/robotsieve/fetch
-            - pkg: github.com/robotsieve/robotsieve/sources
-            - pkg: github.com/robotsieve/robotsieve/sinks
-            - pkg: github.com/robotsieve/robotsieve/audit
-            - pkg: github.com/robotsieve/robotsieve/policy
-        robotstxt:
-          files: ["**/robotstxt/*.go", "!$test"]
-          deny:
-            - pkg: github.com/robotsieve/robotsieve/pipeline
-            - pkg: github.com/robotsieve/robotsieve/fetch
-            - pkg: github.com/robotsieve/robotsieve/sources
-            - pkg: github.com/robotsieve/robotsieve/sinks
-            - pkg: github.com/robotsieve/robotsieve/audit
-            - pkg: github.com/robotsieve/robotsieve/policy
-            - pkg: github.com/robotsieve/robotsieve/robotsindex
-        internal:
-          files: ["**/internal/**", "!$test", "!**/internal/synth/**", "!**/fetch/internal/**"]
-          deny:
-            - pkg: github.com/robotsieve/robotsieve/pipeline
-            - pkg: github.com/robotsieve/robotsieve/fetch
+            - pkg: github.com/robotsieve/robotsieve/internal/rundir
+            - pkg: github.com/robotsieve/robotsieve/internal/flow
+            - pkg: github.com/robotsieve/robotsieve/internal/counts
             - pkg: github.com/robotsieve/robotsieve/sources
             - pkg: github.com/robotsieve/robotsieve/sinks
             - pkg: github.com/robotsieve/robotsieve/audit

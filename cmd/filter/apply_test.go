@@ -19,10 +19,11 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/robotsieve/robotsieve/internal/apply"
 	"github.com/robotsieve/robotsieve/internal/compress"
+	"github.com/robotsieve/robotsieve/internal/rundir"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/testutil/s3fake"
-	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -197,9 +198,9 @@ func TestApplyRefusesWhatDoesNotPair(t *testing.T) {
 	filter(t, 2, "apply --from out --out dest --id-column id --on-missing skip c.jsonl")
 
 	stdout, stderr := filter(t, 0, "apply --json --from out --out dest --id-column id --on-missing keep c.jsonl")
-	var result pipeline.Applied
+	var result apply.Result
 	Check(t, json.Unmarshal([]byte(stdout), &result))
-	Equal(t, "rows", result.Rows, pipeline.AppliedRows{Read: 4, Kept: 3, Dropped: 1, Missing: 2})
+	Equal(t, "rows", result.Rows, rundir.AppliedRows{Read: 4, Kept: 3, Dropped: 1, Missing: 2})
 	Says(t, stderr, "no verdict on 2 of 4 rows")
 	Equal(t, "kept", Read("dest/kept/c.jsonl"), idLines([]int{2, 9})+"{}\n")
 	filter(t, 0, "apply --from out --out strict --id-column id --on-missing drop c.jsonl")
@@ -316,9 +317,9 @@ func TestApplyFinishesAfterAnyFailure(t *testing.T) {
 			}
 			return nil
 		}})
-		job := pipeline.ApplyJob{From: "out", Out: dest, Inputs: []string{"new"}, IDColumn: "id", Overwrite: true}
+		job := apply.Job{From: "out", Out: dest, Inputs: []string{"new"}, IDColumn: "id", Overwrite: true}
 		job.Store = store
-		_, failure := pipeline.Apply(t.Context(), job)
+		_, failure := apply.Run(t.Context(), job)
 
 		record, err := os.ReadFile(dest + "/applied.json")
 		if err == nil && string(record) != Read("fresh/applied.json") {

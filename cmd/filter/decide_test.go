@@ -16,8 +16,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
+	"github.com/robotsieve/robotsieve/internal/rundir"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
-	"github.com/robotsieve/robotsieve/pipeline"
 )
 
 // A child is filter decide at the other end of two pipes.
@@ -113,7 +113,7 @@ func TestDecideAgreesWithRun(t *testing.T) {
 func TestDecideArrow(t *testing.T) {
 	inExample(t)
 	filter(t, 0, "run --index idx --out out corpus")
-	var manifest pipeline.Manifest
+	var manifest rundir.Manifest
 	Check(t, json.Unmarshal([]byte(Read("out/manifest.json")), &manifest))
 
 	c := startDecide(t.Context(), t, "--arrow")

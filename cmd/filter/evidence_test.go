@@ -9,7 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
-	"github.com/robotsieve/robotsieve/pipeline"
+	"github.com/robotsieve/robotsieve/internal/verify"
 )
 
 type gradedRow struct {
@@ -72,7 +72,7 @@ func TestEveryFigureIsACountOfTheColumn(t *testing.T) {
 		Equal(t, policy+": by domain", byDomain, none)
 
 		stdout, _ = filter(t, 0, "verify --json --index idx "+policy)
-		Equal(t, policy+": verify", parse[pipeline.Verification](t, stdout).Unknown, counts["kept no_evidence"])
+		Equal(t, policy+": verify", parse[verify.Result](t, stdout).Unknown, counts["kept no_evidence"])
 	}
 }
 
