@@ -31,6 +31,7 @@ import (
 	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 const (
@@ -165,7 +166,7 @@ func TestOnlyAWholeFileWithdrawsAnOptOut(t *testing.T) {
 func reindexed(t *testing.T, index string) string {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "all.parquet")
-	Must(export.Index(t.Context(), nil, index, file))
+	Must(export.Index(t.Context(), storage.Default, index, file))
 	again := t.TempDir()
 	addSources(t, again, file)
 	return again

@@ -47,7 +47,7 @@ func TestCarryFromTextFormats(t *testing.T) {
 	Equal(t, "compared", Must(verify.Run(t.Context(), job.Out, verify.Options{Index: job.Index})).Compared, 4)
 
 	job.CarryColumns = nil
-	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), "CarryColumns (id,meta.n,lang then, not set now)")
+	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), "--carry-columns (id,meta.n,lang then, not set now)")
 }
 
 func TestCarryFromWARC(t *testing.T) {
@@ -81,5 +81,5 @@ func TestCarryRefusals(t *testing.T) {
 		Equal(t, "no verdicts", errors.Is(err, os.ErrNotExist), true)
 	}
 	job.Write = []string{"kept"}
-	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), "add verdicts to Write")
+	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), "add verdicts to --write")
 }

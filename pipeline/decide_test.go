@@ -37,5 +37,5 @@ https://wiki.example/,,https://recipes.example/members/,2026-12-01
 	Equal(t, "the domain that dropped most", result.Domains.MostDropped[0].Name, "recipes.example")
 
 	job.MoreURLColumns = []string{"page"}
-	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), "URLColumn (image,page,link then, image,page now)")
+	Fails(t, ErrorOf(pipeline.Run(t.Context(), job)), "--url-column (image,page,link then, image,page now)")
 }

@@ -146,7 +146,7 @@ func TestAnotherJobIsRefused(t *testing.T) {
 	other := job
 	other.Policy = "cautious"
 	other.Write = []string{"none"}
-	Fails(t, ErrorOf(pipeline.Run(ctx, other)), "the policy", "Write (", "Overwrite")
+	Fails(t, ErrorOf(pipeline.Run(ctx, other)), "the policy", "--write (", "--overwrite")
 	Write(t, job.Inputs[0], "part-1.jsonl", OneRow)
 	Fails(t, ErrorOf(pipeline.Run(ctx, job)), "part-1.jsonl (changed)")
 
@@ -178,7 +178,7 @@ func TestRefusalsBeforeAnyWork(t *testing.T) {
 		Inputs: []string{filepath.Join(job.Out, "annotated")},
 		Write:  []string{"annotated"},
 	}
-	Fails(t, ErrorOf(pipeline.Run(ctx, again)), "robots_keep", "ColumnPrefix")
+	Fails(t, ErrorOf(pipeline.Run(ctx, again)), "robots_keep", "--column-prefix")
 	again.ColumnPrefix = "second_"
 	Must(pipeline.Run(ctx, again))
 
@@ -201,7 +201,7 @@ func TestRejectedLinesAndEmptyFiles(t *testing.T) {
 	Must(verify.Run(ctx, job.Out, verify.Options{Index: job.Index}))
 
 	job.SkipBad = false
-	Fails(t, ErrorOf(pipeline.Run(ctx, job)), "SkipBad")
+	Fails(t, ErrorOf(pipeline.Run(ctx, job)), "--skip-bad")
 }
 
 // An interrupted build of a crawl must not fetch again what it has read.

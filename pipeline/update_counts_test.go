@@ -133,10 +133,10 @@ func TestUpdateRemovesOutputsOnlyWithPrune(t *testing.T) {
 
 	fewerKinds := job
 	fewerKinds.Write = nil
-	Fails(t, ErrorOf(pipeline.Run(ctx, fewerKinds)), "which this job does not write", "Prune")
+	Fails(t, ErrorOf(pipeline.Run(ctx, fewerKinds)), "which this job does not write", "--prune")
 	Check(t, os.RemoveAll(filepath.Join(job.Inputs[0], "away")))
-	Fails(t, ErrorOf(pipeline.Run(ctx, job)), "away/a.jsonl", "Prune")
-	Fails(t, ErrorOf(pipeline.DryRun(ctx, job)), "away/a.jsonl", "Prune")
+	Fails(t, ErrorOf(pipeline.Run(ctx, job)), "away/a.jsonl", "--prune")
+	Fails(t, ErrorOf(pipeline.DryRun(ctx, job)), "away/a.jsonl", "--prune")
 	Equal(t, "the folder", Sums(ctx, job.Out), want)
 
 	job.Prune = true
@@ -165,7 +165,7 @@ func TestUpdateFollowsATablesLog(t *testing.T) {
 	narrowed := job
 	narrowed.Update = true
 	narrowed.Inputs = []string{filepath.Join(table, "b*.parquet")}
-	Fails(t, ErrorOf(pipeline.Run(ctx, narrowed)), "1 input", "(c.parquet)", "Prune")
+	Fails(t, ErrorOf(pipeline.Run(ctx, narrowed)), "1 input", "(c.parquet)", "--prune")
 	Equal(t, "removed", CheckUpdate(t, job).Update.Removed, []string{"a.parquet"})
 }
 
