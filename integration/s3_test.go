@@ -25,6 +25,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
+	"github.com/robotsieve/robotsieve/internal/testutil/testjob"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -71,7 +72,8 @@ func startS3(t *testing.T) (endpoint string) {
 	t.Setenv("AWS_ENDPOINT_URL", endpoint)
 
 	client := sdkClient(t, endpoint)
-	store := storage.New(storage.Options{})
+	testjob.UseNewStore(t)
+	store := storage.Default
 	await(t, "the S3 server", func() bool {
 		_, _ = client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("bucket")})
 		return store.WriteFile(t.Context(), "s3://bucket/ready", "", []byte("yes")) == nil
@@ -130,7 +132,8 @@ func unreliable(t *testing.T, endpoint string) (url string, faults *atomic.Int32
 func TestS3(t *testing.T) {
 	endpoint := startS3(t)
 	ctx := t.Context()
-	store := storage.New(storage.Options{})
+	testjob.UseNewStore(t)
+	store := storage.Default
 	for _, file := range Must(store.List(ctx, data)) {
 		Check(t, store.WriteFile(ctx, "s3://bucket/in/"+file.Rel, "", []byte(Read(file.Name))))
 	}
