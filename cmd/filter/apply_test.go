@@ -109,7 +109,7 @@ func arrowStream(t *testing.T, builder *array.RecordBuilder) []byte {
 
 func idsIn(t *testing.T, name string) (ids string) {
 	t.Helper()
-	files := Must(sources.FindCorpus(t.Context(), storage.Released(t.Context()), []string{name}))
+	files := Must(sources.FindCorpus(t.Context(), storage.Default, []string{name}))
 	rows := Must(sources.NewCursor(t.Context(), &files[0], "id"))
 	defer rows.Close()
 	for err := rows.Next(); err != io.EOF; err = rows.Next() {

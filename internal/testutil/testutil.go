@@ -78,7 +78,7 @@ func Stored[T string | []byte](t testing.TB, data T) storage.Info {
 
 // Sums returns the SHA-256 of each file below dir, hidden ones aside.
 func Sums(ctx context.Context, dir string) map[string]string {
-	store := storage.Released(ctx)
+	store := storage.Default
 	sums := map[string]string{}
 	for _, e := range Must(store.Expand(ctx, dir)) {
 		sums[e.Rel] = Must(store.Copy(ctx, io.Discard, e.Name)).SHA256
