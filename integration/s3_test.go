@@ -24,6 +24,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/testutil/testjob"
 	"github.com/robotsieve/robotsieve/storage"
@@ -165,7 +166,7 @@ func checkStore(t *testing.T, store *storage.Store, endpoint string) {
 	ctx := t.Context()
 	t.Run("writers at once lose no update", func(t *testing.T) {
 		const name = "s3://bucket/count"
-		Check(t, storage.Each(ctx, 8, func(ctx context.Context, i int) error {
+		Check(t, ordered.EachIO(ctx, 8, func(ctx context.Context, i int) error {
 			for {
 				old, err := store.ReadFile(ctx, name)
 				if err != nil {
@@ -180,7 +181,7 @@ func checkStore(t *testing.T, store *storage.Store, endpoint string) {
 		Equal(t, "updates", len(Must(store.ReadFile(ctx, name))), 8)
 	})
 	t.Run("a listing of several pages", func(t *testing.T) {
-		Check(t, storage.Each(ctx, 1100, func(ctx context.Context, i int) error {
+		Check(t, ordered.EachIO(ctx, 1100, func(ctx context.Context, i int) error {
 			return store.WriteFile(ctx, fmt.Sprint("s3://bucket/many/a b+", i), "", nil)
 		}))
 		Equal(t, "files", len(Must(store.Expand(ctx, "s3://bucket/many"))), 1100)

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/testutil/s3fake"
 	. "github.com/robotsieve/robotsieve/internal/testutil/testjob"
@@ -40,10 +41,10 @@ func TestWritersOfAnIndexLoseNoLayerWhereConditionsAreIgnored(t *testing.T) {
 		return x.Info().Captures
 	}
 
-	Check(t, storage.Each(t.Context(), 3, add))
+	Check(t, ordered.EachIO(t.Context(), 3, add))
 	Equal(t, "after the first additions", captures(), 3)
 
-	Check(t, storage.Each(t.Context(), 3, func(ctx context.Context, i int) error {
+	Check(t, ordered.EachIO(t.Context(), 3, func(ctx context.Context, i int) error {
 		if i == 0 {
 			return ErrorOf(robotsindex.Compact(ctx, index, robotsindex.BuildOptions{Store: machine()}))
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/rundir"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/storage"
@@ -68,7 +69,7 @@ func (p *plan) reviewInputs(ctx context.Context, files rundir.Listing, whole *ru
 	}
 	mine := p.mine()
 	reviews := make([]review, len(p.files))
-	err := storage.Each(ctx, len(mine), func(ctx context.Context, n int) error {
+	err := ordered.EachIO(ctx, len(mine), func(ctx context.Context, n int) error {
 		i := mine[n]
 		r, err := p.out.CheckpointOf(ctx, files, &p.record, &p.record.Inputs[i])
 		if errors.Is(err, rundir.ErrNoCheckpoint) {
@@ -175,7 +176,7 @@ func (p *plan) storeReviews(ctx context.Context, files rundir.Listing, reviews [
 	if err := p.out.RemoveInOrder(ctx, files, stale); err != nil {
 		return err
 	}
-	return storage.Each(ctx, len(reviews), func(ctx context.Context, i int) error {
+	return ordered.EachIO(ctx, len(reviews), func(ctx context.Context, i int) error {
 		if reviews[i].renewed == nil {
 			return nil
 		}

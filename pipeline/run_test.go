@@ -20,6 +20,7 @@ import (
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/compress"
 	"github.com/robotsieve/robotsieve/internal/errs"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/rundir"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/testutil/synth"
@@ -74,7 +75,7 @@ func TestWorkersAndShardsChangeNothing(t *testing.T) {
 	err := ErrorOf(pipeline.Report(ctx, job.Out, pipeline.ReportOptions{}))
 	Fails(t, err, "0/3, 2/3")
 	Equal(t, "a failed check", errors.Is(err, errs.ErrCheck), true)
-	Check(t, storage.Each(ctx, 4, func(ctx context.Context, i int) error {
+	Check(t, ordered.EachIO(ctx, 4, func(ctx context.Context, i int) error {
 		attempt := job
 		attempt.Shard = i % 2
 		attempt.Shards = 2

@@ -142,8 +142,8 @@ func (r *runner) runFiles(ctx context.Context, todo []int) ([]error, error) {
 
 // limits returns how many large files are read at once, and the memory of a worker's batches.
 func (r *runner) limits(todo []int) (open, memory int64) {
-	inputsWait := len(todo) > 0 && storage.TraitsOf(r.plan.files[todo[0]].Name).Latent
-	if inputsWait || storage.TraitsOf(r.job.Out).Latent {
+	inputsWait := len(todo) > 0 && storage.TraitsOf(r.plan.files[todo[0]].Name).Remote
+	if inputsWait || storage.TraitsOf(r.job.Out).Remote {
 		return int64(2*r.job.Workers + 2), remoteBudget
 	}
 	return int64(r.job.Workers), localBudget

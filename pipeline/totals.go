@@ -12,8 +12,8 @@ import (
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/rundir"
-	"github.com/robotsieve/robotsieve/storage"
 )
 
 // totals is the checkpoints of a run's inputs, added up. It is safe for concurrent use until it is read.
@@ -58,7 +58,7 @@ func (g *totals) add(i int, r *rundir.Checkpoint) error {
 
 // load adds those of the inputs that have a checkpoint, and are not added yet.
 func (g *totals) load(ctx context.Context, f rundir.Dir, files rundir.Listing, inputs []int) error {
-	return storage.Each(ctx, len(inputs), func(ctx context.Context, n int) error {
+	return ordered.EachIO(ctx, len(inputs), func(ctx context.Context, n int) error {
 		if g.done[inputs[n]] {
 			return nil
 		}

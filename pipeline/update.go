@@ -22,8 +22,8 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/rundir"
-	"github.com/robotsieve/robotsieve/storage"
 )
 
 // Update is how a job differs from the last whole run in its folder.
@@ -72,7 +72,7 @@ func (p *plan) changedSince(ctx context.Context, base *rundir.Manifest) ([]strin
 	}
 	earlier := rundir.InputsByPath(base.Inputs)
 	paths := make([]string, len(p.files))
-	err := storage.Each(ctx, len(p.files), func(ctx context.Context, i int) error {
+	err := ordered.EachIO(ctx, len(p.files), func(ctx context.Context, i int) error {
 		in := earlier[p.files[i].Rel]
 		if in == nil {
 			return nil

@@ -20,6 +20,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/diff"
 	"github.com/robotsieve/robotsieve/internal/errs"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/rundir"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/testutil/s3fake"
@@ -273,7 +274,7 @@ func TestUpdateInShards(t *testing.T) {
 	job.Shards = 3
 	Must(pipeline.Run(ctx, job))
 	Fails(t, ErrorOf(pipeline.Report(ctx, job.Out, pipeline.ReportOptions{})), "missing shards: 1/3, 2/3")
-	Check(t, storage.Each(ctx, 4, func(ctx context.Context, i int) error {
+	Check(t, ordered.EachIO(ctx, 4, func(ctx context.Context, i int) error {
 		attempt := job
 		attempt.Shard = 1 + i%2
 		return ErrorOf(pipeline.Run(ctx, attempt))

@@ -135,7 +135,7 @@ func worthResuming(ctx context.Context, err error, sources []Source) bool {
 		return false
 	}
 	_, ofStorage := errors.AsType[*storage.Error](err)
-	fetched := slices.ContainsFunc(sources, func(s Source) bool { return storage.TraitsOf(s.Name).Latent })
+	fetched := slices.ContainsFunc(sources, func(s Source) bool { return storage.TraitsOf(s.Name).Remote })
 	return ofStorage || fetched || ctx.Err() != nil
 }
 
@@ -305,7 +305,7 @@ func (b *builder) stage(ctx context.Context, source *Source, id uint64, memory i
 		return err
 	}
 
-	in := &Intake{
+	in := &Writer{
 		ctx:    ctx,
 		source: id,
 		filter: b.filter,
@@ -338,7 +338,7 @@ func (b *builder) stage(ctx context.Context, source *Source, id uint64, memory i
 	return b.Store.WriteFile(ctx, checkpoint, "", seal(s))
 }
 
-func (in *Intake) read(source *Source) error {
+func (in *Writer) read(source *Source) error {
 	defer in.sorter.Release()
 	if err := source.Read(in.ctx, in); err != nil {
 		return fmt.Errorf("%s: %w", source.Name, err)

@@ -82,7 +82,7 @@ func (c *Chunk) AddAmongPages(r *Record) error {
 	if !c.needs(origin, path) {
 		return nil
 	}
-	c.Foretell(r)
+	c.NoteRedirect(r)
 	return c.Add(r)
 }
 
@@ -90,8 +90,8 @@ func (c *Chunk) needs(origin, path string) bool {
 	return isRulesPath(path) || c.targets[keyOf(origin, path)]
 }
 
-// Foretell shows the chunk a fetch that AddAmongPages will get out of turn, so that the target of a redirect is kept.
-func (c *Chunk) Foretell(r *Record) {
+// NoteRedirect shows the chunk a fetch that AddAmongPages will get out of turn, so that the target of a redirect is kept.
+func (c *Chunk) NoteRedirect(r *Record) {
 	origin, path, ok := weburl.Split(r.URL)
 	if !ok || typeOfStatus(r.Status) != typeRedirect || !c.needs(origin, path) {
 		return

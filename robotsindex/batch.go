@@ -34,7 +34,7 @@ func AddBatch(ctx context.Context, dir string, batch Batch, o BuildOptions) (add
 	if err != nil {
 		return added, err
 	}
-	in := &Intake{ctx: ctx, sorter: extsort.Sorter{Store: b.Store, Memory: b.sorterMemory(nil), Dir: b.scratch()}}
+	in := &Writer{ctx: ctx, sorter: extsort.Sorter{Store: b.Store, Memory: b.sorterMemory(nil), Dir: b.scratch()}}
 	defer in.sorter.Release()
 	sources, err := in.readBatch(batch)
 	if err != nil {
@@ -58,7 +58,7 @@ func AddBatch(ctx context.Context, dir string, batch Batch, o BuildOptions) (add
 }
 
 // readBatch sorts the records of all sources together, and keeps a tally for each source.
-func (in *Intake) readBatch(batch Batch) ([]sourceInfo, error) {
+func (in *Writer) readBatch(batch Batch) ([]sourceInfo, error) {
 	if batch.Read == nil {
 		return nil, nil
 	}

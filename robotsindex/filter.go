@@ -120,7 +120,7 @@ func (b *builder) survey(ctx context.Context, sources []Source, existing bool) e
 	dir := storage.Join(b.scratch(), "edges")
 	files := make([][]*extsort.File, len(sources))
 	err := ordered.Each(ctx, len(sources), b.readers(sources), func(ctx context.Context, i int) error {
-		in := &Intake{
+		in := &Writer{
 			ctx:       ctx,
 			filter:    b.filter,
 			surveying: true,

@@ -60,7 +60,7 @@ type History struct {
 	extracts     blobCache
 	reduced      robotstxt.Reduced // of a body under older rules
 	err          error
-	prefetched   [Lead / 2]uint64
+	prefetched   [PrefetchDistance / 2]uint64
 	prefetches   uint
 
 	loaded      view

@@ -15,6 +15,7 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -115,7 +116,7 @@ func (f Folder) open(ctx context.Context, m *manifest) (*Index, error) {
 		x.layers = append(x.layers, l)
 	}
 
-	if storage.TraitsOf(f.Dir).Latent {
+	if storage.TraitsOf(f.Dir).Remote {
 		return x, nil
 	}
 	if err := x.Fetch(); err != nil {
@@ -134,7 +135,7 @@ func (x *Index) Fetch() error {
 
 func (x *Index) eachSegment(visit func(l *layer, partition int) error) error {
 	for _, l := range x.layers {
-		err := storage.Each(x.ctx, len(l.segments), func(_ context.Context, i int) error { return visit(l, i) })
+		err := ordered.EachIO(x.ctx, len(l.segments), func(_ context.Context, i int) error { return visit(l, i) })
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -117,7 +118,7 @@ func TestWritersAndReadersAtOnce(t *testing.T) {
 	fetches := sampleFetches()
 	sources := split(fetches, 20)
 	Must(Add(t.Context(), dir, sources[:1], BuildOptions{}))
-	Check(t, storage.Each(t.Context(), 2*len(sources), func(ctx context.Context, i int) error {
+	Check(t, ordered.EachIO(t.Context(), 2*len(sources), func(ctx context.Context, i int) error {
 		_, addErr := Add(ctx, dir, sources[i/2:i/2+1], BuildOptions{})
 		_, compactErr := Compact(ctx, dir, BuildOptions{})
 		x, err := Open(ctx, dir)

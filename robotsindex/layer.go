@@ -119,7 +119,7 @@ func (b *builder) buildSegments(
 
 	b.Store.Sweep(l.dir(b.index.Dir))
 	limit := b.mergers()
-	if storage.TraitsOf(b.index.Dir).Latent && l.Tally.Records>>l.Bits < segmentRecords/4 {
+	if storage.TraitsOf(b.index.Dir).Remote && l.Tally.Records>>l.Bits < segmentRecords/4 {
 		limit *= 4 // small segments spend their time waiting for the server
 	}
 	return ordered.Each(ctx, len(partitions), limit, func(ctx context.Context, i int) (err error) {

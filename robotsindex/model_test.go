@@ -21,7 +21,7 @@ type fetch struct {
 }
 
 func source(name string, fetches ...fetch) Source {
-	return Source{Name: name, Read: func(_ context.Context, in *Intake) error {
+	return Source{Name: name, Read: func(_ context.Context, in *Writer) error {
 		for i, f := range fetches {
 			chunk := in.NewChunk()
 			err := chunk.Add(&Record{
@@ -152,7 +152,7 @@ func answersOf(ctx context.Context, dir string) (answers []string, err error) {
 	defer x.Close()
 	h := x.NewHistory(false)
 	for host := range hosts {
-		h.Expect(NewOrigin(origin(host)))
+		h.Prefetch(NewOrigin(origin(host)))
 		h.Load(NewOrigin(origin(host)))
 		for at := range int64(steps) {
 			c := Capture{}
@@ -221,7 +221,7 @@ func TestAnswersDependOnTheCapturesAlone(t *testing.T) {
 		Equal(t, "identity when sharded", infoOf(ctx, sharded).Identity, infoOf(ctx, whole).Identity)
 
 		x := Must(Open(ctx, layered))
-		Must(Add(ctx, exported, []Source{{Name: "export", Read: func(ctx context.Context, in *Intake) error {
+		Must(Add(ctx, exported, []Source{{Name: "export", Read: func(ctx context.Context, in *Writer) error {
 			chunk := in.NewChunk()
 			return cmp.Or(x.Export(ctx, chunk.Add), in.Commit(chunk))
 		}}}, BuildOptions{}))

@@ -192,7 +192,7 @@ func (x *Index) siteFilesIn(l *layer, partition int, budget *int64) (SiteFileCou
 	if info.SiteFiles != nil {
 		return *info.SiteFiles, nil
 	}
-	if storage.TraitsOf(x.folder.Dir).Latent && l.segments[partition].Load() == nil {
+	if storage.TraitsOf(x.folder.Dir).Remote && l.segments[partition].Load() == nil {
 		return SiteFileCounts{Partial: true}, nil
 	}
 

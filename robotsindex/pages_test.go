@@ -34,7 +34,7 @@ const (
 var pagePaths = [][2]string{{"", "/"}, {"/%7ea b", "/~a%20b"}, {"/ai.txt", "/ai.txt"}}
 
 func pageSource(name string, pages []pageFetch, captures ...fetch) Source {
-	return Source{Name: name, Read: func(ctx context.Context, in *Intake) error {
+	return Source{Name: name, Read: func(ctx context.Context, in *Writer) error {
 		chunk := in.NewChunk()
 		for i, p := range pages {
 			url := origin(p.host) + ":443" + pagePaths[p.path][0]
@@ -136,7 +136,7 @@ func pageAnswersOf(ctx context.Context, dir string) ([]pageAnswer, error) {
 }
 
 func exportedPages(dir string) Source {
-	return Source{Name: "export", Read: func(ctx context.Context, in *Intake) error {
+	return Source{Name: "export", Read: func(ctx context.Context, in *Writer) error {
 		x := Must(Open(ctx, dir))
 		defer x.Close()
 		chunk := in.NewChunk()

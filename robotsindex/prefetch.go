@@ -4,12 +4,12 @@ import (
 	"github.com/robotsieve/robotsieve/internal/prefetch"
 )
 
-// Lead is how many origins before its Load an origin is best given to Expect.
-const Lead = 16
+// PrefetchDistance is how many origins before its Load an origin is best given to Prefetch.
+const PrefetchDistance = 16
 
-// Expect starts to pull what Load will read into the processor's cache, in two
+// Prefetch starts to pull what Load will read into the processor's cache, in two
 // steps: the origin's place in the directory now, and its entry some calls later.
-func (h *History) Expect(origin Origin) {
+func (h *History) Prefetch(origin Origin) {
 	defer h.endRead(beginRead())
 	oldest := &h.prefetched[h.prefetches%uint(len(h.prefetched))]
 	earlier := *oldest

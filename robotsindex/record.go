@@ -27,7 +27,7 @@ type Source struct {
 	// Unversioned says that they do not. The source is then read on every call, and known by its captures alone.
 	Unversioned bool
 	// Read passes every record to the writer. It may be called more than once.
-	Read func(context.Context, *Intake) error
+	Read func(context.Context, *Writer) error
 }
 
 // Record is one fetch of any address.
@@ -111,8 +111,8 @@ func (t *tally) add(o tally) {
 	t.Sum[1] += o.Sum[1]
 }
 
-// Intake takes the records of one source, in chunks.
-type Intake struct {
+// Writer takes the records of one source, in chunks.
+type Writer struct {
 	ctx       context.Context //nolint:containedctx // Commit takes none
 	source    uint64
 	filter    *filter
@@ -124,7 +124,7 @@ type Intake struct {
 
 // Chunk gathers records. Different chunks may be filled at the same time.
 type Chunk struct {
-	writer  *Intake
+	writer  *Writer
 	buffer  extsort.Buffer
 	tally   tally // of captures
 	pages   tally
@@ -135,10 +135,10 @@ type Chunk struct {
 }
 
 // NewChunk is safe for concurrent use.
-func (in *Intake) NewChunk() *Chunk { return &Chunk{writer: in} }
+func (in *Writer) NewChunk() *Chunk { return &Chunk{writer: in} }
 
 // Commit takes the records out of a chunk. Calls come one at a time, in the source's order.
-func (in *Intake) Commit(c *Chunk) error {
+func (in *Writer) Commit(c *Chunk) error {
 	in.sorter.Take(&c.buffer)
 	in.tally.add(c.tally)
 	c.tally = tally{}

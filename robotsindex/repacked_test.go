@@ -14,7 +14,7 @@ func TestExtractsSurviveRepacking(t *testing.T) {
 	const origins = 200
 	originOf := func(i int) string { return fmt.Sprintf("https://s%d.example", i) }
 	bodyOf := func(i int) string { return "User-agent: *" + strings.Repeat(fmt.Sprint("\nDisallow: /", i), 1+i%90) }
-	read := func(_ context.Context, in *Intake) error {
+	read := func(_ context.Context, in *Writer) error {
 		chunk := in.NewChunk()
 		for i := range origins {
 			body := func() ([]byte, bool) { return []byte(bodyOf(i)), true }

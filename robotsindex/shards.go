@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -77,7 +78,7 @@ func (f Folder) listPending(ctx context.Context) ([]*pendingJob, error) {
 	entries = slices.DeleteFunc(entries, func(e storage.Entry) bool { return !strings.HasSuffix(e.Rel, ".json") })
 
 	infos := make([]shardInfo, len(entries))
-	err = storage.Each(ctx, len(entries), func(ctx context.Context, i int) error {
+	err = ordered.EachIO(ctx, len(entries), func(ctx context.Context, i int) error {
 		if !strings.HasPrefix(path.Base(entries[i].Rel), "shard-") {
 			return nil
 		}
@@ -218,7 +219,7 @@ func (b *builder) mergeShare(
 		}
 	}
 
-	err := storage.Each(ctx, len(built), func(ctx context.Context, i int) error {
+	err := ordered.EachIO(ctx, len(built), func(ctx context.Context, i int) error {
 		_, err := readSealed(ctx, b.Store, storage.Join(job.dir, checkpoint(built[i])), &l.Segments[built[i]])
 		return err
 	})
@@ -239,7 +240,7 @@ func (b *builder) mergeShare(
 		return err
 	}
 
-	return storage.Each(ctx, len(todo), func(ctx context.Context, i int) error {
+	return ordered.EachIO(ctx, len(todo), func(ctx context.Context, i int) error {
 		return b.Store.WriteFile(ctx, storage.Join(job.dir, checkpoint(todo[i])), "", seal(&l.Segments[todo[i]]))
 	})
 }

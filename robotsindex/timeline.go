@@ -37,8 +37,8 @@ func (c *Capture) Failure() string { return failureNames[c.failure] }
 // Of those in one second, the one that counts comes last.
 func (h *History) All() []Capture { return h.all(nil) }
 
-// Few is All in the memory of room. It reports false, and does no work, if they are more than that can hold.
-func (h *History) Few(room []Capture) ([]Capture, bool) {
+// AllInto is All in the memory of room. It reports false, and does no work, if they are more than that can hold.
+func (h *History) AllInto(room []Capture) ([]Capture, bool) {
 	fetches := 0
 	for i := range h.entries {
 		fetches += h.entries[i].len()

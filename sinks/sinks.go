@@ -14,6 +14,7 @@ import (
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/format/pq"
 	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -126,8 +127,8 @@ func (t *Target) Create(ctx context.Context, names batch.Names) (*Files, error) 
 	})
 }
 
-// Rehearse is Create for outputs that are only summed, and stored nowhere.
-func (t *Target) Rehearse(ctx context.Context, names batch.Names) (*Files, error) {
+// DryRun is Create for outputs that are only summed, and stored nowhere.
+func (t *Target) DryRun(ctx context.Context, names batch.Names) (*Files, error) {
 	return t.start(ctx, names, func(string) (storage.Writer, error) { return discardWriter{io.Discard}, nil })
 }
 
@@ -138,7 +139,7 @@ func (discardWriter) Abort()        {}
 
 func (t *Target) start(ctx context.Context, names batch.Names, open opener) (*Files, error) {
 	f := &Files{
-		each:  func(n int, do func(context.Context, int) error) error { return storage.Each(ctx, n, do) },
+		each:  func(n int, do func(context.Context, int) error) error { return ordered.EachIO(ctx, n, do) },
 		open:  open,
 		names: names,
 
@@ -216,9 +217,9 @@ type Taken struct {
 	Documents []batch.Document
 }
 
-// PrepareWith encodes a decided batch, and is safe for concurrent use. What it
+// Prepare encodes a decided batch, and is safe for concurrent use. What it
 // returns does the writing, is called in the batches' order, and needs decided no more.
-func (f *Files) PrepareWith(batch table.Batch, decided *batch.Rows, taken Taken) (write func() error, err error) {
+func (f *Files) Prepare(batch table.Batch, decided *batch.Rows, taken Taken) (write func() error, err error) {
 	keep := markRows(decided, func(r *policy.Ruling) bool { return r.Keep })
 	writeAttributes := func() error { return nil }
 	if f.attributes != nil {

@@ -37,7 +37,7 @@ func refuseAttachments(ctx context.Context, store *storage.Store, data, companio
 
 	probed := map[string]bool{}
 	// A logo and a script are not worth any download.
-	onlyMetadata := storage.TraitsOf(data[0].Name).Latent && len(repeated(endings)) == 0
+	onlyMetadata := storage.TraitsOf(data[0].Name).Remote && len(repeated(endings)) == 0
 	for _, f := range filesOf(store, data) {
 		folder := path.Dir(f.Rel)
 		isMetadata := path.Base(f.Stem) == "metadata" // as the library's image and PDF folders have it

@@ -48,7 +48,7 @@ type captureKind struct {
 	gather func(r *captureReader, name string, files []File) robotsindex.Source
 }
 
-type readFunc func(*captureReader, context.Context, *File, *robotsindex.Intake) error
+type readFunc func(*captureReader, context.Context, *File, *robotsindex.Writer) error
 
 // captureKinds is every kind. A file belongs to the first that takes it.
 var captureKinds = []*captureKind{
@@ -177,7 +177,7 @@ func (r *captureReader) source(file File, read readFunc) robotsindex.Source {
 		Size:        file.Size,
 		Version:     versionOf(&file),
 		Unversioned: file.Version == "",
-		Read: func(ctx context.Context, in *robotsindex.Intake) error {
+		Read: func(ctx context.Context, in *robotsindex.Writer) error {
 			defer r.OnRead(0, 1)
 			if err := table.RefuseLFSPointer(ctx, table.Source{Store: r.Store, File: file.Info}); err != nil {
 				return err

@@ -69,7 +69,7 @@ const fingerprintedEnd = 64 << 10
 
 // Fingerprint tells versions of a file apart without reading all of it.
 func (f *File) Fingerprint(ctx context.Context) (string, error) {
-	if storage.TraitsOf(f.Name).Tagged && (f.Version != "" || f.Size < 0) {
+	if storage.TraitsOf(f.Name).HasETag && (f.Version != "" || f.Size < 0) {
 		return "etag:" + strings.Trim(f.Version, `"`), nil
 	}
 

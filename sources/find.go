@@ -11,6 +11,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/dataset"
 	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -27,7 +28,7 @@ func FindCorpus(ctx context.Context, store *storage.Store, names []string) ([]Fi
 // which describe a Hugging Face dataset, such as README.md. Each has the Rel of its place among the data.
 func FindDataset(ctx context.Context, store *storage.Store, names []string) ([]File, []storage.Entry, error) {
 	found := make([]dataset.Listing, len(names))
-	err := storage.Each(ctx, len(names), func(ctx context.Context, i int) (err error) {
+	err := ordered.EachIO(ctx, len(names), func(ctx context.Context, i int) (err error) {
 		found[i], err = listCorpus(ctx, store, names[i])
 		return err
 	})
@@ -89,7 +90,7 @@ func FindListed(ctx context.Context, store *storage.Store, names []string) ([]Fi
 
 	rels := distinctRels(names)
 	data := make([]dataset.File, len(names))
-	err := storage.Each(ctx, len(names), func(ctx context.Context, i int) error {
+	err := ordered.EachIO(ctx, len(names), func(ctx context.Context, i int) error {
 		info, err := store.Stat(ctx, names[i])
 		if err != nil {
 			return fmt.Errorf("%w (each line of the list must name one file)", err)

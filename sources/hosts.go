@@ -175,14 +175,14 @@ func (r *captureReader) hostFolder(name string, files []File) robotsindex.Source
 	}
 	source.Version = fmt.Sprintf("%x", versions.Sum(nil))
 
-	source.Read = func(ctx context.Context, in *robotsindex.Intake) error {
+	source.Read = func(ctx context.Context, in *robotsindex.Writer) error {
 		defer r.OnRead(0, 1)
 		return r.readHostFiles(ctx, files, in)
 	}
 	return source
 }
 
-func (r *captureReader) readHostFiles(ctx context.Context, files []File, in *robotsindex.Intake) error {
+func (r *captureReader) readHostFiles(ctx context.Context, files []File, in *robotsindex.Writer) error {
 	started := 0
 	next := func() (ordered.Task, error) {
 		if started == len(files) {

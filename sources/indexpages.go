@@ -33,7 +33,7 @@ func (r *captureReader) checkWAT(file *File) error {
 
 func noteRedirect(chunk *robotsindex.Chunk, answer *warc.Record) {
 	response := answer.Response()
-	chunk.Foretell(&robotsindex.Record{URL: answer.URI, Status: response.Status, Location: response.Location})
+	chunk.NoteRedirect(&robotsindex.Record{URL: answer.URI, Status: response.Status, Location: response.Location})
 }
 
 // addWithPage takes a record as a page, and as a capture if it is one that a run may need.

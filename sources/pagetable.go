@@ -35,7 +35,7 @@ func isPageTable(reader table.Reader) bool {
 }
 
 // readPageTable skips no bad row, since a silent fetch of the page could then stand in for one that refuses.
-func (r *captureReader) readPageTable(ctx context.Context, reader table.Reader, in *robotsindex.Intake) error {
+func (r *captureReader) readPageTable(ctx context.Context, reader table.Reader, in *robotsindex.Writer) error {
 	hasVisits := slices.Equal(reader.Columns(), visitTableColumns)
 	if !hasVisits && !slices.Equal(reader.Columns(), pageTableColumns) {
 		return withColumns(errNotExported, reader.Columns())

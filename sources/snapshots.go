@@ -34,7 +34,7 @@ type snapshotTable struct {
 	options *captureReader
 	file    *File
 	reader  table.Reader
-	intake  *robotsindex.Intake
+	intake  *robotsindex.Writer
 
 	byHost                 bool // the first column holds a host, not a URL
 	time, status, location int  // places among the columns, or absent
@@ -65,7 +65,7 @@ func (b *snapshotBatch) release() {
 	}
 }
 
-func (r *captureReader) readTable(ctx context.Context, file *File, in *robotsindex.Intake) error {
+func (r *captureReader) readTable(ctx context.Context, file *File, in *robotsindex.Writer) error {
 	reader, err := file.EscapedBy(r.CSVEscape).open(ctx, "url", "domain")
 	if err != nil {
 		return err

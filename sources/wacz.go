@@ -56,7 +56,7 @@ func (r *captureReader) splitWACZ(ctx context.Context, file *File) (sources []ro
 	}
 
 	for _, member := range members {
-		read := func(r *captureReader, ctx context.Context, file *File, in *robotsindex.Intake) error {
+		read := func(r *captureReader, ctx context.Context, file *File, in *robotsindex.Writer) error {
 			return r.readMember(ctx, file, &member, in)
 		}
 		source := r.source(*file, read)
@@ -67,7 +67,7 @@ func (r *captureReader) splitWACZ(ctx context.Context, file *File) (sources []ro
 	return sources, nil
 }
 
-func (r *captureReader) readMember(ctx context.Context, file *File, member *wacz.Member, in *robotsindex.Intake) error {
+func (r *captureReader) readMember(ctx context.Context, file *File, member *wacz.Member, in *robotsindex.Writer) error {
 	content := bufio.NewReader(member.Open(r.readerAt(ctx, file.Info, r.OnRead)))
 	kind := format.Detect(member.Name)
 	codec, err := codecOf(content, kind)

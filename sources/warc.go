@@ -42,7 +42,7 @@ func (r reportingReader) Read(p []byte) (int, error) {
 }
 
 // readArchive reads a WARC, WAT or ARC file.
-func (r *captureReader) readArchive(ctx context.Context, file *File, in *robotsindex.Intake) error {
+func (r *captureReader) readArchive(ctx context.Context, file *File, in *robotsindex.Writer) error {
 	stream := r.Store.Open(ctx, file.Info)
 	defer stream.Close()
 	stored := bufio.NewReader(reportingReader{stream, r.OnRead})
@@ -123,7 +123,7 @@ func (r *captureReader) openRecords(text io.Reader, kind format.Kind, chunk *rob
 }
 
 func (r *captureReader) readRecords(
-	text io.Reader, kind format.Kind, quirks warc.Quirks, in *robotsindex.Intake,
+	text io.Reader, kind format.Kind, quirks warc.Quirks, in *robotsindex.Writer,
 ) error {
 	chunk := in.NewChunk()
 	records := r.openRecords(text, kind, chunk)

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/testutil/hubfake"
 	"github.com/robotsieve/robotsieve/internal/testutil/s3fake"
@@ -184,7 +185,7 @@ func checkPinning(t *testing.T, s subject) {
 	is(t, s.store.ReadAt(ctx, info, make([]byte, 2), 4), storage.ErrChanged)
 	_, err := io.ReadAll(s.store.Open(ctx, info))
 	is(t, err, storage.ErrChanged)
-	if !s.Tagged {
+	if !s.HasETag {
 		is(t, s.store.CheckUnchanged(ctx, info), storage.ErrChanged)
 	}
 }
@@ -252,7 +253,7 @@ func checkReplacing(t *testing.T, s subject) {
 	is(t, s.store.Replace(ctx, name, []byte("c"), []byte("b")), storage.ErrConflict)
 
 	const writers = 8
-	Check(t, storage.Each(ctx, writers, func(ctx context.Context, i int) error {
+	Check(t, ordered.EachIO(ctx, writers, func(ctx context.Context, i int) error {
 		return appendByte(ctx, s.store, name, byte(i))
 	}))
 	Equal(t, "bytes after all updates", len(Must(s.store.ReadFile(ctx, name))), 1+writers)

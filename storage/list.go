@@ -172,12 +172,7 @@ func (s *Store) RemoveAll(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	return Each(ctx, len(entries), func(ctx context.Context, i int) error {
+	return ordered.EachIO(ctx, len(entries), func(ctx context.Context, i int) error {
 		return s.Remove(ctx, entries[i].Name)
 	})
-}
-
-// Each calls do for 0 to n-1, with many calls under way at once, and stops at an error.
-func Each(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
-	return ordered.Each(ctx, n, Requests/2, do)
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/testutil/s3fake"
 	"github.com/robotsieve/robotsieve/storage"
@@ -114,7 +115,7 @@ func TestSecondAttemptWaitsForOneOnItsMachine(t *testing.T) {
 func TestOneOfManyJobsGetsTheLock(t *testing.T) {
 	onDiskAndS3(t, func(t *testing.T, f lockedFolder) {
 		var winners atomic.Int32
-		Check(t, storage.Each(t.Context(), 8, func(ctx context.Context, i int) error {
+		Check(t, ordered.EachIO(t.Context(), 8, func(ctx context.Context, i int) error {
 			lock, err := f.hold(ctx, fmt.Sprint(i), "run")
 			if errors.Is(err, storage.ErrLocked) {
 				return nil
@@ -147,7 +148,7 @@ func TestReplaceLosesNothingWhereConditionsAreIgnored(t *testing.T) {
 	server := s3fake.Start(t, s3fake.Quirks{IgnoreConditions: true})
 	store := impatient(t)
 	Check(t, store.Replace(t.Context(), key, nil, []byte("-")))
-	Check(t, storage.Each(t.Context(), 12, func(ctx context.Context, i int) error {
+	Check(t, ordered.EachIO(t.Context(), 12, func(ctx context.Context, i int) error {
 		for {
 			old, err := store.ReadFile(ctx, key)
 			if err == nil {

@@ -75,26 +75,26 @@ func (r readOnly) remove(context.Context, string) error                   { retu
 type Traits struct {
 	Listable bool
 	Writable bool
-	// Latent means that each request waits for a server. It pays to have many
+	// Remote means that each request waits for a server. It pays to have many
 	// under way, to fetch only what is needed, and to keep what was fetched.
-	Latent bool
+	Remote bool
 	// Streams is how many whole files to read at once, or 0 if only the cores limit that.
 	Streams int
 	// MinRead is the fewest bytes that are worth a ReadAt of their own.
 	MinRead int
-	// Tagged means that Info.Version is a server's tag for the content, which every answer is checked against.
+	// HasETag means that Info.Version is a server's tag for the content, which every answer is checked against.
 	// Otherwise it is a time of change, which a copy of the file does not keep.
-	Tagged bool
+	HasETag bool
 	// Repository means that data is usually published together with code, pictures and notes.
 	Repository bool
 }
 
 // overNetwork completes the traits of a scheme whose files are on servers.
 func overNetwork(t Traits) Traits {
-	t.Latent = true
+	t.Remote = true
 	t.Streams = 4 // public servers ask for few connections
 	t.MinRead = 1 << 20
-	t.Tagged = true
+	t.HasETag = true
 	return t
 }
 

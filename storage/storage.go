@@ -54,7 +54,7 @@ type Info struct {
 // Stamp changes whenever the file is written to or replaced, even if its size and its date are kept.
 // It also changes when the file is only copied or touched. It is empty if the storage gives nothing of the kind.
 func (i Info) Stamp() string {
-	if TraitsOf(i.Name).Tagged {
+	if TraitsOf(i.Name).HasETag {
 		return i.Version
 	}
 	if i.inode == "" {
@@ -178,7 +178,7 @@ func (s *Store) Stat(ctx context.Context, name string) (info Info, err error) {
 // CheckUnchanged gives ErrChanged if a file was written to after it was found.
 // It makes no call where every read was checked against the version already.
 func (s *Store) CheckUnchanged(ctx context.Context, file Info) error {
-	if TraitsOf(file.Name).Tagged {
+	if TraitsOf(file.Name).HasETag {
 		return nil
 	}
 	now, err := s.Stat(ctx, file.Name)

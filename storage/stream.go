@@ -41,7 +41,7 @@ func (s *Store) ReadAt(ctx context.Context, file Info, p []byte, offset int64) e
 	if file.tail.readAt(p, offset) {
 		return nil
 	}
-	if TraitsOf(file.Name).Latent && file.localCopy == nil {
+	if TraitsOf(file.Name).Remote && file.localCopy == nil {
 		if err := s.ranges.Acquire(ctx, 1); err != nil {
 			return err
 		}
@@ -183,7 +183,7 @@ func (s *stream) recover(err error) {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errShort
 	}
-	if TraitsOf(s.file.Name).Latent {
+	if TraitsOf(s.file.Name).Remote {
 		err = networkFault(err)
 	}
 	err = s.failed.BackOff(s.ctx, s.store.retries, err)

@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"hash"
 	"io"
+
+	"github.com/robotsieve/robotsieve/internal/iocount"
 )
 
 // Sum is a file's size and its SHA-256 in hexadecimal.
@@ -14,26 +16,16 @@ type Sum struct {
 	SHA256 string `json:"sha256"`
 }
 
-// Counter counts what is written through it.
-type Counter struct {
-	W    io.Writer
-	Size int64
-}
-
-func (c *Counter) Write(p []byte) (int, error) {
-	n, err := c.W.Write(p)
-	c.Size += int64(n)
-	return n, err
-}
-
 // Summer sums what is written through it.
 type Summer struct {
-	counter Counter
+	counter iocount.Writer
 	hash    hash.Hash
 }
 
 // NewSummer passes writes on to w.
-func NewSummer(w io.Writer) *Summer { return &Summer{counter: Counter{W: w}, hash: sha256.New()} }
+func NewSummer(w io.Writer) *Summer {
+	return &Summer{counter: iocount.Writer{W: w}, hash: sha256.New()}
+}
 
 // summedPiece is small enough to be still in the processor's cache when it is passed on.
 const summedPiece = 256 << 10

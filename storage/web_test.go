@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -61,7 +62,7 @@ func TestFileThatCannotBeReadByRangesIsFetchedOnce(t *testing.T) {
 			Equal(t, "version", info.Version, c.version)
 
 			got := make([]byte, 10)
-			Check(t, storage.Each(ctx, 10, func(ctx context.Context, i int) error {
+			Check(t, ordered.EachIO(ctx, 10, func(ctx context.Context, i int) error {
 				return store.ReadAt(ctx, info, got[i:i+1], int64(i))
 			}))
 			Equal(t, "ranges", string(got), digits)
@@ -214,7 +215,7 @@ func TestShardsShareTheRate(t *testing.T) {
 	store := limited(t, url, 1000).ForProcesses(1e6)
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	Fails(t, storage.Each(ctx, 2, func(ctx context.Context, _ int) error {
+	Fails(t, ordered.EachIO(ctx, 2, func(ctx context.Context, _ int) error {
 		_, err := store.ReadFile(ctx, url)
 		return err
 	}), "deadline")

@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/rundir"
-	"github.com/robotsieve/robotsieve/storage"
 )
 
 // resume returns the checkpoints of the files that are finished, and the numbers of the others.
@@ -14,7 +14,7 @@ func (a *applier) resume(
 	ctx context.Context, held holdings,
 ) (checkpoints []*rundir.ApplyCheckpoint, todo []int, err error) {
 	checkpoints = make([]*rundir.ApplyCheckpoint, len(a.files))
-	err = storage.Each(ctx, len(a.files), func(ctx context.Context, i int) (err error) {
+	err = ordered.EachIO(ctx, len(a.files), func(ctx context.Context, i int) (err error) {
 		checkpoints[i], err = a.validCheckpoint(ctx, held.files, i)
 		if errors.Is(err, rundir.ErrNoCheckpoint) {
 			return nil

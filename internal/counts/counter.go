@@ -11,6 +11,7 @@ import (
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/internal/iocount"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -120,7 +121,7 @@ func (c *Counter) drain(ctx context.Context, w io.Writer, files []extsort.Run) e
 
 // WriteOrigins writes the file's counts by origin, for Report.Origins, after the last Add.
 func (c *Counter) WriteOrigins(ctx context.Context, w io.Writer) (size int64, err error) {
-	counter := &storage.Counter{W: w}
+	counter := &iocount.Writer{W: w}
 	err = c.drain(ctx, counter, c.spilled)
 	return counter.Size, err
 }

@@ -22,7 +22,7 @@ const remoteReads = 16
 
 func originPieces(ctx context.Context, store *storage.Store, files []storage.Info) ([]extsort.Piece, error) {
 	pieces := make([][]extsort.Piece, len(files))
-	err := storage.Each(ctx, len(files), func(ctx context.Context, i int) (err error) {
+	err := ordered.EachIO(ctx, len(files), func(ctx context.Context, i int) (err error) {
 		pieces[i], err = extsort.NewFile(store, files[i].Name, files[i].Size).Pieces(ctx)
 		return err
 	})
@@ -37,7 +37,7 @@ func (r *Report) groupOrigins(ctx context.Context, scratch *workspace) (*groupBy
 	}
 
 	readers := r.workers()
-	if len(r.Origins) > 0 && storage.TraitsOf(r.Origins[0].Name).Latent {
+	if len(r.Origins) > 0 && storage.TraitsOf(r.Origins[0].Name).Remote {
 		readers += remoteReads
 	}
 	origins := scratch.newGroupBy()

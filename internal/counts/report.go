@@ -15,6 +15,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/extsort"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -114,7 +115,7 @@ func (r *Report) writeRest(ctx context.Context, create creator, s *audit.Summary
 	if len(r.Policy.Overrides()) == 0 {
 		files = files[:len(files)-1]
 	}
-	return storage.Each(ctx, len(files), func(_ context.Context, i int) error {
+	return ordered.EachIO(ctx, len(files), func(_ context.Context, i int) error {
 		return create(files[i].name, files[i].fill)
 	})
 }

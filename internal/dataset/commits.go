@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -39,7 +40,7 @@ func checkCommitted(ctx context.Context, store *storage.Store, files []File) err
 	}
 
 	folders := slices.Sorted(maps.Keys(byFolder))
-	return storage.Each(ctx, len(folders), func(ctx context.Context, i int) error {
+	return ordered.EachIO(ctx, len(folders), func(ctx context.Context, i int) error {
 		marks, err := readCommitMarks(ctx, store, folders[i])
 		if err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/dataset/delta"
 	"github.com/robotsieve/robotsieve/internal/format"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -62,7 +63,7 @@ func (f *File) place() (folder, base string) { return storage.Split(storage.Abso
 // without is slices.DeleteFunc for a test that reads the file. It tests many files at once.
 func without(ctx context.Context, files []File, unwanted func(context.Context, *File) (bool, error)) ([]File, error) {
 	leftOut := make([]bool, len(files))
-	err := storage.Each(ctx, len(files), func(ctx context.Context, i int) (err error) {
+	err := ordered.EachIO(ctx, len(files), func(ctx context.Context, i int) (err error) {
 		leftOut[i], err = unwanted(ctx, &files[i])
 		return err
 	})
@@ -81,7 +82,7 @@ func without(ctx context.Context, files []File, unwanted func(context.Context, *
 
 // CheckNames refuses names that cannot be recorded. A file without an ending loses its format unless it is Parquet.
 func CheckNames(ctx context.Context, files []File) error {
-	return storage.Each(ctx, len(files), func(ctx context.Context, i int) error {
+	return ordered.EachIO(ctx, len(files), func(ctx context.Context, i int) error {
 		f := &files[i]
 		if err := checkSpelling(f.Name, f.Rel); err != nil {
 			return err

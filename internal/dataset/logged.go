@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/dataset/delta"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -56,7 +57,7 @@ type candidate struct {
 // It fails if any of them lies in another kind of table with a log.
 func applyLogs(ctx context.Context, store *storage.Store, name string, files []File) ([]File, error) {
 	candidates := findCandidates(store, name, files)
-	err := storage.Each(ctx, len(candidates), func(ctx context.Context, i int) (err error) {
+	err := ordered.EachIO(ctx, len(candidates), func(ctx context.Context, i int) (err error) {
 		candidates[i].log, err = candidates[i].listLog(ctx)
 		return err
 	})

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/robotsieve/robotsieve/internal/iocount"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -28,7 +29,7 @@ func mergeFunc(
 	cursors := make([]Cursor, len(runs))
 	payloads := make([][]byte, len(runs))
 	heap := make(heads, len(runs))
-	err := storage.Each(ctx, len(runs), func(_ context.Context, i int) (err error) {
+	err := ordered.EachIO(ctx, len(runs), func(_ context.Context, i int) (err error) {
 		cursors[i], err = runs[i].Cursor(ctx, keys)
 		if err != nil {
 			return err
@@ -122,7 +123,7 @@ type Folder struct {
 // Save writes a run under a new name. Unless it must be durable, the folder is local.
 func (f Folder) Save(ctx context.Context, durable bool, fill func(io.Writer) error) (_ *File, err error) {
 	name := storage.Join(f.Dir, rand.Text()+".run")
-	var counter storage.Counter
+	var counter iocount.Writer
 	counted := func(w io.Writer) error {
 		counter.W = w
 		return fill(&counter)

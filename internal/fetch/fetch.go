@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/robotsieve/robotsieve/internal/fetch/answerlog"
 	"github.com/robotsieve/robotsieve/internal/fetch/demand"
-	"github.com/robotsieve/robotsieve/internal/fetch/ledger"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sources"
@@ -64,7 +64,7 @@ type driver struct {
 	job Job
 	// workDir is local, and this process's alone.
 	workDir string
-	ledger  *ledger.Ledger
+	answers *answerlog.Log
 	plan    *demand.Plan
 
 	failuresMu    sync.Mutex // guards the failures
@@ -121,14 +121,14 @@ func (d *driver) run(ctx context.Context) error {
 		d.result.Warnings = append(d.result.Warnings, d.errorText(err))
 	}
 
-	d.ledger, err = ledger.Open(ctx, d.job.Index, d.workDir, d.buildOptions())
+	d.answers, err = answerlog.Open(ctx, d.job.Index, d.workDir, d.buildOptions())
 	if err != nil {
 		return err
 	}
-	defer d.ledger.Close()
+	defer d.answers.Close()
 	if !d.job.DryRun {
 		// This takes up the journal of a fetch that was killed.
-		if err := d.ledger.Commit(ctx); err != nil {
+		if err := d.answers.Commit(ctx); err != nil {
 			return err
 		}
 	}
@@ -245,15 +245,15 @@ func (d *driver) fetch(ctx context.Context, runs []*sourceRun) error {
 // take lets one service work, and commits what it got even if it fails or is interrupted.
 func (d *driver) take(ctx context.Context, r *sourceRun) error {
 	start := time.Now()
-	before := d.ledger.Captures()
+	before := d.answers.Captures()
 
 	fetchErr := d.work(ctx, r)
-	commitErr := d.ledger.Commit(context.WithoutCancel(ctx))
+	commitErr := d.answers.Commit(context.WithoutCancel(ctx))
 
 	work := Work{
 		Requests: r.requests.Load(),
 		Bytes:    r.bytes.Load(),
-		Captures: d.ledger.Captures() - before,
+		Captures: d.answers.Captures() - before,
 		Hours:    time.Since(start).Hours(),
 	}
 	d.result.add(SourceResult{Name: r.source.name, Origins: r.done.Load(), Work: work})
@@ -275,8 +275,8 @@ func (d *driver) work(ctx context.Context, r *sourceRun) error {
 			return nil
 		})
 	}
-	every(syncEvery, d.ledger.Sync)
-	every(commitEvery, func() error { return d.ledger.Commit(ctx) })
+	every(syncEvery, d.answers.Sync)
+	every(commitEvery, func() error { return d.answers.Commit(ctx) })
 
 	group.Go(func() error {
 		defer close(finished)
@@ -302,7 +302,7 @@ func repeat(period time.Duration, finished <-chan struct{}, chore func() error) 
 
 // commit also compacts an index that has too many layers. A shard never does, since others may be reading them.
 func (d *driver) commit(ctx context.Context, maxLayers int) error {
-	err := d.ledger.Commit(ctx)
+	err := d.answers.Commit(ctx)
 	if err != nil || d.job.Shards > 1 {
 		return err
 	}

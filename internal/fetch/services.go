@@ -9,9 +9,9 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
 	"github.com/robotsieve/robotsieve/internal/fetch/cc"
 	"github.com/robotsieve/robotsieve/internal/fetch/live"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/fetch/wayback"
 	"github.com/robotsieve/robotsieve/policy"
 )
@@ -19,7 +19,7 @@ import (
 // A source is one of the services that a fetch can ask.
 type source struct {
 	name  string
-	start func(ask.Settings) (ask.Service, error)
+	start func(provider.Settings) (provider.Service, error)
 	// sparing leaves out the twins of origins that have evidence of their own, since each origin costs requests.
 	sparing bool
 	// siteFiles says that it has tdmrep.json and ai.txt too.
@@ -121,14 +121,14 @@ func checkSiteFiles(needs policy.Needs, runs []*sourceRun) error {
 }
 
 // settings are those of a service whose own folder is workDir.
-func (j *Job) settings(workDir string) ask.Settings {
+func (j *Job) settings(workDir string) provider.Settings {
 	agent := "robotsieve/" + cmp.Or(j.Version, "devel")
 	if j.Contact != "" {
 		agent += " (" + j.Contact + ")"
 	}
 
 	needs := j.Policy.Needs()
-	return ask.Settings{
+	return provider.Settings{
 		Store:        j.Store,
 		WorkDir:      workDir,
 		UserAgent:    agent,

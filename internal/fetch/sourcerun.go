@@ -8,23 +8,23 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
-// A sourceRun is one service's part of a fetch. It is the ask.Job that the service works for.
+// A sourceRun is one service's part of a fetch. It is the provider.Job that the service works for.
 type sourceRun struct {
 	source  source
-	service ask.Service
+	service provider.Service
 	driver  *driver
 
 	expected, done  atomic.Int64
 	requests, bytes atomic.Int64
 }
 
-func (r *sourceRun) Wants(ctx context.Context) iter.Seq2[*ask.Want, error] {
-	return func(yield func(*ask.Want, error) bool) {
+func (r *sourceRun) OriginRequests(ctx context.Context) iter.Seq2[*provider.Request, error] {
+	return func(yield func(*provider.Request, error) bool) {
 		index, err := r.driver.currentIndex(ctx)
 		if err != nil {
 			yield(nil, err)
@@ -35,9 +35,9 @@ func (r *sourceRun) Wants(ctx context.Context) iter.Seq2[*ask.Want, error] {
 		}
 
 		if r.source.sparing {
-			r.driver.plan.SparingWants(ctx, index)(yield)
+			r.driver.plan.SparingOriginRequests(ctx, index)(yield)
 		} else {
-			r.driver.plan.Wants(ctx, index)(yield)
+			r.driver.plan.OriginRequests(ctx, index)(yield)
 		}
 	}
 }
@@ -63,16 +63,16 @@ func (d *driver) currentIndex(ctx context.Context) (*robotsindex.Index, error) {
 	return index, nil
 }
 
-func (r *sourceRun) Asked(question string) bool { return r.driver.ledger.Asked(question) }
+func (r *sourceRun) Asked(question string) bool { return r.driver.answers.Asked(question) }
 
-func (r *sourceRun) Put(ctx context.Context, answer *ask.Answer) error {
+func (r *sourceRun) Put(ctx context.Context, answer *provider.Answer) error {
 	switch {
 	case r.driver.job.DryRun:
 		return fmt.Errorf("%s gave an answer in a dry run, which stores nothing", r.source.name)
 	case answer.Source == "" && len(answer.Captures) > 0:
 		return fmt.Errorf("%s gave captures without saying where they came from", r.source.name)
 	}
-	return r.driver.ledger.Put(ctx, answer)
+	return r.driver.answers.Put(ctx, answer)
 }
 
 // longestText bounds the texts in a result that the corpus and the servers choose.

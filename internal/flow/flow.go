@@ -44,7 +44,7 @@ func (f *Flow) FilterBatch(ctx context.Context, batch table.Batch, pages *source
 
 	// Write: the rows are encoded for each output.
 	taken := sinks.Taken{Carried: pages.Carried, Documents: pages.Documents}
-	return f.Outputs.PrepareWith(batch, &pages.Rows, taken)
+	return f.Outputs.Prepare(batch, &pages.Rows, taken)
 }
 
 // CommitOutputs stores the outputs of an input, and lists them as the manifest does.

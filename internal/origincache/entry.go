@@ -132,7 +132,7 @@ func (v *evidence) fill(e *entry, time int64) {
 
 // fillWindow takes captures of the address that the history is on.
 func (v *evidence) fillWindow(w *window, time int64) {
-	all, few := v.history.Few(v.few[:0])
+	all, few := v.history.AllInto(v.few[:0])
 	if !few {
 		v.fillAround(w, time)
 		return

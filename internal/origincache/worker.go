@@ -104,9 +104,9 @@ func (w *worker) findEntries(origins []robotsindex.Origin, times []int64, ids []
 		return
 	}
 
-	for n := -robotsindex.Lead; n < len(missing); n++ {
+	for n := -robotsindex.PrefetchDistance; n < len(missing); n++ {
 		// Expect acts on an origin some calls later, so the last one is repeated.
-		w.evidence.history.Expect(origins[missing[min(n+robotsindex.Lead, len(missing)-1)]])
+		w.evidence.history.Prefetch(origins[missing[min(n+robotsindex.PrefetchDistance, len(missing)-1)]])
 		if n >= 0 {
 			i := missing[n]
 			ids[i] = w.evidence.findOrFill(&origins[i], times[i])

@@ -10,6 +10,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/dataset/cards"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
@@ -106,7 +107,7 @@ func (d Dir) WriteCards(ctx context.Context, m *Manifest) ([]audit.Output, error
 	}
 
 	paths := cardPaths(&m.Settings, m.Cards)
-	err = storage.Each(ctx, len(paths), func(ctx context.Context, i int) error {
+	err = ordered.EachIO(ctx, len(paths), func(ctx context.Context, i int) error {
 		text, wanted := texts[paths[i]]
 		if !wanted {
 			return d.Store.Remove(ctx, d.Join(paths[i]))

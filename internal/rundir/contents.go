@@ -28,7 +28,7 @@ const (
 
 // HashesBytes is told whether the job copies the file's rows.
 func (f *FoundInput) HashesBytes(copying bool) bool {
-	if storage.TraitsOf(f.file.Name).Latent {
+	if storage.TraitsOf(f.file.Name).Remote {
 		return false
 	}
 	return copying || f.file.Size <= cheapToHash || !format.Detect(f.file.Rel).Is(pq.Format)

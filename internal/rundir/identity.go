@@ -87,7 +87,7 @@ func fingerprintsProveSame(a, b Identity) bool {
 
 // untouched reports whether both are of one local file, which nothing wrote to in between.
 func untouched(a, b Identity) bool {
-	if storage.TraitsOf(a.Source).Tagged || storage.TraitsOf(b.Source).Tagged {
+	if storage.TraitsOf(a.Source).HasETag || storage.TraitsOf(b.Source).HasETag {
 		return false
 	}
 	if a.Stamp != "" && b.Stamp != "" {

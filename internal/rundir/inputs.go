@@ -8,6 +8,7 @@ import (
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/dataset/cards"
 	"github.com/robotsieve/robotsieve/internal/errs"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/resolve"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/sources"
@@ -48,7 +49,7 @@ func (d Dir) FindInputs(ctx context.Context, request InputRequest) (*inputSet, e
 			return nil, err
 		}
 	}
-	return set, storage.Each(ctx, len(files), func(ctx context.Context, i int) error {
+	return set, ordered.EachIO(ctx, len(files), func(ctx context.Context, i int) error {
 		file := &files[i]
 		found, err := newFoundInput(ctx, d.Store, file)
 		set.Found[i] = found

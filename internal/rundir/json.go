@@ -9,7 +9,7 @@ import (
 	"io/fs"
 
 	"github.com/robotsieve/robotsieve/audit"
-	"github.com/robotsieve/robotsieve/storage"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 )
 
 type document interface {
@@ -67,7 +67,7 @@ func (d Dir) FindDamaged(ctx context.Context, m *Manifest, damaged func(rel stri
 	if err := checkRecord[ShardsRecord](ctx, d, ShardsPath, damaged); err != nil {
 		return err
 	}
-	return storage.Each(ctx, len(m.Inputs), func(ctx context.Context, i int) error {
+	return ordered.EachIO(ctx, len(m.Inputs), func(ctx context.Context, i int) error {
 		return checkRecord[Checkpoint](ctx, d, CheckpointPath(&m.Inputs[i]), damaged)
 	})
 }

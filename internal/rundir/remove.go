@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/storage"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 )
 
 // RemoveInOrder deletes, in their order, those of the files that the listing has.
@@ -96,7 +96,7 @@ func (d Dir) RemoveManifest(ctx context.Context, job *JobRecord) error {
 
 // RemoveListed deletes, in any order, those of the files that the listing has.
 func (d Dir) RemoveListed(ctx context.Context, files Listing, rels []string) error {
-	err := storage.Each(ctx, len(rels), func(ctx context.Context, i int) error {
+	err := ordered.EachIO(ctx, len(rels), func(ctx context.Context, i int) error {
 		if !files.Has(rels[i]) {
 			return nil
 		}

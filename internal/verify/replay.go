@@ -76,7 +76,7 @@ func (p *replay) filter(ctx context.Context, file *sources.File) (_ []audit.Outp
 	if !p.manifest.SameRelease() {
 		target.Kinds = nil
 	}
-	p.outputs, err = target.Rehearse(ctx, file.Names)
+	p.outputs, err = target.DryRun(ctx, file.Names)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -46,7 +47,7 @@ type Card struct {
 // Load returns the cards among files that are named like one, by path. An entry's Rel is its card's path.
 func Load(ctx context.Context, store *storage.Store, files []storage.Entry) ([]Card, error) {
 	all := make([]Card, len(files))
-	err := storage.Each(ctx, len(files), func(ctx context.Context, i int) (err error) {
+	err := ordered.EachIO(ctx, len(files), func(ctx context.Context, i int) (err error) {
 		all[i].Path = files[i].Rel
 		all[i].Text, err = readReduced(ctx, store, files[i].Info, path.Base(files[i].Rel))
 		return err

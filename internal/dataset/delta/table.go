@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -119,7 +120,7 @@ const commitsAtOnce = 64
 func (r *replay) readCommits(ctx context.Context, commits []storage.Info) error {
 	for some := range slices.Chunk(commits, commitsAtOnce) {
 		actions := make([][]action, len(some))
-		err := storage.Each(ctx, len(some), func(ctx context.Context, i int) (err error) {
+		err := ordered.EachIO(ctx, len(some), func(ctx context.Context, i int) (err error) {
 			actions[i], err = readActions(ctx, r.store, some[i])
 			return err
 		})

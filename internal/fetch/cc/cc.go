@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -25,17 +25,17 @@ const (
 )
 
 type service struct {
-	settings ask.Settings
+	settings provider.Settings
 	store    *storage.Store
 	limit    storage.Limit // PerSecond is 0 where there is none
 	crawls   []crawl       // oldest first
 	overHTTP bool
 	// job is the fetch under way, which is told of each request.
-	job atomic.Pointer[ask.Job]
+	job atomic.Pointer[provider.Job]
 }
 
 // New returns the service. It makes no request.
-func New(settings ask.Settings) (ask.Service, error) {
+func New(settings provider.Settings) (provider.Service, error) {
 	s := &service{settings: settings}
 	s.settings.CrawlBase = cmp.Or(s.settings.CrawlBase, defaultBase)
 	s.settings.CrawlList = cmp.Or(s.settings.CrawlList, defaultList)
@@ -75,7 +75,7 @@ func (s *service) Cuts(ctx context.Context) ([]int64, error) {
 
 // Fetch goes from the newest crawl to the oldest, so that the origins which one
 // lacked are looked up in the one before together with that crawl's own.
-func (s *service) Fetch(ctx context.Context, job ask.Job) error {
+func (s *service) Fetch(ctx context.Context, job provider.Job) error {
 	s.job.Store(&job)
 	defer s.job.Store(nil)
 	if err := s.loadCrawls(ctx); err != nil {
@@ -89,7 +89,7 @@ func (s *service) Fetch(ctx context.Context, job ask.Job) error {
 		if err != nil {
 			return err
 		}
-		// Only now, after Job.Wants, is the finished crawl sure to be committed.
+		// Only now, after Job.OriginRequests, is the finished crawl sure to be committed.
 		if finished >= 0 && finished != next {
 			if err := s.clear(s.crawls[finished]); err != nil {
 				return err
@@ -113,7 +113,7 @@ func (s *service) Fetch(ctx context.Context, job ask.Job) error {
 }
 
 // nextCrawl returns the place of the newest crawl that has work, or -1, and lists its wanted origins in a file.
-func (s *service) nextCrawl(ctx context.Context, job ask.Job, visits []int) (int, error) {
+func (s *service) nextCrawl(ctx context.Context, job provider.Job, visits []int) (int, error) {
 	next := -1
 	for i, c := range s.crawls {
 		_, err := os.Stat(s.planFile(c))
@@ -128,11 +128,11 @@ func (s *service) nextCrawl(ctx context.Context, job ask.Job, visits []int) (int
 	}
 	defer wanted.close()
 
-	for want, err := range job.Wants(ctx) {
+	for req, err := range job.OriginRequests(ctx) {
 		if err != nil {
 			return 0, err
 		}
-		newest := newestOpen(s.choose(job, want), visits)
+		newest := newestOpen(s.choose(job, req), visits)
 		if newest < 0 || newest < next {
 			continue
 		}
@@ -142,7 +142,7 @@ func (s *service) nextCrawl(ctx context.Context, job ask.Job, visits []int) (int
 			}
 			next = newest
 		}
-		wanted.add(want.Origin)
+		wanted.add(req.Origin)
 	}
 	return next, wanted.flush()
 }

@@ -41,7 +41,7 @@ func (s *service) workers() int {
 	switch {
 	case s.limit.Connections > 0:
 		return s.limit.Connections
-	case storage.TraitsOf(s.settings.CrawlBase).Latent:
+	case storage.TraitsOf(s.settings.CrawlBase).Remote:
 		return storage.Requests
 	}
 	return localReaders

@@ -173,7 +173,7 @@ func (v *crawlRun) readPiece(ctx context.Context, f *indexFile, start, end int64
 		return data, v.service.store.ReadAt(ctx, f.info, data, start)
 	}
 
-	if !storage.TraitsOf(f.info.Name).Latent {
+	if !storage.TraitsOf(f.info.Name).Remote {
 		data, err := read()
 		return piece{start, data}, err
 	}

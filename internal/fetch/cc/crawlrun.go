@@ -15,7 +15,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/hashset"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/weburl"
@@ -41,7 +41,7 @@ const (
 // plan stays until all is stored, because an origin with half of its captures may no longer be wanted.
 type crawlRun struct {
 	service *service
-	job     ask.Job
+	job     provider.Job
 	crawl   crawl
 	dir     string
 
@@ -59,7 +59,7 @@ type crawlRun struct {
 }
 
 // fetchCrawl reports whether every request was answered.
-func (s *service) fetchCrawl(ctx context.Context, job ask.Job, c crawl) (whole bool, err error) {
+func (s *service) fetchCrawl(ctx context.Context, job provider.Job, c crawl) (whole bool, err error) {
 	v := &crawlRun{
 		service:    s,
 		job:        job,
@@ -299,7 +299,7 @@ func compareOriginals(a, b indexRow) int {
 func (v *crawlRun) settle(ctx context.Context) error {
 	var questions []string
 	put := func() error {
-		answer := &ask.Answer{Source: "cc:" + v.crawl.id, Settles: questions}
+		answer := &provider.Answer{Source: "cc:" + v.crawl.id, Settles: questions}
 		questions = nil
 		return v.job.Put(ctx, answer)
 	}
@@ -323,7 +323,7 @@ func (v *crawlRun) settle(ctx context.Context) error {
 
 // progress turns the index rows that are done into origins, since an origin's index rows lie in any files.
 type progress struct {
-	job ask.Job
+	job provider.Job
 
 	mu                sync.Mutex
 	origins, reported int64

@@ -17,7 +17,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -95,7 +95,7 @@ func (s *service) listCopy() string {
 	if s.settings.CrawlList == defaultList {
 		dir, _ = s.store.CacheDir("common-crawl")
 	}
-	if dir == "" || !storage.TraitsOf(s.settings.CrawlList).Latent {
+	if dir == "" || !storage.TraitsOf(s.settings.CrawlList).Remote {
 		return ""
 	}
 	return filepath.Join(dir, fmt.Sprintf("crawls-%016x.json", xxh3.HashString(s.settings.CrawlList)))
@@ -146,15 +146,15 @@ func (s *service) begunBy(moment int64) int {
 }
 
 // choose returns the places of the crawls that an origin is still to be looked up in, in ascending order.
-func (s *service) choose(job ask.Job, want *ask.Want) []int {
+func (s *service) choose(job provider.Job, req *provider.Request) []int {
 	var chosen []int
 	// The crawl before is chosen only once the first has answered, so that a failure is not taken for a lack.
 	add := func(i int, lacking bool) {
 		switch {
 		case i < 0:
-		case !job.Asked(s.crawls[i].question(want.Origin)):
+		case !job.Asked(s.crawls[i].question(req.Origin)):
 			chosen = append(chosen, i)
-		case lacking && i > 0 && !job.Asked(s.crawls[i-1].question(want.Origin)):
+		case lacking && i > 0 && !job.Asked(s.crawls[i-1].question(req.Origin)):
 			chosen = append(chosen, i-1)
 		}
 	}
@@ -166,14 +166,14 @@ func (s *service) choose(job ask.Job, want *ask.Want) []int {
 		return chosen
 	}
 
-	for _, span := range want.Spans {
+	for _, span := range req.Spans {
 		i := s.begunBy(span.First)
-		if s.settings.AtRetrieval && span.Grade != ask.Fresh && i >= 0 {
+		if s.settings.AtRetrieval && span.Grade != provider.Fresh && i >= 0 {
 			add(i, span.InEffect < s.crawls[i].from)
 		}
 	}
 	if s.settings.AtLatest {
-		add(s.latestFor(want))
+		add(s.latestFor(req))
 	}
 	slices.Sort(chosen)
 	return slices.Compact(chosen)
@@ -181,7 +181,7 @@ func (s *service) choose(job ask.Job, want *ask.Want) []int {
 
 // latestFor returns the crawl for the policy's latest time. One that was under
 // way at as_of may have come to the origin too late, and then lacks evidence.
-func (s *service) latestFor(want *ask.Want) (i int, lacking bool) {
+func (s *service) latestFor(req *provider.Request) (i int, lacking bool) {
 	if s.settings.AsOf == 0 {
 		return len(s.crawls) - 1, false
 	}
@@ -189,5 +189,5 @@ func (s *service) latestFor(want *ask.Want) (i int, lacking bool) {
 	if i < 0 || s.crawls[i].to <= s.settings.AsOf {
 		return i, false
 	}
-	return i, want.Newest < s.crawls[i].from || want.Newest > s.settings.AsOf
+	return i, req.Newest < s.crawls[i].from || req.Newest > s.settings.AsOf
 }

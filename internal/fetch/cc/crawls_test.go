@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
-	"github.com/robotsieve/robotsieve/internal/testutil/asktest"
 	"github.com/robotsieve/robotsieve/internal/testutil/ccfake"
+	"github.com/robotsieve/robotsieve/internal/testutil/providertest"
 )
 
 // threeCrawls begin on days 0, 100 and 200, and come to both origins two days later.
@@ -33,7 +33,7 @@ func threeCrawls() ccfake.Files {
 
 func onDay(n int) int64 { return start.Add(time.Duration(n) * day).Unix() }
 
-func regrade(want *ask.Want, captures []ask.Capture) {
+func regrade(want *provider.Request, captures []provider.Capture) {
 	for _, c := range captures {
 		if c.URL != want.Origin+robotsPath {
 			continue
@@ -49,8 +49,8 @@ func regrade(want *ask.Want, captures []ask.Capture) {
 
 func TestTheChoiceOfCrawls(t *testing.T) {
 	base := threeCrawls().Save(t)
-	latest := func(asOf int64) func(*ask.Settings) {
-		return func(s *ask.Settings) {
+	latest := func(asOf int64) func(*provider.Settings) {
+		return func(s *provider.Settings) {
 			s.AtRetrieval = false
 			s.AtLatest = true
 			s.AsOf = asOf
@@ -58,23 +58,23 @@ func TestTheChoiceOfCrawls(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		row    int
-		change func(*ask.Settings)
+		change func(*provider.Settings)
 		days   []int64
 	}{
 		"after the capture":  {row: 150, days: []int64{102}},
 		"before the capture": {row: 201, days: []int64{102, 202}},
 		"before every crawl": {row: -1},
-		"either":             {50, func(s *ask.Settings) { s.AtLatest = true }, []int64{2, 202}},
+		"either":             {50, func(s *provider.Settings) { s.AtLatest = true }, []int64{2, 202}},
 		"latest":             {50, latest(0), []int64{202}},
 		"as of":              {50, latest(onDay(150)), []int64{102}},
 		"as of, in a crawl":  {50, latest(onDay(101)), []int64{2, 102}},
-		"named":              {250, func(s *ask.Settings) { s.Crawls = []string{"cc-main-2024-10"} }, []int64{2}},
+		"named":              {250, func(s *provider.Settings) { s.Crawls = []string{"cc-main-2024-10"} }, []int64{2}},
 	} {
 		settings := settingsFor(t, base)
 		if c.change != nil {
 			c.change(&settings)
 		}
-		job := asktest.New(asktest.Want("https://a.example", onDay(c.row)))
+		job := providertest.New(providertest.Request("https://a.example", onDay(c.row)))
 		job.Regrade = regrade
 		fetchAll(t, settings, job)
 
@@ -89,7 +89,7 @@ func TestTheChoiceOfCrawls(t *testing.T) {
 
 func TestTheCrawlBeforeIsReadOnce(t *testing.T) {
 	server := ccfake.Start(t, threeCrawls(), ccfake.Quirks{})
-	job := asktest.New(asktest.Want("https://a.example", onDay(201)), asktest.Want("https://b.example", onDay(150)))
+	job := providertest.New(providertest.Request("https://a.example", onDay(201)), providertest.Request("https://b.example", onDay(150)))
 	job.Regrade = regrade
 	fetchAll(t, settingsFor(t, server.URL), job)
 	Equal(t, "captures", len(job.Captures()), 3)

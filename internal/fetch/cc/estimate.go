@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 )
 
 // These describe a typical crawl. docs/services/common-crawl.md says where they come from.
@@ -28,18 +28,18 @@ const (
 )
 
 // Estimate reads nothing but the list of crawls, so it goes by a typical crawl.
-func (s *service) Estimate(ctx context.Context, job ask.Job) (ask.Cost, error) {
+func (s *service) Estimate(ctx context.Context, job provider.Job) (provider.Cost, error) {
 	if err := s.loadCrawls(ctx); err != nil {
-		return ask.Cost{}, err
+		return provider.Cost{}, err
 	}
 
-	var cost ask.Cost
+	var cost provider.Cost
 	origins := make([]float64, len(s.crawls))
-	for want, err := range job.Wants(ctx) {
+	for req, err := range job.OriginRequests(ctx) {
 		if err != nil {
-			return ask.Cost{}, err
+			return provider.Cost{}, err
 		}
-		chosen := s.choose(job, want)
+		chosen := s.choose(job, req)
 		if len(chosen) > 0 {
 			cost.Origins++
 		}

@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
-	"github.com/robotsieve/robotsieve/internal/testutil/asktest"
 	"github.com/robotsieve/robotsieve/internal/testutil/ccfake"
+	"github.com/robotsieve/robotsieve/internal/testutil/providertest"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -145,7 +145,7 @@ func TestAKilledFetchIsFinishedByTheNext(t *testing.T) {
 
 		killed := errors.New("killed")
 		kills := 0
-		job.BeforePut = func(*ask.Answer) error {
+		job.BeforePut = func(*provider.Answer) error {
 			if len(job.Answers) >= 5*(kills+1) {
 				return killed
 			}
@@ -153,7 +153,7 @@ func TestAKilledFetchIsFinishedByTheNext(t *testing.T) {
 		}
 		for errors.Is(fetch(t, settings, job), killed) {
 			kills++
-			job.Regrade = func(want *ask.Want, _ []ask.Capture) { want.Spans[0].Grade = ask.Fresh }
+			job.Regrade = func(want *provider.Request, _ []provider.Capture) { want.Spans[0].Grade = provider.Fresh }
 		}
 
 		Equal(t, "killed often", kills > 2, true)
@@ -164,7 +164,7 @@ func TestAKilledFetchIsFinishedByTheNext(t *testing.T) {
 
 func TestAFailedCrawlIsNotTakenForALack(t *testing.T) {
 	server := ccfake.Start(t, threeCrawls(), answering(http.StatusNotFound, "2024-30/cc-index-table.paths.gz"))
-	job := asktest.New(asktest.Want("https://a.example", start.Add(205*day).Unix()))
+	job := providertest.New(providertest.Request("https://a.example", start.Add(205*day).Unix()))
 	Check(t, fetch(t, settingsFor(t, server.URL), job))
 	Equal(t, "failures", len(job.Failures), 1)
 	Equal(t, "captures", len(job.Captures()), 0)

@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
-	"github.com/robotsieve/robotsieve/internal/testutil/asktest"
 	"github.com/robotsieve/robotsieve/internal/testutil/ccfake"
+	"github.com/robotsieve/robotsieve/internal/testutil/providertest"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sources"
@@ -28,8 +28,8 @@ const (
 
 var start = time.Date(2024, time.February, 20, 0, 0, 0, 0, time.UTC)
 
-func settingsFor(t *testing.T, base string) ask.Settings {
-	return ask.Settings{
+func settingsFor(t *testing.T, base string) provider.Settings {
+	return provider.Settings{
 		Store:       storage.New(storage.Options{CacheDir: t.TempDir()}),
 		WorkDir:     t.TempDir(),
 		UserAgent:   "robotsieve/test",
@@ -41,11 +41,11 @@ func settingsFor(t *testing.T, base string) ask.Settings {
 	}
 }
 
-func fetch(t *testing.T, settings ask.Settings, job ask.Job) error {
+func fetch(t *testing.T, settings provider.Settings, job provider.Job) error {
 	return Must(New(settings)).Fetch(t.Context(), job)
 }
 
-func fetchAll(t *testing.T, settings ask.Settings, job *asktest.Job) {
+func fetchAll(t *testing.T, settings provider.Settings, job *providertest.Job) {
 	t.Helper()
 	job.Failures = nil
 	Check(t, fetch(t, settings, job))
@@ -53,10 +53,10 @@ func fetchAll(t *testing.T, settings ask.Settings, job *asktest.Job) {
 }
 
 // jobFor wants origins for rows that are later than every crawl.
-func jobFor(origins ...string) *asktest.Job {
-	job := asktest.New()
+func jobFor(origins ...string) *providertest.Job {
+	job := providertest.New()
 	for _, origin := range origins {
-		job.Wanted = append(job.Wanted, asktest.Want(origin, start.AddDate(9, 0, 0).Unix()))
+		job.Wanted = append(job.Wanted, providertest.Request(origin, start.AddDate(9, 0, 0).Unix()))
 	}
 	return job
 }
@@ -93,8 +93,8 @@ func fullIndex(t *testing.T, files ccfake.Files, id string) *robotsindex.Index {
 	return indexOf(t, Must(sources.FindCaptures(t.Context(), []string{"cc:" + id}, options)))
 }
 
-func fetchedIndex(t *testing.T, job *asktest.Job) *robotsindex.Index {
-	read := func(_ context.Context, in *robotsindex.Intake) error {
+func fetchedIndex(t *testing.T, job *providertest.Job) *robotsindex.Index {
+	read := func(_ context.Context, in *robotsindex.Writer) error {
 		chunk := in.NewChunk()
 		for _, c := range job.Captures() {
 			Check(t, chunk.Add(&robotsindex.Record{
@@ -129,7 +129,7 @@ func historyOf(t *testing.T, h *robotsindex.History, origin string) string {
 	return strings.Join(lines, "\n")
 }
 
-func checkSameHistories(t *testing.T, job *asktest.Job, full *robotsindex.Index) {
+func checkSameHistories(t *testing.T, job *providertest.Job, full *robotsindex.Index) {
 	t.Helper()
 	got := fetchedIndex(t, job).NewHistory(false)
 	want := full.NewHistory(false)

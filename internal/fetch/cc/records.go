@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/format/warc"
 	"github.com/robotsieve/robotsieve/robotstxt"
 	"github.com/robotsieve/robotsieve/storage"
@@ -29,7 +29,7 @@ const (
 
 // A record is what a WARC file says of a capture.
 type record struct {
-	ask.Capture
+	provider.Capture
 	// shareable says that the payload is the whole file as it stands, so that its digest vouches for the body.
 	shareable bool
 }
@@ -57,7 +57,7 @@ func (v *crawlRun) readFile(ctx context.Context, indexRows []*indexRow, later *b
 	}
 
 	var references []reference
-	answers := map[string]*ask.Answer{}
+	answers := map[string]*provider.Answer{}
 	for _, h := range indexRows {
 		found := records[h.body.offset]
 		switch {
@@ -102,14 +102,14 @@ func leadOf(h *indexRow, found *record) reference {
 }
 
 // addCapture files a capture under its own WARC file, unless it is stored already and was read only for its reference.
-func (v *crawlRun) addCapture(answers map[string]*ask.Answer, h *indexRow, capture ask.Capture) {
+func (v *crawlRun) addCapture(answers map[string]*provider.Answer, h *indexRow, capture provider.Capture) {
 	question := h.question()
 	if h.hidesReference() && v.job.Asked(question) {
 		return
 	}
 	answer := answers[h.file]
 	if answer == nil {
-		answer = &ask.Answer{Source: storage.Absolute(storage.Join(v.service.settings.CrawlBase, h.file))}
+		answer = &provider.Answer{Source: storage.Absolute(storage.Join(v.service.settings.CrawlBase, h.file))}
 		answers[h.file] = answer
 	}
 	answer.Captures = append(answer.Captures, capture)
@@ -120,8 +120,8 @@ func (v *crawlRun) quirks(file string) warc.Quirks {
 	return warc.QuirksOf(storage.Join(v.service.settings.CrawlBase, file), file)
 }
 
-func (v *crawlRun) fromIndex(h *indexRow, body []byte) ask.Capture {
-	capture := ask.Capture{
+func (v *crawlRun) fromIndex(h *indexRow, body []byte) provider.Capture {
+	capture := provider.Capture{
 		URL:      h.url,
 		Time:     v.quirks(h.file).Time(h.time),
 		Status:   int(h.status),
@@ -226,7 +226,7 @@ func parseRecord(data []byte, h *indexRow, quirks warc.Quirks) (*record, error) 
 		return nil, fmt.Errorf("its body does not have the digest %.64q, which the index gives", h.digest)
 	}
 
-	found := &record{Capture: ask.Capture{
+	found := &record{Capture: provider.Capture{
 		URL:      strings.Clone(raw.URI),
 		Time:     fetched,
 		Status:   response.Status,

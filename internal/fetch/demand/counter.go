@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/sources"
@@ -96,7 +96,7 @@ func (w *countWorker) addURL(page policy.TimedURL) {
 
 	time := page.Time.Seconds
 	if !page.Time.Known || !w.counter.policy.NeedsTime() {
-		time = ask.Never
+		time = provider.Never
 	}
 	period := periodOf(w.counter.cuts, time)
 
@@ -107,7 +107,7 @@ func (w *countWorker) addURL(page policy.TimedURL) {
 
 // periodOf is 0 for no time, and otherwise one more than the number of cuts up to the time.
 func periodOf(cuts []int64, time int64) int {
-	if time == ask.Never {
+	if time == provider.Never {
 		return 0
 	}
 	before, atCut := slices.BinarySearch(cuts, time)

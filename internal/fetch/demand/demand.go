@@ -1,6 +1,6 @@
 // Package demand works out which origins a corpus needs evidence of, and at which times.
 //
-//	inputs ─► counter ─► site groups, by hash ─► ranking, by rows ─► twins, grades ─► ask.Want
+//	inputs ─► counter ─► site groups, by hash ─► ranking, by rows ─► twins, grades ─► provider.Request
 //
 // Read does the steps up to the ranking, once. The rest is done anew for each state of the index.
 package demand

@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/robotsieve/robotsieve/internal/batch"
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/policy"
@@ -42,7 +42,7 @@ type capture struct {
 	body   string
 }
 
-type wantSeq = iter.Seq2[*ask.Want, error]
+type wantSeq = iter.Seq2[*provider.Request, error]
 
 func same[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
@@ -56,7 +56,7 @@ func parse(t testing.TB, yaml string) *policy.Policy {
 }
 
 func indexOf(t *testing.T, captures []capture) *robotsindex.Index {
-	read := func(_ context.Context, intake *robotsindex.Intake) error {
+	read := func(_ context.Context, intake *robotsindex.Writer) error {
 		chunk := intake.NewChunk()
 		for _, c := range captures {
 			testutil.Check(t, chunk.Add(&robotsindex.Record{
@@ -84,7 +84,7 @@ func feed(pages iter.Seq[page]) func(context.Context, *Options, *counter) error 
 		w := counts.newWorker()
 		for p := range pages {
 			timing := batch.OwnTime
-			if p.time == ask.Never {
+			if p.time == provider.Never {
 				timing = batch.NoTime
 			}
 			read.URLs = append(read.URLs, p.origin+"/page")
@@ -108,7 +108,7 @@ func planOf(t *testing.T, o Options, pages []page) *Plan {
 	return testutil.Must(build(t.Context(), o, feed(slices.Values(pages))))
 }
 
-func all(t testing.TB, seq wantSeq) (wants []*ask.Want) {
+func all(t testing.TB, seq wantSeq) (wants []*provider.Request) {
 	for want, err := range seq {
 		testutil.Check(t, err)
 		wants = append(wants, want)
@@ -116,7 +116,7 @@ func all(t testing.TB, seq wantSeq) (wants []*ask.Want) {
 	return wants
 }
 
-func origins(wants []*ask.Want) (names []string) {
+func origins(wants []*provider.Request) (names []string) {
 	for _, want := range wants {
 		names = append(names, want.Origin)
 	}
@@ -174,7 +174,7 @@ func TestRead(t *testing.T) {
 	testutil.Equal(t, "files", files.Load(), 1)
 
 	var got []string
-	for _, want := range all(t, plan.Wants(t.Context(), nil)) {
+	for _, want := range all(t, plan.OriginRequests(t.Context(), nil)) {
 		for _, s := range want.Spans {
 			first := (s.First - start) / timeparse.Day
 			last := (s.Last - start) / timeparse.Day
@@ -213,20 +213,20 @@ func TestLatestNeedsNoTimes(t *testing.T) {
 		{"https://a.example", start + 60*timeparse.Day, 404, ""},
 	})
 
-	wants := all(t, testutil.Must(Read(t.Context(), o)).Wants(t.Context(), index))
-	same(t, "wants", wants, []*ask.Want{{Origin: "https://a.example", Rows: 1, Spans: []ask.Span{}, Newest: start}})
+	wants := all(t, testutil.Must(Read(t.Context(), o)).OriginRequests(t.Context(), index))
+	same(t, "wants", wants, []*provider.Request{{Origin: "https://a.example", Rows: 1, Spans: []provider.Span{}, Newest: start}})
 }
 
 func TestFreshToTheSecond(t *testing.T) {
 	pages := []page{{"https://a.example", start}, {"https://a.example", start + 2*timeparse.Day}}
 	plan := planOf(t, Options{Policy: parse(t, "time: retrieval")}, pages)
 
-	for gap, grade := range map[int64]ask.Grade{timeparse.Day + 1: ask.Fresh, timeparse.Day + 2: ask.Contested} {
+	for gap, grade := range map[int64]provider.Grade{timeparse.Day + 1: provider.Fresh, timeparse.Day + 2: provider.Contested} {
 		index := indexOf(t, []capture{
 			{"https://a.example", start, 200, optIn},
 			{"https://a.example", start + gap, 200, optOut},
 		})
-		testutil.Equal(t, "grade", all(t, plan.Wants(t.Context(), index))[0].Spans[0].Grade, grade)
+		testutil.Equal(t, "grade", all(t, plan.OriginRequests(t.Context(), index))[0].Spans[0].Grade, grade)
 	}
 }
 
@@ -253,7 +253,7 @@ func TestSpillsAddUp(t *testing.T) {
 		Memory: 1,
 	}
 	plan := planOf(t, o, slices.Repeat([]page{{"https://a.example", start}}, count))
-	testutil.Equal(t, "rows", all(t, plan.Wants(t.Context(), nil))[0].Spans[0].Rows, count)
+	testutil.Equal(t, "rows", all(t, plan.OriginRequests(t.Context(), nil))[0].Spans[0].Rows, count)
 }
 
 func TestSparingLeavesOutNeedlessTwins(t *testing.T) {
@@ -268,7 +268,7 @@ func TestSparingLeavesOutNeedlessTwins(t *testing.T) {
 	})
 
 	plan := planOf(t, Options{Policy: parse(t, "time: either\nfallback: [scheme]")}, pages)
-	got := origins(all(t, plan.SparingWants(t.Context(), index)))
+	got := origins(all(t, plan.SparingOriginRequests(t.Context(), index)))
 	same(t, "origins", got, []string{"https://a.example", "https://b.example", "http://b.example"})
 }
 
@@ -277,7 +277,7 @@ func TestTwinsAreOrigins(t *testing.T) {
 	pages := []page{{"https://[2001:db8::1]", start}, {"https://" + long, start}}
 	plan := planOf(t, Options{Policy: parse(t, "fallback: [scheme, www]")}, pages)
 
-	got := slices.Sorted(slices.Values(origins(all(t, plan.Wants(t.Context(), nil)))))
+	got := slices.Sorted(slices.Values(origins(all(t, plan.OriginRequests(t.Context(), nil)))))
 	want := []string{"http://[2001:db8::1]", "http://" + long, "https://[2001:db8::1]", "https://" + long}
 	same(t, "origins", got, want)
 }
@@ -294,12 +294,12 @@ func TestWantsEndWithTheirError(t *testing.T) {
 
 	index := indexOf(t, []capture{{"https://a.example", start, 404, ""}})
 	testutil.Check(t, index.Close())
-	errs := outcomes(plan.Wants(t.Context(), index))
+	errs := outcomes(plan.OriginRequests(t.Context(), index))
 	testutil.Equal(t, "a closed index fails", len(errs) == 1 && errors.Is(errs[0], os.ErrClosed), true)
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	same(t, "cancelled", outcomes(plan.Wants(ctx, nil)), []error{context.Canceled})
+	same(t, "cancelled", outcomes(plan.OriginRequests(ctx, nil)), []error{context.Canceled})
 }
 
 // generated gives each origin a row, and spreads the other rows unevenly over the origins and evenly over a year.
@@ -333,7 +333,7 @@ func BenchmarkPlan(b *testing.B) {
 			for b.Loop() {
 				plan := testutil.Must(build(b.Context(), o, feed(generated(count, count/10))))
 				listed := 0
-				for want, err := range plan.Wants(b.Context(), nil) {
+				for want, err := range plan.OriginRequests(b.Context(), nil) {
 					testutil.Check(b, err)
 					listed += int(want.Rows)
 				}
@@ -348,7 +348,9 @@ func BenchmarkPlan(b *testing.B) {
 func TestOriginalsAreWantedAtTheirOwnTime(t *testing.T) {
 	o := optionsFor(t, "part.csv", "url,date\nhttps://web.archive.org/web/20240101000000/a.example/,2025-06-01\n")
 	index := indexOf(t, []capture{{"https://b.example", start, 404, ""}})
-	wanted := func() []*ask.Want { return all(t, testutil.Must(Read(t.Context(), o)).Wants(t.Context(), index)) }
+	wanted := func() []*provider.Request {
+		return all(t, testutil.Must(Read(t.Context(), o)).OriginRequests(t.Context(), index))
+	}
 	same(t, "without the key", origins(wanted()), []string{"https://web.archive.org"})
 
 	o.Policy = parse(t, "unwrap_archives: true")

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
@@ -63,23 +63,23 @@ func (g *grader) load(origin string) {
 func (g *grader) newest() int64 {
 	var c robotsindex.Capture
 	if !g.known || !g.history.InEffect(cmp.Or(g.needs.AsOf, endOfTime), &c) {
-		return ask.Never
+		return provider.Never
 	}
 	return c.Time
 }
 
 // mayLackLatest is true under any max_age, since what a fetch adds moves the time at which ages are taken.
 func (g *grader) mayLackLatest() bool {
-	return g.needs.AtLatest && (g.needs.MaxAge != math.MaxInt64 || g.newest() == ask.Never)
+	return g.needs.AtLatest && (g.needs.MaxAge != math.MaxInt64 || g.newest() == provider.Never)
 }
 
-func (g *grader) grade(s span) ask.Span {
-	graded := ask.Span{
+func (g *grader) grade(s span) provider.Span {
+	graded := provider.Span{
 		Rows:     s.rows,
 		First:    s.first,
 		Last:     s.last,
-		InEffect: ask.Never,
-		Grade:    ask.None,
+		InEffect: provider.Never,
+		Grade:    provider.None,
 	}
 
 	var c robotsindex.Capture
@@ -91,8 +91,8 @@ func (g *grader) grade(s span) ask.Span {
 }
 
 // worstUntil walks from a capture to a time. Each capture is at its worst in the last second in which it is in effect.
-func (g *grader) worstUntil(c robotsindex.Capture, last int64) ask.Grade {
-	worst := ask.Fresh
+func (g *grader) worstUntil(c robotsindex.Capture, last int64) provider.Grade {
+	worst := provider.Fresh
 	for {
 		var next robotsindex.Capture
 		if !g.history.Next(c.Time, &next) {
@@ -108,21 +108,21 @@ func (g *grader) worstUntil(c robotsindex.Capture, last int64) ask.Grade {
 }
 
 // gradeAt grades a row by the capture in effect at its time, and by the one after, which may be nil.
-func (g *grader) gradeAt(time int64, c, next *robotsindex.Capture) ask.Grade {
+func (g *grader) gradeAt(time int64, c, next *robotsindex.Capture) provider.Grade {
 	age := time - c.Time
 	switch {
 	case age > g.needs.MaxAge:
-		return ask.None
+		return provider.None
 	case age <= freshFor:
-		return ask.Fresh
+		return provider.Fresh
 	case next != nil && g.saySame(c, next):
-		return ask.Good
+		return provider.Good
 	case age > staleAfter:
-		return ask.Stale
+		return provider.Stale
 	case next != nil:
-		return ask.Contested
+		return provider.Contested
 	}
-	return ask.Good
+	return provider.Good
 }
 
 // saySame reports whether two captures agree in every line that bears on the policy.

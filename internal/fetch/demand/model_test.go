@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/internal/weburl"
@@ -56,7 +56,7 @@ func newWorld(r *rand.Rand) *world {
 	}
 	sites := 1 + r.IntN(30)
 	for range r.IntN(600) {
-		w.pages = append(w.pages, page{anyOrigin(r, sites), pick(r, ask.Never, anyTime(r), anyTime(r), anyTime(r))})
+		w.pages = append(w.pages, page{anyOrigin(r, sites), pick(r, provider.Never, anyTime(r), anyTime(r), anyTime(r))})
 	}
 	for range r.IntN(8) {
 		w.cuts = append(w.cuts, anyTime(r))
@@ -115,10 +115,10 @@ func upTo(captures []capture, time int64) (n int) {
 	return n
 }
 
-func (w *world) gradeAt(captures []capture, time int64) ask.Grade {
+func (w *world) gradeAt(captures []capture, time int64) provider.Grade {
 	n := upTo(captures, time)
 	if n == 0 || time-captures[n-1].time > w.maxAge {
-		return ask.None
+		return provider.None
 	}
 
 	age := time - captures[n-1].time
@@ -126,21 +126,21 @@ func (w *world) gradeAt(captures []capture, time int64) ask.Grade {
 	confirmed := n < len(captures) && says(captures[n]) == says(captures[n-1])
 	switch {
 	case age <= timeparse.Day:
-		return ask.Fresh
+		return provider.Fresh
 	case age > 90*timeparse.Day && !confirmed:
-		return ask.Stale
+		return provider.Stale
 	case n < len(captures) && !confirmed:
-		return ask.Contested
+		return provider.Contested
 	}
-	return ask.Good
+	return provider.Good
 }
 
-func (w *world) span(captures []capture, times []int64) ask.Span {
-	s := ask.Span{
+func (w *world) span(captures []capture, times []int64) provider.Span {
+	s := provider.Span{
 		Rows:     int64(len(times)),
 		First:    slices.Min(times),
 		Last:     slices.Max(times),
-		InEffect: ask.Never,
+		InEffect: provider.Never,
 	}
 	if n := upTo(captures, s.First); n > 0 {
 		s.InEffect = captures[n-1].time
@@ -153,12 +153,12 @@ func (w *world) span(captures []capture, times []int64) ask.Span {
 	return s
 }
 
-func (w *world) want(origin string, pages []page) *ask.Want {
-	want := &ask.Want{
+func (w *world) want(origin string, pages []page) *provider.Request {
+	want := &provider.Request{
 		Origin: origin,
 		Rows:   int64(len(pages)),
-		Spans:  []ask.Span{},
-		Newest: ask.Never,
+		Spans:  []provider.Span{},
+		Newest: provider.Never,
 	}
 	captures := w.usable(origin)
 	if len(captures) > 0 {
@@ -167,7 +167,7 @@ func (w *world) want(origin string, pages []page) *ask.Want {
 
 	byPeriod := map[int][]int64{}
 	for _, p := range pages {
-		if p.time == ask.Never || w.time == "latest" {
+		if p.time == provider.Never || w.time == "latest" {
 			continue
 		}
 		passed := slices.DeleteFunc(slices.Clone(w.cuts), func(cut int64) bool { return cut > p.time })
@@ -180,7 +180,7 @@ func (w *world) want(origin string, pages []page) *ask.Want {
 }
 
 // check compares wants with those of the pages.
-func (w *world) check(t *testing.T, got []*ask.Want, pages []page) {
+func (w *world) check(t *testing.T, got []*provider.Request, pages []page) {
 	t.Helper()
 	judged := map[string][]page{}
 	for _, p := range pages {
@@ -199,9 +199,9 @@ func (w *world) check(t *testing.T, got []*ask.Want, pages []page) {
 	testutil.Equal(t, "origins left out", len(judged), 0)
 }
 
-func checkOrder(t *testing.T, wants []*ask.Want) {
+func checkOrder(t *testing.T, wants []*provider.Request) {
 	t.Helper()
-	largestFirst := func(a, b *ask.Want) int { return cmp.Compare(b.Rows, a.Rows) }
+	largestFirst := func(a, b *provider.Request) int { return cmp.Compare(b.Rows, a.Rows) }
 	testutil.Equal(t, "largest first", slices.IsSortedFunc(wants, largestFirst), true)
 }
 
@@ -222,16 +222,16 @@ func TestPlanEqualsModel(t *testing.T) {
 			Cuts:   w.cuts,
 		}
 		plan := planOf(t, o, w.pages)
-		wants := all(t, plan.Wants(t.Context(), index))
+		wants := all(t, plan.OriginRequests(t.Context(), index))
 		w.check(t, wants, w.pages)
 		checkOrder(t, wants)
 		testutil.Equal(t, "rows", plan.Rows, int64(len(w.pages)))
-		same(t, "a second time", all(t, plan.Wants(t.Context(), index)), wants)
+		same(t, "a second time", all(t, plan.OriginRequests(t.Context(), index)), wants)
 
 		o.Memory = pick(r, 1, 4<<10, 1<<20)
 		r.Shuffle(len(w.pages), reflect.Swapper(w.pages))
 		spilled := planOf(t, o, w.pages)
-		same(t, "shuffled and spilled", all(t, spilled.Wants(t.Context(), index)), wants)
+		same(t, "shuffled and spilled", all(t, spilled.OriginRequests(t.Context(), index)), wants)
 		same(t, "totals", spilled.Totals, plan.Totals)
 	})
 }
@@ -239,7 +239,7 @@ func TestPlanEqualsModel(t *testing.T) {
 func TestTopAndShards(t *testing.T) {
 	eachWorld(t, func(t *testing.T, r *rand.Rand, w *world) {
 		w.captures = nil
-		own := all(t, planOf(t, Options{Policy: parse(t, "time: latest")}, w.pages).Wants(t.Context(), nil))
+		own := all(t, planOf(t, Options{Policy: parse(t, "time: latest")}, w.pages).OriginRequests(t.Context(), nil))
 		o := Options{
 			Policy: w.policy(t),
 			Cuts:   w.cuts,
@@ -247,10 +247,10 @@ func TestTopAndShards(t *testing.T) {
 			Shards: 1 + r.IntN(4),
 		}
 
-		var wants []*ask.Want
+		var wants []*provider.Request
 		shardOf := map[string]int{}
 		for o.Shard = range o.Shards {
-			part := all(t, planOf(t, o, w.pages).Wants(t.Context(), nil))
+			part := all(t, planOf(t, o, w.pages).OriginRequests(t.Context(), nil))
 			checkOrder(t, part)
 			for _, want := range part {
 				site := weburl.Site(want.Origin)
@@ -274,7 +274,7 @@ func TestWantedOriginsDecideEveryPage(t *testing.T) {
 		byWhole := policy.NewDecider(p, whole)
 		plan := planOf(t, Options{Policy: p, Cuts: w.cuts}, w.pages)
 
-		for _, wants := range []wantSeq{plan.Wants(t.Context(), nil), plan.SparingWants(t.Context(), whole)} {
+		for _, wants := range []wantSeq{plan.OriginRequests(t.Context(), nil), plan.SparingOriginRequests(t.Context(), whole)} {
 			wanted := origins(all(t, wants))
 			unwanted := func(c capture) bool { return !slices.Contains(wanted, c.origin) }
 			part := slices.DeleteFunc(slices.Clone(w.captures), unwanted)
@@ -282,7 +282,7 @@ func TestWantedOriginsDecideEveryPage(t *testing.T) {
 
 			for _, page := range w.pages {
 				var at time.Time
-				if page.time != ask.Never {
+				if page.time != provider.Never {
 					at = time.Unix(page.time, 0)
 				}
 				got := testutil.Must(byPart.Decide(page.origin, at))

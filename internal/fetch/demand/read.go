@@ -32,7 +32,7 @@ type worker struct {
 func readCorpus(ctx context.Context, o *Options, counts *counter) error {
 	open := o.Workers + 1
 	memory := int64(localBudget)
-	if len(o.Files) > 0 && storage.TraitsOf(o.Files[0].Name).Latent {
+	if len(o.Files) > 0 && storage.TraitsOf(o.Files[0].Name).Remote {
 		open = 4*o.Workers + 4
 		memory = remoteBudget
 	}

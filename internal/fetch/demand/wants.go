@@ -6,7 +6,7 @@ import (
 	"iter"
 
 	"github.com/robotsieve/robotsieve/internal/extsort"
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
@@ -14,21 +14,21 @@ import (
 // errStopped ends a merge whose reader wants no more.
 var errStopped = errors.New("stopped")
 
-// Wants yields each wanted origin once, those with the most rows first, and ties in a fixed order.
+// OriginRequests yields each wanted origin once, those with the most rows first, and ties in a fixed order.
 // A want's rows are all that it may decide: its own, and those of the origins that fall back on it.
 // The index is nil if there is none yet. An error is the last thing yielded.
-func (p *Plan) Wants(ctx context.Context, index *robotsindex.Index) iter.Seq2[*ask.Want, error] {
+func (p *Plan) OriginRequests(ctx context.Context, index *robotsindex.Index) iter.Seq2[*provider.Request, error] {
 	return p.wants(ctx, index, false)
 }
 
-// SparingWants is Wants for a service whose requests are costly. An origin passes to its twins only the spans
+// SparingOriginRequests is OriginRequests for a service whose requests are costly. An origin passes to its twins only the spans
 // in which it lacks a capture of its own, and a twin that no origin needs is left out.
-func (p *Plan) SparingWants(ctx context.Context, index *robotsindex.Index) iter.Seq2[*ask.Want, error] {
+func (p *Plan) SparingOriginRequests(ctx context.Context, index *robotsindex.Index) iter.Seq2[*provider.Request, error] {
 	return p.wants(ctx, index, true)
 }
 
-func (p *Plan) wants(ctx context.Context, index *robotsindex.Index, sparing bool) iter.Seq2[*ask.Want, error] {
-	return func(yield func(*ask.Want, error) bool) {
+func (p *Plan) wants(ctx context.Context, index *robotsindex.Index, sparing bool) iter.Seq2[*provider.Request, error] {
+	return func(yield func(*provider.Request, error) bool) {
 		l := &lister{
 			grader:    newGrader(&p.needs, index),
 			siteFiles: siteFilesOf(&p.needs),
@@ -64,7 +64,7 @@ type lister struct {
 	grader    grader
 	siteFiles []robotsindex.SiteFile
 	sparing   bool
-	yield     func(*ask.Want, error) bool
+	yield     func(*provider.Request, error) bool
 
 	siteGroup siteGroup
 	spans     []span
@@ -92,10 +92,10 @@ func (l *lister) list(key uint64, record []byte) error {
 }
 
 // want returns nil for a twin whose files are all spared.
-func (l *lister) want(t *target) *ask.Want {
+func (l *lister) want(t *target) *provider.Request {
 	l.grader.siteFile = nil
 	robots, needed := l.file(t)
-	want := &ask.Want{
+	want := &provider.Request{
 		Origin: t.origin,
 		Rows:   t.rows,
 		Spans:  robots.Spans,
@@ -119,7 +119,7 @@ func (l *lister) want(t *target) *ask.Want {
 }
 
 // file grades the target's evidence of the grader's file, unless it is a twin that is spared that file.
-func (l *lister) file(t *target) (file ask.File, needed bool) {
+func (l *lister) file(t *target) (file provider.File, needed bool) {
 	l.spans = l.spans[:0]
 	for _, user := range t.users {
 		if l.sparing && user.origin != t.origin {
@@ -133,12 +133,12 @@ func (l *lister) file(t *target) (file ask.File, needed bool) {
 		}
 	}
 	if !needed {
-		return ask.File{Newest: ask.Never}, false
+		return provider.File{Newest: provider.Never}, false
 	}
 
 	l.grader.load(t.origin)
 	file.Newest = l.grader.newest()
-	file.Spans = make([]ask.Span, len(l.spans))
+	file.Spans = make([]provider.Span, len(l.spans))
 	for i, s := range l.spans {
 		file.Spans[i] = l.grader.grade(s)
 	}
@@ -149,7 +149,7 @@ func (l *lister) file(t *target) (file ask.File, needed bool) {
 func (l *lister) addLacking(user *member) (lacks bool) {
 	l.grader.load(user.origin)
 	for _, s := range timed(user.spans) {
-		if l.grader.grade(s).Grade == ask.None {
+		if l.grader.grade(s).Grade == provider.None {
 			l.spans = addSpan(l.spans, s)
 			lacks = true
 		}

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
 
@@ -46,7 +46,7 @@ type network struct {
 }
 
 type service struct {
-	settings ask.Settings
+	settings provider.Settings
 	network  network
 
 	proxyFor    func(*url.URL) (*url.URL, error)
@@ -57,7 +57,7 @@ type service struct {
 }
 
 // New makes the service, with the proxies that the environment names.
-func New(settings ask.Settings) (ask.Service, error) {
+func New(settings provider.Settings) (provider.Service, error) {
 	lookup := func(ctx context.Context, name string) ([]netip.Addr, error) {
 		return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
 	}
@@ -74,7 +74,7 @@ func New(settings ask.Settings) (ask.Service, error) {
 	})
 }
 
-func newService(settings ask.Settings, outside network) (ask.Service, error) {
+func newService(settings provider.Settings, outside network) (provider.Service, error) {
 	if !httpguts.ValidHeaderFieldValue(settings.UserAgent) {
 		return nil, fmt.Errorf("the User-Agent %q holds a control character", settings.UserAgent)
 	}
@@ -111,14 +111,14 @@ const (
 )
 
 // Estimate opens no connection and looks up no name.
-func (s *service) Estimate(ctx context.Context, job ask.Job) (ask.Cost, error) {
-	var cost ask.Cost
+func (s *service) Estimate(ctx context.Context, job provider.Job) (provider.Cost, error) {
+	var cost provider.Cost
 	var files int64
-	for want, err := range job.Wants(ctx) {
+	for req, err := range job.OriginRequests(ctx) {
 		if err != nil {
-			return ask.Cost{}, err
+			return provider.Cost{}, err
 		}
-		paths := s.lacking(job, want)
+		paths := s.lacking(job, req)
 		if len(paths) > 0 {
 			cost.Origins++
 			files += int64(len(paths))
@@ -134,21 +134,21 @@ func (s *service) Estimate(ctx context.Context, job ask.Job) (ask.Cost, error) {
 }
 
 // lacking returns the paths to ask an origin for.
-func (s *service) lacking(job ask.Job, want *ask.Want) (paths []string) {
-	for _, file := range want.Files() {
-		if s.lacksEvidence(&file) && !s.isSettled(job, want.Origin+file.Path) {
+func (s *service) lacking(job provider.Job, req *provider.Request) (paths []string) {
+	for _, file := range req.Files() {
+		if s.lacksEvidence(&file) && !s.isSettled(job, req.Origin+file.Path) {
 			paths = append(paths, file.Path)
 		}
 	}
 	return paths
 }
 
-func (s *service) lacksEvidence(file *ask.File) bool {
+func (s *service) lacksEvidence(file *provider.File) bool {
 	if s.settings.AtLatest && file.Newest < s.settings.Now().Unix()-maxAge {
 		return true
 	}
 	for _, span := range file.Spans {
-		if span.Grade < ask.Good {
+		if span.Grade < provider.Good {
 			return true
 		}
 	}
@@ -167,7 +167,7 @@ func question(way, file string, hour int64) string {
 
 func (s *service) hour() int64 { return s.settings.Now().Unix() / int64(time.Hour/time.Second) }
 
-func (s *service) isSettled(job ask.Job, file string) bool {
+func (s *service) isSettled(job provider.Job, file string) bool {
 	now := s.hour()
 	for hour := now; hour >= now-settledHours; hour-- {
 		if job.Asked(question(answered, file, hour)) {

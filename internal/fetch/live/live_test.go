@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/compress"
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 )
 
 func TestAnswers(t *testing.T) {
@@ -143,9 +143,9 @@ func TestSettledForADay(t *testing.T) {
 func TestWhoIsAsked(t *testing.T) {
 	w := newWorld(t, serveRules)
 	j := newJob("http://contested.example", "http://old.example", "http://good.example")
-	j.Wanted[0].Spans[0].Grade = ask.Contested
-	j.Wanted[1].Spans[0].Grade = ask.Good
-	j.Wanted[2].Spans[0].Grade = ask.Good
+	j.Wanted[0].Spans[0].Grade = provider.Contested
+	j.Wanted[1].Spans[0].Grade = provider.Good
+	j.Wanted[2].Spans[0].Grade = provider.Good
 	j.Wanted[1].Newest = w.now.Unix() - maxAge - 1
 	j.Wanted[2].Newest = w.now.Unix() - maxAge
 
@@ -168,11 +168,11 @@ func TestGoodRobotsHidesNoFailedFile(t *testing.T) {
 		}
 	})
 	j := newJob("http://a.example")
-	j.Wanted[0].SiteFiles = []ask.File{{Path: "/ai.txt", Newest: ask.Never}}
+	j.Wanted[0].SiteFiles = []provider.File{{Path: "/ai.txt", Newest: provider.Never}}
 	w.fetch(j)
 
 	j.Wanted[0].Newest = w.now.Unix()
-	j.Wanted[0].Spans[0].Grade = ask.Good
+	j.Wanted[0].Spans[0].Grade = provider.Good
 	w.fetch(j)
 	expect(t, "stored", stored(j), "200, 500, 500")
 }
@@ -258,7 +258,7 @@ func TestStopping(t *testing.T) {
 	expect(t, "answers and failures", len(j.Answers)+len(j.Failures), 0)
 
 	full := errors.New("the disk is full")
-	j.BeforePut = func(*ask.Answer) error { return full }
+	j.BeforePut = func(*provider.Answer) error { return full }
 	expect(t, "error", newWorld(t, serveRules).service().Fetch(t.Context(), j), full)
 }
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 )
 
@@ -24,7 +24,7 @@ var (
 
 type missingFile struct {
 	file string
-	hops []ask.Capture
+	hops []provider.Capture
 }
 
 // missing holds the files whose host is said not to exist. A resolver that is cut off may say so of

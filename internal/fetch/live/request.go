@@ -11,7 +11,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/format/warc"
 	"github.com/robotsieve/robotsieve/internal/retry"
 	"github.com/robotsieve/robotsieve/robotstxt"
@@ -24,7 +24,7 @@ var errTooSlow = errors.New("no whole answer")
 
 // reply is what a site answered.
 type reply struct {
-	ask.Capture
+	provider.Capture
 	retryAfter time.Duration
 }
 

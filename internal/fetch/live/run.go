@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/retry"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 )
@@ -25,12 +25,12 @@ const (
 // run is one fetch.
 type run struct {
 	service *service
-	job     ask.Job
+	job     provider.Job
 	missing missing
 }
 
 // Fetch asks each origin for what it lacks.
-func (s *service) Fetch(ctx context.Context, job ask.Job) error {
+func (s *service) Fetch(ctx context.Context, job provider.Job) error {
 	cost, err := s.Estimate(ctx, job)
 	if err != nil || cost.Origins == 0 {
 		return err
@@ -48,7 +48,7 @@ func (s *service) Fetch(ctx context.Context, job ask.Job) error {
 }
 
 func (r *run) startOrigins(ctx context.Context, group *errgroup.Group) error {
-	for want, err := range r.job.Wants(ctx) {
+	for req, err := range r.job.OriginRequests(ctx) {
 		if err != nil {
 			return err
 		}
@@ -56,11 +56,11 @@ func (r *run) startOrigins(ctx context.Context, group *errgroup.Group) error {
 			return ctx.Err()
 		}
 
-		paths := r.service.lacking(r.job, want)
+		paths := r.service.lacking(r.job, req)
 		if len(paths) > 0 {
-			group.Go(func() error { return r.origin(ctx, want.Origin, paths) })
-		} else if want.Newest != ask.Never {
-			r.missing.suggest(weburl.Host(want.Origin))
+			group.Go(func() error { return r.origin(ctx, req.Origin, paths) })
+		} else if req.Newest != provider.Never {
+			r.missing.suggest(weburl.Host(req.Origin))
 		}
 	}
 	return nil
@@ -98,14 +98,14 @@ func (r *run) file(ctx context.Context, first target) error {
 	if len(hops) == 0 {
 		return nil
 	}
-	return r.job.Put(ctx, &ask.Answer{Source: source, Captures: hops})
+	return r.job.Put(ctx, &provider.Answer{Source: source, Captures: hops})
 }
 
 // source is where every capture is said to come from.
 const source = "live"
 
-func (r *run) settle(ctx context.Context, way, file string, hops []ask.Capture) error {
-	return r.job.Put(ctx, &ask.Answer{
+func (r *run) settle(ctx context.Context, way, file string, hops []provider.Capture) error {
+	return r.job.Put(ctx, &provider.Answer{
 		Source:   source,
 		Captures: hops,
 		Settles:  []string{question(way, file, r.service.hour())},
@@ -114,8 +114,8 @@ func (r *run) settle(ctx context.Context, way, file string, hops []ask.Capture) 
 
 // follow returns the answers along a chain of redirects, and why it broke off if it did.
 // A loop or an overlong chain is what the site has to say, and the index reads it as a failure.
-func (r *run) follow(ctx context.Context, next target) ([]ask.Capture, error) {
-	var hops []ask.Capture
+func (r *run) follow(ctx context.Context, next target) ([]provider.Capture, error) {
+	var hops []provider.Capture
 	for range maxRedirects + 1 {
 		got, err := r.requestWithRetries(ctx, next)
 		if got != nil {
@@ -127,7 +127,7 @@ func (r *run) follow(ctx context.Context, next target) ([]ask.Capture, error) {
 
 		origin, path, ok := weburl.Resolve(next.origin, next.path, got.Location)
 		next = target{origin: origin, path: path}
-		isNext := func(hop ask.Capture) bool { return hop.URL == next.String() }
+		isNext := func(hop provider.Capture) bool { return hop.URL == next.String() }
 		if !ok || slices.ContainsFunc(hops, isNext) {
 			break
 		}

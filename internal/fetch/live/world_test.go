@@ -22,9 +22,9 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/testutil"
-	"github.com/robotsieve/robotsieve/internal/testutil/asktest"
+	"github.com/robotsieve/robotsieve/internal/testutil/providertest"
 )
 
 const rules = "User-agent: *\nDisallow: /\n"
@@ -40,7 +40,7 @@ const (
 // world is a network in which every connection ends at a server of the test's on loopback.
 type world struct {
 	tb       testing.TB
-	settings ask.Settings
+	settings provider.Settings
 	outside  network
 	now      time.Time
 	// names has the addresses of hosts. Any other has publicIP, unless it ends in .invalid.
@@ -60,7 +60,7 @@ func newWorld(tb testing.TB, site http.HandlerFunc) *world {
 	w.servers = map[string]*httptest.Server{"80": httptest.NewServer(site)}
 	tb.Cleanup(w.servers["80"].Close)
 
-	w.settings = ask.Settings{
+	w.settings = provider.Settings{
 		UserAgent: "robotsieve-test",
 		Backoff:   time.Millisecond,
 		Now:       func() time.Time { return w.now },
@@ -135,7 +135,7 @@ func (w *world) connect(ctx context.Context, address string) (net.Conn, error) {
 
 // job also keeps what was skipped.
 type job struct {
-	*asktest.Job
+	*providertest.Job
 	mu      sync.Mutex
 	skipped map[string]error
 }
@@ -147,14 +147,14 @@ func (j *job) Skip(what string, why error) {
 }
 
 func newJob(origins ...string) *job {
-	j := &job{Job: asktest.New(), skipped: map[string]error{}}
+	j := &job{Job: providertest.New(), skipped: map[string]error{}}
 	for _, origin := range origins {
-		j.Wanted = append(j.Wanted, asktest.Want(origin, 1))
+		j.Wanted = append(j.Wanted, providertest.Request(origin, 1))
 	}
 	return j
 }
 
-func (w *world) service() ask.Service {
+func (w *world) service() provider.Service {
 	w.tb.Helper()
 	service, err := newService(w.settings, w.outside)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"github.com/robotsieve/robotsieve/internal/compress"
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/format/warc"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
@@ -108,11 +108,11 @@ type bodyCache struct {
 	loadLocks [256]sync.Mutex
 
 	mu       sync.Mutex
-	byDigest map[string]*ask.Capture
+	byDigest map[string]*provider.Capture
 	bytes    int
 }
 
-func (b *bodyCache) get(digest string, load func() (*ask.Capture, error)) (*ask.Capture, error) {
+func (b *bodyCache) get(digest string, load func() (*provider.Capture, error)) (*provider.Capture, error) {
 	lock := &b.loadLocks[uint8(crc32.ChecksumIEEE([]byte(digest)))]
 	lock.Lock()
 	defer lock.Unlock()
@@ -131,11 +131,11 @@ func (b *bodyCache) get(digest string, load func() (*ask.Capture, error)) (*ask.
 	return c, err
 }
 
-func (b *bodyCache) put(digest string, c *ask.Capture) {
+func (b *bodyCache) put(digest string, c *provider.Capture) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.byDigest == nil || b.bytes > maxCacheBytes {
-		b.byDigest = map[string]*ask.Capture{}
+		b.byDigest = map[string]*provider.Capture{}
 		b.bytes = 0
 	}
 	b.byDigest[digest] = c

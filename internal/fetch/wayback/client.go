@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/retry"
 )
 
@@ -51,7 +51,7 @@ type request struct {
 // client keeps to the service's limits. It follows no redirect.
 type client struct {
 	service          *service
-	job              ask.Job
+	job              provider.Job
 	transport        *http.Transport
 	queries, replays *rate.Limiter
 
@@ -59,7 +59,7 @@ type client struct {
 	pausedUntil time.Time
 }
 
-func newClient(s *service, job ask.Job) *client {
+func newClient(s *service, job provider.Job) *client {
 	queries, replays := s.rates()
 	c := &client{
 		service: s,

@@ -14,7 +14,7 @@ import (
 	"github.com/andybalholm/brotli"
 	"golang.org/x/time/rate"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	fake "github.com/robotsieve/robotsieve/internal/testutil/waybackfake"
 )
@@ -149,7 +149,7 @@ func TestOneFailureLeavesTheOthersButAnOutageStops(t *testing.T) {
 
 func TestAFailedPutStopsTheFetch(t *testing.T) {
 	tr := newTrial(t)
-	tr.job.BeforePut = func(*ask.Answer) error { return errors.New("disk full") }
+	tr.job.BeforePut = func(*provider.Answer) error { return errors.New("disk full") }
 	Fails(t, tr.Fetch(t.Context(), tr.job), "disk full")
 }
 
@@ -214,7 +214,7 @@ func TestOnlyTheStartOfAHugeBodyIsKept(t *testing.T) {
 
 func TestABadBaseIsRefused(t *testing.T) {
 	for _, base := range []string{"archive.example", "ftp://archive.example", "http://u:p@archive.example", "%"} {
-		_, err := New(ask.Settings{WaybackBase: base})
+		_, err := New(provider.Settings{WaybackBase: base})
 		Fails(t, err, "http or https")
 	}
 }

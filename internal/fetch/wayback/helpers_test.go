@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
-	"github.com/robotsieve/robotsieve/internal/testutil/asktest"
+	"github.com/robotsieve/robotsieve/internal/testutil/providertest"
 	fake "github.com/robotsieve/robotsieve/internal/testutil/waybackfake"
 )
 
@@ -39,8 +39,8 @@ func redirect(url string, days float64, to string) fake.Capture {
 }
 
 // rows returns an origin with one span.
-func rows(origin string, first, last float64) *ask.Want {
-	want := asktest.Want(origin, on(first).Unix())
+func rows(origin string, first, last float64) *provider.Request {
+	want := providertest.Request(origin, on(first).Unix())
 	want.Spans[0].Last = on(last).Unix()
 	return want
 }
@@ -50,13 +50,13 @@ type trial struct {
 	*service
 	t      *testing.T
 	server *fake.Server
-	job    *asktest.Job
+	job    *providertest.Job
 }
 
 // newTrial wants the rows of origin from day 10 to day 20.
 func newTrial(t *testing.T, captures ...fake.Capture) *trial {
 	server := fake.Start(t, captures...)
-	s := Must(New(ask.Settings{
+	s := Must(New(provider.Settings{
 		WaybackBase: server.URL + "/",
 		UserAgent:   "robotsieve-test",
 		Rate:        1e6,
@@ -64,7 +64,7 @@ func newTrial(t *testing.T, captures ...fake.Capture) *trial {
 		AtRetrieval: true,
 		Now:         func() time.Time { return on(1000) },
 	}))
-	return &trial{service: s.(*service), t: t, server: server, job: asktest.New(rows(origin, 10, 20))}
+	return &trial{service: s.(*service), t: t, server: server, job: providertest.New(rows(origin, 10, 20))}
 }
 
 // fetch returns how many queries and replays a fetch made.

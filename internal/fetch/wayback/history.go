@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
@@ -42,10 +42,10 @@ type history struct {
 	fetcher  *fetcher
 	listings listings
 	site     string
-	parses   func(body []byte) bool // as in ask.File
-	captures []ask.Capture
+	parses   func(body []byte) bool // as in provider.File
+	captures []provider.Capture
 	// taken holds nil for a line that the archive cannot replay.
-	taken    map[line]*ask.Capture
+	taken    map[line]*provider.Capture
 	followed map[hop]worth
 	excluded map[string]bool // the keys of redirect targets
 }
@@ -60,23 +60,23 @@ func newHistory(f *fetcher) *history {
 	return &history{
 		fetcher:  f,
 		listings: listings{client: f.client, windows: map[string][]*window{}},
-		taken:    map[line]*ask.Capture{},
+		taken:    map[line]*provider.Capture{},
 		followed: map[hop]worth{},
 		excluded: map[string]bool{},
 	}
 }
 
-func (h *history) gather(ctx context.Context, needs []need) ([]ask.Capture, error) {
+func (h *history) gather(ctx context.Context, needs []need) ([]provider.Capture, error) {
 	h.site = weburl.Site(needs[0].address.origin)
 	h.parses = needs[0].parses
 	for _, n := range needs {
-		if n.first != ask.Never {
+		if n.first != provider.Never {
 			err := h.takeRange(ctx, n)
 			if err != nil {
 				return nil, err
 			}
 		}
-		if n.latest != ask.Never {
+		if n.latest != provider.Never {
 			err := h.search(ctx, n.address, n.latest, earlier)
 			if err != nil {
 				return nil, err
@@ -194,7 +194,7 @@ func (h *history) take(ctx context.Context, l line, depth int) (worth, error) {
 
 func isRedirect(status int) bool { return status/100 == 3 && status != http.StatusNotModified }
 
-func (h *history) worthOf(c *ask.Capture) worth {
+func (h *history) worthOf(c *provider.Capture) worth {
 	switch {
 	case c.Status == http.StatusUnauthorized || c.Status == http.StatusForbidden:
 		return doubtful

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	fake "github.com/robotsieve/robotsieve/internal/testutil/waybackfake"
 )
@@ -188,7 +188,7 @@ func TestFiveHopsAndNoMore(t *testing.T) {
 
 		tr.fetch()
 		has := func(body string) bool {
-			return slices.ContainsFunc(tr.job.Captures(), func(c ask.Capture) bool { return string(c.Body) == body })
+			return slices.ContainsFunc(tr.job.Captures(), func(c provider.Capture) bool { return string(c.Body) == body })
 		}
 		Equal(t, "end, earlier", []bool{has("end"), has("earlier")}, []bool{hops == 5, hops == 6})
 	}
@@ -197,10 +197,10 @@ func TestFiveHopsAndNoMore(t *testing.T) {
 func TestAsksOnlyWhatIsLacking(t *testing.T) {
 	tr := newTrial(t, file(robots, 1, "A"), file(robots, 30, "B"), file(robots, 50, "C"))
 	want := tr.job.Wanted[0]
-	want.Spans[0].Grade = ask.Good
+	want.Spans[0].Grade = provider.Good
 	Equal(t, "with good evidence", tr.fetch(), [2]int{})
 
-	want.Spans[0].Grade = ask.Contested
+	want.Spans[0].Grade = provider.Contested
 	tr.fetch()
 	tr.holds("1 200 A", "30 200 B")
 	Equal(t, "a second time", tr.fetch(), [2]int{})
@@ -214,8 +214,8 @@ func TestAsksOnlyWhatIsLacking(t *testing.T) {
 func TestOtherFilesAreAskedForThoughRobotsIsFresh(t *testing.T) {
 	tr := newTrial(t, file(robots, 1, "A"), file(origin+"/ai.txt", 2, "B"))
 	want := tr.job.Wanted[0]
-	want.SiteFiles = []ask.File{{Path: "/ai.txt", Spans: slices.Clone(want.Spans), Newest: ask.Never}}
-	want.Spans[0].Grade = ask.Fresh
+	want.SiteFiles = []provider.File{{Path: "/ai.txt", Spans: slices.Clone(want.Spans), Newest: provider.Never}}
+	want.Spans[0].Grade = provider.Fresh
 	tr.fetch()
 	tr.holds("2 200 B @" + origin + "/ai.txt")
 	Equal(t, "a second time", tr.fetch(), [2]int{})
@@ -229,7 +229,7 @@ func TestLatest(t *testing.T) {
 	want.Newest = on(950).Unix()
 	Equal(t, "with a recent capture", tr.fetch(), [2]int{})
 
-	want.Newest = ask.Never
+	want.Newest = provider.Never
 	tr.fetch()
 	tr.holds("500 200 C", "600 502")
 	Equal(t, "a second time", tr.fetch(), [2]int{})

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 )
 
@@ -26,28 +26,28 @@ type site struct {
 // A need is what is lacking of one file of one origin.
 type need struct {
 	address address
-	parses  func(body []byte) bool // as in ask.File
-	// first and last are the times of the rows that lack evidence. Without any, first is ask.Never.
+	parses  func(body []byte) bool // as in provider.File
+	// first and last are the times of the rows that lack evidence. Without any, first is provider.Never.
 	first, last int64
-	// latest is the time as of which the newest capture is wanted, or ask.Never.
+	// latest is the time as of which the newest capture is wanted, or provider.Never.
 	latest    int64
 	questions []string
 }
 
 // plan hands on the sites that lack something, in batches, the largest first.
-func (s *service) plan(ctx context.Context, job ask.Job, handle func([]*site) error) error {
+func (s *service) plan(ctx context.Context, job provider.Job, handle func([]*site) error) error {
 	var batch []*site
 	byName := map[string]*site{}
-	for want, err := range job.Wants(ctx) {
+	for req, err := range job.OriginRequests(ctx) {
 		if err != nil {
 			return err
 		}
-		needs := s.needs(job, want)
+		needs := s.needs(job, req)
 		if len(needs) == 0 {
 			continue
 		}
 
-		name := weburl.Site(want.Origin)
+		name := weburl.Site(req.Origin)
 		if byName[name] == nil {
 			byName[name] = &site{needs: map[string][]need{}}
 			batch = append(batch, byName[name])
@@ -74,15 +74,15 @@ func (s *site) add(needs []need) {
 	}
 }
 
-func (s *service) needs(job ask.Job, want *ask.Want) []need {
+func (s *service) needs(job provider.Job, req *provider.Request) []need {
 	var needs []need
-	for _, file := range want.Files() {
+	for _, file := range req.Files() {
 		n := need{
-			address: address{origin: want.Origin, path: file.Path},
+			address: address{origin: req.Origin, path: file.Path},
 			parses:  file.Parses,
-			first:   ask.Never,
-			last:    ask.Never,
-			latest:  ask.Never,
+			first:   provider.Never,
+			last:    provider.Never,
+			latest:  provider.Never,
 		}
 		if s.settings.AtRetrieval {
 			n.addSpans(job, file.Spans)
@@ -98,13 +98,13 @@ func (s *service) needs(job ask.Job, want *ask.Want) []need {
 }
 
 // addSpans has a question for each span, so that each stays the same when the evidence for others improves.
-func (n *need) addSpans(job ask.Job, spans []ask.Span) {
+func (n *need) addSpans(job provider.Job, spans []provider.Span) {
 	for _, span := range spans {
 		question := fmt.Sprintf("wayback %s %d-%d", n.address, span.First, span.Last)
-		if span.Grade >= ask.Good || job.Asked(question) {
+		if span.Grade >= provider.Good || job.Asked(question) {
 			continue
 		}
-		if n.first == ask.Never {
+		if n.first == provider.Never {
 			n.first = clampTime(span.First)
 		}
 		n.last = clampTime(span.Last)
@@ -113,7 +113,7 @@ func (n *need) addSpans(job ask.Job, spans []ask.Span) {
 }
 
 // addLatest asks for the newest capture once in a calendar month, or once for each as_of.
-func (s *service) addLatest(job ask.Job, n *need) {
+func (s *service) addLatest(job provider.Job, n *need) {
 	question := fmt.Sprintf("wayback %s newest in %s", n.address, s.settings.Now().UTC().Format("2006-01"))
 	if s.asOf() < s.settings.Now().Unix() && s.settings.AsOf != 0 {
 		question = fmt.Sprintf("wayback %s as of %d", n.address, s.settings.AsOf)

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 )
 
 // maxStandIns is how many other captures are tried for the body of one that cannot be replayed.
@@ -23,7 +23,7 @@ var (
 )
 
 // capture returns what the site answered, or nil if the archive has only other captures to offer.
-func (h *history) capture(ctx context.Context, l line) (*ask.Capture, error) {
+func (h *history) capture(ctx context.Context, l line) (*provider.Capture, error) {
 	c := l.capture()
 	switch {
 	case l.status == 0 || isRedirect(l.status):
@@ -40,7 +40,7 @@ func (h *history) capture(ctx context.Context, l line) (*ask.Capture, error) {
 		return h.fetcher.client.replay(ctx, l)
 	}
 
-	original, err := h.fetcher.bodies.get(l.digest, func() (*ask.Capture, error) {
+	original, err := h.fetcher.bodies.get(l.digest, func() (*provider.Capture, error) {
 		return h.replayBody(ctx, l)
 	})
 	if original == nil {
@@ -51,12 +51,12 @@ func (h *history) capture(ctx context.Context, l line) (*ask.Capture, error) {
 	return c, nil
 }
 
-func (l line) capture() *ask.Capture {
-	return &ask.Capture{URL: l.address.String(), Time: l.time, Status: l.status}
+func (l line) capture() *provider.Capture {
+	return &provider.Capture{URL: l.address.String(), Time: l.time, Status: l.status}
 }
 
 // replayBody returns l's capture, or another with the same body.
-func (h *history) replayBody(ctx context.Context, l line) (*ask.Capture, error) {
+func (h *history) replayBody(ctx context.Context, l line) (*provider.Capture, error) {
 	c, firstErr := h.fetcher.client.replay(ctx, l)
 	if c != nil || errors.Is(firstErr, errThrottled) || errors.Is(firstErr, errExcluded) {
 		return c, firstErr
@@ -71,7 +71,7 @@ func (h *history) replayBody(ctx context.Context, l line) (*ask.Capture, error) 
 }
 
 // replay returns exactly the line's capture, or nil if the archive leads to another instead.
-func (c *client) replay(ctx context.Context, l line) (*ask.Capture, error) {
+func (c *client) replay(ctx context.Context, l line) (*provider.Capture, error) {
 	prefix := c.service.base.String() + "/web/" + stamp(l.time) + "id_/"
 	next := prefix + l.original
 	_, err := url.Parse(next)
@@ -100,7 +100,7 @@ func (c *client) replay(ctx context.Context, l line) (*ask.Capture, error) {
 }
 
 // replayOnce returns the line's capture, or where the archive sends the request, or neither.
-func (c *client) replayOnce(ctx context.Context, l line, at string) (capture *ask.Capture, to string, err error) {
+func (c *client) replayOnce(ctx context.Context, l line, at string) (capture *provider.Capture, to string, err error) {
 	err = c.get(ctx, request{
 		url:      at,
 		limiter:  c.replays,
@@ -139,7 +139,7 @@ func (l line) isOf(raw string) bool {
 }
 
 // readMemento returns nil for an archived answer of another time or address than the line's.
-func readMemento(l line, r *reply) (*ask.Capture, error) {
+func readMemento(l line, r *reply) (*provider.Capture, error) {
 	at, err := http.ParseTime(r.header.Get("Memento-Datetime"))
 	if err != nil {
 		return nil, fmt.Errorf("the Memento-Datetime %.40q is no time", r.header.Get("Memento-Datetime"))

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 )
 
 const (
@@ -38,7 +38,7 @@ const (
 )
 
 type service struct {
-	settings ask.Settings
+	settings provider.Settings
 	base     *url.URL
 	limits   limits
 }
@@ -50,7 +50,7 @@ type limits struct {
 }
 
 // New returns the service at Settings.WaybackBase.
-func New(settings ask.Settings) (ask.Service, error) {
+func New(settings provider.Settings) (provider.Service, error) {
 	if settings.WaybackBase == "" {
 		settings.WaybackBase = defaultBase
 	}
@@ -89,8 +89,8 @@ func (s *service) rates() (queries, replays float64) {
 }
 
 // Estimate makes no request.
-func (s *service) Estimate(ctx context.Context, job ask.Job) (ask.Cost, error) {
-	var cost ask.Cost
+func (s *service) Estimate(ctx context.Context, job provider.Job) (provider.Cost, error) {
+	var cost provider.Cost
 	var queries, files int64
 	err := s.plan(ctx, job, func(batch []*site) error {
 		for _, site := range batch {
@@ -103,7 +103,7 @@ func (s *service) Estimate(ctx context.Context, job ask.Job) (ask.Cost, error) {
 		return nil
 	})
 	if err != nil {
-		return ask.Cost{}, err
+		return provider.Cost{}, err
 	}
 
 	replays := files * usualReplays
@@ -122,7 +122,7 @@ func (s *service) Estimate(ctx context.Context, job ask.Job) (ask.Cost, error) {
 }
 
 // Fetch works on several sites at once, the largest first.
-func (s *service) Fetch(ctx context.Context, job ask.Job) error {
+func (s *service) Fetch(ctx context.Context, job provider.Job) error {
 	f := &fetcher{service: s, job: job, client: newClient(s, job)}
 	defer f.client.transport.CloseIdleConnections()
 
@@ -134,7 +134,7 @@ func (s *service) Fetch(ctx context.Context, job ask.Job) error {
 // fetcher is what the sites of one fetch share.
 type fetcher struct {
 	service     *service
-	job         ask.Job
+	job         provider.Job
 	client      *client
 	bodies      bodyCache
 	failedInRow atomic.Int64
@@ -190,7 +190,7 @@ func (f *fetcher) fetchFile(ctx context.Context, needs []need) error {
 	f.failedInRow.Store(0)
 
 	source := f.service.base.String() + "/web/*/" + needs[0].address.String()
-	answer := &ask.Answer{Source: source, Captures: captures}
+	answer := &provider.Answer{Source: source, Captures: captures}
 	for _, n := range needs {
 		answer.Settles = append(answer.Settles, n.questions...)
 	}

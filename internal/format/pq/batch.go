@@ -7,7 +7,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/format/table"
-	"github.com/robotsieve/robotsieve/storage"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 )
 
 // A part is a row group, or some of its rows. It becomes a row group of each output.
@@ -82,7 +82,7 @@ func (b *batch) Load(ctx context.Context) error {
 		chunks = chunks[n:]
 	}
 
-	return storage.Each(ctx, len(ranges), func(ctx context.Context, i int) error {
+	return ordered.EachIO(ctx, len(ranges), func(ctx context.Context, i int) error {
 		return readAt(ctx, b.reader.source, ranges[i], offsets[i])
 	})
 }

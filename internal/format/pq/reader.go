@@ -8,7 +8,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/format/schemas"
 	"github.com/robotsieve/robotsieve/internal/format/table"
-	"github.com/robotsieve/robotsieve/storage"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 )
 
 // Limits say how a file is cut into batches. They count only the columns that are read.
@@ -284,7 +284,7 @@ func (r *Reader) nextPart(g *rowGroup, rows int64) (part, error) {
 
 	to := leader.to
 	p := g.newPart(to - from)
-	err = storage.Each(r.ctx, len(r.streams), func(ctx context.Context, i int) (err error) {
+	err = ordered.EachIO(r.ctx, len(r.streams), func(ctx context.Context, i int) (err error) {
 		if r.streams[i] == first {
 			p.chunks[r.needed[i]] = leader
 			return nil

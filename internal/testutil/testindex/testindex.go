@@ -29,7 +29,7 @@ type Capture struct {
 func Of(t testing.TB, captures ...Capture) *robotsindex.Index {
 	t.Helper()
 	dir := t.TempDir()
-	read := func(_ context.Context, in *robotsindex.Intake) error {
+	read := func(_ context.Context, in *robotsindex.Writer) error {
 		chunk := in.NewChunk()
 		for _, c := range captures {
 			url := cmp.Or(c.Origin, "https://a.example") + cmp.Or(c.Path, "/robots.txt")

@@ -1,4 +1,4 @@
-package ledger
+package answerlog
 
 import (
 	"bufio"
@@ -17,7 +17,7 @@ import (
 
 	"github.com/edsrzf/mmap-go"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -41,7 +41,7 @@ func questionKey(question string) key {
 }
 
 // captureKey goes by what a capture says, and not by where it was read.
-func captureKey(c *ask.Capture) key {
+func captureKey(c *provider.Capture) key {
 	text := fmt.Appendf(nil, "capture %q %q %q %t %t ", c.URL, c.Location, c.Digest, c.Partial, c.Revisit)
 	text = binary.AppendVarint(text, c.Time)
 	text = binary.AppendVarint(text, int64(c.Status))

@@ -1,6 +1,6 @@
-// Package ask is the contract between a fetch and the services that it asks for captures.
+// Package provider is the contract between a fetch and the services that it asks for captures.
 // All times are in seconds since 1970.
-package ask
+package provider
 
 import (
 	"context"
@@ -22,9 +22,9 @@ type Service interface {
 
 // Job is what a service works for. Its methods are safe for concurrent use.
 type Job interface {
-	// Wants first commits what was Put. It then yields this shard's origins, those with the most
+	// OriginRequests first commits what was Put. It then yields this shard's origins, those with the most
 	// rows first, each with the evidence that the index has by then. The caller may keep them.
-	Wants(ctx context.Context) iter.Seq2[*Want, error]
+	OriginRequests(ctx context.Context) iter.Seq2[*Request, error]
 	// Asked reports whether some Answer, in this fetch or an earlier one, settled the question.
 	Asked(question string) bool
 	// Put stores an answer, whole or not at all. It outlasts a kill within a few seconds.
@@ -44,8 +44,8 @@ type Job interface {
 // Never stands for the time of a capture that does not exist.
 const Never = math.MinInt64
 
-// Want is an origin that the corpus has rows of, or a twin that the policy would fall back on.
-type Want struct {
+// Request is an origin that the corpus has rows of, or a twin that the policy would fall back on.
+type Request struct {
 	Origin string // in its normal form, such as https://example.com
 	Rows   int64
 	// Spans are in order of time. Rows without a time are in none.
@@ -68,12 +68,12 @@ type File struct {
 }
 
 // Files returns all that is wanted of the origin, its robots.txt first.
-func (w *Want) Files() []File {
-	if w.Spared {
-		return w.SiteFiles
+func (r *Request) Files() []File {
+	if r.Spared {
+		return r.SiteFiles
 	}
-	robots := File{Path: "/robots.txt", Spans: w.Spans, Newest: w.Newest}
-	return append([]File{robots}, w.SiteFiles...)
+	robots := File{Path: "/robots.txt", Spans: r.Spans, Newest: r.Newest}
+	return append([]File{robots}, r.SiteFiles...)
 }
 
 // Span is the rows of an origin that lie between two cuts.

@@ -1,4 +1,4 @@
-package ledger
+package answerlog
 
 import (
 	"bufio"
@@ -14,7 +14,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 )
 
 // A journal file holds answers that are not in the index yet, one frame for each:
@@ -31,7 +31,7 @@ const (
 // An entry is an answer, with the keys that are to be remembered once its captures are in the index.
 type entry struct {
 	Source   string
-	Captures []ask.Capture
+	Captures []provider.Capture
 	Keys     []key
 }
 

@@ -1,4 +1,4 @@
-package ask
+package provider
 
 import (
 	"time"

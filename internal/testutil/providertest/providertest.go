@@ -1,5 +1,5 @@
-// Package asktest is an ask.Job held in memory, for the tests of services.
-package asktest
+// Package providertest is an provider.Job held in memory, for the tests of services.
+package providertest
 
 import (
 	"context"
@@ -8,20 +8,20 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 )
 
 // Job records what a service does. Use the same one for a second fetch, and it remembers what was settled.
 // Read its fields only while no fetch runs.
 type Job struct {
-	// Wanted is what Wants yields.
-	Wanted []*ask.Want
+	// Wanted is what OriginRequests yields.
+	Wanted []*provider.Request
 	// Regrade, if set, may change a copy of each want in the light of the captures so far.
-	Regrade func(want *ask.Want, captures []ask.Capture)
+	Regrade func(req *provider.Request, captures []provider.Capture)
 	// BeforePut, if set, can refuse an answer, as a kill or a full disk would.
-	BeforePut func(answer *ask.Answer) error
+	BeforePut func(answer *provider.Answer) error
 
-	Answers         []ask.Answer
+	Answers         []provider.Answer
 	Failures        []error
 	Skips           []error
 	Expected, Done  int64
@@ -32,28 +32,28 @@ type Job struct {
 }
 
 // New returns a job that wants these origins.
-func New(wants ...*ask.Want) *Job { return &Job{Wanted: wants} }
+func New(wants ...*provider.Request) *Job { return &Job{Wanted: wants} }
 
-// Want returns an origin without any evidence, with a span of one row at each of the times.
-func Want(origin string, times ...int64) *ask.Want {
-	want := &ask.Want{Origin: origin, Rows: int64(len(times)), Newest: ask.Never}
+// Request returns an origin without any evidence, with a span of one row at each of the times.
+func Request(origin string, times ...int64) *provider.Request {
+	req := &provider.Request{Origin: origin, Rows: int64(len(times)), Newest: provider.Never}
 	for _, at := range times {
-		want.Spans = append(want.Spans, ask.Span{Rows: 1, First: at, Last: at, InEffect: ask.Never})
+		req.Spans = append(req.Spans, provider.Span{Rows: 1, First: at, Last: at, InEffect: provider.Never})
 	}
-	return want
+	return req
 }
 
-// Wants yields a copy of each of Wanted.
-func (j *Job) Wants(context.Context) iter.Seq2[*ask.Want, error] {
-	return func(yield func(*ask.Want, error) bool) {
+// OriginRequests yields a copy of each of Wanted.
+func (j *Job) OriginRequests(context.Context) iter.Seq2[*provider.Request, error] {
+	return func(yield func(*provider.Request, error) bool) {
 		captures := j.Captures()
 		for _, wanted := range j.Wanted {
-			want := *wanted
-			want.Spans = slices.Clone(want.Spans)
+			req := *wanted
+			req.Spans = slices.Clone(req.Spans)
 			if j.Regrade != nil {
-				j.Regrade(&want, captures)
+				j.Regrade(&req, captures)
 			}
-			if !yield(&want, nil) {
+			if !yield(&req, nil) {
 				return
 			}
 		}
@@ -68,7 +68,7 @@ func (j *Job) Asked(question string) bool {
 }
 
 // Put keeps a copy of the answer.
-func (j *Job) Put(_ context.Context, answer *ask.Answer) error {
+func (j *Job) Put(_ context.Context, answer *provider.Answer) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.BeforePut != nil {
@@ -96,10 +96,10 @@ func (j *Job) Put(_ context.Context, answer *ask.Answer) error {
 }
 
 // Captures returns the captures of all answers, in the order in which they were put.
-func (j *Job) Captures() []ask.Capture {
+func (j *Job) Captures() []provider.Capture {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	var captures []ask.Capture
+	var captures []provider.Capture
 	for _, answer := range j.Answers {
 		captures = append(captures, answer.Captures...)
 	}

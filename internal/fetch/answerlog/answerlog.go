@@ -1,7 +1,7 @@
-// Package ledger makes the answers of a fetch last. An answer goes to a local journal first. A commit turns the
+// Package answerlog makes the answers of a fetch last. An answer goes to a local journal first. A commit turns the
 // journal into a layer of the index, then remembers the questions that it settles, and then removes the journal.
 // Each of these steps can be done twice, so a kill at any moment loses only what the journal had not synced.
-package ledger
+package answerlog
 
 import (
 	"context"
@@ -16,7 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -29,8 +29,8 @@ const (
 	maxTables = 16
 )
 
-// Ledger is safe for concurrent use.
-type Ledger struct {
+// Log is safe for concurrent use.
+type Log struct {
 	index      string
 	journals   string
 	options    robotsindex.BuildOptions
@@ -49,8 +49,8 @@ type Ledger struct {
 
 // Open reads what the index remembers. The local folder workDir must be this process's alone.
 // The journals that a killed process left there count from the first Commit on.
-func Open(ctx context.Context, index, workDir string, options robotsindex.BuildOptions) (*Ledger, error) {
-	l := &Ledger{
+func Open(ctx context.Context, index, workDir string, options robotsindex.BuildOptions) (*Log, error) {
+	l := &Log{
 		index:    index,
 		journals: filepath.Join(workDir, "journal"),
 		options:  options,
@@ -79,7 +79,7 @@ func Open(ctx context.Context, index, workDir string, options robotsindex.BuildO
 }
 
 // checkIndex refuses tables whose captures are gone, since they would keep those from being fetched again.
-func (l *Ledger) checkIndex(ctx context.Context) error {
+func (l *Log) checkIndex(ctx context.Context) error {
 	index, err := robotsindex.Folder{Store: l.options.Store, Dir: l.index}.Open(ctx)
 	switch {
 	case err == nil:
@@ -94,7 +94,7 @@ func (l *Ledger) checkIndex(ctx context.Context) error {
 }
 
 // Close leaves what is not committed in the journal.
-func (l *Ledger) Close() {
+func (l *Log) Close() {
 	_ = l.closeJournal() // what is lost is asked again
 	unmap(l.tables)
 	l.tables = nil
@@ -102,24 +102,24 @@ func (l *Ledger) Close() {
 }
 
 // Captures counts those that commits have added to the index.
-func (l *Ledger) Captures() int64 { return l.captures.Load() }
+func (l *Log) Captures() int64 { return l.captures.Load() }
 
 // Asked reports whether an answer has settled the question.
-func (l *Ledger) Asked(question string) bool {
+func (l *Log) Asked(question string) bool {
 	k := questionKey(question)
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	return l.has(k)
 }
 
-func (l *Ledger) has(k key) bool {
+func (l *Log) has(k key) bool {
 	_, isRecent := l.recent[k]
 	_, isClosed := l.closed[k]
 	return isRecent || isClosed || slices.ContainsFunc(l.tables, func(t *table) bool { return t.has(k) })
 }
 
 // Put takes an answer. It leaves out the captures that an earlier answer had, which would change the index's identity.
-func (l *Ledger) Put(ctx context.Context, answer *ask.Answer) error {
+func (l *Log) Put(ctx context.Context, answer *provider.Answer) error {
 	keys := make([]key, 0, len(answer.Captures)+len(answer.Settles))
 	for i := range answer.Captures {
 		keys = append(keys, captureKey(&answer.Captures[i]))
@@ -136,7 +136,7 @@ func (l *Ledger) Put(ctx context.Context, answer *ask.Answer) error {
 }
 
 // record is given the keys of the answer's captures, and then those of its questions.
-func (l *Ledger) record(answer *ask.Answer, keys []key) (full bool, err error) {
+func (l *Log) record(answer *provider.Answer, keys []key) (full bool, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.journal == nil {
@@ -164,12 +164,12 @@ func (l *Ledger) record(answer *ask.Answer, keys []key) (full bool, err error) {
 	return l.isFull(), err
 }
 
-func (l *Ledger) isFull() bool {
+func (l *Log) isFull() bool {
 	return l.journal != nil && (len(l.recent) >= maxJournalKeys || l.journal.size >= maxJournalBytes)
 }
 
 // Sync makes the answers so far outlast a kill or a power cut.
-func (l *Ledger) Sync() (err error) {
+func (l *Log) Sync() (err error) {
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
 
@@ -186,7 +186,7 @@ func (l *Ledger) Sync() (err error) {
 	return journal.file.Sync()
 }
 
-func (l *Ledger) closeJournal() error {
+func (l *Log) closeJournal() error {
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
 	l.mu.Lock()
@@ -203,14 +203,14 @@ func (l *Ledger) closeJournal() error {
 }
 
 // Commit puts the answers so far into the index.
-func (l *Ledger) Commit(ctx context.Context) error {
+func (l *Log) Commit(ctx context.Context) error {
 	l.committing.Lock()
 	defer l.committing.Unlock()
 	return l.commit(ctx)
 }
 
 // commitIfFull lets just the first commit, of all the callers that found the journal full.
-func (l *Ledger) commitIfFull(ctx context.Context) error {
+func (l *Log) commitIfFull(ctx context.Context) error {
 	l.committing.Lock()
 	defer l.committing.Unlock()
 
@@ -223,7 +223,7 @@ func (l *Ledger) commitIfFull(ctx context.Context) error {
 	return l.commit(ctx)
 }
 
-func (l *Ledger) commit(ctx context.Context) error {
+func (l *Log) commit(ctx context.Context) error {
 	if err := l.closeJournal(); err != nil {
 		return err
 	}
@@ -247,7 +247,7 @@ func (l *Ledger) commit(ctx context.Context) error {
 }
 
 // closedJournals returns the files that nothing more is written to, oldest first.
-func (l *Ledger) closedJournals() (names []string, err error) {
+func (l *Log) closedJournals() (names []string, err error) {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	files, err := os.ReadDir(l.journals)
@@ -265,7 +265,7 @@ func (l *Ledger) closedJournals() (names []string, err error) {
 	return names, nil
 }
 
-func (l *Ledger) commitJournal(ctx context.Context, name string) error {
+func (l *Log) commitJournal(ctx context.Context, name string) error {
 	var keys []key
 	read := func(add func(string, *robotsindex.Record) error) error {
 		return readJournal(name, func(e *entry) error {
@@ -297,7 +297,7 @@ func (l *Ledger) commitJournal(ctx context.Context, name string) error {
 	return os.Remove(name)
 }
 
-func recordOf(c *ask.Capture) *robotsindex.Record {
+func recordOf(c *provider.Capture) *robotsindex.Record {
 	return &robotsindex.Record{
 		URL:      c.URL,
 		Time:     c.Time,
@@ -310,7 +310,7 @@ func recordOf(c *ask.Capture) *robotsindex.Record {
 	}
 }
 
-func (l *Ledger) mergeTables(ctx context.Context) error {
+func (l *Log) mergeTables(ctx context.Context) error {
 	parts := l.tables
 	var runs [][]byte
 	for _, t := range parts {

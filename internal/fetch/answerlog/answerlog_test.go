@@ -1,4 +1,4 @@
-package ledger
+package answerlog
 
 import (
 	"fmt"
@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/ask"
+	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/storage"
@@ -16,7 +16,7 @@ func options() robotsindex.BuildOptions {
 	return robotsindex.BuildOptions{Store: storage.New(storage.Options{})}
 }
 
-func open(t *testing.T, index, work string) *Ledger {
+func open(t *testing.T, index, work string) *Log {
 	t.Helper()
 	l, err := Open(t.Context(), index, work, options())
 	Check(t, err)
@@ -26,17 +26,17 @@ func open(t *testing.T, index, work string) *Ledger {
 
 func question(n int) string { return fmt.Sprint("test ", n) }
 
-func answer(n int) *ask.Answer {
-	capture := ask.Capture{
+func answer(n int) *provider.Answer {
+	capture := provider.Capture{
 		URL:    fmt.Sprintf("https://site%d.example/robots.txt", n),
 		Time:   1_700_000_000,
 		Status: 200,
 		Body:   []byte("User-agent: *\nDisallow: /\n"),
 		Place:  int64(n),
 	}
-	return &ask.Answer{
+	return &provider.Answer{
 		Source:   fmt.Sprintf("file%d.warc", n%2),
-		Captures: []ask.Capture{capture},
+		Captures: []provider.Capture{capture},
 		Settles:  []string{question(n)},
 	}
 }
