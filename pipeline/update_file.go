@@ -125,7 +125,7 @@ func (f *fileRun) chosenAmong(outputs []audit.Output) []audit.Output {
 // chosenByTrialRun trusts nothing. It makes the files without storing them, and compares the stored bytes.
 func (f *fileRun) chosenByTrialRun(ctx context.Context) (*chosenFiles, error) {
 	var outputs []audit.Output
-	err := f.pass(ctx, f.target, (*sinks.Target).Rehearse, func() (err error) {
+	err := f.pass(ctx, f.target, (*sinks.Target).DryRun, func() (err error) {
 		outputs, err = flow.CommitOutputs(f.flow.Outputs)
 		return err
 	})
