@@ -19,8 +19,6 @@ const (
 	staleAfter = StaleDays * timeparse.Day
 	// latestStaleAfter is the age, at as_of, past which a site's newest capture is Stale.
 	latestStaleAfter = 365 * timeparse.Day
-	// movedAfter is how much newer a twin's latest capture must be than an origin's, to be consulted too.
-	movedAfter = 90 * timeparse.Day
 )
 
 // A Row is one URL to decide.
@@ -167,7 +165,7 @@ func (e *Evaluator) byLatest(row *Row, outside *outsideResult, r *Result) (isOld
 func (e *Evaluator) addNewerTwins(outside *outsideResult, r *Result) (newest int64) {
 	own := r.Fetch.Time
 	newest = own
-	if e.asOf-own <= movedAfter {
+	if e.asOf-own <= MovedAfter {
 		return newest
 	}
 
@@ -177,7 +175,7 @@ func (e *Evaluator) addNewerTwins(outside *outsideResult, r *Result) (newest int
 			continue
 		}
 		newest = max(newest, c.fetch.Time)
-		if c.fetch.Time-own <= movedAfter {
+		if c.fetch.Time-own <= MovedAfter {
 			continue
 		}
 

@@ -2,6 +2,8 @@ package policy
 
 import (
 	"math"
+
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
 
 // Needs says which captures a policy's verdicts rest on. Times and ages are in seconds.
@@ -10,6 +12,9 @@ type Needs struct {
 	AtRetrieval, AtLatest bool
 	// AsOf is the time of AtLatest, or 0 for that of the newest capture.
 	AsOf int64
+	// Horizon is the first second at which a robots.txt could refuse by a signal of the policy, or math.MinInt64.
+	// An older row needs no capture from its own time.
+	Horizon int64
 	// MaxAge is the age past which a capture does not count, or math.MaxInt64.
 	MaxAge int64
 	// BlockedFails is for robotsindex.Index.NewHistory, and Wildcard for robotsindex.History.Extract.
@@ -22,11 +27,15 @@ type Needs struct {
 	TDMRep, AITxt bool
 }
 
+// MovedAfter is how much newer a twin's latest capture must be than an origin's, to be consulted too.
+const MovedAfter = 90 * timeparse.Day
+
 // Needs tells a program that gathers evidence what to gather.
 func (p *Policy) Needs() Needs {
 	needs := Needs{
 		AtRetrieval:  p.atRetrieval,
 		AtLatest:     p.atLatest,
+		Horizon:      p.horizon,
 		MaxAge:       math.MaxInt64,
 		BlockedFails: p.blockedFails,
 		Wildcard:     p.needsWildcard(),
