@@ -21,6 +21,13 @@ type sourceRun struct {
 
 	expected, done  atomic.Int64
 	requests, bytes atomic.Int64
+
+	expectedRows, settledRows, failedRows atomic.Int64
+	// countsFailedRows is whether the service has said which rows its failures cost.
+	countsFailedRows atomic.Bool
+	// expectedRequests includes those that are made.
+	expectedRequests atomic.Int64
+	crawl            atomic.Pointer[string]
 }
 
 func (r *sourceRun) OriginRequests(ctx context.Context) iter.Seq2[*provider.Request, error] {
@@ -72,7 +79,7 @@ func (r *sourceRun) Put(ctx context.Context, answer *provider.Answer) error {
 	case answer.Source == "" && len(answer.Captures) > 0:
 		return fmt.Errorf("%s gave captures without saying where they came from", r.source.name)
 	}
-	return r.driver.answers.Put(ctx, answer)
+	return r.driver.answers.Put(context.WithoutCancel(ctx), answer)
 }
 
 // longestText bounds the texts in a result that the corpus and the servers choose.
@@ -121,6 +128,17 @@ func (d *driver) errorText(err error) string { return humanize.Cut(err.Error(), 
 
 func (r *sourceRun) Expect(origins int64) { r.expected.Add(origins) }
 func (r *sourceRun) Did(origins int64)    { r.done.Add(origins) }
+
+func (r *sourceRun) ExpectRows(rows int64) { r.expectedRows.Add(rows) }
+func (r *sourceRun) SettleRows(rows int64) { r.settledRows.Add(rows) }
+func (r *sourceRun) WorkOn(crawl string)   { r.crawl.Store(&crawl) }
+
+func (r *sourceRun) ExpectRequests(left int64) { r.expectedRequests.Store(r.requests.Load() + left) }
+
+func (r *sourceRun) FailRows(rows int64) {
+	r.countsFailedRows.Store(true)
+	r.failedRows.Add(rows)
+}
 
 func (r *sourceRun) Spent(requests, bytes int64) {
 	r.requests.Add(requests)

@@ -15,6 +15,14 @@ type target struct {
 	rows  int64 // of the users
 }
 
+// own returns the member that the target is, or nil for a mere twin.
+func (t *target) own() *member {
+	if t.users[0].origin != t.origin {
+		return nil
+	}
+	return t.users[0]
+}
+
 // targets returns the members, and after them those of their twins that are no members.
 func (g *siteGroup) targets(needs *policy.Needs) []target {
 	targets := make([]target, 0, 4)

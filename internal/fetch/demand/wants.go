@@ -102,6 +102,10 @@ func (l *lister) want(t *target) *provider.Request {
 		Newest: robots.Newest,
 		Spared: !needed,
 	}
+	if own := t.own(); own != nil {
+		want.OwnRows = own.rows
+		want.Twins = twinsOf(t.origin, l.grader.needs)
+	}
 
 	for i, siteFile := range l.siteFiles {
 		l.grader.siteFile = &l.siteFiles[i]

@@ -17,6 +17,8 @@ type Service interface {
 	Estimate(ctx context.Context, job Job) (Cost, error)
 	// Fetch gets what is lacking. A question that fails goes to Job.Fail, and the others go on.
 	// An error stops the whole fetch, as when the service has blocked this client.
+	// When the budget is spent ctx is cancelled. Fetch then Puts the whole answers that it holds, and returns ctx's error.
+	// It may be called again, for the twins that the policy turned out to need.
 	Fetch(ctx context.Context, job Job) error
 }
 
@@ -27,16 +29,26 @@ type Job interface {
 	OriginRequests(ctx context.Context) iter.Seq2[*Request, error]
 	// Asked reports whether some Answer, in this fetch or an earlier one, settled the question.
 	Asked(question string) bool
-	// Put stores an answer, whole or not at all. It outlasts a kill within a few seconds.
+	// Put stores an answer, whole or not at all. It outlasts a kill within a few seconds, and works after ctx ends.
 	Put(ctx context.Context, answer *Answer) error
-	// Fail notes a request that got no usable answer. The fetch then ends with an error that names it.
+	// Fail notes a request that got no usable answer. It is to be asked again by the next fetch.
 	Fail(what string, err error)
+	// FailRows adds to the rows that failed requests have left unsettled, which --max-failed bounds.
+	// A service that calls Fail and never this, not even with 0, fails the fetch.
+	FailRows(rows int64)
 	// Skip notes a question that is given up without evidence, which is no failure. They are counted by why's text.
 	Skip(what string, why error)
 
 	// Expect adds to the origins that there are to do, and Did to those that are done.
 	Expect(origins int64)
 	Did(origins int64)
+	// ExpectRows adds to the rows that there are to settle, and SettleRows to those for which nothing is left to ask.
+	ExpectRows(rows int64)
+	SettleRows(rows int64)
+	// ExpectRequests sets how many requests the service expects to make from now to its end.
+	ExpectRequests(left int64)
+	// WorkOn names the crawl that is being asked.
+	WorkOn(crawl string)
 	// Spent counts requests, and the bytes of their answers.
 	Spent(requests, bytes int64)
 }
@@ -47,8 +59,11 @@ const Never = math.MinInt64
 // Request is an origin that the corpus has rows of, or a twin that the policy would fall back on.
 type Request struct {
 	Origin string // in its normal form, such as https://example.com
-	Rows   int64
-	// Spans are in order of time. Rows without a time are in none.
+	// Rows are all that it may decide. OwnRows leaves out those that only fall back on it, so it is 0 for a mere twin.
+	Rows, OwnRows int64
+	// Twins are the origins that its own rows fall back on, in the order in which the policy tries them.
+	Twins []string
+	// Spans are in order of time. Rows without a time are in none, nor are those before Settings.Horizon.
 	Spans []Span
 	// Newest is the time of the origin's newest capture that is no failure, or Never.
 	Newest int64
@@ -127,4 +142,17 @@ type Capture struct {
 type Cost struct {
 	Origins, Requests, Bytes, Captures int64
 	Time                               time.Duration
+	// Alternatives are cheaper plans for the same job.
+	Alternatives []Alternative
+}
+
+// Alternative is another plan than the one that was asked for.
+type Alternative struct {
+	// Name is a few words, such as "the newest crawl alone".
+	Name string
+	// Flags choose the plan, such as "--budget 1h".
+	Flags string
+	// Share, from 0 to 1, is how many of the wanted rows it would cover.
+	Share float64
+	Cost  Cost
 }

@@ -26,6 +26,15 @@ type Settings struct {
 	AtRetrieval, AtLatest bool
 	// AsOf is the policy's as_of, or 0 for the newest capture.
 	AsOf int64
+	// Horizon is the time before which a row needs no capture from its own time, or Never. Requests are made by it:
+	// such rows are in no span, and unless AtLatest is set they are left out altogether.
+	Horizon int64
+	// AllHistory asks for verdicts that equal those from the whole crawls.
+	AllHistory bool
+	// Budget, if not 0, is the time after which the fetch is stopped.
+	Budget time.Duration
+	// Scale, if over 1, has Estimate take each origin for this many, since the corpus is a sample.
+	Scale float64
 
 	// These addresses default to the public services.
 	CrawlBase, CrawlList, WaybackBase string

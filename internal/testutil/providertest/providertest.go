@@ -27,6 +27,11 @@ type Job struct {
 	Expected, Done  int64
 	Requests, Bytes int64
 
+	ExpectedRows, SettledRows, FailedRows int64
+	// RequestsLeft and Crawls hold what ExpectRequests and WorkOn were told, in order.
+	RequestsLeft []int64
+	Crawls       []string
+
 	mu      sync.Mutex
 	settled map[string]bool
 }
@@ -37,6 +42,7 @@ func New(wants ...*provider.Request) *Job { return &Job{Wanted: wants} }
 // Request returns an origin without any evidence, with a span of one row at each of the times.
 func Request(origin string, times ...int64) *provider.Request {
 	req := &provider.Request{Origin: origin, Rows: int64(len(times)), Newest: provider.Never}
+	req.OwnRows = req.Rows
 	for _, at := range times {
 		req.Spans = append(req.Spans, provider.Span{Rows: 1, First: at, Last: at, InEffect: provider.Never})
 	}
@@ -125,6 +131,29 @@ func (j *Job) Expect(origins int64) { j.add(&j.Expected, origins) }
 
 // Did adds to Done.
 func (j *Job) Did(origins int64) { j.add(&j.Done, origins) }
+
+// ExpectRows adds to ExpectedRows.
+func (j *Job) ExpectRows(rows int64) { j.add(&j.ExpectedRows, rows) }
+
+// SettleRows adds to SettledRows.
+func (j *Job) SettleRows(rows int64) { j.add(&j.SettledRows, rows) }
+
+// FailRows adds to FailedRows.
+func (j *Job) FailRows(rows int64) { j.add(&j.FailedRows, rows) }
+
+// ExpectRequests adds to RequestsLeft.
+func (j *Job) ExpectRequests(left int64) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.RequestsLeft = append(j.RequestsLeft, left)
+}
+
+// WorkOn adds to Crawls.
+func (j *Job) WorkOn(crawl string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.Crawls = append(j.Crawls, crawl)
+}
 
 // Spent adds to Requests and Bytes.
 func (j *Job) Spent(requests, bytes int64) {
