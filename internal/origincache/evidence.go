@@ -87,12 +87,16 @@ func (v *evidence) Has(a policy.Address) bool {
 	return bits&hasFetch != 0
 }
 
+func isOwnRobotsTxt(a policy.Address) bool {
+	return a.Twin == policy.NoTwin && a.File == robotsindex.RobotsTxt
+}
+
 // noWindow covers no time.
 var noWindow window
 
 func (v *evidence) windowOf(a policy.Address) *window {
 	switch {
-	case a == policy.Address{}:
+	case isOwnRobotsTxt(a):
 		return &v.entry.robots
 	case a.Twin == policy.NoTwin && v.siteWindows != nil:
 		return &v.siteWindows[a.File-1]
@@ -101,7 +105,7 @@ func (v *evidence) windowOf(a policy.Address) *window {
 }
 
 func (v *evidence) InEffect(a policy.Address, time int64) (policy.Fetch, bool) {
-	if time == v.asOf && a == (policy.Address{}) && v.entry.latest.file != 0 {
+	if time == v.asOf && isOwnRobotsTxt(a) && v.entry.latest.file != 0 {
 		return v.fetchOf(v.entry.latest), true
 	}
 
