@@ -152,7 +152,7 @@ func makeDir(dir string) error {
 	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-if os.Getenv("M")=="parent" {return nil}; return syncDir(filepath.Dir(dir))
+	return syncDir(filepath.Dir(dir))
 }
 
 func syncDir(dir string) error {
@@ -192,7 +192,10 @@ func (w *localWriter) Write(p []byte) (int, error) {
 
 func (w *localWriter) Commit() error {
 	dir := filepath.Dir(w.name)
-	err := makeDir(dir); if os.Getenv("M")!="file" {err = fsync(w.file)}
+	err := makeDir(dir)
+	if err == nil {
+		err = fsync(w.file)
+	}
 	if runtime.GOOS == "windows" { // which cannot rename an open file
 		err = errors.Join(err, w.file.Close())
 	}
@@ -205,7 +208,7 @@ func (w *localWriter) Commit() error {
 
 	w.done = true
 	_ = w.file.Close() // its data is synced
-if os.Getenv("M")=="dir" {return nil}; return syncDir(dir)
+	return syncDir(dir)
 }
 
 func (w *localWriter) Abort() {

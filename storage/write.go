@@ -49,7 +49,7 @@ func (s *Store) checked(ctx context.Context, name string, w Writer) *checkedWrit
 }
 
 func (w *checkedWriter) do(op string, f func() error) error {
-	if w.err == nil || os.Getenv("M")=="sticky" {
+	if w.err == nil {
 		w.err = w.attempt(op, f)
 	}
 	return w.err
