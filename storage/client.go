@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
 )
@@ -36,6 +37,17 @@ func (s *Store) As(c Client) *Store {
 		who.spent = c.Spent
 	}
 	return newStore(o, who, s.web.localCopies, s.hub)
+}
+
+// ForCrawlBase returns a Store that holds a mirror of Common Crawl, if base is one on the web, to the same Limit.
+func (s *Store) ForCrawlBase(base string) *Store {
+	address, err := url.Parse(base)
+	if err != nil || schemeOf(base) != webScheme || s.web.transport.limiterOf(address) != nil {
+		return s
+	}
+	limit := CommonCrawl
+	limit.Host = address.Host
+	return s.As(Client{Limits: []Limit{limit}})
 }
 
 // A caller is on whose behalf the requests of a Store are made.

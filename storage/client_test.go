@@ -76,3 +76,15 @@ func TestATailComesWithTheSize(t *testing.T) {
 		Equal(t, "before the tail", string(part), "567")
 	}
 }
+
+func TestAMirrorOfCommonCrawlIsWaitedFor(t *testing.T) {
+	url, _ := counted(t, func(n int32, w http.ResponseWriter, r *http.Request) {
+		if n == 1 {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		serveDigits(w, r)
+	})
+	store := impatient(t).ForCrawlBase(url + "/mirror")
+	Equal(t, "content", string(Must(store.ReadFile(t.Context(), url))), digits)
+}

@@ -25,6 +25,8 @@ const (
 	maxHubHops = 10
 	// hubTries is for a request that is throttled. Other processes may use up the next windows too.
 	hubTries = 30
+
+	hubLimitReason = "the Hub's rate limit is used up (HF_TOKEN raises it)"
 )
 
 func hubEndpoint() (string, error) {
@@ -69,7 +71,7 @@ func (b *hubBackend) ask(ctx context.Context, below, span string) (*http.Respons
 	limit, _, _ := strings.Cut(strings.TrimPrefix(below, "/"), "/")
 
 	for range maxHubHops {
-		if err := b.known.awaitLimit(ctx, limit); err != nil {
+		if err := b.awaitLimit(ctx, limit); err != nil {
 			return nil, err
 		}
 		response, err := b.store.web.transport.RoundTrip(request)
@@ -144,20 +146,15 @@ func (m *hubMemory) noteLimit(limit string, wait time.Duration) {
 	m.resume[limit] = time.Now().Add(wait)
 }
 
-func (m *hubMemory) awaitLimit(ctx context.Context, limit string) error {
-	m.mu.Lock()
-	wait := time.Until(m.resume[limit])
-	m.mu.Unlock()
+func (b *hubBackend) awaitLimit(ctx context.Context, limit string) error {
+	b.known.mu.Lock()
+	wait := time.Until(b.known.resume[limit])
+	b.known.mu.Unlock()
 	if wait <= 0 {
 		return nil
 	}
-
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	b.store.waits.report(hubLimitReason, wait)
+	return retry.Sleep(ctx, wait)
 }
 
 func lacksEntry(response *http.Response) bool {
@@ -189,6 +186,7 @@ func (b *hubBackend) refusal(response *http.Response) error {
 				"set HF_TOKEN, which raises its limits, or run the command again later"),
 			After:    max(retryAfter(response.Header), b.store.web.pause),
 			Attempts: hubTries,
+			Reason:   hubLimitReason,
 		}
 	case isTransientStatus(code):
 		return b.store.web.statusError(response)

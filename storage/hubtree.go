@@ -81,7 +81,7 @@ func (b *hubBackend) findCommit(ctx context.Context, root hubName) (string, erro
 
 // commitOf returns "" if the answer names none.
 func (b *hubBackend) commitOf(ctx context.Context, file hubName) (string, error) {
-	response, err := b.ask(ctx, file.resolvePath(), byteRange(0, 1))
+	response, err := b.ask(ctx, file.resolvePath(), "")
 	if err != nil {
 		return "", err
 	}

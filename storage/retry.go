@@ -17,6 +17,9 @@ const (
 	maxBackoff     = 20 * time.Second
 	maxDoublings   = 8
 	maxRetryAfter  = 5 * time.Minute
+
+	// throttledAttempts, mostly maxBackoff apart, last over five hours.
+	throttledAttempts = 1000
 )
 
 func isTransientStatus(code int) bool {
@@ -47,12 +50,14 @@ func networkFault(err error) error {
 }
 
 // retryPolicy doubles the wait from first, with jitter, on top of what the server asked for.
-func retryPolicy(first time.Duration) retry.Policy {
+func retryPolicy(first time.Duration, waits *waitReporter) retry.Policy {
 	return retry.Policy{
 		Attempts: maxAttempts,
 		Wait: func(n int, failure *retry.Error) time.Duration {
 			wait := min(first<<min(n-1, maxDoublings), maxBackoff)
-			return failure.After + wait/2 + rand.N(wait)
+			wait = failure.After + wait/2 + rand.N(wait)
+			waits.report(failure.Reason, wait)
+			return wait
 		},
 	}
 }

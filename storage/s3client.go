@@ -72,7 +72,7 @@ func checksumSetting(cfg aws.Config) aws.RequestChecksumCalculation {
 func (b *s3Backend) configure(o *s3.Options) {
 	o.Retryer = aws.NopRetryer{} // retry also covers bodies, which the SDK's does not
 	o.HTTPClient = callerTransport{b.store.caller, o.HTTPClient.Do}
-	o.UsePathStyle = b.store.options.PathStyle || o.BaseEndpoint != nil
+	o.UsePathStyle = !b.store.options.NoPathStyle && (b.store.options.PathStyle || o.BaseEndpoint != nil)
 	o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 	o.APIOptions = append(o.APIOptions, omitAcceptEncoding)
 	if b.store.options.RequesterPays {

@@ -64,10 +64,23 @@ func (o object) classify(err error) error {
 		return fs.ErrNotExist
 	case status == http.StatusPreconditionFailed:
 		return ErrChanged
+	case isSlowDown(code, response.Response.Response):
+		return &retry.Error{
+			Err:      fmt.Errorf("S3 keeps throttling: run the command again later: %w", err),
+			After:    retryAfter(header),
+			Attempts: throttledAttempts,
+			Reason:   s3Prefix + *o.bucket + " is throttling requests (SlowDown)",
+		}
 	case isTransientStatus(status), status < 300, slices.Contains(transientCodes, code):
 		return &retry.Error{Err: err, After: retryAfter(header)}
 	}
 	return o.withRemedy(err)
+}
+
+// isSlowDown goes by the status where the request was a HEAD, whose answer has no body to hold a code.
+func isSlowDown(code string, response *http.Response) bool {
+	isHead := response.Request != nil && response.Request.Method == http.MethodHead
+	return code == "SlowDown" || isHead && response.StatusCode == http.StatusServiceUnavailable
 }
 
 func (o object) moveTo(region string) {

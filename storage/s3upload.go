@@ -3,6 +3,7 @@ package storage
 import (
 	"bytes"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -17,6 +18,7 @@ import (
 const (
 	firstPartSize = 8 << 20
 	partsAtOnce   = 4
+	maxParts      = 10_000
 )
 
 // An upload sends a small file in one request, and a larger one in parts.
@@ -28,6 +30,7 @@ type upload struct {
 	id           *string
 	checksum     types.ChecksumAlgorithm // of each part; "" for none
 	parts        []*types.CompletedPart
+	evenParts    bool
 	pending      []byte
 	size         int64
 	done         bool
@@ -38,7 +41,7 @@ func (b *s3Backend) create(ctx context.Context, name, _ string) (Writer, error) 
 	if err != nil {
 		return nil, err
 	}
-	u := &upload{object: o}
+	u := &upload{object: o, evenParts: o.Options().BaseEndpoint != nil}
 	if o.Options().RequestChecksumCalculation == aws.RequestChecksumCalculationWhenSupported {
 		u.checksum = types.ChecksumAlgorithmCrc32
 	}
@@ -48,8 +51,17 @@ func (b *s3Backend) create(ctx context.Context, name, _ string) (Writer, error) 
 	return u, nil
 }
 
-// partSize doubles every thousand parts, since S3 takes 10,000 at most.
-func (u *upload) partSize() int { return firstPartSize << (len(u.parts) / 1000) }
+var errTooManyParts = errors.New("the file needs more than the 10,000 parts that an upload may have, " +
+	"which hold 78 GiB at a custom endpoint: split the input, or write to a local folder")
+
+// partSize is the same for all parts at a custom endpoint, as R2 demands.
+// Amazon's own S3 takes parts of any size, so there it doubles every thousand, for files past 78 GiB.
+func (u *upload) partSize() int {
+	if u.evenParts {
+		return firstPartSize
+	}
+	return firstPartSize << (len(u.parts) / 1000)
+}
 
 func (u *upload) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
@@ -78,6 +90,9 @@ func (u *upload) begin() error {
 }
 
 func (u *upload) sendPart() error {
+	if len(u.parts) == maxParts {
+		return errTooManyParts
+	}
 	if u.id == nil {
 		if err := u.object.retry(u.ctx, u.begin); err != nil {
 			return err

@@ -65,13 +65,19 @@ func (i Info) Stamp() string {
 
 // Options hold for every call of one Store.
 type Options struct {
-	NoSignRequest, RequesterPays, PathStyle bool
-	Profile                                 string
+	NoSignRequest, RequesterPays bool
+	// PathStyle puts an S3 bucket in the path, which is the default with a custom endpoint.
+	// NoPathStyle puts it in the host name even then.
+	PathStyle, NoPathStyle bool
+	Profile                string
 	// CacheDir holds local copies and staged work. The default is in the user's cache folder.
 	CacheDir string
 	// Backoff is the first wait before a retry. The default is 100 ms.
 	// After a web server's 503 or 429, the wait is at least ten times as long.
+	// The pauses after a 403 from a host with a Limit are in proportion to it too.
 	Backoff time.Duration
+	// OnWait, if set, is given a line for the user when a server makes requests wait long. Calls may overlap.
+	OnWait func(message string)
 	// Limits are those of hosts besides CommonCrawl.
 	Limits []Limit
 	// Processes is how many processes share each limit, such as the shards of one job.
@@ -88,6 +94,7 @@ type Store struct {
 	options  Options
 	retries  retry.Policy
 	caller   caller
+	waits    *waitReporter
 	backends map[*scheme]backend
 	web      *webBackend // for every scheme that is served over HTTP
 	hub      *hubMemory
@@ -101,9 +108,11 @@ func New(o Options) *Store {
 
 func newStore(o Options, who caller, copies *localCopies, hub *hubMemory) *Store {
 	o.Backoff = cmp.Or(o.Backoff, defaultBackoff)
+	waits := newWaitReporter(o.OnWait)
 	s := &Store{
 		options:  o,
-		retries:  retryPolicy(o.Backoff),
+		retries:  retryPolicy(o.Backoff, waits),
+		waits:    waits,
 		caller:   who,
 		backends: map[*scheme]backend{},
 		hub:      hub,
@@ -125,6 +134,9 @@ func (s *Store) ForProcesses(n int) *Store {
 	o.Processes = n
 	return newStore(o, s.caller, s.web.localCopies, s.hub)
 }
+
+// ReportWait tells Options.OnWait of a wait that a client with connections of its own is about to make.
+func (s *Store) ReportWait(reason string, wait time.Duration) { s.waits.report(reason, wait) }
 
 // Close drops the local copies of web files. A read that comes later fetches its file again.
 func (s *Store) Close() { s.web.localCopies.dropAll() }

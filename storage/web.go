@@ -55,7 +55,7 @@ func newWebBackend(store *Store, copies *localCopies) *webBackend {
 
 	limited := &limitedTransport{next: callerTransport{store.caller, direct.RoundTrip}}
 	for _, limit := range append(slices.Clone(o.Limits), CommonCrawl) {
-		limited.limiters = append(limited.limiters, newHostLimiter(limit, max(o.Processes, 1)))
+		limited.limiters = append(limited.limiters, newHostLimiter(limit, o, store.waits))
 	}
 	return &webBackend{
 		writeBackend: readOnly{errors.New("an HTTP address can only be read: use a folder or s3://")},
@@ -214,6 +214,7 @@ func (b *webBackend) statusError(response *http.Response) error {
 		return fault
 	}
 	fault.After = max(fault.After, b.pause)
+	fault.Reason = fmt.Sprintf("%s is throttling requests (HTTP %d)", response.Request.URL.Host, code)
 	if g := b.transport.limiterOf(response.Request.URL); g != nil {
 		fault.Attempts = g.Tries
 		fault.Err = fmt.Errorf("%w: the server keeps throttling: run the command again later", err)

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // Error marks a failure as transient. Any other error ends the attempts.
@@ -18,6 +20,8 @@ type Error struct {
 	After time.Duration
 	// Attempts, if set, replaces the Policy's. Such failures are counted apart from the others.
 	Attempts int
+	// Reason, if set, tells the user what a long wait is for.
+	Reason string
 }
 
 func (e *Error) Error() string { return e.Err.Error() }
@@ -92,6 +96,20 @@ func Sleep(ctx context.Context, wait time.Duration) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// Pace waits until limiter allows a request. Unlike the limiter's own Wait, it does not fail ahead of ctx's
+// deadline, so an error always means that ctx has ended.
+func Pace(ctx context.Context, limiter *rate.Limiter) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	reservation := limiter.Reserve()
+	err := Sleep(ctx, reservation.Delay())
+	if err != nil {
+		reservation.Cancel()
+	}
+	return err
 }
 
 // ParseAfter reads a Retry-After header, which holds seconds or a date. A date before now gives 0.

@@ -63,6 +63,8 @@ type revision struct{ dataset, name string }
 type grant struct {
 	content []byte
 	uses    int
+	// span is the Range of the resolve. If there was one, the address is good for no other.
+	span string
 }
 
 // Server is a running fake.

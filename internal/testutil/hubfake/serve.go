@@ -134,7 +134,7 @@ func (s *Server) resolve(w http.ResponseWriter, r *http.Request, commit string) 
 	w.Header().Set("X-Linked-Etag", strconv.Quote(lfsHash(content)))
 	w.Header().Set("X-Linked-Size", strconv.Itoa(len(content)))
 	w.Header().Set("Location", fmt.Sprintf("%s/blob/%d?Signature=%s", s.fileURL, len(s.grants), Signature))
-	s.grants = append(s.grants, &grant{content: content})
+	s.grants = append(s.grants, &grant{content: content, span: r.Header.Get("Range")})
 	w.WriteHeader(http.StatusFound)
 }
 
@@ -170,6 +170,10 @@ func (s *Server) startBlob(w http.ResponseWriter, r *http.Request) (body []byte,
 	n, err := strconv.Atoi(r.PathValue("grant"))
 	signed := err == nil && n >= 0 && n < len(s.grants) && r.URL.Query().Get("Signature") == Signature
 	if !signed || s.quirks.SignedUses > 0 && s.grants[n].uses == s.quirks.SignedUses {
+		w.WriteHeader(http.StatusForbidden)
+		return nil, false
+	}
+	if span := s.grants[n].span; span != "" && span != r.Header.Get("Range") {
 		w.WriteHeader(http.StatusForbidden)
 		return nil, false
 	}

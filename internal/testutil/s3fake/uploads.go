@@ -82,6 +82,12 @@ func (s *Server) complete(w http.ResponseWriter, r request, id string) {
 			Fail(w, http.StatusBadRequest, "EntityTooSmall", "Part "+listed.PartNumber+" is too small")
 			return
 		}
+		// This is R2's rule.
+		firstSize := len(u.parts[list.Part[0].PartNumber].data)
+		if len(part.data) > firstSize || len(part.data) < firstSize && i < len(list.Part)-1 {
+			Fail(w, http.StatusBadRequest, "InvalidPart", "All non-trailing parts must have the same length")
+			return
+		}
 		data = append(data, part.data...)
 	}
 
