@@ -21,7 +21,7 @@ import (
 type IndexJob struct {
 	Index string
 	// Sources are files, folders or globs of WARC files, snapshot tables and
-	// files named by host, or cc:CC-MAIN-YYYY-WW for a whole crawl.
+	// files named by host, cc:CC-MAIN-YYYY-WW for a whole crawl, or the folder or index.json of another index.
 	Sources []string
 	// FilesFrom names a text file that lists more sources, one a line.
 	FilesFrom string
@@ -43,7 +43,8 @@ type IndexJob struct {
 	OnProgress func(Progress)
 }
 
-// AddToIndex creates or extends an index. If it fails, the index is as it was.
+// AddToIndex creates or extends an index. Other indexes among the sources are copied last, in a step of their own.
+// A step that fails leaves the index as it was.
 func AddToIndex(ctx context.Context, job IndexJob) (added robotsindex.Added, err error) {
 	job.Store = cmp.Or(job.Store, storage.Default).ForProcesses(job.Shards)
 	if job.FilesFrom != "" {
@@ -57,22 +58,53 @@ func AddToIndex(ctx context.Context, job IndexJob) (added robotsindex.Added, err
 		return added, errs.Usagef("name the index with --index, and one or more sources")
 	}
 
-	m := job.meterReading()
-	found, err := sources.FindCaptures(ctx, job.Sources, job.CaptureOptions)
+	var others sourceIndexes
+	defer others.close()
+	files, err := others.open(ctx, job.Store, job.Sources)
 	if err != nil {
 		return added, err
 	}
-	inputs := slices.Concat(job.Sources, job.OnlyOriginsOf)
-	if err := rundir.CheckIndexDestination(ctx, job.Store, job.Index, inputs); err != nil {
+	return job.add(ctx, files, &others)
+}
+
+func (j *IndexJob) add(ctx context.Context, files []string, others *sourceIndexes) (added robotsindex.Added, err error) {
+	m := j.meterReading()
+	found, err := sources.FindCaptures(ctx, files, j.CaptureOptions)
+	if err != nil {
 		return added, err
 	}
-	options, err := job.buildOptions(ctx)
-	if err != nil {
+	inputs := slices.Concat(j.Sources, j.OnlyOriginsOf)
+	if err := rundir.CheckIndexDestination(ctx, j.Store, j.Index, inputs); err != nil {
 		return added, err
 	}
 
-	m.Start(job.work(found))
-	return robotsindex.Add(ctx, job.Index, found, options)
+	// An index is sorted already, so sharding gains nothing, and the first shard copies it.
+	copies := len(others.indexes) > 0 && j.Shard == 0
+	if copies && j.OnlyRobots && len(j.OnlyOriginsOf) == 0 {
+		return added, errs.Usagef("--only-robots does not apply to a source that is an index: " +
+			"leave it out, or give --only-origins-of")
+	}
+	options := j.buildOptions()
+	var part *robotsindex.Part
+	if len(j.OnlyOriginsOf) > 0 && len(files) > 0 {
+		options.Sites = &robotsindex.Sites{}
+	}
+	if len(j.OnlyOriginsOf) > 0 && copies {
+		part = &robotsindex.Part{Pages: others.hasPages()}
+	}
+	if err := j.readCorpus(ctx, options.Sites, part); err != nil {
+		return added, err
+	}
+
+	if len(files) > 0 {
+		m.Start(j.work(found))
+		added, err = robotsindex.Add(ctx, j.Index, found, options)
+	}
+	if err != nil || !copies {
+		return added, err
+	}
+	copied, err := others.copyTo(ctx, j.Index, part, options)
+	return added.Plus(copied), err
 }
 
 // meterReading returns a meter that hears of what is read, as the caller's OnRead does.
@@ -88,8 +120,8 @@ func (j *IndexJob) meterReading() *meter.Meter {
 	return m
 }
 
-func (j *IndexJob) buildOptions(ctx context.Context) (options robotsindex.BuildOptions, err error) {
-	options = robotsindex.BuildOptions{
+func (j *IndexJob) buildOptions() robotsindex.BuildOptions {
+	return robotsindex.BuildOptions{
 		Store:      j.Store,
 		Memory:     j.Memory,
 		Workers:    j.Workers,
@@ -100,10 +132,6 @@ func (j *IndexJob) buildOptions(ctx context.Context) (options robotsindex.BuildO
 		Reading:    j.reading(),
 		SkipsBad:   j.SkipBad,
 	}
-	if len(j.OnlyOriginsOf) > 0 {
-		options.Sites, err = j.sites(ctx)
-	}
-	return options, err
 }
 
 // work returns the totals of what there is to read. A shard reads its share, and a filter reads everything once before.
@@ -121,32 +149,36 @@ func (j *IndexJob) work(found []robotsindex.Source) (files int, bytes int64) {
 	return files, bytes
 }
 
-// sites reads the URLs of OnlyOriginsOf.
-func (j *IndexJob) sites(ctx context.Context) (*robotsindex.Sites, error) {
+// readCorpus gives the URLs of OnlyOriginsOf to sites and to part, either of which may be nil.
+func (j *IndexJob) readCorpus(ctx context.Context, sites *robotsindex.Sites, part *robotsindex.Part) error {
+	if sites == nil && part == nil {
+		return nil
+	}
 	files, err := sources.FindCorpus(ctx, j.Store, j.OnlyOriginsOf)
 	if err != nil {
-		return nil, err
+		return err
 	}
 
 	var mu sync.Mutex
-	sites := &robotsindex.Sites{}
 	add := func(pages *sources.Pages) (bool, error) {
 		mu.Lock()
 		defer mu.Unlock()
-		for _, url := range pages.URLs {
-			sites.Add(url)
-		}
-		for _, url := range pages.MoreURLs {
-			sites.Add(url)
+		for _, url := range slices.Concat(pages.URLs, pages.MoreURLs) {
+			if sites != nil {
+				sites.Add(url)
+			}
+			if part != nil {
+				part.Add(url)
+			}
 		}
 		return true, nil
 	}
 	layout := sources.Layout{URLColumn: j.URLColumn, MoreURLColumns: j.MoreURLColumns, CSVEscape: j.CSVEscape}
 	request := sources.Request{Layout: layout, OnlyURLs: true, FailOnBadLine: !j.SkipBad}
 	if err := request.Check(); err != nil {
-		return nil, err
+		return err
 	}
-	return sites, ordered.Each(ctx, len(files), resolve.Workers(j.Workers), func(ctx context.Context, i int) error {
+	return ordered.Each(ctx, len(files), resolve.Workers(j.Workers), func(ctx context.Context, i int) error {
 		return scanFile(ctx, &files[i], request, add)
 	})
 }

@@ -55,6 +55,19 @@ type Added struct {
 	StoredPages int64 `json:"stored_pages,omitempty"`
 }
 
+// Plus adds up two calls.
+func (a *Added) Plus(o Added) Added {
+	return Added{
+		Sources:     a.Sources + o.Sources,
+		Known:       a.Known + o.Known,
+		Resumed:     a.Resumed + o.Resumed,
+		Captures:    a.Captures + o.Captures,
+		Skipped:     a.Skipped + o.Skipped,
+		Pages:       a.Pages + o.Pages,
+		StoredPages: a.StoredPages + o.StoredPages,
+	}
+}
+
 type builder struct {
 	BuildOptions
 	index   Folder
@@ -181,13 +194,16 @@ func (b *builder) add(ctx context.Context, sources []Source) (added Added, err e
 
 	if b.Shards > 0 {
 		added.count(b.known.unknown(infos))
-		return added, b.publishShard(ctx, m, jobName(m, sources, all), infos, runs)
+		return added, b.publishShard(ctx, m, jobName(m, sources, all), infos, runs, b.wholeCrawls(sources))
 	}
 	accepted, err := b.addLayer(ctx, m, infos, "", "add", func(l *layerInfo, accepted []sourceInfo) error {
 		return b.buildSegments(ctx, l, accepted, runs, nil)
 	})
 	added.count(accepted)
-	return added, err
+	if err != nil {
+		return added, err
+	}
+	return added, b.index.AddWholeCrawls(ctx, b.wholeCrawls(sources))
 }
 
 // identify gives each source the id by which the index knows it.

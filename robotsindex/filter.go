@@ -22,21 +22,24 @@ type Sites struct{ set hashset.Set }
 // Add takes in a URL's origin and its http, https and www twins. An invalid URL adds nothing.
 // A copy in the Wayback Machine also adds the site of its original.
 func (s *Sites) Add(url string) {
-	origin := s.addOwn(url)
+	eachAddress(url, func(origin, _ string) { s.set.Add(xxh3.HashString(weburl.Site(origin))) })
+}
+
+// eachAddress visits a valid URL, and the originals of which it is an archived copy.
+func eachAddress(url string, visit func(origin, path string)) {
+	origin, path, ok := weburl.Split(url)
+	if !ok {
+		return
+	}
+	visit(origin, path)
 	if !archived.MayBeCopy(origin) {
 		return
 	}
 	for _, original := range archived.Originals(archived.Page{URL: url}) {
-		s.addOwn(original.URL)
+		if origin, path, ok := weburl.Split(original.URL); ok {
+			visit(origin, path)
+		}
 	}
-}
-
-func (s *Sites) addOwn(url string) (origin string) {
-	origin, _, ok := weburl.Split(url)
-	if ok {
-		s.set.Add(xxh3.HashString(weburl.Site(origin)))
-	}
-	return origin
 }
 
 // A filter keeps the robots.txt and the site files of some or all sites, and what their

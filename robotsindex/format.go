@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/robotstxt"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // A segment holds the keys of one range of hashes. Numbers are little-endian.
@@ -74,7 +75,8 @@ var (
 var ErrDamaged = errors.New("the index is damaged")
 
 func damaged(name, what string) error {
-	return fmt.Errorf("%s: %w (%s): restore the file, or build the index again", name, ErrDamaged, what)
+	return fmt.Errorf("%s: %w (%s): restore the file, or build the index again",
+		storage.Public(name), ErrDamaged, what)
 }
 
 // A fetchType says what a stored fetch is. The numbers are stored, and the types from typeRedirect on have a pair.
@@ -90,6 +92,7 @@ const (
 	typePage     // under a page's key; its pair is what the page says, and nothing
 	typeObsolete // never written
 	typeSilent   // only ever staged; its place is the low part of its pageHash
+	typeBody     // only ever staged, ahead of the files that have it; its pair is as theirs
 )
 
 // A storedFetch is the 16 bytes of a fetch, decoded. Its item is a body or a pair.

@@ -28,10 +28,11 @@ type Index struct {
 	// ctx is for fetching the segments of a remote index.
 	ctx context.Context //nolint:containedctx // Fetch, Verify and lookups take none
 
-	folder   Folder
-	layers   []*layer
-	format   int
-	hasPages bool
+	folder      Folder
+	layers      []*layer
+	format      int
+	hasPages    bool
+	wholeCrawls []string
 	// latestCredible is as of the opening. A page with a later time counts for nothing.
 	latestCredible int64
 	closed         atomic.Bool
@@ -104,6 +105,7 @@ func (f Folder) open(ctx context.Context, m *manifest) (*Index, error) {
 		folder:         f,
 		format:         m.Format,
 		hasPages:       m.hasPages(),
+		wholeCrawls:    m.WholeCrawls,
 		latestCredible: timeparse.LatestCredible(),
 		usable:         newUsableCache(),
 		parsed:         otter.Must(&otter.Options[parsedKey, bool]{MaximumSize: maxParsed}),

@@ -39,7 +39,7 @@ func (s *Stats) count(fetch storedFetch) {
 		one.Revisits++
 	case typeFailure:
 		one.Failures++
-	case typeOriginal, typePage, typeObsolete, typeSilent:
+	case typeOriginal, typePage, typeObsolete, typeSilent, typeBody:
 		return
 	}
 	s.add(&one)
@@ -116,6 +116,7 @@ func (x *Index) Info() Info {
 			total.Sum[1] += uint64(l.Segments[i].Reinterpreted)
 		}
 	}
+	total.Sum[0] += uint64(x.wholeNewest().Any + x.wholeNewest().Unblocked)
 	info.Identity = fmt.Sprintf("%016x%016x", total.Sum[0], total.Sum[1])
 	info.Skipped = total.Skipped
 	info.First = timeparse.Format(info.Oldest)

@@ -45,13 +45,18 @@ func (k *knownSources) load(ctx context.Context, index Folder, m *manifest) erro
 func (k *knownSources) unknown(sources []sourceInfo) (fresh []sourceInfo) {
 	seen := map[[2]uint64]bool{}
 	for _, s := range sources {
-		knownByName := (k.ids[s.ID] || k.ids[s.PartOf]) && !s.Unversioned
-		if s.Tally.Captures+s.Tally.Pages > 0 && !knownByName && !k.sums[s.Tally.Sum] && !seen[s.Tally.Sum] {
+		if k.lacks(&s) && !seen[s.Tally.Sum] {
 			fresh = append(fresh, s)
 			seen[s.Tally.Sum] = true
 		}
 	}
 	return fresh
+}
+
+// lacks reports whether a source has captures or pages, and is not in the index.
+func (k *knownSources) lacks(s *sourceInfo) bool {
+	knownByName := (k.ids[s.ID] || k.ids[s.PartOf]) && !s.Unversioned
+	return s.Tally.Captures+s.Tally.Pages > 0 && !knownByName && !k.sums[s.Tally.Sum]
 }
 
 func (b *builder) refresh(ctx context.Context) (current *manifest, err error) {
@@ -83,6 +88,7 @@ func planLayer(purpose string, sources []sourceInfo) *layerInfo {
 	for _, s := range sources {
 		l.Tally.add(s.Tally)
 		l.Pruned = l.Pruned || s.Pruned
+		l.WholeNewest = l.WholeNewest.latest(s.WholeNewest)
 		ids = append(ids, s.ID, s.Tally.Sum[0])
 	}
 

@@ -28,6 +28,10 @@ type manifest struct {
 	Layers []layerInfo `json:"layers"`
 	// Jobs are the sharded builds that were merged, whose late duplicates can go.
 	Jobs []string `json:"jobs,omitempty"`
+	// WholeCrawls are the crawls of Common Crawl whose every robots.txt was added.
+	WholeCrawls []string `json:"whole_crawls,omitempty"`
+	// Asked names the files in AskedDir, for readers that cannot list it.
+	Asked []string `json:"asked,omitempty"`
 
 	raw []byte // nil if there is no file yet
 }
@@ -51,6 +55,8 @@ type layerInfo struct {
 	List     storage.Sum   `json:"source_list"`
 	Segments []segmentInfo `json:"segments"`
 	Pruned   bool          `json:"pruned,omitempty"` // one of its sources was
+	// WholeNewest is the latest of its sources'.
+	WholeNewest newestTimes `json:"whole_newest,omitzero"`
 }
 
 type segmentInfo struct {
@@ -77,6 +83,8 @@ type sourceInfo struct {
 	// PartOf is set for the captures that came with pages. It is the id that the source has when it is read for
 	// captures alone, which gives all of these and more.
 	PartOf uint64 `json:"part_of,omitempty"`
+	// WholeNewest is set if this is part of another index, and is what Newest gave there.
+	WholeNewest newestTimes `json:"whole_newest,omitzero"`
 }
 
 // countSources counts a source once, though its captures and its pages have an entry each.
@@ -162,9 +170,16 @@ func (f Folder) readExistingManifest(ctx context.Context) (m *manifest, err erro
 	if err != nil {
 		return nil, err
 	}
+	names := slices.Clone(m.Asked)
 	for _, l := range m.Layers {
+		names = append(names, l.Name)
 		if l.Bits < 0 || l.Bits > 30 || len(l.Segments) != 1<<l.Bits {
 			return nil, damaged(f.manifestFile(), "a layer lacks segments")
+		}
+	}
+	for _, name := range names {
+		if !isPlainName(name) {
+			return nil, damaged(f.manifestFile(), fmt.Sprintf("%.100q is no name of a file in the index", name))
 		}
 	}
 	return m, nil
@@ -253,11 +268,13 @@ func (f Folder) readSources(ctx context.Context, l *layerInfo) (sources []source
 	}
 
 	text, err := compress.UnzstdAll(nil, packed)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = json.Unmarshal(text, &sources)
 	}
-	err = json.Unmarshal(text, &sources)
-	return sources, err
+	if err != nil {
+		return nil, damaged(name, err.Error())
+	}
+	return sources, nil
 }
 
 // withManifest calls use with the current manifest, and again if it fails

@@ -17,7 +17,7 @@ const endOfTime = 1 << 40
 // Newest returns the time of the index's newest robots.txt capture that is no
 // failure, or if there is none that of its newest fetch. Site files do not count, unless
 // no robots.txt was fetched. The first call may read several segments.
-// Load must follow it.
+// Part of another index answers as that index did, so that it gives the same verdicts. Load must follow it.
 func (h *History) Newest() int64 {
 	x := h.index
 	x.newestMu.Lock()
@@ -28,6 +28,9 @@ func (h *History) Newest() int64 {
 	}
 
 	newest = h.findNewest(h.newestCapture)
+	if whole := x.wholeNewest().under(h.blockedFails); whole != 0 && !timeparse.IsFuture(whole) {
+		newest = max(newest, whole)
+	}
 	if newest == math.MinInt64 && (x.MayHave(TDMRep) || x.MayHave(AITxt)) {
 		newest = h.findNewest(newestFetch)
 	}
@@ -96,4 +99,38 @@ func newestFetch(e *entryCursor) int64 {
 		return math.MinInt64
 	}
 	return e.fetch(n - 1).time()
+}
+
+// newestTimes is what Newest gives, without and with blockedFails. Zero stands for no time.
+type newestTimes struct {
+	Any       int64 `json:"any_unix"`
+	Unblocked int64 `json:"unblocked_unix"`
+}
+
+func (t newestTimes) under(blockedFails bool) int64 {
+	if blockedFails {
+		return t.Unblocked
+	}
+	return t.Any
+}
+
+func (t newestTimes) latest(o newestTimes) newestTimes {
+	return newestTimes{Any: max(t.Any, o.Any), Unblocked: max(t.Unblocked, o.Unblocked)}
+}
+
+func (x *Index) newestTimes() (newestTimes, error) {
+	plain := x.NewHistory(false)
+	defer plain.Release()
+	strict := x.NewHistory(true)
+	defer strict.Release()
+	times := newestTimes{Any: plain.Newest(), Unblocked: strict.Newest()}
+	return times, cmp.Or(plain.err, strict.err)
+}
+
+// wholeNewest is of the indexes that this one has parts of.
+func (x *Index) wholeNewest() (times newestTimes) {
+	for _, l := range x.layers {
+		times = times.latest(l.WholeNewest)
+	}
+	return times
 }

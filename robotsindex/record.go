@@ -26,6 +26,8 @@ type Source struct {
 	Version string
 	// Unversioned says that they do not. The source is then read on every call, and known by its captures alone.
 	Unversioned bool
+	// Crawl names a crawl of Common Crawl, if this is one of its robots.txt archives and the call has all the others.
+	Crawl string
 	// Read passes every record to the writer. It may be called more than once.
 	Read func(context.Context, *Writer) error
 }

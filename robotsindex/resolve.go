@@ -180,17 +180,26 @@ func (h *History) answer(in *segment, s storedFetch) (answer storedFetch, from *
 	case k != typeFile:
 		return newStoredFetch(s.time(), status, k, 0), in, target
 	}
+	file, from := h.fileAt(key, original.time(), sha)
+	if from == nil {
+		h.ok(in.malformed())
+		return s, in, ""
+	}
+	file.word = newStoredFetch(s.time(), status, typeFile, file.notes()).word
+	return file, from, ""
+}
+
+// fileAt finds the fetch that an original names. The segment is nil if there is none.
+func (h *History) fileAt(key string, time int64, sha string) (storedFetch, *segment) {
 	for _, e := range h.find(key, nil) {
-		for n := e.upTo(original.time() - 1); n < e.len() && e.fetch(n).time() == original.time(); n++ {
+		for n := e.upTo(time - 1); n < e.len() && e.fetch(n).time() == time; n++ {
 			file := e.fetch(n)
 			if file.typ() == typeFile && string(h.shaOf(e.segment, file.item)) == sha {
-				file.word = newStoredFetch(s.time(), status, typeFile, file.notes()).word
-				return file, e.segment, ""
+				return file, e.segment
 			}
 		}
 	}
-	h.ok(in.malformed())
-	return s, in, ""
+	return storedFetch{}, nil
 }
 
 // original returns an empty key if no response has the digest.
@@ -262,4 +271,20 @@ func (h *History) resolveMemoized(e *entry, n, hops int) *Capture {
 		h.memo[key] = c
 	}
 	return &c
+}
+
+// BodyByDigest returns the file of a response with this WARC payload digest, if the index holds one.
+// The bytes are as Body gives them. It needs no Load, and disturbs none.
+func (h *History) BodyByDigest(digest string) ([]byte, bool) {
+	defer h.endRead(beginRead())
+	original, key, sha := h.original(digestKey(digest))
+	if sha == "" {
+		return nil, false
+	}
+	file, from := h.fileAt(key, original.time(), sha)
+	if from == nil || h.notesOf(from, file)&binaryNote != 0 {
+		return nil, false
+	}
+	body := h.Body(&Capture{segment: from, body: file.item})
+	return body, h.err == nil
 }

@@ -77,7 +77,8 @@ func (s *segment) readTrailer(expected uint32) bool {
 	return string(trailer[trailerSize-4:]) == segmentMagic &&
 		le.Uint32(trailer[trailerSize-8:]) == expected &&
 		crc32.Checksum(s.data[covered:len(s.data)-8], castagnoli) == expected &&
-		len(s.checksums) == 4*len(s.checked)
+		len(s.checksums) == 4*len(s.checked) &&
+		s.sections[directorySection].size >= 8
 }
 
 func (s *segment) malformed() error { return damaged(s.name, "its parts do not fit together") }
@@ -159,7 +160,7 @@ func (e *entry) upTo(time int64) int {
 func cutEntry(b []byte, e *entry) int {
 	key, rest, ok := cutBytes(b)
 	count, n := binary.Uvarint(rest)
-	if !ok || n <= 0 || count > uint64(len(rest)-n)/fetchSize {
+	if !ok || len(key) == 0 || n <= 0 || count > uint64(len(rest)-n)/fetchSize {
 		return 0
 	}
 	e.key = buffers.String(key)

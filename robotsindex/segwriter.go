@@ -130,6 +130,10 @@ func newSegmentWriter(w io.Writer, partitionBits int, sources map[uint64]uint32)
 func (s *segmentWriter) add(hash uint64, payload []byte) error {
 	var r staged
 	r.parse(payload)
+	if r.typ == typeBody {
+		s.internBody(r.a, r.b)
+		return nil
+	}
 	g := groupedFetch{storedFetch: newStoredFetch(r.time, r.status, r.typ, 0), place: r.place}
 	var accepted bool
 	g.source, accepted = s.sources[r.source]

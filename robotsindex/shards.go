@@ -34,13 +34,15 @@ type shardInfo struct {
 	Shards  int          `json:"shards"`
 	Run     runInfo      `json:"run"`
 	Sources []sourceInfo `json:"sources"`
+	// WholeCrawls are those that the index has once every shard is merged.
+	WholeCrawls []string `json:"whole_crawls,omitempty"`
 }
 
 func (b *builder) publishShard(
-	ctx context.Context, m *manifest, job string, sources []sourceInfo, runs []extsort.Run,
+	ctx context.Context, m *manifest, job string, sources []sourceInfo, runs []extsort.Run, wholeCrawls []string,
 ) error {
 	if slices.Contains(m.Jobs, job) {
-		return nil
+		return b.index.AddWholeCrawls(ctx, wholeCrawls)
 	}
 
 	dir := storage.Join(b.index.Dir, pendingDir, fmt.Sprintf("%s-%d", job, b.Shards))
@@ -51,12 +53,13 @@ func (b *builder) publishShard(
 	}
 
 	info := shardInfo{
-		Format:  formatFor(slices.ContainsFunc(sources, func(s sourceInfo) bool { return s.Tally.Pages > 0 })),
-		Job:     job,
-		Shard:   b.Shard,
-		Shards:  b.Shards,
-		Run:     runInfo{Name: filepath.Base(run.Name), Size: run.Size},
-		Sources: sources,
+		Format:      formatFor(slices.ContainsFunc(sources, func(s sourceInfo) bool { return s.Tally.Pages > 0 })),
+		Job:         job,
+		Shard:       b.Shard,
+		Shards:      b.Shards,
+		Run:         runInfo{Name: filepath.Base(run.Name), Size: run.Size},
+		Sources:     sources,
+		WholeCrawls: wholeCrawls,
 	}
 	return b.Store.WriteFile(ctx, storage.Join(dir, shardFile(b.Shard)), "", seal(&info))
 }
@@ -162,6 +165,11 @@ func (b *builder) endJob(ctx context.Context, m *manifest, job *pendingJob, adde
 	}
 	if b.Shards > 0 {
 		return nil
+	}
+	if len(job.shards) > 0 {
+		if err := b.index.AddWholeCrawls(ctx, job.shards[0].WholeCrawls); err != nil {
+			return err
+		}
 	}
 	return b.Store.RemoveAll(ctx, job.dir)
 }

@@ -41,6 +41,7 @@ func (r *captureReader) findCrawl(ctx context.Context, crawl string) (sources []
 	for _, file := range files {
 		source := r.source(file, warcFiles.read)
 		source.Unversioned = false // its name is its version
+		source.Crawl = crawl
 		sources = append(sources, source)
 	}
 	return sources, nil

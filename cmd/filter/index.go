@@ -50,6 +50,7 @@ A SOURCE is a file, a folder or a glob of WARC, ARC or WACZ files, snapshot
 tables (url, fetched_at, body, and optionally status and location) or files
 named by host.
 cc:CC-MAIN-YYYY-WW stands for the robots.txt archive of a Common Crawl crawl.
+Another index is a source too: name its folder or its index.json.
 
 With --pages, archives and WAT files are read for what their pages say. Their
 robots.txt, tdmrep.json and ai.txt still count as captures.
@@ -58,6 +59,7 @@ With --only-origins-of, give that corpus the flags that run gets for it, such
 as every --url-column. --time-format and --csv-escape also hold for sources.`,
 		Example: `  filter index add --index idx robotstxt/ snapshots.parquet
   filter index add --index idx --pages wat/
+  filter index add --index idx --only-origins-of corpus/ https://example.org/idx/index.json
   filter index add --index s3://bucket/idx cc:CC-MAIN-2026-47`,
 		PreRunE: func(*cobra.Command, []string) error {
 			return setIndexLayout(&job, layout)

@@ -46,3 +46,14 @@ func (s *Set) Sum() (sum uint64) {
 	}
 	return sum
 }
+
+// Between returns the members from first to last, both included, in order. The caller must not change them.
+func (s *Set) Between(first, last uint64) []uint64 {
+	members := s.hashes[:s.settled]
+	from, _ := slices.BinarySearch(members, first)
+	to, found := slices.BinarySearch(members, last)
+	if found {
+		to++
+	}
+	return members[from:to]
+}

@@ -36,6 +36,8 @@ type Log struct {
 	options    robotsindex.BuildOptions
 	tableStore tableStore
 	captures   atomic.Int64
+	// wholeCrawls count as asked about every origin.
+	wholeCrawls []string
 
 	// committing is held by a commit, which alone changes tables. Syncing is held to sync or close the journal.
 	committing, syncing sync.Mutex
@@ -50,17 +52,14 @@ type Log struct {
 // Open reads what the index remembers. The local folder workDir must be this process's alone.
 // The journals that a killed process left there count from the first Commit on.
 func Open(ctx context.Context, index, workDir string, options robotsindex.BuildOptions) (*Log, error) {
+	folder := robotsindex.Folder{Store: options.Store, Dir: index}
 	l := &Log{
-		index:    index,
-		journals: filepath.Join(workDir, "journal"),
-		options:  options,
-		tableStore: tableStore{
-			store:   options.Store,
-			dir:     storage.Join(index, askedDir),
-			scratch: filepath.Join(workDir, "tables"),
-		},
-		recent: map[key]struct{}{},
-		closed: map[key]struct{}{},
+		index:      index,
+		journals:   filepath.Join(workDir, "journal"),
+		options:    options,
+		tableStore: newTableStore(folder, filepath.Join(workDir, "tables")),
+		recent:     map[key]struct{}{},
+		closed:     map[key]struct{}{},
 	}
 	if err := os.RemoveAll(l.tableStore.scratch); err != nil {
 		return nil, err
@@ -80,9 +79,10 @@ func Open(ctx context.Context, index, workDir string, options robotsindex.BuildO
 
 // checkIndex refuses tables whose captures are gone, since they would keep those from being fetched again.
 func (l *Log) checkIndex(ctx context.Context) error {
-	index, err := robotsindex.Folder{Store: l.options.Store, Dir: l.index}.Open(ctx)
+	index, err := l.tableStore.index.Open(ctx)
 	switch {
 	case err == nil:
+		l.wholeCrawls = index.WholeCrawls()
 		return index.Close()
 	case !errors.Is(err, robotsindex.ErrNoIndex):
 		return err
@@ -104,12 +104,23 @@ func (l *Log) Close() {
 // Captures counts those that commits have added to the index.
 func (l *Log) Captures() int64 { return l.captures.Load() }
 
-// Asked reports whether an answer has settled the question.
+// Asked reports whether an answer, or a crawl that was added whole, has settled the question.
 func (l *Log) Asked(question string) bool {
-	k := questionKey(question)
+	origin := originOf(question)
+	crawl := crawlOf(question)
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	return l.has(k)
+
+	if l.has(plainKey(question)) {
+		return true
+	}
+	if origin == "" {
+		return false
+	}
+	if crawl != "" && (slices.Contains(l.wholeCrawls, crawl) || l.has(wholeCrawlKey(crawl, origin))) {
+		return true
+	}
+	return l.has(keyAbout(origin, question))
 }
 
 func (l *Log) has(k key) bool {
@@ -240,10 +251,12 @@ func (l *Log) commit(ctx context.Context) error {
 	l.mu.Lock()
 	clear(l.closed)
 	l.mu.Unlock()
-	if len(l.tables) <= maxTables {
-		return nil
+	if len(l.tables) > maxTables {
+		if err := l.mergeTables(ctx); err != nil {
+			return err
+		}
 	}
-	return l.mergeTables(ctx)
+	return l.tableStore.index.RecordAskedFiles(ctx)
 }
 
 // closedJournals returns the files that nothing more is written to, oldest first.

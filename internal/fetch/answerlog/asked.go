@@ -18,13 +18,13 @@ import (
 	"github.com/edsrzf/mmap-go"
 
 	"github.com/robotsieve/robotsieve/internal/fetch/provider"
+	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
 // What was asked is remembered in tables, INDEX/asked/SHA256.keys. A table is keys in ascending order, and is
 // named by the SHA-256 of its bytes. Tables never change, and a merged one is written before its parts are removed.
 const (
-	askedDir    = "asked"
 	tableEnding = ".keys"
 	keySize     = 16
 
@@ -34,11 +34,6 @@ const (
 
 // A key stands for a question that is settled, or for a capture that is stored.
 type key [keySize]byte
-
-func questionKey(question string) key {
-	sum := sha256.Sum256([]byte("question " + question))
-	return key(sum[:keySize])
-}
 
 // captureKey goes by what a capture says, and not by where it was read.
 func captureKey(c *provider.Capture) key {
@@ -58,10 +53,10 @@ type table struct {
 	keys mmap.MMap
 }
 
+func (t *table) at(i int) []byte { return t.keys[i*keySize:][:keySize] }
+
 func (t *table) has(k key) bool {
-	_, found := sort.Find(len(t.keys)/keySize, func(i int) int {
-		return bytes.Compare(k[:], t.keys[i*keySize:][:keySize])
-	})
+	_, found := sort.Find(len(t.keys)/keySize, func(i int) int { return bytes.Compare(k[:], t.at(i)) })
 	return found
 }
 
@@ -73,10 +68,14 @@ func unmap(tables []*table) {
 
 // A tableStore is where the tables of one index lie.
 type tableStore struct {
-	store *storage.Store
+	index robotsindex.Folder
 	dir   string
 	// scratch is a local folder for the copies of remote tables.
 	scratch string
+}
+
+func newTableStore(index robotsindex.Folder, scratch string) tableStore {
+	return tableStore{index: index, dir: storage.Join(index.Dir, robotsindex.AskedDir), scratch: scratch}
 }
 
 func (s tableStore) load(ctx context.Context) (tables []*table, err error) {
@@ -90,7 +89,7 @@ func (s tableStore) load(ctx context.Context) (tables []*table, err error) {
 }
 
 func (s tableStore) loadListed(ctx context.Context) (tables []*table, err error) {
-	files, err := s.store.List(ctx, s.dir)
+	files, err := s.index.Store.List(ctx, s.dir)
 	if err != nil {
 		return nil, err
 	}
@@ -114,8 +113,8 @@ func (s tableStore) open(ctx context.Context, base string) (*table, error) {
 	path, onDisk := storage.LocalPath(name)
 	if !onDisk {
 		path = storage.Join(s.scratch, storage.SumOf([]byte(base)).SHA256)
-		err := s.store.WriteScratch(ctx, path, func(w io.Writer) error {
-			_, err := s.store.Copy(ctx, w, name)
+		err := s.index.Store.WriteScratch(ctx, path, func(w io.Writer) error {
+			_, err := s.index.Store.Copy(ctx, w, name)
 			return err
 		})
 		if err != nil {
@@ -153,7 +152,7 @@ func mapFile(path string) (mmap.MMap, error) {
 func (s tableStore) write(ctx context.Context, runs [][]byte) (*table, error) {
 	draft := storage.Join(s.scratch, "draft")
 	var sum storage.Sum
-	err := s.store.WriteScratch(ctx, draft, func(w io.Writer) error {
+	err := s.index.Store.WriteScratch(ctx, draft, func(w io.Writer) error {
 		summer := storage.NewSummer(w)
 		err := writeUnion(summer, runs)
 		sum = summer.Sum()
@@ -169,8 +168,8 @@ func (s tableStore) write(ctx context.Context, runs [][]byte) (*table, error) {
 		return nil, err
 	}
 	t := &table{name: storage.Join(s.dir, sum.SHA256+tableEnding)}
-	err = s.store.Write(ctx, t.name, "", func(w io.Writer) error {
-		_, err := s.store.Copy(ctx, w, local)
+	err = s.index.Store.Write(ctx, t.name, "", func(w io.Writer) error {
+		_, err := s.index.Store.Copy(ctx, w, local)
 		return err
 	})
 	if err != nil {

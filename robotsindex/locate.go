@@ -1,0 +1,52 @@
+package robotsindex
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"regexp"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/storage"
+)
+
+// manifestStart tells a manifest from a table that is named like one.
+var manifestStart = regexp.MustCompile(`^\W*(sha256|index)"\s*:`)
+
+// IsManifestName reports whether a file is named like the manifest of an index.
+func IsManifestName(name string) bool {
+	_, base := storage.Split(name)
+	return base == manifestName
+}
+
+// Locate returns the index that a name stands for, which is its folder or its index.json. That index may be damaged.
+// It fails with ErrNoIndex if the name stands for anything else.
+func Locate(ctx context.Context, store *storage.Store, name string) (Folder, error) {
+	f := Folder{Store: store, Dir: name}
+	if IsManifestName(name) {
+		f.Dir, _ = storage.Split(name)
+	}
+
+	manifest := store.Open(ctx, storage.Info{Name: f.manifestFile(), Size: -1})
+	defer manifest.Close()
+	start, err := io.ReadAll(io.LimitReader(manifest, 64))
+	if manifestStart.Match(start) {
+		return f, nil
+	}
+	if !storage.TraitsOf(name).Listable {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && strings.HasSuffix(name, "/") {
+			return f, err
+		}
+		return f, ErrNoIndex
+	}
+	if err != nil {
+		return f, ErrNoIndex // whoever reads the name as files reports what is wrong with it
+	}
+
+	layers, err := store.List(ctx, storage.Join(f.Dir, layersDir))
+	if err == nil && len(layers) == 0 {
+		return f, ErrNoIndex
+	}
+	return f, err
+}
