@@ -14,6 +14,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/retry"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 const (
@@ -25,6 +26,7 @@ const (
 
 var (
 	errExcluded  = errors.New("the site is excluded from the Wayback Machine")
+	errNotHeld   = errors.New("the archive answered with status 404")
 	errThrottled = errors.New("the Wayback Machine is throttling this client: fetch again later")
 )
 
@@ -120,6 +122,8 @@ func (c *client) try(ctx context.Context, req request) error {
 		return &retry.Error{Err: errThrottled}
 	case r.status == http.StatusForbidden && r.header.Get("X-Archive-Wayback-Runtime-Error") != "":
 		return errExcluded
+	case r.status == http.StatusNotFound:
+		return errNotHeld
 	}
 
 	err = fmt.Errorf("the archive answered with status %d", r.status)
@@ -174,7 +178,7 @@ func (c *client) awaitLimits(ctx context.Context, limiter *rate.Limiter) error {
 		if err := retry.Sleep(ctx, c.pauseLeft()); err != nil {
 			return err
 		}
-		err := limiter.Wait(ctx)
+		err := retry.Pace(ctx, limiter)
 		if err != nil || c.pauseLeft() <= 0 {
 			return err
 		}
@@ -183,6 +187,8 @@ func (c *client) awaitLimits(ctx context.Context, limiter *rate.Limiter) error {
 
 // pause holds back every request.
 func (c *client) pause(wait time.Duration) {
+	cmp.Or(c.service.settings.Store, storage.Default).ReportWait("the Wayback Machine is throttling requests", wait)
+
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	until := time.Now().Add(wait)

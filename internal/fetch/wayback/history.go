@@ -47,7 +47,8 @@ type history struct {
 	// taken holds nil for a line that the archive cannot replay.
 	taken    map[line]*provider.Capture
 	followed map[hop]worth
-	excluded map[string]bool // the keys of redirect targets
+	excluded map[string]bool       // the keys of redirect targets
+	toTwin   map[redirectKind]bool // the redirects that were found to lead to a twin
 }
 
 // A hop is a redirect at some place in a chain.
@@ -63,6 +64,7 @@ func newHistory(f *fetcher) *history {
 		taken:    map[line]*provider.Capture{},
 		followed: map[hop]worth{},
 		excluded: map[string]bool{},
+		toTwin:   map[redirectKind]bool{},
 	}
 }
 
@@ -83,7 +85,7 @@ func (h *history) gather(ctx context.Context, needs []need) ([]provider.Capture,
 			}
 		}
 	}
-	return h.captures, nil
+	return h.withoutFalseConfirmations(), nil
 }
 
 func (h *history) takeRange(ctx context.Context, n need) error {
@@ -170,6 +172,8 @@ func (h *history) take(ctx context.Context, l line, depth int) (worth, error) {
 		h.taken[l] = c
 		if c != nil {
 			h.captures = append(h.captures, *c)
+		} else {
+			h.noteLost(l)
 		}
 	}
 

@@ -122,7 +122,7 @@ func TestAHopIsNotTheCaptureAskedFor(t *testing.T) {
 		gone(file(robots, 15, "lost too")), file(robots, 30, "B"), gone(file(robots, 17, "C")), file(robots, 90, "C"),
 	)
 	tr.fetch()
-	tr.holds("1 200 A", "17 200 C", "30 200 B")
+	tr.holds("1 200 A", "9 0", "15 0", "17 200 C", "30 200 B")
 }
 
 func TestAMementoOfAnotherTimeOrOriginIsNotStored(t *testing.T) {
@@ -134,7 +134,7 @@ func TestAMementoOfAnotherTimeOrOriginIsNotStored(t *testing.T) {
 		wrong.Header = map[string][]string{name: {value}}
 		tr := newTrial(t, file(robots, 1, "A"), wrong)
 		tr.fetch()
-		tr.holds("1 200 A")
+		tr.holds("1 200 A", "5 0")
 	}
 }
 
@@ -152,7 +152,6 @@ func TestRedirects(t *testing.T) {
 		tr.holds("5 301 "+other, "5 503 @"+other, "5.5 200 near @"+other)
 	})
 	t.Run("to a twin, without a query", func(t *testing.T) {
-		const twin = "https://www.a.example/robots.txt"
 		tr := newTrial(t, redirect(robots, 5, twin), file(twin, 5, "A"))
 		Equal(t, "requests", tr.fetch(), [2]int{1, 2})
 		tr.holds("5 301 "+twin, "5 200 A @"+twin)

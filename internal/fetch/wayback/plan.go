@@ -20,6 +20,7 @@ const (
 // A site is twin origins, which one query lists together.
 type site struct {
 	origins int64
+	rows    int64
 	needs   map[string][]need // by path
 }
 
@@ -52,7 +53,7 @@ func (s *service) plan(ctx context.Context, job provider.Job, handle func([]*sit
 			byName[name] = &site{needs: map[string][]need{}}
 			batch = append(batch, byName[name])
 		}
-		byName[name].add(needs)
+		byName[name].add(req, needs)
 		if len(batch) < batchSites {
 			continue
 		}
@@ -67,8 +68,9 @@ func (s *service) plan(ctx context.Context, job provider.Job, handle func([]*sit
 	return handle(batch)
 }
 
-func (s *site) add(needs []need) {
+func (s *site) add(req *provider.Request, needs []need) {
 	s.origins++
+	s.rows += req.Rows
 	for _, n := range needs {
 		s.needs[n.address.path] = append(s.needs[n.address.path], n)
 	}

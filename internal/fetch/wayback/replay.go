@@ -27,7 +27,7 @@ func (h *history) capture(ctx context.Context, l line) (*provider.Capture, error
 	c := l.capture()
 	switch {
 	case l.status == 0 || isRedirect(l.status):
-		return h.fetcher.client.replay(ctx, l)
+		return h.replayRedirect(ctx, l)
 	case l.status/100 != 2:
 		return c, nil
 	case l.status == http.StatusPartialContent:
@@ -145,7 +145,7 @@ func readMemento(l line, r *reply) (*provider.Capture, error) {
 		return nil, fmt.Errorf("the Memento-Datetime %.40q is no time", r.header.Get("Memento-Datetime"))
 	}
 	link := originalLink.FindStringSubmatch(strings.Join(r.header.Values("Link"), ","))
-	if at.Unix() != l.time || link != nil && !l.isOf(link[1]) {
+	if at.Unix() != l.time || link != nil && !l.isOf(link[1]) && !l.isOf(strings.ReplaceAll(link[1], "&amp;", "&")) {
 		return nil, nil
 	}
 	if l.status != 0 && l.status/100 != r.status/100 {

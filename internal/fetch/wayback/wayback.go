@@ -138,11 +138,15 @@ type fetcher struct {
 	client      *client
 	bodies      bodyCache
 	failedInRow atomic.Int64
+	// filesLeft counts a file of twin origins once.
+	filesLeft atomic.Int64
 }
 
 func (f *fetcher) fetchBatch(ctx context.Context, batch []*site) error {
 	for _, site := range batch {
 		f.job.Expect(site.origins)
+		f.job.ExpectRows(site.rows)
+		f.expectFiles(len(site.needs))
 	}
 
 	group, running := errgroup.WithContext(ctx)
@@ -160,32 +164,41 @@ func (f *fetcher) fetchBatch(ctx context.Context, batch []*site) error {
 	return ctx.Err()
 }
 
+func (f *fetcher) expectFiles(more int) {
+	f.job.ExpectRequests(f.filesLeft.Add(int64(more)) * (1 + usualReplays))
+}
+
 func (f *fetcher) fetchSite(ctx context.Context, site *site) error {
+	settled := true
 	for _, path := range slices.Sorted(maps.Keys(site.needs)) {
-		err := f.fetchFile(ctx, site.needs[path])
+		stored, err := f.fetchFile(ctx, site.needs[path])
 		if err != nil {
 			return err
 		}
+		settled = settled && stored
+		f.expectFiles(-1)
 	}
+
 	f.job.Did(site.origins)
+	if settled {
+		f.job.SettleRows(site.rows)
+	} else {
+		f.job.FailRows(site.rows)
+	}
 	return nil
 }
 
 // fetchFile stores the history of one file for a site's origins, whole or not at all.
 // A part of it would make the evidence look good, and the rest would never be asked for.
-func (f *fetcher) fetchFile(ctx context.Context, needs []need) error {
-	if len(needs) == 0 {
-		return nil
-	}
-
+func (f *fetcher) fetchFile(ctx context.Context, needs []need) (stored bool, err error) {
 	captures, err := newHistory(f).gather(ctx, needs)
 	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
+	case err != nil && ctx.Err() != nil:
+		return false, ctx.Err()
 	case errors.Is(err, errThrottled):
-		return err
+		return false, err
 	case err != nil && !errors.Is(err, errExcluded):
-		return f.fail(needs, err)
+		return false, f.fail(needs, err)
 	}
 	f.failedInRow.Store(0)
 
@@ -194,7 +207,7 @@ func (f *fetcher) fetchFile(ctx context.Context, needs []need) error {
 	for _, n := range needs {
 		answer.Settles = append(answer.Settles, n.questions...)
 	}
-	return f.job.Put(ctx, answer)
+	return true, f.job.Put(ctx, answer)
 }
 
 func (f *fetcher) fail(needs []need, err error) error {

@@ -265,7 +265,7 @@ func (s *Server) replay(uri string) answer {
 	}
 
 	at, _ := time.Parse(stampLayout, parts[1])
-	held := slices.DeleteFunc(s.capturesOf(url), func(c Capture) bool { return c.Gone })
+	held := slices.DeleteFunc(s.capturesOf(url), func(c Capture) bool { return c.Gone || c.isToTwin() })
 	if len(held) == 0 {
 		return answer{Status: http.StatusNotFound}
 	}
@@ -282,10 +282,14 @@ func (s *Server) replay(uri string) answer {
 	return answer{Status: http.StatusFound, Header: http.Header{"Location": {location}}}
 }
 
+// isToTwin reports whether the capture is a redirect that the archive takes for one to itself, and never replays.
+func (c *Capture) isToTwin() bool { return c.Status/100 == 3 && key(c.Location) == key(c.URL) }
+
 func (c *Capture) memento() answer {
+	link := strings.ReplaceAll(c.URL, "&", "&amp;")
 	header := http.Header{
 		"Memento-Datetime": {c.Time.UTC().Format(http.TimeFormat)},
-		"Link":             {fmt.Sprintf(`<%s>; rel="original", </web/timemap/link/%[1]s>; rel="timemap"`, c.URL)},
+		"Link":             {fmt.Sprintf(`<%s>; rel="original", </web/timemap/link/%[1]s>; rel="timemap"`, link)},
 	}
 	if c.Location != "" {
 		target := c.Location
