@@ -84,15 +84,7 @@ func (r *run) allAddresses(ctx context.Context, host string) ([]netip.Addr, erro
 		return nil, errNotPublic
 	}
 
-	found, err := r.service.resolve(ctx, host)
-	if err != nil {
-		return nil, err
-	}
-	// A name without a dot, such as localhost, resolves without DNS and proves nothing about it.
-	if strings.Contains(host, ".") {
-		r.missing.resolved(host)
-	}
-	return found, nil
+	return r.service.resolve(ctx, host)
 }
 
 func (s *service) resolve(ctx context.Context, host string) ([]netip.Addr, error) {

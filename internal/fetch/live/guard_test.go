@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"errors"
 	"net/netip"
 	"strings"
 	"sync/atomic"
@@ -54,7 +55,8 @@ func TestRefusalDoesNotOutlastAllowPrivate(t *testing.T) {
 func TestOnlyCheckedAddressesAreDialled(t *testing.T) {
 	w := newWorld(t, serveRules)
 	w.names = map[string][]string{"a.example": {"10.0.0.1", publicIP, "2001:db8:1::2"}}
-	w.fetch(newJob("http://a.example:81"))
+	err := w.service().Fetch(t.Context(), newJob("http://a.example:81"))
+	expect(t, "all dead", errors.Is(err, errNetworkDown), true)
 	expect(t, "first", w.dialled[0], "["+publicIP+"]:81")
 	expect(t, "second", w.dialled[1], "[2001:db8:1::2]:81")
 	expect(t, "all", len(w.dialled), 2*maxAttempts)

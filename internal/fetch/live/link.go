@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 )
 
 const (
@@ -97,7 +98,12 @@ func (l *link) send(request string) (*response, error) {
 	l.meter.limit = l.meter.read + maxHeader
 	reader := bufio.NewReader(l.conn)
 	for {
-		head, err := http.ReadResponse(reader, nil) //nolint:bodyclose // closing would read the body to its end
+		header, err := readHeader(reader)
+		if err != nil {
+			return nil, fmt.Errorf("read the answer: %w", brief{err})
+		}
+		message := bufio.NewReader(io.MultiReader(strings.NewReader(header), reader))
+		head, err := http.ReadResponse(message, nil) //nolint:bodyclose // closing would read the body to its end
 		if err != nil {
 			return nil, fmt.Errorf("read the answer: %w", brief{err})
 		}

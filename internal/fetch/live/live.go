@@ -26,8 +26,8 @@ const (
 	maxConnections = 512
 	maxLookups     = 128
 
-	// An origin whose newest capture is older than maxAge lacks evidence for the present.
-	maxAge = 90 * timeparse.Day
+	// A file is asked for unless its newest capture is at most maxAge old.
+	maxAge = 7 * timeparse.Day
 	// A settled file is left alone for the rest of its hour and settledHours more.
 	settledHours = 24
 )
@@ -54,6 +54,7 @@ type service struct {
 	serverLocks serverLocks
 	connections *semaphore.Weighted
 	lookups     *semaphore.Weighted
+	knownSites  knownSites
 }
 
 // New makes the service, with the proxies that the environment names.
@@ -112,15 +113,21 @@ const (
 
 // Estimate opens no connection and looks up no name.
 func (s *service) Estimate(ctx context.Context, job provider.Job) (provider.Cost, error) {
-	var cost provider.Cost
+	cost, _, err := s.count(ctx, job)
+	return cost, err
+}
+
+// count returns the cost of a fetch, and the rows of the origins that it asks.
+func (s *service) count(ctx context.Context, job provider.Job) (cost provider.Cost, rows int64, err error) {
 	var files int64
 	for req, err := range job.OriginRequests(ctx) {
 		if err != nil {
-			return provider.Cost{}, err
+			return provider.Cost{}, 0, err
 		}
 		paths := s.lacking(job, req)
 		if len(paths) > 0 {
 			cost.Origins++
+			rows += req.Rows
 			files += int64(len(paths))
 		}
 	}
@@ -130,29 +137,23 @@ func (s *service) Estimate(ctx context.Context, job provider.Job) (provider.Cost
 	cost.Bytes = cost.Requests * guessedBytes
 	perSecond := min(guessedRate, float64(s.limiter.Limit()))
 	cost.Time = time.Duration(float64(cost.Requests) / perSecond * float64(time.Second))
-	return cost, nil
+	return cost, rows, nil
 }
 
 // lacking returns the paths to ask an origin for.
 func (s *service) lacking(job provider.Job, req *provider.Request) (paths []string) {
 	for _, file := range req.Files() {
-		if s.lacksEvidence(&file) && !s.isSettled(job, req.Origin+file.Path) {
+		if !s.isRecent(file.Newest) && !s.isSettled(job, req.Origin+file.Path) {
 			paths = append(paths, file.Path)
 		}
 	}
 	return paths
 }
 
-func (s *service) lacksEvidence(file *provider.File) bool {
-	if s.settings.AtLatest && file.Newest < s.settings.Now().Unix()-maxAge {
-		return true
-	}
-	for _, span := range file.Spans {
-		if span.Grade < provider.Good {
-			return true
-		}
-	}
-	return false
+// isRecent does not believe a capture that is dated in the future.
+func (s *service) isRecent(newest int64) bool {
+	now := s.settings.Now().Unix()
+	return now-maxAge <= newest && newest <= now+timeparse.Day
 }
 
 // The ways in which a file is settled. A refusal does not bind a fetch that allows private addresses.

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/netip"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -19,6 +17,7 @@ import (
 
 func TestAnswers(t *testing.T) {
 	const ok = "HTTP/1.1 200 OK\r\n"
+	const chunked = "Transfer-Encoding: chunked\r\n"
 	const zipped = ok + "Content-Encoding: gzip\r\n"
 	const ranged = "HTTP/1.1 206 Part\r\nContent-Range: bytes 0-25/"
 	gzip := func(text string) string { return string(compress.Gzip.Append(nil, []byte(text))) }
@@ -59,7 +58,11 @@ func TestAnswers(t *testing.T) {
 		{"cut header", raw("HTTP/1.1 404 Gone\r\nServer: x"), "", 3, true},
 		{"huge header", raw(ok + strings.Repeat("A: b\r\n", 1<<17) + "\r\n"), "", 1, true},
 		{"silence", raw(""), "", 3, true},
-		{"dead target", redirect("http://b.example:81/"), "301", 4, true},
+		{"dead target", redirect("http://b.example:81/"), "301, 0", 8, false},
+		{"line without a colon", raw(ok + "oops\r\nA b: c\r\nD: \x01\r\n\r\n" + rules), "200 rules", 1, false},
+		{"chunked twice", raw(ok + chunked + chunked + "\r\n1a\r\n" + rules + "\r\n0\r\n\r\n"), "200 rules", 1, false},
+		{"identity", raw(ok + "Transfer-Encoding: identity\r\n\r\n" + rules), "200 rules", 1, false},
+		{"two lengths", raw(ok + "Content-Length: 3\nContent-Length : 26\n\n" + rules), "200 rules", 1, false},
 	}
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
@@ -146,19 +149,15 @@ func TestWhoIsAsked(t *testing.T) {
 	j.Wanted[0].Spans[0].Grade = provider.Contested
 	j.Wanted[1].Spans[0].Grade = provider.Good
 	j.Wanted[2].Spans[0].Grade = provider.Good
-	j.Wanted[1].Newest = w.now.Unix() - maxAge - 1
-	j.Wanted[2].Newest = w.now.Unix() - maxAge
+	j.Wanted[1].Newest = w.now.AddDate(0, 0, -7).Unix() - 1
+	j.Wanted[2].Newest = w.now.AddDate(0, 0, -7).Unix()
 
 	cost, err := w.service().Estimate(t.Context(), j)
 	expect(t, "error", err, nil)
 	expect(t, "origins", cost.Origins, 2)
 	w.expectDialled()
 
-	w.settings.AtLatest = false
-	expect(t, "at retrieval", w.fetch(j), 1)
-	w.settings.AtLatest = true
-	expect(t, "at latest", w.fetch(j), 1)
-	expect(t, "second", j.Captures()[1].URL, "http://old.example/robots.txt")
+	expect(t, "requests", w.fetch(j), 2)
 }
 
 func TestGoodRobotsHidesNoFailedFile(t *testing.T) {
@@ -175,44 +174,6 @@ func TestGoodRobotsHidesNoFailedFile(t *testing.T) {
 	j.Wanted[0].Spans[0].Grade = provider.Good
 	w.fetch(j)
 	expect(t, "stored", stored(j), "200, 500, 500")
-}
-
-func TestMissingNames(t *testing.T) {
-	w := newWorld(t, serveRules)
-	j := newJob("http://gone.invalid")
-	w.fetch(j)
-	expect(t, "alone", errors.Is(errors.Join(j.Failures...), errNoDNS), true)
-	expect(t, "answers", len(j.Answers), 0)
-
-	j = newJob("http://gone.invalid", "http://a.example")
-	w.fetch(j)
-	expect(t, "skipped", j.skipped["http://gone.invalid/robots.txt"], errNoSuchName)
-	expect(t, "stored", stored(j), "200 rules")
-	w.fetch(j)
-	expect(t, "done in both fetches", j.Done, 2)
-
-	j = newJob("http://gone.invalid", "http://known.example")
-	j.Wanted[1].Newest = w.now.Unix()
-	j.Wanted[1].Spans = nil
-	expect(t, "requests", w.fetch(j), 0)
-	expect(t, "skipped on the word of a known host", len(j.skipped), 1)
-}
-
-func TestResolverThatBreaksSettlesNothing(t *testing.T) {
-	for _, failure := range []*net.DNSError{{IsNotFound: true}, {IsTimeout: true}} {
-		w := newWorld(t, redirect("http://b.example/"))
-		var count atomic.Int64
-		w.outside.lookup = func(ctx context.Context, name string) ([]netip.Addr, error) {
-			if count.Add(1) > 1 {
-				return nil, failure
-			}
-			return w.lookup(ctx, name)
-		}
-		j := newJob("http://a.example")
-		w.fetch(j)
-		expect(t, "failures", len(j.Failures), 1)
-		expect(t, "asked again", w.service().(*service).isSettled(j, "http://a.example/robots.txt"), false)
-	}
 }
 
 func manyOrigins(n int) *job {

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -67,10 +68,10 @@ func TestProxyIsNoWayRoundTheGuard(t *testing.T) {
 	w.serveTunnels("nothing")
 	w.names = map[string][]string{"inside.example": {"10.0.0.1"}}
 	j := newJob("https://inside.example", "http://"+proxyAt, "http://only-the-proxy-knows.invalid")
-	w.fetch(j)
+	err := w.service().Fetch(t.Context(), j)
 	w.expectDialled()
 	expect(t, "skipped", len(j.skipped), 2)
-	expect(t, "failures", len(j.Failures), 1)
+	expect(t, "no DNS", errors.Is(err, errNetworkDown), true)
 }
 
 func TestNoProxy(t *testing.T) {

@@ -86,7 +86,7 @@ func (r *run) requestTimed(ctx context.Context, to target, way route) (*reply, e
 		return nil, err
 	}
 	defer r.service.connections.Release(1)
-	if err := r.service.limiter.Wait(ctx); err != nil {
+	if err := retry.Pace(ctx, r.service.limiter); err != nil {
 		return nil, err
 	}
 
@@ -107,9 +107,10 @@ func (r *run) exchange(ctx context.Context, to target, way route) (*reply, error
 		return r.forward(ctx, to, way.proxy)
 	}
 	if err != nil {
-		return nil, unreached{err}
+		return nil, unreached{markRefusal(err, way)}
 	}
 	defer conn.close()
+	r.service.knownSites.reached(to.origin)
 
 	if err := conn.secure(ctx, r.service.network.tls, site); err != nil {
 		return nil, brief{err}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -26,25 +28,47 @@ const (
 type run struct {
 	service *service
 	job     provider.Job
-	missing missing
+
+	requestsPerOrigin float64
+	originsLeft       atomic.Int64
+
+	mu   sync.Mutex
+	held []heldFile
+}
+
+// An originTask counts the files of one origin that have no outcome yet.
+type originTask struct {
+	rows   int64
+	left   atomic.Int64
+	failed atomic.Bool
+}
+
+// An outcome is the answers along a chain of redirects. If that broke off, it says where and why.
+type outcome struct {
+	hops    []provider.Capture
+	last    target
+	failure error
 }
 
 // Fetch asks each origin for what it lacks.
 func (s *service) Fetch(ctx context.Context, job provider.Job) error {
-	cost, err := s.Estimate(ctx, job)
+	cost, rows, err := s.count(ctx, job)
 	if err != nil || cost.Origins == 0 {
 		return err
 	}
 	job.Expect(cost.Origins)
+	job.ExpectRows(rows)
+	job.ExpectRequests(cost.Requests)
 
-	r := &run{service: s, job: job}
+	r := &run{service: s, job: job, requestsPerOrigin: float64(cost.Requests) / float64(cost.Origins)}
+	r.originsLeft.Store(cost.Origins)
 	group, working := errgroup.WithContext(ctx)
 	group.SetLimit(maxOrigins)
 	group.Go(func() error { return r.startOrigins(working, group) })
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return r.judgeMissing(ctx)
+	return r.confirmDead(ctx, r.held)
 }
 
 func (r *run) startOrigins(ctx context.Context, group *errgroup.Group) error {
@@ -58,47 +82,75 @@ func (r *run) startOrigins(ctx context.Context, group *errgroup.Group) error {
 
 		paths := r.service.lacking(r.job, req)
 		if len(paths) > 0 {
-			group.Go(func() error { return r.origin(ctx, req.Origin, paths) })
-		} else if req.Newest != provider.Never {
-			r.missing.suggest(weburl.Host(req.Origin))
+			group.Go(func() error { return r.origin(ctx, req, paths) })
+		} else if !req.Spared && req.Newest != provider.Never {
+			r.service.knownSites.suggest(req.Origin)
 		}
 	}
 	return nil
 }
 
-func (r *run) origin(ctx context.Context, origin string, paths []string) error {
+func (r *run) origin(ctx context.Context, req *provider.Request, paths []string) error {
+	task := &originTask{rows: req.Rows}
+	task.left.Store(int64(len(paths)))
 	for _, path := range paths {
-		if err := r.file(ctx, target{origin: origin, path: path}); err != nil {
+		if err := r.file(ctx, task, target{origin: req.Origin, path: path}); err != nil {
 			return err
 		}
 	}
-	r.job.Did(1)
 	return nil
 }
 
-// file gets one file and records the outcome. An error is one that stops the fetch.
-func (r *run) file(ctx context.Context, first target) error {
-	file := first.String()
-	hops, failure := r.follow(ctx, first)
-	if ctx.Err() != nil {
+// file gets one file. An error is one that stops the fetch.
+func (r *run) file(ctx context.Context, task *originTask, first target) error {
+	got := r.follow(ctx, first)
+	if got.failure != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}
-
-	switch {
-	case failure == nil:
-		return r.settle(ctx, answered, file, hops)
-	case errors.Is(failure, errNotPublic):
-		r.job.Skip(file, errNotPublic)
-		return r.settle(ctx, refused, file, hops)
-	case errors.Is(failure, errNoSuchName):
-		return r.holdMissing(ctx, missingFile{file: file, hops: hops})
+	if cause := causeOfDeath(got.failure); cause != nil {
+		return r.hold(ctx, heldFile{task: task, first: first, cause: cause})
 	}
+	return r.record(ctx, task, first, got)
+}
 
-	r.job.Fail(file, failure)
-	if len(hops) == 0 {
+// record stores a file's outcome, and counts its origin if that was the last.
+func (r *run) record(ctx context.Context, task *originTask, first target, got outcome) error {
+	if err := r.store(ctx, task, first.String(), got); err != nil {
+		return err
+	}
+	if task.left.Add(-1) > 0 {
 		return nil
 	}
-	return r.job.Put(ctx, &provider.Answer{Source: source, Captures: hops})
+
+	r.job.Did(1)
+	r.job.ExpectRequests(int64(float64(r.originsLeft.Add(-1)) * r.requestsPerOrigin))
+	if !task.failed.Load() {
+		r.job.SettleRows(task.rows)
+	}
+	return nil
+}
+
+func (r *run) store(ctx context.Context, task *originTask, file string, got outcome) error {
+	death := causeOfDeath(got.failure)
+	switch {
+	case got.failure == nil:
+		return r.settle(ctx, answered, file, got.hops)
+	case errors.Is(got.failure, errNotPublic):
+		r.job.Skip(file, errNotPublic)
+		return r.settle(ctx, refused, file, got.hops)
+	case death != nil:
+		r.job.Skip(file, death)
+		return r.settle(ctx, answered, file, append(got.hops, r.service.deadCapture(got.last)))
+	}
+
+	r.job.Fail(file, got.failure)
+	if !task.failed.Swap(true) {
+		r.job.FailRows(task.rows)
+	}
+	if len(got.hops) == 0 {
+		return nil
+	}
+	return r.job.Put(ctx, &provider.Answer{Source: source, Captures: got.hops})
 }
 
 // source is where every capture is said to come from.
@@ -112,9 +164,9 @@ func (r *run) settle(ctx context.Context, way, file string, hops []provider.Capt
 	})
 }
 
-// follow returns the answers along a chain of redirects, and why it broke off if it did.
+// follow asks for a file, and for what it redirects to.
 // A loop or an overlong chain is what the site has to say, and the index reads it as a failure.
-func (r *run) follow(ctx context.Context, next target) ([]provider.Capture, error) {
+func (r *run) follow(ctx context.Context, next target) outcome {
 	var hops []provider.Capture
 	for range maxRedirects + 1 {
 		got, err := r.requestWithRetries(ctx, next)
@@ -122,7 +174,7 @@ func (r *run) follow(ctx context.Context, next target) ([]provider.Capture, erro
 			hops = append(hops, got.Capture)
 		}
 		if err != nil || got.Status/100 != 3 {
-			return hops, err
+			return outcome{hops: hops, last: next, failure: err}
 		}
 
 		origin, path, ok := weburl.Resolve(next.origin, next.path, got.Location)
@@ -132,7 +184,7 @@ func (r *run) follow(ctx context.Context, next target) ([]provider.Capture, erro
 			break
 		}
 	}
-	return hops, nil
+	return outcome{hops: hops}
 }
 
 // requestWithRetries makes a request until it works or is not worth another attempt. A reply may come with an error.

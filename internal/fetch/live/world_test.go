@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -17,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -128,7 +128,7 @@ func (w *world) connect(ctx context.Context, address string) (net.Conn, error) {
 	_, port, _ := net.SplitHostPort(address)
 	server := w.servers[port]
 	if server == nil {
-		return nil, errors.New("connection refused")
+		return nil, syscall.ECONNREFUSED
 	}
 	return new(net.Dialer).DialContext(ctx, "tcp", server.Listener.Addr().String())
 }
