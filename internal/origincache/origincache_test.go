@@ -85,7 +85,8 @@ func randomOutside(r *rand.Rand, sites int) (captures []testindex.Capture) {
 		origin := randomOrigin(r, sites)
 		speaks := r.IntN(4) == 0
 		for range pick(r, 1, 1, 2, 3, 3, 24) {
-			c := testindex.Capture{Origin: origin, Day: r.IntN(30) * pick(r, 1, 1, -10), Status: pick(r, 404, 404, 403, 500)}
+			c := testindex.Capture{Origin: origin, Day: r.IntN(30) * pick(r, 1, 1, -10)}
+			c.Status = pick(r, 404, 404, 403, 500)
 			c.Path = pick(r, tdmPath, aiPath, "/", "/a")
 			c.IsPage = c.Path == "/" || c.Path == "/a"
 			switch {
@@ -122,7 +123,8 @@ func randomRows(r *rand.Rand, sites, n int) *batch.Rows {
 		day := int64(r.IntN(40)*pick(r, 1, 1, -20, 10, 1000) - pick(r, 5, 5, 5, 22000))
 		rows.URLs = append(rows.URLs, url)
 		rows.Times = append(rows.Times, day0.Unix()+day*timeparse.Day+pick[int64](r, -1, 0, 1, 5000))
-		rows.Timings = append(rows.Timings, pick(r, batch.OwnTime, batch.OwnTime, batch.OwnTime, batch.AssumedTime, batch.NoTime))
+		timing := pick(r, batch.OwnTime, batch.OwnTime, batch.OwnTime, batch.AssumedTime, batch.NoTime)
+		rows.Timings = append(rows.Timings, timing)
 	}
 	return rows
 }
@@ -238,7 +240,8 @@ func TestEntriesTellCollidingOriginsApart(t *testing.T) {
 		table.entry(id).check = origin.Check
 		return id
 	}
-	for _, origin := range []*robotsindex.Origin{{Hash: 1, Check: 1}, {Hash: 2, Check: 1}, {Hash: 1, Check: 1 + 1<<40}} {
+	origins := []*robotsindex.Origin{{Hash: 1, Check: 1}, {Hash: 2, Check: 1}, {Hash: 1, Check: 1 + 1<<40}}
+	for _, origin := range origins {
 		Equal(t, "before it is filled", table.find(origin), 0)
 		id := fill(origin)
 		Equal(t, "published", table.publish(origin, id), id)
@@ -251,7 +254,8 @@ func TestEntriesTellCollidingOriginsApart(t *testing.T) {
 func TestCopiesInABatchAgreeWithDecide(t *testing.T) {
 	const sites = 50
 	r := rand.New(rand.NewPCG(15, 1))
-	captures := append(randomCaptures(r, sites), testindex.Capture{Day: 5, Body: token + "Disallow: /*abc", Origin: archive})
+	ofArchive := testindex.Capture{Day: 5, Body: token + "Disallow: /*abc", Origin: archive}
+	captures := append(randomCaptures(r, sites), ofArchive)
 	d := New(parse(t, "unwrap_archives: true\nextends: cautious"), testindex.Of(t, captures...))
 
 	rows := randomRows(r, sites, 2000)
@@ -335,7 +339,8 @@ func BenchmarkOverrides(b *testing.B) {
 		rows.Times = append(rows.Times, 0)
 		rows.Timings = append(rows.Timings, batch.OwnTime)
 	}
-	for name, p := range map[string]*policy.Policy{"none": parse(b, "extends: draft"), "million": withOverrides(b, string(csv))} {
+	policies := map[string]*policy.Policy{"none": parse(b, "extends: draft"), "million": withOverrides(b, string(csv))}
+	for name, p := range policies {
 		d := New(p, testindex.Of(b, testindex.Capture{}))
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
