@@ -19,7 +19,7 @@ func (s *Summary) Removed() bool {
 
 // Headline gives the sentences that open the report, wherever it is shown. The first says what was dropped.
 func (s *Summary) Headline() []string {
-	return slices.Concat(s.sayDropped(), s.sayOverruled(), s.sayEvidence(), s.sayOutside(), s.sayGates())
+	return slices.Concat(s.sayDropped(), s.sayOverruled(), s.sayFetch(), s.sayEvidence(), s.sayOutside(), s.sayGates())
 }
 
 // partOf spells some of the rows as "3 of 12 rows (25.0%)".
@@ -54,6 +54,19 @@ func (s *Summary) sayOverruled() []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("Overrides keep %s that had opted out.", s.someRows(*kept))}
+}
+
+func (s *Summary) sayFetch() (said []string) {
+	fetch := s.Provenance.Fetch
+	if fetch.BudgetEnded {
+		said = append(said, "The budget ended the fetch before all the evidence was in, so refusals may be missed. "+
+			"A later fetch continues where it stopped.")
+	}
+	if fetch.FailedRows > 0 {
+		said = append(said, fmt.Sprintf("The fetch’s requests for %s failed. A later fetch asks again.",
+			humanize.Count(fetch.FailedRows, "row")))
+	}
+	return said
 }
 
 func (s *Summary) sayEvidence() []string {

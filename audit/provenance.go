@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"slices"
 	"time"
 
 	"golang.org/x/net/publicsuffix"
@@ -27,6 +28,8 @@ type Provenance struct {
 	StartedAt time.Time `json:"started_at,omitzero"`
 	// FetchCommand is what the warnings advise where evidence is lacking.
 	FetchCommand string `json:"-"`
+	// Fetch is how the last fetch for this corpus into the index ended, if that is known.
+	Fetch Fetch `json:"fetch,omitzero"`
 	// NoTDMRepFiles is set if the index is known to have no capture of a tdmrep.json.
 	NoTDMRepFiles bool `json:"no_tdmrep_files,omitempty"`
 
@@ -35,6 +38,22 @@ type Provenance struct {
 	NotEvaluated []string `json:"not_evaluated"`
 	Fingerprints string   `json:"about_fingerprints"`
 	Checksum     string   `json:"checksum_algorithm"`
+}
+
+// Fetch is how a fetch ended.
+type Fetch struct {
+	// Asked lists the sources that were asked for all that the policy needs.
+	Asked []string `json:"asked,omitempty"`
+	// BudgetEnded says that it was stopped with work left.
+	BudgetEnded bool `json:"budget_ended,omitempty"`
+	// FailedRows counts the rows whose requests failed.
+	FailedRows int64 `json:"failed_rows,omitempty"`
+}
+
+// Unasked lists the sources that may have more evidence.
+func (f Fetch) Unasked() []string {
+	wasAsked := func(source string) bool { return slices.Contains(f.Asked, source) }
+	return slices.DeleteFunc([]string{"cc", "wayback", "live"}, wasAsked)
 }
 
 // PolicyInfo is a policy in full.

@@ -40,6 +40,10 @@ func (s *Summary) warn(c *Counts) {
 
 // fetchAdvice ends with the command, so that it can be copied.
 func (s *Summary) fetchAdvice() string {
+	if len(s.Provenance.Fetch.Unasked()) == 0 {
+		return "Every source has been asked: add captures of your own with filter index add, " +
+			"or drop the rows without any with on_unknown in the policy."
+	}
 	if s.Provenance.FetchCommand == "" {
 		return "Fetch the captures that this corpus lacks, and run the job again."
 	}

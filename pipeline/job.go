@@ -56,7 +56,7 @@ type Job struct {
 	OnProgress func(Progress)
 	// Store, if set, is how files are reached.
 	Store *storage.Store
-	// FetchFrom is the --from of the fetch command that warnings suggest. It changes no verdict.
+	// FetchFrom, if set, is the --from of the fetch command that warnings suggest. It changes no verdict.
 	FetchFrom string
 }
 

@@ -91,6 +91,7 @@ func (p *plan) open(ctx context.Context) error {
 	if err := both.Wait(); err != nil {
 		return err
 	}
+	p.record.Fetch = rundir.NewFetchLog(p.job.Store, p.job.Index, p.files, p.policy.Hash()).Read(ctx)
 	return p.index.Fetch()
 }
 
@@ -100,7 +101,7 @@ func (p *plan) describe() {
 	r.Format = rundir.Format
 	r.Tool = version.Tool()
 	r.StartedAt = startTime()
-	r.FetchCommand = p.job.fetchCommand()
+	r.FetchCommand = p.job.fetchCommand(r.Fetch)
 	r.Index = p.index.Info()
 	r.NoTDMRepFiles = !p.index.MayHave(robotsindex.TDMRep)
 	r.Policy = audit.PolicyInfo{

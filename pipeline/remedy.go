@@ -6,14 +6,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
 // maxSpelledInputs keeps a shell's expansion of a glob out of a warning.
 const maxSpelledInputs = 8
 
-// fetchCommand spells the command that gets the evidence for this job's corpus.
-func (j *Job) fetchCommand() string {
+// fetchCommand spells the command that gets the evidence for this job's corpus,
+// from the sources that the fetches so far have not asked.
+func (j *Job) fetchCommand(last audit.Fetch) string {
 	words := []string{"filter fetch"}
 	give := func(option string, value string) {
 		if value != "" {
@@ -21,7 +23,11 @@ func (j *Job) fetchCommand() string {
 		}
 	}
 
-	give("--from", j.FetchFrom)
+	from := j.FetchFrom
+	if from == "" && len(last.Asked) > 0 {
+		from = strings.Join(last.Unasked(), ",")
+	}
+	give("--from", from)
 	give("--index", cmp.Or(storage.Public(j.Index), "idx"))
 	give("--policy", storage.Public(j.Policy))
 	words = append(words, j.Args(shellWord)...)

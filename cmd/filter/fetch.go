@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -26,11 +27,11 @@ func (a *app) fetchCommand() *cobra.Command {
 		Long: `Get the robots.txt captures that a corpus needs, and little else.
 
 The sources are cc (Common Crawl), wayback (the Wayback Machine) and live (the sites themselves).
-Each is asked for what is still lacking, largest origins first.
+Each is asked for what is still lacking, the most rows first.
 Where the policy acts on tdmrep or ai_txt, wayback and live fetch those files too.
-After a crash or a failure, the same command asks only for what is left.`,
+After a crash, a failure or the end of --budget, the same command asks only for what is left.`,
 		Example: `  filter fetch --index idx --dry-run fineweb/
-  filter fetch --index idx --policy cautious fineweb/
+  filter fetch --index idx --policy cautious --budget 1h fineweb/
   filter fetch --index idx --from wayback,live --top 10000 --contact you@example.org fineweb/`,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			job.Inputs = args
@@ -62,6 +63,9 @@ After a crash or a failure, the same command asks only for what is left.`,
 func serviceFlags(o *fetch.Options) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("services", pflag.ContinueOnError)
 	flags.SortFlags = false
+	flags.DurationVar(&o.Budget, "budget", 0, "stop asking after this `time`, such as 90m or 2h, and keep what there is")
+	flags.Var(shareFlag{&o.MaxFailed}, "max-failed", "the share of rows whose requests may stay failed (default 1%)")
+	flags.BoolVar(&o.AllHistory, "all-history", false, "also fetch for rows older than any opt-out that the policy knows")
 	flags.Int64Var(&o.Top, "top", 0, "fetch only for the `N` origins with the most rows")
 	flags.StringSliceVar(&o.Crawls, "crawls", nil, "the Common Crawl `crawls` to ask (default: by the rows' times)")
 	flags.StringVar(&o.CrawlBase, "cc-base", "",
@@ -126,17 +130,19 @@ func (f sourcesFlag) Replace(from []string) error {
 	return nil
 }
 
-// fetchAndRun goes on to the run only after a whole fetch. The run's result is the command's.
+// fetchAndRun goes on to the run only after a fetch that succeeded. The run's result is the command's.
 func (a *app) fetchAndRun(ctx context.Context, job pipeline.Job, options fetch.Options, dryRun bool) error {
 	how := fetchjob.Job{Options: options, DryRun: dryRun, Workers: job.Workers}
 	end := a.watchFetch(&how)
 	result, err := fetchjob.BeforeRun(ctx, &job, how)
 	end()
 	if errors.Is(err, fetchjob.ErrAlreadyFetched) {
+		a.say("The run keeps the evidence that it began with. To fetch what is still lacking, add --update.")
 		err = nil
 	}
 	if errors.Is(err, fetch.ErrIncomplete) {
-		a.say("Nothing was filtered. To run on the evidence that there is, give --index %s in place of --fetch.",
+		a.say("Nothing was filtered. To run on the evidence that there is, "+
+			"raise --max-failed, or give --index %s in place of --fetch.",
 			storage.Public(job.Index))
 	}
 	if err != nil || dryRun {
@@ -160,6 +166,10 @@ func (a *app) fetchAndRun(ctx context.Context, job pipeline.Job, options fetch.O
 
 func printFetch(p *printer, r *fetch.Result) {
 	p.line("Corpus      %s of %s", humanize.Count(r.Rows, "row"), humanize.Count(r.Origins, "origin"))
+	if r.NotNeeded > 0 {
+		p.line("Not needed  %s (%s), older than any opt-out that the policy knows; --all-history asks for them too",
+			humanize.Count(r.NotNeeded, "row"), humanize.Share(r.NotNeeded, r.URLs))
+	}
 	label := "Fetched"
 	if r.DryRun {
 		label = "Would fetch"
@@ -180,11 +190,28 @@ func printFetch(p *printer, r *fetch.Result) {
 	if r.DryRun && len(r.Sources) > 1 {
 		p.line("            Each source is costed as if those before it found nothing.")
 	}
+	for _, other := range r.Alternatives {
+		p.line("Or          %s (%s): %.0f%% of the rows, %s",
+			other.Name, other.Flags, math.Floor(100*other.Share), describeWork(other.Work))
+	}
+	printShortfall(p, r)
+}
+
+// printShortfall tells of the evidence that the fetch did not get.
+func printShortfall(p *printer, r *fetch.Result) {
+	switch {
+	case r.BudgetEnded && r.DryRun:
+		p.line("Budget      would end the fetch before all the evidence is in")
+	case r.BudgetEnded:
+		p.line("Budget      ended the fetch before all the evidence was in; a later fetch continues")
+	}
 	for _, s := range r.Skipped {
 		p.line("Skipped     %s: %s, such as %s: %s", s.Source, humanize.Count(s.Files, "file"), s.First, s.Reason)
 	}
 	if r.Failed > 0 {
-		p.line("Failed      %s", humanize.Count(r.Failed, "request"))
+		first := r.Failures[0]
+		p.line("Failed      %s for %s, such as %s: %s", humanize.Count(r.Failed, "request"),
+			humanize.Count(r.FailedRows, "row"), first.Request, first.Error)
 	}
 	for _, warning := range r.Warnings {
 		p.line("Warning     %s", warning)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/robotsieve/robotsieve/internal/fetch"
@@ -60,11 +61,42 @@ func (p *fetchProgress) report(now fetch.Progress) {
 }
 
 func describeProgress(now fetch.Progress, spent time.Duration) string {
-	line := fmt.Sprintf("%s: %s of %s, %.1f requests/s, %s", now.Source, humanize.Number(now.Origins),
-		humanize.Count(now.TotalOrigins, "origin"), float64(now.Requests)/spent.Seconds(), humanize.Size(now.Bytes))
-	if now.Origins == 0 {
-		return line
+	var parts []string
+	if now.TotalRows > 0 {
+		parts = append(parts, humanize.Share(min(now.Rows, now.TotalRows), now.TotalRows)+" of rows settled")
 	}
-	left := time.Duration(float64(spent) * float64(max(now.TotalOrigins-now.Origins, 0)) / float64(now.Origins))
-	return fmt.Sprintf("%s, %s left", line, left.Round(time.Second))
+	if now.Crawl != "" {
+		parts = append(parts, now.Crawl)
+	}
+	parts = append(parts, fmt.Sprintf("%.1f requests/s", float64(now.Requests)/spent.Seconds()), humanize.Size(now.Bytes))
+
+	left, known := timeLeft(now, spent)
+	switch {
+	case now.BudgetLeft > 0 && (!known || now.BudgetLeft < left):
+		parts = append(parts, roundTime(now.BudgetLeft)+" of the budget left")
+	case known:
+		parts = append(parts, "about "+roundTime(left)+" left")
+	}
+	return now.Source + ": " + strings.Join(parts, ", ")
+}
+
+// timeLeft goes by requests, or else by origins. Rows would mislead, since the first requests settle the most.
+// It is not known before any work is done, nor once the work has outgrown what was expected.
+func timeLeft(now fetch.Progress, spent time.Duration) (left time.Duration, known bool) {
+	done, total := now.Requests, now.TotalRequests
+	if total == 0 {
+		done, total = now.Origins, now.TotalOrigins
+	}
+	if done == 0 || done >= total {
+		return 0, false
+	}
+	return time.Duration(float64(spent) * float64(total-done) / float64(done)), true
+}
+
+// roundTime leaves out the seconds of a long time.
+func roundTime(d time.Duration) string {
+	if d < 10*time.Minute {
+		return max(d.Round(time.Second), time.Second).String()
+	}
+	return strings.TrimSuffix(d.Round(time.Minute).String(), "0s")
 }

@@ -261,8 +261,3 @@ func TestFetchUsage(t *testing.T) {
 	}
 	Equal(t, "requests", len(archive.Requests()), 0)
 }
-
-func TestFetchProgressLine(t *testing.T) {
-	now := fetch.Progress{Source: "cc", Origins: 250, TotalOrigins: 1000, Requests: 90}
-	Says(t, describeProgress(now, 10*time.Second), "cc: 250 of 1,000 origins", "9.0 requests/s", "30s left")
-}

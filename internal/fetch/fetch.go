@@ -1,5 +1,5 @@
 // Package fetch gets the captures that an index lacks for a corpus, from Common Crawl, the Wayback Machine and the
-// sites themselves. Most programs call it through pipeline.Fetch.
+// sites themselves. Most programs call it through package fetchjob.
 package fetch
 
 import (
@@ -9,14 +9,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/fetch/answerlog"
 	"github.com/robotsieve/robotsieve/internal/fetch/demand"
-	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
@@ -38,9 +40,12 @@ const (
 // Job is a fetch for a corpus whose files are found.
 type Job struct {
 	Options
-	Index   string
-	Policy  *policy.Policy
-	Files   []sources.File
+	Index    string
+	Policies demand.Policies
+	Files    []sources.File
+	// Sample, if set, stands for the files. In a dry run each of its origins counts Scale times, if that is over 1.
+	Sample  *batch.Rows
+	Scale   float64
 	Layout  sources.Layout
 	SkipBad bool
 	// DryRun estimates the cost, and leaves the index alone.
@@ -66,8 +71,13 @@ type driver struct {
 	workDir string
 	answers *answerlog.Log
 	plan    *demand.Plan
+	bodies  bodyReader
 
-	failuresMu    sync.Mutex // guards the failures
+	// deadline counts only if there is a budget.
+	deadline    time.Time
+	budgetEnded atomic.Bool
+
+	failuresMu    sync.Mutex // guards the failures and the warnings
 	firstFailures []error
 	result        Result
 }
@@ -93,7 +103,9 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 		}
 		return &d.result, err
 	}
-	_ = os.RemoveAll(d.workDir) // nothing is left to take up
+	if !d.result.BudgetEnded && d.result.Failed == 0 {
+		_ = os.RemoveAll(d.workDir) // nothing is left to take up
+	}
 	return &d.result, nil
 }
 
@@ -109,6 +121,9 @@ func (d *driver) takeWorkDir(ctx context.Context) (release func(), err error) {
 		return nil, err
 	}
 	d.workDir = filepath.Join(staging, fmt.Sprintf("fetch-%d-of-%d", d.job.Shard, max(d.job.Shards, 1)))
+	if d.job.Sample != nil { // it leaves the work of an unfinished fetch for the whole corpus alone
+		d.workDir = filepath.Join(staging, "fetch-sample")
+	}
 	return d.job.Store.Lock(ctx, d.workDir)
 }
 
@@ -117,8 +132,8 @@ func (d *driver) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := checkSiteFiles(d.job.Policy.Needs(), runs); err != nil {
-		d.result.Warnings = append(d.result.Warnings, d.errorText(err))
+	if err := checkSiteFiles(d.job.Policies.Needs(), runs); err != nil {
+		d.warn(d.errorText(err))
 	}
 
 	d.answers, err = answerlog.Open(ctx, d.job.Index, d.workDir, d.buildOptions())
@@ -126,6 +141,7 @@ func (d *driver) run(ctx context.Context) error {
 		return err
 	}
 	defer d.answers.Close()
+	defer d.bodies.use(nil)
 	if !d.job.DryRun {
 		// This takes up the journal of a fetch that was killed.
 		if err := d.answers.Commit(ctx); err != nil {
@@ -133,7 +149,8 @@ func (d *driver) run(ctx context.Context) error {
 		}
 	}
 
-	if err := d.readCorpus(ctx, runs); err != nil {
+	d.plan, err = d.makePlan(ctx, runs)
+	if err != nil {
 		return err
 	}
 	defer func() { _ = d.plan.Close() }() // it is only scratch
@@ -143,6 +160,14 @@ func (d *driver) run(ctx context.Context) error {
 		return d.estimate(ctx, runs)
 	}
 	return d.fetch(ctx, runs)
+}
+
+func (d *driver) warn(text string) {
+	d.failuresMu.Lock()
+	defer d.failuresMu.Unlock()
+	if !slices.Contains(d.result.Warnings, text) {
+		d.result.Warnings = append(d.result.Warnings, text)
+	}
 }
 
 func (d *driver) buildOptions() robotsindex.BuildOptions {
@@ -165,7 +190,9 @@ func (d *driver) startServices() (runs []*sourceRun, err error) {
 		if err := os.MkdirAll(dir, 0o777); err != nil {
 			return nil, err
 		}
-		service, err := k.start(d.job.settings(dir))
+		settings := d.job.settings(dir)
+		settings.Warn = d.warn
+		service, err := k.start(settings)
 		if err != nil {
 			return nil, err
 		}
@@ -174,63 +201,19 @@ func (d *driver) startServices() (runs []*sourceRun, err error) {
 	return runs, nil
 }
 
-// readCorpus makes the plan, which serves all the services.
-func (d *driver) readCorpus(ctx context.Context, runs []*sourceRun) (err error) {
-	var cuts []int64
-	for _, r := range runs {
-		own, err := r.service.Cuts(ctx)
-		if err != nil {
-			return fmt.Errorf("%s: %w", r.source.name, err)
-		}
-		cuts = append(cuts, own...)
-	}
-
-	scratch := filepath.Join(d.workDir, "plan")
-	_ = os.RemoveAll(scratch) // of a fetch that was killed
-	if err := os.MkdirAll(scratch, 0o777); err != nil {
-		return err
-	}
-	d.plan, err = demand.Read(ctx, demand.Options{
-		Store:    d.job.Store,
-		Files:    d.job.Files,
-		Request:  sources.Request{Layout: d.job.Layout, NeedsTime: d.job.Policy.NeedsTime()},
-		SkipBad:  d.job.SkipBad,
-		Workers:  d.job.Workers,
-		Progress: d.job.OnRead,
-		Policy:   d.job.Policy,
-		Cuts:     cuts,
-		Top:      d.job.Top,
-		Shard:    d.job.Shard,
-		Shards:   d.job.Shards,
-		Scratch:  scratch,
-	})
-	return err
-}
-
-// estimate costs each service as if those before it found nothing.
-func (d *driver) estimate(ctx context.Context, runs []*sourceRun) error {
-	for _, r := range runs {
-		cost, err := r.service.Estimate(ctx, r)
-		if err != nil {
-			return fmt.Errorf("%s: %w", r.source.name, err)
-		}
-		work := Work{
-			Requests: cost.Requests,
-			Bytes:    cost.Bytes,
-			Captures: cost.Captures,
-			Hours:    cost.Time.Hours(),
-		}
-		d.result.add(SourceResult{Name: r.source.name, Origins: cost.Origins, Work: work})
-	}
-	return nil
-}
-
 func (d *driver) fetch(ctx context.Context, runs []*sourceRun) error {
+	d.deadline = time.Now().Add(d.job.Budget)
 	for _, r := range runs {
 		if err := d.take(ctx, r); err != nil {
 			return fmt.Errorf("%s: %w", r.source.name, err)
 		}
+		if d.budgetEnded.Load() {
+			d.result.BudgetEnded = true
+			break
+		}
 	}
+
+	d.bodies.use(nil)
 
 	// A run can then open the index, even if nothing was found.
 	if _, err := robotsindex.AddBatch(ctx, d.job.Index, robotsindex.Batch{}, d.buildOptions()); err != nil {
@@ -239,7 +222,7 @@ func (d *driver) fetch(ctx context.Context, runs []*sourceRun) error {
 	if err := d.commit(ctx, maxLayersAtEnd); err != nil {
 		return err
 	}
-	return incomplete(d.firstFailures, d.result.Failed)
+	return d.checkFailures(runs)
 }
 
 // take lets one service work, and commits what it got even if it fails or is interrupted.
@@ -280,7 +263,7 @@ func (d *driver) work(ctx context.Context, r *sourceRun) error {
 
 	group.Go(func() error {
 		defer close(finished)
-		return r.service.Fetch(ctx, r)
+		return r.fetch(ctx)
 	})
 	return group.Wait()
 }

@@ -20,15 +20,17 @@ import (
 type source struct {
 	name  string
 	start func(provider.Settings) (provider.Service, error)
-	// sparing leaves out the twins of origins that have evidence of their own, since each origin costs requests.
+	// sparing asks for twins in a second round, and only where the origins lack evidence, since each costs requests.
 	sparing bool
+	// scales says that its estimate goes by provider.Settings.Scale. The others grow in step with the origins.
+	scales bool
 	// siteFiles says that it has tdmrep.json and ai.txt too.
 	siteFiles bool
 }
 
 // allSources is every service. The first is the default.
 var allSources = []source{
-	{name: "cc", start: cc.New},
+	{name: "cc", start: cc.New, scales: true},
 	{name: "wayback", start: wayback.New, sparing: true, siteFiles: true},
 	{name: "live", start: live.New, sparing: true, siteFiles: true},
 }
@@ -39,6 +41,12 @@ type Options struct {
 	From []string
 	// Top, if not 0, stops at this many origins, those with the most rows.
 	Top int64
+	// AllHistory asks for captures from their own time for the rows before the policy's horizon too.
+	AllHistory bool
+	// Budget, if not 0, ends the asking after this time, which is no error.
+	Budget time.Duration
+	// MaxFailed is the share of rows whose requests may stay failed. Nil is 1%.
+	MaxFailed *float64
 	// Crawls, if set, replaces the choice of Common Crawl's crawls.
 	Crawls []string
 	// These addresses default to the public services.
@@ -53,11 +61,27 @@ type Options struct {
 	Backoff time.Duration
 }
 
+const defaultMaxFailed = 0.01
+
+func (o *Options) maxFailed() float64 {
+	if o.MaxFailed == nil {
+		return defaultMaxFailed
+	}
+	return *o.MaxFailed
+}
+
+// ignoresHorizon is also true for named crawls, which are asked whatever the rows' times.
+func (o *Options) ignoresHorizon() bool { return o.AllHistory || len(o.Crawls) > 0 }
+
 // Check reports a setting that is wrong whatever the corpus.
 func (o *Options) Check() error {
 	switch {
 	case o.Top < 0:
 		return fmt.Errorf("--top is a number of origins, or 0 for all")
+	case o.Budget < 0:
+		return fmt.Errorf("--budget is a time such as 90m or 2h, or 0 for no limit")
+	case o.maxFailed() < 0 || o.maxFailed() > 1 || math.IsNaN(o.maxFailed()):
+		return fmt.Errorf("--max-failed is a share from 0 to 1")
 	case o.Rate < 0 || math.IsNaN(o.Rate) || math.IsInf(o.Rate, 0):
 		return fmt.Errorf("--rate is the requests a second, or 0 for each service's own limit")
 	case strings.ContainsFunc(o.Contact, unicode.IsControl):
@@ -127,7 +151,10 @@ func (j *Job) settings(workDir string) provider.Settings {
 		agent += " (" + j.Contact + ")"
 	}
 
-	needs := j.Policy.Needs()
+	needs := j.Policies.Needs()
+	if j.ignoresHorizon() {
+		needs.Horizon = provider.Never
+	}
 	return provider.Settings{
 		Store:        j.Store,
 		WorkDir:      workDir,
@@ -139,6 +166,12 @@ func (j *Job) settings(workDir string) provider.Settings {
 		AtRetrieval:  needs.AtRetrieval,
 		AtLatest:     needs.AtLatest,
 		AsOf:         needs.AsOf,
+		BlockedFails: needs.BlockedFails,
+		HasMaxAge:    needs.MaxAge != math.MaxInt64,
+		Horizon:      needs.Horizon,
+		AllHistory:   j.AllHistory,
+		Budget:       j.Budget,
+		Scale:        j.Scale,
 		CrawlBase:    j.CrawlBase,
 		CrawlList:    j.CrawlList,
 		WaybackBase:  j.WaybackBase,

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/humanize"
@@ -18,6 +19,8 @@ type sourceRun struct {
 	source  source
 	service provider.Service
 	driver  *driver
+	// twinsOnly is set for the second round of a sparing source.
+	twinsOnly bool
 
 	expected, done  atomic.Int64
 	requests, bytes atomic.Int64
@@ -28,6 +31,37 @@ type sourceRun struct {
 	// expectedRequests includes those that are made.
 	expectedRequests atomic.Int64
 	crawl            atomic.Pointer[string]
+	// putError is kept, so that the end of the budget does not hide it.
+	putError atomic.Pointer[error]
+	failed   atomic.Bool
+}
+
+// fetch lets the service work to its end, or to the end of the budget.
+func (r *sourceRun) fetch(ctx context.Context) error {
+	d := r.driver
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if d.job.Budget > 0 {
+		// A deadline on ctx would make a rate limiter fail its waits early, which a service would take for failures.
+		timer := time.AfterFunc(time.Until(d.deadline), func() {
+			d.budgetEnded.Store(true)
+			cancel()
+		})
+		defer timer.Stop()
+	}
+
+	err := r.service.Fetch(ctx, r)
+	if err == nil && ctx.Err() == nil && r.source.sparing && len(d.job.Policies.Needs().Twins) > 0 {
+		r.twinsOnly = true
+		err = r.service.Fetch(ctx, r)
+	}
+	if lost := r.putError.Load(); lost != nil {
+		return *lost
+	}
+	if d.budgetEnded.Load() {
+		return nil
+	}
+	return err
 }
 
 func (r *sourceRun) OriginRequests(ctx context.Context) iter.Seq2[*provider.Request, error] {
@@ -41,10 +75,14 @@ func (r *sourceRun) OriginRequests(ctx context.Context) iter.Seq2[*provider.Requ
 			defer index.Close()
 		}
 
-		if r.source.sparing {
-			r.driver.plan.SparingOriginRequests(ctx, index)(yield)
-		} else {
-			r.driver.plan.OriginRequests(ctx, index)(yield)
+		plan := r.driver.plan
+		switch {
+		case !r.source.sparing:
+			plan.OriginRequests(ctx, index)(yield)
+		case r.twinsOnly:
+			plan.TwinRequests(ctx, index, time.Now().Unix())(yield)
+		default:
+			plan.OwnRequests(ctx, index)(yield)
 		}
 	}
 }
@@ -56,6 +94,17 @@ func (d *driver) currentIndex(ctx context.Context) (*robotsindex.Index, error) {
 			return nil, err
 		}
 	}
+
+	// Bodies are read after the requests have all been listed, so they have an index of their own.
+	forBodies, err := d.openIndex(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d.bodies.use(forBodies)
+	return d.openIndex(ctx)
+}
+
+func (d *driver) openIndex(ctx context.Context) (*robotsindex.Index, error) {
 	index, err := robotsindex.Folder{Store: d.job.Store, Dir: d.job.Index}.Open(ctx)
 	if errors.Is(err, robotsindex.ErrNoIndex) {
 		return nil, nil
@@ -72,6 +121,8 @@ func (d *driver) currentIndex(ctx context.Context) (*robotsindex.Index, error) {
 
 func (r *sourceRun) Asked(question string) bool { return r.driver.answers.Asked(question) }
 
+func (r *sourceRun) Body(digest string) ([]byte, bool) { return r.driver.bodies.read(digest) }
+
 func (r *sourceRun) Put(ctx context.Context, answer *provider.Answer) error {
 	switch {
 	case r.driver.job.DryRun:
@@ -79,16 +130,25 @@ func (r *sourceRun) Put(ctx context.Context, answer *provider.Answer) error {
 	case answer.Source == "" && len(answer.Captures) > 0:
 		return fmt.Errorf("%s gave captures without saying where they came from", r.source.name)
 	}
-	return r.driver.answers.Put(context.WithoutCancel(ctx), answer)
+
+	err := r.driver.answers.Put(context.WithoutCancel(ctx), answer)
+	if err != nil {
+		r.putError.CompareAndSwap(nil, &err)
+	}
+	return err
 }
 
 // longestText bounds the texts in a result that the corpus and the servers choose.
 const longestText = 500
 
 func (r *sourceRun) Fail(what string, err error) {
+	d := r.driver
+	if d.budgetEnded.Load() { // the request was cut short
+		return
+	}
+	r.failed.Store(true)
 	what = humanize.Cut(what, longestText)
 
-	d := r.driver
 	d.failuresMu.Lock()
 	defer d.failuresMu.Unlock()
 	d.result.Failed++
@@ -137,7 +197,9 @@ func (r *sourceRun) ExpectRequests(left int64) { r.expectedRequests.Store(r.requ
 
 func (r *sourceRun) FailRows(rows int64) {
 	r.countsFailedRows.Store(true)
-	r.failedRows.Add(rows)
+	if !r.driver.budgetEnded.Load() {
+		r.failedRows.Add(rows)
+	}
 }
 
 func (r *sourceRun) Spent(requests, bytes int64) {
@@ -146,11 +208,21 @@ func (r *sourceRun) Spent(requests, bytes int64) {
 }
 
 func (r *sourceRun) progress() Progress {
-	return Progress{
-		Source:       r.source.name,
-		Origins:      r.done.Load(),
-		TotalOrigins: r.expected.Load(),
-		Requests:     r.requests.Load(),
-		Bytes:        r.bytes.Load(),
+	now := Progress{
+		Source:        r.source.name,
+		Origins:       r.done.Load(),
+		TotalOrigins:  r.expected.Load(),
+		Rows:          r.settledRows.Load(),
+		TotalRows:     r.expectedRows.Load(),
+		Requests:      r.requests.Load(),
+		TotalRequests: r.expectedRequests.Load(),
+		Bytes:         r.bytes.Load(),
 	}
+	if crawl := r.crawl.Load(); crawl != nil {
+		now.Crawl = *crawl
+	}
+	if r.driver.job.Budget > 0 {
+		now.BudgetLeft = max(time.Until(r.driver.deadline), time.Second)
+	}
+	return now
 }

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/fetch"
@@ -19,15 +19,11 @@ import (
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-// fetchedDir, in an index's folder, has a checkpoint for each fetch that BeforeRun finished: the identity that it left.
-const fetchedDir = "fetched"
-
 // ErrAlreadyFetched means that a run is to go on with the evidence that it began with.
 var ErrAlreadyFetched = errors.New("the evidence was fetched before")
 
 // BeforeRun fetches the evidence that a run needs, and is to be followed by pipeline.Run. A run without
-// an Index is given one
-// in the cache folder. The corpus, index, policy and layout are the run's, and of how only the rest counts.
+// an Index is given DefaultIndex. The corpus, index, policy and layout are the run's, and of how only the rest counts.
 //
 // If Out already holds a run on what this same fetch got, it asks nothing and returns ErrAlreadyFetched:
 // newer captures would make it another job. An update always asks.
@@ -44,7 +40,6 @@ func BeforeRun(ctx context.Context, run *pipeline.Job, how Job) (*fetch.Result, 
 	how.SkipBad = run.SkipBad
 	how.Workers = run.Workers
 	how.Store = store
-	run.FetchFrom = unaskedServices(how.Options)
 	if how.DryRun {
 		return Run(ctx, how)
 	}
@@ -89,13 +84,22 @@ func prepareFetch(ctx context.Context, j *pipeline.Job, store *storage.Store, dr
 	}
 
 	if j.Index == "" {
-		cache, err := store.CacheDir("indexes")
+		index, err := DefaultIndex(store, j.Inputs, j.FilesFrom)
 		if err != nil {
 			return err
 		}
-		j.Index = storage.Join(cache, corpusName(j.Inputs, j.FilesFrom))
+		j.Index = index
 	}
 	return j.Validate()
+}
+
+// DefaultIndex names the index in the cache folder that a corpus has if none is given.
+func DefaultIndex(store *storage.Store, inputs []string, filesFrom string) (string, error) {
+	cache, err := cmp.Or(store, storage.Default).CacheDir("indexes")
+	if err != nil {
+		return "", err
+	}
+	return storage.Join(cache, corpusName(inputs, filesFrom)), nil
 }
 
 // corpusName gives each corpus an index of its own, so that the fetch for one does not change the job of another.
@@ -112,7 +116,8 @@ func corpusName(inputs []string, list string) string {
 	return storage.SumOf(text).SHA256[:16]
 }
 
-// checkpointName depends on all that decides which captures the job gets, but for the content of its inputs.
+// checkpointName names the file that holds the identity which a fetch for a run left the index with.
+// It depends on all that decides which captures the job gets, but for the content of its inputs.
 func (j *Job) checkpointName(ctx context.Context) (string, error) {
 	if err := j.check(); err != nil {
 		return "", err
@@ -129,6 +134,8 @@ func (j *Job) checkpointName(ctx context.Context) (string, error) {
 		Top            int64
 		Addresses      []string
 		AllowPrivate   bool
+		AllHistory     bool          `json:",omitempty"`
+		Budget         time.Duration `json:",omitempty"`
 	}{
 		Corpus:       corpusName(j.Inputs, j.FilesFrom),
 		Policy:       policy.Hash(),
@@ -138,8 +145,10 @@ func (j *Job) checkpointName(ctx context.Context) (string, error) {
 		Top:          j.Top,
 		Addresses:    []string{j.CrawlBase, j.CrawlList, j.WaybackBase},
 		AllowPrivate: j.AllowPrivate,
+		AllHistory:   j.AllHistory,
+		Budget:       j.Budget,
 	})
-	return storage.Join(j.Index, fetchedDir, storage.SumOf(text).SHA256[:32]), err
+	return storage.Join(j.Index, rundir.FetchedDir, storage.SumOf(text).SHA256[:32]), err
 }
 
 // restsOn reports whether Out holds a run, finished or not, on the index that a checkpoint names.
@@ -169,16 +178,4 @@ func writeCheckpoint(ctx context.Context, store *storage.Store, dir, checkpoint 
 	}
 	defer index.Close()
 	return store.WriteFile(ctx, checkpoint, "", []byte(index.Info().Identity))
-}
-
-// unaskedServices lists those that may have more evidence after a fetch. A fetch for only some origins or crawls gets
-// no list, since the default service may have more too.
-func unaskedServices(fetched fetch.Options) string {
-	if fetched.Top > 0 || len(fetched.Crawls) > 0 {
-		return ""
-	}
-
-	asked := strings.ToLower(cmp.Or(strings.Join(fetched.From, ","), "cc"))
-	wasAsked := func(service string) bool { return strings.Contains(asked, service) }
-	return strings.Join(slices.DeleteFunc([]string{"cc", "wayback", "live"}, wasAsked), ",")
 }

@@ -104,7 +104,8 @@ type FoundInput struct {
 	Identity Identity
 }
 
-func newFoundInput(ctx context.Context, store *storage.Store, file *sources.File) (*FoundInput, error) {
+// Identify returns what a file is now, without its contents.
+func Identify(ctx context.Context, file *sources.File) (Identity, error) {
 	fingerprint, err := file.Fingerprint(ctx)
 	now := Identity{
 		Source:      storage.Absolute(file.Name),
@@ -113,6 +114,11 @@ func newFoundInput(ctx context.Context, store *storage.Store, file *sources.File
 		Version:     file.Version,
 		Stamp:       file.Stamp(),
 	}
+	return now, err
+}
+
+func newFoundInput(ctx context.Context, store *storage.Store, file *sources.File) (*FoundInput, error) {
+	now, err := Identify(ctx, file)
 	return &FoundInput{store: store, file: file, Identity: now}, err
 }
 

@@ -72,6 +72,7 @@ type JobRecord struct {
 	// These are the first attempt's, and no part of what makes it the same job.
 	StartedAt    time.Time     `json:"started_at,omitzero"`
 	FetchCommand string        `json:"fetch_command,omitempty"`
+	Fetch        audit.Fetch   `json:"fetch,omitzero"`
 	Update       *UpdateRecord `json:"update,omitempty"`
 	// Reopened is the manifest that this job had, as asBase leaves it, if that was removed to do some work again.
 	Reopened *Manifest `json:"reopened,omitempty"`
@@ -83,6 +84,7 @@ func (r *JobRecord) Basis() audit.Provenance {
 		Policy:        r.Policy,
 		Index:         r.Index,
 		FetchCommand:  r.FetchCommand,
+		Fetch:         r.Fetch,
 		NoTDMRepFiles: r.NoTDMRepFiles,
 	}
 }

@@ -25,7 +25,8 @@ var spanCodec = extsort.Codec[span]{Append: appendSpan, Add: addEncodedSpan}
 
 // A counter adds rows up by origin and period, under the key of their site group.
 type counter struct {
-	policy *policy.Policy
+	policy Policy
+	needs  policy.Needs
 	cuts   []int64
 	dir    string
 	spans  *extsort.GroupBy[span]
@@ -40,6 +41,7 @@ func newCounter(o *Options) *counter {
 	folder := extsort.Folder{Store: o.Store, Dir: filepath.Join(o.Scratch, "counts")}
 	return &counter{
 		policy:    o.Policy,
+		needs:     o.needs(),
 		cuts:      o.Cuts,
 		dir:       folder.Dir,
 		spans:     extsort.NewGroupBy(spanCodec, folder, o.Memory/2, &extsort.ChunkPool{}),
@@ -94,15 +96,23 @@ func (w *countWorker) addURL(page policy.TimedURL) {
 		return
 	}
 
-	time := page.Time.Seconds
-	if !page.Time.Known || !w.counter.policy.NeedsTime() {
-		time = provider.Never
-	}
-	period := periodOf(w.counter.cuts, time)
-
+	time, period := w.counter.place(page.Time)
 	w.name = append(w.name[:0], origin...)
 	w.name = binary.BigEndian.AppendUint32(w.name, uint32(period))
 	w.table.Find(siteGroupKey(origin), w.name).add(span{period: period, rows: 1, first: time, last: time})
+}
+
+// place gives the time at which a row needs evidence, and its period.
+func (c *counter) place(at policy.RowTime) (time int64, period int) {
+	switch {
+	case !at.Known || !c.policy.NeedsTime():
+		return provider.Never, 0
+	case at.Seconds >= c.needs.Horizon:
+		return at.Seconds, periodOf(c.cuts, at.Seconds)
+	case c.needs.AtLatest:
+		return provider.Never, 0
+	}
+	return provider.Never, oldPeriod
 }
 
 // periodOf is 0 for no time, and otherwise one more than the number of cuts up to the time.

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/sources"
@@ -23,6 +24,8 @@ import (
 type Options struct {
 	Store *storage.Store
 	Files []sources.File
+	// Sample, if set, is read in place of the files.
+	Sample *batch.Rows
 	// Request is that of a run. Of the columns that it names, only those of URLs and times are read.
 	Request sources.Request
 	SkipBad bool
@@ -31,7 +34,9 @@ type Options struct {
 	// Progress, if set, is given what was done since its last call. Calls may overlap.
 	Progress func(bytes, rows int64, files int)
 
-	Policy *policy.Policy
+	Policy Policy
+	// AllHistory wants evidence from their own time for the rows before the policy's horizon too.
+	AllHistory bool
 	// Cuts part an origin's rows into spans, and may come in any order. A row at a cut is in the later span.
 	Cuts []int64
 	// Top, if not 0, keeps that many origins of the whole corpus, those with the most rows, and their twins.
@@ -56,6 +61,10 @@ type Totals struct {
 	Untimed  int64
 	BadLines int64
 	Origins  int64
+	// Old counts the URLs that need no evidence at all, since they are older than the horizon.
+	Old int64
+	// ShardURLs alone is of this shard: the URLs of its origins, among the top or not.
+	ShardURLs int64
 	// Largest tells of the largest 1,000, 10,000 and 100,000 origins.
 	Largest []Share
 }
@@ -78,6 +87,9 @@ type Plan struct {
 
 // Read makes the plan, which the caller closes.
 func Read(ctx context.Context, o Options) (*Plan, error) {
+	if o.Sample != nil {
+		return build(ctx, o, readSample)
+	}
 	return build(ctx, o, readCorpus)
 }
 
@@ -94,7 +106,7 @@ func build(ctx context.Context, o Options, fill func(context.Context, *Options, 
 	}
 	o.Scratch = scratch
 	plan := &Plan{
-		needs:   o.Policy.Needs(),
+		needs:   o.needs(),
 		scratch: scratch,
 	}
 

@@ -105,6 +105,7 @@ func feed(pages iter.Seq[page]) func(context.Context, *Options, *counter) error 
 
 func planOf(t *testing.T, o Options, pages []page) *Plan {
 	o.Scratch = t.TempDir()
+	o.AllHistory = true
 	return testutil.Must(build(t.Context(), o, feed(slices.Values(pages))))
 }
 
@@ -130,6 +131,8 @@ func optionsFor(t *testing.T, name, text string) Options {
 		Request: sources.Request{NeedsTime: true},
 		Policy:  parse(t, "time: retrieval"),
 		Scratch: t.TempDir(),
+
+		AllHistory: true,
 	}
 }
 
@@ -268,8 +271,44 @@ func TestSparingLeavesOutNeedlessTwins(t *testing.T) {
 	})
 
 	plan := planOf(t, Options{Policy: parse(t, "time: either\nfallback: [scheme]")}, pages)
-	got := origins(all(t, plan.SparingOriginRequests(t.Context(), index)))
-	same(t, "origins", got, []string{"https://a.example", "https://b.example", "http://b.example"})
+	own := origins(all(t, plan.OwnRequests(t.Context(), index)))
+	same(t, "origins", own, []string{"https://a.example", "https://b.example"})
+	twins := origins(all(t, plan.TwinRequests(t.Context(), index, start+policy.MovedAfter)))
+	same(t, "twins", twins, []string{"http://b.example"})
+	twins = origins(all(t, plan.TwinRequests(t.Context(), index, start+policy.MovedAfter+1)))
+	same(t, "twins of sites that may have moved", twins, []string{"http://a.example", "http://b.example"})
+}
+
+func TestRowsBeforeTheHorizonNeedNoCaptureOfTheirTime(t *testing.T) {
+	then := parse(t, "time: retrieval")
+	horizon := then.Needs().Horizon
+	pages := []page{
+		{"https://old.example", horizon - 1},
+		{"https://old.example", horizon - 2},
+		{"https://old.example", horizon - 3},
+		{"https://new.example", horizon - 1},
+		{"https://new.example", horizon},
+	}
+	planned := func(o Options) (lines []string) {
+		o.Scratch = t.TempDir()
+		plan := testutil.Must(build(t.Context(), o, feed(slices.Values(pages))))
+		testutil.Equal(t, "origins", plan.Origins, 2)
+		for _, want := range all(t, plan.OriginRequests(t.Context(), nil)) {
+			var timed int64
+			for _, s := range want.Spans {
+				timed += s.Rows
+			}
+			lines = append(lines, fmt.Sprint(want.Origin, " ", want.Rows, " ", timed))
+		}
+		return lines
+	}
+
+	same(t, "at retrieval", planned(Options{Policy: then}), []string{"https://new.example 1 1"})
+	same(t, "the top", planned(Options{Policy: then, Top: 1}), []string{"https://new.example 1 1"})
+	same(t, "all history", planned(Options{Policy: then, AllHistory: true}),
+		[]string{"https://old.example 3 3", "https://new.example 2 2"})
+	same(t, "now too", planned(Options{Policy: Policies{parse(t, "time: latest"), then}}),
+		[]string{"https://old.example 3 0", "https://new.example 2 1"})
 }
 
 func TestTwinsAreOrigins(t *testing.T) {
@@ -321,7 +360,7 @@ func generated(count, origins int) iter.Seq[page] {
 
 // BenchmarkPlan plans and lists ten rows to an origin, with a cut each month. Its time includes making the pages.
 func BenchmarkPlan(b *testing.B) {
-	o := Options{Policy: parse(b, "time: retrieval")}
+	o := Options{Policy: parse(b, "time: retrieval"), AllHistory: true}
 	for month := range int64(12) {
 		o.Cuts = append(o.Cuts, start+month*30*timeparse.Day)
 	}

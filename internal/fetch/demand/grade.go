@@ -68,9 +68,21 @@ func (g *grader) newest() int64 {
 	return c.Time
 }
 
-// mayLackLatest is true under any max_age, since what a fetch adds moves the time at which ages are taken.
-func (g *grader) mayLackLatest() bool {
-	return g.needs.AtLatest && (g.needs.MaxAge != math.MaxInt64 || g.newest() == provider.Never)
+// mayUseTwinAtLatest reports whether the origin has no latest capture, or one so old that the site may have moved.
+// It is true under any max_age, since what a fetch adds moves the time at which ages are taken.
+func (g *grader) mayUseTwinAtLatest(now int64) bool {
+	if !g.needs.AtLatest {
+		return false
+	}
+	return g.needs.MaxAge != math.MaxInt64 || g.newest() < cmp.Or(g.needs.AsOf, now)-policy.MovedAfter
+}
+
+func (g *grader) gradeAll(spans []span) []provider.Span {
+	graded := make([]provider.Span, len(spans))
+	for i, s := range spans {
+		graded[i] = g.grade(s)
+	}
+	return graded
 }
 
 func (g *grader) grade(s span) provider.Span {

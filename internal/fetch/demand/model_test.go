@@ -191,6 +191,13 @@ func (w *world) check(t *testing.T, got []*provider.Request, pages []page) {
 
 	for _, want := range got {
 		model := w.want(want.Origin, judged[want.Origin])
+		others := func(p page) bool { return p.origin != want.Origin }
+		if own := slices.DeleteFunc(slices.Clone(judged[want.Origin]), others); len(own) > 0 {
+			model.OwnRows = int64(len(own))
+			model.OwnSpans = w.want(want.Origin, own).Spans
+			model.Twins = want.Twins
+			same(t, "twins", len(want.Twins), len(w.mayUse(want.Origin))-1)
+		}
 		if !reflect.DeepEqual(want, model) {
 			t.Fatalf("got %+v, want %+v", want, model)
 		}
@@ -274,8 +281,10 @@ func TestWantedOriginsDecideEveryPage(t *testing.T) {
 		byWhole := policy.NewDecider(p, whole)
 		plan := planOf(t, Options{Policy: p, Cuts: w.cuts}, w.pages)
 
-		for _, wants := range []wantSeq{plan.OriginRequests(t.Context(), nil), plan.SparingOriginRequests(t.Context(), whole)} {
-			wanted := origins(all(t, wants))
+		twoRounds := slices.Concat(
+			all(t, plan.OwnRequests(t.Context(), nil)), all(t, plan.TwinRequests(t.Context(), whole, newest.time)))
+		for _, wants := range [][]*provider.Request{all(t, plan.OriginRequests(t.Context(), nil)), twoRounds} {
+			wanted := origins(wants)
 			unwanted := func(c capture) bool { return !slices.Contains(wanted, c.origin) }
 			part := slices.DeleteFunc(slices.Clone(w.captures), unwanted)
 			byPart := policy.NewDecider(p, indexOf(t, append(part, newest)))

@@ -17,12 +17,6 @@ import (
 // sizes counts the origins that have each number of rows. N rows make under √(2N) different numbers.
 type sizes map[int64]int64
 
-func (s sizes) add(g *siteGroup) {
-	for i := range g.members {
-		s[g.members[i].rows]++
-	}
-}
-
 // A threshold lets the largest origins pass: those with more than so many rows, and the first few with just so many.
 type threshold struct {
 	rows, ties int64
@@ -61,6 +55,8 @@ type ranker struct {
 	sorter  extsort.Sorter
 	chosen  siteGroup
 	record  []byte
+
+	shardURLs int64
 }
 
 // rank fills in the plan from the counter.
@@ -81,8 +77,12 @@ func (p *Plan) rank(ctx context.Context, o *Options, counts *counter) error {
 		},
 	}
 	all := sizes{}
+	var old int64
 	err = counts.eachSiteGroup(ctx, func(g *siteGroup) error {
-		all.add(g)
+		for _, m := range g.members {
+			all[m.rows+m.old]++
+			old += m.old
+		}
 		r.add(g)
 		return r.sorter.Settle(ctx)
 	})
@@ -91,6 +91,8 @@ func (p *Plan) rank(ctx context.Context, o *Options, counts *counter) error {
 	}
 
 	p.Totals = totalsOf(counts, all)
+	p.Old = old
+	p.ShardURLs = r.shardURLs
 	p.ranking, err = r.runs(ctx)
 	return err
 }
@@ -102,7 +104,9 @@ func topThreshold(ctx context.Context, counts *counter, top int64) (threshold, e
 
 	all := sizes{}
 	err := counts.eachSiteGroup(ctx, func(g *siteGroup) error {
-		all.add(g)
+		for _, m := range g.members {
+			all[m.rows]++
+		}
 		return nil
 	})
 	t, _ := all.largest(top)
@@ -133,8 +137,12 @@ func totalsOf(counts *counter, all sizes) Totals {
 func (r *ranker) add(g *siteGroup) {
 	r.chosen.reset(g.key)
 	for _, m := range g.members {
+		inShard := r.inShard(m.origin)
+		if inShard {
+			r.shardURLs += m.rows + m.old
+		}
 		// The threshold sees the origins of every shard, so that all shards break its ties alike.
-		if r.top.passes(m.rows) && r.inShard(m.origin) {
+		if m.rows > 0 && r.top.passes(m.rows) && inShard {
 			r.chosen.members = append(r.chosen.members, m)
 		}
 	}

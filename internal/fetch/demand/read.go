@@ -67,6 +67,14 @@ func readCorpus(ctx context.Context, o *Options, counts *counter) error {
 	return nil
 }
 
+func readSample(ctx context.Context, o *Options, counts *counter) error {
+	w := counts.newWorker()
+	if err := w.add(ctx, &sources.Pages{Rows: *o.Sample}); err != nil {
+		return err
+	}
+	return w.flush(ctx)
+}
+
 // narrowRequest leaves out the columns that bear on no verdict.
 func narrowRequest(o *Options) sources.Request {
 	request := o.Request

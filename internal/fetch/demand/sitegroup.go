@@ -2,6 +2,7 @@ package demand
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 	"strings"
 
@@ -21,7 +22,12 @@ type member struct {
 	origin string
 	rows   int64
 	spans  []span // by period
+	// old counts the rows of oldPeriod, which are in neither rows nor spans.
+	old int64
 }
+
+// oldPeriod holds the rows that need no evidence, since they are older than the horizon.
+const oldPeriod = math.MaxInt32
 
 // A span is the rows of one period. Those of period 0 have no time.
 type span struct {
@@ -64,6 +70,10 @@ func (s *span) add(more span) {
 }
 
 func (m *member) add(s span) {
+	if s.period == oldPeriod {
+		m.old += s.rows
+		return
+	}
 	m.spans = addSpan(m.spans, s)
 	m.rows += s.rows
 }

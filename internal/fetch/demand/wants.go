@@ -18,23 +18,37 @@ var errStopped = errors.New("stopped")
 // A want's rows are all that it may decide: its own, and those of the origins that fall back on it.
 // The index is nil if there is none yet. An error is the last thing yielded.
 func (p *Plan) OriginRequests(ctx context.Context, index *robotsindex.Index) iter.Seq2[*provider.Request, error] {
-	return p.wants(ctx, index, false)
+	return p.wants(ctx, index, lister{own: true, twins: allTwins})
 }
 
-// SparingOriginRequests is OriginRequests for a service whose requests are costly. An origin passes to its twins only the spans
-// in which it lacks a capture of its own, and a twin that no origin needs is left out.
-func (p *Plan) SparingOriginRequests(ctx context.Context, index *robotsindex.Index) iter.Seq2[*provider.Request, error] {
-	return p.wants(ctx, index, true)
+// OwnRequests is OriginRequests without any fallback on twins, for a service at which each origin costs requests.
+func (p *Plan) OwnRequests(ctx context.Context, index *robotsindex.Index) iter.Seq2[*provider.Request, error] {
+	return p.wants(ctx, index, lister{own: true})
 }
 
-func (p *Plan) wants(ctx context.Context, index *robotsindex.Index, sparing bool) iter.Seq2[*provider.Request, error] {
+// TwinRequests follows OwnRequests. It yields the twins that the policy would consult, given what the index has
+// of the origins themselves, each with only the spans that fall back on it.
+func (p *Plan) TwinRequests(
+	ctx context.Context, index *robotsindex.Index, now int64,
+) iter.Seq2[*provider.Request, error] {
+	return p.wants(ctx, index, lister{twins: consultedTwins, now: now})
+}
+
+// twinChoice says which of the rows that may fall back on a twin are passed to it.
+type twinChoice int
+
+const (
+	noTwins twinChoice = iota
+	consultedTwins
+	allTwins
+)
+
+func (p *Plan) wants(ctx context.Context, index *robotsindex.Index, how lister) iter.Seq2[*provider.Request, error] {
 	return func(yield func(*provider.Request, error) bool) {
-		l := &lister{
-			grader:    newGrader(&p.needs, index),
-			siteFiles: siteFilesOf(&p.needs),
-			sparing:   sparing,
-			yield:     yield,
-		}
+		l := how
+		l.grader = newGrader(&p.needs, index)
+		l.siteFiles = siteFilesOf(&p.needs)
+		l.yield = yield
 		defer l.grader.release()
 
 		err := extsort.Merge(ctx, p.ranking, extsort.All, func(key uint64, record []byte) error {
@@ -61,13 +75,19 @@ func siteFilesOf(needs *policy.Needs) (files []robotsindex.SiteFile) {
 
 // A lister turns the records of a ranking into wants.
 type lister struct {
+	// own says whether an origin is wanted for its own rows.
+	own   bool
+	twins twinChoice
+	now   int64
+
 	grader    grader
 	siteFiles []robotsindex.SiteFile
-	sparing   bool
 	yield     func(*provider.Request, error) bool
 
 	siteGroup siteGroup
 	spans     []span
+	// rows are those for which the file that was last graded is wanted.
+	rows int64
 }
 
 // list yields those of a site group's wants that rank at the key.
@@ -97,13 +117,14 @@ func (l *lister) want(t *target) *provider.Request {
 	robots, needed := l.file(t)
 	want := &provider.Request{
 		Origin: t.origin,
-		Rows:   t.rows,
+		Rows:   l.rows,
 		Spans:  robots.Spans,
 		Newest: robots.Newest,
 		Spared: !needed,
 	}
-	if own := t.own(); own != nil {
+	if own := t.own(); own != nil && l.own {
 		want.OwnRows = own.rows
+		want.OwnSpans = l.grader.gradeAll(timed(own.spans))
 		want.Twins = twinsOf(t.origin, l.grader.needs)
 	}
 
@@ -111,6 +132,7 @@ func (l *lister) want(t *target) *provider.Request {
 		l.grader.siteFile = &l.siteFiles[i]
 		file, needed := l.file(t)
 		if needed {
+			want.Rows = max(want.Rows, l.rows)
 			file.Path = siteFile.Path()
 			file.Parses = siteFile.Parses
 			want.SiteFiles = append(want.SiteFiles, file)
@@ -125,15 +147,11 @@ func (l *lister) want(t *target) *provider.Request {
 // file grades the target's evidence of the grader's file, unless it is a twin that is spared that file.
 func (l *lister) file(t *target) (file provider.File, needed bool) {
 	l.spans = l.spans[:0]
+	l.rows = 0
 	for _, user := range t.users {
-		if l.sparing && user.origin != t.origin {
-			needed = l.addLacking(user) || needed
-			continue
-		}
-
-		needed = true
-		for _, s := range timed(user.spans) {
-			l.spans = addSpan(l.spans, s)
+		if l.addUser(user, user.origin == t.origin) {
+			l.rows += user.rows
+			needed = true
 		}
 	}
 	if !needed {
@@ -142,11 +160,23 @@ func (l *lister) file(t *target) (file provider.File, needed bool) {
 
 	l.grader.load(t.origin)
 	file.Newest = l.grader.newest()
-	file.Spans = make([]provider.Span, len(l.spans))
-	for i, s := range l.spans {
-		file.Spans[i] = l.grader.grade(s)
-	}
+	file.Spans = l.grader.gradeAll(l.spans)
 	return file, true
+}
+
+// addUser takes the spans for which a member wants the target, and reports whether it wants it at all.
+func (l *lister) addUser(user *member, isTarget bool) bool {
+	switch {
+	case isTarget && !l.own, !isTarget && l.twins == noTwins:
+		return false
+	case !isTarget && l.twins == consultedTwins:
+		return l.addLacking(user)
+	}
+
+	for _, s := range timed(user.spans) {
+		l.spans = addSpan(l.spans, s)
+	}
+	return true
 }
 
 // addLacking takes the spans in which a member may fall back on a twin, and reports whether it may at any time.
@@ -158,7 +188,7 @@ func (l *lister) addLacking(user *member) (lacks bool) {
 			lacks = true
 		}
 	}
-	return lacks || l.grader.mayLackLatest()
+	return lacks || l.grader.mayUseTwinAtLatest(l.now)
 }
 
 func timed(spans []span) []span {

@@ -29,6 +29,8 @@ type Job interface {
 	OriginRequests(ctx context.Context) iter.Seq2[*Request, error]
 	// Asked reports whether some Answer, in this fetch or an earlier one, settled the question.
 	Asked(question string) bool
+	// Body returns the file with this WARC payload digest, if the index had it at the last call of OriginRequests.
+	Body(digest string) (body []byte, found bool)
 	// Put stores an answer, whole or not at all. It outlasts a kill within a few seconds, and works after ctx ends.
 	Put(ctx context.Context, answer *Answer) error
 	// Fail notes a request that got no usable answer. It is to be asked again by the next fetch.
@@ -65,6 +67,8 @@ type Request struct {
 	Twins []string
 	// Spans are in order of time. Rows without a time are in none, nor are those before Settings.Horizon.
 	Spans []Span
+	// OwnSpans are like Spans, but hold only the rows of OwnRows.
+	OwnSpans []Span
 	// Newest is the time of the origin's newest capture that is no failure, or Never.
 	Newest int64
 	// Spared says that this twin's robots.txt is not wanted. Spans and Newest, which are of that file, are then unset.

@@ -21,11 +21,15 @@ type Settings struct {
 	Backoff time.Duration
 	// Now is the clock.
 	Now func() time.Time
+	// Warn, if set, tells the user of something, also in a dry run.
+	Warn func(text string)
 
 	// AtRetrieval and AtLatest say at which times the policy judges a row. Under "either" both are set.
 	AtRetrieval, AtLatest bool
 	// AsOf is the policy's as_of, or 0 for the newest capture.
 	AsOf int64
+	// BlockedFails is the policy's blocked_answers: failure, and HasMaxAge says that it sets max_age.
+	BlockedFails, HasMaxAge bool
 	// Horizon is the time before which a row needs no capture from its own time, or Never. Requests are made by it:
 	// such rows are in no span, and unless AtLatest is set they are left out altogether.
 	Horizon int64

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"net/http"
 	"slices"
 	"sync"
 
@@ -59,6 +60,9 @@ func (j *Job) OriginRequests(context.Context) iter.Seq2[*provider.Request, error
 			if j.Regrade != nil {
 				j.Regrade(&req, captures)
 			}
+			if req.OwnRows > 0 && req.OwnSpans == nil {
+				req.OwnSpans = req.Spans
+			}
 			if !yield(&req, nil) {
 				return
 			}
@@ -71,6 +75,16 @@ func (j *Job) Asked(question string) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return j.settled[question]
+}
+
+// Body searches the captures that were put.
+func (j *Job) Body(digest string) (body []byte, found bool) {
+	for _, c := range j.Captures() {
+		if c.Status == http.StatusOK && !c.Partial && !c.Revisit && c.Digest == digest {
+			return slices.Clone(c.Body), true
+		}
+	}
+	return nil, false
 }
 
 // Put keeps a copy of the answer.
