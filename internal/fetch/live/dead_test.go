@@ -97,3 +97,13 @@ func TestProxyThatRefusesMakesNoSiteDead(t *testing.T) {
 	expect(t, "stored", stored(j), "200 rules")
 	expect(t, "failures", len(j.Failures), 1)
 }
+
+func TestRowsFailOnceAndOnlyAtTheirOwnOrigin(t *testing.T) {
+	w := newWorld(t, raw("HTTP/1.1 503 Busy\r\n\r\n"))
+	j := newJob("http://a.example", "http://www.a.example")
+	j.Wanted[0].Rows, j.Wanted[0].OwnRows = 7, 7
+	j.Wanted[1].Rows, j.Wanted[1].OwnRows = 7, 0
+	w.fetch(j)
+	expect(t, "failures", len(j.Failures), 2)
+	expect(t, "failed rows", j.FailedRows, 7)
+}

@@ -38,9 +38,9 @@ type run struct {
 
 // An originTask counts the files of one origin that have no outcome yet.
 type originTask struct {
-	rows   int64
-	left   atomic.Int64
-	failed atomic.Bool
+	rows, ownRows int64
+	left          atomic.Int64
+	failed        atomic.Bool
 }
 
 // An outcome is the answers along a chain of redirects. If that broke off, it says where and why.
@@ -91,7 +91,7 @@ func (r *run) startOrigins(ctx context.Context, group *errgroup.Group) error {
 }
 
 func (r *run) origin(ctx context.Context, req *provider.Request, paths []string) error {
-	task := &originTask{rows: req.Rows}
+	task := &originTask{rows: req.Rows, ownRows: req.OwnRows}
 	task.left.Store(int64(len(paths)))
 	for _, path := range paths {
 		if err := r.file(ctx, task, target{origin: req.Origin, path: path}); err != nil {
@@ -145,7 +145,8 @@ func (r *run) store(ctx context.Context, task *originTask, file string, got outc
 
 	r.job.Fail(file, got.failure)
 	if !task.failed.Swap(true) {
-		r.job.FailRows(task.rows)
+		// Rows that only fall back on this origin were counted, or got an answer, at their own.
+		r.job.FailRows(task.ownRows)
 	}
 	if len(got.hops) == 0 {
 		return nil
