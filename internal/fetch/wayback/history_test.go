@@ -187,7 +187,8 @@ func TestFiveHopsAndNoMore(t *testing.T) {
 
 		tr.fetch()
 		has := func(body string) bool {
-			return slices.ContainsFunc(tr.job.Captures(), func(c provider.Capture) bool { return string(c.Body) == body })
+			hasBody := func(c provider.Capture) bool { return string(c.Body) == body }
+			return slices.ContainsFunc(tr.job.Captures(), hasBody)
 		}
 		Equal(t, "end, earlier", []bool{has("end"), has("earlier")}, []bool{hops == 5, hops == 6})
 	}
