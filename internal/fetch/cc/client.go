@@ -16,6 +16,8 @@ func (s *service) connect() {
 		Backoff:   s.settings.Backoff,
 		Spent:     s.spent,
 	}
+	s.listStore = s.settings.Store.As(client)
+
 	base, err := url.Parse(s.settings.CrawlBase)
 	s.overHTTP = err == nil && (base.Scheme == "http" || base.Scheme == "https")
 	if s.overHTTP {

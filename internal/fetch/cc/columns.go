@@ -50,7 +50,7 @@ func seconds(value parquet.Value) int64 {
 	}
 
 	count := value.Int64()
-	for count > 1e11 {
+	for max(count, -count) > 1e11 {
 		count /= 1000
 	}
 	return count
@@ -71,13 +71,13 @@ func (g *rowGroup) chunk(name string) chunk {
 }
 
 // scan returns the rows whose value in one column is wanted. It reads the other columns only if there are any.
-func (v *crawlRun) scan(
+func (v *crawlIndex) scan(
 	ctx context.Context, g *rowGroup, by string, wanted func([]byte) bool,
 ) (indexRows []indexRow, err error) {
 	defer catchDamage(&err)
 	var blank indexRow
 	if g.file.column("content_truncated") < 0 {
-		blank.truncated = "unknown"
+		blank.truncated = truncationUnknown
 	}
 
 	var rows []int64
@@ -111,17 +111,7 @@ func (v *crawlRun) scan(
 			return nil, err
 		}
 	}
-	return indexRows, checkIndexRows(indexRows)
-}
-
-func checkIndexRows(indexRows []indexRow) error {
-	for i := range indexRows {
-		h := &indexRows[i]
-		if h.time <= 0 || h.offset < 0 || h.length <= 0 || !isBelowBase(h.file) {
-			return fmt.Errorf("its row for %.200q lacks a time, or a record's place below the base address", h.url)
-		}
-	}
-	return nil
+	return indexRows, nil
 }
 
 // runsWithout returns the chunks that make an index row, but for one, in runs that are worth a request each.
@@ -150,7 +140,7 @@ func (g *rowGroup) runsWithout(read string) [][]chunk {
 type valueVisitor func(column string, row int64, value parquet.Value)
 
 // eachValue goes through a run of chunks, one after the other.
-func (v *crawlRun) eachValue(ctx context.Context, g *rowGroup, run []chunk, see valueVisitor) error {
+func (v *crawlIndex) eachValue(ctx context.Context, g *rowGroup, run []chunk, see valueVisitor) error {
 	data, err := v.readPiece(ctx, g.file, run[0].start, run[len(run)-1].end)
 	if err != nil {
 		return err
@@ -164,7 +154,7 @@ func (v *crawlRun) eachValue(ctx context.Context, g *rowGroup, run []chunk, see 
 }
 
 // readPiece keeps what comes from a server, since each hop of the redirects may need it again.
-func (v *crawlRun) readPiece(ctx context.Context, f *indexFile, start, end int64) (piece, error) {
+func (v *crawlIndex) readPiece(ctx context.Context, f *indexFile, start, end int64) (piece, error) {
 	if start < 0 || end < start || end > f.info.Size || end-start > maxPiece {
 		return piece{}, fmt.Errorf("its footer puts columns at bytes %d to %d, which cannot be right", start, end)
 	}

@@ -63,11 +63,7 @@ func TestOnlyDistinctBodiesAreAskedFor(t *testing.T) {
 
 	server.Reset(ccfake.Quirks{})
 	fetchAll(t, settings, job)
-	Equal(t, "requests of a second fetch", len(server.Requests("")), 0)
-
-	settings.Now = func() time.Time { return time.Now().Add(2 * day) }
-	fetchAll(t, settings, job)
-	Equal(t, "requests two days later", len(server.Requests(ccfake.ListPath)), 1)
+	Equal(t, "requests of a second fetch, which are for the list", len(server.Requests("")), 1)
 }
 
 func TestAnEstimateReadsOnlyTheList(t *testing.T) {
@@ -75,16 +71,16 @@ func TestAnEstimateReadsOnlyTheList(t *testing.T) {
 	server := ccfake.Start(t, ccfake.Build(crawl), ccfake.Quirks{})
 	settings := settingsFor(t, server.URL)
 	settings.Rate = 0
-	settings.Shards = 3
+	settings.Shards = 5
 
 	cost := Must(Must(New(settings)).Estimate(t.Context(), jobFor(originsOf(crawl.Captures, 1)...)))
 	Equal(t, "requests made", len(server.Requests("")), 1)
 	Equal(t, "origins", cost.Origins, int64(len(crawl.Captures)))
-	Equal(t, "seconds at a third of 9 requests a second", int64(cost.Time.Seconds()), cost.Requests/3)
+	Equal(t, "seconds at a fifth of 5 requests a second", int64(cost.Time.Seconds()), cost.Requests)
 }
 
 func TestLimitsHoldForAMirrorOverHTTP(t *testing.T) {
-	for base, want := range map[string]float64{"http://127.0.0.1:1": 9, "s3://bucket": 0, t.TempDir(): 0} {
+	for base, want := range map[string]float64{"http://127.0.0.1:1": 5, "s3://bucket": 0, t.TempDir(): 0} {
 		settings := settingsFor(t, base)
 		settings.Rate = 0
 		Equal(t, base, Must(New(settings)).(*service).limit.PerSecond, want)

@@ -17,7 +17,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/robotsieve/robotsieve/internal/fetch/provider"
+	"github.com/robotsieve/robotsieve/internal/format/warc"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -28,11 +28,13 @@ const (
 	// listLife is how long a copy of the list of crawls is used. The list changes monthly.
 	listLife = 24 * time.Hour
 	maxList  = 16 << 20
+	// listPatience is how long the list is waited for, since there is another to fall back on.
+	listPatience = 10 * time.Second
 )
 
 var crawlID = regexp.MustCompile(`^CC-MAIN-\d{4}-\d{2}$`)
 
-// A crawl that the user named has no dates.
+// A crawl that the user named, and that is not in the built-in list, has no dates.
 type crawl struct {
 	id       string
 	from, to int64
@@ -41,8 +43,38 @@ type crawl struct {
 // question is settled once all of an origin's captures in the crawl are stored, with what they lead to.
 func (c crawl) question(origin string) string { return "cc " + c.id + " " + origin }
 
+// begun is settled before the first of them is stored. Half of an origin's captures may look like good evidence.
+func (c crawl) begun(origin string) string { return "cc-begun " + c.id + " " + origin }
+
+// timeOf makes good the time of an index row, which may come from the site's own clock.
+func (c crawl) timeOf(stated int64, file string, quirks warc.Quirks) int64 {
+	at := quirks.Time(stated)
+	from, to, hasWindow := timeparse.FetchWindow(file)
+	isNear := func(from, to int64) bool { return from-timeparse.Day <= at && at <= to+timeparse.Day }
+	switch {
+	case isNear(c.from, c.to) || hasWindow && isNear(from, to):
+		return at
+	case c.to != 0:
+		return min(max(at, c.from), c.to)
+	case hasWindow && at <= 0:
+		return from
+	}
+	return at
+}
+
+// builtInCrawls are those that were known when this version was made.
+func builtInCrawls() (crawls []crawl) {
+	for _, c := range timeparse.Crawls {
+		if c.ID >= firstCrawl {
+			crawls = append(crawls, crawl{c.ID, c.First, c.Last})
+		}
+	}
+	return crawls
+}
+
 func namedCrawls(ids []string) ([]crawl, error) {
 	var crawls []crawl
+	known := builtInCrawls()
 	for _, id := range ids {
 		id = strings.ToUpper(strings.TrimSpace(id))
 		if !crawlID.MatchString(id) {
@@ -52,7 +84,11 @@ func namedCrawls(ids []string) ([]crawl, error) {
 			return nil, fmt.Errorf("%s has no robots.txt files: Common Crawl's archives of them begin with %s",
 				id, firstCrawl)
 		}
-		crawls = append(crawls, crawl{id: id})
+		named := crawl{id: id}
+		if i := slices.IndexFunc(known, func(c crawl) bool { return c.id == id }); i >= 0 {
+			named = known[i]
+		}
+		crawls = append(crawls, named)
 	}
 	slices.SortFunc(crawls, func(a, b crawl) int { return cmp.Compare(a.id, b.id) })
 	return slices.Compact(crawls), nil
@@ -64,52 +100,75 @@ func (s *service) loadCrawls(ctx context.Context) error {
 		return nil
 	}
 	copyName := s.listCopy()
-	s.crawls = s.recentList(copyName)
-	if s.crawls != nil {
+	cached, age := s.cachedList(copyName)
+	if cached != nil && age <= listLife && s.settings.CrawlList == defaultList {
+		s.crawls = cached
 		return nil
 	}
 
-	stream := s.store.Open(ctx, storage.Info{Name: s.settings.CrawlList, Size: -1})
-	defer stream.Close()
-	text, err := io.ReadAll(io.LimitReader(stream, maxList))
-	if err != nil {
-		return fmt.Errorf("getting the list of crawls: %w", err)
-	}
-	s.crawls, err = parseCrawls(text)
-	if err != nil {
-		return fmt.Errorf("%s is not Common Crawl's list of crawls: %w", storage.Public(s.settings.CrawlList), err)
-	}
-
-	if copyName == "" {
+	crawls, text, err := s.readList(ctx)
+	if err == nil {
+		s.crawls = crawls
+		if copyName != "" {
+			_ = s.store.WriteFile(ctx, copyName, "", text) // the fetch needs no copy
+		}
 		return nil
 	}
-	if err := s.store.WriteFile(ctx, copyName, "", text); err != nil {
+	if ctx.Err() != nil || !storage.TraitsOf(s.settings.CrawlList).Remote {
 		return err
 	}
-	return os.Chtimes(copyName, time.Time{}, s.settings.Now())
+
+	which := "built-in"
+	s.crawls = builtInCrawls()
+	if cached != nil && cached[len(cached)-1].id >= s.crawls[len(s.crawls)-1].id {
+		which = "cached"
+		s.crawls = cached
+	}
+	s.settings.Warn(fmt.Sprintf("Using the %s list of crawls, which ends with %s, so a newer crawl is not asked. "+
+		"Fetch again later, or give a copy of collinfo.json with --cc-collinfo. The cause: %v",
+		which, s.crawls[len(s.crawls)-1].id, err))
+	return nil
 }
 
-// listCopy is empty where no copy is kept. Only that of the public list outlasts a fetch that succeeds.
-func (s *service) listCopy() string {
-	dir := s.settings.WorkDir
-	if s.settings.CrawlList == defaultList {
-		dir, _ = s.store.CacheDir("common-crawl")
+func (s *service) readList(ctx context.Context) (crawls []crawl, text []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, listPatience)
+	defer cancel()
+	stream := s.listStore.Open(ctx, storage.Info{Name: s.settings.CrawlList, Size: -1})
+	defer stream.Close()
+	text, err = io.ReadAll(io.LimitReader(stream, maxList))
+	if err != nil {
+		return nil, nil, fmt.Errorf("getting the list of crawls: %w", err)
 	}
-	if dir == "" || !storage.TraitsOf(s.settings.CrawlList).Remote {
+
+	crawls, err = parseCrawls(text)
+	if err != nil {
+		name := storage.Public(s.settings.CrawlList)
+		return nil, nil, fmt.Errorf("%s is not Common Crawl's list of crawls: %w", name, err)
+	}
+	return crawls, text, nil
+}
+
+// listCopy is empty where no copy is kept.
+func (s *service) listCopy() string {
+	if !storage.TraitsOf(s.settings.CrawlList).Remote {
+		return ""
+	}
+	dir, err := s.store.CacheDir("common-crawl")
+	if err != nil {
 		return ""
 	}
 	return filepath.Join(dir, fmt.Sprintf("crawls-%016x.json", xxh3.HashString(s.settings.CrawlList)))
 }
 
-// recentList returns nil for a copy that is missing, old or damaged.
-func (s *service) recentList(name string) []crawl {
+// cachedList returns nil for a copy that is missing or damaged.
+func (s *service) cachedList(name string) (crawls []crawl, age time.Duration) {
 	info, err := os.Stat(name)
-	if err != nil || s.settings.Now().Sub(info.ModTime()).Abs() > listLife {
-		return nil
+	if err != nil {
+		return nil, 0
 	}
 	text, _ := os.ReadFile(name)
-	crawls, _ := parseCrawls(text)
-	return crawls
+	crawls, _ = parseCrawls(text)
+	return crawls, s.settings.Now().Sub(info.ModTime()).Abs()
 }
 
 func parseCrawls(text []byte) ([]crawl, error) {
@@ -143,51 +202,4 @@ func parseCrawls(text []byte) ([]crawl, error) {
 // begunBy returns the place of the newest crawl that began by a time, or -1.
 func (s *service) begunBy(moment int64) int {
 	return sort.Search(len(s.crawls), func(i int) bool { return s.crawls[i].from > moment }) - 1
-}
-
-// choose returns the places of the crawls that an origin is still to be looked up in, in ascending order.
-func (s *service) choose(job provider.Job, req *provider.Request) []int {
-	var chosen []int
-	// The crawl before is chosen only once the first has answered, so that a failure is not taken for a lack.
-	add := func(i int, lacking bool) {
-		switch {
-		case i < 0:
-		case !job.Asked(s.crawls[i].question(req.Origin)):
-			chosen = append(chosen, i)
-		case lacking && i > 0 && !job.Asked(s.crawls[i-1].question(req.Origin)):
-			chosen = append(chosen, i-1)
-		}
-	}
-
-	if len(s.settings.Crawls) > 0 {
-		for i := range s.crawls {
-			add(i, false)
-		}
-		return chosen
-	}
-
-	for _, span := range req.Spans {
-		i := s.begunBy(span.First)
-		if s.settings.AtRetrieval && span.Grade != provider.Fresh && i >= 0 {
-			add(i, span.InEffect < s.crawls[i].from)
-		}
-	}
-	if s.settings.AtLatest {
-		add(s.latestFor(req))
-	}
-	slices.Sort(chosen)
-	return slices.Compact(chosen)
-}
-
-// latestFor returns the crawl for the policy's latest time. One that was under
-// way at as_of may have come to the origin too late, and then lacks evidence.
-func (s *service) latestFor(req *provider.Request) (i int, lacking bool) {
-	if s.settings.AsOf == 0 {
-		return len(s.crawls) - 1, false
-	}
-	i = s.begunBy(s.settings.AsOf)
-	if i < 0 || s.crawls[i].to <= s.settings.AsOf {
-		return i, false
-	}
-	return i, req.Newest < s.crawls[i].from || req.Newest > s.settings.AsOf
 }

@@ -75,7 +75,10 @@ func TestTheChoiceOfCrawls(t *testing.T) {
 			c.change(&settings)
 		}
 		job := providertest.New(providertest.Request("https://a.example", onDay(c.row)))
-		job.Regrade = regrade
+		job.Regrade = func(want *provider.Request, captures []provider.Capture) {
+			isLater := func(c provider.Capture) bool { return settings.AsOf != 0 && c.Time > settings.AsOf }
+			regrade(want, slices.DeleteFunc(slices.Clone(captures), isLater))
+		}
 		fetchAll(t, settings, job)
 
 		var days []int64

@@ -32,6 +32,7 @@ func TestUnkindServersChangeNothing(t *testing.T) {
 
 	for name, quirks := range map[string]ccfake.Quirks{
 		"throttling":     {Throttle: 11},
+		"a firewall": {Firewall: 15, BlockFor: 2 * time.Millisecond},
 		"cut bodies":     {Cut: 2},
 		"ignored ranges": {IgnoreRanges: true},
 		"a slow drip":    {Drip: 100 * time.Microsecond, Latency: time.Millisecond},
@@ -119,7 +120,7 @@ func TestAWrongRecordIsNeverStored(t *testing.T) {
 	}
 }
 
-func TestBeingBlockedStopsTheFetch(t *testing.T) {
+func TestABlockThatNeverEndsStopsTheFetch(t *testing.T) {
 	crawl := plainCrawl(200)
 	server := ccfake.Start(t, ccfake.Build(crawl), answering(http.StatusForbidden, warcs))
 	err := fetch(t, settingsFor(t, server.URL), jobFor(originsOf(crawl.Captures, 1)...))

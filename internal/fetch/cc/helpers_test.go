@@ -36,6 +36,7 @@ func settingsFor(t *testing.T, base string) provider.Settings {
 		Rate:        1e6,
 		Backoff:     time.Microsecond,
 		AtRetrieval: true,
+		AllHistory: true,
 		CrawlBase:   base,
 		CrawlList:   storage.Join(base, ccfake.ListPath),
 	}
@@ -48,6 +49,7 @@ func fetch(t *testing.T, settings provider.Settings, job provider.Job) error {
 func fetchAll(t *testing.T, settings provider.Settings, job *providertest.Job) {
 	t.Helper()
 	job.Failures = nil
+	job.Done = 0
 	Check(t, fetch(t, settings, job))
 	Equal(t, "failures", fmt.Sprint(job.Failures), "[]")
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
@@ -30,6 +31,21 @@ const (
 	footerGuess = 16 << 10
 	maxFooter   = 64 << 20
 )
+
+// A crawlIndex is the columnar index of one crawl. Its folder holds the parts that were read.
+type crawlIndex struct {
+	*fetcher
+	crawl  crawl
+	dir    string
+	groups []*rowGroup
+	// lacksFile says that a file could not be opened. It may have rows of any address.
+	lacksFile atomic.Bool
+}
+
+func (v *crawlIndex) failFile(ctx context.Context, name string, err error) error {
+	v.lacksFile.Store(true)
+	return v.fail(ctx, name, err)
+}
 
 // An indexFile is one Parquet file of a crawl's columnar index.
 type indexFile struct {
@@ -53,7 +69,7 @@ func (g *rowGroup) mayHold(prefix string) bool {
 }
 
 // keep returns the local copy of something, which it makes first if there is none.
-func (v *crawlRun) keep(ctx context.Context, name string, get func() ([]byte, error)) ([]byte, error) {
+func (v *crawlIndex) keep(ctx context.Context, name string, get func() ([]byte, error)) ([]byte, error) {
 	data, err := os.ReadFile(name)
 	if err == nil {
 		return data, nil
@@ -67,11 +83,11 @@ func (v *crawlRun) keep(ctx context.Context, name string, get func() ([]byte, er
 }
 
 // openIndex fills v.groups from the footers of the index's files.
-func (v *crawlRun) openIndex(ctx context.Context) error {
+func (v *crawlIndex) openIndex(ctx context.Context) error {
 	list := storage.Join(v.service.settings.CrawlBase, "crawl-data", v.crawl.id, "cc-index-table.paths.gz")
 	paths, err := v.keep(ctx, filepath.Join(v.dir, "paths"), func() ([]byte, error) { return v.listIndex(ctx, list) })
 	if err != nil {
-		return v.failIndex(ctx, list, err)
+		return v.failFile(ctx, list, err)
 	}
 
 	var mu sync.Mutex
@@ -84,7 +100,7 @@ func (v *crawlRun) openIndex(ctx context.Context) error {
 		groups, err := v.openIndexFile(ctx, file)
 		if err != nil {
 			file.forget()
-			return v.failIndex(ctx, file.info.Name, err)
+			return v.failFile(ctx, file.info.Name, err)
 		}
 
 		mu.Lock()
@@ -95,7 +111,7 @@ func (v *crawlRun) openIndex(ctx context.Context) error {
 }
 
 // listIndex returns the paths of the index's robots.txt subset, one a line.
-func (v *crawlRun) listIndex(ctx context.Context, list string) ([]byte, error) {
+func (v *crawlIndex) listIndex(ctx context.Context, list string) ([]byte, error) {
 	stream := v.service.store.Open(ctx, storage.Info{Name: list, Size: -1})
 	defer stream.Close()
 	text := compress.Gzip.NewReader(stream)
@@ -146,7 +162,7 @@ func catchDamage(err *error) {
 	}
 }
 
-func (v *crawlRun) openIndexFile(ctx context.Context, f *indexFile) (groups []*rowGroup, err error) {
+func (v *crawlIndex) openIndexFile(ctx context.Context, f *indexFile) (groups []*rowGroup, err error) {
 	defer catchDamage(&err)
 	kept, err := v.keep(ctx, f.kept+".footer", func() ([]byte, error) { return v.readFooter(ctx, f) })
 	if err != nil {
@@ -175,7 +191,7 @@ func (v *crawlRun) openIndexFile(ctx context.Context, f *indexFile) (groups []*r
 }
 
 // readFooter returns the file's size in 8 bytes, and then its end from the start of the footer.
-func (v *crawlRun) readFooter(ctx context.Context, f *indexFile) ([]byte, error) {
+func (v *crawlIndex) readFooter(ctx context.Context, f *indexFile) ([]byte, error) {
 	info, err := v.service.store.StatWithTail(ctx, f.info.Name, footerGuess)
 	if err != nil {
 		return nil, err

@@ -1,7 +1,7 @@
 package cc
 
 import (
-	"encoding/binary"
+	"fmt"
 	"net/http"
 	"strconv"
 
@@ -13,10 +13,24 @@ import (
 // emptyDigest is the SHA-1 of no bytes.
 const emptyDigest = "3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ"
 
+// truncationUnknown stands in for the column that the index lacks before CC-MAIN-2019-47.
+const truncationUnknown = "unknown"
+
 // A place is where a record lies, and the address that it is of.
 type place struct {
 	url, file      string
 	offset, length int64
+}
+
+func (p place) end() int64 { return p.offset + p.length }
+
+// check refuses a place that no record can have.
+func (p place) check() error {
+	if p.offset < 0 || p.length <= 0 || p.length > maxSpan || p.end() < 0 || !isBelowBase(p.file) {
+		return fmt.Errorf("the index puts the record of %.200q at offset %d, with %d bytes, in %.200q, "+
+			"which cannot be right", p.url, p.offset, p.length, p.file)
+	}
+	return nil
 }
 
 // An indexRow is a row of a crawl's index.
@@ -24,12 +38,22 @@ type indexRow struct {
 	place
 	time, status                int64
 	redirect, digest, truncated string
+	// crawl is the crawl's id, and site the key of the site that the row was found for.
+	crawl string
+	site  uint64
+	// weight is how many rows of the corpus it settles, in units of 1/rowWeight.
+	weight int64
 	// body is the record that is read for it: its own, or another with the same payload.
 	body place
 }
 
 // question is settled once the record is stored.
-func (h *indexRow) question() string { return "cc " + h.file + " " + strconv.FormatInt(h.offset, 10) }
+func (h *indexRow) question() string {
+	if h.check() != nil {
+		return fmt.Sprintf("cc %s %q %d", h.crawl, h.url, h.time) // bad rows may all have one place
+	}
+	return "cc " + h.file + " " + strconv.FormatInt(h.offset, 10)
+}
 
 func (h *indexRow) id() uint64 { return xxh3.HashString(h.question()) }
 
@@ -67,38 +91,8 @@ func targetOf(url, location string) string {
 	return origin + path
 }
 
-func (h *indexRow) fields() (texts []*string, numbers []*int64) {
-	texts = []*string{&h.url, &h.file, &h.redirect, &h.digest, &h.truncated, &h.body.url, &h.body.file}
-	numbers = []*int64{&h.offset, &h.length, &h.time, &h.status, &h.body.offset, &h.body.length}
-	return texts, numbers
-}
-
-func (h *indexRow) encode() []byte {
-	var data []byte
-	texts, numbers := h.fields()
-	for _, text := range texts {
-		data = binary.AppendUvarint(data, uint64(len(*text)))
-		data = append(data, *text...)
-	}
-	for _, number := range numbers {
-		data = binary.AppendVarint(data, *number)
-	}
-	return data
-}
-
-// decodeIndexRow takes bytes that a checksum has vouched for.
-func decodeIndexRow(data []byte) *indexRow {
-	h := &indexRow{}
-	texts, numbers := h.fields()
-	for _, text := range texts {
-		size, n := binary.Uvarint(data)
-		*text = string(data[n:][:size])
-		data = data[n:][size:]
-	}
-	for _, number := range numbers {
-		value, n := binary.Varint(data)
-		*number = value
-		data = data[n:]
-	}
-	return h
+func (h *indexRow) code(c *codec) {
+	c.texts(&h.url, &h.file, &h.redirect, &h.digest, &h.truncated, &h.crawl, &h.body.url, &h.body.file)
+	c.numbers(&h.offset, &h.length, &h.time, &h.status, &h.weight, &h.body.offset, &h.body.length)
+	c.keys(&h.site)
 }

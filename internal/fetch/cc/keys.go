@@ -8,7 +8,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/robotsieve/robotsieve/internal/hashset"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
@@ -76,26 +75,17 @@ func withEnd(end string, hosts ...string) []string {
 	return prefixes
 }
 
-// A search is a set of addresses, with the row groups that may hold them.
-type search struct {
-	keys           hashset.Set
-	needed, others []*rowGroup
+// siteKey is the same for an origin and its twins.
+func siteKey(origin string) uint64 { return xxh3.HashString(weburl.Site(origin)) }
+
+// hostOf returns an origin's host and port, without the www that its twin lacks.
+func hostOf(origin string) string {
+	_, host, _ := strings.Cut(origin, "://")
+	return strings.TrimPrefix(host, "www.")
 }
 
-func newSearch(groups []*rowGroup) *search { return &search{others: slices.Clone(groups)} }
+var robotsPathKey = robotstxt.NewPath(robotsPath)
 
-func (s *search) add(origin string, key uint64) {
-	s.keys.Add(key)
-	if len(s.others) == 0 {
-		return
-	}
-
-	prefixes := surtPrefixes(origin)
-	s.others = slices.DeleteFunc(s.others, func(g *rowGroup) bool {
-		if !slices.ContainsFunc(prefixes, g.mayHold) {
-			return false
-		}
-		s.needed = append(s.needed, g)
-		return true
-	})
+func isRobotsPath(path string) bool {
+	return path == robotsPath || robotstxt.NewPath(path) == robotsPathKey
 }

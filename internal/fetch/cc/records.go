@@ -6,13 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"math"
 	"net/http"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/format/warc"
@@ -34,96 +33,81 @@ type record struct {
 	shareable bool
 }
 
-// readBatch stores the index rows of a batch. Those whose body turns out not to be shareable go to later.
-func (v *crawlRun) readBatch(ctx context.Context, work, later *batch) error {
-	v.progress.indexRows += work.size
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(v.service.workers())
-	err := work.eachFile(ctx, func(indexRows []*indexRow) error {
-		group.Go(func() error {
-			defer v.progress.advance(len(indexRows))
-			return v.readFile(ctx, indexRows, later)
-		})
-		return ctx.Err()
-	})
-	return cmp.Or(group.Wait(), err)
+// A reference is what only a record, and not the index, tells of where a capture leads.
+type reference struct {
+	record uint64 // the id of its index row
+	target string // of a redirect
+	digest string // of a revisit's original
 }
 
-// readFile stores index rows whose bodies lie in one file. It leaves out those whose record could not be had.
-func (v *crawlRun) readFile(ctx context.Context, indexRows []*indexRow, later *batch) error {
-	records, err := v.readRecords(ctx, indexRows)
-	if err != nil {
-		return err
-	}
+func (r *reference) code(c *codec) {
+	c.keys(&r.record)
+	c.texts(&r.target, &r.digest)
+}
 
-	var references []reference
-	answers := map[string]*provider.Answer{}
+func referenceOf(h *indexRow, found *record) *reference {
+	r := &reference{record: h.id()}
+	if h.isRedirect() {
+		r.target = targetOf(found.URL, found.Location)
+	}
+	if found.Revisit && found.Status != http.StatusNotModified {
+		r.digest = bareDigest(found.Digest)
+	}
+	return r
+}
+
+// store puts the captures of index rows, given the records of the file in which their bodies lie. A row that it
+// leaves out is taken up by the next round.
+func (f *fetcher) store(ctx context.Context, indexRows []*indexRow, records map[place]*record) error {
 	for _, h := range indexRows {
-		found := records[h.body.offset]
+		var err error
+		found := records[h.body]
 		switch {
-		case !h.needsRecord():
-			v.addCapture(answers, h, v.fromIndex(h, nil))
 		case found == nil:
-			v.gaps.lack(urlKey(h.url))
+			f.faults.noteUnread(h.body)
 		case h.body == h.place:
-			v.addCapture(answers, h, found.Capture)
-			if h.hidesReference() {
-				references = append(references, leadOf(h, found))
-			}
+			err = f.storeOwn(ctx, h, found)
 		case found.shareable:
-			v.addCapture(answers, h, v.fromIndex(h, found.Body))
+			err = f.put(ctx, h, f.fromIndex(h, found.Body))
 		default:
-			if err := later.add(ctx, h, false); err != nil {
-				return err
-			}
+			f.faults.noteUnshareable(h.digest)
 		}
-	}
-
-	if err := v.references.add(references); err != nil {
-		return err
-	}
-	for _, answer := range answers {
-		if err := v.job.Put(ctx, answer); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func leadOf(h *indexRow, found *record) reference {
-	l := reference{Record: h.id(), From: urlKey(h.url)}
-	if h.isRedirect() {
-		l.Target = []byte(targetOf(found.URL, found.Location))
+func (f *fetcher) storeOwn(ctx context.Context, h *indexRow, found *record) error {
+	if h.hidesReference() {
+		if err := f.found.addReference(ctx, h.site, referenceOf(h, found)); err != nil {
+			return err
+		}
 	}
-	if found.Revisit && found.Status != http.StatusNotModified {
-		l.Digest = bareDigest(found.Digest)
-	}
-	return l
+	capture := found.Capture
+	capture.Time = h.time
+	return f.put(ctx, h, capture)
 }
 
-// addCapture files a capture under its own WARC file, unless it is stored already and was read only for its reference.
-func (v *crawlRun) addCapture(answers map[string]*provider.Answer, h *indexRow, capture provider.Capture) {
-	question := h.question()
-	if h.hidesReference() && v.job.Asked(question) {
-		return
-	}
-	answer := answers[h.file]
-	if answer == nil {
-		answer = &provider.Answer{Source: storage.Absolute(storage.Join(v.service.settings.CrawlBase, h.file))}
-		answers[h.file] = answer
-	}
-	answer.Captures = append(answer.Captures, capture)
-	answer.Settles = append(answer.Settles, question)
+// put files a capture under its own WARC file.
+func (f *fetcher) put(ctx context.Context, h *indexRow, capture provider.Capture) error {
+	f.progress.settle(h.weight)
+	return f.job.Put(ctx, &provider.Answer{
+		Source:   storage.Absolute(storage.Join(f.service.settings.CrawlBase, h.file)),
+		Captures: []provider.Capture{capture},
+		Settles:  []string{h.question()},
+	})
 }
 
-func (v *crawlRun) quirks(file string) warc.Quirks {
-	return warc.QuirksOf(storage.Join(v.service.settings.CrawlBase, file), file)
+func (f *fetcher) quirks(file string) warc.Quirks {
+	return warc.QuirksOf(storage.Join(f.service.settings.CrawlBase, file), file)
 }
 
-func (v *crawlRun) fromIndex(h *indexRow, body []byte) provider.Capture {
+func (f *fetcher) fromIndex(h *indexRow, body []byte) provider.Capture {
 	capture := provider.Capture{
 		URL:      h.url,
-		Time:     v.quirks(h.file).Time(h.time),
+		Time:     h.time,
 		Status:   int(h.status),
 		Location: h.redirect,
 		Body:     body,
@@ -135,22 +119,23 @@ func (v *crawlRun) fromIndex(h *indexRow, body []byte) provider.Capture {
 	return capture
 }
 
-// readRecords returns, by offset, the records of one file that the index rows need and that could be had.
-func (v *crawlRun) readRecords(ctx context.Context, indexRows []*indexRow) (map[int64]*record, error) {
-	needed := map[int64]*indexRow{}
+// readRecords returns the records of one file that the index rows need and that could be had.
+func (f *fetcher) readRecords(ctx context.Context, indexRows []*indexRow) (map[place]*record, error) {
+	needed := map[place]*indexRow{}
 	for _, h := range indexRows {
-		if h.needsRecord() {
-			needed[h.body.offset] = h
-		}
+		needed[h.body] = h
 	}
 	inOrder := slices.SortedFunc(maps.Values(needed), func(a, b *indexRow) int {
 		return cmp.Compare(a.body.offset, b.body.offset)
 	})
 
-	records := map[int64]*record{}
+	records := map[place]*record{}
 	for len(inOrder) > 0 {
-		n := v.spanLength(inOrder)
-		if err := v.readSpan(ctx, inOrder[:n], records); err != nil {
+		if f.faults.hasFailed(inOrder[0].body) {
+			break // the file is missing
+		}
+		n := f.spanLength(inOrder)
+		if err := f.readSpan(ctx, inOrder[:n], records); err != nil {
 			return nil, err
 		}
 		inOrder = inOrder[n:]
@@ -159,9 +144,9 @@ func (v *crawlRun) readRecords(ctx context.Context, indexRows []*indexRow) (map[
 }
 
 // spanLength says how many of the first index rows to read with one request.
-func (v *crawlRun) spanLength(indexRows []*indexRow) int {
+func (f *fetcher) spanLength(indexRows []*indexRow) int {
 	gap := int64(bucketGap)
-	if v.service.overHTTP {
+	if f.service.overHTTP {
 		gap = math.MaxInt64
 	}
 	for n := 1; n < len(indexRows); n++ {
@@ -173,37 +158,35 @@ func (v *crawlRun) spanLength(indexRows []*indexRow) int {
 	return len(indexRows)
 }
 
-func (p place) end() int64 { return p.offset + p.length }
-
-func (v *crawlRun) readSpan(ctx context.Context, indexRows []*indexRow, records map[int64]*record) error {
+func (f *fetcher) readSpan(ctx context.Context, indexRows []*indexRow, records map[place]*record) error {
 	first := indexRows[0].body
-	name := storage.Join(v.service.settings.CrawlBase, first.file)
+	name := storage.Join(f.service.settings.CrawlBase, first.file)
 	var size int64
 	for _, h := range indexRows {
 		size = max(size, h.body.end()-first.offset)
 	}
-	if size > maxSpan {
-		return v.fail(ctx, name, fmt.Errorf("the record at offset %d has over %d MiB", first.offset, maxSpan>>20))
-	}
 
 	span := make([]byte, size)
-	if err := v.service.store.ReadAt(ctx, storage.Info{Name: name, Size: -1}, span, first.offset); err != nil {
-		return v.fail(ctx, name, err)
+	readErr := f.service.store.ReadAt(ctx, storage.Info{Name: name, Size: -1}, span, first.offset)
+	if errors.Is(readErr, fs.ErrNotExist) {
+		f.faults.noteMissing(first.file)
+		return f.fail(ctx, name, readErr)
 	}
-	v.failuresInARow.Store(0)
 
-	quirks := v.quirks(first.file)
-	var faults []error
+	// A bad row may put the span's end beyond the file's. The records before that have arrived all the same.
+	quirks := f.quirks(first.file)
+	fault := readErr
 	for _, h := range indexRows {
 		found, err := parseRecord(span[h.body.offset-first.offset:][:h.body.length], h, quirks)
 		if err != nil {
-			faults = append(faults, fmt.Errorf("the record of %.200q at offset %d: %w", h.body.url, h.body.offset, err))
+			fault = cmp.Or(fault, fmt.Errorf("the record of %.200q at offset %d: %w", h.body.url, h.body.offset, err))
 			continue
 		}
-		records[h.body.offset] = found
+		f.failuresInARow.Store(0)
+		records[h.body] = found
 	}
-	if len(faults) > 0 {
-		return v.fail(ctx, name, faults[0])
+	if fault != nil {
+		return f.fail(ctx, name, fault)
 	}
 	return nil
 }

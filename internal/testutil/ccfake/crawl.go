@@ -39,6 +39,8 @@ type Capture struct {
 	Truncated string
 	// Revisit makes a record that has the digest of Body, but not Body.
 	Revisit bool
+	// Offset, if not 0, is what the index gives in place of the record's true offset.
+	Offset int
 
 	member []byte // of a record from a real file
 	digest string
@@ -113,11 +115,16 @@ func (c *Crawl) fillDefaults() {
 // writeWARCs deals the captures out to the files in turn.
 func (c *Crawl) writeWARCs(files Files) (rows []row) {
 	const stamp = "20060102150405"
+	window := c.From.UTC().Format(stamp)
+	if c.From.Year() != 2016 { // the names of that year have one time
+		window += "-" + c.To.UTC().Format(stamp)
+	}
+
 	var packer packer
 	paths := make([]string, c.WARCFiles)
 	for i := range paths {
-		paths[i] = fmt.Sprintf("crawl-data/%s/segments/1700000000000.%d/robotstxt/CC-MAIN-%s-%s-%05d.warc.gz",
-			c.ID, i%10, c.From.UTC().Format(stamp), c.To.UTC().Format(stamp), i)
+		paths[i] = fmt.Sprintf("crawl-data/%s/segments/1700000000000.%d/robotstxt/CC-MAIN-%s-%05d.warc.gz",
+			c.ID, i%10, window, i)
 		files[paths[i]] = packer.pack(record("warcinfo", "", "isPartOf: "+c.ID+"\r\n"))
 	}
 
@@ -130,7 +137,7 @@ func (c *Crawl) writeWARCs(files Files) (rows []row) {
 			capture.digest = base32.StdEncoding.EncodeToString(sum[:])
 			capture.member = packer.pack(capture.response())
 		}
-		rows = append(rows, newRow(&capture, path, len(files[path])))
+		rows = append(rows, newRow(&capture, path, cmp.Or(capture.Offset, len(files[path]))))
 		files[path] = append(files[path], capture.member...)
 	}
 	files["crawl-data/"+c.ID+"/robotstxt.paths.gz"] = packer.pack(strings.Join(paths, "\n") + "\n")

@@ -26,6 +26,9 @@ type Quirks struct {
 	IgnoreRanges bool
 	// Drip, if set, is the wait before each 512 bytes.
 	Drip time.Duration
+	// Firewall, if set, answers 403 to every request for BlockFor, once it has let so many through.
+	Firewall int
+	BlockFor time.Duration
 	// Status, if it returns one other than 0, is the answer for a path.
 	Status func(path string) int
 	// Instead has files to send in place of the true ones. Those of a crawl built from slightly
@@ -49,6 +52,8 @@ type Server struct {
 	quirks Quirks
 	asked  map[string]int
 	log    []*Request
+	// blockedAt is when the firewall closed.
+	blockedAt time.Time
 }
 
 // Start serves files on loopback until the test ends.
@@ -78,6 +83,7 @@ func (s *Server) Reset(quirks Quirks) {
 	s.quirks = quirks
 	s.asked = map[string]int{}
 	s.log = nil
+	s.blockedAt = time.Time{}
 }
 
 // Requests returns the log of the paths with this ending, such as ".warc.gz", or "" for all.
@@ -109,6 +115,18 @@ func (s *Server) note(request *Request) (quirks Quirks, earlier int) {
 	return s.quirks, s.asked[request.Path] - 1
 }
 
+func (s *Server) isBlocking() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.quirks.Firewall == 0 || len(s.log) <= s.quirks.Firewall {
+		return false
+	}
+	if s.blockedAt.IsZero() {
+		s.blockedAt = time.Now()
+	}
+	return time.Since(s.blockedAt) < s.quirks.BlockFor
+}
+
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	request := &Request{
 		Path:      strings.TrimPrefix(r.URL.Path, "/"),
@@ -124,6 +142,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	status := 0
 	switch {
+	case s.isBlocking():
+		status = http.StatusForbidden
 	case earlier < quirks.Throttle:
 		status = http.StatusServiceUnavailable
 	case !found:
