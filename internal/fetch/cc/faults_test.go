@@ -32,7 +32,7 @@ func TestUnkindServersChangeNothing(t *testing.T) {
 
 	for name, quirks := range map[string]ccfake.Quirks{
 		"throttling":     {Throttle: 11},
-		"a firewall": {Firewall: 15, BlockFor: 2 * time.Millisecond},
+		"a firewall":     {Firewall: 15, BlockFor: 2 * time.Millisecond},
 		"cut bodies":     {Cut: 2},
 		"ignored ranges": {IgnoreRanges: true},
 		"a slow drip":    {Drip: 100 * time.Microsecond, Latency: time.Millisecond},

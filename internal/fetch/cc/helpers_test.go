@@ -36,7 +36,7 @@ func settingsFor(t *testing.T, base string) provider.Settings {
 		Rate:        1e6,
 		Backoff:     time.Microsecond,
 		AtRetrieval: true,
-		AllHistory: true,
+		AllHistory:  true,
 		CrawlBase:   base,
 		CrawlList:   storage.Join(base, ccfake.ListPath),
 	}
