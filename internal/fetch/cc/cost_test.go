@@ -2,7 +2,6 @@ package cc
 
 import (
 	"testing"
-	"time"
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/internal/testutil/ccfake"

@@ -93,6 +93,9 @@ func (f *fetcher) storeOwn(ctx context.Context, h *indexRow, found *record) erro
 // put files a capture under its own WARC file.
 func (f *fetcher) put(ctx context.Context, h *indexRow, capture provider.Capture) error {
 	f.progress.settle(h.weight)
+	if f.job.Asked(h.question()) {
+		return nil // another site leads to it too, or it was read only for its reference
+	}
 	return f.job.Put(ctx, &provider.Answer{
 		Source:   storage.Absolute(storage.Join(f.service.settings.CrawlBase, h.file)),
 		Captures: []provider.Capture{capture},
