@@ -27,7 +27,7 @@ const (
 type service struct {
 	settings provider.Settings
 	store    *storage.Store
-	// listStore has no limit on the base's host, so that it waits out no refusal of the list of crawls.
+	// listStore is for the list of crawls, a refusal of which must not slow the other requests.
 	listStore *storage.Store
 	shape     shape
 	limit     storage.Limit // PerSecond is 0 where there is none

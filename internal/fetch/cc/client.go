@@ -16,7 +16,7 @@ func (s *service) connect() {
 		Backoff:   s.settings.Backoff,
 		Spent:     s.spent,
 	}
-	s.listStore = s.settings.Store.As(client)
+	s.listStore = s.settings.Store.As(withLimitFor(client, s.settings.CrawlList))
 
 	base, err := url.Parse(s.settings.CrawlBase)
 	s.overHTTP = err == nil && (base.Scheme == "http" || base.Scheme == "https")
@@ -30,6 +30,14 @@ func (s *service) connect() {
 		client.Limits = []storage.Limit{s.limit}
 	}
 	s.store = s.settings.Store.ForProcesses(s.settings.Shards).As(client)
+}
+
+// withLimitFor has a client try again when the host of an address throttles it.
+func withLimitFor(client storage.Client, address string) storage.Client {
+	if parsed, err := url.Parse(address); err == nil {
+		client.Limits = []storage.Limit{{Host: parsed.Host, Tries: storage.CommonCrawl.Tries}}
+	}
+	return client
 }
 
 func (s *service) spent(requests, bytes int64) {

@@ -13,13 +13,19 @@ type shape struct {
 	// indexFileBytes is the size of the needed columns in one file of the index.
 	indexFiles, indexFileBytes float64
 	warcFiles, warcFileBytes   float64
+	recordBytes                float64
 }
 
 // docs/sizing.md says where these and the guesses below come from.
-var typicalCrawl = shape{indexFiles: 300, indexFileBytes: 12e6, warcFiles: 100_000, warcFileBytes: 1.5e6}
+var typicalCrawl = shape{
+	indexFiles:     300,
+	indexFileBytes: 12e6,
+	warcFiles:      100_000,
+	warcFileBytes:  1.5e6,
+	recordBytes:    1000,
+}
 
 const (
-	recordBytes       = 1000
 	capturesPerOrigin = 1.5
 	bodiesPerOrigin   = 0.6
 	// lackingShare of the origins are looked up in the crawl before their rows' own, too.
@@ -60,6 +66,7 @@ func (d *demand) add(job provider.Job, req *provider.Request) {
 	novelties := map[int]float64{}
 	for _, n := range d.service.needsOf(req) {
 		chance := 1.0
+		isRepeat := len(chances) > 0
 		for _, place := range d.service.crawlsFor(job, n) {
 			c := d.service.crawls[place]
 			if d.service.supersedes(n.InEffect, c) {
@@ -70,7 +77,7 @@ func (d *demand) add(job provider.Job, req *provider.Request) {
 			}
 
 			novelty := 1.0
-			if !n.latest && len(chances) > 0 {
+			if isRepeat || chance < 1 && !n.latest {
 				novelty = changedShare
 			}
 			if chance == 1 {
@@ -200,7 +207,7 @@ func (s shape) cost(origins, bodies float64, overHTTP bool) (requests, bytes flo
 
 	perFile := bodies / s.warcFiles
 	touched := -math.Expm1(-perFile)
-	bytes += bodies * recordBytes
+	bytes += bodies * s.recordBytes
 	if !overHTTP {
 		// A record joins the request of the one before if that is near.
 		near := perFile * bucketGap / s.warcFileBytes

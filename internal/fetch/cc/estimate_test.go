@@ -125,7 +125,8 @@ func TestTheDryRunIsNearWhatIsServed(t *testing.T) {
 		s := Must(New(settings)).(*service)
 		s.shape = shape{
 			indexFiles:     3,
-			indexFileBytes: float64(files.Size(".parquet")) / (3 * crawlCount),
+			indexFileBytes: float64(files.Size(".parquet"))/(3*crawlCount) - footerGuess, // so small a file is read whole
+			recordBytes:    280,
 			warcFiles:      warcFiles,
 			warcFileBytes:  float64(files.Size(warcs)) / (warcFiles * crawlCount),
 		}
@@ -134,9 +135,10 @@ func TestTheDryRunIsNearWhatIsServed(t *testing.T) {
 		cost := Must(s.Estimate(t.Context(), job))
 		Check(t, s.Fetch(t.Context(), job))
 
-		ratio := float64(cost.Requests) / float64(len(server.Requests("")))
+		isNear := func(a, b int64) bool { return 2*a <= 3*b && 2*b <= 3*a }
 		t.Logf("latest %t: %d requests estimated and %d served, %d bytes estimated and %d served",
 			atLatest, cost.Requests, len(server.Requests("")), cost.Bytes, server.Bytes(""))
-		Equal(t, "requests within a factor of 1.5", 1/1.5 <= ratio && ratio <= 1.5, true)
+		Equal(t, "requests within a factor of 1.5", isNear(cost.Requests, int64(len(server.Requests("")))), true)
+		Equal(t, "bytes within a factor of 1.5", isNear(cost.Bytes, server.Bytes("")), true)
 	}
 }

@@ -111,7 +111,8 @@ func TestAWrongRecordIsNeverStored(t *testing.T) {
 			job := jobFor("https://a.example")
 			Check(t, fetch(t, settings, job))
 			Fails(t, errors.Join(job.Failures...), complaint)
-			Equal(t, "answers", len(job.Answers), 0)
+			Equal(t, "captures", len(job.Captures()), 0)
+			Equal(t, "settled", job.Asked(crawl{id: testCrawl}.question("https://a.example")), false)
 
 			server.Reset(ccfake.Quirks{})
 			fetchAll(t, settings, job)

@@ -1,7 +1,6 @@
 package cc
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -55,6 +54,10 @@ func gradedJob(t *testing.T, wants ...*provider.Request) *providertest.Job {
 	var history *robotsindex.History
 	indexed := -1
 	job.Regrade = func(req *provider.Request, captures []provider.Capture) {
+		if len(captures) == 0 {
+			req.Newest = provider.Never
+			return
+		}
 		if len(captures) != indexed {
 			indexed = len(captures)
 			history = fetchedIndex(t, job).NewHistory(false)
@@ -275,7 +278,7 @@ func TestIndexFilesWrittenBySpark(t *testing.T) {
 	for _, name := range []string{"spark-2.4.1-int96-old-columns.gz.parquet", "spark-3.5.5-millis.zstd.parquet"} {
 		files := ccfake.Files{
 			part:    Must(os.ReadFile(Shared(t, "real/services/cc-index/"+name))),
-			records: bytes.Clone(Must(os.ReadFile(Shared(t, realWARC)))),
+			records: Must(os.ReadFile(Shared(t, realWARC))),
 			"crawl-data/" + id + "/cc-index-table.paths.gz": compress.Gzip.Append(nil, []byte(part)),
 			"crawl-data/" + id + "/robotstxt.paths.gz":      compress.Gzip.Append(nil, []byte(records)),
 		}
