@@ -170,15 +170,12 @@ func (f *fetcher) readSpan(ctx context.Context, indexRows []*indexRow, records m
 	}
 
 	span := make([]byte, size)
-	readErr := f.service.store.ReadAt(ctx, storage.Info{Name: name, Size: -1}, span, first.offset)
-	if errors.Is(readErr, fs.ErrNotExist) {
-		f.faults.noteMissing(first.file)
-		return f.fail(ctx, name, readErr)
+	if err := f.service.store.ReadAt(ctx, storage.Info{Name: name, Size: -1}, span, first.offset); err != nil {
+		return f.failSpan(ctx, indexRows, records, err)
 	}
 
-	// A bad row may put the span's end beyond the file's. The records before that have arrived all the same.
 	quirks := f.quirks(first.file)
-	fault := readErr
+	var fault error
 	for _, h := range indexRows {
 		found, err := parseRecord(span[h.body.offset-first.offset:][:h.body.length], h, quirks)
 		if err != nil {
@@ -192,6 +189,32 @@ func (f *fetcher) readSpan(ctx context.Context, indexRows []*indexRow, records m
 		return f.fail(ctx, name, fault)
 	}
 	return nil
+}
+
+// failSpan notes a failed read. If a bad row has put the span's end beyond the file's, it reads the other records.
+func (f *fetcher) failSpan(ctx context.Context, indexRows []*indexRow, records map[place]*record, cause error) error {
+	file := indexRows[0].body.file
+	name := storage.Join(f.service.settings.CrawlBase, file)
+	if err := f.fail(ctx, name, cause); err != nil {
+		return err
+	}
+	if errors.Is(cause, fs.ErrNotExist) {
+		f.faults.noteMissing(file)
+		return nil
+	}
+	if len(indexRows) == 1 {
+		return nil
+	}
+
+	info, err := f.service.store.Stat(ctx, name)
+	if err != nil {
+		return f.fail(ctx, name, err)
+	}
+	within := slices.DeleteFunc(slices.Clone(indexRows), func(h *indexRow) bool { return h.body.end() > info.Size })
+	if len(within) == 0 || len(within) == len(indexRows) {
+		return nil
+	}
+	return f.readSpan(ctx, within, records)
 }
 
 // parseRecord reads the record for an index row's body, and makes sure that it is the one that the index describes.
