@@ -165,13 +165,14 @@ func TestRead(t *testing.T) {
 
 	plan := testutil.Must(Read(t.Context(), o))
 	same(t, "totals", plan.Totals, Totals{
-		Rows:     5,
-		URLs:     6,
-		Invalid:  1,
-		Untimed:  1,
-		BadLines: 1,
-		Origins:  2,
-		Largest:  []Share{{1_000, 6}, {10_000, 6}, {100_000, 6}},
+		ShardURLs: 6,
+		Rows:      5,
+		URLs:      6,
+		Invalid:   1,
+		Untimed:   1,
+		BadLines:  1,
+		Origins:   2,
+		Largest:   []Share{{1_000, 6}, {10_000, 6}, {100_000, 6}},
 	})
 	testutil.Equal(t, "bytes", bytes.Load(), int64(len(corpus)))
 	testutil.Equal(t, "files", files.Load(), 1)
@@ -217,7 +218,14 @@ func TestLatestNeedsNoTimes(t *testing.T) {
 	})
 
 	wants := all(t, testutil.Must(Read(t.Context(), o)).OriginRequests(t.Context(), index))
-	same(t, "wants", wants, []*provider.Request{{Origin: "https://a.example", Rows: 1, Spans: []provider.Span{}, Newest: start}})
+	same(t, "wants", wants, []*provider.Request{{
+		Origin:   "https://a.example",
+		Rows:     1,
+		OwnRows:  1,
+		Spans:    []provider.Span{},
+		OwnSpans: []provider.Span{},
+		Newest:   start,
+	}})
 }
 
 func TestFreshToTheSecond(t *testing.T) {
