@@ -1,6 +1,7 @@
 package cc
 
 import (
+	"math"
 	"net/url"
 
 	"github.com/robotsieve/robotsieve/storage"
@@ -46,11 +47,14 @@ func (s *service) spent(requests, bytes int64) {
 	}
 }
 
-// workers is how many files are asked for at once.
+// workers is how many files are asked for at once. Those that wait for the rate limit pass it in any order, so
+// there are no more of them than it lets through in a second or two.
 func (s *service) workers() int {
 	switch {
 	case s.limit.Connections > 0:
 		return s.limit.Connections
+	case s.limit.PerSecond > 0:
+		return int(min(math.Ceil(s.limit.PerSecond/float64(s.settings.Shards)), storage.Requests))
 	case storage.TraitsOf(s.settings.CrawlBase).Remote:
 		return storage.Requests
 	}

@@ -219,6 +219,12 @@ func TestTheMostRowsComeFirstAcrossCrawls(t *testing.T) {
 	Equal(t, "requests of the next fetch, with the list", len(server.Requests("")), sites-4+1)
 }
 
+func TestFewRequestsWaitForALowRate(t *testing.T) {
+	settings := settingsFor(t, "http://127.0.0.1:1")
+	settings.Rate = 15
+	Equal(t, "workers", Must(New(settings)).(*service).workers(), 15)
+}
+
 func TestABadRowCostsThatRowAlone(t *testing.T) {
 	for _, offset := range []int{-5, 1, 1 << 20, 1 << 30} {
 		captures := slices.Concat(
