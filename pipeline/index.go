@@ -67,7 +67,9 @@ func AddToIndex(ctx context.Context, job IndexJob) (added robotsindex.Added, err
 	return job.add(ctx, files, &others)
 }
 
-func (j *IndexJob) add(ctx context.Context, files []string, others *sourceIndexes) (added robotsindex.Added, err error) {
+func (j *IndexJob) add(
+	ctx context.Context, files []string, others *sourceIndexes,
+) (added robotsindex.Added, err error) {
 	m := j.meterReading()
 	found, err := sources.FindCaptures(ctx, files, j.CaptureOptions)
 	if err != nil {

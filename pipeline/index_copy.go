@@ -70,7 +70,7 @@ func (s *sourceIndexes) hasPages() bool {
 func (s *sourceIndexes) copyTo(
 	ctx context.Context, dir string, part *robotsindex.Part, options robotsindex.BuildOptions,
 ) (robotsindex.Added, error) {
-	added, err := robotsindex.Copy(ctx, dir, s.indexes, part, options)
+	added, err := robotsindex.AddIndexes(ctx, dir, s.indexes, part, options)
 	if err != nil {
 		return added, err
 	}

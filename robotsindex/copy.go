@@ -12,7 +12,7 @@ import (
 	"github.com/robotsieve/robotsieve/internal/extsort"
 )
 
-// Copy adds the captures and pages of other indexes to the index in dir, as one layer, with their citations. It
+// AddIndexes copies the captures and pages of other indexes to the index in dir, as one layer, with citations. It
 // leaves out the sources that dir has already, and leaves an index that opens even if there is nothing to add.
 //
 // A part limits that to what a corpus needs: its origins and their twins, their site files, its pages, and all that
@@ -20,7 +20,9 @@ import (
 //
 // Nothing but the stored fetches and bodies is taken on trust: counts are checked, and bodies are parsed again.
 // Of the options only Memory, Workers and Store apply.
-func Copy(ctx context.Context, dir string, from []*Index, part *Part, o BuildOptions) (added Added, err error) {
+func AddIndexes(
+	ctx context.Context, dir string, from []*Index, part *Part, o BuildOptions,
+) (added Added, err error) {
 	b, done, err := startBuild(ctx, dir, "copy", BuildOptions{Memory: o.Memory, Workers: o.Workers, Store: o.Store})
 	if err != nil {
 		return added, err
@@ -122,7 +124,7 @@ type layerCopy struct {
 	sources  []sourceInfo
 	// ids has the sources that are copied, with the ids that they get.
 	ids map[*sourceInfo]uint64
-	// silentSource stands for the source of every silent fetch, since those keep none. It is nil if no pages are copied.
+	// silentSource stands for the source of every silent fetch, since those keep none. It is nil without pages.
 	silentSource *sourceInfo
 	partSeed     uint64
 }

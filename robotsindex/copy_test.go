@@ -17,7 +17,7 @@ func copyInto(t *testing.T, dir, from string, part *Part) (Added, error) {
 		return Added{}, err
 	}
 	defer x.Close()
-	return Copy(t.Context(), dir, []*Index{x}, part, BuildOptions{})
+	return AddIndexes(t.Context(), dir, []*Index{x}, part, BuildOptions{})
 }
 
 func TestCopyOfEveryFormat(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"path"
 	"regexp"
-	"strings"
 
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -28,14 +28,13 @@ func Locate(ctx context.Context, store *storage.Store, name string) (Folder, err
 		f.Dir, _ = storage.Split(name)
 	}
 
-	manifest := store.Open(ctx, storage.Info{Name: f.manifestFile(), Size: -1})
-	defer manifest.Close()
-	start, err := io.ReadAll(io.LimitReader(manifest, 64))
+	start, err := f.startOfManifest(ctx)
 	if manifestStart.Match(start) {
 		return f, nil
 	}
 	if !storage.TraitsOf(name).Listable {
-		if err != nil && !errors.Is(err, fs.ErrNotExist) && strings.HasSuffix(name, "/") {
+		// An address without an ending can only be a folder, so a failure there is the one to report.
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && path.Ext(name) == "" {
 			return f, err
 		}
 		return f, ErrNoIndex
@@ -49,4 +48,14 @@ func Locate(ctx context.Context, store *storage.Store, name string) (Folder, err
 		return f, ErrNoIndex
 	}
 	return f, err
+}
+
+func (f Folder) startOfManifest(ctx context.Context) ([]byte, error) {
+	info, err := f.Store.Stat(ctx, f.manifestFile())
+	if err != nil {
+		return nil, err
+	}
+	stream := f.Store.Open(ctx, info)
+	defer stream.Close()
+	return io.ReadAll(io.LimitReader(stream, 64))
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/robotsieve/robotsieve/internal/weburl"
 )
 
-// Part is what a corpus needs of an index, for Copy. It is for one goroutine.
+// Part is what a corpus needs of an index, for AddIndexes. It is for one goroutine.
 type Part struct {
 	// Pages says that the indexes have pages, so that Add must keep a hash of each URL.
 	Pages bool

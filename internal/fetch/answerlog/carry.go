@@ -68,7 +68,9 @@ func (a *Asked) Close() {
 
 // CarryTo is called once the captures are in an index. With a part, it carries over only what was asked about
 // that part's origins. wholeCrawls are those of the index that was copied.
-func (a *Asked) CarryTo(ctx context.Context, to robotsindex.Folder, part *robotsindex.Part, wholeCrawls []string) error {
+func (a *Asked) CarryTo(
+	ctx context.Context, to robotsindex.Folder, part *robotsindex.Part, wholeCrawls []string,
+) error {
 	var runs [][]byte
 	if part != nil {
 		runs = append(runs, a.runAbout(part, wholeCrawls))
