@@ -92,7 +92,10 @@ func TestTheChoiceOfCrawls(t *testing.T) {
 
 func TestTheCrawlBeforeIsReadOnce(t *testing.T) {
 	server := ccfake.Start(t, threeCrawls(), ccfake.Quirks{})
-	job := providertest.New(providertest.Request("https://a.example", onDay(201)), providertest.Request("https://b.example", onDay(150)))
+	job := providertest.New(
+		providertest.Request("https://a.example", onDay(201)),
+		providertest.Request("https://b.example", onDay(150)),
+	)
 	job.Regrade = regrade
 	fetchAll(t, settingsFor(t, server.URL), job)
 	Equal(t, "captures", len(job.Captures()), 3)

@@ -123,9 +123,10 @@ func TestTheDryRunIsNearWhatIsServed(t *testing.T) {
 		server, settings := thrifty(t, files, ccfake.Quirks{})
 		settings.AtLatest = atLatest
 		s := Must(New(settings)).(*service)
+		// So small an index file is read whole, a part of it with the footer.
 		s.shape = shape{
 			indexFiles:     3,
-			indexFileBytes: float64(files.Size(".parquet"))/(3*crawlCount) - footerGuess, // so small a file is read whole
+			indexFileBytes: float64(files.Size(".parquet"))/(3*crawlCount) - footerGuess,
 			recordBytes:    280,
 			warcFiles:      warcFiles,
 			warcFileBytes:  float64(files.Size(warcs)) / (warcFiles * crawlCount),
