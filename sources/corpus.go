@@ -238,11 +238,7 @@ func (c *Corpus) decodeTimes(stored table.Batch, p *Pages) error {
 // Scan calls visit with one batch after another, until it returns false. Bad lines are passed over, unless
 // the request says otherwise. It fails at the end of a file that gives another number of rows than it states.
 func (c *Corpus) Scan(ctx context.Context, visit func(*Pages) (more bool, err error)) error {
-	reject := ignoreBadLine
-	if c.failOnBadLine {
-		reject = nil
-	}
-	if err := c.Start(nil, reject); err != nil {
+	if err := c.StartReading(); err != nil {
 		return err
 	}
 	batches := batchLoop{reader: c.Reader}
@@ -265,4 +261,12 @@ func (c *Corpus) Scan(ctx context.Context, visit func(*Pages) (more bool, err er
 			return err
 		}
 	}
+}
+
+// StartReading is Start without outputs, and with bad lines treated as Scan treats them.
+func (c *Corpus) StartReading() error {
+	if c.failOnBadLine {
+		return c.Start(nil, nil)
+	}
+	return c.Start(nil, ignoreBadLine)
 }

@@ -32,7 +32,17 @@ func isWebURL(text string) bool {
 	return ok
 }
 
+// An unusableError says that the rows that were read all lack a URL, or a time.
+type unusableError struct{ error }
+
 func (c *Corpus) checkUsable() error {
+	if err := c.whyUnusable(); err != nil {
+		return unusableError{err}
+	}
+	return nil
+}
+
+func (c *Corpus) whyUnusable() error {
 	switch {
 	case c.skipsBad || !c.seen.row.Load():
 		return nil

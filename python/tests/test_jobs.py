@@ -17,6 +17,14 @@ def test_the_example() -> None:
     assert Path("out-python/dropped/part-1.jsonl").exists()
 
 
+def test_estimate() -> None:
+    result = robotsieve.estimate("testdata/corpus", index="idx", sample=10, policy=["draft", "strict"])
+    assert result["rows_sampled"] == 10
+    assert sorted(result["policies"]) == ["draft", "strict"]
+    rows = result["policies"]["strict"]["rows"]
+    assert rows["low"] < rows["share"] <= rows["high"]
+
+
 def test_a_threshold_raises_with_the_summary() -> None:
     with pytest.raises(robotsieve.Error) as raised:
         robotsieve.run("testdata/corpus", index="idx", out="out", max_unknown=0)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sort"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/format/table"
@@ -14,6 +15,7 @@ import (
 type part struct {
 	group  *rowGroup
 	rows   int
+	end    int      // the batch's row after its last
 	chunks []*chunk // nil for the columns that are not read
 }
 
@@ -39,15 +41,20 @@ func (b *batch) add(p part, memory int64) {
 		stored += c.size
 	}
 	share := float64(p.rows) / float64(p.group.rows)
-	b.parts = append(b.parts, p)
 	b.rows += p.rows
+	p.end = b.rows
+	b.parts = append(b.parts, p)
 	b.weight += int64(share*float64(memory)) + int64(p.rows)*rowWeight
 	b.storedBytes += int64(share * float64(stored))
 }
 
-func (b *batch) Weight() int64       { return b.weight }
-func (b *batch) Span() int64         { return b.storedBytes }
-func (b *batch) Place(row int) int64 { return b.firstRow + int64(row) + 1 }
+func (b *batch) Weight() int64 { return b.weight }
+func (b *batch) Span() int64   { return b.storedBytes }
+
+func (b *batch) Place(row int) int64 {
+	i := sort.Search(len(b.parts)-1, func(i int) bool { return row < b.parts[i].end })
+	return b.firstRow + b.parts[i].group.skipped + int64(row) + 1
+}
 
 // maxGap is how many bytes that nobody needs are fetched to save a request.
 const maxGap = 32 << 10

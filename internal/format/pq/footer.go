@@ -56,6 +56,7 @@ type rowGroup struct {
 	sorting thriftStruct
 	rows    int64
 	chunks  []chunkInfo
+	skipped int64 // the rows before it that Narrow left out
 }
 
 type chunkInfo struct {

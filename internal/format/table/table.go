@@ -111,6 +111,16 @@ type Keyed interface {
 	Used(column int) string
 }
 
+// Grouped is a Reader whose file has groups of rows that can be read without those before them.
+// Its methods are called between Start and Next, and the plan has no outputs.
+type Grouped interface {
+	// Narrow leaves out each group that has none of the rows, which count from 0 and are in order.
+	// Rows then counts the groups that are left. Batch.Place still counts all of the file's rows.
+	Narrow(rows []int64)
+	// CostOfRows is about how many of the file's bytes are read to get so many rows from random places.
+	CostOfRows(rows int) int64
+}
+
 // Nested is a Reader whose columns can be inside lists. Such a column is refused unless it is among Plan.Lists.
 type Nested interface {
 	// Lists names those columns: a list of values by the list's name, and a field of its structs as list.field.

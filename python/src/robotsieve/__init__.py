@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING
 
 from robotsieve._errors import ChangedError, Error
-from robotsieve._jobs import fetch, run
+from robotsieve._jobs import estimate, fetch, run
 
 if TYPE_CHECKING:
     from robotsieve._sieve import Sieve
 
-__all__ = ["ChangedError", "Error", "Sieve", "fetch", "run"]
+__all__ = ["ChangedError", "Error", "Sieve", "estimate", "fetch", "run"]
 
 
 def __getattr__(name: str) -> "type[Sieve]":

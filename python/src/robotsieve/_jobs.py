@@ -1,4 +1,4 @@
-"""Whole jobs: filter run and filter fetch."""
+"""Whole jobs: filter estimate, filter run and filter fetch."""
 
 import collections
 import io
@@ -17,6 +17,14 @@ Inputs = Location | Iterable[Location]
 
 LINES_KEPT = 200  # of standard error, for the exception
 SECONDS_TO_TIDY_UP = 5
+
+
+def estimate(*inputs: Inputs, **options: Option) -> Summary:
+    """Tells what each policy would drop as filter estimate does, and returns its result. A failure raises Error.
+
+    Each option is a flag: sample="all" is --sample=all, and policy=["draft", "strict"] compares those two.
+    """
+    return _job("estimate", inputs, options)
 
 
 def run(*inputs: Inputs, **options: Option) -> Summary:
