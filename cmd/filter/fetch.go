@@ -63,9 +63,9 @@ After a crash, a failure or the end of --budget, the same command asks only for 
 func serviceFlags(o *fetch.Options) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("services", pflag.ContinueOnError)
 	flags.SortFlags = false
-	flags.DurationVar(&o.Budget, "budget", 0, "stop asking after this `time`, such as 90m or 2h, and keep what there is")
+	flags.DurationVar(&o.Budget, "budget", 0, "stop asking after this `time`, such as 90m or 2h, and go on")
 	flags.Var(shareFlag{&o.MaxFailed}, "max-failed", "the share of rows whose requests may stay failed (default 1%)")
-	flags.BoolVar(&o.AllHistory, "all-history", false, "also fetch for rows older than any opt-out that the policy knows")
+	flags.BoolVar(&o.AllHistory, "all-history", false, "also fetch for rows older than the policy's opt-outs")
 	flags.Int64Var(&o.Top, "top", 0, "fetch only for the `N` origins with the most rows")
 	flags.StringSliceVar(&o.Crawls, "crawls", nil, "the Common Crawl `crawls` to ask (default: by the rows' times)")
 	flags.StringVar(&o.CrawlBase, "cc-base", "",

@@ -107,6 +107,8 @@ func TestOldRowsAreFetchedForOnlyOnRequest(t *testing.T) {
 	result := fetchJSON(t, 0, line)
 	Equal(t, "not needed", result.NotNeeded, 1)
 	Equal(t, "requests", result.Requests, 0)
+	Equal(t, "with a new crawl", fetchJSON(t, 0, line+"--dry-run --crawls CC-MAIN-2024-18").NotNeeded, 1)
+	Equal(t, "with an old crawl", fetchJSON(t, 0, line+"--dry-run --crawls CC-MAIN-2019-35").NotNeeded, 0)
 	Equal(t, "origins asked about", fetchJSON(t, 0, line+"--all-history").Sources[0].Origins, 1)
 }
 

@@ -68,7 +68,8 @@ func describeProgress(now fetch.Progress, spent time.Duration) string {
 	if now.Crawl != "" {
 		parts = append(parts, now.Crawl)
 	}
-	parts = append(parts, fmt.Sprintf("%.1f requests/s", float64(now.Requests)/spent.Seconds()), humanize.Size(now.Bytes))
+	rate := float64(now.Requests) / spent.Seconds()
+	parts = append(parts, fmt.Sprintf("%.1f requests/s", rate), humanize.Size(now.Bytes))
 
 	left, known := timeLeft(now, spent)
 	switch {

@@ -13,6 +13,7 @@ import (
 	"github.com/robotsieve/robotsieve/internal/fetch/live"
 	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/fetch/wayback"
+	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/policy"
 )
 
@@ -70,8 +71,15 @@ func (o *Options) maxFailed() float64 {
 	return *o.MaxFailed
 }
 
-// ignoresHorizon is also true for named crawls, which are asked whatever the rows' times.
-func (o *Options) ignoresHorizon() bool { return o.AllHistory || len(o.Crawls) > 0 }
+// ignoresHorizon is also true if a crawl from before the horizon is named, which can only be meant for older rows.
+func (j *Job) ignoresHorizon() bool {
+	horizon := j.Policies.Needs().Horizon
+	isOld := func(crawl string) bool {
+		end, known := timeparse.EndOfCrawl(strings.ToUpper(crawl))
+		return known && end < horizon
+	}
+	return j.AllHistory || slices.ContainsFunc(j.Crawls, isOld)
+}
 
 // Check reports a setting that is wrong whatever the corpus.
 func (o *Options) Check() error {

@@ -17,7 +17,7 @@ type Service interface {
 	Estimate(ctx context.Context, job Job) (Cost, error)
 	// Fetch gets what is lacking. A question that fails goes to Job.Fail, and the others go on.
 	// An error stops the whole fetch, as when the service has blocked this client.
-	// When the budget is spent ctx is cancelled. Fetch then Puts the whole answers that it holds, and returns ctx's error.
+	// When the budget is spent ctx is cancelled. Fetch then Puts the answers that it holds, and returns ctx's error.
 	// It may be called again, for the twins that the policy turned out to need.
 	Fetch(ctx context.Context, job Job) error
 }
