@@ -159,7 +159,7 @@ func (c *choice) seekTwins(n need, twins []string, own int64, o *outcome) {
 // seek adds to o what a need lacks. It returns the time of the capture that will then be in effect at its start.
 func (c *choice) seek(n need, o *outcome) (inEffect int64) {
 	inEffect = n.InEffect
-	for _, place := range c.service.crawlsFor(c.job, n) {
+	for _, place := range c.crawlsToSeek(n) {
 		from := c.service.crawls[place]
 		if c.service.supersedes(inEffect, from) {
 			break

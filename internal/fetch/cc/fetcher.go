@@ -37,6 +37,7 @@ type fetcher struct {
 	began   time.Time
 	scratch string
 	places  map[string]int // of the crawls, by id
+	inUse   []bool         // by place: whether some row may need the crawl
 
 	round    int
 	found    findings
@@ -54,6 +55,7 @@ func (s *service) newFetcher(job provider.Job) (*fetcher, error) {
 		id:       rand.Uint64() | 1,
 		began:    s.settings.Now(),
 		scratch:  filepath.Join(s.settings.WorkDir, "sort"),
+		inUse:    make([]bool, len(s.crawls)),
 		places:   map[string]int{},
 		found:    findings{folder: extsort.Folder{Store: s.store, Dir: filepath.Join(s.settings.WorkDir, "found")}},
 		progress: progress{job: job},
@@ -147,6 +149,7 @@ func (f *fetcher) readRequests(ctx context.Context, requests *sorter) error {
 		}
 		if f.round == 0 {
 			demand.add(f.job, req)
+			f.noteCrawlsInUse(req)
 		}
 		if req.OwnRows == 0 && !hasEvidence(req) {
 			continue // site.request stands in for it

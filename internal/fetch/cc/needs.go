@@ -88,6 +88,31 @@ func (s *service) crawlsFor(job provider.Job, n need) (places []int) {
 	return places
 }
 
+// crawlsToSeek is crawlsFor, but under AllHistory it goes on through the older crawls that the fetch has in use.
+// An index of those crawls in full would have their captures of the origin too.
+func (f *fetcher) crawlsToSeek(n need) []int {
+	places := f.service.crawlsFor(f.job, n)
+	if !f.service.settings.AllHistory || len(places) == 0 {
+		return places
+	}
+	for i := places[len(places)-1] - 1; i >= 0; i-- {
+		if f.inUse[i] {
+			places = append(places, i)
+		}
+	}
+	return places
+}
+
+// noteCrawlsInUse goes by the rows' times alone, so that a resumed fetch has the same crawls.
+func (f *fetcher) noteCrawlsInUse(req *provider.Request) {
+	for _, n := range f.service.needsOf(req) {
+		n.Grade = provider.None
+		for _, place := range f.service.crawlsFor(f.job, n) {
+			f.inUse[place] = true
+		}
+	}
+}
+
 func (s *service) isNamed() bool { return len(s.settings.Crawls) > 0 }
 
 // supersedes reports whether a capture of some time leaves a crawl nothing to add.

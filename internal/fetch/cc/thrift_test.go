@@ -219,6 +219,14 @@ func TestTheMostRowsComeFirstAcrossCrawls(t *testing.T) {
 	Equal(t, "requests of the next fetch, with the list", len(server.Requests("")), sites-4+1)
 }
 
+func TestAllHistoryLooksInEveryCrawlInUse(t *testing.T) {
+	const a, b = "https://a.example", "https://b.example"
+	base := monthly(fileOnDay(a, 1, optOut), nil, nil, nil).Save(t)
+	job := gradedJob(t, providertest.Request(a, onDay(95)), providertest.Request(b, onDay(5)))
+	fetchAll(t, settingsFor(t, base), job)
+	Equal(t, "captures", urlsOf(job), []string{a})
+}
+
 func TestFewRequestsWaitForALowRate(t *testing.T) {
 	settings := settingsFor(t, "http://127.0.0.1:1")
 	settings.Rate = 15
