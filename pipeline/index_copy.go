@@ -46,7 +46,8 @@ func (s *sourceIndexes) open(ctx context.Context, store *storage.Store, names []
 
 // locateIndex makes no request for a name that is a crawl's or a data file's, of which a job may have very many.
 func locateIndex(ctx context.Context, store *storage.Store, name string) (robotsindex.Folder, error) {
-	isFile := format.Detect(storage.Public(name)).Known() && !robotsindex.IsManifestName(name)
+	public := storage.Public(name)
+	isFile := !format.LacksEnding(public) && format.Detect(public).Known() && !robotsindex.IsManifestName(name)
 	if isFile || strings.HasPrefix(name, "cc:") {
 		return robotsindex.Folder{}, robotsindex.ErrNoIndex
 	}

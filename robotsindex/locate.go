@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"path"
 	"regexp"
+	"strings"
 
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -33,8 +33,8 @@ func Locate(ctx context.Context, store *storage.Store, name string) (Folder, err
 		return f, nil
 	}
 	if !storage.TraitsOf(name).Listable {
-		// An address without an ending can only be a folder, so a failure there is the one to report.
-		if err != nil && !errors.Is(err, fs.ErrNotExist) && path.Ext(name) == "" {
+		// Only such an address is surely a folder. Below a file, a server may answer anything.
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && strings.HasSuffix(name, "/") {
 			return f, err
 		}
 		return f, ErrNoIndex
