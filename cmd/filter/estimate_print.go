@@ -103,8 +103,8 @@ func printFullJob(p *printer, r *estimate.Result) {
 	}
 	p.line("Cost        reading %s, and fetching about %s", humanize.Size(r.Corpus.Bytes), describeWork(*job.Fetch))
 	if job.Scale > 0 {
-		p.line("            That is extrapolated: the sample's plan on an empty index, for %.1f times its origins, going by",
+		p.line("            That is extrapolated: the sample's plan on an empty index, for %.1f times its origins,",
 			job.Scale)
-		p.line("            how many of them it met only once. Add --dry-run to count them, and to see cheaper plans.")
+		p.line("            going by how many it met only once. Add --dry-run to count them, and see cheaper plans.")
 	}
 }

@@ -13,7 +13,7 @@ func TestEstimatePrintsATableAndTheFullJob(t *testing.T) {
 	inExample(t)
 	out, _ := filter(t, 0, "estimate --index idx --sample 10 --skip-bad --url-column url corpus/part-1.jsonl")
 	Says(t, out, "every row, so the shares are exact", "Rows dropped", "\nretroactive ",
-		"filter run --index idx --url-column url --skip-bad --policy standard --out out corpus/part-1.jsonl")
+		"filter run --index idx --skip-bad --url-column url --policy standard --out out corpus/part-1.jsonl")
 
 	out, _ = filter(t, 0, "estimate --index idx --sample 5 corpus")
 	Says(t, out, "5 rows at random", "to the end, and drew from all the rows", " to ")

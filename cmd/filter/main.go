@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -41,6 +42,7 @@ func main() {
 // An app is what all commands share.
 type app struct {
 	stdout, stderr io.Writer
+	sayMu          sync.Mutex // storage tells of its waits from other goroutines
 	storage        storage.Options
 	store          *storage.Store // made from storage once the flags and any config file are read
 	json           bool
@@ -81,10 +83,12 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("filter", "Take the pages whose owners refused AI training out of a web corpus",
-		`  filter run --fetch --policy cautious --out out corpus/
+		`  filter estimate --fetch corpus/
+  filter run --fetch --policy cautious --out out corpus/
   filter index add --index idx robotstxt/
   filter run --index idx --out out corpus/
   filter explain --index idx --at 2026-11-20 https://example.com/page`,
+		a.estimateCommand(),
 		a.indexCommand(),
 		a.fetchCommand(),
 		a.runCommand(),
@@ -110,7 +114,8 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 a check or threshold failed, 130
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "show no progress")
 	flags.BoolVar(&a.storage.NoSignRequest, "no-sign-request", false, "reach S3 without credentials")
 	flags.BoolVar(&a.storage.RequesterPays, "requester-pays", false, "accept the charges of a requester-pays bucket")
-	flags.BoolVar(&a.storage.PathStyle, "path-style", false, "put the bucket in the path; implied by AWS_ENDPOINT_URL")
+	flags.BoolVar(&a.storage.PathStyle, "path-style", false,
+		"put the bucket in the path; the default with AWS_ENDPOINT_URL, unless --path-style=false")
 	flags.StringVar(&a.storage.Profile, "profile", "", "the AWS `profile` to use")
 	flags.StringVar(&a.storage.CacheDir, "cache-dir", "",
 		"`folder` for local copies of a remote index (default: in the user's cache)")
@@ -147,6 +152,8 @@ func group(name, short, example string, commands ...*cobra.Command) *cobra.Comma
 func (a *app) action(do func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(c *cobra.Command, args []string) error {
 		a.started = true
+		a.storage.NoPathStyle = c.Flags().Changed("path-style") && !a.storage.PathStyle
+		a.storage.OnWait = func(message string) { a.say("filter: %s", message) }
 		a.store = storage.New(a.storage)
 		defer a.store.Close()
 		return do(c.Context(), args)
@@ -155,6 +162,8 @@ func (a *app) action(do func(ctx context.Context, args []string) error) func(*co
 
 // say writes a line to standard error. Like print, it shows control characters rather than obeying them.
 func (a *app) say(format string, args ...any) {
+	a.sayMu.Lock()
+	defer a.sayMu.Unlock()
 	_, _ = fmt.Fprintln(a.stderr, humanize.Line(fmt.Sprintf(format, args...)))
 }
 

@@ -44,11 +44,14 @@ const z = 1.959964
 // the variance that was seen. The second allows for what was not seen: a few whole files, or long rows, that differ
 // from all that were drawn. For rows of one size from every file, they are the same.
 func estimateShare(sample []observation) *Share {
-	var whole, part float64
+	var whole, part, uncertainSquares float64
 	for i := range sample {
 		whole += sample[i].weightedSize()
 		if sample[i].hit {
 			part += sample[i].weightedSize()
+		}
+		if sample[i].ofFile*sample[i].inFile < 1 {
+			uncertainSquares += sample[i].weightedSize() * sample[i].weightedSize()
 		}
 	}
 	if whole == 0 {
@@ -56,14 +59,14 @@ func estimateShare(sample []observation) *Share {
 	}
 	p := part / whole
 
-	variance, _ := varianceOfSum(sample, func(o *observation) float64 {
+	variance := varianceOfSum(sample, func(o *observation) float64 {
 		if o.hit {
 			return (1 - p) * o.weightedSize() / whole
 		}
 		return -p * o.weightedSize() / whole
 	})
-	// perUnit is one over the number of independent draws, and perRow is one over the number of rows.
-	perUnit, perRow := varianceOfSum(sample, func(o *observation) float64 { return o.weightedSize() / whole })
+	// perUnit is one over the number of independent draws.
+	perUnit := varianceOfSum(sample, func(o *observation) float64 { return o.weightedSize() / whole })
 
 	low, high := scoreInterval(p, variance, perUnit)
 	if variance > 0 {
@@ -72,13 +75,13 @@ func estimateShare(sample []observation) *Share {
 		high = max(high, wilsonHigh)
 	}
 	// Half a row is the correction for continuity, without which a share near 0 or 1 is missed too often.
-	return &Share{Share: p, Low: max(0, low-perRow/2), High: min(1, high+perRow/2)}
+	halfRow := uncertainSquares / (whole * whole) / 2
+	return &Share{Share: p, Low: max(0, low-halfRow), High: min(1, high+halfRow)}
 }
 
-// varianceOfSum is the Horvitz-Thompson estimate for independent draws in two stages, and the part of it that
-// comes from the second.
-func varianceOfSum(sample []observation, value func(*observation) float64) (total, inFiles float64) {
-	var betweenFiles, fileSum float64
+// varianceOfSum is the Horvitz-Thompson estimate for independent draws in two stages.
+func varianceOfSum(sample []observation, value func(*observation) float64) float64 {
+	var betweenFiles, inFiles, fileSum float64
 	for i := range sample {
 		o := &sample[i]
 		v := value(o)
@@ -89,7 +92,7 @@ func varianceOfSum(sample []observation, value func(*observation) float64) (tota
 			fileSum = 0
 		}
 	}
-	return betweenFiles + inFiles, inFiles
+	return betweenFiles + inFiles
 }
 
 // scoreInterval returns the shares q that are within z standard errors of p, where the variance at q is that at p
