@@ -85,7 +85,7 @@ func TestKillBetweenLayerAndTable(t *testing.T) {
 	name, data := syncedJournal(t, 5)
 	index := t.TempDir()
 	for range 2 {
-		Check(t, os.RemoveAll(filepath.Join(index, askedDir)))
+		Check(t, os.RemoveAll(filepath.Join(index, robotsindex.AskedDir)))
 		work := t.TempDir()
 		Write(t, work, name, data)
 		l := open(t, index, work)
@@ -104,7 +104,7 @@ func TestRemembersAcrossMergesAndCompaction(t *testing.T) {
 		Equal(t, "asked before the commit", l.Asked(question(n)), true)
 		Check(t, l.Commit(t.Context()))
 	}
-	Equal(t, "tables", len(Must(filepath.Glob(filepath.Join(index, askedDir, "*.keys")))), 3)
+	Equal(t, "tables", len(Must(filepath.Glob(filepath.Join(index, robotsindex.AskedDir, "*.keys")))), 3)
 	identity := info(t, index).Identity
 	Must(robotsindex.Compact(t.Context(), index, options()))
 
