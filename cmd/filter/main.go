@@ -16,6 +16,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/version"
@@ -152,12 +153,18 @@ func group(name, short, example string, commands ...*cobra.Command) *cobra.Comma
 func (a *app) action(do func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(c *cobra.Command, args []string) error {
 		a.started = true
-		a.storage.NoPathStyle = c.Flags().Changed("path-style") && !a.storage.PathStyle
+		a.storage.NoPathStyle = wasSet(c.Flag("path-style")) && !a.storage.PathStyle
 		a.storage.OnWait = func(message string) { a.say("filter: %s", message) }
 		a.store = storage.New(a.storage)
 		defer a.store.Close()
 		return do(c.Context(), args)
 	}
+}
+
+// wasSet reports whether a flag of one value was given, on the command line or in a config file.
+func wasSet(flag *pflag.Flag) bool {
+	value, ok := flag.Value.(*onceValue)
+	return ok && value.isSet
 }
 
 // say writes a line to standard error. Like print, it shows control characters rather than obeying them.
