@@ -27,6 +27,8 @@ type Options struct {
 	Workers int
 	// Inputs say where the corpus is, if it has moved.
 	Inputs []string
+	// ReportOnly checks the manifest and the files of the report, and needs no others.
+	ReportOnly bool
 	// Store, if set, is how files are reached.
 	Store *storage.Store
 }
