@@ -7,11 +7,12 @@ const (
 	SummaryName    = "summary.json"
 	DomainsName    = "domains.parquet"
 	PageName       = "report.html"
+	DisclosureName = "disclosure.md"
 	TopDomainsName = "top-domains.csv"
 	UnmatchedName  = "unmatched-overrides.csv"
 )
 
 // ReportNames lists every file that a report may have.
 func ReportNames() []string {
-	return []string{SummaryName, DomainsName, PageName, TopDomainsName, UnmatchedName}
+	return []string{SummaryName, DomainsName, PageName, DisclosureName, TopDomainsName, UnmatchedName}
 }

@@ -15,12 +15,18 @@ import (
 // summaryVersion changes only if a field changes its meaning. New fields may come at any time.
 const summaryVersion = 1
 
+// Layout numbers the wording and markup of report.html and disclosure.md. Raise it with any change that makes
+// either differ for the same summary: verify renders them again only for a summary that has this number.
+const Layout = 1
+
 // vendorsSignal is the one signal that the summary has a field for, vendor_tokens.
 var vendorsSignal = policy.Vendors.Names()[0]
 
 // Summary is summary.json, which docs/reports.md describes.
 type Summary struct {
-	Version    int              `json:"version"`
+	Version int `json:"version"`
+	// Layout is that of the release that wrote the report. It is 0 for one that had no such number.
+	Layout     int              `json:"layout"`
 	Rows       Rows             `json:"rows"`
 	Preference map[string]int64 `json:"preference"`
 	Reason     map[string]int64 `json:"reason"`
@@ -148,6 +154,7 @@ func Summarize(c *Counts, p Provenance) *Summary {
 	p.addStatements()
 	s := &Summary{
 		Version:      summaryVersion,
+		Layout:       Layout,
 		Rows:         c.Rows(),
 		Preference:   rowCounts(c.Tables[ByPreference]),
 		Reason:       rowCounts(c.Tables[ByReason]),
