@@ -26,6 +26,8 @@ type Manifest struct {
 	Inputs   []audit.Input    `json:"inputs"`
 	// Cards are what the files that describe a Hugging Face dataset are made from.
 	Cards []cards.Card `json:"cards,omitempty"`
+	// Evidence is the identity of the index in EvidenceDir, if the run has one.
+	Evidence string `json:"evidence_identity,omitempty"`
 	// Outputs has every file of the folder but the manifest and .work.
 	Outputs []audit.Output `json:"outputs"`
 }
