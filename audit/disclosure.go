@@ -1,9 +1,24 @@
 package audit
 
+// This file writes the paragraph that a provider publishes. It claims only what the summary counts, and names no
+// folder. A carried card repeats it, and is written before the report: so it uses no domains, outputs or gates.
+
 import (
+	"fmt"
 	"io"
+	"slices"
 	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/humanize"
 )
+
+// A policyUse is a policy, and the datasets of a combined report that it was applied to.
+type policyUse struct {
+	datasets []string
+	policy   *PolicyInfo
+	// removed is set if a corpus was written without the dropped rows.
+	removed bool
+}
 
 // WriteDisclosure writes disclosure.md, which follows from the summary alone.
 func (s *Summary) WriteDisclosure(w io.Writer) error {
@@ -13,10 +28,190 @@ func (s *Summary) WriteDisclosure(w io.Writer) error {
 
 // Disclosure is the paragraph to publish, in Markdown.
 func (s *Summary) Disclosure() string {
-	return markdownText(strings.Join(s.Headline(), " ")) + "\n"
+	return s.disclosure([]policyUse{{policy: &s.Provenance.Policy, removed: s.Removed()}})
 }
 
-// markdownText escapes what could start markup within a line.
-var markdownText = strings.NewReplacer(
-	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "<", `\<`, "&", `\&`, "~", `\~`, "$", `\$`,
-).Replace
+func (s *Summary) disclosure(uses []policyUse) string {
+	if s.Total.Rows == 0 {
+		return "No row was checked for opt-outs from AI training.\n"
+	}
+
+	var policies []string
+	for _, use := range uses {
+		policies = append(policies, s.disclosePolicy(use)...)
+	}
+	said := slices.Concat(
+		policies,
+		s.discloseDropped(uses),
+		s.discloseKept(),
+		s.discloseSources(),
+		s.sayEvidence(),
+		s.discloseGaps(),
+	)
+	return strings.Join(said, " ") + "\n"
+}
+
+func (s *Summary) disclosePolicy(use policyUse) []string {
+	subject := "This corpus"
+	if use.datasets != nil {
+		subject = "The data of " + codeList(use.datasets)
+	}
+	done := "was audited, and not filtered,"
+	if use.removed {
+		done = "was filtered"
+	}
+
+	settings := newPolicySettings(use.policy)
+	opening := fmt.Sprintf("%s %s for opt-outs from AI training with robotsieve, under the policy %s.",
+		subject, done, code(use.policy.Name))
+	return slices.Concat([]string{opening}, s.discloseSignals(settings), discloseTime(settings))
+}
+
+// discloseSignals leaves out the signals that were checked for no row.
+func (s *Summary) discloseSignals(settings *policySettings) []string {
+	var ways []string
+	for _, signal := range s.withEvidence(settings.Signals) {
+		way := strings.ReplaceAll(signalWords(signal), usageAgent, code(usageAgent))
+		if agents := settings.List(signal); len(agents) > 0 {
+			way += " (" + codeList(agents) + ")"
+		}
+		if checked := s.checkedRows(signal); checked > 0 && checked < s.Total.Rows {
+			way += ", checked for " + s.partOf(checked)
+		}
+		ways = append(ways, way)
+	}
+	if ways == nil {
+		return []string{"The policy acts on no opt-out that could be checked."}
+	}
+
+	said := []string{"The policy drops a page whose site is found to refuse it by: " + strings.Join(ways, "; ") + "."}
+	if own := settings.List("own_tokens"); len(own) > 0 {
+		said = append(said, "Rules addressed to "+codeList(own)+" take the place of a rule against AI training by anyone.")
+	}
+	if settings.Is("token_outranks_vendors", "true") {
+		said = append(said, "If a site addresses AI training by anyone, its rules for single companies drop nothing.")
+	}
+	return said
+}
+
+const usageAgent = "__usage_ai-training"
+
+func discloseTime(settings *policySettings) []string {
+	latest := "the latest capture of the site’s robots.txt"
+	if asOf := settings.Value("as_of"); asOf != "" {
+		latest += " up to " + dayOf(asOf)
+	}
+
+	switch settings.Value("time") {
+	case "retrieval":
+		return []string{"It goes by what the site said when the page was collected, so a later opt-out does not count."}
+	case "latest":
+		return []string{"It goes by " + latest + ", whenever the page was collected."}
+	case "either":
+		return []string{"An opt-out counts if it stood when the page was collected, or stands in " + latest + "."}
+	}
+	return nil
+}
+
+func (s *Summary) discloseDropped(uses []policyUse) (said []string) {
+	removed := func(use policyUse) bool { return use.removed }
+	audited := func(use policyUse) bool { return !use.removed }
+	switch dropped := s.partOf(s.Total.Dropped); {
+	case !slices.ContainsFunc(uses, audited):
+		said = append(said, "Filtering removed "+dropped+".")
+	case !slices.ContainsFunc(uses, removed):
+		said = append(said, "Nothing was removed: filtering would drop "+dropped+".")
+	default:
+		said = append(said, "The verdict is to drop "+dropped+", but only the filtered data had its rows removed.")
+	}
+
+	var others int64
+	for _, ground := range []string{"override", "none", "unknown", "contested", "no_allow_rule"} {
+		others += s.Tables[ByDecider][ground].Dropped
+	}
+	if others > 0 {
+		said = append(said, fmt.Sprintf("For %s of those the ground is an override or a lack of clear consent, "+
+			"and not an opt-out that was found.", humanize.Number(others)))
+	}
+	return said
+}
+
+// discloseKept tells of the opt-outs that were found and not honoured.
+func (s *Summary) discloseKept() []string {
+	said := s.sayOverruled()
+	if refused := s.keptRefused(); refused > 0 {
+		said = append(said, fmt.Sprintf("In all, the policy keeps %s whose site refuses in some way.", s.someRows(refused)))
+	}
+	if expired := s.Coverage.Expired; expired > 0 {
+		said = append(said, fmt.Sprintf("For %s an opt-out was set aside, as the policy holds its capture too old.",
+			s.someRows(expired)))
+	}
+	return said
+}
+
+func (s *Summary) discloseSources() (said []string) {
+	if collected := spanOf(s.Tables[ByMonth]); collected != nil {
+		said = append(said, "The pages were collected "+period(monthOf(collected.First), monthOf(collected.Last), "in")+".")
+	}
+
+	index := &s.Provenance.Index
+	if index.First == "" {
+		return said
+	}
+	dates := period(dayOf(index.First), dayOf(index.Last), "on")
+	return append(said, "The evidence is captures of robots.txt made "+dates+".")
+}
+
+// discloseGaps tells of what was not checked.
+func (s *Summary) discloseGaps() (said []string) {
+	if kept := s.Tables[ByEvidence]["no_evidence"].Kept; kept > 0 {
+		said = append(said, fmt.Sprintf("The policy keeps %s without evidence, which may have opted out.",
+			humanize.Count(kept, "row")))
+	}
+
+	fetch := s.Provenance.Fetch
+	if fetch.BudgetEnded {
+		said = append(said, "A budget ended the search for evidence early, so opt-outs may have been missed.")
+	}
+	if fetch.FailedRows > 0 {
+		said = append(said, "The requests for the evidence of "+humanize.Count(fetch.FailedRows, "row")+" failed.")
+	}
+	if s.Rows.Rejected > 0 {
+		said = append(said, humanize.Count(s.Rows.Rejected, "line")+" could not be read, and got no verdict.")
+	}
+	if short := s.shortfall(); short.clauses != nil {
+		said = append(said, short.sentence()+".")
+	}
+
+	places := append([]string{"sites’ terms of use"}, s.Provenance.NotEvaluated...)
+	return append(said, "Not looked at: "+listWith("and", places)+".")
+}
+
+// period says "on X" or "in X" for one day or month.
+func period(first, last, preposition string) string {
+	if first == last {
+		return preposition + " " + first
+	}
+	return "from " + first + " to " + last
+}
+
+// code makes a code span, in which Markdown reads no markup, entity or link.
+func code(text string) string {
+	text = shortText(string([]rune(text))) // each byte that is not UTF-8 is replaced, as in summary.json
+	fence := "`"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	if fence != "`" || text == "" {
+		text = " " + text + " "
+	}
+	return fence + text + fence
+}
+
+func codeList(texts []string) string {
+	spans := make([]string, len(texts))
+	for i, text := range texts {
+		spans[i] = code(text)
+	}
+	return strings.Join(spans, ", ")
+}

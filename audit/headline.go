@@ -19,7 +19,8 @@ func (s *Summary) Removed() bool {
 
 // Headline gives the sentences that open the report, wherever it is shown. The first says what was dropped.
 func (s *Summary) Headline() []string {
-	return slices.Concat(s.sayDropped(), s.sayOverruled(), s.sayFetch(), s.sayEvidence(), s.sayOutside(), s.sayGates())
+	return slices.Concat(s.sayDropped(), s.sayRejected(), s.sayOverruled(), s.sayUnmatched(), s.sayFetch(),
+		s.sayEvidence(), s.sayPresets(), s.sayOutside(), s.sayGates())
 }
 
 // partOf spells some of the rows as "3 of 12 rows (25.0%)".
@@ -43,6 +44,22 @@ func (s *Summary) sayDropped() []string {
 		fmt.Sprintf("The policy “%s” would drop %s.", name, dropped),
 		"This run wrote no filtered corpus.",
 	}
+}
+
+func (s *Summary) sayRejected() []string {
+	if s.Rows.Rejected == 0 {
+		return nil
+	}
+	lines := humanize.Count(s.Rows.Rejected, "line")
+	return []string{lines + " could not be read, and went to rejected/ without a verdict."}
+}
+
+func (s *Summary) sayUnmatched() []string {
+	if s.Overrides.Unmatched == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s of %s matched no row: see report/%s.",
+		humanize.Number(int64(s.Overrides.Unmatched)), humanize.Count(s.Overrides.Entries, "override"), UnmatchedName)}
 }
 
 func (s *Summary) sayOverruled() []string {
@@ -110,8 +127,14 @@ func (s *Summary) sayNotNeeded(n int64) []string {
 	return []string{
 		fmt.Sprintf("No evidence is needed for %s: no robots.txt could refuse in a way that this policy acts on "+
 			"before %s, and they are older.", s.partOf(n), horizon.Format(time.DateOnly)),
-		"The presets “cautious” and “retroactive” apply today’s wishes to such rows.",
 	}
+}
+
+func (s *Summary) sayPresets() []string {
+	if s.predatesBases() || s.Coverage.Grades.NotNeeded == 0 {
+		return nil
+	}
+	return []string{"The presets “cautious” and “retroactive” apply today’s wishes to rows that are so old."}
 }
 
 var staleMeans = fmt.Sprintf("over %d days older than the page with no later capture to confirm it, "+

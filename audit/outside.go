@@ -37,16 +37,10 @@ var (
 
 	outsideSignals = map[string]outsideSignal{
 		tdmrepSignal: {short: "TDMRep", inPage: true, inFile: true},
-		headerSignal: {short: "the Content-Usage and Content-Signal headers", inPage: true},
+		headerSignal: {short: "usage headers", inPage: true},
 		noAISignal:   {short: "noai", inPage: true},
 		aiTxtSignal:  {short: "ai.txt", inFile: true},
 	}
-)
-
-// The commands that add evidence.
-const (
-	addPagesCommand   = "filter index add --pages"
-	fetchFilesCommand = "filter fetch --from wayback,live"
 )
 
 // sumListing adds up the keys of a table that list any of the signals.
@@ -125,14 +119,14 @@ func (s *Summary) honouredProtocols() []string {
 
 // A shortfall is the evidence that too many rows lack, of the signals that the policy acts on.
 type shortfall struct {
-	// said is nil if there is none.
-	said                   []string
+	// clauses is nil if there is none.
+	clauses                []string
 	lacksPages, lacksFiles bool
 }
 
 func (s *Summary) tooFew(checked int64) bool { return s.shareOf(s.Total.Rows-checked) > ThinShare }
 
-// shortfall gives one sentence for the signals that were checked for the same number of rows.
+// shortfall gives one clause for the signals that were checked for the same number of rows.
 func (s *Summary) shortfall() (short shortfall) {
 	var counts []int64
 	names := map[int64][]string{}
@@ -150,8 +144,7 @@ func (s *Summary) shortfall() (short shortfall) {
 	}
 
 	for _, checked := range counts {
-		sentence := fmt.Sprintf("The policy acts on %s, which %s.", listWithAnd(names[checked]), s.sayChecked(checked))
-		short.said = append(short.said, sentence)
+		short.clauses = append(short.clauses, s.sayChecked(checked, listWith("or", names[checked])))
 	}
 	s.addHalfChecked(&short)
 	return short
@@ -165,44 +158,60 @@ func (s *Summary) addHalfChecked(short *shortfall) {
 	}
 
 	if s.Provenance.NoTDMRepFiles {
-		short.said = append(short.said, "TDMRep was checked in the pages alone: no site’s tdmrep.json was at hand.")
+		short.clauses = append(short.clauses, s.sayChecked(0, "TDMRep in its site’s tdmrep.json"))
 		short.lacksFiles = true
 	}
 	if pages := s.checkedRows(headerSignal); s.tooFew(pages) {
-		short.said = append(short.said, fmt.Sprintf("TDMRep in the page itself %s.", s.sayChecked(pages)))
+		short.clauses = append(short.clauses, s.sayChecked(pages, "TDMRep in the page itself"))
 		short.lacksPages = true
 	}
 }
 
-func (s *Summary) sayChecked(rows int64) string {
+func (s *Summary) sayChecked(rows int64, signals string) string {
 	if rows == 0 {
-		return "could not be checked for any row"
+		return "no row was checked for " + signals
 	}
-	return "could be checked for only " + s.partOf(rows)
+	return fmt.Sprintf("only %s could be checked for %s", s.partOf(rows), signals)
 }
 
-func listWithAnd(items []string) string {
+func listWith(conjunction string, items []string) string {
 	last := len(items) - 1
 	if last == 0 {
 		return items[0]
 	}
-	return strings.Join(items[:last], ", ") + " and " + items[last]
+	return strings.Join(items[:last], ", ") + " " + conjunction + " " + items[last]
+}
+
+// sentence joins the clauses, and lacks its full stop.
+func (short *shortfall) sentence() string {
+	text := strings.Join(short.clauses, ", and ")
+	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+// commands lists those that add the evidence, without the sources that were asked already.
+func (short *shortfall) commands(fetch Fetch) (commands []string) {
+	if short.lacksPages {
+		commands = append(commands, "“filter index add --pages”")
+	}
+
+	// Common Crawl has no site files.
+	sources := slices.DeleteFunc(fetch.Unasked(), func(source string) bool { return source == "cc" })
+	if short.lacksFiles && len(sources) > 0 {
+		commands = append(commands, "“filter fetch --from "+strings.Join(sources, ",")+"”")
+	}
+	return commands
 }
 
 // sayOutside is the headline's part.
 func (s *Summary) sayOutside() []string {
 	short := s.shortfall()
-	if short.said == nil {
+	if short.clauses == nil {
 		return nil
 	}
 
-	var commands []string
-	if short.lacksPages {
-		commands = append(commands, "“"+addPagesCommand+"”")
+	commands := short.commands(s.Provenance.Fetch)
+	if commands == nil {
+		return []string{short.sentence() + "."}
 	}
-	if short.lacksFiles {
-		commands = append(commands, "“"+fetchFilesCommand+"”")
-	}
-	advice := "Rows that were not checked may have opted out. More evidence comes from " + listWithAnd(commands) + "."
-	return append(short.said, advice)
+	return []string{short.sentence() + " (see " + listWith("and", commands) + ")."}
 }

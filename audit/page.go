@@ -72,16 +72,21 @@ type page struct {
 	PolicyText string
 }
 
-// WritePage writes report.html, which needs no other file. The settings are those of the run's policy.
-func (s *Summary) WritePage(w io.Writer, settings []policy.Setting) error {
+// WritePage writes report.html, which needs no other file and follows from the summary alone.
+func (s *Summary) WritePage(w io.Writer, _ []policy.Setting) error {
+	stored, err := asStored(s)
+	if err != nil {
+		return err
+	}
+
 	out := bufio.NewWriterSize(w, 64<<10)
-	if err := pageTemplate().Execute(out, s.newPage(settings)); err != nil {
+	if err := pageTemplate().Execute(out, stored.newPage()); err != nil {
 		return err
 	}
 	return out.Flush()
 }
 
-func (s *Summary) newPage(settings []policy.Setting) *page {
+func (s *Summary) newPage() *page {
 	inputs := s.Provenance.Inputs
 	outputs := s.Provenance.Outputs
 	p := &page{
@@ -93,7 +98,7 @@ func (s *Summary) newPage(settings []policy.Setting) *page {
 		Sources:   sourcesOf(inputs),
 		Collected: spanOf(s.Tables[ByMonth]),
 		Undated:   s.Tables[ByMonth][Absent].Rows,
-		Policy:    newPolicySettings(&s.Provenance.Policy, settings),
+		Policy:    newPolicySettings(&s.Provenance.Policy),
 
 		Sites:      s.shownSites(),
 		Inputs:     inputs[:min(len(inputs), maxPageFiles)],
@@ -166,12 +171,15 @@ func (p *page) addRefusals() {
 		refused[signal] = p.whatIf(signal).Tally
 	}
 
-	p.KeptRefused = p.whatIf(p.Provenance.Policy.Evaluated...).Kept
+	p.KeptRefused = p.keptRefused()
 	p.KeptRefusals = p.shareChart("signal", largestFirst(keptOf(refused)), p.Total.Kept)
 	p.KeptReasons = p.shareChart("reason", largestFirst(p.keptReasons()), p.Total.Kept)
 	p.Refusals = p.splitChart("signal", largestFirst(refused))
 	p.Vendors = p.splitChart("", largestFirst(p.VendorTokens))
 }
+
+// keptRefused counts the kept rows that some signal refuses.
+func (s *Summary) keptRefused() int64 { return s.whatIf(s.Provenance.Policy.Evaluated...).Kept }
 
 // keptReasons tells that the rules allow the kept rows, unless a row that a rule refuses was kept too.
 func (p *page) keptReasons() Table {

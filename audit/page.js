@@ -1,5 +1,23 @@
 "use strict";
 
+// hostOf takes a name or a whole address, and spells its host as the table does.
+function hostOf(text) {
+  try {
+    return new URL(text.includes("://") ? text : `http://${text}`).hostname.replace(/\.$/, "");
+  } catch {
+    return text;
+  }
+}
+
+// matching gives the domains whose names contain the text, and the one that its host lies under.
+function matching(rows, text) {
+  const name = (row) => row.cells[0].textContent;
+  const host = `.${hostOf(text)}`;
+  const above = rows.map(name).filter((domain) => host.endsWith(`.${domain}`));
+  const [nearest] = above.sort((a, b) => b.length - a.length);
+  return rows.filter((row) => name(row) === nearest || name(row).includes(text));
+}
+
 function offerSearchAndSort(table) {
   const body = table.tBodies[0];
   const rows = [...body.rows];
@@ -8,9 +26,10 @@ function offerSearchAndSort(table) {
 
   function show() {
     const wanted = search.value.trim().toLowerCase();
-    const found = rows.filter((row) => row.cells[0].textContent.includes(wanted));
+    const found = matching(rows, wanted);
     body.replaceChildren(...found);
-    document.querySelector("#found").textContent = wanted ? `${found.length} of ${rows.length}` : "";
+    document.querySelector("#found").textContent = wanted && found.length ? `${found.length} of ${rows.length}` : "";
+    document.querySelector("#missed").hidden = found.length > 0;
   }
 
   headers.forEach((header, column) => {

@@ -21,6 +21,7 @@ type chart struct {
 	Whole int64
 
 	Would, HasBytes, HasTokens bool
+	TokensNote                 string
 }
 
 type chartRow struct {
@@ -49,12 +50,13 @@ func (p *page) shareChart(kind string, rows []chartRow, whole int64) chart {
 	}
 
 	return chart{
-		Kind:      kind,
-		Rows:      rows,
-		Whole:     whole,
-		Would:     p.Would,
-		HasBytes:  p.Provenance.Measured != "",
-		HasTokens: p.Total.Tokens > 0,
+		Kind:       kind,
+		Rows:       rows,
+		Whole:      whole,
+		Would:      p.Would,
+		HasBytes:   p.Provenance.Measured != "",
+		HasTokens:  p.Total.Tokens > 0,
+		TokensNote: p.TokensNote(),
 	}
 }
 

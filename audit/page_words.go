@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/policy"
 )
@@ -22,15 +24,19 @@ var pageFuncs = template.FuncMap{
 	"count":  humanize.Count[int64],
 	"int64":  func(n int) int64 { return int64(n) },
 	"join":   strings.Join,
-	"text":   func(text string) string { return humanize.Cut(humanize.Line(text), 300) },
+	"text":   shortText,
 	"line":   func(text string) string { return humanize.Cut(humanize.Line(text), 3000) },
-	"day":    func(text string) string { return respell(text, time.RFC3339, "2 January 2006") },
-	"month":  func(text string) string { return respell(text, monthKey, "January 2006") },
+	"day":    dayOf,
+	"month":  monthOf,
 	"span":   func(first, last string) span { return span{First: first, Last: last} },
 	"signal": signalWords,
 	"agent":  agentOf,
 	"kept":   keptPart,
 }
+
+func shortText(text string) string { return humanize.Cut(humanize.Line(text), 300) }
+func dayOf(text string) string     { return respell(text, time.RFC3339, "2 January 2006") }
+func monthOf(text string) string   { return respell(text, monthKey, "January 2006") }
 
 // respell leaves a time as it is if it has another layout.
 func respell(text, from, to string) string {
@@ -65,18 +71,32 @@ type policySettings struct {
 	values map[string][]string
 }
 
-func newPolicySettings(info *PolicyInfo, settings []policy.Setting) *policySettings {
+func newPolicySettings(info *PolicyInfo) *policySettings {
 	acts := func(name string) bool { return slices.Contains(info.Signals, name) }
-	p := &policySettings{
+	return &policySettings{
 		Signals: info.Signals,
 		Ignored: slices.DeleteFunc(slices.Clone(info.Evaluated), acts),
-		values:  map[string][]string{},
+		values:  settingsIn(info.Text),
+	}
+}
+
+// settingsIn reads the text that a run recorded of its policy. One that is no YAML mapping has no settings.
+func settingsIn(text string) map[string][]string {
+	var nodes map[string]yaml.Node
+	if yaml.Unmarshal([]byte(text), &nodes) != nil {
+		return nil
 	}
 
-	for _, setting := range settings {
-		p.values[setting.Key] = setting.Values
+	values := map[string][]string{}
+	for key, node := range nodes {
+		if node.Kind == yaml.ScalarNode && node.Tag != "!!null" {
+			values[key] = []string{node.Value}
+		}
+		for _, item := range node.Content {
+			values[key] = append(values[key], item.Value)
+		}
 	}
-	return p
+	return values
 }
 
 // List is empty for a key that is null or missing.

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/policy"
 )
 
@@ -123,6 +122,9 @@ type AIAct struct {
 	TopDomains  int64    `json:"top_domains"`
 	RankedBy    string   `json:"ranked_by"`
 	Notice      string   `json:"notice"`
+	// SmallFirmDomains is the shorter list for small firms: 5% of KeptDomains or 1,000, whichever is fewer.
+	// Nil is not counted.
+	SmallFirmDomains *int64 `json:"top_domains_small_firms"`
 	// Coverage is the share of the rows that do not lack evidence. Nil is not counted.
 	Coverage *float64 `json:"coverage"`
 	// MonthsAssumed is set if the time of any row was assumed.
@@ -185,7 +187,7 @@ func Summarize(c *Counts, p Provenance) *Summary {
 	s.fillAIAct()
 	s.fillEvidence(&c.Evidence)
 	s.SetLimits(Limits{})
-	s.warn(c)
+	s.warn()
 	return s
 }
 
@@ -233,10 +235,7 @@ func (s *Summary) NoteOverrides(entries []policy.Override, matched []byte) (unma
 	s.Overrides.Entries = len(entries)
 	s.Overrides.Unmatched = len(unmatched)
 	s.Overrides.FirstUnmatched = append([]policy.Override{}, unmatched[:min(len(unmatched), 100)]...)
-	if len(unmatched) > 0 {
-		s.warnf("%s of %s matched no row: see report/unmatched-overrides.csv.",
-			humanize.Number(int64(len(unmatched))), humanize.Count(len(entries), "override"))
-	}
+	s.Sentences = s.Headline()
 	return unmatched
 }
 
@@ -245,6 +244,16 @@ func (s *Summary) WriteJSON(w io.Writer) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", " ")
 	return encoder.Encode(s)
+}
+
+// asStored gives a summary as a reader of summary.json gets it: JSON changes text that is not UTF-8.
+func asStored[T any](summary *T) (*T, error) {
+	text, err := json.Marshal(summary)
+	if err != nil {
+		return nil, err
+	}
+	stored := new(T)
+	return stored, json.Unmarshal(text, stored)
 }
 
 // Unbalanced names the tables that do not add up to the total.

@@ -14,7 +14,8 @@ func (s *Summary) warnf(format string, args ...any) {
 	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (s *Summary) warn(c *Counts) {
+// warn gives the warnings, each of which asks for an action. What only informs belongs in the headline.
+func (s *Summary) warn() {
 	s.Warnings = []string{}
 	if s.shareOf(s.unconsulted()) > ThinShare {
 		s.warnOfUnknown()
@@ -32,10 +33,6 @@ func (s *Summary) warn(c *Counts) {
 	}
 
 	s.warnOfListedShards()
-
-	if c.Rejected > 0 {
-		s.warnf("%s could not be read, and went to rejected/ without a verdict.", humanize.Count(c.Rejected, "line"))
-	}
 }
 
 // fetchAdvice ends with the command, so that it can be copied.

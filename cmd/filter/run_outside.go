@@ -55,11 +55,11 @@ func describePrice(s *audit.Summary, other audit.OtherSignal) string {
 // describeSize leaves out what the run did not measure.
 func describeSize(s *audit.Summary, rows, tokens, bytes int64) string {
 	var sizes []string
-	if s.Total.Tokens > 0 {
-		sizes = append(sizes, humanize.Count(tokens, "token"))
-	}
 	if s.Provenance.Measured != "" {
 		sizes = append(sizes, humanize.Size(bytes))
+	}
+	if s.Total.Tokens > 0 {
+		sizes = append(sizes, s.TokensOfText(tokens))
 	}
 
 	if rows == 0 || sizes == nil {

@@ -24,6 +24,8 @@ type Folder struct {
 	Shards []Shard
 	// Added are the columns that the files have gained.
 	Added []table.Field
+	// Disclosure is Markdown for the end of each README.
+	Disclosure string
 }
 
 // Fit returns the files that describe the folder. A saved dataset of which it has no file gets none.
@@ -89,7 +91,8 @@ func (f Folder) below(dir string) Folder {
 	for i := range shards {
 		shards[i].Path = shards[i].Path[len(prefix):]
 	}
-	return Folder{Shards: shards, Added: f.Added}
+	f.Shards = shards
+	return f
 }
 
 func (s Shard) written() bool { return s.SHA256 != "" }

@@ -87,7 +87,15 @@ func (f Folder) fitReadme(text string) (string, error) {
 	}
 
 	fitted, err := spellYAML(root)
-	return "---\n" + fitted + "---\n" + body, err
+	return "---\n" + fitted + "---\n" + body + f.disclosureSection(), err
+}
+
+func (f Folder) disclosureSection() string {
+	if f.Disclosure == "" {
+		return ""
+	}
+	return "\n## Opt-outs from AI training\n\nThe figures are of all the files that were filtered together.\n\n" +
+		f.Disclosure
 }
 
 // ofConfig returns the part of the folder that a config reads, or for nil all of it.
