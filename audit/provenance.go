@@ -26,8 +26,12 @@ type Provenance struct {
 	Wrote []string `json:"wrote"`
 	// StartedAt is when the job's first attempt began. It is zero if that was not recorded.
 	StartedAt time.Time `json:"started_at,omitzero"`
-	// FetchCommand is what the warnings advise where evidence is lacking.
-	FetchCommand string `json:"-"`
+	// EvidenceSources says where the index's captures came from. Reports of earlier releases lack it.
+	EvidenceSources []robotsindex.SourceSummary `json:"evidence_sources,omitempty"`
+	// Update is set if the run brought an earlier whole run up to date.
+	Update *Update `json:"update,omitempty"`
+	// FetchCommand is what the warnings advise where evidence is lacking. A summary without warnings has none.
+	FetchCommand string `json:"fetch_command,omitempty"`
 	// Fetch is how the last fetch for this corpus into the index ended, if that is known.
 	Fetch Fetch `json:"fetch,omitzero"`
 	// NoTDMRepFiles is set if the index is known to have no capture of a tdmrep.json.
@@ -38,6 +42,24 @@ type Provenance struct {
 	NotEvaluated []string `json:"not_evaluated"`
 	Fingerprints string   `json:"about_fingerprints"`
 	Checksum     string   `json:"checksum_algorithm"`
+}
+
+// Update is what changed since the last whole run in the same folder.
+type Update struct {
+	// EarlierStartedAt and EarlierManifestSHA256 name that run. They are zero if they were not recorded.
+	EarlierStartedAt      time.Time `json:"earlier_started_at,omitzero"`
+	EarlierManifestSHA256 string    `json:"earlier_manifest_sha256,omitempty"`
+
+	NewInputs     int `json:"new_inputs"`
+	ChangedInputs int `json:"changed_inputs"`
+	RemovedInputs int `json:"removed_inputs"`
+	// DecidedAgain is set if the index, the policy or another setting differs.
+	DecidedAgain bool `json:"decided_again"`
+	// RowsCompared is set if there is a changes.parquet. NowDropped and NowKept count its rows, which are of
+	// unchanged inputs.
+	RowsCompared bool  `json:"rows_compared"`
+	NowDropped   int64 `json:"now_dropped"`
+	NowKept      int64 `json:"now_kept"`
 }
 
 // Fetch is how a fetch ended.

@@ -33,6 +33,10 @@ func (s *Summary) warn() {
 	}
 
 	s.warnOfListedShards()
+
+	if len(s.Warnings) == 0 {
+		s.Provenance.FetchCommand = ""
+	}
 }
 
 // fetchAdvice ends with the command, so that it can be copied.
