@@ -35,6 +35,9 @@ func (s *Summary) Unfounded(c *Counts) (names []string) {
 		if s.LicenseRows != nil {
 			c.Licensed = *s.LicenseRows
 		}
+		if s.RowsWithTokens != nil {
+			c.WithTokens = *s.RowsWithTokens
+		}
 	}
 	want := Summarize(s.asCounted(c), s.Provenance)
 	want.Coverage.LargestWithout = s.Coverage.LargestWithout
@@ -43,6 +46,7 @@ func (s *Summary) Unfounded(c *Counts) (names []string) {
 	for name, agrees := range map[string]bool{
 		"rows":                  want.Rows == s.Rows,
 		"total":                 want.Total == s.Total,
+		"rows_with_tokens":      reflect.DeepEqual(want.RowsWithTokens, s.RowsWithTokens),
 		"preference":            maps.Equal(want.Preference, s.Preference),
 		"reason":                maps.Equal(want.Reason, s.Reason),
 		"tables":                sameOnceStored(want.Tables, s.Tables),

@@ -117,6 +117,8 @@ type Counts struct {
 	Licensed int64            `json:"licensed,omitempty"` // rows whose robots.txt has a License line
 	Samples  []Sample         `json:"samples,omitempty"`
 	Evidence Evidence         `json:"evidence,omitzero"`
+	// WithTokens counts the rows that have a count of tokens.
+	WithTokens int64 `json:"with_tokens,omitempty"`
 	// Matched has a bit for each override that applied to a row.
 	Matched []byte `json:"matched,omitempty"`
 }
@@ -158,6 +160,7 @@ func (c *Counts) Merge(other *Counts) {
 	c.Assumed += other.Assumed
 	c.Expired += other.Expired
 	c.Licensed += other.Licensed
+	c.WithTokens += other.WithTokens
 	c.Evidence.merge(&other.Evidence)
 	c.Samples = TrimSamples(append(c.Samples, other.Samples...))
 	for i, bits := range other.Matched {

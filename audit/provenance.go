@@ -85,6 +85,8 @@ type PolicyInfo struct {
 	Text      string   `json:"text"`
 	Signals   []string `json:"signals"`
 	Evaluated []string `json:"evaluated"`
+	// Lists is the files of overrides.
+	Lists []List `json:"lists,omitempty"`
 }
 
 // Input is a file of the corpus.

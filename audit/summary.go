@@ -38,6 +38,8 @@ type Summary struct {
 	Total  Tally            `json:"total"`
 	Tables map[string]Table `json:"tables"`
 	Groups map[string]Table `json:"groups"`
+	// RowsWithTokens counts the rows that the figures of tokens cover. Nil is not counted.
+	RowsWithTokens *int64 `json:"rows_with_tokens"`
 	// VendorTokens counts a row under each token that disallows it.
 	VendorTokens map[string]Tally `json:"vendor_tokens"`
 	WhatIf       []WhatIf         `json:"what_if"`
@@ -104,15 +106,6 @@ type Site struct {
 	SlidToken int64 `json:"slid_token"`
 }
 
-// Overrides says which entries applied to no row.
-type Overrides struct {
-	Entries        int               `json:"entries"`
-	Unmatched      int               `json:"unmatched"`
-	FirstUnmatched []policy.Override `json:"first_unmatched"`
-	// KeptOptOuts counts the rows that a signal would have dropped, and an override kept. Nil is not counted.
-	KeptOptOuts *int64 `json:"kept_opt_outs"`
-}
-
 // AIAct is figures for the public summary of training content.
 type AIAct struct {
 	FirstMonth  string   `json:"first_month"`
@@ -169,6 +162,9 @@ func Summarize(c *Counts, p Provenance) *Summary {
 	}
 	maps.Copy(s.Tables, c.Tables)
 	maps.Copy(s.Groups, c.Groups)
+	if !s.predatesGrades() {
+		s.RowsWithTokens = new(c.WithTokens)
+	}
 
 	unknown := s.rowsWithoutEvidence()
 	s.Coverage = Coverage{WithEvidence: s.Total.Rows - unknown, Without: unknown, Expired: c.Expired}
@@ -213,30 +209,22 @@ func (s *Summary) fillAIAct() {
 }
 
 func (s *Summary) rankedBy() string {
-	// Tokens rank fairly only if every input that has rows has them.
-	lacksTokens := func(in Input) bool { return in.Tokens == "" && in.Rows.Kept > 0 }
 	switch {
 	case s.Provenance.Measured != "":
 		return "bytes"
-	case s.Total.Tokens > 0 && !slices.ContainsFunc(s.Provenance.Inputs, lacksTokens):
+	case s.Total.Tokens > 0 && s.allHaveTokens():
 		return "tokens"
 	}
 	return "rows"
 }
 
-// NoteOverrides fills in what is said of the overrides, and returns those that matched no row.
-func (s *Summary) NoteOverrides(entries []policy.Override, matched []byte) (unmatched []policy.Override) {
-	for i, entry := range entries {
-		if i/8 >= len(matched) || matched[i/8]&(1<<(i%8)) == 0 {
-			unmatched = append(unmatched, entry)
-		}
+// allHaveTokens reports whether every row has a count of tokens, without which tokens do not rank domains fairly.
+func (s *Summary) allHaveTokens() bool {
+	if s.RowsWithTokens != nil {
+		return *s.RowsWithTokens == s.Total.Rows
 	}
-
-	s.Overrides.Entries = len(entries)
-	s.Overrides.Unmatched = len(unmatched)
-	s.Overrides.FirstUnmatched = append([]policy.Override{}, unmatched[:min(len(unmatched), 100)]...)
-	s.Sentences = s.Headline()
-	return unmatched
+	lacksTokens := func(in Input) bool { return in.Tokens == "" && in.Rows.Kept > 0 }
+	return !slices.ContainsFunc(s.Provenance.Inputs, lacksTokens)
 }
 
 // WriteJSON writes summary.json.

@@ -26,6 +26,8 @@ type Job struct {
 	FetchedAt string // for Robots
 	// Policy is a preset or a file. The default is standard.
 	Policy string
+	// DropLists and KeepLists name more overrides: CSV files, or lists of hosts and URL prefixes.
+	DropLists, KeepLists []string
 	// Write lists kept, dropped, annotated, verdicts and attributes, or none. The default is kept and verdicts.
 	Write []string
 	// ColumnPrefix defaults to "robots_".

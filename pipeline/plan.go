@@ -30,8 +30,10 @@ type plan struct {
 	files  []sources.File       // as record.Inputs
 	found  []*rundir.FoundInput // likewise
 	policy *policy.Policy
-	index  *robotsindex.Index
-	target sinks.Target
+	// fetchPolicy is the hash of the policy as a fetch knows it, without the job's own lists.
+	fetchPolicy string
+	index       *robotsindex.Index
+	target      sinks.Target
 	// finished has the checkpoints that were read and found good while the folder was taken.
 	finished *totals
 	// scratch is a local folder of this attempt's own.
@@ -61,8 +63,7 @@ func newPlan(ctx context.Context, job Job) (*plan, error) {
 	if err := p.target.CheckCarried(job.CarryColumns); err != nil {
 		return nil, errs.Usagef("%w", err)
 	}
-	p.policy, err = resolve.Policy(ctx, job.Store, job.Policy)
-	if err != nil {
+	if err := p.loadPolicy(ctx); err != nil {
 		return nil, err
 	}
 	if err := p.open(ctx); err != nil {
@@ -71,6 +72,17 @@ func newPlan(ctx context.Context, job Job) (*plan, error) {
 	}
 	p.describe()
 	return p, nil
+}
+
+func (p *plan) loadPolicy(ctx context.Context) error {
+	named, err := resolve.Policy(ctx, p.job.Store, p.job.Policy)
+	if err != nil {
+		return err
+	}
+
+	p.fetchPolicy = named.Hash()
+	p.policy, err = resolve.WithLists(ctx, p.job.Store, named, p.job.DropLists, p.job.KeepLists)
+	return err
 }
 
 // open finds the inputs and opens the index.
@@ -91,7 +103,7 @@ func (p *plan) open(ctx context.Context) error {
 	if err := both.Wait(); err != nil {
 		return err
 	}
-	p.record.Fetch = rundir.NewFetchLog(p.job.Store, p.job.Index, p.files, p.policy.Hash()).Read(ctx)
+	p.record.Fetch = rundir.NewFetchLog(p.job.Store, p.job.Index, p.files, p.fetchPolicy).Read(ctx)
 	return p.index.Fetch()
 }
 
@@ -110,6 +122,7 @@ func (p *plan) describe() {
 		Text:      p.policy.Text(),
 		Signals:   p.policy.Signals().Names(),
 		Evaluated: p.policy.Evaluated().Names(),
+		Lists:     audit.DescribeLists(p.policy.Lists()),
 	}
 	r.Settings = rundir.Settings{
 		Rules:        rundir.RulesVersion,

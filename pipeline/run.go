@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"reflect"
@@ -74,7 +73,10 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 // checkOut refuses an output folder that overlaps anything that the job reads, or lies in another run's.
 func (p *plan) checkOut(ctx context.Context) error {
 	inputs := slices.Concat(p.job.Inputs, p.job.Robots, rundir.IndexParts(p.job.Index))
-	inputs = append(inputs, p.job.FilesFrom, p.policy.OverridesFile())
+	inputs = append(inputs, p.job.FilesFrom)
+	for _, list := range p.policy.Lists() {
+		inputs = append(inputs, list.Name)
+	}
 	files := slices.AppendSeq([]string{rundir.ManifestPath}, maps.Keys(p.record.Outputs()))
 	return rundir.CheckDestination(ctx, p.job.Store, p.job.Out, inputs, files...)
 }
@@ -200,12 +202,14 @@ func (p *plan) prepareFolder(ctx context.Context, files rundir.Listing) error {
 }
 
 func (p *plan) copyOverrides(ctx context.Context, files rundir.Listing) error {
-	name := p.policy.OverridesFile()
-	if name == "" || files.Has(rundir.OverridesPath) && p.record.Update == nil {
-		return nil
+	for i, list := range p.policy.Lists() {
+		rel := rundir.OverridesPath(i)
+		if files.Has(rel) && p.record.Update == nil {
+			continue
+		}
+		if err := p.out.Write(ctx, rel, list.Text); err != nil {
+			return err
+		}
 	}
-	return p.job.Store.Write(ctx, p.out.Join(rundir.OverridesPath), p.out.TempDir(), func(w io.Writer) error {
-		_, err := p.job.Store.Copy(ctx, w, name)
-		return err
-	})
+	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/configs"
-	"github.com/robotsieve/robotsieve/internal/overrides"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/internal/yamlfile"
 	"github.com/robotsieve/robotsieve/storage"
@@ -76,11 +75,11 @@ func fromSettings(
 		return nil, err
 	}
 	p.name = name
-	if p.overridesFile == "" {
-		return p, nil
-	}
 
-	p.overrides, err = overrides.Load(ctx, store, p.overridesFile)
+	lists, err := Loader{Store: store}.ReadLists(ctx, "", p.overridesFiles...)
+	if err == nil {
+		p, err = p.WithLists(lists...)
+	}
 	if err != nil {
 		return nil, find(settings, "overrides").Errorf("%w", err)
 	}
@@ -190,7 +189,7 @@ func (p *Policy) set(s *yamlfile.Setting) (err error) {
 	case "unwrap_archives":
 		p.unwrapArchives, err = s.Bool()
 	case "overrides":
-		p.overridesFile, err = optionalPath(s)
+		p.overridesFiles = paths(s)
 	default:
 		return s.Errorf("%w", fmt.Errorf("a policy has no such key: filter policy show draft lists the keys"))
 	}

@@ -35,8 +35,8 @@ type Policy struct {
 
 	tokenOutranksVendors, unwrapArchives bool
 
-	overridesFile string
-	overrides     *overrides.Table
+	overridesFiles []string
+	overrides      *overrides.Table
 
 	// These follow from the keys above.
 	atRetrieval, atLatest bool
@@ -46,9 +46,6 @@ type Policy struct {
 
 // Name is the preset's name or the file's.
 func (p *Policy) Name() string { return p.name }
-
-// OverridesFile names the CSV of overrides, or is empty.
-func (p *Policy) OverridesFile() string { return p.overridesFile }
 
 // Signals returns those that drop a row.
 func (p *Policy) Signals() Signals { return p.signals }
@@ -73,27 +70,6 @@ func (p *Policy) AsOf(history *robotsindex.History) int64 {
 		return history.Newest()
 	}
 	return 0
-}
-
-// Override is an entry of a policy's overrides.
-type Override struct {
-	Line      int    `json:"line"`
-	Action    string `json:"action"`
-	Match     string `json:"match"`
-	Reference string `json:"reference"`
-}
-
-// Overrides lists the entries in the order of their file.
-func (p *Policy) Overrides() []Override {
-	if p.overrides == nil {
-		return nil
-	}
-
-	list := make([]Override, len(p.overrides.Entries))
-	for i, e := range p.overrides.Entries {
-		list[i] = Override{Line: int(e.Line), Action: keepOrDrop(e.Drops), Match: e.Match, Reference: e.Reference}
-	}
-	return list
 }
 
 // NeedsTime reports whether a row must have a time of retrieval.

@@ -86,12 +86,14 @@ func signalSet(s *yamlfile.Setting) (Signals, error) {
 	return set, nil
 }
 
-func optionalPath(s *yamlfile.Setting) (string, error) {
-	name, err := s.One()
-	if err != nil || isNone(s) {
-		return "", err
+func paths(s *yamlfile.Setting) (names []string) {
+	if isNone(s) {
+		return nil
 	}
-	return s.Path(name), nil
+	for _, name := range s.Values {
+		names = append(names, s.Path(name))
+	}
+	return names
 }
 
 func optional(s *yamlfile.Setting, parse func(string) (int64, error)) (*int64, error) {

@@ -194,8 +194,11 @@ func (c *Corpus) decodeSizes(p *Pages) {
 		return
 	}
 	for row := range p.URLs {
-		count, _ := wholeNumber(tokens, row)
-		p.Tokens = append(p.Tokens, min(max(count, 0), 1<<32))
+		count, ok := wholeNumber(tokens, row)
+		if !ok || count < 0 {
+			count = batch.Uncounted
+		}
+		p.Tokens = append(p.Tokens, min(count, 1<<32))
 	}
 }
 

@@ -22,6 +22,8 @@ type Layout struct {
 	// GroupBy and Measure name the columns that the report counts by, and counts the bytes of.
 	GroupBy []string `json:"group_by"`
 	Measure string   `json:"measure"`
+	// TokenColumn has each row's count of tokens. The default is token_count, if there is one.
+	TokenColumn string `json:"token_column,omitempty"`
 	// CSVEscape is the character that escapes a quote in CSV, where quotes are not doubled.
 	CSVEscape string `json:"csv_escape,omitempty"`
 	// CarryColumns are copied into the verdicts.

@@ -29,6 +29,13 @@ func (l *Layout) AddOutputFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&l.CarryColumns, "carry-columns", l.CarryColumns, "input `columns` to copy into the verdicts")
 	flags.StringSliceVar(&l.GroupBy, "group-by", l.GroupBy, "`columns` that the report also counts by")
 	flags.StringVar(&l.Measure, "measure", l.Measure, "a text `column` whose bytes the report counts")
+	l.AddTokenFlag(flags)
+}
+
+// AddTokenFlag defines the one of those flags that an estimate has too.
+func (l *Layout) AddTokenFlag(flags *pflag.FlagSet) {
+	flags.StringVar(&l.TokenColumn, "token-column", l.TokenColumn,
+		"the `column` with each row's count of tokens (default token_count)")
 }
 
 // Args returns the arguments that give another command the options of AddFlags. It passes each value through quote.

@@ -167,7 +167,9 @@ func (p *planner) choose(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	p.corpus.Chosen.Tokens = findColumn(p.corpus.Columns(), tokenNames...)
+	if err := p.chooseTokens(ctx); err != nil {
+		return err
+	}
 	if r.TimeFromCrawl {
 		p.corpus.Chosen.Crawl = findColumn(p.corpus.Columns(), crawlNames...)
 	}
@@ -177,6 +179,15 @@ func (p *planner) choose(ctx context.Context) (err error) {
 	}
 	p.corpus.Chosen.Time = findColumn(p.corpus.Columns(), p.timeNames...)
 	return p.requireTime(ctx)
+}
+
+func (p *planner) chooseTokens(ctx context.Context) (err error) {
+	if name := p.request.TokenColumn; name != "" {
+		p.corpus.Chosen.Tokens, err = p.named(ctx, "--token-column", name)
+		return err
+	}
+	p.corpus.Chosen.Tokens = findColumn(p.corpus.Columns(), tokenNames...)
+	return nil
 }
 
 // chooseAgain tells which of an input's columns were partition keys, in an output of it.
@@ -232,7 +243,7 @@ func (p *planner) planChosen() {
 	p.corpus.places.time = p.add(p.corpus.Chosen.Time, names, false)
 	p.corpus.places.addAlternates(p.corpus.Reader, p.corpus.places.time, names)
 	if !r.NoTokens {
-		p.corpus.places.tokens = p.add(p.corpus.Chosen.Tokens, tokenNames, false)
+		p.corpus.places.tokens = p.add(p.corpus.Chosen.Tokens, givenOr(r.TokenColumn, tokenNames), false)
 	}
 	if p.corpus.Chosen.Crawl == crawlInJSON {
 		p.corpus.places.crawl = p.add(crawlInJSON, []string{crawlInJSON}, false)

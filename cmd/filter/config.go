@@ -15,7 +15,8 @@ import (
 
 // pathKeys are the settings that name files, which a config file does from its own folder.
 var pathKeys = []string{
-	"inputs", "files_from", "out", "index", "robots", "policy", "cache_dir", "cc_base", "cc_collinfo",
+	"inputs", "files_from", "out", "index", "robots", "policy", "drop_list", "keep_list",
+	"cache_dir", "cc_base", "cc_collinfo",
 }
 
 // applyConfig gives each flag that is not on the command line its value from a file, and returns the file's inputs.

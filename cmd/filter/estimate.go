@@ -58,6 +58,7 @@ The same command draws the same rows. With --sample all, the shares are exact.`,
 	flags.StringVar(&job.FetchedAt, "fetched-at", "", "the `time` of the captures in --robots that have none")
 	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the inputs, one a line")
 	job.AddFlags(flags)
+	job.AddTokenFlag(flags)
 	flags.BoolVar(&job.SkipBad, "skip-bad", false, "pass over lines that cannot be read")
 	addWorkersFlag(c, &job.Workers)
 	first.addFlags(flags)

@@ -2,13 +2,14 @@ package main
 
 import (
 	"context"
-	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/robotsieve/robotsieve/configs"
 	"github.com/robotsieve/robotsieve/internal/resolve"
+	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -69,11 +70,25 @@ func (a *app) showPolicy(ctx context.Context, args []string) error {
 		if !isPreset {
 			text = []byte(shown.Text)
 		}
-		if name := loaded.OverridesFile(); name != "" {
-			text = fmt.Appendf(text, "overrides: %q\n", storage.Absolute(name))
-		}
+		text = append(text, overridesKey(loaded.Lists())...)
 		for line := range strings.Lines(string(text)) {
 			p.line("%s", strings.TrimSuffix(line, "\n"))
 		}
 	})
+}
+
+// overridesKey spells the line of a policy file that names the lists, from wherever that file lies.
+func overridesKey(lists []policy.List) string {
+	var names []string
+	for _, list := range lists {
+		names = append(names, strconv.Quote(storage.Absolute(list.Name)))
+	}
+
+	switch len(names) {
+	case 0:
+		return ""
+	case 1:
+		return "overrides: " + names[0] + "\n"
+	}
+	return "overrides: [" + strings.Join(names, ", ") + "]\n"
 }

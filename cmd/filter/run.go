@@ -68,6 +68,9 @@ After a crash, the same command goes on from the files that were finished.`,
 	flags.StringVar(&job.FetchedAt, "fetched-at", "", "the `time` of the captures in --robots that have none")
 	flags.StringVar(&job.Out, "out", "", "the output `folder`")
 	addPolicyFlag(c, &job.Policy)
+	flags.StringArrayVar(&job.DropLists, "drop-list", nil,
+		"a `file` of hosts or URL prefixes to drop, one a line, or a CSV of overrides; may be repeated")
+	flags.StringArrayVar(&job.KeepLists, "keep-list", nil, "the same for a `file` of those to keep despite a refusal")
 	flags.StringSliceVar(&job.Write, "write", nil,
 		"`outputs`: kept, dropped, annotated, verdicts, attributes, or none (default kept,verdicts)")
 	flags.StringVar(&config, "config", "", "a YAML `file` that holds the job; flags win over it")

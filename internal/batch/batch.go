@@ -29,7 +29,7 @@ type Rows struct {
 	MoreRows []int32
 	// Pages holds what each row's own headers and meta tags say. It is empty unless the corpus has them.
 	Pages []pagemeta.Reading
-	// Bytes and Tokens are empty where they are not measured.
+	// Bytes and Tokens are empty where they are not measured. A row's tokens may also be Uncounted.
 	Bytes, Tokens []int64
 	// Groups holds the values of each column that is grouped by.
 	Groups map[string][]string
@@ -70,4 +70,17 @@ func (r *Rows) Add(page policy.TimedURL) {
 	r.URLs = append(r.URLs, page.URL)
 	r.Times = append(r.Times, page.Time.Seconds)
 	r.Timings = append(r.Timings, timing)
+}
+
+// Uncounted stands in Tokens for a row without a count.
+const Uncounted = -1
+
+// RowsWithTokens counts the rows that have a count of tokens, even if it is 0.
+func (r *Rows) RowsWithTokens() (rows int64) {
+	for _, tokens := range r.Tokens {
+		if tokens != Uncounted {
+			rows++
+		}
+	}
+	return rows
 }

@@ -82,7 +82,7 @@ func sizeOf(b *batch.Rows, row int) (size rowSize) {
 		size.bytes = b.Bytes[row]
 	}
 	if row < len(b.Tokens) {
-		size.tokens = b.Tokens[row]
+		size.tokens = max(b.Tokens[row], 0)
 	}
 	return size
 }
@@ -108,7 +108,7 @@ func OfVerdicts(rows map[policy.Ruling]int64) *audit.Counts {
 
 // countBatch takes no samples of a rank above worstRank.
 func countBatch(b *batch.Rows, flags []rulingFlags, worstRank uint32) *audit.Counts {
-	c := &audit.Counts{}
+	c := &audit.Counts{WithTokens: b.RowsWithTokens()}
 	rulings := make([]cells, len(b.Rulings))
 	var ages [len(audit.AgeNames)]cells
 	months := newMonthCounter()

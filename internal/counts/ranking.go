@@ -156,13 +156,23 @@ func (r *ranking) write(ctx context.Context, w io.Writer, most int64) error {
 	return out.Flush()
 }
 
-func writeOverrides(w io.Writer, entries []policy.Override) error {
+// writeOverrides names each entry's list only if there are several.
+func writeOverrides(w io.Writer, entries []policy.Override, lists []audit.List) error {
+	header := "line,action,match,reference"
+	listCells := map[int]string{}
+	if len(lists) > 1 {
+		header += ",list"
+		for i, list := range lists {
+			listCells[i] = "," + csvfile.Cell(list.Name, ',')
+		}
+	}
+
 	out := bufio.NewWriter(w)
-	_, _ = out.WriteString("line,action,match,reference\n")
+	_, _ = out.WriteString(header + "\n")
 	for _, e := range entries {
 		match := csvfile.Cell(e.Match, ',')
 		reference := csvfile.Cell(e.Reference, ',')
-		_, _ = fmt.Fprintf(out, "%d,%s,%s,%s\n", e.Line, e.Action, match, reference)
+		_, _ = fmt.Fprintf(out, "%d,%s,%s,%s%s\n", e.Line, e.Action, match, reference, listCells[e.List])
 	}
 	return out.Flush()
 }

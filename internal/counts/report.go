@@ -100,6 +100,7 @@ type creator = func(name string, fill func(io.Writer) error) error
 // writeRest makes the files that need the domains to be counted.
 func (r *Report) writeRest(ctx context.Context, create creator, s *audit.Summary, ranking *ranking) error {
 	unmatched := s.NoteOverrides(r.Policy.Overrides(), r.Counts.Matched)
+	lists := s.Provenance.Policy.Lists
 	s.AIAct.KeptDomains = ranking.count
 	s.AIAct.TopDomains = (ranking.count + 9) / 10
 
@@ -110,9 +111,9 @@ func (r *Report) writeRest(ctx context.Context, create creator, s *audit.Summary
 		{audit.TopDomainsName, func(w io.Writer) error { return ranking.write(ctx, w, s.AIAct.TopDomains) }},
 		{audit.SummaryName, s.WriteJSON},
 		{audit.PageName, func(w io.Writer) error { return s.WritePage(w, r.Policy.Settings()) }},
-		{audit.UnmatchedName, func(w io.Writer) error { return writeOverrides(w, unmatched) }},
+		{audit.UnmatchedName, func(w io.Writer) error { return writeOverrides(w, unmatched, lists) }},
 	}
-	if len(r.Policy.Overrides()) == 0 {
+	if s.Overrides.Entries == 0 {
 		files = files[:len(files)-1]
 	}
 	return ordered.EachIO(ctx, len(files), func(_ context.Context, i int) error {

@@ -58,7 +58,10 @@ func (t *tally) count(rows *batch.Rows, row int) {
 	ruling := &rows.Rulings[rows.Index[row]]
 	tokens := tokensOf(rows, row)
 	t.rows++
-	t.rowsWithTokens += min(tokens, 1)
+	if tokens != batch.Uncounted {
+		t.rowsWithTokens++
+	}
+	tokens = max(tokens, 0)
 	t.tokens += tokens
 	if !ruling.Keep {
 		t.dropped++

@@ -47,10 +47,10 @@ func copyRow(pages *sources.Pages, row int) *rowValues {
 	return v
 }
 
-// tokensOf returns 0 for a row without a count.
+// tokensOf returns batch.Uncounted for a row without a count.
 func tokensOf(rows *batch.Rows, row int) int64 {
 	if len(rows.Tokens) == 0 {
-		return 0
+		return batch.Uncounted
 	}
 	return rows.Tokens[row]
 }
@@ -165,7 +165,8 @@ func (s *sample) sharesOf(rows []int) Shares {
 		ruling := &s.rows.Rulings[s.rows.Index[row]]
 		c := s.chances[row]
 		dropped = append(dropped, observation{chance: c, size: 1, hit: !ruling.Keep})
-		tokens = append(tokens, observation{chance: c, size: float64(s.rows.Tokens[row]), hit: !ruling.Keep})
+		size := float64(max(s.rows.Tokens[row], 0))
+		tokens = append(tokens, observation{chance: c, size: size, hit: !ruling.Keep})
 		noEvidence = append(noEvidence, observation{chance: c, size: 1, hit: ruling.Evidence == policy.NoEvidence})
 	}
 	return Shares{
@@ -182,9 +183,7 @@ func (s *sample) describe(r *Result) {
 	r.Corpus.Rows = s.corpusRows()
 	r.FilesDrawn = len(s.files)
 	r.Exact = r.FilesDrawn == r.Corpus.Files && r.RowsSampled == r.Corpus.Rows
-	for _, tokens := range s.rows.Tokens {
-		r.RowsWithTokens += min(tokens, 1)
-	}
+	r.RowsWithTokens = s.rows.RowsWithTokens()
 	for _, file := range s.files {
 		if file.readWhole {
 			r.FilesReadWhole++

@@ -1,4 +1,4 @@
-// Package overrides reads a list of licences and takedowns, and finds the entry that decides a row.
+// Package overrides reads lists of licences and takedowns, and finds the entry that decides a row.
 package overrides
 
 import (
@@ -24,12 +24,13 @@ type Entry struct {
 	Match       string // in normal form
 	from, until int64
 	Drops       bool
-	Line        int32
+	List, Line  int32 // List is a place in Table.Lists
 	next        int32 // the entry before with the same match, from 1
 }
 
-// A Table is a list that is ready for Find. It is safe for concurrent use.
+// A Table is the entries of some lists, ready for Find. It is safe for concurrent use.
 type Table struct {
+	Lists   []List
 	Entries []Entry
 	// Hash is the SHA-256 of what the entries mean.
 	Hash string
@@ -264,10 +265,13 @@ func (e *Entry) appliesAt(time Time) bool {
 	return unbounded || e.Drops
 }
 
-// outranks puts a drop before a keep, and then the earlier line first.
+// outranks puts a drop before a keep, and then the earlier list and line first.
 func (e *Entry) outranks(other *Entry) bool {
 	if e.Drops != other.Drops {
 		return e.Drops
+	}
+	if e.List != other.List {
+		return e.List < other.List
 	}
 	return e.Line < other.Line
 }

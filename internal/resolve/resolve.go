@@ -13,6 +13,7 @@ import (
 	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/format/textfile"
+	"github.com/robotsieve/robotsieve/internal/overrides"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
@@ -70,8 +71,30 @@ func Workers(n int) int { return cmp.Or(max(n, 0), runtime.GOMAXPROCS(0)) }
 // Policy is policy.Load, with a mistake in the policy marked as ErrUsage.
 func Policy(ctx context.Context, store *storage.Store, name string) (*policy.Policy, error) {
 	p, err := policy.Loader{Store: store}.Load(ctx, name)
-	if err != nil && !errs.OfStorage(err) {
-		return nil, errs.Usagef("%w", err)
+	return p, usageUnlessStorage(err)
+}
+
+// WithLists adds the files of --drop-list and --keep-list to a policy, with a mistake in one marked as ErrUsage.
+func WithLists(
+	ctx context.Context, store *storage.Store, p *policy.Policy, drop, keep []string,
+) (*policy.Policy, error) {
+	loader := policy.Loader{Store: store}
+	drops, err := loader.ReadLists(ctx, overrides.Drop, drop...)
+	if err != nil {
+		return nil, usageUnlessStorage(fmt.Errorf("--drop-list: %w", err))
 	}
-	return p, err
+	keeps, err := loader.ReadLists(ctx, overrides.Keep, keep...)
+	if err != nil {
+		return nil, usageUnlessStorage(fmt.Errorf("--keep-list: %w", err))
+	}
+
+	p, err = p.WithLists(slices.Concat(drops, keeps)...)
+	return p, usageUnlessStorage(err)
+}
+
+func usageUnlessStorage(err error) error {
+	if err == nil || errs.OfStorage(err) {
+		return err
+	}
+	return errs.Usagef("%w", err)
 }

@@ -88,7 +88,7 @@ func TestRunRefusesAnOutThatOverlapsWhatItReads(t *testing.T) {
 		},
 		"run's folder": func(j *pipeline.Job) { j.Out = filepath.Join(j.Out, "kept", "again") },
 		"overrides.csv is inside the output folder": func(j *pipeline.Job) {
-			j.Policy = Write(t, policies, "b.yaml", "overrides: "+filepath.Join(j.Out, rundir.OverridesPath)+"\n")
+			j.Policy = Write(t, policies, "b.yaml", "overrides: "+filepath.Join(j.Out, rundir.OverridesPath(0))+"\n")
 		},
 	} {
 		job := first

@@ -25,7 +25,7 @@ import (
 // A run's folder is written in this order, so that whatever a file points to is there before it:
 //
 //	.work/job.json            the job, before anything else
-//	.work/overrides.csv       a copy, so that the run can be verified later
+//	.work/overrides[-N].csv   a copy of each list, so that the run can be verified later
 //	kept/... verdicts/...     the outputs of one input
 //	.work/files/KEY.origins   its counts by origin
 //	.work/files/KEY.json      its checkpoint: the input is finished
@@ -36,17 +36,16 @@ import (
 // Unfinished files wait in .work/tmp, and .work/locks says who holds the folder. KEY.failed marks an input that failed,
 // which may be mended or left out without making it another job. pipeline/update.go has the order of an update.
 const (
-	WorkDir       = ".work"
-	FilesDir      = WorkDir + "/files"
-	LocksDir      = WorkDir + "/locks"
-	UpdateDir     = WorkDir + "/update"
-	JobPath       = WorkDir + "/job.json"
-	OverridesPath = WorkDir + "/overrides.csv"
-	ShardsPath    = WorkDir + "/shards.json"
-	ReportDir     = "report"
-	SummaryPath   = ReportDir + "/" + audit.SummaryName
-	ChangesPath   = ReportDir + "/changes.parquet"
-	ManifestPath  = "manifest.json"
+	WorkDir      = ".work"
+	FilesDir     = WorkDir + "/files"
+	LocksDir     = WorkDir + "/locks"
+	UpdateDir    = WorkDir + "/update"
+	JobPath      = WorkDir + "/job.json"
+	ShardsPath   = WorkDir + "/shards.json"
+	ReportDir    = "report"
+	SummaryPath  = ReportDir + "/" + audit.SummaryName
+	ChangesPath  = ReportDir + "/changes.parquet"
+	ManifestPath = "manifest.json"
 )
 
 // A Dir is where a run writes.

@@ -106,15 +106,18 @@ func (d Dir) foreign(strays []string) error {
 	return fmt.Errorf(message, d, humanize.List(strays, 5))
 }
 
-var stateName = regexp.MustCompile(
-	`(?s)^\.work/(files/[0-9a-f]{32}\.(json|origins|failed)|overrides\.csv|shards\.json|update/[0-9a-f]{32}/.+)$`)
+var stateName = regexp.MustCompile(`(?s)^\.work/(files/[0-9a-f]{32}\.(json|origins|failed)|` +
+	`overrides(-\d+)?\.csv|shards\.json|update/[0-9a-f]{32}/.+)$`)
 
 // IsStateFile reports whether some job can have written this file in .work, besides its record.
 func IsStateFile(rel string) bool { return stateName.MatchString(rel) }
 
 // StateFiles names the files in .work that a whole run of the job has, but for its record and its changes.
 func (r *JobRecord) StateFiles() map[string]bool {
-	names := map[string]bool{ShardsPath: true, OverridesPath: hasOverrides(r.Policy)}
+	names := map[string]bool{ShardsPath: true}
+	for i := range storedLists(r.Policy) {
+		names[OverridesPath(i)] = true
+	}
 	for i := range r.Inputs {
 		names[CheckpointPath(&r.Inputs[i])] = true
 		names[OriginsPath(&r.Inputs[i])] = true
@@ -134,8 +137,8 @@ var (
 // Unlisted returns the files of a whole run's folder that are not the run's,
 // and apart from them those that an interrupted attempt left.
 func (m *Manifest) Unlisted(entries []storage.Entry) (foreign, unfinished []string) {
-	own := (&JobRecord{Inputs: m.Inputs}).StateFiles()
-	for _, rel := range []string{ManifestPath, JobPath, OverridesPath} {
+	own := (&JobRecord{Policy: m.Policy, Inputs: m.Inputs}).StateFiles()
+	for _, rel := range []string{ManifestPath, JobPath, OverridesPath(0)} {
 		own[rel] = true
 	}
 	for _, output := range m.Outputs {

@@ -10,7 +10,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -218,27 +217,6 @@ func (d Dir) StoredJob(ctx context.Context) (*JobRecord, error) {
 type ShardsRecord struct {
 	Shards int `json:"shards"`
 	audit.Limits
-}
-
-func hasOverrides(info audit.PolicyInfo) bool { return strings.Contains(info.Text, "\n# overrides: ") }
-
-// StoredPolicy loads the policy that a run recorded.
-func (d Dir) StoredPolicy(ctx context.Context, info audit.PolicyInfo) (*policy.Policy, error) {
-	text := info.Text
-	if hasOverrides(info) {
-		text += "overrides: " + strconv.Quote(storage.Absolute(d.Join(OverridesPath))) + "\n"
-	}
-	p, err := policy.Loader{Store: d.Store}.Parse(ctx, info.Name, []byte(text))
-	if err == nil && p.Hash() != info.SHA256 {
-		err = errors.New("it does not match its hash")
-	}
-	if err != nil && hasOverrides(info) {
-		err = fmt.Errorf("with its overrides in %s, %w", OverridesPath, err)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the policy stored in %s cannot be used: %w", d, err)
-	}
-	return p, nil
 }
 
 // An UpdateRecord is what a job's record says of the jobs that had the folder before it.

@@ -1,7 +1,6 @@
 package overrides
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,11 +10,9 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/format/csvfile"
 	"github.com/robotsieve/robotsieve/internal/format/table"
-	"github.com/robotsieve/robotsieve/internal/format/textfile"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/robotstxt"
-	"github.com/robotsieve/robotsieve/storage"
 )
 
 // The columns of a file of overrides.
@@ -30,27 +27,17 @@ const (
 
 var overrideColumns = []string{"action", "match", "from", "until", "reference"}
 
-// Load reads a CSV file.
-func Load(ctx context.Context, store *storage.Store, name string) (*Table, error) {
-	text := textfile.New(ctx, table.Source{Store: store, File: storage.Info{Name: name, Size: -1}})
-	defer text.Close()
-	o := &Table{}
-	if err := o.read(text); err != nil {
-		return nil, fmt.Errorf("%s: %w", storage.Public(name), err)
-	}
-
-	o.Hash = hashEntries(o.Entries)
-	o.arrange()
-	return o, nil
+func isKeyColumn(name string) bool {
+	return strings.EqualFold(name, "action") || strings.EqualFold(name, "match")
 }
 
-func (o *Table) read(text io.Reader) error {
-	isKey := func(name string) bool { return strings.EqualFold(name, "action") || strings.EqualFold(name, "match") }
-	records, err := csvfile.NewRecords("", text, isKey)
+// readCSV gives the action to the entries of a file that has no column for it.
+func (o *Table) readCSV(text io.Reader, action string) error {
+	records, err := csvfile.NewRecords("", text, isKeyColumn)
 	if err != nil {
 		return err
 	}
-	places, err := findColumns(records.Header)
+	places, err := findColumns(records.Header, action == "")
 	if err != nil {
 		return err
 	}
@@ -70,7 +57,11 @@ func (o *Table) read(text io.Reader) error {
 		if countEntries(string(record.Raw), records.Separator, places) > 1 {
 			return fmt.Errorf("line %d: %w", record.Line, errJoinedEntries)
 		}
-		entry, err := parseEntry(pickCells(record.Cells, places))
+		cells := pickCells(record.Cells, places)
+		if places[actionCell] < 0 {
+			cells[actionCell] = action
+		}
+		entry, err := parseEntry(cells)
 		if err != nil {
 			return fmt.Errorf("line %d: %w", record.Line, err)
 		}
@@ -99,6 +90,9 @@ func countEntries(record string, separator rune, places [cellCount]int) (entries
 
 	for line := range strings.Lines(strings.ReplaceAll(record, `"`, "")) {
 		cells := pickCells(strings.Split(line, string(separator)), places)
+		if places[actionCell] < 0 {
+			cells[actionCell] = Drop
+		}
 		_, err := parseEntry([cellCount]string{actionCell: cells[actionCell], matchCell: cells[matchCell]})
 		if err == nil {
 			entries++
@@ -108,7 +102,7 @@ func countEntries(record string, separator rune, places [cellCount]int) (entries
 }
 
 // findColumns gives the place of each of overrideColumns in a header, or -1.
-func findColumns(header []string) (places [cellCount]int, err error) {
+func findColumns(header []string, needsAction bool) (places [cellCount]int, err error) {
 	for i, column := range overrideColumns {
 		places[i] = slices.IndexFunc(header, func(name string) bool { return strings.EqualFold(name, column) })
 	}
@@ -118,7 +112,7 @@ func findColumns(header []string) (places [cellCount]int, err error) {
 		return name != "" && !slices.Contains(overrideColumns, strings.ToLower(name))
 	})
 	lacksBound := places[fromCell] < 0 || places[untilCell] < 0
-	if places[actionCell] < 0 || places[matchCell] < 0 || stray && lacksBound {
+	if needsAction && places[actionCell] < 0 || places[matchCell] < 0 || stray && lacksBound {
 		return places, fmt.Errorf("the header is %q: it needs action and match, "+
 			"and from and until as well if it has columns of your own", header)
 	}
@@ -128,9 +122,9 @@ func findColumns(header []string) (places [cellCount]int, err error) {
 func parseEntry(cells [cellCount]string) (e Entry, err error) {
 	e.Reference = strings.ToValidUTF8(cells[referenceCell], "\uFFFD")
 	switch action := cells[actionCell]; {
-	case strings.EqualFold(action, "keep"):
+	case strings.EqualFold(action, Keep):
 		e.Drops = false
-	case strings.EqualFold(action, "drop"):
+	case strings.EqualFold(action, Drop):
 		e.Drops = true
 	default:
 		return e, fmt.Errorf("action: %q is neither keep nor drop", action)
