@@ -47,7 +47,7 @@ func TestAnUpdateTakesOtherLists(t *testing.T) {
 	filter(t, 0, "run --index idx --drop-list one.txt --drop-list two.txt --out out rows")
 	Equal(t, "dropped", summaryOf(t, "out").Rows.Dropped, 4)
 
-	_, stderr := filter(t, 2, "run --index idx --drop-list two.txt --out out rows")
+	_, stderr := filter(t, 1, "run --index idx --drop-list two.txt --out out rows")
 	Says(t, stderr, "the policy or its overrides")
 	filter(t, 0, "run --index idx --drop-list two.txt --update --out out rows")
 	Equal(t, "dropped", summaryOf(t, "out").Rows.Dropped, 2)
