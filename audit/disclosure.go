@@ -6,10 +6,13 @@ package audit
 import (
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
 // A policyUse is a policy, and the datasets of a combined report that it was applied to.
@@ -86,7 +89,8 @@ func (s *Summary) discloseSignals(settings *policySettings) []string {
 
 	said := []string{"The policy drops a page whose site is found to refuse it by: " + strings.Join(ways, "; ") + "."}
 	if own := settings.List("own_tokens"); len(own) > 0 {
-		said = append(said, "Rules addressed to "+codeList(own)+" take the place of a rule against AI training by anyone.")
+		said = append(said,
+			"Rules addressed to "+codeList(own)+" take the place of a rule against AI training by anyone.")
 	}
 	if settings.Is("token_outranks_vendors", "true") {
 		said = append(said, "If a site addresses AI training by anyone, its rules for single companies drop nothing.")
@@ -140,7 +144,7 @@ func (s *Summary) discloseDropped(uses []policyUse) (said []string) {
 func (s *Summary) discloseKept() []string {
 	said := s.sayOverruled()
 	if refused := s.keptRefused(); refused > 0 {
-		said = append(said, fmt.Sprintf("In all, the policy keeps %s whose site refuses in some way.", s.someRows(refused)))
+		said = append(said, "In all, the policy keeps "+s.someRows(refused)+" whose site refuses in some way.")
 	}
 	if expired := s.Coverage.Expired; expired > 0 {
 		said = append(said, fmt.Sprintf("For %s an opt-out was set aside, as the policy holds its capture too old.",
@@ -151,7 +155,8 @@ func (s *Summary) discloseKept() []string {
 
 func (s *Summary) discloseSources() (said []string) {
 	if collected := spanOf(s.Tables[ByMonth]); collected != nil {
-		said = append(said, "The pages were collected "+period(monthOf(collected.First), monthOf(collected.Last), "in")+".")
+		months := period(monthOf(collected.First), monthOf(collected.Last), "in")
+		said = append(said, "The pages were collected "+months+".")
 	}
 
 	index := &s.Provenance.Index
@@ -159,12 +164,48 @@ func (s *Summary) discloseSources() (said []string) {
 		return said
 	}
 	dates := period(dayOf(index.First), dayOf(index.Last), "on")
-	return append(said, "The evidence is captures of robots.txt made "+dates+".")
+	sources := listSources(s.Provenance.EvidenceSources)
+	return append(said, "The evidence is captures of robots.txt made "+dates+sources+".")
+}
+
+// maxDisclosedSources keeps the disclosure a paragraph. The page has them all.
+const maxDisclosedSources = 10
+
+// listSources is the end of a sentence, or empty.
+func listSources(sources []robotsindex.SourceSummary) string {
+	var names []string
+	var others int
+	for _, source := range sources {
+		switch {
+		case source.Kind == robotsindex.OtherSources:
+			others += source.Files
+		case len(names) == maxDisclosedSources:
+			others++
+		default:
+			names = append(names, code(publishedName(source))+" ("+humanize.Count(source.Captures, "capture")+")")
+		}
+	}
+
+	if others > 0 {
+		names = append(names, humanize.Count(others, "other source"))
+	}
+	if names == nil {
+		return ""
+	}
+	return ", taken from " + listWith("and", names)
+}
+
+// publishedName leaves out the folder or bucket in which a provider keeps a source.
+func publishedName(source robotsindex.SourceSummary) string {
+	if source.Kind == robotsindex.ServiceSource {
+		return source.Name
+	}
+	return path.Base(source.Name)
 }
 
 // discloseGaps tells of what was not checked.
 func (s *Summary) discloseGaps() (said []string) {
-	if kept := s.Tables[ByEvidence]["no_evidence"].Kept; kept > 0 {
+	if kept := s.Tables[ByEvidence][policy.NoEvidence.String()].Kept; kept > 0 {
 		said = append(said, fmt.Sprintf("The policy keeps %s without evidence, which may have opted out.",
 			humanize.Count(kept, "row")))
 	}

@@ -46,7 +46,7 @@ func TestSignalsOutsideArePriced(t *testing.T) {
 	lacks(t, strings.Join(append(s.Warnings, s.Sentences...), "\n"), "TDMRep")
 
 	Says(t, wordsOf(pageOf(t, s)),
-		"meta tag The policy does not act on it. 2 66.7% 2 20 tokens 2 20 tokens",
+		"meta tag The policy does not act on it. 2 66.7% 2 20 tokens of text",
 		"ai.txt file The policy does not act on it. Not checked Not known Not known")
 }
 
@@ -55,14 +55,14 @@ func TestUncheckedSignalsAreNotHonoured(t *testing.T) {
 	Equal(t, "protocols", s.AIAct.Protocols, []string{ProtocolOf("token")})
 	Equal(t, "not evaluated", len(s.Provenance.NotEvaluated), 5)
 	for _, said := range []string{strings.Join(s.Sentences, " "), openingOf(t, s)} {
-		Says(t, said, "acts on TDMRep, the Content-Usage and Content-Signal headers, noai and ai.txt",
-			"could not be checked for any row", "index add --pages", "filter fetch --from wayback,live")
+		Says(t, said, "No row was checked for TDMRep, usage headers, noai or ai.txt",
+			"index add --pages", "filter fetch --from wayback,live")
 	}
 
 	s = outsideSummary(t, "signals: [noai]")
 	Equal(t, "protocols", s.AIAct.Protocols, []string{ProtocolOf("noai") + ", checked for 2 of 3 rows (66.7%)"})
 	headline := strings.Join(s.Sentences, " ")
-	Says(t, headline, "noai, which could be checked for only 2 of 3 rows", "index add --pages")
+	Says(t, headline, "Only 2 of 3 rows (66.7%) could be checked for noai", "index add --pages")
 	lacks(t, headline, "filter fetch")
 }
 
@@ -72,7 +72,7 @@ func TestHalfCheckedTDMRepIsSaid(t *testing.T) {
 	b := testbatch.Of("https://a.example/")
 	b.Rulings[0].Checked = policy.TDMRep
 	headline := strings.Join(Summarize(counts.OfBatch(b), provenance).Sentences, " ")
-	Says(t, headline, "TDMRep in the page itself could not be checked for any row", "index add --pages")
+	Says(t, headline, "No row was checked for TDMRep in the page itself", "index add --pages")
 	lacks(t, headline, "filter fetch")
 
 	b.Rulings[0].Checked |= policy.UsageHeader | policy.NoAI
@@ -80,7 +80,7 @@ func TestHalfCheckedTDMRepIsSaid(t *testing.T) {
 
 	provenance.NoTDMRepFiles = true
 	s := Summarize(counts.OfBatch(b), provenance)
-	Says(t, strings.Join(s.Sentences, " "), "in the pages alone", "filter fetch --from wayback,live")
+	Says(t, strings.Join(s.Sentences, " "), "in its site’s tdmrep.json", "filter fetch --from wayback,live")
 	Equal(t, "not evaluated", s.Provenance.NotEvaluated, []string{"TDMRep files", "ai.txt files", "RSL licences"})
 }
 
@@ -88,12 +88,12 @@ func TestLicenseLinesAreCountedOrSaidNotToBe(t *testing.T) {
 	s := outsideSummary(t, "")
 	Equal(t, "rows", s.LicenseRows, new(int64(2)))
 	Equal(t, "failed opt-outs", RowCounts(s.FailedOptOuts.Kinds), map[string]int64{"near_miss": 2})
-	Says(t, wordsOf(pageOf(t, s)), "One was seen for 2 rows")
+	Says(t, wordsOf(pageOf(t, s)), "For 2 rows the site’s robots.txt points to one")
 
 	s.Provenance.Index.NotesLicenses = false
 	s = Summarize(outsideCounts(), s.Provenance)
 	Equal(t, "rows, with an index that lacks the note", s.LicenseRows, nil)
-	Says(t, wordsOf(pageOf(t, s)), "there is one was not counted")
+	Says(t, wordsOf(pageOf(t, s)), "did not count the rows that have one")
 }
 
 func TestForgedChecksAreFound(t *testing.T) {
@@ -125,4 +125,13 @@ func TestPageTellsOfUnwrappedArchives(t *testing.T) {
 	lacks(t, openingOf(t, s), "Wayback")
 	s.Provenance.Policy.Text = "unwrap_archives: true\n"
 	Says(t, openingOf(t, s), "Wayback Machine is also judged as the page itself")
+}
+
+func TestHeadlineNamesOnlySourcesNotYetAsked(t *testing.T) {
+	s := summaryUnder(t, "signals: [ai_txt]")
+	s.Provenance.Fetch.Asked = []string{"cc", "wayback"}
+	Says(t, strings.Join(s.Headline(), " "), "No row was checked for ai.txt (see “filter fetch --from live”).")
+
+	s.Provenance.Fetch.Asked = []string{"wayback", "live"}
+	Says(t, strings.Join(s.Headline(), " "), "No row was checked for ai.txt.")
 }

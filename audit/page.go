@@ -143,6 +143,9 @@ func (p *page) Thin() bool {
 	return float64(max(p.Evidence.Unchecked, p.Evidence.Stale)) > ThinShare*float64(p.Total.Rows)
 }
 
+// HasEvidence reports whether the run's folder holds the captures.
+func (p *page) HasEvidence() bool { return slices.Contains(p.Provenance.Wrote, "evidence") }
+
 // Outside reports whether any row was checked for a signal outside robots.txt.
 func (p *page) Outside() bool {
 	return slices.ContainsFunc(p.OtherSignals, func(other OtherSignal) bool { return other.Checked > 0 })

@@ -24,7 +24,7 @@ func policyOf(t *testing.T, yaml string) *policy.Policy {
 func pageOf(t *testing.T, s *Summary) string {
 	t.Helper()
 	var page strings.Builder
-	Check(t, s.WritePage(&page, policyOf(t, s.Provenance.Policy.Text).Settings()))
+	Check(t, s.WritePage(&page, nil))
 	return page.String()
 }
 
@@ -163,7 +163,7 @@ func TestPageTellsOfOverrides(t *testing.T) {
 	lacks(t, strings.ToLower(openingOf(t, s)), "overrid")
 
 	s.Overrides = Overrides{Entries: 1200, Unmatched: 1100, KeptOptOuts: new(int64(1))}
-	Says(t, openingOf(t, s), "Overrides keep 1 row", "A list of 1,200 overrides", "1,100 of them matched no row")
+	Says(t, openingOf(t, s), "Overrides keep 1 row", "There are 1,200", "1,100 of 1,200 overrides matched no row")
 }
 
 func TestPageKeepsTextAsText(t *testing.T) {
