@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -31,4 +32,22 @@ func TestPageSaysWhatAnUpdateChanged(t *testing.T) {
 		s.Provenance.Update = &update
 		Says(t, openingOf(t, s), want)
 	}
+}
+
+func TestPageNamesEachListOfOverrides(t *testing.T) {
+	s := summaryUnder(t, "")
+	list := List{Name: "<i>.txt", Action: "drop", SHA256: "abc"}
+	s.Overrides = Overrides{Entries: 3, Lists: []ListMatches{{List: list, Entries: 3, Matched: 2}}}
+	Says(t, openingOf(t, s), "<i>.txt , a list of what to drop: 2 of 3 overrides matched a row. SHA-256 abc")
+}
+
+func TestEveryFigureInTokensSaysIfRowsLackThem(t *testing.T) {
+	s := outsideSummary(t, "")
+	s.RowsWithTokens = new(int64(3))
+	lacks(t, wordsOf(pageOf(t, s)), "counted for only")
+
+	s.RowsWithTokens = new(int64(2))
+	words := strings.ToLower(wordsOf(pageOf(t, s)))
+	Says(t, words, "20 tokens of text, counted for only 2 of 3 rows")
+	Equal(t, "notes", strings.Count(words, "counted for only 2 of 3 rows"), strings.Count(words, "tokens of text"))
 }

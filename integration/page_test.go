@@ -5,7 +5,6 @@ package integration
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -38,16 +37,16 @@ func TestPageInChromium(t *testing.T) {
 	run(t, binary, "run", "--robots", Repo("testdata/snapshots.jsonl"), "--out", out, Repo("testdata/corpus"), markup)
 
 	page := Write(t, dir, "page.html", Read(out, "report/report.html")+probe)
-	Says(t, browse(t, page, "--dump-dom"),
+	Says(t, browse(t, page),
 		"<title>0 0 news.example forum.example recipes.example true 0 0 true</title>", "&lt;img src=x&gt;")
 }
 
-func browse(t *testing.T, page, action string) string {
+func browse(t *testing.T, page string) string {
 	t.Helper()
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
 		"--disable-background-networking", "--disable-component-update", "--disable-sync",
-		"--user-data-dir=" + t.TempDir(), "--window-size=390,800", action,
+		"--user-data-dir=" + t.TempDir(), "--window-size=390,800", "--dump-dom",
 	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
@@ -82,28 +81,38 @@ func TestPageSearchInChromium(t *testing.T) {
 	corpus := Write(t, dir, "corpus.jsonl", rows.String())
 	run(t, binary, "run", "--robots", Repo("testdata/snapshots.jsonl"), "--out", out, corpus)
 
-	page := Write(t, dir, "page.html", Read(out, "report/report.html")+searches)
-	_, title, _ := strings.Cut(browse(t, page, "--dump-dom"), "<title>")
-	title, _, _ = strings.Cut(title, "</title>")
+	title := titleOf(t, Read(out, "report/report.html")+searches)
 	Says(t, title, "site1.org|site1.org|site1.org|xn--bcher-kva.de|",
 		"lists only the largest domains", "all 601 domains are in the file domains.parquet")
 }
 
+// onPaper applies the rules for print, and leaves the text that then shows in the title.
+const onPaper = `<script>
+for (const rule of document.styleSheets[0].cssRules) {
+  if (rule.media?.mediaText === "print") rule.media.mediaText = "all";
+}
+const added = [...document.querySelectorAll("summary")].map((fold) => getComputedStyle(fold, "::after").content);
+document.title = document.body.innerText + added;
+</script>`
+
+func titleOf(t *testing.T, html string) string {
+	t.Helper()
+	_, title, _ := strings.Cut(browse(t, Write(t, t.TempDir(), "page.html", html)), "<title>")
+	title, _, _ = strings.Cut(title, "</title>")
+	return title
+}
+
 func TestPagePrintsOnlyOpenFolds(t *testing.T) {
-	dir := t.TempDir()
 	out := t.TempDir()
 	run(t, binary, "run", "--robots", Repo("testdata/snapshots.jsonl"), "--out", out, Repo("testdata/corpus"))
-	printed := func(script string) string {
-		pdf := filepath.Join(dir, "page.pdf")
-		browse(t, Write(t, dir, "page.html", Read(out, "report/report.html")+script), "--print-to-pdf="+pdf)
-		return run(t, program(t, "pdftotext"), pdf, "-")
-	}
+	page := Read(out, "report/report.html")
 
-	closed := printed("")
-	opened := printed(`<script>document.querySelector("#folds button").click()</script>`)
+	closed := titleOf(t, page+onPaper)
 	Says(t, closed, "How good the evidence is", "How to check this report")
-	Says(t, opened, "Further figures", "Look up a domain")
-	for _, text := range []string{"not printed", "Further figures", "Look up a domain"} {
+	for _, text := range []string{"not printed", "Further figures", "Look up a domain", "Open every fold"} {
 		Equal(t, text+" is printed", strings.Contains(closed, text), false)
 	}
+
+	opened := titleOf(t, page+`<script>document.querySelector("#folds button").click()</script>`+onPaper)
+	Says(t, opened, "Further figures", "Look up a domain")
 }
