@@ -6,6 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/combine"
+	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/pipeline"
 )
 
@@ -17,14 +19,30 @@ type reported struct {
 
 func (a *app) reportCommand() *cobra.Command {
 	var options pipeline.ReportOptions
+	var combining bool
+	var job combine.Job
 	c := &cobra.Command{
-		Use:   "report OUT",
-		Short: "Write a run's report and manifest from its stored counts",
+		Use:   "report OUT | --combine --out DIR [NAME=]OUT...",
+		Short: "Write a run's report and manifest from its stored counts, or combine several runs",
 		Long: "Write a run's report and manifest from its stored counts, without the corpus.\n" +
-			"This ends a sharded run, or exits 3 naming the shards that are missing.",
-		Example: "  filter report s3://bucket/out",
-		Args:    cobra.ExactArgs(1),
+			"This ends a sharded run, or exits 3 naming the shards that are missing.\n\n" +
+			"With --combine, check the reports of finished runs and add them up to one audit.\n" +
+			"Runs that share a NAME are one dataset.",
+		Example: "  filter report s3://bucket/out\n" +
+			"  filter report --combine --out model --own-crawl crawl web=out-2023 web=out-2024 crawl=out-own",
+		Args: cobra.MinimumNArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
+			if combining && (options.MaxUnknown != nil || options.MaxStale != nil) {
+				return errs.Usagef("--max-unknown and --max-stale are limits of one run: give them without --combine")
+			}
+			if combining {
+				job.Workers = options.Workers
+				return a.combine(ctx, job, args)
+			}
+			if len(args) > 1 || job.Out != "" || len(job.OwnCrawl) > 0 {
+				return errs.Usagef("several runs, --out and --own-crawl need --combine")
+			}
+
 			limitRunHeap(options.Workers, 0)
 			options.Store = a.store
 			result, err := pipeline.Report(ctx, args[0], options)
@@ -45,6 +63,10 @@ func (a *app) reportCommand() *cobra.Command {
 		"exit 3 if more than this share of the rows has no evidence (default: what the shards were given)")
 	c.Flags().Var(shareFlag{&options.MaxStale}, "max-stale",
 		"exit 3 if more than this share of the rows has stale evidence (default: what the shards were given)")
+	c.Flags().BoolVar(&combining, "combine", false, "add the reports of finished runs up to one audit")
+	c.Flags().StringVar(&job.Out, "out", "", "with --combine, the `folder` to write")
+	c.Flags().StringArrayVar(&job.OwnCrawl, "own-crawl", nil,
+		"with --combine, limit top-domains.csv to the dataset of this `name`; may be repeated")
 	addWorkersFlag(c, &options.Workers)
 	return c
 }

@@ -5,6 +5,8 @@ import (
 	"io"
 	"math/bits"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/extsort"
@@ -92,25 +94,40 @@ func (w *domainWorker) encodePartitions(ctx context.Context, first, count int) (
 	return w.groups, err
 }
 
-// writeDomains writes domains.parquet, and fills in the summary's lists of domains and the ranking.
-func (r *Report) writeDomains(
-	ctx context.Context, out io.Writer, domains *groupBy, s *audit.Summary, ranks *ranking,
-) error {
+// domainKey has a top half that comes from the ICANN domain, so that one sort brings both kinds of domain together.
+func domainKey(domain, icann string) uint64 {
+	own := xxh3.HashString(domain)
+	shared := own
+	if icann != domain {
+		shared = xxh3.HashString(icann)
+	}
+	return shared<<32 | own>>32
+}
+
+// A domainTable is the records of the domains, each under its domainKey.
+type domainTable struct {
+	domains *groupBy
+	atMost  int64 // bounds the number of domains
+	workers int
+}
+
+// write writes domains.parquet, and fills in the ranking and what the summary says of the domains.
+func (t domainTable) write(ctx context.Context, out io.Writer, s *audit.Summary, ranks *ranking) error {
 	writer := pq.NewWriter(out, domainFields, pq.WriterOptions{})
 	largest := newTopList(500)
 	dropped := newTopList(500)
-	workers := newWorkerPool(r.workers(), func() *domainWorker {
+	workers := newWorkerPool(t.workers, func() *domainWorker {
 		return &domainWorker{
 			writer:  writer,
-			domains: domains,
-			reader:  domains.NewReader(),
+			domains: t.domains,
+			reader:  t.domains.NewReader(),
 			columns: table.NewColumns(domainFields),
 			largest: largest.fork(),
 			dropped: dropped.fork(),
 			ranks:   ranks.ranker(),
 		}
 	})
-	if err := writePartitions(ctx, writer, workers, s.Domains.Origins); err != nil {
+	if err := writePartitions(ctx, writer, workers, t.atMost); err != nil {
 		return err
 	}
 
@@ -124,14 +141,15 @@ func (r *Report) writeDomains(
 	}
 	s.Domains.Largest = largest.sites()
 	s.Domains.MostDropped = dropped.sites()
+	ranks.describe(&s.AIAct)
 	return writer.Close()
 }
 
-// writePartitions ends the row groups at places that depend on the number of origins, and not on that of the workers.
+// writePartitions ends the row groups at places that depend on the bound on the domains, and not on the workers.
 func writePartitions(
-	ctx context.Context, writer *pq.Writer, workers workerPool[domainWorker], origins int64,
+	ctx context.Context, writer *pq.Writer, workers workerPool[domainWorker], atMost int64,
 ) error {
-	step := max(extsort.PartitionCount>>bits.Len(uint(origins/domainGroupRows)), 1)
+	step := max(extsort.PartitionCount>>bits.Len(uint(atMost/domainGroupRows)), 1)
 	next := 0
 	return ordered.Run(ctx, ordered.NewBudget(len(workers.all)+2, 1), func() (ordered.Task, error) {
 		if next == extsort.PartitionCount {

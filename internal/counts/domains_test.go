@@ -92,9 +92,9 @@ func checkReport(t *testing.T, counts []originCount, s *audit.Summary, files map
 	}
 
 	var top strings.Builder
-	top.WriteString("rank,domain,rows,tokens,bytes\n")
+	top.WriteString("rank,domain,rows,tokens,bytes,small_firm\n")
 	for i, name := range bySize(icann)[:(len(icann)+9)/10] {
-		fmt.Fprintf(&top, "%d,%s,%d,0,0\n", i+1, name, icann[name])
+		fmt.Fprintf(&top, "%d,%s,%d,0,0,%t\n", i+1, name, icann[name], i < min((len(icann)+19)/20, 1000))
 	}
 	Equal(t, "top-domains.csv is right", string(files[audit.TopDomainsName]) == top.String(), true)
 }

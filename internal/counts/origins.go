@@ -77,8 +77,6 @@ type originWorker struct {
 	origins, rows   int64
 }
 
-// visit puts a domain under a key whose top half comes from its ICANN domain,
-// so that one sort brings both kinds of domain together.
 func (w *originWorker) visit(ctx context.Context, origin string, f *figures) error {
 	w.rows += f[rowsFigure]
 
@@ -91,12 +89,7 @@ func (w *originWorker) visit(ctx context.Context, origin string, f *figures) err
 		w.failed.offer(max(f[nearMissFigure], f[badLabelFigure], f[slidTokenFigure]), origin, f)
 	}
 
-	own := xxh3.HashString(domain)
-	shared := own
-	if icann != domain {
-		shared = xxh3.HashString(icann)
-	}
-	key := shared<<32 | own>>32
+	key := domainKey(domain, icann)
 	return w.domains.Add(ctx, extsort.PartitionOf(key), key, domain, f)
 }
 

@@ -130,14 +130,26 @@ func (r *ranking) each(ctx context.Context, visit extsort.GroupVisitor[figures])
 
 var errEnough = errors.New("enough")
 
-func (r *ranking) write(ctx context.Context, w io.Writer, most int64) error {
+// describe gives the lengths of the lists: 10% of the domains, and for small firms 5% or 1,000, whichever is fewer.
+func (r *ranking) describe(act *audit.AIAct) {
+	act.KeptDomains = r.count
+	act.TopDomains = (r.count + 9) / 10
+	act.SmallFirmDomains = new(min((r.count+19)/20, 1000))
+}
+
+// write writes top-domains.csv. That of a release without the list for small firms has no column for it.
+func (r *ranking) write(ctx context.Context, w io.Writer, act *audit.AIAct) error {
+	header := "rank,domain,rows,tokens,bytes"
+	if act.SmallFirmDomains != nil {
+		header += ",small_firm"
+	}
 	out := bufio.NewWriterSize(w, 64<<10)
-	_, _ = out.WriteString("rank,domain,rows,tokens,bytes\n") // a bufio.Writer keeps its error
+	_, _ = out.WriteString(header + "\n") // a bufio.Writer keeps its error
 	var rank int64
 	var line []byte
 	err := r.each(ctx, func(_ uint64, domain string, f *figures) error {
 		rank++
-		if rank > most {
+		if rank > act.TopDomains {
 			return errEnough
 		}
 
@@ -146,6 +158,9 @@ func (r *ranking) write(ctx context.Context, w io.Writer, most int64) error {
 		line = append(line, csvfile.Cell(domain, ',')...)
 		for _, figure := range [...]int{rowsFigure, tokensFigure, bytesFigure} {
 			line = strconv.AppendInt(append(line, ','), f[figure]-f[figure+1], 10)
+		}
+		if act.SmallFirmDomains != nil {
+			line = strconv.AppendBool(append(line, ','), rank <= *act.SmallFirmDomains)
 		}
 		_, err := out.Write(append(line, '\n'))
 		return err

@@ -32,11 +32,12 @@ const groupMemory = 128 << 20
 // A workspace makes group-bys that share their memory.
 type workspace struct {
 	folder extsort.Folder
+	memory int // of each
 	pool   extsort.ChunkPool
 }
 
 func (w *workspace) newGroupBy() *groupBy {
-	return extsort.NewGroupBy(figuresCodec, w.folder, groupMemory, &w.pool)
+	return extsort.NewGroupBy(figuresCodec, w.folder, w.memory, &w.pool)
 }
 
 // Report is what a report is made from.
@@ -70,7 +71,7 @@ func (r *Report) Write(
 		return nil, err
 	}
 
-	scratch := &workspace{folder: extsort.Folder{Store: r.Store, Dir: r.Scratch}}
+	scratch := &workspace{folder: extsort.Folder{Store: r.Store, Dir: r.Scratch}, memory: groupMemory}
 	s := audit.Summarize(r.Counts, r.Provenance)
 	s.SetLimits(r.Limits)
 	domains, err := r.readOrigins(ctx, scratch, s)
@@ -79,9 +80,10 @@ func (r *Report) Write(
 	}
 
 	ranking := newRanking(s, scratch.newGroupBy())
+	table := domainTable{domains: domains, atMost: s.Domains.Origins, workers: r.workers()}
 	var rest errgroup.Group
 	err = create(audit.DomainsName, func(w io.Writer) error {
-		if err := r.writeDomains(ctx, w, domains, s, ranking); err != nil {
+		if err := table.write(ctx, w, s, ranking); err != nil {
 			return err
 		}
 		// The other files are made while this one waits to be safely stored.
@@ -101,16 +103,15 @@ type creator = func(name string, fill func(io.Writer) error) error
 func (r *Report) writeRest(ctx context.Context, create creator, s *audit.Summary, ranking *ranking) error {
 	unmatched := s.NoteOverrides(r.Policy.Overrides(), r.Counts.Matched)
 	lists := s.Provenance.Policy.Lists
-	s.AIAct.KeptDomains = ranking.count
-	s.AIAct.TopDomains = (ranking.count + 9) / 10
 
 	files := []struct {
 		name string
 		fill func(io.Writer) error
 	}{
-		{audit.TopDomainsName, func(w io.Writer) error { return ranking.write(ctx, w, s.AIAct.TopDomains) }},
+		{audit.TopDomainsName, func(w io.Writer) error { return ranking.write(ctx, w, &s.AIAct) }},
 		{audit.SummaryName, s.WriteJSON},
 		{audit.PageName, func(w io.Writer) error { return s.WritePage(w, r.Policy.Settings()) }},
+		{audit.DisclosureName, s.WriteDisclosure},
 		{audit.UnmatchedName, func(w io.Writer) error { return writeOverrides(w, unmatched, lists) }},
 	}
 	if s.Overrides.Entries == 0 {

@@ -74,7 +74,8 @@ func TestReport(t *testing.T) {
 		{"b.github.io", 1, 0, 10},
 		{"c.example", 3, 2, 30},
 	})
-	Equal(t, "top domains", Read(dir, "top-domains.csv"), "rank,domain,rows,tokens,bytes\n1,github.io,2,20,0\n")
+	Equal(t, "top domains", Read(dir, "top-domains.csv"),
+		"rank,domain,rows,tokens,bytes,small_firm\n1,github.io,2,20,0,true\n")
 	Equal(t, "unbalanced", s.Unbalanced(), nil)
 	Equal(t, "refused by the token", s.WhatIf[0].Rows, 2)
 	Equal(t, "the price of the vendors", s.WhatIf[1].Kept, 5)
