@@ -47,6 +47,7 @@ func TestEveryFigureInTokensSaysIfRowsLackThem(t *testing.T) {
 	lacks(t, wordsOf(pageOf(t, s)), "counted for only")
 
 	s.RowsWithTokens = new(int64(2))
+	s.AIAct.RankedBy = "rows" // as Summarize gives it then
 	words := strings.ToLower(wordsOf(pageOf(t, s)))
 	Says(t, words, "20 tokens of text, counted for only 2 of 3 rows")
 	Equal(t, "notes", strings.Count(words, "counted for only 2 of 3 rows"), strings.Count(words, "tokens of text"))
