@@ -63,7 +63,7 @@ linters:
     depguard:
       rules:
         commands:
-          files: ["**/internal/{verify,diff,site,apply,decide,export,fetch,rundir,flow,counts}/**", "!$test"]
+          files: ["**/internal/{verify,combine,diff,site,apply,decide,export,fetch,rundir,flow,counts}/**", "!$test"]
           deny:
             - pkg: github.com/robotsieve/robotsieve/pipeline
         sources:
