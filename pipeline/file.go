@@ -43,6 +43,7 @@ type fileRun struct {
 	counter *counts.Counter
 	choice  choice
 	rows    *rundir.RowHash // nil if the input is known by its bytes
+	needs   *needs          // nil unless the job copies its evidence
 	spanned int64           // of the input's bytes, by the batches that are written
 }
 
@@ -93,6 +94,7 @@ func (f *fileRun) pass(ctx context.Context, target *sinks.Target, start starter,
 	f.counter = f.runner.newCounter(scratch)
 	f.choice = choice{sha256.New()}
 	f.spanned = 0
+	f.needs = newNeeds(f.settings, f.runner.plan.index)
 
 	// The row groups of the verdicts follow the batches, and must not show that a pass left kept and dropped out.
 	request := f.request
@@ -192,6 +194,9 @@ func (f *fileRun) task(batch table.Batch) sources.BatchTask {
 		if rows > 0 && slices.ContainsFunc(f.target.Kinds, followsChoice) {
 			marks = marksOf(&pages.Rows)
 		}
+		if f.needs != nil {
+			f.needs.add(pages)
+		}
 		if f.rows != nil {
 			digests = rundir.RowDigests(pages)
 		}
@@ -245,6 +250,12 @@ func (f *fileRun) publish(ctx context.Context, spared []audit.Output) error {
 		return err
 	})
 	both.Go(func() error { return f.out.Store.Write(ctx, origins, f.out.TempDir(), writeOrigins) })
+	if f.needs != nil {
+		both.Go(func() (err error) {
+			done.Needs, err = f.needs.write(ctx, f.out, in)
+			return err
+		})
+	}
 	if err := both.Wait(); err != nil {
 		return err
 	}

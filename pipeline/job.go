@@ -28,7 +28,8 @@ type Job struct {
 	Policy string
 	// DropLists and KeepLists name more overrides: CSV files, or lists of hosts and URL prefixes.
 	DropLists, KeepLists []string
-	// Write lists kept, dropped, annotated, verdicts and attributes, or none. The default is kept and verdicts.
+	// Write lists kept, dropped, annotated, verdicts, attributes and evidence, or none.
+	// The default is kept and verdicts.
 	Write []string
 	// ColumnPrefix defaults to "robots_".
 	ColumnPrefix string
@@ -85,9 +86,15 @@ func (j *Job) Validate() error {
 	case j.Shards > 1 && j.Overwrite:
 		return errs.Usagef("--overwrite would have the shards remove each other's work: " +
 			"empty the output folder first, or choose another")
+	case j.Shards > 0 && j.Index == "" && j.writesEvidence():
+		return errs.Usagef("filter report copies the evidence of shards, and by then the index of --robots is gone: " +
+			"build one with filter index add, and give --index")
 	}
 	if err := storage.CheckName(j.Out); err != nil {
 		return err
+	}
+	if err := storage.CheckWritable(j.Out); err != nil {
+		return errs.Usagef("%w", err)
 	}
 	if err := j.Check(); err != nil {
 		return errs.Usagef("%w", err)
@@ -109,9 +116,9 @@ func (j *Job) kinds() ([]sinks.Kind, error) {
 		kind := sinks.Kind(strings.ToLower(strings.TrimSpace(word)))
 		justNone := kind == "none" && len(j.Write) == 1
 		known := kind != sinks.Rejected && slices.Contains(sinks.Kinds(), kind)
-		if !known && !justNone {
+		if !known && !justNone && !isEvidenceWord(word) {
 			return nil, errs.Usagef("--write %s: "+
-				"give some of kept, dropped, annotated, verdicts and attributes, or just none", word)
+				"give some of kept, dropped, annotated, verdicts, attributes and evidence, or just none", word)
 		}
 		asked[kind] = true
 	}

@@ -18,7 +18,7 @@ import (
 func (p *plan) overwrite(ctx context.Context) error {
 	f := p.out
 	held, err := f.ReadContents(ctx)
-	files := held.Files
+	files := p.jobFiles(held.Files)
 	earlier := held.Job
 	if errors.Is(err, rundir.ErrDamaged) {
 		earlier, err = p.jobInPlaceOfDamaged(ctx, files)

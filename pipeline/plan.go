@@ -115,6 +115,9 @@ func (p *plan) describe() {
 	r.StartedAt = startTime()
 	r.FetchCommand = p.job.fetchCommand(r.Fetch)
 	r.Index = p.index.Info()
+	if p.job.Index != "" {
+		r.IndexDir = storage.Absolute(p.job.Index)
+	}
 	r.NoTDMRepFiles = !p.index.MayHave(robotsindex.TDMRep)
 	r.Policy = audit.PolicyInfo{
 		Name:      p.policy.Name(),
@@ -131,6 +134,7 @@ func (p *plan) describe() {
 		Write:        p.target.Kinds,
 		ColumnPrefix: p.job.ColumnPrefix,
 		SkipEmpty:    p.target.SkipEmpty,
+		Evidence:     p.job.evidenceMode(),
 		Layout:       p.job.Layout,
 	}
 }

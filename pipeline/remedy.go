@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/rundir"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -26,6 +27,9 @@ func (j *Job) fetchCommand(last audit.Fetch) string {
 	from := j.FetchFrom
 	if from == "" && len(last.Asked) > 0 {
 		from = strings.Join(last.Unasked(), ",")
+	}
+	if j.evidenceMode() == rundir.EvidenceIndex { // only a run may change its folder
+		return "the same filter run command with --update --fetch=" + shellWord(cmp.Or(from, "cc"))
 	}
 	give("--from", from)
 	give("--index", cmp.Or(storage.Public(j.Index), "idx"))

@@ -16,26 +16,47 @@ import (
 	"github.com/robotsieve/robotsieve/internal/resolve"
 	"github.com/robotsieve/robotsieve/internal/rundir"
 	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/robotsindex"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-// finish writes the cards, the report and then the manifest, once every input is added.
+// finish writes the evidence, the cards, the report and then the manifest, once every input is added.
+// The job's index may be nil, and is then opened if it is needed.
 func finish(
-	ctx context.Context, f rundir.Dir, g *totals, p *policy.Policy, limits audit.Limits, workers int,
+	ctx context.Context, f rundir.Dir, g *totals, index *robotsindex.Index, p *policy.Policy,
+	limits audit.Limits, workers int,
 ) (*Result, error) {
-	f.Sweep(false)           // a shard may have been killed after another attempt at it had finished
+	f.Sweep(false) // a shard may have been killed after another attempt at it had finished
+	evidence, err := storedEvidence(ctx, f, g.job)
+	if err != nil {
+		return nil, err
+	}
 	if g.job.Update != nil { // Report may find the manifest of the earlier job
 		if err := f.RemoveManifest(ctx, g.job); err != nil {
 			return nil, err
 		}
 	}
+	if evidence.identity == "" {
+		evidence, err = writeEvidence(ctx, f, g, index, workers)
+		if err != nil {
+			return nil, err
+		}
+	}
+	g.evidence = evidence.identity
+	g.outputs = append(g.outputs, evidence.files...)
+
 	carried, err := f.WriteCards(ctx, g.manifest())
 	if err != nil {
 		return nil, err
 	}
 	g.outputs = append(g.outputs, carried...)
 
-	report := counts.Report{
+	m := g.manifest()
+	update, warnings, err := joinChanges(ctx, f, g.job, m)
+	if err != nil {
+		return nil, err
+	}
+	report := &counts.Report{
 		Store:      f.Store,
 		Counts:     &g.counts,
 		Provenance: g.provenance(),
@@ -45,13 +66,34 @@ func finish(
 		Workers:    workers,
 		AnyGroups:  !g.job.Settings.LimitsGroups(),
 	}
+	report.Provenance.Update = update.forReport(g.job)
+	summary, err := writeReport(ctx, f, g, report, m)
+	if err != nil {
+		return nil, err
+	}
+	summary.Warnings = append(summary.Warnings, warnings...)
+	if err := closeUpdate(ctx, f, g.job, m); err != nil {
+		return nil, err
+	}
+
+	slices.SortFunc(m.Outputs, rundir.ByPath)
+	text := rundir.Marshal(m)
+	if err := f.Write(ctx, rundir.ManifestPath, text); err != nil {
+		return nil, err
+	}
+	return &Result{Summary: summary, Update: update, ManifestSHA256: storage.SumOf(text).SHA256}, nil
+}
+
+// writeReport adds the report's files to the manifest.
+func writeReport(
+	ctx context.Context, f rundir.Dir, g *totals, report *counts.Report, m *rundir.Manifest,
+) (*audit.Summary, error) {
 	defer os.RemoveAll(report.Scratch)
 	for i := range g.inputs {
 		name := f.Join(rundir.OriginsPath(&g.inputs[i]))
 		report.Origins = append(report.Origins, storage.Info{Name: name, Size: g.origins[i]})
 	}
 
-	m := g.manifest()
 	summary, err := report.Write(ctx, func(name string, fill func(io.Writer) error) error {
 		rel := rundir.ReportDir + "/" + name
 		sum, err := f.Store.WriteSummed(ctx, f.Join(rel), f.TempDir(), fill)
@@ -63,22 +105,7 @@ func finish(
 	if errors.Is(err, extsort.ErrDamaged) {
 		return nil, fmt.Errorf("%w: remove it, and run the job again", err)
 	}
-	if err != nil {
-		return nil, err
-	}
-
-	result := &Result{Summary: summary}
-	if err := closeUpdate(ctx, f, g.job, m, result); err != nil {
-		return nil, err
-	}
-
-	slices.SortFunc(m.Outputs, rundir.ByPath)
-	text := rundir.Marshal(m)
-	if err := f.Write(ctx, rundir.ManifestPath, text); err != nil {
-		return nil, err
-	}
-	result.ManifestSHA256 = storage.SumOf(text).SHA256
-	return result, nil
+	return summary, err
 }
 
 // ReportOptions apply to Report.
@@ -149,7 +176,7 @@ func finishStored(
 		MaxUnknown: cmp.Or(given.MaxUnknown, shards.MaxUnknown),
 		MaxStale:   cmp.Or(given.MaxStale, shards.MaxStale),
 	}
-	result, err := finish(ctx, f, g, p, limits, workers)
+	result, err := finish(ctx, f, g, nil, p, limits, workers)
 	if err != nil {
 		return nil, err
 	}

@@ -47,6 +47,9 @@ func (p *plan) forgetModified(ctx context.Context, files rundir.Listing) error {
 	}
 
 	good := !slices.ContainsFunc(reviews, func(r review) bool { return r.redo })
+	if good && whole != nil && !listsEvidence(whole, files) { // a fetch has added to it
+		good = false
+	}
 	if good && whole != nil {
 		good, err = p.restIsIntact(ctx, whole, reviews)
 		if good || err != nil {

@@ -72,7 +72,10 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 
 // checkOut refuses an output folder that overlaps anything that the job reads, or lies in another run's.
 func (p *plan) checkOut(ctx context.Context) error {
-	inputs := slices.Concat(p.job.Inputs, p.job.Robots, rundir.IndexParts(p.job.Index))
+	inputs := slices.Concat(p.job.Inputs, p.job.Robots)
+	if p.record.Settings.Evidence != rundir.EvidenceIndex {
+		inputs = append(inputs, rundir.IndexParts(p.job.Index)...)
+	}
 	inputs = append(inputs, p.job.FilesFrom)
 	for _, list := range p.policy.Lists() {
 		inputs = append(inputs, list.Name)
@@ -103,7 +106,7 @@ func (p *plan) takeFolder(ctx context.Context) (rundir.Listing, error) {
 
 // giveUpFolder keeps a job that got nowhere from standing in the way of a corrected one.
 func (r *runner) giveUpFolder(ctx context.Context) {
-	gotNowhere := len(r.listed) == 0 && !r.published.Load()
+	gotNowhere := len(r.plan.jobFiles(r.listed)) == 0 && !r.published.Load()
 	if gotNowhere && r.job.Shards == 0 && ctx.Err() == nil {
 		r.plan.out.Abandon(ctx)
 	}
@@ -115,7 +118,7 @@ func (r *runner) conclude(ctx context.Context) (*Result, error) {
 		summary := audit.Summarize(&r.totals.counts, r.totals.provenance())
 		return &Result{Summary: summary, Resumed: r.resumed, Update: sinceBase(&r.plan.record, r.totals.inputs)}, nil
 	}
-	result, err := finish(ctx, r.plan.out, r.totals, r.plan.policy, r.job.limits(), r.job.Workers)
+	result, err := finish(ctx, r.plan.out, r.totals, r.plan.index, r.plan.policy, r.job.limits(), r.job.Workers)
 	if err != nil {
 		return nil, err
 	}

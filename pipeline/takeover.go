@@ -37,15 +37,21 @@ func (p *plan) tryRecordJob(ctx context.Context, f rundir.Dir) (rundir.Listing, 
 	if err := p.checkSameJob(earlier, files); err != nil {
 		return nil, err
 	}
-	if err := f.CheckOwned(files, earlier.Owns()); err != nil {
+	if err := f.CheckOwned(p.jobFiles(files), earlier.Owns()); err != nil {
+		return nil, err
+	}
+
+	if held.RawJob != nil && earlier.ID() == p.record.ID() {
+		p.record = *earlier
+		return files, nil
+	}
+	p.record.EvidenceSources, err = p.index.SummarizeSources(ctx)
+	if err != nil {
 		return nil, err
 	}
 
 	switch {
 	case earlier == nil:
-	case held.RawJob != nil && earlier.ID() == p.record.ID():
-		p.record = *earlier
-		return files, nil
 	case p.job.Update || earlier.Update != nil: // an update stays one when an input that failed is mended
 		p.record.Update, err = p.planUpdate(ctx, files, earlier)
 		if err != nil {

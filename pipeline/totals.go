@@ -14,6 +14,7 @@ import (
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/rundir"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // totals is the checkpoints of a run's inputs, added up. It is safe for concurrent use until it is read.
@@ -24,7 +25,10 @@ type totals struct {
 	inputs  []audit.Input
 	done    []bool
 	origins []int64 // the sizes of the files
+	needs   []storage.Sum
 	outputs []audit.Output
+	// evidence is the identity of the index in the folder, once that is written.
+	evidence string
 }
 
 func newTotals(job *rundir.JobRecord) *totals {
@@ -32,6 +36,7 @@ func newTotals(job *rundir.JobRecord) *totals {
 		job:     job,
 		inputs:  slices.Clone(job.Inputs),
 		done:    make([]bool, len(job.Inputs)),
+		needs:   make([]storage.Sum, len(job.Inputs)),
 		origins: make([]int64, len(job.Inputs)),
 	}
 }
@@ -48,6 +53,7 @@ func (g *totals) add(i int, r *rundir.Checkpoint) error {
 	g.inputs[i].Rows = r.Counts.Rows()
 	g.done[i] = true
 	g.origins[i] = r.Origins
+	g.needs[i] = r.Needs
 	g.outputs = append(g.outputs, r.Outputs...)
 
 	if err := g.counts.CheckGroups(); err != nil && g.job.Settings.LimitsGroups() {
@@ -118,7 +124,7 @@ func (g *totals) checkWhole(shardOf []int, shards int) error {
 
 // manifest lists the outputs of the inputs. Those of the report are still to be added.
 func (g *totals) manifest() *rundir.Manifest {
-	return &rundir.Manifest{
+	m := &rundir.Manifest{
 		Format:   rundir.Format,
 		Tool:     g.job.Tool,
 		Job:      g.job.ID(),
@@ -127,6 +133,11 @@ func (g *totals) manifest() *rundir.Manifest {
 		Rows:     g.counts.Rows(),
 		Inputs:   g.inputs,
 		Cards:    g.job.Cards,
+		Evidence: g.evidence,
 		Outputs:  slices.Clone(g.outputs),
 	}
+	if len(m.Cards) > 0 {
+		m.Disclosure = audit.Summarize(&g.counts, g.provenance()).Disclosure()
+	}
+	return m
 }

@@ -61,7 +61,7 @@ func (p *plan) planUpdate(
 	}
 
 	fresh := &rundir.JobRecord{Settings: p.record.Settings, Inputs: p.record.Inputs, Cards: p.record.Cards}
-	leftovers := files.Strays(fresh.Owns())
+	leftovers := p.jobFiles(files).Strays(fresh.Owns())
 	return &rundir.UpdateRecord{Base: base, Changed: changed, Leftovers: leftovers}, nil
 }
 
@@ -131,29 +131,63 @@ func (p *plan) leaveBase(ctx context.Context, files rundir.Listing) error {
 	return p.out.RemoveInOrder(ctx, files, stale)
 }
 
-// closeUpdate adds the list of changes to the manifest and the result, and removes what the manifest does not list.
-func closeUpdate(ctx context.Context, f rundir.Dir, job *rundir.JobRecord, m *rundir.Manifest, result *Result) error {
+// joinChanges writes the list of changes, and adds it to the manifest. It returns nil for no update.
+func joinChanges(
+	ctx context.Context, f rundir.Dir, job *rundir.JobRecord, m *rundir.Manifest,
+) (update *Update, warnings []string, err error) {
 	if job.Update == nil {
 		// An update of the same job may have left one, along with a .work that is gone.
-		return f.Store.Remove(ctx, f.Join(rundir.ChangesPath))
+		return nil, nil, f.Store.Remove(ctx, f.Join(rundir.ChangesPath))
+	}
+	files, err := f.List(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	log := newChangeLog(f, job)
+	update = sinceBase(job, m.Inputs)
+	if reason := log.whyNotWhole(files); reason != "" {
+		return update, []string{"There is no " + rundir.ChangesPath + ", because " + reason + "."}, nil
+	}
+
+	output, total, err := log.join(ctx, files, m.Inputs)
+	if err != nil {
+		return nil, nil, err
+	}
+	m.Outputs = append(m.Outputs, output)
+	update.Changes = (*UpdateChanges)(&total)
+	return update, nil, nil
+}
+
+// forReport returns nil unless the job was an update of a whole run.
+func (u *Update) forReport(job *rundir.JobRecord) *audit.Update {
+	if u == nil || job.Update.Base == nil {
+		return nil
+	}
+	changes := cmp.Or(u.Changes, &UpdateChanges{})
+	return &audit.Update{
+		EarlierStartedAt:      job.Update.Base.StartedAt,
+		EarlierManifestSHA256: job.Update.Base.SHA256,
+		NewInputs:             len(u.New),
+		ChangedInputs:         len(u.Changed),
+		RemovedInputs:         len(u.Removed),
+		DecidedAgain:          u.DecidedAgain,
+		RowsCompared:          u.Changes != nil,
+		NowDropped:            changes.NowDropped,
+		NowKept:               changes.NowKept,
+	}
+}
+
+// closeUpdate removes what the manifest does not list.
+func closeUpdate(ctx context.Context, f rundir.Dir, job *rundir.JobRecord, m *rundir.Manifest) error {
+	if job.Update == nil {
+		return nil
 	}
 	files, err := f.List(ctx)
 	if err != nil {
 		return err
 	}
-	log := newChangeLog(f, job)
-	result.Update = sinceBase(job, m.Inputs)
-	if reason := log.whyNotWhole(files); reason != "" {
-		result.Warnings = append(result.Warnings, "There is no "+rundir.ChangesPath+", because "+reason+".")
-	} else {
-		output, total, err := log.join(ctx, files, m.Inputs)
-		if err != nil {
-			return err
-		}
-		m.Outputs = append(m.Outputs, output)
-		result.Update.Changes = (*UpdateChanges)(&total)
-	}
 
+	log := newChangeLog(f, job)
 	wanted := job.StateFiles()
 	for _, output := range m.Outputs {
 		wanted[output.Path] = true
@@ -198,7 +232,7 @@ func (p *plan) previewUpdate(ctx context.Context) (*Update, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := p.out.CheckOwned(held.Files, held.Job.Owns()); err != nil || held.Job == nil {
+	if err := p.out.CheckOwned(p.jobFiles(held.Files), held.Job.Owns()); err != nil || held.Job == nil {
 		return nil, err
 	}
 

@@ -90,7 +90,7 @@ func (f *fileRun) findChosen(ctx context.Context) (*chosenFiles, error) {
 	return f.chosenByTrialRun(ctx)
 }
 
-// chosenByCheckpoint trusts the checkpoint of a job that differs in nothing but its index and policy.
+// chosenByCheckpoint trusts the checkpoint of a job that differs in nothing but its index, policy and evidence.
 func (f *fileRun) chosenByCheckpoint(ctx context.Context) (*chosenFiles, error) {
 	r, err := f.out.ReadCheckpoint(ctx, f.input)
 	if errors.Is(err, rundir.ErrNoCheckpoint) {
@@ -101,6 +101,7 @@ func (f *fileRun) chosenByCheckpoint(ctx context.Context) (*chosenFiles, error) 
 	}
 	r.Settings.Index = f.settings.Index
 	r.Settings.Policy = f.settings.Policy
+	r.Settings.Evidence = f.settings.Evidence
 	if r.Choice == "" || !r.Settings.Equal(f.settings) {
 		return nil, errNoChosenFiles
 	}

@@ -43,7 +43,7 @@ func (c *Chunk) AddPage(r *PageRecord) error {
 	}
 
 	page := staged{typ: typePage, time: r.Time, key: key, a: buffers.String(r.Says)}
-	c.pages.add(tally{Pages: 1, Stored: 1, Sum: c.sumOf(&page)})
+	c.pages.add(tally{Pages: 1, Stored: 1, Sum: c.sumOf(&page), Oldest: r.Time, Newest: r.Time})
 	page.source = pagesID(c.writer.source)
 	page.place = r.Place
 	c.put(&c.pages, hashOf(key), &page)
@@ -52,7 +52,7 @@ func (c *Chunk) AddPage(r *PageRecord) error {
 
 func (c *Chunk) addSilent(url pageHash, time int64) {
 	identity := stagedSilent(url, time, url.high) // in the place of a source, the hash becomes part of the sum
-	c.pages.add(tally{Pages: 1, Silent: 1, Sum: c.sumOf(&identity)})
+	c.pages.add(tally{Pages: 1, Silent: 1, Sum: c.sumOf(&identity), Oldest: time, Newest: time})
 	c.put(&c.pages, url.high, new(stagedSilent(url, time, pagesID(c.writer.source))))
 }
 

@@ -44,7 +44,7 @@ func AddBatch(ctx context.Context, dir string, batch Batch, o BuildOptions) (add
 	added.Sources = len(sources)
 	if len(b.known.unknown(sources)) == 0 {
 		added.count(nil)
-		return added, b.addEmptyLayer(ctx, m)
+		return added, b.addEmptyLayer(ctx, m, newestTimes{})
 	}
 	runs, err := b.narrow(ctx, in.sorter.Runs(), extsort.All)
 	if err != nil {
@@ -94,7 +94,7 @@ func (in *Writer) readBatch(batch Batch) ([]sourceInfo, error) {
 }
 
 // addEmptyLayer gives an index that has no layer one without captures.
-func (b *builder) addEmptyLayer(ctx context.Context, m *manifest) error {
+func (b *builder) addEmptyLayer(ctx context.Context, m *manifest, wholeNewest newestTimes) error {
 	if len(m.Layers) > 0 {
 		return nil
 	}
@@ -103,6 +103,7 @@ func (b *builder) addEmptyLayer(ctx context.Context, m *manifest) error {
 	}
 
 	l := planLayer("empty", nil)
+	l.WholeNewest = wholeNewest
 	if err := b.buildSegments(ctx, l, nil, nil, nil); err != nil {
 		return err
 	}

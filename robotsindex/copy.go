@@ -59,7 +59,7 @@ func AddIndexes(
 	}
 	if len(b.known.unknown(sources)) == 0 {
 		added.count(nil)
-		return added, b.addEmptyLayer(ctx, m)
+		return added, b.addEmptyCopy(ctx, m, from)
 	}
 
 	accepted, err := b.addLayer(ctx, m, sources, "", "copy", func(l *layerInfo, accepted []sourceInfo) error {
@@ -71,6 +71,22 @@ func AddIndexes(
 	})
 	added.count(accepted)
 	return added, err
+}
+
+// addEmptyCopy keeps the time of the newest capture, which rows without a time of their own are judged at.
+func (b *builder) addEmptyCopy(ctx context.Context, m *manifest, from []*Index) error {
+	if len(m.Layers) > 0 {
+		return nil
+	}
+	var newest newestTimes
+	for _, x := range from {
+		times, err := x.newestTimes()
+		if err != nil {
+			return err
+		}
+		newest = newest.latest(times)
+	}
+	return b.addEmptyLayer(ctx, m, newest)
 }
 
 // selectPart also looks in the index that is being extended, so that the copy completes its redirects.

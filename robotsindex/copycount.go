@@ -77,11 +77,11 @@ func (s *staged) tally() tally {
 	case typeOriginal:
 		return tally{Records: 1}
 	case typePage:
-		return tally{Records: 1, Pages: 1, Stored: 1}
+		return tally{Records: 1, Pages: 1, Stored: 1, Oldest: s.time, Newest: s.time}
 	case typeSilent:
-		return tally{Records: 1, Pages: 1, Silent: 1}
+		return tally{Records: 1, Pages: 1, Silent: 1, Oldest: s.time, Newest: s.time}
 	default:
-		return tally{Records: 1, Captures: 1}
+		return tally{Records: 1, Captures: 1, Oldest: s.time, Newest: s.time}
 	}
 }
 

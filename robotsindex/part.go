@@ -2,8 +2,11 @@ package robotsindex
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"maps"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
@@ -30,6 +33,10 @@ func (p *Part) add(origin, path string) {
 		p.key = appendPageKey(p.key[:0], origin, path)
 		p.pages.Add(hashOf(buffers.String(p.key)))
 	}
+	p.addOrigin(origin)
+}
+
+func (p *Part) addOrigin(origin string) {
 	if _, known := p.origins[origin]; known {
 		return
 	}
@@ -37,6 +44,35 @@ func (p *Part) add(origin, path string) {
 		p.origins = map[string]struct{}{}
 	}
 	p.origins[strings.Clone(origin)] = struct{}{}
+}
+
+// Encode returns the number of pages, their hashes, and then the origins, one a line. Equal parts give equal bytes.
+func (p *Part) Encode() []byte {
+	p.pages.Settle()
+	data := le.AppendUint64(nil, uint64(p.pages.Len()))
+	for _, hash := range p.pages.Between(0, math.MaxUint64) {
+		data = le.AppendUint64(data, hash)
+	}
+	for _, origin := range slices.Sorted(maps.Keys(p.origins)) {
+		data = append(data, origin...)
+		data = append(data, '\n')
+	}
+	return data
+}
+
+// AddEncoded takes in a part as Encode gave it.
+func (p *Part) AddEncoded(data []byte) error {
+	if len(data) < 8 || le.Uint64(data) >= uint64(len(data)/8) {
+		return errors.New("the list of pages is cut short")
+	}
+	end := 8 + 8*le.Uint64(data)
+	for hash := range slices.Chunk(data[8:end], 8) {
+		p.pages.Add(le.Uint64(hash))
+	}
+	for line := range strings.Lines(buffers.String(data[end:])) {
+		p.addOrigin(strings.TrimSuffix(line, "\n"))
+	}
+	return nil
 }
 
 // Origins yields the origins of the corpus and their twins, some of them more than once.

@@ -99,6 +99,9 @@ type tally struct {
 	Stored int64 `json:"stored_pages,omitempty"`
 	// Silent counts the rest, but in format 2, which did not keep their URLs.
 	Silent int64 `json:"silent_pages,omitempty"`
+	// Oldest and Newest are the times of its captures and pages. They are 0 if its release did not record them.
+	Oldest int64 `json:"oldest_unix,omitempty"`
+	Newest int64 `json:"newest_unix,omitempty"`
 }
 
 func (t *tally) add(o tally) {
@@ -111,6 +114,10 @@ func (t *tally) add(o tally) {
 	t.Silent += o.Silent
 	t.Sum[0] += o.Sum[0]
 	t.Sum[1] += o.Sum[1]
+	if o.Oldest != 0 && (t.Oldest == 0 || o.Oldest < t.Oldest) {
+		t.Oldest = o.Oldest
+	}
+	t.Newest = max(t.Newest, o.Newest)
 }
 
 // Writer takes the records of one source, in chunks.
@@ -257,7 +264,7 @@ func (c *Chunk) count(s *staged, digest string) {
 	identity.source = 0
 	identity.place = 0
 	identity.b = digest
-	c.tally.add(tally{Captures: 1, Sum: c.sumOf(&identity)})
+	c.tally.add(tally{Captures: 1, Sum: c.sumOf(&identity), Oldest: s.time, Newest: s.time})
 }
 
 // sumOf is a record's part of a tally's sum. The record must not say where it was read.

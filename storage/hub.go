@@ -21,6 +21,7 @@ var hubScheme = &scheme{
 	syntax:   keySyntax,
 	traits:   overNetwork(Traits{Listable: true, Repository: true}),
 	root:     hubRoot,
+	upload:   hubUpload,
 	connect: func(s *Store) backend {
 		return &hubBackend{
 			writeBackend: readOnly{errors.New("hf:// can only be read: use a folder or s3://")},

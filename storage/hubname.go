@@ -51,6 +51,27 @@ func hubRoot(name string) (root string, folders []string) {
 	return root, strings.Split("datasets/"+match[1], "/")
 }
 
+// plainHubText needs no quotes in a shell.
+var plainHubText = regexp.MustCompile(`^\w[\w./=-]*$`)
+
+// hubUpload is the scheme's upload function. It leaves out .work, which holds local paths and is no part of a run.
+func hubUpload(name string) string {
+	to, err := parseHubName(name)
+	if err != nil {
+		to = hubName{dataset: "NAMESPACE/NAME", revision: "main"}
+	}
+	place := cmp.Or(to.path, ".")
+	if to.path != "" && !plainHubText.MatchString(to.path) {
+		place = "PATH"
+	}
+
+	command := "hf upload " + to.dataset + " FOLDER " + place + " --repo-type dataset"
+	if to.revision != "main" && plainHubText.MatchString(to.revision) {
+		command += " --revision " + to.revision
+	}
+	return "To publish the folder on the Hub, run: " + command + " --exclude '.work/*'"
+}
+
 func (n hubName) String() string {
 	return hubPrefix + "datasets/" + n.dataset + "@" + url.PathEscape(n.revision) + "/" + n.path
 }

@@ -29,6 +29,8 @@ type scheme struct {
 	emptyMayBeFolder bool
 	// root, if set, returns the start of a name that has no folder above it, and the folders that it stands for.
 	root func(name string) (root string, folders []string)
+	// upload, if set, says how to send a local folder to a name that cannot be written.
+	upload func(name string) string
 	// connect is called once for each Store. It must make no request.
 	connect func(*Store) backend
 }
@@ -131,6 +133,20 @@ func CheckName(name string) error {
 	}
 	prefix, _ := splitScheme(name)
 	return &Error{"use", name, unknownScheme(prefix)}
+}
+
+// CheckWritable refuses a name that can only be read, and says how to get files there.
+func CheckWritable(name string) error {
+	s := schemeOf(name)
+	if s.traits.Writable || s == refusedScheme {
+		return CheckName(name)
+	}
+	const message = "%s cannot be written, since %s:// can only be read: write to a folder or to s3://"
+	err := fmt.Errorf(message, Public(name), s.prefixes[0])
+	if s.upload == nil {
+		return err
+	}
+	return fmt.Errorf("%w. %s", err, s.upload(canonical(name)))
 }
 
 func unknownScheme(prefix string) error {

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
-	"github.com/robotsieve/robotsieve/internal/resolve"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/internal/weburl"
 	"github.com/robotsieve/robotsieve/policy"
@@ -23,7 +22,7 @@ import (
 
 // explainOptions holds the flags of filter explain.
 type explainOptions struct {
-	index, policy, at, origin string
+	index, policy, run, at, origin string
 
 	fetched time.Time // at, once it is checked
 }
@@ -31,15 +30,17 @@ type explainOptions struct {
 func (a *app) explainCommand() *cobra.Command {
 	var o explainOptions
 	c := &cobra.Command{
-		Use:   "explain --index DIR [--at TIME] URL...",
+		Use:   "explain (--index DIR | --run OUT) [--at TIME] URL...",
 		Short: "Show why a URL is kept or dropped, or how a site's robots.txt changed",
 		Example: `  filter explain --index idx --at 2026-11-20T08:00:00Z https://example.com/news/1
   filter explain --index idx https://example.com/a https://example.org/b
+  filter explain --run out --at 2026-11-20 https://example.com/news/1
   filter explain --index idx --origin example.com`,
 		Args: func(_ *cobra.Command, args []string) error { return o.check(args) },
 		RunE: a.action(func(ctx context.Context, args []string) error { return a.explain(ctx, &o, args) }),
 	}
-	addIndexFlag(c, &o.index)
+	c.Flags().Var(nameFlag{&o.index}, "index", "the index's `folder`")
+	c.Flags().Var(nameFlag{&o.run}, "run", "a run's `folder`: take its policy and, without --index, its evidence")
 	addPolicyFlag(c, &o.policy)
 	c.Flags().StringVar(&o.at, "at", "", "the `time` at which the page was fetched (default: now)")
 	c.Flags().StringVar(&o.origin, "origin", "", "print the timeline of this `host` or origin instead")
@@ -49,6 +50,12 @@ func (a *app) explainCommand() *cobra.Command {
 func (o *explainOptions) check(args []string) error {
 	if o.origin == "" && len(args) == 0 || o.origin != "" && len(args) != 0 {
 		return errors.New("give one URL, or several, or --origin HOST")
+	}
+	if o.index == "" && o.run == "" {
+		return errors.New("name the index with --index, or a run with --run")
+	}
+	if o.run != "" && o.policy != "" {
+		return errors.New("--run takes the run's policy: leave out --policy, or give --index OUT/evidence instead")
 	}
 	if o.at == "" {
 		return nil
@@ -64,11 +71,7 @@ func (o *explainOptions) check(args []string) error {
 }
 
 func (a *app) explain(ctx context.Context, o *explainOptions, args []string) error {
-	p, err := resolve.Policy(ctx, a.store, o.policy)
-	if err != nil {
-		return err
-	}
-	index, err := robotsindex.Folder{Store: a.store, Dir: o.index}.Open(ctx)
+	p, index, err := a.openForExplain(ctx, o)
 	if err != nil {
 		return err
 	}
@@ -83,6 +86,10 @@ func (a *app) explain(ctx context.Context, o *explainOptions, args []string) err
 	fetched := o.fetched
 	if o.at == "" {
 		fetched = time.Unix(max(time.Now().Unix(), index.Info().Newest), 0)
+		if o.run != "" {
+			a.warn([]string{"This is the verdict on a page fetched now. The run went by each row's time: " +
+				"give it with --at, or see the run's own verdicts with filter site."})
+		}
 	}
 	if len(args) == 1 {
 		explanation, err := decider.Explain(args[0], fetched)

@@ -86,7 +86,7 @@ type fetchFirst struct {
 
 func (f *fetchFirst) addFlags(flags *pflag.FlagSet) {
 	flag := flags.VarPF(sourcesFlag{&f.options.From}, "fetch", "",
-		"first fetch the evidence, from cc or from --fetch=cc,wayback,live; without --index, into the cache folder")
+		"first fetch the evidence, from cc or from --fetch=cc,wayback,live; without --index, into OUT/evidence")
 	flag.NoOptDefVal = "cc"
 	f.services = serviceFlags(&f.options)
 	flags.AddFlagSet(f.services)

@@ -47,6 +47,9 @@ type Job struct {
 	OnProgress func(fetch.Progress)
 	// Store, if set, is how files are reached.
 	Store *storage.Store
+
+	// inOut is set if Index is the evidence of the run that follows, which has checked its folder.
+	inOut bool
 }
 
 // Run does a job, or what an earlier attempt has left of it. If too many requests
@@ -138,8 +141,10 @@ func CostFromSample(
 // prepare finds the corpus, unless a sample stands for it. The caller adds the policies.
 func (j *Job) prepare(ctx context.Context, sample *batch.Rows) (fetch.Job, error) {
 	store := cmp.Or(j.Store, storage.Default).ForProcesses(j.Shards)
-	if err := rundir.CheckIndexDestination(ctx, store, j.Index, j.Inputs); err != nil {
-		return fetch.Job{}, err
+	if !j.inOut {
+		if err := rundir.CheckIndexDestination(ctx, store, j.Index, j.Inputs); err != nil {
+			return fetch.Job{}, err
+		}
 	}
 	work := fetch.Job{
 		Options:    j.Options,

@@ -23,7 +23,8 @@ import (
 var ErrAlreadyFetched = errors.New("the evidence was fetched before")
 
 // BeforeRun fetches the evidence that a run needs, and is to be followed by pipeline.Run. A run without
-// an Index is given DefaultIndex. The corpus, index, policy and layout are the run's, and of how only the rest counts.
+// an Index is given the evidence in its Out. The corpus, index, policy and layout are the run's,
+// and of how only the rest counts.
 //
 // If Out already holds a run on what this same fetch got, it asks nothing and returns ErrAlreadyFetched:
 // newer captures would make it another job. An update always asks.
@@ -40,8 +41,13 @@ func BeforeRun(ctx context.Context, run *pipeline.Job, how Job) (*fetch.Result, 
 	how.SkipBad = run.SkipBad
 	how.Workers = run.Workers
 	how.Store = store
+	out := rundir.Dir{Store: store, Path: run.Out}
+	how.inOut = out.IsEvidenceDir(run.Index)
 	if how.DryRun {
 		return Run(ctx, how)
+	}
+	if how.inOut {
+		return fetchIntoOut(ctx, out, run, how)
 	}
 
 	checkpoint, err := how.checkpointName(ctx)
@@ -76,15 +82,19 @@ func prepareFetch(ctx context.Context, j *pipeline.Job, store *storage.Store, dr
 		return errs.Usagef("name the output folder with --out")
 	}
 
+	out := rundir.Dir{Store: store, Path: j.Out}
 	if j.Out != "" {
-		inputs := slices.Concat(j.Inputs, rundir.IndexParts(j.Index), []string{j.FilesFrom})
+		inputs := slices.Concat(j.Inputs, []string{j.FilesFrom})
+		if !out.IsEvidenceDir(j.Index) {
+			inputs = append(inputs, rundir.IndexParts(j.Index)...)
+		}
 		if err := rundir.CheckDestination(ctx, store, j.Out, inputs); err != nil {
 			return err
 		}
 	}
 
 	if j.Index == "" {
-		index, err := DefaultIndex(store, j.Inputs, j.FilesFrom)
+		index, err := indexFor(ctx, out, j, dryRun)
 		if err != nil {
 			return err
 		}
@@ -93,7 +103,7 @@ func prepareFetch(ctx context.Context, j *pipeline.Job, store *storage.Store, dr
 	return j.Validate()
 }
 
-// DefaultIndex names the index in the cache folder that a corpus has if none is given.
+// DefaultIndex names the index in the cache folder that a corpus has if neither an index nor a run is given.
 func DefaultIndex(store *storage.Store, inputs []string, filesFrom string) (string, error) {
 	cache, err := cmp.Or(store, storage.Default).CacheDir("indexes")
 	if err != nil {

@@ -16,6 +16,9 @@ func CheckpointPath(in *audit.Input) string { return FilesDir + "/" + StateKey(i
 // OriginsPath is the place of an input's counts by origin.
 func OriginsPath(in *audit.Input) string { return FilesDir + "/" + StateKey(in) + ".origins" }
 
+// NeedsPath is the place of what an input needs of the index, as robotsindex.Part encodes it.
+func NeedsPath(in *audit.Input) string { return FilesDir + "/" + StateKey(in) + ".needs" }
+
 // FailedPath is the place of the error that an input failed with.
 func FailedPath(in *audit.Input) string { return FilesDir + "/" + StateKey(in) + ".failed" }
 
@@ -38,6 +41,8 @@ type Checkpoint struct {
 	OutputStamps stamps `json:"output_stamps,omitempty"`
 	// Choice sums which rows were kept, if the job writes kept or dropped.
 	Choice string `json:"choice_sha256,omitempty"`
+	// Needs is of the file at NeedsPath, if the job copies its evidence.
+	Needs storage.Sum `json:"needs,omitzero"`
 }
 
 // Past returns the input as it was read. It is given the job's record of it.
@@ -75,6 +80,9 @@ func (d Dir) CheckpointOf(ctx context.Context, files Listing, job *JobRecord, in
 		return nil, err
 	}
 	if !r.Settings.Equal(&job.Settings) || !files.HasAll(r.Outputs) || files[OriginsPath(in)] != r.Origins {
+		return nil, ErrNoCheckpoint
+	}
+	if job.Settings.Evidence == EvidenceCopy && files[NeedsPath(in)] != r.Needs.Size {
 		return nil, ErrNoCheckpoint
 	}
 	return r, nil

@@ -14,6 +14,9 @@ import (
 // The inputs are files, folders or globs, and empty names are passed over. For a folder, files are the paths that
 // will be written below it, which no glob among the inputs may match.
 func CheckDestination(ctx context.Context, store *storage.Store, name string, inputs []string, files ...string) error {
+	if err := storage.CheckWritable(name); err != nil {
+		return errs.Usagef("%w", err)
+	}
 	place := storage.Locate(name)
 	shown := storage.Public(name)
 	for _, input := range inputs {

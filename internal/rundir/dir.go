@@ -28,8 +28,10 @@ import (
 //	.work/overrides[-N].csv   a copy of each list, so that the run can be verified later
 //	kept/... verdicts/...     the outputs of one input
 //	.work/files/KEY.origins   its counts by origin
+//	.work/files/KEY.needs     its origins and pages, if the evidence is to be copied
 //	.work/files/KEY.json      its checkpoint: the input is finished
-//	kept/README.md ...        the cards, once every input is finished
+//	evidence/...              the copy, once every input is finished
+//	kept/README.md ...        the cards
 //	report/...
 //	manifest.json             the run is whole
 //

@@ -3,6 +3,7 @@ package rundir
 import (
 	"context"
 	"errors"
+	"maps"
 	"regexp"
 
 	"github.com/robotsieve/robotsieve/robotsindex"
@@ -62,4 +63,25 @@ func (d Dir) OpenEvidence(ctx context.Context, m *Manifest) (index *robotsindex.
 func (m *Manifest) IsOwnIndex(index *robotsindex.Index) bool {
 	identity := index.Info().Identity
 	return identity == m.Settings.Index || identity == m.Evidence
+}
+
+// WithoutEvidence returns the files that are no part of an index in EvidenceDir.
+func (l Listing) WithoutEvidence() Listing {
+	others := maps.Clone(l)
+	maps.DeleteFunc(others, func(rel string, _ int64) bool { return IsEvidence(rel) })
+	return others
+}
+
+// Evidence returns the files of the index in EvidenceDir, sorted.
+func (l Listing) Evidence() []string {
+	return l.Strays(func(rel string) bool { return !IsEvidence(rel) })
+}
+
+// RecordedIndex names the index that the folder's job used, or gives "" if that is not on record.
+func (d Dir) RecordedIndex(ctx context.Context) string {
+	job, _, err := Read[JobRecord](ctx, d, JobPath)
+	if err != nil {
+		return ""
+	}
+	return job.IndexDir
 }

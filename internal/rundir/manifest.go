@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/dataset/cards"
@@ -26,10 +27,16 @@ type Manifest struct {
 	Inputs   []audit.Input    `json:"inputs"`
 	// Cards are what the files that describe a Hugging Face dataset are made from.
 	Cards []cards.Card `json:"cards,omitempty"`
+	// Disclosure is the text of report/disclosure.md if there are cards, since those of the kept rows repeat it.
+	Disclosure string `json:"disclosure,omitempty"`
 	// Evidence is the identity of the index in EvidenceDir, if the run has one.
 	Evidence string `json:"evidence_identity,omitempty"`
 	// Outputs has every file of the folder but the manifest and .work.
 	Outputs []audit.Output `json:"outputs"`
+
+	// These name the run, and are set only in the form that asBase gives.
+	SHA256    string    `json:"manifest_sha256,omitempty"`
+	StartedAt time.Time `json:"started_at,omitzero"`
 }
 
 // DecidedRows counts the rows of an input, which may be nil, without its bad lines.
@@ -77,10 +84,10 @@ func SumsByPath(outputs []audit.Output) map[string]storage.Sum {
 
 // LastWholeRun is given the job that has the folder. It fails with ErrNotFinished if no run was whole.
 func (d Dir) LastWholeRun(ctx context.Context, job *JobRecord) (*Manifest, error) {
-	m, _, err := Read[Manifest](ctx, d, ManifestPath)
+	m, raw, err := Read[Manifest](ctx, d, ManifestPath)
 	switch {
 	case err == nil:
-		return m.asBase(), nil
+		return d.asBase(ctx, m, raw)
 	case !errors.Is(err, fs.ErrNotExist):
 		return nil, err
 	case job.Reopened != nil:
@@ -94,14 +101,24 @@ func (d Dir) LastWholeRun(ctx context.Context, job *JobRecord) (*Manifest, error
 // ErrNotFinished means that a folder has no whole run.
 var ErrNotFinished = errors.New("the run is not whole")
 
-// asBase returns the manifest with only what an update is compared with.
-func (m *Manifest) asBase() *Manifest {
+// asBase returns the folder's manifest with only what an update is compared with. It is given its bytes too.
+func (d Dir) asBase(ctx context.Context, m *Manifest, raw []byte) (*Manifest, error) {
+	summary, _, err := Read[audit.Summary](ctx, d, SummaryPath)
+	if err != nil && !AbsentOrDamaged(err) {
+		return nil, err
+	}
+
 	base := *m
+	base.SHA256 = storage.SumOf(raw).SHA256
+	if summary != nil && summary.Provenance.Job == m.Job {
+		base.StartedAt = summary.Provenance.StartedAt
+	}
+	base.Disclosure = ""
 	base.Cards = nil
 	base.Outputs = slices.DeleteFunc(slices.Clone(m.Outputs), func(o audit.Output) bool {
 		return !strings.HasPrefix(o.Path, string(sinks.Verdicts)+"/")
 	})
-	return &base
+	return &base, nil
 }
 
 // InputsByPath indexes the inputs.

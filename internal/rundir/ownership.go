@@ -89,8 +89,13 @@ func (r *JobRecord) Outputs() map[string]bool {
 func (r *JobRecord) Owns() func(rel string) bool {
 	outputs := r.Outputs()
 	return func(rel string) bool {
-		return outputs[rel] || rel == ManifestPath || strings.HasPrefix(rel, WorkDir+"/")
+		return outputs[rel] || r.ownsEvidence(rel) || rel == ManifestPath || strings.HasPrefix(rel, WorkDir+"/")
 	}
+}
+
+// ownsEvidence is false for an EvidenceIndex, which is no job's to remove.
+func (r *JobRecord) ownsEvidence(rel string) bool {
+	return r != nil && r.Settings.Evidence == EvidenceCopy && IsCopiedEvidence(rel)
 }
 
 // CheckOwned refuses a folder with files that its job cannot have written.
@@ -102,11 +107,16 @@ func (d Dir) CheckOwned(files Listing, owns func(rel string) bool) error {
 }
 
 func (d Dir) foreign(strays []string) error {
+	if !slices.ContainsFunc(strays, func(rel string) bool { return !IsEvidence(rel) }) {
+		const message = "%s is an index, which may hold hours of fetching: to build on it, give it as --index, " +
+			"or give --fetch without --index. Otherwise move it away, or choose another --out"
+		return fmt.Errorf(message, d.Join(EvidenceDir))
+	}
 	const message = "%s holds files that are not this job's (%s): move them away, or choose another --out"
 	return fmt.Errorf(message, d, humanize.List(strays, 5))
 }
 
-var stateName = regexp.MustCompile(`(?s)^\.work/(files/[0-9a-f]{32}\.(json|origins|failed)|` +
+var stateName = regexp.MustCompile(`(?s)^\.work/(files/[0-9a-f]{32}\.(json|origins|needs|failed)|` +
 	`overrides(-\d+)?\.csv|shards\.json|update/[0-9a-f]{32}/.+)$`)
 
 // IsStateFile reports whether some job can have written this file in .work, besides its record.
@@ -121,13 +131,16 @@ func (r *JobRecord) StateFiles() map[string]bool {
 	for i := range r.Inputs {
 		names[CheckpointPath(&r.Inputs[i])] = true
 		names[OriginsPath(&r.Inputs[i])] = true
+		if r.Settings.Evidence == EvidenceCopy {
+			names[NeedsPath(&r.Inputs[i])] = true
+		}
 	}
 	return names
 }
 
 var (
 	// stateFile matches what FailedPath and OriginsPath give for any input, such as one that was mended.
-	stateFile = regexp.MustCompile(`^(\.work/files/[0-9a-f]{32})\.(failed|origins)$`)
+	stateFile = regexp.MustCompile(`^(\.work/files/[0-9a-f]{32})\.(failed|origins|needs)$`)
 	// changesPart matches the changed rows of one input, and its PartRecord.
 	changesPart = regexp.MustCompile(`^\.work/update/[0-9a-f]{32}/[0-9a-f]{32}\.parquet(\.json)?$`)
 	// scratchFile matches a file in a folder that ScratchDir named.
@@ -137,7 +150,7 @@ var (
 // Unlisted returns the files of a whole run's folder that are not the run's,
 // and apart from them those that an interrupted attempt left.
 func (m *Manifest) Unlisted(entries []storage.Entry) (foreign, unfinished []string) {
-	own := (&JobRecord{Policy: m.Policy, Inputs: m.Inputs}).StateFiles()
+	own := (&JobRecord{Settings: m.Settings, Policy: m.Policy, Inputs: m.Inputs}).StateFiles()
 	for _, rel := range []string{ManifestPath, JobPath, OverridesPath(0)} {
 		own[rel] = true
 	}

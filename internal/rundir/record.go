@@ -30,6 +30,7 @@ type Settings struct {
 	Write        []sinks.Kind `json:"write"`
 	ColumnPrefix string       `json:"column_prefix"`
 	SkipEmpty    bool         `json:"skip_empty,omitempty"`
+	Evidence     EvidenceMode `json:"evidence,omitempty"`
 	sources.Layout
 }
 
@@ -43,6 +44,9 @@ func (s *Settings) KindNames() []string {
 	names := []string{}
 	for _, kind := range s.Write {
 		names = append(names, string(kind))
+	}
+	if s.Evidence != "" {
+		names = append(names, EvidenceDir)
 	}
 	return names
 }
@@ -73,6 +77,10 @@ type JobRecord struct {
 	FetchCommand string        `json:"fetch_command,omitempty"`
 	Fetch        audit.Fetch   `json:"fetch,omitzero"`
 	Update       *UpdateRecord `json:"update,omitempty"`
+	// IndexDir is where the index was. It is empty for one that lasted only for the run.
+	IndexDir string `json:"index_dir,omitempty"`
+	// EvidenceSources are those of the index.
+	EvidenceSources []robotsindex.SourceSummary `json:"evidence_sources,omitempty"`
 	// Reopened is the manifest that this job had, as asBase leaves it, if that was removed to do some work again.
 	Reopened *Manifest `json:"reopened,omitempty"`
 }
@@ -80,11 +88,12 @@ type JobRecord struct {
 // Basis is the part of the provenance that the warnings need, which a dry run has too.
 func (r *JobRecord) Basis() audit.Provenance {
 	return audit.Provenance{
-		Policy:        r.Policy,
-		Index:         r.Index,
-		FetchCommand:  r.FetchCommand,
-		Fetch:         r.Fetch,
-		NoTDMRepFiles: r.NoTDMRepFiles,
+		Policy:          r.Policy,
+		Index:           r.Index,
+		FetchCommand:    r.FetchCommand,
+		Fetch:           r.Fetch,
+		NoTDMRepFiles:   r.NoTDMRepFiles,
+		EvidenceSources: r.EvidenceSources,
 	}
 }
 
@@ -128,6 +137,7 @@ func (r *JobRecord) changedSettings(earlier *JobRecord) (found []error) {
 		compare("the policy or its overrides", earlier.policyLabel(), r.policyLabel())
 	}
 	compare("--write", fmt.Sprint(a.Write), fmt.Sprint(b.Write))
+	compare("what "+EvidenceDir+"/ holds", string(a.Evidence), string(b.Evidence))
 	compare("--column-prefix", a.ColumnPrefix, b.ColumnPrefix)
 	compare("--skip-empty", fmt.Sprint(a.SkipEmpty), fmt.Sprint(b.SkipEmpty))
 	b.Compare(&a.Layout, compare)

@@ -33,7 +33,8 @@ func (d Dir) Clear(ctx context.Context, files Listing, job *JobRecord) error {
 		return err
 	}
 	outputs := job.Outputs()
-	if err := d.RemoveWhere(ctx, files, func(rel string) bool { return outputs[rel] }); err != nil {
+	written := func(rel string) bool { return outputs[rel] || job.ownsEvidence(rel) }
+	if err := d.RemoveWhere(ctx, files, written); err != nil {
 		return err
 	}
 	return d.Store.Remove(ctx, d.Join(JobPath))
@@ -81,12 +82,15 @@ func (d Dir) Reopen(ctx context.Context, files Listing, job *JobRecord) error {
 // RemoveManifest first notes the job's own manifest in its record, so that a later update
 // still finds the last whole run if this attempt fails.
 func (d Dir) RemoveManifest(ctx context.Context, job *JobRecord) error {
-	m, _, err := Read[Manifest](ctx, d, ManifestPath)
+	m, raw, err := Read[Manifest](ctx, d, ManifestPath)
 	if err != nil && !AbsentOrDamaged(err) {
 		return err
 	}
 	if m != nil && m.Job == job.ID() {
-		job.Reopened = m.asBase()
+		job.Reopened, err = d.asBase(ctx, m, raw)
+		if err != nil {
+			return err
+		}
 		if err := d.Write(ctx, JobPath, Marshal(job)); err != nil {
 			return err
 		}
