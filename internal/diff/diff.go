@@ -53,6 +53,8 @@ type Difference struct {
 	Change
 	// Reasons is keyed by "before -> after". Each side is robots_reason, with robots_decided_by in brackets.
 	Reasons map[string]Change `json:"by_reason"`
+	// Causes is keyed by words for a reader, such as "kept, now dropped by GPTBot".
+	Causes map[string]Change `json:"-"`
 	// Domains has the 1,000 with the most changes, of DomainCount.
 	Domains     map[string]Change `json:"by_domain"`
 	DomainCount int               `json:"domains"`
@@ -62,7 +64,7 @@ type Difference struct {
 const maxDiffDomains = 1000
 
 func newDifference() *Difference {
-	return &Difference{Reasons: map[string]Change{}, Domains: map[string]Change{}}
+	return &Difference{Reasons: map[string]Change{}, Causes: map[string]Change{}, Domains: map[string]Change{}}
 }
 
 func (d *Difference) merge(other *Difference) {
@@ -70,6 +72,9 @@ func (d *Difference) merge(other *Difference) {
 	d.Change = d.plus(other.Change)
 	for reason, change := range other.Reasons {
 		d.Reasons[reason] = d.Reasons[reason].plus(change)
+	}
+	for cause, change := range other.Causes {
+		d.Causes[cause] = d.Causes[cause].plus(change)
 	}
 	for domain, change := range other.Domains {
 		d.Domains[domain] = d.Domains[domain].plus(change)

@@ -187,6 +187,8 @@ func (f *fileDiff) note(ctx context.Context, before, after *sources.Cursor) erro
 	domain := sharedDomain(urls)
 	f.found.Change = f.found.plus(change)
 	f.found.Reasons[reason] = f.found.Reasons[reason].plus(change)
+	cause := describeChange(rundir.IsTrue(after.Text(0)), before.Text(2), after.Text(2))
+	f.found.Causes[cause] = f.found.Causes[cause].plus(change)
 	f.found.Domains[domain] = f.found.Domains[domain].plus(change)
 	if f.differ.changes == nil {
 		return nil
