@@ -20,23 +20,28 @@ import (
 func (a *app) siteCommand() *cobra.Command {
 	var options site.Options
 	c := &cobra.Command{
-		Use:     "site OUT DOMAIN",
-		Short:   "Show one publisher's rows in a run, each with its verdict",
-		Example: "  filter site out example.com\n  filter site out example.com --out example.csv",
-		Args:    cobra.ExactArgs(2),
+		Use:   "site OUT... DOMAIN",
+		Short: "Show one publisher's rows in one or more runs, or write a letter about them",
+		Example: "  filter site out example.com\n  filter site out example.com --out example.csv\n" +
+			"  filter site --index idx --out letter.html out-web out-crawl example.com",
+		Args: cobra.MinimumNArgs(2),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			options.Store = a.store
-			return a.site(ctx, args[0], args[1], options)
+			last := len(args) - 1
+			return a.site(ctx, args[:last], args[last], options)
 		}),
 	}
-	c.Flags().StringVar(&options.Write, "out", "", "write the rows to this `file`: .parquet, .csv, .tsv or .jsonl")
+	c.Flags().StringVar(&options.Write, "out", "",
+		"write the rows to this `file`: .parquet, .csv, .tsv or .jsonl, or .html for a letter to the publisher")
+	c.Flags().StringVar(&options.Index, "index", "",
+		"take the letter's robots.txt files from the index in this `folder` (default: OUT/evidence)")
 	c.Flags().StringArrayVar(&options.Inputs, "input", nil, movedInputHelp)
 	addWorkersFlag(c, &options.Workers)
 	return c
 }
 
 // site holds the rows in a temporary file, so that none is printed unless the answer is whole.
-func (a *app) site(ctx context.Context, out, domain string, options site.Options) error {
+func (a *app) site(ctx context.Context, outs []string, domain string, options site.Options) error {
 	spool, err := os.CreateTemp("", "robotsieve-site-")
 	if err != nil {
 		return err
@@ -46,7 +51,7 @@ func (a *app) site(ctx context.Context, out, domain string, options site.Options
 	if a.json || options.Write == "" {
 		options.Pages = spool
 	}
-	answer, err := site.Run(ctx, out, domain, options)
+	answer, err := site.RunAll(ctx, outs, domain, options)
 	if err != nil {
 		return err
 	}
@@ -136,8 +141,10 @@ func printPage(p *printer, page sitePage, verdictColumns []string) {
 	p.line("")
 	p.line("%-8s %s", decision, page["url"])
 	p.line("         %s, row %s, %s", page["file"], page["row"], cmp.Or(page["time"], "no time"))
-	if page["other_urls"] != "" {
-		p.line("         %-15s %s", "other_urls", page["other_urls"])
+	for _, column := range []string{"run", "other_urls"} {
+		if page[column] != "" {
+			p.line("         %-15s %s", column, page[column])
+		}
 	}
 	for _, column := range verdictColumns[1:] {
 		if page[column] != "" {

@@ -44,7 +44,7 @@ func (f *siteFile) Search(ctx context.Context) error {
 		err = f.scan(ctx, file)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot answer for %s: %s: %w", f.site.name, f.in.Path, err)
+		return fmt.Errorf("%s cannot answer for %s: %s: %w", f.site.folder, f.site.name, f.in.Path, err)
 	}
 	return nil
 }
@@ -148,7 +148,7 @@ func (f *siteFile) describe(pages *sources.Pages, row int, urls []string, own in
 }
 
 func (f *siteFile) openVerdicts(ctx context.Context) error {
-	wanted := f.site.manifest.Settings.VerdictColumns()
+	wanted := f.site.verdictColumns
 	present, err := f.verdictFile.Readable(ctx, wanted)
 	if err != nil {
 		return err
@@ -204,6 +204,7 @@ func (f *siteFile) note(ctx context.Context, cells []string) error {
 		}
 		cells = append(cells, value)
 	}
+	cells = append(cells, f.site.runCells...)
 	return f.rows.Add(ctx, cells, pageWeight(cells))
 }
 

@@ -1,4 +1,4 @@
-// Package site finds the rows of one domain in a finished run.
+// Package site finds the rows of one domain in finished runs, and writes the letter to its publisher.
 package site
 
 import (
@@ -23,8 +23,10 @@ import (
 type Options struct {
 	// Inputs say where the corpus is, if it has moved.
 	Inputs []string
-	// Write names a file for the rows. Its ending gives the format, as in diff.Options.
+	// Write names a file for the rows. Its ending gives the format, as in diff.Options, or with .html a letter.
 	Write string
+	// Index has the captures that a letter shows. The default is each run's own evidence.
+	Index string
 	// Pages, if set, is given the rows as JSON Lines. They are no answer if Run then fails.
 	Pages   io.Writer
 	Workers int
@@ -72,6 +74,18 @@ func (c *siteCounts) add(other *siteCounts) {
 	c.copies += other.copies
 }
 
+// A query is the search of all the runs.
+type query struct {
+	options Options
+	name    siteName
+	runs    []*siteSearch
+	// verdictFields are those that any of the runs has, under the prefix of the first.
+	verdictFields []table.Field
+	writers       []table.Writer
+	notes         []string // warnings about the letter
+}
+
+// A siteSearch is the search of one run.
 type siteSearch struct {
 	options  Options
 	name     siteName
@@ -79,46 +93,74 @@ type siteSearch struct {
 	manifest *rundir.Manifest
 	outputs  map[string]storage.Sum // by path
 	inputs   *rundir.InputFinder
-	writers  []table.Writer
-	total    siteCounts
+	// verdictColumns are the query's verdictFields, as this run would name them.
+	verdictColumns []string
+	// runCells end each row: the run's folder if there are several, or nothing.
+	runCells  []string
+	selection *rowSelection // nil unless a letter is written
+	total     siteCounts
 }
 
 // Run finds the rows of a domain and its subdomains in a finished run, with their verdicts.
 // It fails unless it could search every row.
 func Run(ctx context.Context, out, domain string, options Options) (*Answer, error) {
+	return RunAll(ctx, []string{out}, domain, options)
+}
+
+// RunAll is Run for one or more runs. With several, each row ends with the column run.
+func RunAll(ctx context.Context, outs []string, domain string, options Options) (*Answer, error) {
 	name, err := parseSiteName(domain)
 	if err != nil {
 		return nil, err
 	}
+	if options.Index != "" && !IsLetter(options.Write) {
+		return nil, errs.Usagef("--index is for a letter: give --out letter.html too, or leave it out")
+	}
 	options.Store = cmp.Or(options.Store, storage.Default)
-	s := &siteSearch{options: options, name: name, folder: rundir.Dir{Store: options.Store, Path: out}}
-	if err := s.prepare(ctx); err != nil {
+	q := &query{options: options, name: name}
+	if err := q.openRuns(ctx, outs); err != nil {
 		return nil, err
 	}
+	q.chooseColumns()
 
 	if options.Pages != nil {
-		s.addWriter("pages.jsonl", options.Pages)
+		q.addWriter("pages.jsonl", options.Pages)
 	}
-	search := s.searchAll
+	search := q.searchAll
 	if options.Write != "" {
-		search = s.searchAndWrite
+		search = q.searchAndWrite
 	}
 	if err := search(ctx); err != nil {
 		return nil, err
 	}
-
-	return &Answer{
-		Domain:         string(name),
-		Rows:           s.total.kept + s.total.dropped,
-		Kept:           s.total.kept,
-		Dropped:        s.total.dropped,
-		Searched:       s.total.searched,
-		Warnings:       s.warnings(),
-		VerdictColumns: s.manifest.Settings.VerdictColumns(),
-	}, nil
+	return q.answer(), nil
 }
 
-func (s *siteSearch) prepare(ctx context.Context) (err error) {
+func (q *query) openRuns(ctx context.Context, outs []string) error {
+	finder, err := rundir.NewInputFinder(ctx, q.options.Store, q.options.Inputs)
+	if err != nil {
+		return err
+	}
+
+	for _, out := range outs {
+		s := &siteSearch{options: q.options, name: q.name, folder: rundir.Dir{Store: q.options.Store, Path: out}}
+		if err := s.prepare(ctx, finder); err != nil {
+			return err
+		}
+		for _, earlier := range q.runs {
+			if earlier.manifest.Job == s.manifest.Job {
+				return errs.Usagef("%s and %s are the same run: give it once", earlier.folder, s.folder)
+			}
+		}
+		if len(outs) > 1 {
+			s.runCells = []string{rowfile.SpellURL(s.folder.String())}
+		}
+		q.runs = append(q.runs, s)
+	}
+	return nil
+}
+
+func (s *siteSearch) prepare(ctx context.Context, finder *rundir.InputFinder) (err error) {
 	s.manifest, err = s.folder.ReadManifest(ctx)
 	if err != nil {
 		return errs.Unmarked(err) // here it is a plain failure, not a check's result
@@ -129,53 +171,128 @@ func (s *siteSearch) prepare(ctx context.Context) (err error) {
 	}
 
 	s.outputs = rundir.SumsByPath(s.manifest.Outputs)
-	finder, err := rundir.NewInputFinder(ctx, s.options.Store, s.options.Inputs)
-	if err != nil {
-		return err
-	}
 	s.inputs = finder.Of(s.folder, s.manifest)
 	return nil
 }
 
-// addWriter takes a name whose ending has a format.
-func (s *siteSearch) addWriter(name string, w io.Writer) {
-	create, _ := format.WriterFor(name)
-	s.writers = append(s.writers, create(w, slices.Concat(pageFields, s.manifest.Settings.VerdictFields())))
+// chooseColumns takes those of the newest rules, which include all earlier ones.
+func (q *query) chooseColumns() {
+	settings := q.runs[0].manifest.Settings
+	for _, run := range q.runs {
+		settings.Rules = max(settings.Rules, run.manifest.Settings.Rules)
+	}
+	q.verdictFields = settings.VerdictFields()
+
+	settings.ColumnPrefix = ""
+	bare := settings.VerdictColumns()
+	places := map[string]int{}
+	for i, field := range pageFields {
+		places[field.Name] = i
+	}
+	for i, name := range bare {
+		places[name] = len(pageFields) + i
+	}
+
+	for _, run := range q.runs {
+		for _, name := range bare {
+			run.verdictColumns = append(run.verdictColumns, run.manifest.Settings.ColumnPrefix+name)
+		}
+		if IsLetter(q.options.Write) {
+			run.selection = newRowSelection(places, len(q.runs))
+		}
+	}
 }
 
-func (s *siteSearch) searchAndWrite(ctx context.Context) error {
-	if err := rowfile.CheckFormat(s.options.Write, "the rows"); err != nil {
+// addWriter takes a name whose ending has a format.
+func (q *query) addWriter(name string, w io.Writer) {
+	fields := slices.Concat(pageFields, q.verdictFields)
+	if len(q.runs) > 1 {
+		fields = append(fields, table.Field{Name: "run", Type: table.Text})
+	}
+	create, _ := format.WriterFor(name)
+	q.writers = append(q.writers, create(w, fields))
+}
+
+func (q *query) searchAndWrite(ctx context.Context) error {
+	name := q.options.Write
+	if !IsLetter(name) {
+		if err := rowfile.CheckFormat(name, "the rows"); err != nil {
+			return fmt.Errorf("%w, or in .html for a letter", err)
+		}
+	}
+	var places []string
+	for _, run := range q.runs {
+		places = append(places, run.inputs.Places(run.manifest.Inputs)...)
+		places = append(places, run.folder.Path)
+	}
+	if err := rundir.CheckDestination(ctx, q.options.Store, name, places); err != nil {
 		return err
 	}
-	places := append(s.inputs.Places(s.manifest.Inputs), s.folder.Path)
-	if err := rundir.CheckDestination(ctx, s.options.Store, s.options.Write, places); err != nil {
-		return err
-	}
-	return s.options.Store.Write(ctx, s.options.Write, "", func(w io.Writer) error {
-		s.addWriter(s.options.Write, w)
-		return s.searchAll(ctx)
+
+	return q.options.Store.Write(ctx, name, "", func(w io.Writer) error {
+		if !IsLetter(name) {
+			q.addWriter(name, w)
+			return q.searchAll(ctx)
+		}
+		if err := q.searchAll(ctx); err != nil {
+			return err
+		}
+		return q.writeLetter(ctx, w)
 	})
 }
 
-func (s *siteSearch) searchAll(ctx context.Context) error {
+func (q *query) searchAll(ctx context.Context) error {
+	for _, run := range q.runs {
+		if err := run.search(ctx, q.writers); err != nil {
+			return err
+		}
+	}
+	for _, w := range q.writers {
+		if err := w.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *siteSearch) search(ctx context.Context, writers []table.Writer) error {
+	if s.selection != nil {
+		writers = append(slices.Clone(writers), s.selection)
+	}
 	inputs := s.manifest.Inputs
 	start := func(n int, rows *rowfile.Queue) rowfile.Searcher {
 		return &siteFile{site: s, in: &inputs[n], rows: rows}
 	}
-	if err := rowfile.SearchInOrder(ctx, len(inputs), s.options.Workers, s.writers, start); err != nil {
+	if err := rowfile.SearchInOrder(ctx, len(inputs), s.options.Workers, writers, start); err != nil {
 		return err
 	}
 	if s.total.hostless == s.total.searched && s.manifest.Rows.Read > 0 {
 		return fmt.Errorf("%s cannot answer for %s, since none of its rows has a URL: "+
 			"run its job again with another --url-column", s.folder, s.name)
 	}
+	return nil
+}
 
-	for _, w := range s.writers {
-		if err := w.Close(); err != nil {
-			return err
+func (q *query) answer() *Answer {
+	a := &Answer{Domain: string(q.name), Warnings: []string{}}
+	for _, run := range q.runs {
+		a.Kept += run.total.kept
+		a.Dropped += run.total.dropped
+		a.Searched += run.total.searched
+		for _, warning := range run.warnings() {
+			if len(q.runs) > 1 {
+				warning = run.folder.String() + ": " + warning
+			}
+			a.Warnings = append(a.Warnings, warning)
 		}
 	}
-	return nil
+	a.Rows = a.Kept + a.Dropped
+	a.Warnings = append(a.Warnings, q.name.warnings()...)
+	a.Warnings = append(a.Warnings, q.notes...)
+	for _, field := range q.verdictFields {
+		a.VerdictColumns = append(a.VerdictColumns, field.Name)
+	}
+	return a
 }
 
 func (s *siteSearch) warnings() []string {
@@ -194,11 +311,15 @@ func (s *siteSearch) warnings() []string {
 	if !s.manifest.Settings.ChecksOutside() {
 		warnings = append(warnings, "The release that made this run checked no signal outside robots.txt.")
 	}
-	if parent, ok := strings.CutPrefix(string(s.name), "www."); ok && strings.Contains(parent, ".") {
+	return warnings
+}
+
+func (s siteName) warnings() (warnings []string) {
+	if parent, ok := strings.CutPrefix(string(s), "www."); ok && strings.Contains(parent, ".") {
 		warnings = append(warnings, fmt.Sprintf("This leaves out %s itself and its other subdomains.", parent))
 	}
-	if !strings.ContainsAny(string(s.name), ".:") {
-		warnings = append(warnings, fmt.Sprintf("%s has no dot, so it was taken for a top-level domain.", s.name))
+	if !strings.ContainsAny(string(s), ".:") {
+		warnings = append(warnings, fmt.Sprintf("%s has no dot, so it was taken for a top-level domain.", s))
 	}
 	return warnings
 }
