@@ -2,9 +2,15 @@ package audit
 
 import (
 	"encoding/json"
+	"html"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/internal/humanize"
 )
 
 // Contradicted names the tables of c whose rows the summary gives otherwise. Bytes and tokens are not compared.
@@ -23,30 +29,17 @@ func (s *Summary) Contradicted(c *Counts) (names []string) {
 // With nil, it names those that do not follow from the summary's own tables.
 func (s *Summary) Unfounded(c *Counts) (names []string) {
 	if c == nil {
-		c = &Counts{
-			Tables:   s.Tables,
-			Groups:   s.Groups,
-			Rejected: s.Rows.Rejected,
-			Assumed:  s.Rows.AssumedTime,
-			Expired:  s.Coverage.Expired,
-			Samples:  s.Samples,
-			Evidence: s.evidence(),
-		}
-		if s.LicenseRows != nil {
-			c.Licensed = *s.LicenseRows
-		}
-		if s.RowsWithTokens != nil {
-			c.WithTokens = *s.RowsWithTokens
-		}
+		c = s.storedCounts()
 	}
 	want := Summarize(s.asCounted(c), s.Provenance)
 	want.Coverage.LargestWithout = s.Coverage.LargestWithout
 	want.SetLimits(s.limits())
+	tokensUncounted := s.Layout == 0 && s.RowsWithTokens == nil
 	names = slices.Concat(s.unfoundedEvidence(want), s.unfoundedOutside(want))
 	for name, agrees := range map[string]bool{
 		"rows":                  want.Rows == s.Rows,
 		"total":                 want.Total == s.Total,
-		"rows_with_tokens":      reflect.DeepEqual(want.RowsWithTokens, s.RowsWithTokens),
+		"rows_with_tokens":      tokensUncounted || reflect.DeepEqual(want.RowsWithTokens, s.RowsWithTokens),
 		"preference":            maps.Equal(want.Preference, s.Preference),
 		"reason":                maps.Equal(want.Reason, s.Reason),
 		"tables":                sameOnceStored(want.Tables, s.Tables),
@@ -123,4 +116,63 @@ func sameOnceStored[T map[string]Table | []Sample](fresh, stored T) bool {
 	}
 	var again T
 	return json.Unmarshal(text, &again) == nil && reflect.DeepEqual(again, stored)
+}
+
+// Misworded names the texts of a summary that this release would not write for its figures.
+// It is for a summary of this Layout.
+func (s *Summary) Misworded() (names []string) {
+	fresh := Summarize(s.storedCounts(), s.Provenance)
+
+	for name, agrees := range map[string]bool{
+		"headline":                  slices.Equal(s.Headline(), s.Sentences),
+		"warnings":                  slices.Equal(fresh.Warnings, s.Warnings),
+		"ai_act.protocols_honoured": slices.Equal(fresh.AIAct.Protocols, s.AIAct.Protocols),
+		"ai_act.notice":             fresh.AIAct.Notice == s.AIAct.Notice,
+		"provenance.not_evaluated":  slices.Equal(fresh.Provenance.NotEvaluated, s.Provenance.NotEvaluated),
+	} {
+		if !agrees {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+var (
+	pageHeading = regexp.MustCompile(`(?is)<h1\b[^>]*>(.*?)</h1>`)
+	// rowFigure matches "3 of 12 rows (25.0%)" and "3 rows (25.0%)".
+	rowFigure = regexp.MustCompile(`([\d,]+)(?: of [\d,]+)? rows? \([^()]*%\)`)
+)
+
+// UnfoundedInPage checks a page of another Layout. It returns its heading, unless that gives the rows dropped,
+// and those sentences of the headline and warnings that the page lacks or whose shares are wrong.
+func (s *Summary) UnfoundedInPage(page string) (claims []string) {
+	headings := pageHeading.FindAllStringSubmatch(page, -1)
+	if len(headings) == 0 {
+		claims = append(claims, s.partOf(s.Total.Dropped))
+	}
+	for _, heading := range headings {
+		text := html.UnescapeString(heading[1])
+		if s.Total.Rows > 0 && rowFigure.FindString(text) != s.partOf(s.Total.Dropped) {
+			claims = append(claims, humanize.Cut(text, 200))
+		}
+	}
+
+	page = html.UnescapeString(page)
+	for _, sentence := range slices.Concat(s.Sentences, s.Warnings) {
+		if !strings.Contains(page, humanize.Cut(humanize.Line(sentence), 3000)) || !s.hasRightShares(sentence) {
+			claims = append(claims, humanize.Cut(sentence, 200))
+		}
+	}
+	return slices.Compact(claims)
+}
+
+func (s *Summary) hasRightShares(sentence string) bool {
+	for _, figure := range rowFigure.FindAllStringSubmatch(sentence, -1) {
+		rows, err := strconv.ParseInt(strings.ReplaceAll(figure[1], ",", ""), 10, 64)
+		if err != nil || figure[0] != s.partOf(rows) && figure[0] != s.someRows(rows) {
+			return false
+		}
+	}
+	return true
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/robotsieve/robotsieve/internal/combine"
 	"github.com/robotsieve/robotsieve/internal/diff"
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/verify"
@@ -17,30 +18,40 @@ const movedInputHelp = "where the corpus `input` is now, if it has moved; may be
 func (a *app) verifyCommand() *cobra.Command {
 	var options verify.Options
 	c := &cobra.Command{
-		Use:     "verify OUT",
-		Short:   "Check a run's files, counts and verdicts, and exit 3 if any is wrong",
-		Example: "  filter verify out\n  filter verify --index idx out\n  filter verify --index idx --input corpus out",
-		Args:    cobra.ExactArgs(1),
+		Use:   "verify OUT",
+		Short: "Check a run's files, counts and verdicts, and exit 3 if any is wrong",
+		Example: "  filter verify out\n  filter verify --index idx out\n" +
+			"  filter verify --index idx --input corpus out\n  filter verify --report-only sent",
+		Args: cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			options.Store = a.store
-			result, err := verify.Run(ctx, args[0], options)
+			run := verify.Run
+			combined := combine.Holds(ctx, a.store, args[0])
+			if combined {
+				run = combine.Verify
+			}
+			result, err := run(ctx, args[0], options)
 			if result != nil {
 				a.warn(result.Warnings)
 			}
 			return show(a, result, err, func(p *printer, v *verify.Result) {
-				printVerification(p, v, options.Index != "")
+				printVerification(p, v, options.ReportOnly || combined)
 			})
 		}),
 	}
-	c.Flags().StringVar(&options.Index, "index", "", "decide the rows again with the index in this `folder`")
+	c.Flags().StringVar(&options.Index, "index", "",
+		"decide the rows again with the index in this `folder` (default: OUT/evidence)")
+	c.Flags().BoolVar(&options.ReportOnly, "report-only", false, "check only manifest.json and the files in report/")
 	c.Flags().StringArrayVar(&options.Inputs, "input", nil, movedInputHelp)
 	c.Flags().StringVar(&options.Policy, "policy", "",
 		"the run's policy `file`, if it has overrides and OUT/.work is gone")
+	c.Flags().StringArrayVar(&options.DropLists, "drop-list", nil, "with --policy, each such `file` of the run")
+	c.Flags().StringArrayVar(&options.KeepLists, "keep-list", nil, "with --policy, each such `file` of the run")
 	addWorkersFlag(c, &options.Workers)
 	return c
 }
 
-func printVerification(p *printer, v *verify.Result, withIndex bool) {
+func printVerification(p *printer, v *verify.Result, reportOnly bool) {
 	for _, problem := range v.Problems {
 		p.line("%s", problem)
 	}
@@ -48,8 +59,21 @@ func printVerification(p *printer, v *verify.Result, withIndex bool) {
 		return
 	}
 
-	p.line("The run is whole: the checksums and counts of %s are right.", humanize.Count(v.Files, "file"))
-	if !withIndex {
+	subject := "run"
+	if reportOnly {
+		subject = "report"
+	}
+	p.line("The %s is whole: the checksums and counts of %s are right.", subject, humanize.Count(v.Files, "file"))
+	if v.PageCompared {
+		p.line("The page, the disclosure and the CSV files follow from the summary.")
+	} else {
+		p.line("NOT CHECKED: the page beyond its headline and warnings. It claims to be of another release.")
+	}
+	if reportOnly {
+		p.line("The summary was not held against any row of the corpus.")
+		return
+	}
+	if !v.WithIndex {
 		p.line("No row was decided again: give --index for that.")
 		return
 	}
@@ -90,7 +114,7 @@ func printDifference(p *printer, d *diff.Difference) {
 		humanize.Number(d.NowDropped+d.NowKept), humanize.Count(d.Rows, "row"),
 		humanize.Number(d.NowDropped), humanize.Number(d.NowKept))
 	printUnpaired(p, &d.Pairing)
-	printMostChanged(p, "reason", d.Reasons)
+	printMostChanged(p, "change", d.Causes)
 	printMostChanged(p, fmt.Sprintf("domain (%d in all)", d.DomainCount), d.Domains)
 }
 

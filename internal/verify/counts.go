@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"io"
-	"path"
 	"reflect"
 	"slices"
 	"strconv"
@@ -55,8 +54,7 @@ func agreements(m *rundir.Manifest, s *audit.Summary) map[string]bool {
 		rows.Rejected += in.Rows.Rejected
 		rows.AssumedTime += in.Rows.AssumedTime
 	}
-	inReport := func(o audit.Output) bool { return path.Dir(o.Path) == rundir.ReportDir }
-	data := slices.DeleteFunc(slices.Clone(m.Outputs), inReport)
+	data := slices.DeleteFunc(slices.Clone(m.Outputs), func(o audit.Output) bool { return inReport(o.Path) })
 	p := &s.Provenance
 	policySum := storage.SumOf([]byte(m.Policy.Text)).SHA256
 	job := rundir.JobRecord{Settings: m.Settings, Inputs: m.Inputs, Cards: m.Cards}
@@ -116,7 +114,7 @@ func (v *verifier) checkRows(ctx context.Context) error {
 			v.problem("%s: %s does not follow from the files in %s/", rundir.SummaryPath, name, kind)
 		}
 	}
-	if !slices.ContainsFunc(v.target.Kinds, hasVerdicts) && v.options.Index == "" {
+	if !slices.ContainsFunc(v.target.Kinds, hasVerdicts) && !v.hasIndex() {
 		v.warn("The run wrote neither verdicts nor annotated, so the summary's tables were not held against any row.")
 	}
 	return nil
@@ -218,24 +216,4 @@ func (v *verifier) countVerdicts(ctx context.Context, in *audit.Input, kind sink
 	defer v.mu.Unlock()
 	total.Merge(counts)
 	return nil
-}
-
-// checkDomains adds up the table of domains.
-func (v *verifier) checkDomains(ctx context.Context) error {
-	const rel = rundir.ReportDir + "/" + audit.DomainsName
-	if v.listed[rel] == nil {
-		v.problem("%s leaves out %s, which this job writes", rundir.ManifestPath, rel)
-		return nil
-	}
-	var sums [3]int64
-	err := v.eachRow(ctx, rel, []string{"rows", "kept", "dropped"}, func(row *sources.Cursor) {
-		for i := range sums {
-			n, _ := strconv.ParseInt(row.Text(i), 10, 64) // what is no number counts nothing
-			sums[i] += n
-		}
-	})
-	if total := v.summary.Total; err == nil && sums != [3]int64{total.Rows, total.Kept, total.Dropped} {
-		v.problem("%s does not add up to the total of %s", rel, rundir.SummaryPath)
-	}
-	return err
 }

@@ -36,10 +36,14 @@ type reverifier struct {
 }
 
 func (v *verifier) decideAgain(ctx context.Context) error {
-	if v.options.Index == "" {
+	if !v.hasIndex() {
 		return nil
 	}
 	p, err := v.loadPolicy(ctx)
+	if err != nil && v.onlyByDefault() && !errs.OfStorage(err) {
+		v.warn("No row was decided again: %v.", err)
+		return ctx.Err()
+	}
 	if err != nil {
 		return err
 	}
@@ -47,7 +51,8 @@ func (v *verifier) decideAgain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	index, err := robotsindex.Folder{Store: v.dir.Store, Dir: v.options.Index}.Open(ctx)
+	dir := cmp.Or(v.options.Index, v.dir.Join(rundir.EvidenceDir))
+	index, err := robotsindex.Folder{Store: v.dir.Store, Dir: dir}.Open(ctx)
 	if err != nil {
 		return err
 	}
@@ -55,7 +60,8 @@ func (v *verifier) decideAgain(ctx context.Context) error {
 	if err := index.Fetch(); err != nil {
 		return err
 	}
-	v.result.OtherIndex = index.Info().Identity != v.manifest.Settings.Index
+	v.result.OtherIndex = !v.manifest.IsOwnIndex(index)
+	v.result.WithIndex = true
 
 	r := &reverifier{
 		verifier: v,
@@ -73,18 +79,27 @@ func (v *verifier) decideAgain(ctx context.Context) error {
 	return r.conclude()
 }
 
+// onlyByDefault reports whether no option asks for rows to be decided again. What that lacks is then only a warning.
+func (v *verifier) onlyByDefault() bool {
+	return v.options.Index == "" && v.options.Policy == "" && len(v.options.Inputs) == 0
+}
+
 func (v *verifier) loadPolicy(ctx context.Context) (*policy.Policy, error) {
 	name := v.options.Policy
 	if name == "" {
 		p, err := v.dir.StoredPolicy(ctx, v.manifest.Policy)
 		if err != nil {
-			return nil, fmt.Errorf("%w: name the policy's file with --policy", err)
+			return nil, fmt.Errorf("%w: name the policy's file with --policy, and any lists as the run did", err)
 		}
 		return p, nil
 	}
 	p, err := resolve.Policy(ctx, v.dir.Store, name)
+	if err != nil {
+		return nil, err
+	}
+	p, err = resolve.WithLists(ctx, v.dir.Store, p, v.options.DropLists, v.options.KeepLists)
 	if err == nil && p.Hash() != v.manifest.Policy.SHA256 {
-		return nil, errs.Checkf("%s is not the policy of this run", name)
+		return nil, errs.Checkf("%s is not the policy of this run, or the run had other lists", name)
 	}
 	return p, err
 }
@@ -228,7 +243,7 @@ func (r *reverifier) scanKept(
 func (r *reverifier) conclude() error {
 	inputs := len(r.manifest.Inputs)
 	slices.SortFunc(r.absent, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
-	if r.undecided > 0 && r.undecided == inputs {
+	if r.undecided > 0 && r.undecided == inputs && !r.verifier.onlyByDefault() {
 		return r.nothingDecided()
 	}
 	if r.recounted == inputs {

@@ -2,7 +2,9 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
@@ -15,7 +17,7 @@ import (
 
 // checkFiles holds what is in the folder against the manifest, and the manifest against what its job writes.
 func (v *verifier) checkFiles(ctx context.Context) error {
-	entries, err := v.dir.Store.List(ctx, v.dir.Path)
+	entries, err := v.listFiles(ctx)
 	if err != nil {
 		return err
 	}
@@ -29,8 +31,13 @@ func (v *verifier) checkFiles(ctx context.Context) error {
 		return err
 	}
 
-	return ordered.Each(ctx, len(v.manifest.Outputs), 2*v.options.Workers, func(ctx context.Context, i int) error {
-		output := &v.manifest.Outputs[i]
+	outputs := slices.DeleteFunc(slices.Clone(v.manifest.Outputs), func(o audit.Output) bool {
+		return v.options.ReportOnly && !inReport(o.Path)
+	})
+	v.result.Files = len(outputs)
+	v.hintAtReportOnly(outputs, present)
+	return ordered.Each(ctx, len(outputs), 2*v.options.Workers, func(ctx context.Context, i int) error {
+		output := &outputs[i]
 		if !present[output.Path] {
 			v.problem("%s is missing", output.Path)
 			return nil
@@ -43,7 +50,32 @@ func (v *verifier) checkFiles(ctx context.Context) error {
 	})
 }
 
+// listFiles gives the files that are to be checked, each by its place in the run's folder.
+func (v *verifier) listFiles(ctx context.Context) ([]storage.Entry, error) {
+	if !v.options.ReportOnly {
+		return v.dir.Store.List(ctx, v.dir.Path)
+	}
+	entries, err := v.dir.Store.List(ctx, v.dir.Join(rundir.ReportDir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for i := range entries {
+		entries[i].Rel = rundir.ReportDir + "/" + entries[i].Rel
+	}
+	return entries, err
+}
+
+func (v *verifier) hintAtReportOnly(outputs []audit.Output, present map[string]bool) {
+	data := slices.DeleteFunc(slices.Clone(outputs), func(o audit.Output) bool { return inReport(o.Path) })
+	if len(data) > 0 && !slices.ContainsFunc(data, func(o audit.Output) bool { return present[o.Path] }) {
+		v.warn("The folder has none of the run's data files. To check a report alone, give --report-only.")
+	}
+}
+
 func (v *verifier) checkState(ctx context.Context) error {
+	if v.options.ReportOnly {
+		return nil
+	}
 	return v.dir.FindDamaged(ctx, v.manifest, func(rel string) { v.problem("%s is damaged", rel) })
 }
 
@@ -77,7 +109,8 @@ func (v *verifier) checkListed() {
 	}
 	v.checkCarried(written)
 	for rel := range v.listed {
-		if !written[rel] {
+		isEvidence := v.manifest.Evidence != "" && rundir.IsEvidence(rel)
+		if !written[rel] && !isEvidence {
 			v.problem("%s lists %s, which this job does not write", rundir.ManifestPath, rel)
 		}
 	}

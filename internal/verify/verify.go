@@ -19,12 +19,14 @@ import (
 
 // Options apply to Run.
 type Options struct {
-	// Index, if set, is used to decide rows again: every row of the inputs if it is the run's own
-	// and they are at hand, and otherwise the kept rows.
+	// Index is used to decide rows again: every row of the inputs if it is the run's own and they are
+	// at hand, and otherwise the kept rows. The default is the run's evidence, if it kept that.
 	Index string
 	// Policy stands in for the copy of the policy's overrides, if .work is gone. It must be the same policy.
-	Policy  string
-	Workers int
+	Policy string
+	// DropLists and KeepLists are the run's lists, which go with Policy.
+	DropLists, KeepLists []string
+	Workers              int
 	// Inputs say where the corpus is, if it has moved.
 	Inputs []string
 	// ReportOnly checks the manifest and the files of the report, and needs no others.
@@ -44,6 +46,10 @@ type Result struct {
 	Unknown int64 `json:"kept_rows_unknown"`
 	// Compared counts the rows of the inputs that were decided again and held against all that the run wrote.
 	Compared int64 `json:"rows_compared"`
+	// PageCompared is set if the page and the disclosure were made again from the summary, and compared.
+	PageCompared bool `json:"page_compared"`
+	// WithIndex is set if an index was used to decide rows again.
+	WithIndex bool `json:"with_index"`
 	// Warnings say what could not be checked, and how to read the problems.
 	Warnings []string `json:"warnings"`
 }
@@ -81,11 +87,28 @@ func (v *verifier) unreadable(ctx context.Context, rel string, err error) error 
 	return nil
 }
 
+func (v *verifier) hasIndex() bool { return v.options.Index != "" || v.manifest.Evidence != "" }
+
+type step = func(context.Context) error
+
+// steps each rely on what the ones before have checked.
+func (v *verifier) steps() []step {
+	first := []step{v.checkFiles, v.checkSummary, v.checkReportListed}
+	report := []step{v.checkDomains, v.checkUnmatched, v.checkPage}
+	if v.options.ReportOnly {
+		return slices.Concat(first, report)
+	}
+	return slices.Concat(first, []step{v.checkRows, v.decideAgain}, report)
+}
+
 // Run checks every file, checksum and count of a run, and with an index its verdicts.
 // If it finds problems it returns them, along with ErrCheck.
 func Run(ctx context.Context, out string, options Options) (*Result, error) {
-	if options.Index == "" && len(options.Inputs) > 0 {
-		return nil, errs.Usagef("--input is for deciding the rows again: give the run's --index too")
+	if options.ReportOnly && (options.Index != "" || options.Policy != "" || len(options.Inputs) > 0) {
+		return nil, errs.Usagef("--report-only decides no row again: leave out --index, --input and --policy")
+	}
+	if options.Policy == "" && len(options.DropLists)+len(options.KeepLists) > 0 {
+		return nil, errs.Usagef("--drop-list and --keep-list go with --policy: name the run's policy too")
 	}
 	options.Workers = resolve.Workers(options.Workers)
 	f := rundir.Dir{Store: cmp.Or(options.Store, storage.Default), Path: out}
@@ -99,16 +122,17 @@ func Run(ctx context.Context, out string, options Options) (*Result, error) {
 		manifest: m,
 		listed:   map[string]*audit.Output{},
 		target:   sinks.Target{Kinds: m.Settings.Write, Prefix: m.Settings.ColumnPrefix},
-		result:   Result{Files: len(m.Outputs), Problems: []string{}, Warnings: []string{}},
+		result:   Result{Problems: []string{}, Warnings: []string{}},
+	}
+	if !v.hasIndex() && len(options.Inputs) > 0 {
+		return nil, errs.Usagef("--input is for deciding the rows again: give the run's --index too")
 	}
 	v.target.SkipEmpty = m.Settings.SkipEmpty
 	for i := range m.Outputs {
 		v.listed[m.Outputs[i].Path] = &m.Outputs[i]
 	}
 
-	// Each step relies on what the ones before have checked.
-	steps := []func(context.Context) error{v.checkFiles, v.checkSummary, v.checkRows, v.checkDomains, v.decideAgain}
-	for _, step := range steps {
+	for _, step := range v.steps() {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
