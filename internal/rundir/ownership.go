@@ -165,7 +165,8 @@ func (m *Manifest) Unlisted(entries []storage.Entry) (foreign, unfinished []stri
 	for _, entry := range entries {
 		rel := entry.Rel
 		state := stateFile.FindStringSubmatch(rel)
-		temporary := strings.HasPrefix(rel, WorkDir+"/") && storage.IsTemporary(rel)
+		inEvidence := m.Evidence != "" && strings.HasPrefix(rel, EvidenceDir+"/") // an index keeps its empty locks
+		temporary := (strings.HasPrefix(rel, WorkDir+"/") || inEvidence) && storage.IsTemporary(rel)
 		switch {
 		case own[rel]:
 		case changesPart.MatchString(rel):
