@@ -19,8 +19,8 @@ func (s *Summary) Removed() bool {
 
 // Headline gives the sentences that open the report, wherever it is shown. The first says what was dropped.
 func (s *Summary) Headline() []string {
-	return slices.Concat(s.sayDropped(), s.sayRejected(), s.sayOverruled(), s.sayUnmatched(), s.sayFetch(),
-		s.sayEvidence(), s.sayPresets(), s.sayOutside(), s.sayGates())
+	return slices.Concat(s.sayDropped(), s.sayRejected(), s.sayOverruled(), s.sayFetch(), s.sayEvidence(),
+		s.sayPresets(), s.sayOutside(), s.sayUnmatched(), s.sayGates())
 }
 
 // partOf spells some of the rows as "3 of 12 rows (25.0%)".
