@@ -92,6 +92,9 @@ func (m *Manifest) folderOf(kind sinks.Kind, sums map[string]string) (f cards.Fo
 		})
 	}
 	slices.SortFunc(f.Shards, func(a, b cards.Shard) int { return strings.Compare(a.Path, b.Path) })
+	if kind == sinks.Kept { // the other folders hold the rows that it calls removed
+		f.Disclosure = m.Disclosure
+	}
 	if kind == sinks.Annotated {
 		f.Added = (&sinks.Target{Prefix: m.Settings.ColumnPrefix}).Fields()
 	}
