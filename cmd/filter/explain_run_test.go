@@ -81,7 +81,7 @@ func TestCopiedEvidenceFollowsTheJob(t *testing.T) {
 	filter(t, 0, "verify out")
 
 	for _, how := range []string{"--update", "--overwrite"} {
-		filter(t, 0, run+"--write verdicts,evidence corpus "+how)
+		filter(t, 0, run+"--write kept,verdicts,evidence corpus "+how)
 		filter(t, 0, run+"corpus "+how)
 		Equal(t, "files after "+how, len(Sums(t.Context(), "out/evidence")), 0)
 		filter(t, 0, "verify out")
