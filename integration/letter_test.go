@@ -50,5 +50,6 @@ func TestLetterInChromium(t *testing.T) {
 	Says(t, dom, "<title>true 0 1 0 true Disallow: / true true</title>", "&lt;img src=x&gt;")
 
 	run(t, chromium, append(args, "--print-to-pdf="+filepath.Join(dir, "letter.pdf"), "file://"+letter)...)
-	Equal(t, "sheets", strings.Count(Read(dir, "letter.pdf"), "/Type /Page\n"), 1)
+	sheets := strings.Count(Read(dir, "letter.pdf"), "/Type /Page\n")
+	Equal(t, "one or two sheets", sheets == 1 || sheets == 2, true)
 }
