@@ -83,7 +83,8 @@ func TestCopiedEvidenceFollowsTheJob(t *testing.T) {
 	for _, how := range []string{"--update", "--overwrite"} {
 		filter(t, 0, run+"--write kept,verdicts,evidence corpus "+how)
 		filter(t, 0, run+"corpus "+how)
-		Equal(t, "files after "+how, len(Sums(t.Context(), "out/evidence")), 0)
+		_, err := os.Stat("out/evidence")
+		Equal(t, "removed by "+how, os.IsNotExist(err), true)
 		filter(t, 0, "verify out")
 	}
 }
