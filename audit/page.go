@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
-	"github.com/robotsieve/robotsieve/policy"
 )
 
 var (
@@ -73,7 +72,7 @@ type page struct {
 }
 
 // WritePage writes report.html, which needs no other file and follows from the summary alone.
-func (s *Summary) WritePage(w io.Writer, _ []policy.Setting) error {
+func (s *Summary) WritePage(w io.Writer) error {
 	stored, err := asStored(s)
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ func policyOf(t *testing.T, yaml string) *policy.Policy {
 func pageOf(t *testing.T, s *Summary) string {
 	t.Helper()
 	var page strings.Builder
-	Check(t, s.WritePage(&page, nil))
+	Check(t, s.WritePage(&page))
 	return page.String()
 }
 

@@ -88,7 +88,7 @@ var signalTable = []Signal{
 		Since:    time.Date(2026, time.October, 30, 0, 0, 0, 0, time.UTC),
 		Plain:    "a rule against AI training by anyone (addressed to __usage_ai-training)",
 		Protocol: "robots.txt: the user agent __usage_ai-training",
-		Standard: "draft-kelley-aipref-training-preference-signal-01: the __usage_ai-training token",
+		Standard: "draft-kelley-aipref-training-preference-signal-01: the user agent __usage_ai-training",
 		label:    "token",
 		rules:    policyTokenRules,
 		byGroup:  true,

@@ -51,6 +51,7 @@ func Verify(ctx context.Context, out string, options verify.Options) (*verify.Re
 
 	v := &verifier{dir: dir, options: options, manifest: m, sums: rundir.SumsByPath(m.Outputs)}
 	v.result = verify.Result{Files: len(m.Outputs), Problems: []string{}, Warnings: []string{}}
+	v.result.PageCompared = m.Layout == audit.Layout
 	for _, step := range []func(context.Context) error{v.checkFiles, v.checkRuns, v.checkReport} {
 		err := step(ctx)
 		if errs.OfStorage(err) || ctx.Err() != nil {

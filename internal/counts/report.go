@@ -110,7 +110,7 @@ func (r *Report) writeRest(ctx context.Context, create creator, s *audit.Summary
 	}{
 		{audit.TopDomainsName, func(w io.Writer) error { return ranking.write(ctx, w, &s.AIAct) }},
 		{audit.SummaryName, s.WriteJSON},
-		{audit.PageName, func(w io.Writer) error { return s.WritePage(w, r.Policy.Settings()) }},
+		{audit.PageName, s.WritePage},
 		{audit.DisclosureName, s.WriteDisclosure},
 		{audit.UnmatchedName, func(w io.Writer) error { return writeOverrides(w, unmatched, lists) }},
 	}

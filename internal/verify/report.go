@@ -122,7 +122,7 @@ func (v *verifier) checkPage(ctx context.Context) error {
 		v.problem("%s and %s disagree on the disclosure", rundir.ManifestPath, rundir.SummaryPath)
 	}
 	for rel, write := range map[string]func(io.Writer) error{
-		pagePath:       func(w io.Writer) error { return s.WritePage(w, nil) },
+		pagePath:       s.WritePage,
 		disclosurePath: s.WriteDisclosure,
 	} {
 		summer := storage.NewSummer(io.Discard)

@@ -240,7 +240,7 @@ func Reseal(t *testing.T, out string, edit func(*rundir.Manifest, *audit.Summary
 	sum(s.Provenance.Outputs)
 	Write(t, out, rundir.SummaryPath, rundir.Marshal(s))
 	var page, disclosure bytes.Buffer
-	Check(t, s.WritePage(&page, nil))
+	Check(t, s.WritePage(&page))
 	Check(t, s.WriteDisclosure(&disclosure))
 	Write(t, out, "report/"+audit.PageName, page.Bytes())
 	Write(t, out, "report/"+audit.DisclosureName, disclosure.Bytes())
