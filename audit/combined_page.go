@@ -45,10 +45,8 @@ func (c *Combined) Headline() []string {
 		}
 	}
 	said = append(said, "The runs were not all filtered alike: each dataset has its own account.")
-	if s.Coverage.Without > 0 {
-		said = append(said, fmt.Sprintf("For %s there is no evidence.", s.someRows(s.Coverage.Without)))
-	}
-	return slices.Concat(said, s.sayRejected(), s.sayOverruled(), s.sayFetch(), s.sayGates())
+	return slices.Concat(said, s.sayRejected(), s.sayOverruled(), s.sayFetch(), s.sayWeakEvidence(), s.sayOutside(),
+		s.sayGates())
 }
 
 // warn tells of what the totals hide.

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -100,6 +101,12 @@ func (s *Summary) sayEvidence() []string {
 		consulted := g.Rows() - g.None - g.NotNeeded
 		said = append(said, fmt.Sprintf("A capture of robots.txt was consulted for %s.", s.partOf(consulted)))
 	}
+	return append(said, s.sayWeakEvidence()...)
+}
+
+// sayWeakEvidence holds under any policy.
+func (s *Summary) sayWeakEvidence() (said []string) {
+	g := cmp.Or(s.Coverage.Grades, &Grades{None: s.Coverage.Without})
 	for _, caveat := range []struct {
 		rows int64
 		text string

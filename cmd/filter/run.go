@@ -72,7 +72,7 @@ After a crash, the same command goes on from the files that were finished.`,
 		"a `file` of hosts or URL prefixes to drop, one a line, or a CSV of overrides; may be repeated")
 	flags.StringArrayVar(&job.KeepLists, "keep-list", nil, "the same for a `file` of those to keep despite a refusal")
 	flags.StringSliceVar(&job.Write, "write", nil,
-		"`outputs`: kept, dropped, annotated, verdicts, attributes, or none (default kept,verdicts)")
+		"`outputs`: kept, dropped, annotated, verdicts, attributes, evidence, or none (default kept,verdicts)")
 	flags.StringVar(&config, "config", "", "a YAML `file` that holds the job; flags win over it")
 	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the inputs, one a line")
 	job.AddFlags(flags)

@@ -24,7 +24,7 @@ func TestFixturesAreFrozen(t *testing.T) {
 		"index-1": "2f669e59302dbd29bf786ae3acda2981cff477dfb0883d4f5b938324b722897d",
 		"run-1":   "07c58d7aaea70d0770a2bfe4aa5b972d7c4cb3f38f270f471286818d5402b08e",
 		"run-2":   "2a3cd718bc586aa3f503f7d8fa47ee2b2c37926f2c64afe77d88b416245e6560",
-		"run-3":   "16b974d6019caa3468a800bff7ee1135f064409d81cfbe71a8a5c09e8503a6e9",
+		"run-3":   "0e890262b48289f940f6dde9f8eab9ce5e81be69edcb3d18cd75b0e0fbf6ed7c",
 	} {
 		var sums []byte
 		for _, entry := range Must(storage.Default.List(t.Context(), Repo("testdata/formats/"+name))) {
