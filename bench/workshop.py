@@ -66,7 +66,10 @@ class Workshop:
     def build(self) -> None:
         say("building")
         remove(self.root / "indexes")  # those of an earlier build
-        run(["go", "build", "-o", f"{self.binary.parent}/", "./cmd/filter", "./internal/testutil/synth/gendata"], REPOSITORY)
+        run(
+            ["go", "build", "-o", f"{self.binary.parent}/", "./cmd/filter", "./internal/testutil/synth/gendata"],
+            REPOSITORY,
+        )
 
     def once(self, name: str, make: Callable[[Path], object]) -> Path:
         """A folder gets its name only when it is whole, so that an interrupted one is never used."""

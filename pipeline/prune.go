@@ -38,11 +38,16 @@ func (p *plan) checkRemovals(ctx context.Context, files rundir.Listing, earlier 
 			"or give --update with --prune to remove them",
 			p.out, humanize.Count(len(gone), "input"), humanize.List(paths, 5))
 	}
+
+	const unwritten = "%s has %s, which this job does not write: name it in --write, " +
+		"or give --update with --prune to remove it"
 	for _, kind := range earlier.Settings.Write {
 		if !slices.Contains(p.target.Kinds, kind) {
-			return fmt.Errorf("%s has %s, which this job does not write: name it in --write, "+
-				"or give --update with --prune to remove it", p.out, kind)
+			return fmt.Errorf(unwritten, p.out, kind)
 		}
+	}
+	if earlier.Settings.Evidence == rundir.EvidenceCopy && p.record.Settings.Evidence == "" {
+		return fmt.Errorf(unwritten, p.out, rundir.EvidenceDir)
 	}
 	return nil
 }

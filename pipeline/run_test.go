@@ -158,6 +158,7 @@ func TestAnotherJobIsRefused(t *testing.T) {
 	Must(pipeline.Run(ctx, other))
 	Equal(t, "files", slices.Sorted(maps.Keys(Sums(ctx, job.Out))), []string{
 		"manifest.json",
+		"report/disclosure.md",
 		"report/domains.parquet",
 		"report/report.html",
 		"report/summary.json",

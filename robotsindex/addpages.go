@@ -90,7 +90,8 @@ func (c *Chunk) needs(origin, path string) bool {
 	return isRulesPath(path) || c.targets[keyOf(origin, path)]
 }
 
-// NoteRedirect shows the chunk a fetch that AddAmongPages will get out of turn, so that the target of a redirect is kept.
+// NoteRedirect shows the chunk a fetch that AddAmongPages will get out of turn,
+// so that the target of a redirect is kept.
 func (c *Chunk) NoteRedirect(r *Record) {
 	origin, path, ok := weburl.Split(r.URL)
 	if !ok || typeOfStatus(r.Status) != typeRedirect || !c.needs(origin, path) {

@@ -10,14 +10,14 @@ import (
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 )
 
-func copyInto(t *testing.T, dir, from string, part *Part) (Added, error) {
+func copyInto(t *testing.T, dir, from string) (Added, error) {
 	t.Helper()
 	x, err := Open(t.Context(), from)
 	if err != nil {
 		return Added{}, err
 	}
 	defer x.Close()
-	return AddIndexes(t.Context(), dir, []*Index{x}, part, BuildOptions{})
+	return AddIndexes(t.Context(), dir, []*Index{x}, nil, BuildOptions{})
 }
 
 func TestCopyOfEveryFormat(t *testing.T) {
@@ -25,13 +25,13 @@ func TestCopyOfEveryFormat(t *testing.T) {
 	for format, pages := range map[int][]pageFetch{1: nil, 2: speaking(samplePages()), 3: samplePages()} {
 		from := copyOfFixture(t, fmt.Sprint("index-", format))
 		dir := t.TempDir()
-		Must(copyInto(t, dir, from, nil))
+		Must(copyInto(t, dir, from))
 		Equal(t, "captures", Must(answersOf(ctx, dir)), modelAnswers(sampleFetches()))
 		Equal(t, "pages", Must(pageAnswersOf(ctx, dir)), modelPageAnswers(pages))
 		Equal(t, "identity", infoOf(ctx, dir).Identity, infoOf(ctx, from).Identity)
 
 		before := Sums(ctx, dir)
-		Must(copyInto(t, dir, from, nil))
+		Must(copyInto(t, dir, from))
 		Equal(t, "files after a second copy", Sums(ctx, dir), before)
 	}
 }
@@ -46,7 +46,7 @@ func TestCopyLeavesOutKnownSources(t *testing.T) {
 	Must(Add(ctx, from, sources, withPages))
 	Must(Add(ctx, dir, []Source{sources[0], sources[4]}, withPages))
 
-	Equal(t, "captures added", Must(copyInto(t, dir, from, nil)).Captures, 120)
+	Equal(t, "captures added", Must(copyInto(t, dir, from)).Captures, 120)
 	Equal(t, "captures", Must(answersOf(ctx, dir)), modelAnswers(fetches))
 	Equal(t, "pages", Must(pageAnswersOf(ctx, dir)), modelPageAnswers(samplePages()))
 }
@@ -74,7 +74,7 @@ func TestCopyRefusesAFalseManifest(t *testing.T) {
 		Write(t, from.Dir, manifestName, seal(m))
 
 		dir := t.TempDir()
-		Fails(t, errorOf(copyInto(t, dir, from.Dir, nil)), "damaged", from.Dir, want)
+		Fails(t, errorOf(copyInto(t, dir, from.Dir)), "damaged", from.Dir, want)
 		Equal(t, "layers", Must(filepath.Glob(filepath.Join(dir, layersDir, "*"))), nil)
 	}
 }

@@ -20,7 +20,7 @@ func (p *planner) planDocuments() error {
 	}
 	lines, ok := p.corpus.Reader.(*jsonl.Reader)
 	if !ok || lines.IsArray() {
-		return fmt.Errorf("Dolma's attributes go with JSON Lines, which this file is not: " +
+		return fmt.Errorf("attributes for Dolma go with JSON Lines, which this file is not: " +
 			"leave attributes out of --write, and give --carry-columns to have ids in the verdicts")
 	}
 	p.corpus.places.documents = &documentPlaces{

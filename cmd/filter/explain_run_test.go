@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -37,13 +36,6 @@ func inSmallCorpus(t *testing.T) {
 	Write(t, "corpus", "1.jsonl", fmt.Sprintf(row, "https://web.archive.org/web/20250201/https://gone.example/", ""))
 }
 
-func provenanceIn(t *testing.T, out string) audit.Provenance {
-	t.Helper()
-	var s audit.Summary
-	Check(t, json.Unmarshal([]byte(Read(out+"/report/summary.json")), &s))
-	return s.Provenance
-}
-
 func TestEvidenceOfShardsGivesTheSameVerdicts(t *testing.T) {
 	inSmallCorpus(t)
 	const run = "run --url-column url --url-column image corpus "
@@ -69,11 +61,11 @@ func TestCopiedEvidenceFollowsTheJob(t *testing.T) {
 	const run = "run --index idx --out out "
 	filter(t, 0, run+"--write kept,verdicts,evidence corpus/0.jsonl")
 	first := storage.SumOf([]byte(Read("out/manifest.json"))).SHA256
-	started := provenanceIn(t, "out").StartedAt
+	started := summaryOf(t, "out").Provenance.StartedAt
 
 	filter(t, 0, run+"--write kept,verdicts,evidence --update corpus")
 	Equal(t, "origins", int(indexInfo(t, "out/evidence").Origins), 3)
-	Equal(t, "update", *provenanceIn(t, "out").Update,
+	Equal(t, "update", *summaryOf(t, "out").Provenance.Update,
 		audit.Update{EarlierStartedAt: started, EarlierManifestSHA256: first, NewInputs: 1, RowsCompared: true})
 
 	Check(t, os.Remove("out/evidence/index.json"))
@@ -109,7 +101,7 @@ func TestFetchedEvidenceIsNeverThrownAway(t *testing.T) {
 	stdout, _ := filter(t, 0, run+" --overwrite")
 	Says(t, stdout, "0 captures, 0 requests")
 	filter(t, 0, "verify out")
-	sources := provenanceIn(t, "out").EvidenceSources
+	sources := summaryOf(t, "out").Provenance.EvidenceSources
 	Equal(t, "sources", len(sources), 1)
 	Equal(t, "kind", sources[0].Kind, robotsindex.ServiceSource)
 }
@@ -128,7 +120,7 @@ func TestEachSourceHasItsOwnDates(t *testing.T) {
 	inSmallCorpus(t)
 	filter(t, 0, "run --index idx --out out corpus")
 	var got []string
-	for _, s := range provenanceIn(t, "out").EvidenceSources {
+	for _, s := range summaryOf(t, "out").Provenance.EvidenceSources {
 		got = append(got, fmt.Sprint(s.Captures, " ", s.First[:10], " ", s.Last[:10]))
 	}
 	Equal(t, "sources", got, []string{"4 2025-01-01 2025-01-01", "1 2026-11-01 2026-11-01"})
@@ -153,4 +145,14 @@ func TestTheHubCannotBeWritten(t *testing.T) {
 	inSmallCorpus(t)
 	_, stderr := filter(t, 2, "run --index idx --out hf://datasets/o/web/clean corpus")
 	Says(t, stderr, "cannot be written", "hf upload o/web FOLDER clean --repo-type dataset")
+}
+
+func TestAnUpdateRemovesEvidenceOnlyWithPrune(t *testing.T) {
+	inGradedCorpus(t)
+	filter(t, 0, "run --index idx --write kept,verdicts,evidence --out out rows")
+	_, stderr := filter(t, 1, "run --index idx --update --out out rows")
+	Says(t, stderr, "has evidence", "--prune")
+	filter(t, 0, "verify out")
+	filter(t, 0, "run --index idx --update --prune --out out rows")
+	filter(t, 0, "verify out")
 }

@@ -136,7 +136,7 @@ func (a *applier) compareColumns(
 			continue
 		}
 		if err := run.Next(); err != nil {
-			return fmt.Errorf("%s breaks off (%v): check the run with filter verify", output.Name, err)
+			return fmt.Errorf("%s breaks off (%s): check the run with filter verify", output.Name, err.Error())
 		}
 		for i := range shared {
 			shared[i].compare(derived.Row, derived.Text(i), run.Text(i))

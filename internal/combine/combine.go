@@ -84,7 +84,8 @@ func (j *Job) check(ctx context.Context) error {
 	var names, dirs []string
 	for _, source := range j.Runs {
 		if source.Name == "" || source.Dir == "" {
-			return errs.Usagef("%q lacks a name or a folder: write NAME=OUT", source.Name+"="+storage.Public(source.Dir))
+			given := source.Name + "=" + storage.Public(source.Dir)
+			return errs.Usagef("%q lacks a name or a folder: write NAME=OUT", given)
 		}
 		if !utf8.ValidString(source.Name) {
 			return errs.Usagef("the name %q is not UTF-8: give the dataset another with NAME=OUT", source.Name)

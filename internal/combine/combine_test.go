@@ -29,7 +29,8 @@ func newFixture(t *testing.T) fixture {
 	}
 	var captures strings.Builder
 	for n := range 200 {
-		body := []string{"", "User-agent: __usage_ai-training\nDisallow: /1", "User-agent: GPTBot\nDisallow: /", ""}[n%4]
+		bodies := []string{"", "User-agent: __usage_ai-training\nDisallow: /1", "User-agent: GPTBot\nDisallow: /", ""}
+		body := bodies[n%4]
 		fmt.Fprintf(&captures, `{"url":"https://%s/robots.txt","fetched_at":"2026-09-01T00:00:00Z",`, host(n))
 		fmt.Fprintf(&captures, `"status":200,"body":%q}`+"\n", body)
 	}
@@ -86,14 +87,16 @@ func flatSummary(out string) map[string]string {
 func TestEqualsASingleRun(t *testing.T) {
 	f := newFixture(t)
 	single := f.run("", "standard", "a", "b", "c").Dir
-	result := f.combine(nil, f.run("web", "standard", "a"), f.run("web", "standard", "b"), f.run("own", "standard", "c"))
+	result := f.combine(nil,
+		f.run("web", "standard", "a"), f.run("web", "standard", "b"), f.run("own", "standard", "c"))
 
 	want := flatSummary(single)
 	got := flatSummary(f.at("model"))
 	for _, field := range result.Audit.NotCombined {
 		want[field] = "null"
 	}
-	for _, ofOneJob := range []string{"provenance.job", "provenance.started_at", "provenance.fetch_command", "warnings"} {
+	jobFields := []string{"provenance.job", "provenance.started_at", "provenance.fetch_command", "warnings"}
+	for _, ofOneJob := range jobFields {
 		delete(want, ofOneJob)
 	}
 	for field := range want {

@@ -52,7 +52,7 @@ func (f *fileDiff) Search(ctx context.Context) error {
 			return nil
 		}
 		if err := cmp.Or(errA, errB); err != nil {
-			return brokenVerdicts(f.in, f.found.Rows, err)
+			return brokenVerdicts(f.in, f.found.Rows, err.Error())
 		}
 		if rundir.IsTrue(verdicts[0].Text(0)) == rundir.IsTrue(verdicts[1].Text(0)) {
 			continue
@@ -129,7 +129,7 @@ func (f *fileDiff) seekInput(ctx context.Context) error {
 	}
 	for f.input.Row < f.found.Rows {
 		if err := f.input.Next(); err != nil {
-			return fmt.Errorf("%s breaks off before row %d (%v): it has changed since the run",
+			return fmt.Errorf("%s breaks off before row %d (%s): it has changed since the run",
 				f.in.Path, f.found.Rows, err)
 		}
 	}

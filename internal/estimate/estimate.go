@@ -70,7 +70,7 @@ func (j *Job) check() error {
 	case len(j.Robots) == 0 && !j.fetches() && j.Index == "":
 		return errs.Usagef("give --fetch to get the evidence for the sample, or --index or --robots if you have it")
 	}
-	if err := cmp.Or(j.Layout.Check(), j.Fetch.Check()); err != nil {
+	if err := cmp.Or(j.Check(), j.Fetch.Check()); err != nil {
 		return errs.Usagef("%w", err)
 	}
 	return nil

@@ -148,7 +148,7 @@ func checkSiteFiles(needs policy.Needs, runs []*sourceRun) error {
 	if needs.AtLatest {
 		helpful += ",live"
 	}
-	return fmt.Errorf("Common Crawl has no %s unchecked where the index has no other evidence: "+
+	return fmt.Errorf("the archives of Common Crawl have no %s unchecked where the index has no other evidence: "+
 		"give --from %s, or to a run --fetch=%s", lacking, helpful, helpful)
 }
 

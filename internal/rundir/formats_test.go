@@ -43,13 +43,14 @@ type releasedRun struct {
 	siteFiles bool // whether AddSiteFiles was called
 	rules     int
 	kept      int64
+	files     int
 }
 
 // releasedRuns has a line for each format of a run's folder. The second changed only the checkpoints.
 var releasedRuns = []releasedRun{
-	{fixture: "run-1", policy: "draft", rules: 1, kept: 9},
-	{fixture: "run-2", policy: "strict", siteFiles: true, rules: 3, kept: 4},
-	{fixture: "run-3", policy: "standard", rules: 4, kept: 7},
+	{fixture: "run-1", policy: "draft", rules: 1, kept: 9, files: 8},
+	{fixture: "run-2", policy: "strict", siteFiles: true, rules: 3, kept: 4, files: 8},
+	{fixture: "run-3", policy: "standard", rules: 4, kept: 7, files: 9},
 }
 
 func TestReleasedRunsStillOpen(t *testing.T) {
@@ -66,7 +67,7 @@ func (r releasedRun) checkEveryCommand(t *testing.T) {
 	if r.siteFiles {
 		AddSiteFiles(t, job)
 	}
-	Equal(t, "files", Must(verify.Run(ctx, out, verify.Options{})).Files, 8)
+	Equal(t, "files", Must(verify.Run(ctx, out, verify.Options{})).Files, r.files)
 
 	// Verify is given no policy, and has to take the one that the run recorded.
 	options := verify.Options{Index: job.Index, Inputs: job.Inputs}

@@ -33,6 +33,7 @@ func identityOf(in *audit.Input) Identity {
 // A Match is how far two identities are known to be of one file. A greater one says more.
 type Match uint8
 
+// The matches, from none to the closest.
 const (
 	Different Match = iota
 	Unproven

@@ -60,7 +60,7 @@ func TestEveryFileOfAReportFollowsFromTheSummary(t *testing.T) {
 	for _, c := range []struct{ name, old, forged, says string }{
 		{audit.PageName, " of 14 rows", " of 41 rows", "report.html does not follow"},
 		{audit.DisclosureName, "14", "41", "disclosure.md does not follow"},
-		{audit.TopDomainsName, ".example", ".exemple", "top-domains.csv"},
+		{audit.TopDomainsName, ".example", ".invalid", "top-domains.csv"},
 		{audit.UnmatchedName, "case 7", "case 8", "unmatched-overrides.csv does not follow"},
 		{audit.SummaryName, " of 14 rows", " of 41 rows", "headline does not follow"},
 		{audit.SummaryName, "no capture was consulted", "all is well", "warnings does not follow"},
@@ -76,7 +76,7 @@ func TestEveryFileOfAReportFollowsFromTheSummary(t *testing.T) {
 }
 
 func TestPageOfAnEarlierRelease(t *testing.T) {
-	for _, run := range []string{"run-1", "run-2", "run-3"} {
+	for _, run := range []string{"run-1", "run-2"} {
 		sent := sentCopy(t, Repo("testdata/formats/"+run))
 		found := Must(verify.Run(t.Context(), sent, reportOnly))
 		Equal(t, "compared", found.PageCompared, false)
@@ -85,6 +85,12 @@ func TestPageOfAnEarlierRelease(t *testing.T) {
 		forge(t, sent, audit.PageName, " of 14 rows (", " of 14 rows (1")
 		FailsCheck(t, sent, reportOnly, "report.html and the figures")
 	}
+}
+
+// The page and the disclosure are compared byte for byte, so other words in either need a new audit.Layout.
+func TestPageOfThisLayoutStaysTheSame(t *testing.T) {
+	sent := sentCopy(t, Repo("testdata/formats/run-3"))
+	Equal(t, "compared", Must(verify.Run(t.Context(), sent, reportOnly)).PageCompared, true)
 }
 
 func TestClaimingAnotherLayoutHidesNoForgedHeadline(t *testing.T) {

@@ -232,7 +232,8 @@ func TestFreshToTheSecond(t *testing.T) {
 	pages := []page{{"https://a.example", start}, {"https://a.example", start + 2*timeparse.Day}}
 	plan := planOf(t, Options{Policy: parse(t, "time: retrieval")}, pages)
 
-	for gap, grade := range map[int64]provider.Grade{timeparse.Day + 1: provider.Fresh, timeparse.Day + 2: provider.Contested} {
+	grades := map[int64]provider.Grade{timeparse.Day + 1: provider.Fresh, timeparse.Day + 2: provider.Contested}
+	for gap, grade := range grades {
 		index := indexOf(t, []capture{
 			{"https://a.example", start, 200, optIn},
 			{"https://a.example", start + gap, 200, optOut},

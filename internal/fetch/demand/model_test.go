@@ -56,7 +56,8 @@ func newWorld(r *rand.Rand) *world {
 	}
 	sites := 1 + r.IntN(30)
 	for range r.IntN(600) {
-		w.pages = append(w.pages, page{anyOrigin(r, sites), pick(r, provider.Never, anyTime(r), anyTime(r), anyTime(r))})
+		origin := anyOrigin(r, sites)
+		w.pages = append(w.pages, page{origin, pick(r, provider.Never, anyTime(r), anyTime(r), anyTime(r))})
 	}
 	for range r.IntN(8) {
 		w.cuts = append(w.cuts, anyTime(r))

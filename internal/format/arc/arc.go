@@ -103,7 +103,7 @@ func (r *Reader) advance() error {
 	}
 	if r.Skip == nil {
 		return &table.SkippableError{
-			Err:    fmt.Errorf("offset %d: the ARC record is corrupt (%v)", start, err),
+			Err:    fmt.Errorf("offset %d: the ARC record is corrupt (%s)", start, err.Error()),
 			Remedy: "fetch the file again",
 		}
 	}

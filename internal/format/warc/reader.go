@@ -55,7 +55,7 @@ func (c *Corrupt) Error() string { return c.Unwrap().Error() }
 // Unwrap gives the message with the option that would help. Err is only quoted, so a cut record is never an io.EOF.
 func (c *Corrupt) Unwrap() error {
 	return &table.SkippableError{
-		Err:    fmt.Errorf("offset %d: the WARC record is corrupt (%v)", c.Offset, c.Err),
+		Err:    fmt.Errorf("offset %d: the WARC record is corrupt (%s)", c.Offset, c.Err.Error()),
 		Remedy: "fetch the file again",
 	}
 }

@@ -187,7 +187,8 @@ const OneRow = `{"url":"https://news.example/","date":"2026-12-01"}` + "\n"
 // LastingSums leaves out the files that tell when and how a run was made.
 func LastingSums(ctx context.Context, out string) map[string]string {
 	sums := Sums(ctx, out)
-	for _, rel := range []string{rundir.ManifestPath, rundir.SummaryPath, rundir.ChangesPath, "report/report.html"} {
+	pages := []string{"report/report.html", "report/disclosure.md"}
+	for _, rel := range append(pages, rundir.ManifestPath, rundir.SummaryPath, rundir.ChangesPath) {
 		delete(sums, rel)
 	}
 	return sums
