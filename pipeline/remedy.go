@@ -2,11 +2,11 @@ package pipeline
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/rundir"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -20,7 +20,7 @@ func (j *Job) fetchCommand(last audit.Fetch) string {
 	words := []string{"filter fetch"}
 	give := func(option string, value string) {
 		if value != "" {
-			words = append(words, option, shellWord(value))
+			words = append(words, option, humanize.ShellWord(value))
 		}
 	}
 
@@ -29,12 +29,12 @@ func (j *Job) fetchCommand(last audit.Fetch) string {
 		from = strings.Join(last.Unasked(), ",")
 	}
 	if j.evidenceMode() == rundir.EvidenceIndex { // only a run may change its folder
-		return "the same filter run command with --update --fetch=" + shellWord(cmp.Or(from, "cc"))
+		return "the same filter run command with --update --fetch=" + humanize.ShellWord(cmp.Or(from, "cc"))
 	}
 	give("--from", from)
 	give("--index", cmp.Or(storage.Public(j.Index), "idx"))
 	give("--policy", storage.Public(j.Policy))
-	words = append(words, j.Args(shellWord)...)
+	words = append(words, j.Args(humanize.ShellWord)...)
 	if j.SkipBad {
 		words = append(words, "--skip-bad")
 	}
@@ -51,17 +51,7 @@ func inputWords(inputs []string) (words []string) {
 		words = append(words, "--")
 	}
 	for _, name := range inputs {
-		words = append(words, shellWord(storage.Public(name)))
+		words = append(words, humanize.ShellWord(storage.Public(name)))
 	}
 	return words
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:@+,-]+$`)
-
-// shellWord quotes text so that a POSIX shell takes it as one word, and expands nothing in it.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -52,7 +52,7 @@ func (f *fileDiff) Search(ctx context.Context) error {
 			return nil
 		}
 		if err := cmp.Or(errA, errB); err != nil {
-			return brokenVerdicts(f.in, f.found.Rows, err.Error())
+			return brokenVerdicts(f.in, f.found.Rows, err)
 		}
 		if rundir.IsTrue(verdicts[0].Text(0)) == rundir.IsTrue(verdicts[1].Text(0)) {
 			continue
