@@ -72,7 +72,7 @@ func TestCopiedEvidenceFollowsTheJob(t *testing.T) {
 	filter(t, 0, run+"--write kept,verdicts,evidence corpus")
 	filter(t, 0, "verify out")
 
-	for _, how := range []string{"--update", "--overwrite"} {
+	for _, how := range []string{"--update --prune", "--overwrite"} {
 		filter(t, 0, run+"--write kept,verdicts,evidence corpus "+how)
 		filter(t, 0, run+"corpus "+how)
 		_, err := os.Stat("out/evidence")

@@ -34,6 +34,9 @@ type Manifest struct {
 	// Outputs has every file of the folder but the manifest and .work.
 	Outputs []audit.Output `json:"outputs"`
 
+	// Combined is set in the manifest of a combined audit, which is no run's.
+	Combined bool `json:"combined,omitempty"`
+
 	// These name the run, and are set only in the form that asBase gives.
 	SHA256    string    `json:"manifest_sha256,omitempty"`
 	StartedAt time.Time `json:"started_at,omitzero"`
@@ -61,6 +64,8 @@ func (d Dir) ReadManifest(ctx context.Context) (*Manifest, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, errs.Checkf("%s is missing, so the run is not whole: "+
 			"run the job again, or filter report for a sharded one", d.Join(ManifestPath))
+	case err == nil && m.Combined:
+		return nil, errs.Usagef("%s is a combined audit, not a run: name the runs that it was made from", d)
 	}
 	return m, err
 }
