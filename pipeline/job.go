@@ -51,7 +51,7 @@ type Job struct {
 	MaxStale *float64
 	// Workers defaults to the number of cores.
 	Workers int
-	// ExtraMemory, in bytes, speeds up a corpus of over 1.5 million origins. It changes no output.
+	// ExtraMemory, in bytes, is added to what the machine, its cgroup or GOMEMLIMIT allows. It changes no output.
 	ExtraMemory int64
 	// Shard, from 0, is this process's part if Shards is not 0. Report then ends the run.
 	Shard, Shards int

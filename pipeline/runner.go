@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/robotsieve/robotsieve/internal/allowance"
 	"github.com/robotsieve/robotsieve/internal/counts"
 	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/humanize"
@@ -64,15 +65,13 @@ func newRunner(p *plan, listed rundir.Listing) *runner {
 	for range p.job.Workers {
 		r.idle <- &sources.Pages{}
 	}
-	r.decider.SetExtraMemory(p.job.ExtraMemory / 3 * 2)
+	r.decider.SetMemory(allowance.ForOrigins(p.job.Workers, p.job.ExtraMemory))
 	return r
 }
 
-// newCounter shares what the decider leaves of the extra memory among the inputs. There may be two for each worker,
-// and a counter's lists may take twice what they hold.
 func (r *runner) newCounter(scratch string) *counts.Counter {
 	counter := counts.NewCounter(r.job.Store, scratch)
-	counter.ExtraMemory = max(r.job.ExtraMemory, 0) / 3 / int64(4*r.job.Workers)
+	counter.Sharers = r.job.Workers
 	return counter
 }
 

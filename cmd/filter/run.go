@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/allowance"
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/pipeline"
 	"github.com/robotsieve/robotsieve/storage"
@@ -92,13 +93,14 @@ After a crash, the same command goes on from the files that were finished.`,
 		"do part I (from 0) of N, or auto under Slurm or Kubernetes; filter report ends the run")
 	addWorkersFlag(c, &job.Workers)
 	flags.Var(memoryFlag{&job.ExtraMemory}, "extra-memory",
-		"more memory, such as 2GiB, to speed up a corpus of over 1.5 million origins")
+		"more memory, such as 2GiB, than the run would allow itself on this machine")
 	first.addFlags(flags)
 	return c
 }
 
 func (a *app) run(ctx context.Context, job pipeline.Job) error {
-	limitRunHeap(job.Workers, job.ExtraMemory)
+	limitRunHeap(job.Workers, 0)
+	limitHeap(allowance.OfSystem() + job.ExtraMemory)
 	var end func()
 	job.OnProgress, end = a.newProgress("Filtering")
 	start := time.Now()

@@ -19,13 +19,15 @@ import (
 const (
 	maxJournal = 16 << 20
 	maxNamed   = 1 << 17
+	// journalPerOrigin is how many bytes all journals may take for each origin, if that is more.
+	journalPerOrigin = 16
 )
 
 // Counter counts the rows of one input file.
 type Counter struct {
 	audit.Counts
-	// ExtraMemory is how many bytes of counts, beyond 16 MiB, it may hold before it spills. Set it before Add.
-	ExtraMemory int64
+	// Sharers is how many counters share the memory that comes with the run's origins. Set it before Add.
+	Sharers int
 
 	mu        sync.Mutex
 	scratch   extsort.Folder
@@ -67,7 +69,7 @@ func (c *Counter) addOrigins(ctx context.Context, b *batch.Rows, flags []rulingF
 
 	c.originsMu.Lock()
 	defer c.originsMu.Unlock()
-	if !c.journal.takes(b.OriginNames, maxJournal+c.ExtraMemory) || len(c.named) > maxNamed {
+	if !c.journal.takes(b.OriginNames, c.journalLimit()) || len(c.named) > maxNamed {
 		if err := c.spill(ctx); err != nil {
 			return err
 		}
@@ -80,6 +82,12 @@ func (c *Counter) addOrigins(ctx context.Context, b *batch.Rows, flags []rulingF
 		}
 	}
 	return nil
+}
+
+// journalLimit grows with the origins, since a journal that spills early writes each of them again and again.
+func (c *Counter) journalLimit() int64 {
+	origins := int64(len(c.journal.entries)) * batch.PageSize
+	return max(maxJournal, origins*journalPerOrigin/int64(max(c.Sharers, 1)))
 }
 
 func (c *Counter) figuresOf(origin string) *figures {

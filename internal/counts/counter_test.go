@@ -93,16 +93,16 @@ func TestCounterCountsEachRowUnderItsOrigin(t *testing.T) {
 	Equal(t, "sums", storedOrigins(t, store, counter), want)
 }
 
-func TestExtraMemorySparesASpill(t *testing.T) {
-	for extra, want := range map[int64]int{0: 1, 1 << 20: 0} {
+func TestAJournalMayGrowWithTheOrigins(t *testing.T) {
+	for pages, want := range map[int]int{0: 1, 2000: 0} {
 		b := testbatch.Of("https://a.example/k")
 		giveIDs(rand.New(rand.NewPCG(3, 5)), b)
 		counter := NewCounter(storage.New(storage.Options{}), t.TempDir())
-		counter.ExtraMemory = extra
 		Check(t, counter.Add(t.Context(), b))
 
+		counter.journal.entries = append(counter.journal.entries, make([][]entry, pages)...)
 		counter.journal.memory += maxJournal
 		Check(t, counter.Add(t.Context(), b))
-		Equal(t, fmt.Sprint("spills, with ", extra), len(counter.spilled), want)
+		Equal(t, fmt.Sprint("spills, with ", pages), len(counter.spilled), want)
 	}
 }

@@ -69,9 +69,7 @@ type originWriter struct {
 }
 
 func newOriginWriter(w io.Writer) *originWriter {
-	run := extsort.NewWriter(w)
-	run.Stored = true
-	return &originWriter{run: run}
+	return &originWriter{run: extsort.NewWriter(w)}
 }
 
 func (w *originWriter) add(origin string, f *figures) error {

@@ -67,10 +67,14 @@ func (j *journal) add(b *batch.Rows, byRuling []entry) {
 		return
 	}
 
-	if j.names == nil {
-		j.names = b.OriginNames
-		j.entries = make([][]entry, len(j.names.Pages))
-		j.sizes = make([][]rowSize, len(j.names.Pages))
+	j.names = b.OriginNames
+	var last uint32
+	for _, id := range b.OriginIDs {
+		last = max(last, id)
+	}
+	if more := int(last>>batch.PageBits) + 1 - len(j.entries); more > 0 {
+		j.entries = append(j.entries, make([][]entry, more)...)
+		j.sizes = append(j.sizes, make([][]rowSize, more)...)
 	}
 
 	j.memory += 2 * len(b.OriginIDs)
@@ -100,7 +104,10 @@ func push[T entry | rowSize](list []T, item T) []T {
 func (j *journal) drain(visit func(origin string, f *figures) error) error {
 	defer func() { *j = journal{} }()
 	sums := new([batch.PageSize]figures)
-	for page := range j.entries {
+	for page, entries := range j.entries {
+		if len(entries) == 0 {
+			continue
+		}
 		for word, seen := range j.addUp(page, sums) {
 			for ; seen != 0; seen &= seen - 1 {
 				place := 64*word + bits.TrailingZeros64(seen)

@@ -26,23 +26,22 @@ type Decider struct {
 	index  *robotsindex.Index
 	rules  *ruleCache
 
-	mu          sync.Mutex
-	table       *table
-	tablePages  int
-	extraMemory int64
+	mu     sync.Mutex
+	table  *table
+	memory int64 // of a table
 }
 
 // New makes a Decider, whose calls fail once the index is closed.
 func New(p *policy.Policy, index *robotsindex.Index) *Decider {
-	return &Decider{policy: p, needs: p.Needs(), index: index, rules: newRuleCache(p), tablePages: usualPages}
+	return &Decider{policy: p, needs: p.Needs(), index: index, rules: newRuleCache(p), memory: usualMemory}
 }
 
-// SetExtraMemory lets the Decider use so many bytes more, to remember more than 1.5 million origins at once.
-// It changes no verdict. Call it before the first batch.
-func (d *Decider) SetExtraMemory(bytes int64) {
+// SetMemory bounds the bytes in which the Decider remembers origins. It takes them only as it meets origins,
+// and the bound changes no verdict. Call it before the first batch.
+func (d *Decider) SetMemory(bytes int64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.extraMemory = max(bytes, 0)
+	d.memory = bytes
 }
 
 // currentTable makes a table when the first batch needs one, and another whenever that is full.
@@ -54,11 +53,7 @@ func (d *Decider) currentTable() *table {
 	}
 
 	hasSiteFiles := d.index.MayHave(robotsindex.TDMRep) || d.index.MayHave(robotsindex.AITxt)
-	pages := d.tablePages + pagesIn(d.extraMemory, hasSiteFiles)
-	if d.table == nil && d.index.Info().Origins < smallIndex {
-		pages = min(pages, smallPages)
-	}
-	d.table = newTable(pages, hasSiteFiles)
+	d.table = newTable(d.memory, hasSiteFiles)
 	return d.table
 }
 
@@ -69,7 +64,7 @@ func (d *Decider) DecideRows(ctx context.Context, rows *batch.Rows) error {
 		return err
 	}
 
-	w := d.newWorker()
+	w := d.newWorker(len(rows.URLs) + len(rows.MoreURLs))
 	defer w.release()
 	if err := w.decide(ctx, rows); err != nil {
 		return err

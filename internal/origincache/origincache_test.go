@@ -1,8 +1,8 @@
 package origincache
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -135,7 +135,7 @@ func checkAgainstIndex(t *testing.T, d *Decider, rows *batch.Rows) {
 	t.Helper()
 	uncached := &batch.Rows{URLs: rows.URLs, Times: rows.Times, Timings: rows.Timings, Pages: rows.Pages}
 	full := New(d.policy, d.index)
-	full.tablePages = 0
+	full.SetMemory(0)
 	Check(t, full.DecideRows(t.Context(), uncached))
 
 	plain := policy.NewDecider(d.policy, d.index)
@@ -192,7 +192,7 @@ func TestEntriesAgreeWithTheIndex(t *testing.T) {
 		for _, c := range []struct{ index, pages int }{{0, 8}, {1, 1}, {1, 8}} {
 			t.Run(fmt.Sprint(text, c), func(t *testing.T) {
 				d := New(parse(t, text), indexes[c.index])
-				d.tablePages = c.pages
+				d.SetMemory(int64(c.pages) * (entryPageBytes + sitePageBytes + filePageBytes))
 				batches := make([]*batch.Rows, 4)
 				for i := range batches {
 					batches[i] = randomRows(r, sites, 2000)
@@ -208,31 +208,58 @@ func TestEntriesAgreeWithTheIndex(t *testing.T) {
 	}
 }
 
-func TestExtraMemorySparesReplacingTheTable(t *testing.T) {
+func TestATableStaysWithinItsMemory(t *testing.T) {
 	const sites = 1500
 	r := rand.New(rand.NewPCG(12, 2))
 	index := testindex.Of(t, randomCaptures(r, sites)...)
-	for extra, wantFull := range map[int64]bool{0: true, 1 << 20: false} {
+	for memory, wantFull := range map[int64]bool{entryPageBytes + filePageBytes: true, 2 << 20: false} {
 		d := New(parse(t, "extends: cautious"), index)
-		d.tablePages = 1
-		d.SetExtraMemory(extra)
+		d.SetMemory(memory)
 
 		rows := randomRows(r, sites, 4*sites)
 		Check(t, d.DecideRows(t.Context(), rows))
-		Equal(t, fmt.Sprint("full, with ", extra), d.table.full.Load(), wantFull)
+		Equal(t, fmt.Sprint("full, with ", memory), d.table.full.Load(), wantFull)
 		checkAgainstIndex(t, d, rows)
 	}
 }
 
+func TestOriginsKeepTheirIDsWhileTheTableGrows(t *testing.T) {
+	r := rand.New(rand.NewPCG(12, 3))
+	d := New(parse(t, "extends: draft"), testindex.Of(t, randomCaptures(r, 10)...))
+	batches := make([]*batch.Rows, 40)
+	for i := range batches {
+		batches[i] = &batch.Rows{}
+		for range 2000 {
+			batches[i].Add(policy.TimedURL{URL: fmt.Sprintf("https://site%d.example/", r.IntN(60_000))})
+		}
+	}
+
+	ids := map[string]uint32{}
+	for some := range slices.Chunk(batches, 4) {
+		decideAtOnce(t, d, some)
+		for _, rows := range some {
+			for i, url := range rows.URLs {
+				ids[url] = cmp.Or(ids[url], rows.OriginIDs[i])
+				if id := rows.OriginIDs[i]; id == 0 || id != ids[url] {
+					t.Fatalf("%s has the id %d, and had %d", url, id, ids[url])
+				}
+			}
+		}
+	}
+	Equal(t, "the index grew", len(d.table.entryIDs) > 4*firstCells, true)
+}
+
 // An id that is too wide would be taken for another origin's.
-func TestNoMemoryGivesIDsThatDoNotFit(t *testing.T) {
-	table := newTable(usualPages+pagesIn(math.MaxInt64, false), false)
-	Equal(t, "ids of entries", len(table.entries)*batch.PageSize, 1<<idBits)
+func TestAnIDThatDoesNotFitIsNotEntered(t *testing.T) {
+	index := newHashIndex(8)
+	isSame := func(uint32) bool { return false }
+	Equal(t, "the last id", index.publish(1, 7, isSame), 7)
+	Equal(t, "the next", index.publish(2, 8, isSame), 0)
 }
 
 // The hash index knows an origin by a few bits, and an entry by all 128.
 func TestEntriesTellCollidingOriginsApart(t *testing.T) {
-	table := newTable(1, false)
+	table := newTable(usualMemory, false)
 	allocator := table.takeAllocator()
 	fill := func(origin *robotsindex.Origin) uint32 {
 		id := allocator.newEntry("name")

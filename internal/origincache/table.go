@@ -12,13 +12,12 @@ import (
 )
 
 const (
-	// usualPages holds a table to 1.5 million origins, whose entries and names take 156 MiB.
-	usualPages = 1536
-	// No table has more pages than ids can name.
-	maxPages = 1<<(idBits-batch.PageBits) - 1
-	// A full-size table has 20 MiB of hash indexes to clear, which is most of the cost of a small job.
-	// So with fewer than smallIndex origins in the index, the first table has smallPages.
-	smallIndex, smallPages = 4096, 64
+	// usualMemory holds 1.5 million origins.
+	usualMemory = 192 << 20
+	// No table has more pages than a hashIndex has ids for.
+	maxPages = maxCells/2/batch.PageSize - 1
+	// firstCells is the size of a new table's hash indexes.
+	firstCells = 1 << 14
 	// slabPages is the most pages of entries that are allocated together, so that they lie in huge pages.
 	slabPages = 128
 	// cachedFilePages is how many pages of files are likely to stay in the processor's cache.
@@ -26,9 +25,11 @@ const (
 )
 
 // A table has an entry for each origin that a Decider has met, and their files. They lie side by side in the order of
-// their ids, and a hashIndex leads from a hash to an id. Reading takes no lock. Nothing is ever taken out:
-// a full table is replaced by an empty one.
+// their ids, and a hashIndex leads from a hash to an id. It grows up to a limit on its memory. Nothing is ever
+// taken out: a full table is replaced by an empty one.
 type table struct {
+	// inUse is held for reading through each batch, and for writing while the hash indexes grow.
+	inUse             sync.RWMutex
 	entryIDs, fileIDs hashIndex
 	// Pages are slices, since Go checks a pointer to an array by reading its first byte, which is a cache miss.
 	entries [][]entry
@@ -41,36 +42,79 @@ type table struct {
 	filePages atomic.Int32 // the last that was given out
 
 	mu         sync.Mutex
-	entryPages int // the last that was given out
+	room       int64 // bytes
+	entryPages int   // the last that was given out
 	slab       []entry
 	nameSlab   []batch.NamePage
 	idle       []*allocator
 }
 
-// pagesIn tells how many pages of entries fit in some memory, with their names and their share of the hash index.
-func pagesIn(memory int64, hasSiteFiles bool) int {
-	const indexBytes = 16 // for an entry, at most
-	perPage := batch.PageSize*(unsafe.Sizeof(entry{})+indexBytes) + unsafe.Sizeof(batch.NamePage{})
-	if hasSiteFiles {
-		perPage += batch.PageSize * unsafe.Sizeof(siteWindows{})
-	}
-	return int(min(memory/int64(perPage), maxPages))
-}
+// These are the bytes of a page, with its share of a hash index.
+const (
+	indexPageBytes = batch.PageSize * 16
+	entryPageBytes = int64(batch.PageSize*unsafe.Sizeof(entry{})+unsafe.Sizeof(batch.NamePage{})) + indexPageBytes
+	filePageBytes  = int64(batch.PageSize*unsafe.Sizeof(file{})) + indexPageBytes
+	sitePageBytes  = int64(batch.PageSize * unsafe.Sizeof(siteWindows{}))
+)
 
-func newTable(pages int, hasSiteFiles bool) *table {
-	pages = min(pages, maxPages)
+func newTable(memory int64, hasSiteFiles bool) *table {
+	memory = min(memory, maxPages*min(entryPageBytes, filePageBytes))
+	pages := memory / entryPageBytes
 	t := &table{
-		entryIDs: newHashIndex(2 * pages * batch.PageSize),
-		// The files that many origins share come early, and the others lose little by having several ids.
-		fileIDs: newHashIndex(pages * batch.PageSize / 2),
-		entries: make([][]entry, pages+1),
-		files:   make([][]file, pages+1),
-		names:   &batch.NameTable{Pages: make([]*batch.NamePage, pages+1)},
+		entryIDs: newHashIndex(firstCells),
+		fileIDs:  newHashIndex(firstCells),
+		entries:  make([][]entry, pages+1),
+		files:    make([][]file, memory/filePageBytes+1),
+		names:    &batch.NameTable{Pages: make([]*batch.NamePage, pages+1)},
+		room:     memory,
 	}
 	if hasSiteFiles {
 		t.siteWindows = make([][]siteWindows, pages+1)
 	}
 	return t
+}
+
+// enter makes room in the hash indexes for a batch of rows, and keeps them as they are until leave.
+// They are at most half full before it, and the other half serves all batches that are under way.
+func (t *table) enter(rows int) {
+	t.mu.Lock()
+	entries := (t.entryPages + 1) * batch.PageSize
+	t.mu.Unlock()
+	files := int(t.filePages.Load()+1) * batch.PageSize
+	rows = min(rows, len(t.entries)*batch.PageSize)
+	entryCells := min(max(2*entries, entries+4*rows), maxCells)
+	fileCells := min(max(2*files, files+rows), maxCells)
+
+	t.inUse.RLock()
+	if len(t.entryIDs) >= entryCells && len(t.fileIDs) >= fileCells {
+		return
+	}
+	t.inUse.RUnlock()
+	t.grow(entryCells, fileCells)
+	t.inUse.RLock()
+}
+
+func (t *table) leave() { t.inUse.RUnlock() }
+
+func (t *table) grow(entryCells, fileCells int) {
+	t.inUse.Lock()
+	defer t.inUse.Unlock()
+	if len(t.entryIDs) < entryCells {
+		t.entryIDs = t.entryIDs.resized(entryCells, func(id uint32) uint64 { return t.entry(id).check })
+	}
+	if len(t.fileIDs) < fileCells {
+		t.fileIDs = t.fileIDs.resized(fileCells, func(id uint32) uint64 { return t.file(id).hash() })
+	}
+}
+
+// take reports whether the table has so many bytes left, and takes them. If not, it is full. The caller holds mu.
+func (t *table) take(bytes int64) bool {
+	if t.room < bytes {
+		t.full.Store(true)
+		return false
+	}
+	t.room -= bytes
+	return true
 }
 
 func (t *table) entry(id uint32) *entry { return &t.entries[id>>batch.PageBits][id%batch.PageSize] }
@@ -139,8 +183,11 @@ func (t *table) findFile(f *file) uint32 {
 func (t *table) newEntryPage() int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.entryPages == len(t.entries)-1 {
-		t.full.Store(true)
+	bytes := entryPageBytes
+	if t.siteWindows != nil {
+		bytes += sitePageBytes
+	}
+	if !t.take(bytes) {
 		return 0
 	}
 
@@ -164,8 +211,7 @@ func (t *table) newEntryPage() int {
 func (t *table) newFilePage() int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if int(t.filePages.Load()) == len(t.files)-1 {
-		t.full.Store(true)
+	if !t.take(filePageBytes) {
 		return 0
 	}
 

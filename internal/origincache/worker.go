@@ -27,9 +27,10 @@ type worker struct {
 	page  robotsindex.Page
 }
 
-func (d *Decider) newWorker() *worker {
+func (d *Decider) newWorker(rows int) *worker {
 	history := d.index.NewHistory(d.needs.BlockedFails)
 	table := d.currentTable()
+	table.enter(rows)
 	w := &worker{evidence: &evidence{
 		decider:   d,
 		history:   history,
@@ -44,6 +45,7 @@ func (d *Decider) newWorker() *worker {
 func (w *worker) release() {
 	w.evidence.allocator.release()
 	w.evidence.history.Release()
+	w.evidence.table.leave()
 }
 
 func (w *worker) err() error { return cmp.Or(w.evidence.err(), w.evaluator.Err()) }
