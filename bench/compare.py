@@ -62,7 +62,8 @@ class Comparison:
     def ours(self, part: str, *flags: str, write: str = "", opt_outs: float = USUAL, times: int = 1) -> Contender:
         corpus = self.shop.corpus(part, self.scale * times)
         index = self.shop.index(self.scale * times, opt_outs)
-        command: Command = [self.shop.binary, "run", "--index", index, "--write", write or OUTPUTS[part], *flags]
+        command: list[str | Path] = [self.shop.binary, "run", "--index", index]
+        command += ["--write", write or OUTPUTS[part], *flags]
         if "--policy" not in flags:
             command += ["--policy", "draft"]  # the peers look at the token alone
         return lambda out: [[*command, "--out", out, corpus]]

@@ -98,7 +98,7 @@ def fetch(spark: SparkContext, binary: Path, common: list[str], args: argparse.N
     if args.fetch_shards > 1:
         compact = ["index", "compact", *common]
         name = binary.name
-        spark.parallelize([compact], 1).foreach(lambda task: run_task(name, task))
+        spark.parallelize([compact], 1).map(lambda task: run_task(name, task)).collect()
 
 
 def parse_arguments() -> argparse.Namespace:
