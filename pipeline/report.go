@@ -64,6 +64,7 @@ func finish(
 		Limits:     limits,
 		Scratch:    f.ScratchDir(),
 		Workers:    workers,
+		Memory:     g.memory,
 		AnyGroups:  !g.job.Settings.LimitsGroups(),
 	}
 	report.Provenance.Update = update.forReport(g.job)

@@ -81,7 +81,8 @@ func (r *runner) runAll(ctx context.Context) error {
 		return err
 	}
 	failures, err := r.runFiles(ctx, todo)
-	// The report can use the memory of the slots and of the batches.
+	// The report can use the memory of the batches, of the origins, and of their counts, which may take half as much.
+	r.totals.memory = r.decider.MemoryUsed() / 2 * 3
 	r.decider = nil
 	r.idle = nil
 	if err != nil || len(failures) == 0 {

@@ -29,6 +29,8 @@ type totals struct {
 	outputs []audit.Output
 	// evidence is the identity of the index in the folder, once that is written.
 	evidence string
+	// memory is what this process took to remember the origins, and has given back for the report.
+	memory int64
 }
 
 func newTotals(job *rundir.JobRecord) *totals {

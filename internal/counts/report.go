@@ -26,7 +26,7 @@ type (
 	groupReader = extsort.GroupReader[figures]
 )
 
-// groupMemory is for each of the three group-bys: of origins, of domains and of ranks.
+// groupMemory is the least for each of the three group-bys: of origins, of domains and of ranks.
 const groupMemory = 128 << 20
 
 // A workspace makes group-bys that share their memory.
@@ -54,6 +54,8 @@ type Report struct {
 	// Scratch is a local folder for the sorts, which the caller removes.
 	Scratch string
 	Workers int
+	// Memory is how many bytes a group-by may hold before it spills, if that is over 128 MiB. It changes no output.
+	Memory int64
 	// AnyGroups lifts the limit of Counts.CheckGroups, for a run that was made when it held for each file alone.
 	AnyGroups bool
 	// Store reads Origins and writes to Scratch.
@@ -71,7 +73,7 @@ func (r *Report) Write(
 		return nil, err
 	}
 
-	scratch := &workspace{folder: extsort.Folder{Store: r.Store, Dir: r.Scratch}, memory: groupMemory}
+	scratch := &workspace{folder: extsort.Folder{Store: r.Store, Dir: r.Scratch}, memory: max(groupMemory, int(r.Memory))}
 	s := audit.Summarize(r.Counts, r.Provenance)
 	s.SetLimits(r.Limits)
 	domains, err := r.readOrigins(ctx, scratch, s)

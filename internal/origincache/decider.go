@@ -44,6 +44,16 @@ func (d *Decider) SetMemory(bytes int64) {
 	d.memory = bytes
 }
 
+// MemoryUsed is the bytes that the origins take now.
+func (d *Decider) MemoryUsed() int64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.table == nil {
+		return 0
+	}
+	return d.table.memoryUsed()
+}
+
 // currentTable makes a table when the first batch needs one, and another whenever that is full.
 func (d *Decider) currentTable() *table {
 	d.mu.Lock()

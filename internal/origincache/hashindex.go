@@ -14,7 +14,8 @@ const (
 )
 
 // A hashIndex leads from a hash to the ids of the items that may have it. It takes no lock, and never forgets.
-// Its length is a power of two. A cell is an id that is not 0 and is less than that length, below some bits of the hash.
+// Its length is a power of two. A cell is an id from 1 to one less than that length,
+// below some bits of the hash.
 type hashIndex []atomic.Uint32
 
 // newHashIndex has at least so many cells.

@@ -41,12 +41,12 @@ type table struct {
 	full      atomic.Bool
 	filePages atomic.Int32 // the last that was given out
 
-	mu         sync.Mutex
-	room       int64 // bytes
-	entryPages int   // the last that was given out
-	slab       []entry
-	nameSlab   []batch.NamePage
-	idle       []*allocator
+	mu          sync.Mutex
+	used, limit int64 // bytes
+	entryPages  int   // the last that was given out
+	slab        []entry
+	nameSlab    []batch.NamePage
+	idle        []*allocator
 }
 
 // These are the bytes of a page, with its share of a hash index.
@@ -66,7 +66,7 @@ func newTable(memory int64, hasSiteFiles bool) *table {
 		entries:  make([][]entry, pages+1),
 		files:    make([][]file, memory/filePageBytes+1),
 		names:    &batch.NameTable{Pages: make([]*batch.NamePage, pages+1)},
-		room:     memory,
+		limit:    memory,
 	}
 	if hasSiteFiles {
 		t.siteWindows = make([][]siteWindows, pages+1)
@@ -109,12 +109,18 @@ func (t *table) grow(entryCells, fileCells int) {
 
 // take reports whether the table has so many bytes left, and takes them. If not, it is full. The caller holds mu.
 func (t *table) take(bytes int64) bool {
-	if t.room < bytes {
+	if t.used+bytes > t.limit {
 		t.full.Store(true)
 		return false
 	}
-	t.room -= bytes
+	t.used += bytes
 	return true
+}
+
+func (t *table) memoryUsed() int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.used
 }
 
 func (t *table) entry(id uint32) *entry { return &t.entries[id>>batch.PageBits][id%batch.PageSize] }

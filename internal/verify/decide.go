@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/allowance"
 	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/ordered"
@@ -70,6 +71,7 @@ func (v *verifier) decideAgain(ctx context.Context) error {
 		decider:  origincache.New(p, index),
 		inputs:   inputs.Of(v.dir, v.manifest),
 	}
+	r.decider.SetMemory(allowance.ForOrigins(v.options.Workers, 0))
 	err = ordered.Each(ctx, len(v.manifest.Inputs), v.options.Workers, func(ctx context.Context, i int) error {
 		return r.decideInput(ctx, &v.manifest.Inputs[i])
 	})
