@@ -118,16 +118,19 @@ func (p *Part) selectIn(ctx context.Context, indexes []*Index) (_ *selection, er
 		}
 	}
 
+	// In the order of their hashes, the lookups read each segment from its start to its end.
+	var addresses hashset.Set
 	for origin := range p.Origins() {
 		for _, path := range paths {
-			if err := s.take(hashOf(origin + path)); err != nil {
-				return nil, err
-			}
+			addresses.Add(hashOf(origin + path))
 		}
 	}
-	for _, hash := range p.pages.Between(extsort.All.First, extsort.All.Last) {
-		if err := s.take(hash); err != nil {
-			return nil, err
+	addresses.Settle()
+	for _, wanted := range []*hashset.Set{&addresses, &p.pages} {
+		for _, hash := range wanted.Between(extsort.All.First, extsort.All.Last) {
+			if err := s.take(hash); err != nil {
+				return nil, err
+			}
 		}
 	}
 	s.entries.Settle()
