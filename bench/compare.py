@@ -121,11 +121,9 @@ class Comparison:
         ours = self.ours("urls", "--policy", "retroactive")
         return self.as_long("URLs under `retroactive`", ours, "`draft`", self.ours("urls"))
 
-    def tenfold(self, *flags: str) -> Row:
+    def tenfold(self) -> Row:
         job = "ten times the URLs and the index"
-        if flags:
-            job += f", `{' '.join(flags)}`"
-        return self.as_long(job, self.ours("urls", *flags, times=10), "the usual size", self.ours("urls"))
+        return self.as_long(job, self.ours("urls", times=10), "the usual size", self.ours("urls"))
 
     def workers(self) -> Row:
         times = self.race({"one": self.ours("text", "--workers", "1"), "two": self.ours("text", "--workers", "2")})
@@ -155,13 +153,12 @@ JOBS: dict[str, Callable[[Comparison], Row]] = {
     "workers": Comparison.workers,
     "heap": Comparison.heap,
     "tenfold": Comparison.tenfold,
-    "tenfold-memory": lambda comparison: comparison.tenfold("--extra-memory", "2GiB"),
 }
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"{', '.join(JOBS)} (default: all but tenfold*)")
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"{', '.join(JOBS)} (default: all but tenfold)")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the origins and the rows (default: 1)")
     parser.add_argument("--repeats", type=int, default=3, help="runs that a time is the median of (default: 3)")
     parser.add_argument("--zstd", action="store_true", help="compress the corpus with zstd rather than snappy")
@@ -175,7 +172,7 @@ def arguments() -> argparse.Namespace:
         parser.error("--repeats must be 1 or more")
     if not args.scale >= 0.001:
         parser.error("--scale must be 0.001 or more")
-    args.jobs = args.jobs or [job for job in JOBS if not job.startswith("tenfold")]
+    args.jobs = args.jobs or [job for job in JOBS if job != "tenfold"]
     return args
 
 
