@@ -20,9 +20,9 @@ var pacing sync.Once
 
 // limitRunHeap suits the collector to a run, whose heap is mostly buffers and tables without pointers. They cost
 // little to mark, and Go's habit of letting the heap double would only fill memory with garbage.
-func limitRunHeap(workers int, extra int64) {
+func limitRunHeap(workers int) {
 	count := uint64(cmp.Or(workers, runtime.GOMAXPROCS(0)))
-	limitHeap(int64(224+128*count)<<20 + extra)
+	limitHeap(int64(224+128*count) << 20)
 	if os.Getenv("GOGC") == "" {
 		pacing.Do(func() { pace(count * garbagePerWorker) })
 	}

@@ -99,7 +99,7 @@ After a crash, the same command goes on from the files that were finished.`,
 }
 
 func (a *app) run(ctx context.Context, job pipeline.Job) error {
-	limitRunHeap(job.Workers, 0)
+	limitRunHeap(job.Workers)
 	limitHeap(allowance.OfSystem() + job.ExtraMemory)
 	var end func()
 	job.OnProgress, end = a.newProgress("Filtering")

@@ -73,7 +73,8 @@ func (r *Report) Write(
 		return nil, err
 	}
 
-	scratch := &workspace{folder: extsort.Folder{Store: r.Store, Dir: r.Scratch}, memory: max(groupMemory, int(r.Memory))}
+	memory := max(groupMemory, int(r.Memory))
+	scratch := &workspace{folder: extsort.Folder{Store: r.Store, Dir: r.Scratch}, memory: memory}
 	s := audit.Summarize(r.Counts, r.Provenance)
 	s.SetLimits(r.Limits)
 	domains, err := r.readOrigins(ctx, scratch, s)

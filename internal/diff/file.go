@@ -130,7 +130,7 @@ func (f *fileDiff) seekInput(ctx context.Context) error {
 	for f.input.Row < f.found.Rows {
 		if err := f.input.Next(); err != nil {
 			return fmt.Errorf("%s breaks off before row %d (%s): it has changed since the run",
-				f.in.Path, f.found.Rows, err)
+				f.in.Path, f.found.Rows, err.Error())
 		}
 	}
 	return nil
