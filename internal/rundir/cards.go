@@ -60,10 +60,7 @@ func (m *Manifest) CardTexts() (map[string]string, error) {
 	if len(m.Cards) == 0 {
 		return map[string]string{}, nil
 	}
-	sums := map[string]string{}
-	for _, output := range m.Outputs {
-		sums[output.Path] = output.SHA256
-	}
+	sums := SumsByPath(m.Outputs)
 
 	texts := map[string]string{}
 	for _, kind := range CopyingKinds(m.Settings.Write) {
@@ -82,13 +79,13 @@ func (m *Manifest) CardTexts() (map[string]string, error) {
 	return texts, nil
 }
 
-func (m *Manifest) folderOf(kind sinks.Kind, sums map[string]string) (f cards.Folder) {
+func (m *Manifest) folderOf(kind sinks.Kind, sums map[string]storage.Sum) (f cards.Folder) {
 	for i := range m.Inputs {
 		in := &m.Inputs[i]
 		f.Shards = append(f.Shards, cards.Shard{
 			Path:   in.Path,
 			Rows:   RowsOf(in, kind),
-			SHA256: sums[OutputPath(in, kind)],
+			SHA256: sums[OutputPath(in, kind)].SHA256,
 		})
 	}
 	slices.SortFunc(f.Shards, func(a, b cards.Shard) int { return strings.Compare(a.Path, b.Path) })

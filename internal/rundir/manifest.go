@@ -145,6 +145,6 @@ func RowsOf(in *audit.Input, kind sinks.Kind) int64 {
 	case sinks.Rejected:
 		return in.Rows.Rejected
 	default:
-		return in.Rows.Kept + in.Rows.Dropped
+		return DecidedRows(in)
 	}
 }

@@ -145,11 +145,7 @@ func (r *JobRecord) changedSettings(earlier *JobRecord) (found []error) {
 }
 
 func (r *JobRecord) changedInputs(earlier *JobRecord, mayDiffer func(*audit.Input) bool) (found []error) {
-	unseen := map[string]*audit.Input{}
-	for i := range r.Inputs {
-		unseen[r.Inputs[i].Path] = &r.Inputs[i]
-	}
-
+	unseen := InputsByPath(r.Inputs)
 	for i := range earlier.Inputs {
 		was := &earlier.Inputs[i]
 		is := unseen[was.Path]
@@ -206,7 +202,7 @@ func (s *Settings) Request(p *policy.Policy) sources.Request {
 		Layout:    s.Layout,
 		NeedsTime: p.NeedsTime(),
 		Carry:     true,
-		Documents: slices.Contains(s.Write, sinks.Attributes),
+		Documents: s.Writes(sinks.Attributes),
 	}
 }
 
