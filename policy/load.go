@@ -191,7 +191,7 @@ func (p *Policy) set(s *yamlfile.Setting) (err error) {
 	case "overrides":
 		p.overridesFiles = paths(s)
 	default:
-		return s.Errorf("%w", fmt.Errorf("a policy has no such key: filter policy show draft lists the keys"))
+		return s.Errorf("a policy has no such key: filter policy show draft lists the keys")
 	}
 	return err
 }
