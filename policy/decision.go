@@ -184,9 +184,9 @@ func (p *Policy) Ruling(d *Decision) Ruling {
 func (p *Policy) decidedBy(m *Match) string {
 	switch m.cause {
 	case bySignal:
-		return signalTable[m.signal].ground(p, int(m.token))
+		return signalTable[m.signal].decidedBy(p, int(m.token))
 	case byOwnToken:
-		return ownTokenSignal.ground(p, int(m.token))
+		return ownTokenSignal.decidedBy(p, int(m.token))
 	default:
 		return causeNames[m.cause]
 	}

@@ -220,7 +220,7 @@ func (p *Policy) readingsOf(s *Signal, acts bool, file *robotstxt.File, path rob
 		st := p.statementTo(name, s, file)
 		rule := st.rules.Match(path)
 
-		reading := Reading{Signal: s.ground(p, token), Says: stanceNames[robotstxt.Silent], Acts: acts}
+		reading := Reading{Signal: s.decidedBy(p, token), Says: stanceNames[robotstxt.Silent], Acts: acts}
 		switch {
 		case st.rules == nil || st.isSilencedOn(path):
 		case rule != nil:

@@ -246,8 +246,8 @@ func (s *Signal) asked(p *Policy) []string {
 // anyCrawler stands for the place of a token that is refused by the * group, which does not name it.
 const anyCrawler = maxTokens
 
-// ground is the value of decided_by for one of the names that are asked about.
-func (s *Signal) ground(p *Policy, token int) string {
+// decidedBy is the value of decided_by for one of the names that are asked about.
+func (s *Signal) decidedBy(p *Policy, token int) string {
 	switch {
 	case s.tokens == nil:
 		return s.label
