@@ -107,7 +107,7 @@ func (w *worker) findEntries(origins []robotsindex.Origin, times []int64, ids []
 	}
 
 	for n := -robotsindex.PrefetchDistance; n < len(missing); n++ {
-		// Expect acts on an origin some calls later, so the last one is repeated.
+		// Prefetch acts on an origin some calls later, so the last one is repeated.
 		w.evidence.history.Prefetch(origins[missing[min(n+robotsindex.PrefetchDistance, len(missing)-1)]])
 		if n >= 0 {
 			i := missing[n]
