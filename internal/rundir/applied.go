@@ -122,7 +122,7 @@ type AppliedInput struct {
 // ApplyCheckpoint is what one file of derived data came to.
 type ApplyCheckpoint struct {
 	Job string `json:"job"`
-	// identity is that of the input as it was read.
+	// Identity is that of the input as it was read.
 	Identity
 	Rows         AppliedRows  `json:"rows"`
 	Output       audit.Output `json:"output"`

@@ -35,7 +35,7 @@ type Checkpoint struct {
 	Outputs  []audit.Output `json:"outputs"`
 	Origins  int64          `json:"origins_size"`
 	Counts   audit.Counts   `json:"counts"`
-	// identity is that of the input as it was read. The job's id leaves it out,
+	// Identity is that of the input as it was read. The job's id leaves it out,
 	// so that a copy of the corpus is the same job.
 	Identity
 	OutputStamps stamps `json:"output_stamps,omitempty"`

@@ -30,7 +30,7 @@ func Marshal[T document](value *T) []byte {
 // ErrDamaged marks a record that cannot be decoded, or whose checksum is wrong.
 var ErrDamaged = errors.New("the file is damaged")
 
-// AbsentOrDamaged reports whether an error of read means that there is no such record to go by.
+// AbsentOrDamaged reports whether an error of Read means that there is no such record to go by.
 func AbsentOrDamaged(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrDamaged)
 }
