@@ -160,9 +160,6 @@ func (j *Job) settings(workDir string) provider.Settings {
 	}
 
 	needs := j.Policies.Needs()
-	if j.ignoresHorizon() {
-		needs.Horizon = provider.Never
-	}
 	return provider.Settings{
 		Store:        j.Store,
 		WorkDir:      workDir,
@@ -176,7 +173,6 @@ func (j *Job) settings(workDir string) provider.Settings {
 		AsOf:         needs.AsOf,
 		BlockedFails: needs.BlockedFails,
 		HasMaxAge:    needs.MaxAge != math.MaxInt64,
-		Horizon:      needs.Horizon,
 		AllHistory:   j.AllHistory,
 		Budget:       j.Budget,
 		Scale:        j.Scale,

@@ -65,7 +65,7 @@ type Request struct {
 	Rows, OwnRows int64
 	// Twins are the origins that its own rows fall back on, in the order in which the policy tries them.
 	Twins []string
-	// Spans are in order of time. Rows without a time are in none, nor are those before Settings.Horizon.
+	// Spans are in order of time. Rows without a time are in none, nor are those before the policy's horizon.
 	Spans []Span
 	// OwnSpans are like Spans, but hold only the rows of OwnRows.
 	OwnSpans []Span

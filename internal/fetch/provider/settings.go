@@ -30,9 +30,6 @@ type Settings struct {
 	AsOf int64
 	// BlockedFails is the policy's blocked_answers: failure, and HasMaxAge says that it sets max_age.
 	BlockedFails, HasMaxAge bool
-	// Horizon is the time before which a row needs no capture from its own time, or Never. Requests are made by it:
-	// such rows are in no span, and unless AtLatest is set they are left out altogether.
-	Horizon int64
 	// AllHistory asks for verdicts that equal those from the whole crawls.
 	AllHistory bool
 	// Budget, if not 0, is the time after which the fetch is stopped.
