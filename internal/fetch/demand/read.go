@@ -2,8 +2,8 @@ package demand
 
 import (
 	"context"
-	"fmt"
 
+	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/sources"
@@ -50,7 +50,7 @@ func readCorpus(ctx context.Context, o *Options, counts *counter) error {
 
 	err := ordered.Each(ctx, len(o.Files), open, func(ctx context.Context, i int) error {
 		if err := r.readFile(ctx, &o.Files[i]); err != nil {
-			return fmt.Errorf("%s: %w", storage.Public(o.Files[i].Name), err)
+			return errs.InFile(o.Files[i].Name, err)
 		}
 		return nil
 	})
