@@ -1,6 +1,7 @@
 package apply_test
 
 import (
+	"bytes"
 	"context"
 	"strings"
 	"testing"
@@ -30,6 +31,9 @@ func TestApplyByPositionChecksTheOrder(t *testing.T) {
 		{"of another shard", "id,x\n4,a\n5,b\n6,c\n", []string{"id"}, `row 0 has the id "4"`},
 		{"in order, by kept", "id,x\n1,a\n2,b\n3,c\n", nil, ""},
 		{"swapped, by kept", "id,x\n1,a\n3,b\n2,c\n", nil, `row 2 has the id "2"`},
+		{"in order, by URL", "URL,x\nhttps://ok.example/,a\nhttps://no.example/,b\nhttps://ok.example/,c\n", nil, ""},
+		{"swapped, by URL", "url,x\nhttps://no.example/,b\nhttps://ok.example/,a\nhttps://ok.example/,c\n", nil,
+			`row 0 has the url "https://no.example/"`},
 		{"computed again", "n,x\n11,a\n21,b\n31,c\n", []string{"n"}, ""},
 		{"swapped, by another column", "n,x\n20,a\n10,b\n30,c\n", []string{"n"}, `row 0 has the n "20"`},
 		{"a row short", "id,x\n2,b\n3,c\n", []string{"id"}, "it has 2 rows"},
@@ -55,7 +59,9 @@ func TestApplyRedoesOnlyWhatChanged(t *testing.T) {
 	Must(pipeline.Run(ctx, run))
 	job := apply.Job{From: run.Out, Out: t.TempDir(), Inputs: []string{t.TempDir()}}
 	resumed := func(swap bool) int {
-		WriteDated(t, job.Inputs[0], "a.jsonl", LongFile(t, "a.jsonl", swap))
+		// Under the name url, the swapped values would be refused as rows out of order.
+		derived := bytes.ReplaceAll(LongFile(t, "a.jsonl", swap), []byte(`"url"`), []byte(`"link"`))
+		WriteDated(t, job.Inputs[0], "a.jsonl", derived)
 		return Must(apply.Run(ctx, job)).Resumed
 	}
 	Equal(t, "at first, rewritten and edited", []int{resumed(false), resumed(false), resumed(true)}, []int{0, 1, 0})

@@ -14,6 +14,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/idjoin"
@@ -28,6 +29,8 @@ var idName = regexp.MustCompile(`(?i:(^|[._-])(id|uid|uuid|docid))$|[a-z]I[dD]$`
 // A sharedColumn is a column that a derived file and one of the run's outputs both have.
 type sharedColumn struct {
 	derived, run string // its names
+	// identifies is set if its values must be equal, and cannot have been computed again.
+	identifies bool
 
 	// These are of the first row in which the two differ.
 	differs   bool
@@ -51,13 +54,13 @@ func (c *sharedColumn) compare(row int64, got, want string) {
 	}
 }
 
-// disagrees allows a column that is not an id to have been computed again, but not to have been put in another order.
+// disagrees allows other columns to have been computed again, but not to have been put in another order.
 func (c *sharedColumn) disagrees() bool {
-	return c.differs && (idName.MatchString(c.run) || c.balance == 0)
+	return c.differs && (c.identifies || c.balance == 0)
 }
 
-// checkOrder holds a derived file against the columns that the run carried. If no id is among
-// those that they share, it also holds the rows that are to be kept against the ids in the run's kept file.
+// checkOrder holds a derived file against the columns that the run carried. If no id is among those that
+// they share, it also holds the rows that are to be kept against the ids in the run's kept file, or else its URLs.
 func (a *applier) checkOrder(ctx context.Context, file *sources.File, partner int, keep *bitmap) error {
 	columns, err := a.columnsOf(ctx, file)
 	if err != nil {
@@ -70,11 +73,22 @@ func (a *applier) checkOrder(ctx context.Context, file *sources.File, partner in
 		return err
 	}
 
-	columns = slices.DeleteFunc(columns, func(name string) bool { return !idName.MatchString(name) })
-	if len(columns) == 0 || len(sharedColumns(columns, settings.CarryColumns)) > 0 {
+	if slices.ContainsFunc(carried, func(c sharedColumn) bool { return c.identifies }) {
 		return nil
 	}
-	kept, err := a.run.dir.TableAt(ctx, rundir.OutputPath(&a.run.manifest.Inputs[partner], sinks.Kept))
+	return a.compareWithKept(ctx, file, columns, &a.run.manifest.Inputs[partner], keep)
+}
+
+func (a *applier) compareWithKept(
+	ctx context.Context, file *sources.File, columns []string, in *audit.Input, keep *bitmap,
+) error {
+	settings := &a.run.manifest.Settings
+	ids := slices.DeleteFunc(slices.Clone(columns), func(name string) bool { return !idName.MatchString(name) })
+	hasURL := columnLike(columns, in.URL) != "" && columnLike(settings.CarryColumns, in.URL) == ""
+	if len(ids) == 0 && !hasURL {
+		return nil
+	}
+	kept, err := a.run.dir.TableAt(ctx, rundir.OutputPath(in, sinks.Kept))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -86,7 +100,12 @@ func (a *applier) checkOrder(ctx context.Context, file *sources.File, partner in
 	if err != nil {
 		return errs.InFile(kept.Name, err)
 	}
-	return a.compareColumns(ctx, file, kept, sharedColumns(columns, keptColumns), keep.size, keep.has)
+
+	shared := sharedColumns(ids, keptColumns)
+	if len(shared) == 0 && hasURL && slices.Contains(keptColumns, in.URL) {
+		shared = []sharedColumn{{derived: columnLike(columns, in.URL), run: in.URL, identifies: true}}
+	}
+	return a.compareColumns(ctx, file, kept, shared, keep.size, keep.has)
 }
 
 func (a *applier) columnsOf(ctx context.Context, file *sources.File) ([]string, error) {
@@ -101,7 +120,7 @@ func (a *applier) columnsOf(ctx context.Context, file *sources.File) ([]string, 
 func sharedColumns(derived, run []string) (shared []sharedColumn) {
 	for _, name := range run {
 		if like := columnLike(derived, name); like != "" {
-			shared = append(shared, sharedColumn{derived: like, run: name})
+			shared = append(shared, sharedColumn{derived: like, run: name, identifies: idName.MatchString(name)})
 		}
 	}
 	return shared
