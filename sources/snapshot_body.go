@@ -4,6 +4,8 @@ package sources
 // and so withdraw an opt-out.
 
 import (
+	"bytes"
+	"encoding/base64"
 	"errors"
 	"regexp"
 	"slices"
@@ -17,6 +19,7 @@ import (
 var (
 	errBodyNoText  = errors.New("a body must be the file's text or bytes, not a list, an object or a number")
 	errBodyPrinted = errors.New("a body must be the file's text with its line breaks, not a printed list or bytes")
+	errBodyBase64  = errors.New("a body must be the file's text or bytes, not their base64")
 )
 
 // printedBody matches the start of a list or of Python's bytes, and a first rule whose line break was escaped.
@@ -49,9 +52,12 @@ func (t *snapshotTable) bodyOf(b *snapshotBatch, row int) (string, error) {
 		if !ok {
 			return "", errBodyNoText
 		}
-		return text, nil
+		body = text
 	}
-	if !t.file.kind.HasNulls() && isPrinted(body) {
+	if isBase64(body) {
+		return "", errBodyBase64
+	}
+	if !t.isKeyed() && !t.file.kind.HasNulls() && isPrinted(body) {
 		return "", errBodyPrinted
 	}
 	return body, nil
@@ -62,4 +68,20 @@ func isPrinted(body string) bool {
 	oneLine := !strings.ContainsAny(body, "\r\n")
 	isList := strings.HasPrefix(body, "[") && strings.HasSuffix(body, "]")
 	return (oneLine || isList) && printedBody.MatchString(body)
+}
+
+// encodedRules matches what shows that decoded bytes are a file with rules, and no accident.
+var encodedRules = regexp.MustCompile(`(?i)user-agent|disallow|content-(signal|usage)|tdm-reservation`)
+
+// toRawBase64 takes off padding, and turns the URL-safe alphabet into the standard one.
+var toRawBase64 = strings.NewReplacer("-", "+", "_", "/", "=", "", " ", "")
+
+// isBase64 is for every format, though it is mostly writers of JSON that spell bytes so.
+func isBase64(body string) bool {
+	if strings.Contains(body, ":") {
+		return false // as in every rule
+	}
+	standard := toRawBase64.Replace(body)
+	decoded, _ := base64.RawStdEncoding.DecodeString(standard) // what comes before a fault is enough
+	return encodedRules.Match(decoded) || bytes.HasPrefix(decoded, []byte("\x1f\x8b\x08"))
 }

@@ -1,6 +1,7 @@
 package sources_test
 
 import (
+	"encoding/base64"
 	"fmt"
 	"strings"
 	"testing"
@@ -44,6 +45,23 @@ func TestBodyThatIsNotText(t *testing.T) {
 		_, err := captures(t, "a.tsv", text, sources.CaptureOptions{})
 		Fails(t, err, "line 2", "printed")
 	}
+}
+
+func TestBodyInBase64(t *testing.T) {
+	for _, file := range []string{"User-Agent: *\nDisallow: /\n", `[{"tdm-reservation":1}]`, "\x1f\x8b\x08\x00"} {
+		body := base64.StdEncoding.EncodeToString([]byte(file))
+		for name, text := range map[string]string{
+			"a.jsonl": snapshotLine("2026-11-10", `"body":"`+body+`"`),
+			"a.csv":   "url,fetched_at,body\n" + robotsURL + ",2026-11-10,\"" + body[:4] + "\n" + body[4:] + "\"\n",
+		} {
+			_, err := captures(t, name, text, sources.CaptureOptions{})
+			Fails(t, err, "base64")
+		}
+	}
+
+	// A word can be valid base64 by chance.
+	held := Must(captures(t, "a.jsonl", snapshotLine("2026-11-10", `"body":"test"`), sources.CaptureOptions{}))
+	Equal(t, "a word", held, []string{robotsURL + " 2026-11-10T00:00:00Z 200 test"})
 }
 
 func TestTwoFilesOfOneDate(t *testing.T) {
