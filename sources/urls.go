@@ -23,12 +23,24 @@ func appendURLs(urls []string, column *table.Column, row int) []string {
 }
 
 // nextURL matches the gap between two URLs that were joined into one cell, and the start of the second.
-// Without white space it may be one URL, such as that of an image proxy.
-var nextURL = regexp.MustCompile(`[\s,;|]*\s[,;|]*((?i:https?)://)`)
+var nextURL = regexp.MustCompile(`[\s,;|]+((?i:https?)://)`)
+
+// awaitsURL matches the start of a URL that goes on with another: a query or fragment that holds one already,
+// a parameter without its value, or an option of an image proxy, such as w_300.
+var awaitsURL = regexp.MustCompile(`[?#].*://|[?#].*=$|[/,][a-z]{1,2}_[a-z0-9]+$`)
+
+// maxNestingURL bounds the bytes that awaitsURL searches again at each gap.
+const maxNestingURL = 4096
 
 func hasJoinedURLs(text string) bool {
-	hasSpace := strings.IndexByte(text, ' ') >= 0 || strings.IndexByte(text, '\n') >= 0
-	return hasSpace && nextURL.MatchString(strings.TrimSpace(text))
+	afterScheme := text[min(len(text), len("https:")):]
+	return strings.Contains(afterScheme, "://") && nextURL.MatchString(strings.TrimSpace(text))
+}
+
+// endsURL reports whether a gap that nextURL found ends the URL before it.
+func endsURL(before, gap string) bool {
+	hasSpace := strings.Trim(gap, ",;|") != ""
+	return hasSpace || len(before) > maxNestingURL || !awaitsURL.MatchString(before)
 }
 
 // splitJoinedURLs makes a list of each cell that holds several URLs, which would be judged by the first alone.
@@ -41,8 +53,11 @@ func splitJoinedURLs(column *table.Column, rows int) {
 		for _, text := range column.Texts(row) {
 			start := 0
 			for _, gap := range nextURL.FindAllStringSubmatchIndex(text, -1) {
-				lists.Text = append(lists.Text, text[start:gap[0]])
-				start = gap[2]
+				url := text[start:gap[0]]
+				if endsURL(url, text[gap[0]:gap[2]]) {
+					lists.Text = append(lists.Text, url)
+					start = gap[2]
+				}
 			}
 			lists.Text = append(lists.Text, text[start:])
 		}

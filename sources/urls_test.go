@@ -19,6 +19,17 @@ func TestSeveralURLsInACell(t *testing.T) {
 		"https://a/1\nhttps://b/2":       both,
 		"https://a/w_9,https://b/2":      {"https://a/w_9,https://b/2"},
 		"https://a/a page":               {"https://a/a page"},
+
+		"https://a/1,https://b/2":           both,
+		"https://a/1;https://b/2":           both,
+		"https://a/1|https://b/2":           both,
+		"https://a/1\thttps://b/2":          both,
+		"https://a/?p=1,https://b/2":        {"https://a/?p=1", "https://b/2"},
+		"https://a/?u=,https://b/2":         {"https://a/?u=,https://b/2"},
+		"https://a/?u=http://b,http://c":    {"https://a/?u=http://b,http://c"},
+		"https://a/?u=http://b http://c":    {"https://a/?u=http://b", "http://c"},
+		"https://a/web/1/http://b":          {"https://a/web/1/http://b"},
+		"https://a/web/1/http://b|http://c": {"https://a/web/1/http://b", "http://c"},
 	} {
 		name := Write(t, t.TempDir(), "a.csv", "url,n\n\""+cell+"\",1\n")
 		files := Must(sources.FindCorpus(t.Context(), storage.Default, []string{name}))
