@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/format"
 	"github.com/robotsieve/robotsieve/internal/format/csvfile"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 )
@@ -68,7 +69,7 @@ func splitJoinedURLs(column *table.Column, rows int) {
 
 // decodeURLs gives each row its first URL, and puts its others in MoreURLs.
 func (c *Corpus) decodeURLs(p *Pages) {
-	if len(p.Times) > 0 && c.file.kind.Is(csvfile.Format) {
+	if len(p.Times) > 0 && (c.file.kind.Is(csvfile.Format) || c.file.kind.Is(format.URLList)) {
 		for _, place := range append([]int{c.places.url}, c.places.moreURLs...) {
 			splitJoinedURLs(&p.columns[place], len(p.Times))
 		}

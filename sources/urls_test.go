@@ -1,6 +1,8 @@
 package sources_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
@@ -40,4 +42,20 @@ func TestSeveralURLsInACell(t *testing.T) {
 		}))
 		corpus.Close()
 	}
+}
+
+func TestSeveralURLsOnALineOfAList(t *testing.T) {
+	name := Write(t, t.TempDir(), "a.txt", "https://a/1,https://b/2\n")
+	files := Must(sources.FindCorpus(t.Context(), storage.Default, []string{name}))
+	corpus := Must(sources.Open(t.Context(), &files[0], sources.Request{OnlyURLs: true}))
+	defer corpus.Close()
+
+	var urls []string
+	Check(t, corpus.Scan(t.Context(), func(p *sources.Pages) (bool, error) {
+		for _, url := range slices.Concat(p.URLs, p.MoreURLs) {
+			urls = append(urls, strings.Clone(url))
+		}
+		return true, nil
+	}))
+	Equal(t, "URLs", urls, []string{"https://a/1", "https://b/2"})
 }
