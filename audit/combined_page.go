@@ -112,8 +112,7 @@ func (c *Combined) WriteDisclosure(w io.Writer) error {
 	text := fmt.Sprintf("This audit adds up %s of %s. In all, filtering %s %s.\n",
 		humanize.Count(len(c.runs), "run"), humanize.Count(len(c.Datasets), "dataset"), verb, s.partOf(s.Total.Dropped))
 	for _, part := range c.parts() {
-		use := policyUse{datasets: []string{part.Name}, policy: &part.Provenance.Policy, removed: part.Removed()}
-		text += "\n" + part.disclosure([]policyUse{use})
+		text += "\n" + part.disclosure("The data of "+code(part.Name))
 	}
 	_, err := io.WriteString(w, text)
 	return err

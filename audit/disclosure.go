@@ -15,14 +15,6 @@ import (
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
-// A policyUse is a policy, and the datasets of a combined report that it was applied to.
-type policyUse struct {
-	datasets []string
-	policy   *PolicyInfo
-	// removed is set if a corpus was written without the dropped rows.
-	removed bool
-}
-
 // WriteDisclosure writes disclosure.md, which follows from the summary alone.
 func (s *Summary) WriteDisclosure(w io.Writer) error {
 	_, err := io.WriteString(w, s.Disclosure())
@@ -30,22 +22,17 @@ func (s *Summary) WriteDisclosure(w io.Writer) error {
 }
 
 // Disclosure is the paragraph to publish, in Markdown.
-func (s *Summary) Disclosure() string {
-	return s.disclosure([]policyUse{{policy: &s.Provenance.Policy, removed: s.Removed()}})
-}
+func (s *Summary) Disclosure() string { return s.disclosure("This corpus") }
 
-func (s *Summary) disclosure(uses []policyUse) string {
+// disclosure opens with the subject, which names the data.
+func (s *Summary) disclosure(subject string) string {
 	if s.Total.Rows == 0 {
 		return "No row was checked for opt-outs from AI training.\n"
 	}
 
-	var policies []string
-	for _, use := range uses {
-		policies = append(policies, s.disclosePolicy(use)...)
-	}
 	said := slices.Concat(
-		policies,
-		s.discloseDropped(uses),
+		s.disclosePolicy(subject),
+		s.discloseDropped(),
 		s.discloseKept(),
 		s.discloseSources(),
 		s.sayEvidence(),
@@ -54,19 +41,15 @@ func (s *Summary) disclosure(uses []policyUse) string {
 	return strings.Join(said, " ") + "\n"
 }
 
-func (s *Summary) disclosePolicy(use policyUse) []string {
-	subject := "This corpus"
-	if use.datasets != nil {
-		subject = "The data of " + codeList(use.datasets)
-	}
+func (s *Summary) disclosePolicy(subject string) []string {
 	done := "was audited, and not filtered,"
-	if use.removed {
+	if s.Removed() {
 		done = "was filtered"
 	}
 
-	settings := newPolicySettings(use.policy)
+	settings := newPolicySettings(&s.Provenance.Policy)
 	opening := fmt.Sprintf("%s %s for opt-outs from AI training with robotsieve, under the policy %s.",
-		subject, done, code(use.policy.Name))
+		subject, done, code(s.Provenance.Policy.Name))
 	return slices.Concat([]string{opening}, s.discloseSignals(settings), discloseTime(settings))
 }
 
@@ -117,16 +100,12 @@ func discloseTime(settings *policySettings) []string {
 	return nil
 }
 
-func (s *Summary) discloseDropped(uses []policyUse) (said []string) {
-	removed := func(use policyUse) bool { return use.removed }
-	audited := func(use policyUse) bool { return !use.removed }
-	switch dropped := s.partOf(s.Total.Dropped); {
-	case !slices.ContainsFunc(uses, audited):
+func (s *Summary) discloseDropped() (said []string) {
+	dropped := s.partOf(s.Total.Dropped)
+	if s.Removed() {
 		said = append(said, "Filtering removed "+dropped+".")
-	case !slices.ContainsFunc(uses, removed):
+	} else {
 		said = append(said, "Nothing was removed: filtering would drop "+dropped+".")
-	default:
-		said = append(said, "The verdict is to drop "+dropped+", but only the filtered data had its rows removed.")
 	}
 
 	var others int64
