@@ -132,8 +132,8 @@ func (f *figures) parse(row *sources.Cursor) (err error) {
 }
 
 // CheckDomains holds a report's table of domains against its summary, and its top-domains.csv against both.
-// It is given the files' names, of which top may be empty. An error means that one cannot be read, or with
-// errs.ErrCheck that the table has another total.
+// It is given the files' names. An error means that one cannot be read, or with errs.ErrCheck that the table has
+// another total.
 func CheckDomains(
 	ctx context.Context, store *storage.Store, domains, top string, s *audit.Summary, workers int,
 ) (problems []string, err error) {
@@ -155,9 +155,6 @@ func CheckDomains(
 	for _, field := range differingFields(&want, s) {
 		problems = append(problems, fmt.Sprintf("%s: %s does not follow from %s",
 			audit.SummaryName, field, audit.DomainsName))
-	}
-	if top == "" {
-		return problems, nil
 	}
 
 	expected := storage.NewSummer(io.Discard)
