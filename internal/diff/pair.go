@@ -48,10 +48,10 @@ func (d *differ) pairInputs(ctx context.Context) error {
 		}
 	}
 	paths := slices.Sorted(maps.Keys(byPath))
-	likenesses := make([]rundir.Match, len(paths))
+	matches := make([]rundir.Match, len(paths))
 	workers := resolve.Workers(d.options.Workers)
 	err := ordered.Each(ctx, len(paths), 4*workers, func(ctx context.Context, i int) (err error) {
-		likenesses[i], err = d.likenessOf(ctx, byPath[paths[i]])
+		matches[i], err = d.matchOf(ctx, byPath[paths[i]])
 		return err
 	})
 	if err != nil {
@@ -64,8 +64,8 @@ func (d *differ) pairInputs(ctx context.Context) error {
 	d.total.Pairing = Pairing{Unpaired: []UnpairedFile{}, Unconfirmed: []string{}}
 	for i, path := range paths {
 		pair := byPath[path]
-		d.total.count(path, pair, likenesses[i])
-		if likenesses[i] >= rundir.SameRows {
+		d.total.count(path, pair, matches[i])
+		if matches[i] >= rundir.SameRows {
 			shared[0].Inputs = append(shared[0].Inputs, *pair[0])
 			shared[1].Inputs = append(shared[1].Inputs, *pair[1])
 		}
@@ -74,10 +74,10 @@ func (d *differ) pairInputs(ctx context.Context) error {
 	return nil
 }
 
-func (p *Pairing) count(path string, pair inputPair, like rundir.Match) {
+func (p *Pairing) count(path string, pair inputPair, match rundir.Match) {
 	file := UnpairedFile{Path: path, RowsA: rundir.DecidedRows(pair[0]), RowsB: rundir.DecidedRows(pair[1])}
 	switch {
-	case like >= rundir.SameRows:
+	case match >= rundir.SameRows:
 		p.Compared++
 		return
 	case pair[1] == nil:
@@ -86,7 +86,7 @@ func (p *Pairing) count(path string, pair inputPair, like rundir.Match) {
 	case pair[0] == nil:
 		p.OnlyInB++
 		file.Status = "only_in_b"
-	case like == rundir.Unproven:
+	case match == rundir.Unproven:
 		p.Unconfirmed = append(p.Unconfirmed, path)
 		file.Status = "unconfirmed"
 	default:
@@ -96,7 +96,7 @@ func (p *Pairing) count(path string, pair inputPair, like rundir.Match) {
 	p.Unpaired = append(p.Unpaired, file)
 }
 
-func (d *differ) likenessOf(ctx context.Context, pair inputPair) (rundir.Match, error) {
+func (d *differ) matchOf(ctx context.Context, pair inputPair) (rundir.Match, error) {
 	if pair[0] == nil || pair[1] == nil || !rundir.SameCounts(pair[0], pair[1]) {
 		return rundir.Different, nil
 	}
@@ -109,14 +109,14 @@ func (d *differ) likenessOf(ctx context.Context, pair inputPair) (rundir.Match, 
 		}
 	}
 
-	if like := rundir.CompareInputs(past[0].Identity, past[1].Identity); like != rundir.Unproven {
-		return like, nil
+	if match := rundir.CompareInputs(past[0].Identity, past[1].Identity); match != rundir.Unproven {
+		return match, nil
 	}
-	return d.likenessThroughFile(ctx, past)
+	return d.matchThroughFile(ctx, past)
 }
 
-// likenessThroughFile is for runs that hashed different things. It holds the second run's file against both.
-func (d *differ) likenessThroughFile(ctx context.Context, past [2]rundir.PastInput) (rundir.Match, error) {
+// matchThroughFile is for runs that hashed different things. It holds the second run's file against both.
+func (d *differ) matchThroughFile(ctx context.Context, past [2]rundir.PastInput) (rundir.Match, error) {
 	found, err := d.inputs.Locate(ctx, past[1].In)
 	if err != nil { // the corpus need not be at hand
 		return rundir.Unproven, ctx.Err()
