@@ -77,6 +77,11 @@ func (j *Job) copyDefaultIndex(ctx context.Context) error {
 	}
 
 	from := robotsindex.Folder{Store: j.Store, Dir: dir}
+	asked, err := answerlog.ReadAsked(ctx, from)
+	if err != nil {
+		return err
+	}
+	defer asked.Close()
 	index, err := from.Open(ctx)
 	if errors.Is(err, robotsindex.ErrNoIndex) {
 		return nil
@@ -85,11 +90,6 @@ func (j *Job) copyDefaultIndex(ctx context.Context) error {
 		return err
 	}
 	defer index.Close()
-	asked, err := answerlog.ReadAsked(ctx, from)
-	if err != nil {
-		return err
-	}
-	defer asked.Close()
 
 	options := robotsindex.BuildOptions{Store: j.Store, Workers: j.Workers}
 	if _, err := robotsindex.AddIndexes(ctx, j.Index, []*robotsindex.Index{index}, nil, options); err != nil {
