@@ -57,7 +57,7 @@ func (s *Summary) disclosePolicy(subject string) []string {
 func (s *Summary) discloseSignals(settings *policySettings) []string {
 	var ways []string
 	for _, signal := range s.withEvidence(settings.Signals) {
-		way := strings.ReplaceAll(signalWords(signal), usageAgent, code(usageAgent))
+		way := strings.ReplaceAll(policy.PlainWords(signal), usageAgent, code(usageAgent))
 		if agents := settings.List(signal); len(agents) > 0 {
 			way += " (" + codeList(agents) + ")"
 		}

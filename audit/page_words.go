@@ -29,7 +29,7 @@ var pageFuncs = template.FuncMap{
 	"day":    dayOf,
 	"month":  monthOf,
 	"span":   func(first, last string) span { return span{First: first, Last: last} },
-	"signal": signalWords,
+	"signal": policy.PlainWords,
 	"agent":  agentOf,
 	"kept":   keptPart,
 }
@@ -45,16 +45,6 @@ func respell(text, from, to string) string {
 		return text
 	}
 	return at.Format(to)
-}
-
-// signalWords gives the name itself for a signal that has no words.
-func signalWords(name string) string {
-	for _, signal := range policy.AllSignals() {
-		if signal.Name == name && signal.Plain != "" {
-			return signal.Plain
-		}
-	}
-	return name
 }
 
 // agentOf finds the user agent in a value of decided_by such as vendor:GPTBot.

@@ -256,3 +256,13 @@ func (s *Signal) decidedBy(p *Policy, token int) string {
 	}
 	return s.label + s.tokens(p)[token]
 }
+
+// PlainWords describes the signal of a name for a reader. It returns a name that it does not know as it is.
+func PlainWords(name string) string {
+	for _, signal := range AllSignals() {
+		if signal.Name == name && signal.Plain != "" {
+			return signal.Plain
+		}
+	}
+	return name
+}

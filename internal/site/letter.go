@@ -38,7 +38,7 @@ var letterTemplate = sync.OnceValue(func() *template.Template {
 		"text":   func(text string) string { return humanize.Cut(humanize.Line(text), 300) },
 		"day":    func(at time.Time) string { return at.UTC().Format("2 Jan 2006") },
 		"moment": func(at time.Time) string { return at.UTC().Format("2 January 2006 at 15:04:05 UTC") },
-		"signal": signalWords,
+		"signal": policy.PlainWords,
 	}).Parse(letterSource))
 })
 

@@ -27,16 +27,6 @@ var unknownWords = map[string]string{
 	"invalid_time":       "The date of the page is not known.",
 }
 
-// signalWords completes "your site refuses it by".
-func signalWords(name string) string {
-	for _, signal := range policy.AllSignals() {
-		if signal.Name == name && signal.Plain != "" {
-			return signal.Plain
-		}
-	}
-	return name
-}
-
 // why says what decided a row whose verdict is about the site's own address.
 func (r *letterRow) why() string {
 	if words, found := deciderWords[r.decidedBy]; found {
@@ -46,7 +36,7 @@ func (r *letterRow) why() string {
 		return "Your site refuses it by a rule that applies to " + agent + "."
 	}
 	if r.decidedBy != "" {
-		return "Your site refuses it by " + signalWords(r.decidedBy) + "."
+		return "Your site refuses it by " + policy.PlainWords(r.decidedBy) + "."
 	}
 
 	switch {
