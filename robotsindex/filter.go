@@ -90,7 +90,7 @@ func (f *filter) addEdges(edges *extsort.Buffer, s *staged) {
 // follow fills f.reached. The first round follows the first hop, and the last
 // a revisit at the end of the longest chain.
 func (f *filter) follow(ctx context.Context, edges []*extsort.File) error {
-	for range maxHops + 1 {
+	for range MaxHops + 1 {
 		var next hashset.Set
 		visit := func(from uint64, edge []byte) error {
 			if edge[8] == 1 || f.reached.Has(from) {

@@ -52,7 +52,7 @@ type History struct {
 	blockedFails bool
 	entries      []entry
 	pages        []entry
-	hops         [maxHops + 1][]entry
+	hops         [MaxHops + 1][]entry
 	memo         map[memoKey]Capture
 	places       map[ref][]place // by entry, for Chain
 	key          []byte          // of the site file or page that is being looked up

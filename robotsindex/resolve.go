@@ -13,8 +13,10 @@ import (
 // A fetch may be a redirect, a revisit or a 304. This file follows it to the capture that it comes to.
 
 const (
-	maxHops   = 5
-	maxHopGap = timeparse.Day
+	// MaxHops is how many redirects in a row are followed.
+	MaxHops = 5
+	// MaxHopGap is how many seconds may lie between a redirect and the fetch of its target.
+	MaxHopGap = timeparse.Day
 )
 
 type memoKey struct {
@@ -139,7 +141,7 @@ func (h *History) resolveFile(file storedFetch, from *segment, c *Capture) {
 
 // redirect turns c, a redirect, into what its target comes to.
 func (h *History) redirect(target string, hops int, c *Capture) {
-	if hops == maxHops {
+	if hops == MaxHops {
 		c.failure = longChain
 		return
 	}
@@ -224,7 +226,7 @@ func (h *History) nearest(target string, time int64, hops int) (best *entry, bes
 	entries := h.find(target, h.hops[hops][:0])
 	h.hops[hops] = entries
 	closest, distance := closestTime(entries, time)
-	if distance > maxHopGap {
+	if distance > MaxHopGap {
 		return nil, 0
 	}
 

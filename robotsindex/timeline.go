@@ -100,7 +100,7 @@ func (h *History) Chain(c *Capture) (chain []Hop) {
 		chain = append(chain, h.hop(e, n))
 		s := e.fetch(n)
 		answer, _, target := h.answer(e.segment, s)
-		if answer.typ() != typeRedirect || s.isRepeat() || len(chain) > maxHops {
+		if answer.typ() != typeRedirect || s.isRepeat() || len(chain) > MaxHops {
 			return chain
 		}
 

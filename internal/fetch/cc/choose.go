@@ -8,12 +8,10 @@ import (
 	"github.com/robotsieve/robotsieve/internal/fetch/provider"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
 const (
-	// maxHops and maxHopGap are those within which an index of captures follows a redirect.
-	maxHops   = 5
-	maxHopGap = timeparse.Day
 	// rowWeight is the weight of one row of the corpus, which several records may share.
 	rowWeight = 1 << 10
 )
@@ -312,7 +310,7 @@ func (c *choice) follow(h *indexRow, leads *reference, hops int, o *outcome) {
 		target = targetOf(h.url, h.redirect)
 	}
 	o.answers = false
-	if target == "" || hops == maxHops {
+	if target == "" || hops == robotsindex.MaxHops {
 		return
 	}
 
@@ -322,7 +320,7 @@ func (c *choice) follow(h *indexRow, leads *reference, hops int, o *outcome) {
 	}
 	distance := func(row *indexRow) int64 { return max(row.time-h.time, h.time-row.time) }
 	nearest := slices.MinFunc(rows, func(a, b *indexRow) int { return cmp.Compare(distance(a), distance(b)) })
-	if distance(nearest) > maxHopGap {
+	if distance(nearest) > robotsindex.MaxHopGap {
 		return
 	}
 
