@@ -41,7 +41,7 @@ func (a *app) applyCommand() *cobra.Command {
 }
 
 func (a *app) apply(ctx context.Context, job apply.Job) error {
-	limitRunHeap(job.Workers)
+	limitHeapByWorkers(job.Workers)
 	job.Store = a.store
 	report, end := a.newProgress("Filtering")
 	job.OnProgress = forMeter(report)

@@ -24,7 +24,7 @@ type fetchProgress struct {
 
 // watchFetch shows a job's progress, and returns what ends the display.
 func (a *app) watchFetch(job *fetchjob.Job) (end func()) {
-	limitRunHeap(job.Workers)
+	limitHeapByWorkers(job.Workers)
 	if a.quiet {
 		return func() {}
 	}

@@ -16,17 +16,23 @@ func limitHeap(bytes int64) {
 	}
 }
 
+// limitHeapByWorkers gives a job a fixed amount and some more for each worker, and paces the collector.
+func limitHeapByWorkers(workers int) {
+	limitHeap(int64(224+128*workerCount(workers)) << 20)
+	paceCollector(workers)
+}
+
 var pacing sync.Once
 
-// limitRunHeap suits the collector to a run, whose heap is mostly buffers and tables without pointers. They cost
+// paceCollector suits the collector to a job whose heap is mostly buffers and tables without pointers. They cost
 // little to mark, and Go's habit of letting the heap double would only fill memory with garbage.
-func limitRunHeap(workers int) {
-	count := uint64(cmp.Or(workers, runtime.GOMAXPROCS(0)))
-	limitHeap(int64(224+128*count) << 20)
+func paceCollector(workers int) {
 	if os.Getenv("GOGC") == "" {
-		pacing.Do(func() { pace(count * garbagePerWorker) })
+		pacing.Do(func() { pace(workerCount(workers) * garbagePerWorker) })
 	}
 }
+
+func workerCount(workers int) uint64 { return uint64(cmp.Or(workers, runtime.GOMAXPROCS(0))) }
 
 const garbagePerWorker = 24 << 20
 

@@ -99,8 +99,8 @@ After a crash, the same command goes on from the files that were finished.`,
 }
 
 func (a *app) run(ctx context.Context, job pipeline.Job) error {
-	limitRunHeap(job.Workers)
 	limitHeap(allowance.OfSystem() + job.ExtraMemory)
+	paceCollector(job.Workers)
 	var end func()
 	job.OnProgress, end = a.newProgress("Filtering")
 	start := time.Now()

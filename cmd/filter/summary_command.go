@@ -43,7 +43,7 @@ func (a *app) reportCommand() *cobra.Command {
 				return errs.Usagef("several runs, --out and --own-crawl need --combine")
 			}
 
-			limitRunHeap(options.Workers)
+			limitHeapByWorkers(options.Workers)
 			options.Store = a.store
 			result, err := pipeline.Report(ctx, args[0], options)
 			if result == nil {
