@@ -2,13 +2,12 @@ package dataset
 
 import (
 	"context"
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/format"
-	"github.com/robotsieve/robotsieve/storage"
 )
 
 var shardStats = regexp.MustCompile(`^((?:.*/)?\d+)_stats\.json$`)
@@ -55,7 +54,7 @@ func withoutSampleLists(ctx context.Context, files []File) ([]File, error) {
 
 func isSampleList(ctx context.Context, f *File) (bool, error) {
 	reader, err := f.Kind.Open(ctx, f.store, f.Info, nil)
-	if _, ofStorage := errors.AsType[*storage.Error](err); ofStorage {
+	if errs.OfStorage(err) {
 		return false, err
 	}
 	if err != nil {

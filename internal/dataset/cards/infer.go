@@ -21,6 +21,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/format"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/format/textfile"
@@ -81,7 +82,7 @@ func (f Folder) inferReadme(text string, read func(rel string) ([]field, error))
 			continue
 		}
 		fields, err := read(shards[0].Path)
-		if _, ofStorage := errors.AsType[*storage.Error](err); ofStorage {
+		if errs.OfStorage(err) {
 			return "", err
 		}
 		if err != nil || len(fields) == 0 {

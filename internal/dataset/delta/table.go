@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/storage"
 )
@@ -197,7 +198,7 @@ func isBelow(path string) bool { return fs.ValidPath(path) && !absolutePath.Matc
 
 // damaged leaves the errors of storage as they are.
 func damaged(file storage.Info, err error) error {
-	if _, ofStorage := errors.AsType[*storage.Error](err); ofStorage {
+	if errs.OfStorage(err) {
 		return err
 	}
 	_, base := storage.Split(file.Name)
