@@ -53,7 +53,7 @@ func List(errs []error, most int) error {
 	return errors.New(humanize.List(texts, most))
 }
 
-// Unmarked returns an error without the mark that usagef or checkf gave it.
+// Unmarked returns an error without the mark that Usagef or Checkf gave it.
 func Unmarked(err error) error {
 	if m, ok := errors.AsType[marked](err); ok {
 		return m.error
