@@ -14,6 +14,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/storage"
@@ -147,9 +148,8 @@ func worthResuming(ctx context.Context, err error, sources []Source) bool {
 	if err == nil || errors.Is(err, extsort.ErrDamaged) {
 		return false
 	}
-	_, ofStorage := errors.AsType[*storage.Error](err)
 	fetched := slices.ContainsFunc(sources, func(s Source) bool { return storage.TraitsOf(s.Name).Remote })
-	return ofStorage || fetched || ctx.Err() != nil
+	return errs.OfStorage(err) || fetched || ctx.Err() != nil
 }
 
 func (b *builder) add(ctx context.Context, sources []Source) (added Added, err error) {

@@ -2,10 +2,10 @@ package sinks
 
 import (
 	"context"
-	"errors"
 	"io"
 	"strings"
 
+	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/format/pq"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/robotsindex"
@@ -51,7 +51,7 @@ func WriteSnapshots(ctx context.Context, w io.Writer, index *robotsindex.Index) 
 // IsExport reports whether WriteSnapshots or WritePageTable made a file.
 func IsExport(ctx context.Context, store *storage.Store, file storage.Info) (bool, error) {
 	reader, err := pq.Open(ctx, table.Source{Store: store, File: file})
-	if _, ofStorage := errors.AsType[*storage.Error](err); ofStorage {
+	if errs.OfStorage(err) {
 		return false, err
 	}
 	if err != nil {

@@ -7,13 +7,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/dataset"
 	"github.com/robotsieve/robotsieve/internal/dataset/delta"
+	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/format"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/storage"
@@ -92,7 +92,7 @@ func (f *File) Fingerprint(ctx context.Context) (string, error) {
 
 // onlyStorageError drops any other error, since a corrupt file fails by itself when it is read.
 func onlyStorageError(err error) error {
-	if _, ofStorage := errors.AsType[*storage.Error](err); ofStorage {
+	if errs.OfStorage(err) {
 		return err
 	}
 	return nil

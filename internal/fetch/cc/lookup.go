@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/hashset"
 	"github.com/robotsieve/robotsieve/internal/ordered"
@@ -230,7 +231,7 @@ func (v *crawlIndex) scanAll(
 		indexRows, err := v.scan(ctx, g, by, wanted)
 		if err != nil {
 			g.failed = true
-			if _, ofStorage := errors.AsType[*storage.Error](err); !ofStorage || errors.Is(err, storage.ErrChanged) {
+			if !errs.OfStorage(err) || errors.Is(err, storage.ErrChanged) {
 				g.file.forget()
 			}
 			return v.fail(ctx, g.file.info.Name, err)
