@@ -11,10 +11,8 @@ import (
 	"github.com/robotsieve/robotsieve/robotsindex"
 )
 
-const (
-	// rowWeight is the weight of one row of the corpus, which several records may share.
-	rowWeight = 1 << 10
-)
+// rowWeight is the weight of one row of the corpus, which several records may share.
+const rowWeight = 1 << 10
 
 // A choice is what one site still needs.
 type choice struct {
