@@ -34,6 +34,7 @@ func TestApplyByPositionChecksTheOrder(t *testing.T) {
 		{"in order, by URL", "URL,x\nhttps://ok.example/,a\nhttps://no.example/,b\nhttps://ok.example/,c\n", nil, ""},
 		{"swapped, by URL", "url,x\nhttps://no.example/,b\nhttps://ok.example/,a\nhttps://ok.example/,c\n", nil,
 			`row 0 has the url "https://no.example/"`},
+		{"URLs computed again", "url,x\nok.example,a\nno.example,b\nok.example,c\n", nil, ""},
 		{"computed again", "n,x\n11,a\n21,b\n31,c\n", []string{"n"}, ""},
 		{"swapped, by another column", "n,x\n20,a\n10,b\n30,c\n", []string{"n"}, `row 0 has the n "20"`},
 		{"a row short", "id,x\n2,b\n3,c\n", []string{"id"}, "it has 2 rows"},

@@ -29,8 +29,6 @@ var idName = regexp.MustCompile(`(?i:(^|[._-])(id|uid|uuid|docid))$|[a-z]I[dD]$`
 // A sharedColumn is a column that a derived file and one of the run's outputs both have.
 type sharedColumn struct {
 	derived, run string // its names
-	// identifies is set if its values must be equal, and cannot have been computed again.
-	identifies bool
 
 	// These are of the first row in which the two differ.
 	differs   bool
@@ -49,14 +47,14 @@ func (c *sharedColumn) compare(row int64, got, want string) {
 	if !c.differs && got != "" && want != "" {
 		c.differs = true
 		c.row = row
-		c.got = strings.Clone(humanize.Cut(got, 200))
-		c.want = strings.Clone(humanize.Cut(want, 200))
+		c.got = strings.Clone(got)
+		c.want = strings.Clone(want)
 	}
 }
 
-// disagrees allows other columns to have been computed again, but not to have been put in another order.
+// disagrees allows a column that is not an id to have been computed again, but not to have been put in another order.
 func (c *sharedColumn) disagrees() bool {
-	return c.differs && (c.identifies || c.balance == 0)
+	return c.differs && (idName.MatchString(c.run) || c.balance == 0)
 }
 
 // checkOrder holds a derived file against the columns that the run carried. If no id is among those that
@@ -73,7 +71,7 @@ func (a *applier) checkOrder(ctx context.Context, file *sources.File, partner in
 		return err
 	}
 
-	if slices.ContainsFunc(carried, func(c sharedColumn) bool { return c.identifies }) {
+	if slices.ContainsFunc(carried, func(c sharedColumn) bool { return idName.MatchString(c.run) }) {
 		return nil
 	}
 	return a.compareWithKept(ctx, file, columns, &a.run.manifest.Inputs[partner], keep)
@@ -102,10 +100,37 @@ func (a *applier) compareWithKept(
 	}
 
 	shared := sharedColumns(ids, keptColumns)
-	if len(shared) == 0 && hasURL && slices.Contains(keptColumns, in.URL) {
-		shared = []sharedColumn{{derived: columnLike(columns, in.URL), run: in.URL, identifies: true}}
+	if len(shared) > 0 || !hasURL || !slices.Contains(keptColumns, in.URL) {
+		return a.compareColumns(ctx, file, kept, shared, keep.size, keep.has)
 	}
-	return a.compareColumns(ctx, file, kept, shared, keep.size, keep.has)
+
+	urls := []sharedColumn{{derived: columnLike(columns, in.URL), run: in.URL}}
+	if err := a.compareColumns(ctx, file, kept, urls, keep.size, keep.has); err != nil || !urls[0].differs {
+		return err
+	}
+	return a.checkNotMoved(ctx, file, &urls[0], keep.size)
+}
+
+// checkNotMoved tells a value that was computed again from one that is in another row. The balance cannot,
+// since the kept file lacks some rows. Like compareColumns, it passes a file that has another number of rows.
+func (a *applier) checkNotMoved(ctx context.Context, file *sources.File, c *sharedColumn, rows int64) error {
+	derived, err := sources.NewCursor(ctx, file.EscapedBy(a.job.CSVEscape), c.derived)
+	if err != nil {
+		return err
+	}
+	defer derived.Close()
+
+	moved := false
+	for err = derived.Next(); err == nil; err = derived.Next() {
+		moved = moved || derived.Text(0) == c.want
+	}
+	if err != io.EOF {
+		return withoutSkipBad(err)
+	}
+	if !moved || derived.Row+1 != rows {
+		return nil
+	}
+	return c.outOfOrder()
 }
 
 func (a *applier) columnsOf(ctx context.Context, file *sources.File) ([]string, error) {
@@ -120,7 +145,7 @@ func (a *applier) columnsOf(ctx context.Context, file *sources.File) ([]string, 
 func sharedColumns(derived, run []string) (shared []sharedColumn) {
 	for _, name := range run {
 		if like := columnLike(derived, name); like != "" {
-			shared = append(shared, sharedColumn{derived: like, run: name, identifies: idName.MatchString(name)})
+			shared = append(shared, sharedColumn{derived: like, run: name})
 		}
 	}
 	return shared
@@ -173,10 +198,14 @@ func (a *applier) compareColumns(
 func checkAgreement(shared []sharedColumn) error {
 	for _, c := range shared {
 		if c.disagrees() {
-			return fmt.Errorf("row %d has the %s %q, where the run has %q: by position they must be the same rows "+
-				"in the same order, so pair them with --id-column, on a run that was given the id in --carry-columns",
-				c.row, c.derived, c.got, c.want)
+			return c.outOfOrder()
 		}
 	}
 	return nil
+}
+
+func (c *sharedColumn) outOfOrder() error {
+	return fmt.Errorf("row %d has the %s %q, where the run has %q: by position they must be the same rows "+
+		"in the same order, so pair them with --id-column, on a run that was given the id in --carry-columns",
+		c.row, c.derived, humanize.Cut(c.got, 200), humanize.Cut(c.want, 200))
 }
