@@ -62,9 +62,10 @@ type Evaluator struct {
 	// holds says which evidence outside robots.txt the index may have.
 	holds holdings
 
-	expired []choice // see choose
-	matches overrides.Matches
-	fault   error
+	expired  []choice     // see choose
+	gathered pageEvidence // room for readOutside
+	matches  overrides.Matches
+	fault    error
 }
 
 // NewEvaluator takes the index that the evidence comes from, and a history of it.

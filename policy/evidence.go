@@ -24,8 +24,8 @@ type Evidence interface {
 	SiteRules(Address, Fetch) *SiteRules
 
 	// NearestPage and NewestPage are those of robotsindex.History, for the URL itself.
-	NearestPage(time int64) (robotsindex.Page, bool)
-	NewestPage(until int64) (robotsindex.Page, bool)
+	NearestPage(time int64, found *robotsindex.Page) bool
+	NewestPage(until int64, found *robotsindex.Page) bool
 }
 
 // A Fetch is a capture that is no failure, as the rules see it.
@@ -140,12 +140,10 @@ func (x *indexEvidence) SiteRules(a Address, f Fetch) *SiteRules {
 	return rules
 }
 
-func (x *indexEvidence) NearestPage(time int64) (page robotsindex.Page, found bool) {
-	found = x.history.NearestPage(x.origin.Name, x.path, time, &page)
-	return page, found
+func (x *indexEvidence) NearestPage(time int64, found *robotsindex.Page) bool {
+	return x.history.NearestPage(x.history.PageAt(x.origin.Name, x.path), time, found)
 }
 
-func (x *indexEvidence) NewestPage(until int64) (page robotsindex.Page, found bool) {
-	found = x.history.NewestPage(x.origin.Name, x.path, until, &page)
-	return page, found
+func (x *indexEvidence) NewestPage(until int64, found *robotsindex.Page) bool {
+	return x.history.NewestPage(x.history.PageAt(x.origin.Name, x.path), until, found)
 }

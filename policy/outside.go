@@ -61,6 +61,8 @@ type pageEvidence struct {
 	// checked is the signals of which at least one source was seen.
 	checked Signals
 	hasPage bool
+	// pageSpeaks is set unless page is empty.
+	pageSpeaks bool
 	// stored is where page came from, if isStored.
 	stored   robotsindex.Page
 	isStored bool
@@ -76,7 +78,7 @@ func (e *Evaluator) gatherAtRetrieval(row *Row, into *pageEvidence) {
 	}
 
 	if row.Page == nil && e.holds.pages {
-		into.stored, into.isStored = e.evidence.NearestPage(row.Time.Seconds)
+		into.isStored = e.evidence.NearestPage(row.Time.Seconds, &into.stored)
 	}
 	if into.isStored {
 		e.readPage(row, &into.stored, into)
@@ -93,9 +95,8 @@ func (e *Evaluator) gatherAtLatest(row *Row, into *pageEvidence) {
 	}
 
 	if row.Origin != "" && e.holds.pages {
-		stored, found := e.evidence.NewestPage(until)
-		into.stored = stored
-		into.isStored = found && (row.Page == nil || row.Time.Known && stored.Time > row.Time.Seconds)
+		found := e.evidence.NewestPage(until, &into.stored)
+		into.isStored = found && (row.Page == nil || row.Time.Known && into.stored.Time > row.Time.Seconds)
 	}
 	if into.isStored {
 		e.readPage(row, &into.stored, into)
@@ -120,6 +121,7 @@ func (e *Evaluator) readPage(row *Row, fetch *robotsindex.Page, into *pageEviden
 		e.fault = fmt.Errorf("the index's page %s%s: %w", row.Origin, row.Path, err)
 	}
 	into.page = page
+	into.pageSpeaks = !page.IsZero()
 }
 
 func (e *Evaluator) gatherFiles(time int64, b basis, into *pageEvidence) {
@@ -149,8 +151,12 @@ func (e *Evaluator) siteRules(c *choice) *SiteRules {
 
 // isSilent reports whether no signal can speak, whatever the path.
 func (v *pageEvidence) isSilent() bool {
-	var none [robotsindex.SiteFileCount]*SiteRules
-	return v.rules == none && v.expired == none && v.page.IsZero()
+	for _, file := range siteFiles {
+		if v.rules[file] != nil || v.expired[file] != nil {
+			return false
+		}
+	}
+	return !v.pageSpeaks
 }
 
 // outsideSources is what a signal outside robots.txt reads.
@@ -216,14 +222,14 @@ type outsideResult struct {
 
 func (e *Evaluator) readOutside(row *Row, then, now *outsideResult) {
 	if e.policy.atRetrieval {
-		var v pageEvidence
-		e.gatherAtRetrieval(row, &v)
-		e.readSignals(row, &v, then)
+		e.gathered = pageEvidence{}
+		e.gatherAtRetrieval(row, &e.gathered)
+		e.readSignals(row, &e.gathered, then)
 	}
 	if e.policy.atLatest {
-		var v pageEvidence
-		e.gatherAtLatest(row, &v)
-		e.readSignals(row, &v, now)
+		e.gathered = pageEvidence{}
+		e.gatherAtLatest(row, &e.gathered)
+		e.readSignals(row, &e.gathered, now)
 	}
 }
 

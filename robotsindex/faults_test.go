@@ -28,11 +28,11 @@ func TestASegmentCutWhileItIsMapped(t *testing.T) {
 		"Body":     func(_ *Index, h *History, c *Capture) error { h.Body(c); return h.Err() },
 		"Chain":    func(_ *Index, h *History, c *Capture) error { h.Chain(c); return h.Err() },
 		"Newest":   func(_ *Index, h *History, _ *Capture) error { h.Newest(); return h.Err() },
-		"Prefetch": func(_ *Index, h *History, _ *Capture) error { h.Prefetch(site); h.Load(site); return h.Err() },
+		"Prefetch": func(_ *Index, h *History, _ *Capture) error { h.Prefetch([]Origin{site}); h.Load(site); return h.Err() },
 		"InEffect": func(_ *Index, h *History, c *Capture) error { h.InEffect(5, c); h.Load(site); return h.Err() },
 		"All":      func(_ *Index, h *History, _ *Capture) error { h.All(); h.Load(site); return h.Err() },
 		"NearestPage": func(_ *Index, h *History, _ *Capture) error {
-			h.NearestPage(site.Name, "/", 5, &Page{})
+			h.NearestPage(h.PageAt(site.Name, "/"), 5, &Page{})
 			return h.Err()
 		},
 		"Export": func(x *Index, _ *History, _ *Capture) error {

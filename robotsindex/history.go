@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"runtime"
 
+	"github.com/robotsieve/robotsieve/internal/prefetch"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
@@ -60,8 +61,8 @@ type History struct {
 	extracts     blobCache
 	reduced      robotstxt.Reduced // of a body under older rules
 	err          error
-	prefetched   [PrefetchDistance / 2]uint64
-	prefetches   uint
+	buckets      []bucketPlace // that are being prefetched
+	lines        prefetch.List
 
 	loaded      view
 	fetchesRead int

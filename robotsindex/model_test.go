@@ -152,7 +152,7 @@ func answersOf(ctx context.Context, dir string) (answers []string, err error) {
 	defer x.Close()
 	h := x.NewHistory(false)
 	for host := range hosts {
-		h.Prefetch(NewOrigin(origin(host)))
+		h.Prefetch([]Origin{NewOrigin(origin(host))})
 		h.Load(NewOrigin(origin(host)))
 		for at := range int64(steps) {
 			c := Capture{}

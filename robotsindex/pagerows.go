@@ -146,15 +146,18 @@ func (p pageRows) upTo(url pageHash, time int64) int {
 	return lo
 }
 
+func (s *segment) pageDirectoryAt(hash uint64) uint64 {
+	directory := s.pages.RowsAt + uint64(s.pages.Rows)*rowSize
+	return directory + 4*bucketOf(hash, s.layer.Bits, s.pages.buckets())
+}
+
 // pageBuckets returns the rows of the buckets that hold a range of the segment's hashes.
 func (s *segment) pageBuckets(first, last uint64) (pageRows, error) {
 	if s.pages.Rows == 0 {
 		return nil, nil
 	}
-	from := bucketOf(first, s.layer.Bits, s.pages.buckets())
-	to := bucketOf(last, s.layer.Bits, s.pages.buckets())
-	directory := s.pages.RowsAt + uint64(s.pages.Rows)*rowSize
-	bounds, err := s.read(directory+4*from, 4*(to-from+2))
+	from := s.pageDirectoryAt(first)
+	bounds, err := s.read(from, s.pageDirectoryAt(last)-from+8)
 	if err != nil {
 		return nil, err
 	}

@@ -30,20 +30,31 @@ func appendPageKey(b []byte, origin, path string) []byte {
 	return append(append(append(b, pagePrefix), origin...), robotstxt.NewPath(path)...)
 }
 
+// A PageAddress is a page's URL, with its hash.
+type PageAddress struct {
+	origin, path string
+	hash         pageHash
+}
+
+// PageAt takes an origin in its normal form, and a path with its query as written. The result shares their memory.
+func (h *History) PageAt(origin, path string) PageAddress {
+	h.key = appendPageKey(h.key[:0], origin, path)
+	return PageAddress{origin: origin, path: path, hash: hashOfPage(buffers.String(h.key))}
+}
+
 // NearestPage finds the fetch of an address that is nearest to a time and within a day of it, or the earlier of
-// two. The origin is in its normal form, and the path with its query is as written. Like all lookups of pages it needs
-// no Load, and disturbs none.
-func (h *History) NearestPage(origin, path string, time int64, found *Page) bool {
+// two. Like all lookups of pages it needs no Load, and disturbs none.
+func (h *History) NearestPage(address PageAddress, time int64, found *Page) bool {
 	time = min(max(time, earliestPage), latestPage)
 	search := pageSearch{time: time, from: time - pageReach, to: time + pageReach}
-	return h.bestPage(origin, path, &search, found)
+	return h.bestPage(&address, &search, found)
 }
 
 // NewestPage finds the newest fetch of an address at or before a time, which may be math.MaxInt64.
-func (h *History) NewestPage(origin, path string, time int64, found *Page) bool {
+func (h *History) NewestPage(address PageAddress, time int64, found *Page) bool {
 	time = min(max(time, earliestPage), h.index.latestCredible)
 	search := pageSearch{time: time, from: earliestPage, to: time}
-	return h.bestPage(origin, path, &search, found)
+	return h.bestPage(&address, &search, found)
 }
 
 // A pageSearch looks for the fetch nearest to a time, among those from one time to another.
@@ -89,29 +100,22 @@ func (s *pageSearch) offerRow(row pageRow) {
 }
 
 // bestPage allocates nothing and reads no entry, unless the page has a fetch that says something.
-func (h *History) bestPage(origin, path string, search *pageSearch, best *Page) (found bool) {
+func (h *History) bestPage(address *PageAddress, search *pageSearch, best *Page) (found bool) {
 	defer h.endRead(beginRead())
-	h.key = appendPageKey(h.key[:0], origin, path)
-	key := buffers.String(h.key)
-	url := hashOfPage(key)
 	search.to = min(search.to, h.index.latestCredible)
-
 	for _, l := range h.index.layers {
-		if l.Tally.Pages > 0 && !h.ok(h.searchLayer(l, url, search)) {
+		if l.Tally.Pages > 0 && !h.ok(h.searchLayer(l, address.hash, search)) {
 			return false
 		}
 	}
-	var page Page
-	if search.mayBeStored {
-		page = h.storedPage(key, url.high, search)
-	}
-	if !search.found || h.err != nil {
-		return false
-	}
 
-	*best = page
+	*best = Page{}
+	if search.mayBeStored {
+		h.key = appendPageKey(h.key[:0], address.origin, address.path)
+		*best = h.storedPage(buffers.String(h.key), address.hash.high, search)
+	}
 	best.Time = search.best
-	return true
+	return search.found && h.err == nil
 }
 
 func (h *History) searchLayer(l *layer, url pageHash, search *pageSearch) error {

@@ -126,8 +126,8 @@ func pageAnswersOf(ctx context.Context, dir string) ([]pageAnswer, error) {
 	answers := eachPageQuestion(func(host, path int, time int64) pageAnswer {
 		var a pageAnswer
 		var nearest, newest Page
-		a.hasNearest = h.NearestPage(origin(host), pagePaths[path][1], time, &nearest)
-		a.hasNewest = h.NewestPage(origin(host), pagePaths[path][1], time, &newest)
+		a.hasNearest = h.NearestPage(h.PageAt(origin(host), pagePaths[path][1]), time, &nearest)
+		a.hasNewest = h.NewestPage(h.PageAt(origin(host), pagePaths[path][1]), time, &newest)
 		a.nearest = pageFetch{time: nearest.Time, says: nearest.Says}
 		a.newest = pageFetch{time: newest.Time, says: newest.Says}
 		return a
@@ -304,7 +304,7 @@ func TestPagesAreAddedOnce(t *testing.T) {
 	h := x.NewHistory(false)
 	Equal(t, "the default as_of", h.Newest(), 5)
 	var p Page
-	Equal(t, "found", h.NewestPage(origin(1), "/", math.MaxInt64, &p), true)
+	Equal(t, "found", h.NewestPage(h.PageAt(origin(1), "/"), math.MaxInt64, &p), true)
 	name, _ := h.PageSource(&p)
 	Equal(t, "source", name, "a")
 }
@@ -344,7 +344,7 @@ func TestManySilentPages(t *testing.T) {
 		h := x.NewHistory(false)
 		for i := range count + 1000 {
 			var got Page
-			found := h.NearestPage(origin(i), "/", int64(i)+9, &got)
+			found := h.NearestPage(h.PageAt(origin(i), "/"), int64(i)+9, &got)
 			if h.Err() == nil && (found != (i < count) || found && got.Time != int64(i) || got.Says != "") {
 				t.Fatalf("origin %d: %+v", i, got)
 			}
@@ -371,8 +371,8 @@ func TestAMissAndASilentPageAllocateNothing(t *testing.T) {
 	var page Page
 	var hit, miss bool
 	allocations := testing.AllocsPerRun(10, func() {
-		hit = h.NewestPage(site, "/", math.MaxInt64, &page)
-		miss = !h.NearestPage(site, "/other", 0, &page)
+		hit = h.NewestPage(h.PageAt(site, "/"), math.MaxInt64, &page)
+		miss = !h.NearestPage(h.PageAt(site, "/other"), 0, &page)
 	})
 	Equal(t, "hit and miss", hit && miss, true)
 	Equal(t, "time", page.Time, -5)

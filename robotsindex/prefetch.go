@@ -1,42 +1,69 @@
 package robotsindex
 
-import (
-	"github.com/robotsieve/robotsieve/internal/prefetch"
-)
+import "github.com/robotsieve/robotsieve/internal/prefetch"
 
-// PrefetchDistance is how many origins before its Load an origin is best given to Prefetch.
-const PrefetchDistance = 16
+// maxPrefetched bounds the bytes of one bucket that are asked for.
+const maxPrefetched = 512
 
-// Prefetch starts to pull what Load will read into the processor's cache, in two
-// steps: the origin's place in the directory now, and its entry some calls later.
-func (h *History) Prefetch(origin Origin) {
-	defer h.endRead(beginRead())
-	oldest := &h.prefetched[h.prefetches%uint(len(h.prefetched))]
-	earlier := *oldest
-	*oldest = origin.Hash
-	h.prefetches++
-
-	for _, l := range h.index.layers {
-		if s := l.segments[l.partition(origin.Hash)].Load(); s != nil {
-			prefetch.Line(&s.data[s.directoryAt(origin.Hash)])
-		}
-	}
-	h.prefetchEntries(earlier)
+// A bucketPlace is where a segment keeps the bucket of a hash: the numbers of its first item and of the next bucket's,
+// the start of all items, and the size of one.
+type bucketPlace struct {
+	segment                 *segment
+	bounds, items, itemSize uint64
 }
 
-func (h *History) prefetchEntries(hash uint64) {
+// Prefetch starts to pull what Load will read for some origins into the processor's cache. It suits a few hundred.
+func (h *History) Prefetch(origins []Origin) {
 	for _, l := range h.index.layers {
-		s := l.segments[l.partition(hash)].Load()
-		if s == nil {
+		for i := range origins {
+			hash := origins[i].Hash
+			if s := l.segments[l.partition(hash)].Load(); s != nil {
+				h.buckets = append(h.buckets, bucketPlace{s, s.directoryAt(hash), s.sections[entriesSection].offset, 1})
+			}
+		}
+		h.prefetchBuckets()
+	}
+}
+
+// PrefetchPages is Prefetch for NearestPage and NewestPage.
+func (h *History) PrefetchPages(pages []PageAddress) {
+	for _, l := range h.index.layers {
+		for i := 0; i < len(pages) && l.Tally.Pages > 0; i++ {
+			hash := pages[i].hash.high
+			if s := l.segments[l.partition(hash)].Load(); s != nil && s.pages.Rows > 0 {
+				h.buckets = append(h.buckets, bucketPlace{s, s.pageDirectoryAt(hash), s.pages.RowsAt, rowSize})
+			}
+		}
+		h.prefetchBuckets()
+	}
+}
+
+// prefetchBuckets asks for the bounds of h.buckets, and then for their items. It empties the list.
+func (h *History) prefetchBuckets() {
+	defer h.endRead(beginRead())
+	buckets := h.buckets
+	h.buckets = buckets[:0]
+	for i := range buckets {
+		if b := &buckets[i]; b.isInside() {
+			prefetch.Add(&h.lines, &b.segment.data[b.bounds])
+		}
+	}
+	h.lines.Flush()
+
+	for i := range buckets {
+		b := &buckets[i]
+		if !b.isInside() {
 			continue
 		}
 		// These bytes are not checked yet, and decide nothing.
-		bounds := s.data[s.directoryAt(hash):]
-		entries := s.sections[entriesSection].offset
-		at := entries + uint64(le.Uint32(bounds))
-		end := min(entries+uint64(le.Uint32(bounds[4:])), at+512, uint64(len(s.data)))
-		for at &^= 63; at < end; at += 64 {
-			prefetch.Line(&s.data[at])
+		data := b.segment.data
+		start := b.items + b.itemSize*uint64(le.Uint32(data[b.bounds:]))
+		end := b.items + b.itemSize*uint64(le.Uint32(data[b.bounds+4:]))
+		if start < min(end, uint64(len(data))) {
+			prefetch.AddRange(&h.lines, &data[start], int(min(end-start, maxPrefetched)))
 		}
 	}
+	h.lines.Flush()
 }
+
+func (b *bucketPlace) isInside() bool { return b.bounds < uint64(len(b.segment.data))-8 }

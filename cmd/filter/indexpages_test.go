@@ -53,7 +53,7 @@ func pagesIn(t *testing.T, dir string) (found []string) {
 		origin := "https://" + host + ".example"
 		var page robotsindex.Page
 		var says pagemeta.Page
-		near := h.NearestPage(origin, "/"+path, crawledAt, &page)
+		near := h.NearestPage(h.PageAt(origin, "/"+path), crawledAt, &page)
 		if page.Says != "" {
 			var err error
 			says, _, err = pagemeta.Decode([]byte(page.Says))

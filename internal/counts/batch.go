@@ -168,11 +168,12 @@ func takeSamples(c *audit.Counts, b *batch.Rows, flags []rulingFlags, worstRank 
 	}
 
 	// By now the URLs have left the processor's cache.
-	const lead = 8
-	for i, row := range dropped[:n] {
-		if i+lead < n {
-			prefetch.Lines(unsafe.StringData(b.URLs[dropped[i+lead]]), 2)
-		}
+	var lines prefetch.List
+	for _, row := range dropped[:n] {
+		prefetch.AddRange(&lines, unsafe.StringData(b.URLs[row]), len(b.URLs[row]))
+	}
+	lines.Flush()
+	for _, row := range dropped[:n] {
 		rank := uint32(xxh3.HashString(b.URLs[row]))
 		if rank <= worstRank {
 			worstRank = addSample(c, sampleOf(b, int(row), rank), worstRank)

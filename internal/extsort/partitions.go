@@ -123,10 +123,10 @@ func (s *partitionSet) read(ctx context.Context, partition int, visit func(recor
 		}
 	}
 
+	var lines prefetch.List
 	for _, chunk := range s.chunks[partition] {
-		for i := 0; i < len(chunk); i += 64 {
-			prefetch.Line(&chunk[i])
-		}
+		prefetch.AddRange(&lines, &chunk[0], len(chunk))
+		lines.Flush()
 		if err := visit(chunk); err != nil {
 			return err
 		}

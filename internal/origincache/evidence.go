@@ -20,6 +20,7 @@ type evidence struct {
 	// These are of the row. Its entry is a blank one if the table has no room.
 	origin      *robotsindex.Origin
 	path        string
+	page        *robotsindex.PageAddress // if the index has pages
 	entry       *entry
 	siteWindows *siteWindows // or nil
 	blank       entry
@@ -171,12 +172,10 @@ func (v *evidence) SiteRules(a policy.Address, f policy.Fetch) *policy.SiteRules
 	return rules
 }
 
-func (v *evidence) NearestPage(time int64) (page robotsindex.Page, found bool) {
-	found = v.history.NearestPage(v.origin.Name, v.path, time, &page)
-	return page, found
+func (v *evidence) NearestPage(time int64, found *robotsindex.Page) bool {
+	return v.history.NearestPage(*v.page, time, found)
 }
 
-func (v *evidence) NewestPage(until int64) (page robotsindex.Page, found bool) {
-	found = v.history.NewestPage(v.origin.Name, v.path, until, &page)
-	return page, found
+func (v *evidence) NewestPage(until int64, found *robotsindex.Page) bool {
+	return v.history.NewestPage(*v.page, until, found)
 }

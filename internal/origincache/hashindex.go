@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/prefetch"
 )
 
 const (
@@ -69,22 +70,22 @@ func (x hashIndex) publish(hash uint64, id uint32, isSame func(other uint32) boo
 }
 
 // resized returns an index of at least so many cells with the same items. Nothing may be published meanwhile.
-func (x hashIndex) resized(cells int, hashOf func(id uint32) uint64) hashIndex {
+func resized[T any](x hashIndex, cells int, itemOf func(id uint32) *T, hashOf func(*T) uint64) hashIndex {
 	larger := newHashIndex(cells)
+	var lines prefetch.List
 	var ids [stride]uint32
-	var hashes [stride]uint64
 	for start := 0; start < len(x); start += stride {
 		n := 0
 		for i := start; i < min(start+stride, len(x)); i++ {
 			ids[n] = x[i].Load() & x.idMask()
 			n += count(ids[n] != 0)
 		}
-		// In a loop of its own, the processor waits for many items at once.
-		for i, id := range ids[:n] {
-			hashes[i] = hashOf(id)
+		for _, id := range ids[:n] {
+			prefetch.Add(&lines, itemOf(id))
 		}
-		for i, id := range ids[:n] {
-			larger.publish(hashes[i], id, func(uint32) bool { return false })
+		lines.Flush()
+		for _, id := range ids[:n] {
+			larger.publish(hashOf(itemOf(id)), id, func(uint32) bool { return false })
 		}
 	}
 	return larger

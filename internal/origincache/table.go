@@ -100,10 +100,10 @@ func (t *table) grow(entryCells, fileCells int) {
 	t.inUse.Lock()
 	defer t.inUse.Unlock()
 	if len(t.entryIDs) < entryCells {
-		t.entryIDs = t.entryIDs.resized(entryCells, func(id uint32) uint64 { return t.entry(id).check })
+		t.entryIDs = resized(t.entryIDs, entryCells, t.entry, func(e *entry) uint64 { return e.check })
 	}
 	if len(t.fileIDs) < fileCells {
-		t.fileIDs = t.fileIDs.resized(fileCells, func(id uint32) uint64 { return t.file(id).hash() })
+		t.fileIDs = resized(t.fileIDs, fileCells, t.file, (*file).hash)
 	}
 }
 
@@ -134,22 +134,23 @@ func (t *table) siteWindowsOf(id uint32) *siteWindows {
 	return &t.siteWindows[id>>batch.PageBits][id%batch.PageSize]
 }
 
-func (t *table) prefetchEntry(id uint32) {
-	prefetch.Line(t.entry(id))
+func (t *table) prefetchEntry(lines *prefetch.List, id uint32) {
+	prefetch.Add(lines, t.entry(id))
 	if t.siteWindows != nil {
-		prefetch.Lines(t.siteWindowsOf(id), 2)
+		prefetch.AddRange(lines, t.siteWindowsOf(id), int(unsafe.Sizeof(siteWindows{})))
 	}
 }
 
 func (t *table) hasManyFiles() bool { return t.filePages.Load() > cachedFilePages }
 
 // prefetchFiles asks for the latest file of an entry, and the one in effect at a time.
-func (t *table) prefetchFiles(e *entry, time int64) {
+func (t *table) prefetchFiles(lines *prefetch.List, e *entry, time int64) {
+	const size = int(unsafe.Sizeof(file{}))
 	if e.latest.file != 0 {
-		prefetch.Lines(t.file(e.latest.file), 2)
+		prefetch.AddRange(lines, t.file(e.latest.file), size)
 	}
 	if n, _ := e.robots.upTo(time); n > 0 {
-		prefetch.Lines(t.file(e.robots.captures[n-1].file), 2)
+		prefetch.AddRange(lines, t.file(e.robots.captures[n-1].file), size)
 	}
 }
 

@@ -22,9 +22,12 @@ type worker struct {
 	decisions decisionSet
 
 	// These are for the rows of one stride.
-	paths [stride]string
-	row   policy.Row
-	page  robotsindex.Page
+	paths   [stride]string
+	pages   [stride]robotsindex.PageAddress
+	missing []robotsindex.Origin // that have no entry
+	lines   prefetch.List
+	row     policy.Row
+	page    robotsindex.Page
 }
 
 func (d *Decider) newWorker(rows int) *worker {
@@ -68,13 +71,15 @@ func (w *worker) decide(ctx context.Context, rows *batch.Rows) error {
 		origins := rows.Origins[start:end]
 		ids := rows.OriginIDs[start:end]
 		w.splitURLs(rows.URLs[start:], origins)
-		w.findEntries(origins, rows.Times[start:], ids)
+		w.findEntries(origins, ids)
 		w.checkEntries(origins, rows.Times[start:], ids)
+		w.findPages(origins)
 		w.evaluate(rows, start, end)
 	}
 	return w.err()
 }
 
+// splitURLs is also given the URLs of the strides to come.
 func (w *worker) splitURLs(urls []string, origins []robotsindex.Origin) {
 	const lead = 16
 	ids := w.evidence.table.entryIDs
@@ -85,38 +90,29 @@ func (w *worker) splitURLs(urls []string, origins []robotsindex.Origin) {
 		origin, path, _ := weburl.Split(urls[i])
 		w.paths[i] = path
 		origins[i] = robotsindex.NewOrigin(origin)
-		prefetch.Line(ids.cell(origins[i].Check, 0))
+		prefetch.Add(&w.lines, ids.cell(origins[i].Check, 0))
 	}
+	w.lines.Flush()
 }
 
-// findEntries guesses the id of each origin, and fills entries for those that are new.
-func (w *worker) findEntries(origins []robotsindex.Origin, times []int64, ids []uint32) {
+// findEntries guesses the id of each origin, and asks for its entry. For a new one it asks for what the index has.
+func (w *worker) findEntries(origins []robotsindex.Origin, ids []uint32) {
 	table := w.evidence.table
-	var room [stride]int32
-	missing := room[:0]
+	w.missing = w.missing[:0]
 	for i := range origins {
 		ids[i], _ = table.entryIDs.search(origins[i].Check, 0)
 		if ids[i] == 0 {
-			missing = append(missing, int32(i))
+			w.missing = append(w.missing, origins[i])
 			continue
 		}
-		table.prefetchEntry(ids[i])
+		table.prefetchEntry(&w.lines, ids[i])
 	}
-	if len(missing) == 0 {
-		return
-	}
-
-	for n := -robotsindex.PrefetchDistance; n < len(missing); n++ {
-		// Prefetch acts on an origin some calls later, so the last one is repeated.
-		w.evidence.history.Prefetch(origins[missing[min(n+robotsindex.PrefetchDistance, len(missing)-1)]])
-		if n >= 0 {
-			i := missing[n]
-			ids[i] = w.evidence.findOrFill(&origins[i], times[i])
-		}
-	}
+	w.lines.Flush()
+	w.evidence.history.Prefetch(w.missing)
 }
 
-// checkEntries mends the ids that were guessed wrong, and asks for the files that the rows are likely to need.
+// checkEntries fills the entries of new origins, mends the ids that were guessed wrong, and asks for the files that
+// the rows are likely to need.
 func (w *worker) checkEntries(origins []robotsindex.Origin, times []int64, ids []uint32) {
 	table := w.evidence.table
 	manyFiles := table.hasManyFiles()
@@ -125,9 +121,21 @@ func (w *worker) checkEntries(origins []robotsindex.Origin, times []int64, ids [
 			ids[i] = w.evidence.findOrFill(&origins[i], times[i])
 		}
 		if manyFiles && ids[i] != 0 {
-			table.prefetchFiles(table.entry(ids[i]), times[i])
+			table.prefetchFiles(&w.lines, table.entry(ids[i]), times[i])
 		}
 	}
+	w.lines.Flush()
+}
+
+// findPages does nothing unless the index has pages.
+func (w *worker) findPages(origins []robotsindex.Origin) {
+	if !w.evidence.decider.index.HasPages() {
+		return
+	}
+	for i := range origins {
+		w.pages[i] = w.evidence.history.PageAt(origins[i].Name, w.paths[i])
+	}
+	w.evidence.history.PrefetchPages(w.pages[:len(origins)])
 }
 
 func (w *worker) evaluate(rows *batch.Rows, start, end int) {
@@ -139,6 +147,7 @@ func (w *worker) evaluate(rows *batch.Rows, start, end int) {
 		w.row.Time = rows.TimeOf(i)
 		w.row.Page = w.ownPage(rows, i)
 		w.evidence.turnTo(origin, rows.OriginIDs[i], w.row.Path)
+		w.evidence.page = &w.pages[i-start]
 		w.evaluator.Evaluate(&w.row, &result)
 
 		rows.Index[i] = w.decisions.indexOf(&result.Decision)

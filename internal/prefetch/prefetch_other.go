@@ -2,8 +2,9 @@
 
 package prefetch
 
-// Line does nothing on this processor.
-func Line[T any](*T) {}
+import "unsafe"
 
-// Lines does nothing on this processor.
-func Lines[T any](*T, int) {}
+// These do nothing on this processor.
+
+func line(unsafe.Pointer) {}
+func lines([]uintptr)     {}
