@@ -55,13 +55,10 @@ func (e *Evaluator) chooseAt(a Address, time int64, b basis) choice {
 
 // isTooOld measures the age of the latest capture at as_of.
 func (e *Evaluator) isTooOld(f Fetch, time int64, b basis) bool {
-	if e.policy.maxAge == nil {
-		return false
-	}
 	if b == onLatest {
 		time = e.asOf
 	}
-	return time-f.Time > *e.policy.maxAge
+	return e.policy.exceeds(time-f.Time, maxAgeLimit)
 }
 
 func (e *Evaluator) lookAhead(a Address, time int64, b basis) choice {
@@ -69,7 +66,7 @@ func (e *Evaluator) lookAhead(a Address, time int64, b basis) choice {
 		return choice{}
 	}
 	next, found := e.evidence.Next(a, time)
-	if !found || next.Time-time > e.policy.lookahead {
+	if !found || e.policy.exceeds(next.Time-time, lookaheadLimit) {
 		return choice{}
 	}
 

@@ -6,19 +6,7 @@ import (
 	"cmp"
 
 	"github.com/robotsieve/robotsieve/internal/overrides"
-	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/robotsindex"
-)
-
-// StaleDays is the age, at a row's time, past which a capture that nothing confirms is Stale.
-const StaleDays = 90
-
-const (
-	// freshFor is how long RFC 9309 lets a crawler keep a robots.txt.
-	freshFor   = timeparse.Day
-	staleAfter = StaleDays * timeparse.Day
-	// latestStaleAfter is the age, at as_of, past which a site's newest capture is Stale.
-	latestStaleAfter = 365 * timeparse.Day
 )
 
 // A Row is one URL to decide.
@@ -99,7 +87,7 @@ func (e *Evaluator) Evaluate(row *Row, r *Result) {
 	if !r.Keeps() {
 		return
 	}
-	if !e.policy.atLatest && row.Time.Known && row.Time.Seconds < e.policy.horizon {
+	if !e.policy.atLatest && e.policy.isBeforeHorizon(row.Time) {
 		r.grade = NotNeeded
 	}
 	if latestIsOld {
@@ -155,10 +143,10 @@ func (e *Evaluator) byLatest(row *Row, outside *outsideResult, r *Result) (isOld
 	}
 
 	newest := e.addNewerTwins(outside, r)
-	if row.Time.Known && row.Time.Seconds-newest > staleAfter {
+	if row.Time.Known && e.policy.exceeds(row.Time.Seconds-newest, staleLimit) {
 		r.grade = Stale
 	}
-	return e.asOf-newest > latestStaleAfter
+	return e.policy.exceeds(e.asOf-newest, latestStaleLimit)
 }
 
 // addNewerTwins lets a twin drop the row if the site has moved there: its latest capture is much newer than r's.
@@ -166,7 +154,7 @@ func (e *Evaluator) byLatest(row *Row, outside *outsideResult, r *Result) (isOld
 func (e *Evaluator) addNewerTwins(outside *outsideResult, r *Result) (newest int64) {
 	own := r.Fetch.Time
 	newest = own
-	if e.asOf-own <= MovedAfter {
+	if !e.policy.exceeds(e.asOf-own, movedLimit) {
 		return newest
 	}
 
@@ -176,7 +164,7 @@ func (e *Evaluator) addNewerTwins(outside *outsideResult, r *Result) (newest int
 			continue
 		}
 		newest = max(newest, c.fetch.Time)
-		if c.fetch.Time-own <= MovedAfter {
+		if !e.policy.exceeds(c.fetch.Time-own, movedLimit) {
 			continue
 		}
 
@@ -236,7 +224,7 @@ func (e *Evaluator) byCapture(c *choice, time int64, outside *outsideResult, r *
 	}
 
 	r.certainty = e.certaintyOf(c, time, outside, r.Keeps())
-	r.grade = gradeOf(r.certainty, time-c.fetch.Time)
+	r.grade = e.gradeOf(r.certainty, time-c.fetch.Time)
 	isContested := c.basis == onRetrieval && r.certainty == contested
 	if e.policy.dropContested && isContested && (r.cause == byNothing || r.cause == byNoAllowRule) {
 		r.cause = byContested
@@ -268,7 +256,7 @@ func (e *Evaluator) causeOf(m *Match, outside *outsideResult) cause {
 
 // certaintyOf tells how far a capture from before a time carries, given whether it keeps the row.
 func (e *Evaluator) certaintyOf(c *choice, time int64, outside *outsideResult, keeps bool) certainty {
-	if time-c.fetch.Time <= freshFor {
+	if !e.policy.exceeds(time-c.fetch.Time, freshLimit) {
 		return fresh
 	}
 	next, found := e.evidence.Next(c.address, time)
@@ -282,13 +270,13 @@ func (e *Evaluator) certaintyOf(c *choice, time int64, outside *outsideResult, k
 }
 
 // gradeOf grades a capture that is so many seconds older than its row.
-func gradeOf(c certainty, age int64) Grade {
+func (e *Evaluator) gradeOf(c certainty, age int64) Grade {
 	switch {
 	case c == fresh:
 		return Fresh
 	case c == confirmed:
 		return Confirmed
-	case age > staleAfter:
+	case e.policy.exceeds(age, staleLimit):
 		return Stale
 	case c == contested:
 		return Contested

@@ -1,11 +1,5 @@
 package policy
 
-import (
-	"math"
-
-	"github.com/robotsieve/robotsieve/internal/timeparse"
-)
-
 // Needs says which captures a policy's verdicts rest on. Times and ages are in seconds.
 type Needs struct {
 	// AtRetrieval and AtLatest say at which times a row is judged. Under "either" both are set.
@@ -23,12 +17,11 @@ type Needs struct {
 	Twins []Twin
 	// Originals is set if an archived copy is also judged as the page that it is a copy of.
 	Originals bool
+	// URLs is set if a verdict may rest on the URL itself, and not only on the evidence about it.
+	URLs bool
 	// TDMRep and AITxt say that the policy acts on /.well-known/tdmrep.json and on /ai.txt.
 	TDMRep, AITxt bool
 }
-
-// MovedAfter is how much newer a twin's latest capture must be than an origin's, to be consulted too.
-const MovedAfter = 90 * timeparse.Day
 
 // Needs tells a program that gathers evidence what to gather.
 func (p *Policy) Needs() Needs {
@@ -36,19 +29,17 @@ func (p *Policy) Needs() Needs {
 		AtRetrieval:  p.atRetrieval,
 		AtLatest:     p.atLatest,
 		Horizon:      p.horizon,
-		MaxAge:       math.MaxInt64,
+		MaxAge:       p.limits[maxAgeLimit],
 		BlockedFails: p.blockedFails,
 		Wildcard:     p.needsWildcard(),
 		Twins:        p.twins,
 		Originals:    p.unwrapArchives,
+		URLs:         p.overrides != nil,
 		TDMRep:       p.signals&TDMRep != 0,
 		AITxt:        p.signals&AITxt != 0,
 	}
 	if p.asOf != nil {
 		needs.AsOf = *p.asOf
-	}
-	if p.maxAge != nil {
-		needs.MaxAge = *p.maxAge
 	}
 	return needs
 }

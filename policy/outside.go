@@ -86,14 +86,17 @@ func (e *Evaluator) gatherAtRetrieval(row *Row, into *pageEvidence) {
 	e.gatherFiles(row.Time.Seconds, row.Time.basis(), into)
 }
 
-// gatherAtLatest takes the newest fetch of the URL, which may be the row's own.
-// Without as_of it takes evidence that is newer than any robots.txt too.
-func (e *Evaluator) gatherAtLatest(row *Row, into *pageEvidence) {
-	until := int64(afterAll)
-	if e.policy.asOf != nil {
-		until = *e.policy.asOf
+// OutsideAsOf is AsOf for the evidence outside robots.txt. Without as_of that may be newer than any robots.txt.
+func (p *Policy) OutsideAsOf() int64 {
+	if p.asOf != nil {
+		return *p.asOf
 	}
+	return afterAll
+}
 
+// gatherAtLatest takes the newest fetch of the URL, which may be the row's own.
+func (e *Evaluator) gatherAtLatest(row *Row, into *pageEvidence) {
+	until := e.policy.OutsideAsOf()
 	if row.Origin != "" && e.holds.pages {
 		found := e.evidence.NewestPage(until, &into.stored)
 		into.isStored = found && (row.Page == nil || row.Time.Known && into.stored.Time > row.Time.Seconds)

@@ -42,6 +42,7 @@ type Policy struct {
 	atRetrieval, atLatest bool
 	twins                 []Twin
 	horizon               int64
+	limits                [limitCount]int64
 }
 
 // Name is the preset's name or the file's.
@@ -80,6 +81,7 @@ func (p *Policy) derive() {
 	p.atRetrieval = p.time != latest
 	p.atLatest = p.time != retrieval
 	p.horizon = p.findHorizon()
+	p.limits = p.findLimits()
 
 	scheme := slices.Contains(p.fallback, "scheme")
 	www := slices.Contains(p.fallback, "www")

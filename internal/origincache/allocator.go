@@ -8,11 +8,7 @@ import (
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
 
-const (
-	recentRuleCount = 64
-	// maxMatches bounds the matches that an allocator shares among files.
-	maxMatches = 1 << 14
-)
+const recentRuleCount = 64
 
 // An allocator adds to a table for one goroutine at a time, in pages of its own.
 // It also holds what is worth keeping from one batch to the next.
@@ -21,9 +17,9 @@ type allocator struct {
 	entryPage int
 	nextFile  uint32
 
-	parsed  robotstxt.File
-	rules   policy.Rules // of parsed
-	matches map[policy.Match]*policy.Match
+	parsed robotstxt.File
+	rules  policy.Rules // of parsed
+	room   workerRoom
 	// recentRules spares most rows that need a file's rules the shared cache.
 	recentRules [recentRuleCount]struct {
 		hash  [2]uint64
@@ -35,7 +31,7 @@ func (t *table) takeAllocator() *allocator {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.idle) == 0 {
-		return &allocator{table: t, matches: map[policy.Match]*policy.Match{}}
+		return &allocator{table: t}
 	}
 	a := t.idle[len(t.idle)-1]
 	t.idle = t.idle[:len(t.idle)-1]
@@ -74,16 +70,4 @@ func (a *allocator) addFile(f *file) uint32 {
 	*a.table.file(id) = *f
 	isSame := func(other uint32) bool { return a.table.file(other).sameAs(f) }
 	return cmp.Or(a.table.fileIDs.publish(f.hash(), id, isSame), id)
-}
-
-// internMatch gives the files of many sites one Match, which so stays in the processor's cache.
-func (a *allocator) internMatch(m policy.Match) *policy.Match {
-	if known := a.matches[m]; known != nil {
-		return known
-	}
-	if len(a.matches) == maxMatches {
-		clear(a.matches)
-	}
-	a.matches[m] = new(m)
-	return a.matches[m]
 }

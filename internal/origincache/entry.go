@@ -26,6 +26,9 @@ const (
 	hasFetch
 )
 
+// otherFetches is hasFetch for every address but the origin's own robots.txt.
+const otherFetches = 0xaaaaaaaa &^ hasFetch
+
 func addressShift(a policy.Address) uint {
 	return 2 * (uint(a.File)*uint(policy.TwinCount) + uint(a.Twin))
 }
@@ -53,6 +56,20 @@ func (w *window) upTo(time int64) (n int, known bool) {
 		count(int64(c[2].time) <= time) + count(int64(c[3].time) <= time)
 	n = min(n, int(w.count))
 	return n, w.covers>>(n&7)&1 != 0
+}
+
+// around finds the captures on either side of a time. It reports whether the window knows all that lies there.
+func (w *window) around(time int64, before, after *captureRef) (complete bool) {
+	n, known := w.upTo(time)
+	*after = w.captures[uint(n)%windowSize]
+	if n == int(w.count) {
+		after.file = 0
+	}
+	if n == 0 {
+		return known && w.untriedBefore
+	}
+	*before = w.captures[uint(n-1)%windowSize]
+	return known
 }
 
 func count(holds bool) int {

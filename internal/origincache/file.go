@@ -10,9 +10,11 @@ import (
 // A file is all that a verdict needs of a capture, but for its time. Many captures share one.
 type file struct {
 	// usual is the match for "/". Unless varies is set, it is that for every path but /robots.txt.
-	usual  *policy.Match
-	varies bool
-	answer policy.Answer
+	usual *policy.Match
+	// outcome is the same only for files with the same usual match and answer. It is never 0.
+	outcome uint32
+	varies  bool
+	answer  policy.Answer
 	// prefilter clears paths that have the usual match even so.
 	prefilter ruleset.Prefilter
 	extract   robotsindex.Extract
@@ -25,6 +27,18 @@ func (f *file) hash() uint64 {
 // sameAs does not ask which segment of the index an extract lies in.
 func (f *file) sameAs(other *file) bool {
 	return f.extract.Hash == other.extract.Hash && f.answer == other.answer
+}
+
+// isUsualFor is false for some paths that have the usual match all the same. The path must not be /robots.txt.
+func (f *file) isUsualFor(path string) bool { return !f.varies || f.prefilter.Clears(path) }
+
+// outcomeOf takes the id of a file, or 0 for none, whose outcome is 0. It also reports whether that holds for a path.
+func (t *table) outcomeOf(id uint32, path string) (outcome uint64, holds bool) {
+	if id == 0 {
+		return 0, true
+	}
+	f := t.file(id)
+	return uint64(f.outcome), f.isUsualFor(path)
 }
 
 // intern returns the id of a capture's file, or 0 if the table has no room for it.
@@ -54,7 +68,7 @@ func (v *evidence) intern(c *robotsindex.Capture) uint32 {
 // summarize fills in what spares most rows the file's rules.
 func (v *evidence) summarize(f *file) {
 	rules, length := v.parse(f.extract)
-	f.usual = v.allocator.internMatch(rules.Match("/"))
+	f.usual, f.outcome = v.table.outcomes.intern(outcome{rules.Match("/"), f.answer})
 
 	var last *robotstxt.RuleSet
 	for set := range rules.Sets() {
@@ -90,7 +104,7 @@ func (v *evidence) matchFile(id uint32) *policy.Match {
 	}
 
 	f := v.table.file(id)
-	if (!f.varies || f.prefilter.Clears(v.path)) && !isRobotsFile(v.path) {
+	if f.isUsualFor(v.path) && !isRobotsFile(v.path) {
 		return f.usual
 	}
 	return v.matchRules(f.extract)

@@ -37,6 +37,7 @@ type table struct {
 	// siteWindows is nil unless the index has captures of site files.
 	siteWindows [][]siteWindows
 	names       *batch.NameTable
+	outcomes    outcomes
 
 	full      atomic.Bool
 	filePages atomic.Int32 // the last that was given out

@@ -19,33 +19,45 @@ const stride = 256
 type worker struct {
 	evidence  *evidence
 	evaluator *policy.Evaluator
+	*workerRoom
+
+	row  policy.Row
+	page robotsindex.Page
+}
+
+// workerRoom is the memory of a worker that the next batch uses again.
+type workerRoom struct {
 	decisions decisionSet
+	memo      memo
 
 	// These are for the rows of one stride.
 	paths   [stride]string
 	pages   [stride]robotsindex.PageAddress
 	missing []robotsindex.Origin // that have no entry
 	lines   prefetch.List
-	row     policy.Row
-	page    robotsindex.Page
 }
 
 func (d *Decider) newWorker(rows int) *worker {
 	history := d.index.NewHistory(d.needs.BlockedFails)
 	table := d.currentTable()
 	table.enter(rows)
-	w := &worker{evidence: &evidence{
-		decider:   d,
-		history:   history,
-		asOf:      d.policy.AsOf(history),
-		table:     table,
-		allocator: table.takeAllocator(),
-	}}
+	allocator := table.takeAllocator()
+	w := &worker{
+		evidence: &evidence{
+			decider:   d,
+			history:   history,
+			asOf:      d.policy.AsOf(history),
+			table:     table,
+			allocator: allocator,
+		},
+		workerRoom: &allocator.room,
+	}
 	w.evaluator = d.policy.NewEvaluator(w.evidence, d.index, history)
 	return w
 }
 
 func (w *worker) release() {
+	*w.workerRoom = workerRoom{lines: w.lines}
 	w.evidence.allocator.release()
 	w.evidence.history.Release()
 	w.evidence.table.leave()
@@ -74,7 +86,9 @@ func (w *worker) decide(ctx context.Context, rows *batch.Rows) error {
 		w.findEntries(origins, ids)
 		w.checkEntries(origins, rows.Times[start:], ids)
 		w.findPages(origins)
-		w.evaluate(rows, start, end)
+		for row := start; row < end; row++ {
+			w.decideRow(rows, row, row-start)
+		}
 	}
 	return w.err()
 }
@@ -138,24 +152,58 @@ func (w *worker) findPages(origins []robotsindex.Origin) {
 	w.evidence.history.PrefetchPages(w.pages[:len(origins)])
 }
 
-func (w *worker) evaluate(rows *batch.Rows, start, end int) {
-	var result policy.Result
-	for i := start; i < end; i++ {
-		origin := &rows.Origins[i]
-		w.row.Origin = origin.Name
-		w.row.Path = w.paths[i-start]
-		w.row.Time = rows.TimeOf(i)
-		w.row.Page = w.ownPage(rows, i)
-		w.evidence.turnTo(origin, rows.OriginIDs[i], w.row.Path)
-		w.evidence.page = &w.pages[i-start]
-		w.evaluator.Evaluate(&w.row, &result)
-
-		rows.Index[i] = w.decisions.indexOf(&result.Decision)
-		rows.CapturedAt[i] = result.Fetch.Time
-		if result.Twin != policy.NoTwin {
-			rows.Twins[i] = result.Twin.Of(origin.Name)
-		}
+// decideRow is given a row's place in the batch, and in its stride.
+func (w *worker) decideRow(rows *batch.Rows, row, place int) {
+	var near nearCaptures
+	key := w.keyOf(rows, row, place, &near)
+	known := w.memo.at(key)
+	if known.key == key && key != (memoKey{}) {
+		rows.Index[row] = known.decision
+		rows.CapturedAt[row] = int64(near[known.capture%captureRoles].time)
+		return
 	}
+
+	fetch := w.evaluate(rows, row, place)
+	// The key has changed if the evaluator has had an address looked for.
+	if key != (memoKey{}) && key == w.keyOf(rows, row, place, &near) {
+		*known = memoEntry{key: key, decision: rows.Index[row], capture: near.roleOf(fetch)}
+	}
+}
+
+// keyOf returns the zero key for a row that has to be evaluated.
+func (w *worker) keyOf(rows *batch.Rows, row, place int, near *nearCaptures) memoKey {
+	v := w.evidence
+	id := rows.OriginIDs[row]
+	hasOwnPage := len(rows.Pages) > 0 && rows.Pages[row].Checked
+	if id == 0 || rows.Origins[row].Name == "" || hasOwnPage || v.decider.needs.URLs {
+		return memoKey{}
+	}
+
+	key := v.describe(v.table.entry(id), w.paths[place], rows.TimeOf(row), near)
+	if v.decider.index.HasPages() && key != (memoKey{}) {
+		return v.addPage(key, &w.pages[place], rows.Times[row])
+	}
+	return key
+}
+
+// evaluate returns the capture that the row's decision rests on.
+func (w *worker) evaluate(rows *batch.Rows, row, place int) policy.Fetch {
+	origin := &rows.Origins[row]
+	w.row.Origin = origin.Name
+	w.row.Path = w.paths[place]
+	w.row.Time = rows.TimeOf(row)
+	w.row.Page = w.ownPage(rows, row)
+	w.evidence.turnTo(origin, rows.OriginIDs[row], w.row.Path)
+	w.evidence.page = &w.pages[place]
+	var result policy.Result
+	w.evaluator.Evaluate(&w.row, &result)
+
+	rows.Index[row] = w.decisions.indexOf(&result.Decision)
+	rows.CapturedAt[row] = result.Fetch.Time
+	if result.Twin != policy.NoTwin {
+		rows.Twins[row] = result.Twin.Of(origin.Name)
+	}
+	return result.Fetch
 }
 
 // ownPage returns nil unless the corpus holds the row's headers and meta tags.
