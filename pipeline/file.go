@@ -208,7 +208,7 @@ func (f *fileRun) task(batch table.Batch) sources.BatchTask {
 			return err
 		}
 		if f.rows != nil {
-			_, _ = f.rows.Write(digests) // a hash takes all
+			f.rows.Add(digests)
 		}
 		f.spanned += batch.Span()
 		_, _ = f.choice.Write(marks)             // a hash takes all

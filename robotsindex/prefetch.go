@@ -1,7 +1,5 @@
 package robotsindex
 
-import "github.com/robotsieve/robotsieve/internal/prefetch"
-
 // maxPrefetched bounds the bytes of one bucket that are asked for.
 const maxPrefetched = 512
 
@@ -45,7 +43,7 @@ func (h *History) prefetchBuckets() {
 	h.buckets = buckets[:0]
 	for i := range buckets {
 		if b := &buckets[i]; b.isInside() {
-			prefetch.Add(&h.lines, &b.segment.data[b.bounds])
+			h.lines.AddBytes(b.segment.data[b.bounds:][:8])
 		}
 	}
 	h.lines.Flush()
@@ -59,8 +57,9 @@ func (h *History) prefetchBuckets() {
 		data := b.segment.data
 		start := b.items + b.itemSize*uint64(le.Uint32(data[b.bounds:]))
 		end := b.items + b.itemSize*uint64(le.Uint32(data[b.bounds+4:]))
-		if start < min(end, uint64(len(data))) {
-			prefetch.AddRange(&h.lines, &data[start], int(min(end-start, maxPrefetched)))
+		end = min(end, start+maxPrefetched, uint64(len(data)))
+		if start < end {
+			h.lines.AddBytes(data[start:end])
 		}
 	}
 	h.lines.Flush()

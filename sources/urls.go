@@ -113,7 +113,12 @@ func (c *Corpus) decodeURLs(p *Pages) {
 }
 
 // FirstURL returns the first URL in a row's first URL column, whichever of its URLs has decided the row.
-func (p *Pages) FirstURL(row int) string { return firstOrBlank(p.firstURLs[row : row+1]) }
+func (p *Pages) FirstURL(row int) string {
+	if url := p.firstURLs[row]; strings.HasPrefix(url, "h") {
+		return url
+	}
+	return firstOrBlank(p.firstURLs[row : row+1])
+}
 
 // firstOrBlank returns the first of the values that is not blank, or "".
 func firstOrBlank(values []string) string {

@@ -122,7 +122,7 @@ func Zeros[T any](n int) []T {
 func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 // Raw is a view of the bytes of some numbers.
-func Raw[T byte | uint32 | uint64](s []T) []byte {
+func Raw[T ~byte | uint32 | uint64](s []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(T(0))))
 }
 

@@ -1,20 +1,18 @@
 package counts
 
 import (
+	"bytes"
 	"math"
 	"strings"
 	"time"
-	"unsafe"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/prefetch"
-	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/robotstxt"
 )
@@ -22,28 +20,21 @@ import (
 // A cell is the size of some rows that were all kept or all dropped.
 type cell struct{ rows, bytes, tokens int64 }
 
-// cells is indexed by whether the rows were dropped.
-type cells [2]cell
-
-func (c *cells) add(dropped uint8, size rowSize) {
-	one := &c[dropped&1]
-	one.rows++
-	one.bytes += size.bytes
-	one.tokens += size.tokens
+func (c *cell) add(size rowSize) {
+	c.rows++
+	c.bytes += size.bytes
+	c.tokens += size.tokens
 }
 
-func (c *cells) tally() *audit.Tally {
-	kept := &c[0]
-	dropped := &c[1]
-	return &audit.Tally{
-		Rows:          kept.rows + dropped.rows,
-		Kept:          kept.rows,
-		Dropped:       dropped.rows,
-		Bytes:         kept.bytes + dropped.bytes,
-		DroppedBytes:  dropped.bytes,
-		Tokens:        kept.tokens + dropped.tokens,
-		DroppedTokens: dropped.tokens,
+func (c *cell) tally(dropped bool) *audit.Tally {
+	t := &audit.Tally{Rows: c.rows, Kept: c.rows, Bytes: c.bytes, Tokens: c.tokens}
+	if dropped {
+		t.Kept = 0
+		t.Dropped = c.rows
+		t.DroppedBytes = c.bytes
+		t.DroppedTokens = c.tokens
 	}
+	return t
 }
 
 // failedOptOut is the notes that suggest that a site meant to opt out.
@@ -54,6 +45,7 @@ type rulingFlags struct {
 	dropped    uint8
 	unknown    uint8 // the grade NoEvidence
 	hasCapture bool
+	grade      policy.Grade
 	notes      robotstxt.Notes // of a failed opt-out
 }
 
@@ -63,6 +55,7 @@ func flagsOf(b *batch.Rows) []rulingFlags {
 	for i := range b.Rulings {
 		r := &b.Rulings[i]
 		flags[i].notes = r.Notes & failedOptOut
+		flags[i].grade = r.Evidence
 		flags[i].hasCapture = r.Basis != ""
 		if !r.Keep {
 			flags[i].dropped = 1
@@ -109,34 +102,23 @@ func OfVerdicts(rows map[policy.Ruling]int64) *audit.Counts {
 // countBatch takes no samples of a rank above worstRank.
 func countBatch(b *batch.Rows, flags []rulingFlags, worstRank uint32) *audit.Counts {
 	c := &audit.Counts{WithTokens: b.RowsWithTokens()}
-	rulings := make([]cells, len(b.Rulings))
-	var ages [len(audit.AgeNames)]cells
+	rulings := make([]cell, len(b.Rulings))
 	months := newMonthCounter()
-	grades := make([]policy.Grade, len(b.Rulings))
-	for i := range grades {
-		grades[i] = b.Rulings[i].Evidence
-	}
-
 	for row, index := range b.Index {
-		f := flags[index]
+		f := &flags[index]
 		timing := b.Timings[row]
 		fetched := b.Times[row]
 		size := sizeOf(b, row)
-
-		rulings[index].add(f.dropped, size)
-		month := months.at(fetched, timing)
-		month.cells.add(f.dropped, size)
-		month.graded[grades[index]]++
-		ages[ageClass(f.hasCapture, timing, fetched-b.CapturedAt[row])].add(f.dropped, size)
-		if timing == batch.AssumedTime {
-			c.Assumed++
-		}
+		age := ageClass(f.hasCapture, timing, fetched-b.CapturedAt[row])
+		rulings[index].add(size)
+		months.at(fetched, timing)[f.dropped&1][f.grade][age].add(size)
 	}
+	c.Assumed = int64(bytes.Count(buffers.Raw(b.Timings), []byte{byte(batch.AssumedTime)}))
 	takeSamples(c, b, flags, worstRank)
 
 	for i := range rulings {
 		ruling := &b.Rulings[i]
-		tally := rulings[i].tally()
+		tally := rulings[i].tally(!ruling.Keep)
 		addRuling(c, ruling, tally)
 		c.Evidence.AddBasis(ruling.Consulted, tally.Rows)
 		if ruling.Overruled {
@@ -144,13 +126,7 @@ func countBatch(b *batch.Rows, flags []rulingFlags, worstRank uint32) *audit.Cou
 		}
 	}
 	for name, month := range months.counted {
-		c.Add(audit.ByMonth, name, month.cells.tally())
-		c.Evidence.AddMonth(name, &month.graded)
-	}
-	for class := range ages {
-		if tally := ages[class].tally(); tally.Rows > 0 {
-			c.Add(audit.ByAge, audit.AgeNames[class], tally)
-		}
+		month.addTo(c, name)
 	}
 	countGroups(b, c, flags)
 	return c
@@ -170,7 +146,7 @@ func takeSamples(c *audit.Counts, b *batch.Rows, flags []rulingFlags, worstRank 
 	// By now the URLs have left the processor's cache.
 	var lines prefetch.List
 	for _, row := range dropped[:n] {
-		prefetch.AddRange(&lines, unsafe.StringData(b.URLs[row]), len(b.URLs[row]))
+		lines.AddBytes(buffers.Bytes(b.URLs[row]))
 	}
 	lines.Flush()
 	for _, row := range dropped[:n] {
@@ -246,74 +222,18 @@ func addRuling(c *audit.Counts, r *policy.Ruling, t *audit.Tally) {
 
 func countGroups(b *batch.Rows, c *audit.Counts, flags []rulingFlags) {
 	for name, values := range b.Groups {
-		counted := map[string]*cells{}
+		counted := map[string]*[2]cell{} // by whether the rows were dropped
 		for row, value := range values {
 			if counted[value] == nil {
-				counted[value] = &cells{}
+				counted[value] = &[2]cell{}
 			}
-			size := sizeOf(b, row)
-			counted[value].add(flags[b.Index[row]].dropped, size)
+			counted[value][flags[b.Index[row]].dropped].add(sizeOf(b, row))
 		}
 		for value, cells := range counted {
-			c.AddToGroup(name, humanize.Cut(value, 200), cells.tally())
+			c.AddToGroup(name, humanize.Cut(value, 200), cells[0].tally(false))
+			c.AddToGroup(name, humanize.Cut(value, 200), cells[1].tally(true))
 		}
 	}
-}
-
-var ageLimits = [...]int64{
-	timeparse.Day, 7 * timeparse.Day, 30 * timeparse.Day, 90 * timeparse.Day, 365 * timeparse.Day,
-}
-
-func ageClass(captured bool, timing batch.Timing, age int64) (class int) {
-	switch {
-	case !captured:
-		return len(audit.AgeNames) - 1
-	case timing == batch.NoTime:
-		return len(audit.AgeNames) - 2
-	case age < 0:
-		return len(audit.AgeNames) - 3
-	}
-	for _, limit := range ageLimits {
-		class += int(uint64(limit-age) >> 63)
-	}
-	return class
-}
-
-// monthCells is the rows of one month.
-type monthCells struct {
-	cells  cells
-	graded [policy.GradeCount]int64
-}
-
-// A monthCounter remembers the month of each day that it has seen lately.
-type monthCounter struct {
-	counted map[string]*monthCells
-	days    [1024]struct {
-		day   int64
-		month *monthCells
-	}
-}
-
-func newMonthCounter() *monthCounter { return &monthCounter{counted: map[string]*monthCells{}} }
-
-func (m *monthCounter) at(seconds int64, timing batch.Timing) *monthCells {
-	day := table.Seconds(seconds, timeparse.Day)
-	if timing == batch.NoTime {
-		day = math.MinInt64
-	}
-	known := &m.days[uint64(day)%uint64(len(m.days))]
-	if known.month == nil || known.day != day {
-		name := audit.Absent
-		if timing != batch.NoTime {
-			name = time.Unix(seconds, 0).UTC().Format("2006-01")
-		}
-		if m.counted[name] == nil {
-			m.counted[name] = &monthCells{}
-		}
-		known.day = day
-		known.month = m.counted[name]
-	}
-	return known.month
 }
 
 // outside leaves out the signals of robots.txt, for which the tables of evidence speak.

@@ -124,7 +124,7 @@ func (c *Counter) drain(ctx context.Context, w io.Writer, files []extsort.Run) e
 	if err := c.journal.drain(out.add); err != nil {
 		return err
 	}
-	return out.run.Close()
+	return out.close()
 }
 
 // WriteOrigins writes the file's counts by origin, for Report.Origins, after the last Add.

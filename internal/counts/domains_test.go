@@ -42,7 +42,7 @@ func reportOf(t *testing.T, counts []originCount, files, workers int) (*audit.Su
 				total += c.rows
 				Check(t, out.add(c.origin, &figures{rowsFigure: c.rows}))
 			}
-			return out.run.Close()
+			return out.close()
 		}))
 		r.Origins = append(r.Origins, file.Info)
 	}

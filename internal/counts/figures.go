@@ -11,7 +11,7 @@ import (
 
 // There are too many origins to count in memory. Their figures are stored as records: the name behind its length,
 // a uvarint with a bit for each figure that is not zero, and those as uvarints. A file of them has the layout of
-// a sorted run, but its keys mean nothing, and an origin may have several records.
+// a sorted run whose payloads are one or more records. Its keys mean nothing, and an origin may have several records.
 
 const (
 	rowsFigure = iota
@@ -38,9 +38,14 @@ func (f *figures) add(o *figures) {
 var figuresCodec = extsort.Codec[figures]{Append: appendFigures, Add: (*figures).addEncoded}
 
 func appendFigures(b []byte, f *figures) []byte {
-	var present uint64
-	for i, n := range f {
-		present |= uint64(n|-n) >> 63 << i
+	bit := func(i int) uint64 { return uint64(f[i]|-f[i]) >> 63 << i }
+	present := bit(rowsFigure) | bit(droppedFigure) | bit(unknownFigure)
+	sizes := f[tokensFigure] | f[droppedTokensFigure] | f[bytesFigure] | f[droppedBytesFigure]
+	notes := f[nearMissFigure] | f[badLabelFigure] | f[slidTokenFigure]
+	if sizes|notes != 0 {
+		for i := tokensFigure; i < figureCount; i++ {
+			present |= bit(i)
+		}
 	}
 
 	b = binary.AppendUvarint(b, present)
@@ -62,10 +67,23 @@ func (f *figures) addEncoded(b []byte) []byte {
 	return b[n:]
 }
 
+// cutRecord takes the first record off some whose checksum was right.
+func cutRecord(records []byte) (name, record, rest []byte) {
+	name, rest = extsort.CutName(records)
+	present, n := binary.Uvarint(rest)
+	for left := bits.OnesCount64(present); left > 0; n++ {
+		left -= int(^rest[n] >> 7) // the last byte of a uvarint
+	}
+	return name, records[:len(records)-len(rest)+n], rest[n:]
+}
+
+// payloadSize is about how many bytes of records share a payload.
+const payloadSize = 8 << 10
+
 // An originWriter writes a file of records.
 type originWriter struct {
-	run    *extsort.Writer
-	record []byte
+	run     *extsort.Writer
+	records []byte
 }
 
 func newOriginWriter(w io.Writer) *originWriter {
@@ -73,8 +91,27 @@ func newOriginWriter(w io.Writer) *originWriter {
 }
 
 func (w *originWriter) add(origin string, f *figures) error {
-	w.record = figuresCodec.AppendRecord(w.record[:0], origin, f)
-	return w.run.Add(0, w.record)
+	w.records = figuresCodec.AppendRecord(w.records, origin, f)
+	if len(w.records) < payloadSize {
+		return nil
+	}
+	return w.flush()
+}
+
+func (w *originWriter) flush() error {
+	if len(w.records) == 0 {
+		return nil
+	}
+	err := w.run.Add(0, w.records)
+	w.records = w.records[:0]
+	return err
+}
+
+func (w *originWriter) close() error {
+	if err := w.flush(); err != nil {
+		return err
+	}
+	return w.run.Close()
 }
 
 func (w *originWriter) copy(ctx context.Context, file extsort.Run) error {
@@ -82,5 +119,5 @@ func (w *originWriter) copy(ctx context.Context, file extsort.Run) error {
 	if err != nil {
 		return err
 	}
-	return extsort.Each(cursor, func(record []byte) error { return w.run.Add(0, record) })
+	return extsort.Each(cursor, func(records []byte) error { return w.run.Add(0, records) })
 }

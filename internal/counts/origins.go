@@ -62,10 +62,16 @@ func (r *Report) groupOrigins(ctx context.Context, scratch *workspace) (*groupBy
 }
 
 func addOrigins(ctx context.Context, cursor extsort.Cursor, w *groupWriter) error {
-	return extsort.Each(cursor, func(record []byte) error {
-		name, _ := extsort.CutName(record)
-		key := xxh3.Hash(name)
-		return w.AddRecord(ctx, extsort.PartitionOf(key), key, record)
+	return extsort.Each(cursor, func(records []byte) error {
+		for len(records) > 0 {
+			name, record, rest := cutRecord(records)
+			key := xxh3.Hash(name)
+			if err := w.AddRecord(ctx, extsort.PartitionOf(key), key, record); err != nil {
+				return err
+			}
+			records = rest
+		}
+		return nil
 	})
 }
 

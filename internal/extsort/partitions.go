@@ -125,7 +125,7 @@ func (s *partitionSet) read(ctx context.Context, partition int, visit func(recor
 
 	var lines prefetch.List
 	for _, chunk := range s.chunks[partition] {
-		prefetch.AddRange(&lines, &chunk[0], len(chunk))
+		lines.AddBytes(chunk)
 		lines.Flush()
 		if err := visit(chunk); err != nil {
 			return err

@@ -138,7 +138,7 @@ func (t *table) siteWindowsOf(id uint32) *siteWindows {
 func (t *table) prefetchEntry(lines *prefetch.List, id uint32) {
 	prefetch.Add(lines, t.entry(id))
 	if t.siteWindows != nil {
-		prefetch.AddRange(lines, t.siteWindowsOf(id), int(unsafe.Sizeof(siteWindows{})))
+		prefetch.Add(lines, t.siteWindowsOf(id))
 	}
 }
 
@@ -146,12 +146,11 @@ func (t *table) hasManyFiles() bool { return t.filePages.Load() > cachedFilePage
 
 // prefetchFiles asks for the latest file of an entry, and the one in effect at a time.
 func (t *table) prefetchFiles(lines *prefetch.List, e *entry, time int64) {
-	const size = int(unsafe.Sizeof(file{}))
 	if e.latest.file != 0 {
-		prefetch.AddRange(lines, t.file(e.latest.file), size)
+		prefetch.Add(lines, t.file(e.latest.file))
 	}
 	if n, _ := e.robots.upTo(time); n > 0 {
-		prefetch.AddRange(lines, t.file(e.robots.captures[n-1].file), size)
+		prefetch.Add(lines, t.file(e.robots.captures[n-1].file))
 	}
 }
 

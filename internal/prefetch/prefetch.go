@@ -1,30 +1,41 @@
-// Package prefetch asks the processor for memory that will soon be read. Every call is a hint, and changes no result.
+// Package prefetch brings memory that will soon be read into the processor's cache. No call changes a result.
 package prefetch
 
 import "unsafe"
 
 const lineSize = 64
 
-// Line returns at once, even for nil.
+// Line returns at once, even for nil. It suits memory that is read in order.
 func Line[T any](p *T) { line(unsafe.Pointer(p)) }
 
-// A List gathers addresses, to ask for them one right after another. A processor looks up many scattered pages of
-// memory at once only if next to nothing lies between the requests, and is then five times as fast as with Line.
-type List struct{ addresses []uintptr }
+// A List gathers scattered places, to read them one right after another. With next to nothing between the reads, a
+// processor waits for many at once, which is several times as fast as Line. It would drop hints that came so fast.
+type List struct {
+	lines []*byte
+	sum   byte // keeps the compiler from leaving the reads out
+}
 
-// Add takes the cache line that a value starts in.
-func Add[T any](l *List, p *T) { l.addresses = append(l.addresses, uintptr(unsafe.Pointer(p))) }
+// Add takes a value, which must not be nil.
+func Add[T any](l *List, p *T) {
+	l.AddBytes(unsafe.Slice((*byte)(unsafe.Pointer(p)), unsafe.Sizeof(*p)))
+}
 
-// AddRange takes the cache lines of so many bytes from p on, which may reach past its allocation.
-func AddRange[T any](l *List, p *T, bytes int) {
-	start := uintptr(unsafe.Pointer(p))
-	for at := start &^ (lineSize - 1); at < start+uintptr(bytes); at += lineSize {
-		l.addresses = append(l.addresses, at)
+// AddBytes takes each cache line that the bytes lie in.
+func (l *List) AddBytes(b []byte) {
+	for at := 0; at < len(b); at += lineSize - int(uintptr(unsafe.Pointer(&b[at]))%lineSize) {
+		l.lines = append(l.lines, &b[at])
 	}
 }
 
-// Flush asks for the lines, and empties the list.
+// Flush reads the places, and empties the list. Others may be writing to them, since the values are not used.
+//
+//go:norace
 func (l *List) Flush() {
-	lines(l.addresses)
-	l.addresses = l.addresses[:0]
+	lines := l.lines
+	l.lines = lines[:0]
+	var sum byte
+	for _, p := range lines {
+		sum += *p
+	}
+	l.sum = sum
 }

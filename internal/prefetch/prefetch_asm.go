@@ -6,6 +6,3 @@ import "unsafe"
 
 //go:noescape
 func line(p unsafe.Pointer)
-
-//go:noescape
-func lines(addresses []uintptr)

@@ -4,7 +4,5 @@ package prefetch
 
 import "unsafe"
 
-// These do nothing on this processor.
-
+// line does nothing on this processor.
 func line(unsafe.Pointer) {}
-func lines([]uintptr)     {}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/batch"
+	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/format"
 	"github.com/robotsieve/robotsieve/internal/format/pq"
 	"github.com/robotsieve/robotsieve/sources"
@@ -72,9 +73,15 @@ type RowHash struct{ *xxh3.Hasher }
 // NewRowHash returns the hash of no rows.
 func NewRowHash() *RowHash { return &RowHash{xxh3.New()} }
 
+// Add takes what RowDigests returned, and uses it up.
+func (h RowHash) Add(digests []byte) {
+	_, _ = h.Write(digests) // a hash takes all
+	buffers.Put(digests)
+}
+
 // RowDigests returns what a batch adds to a RowHash, whether or not it has been decided.
 func RowDigests(pages *sources.Pages) []byte {
-	digests := make([]byte, 0, 8*len(pages.Times))
+	digests := buffers.Get(8 * len(pages.Times))[:0]
 	more := 0
 	for row, time := range pages.Times {
 		if pages.Timings[row] != batch.OwnTime {
@@ -106,8 +113,8 @@ func hashRows(ctx context.Context, file *sources.File, in *audit.Input, layout *
 
 	hash := NewRowHash()
 	err = corpus.Scan(ctx, func(pages *sources.Pages) (bool, error) {
-		_, err := hash.Write(RowDigests(pages))
-		return true, err
+		hash.Add(RowDigests(pages))
+		return true, nil
 	})
 	return hash.Contents(in.Columns, layout), err
 }
