@@ -12,6 +12,7 @@ import (
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/counts"
+	"github.com/robotsieve/robotsieve/internal/diff"
 	"github.com/robotsieve/robotsieve/internal/flow"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/rundir"
@@ -35,6 +36,9 @@ type fileRun struct {
 	found *rundir.FoundInput
 	input *audit.Input
 
+	// sparesChosen is set during a pass that leaves kept and dropped as they are, in the hope that no row changes.
+	sparesChosen bool
+
 	doneReading func() // called once only the waiting for storage is left
 	metered     int64  // how many of the input's bytes the meter has been told of
 
@@ -43,6 +47,7 @@ type fileRun struct {
 	counter *counts.Counter
 	choice  choice
 	rows    *rundir.RowHash // nil if the input is known by its bytes
+	part    *partWriter     // nil unless the verdicts are compared with earlier ones
 	needs   *needs          // nil unless the job copies its evidence
 	spanned int64           // of the input's bytes, by the batches that are written
 }
@@ -95,6 +100,12 @@ func (f *fileRun) pass(ctx context.Context, target *sinks.Target, start starter,
 	f.choice = choice{sha256.New()}
 	f.spanned = 0
 	f.needs = newNeeds(f.settings, f.runner.plan.index)
+
+	closePart, err := f.startPart(ctx)
+	if err != nil {
+		return err
+	}
+	defer closePart()
 
 	// The row groups of the verdicts follow the batches, and must not show that a pass left kept and dropped out.
 	request := f.request
@@ -166,7 +177,8 @@ func (f *fileRun) filter(ctx context.Context) error {
 		return err
 	}
 
-	if _, err := sources.EachBatch(ctx, corpus.Reader, f.runner.budget, f.task); err != nil {
+	newTask := func(batch table.Batch) sources.BatchTask { return f.task(ctx, batch) }
+	if _, err := sources.EachBatch(ctx, corpus.Reader, f.runner.budget, newTask); err != nil {
 		return err
 	}
 	f.counter.Rejected = outputs.RejectedLines()
@@ -174,7 +186,8 @@ func (f *fileRun) filter(ctx context.Context) error {
 }
 
 // task takes one of the workers only once the batch's bytes have arrived.
-func (f *fileRun) task(batch table.Batch) sources.BatchTask {
+func (f *fileRun) task(ctx context.Context, batch table.Batch) sources.BatchTask {
+	var decided *diff.Decided
 	var write func() error
 	var rows int64
 	var marks, digests []byte
@@ -200,10 +213,16 @@ func (f *fileRun) task(batch table.Batch) sources.BatchTask {
 		if f.rows != nil {
 			digests = rundir.RowDigests(pages)
 		}
+		if f.part != nil {
+			decided = f.part.tracker.DecidedOf(pages)
+		}
 		return len(pages.URLs), nil
 	}
 
 	commit := func() error {
+		if err := f.compare(ctx, decided); err != nil {
+			return err
+		}
 		if err := write(); err != nil {
 			return err
 		}
@@ -266,8 +285,8 @@ func (f *fileRun) publish(ctx context.Context, spared []audit.Output) error {
 		return err
 	}
 
-	if f.runner.changes != nil {
-		if err := f.runner.changes.writePart(ctx, f.file, *in, done); err != nil {
+	if f.part != nil {
+		if err := f.part.commit(ctx, done); err != nil {
 			return err
 		}
 	}

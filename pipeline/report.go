@@ -10,6 +10,8 @@ import (
 	"os"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/counts"
 	"github.com/robotsieve/robotsieve/internal/extsort"
@@ -52,7 +54,7 @@ func finish(
 	g.outputs = append(g.outputs, carried...)
 
 	m := g.manifest()
-	update, warnings, err := joinChanges(ctx, f, g.job, m)
+	changes, err := listChanges(ctx, f, g.job, m.Inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -67,12 +69,20 @@ func finish(
 		Memory:     g.memory,
 		AnyGroups:  !g.job.Settings.LimitsGroups(),
 	}
-	report.Provenance.Update = update.forReport(g.job)
+	report.Provenance.Update = changes.update.forReport(g.job)
+
+	var listing errgroup.Group
+	var listed []audit.Output
+	listing.Go(func() (err error) {
+		listed, err = changes.write(ctx)
+		return err
+	})
 	summary, err := writeReport(ctx, f, g, report, m)
-	if err != nil {
+	if err := cmp.Or(listing.Wait(), err); err != nil {
 		return nil, err
 	}
-	summary.Warnings = append(summary.Warnings, warnings...)
+	m.Outputs = append(m.Outputs, listed...)
+	summary.Warnings = append(summary.Warnings, changes.warnings...)
 	if err := closeUpdate(ctx, f, g.job, m); err != nil {
 		return nil, err
 	}
@@ -82,7 +92,7 @@ func finish(
 	if err := f.Write(ctx, rundir.ManifestPath, text); err != nil {
 		return nil, err
 	}
-	return &Result{Summary: summary, Update: update, ManifestSHA256: storage.SumOf(text).SHA256}, nil
+	return &Result{Summary: summary, Update: changes.update, ManifestSHA256: storage.SumOf(text).SHA256}, nil
 }
 
 // writeReport adds the report's files to the manifest.

@@ -48,7 +48,7 @@ const (
 	localBudget, remoteBudget = 16 << 20, 48 << 20
 	// Files below smallFile spend much of their time waiting, so smallShare of them count as one.
 	smallFile  = 16 << 20
-	smallShare = 4
+	smallShare = 16
 )
 
 func newRunner(p *plan, listed rundir.Listing) *runner {

@@ -131,31 +131,49 @@ func (p *plan) leaveBase(ctx context.Context, files rundir.Listing) error {
 	return p.out.RemoveInOrder(ctx, files, stale)
 }
 
-// joinChanges writes the list of changes, and adds it to the manifest. It returns nil for no update.
-func joinChanges(
-	ctx context.Context, f rundir.Dir, job *rundir.JobRecord, m *rundir.Manifest,
-) (update *Update, warnings []string, err error) {
+// A changeList is what an update came to. Its zero value is that of a job that is no update.
+type changeList struct {
+	update   *Update
+	warnings []string
+	log      *changeLog // nil unless the list is to be written
+	parts    []part
+}
+
+// listChanges adds up the changes of the inputs, as they were read.
+func listChanges(ctx context.Context, f rundir.Dir, job *rundir.JobRecord, inputs []audit.Input) (*changeList, error) {
 	if job.Update == nil {
 		// An update of the same job may have left one, along with a .work that is gone.
-		return nil, nil, f.Store.Remove(ctx, f.Join(rundir.ChangesPath))
+		return &changeList{}, f.Store.Remove(ctx, f.Join(rundir.ChangesPath))
 	}
 	files, err := f.List(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	log := newChangeLog(f, job)
-	update = sinceBase(job, m.Inputs)
+	list := &changeList{update: sinceBase(job, inputs)}
 	if reason := log.whyNotWhole(files); reason != "" {
-		return update, []string{"There is no " + rundir.ChangesPath + ", because " + reason + "."}, nil
+		list.warnings = []string{"There is no " + rundir.ChangesPath + ", because " + reason + "."}
+		return list, nil
 	}
 
-	output, total, err := log.join(ctx, files, m.Inputs)
-	if err != nil {
-		return nil, nil, err
+	list.log = log
+	list.parts, err = log.readParts(ctx, inputs)
+	total := &UpdateChanges{}
+	for _, p := range list.parts {
+		total.NowDropped += p.NowDropped
+		total.NowKept += p.NowKept
 	}
-	m.Outputs = append(m.Outputs, output)
-	update.Changes = (*UpdateChanges)(&total)
-	return update, nil, nil
+	list.update.Changes = total
+	return list, err
+}
+
+// write returns the file of changed rows, if there is to be one.
+func (l *changeList) write(ctx context.Context) ([]audit.Output, error) {
+	if l.log == nil {
+		return nil, nil
+	}
+	output, err := l.log.join(ctx, l.parts)
+	return []audit.Output{output}, err
 }
 
 // forReport returns nil unless the job was an update of a whole run.

@@ -1,24 +1,24 @@
 package pipeline
 
 // This file makes report/changes.parquet. Before an input's verdicts are replaced, those of the last whole run are
-// copied into .work. Afterwards package diff compares the two, and the input's changed rows are stored as a part,
-// before its checkpoint. The step that ends the run joins the parts, and needs no corpus for that.
+// copied into .work. Package diff compares the new ones with them as they come, and the changed rows are stored as
+// a part, before the input's checkpoint. The step that ends the run joins the parts, and needs no corpus for that.
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
+	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/diff"
 	"github.com/robotsieve/robotsieve/internal/format"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/rundir"
 	"github.com/robotsieve/robotsieve/sinks"
-	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -77,12 +77,12 @@ func (c *changeLog) bothHaveVerdicts() bool {
 
 func (c *changeLog) compares(in *audit.Input) bool { return c.mayFlip(in) && c.bothHaveVerdicts() }
 
-// partPath is the place of an input's changed rows. A file of no bytes stands for none.
+// partPath is the place of an input's changed rows, if it has any. Its record is at recordPath, and is written last.
 func (c *changeLog) partPath(in *audit.Input) string {
 	return c.partsDir + "/" + rundir.StateKey(in) + ".parquet"
 }
 
-const partRecordEnding = ".json"
+func (c *changeLog) recordPath(in *audit.Input) string { return c.partPath(in) + ".json" }
 
 func (c *changeLog) savedPath(in *audit.Input) string {
 	return c.savedDir + "/" + rundir.OutputPath(in, sinks.Verdicts)
@@ -110,55 +110,6 @@ func (c *changeLog) saveVerdicts(ctx context.Context, files rundir.Listing, in *
 	return err
 }
 
-// writePart compares the verdicts that were just stored with the saved ones.
-// If that cannot be done, it writes nothing, and whyNotWhole names the input.
-func (c *changeLog) writePart(ctx context.Context, file *sources.File, in audit.Input, done *rundir.Checkpoint) error {
-	if !c.compares(&in) {
-		return nil
-	}
-	part := c.partPath(&in)
-	in.Columns = done.Columns
-	in.Contents = done.Contents
-	in.Rows = done.Counts.Rows()
-	was := c.earlierForm(&in)
-	written := rundir.SumsByPath(done.Outputs)
-	rel := rundir.OutputPath(&in, sinks.Verdicts)
-	if was == nil || written[rel] == c.verdicts[rel] {
-		return c.out.Write(ctx, part, nil)
-	}
-
-	saved := rundir.Dir{Store: c.out.Store, Path: c.out.Join(c.savedDir)}
-	before := diff.Side{Dir: saved, Settings: c.base.Settings, Input: *was, Sums: c.verdicts}
-	after := diff.Side{Dir: c.out, Settings: c.job.Settings, Input: in, Sums: written}
-	for attempt := 1; ; attempt++ {
-		sum, err := c.writeRows(ctx, part, func(rows table.Writer) error {
-			return diff.WriteChanges(ctx, file, before, after, rows)
-		})
-		switch {
-		case err == nil:
-			return c.out.Write(ctx, part+partRecordEnding, rundir.Marshal(&rundir.PartRecord{Sum: sum}))
-		case errors.Is(err, rundir.ErrOutputChanged):
-			return nil
-		case !errors.Is(err, storage.ErrChanged), attempt == maxComparisons:
-			return err
-		}
-	}
-}
-
-// maxComparisons allows for other attempts at the same input, which store the same verdicts while they are being read.
-const maxComparisons = 4
-
-func (c *changeLog) writeRows(ctx context.Context, rel string, fill func(table.Writer) error) (storage.Sum, error) {
-	create, _ := format.WriterFor(rel)
-	return c.out.Store.WriteSummed(ctx, c.out.Join(rel), c.out.TempDir(), func(w io.Writer) error {
-		rows := create(w, diff.Fields)
-		if err := fill(rows); err != nil {
-			return err
-		}
-		return rows.Close()
-	})
-}
-
 // whyNotWhole is empty if the parts hold every change. A list that lacks some would look like a whole one.
 func (c *changeLog) whyNotWhole(files rundir.Listing) string {
 	if c.base == nil {
@@ -167,7 +118,7 @@ func (c *changeLog) whyNotWhole(files rundir.Listing) string {
 	var lacking []string
 	for i := range c.job.Inputs {
 		in := &c.job.Inputs[i]
-		if c.mayFlip(in) && !files.Has(c.partPath(in)) {
+		if c.mayFlip(in) && !files.Has(c.recordPath(in)) {
 			lacking = append(lacking, in.Path)
 		}
 	}
@@ -180,49 +131,58 @@ func (c *changeLog) whyNotWhole(files rundir.Listing) string {
 	return "the earlier verdicts on " + humanize.List(lacking, 5) + " are missing or damaged"
 }
 
-// join writes the parts as one file, in the order of the inputs.
-// It is given the inputs as they were read.
-func (c *changeLog) join(
-	ctx context.Context, files rundir.Listing, inputs []audit.Input,
-) (audit.Output, diff.Change, error) {
-	var total diff.Change
-	sum, err := c.writeRows(ctx, rundir.ChangesPath, func(rows table.Writer) error {
-		for i := range inputs {
-			if !c.compares(&inputs[i]) {
-				continue
-			}
-			part := c.partPath(&inputs[i])
-			if err := c.checkPart(ctx, files, part); err != nil {
-				return err
-			}
-			if files[part] == 0 {
-				continue
-			}
-			if err := diff.CopyChanges(ctx, c.out, part, rows, &total); err != nil {
-				return err
-			}
+// A part is the changed rows of one input.
+type part struct {
+	in *audit.Input
+	rundir.PartRecord
+}
+
+// readParts returns those that have rows, in the order of the inputs. It is given the inputs as they were read.
+func (c *changeLog) readParts(ctx context.Context, inputs []audit.Input) ([]part, error) {
+	parts := make([]part, len(inputs))
+	err := ordered.EachIO(ctx, len(inputs), func(ctx context.Context, i int) error {
+		if !c.compares(&inputs[i]) {
+			return nil
 		}
-		return nil
+		record, _, err := rundir.Read[rundir.PartRecord](ctx, c.out, c.recordPath(&inputs[i]))
+		if err != nil {
+			return err
+		}
+		parts[i] = part{&inputs[i], *record}
+		return c.checkPart(ctx, &parts[i])
 	})
-	return audit.Output{Path: rundir.ChangesPath, Sum: sum}, total, err
+	return slices.DeleteFunc(parts, func(p part) bool { return p.Size == 0 }), err
 }
 
 // checkPart holds a part against its checksum.
-func (c *changeLog) checkPart(ctx context.Context, files rundir.Listing, part string) error {
-	if !files.Has(part + partRecordEnding) {
+func (c *changeLog) checkPart(ctx context.Context, p *part) error {
+	if p.Size == 0 {
 		return nil
 	}
-	record, _, err := rundir.Read[rundir.PartRecord](ctx, c.out, part+partRecordEnding)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	intact, _, err := c.out.Intact(ctx, []audit.Output{{Path: part, Sum: record.Sum}}, nil)
+	intact, _, err := c.out.Intact(ctx, []audit.Output{{Path: c.partPath(p.in), Sum: p.Sum}}, nil)
 	if err != nil || intact {
 		return err
 	}
-	return fmt.Errorf("%s: %w: restore it, or remove it and run the command again to go without %s",
-		c.out.Join(part), rundir.ErrDamaged, rundir.ChangesPath)
+	return fmt.Errorf("%s: %w: restore it, or remove %s and run the command again to go without %s",
+		c.out.Join(c.partPath(p.in)), rundir.ErrDamaged, c.out.Join(c.recordPath(p.in)), rundir.ChangesPath)
+}
+
+// join writes the parts as one file.
+func (c *changeLog) join(ctx context.Context, parts []part) (audit.Output, error) {
+	name := c.out.Join(rundir.ChangesPath)
+	sum, err := c.out.Store.WriteSummed(ctx, name, c.out.TempDir(), func(w io.Writer) error {
+		rows := newChangeWriter(w)
+		for _, p := range parts {
+			if err := diff.CopyChanges(ctx, c.out, c.partPath(p.in), rows); err != nil {
+				return err
+			}
+		}
+		return rows.Close()
+	})
+	return audit.Output{Path: rundir.ChangesPath, Sum: sum}, err
+}
+
+func newChangeWriter(w io.Writer) table.Writer {
+	create, _ := format.WriterFor(rundir.ChangesPath)
+	return create(w, diff.Fields)
 }

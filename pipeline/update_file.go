@@ -12,9 +12,11 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/batch"
+	"github.com/robotsieve/robotsieve/internal/diff"
 	"github.com/robotsieve/robotsieve/internal/flow"
 	"github.com/robotsieve/robotsieve/internal/rundir"
 	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // A choice sums which rows of an input are kept, whatever the batches that they come in.
@@ -41,11 +43,23 @@ type chosenFiles struct {
 	outputs []audit.Output
 }
 
+// maxAttempts allows for other attempts at the same input, which save the same verdicts while they are being read.
+const maxAttempts = 4
+
 // updateFile is runFile for an input that may have outputs from an earlier job.
 func (f *fileRun) updateFile(ctx context.Context) error {
 	if err := f.runner.changes.saveVerdicts(ctx, f.listed, f.input); err != nil {
 		return err
 	}
+	for attempt := 1; ; attempt++ {
+		err := f.writeWhatDiffers(ctx)
+		if !errors.Is(err, storage.ErrChanged) || attempt == maxAttempts {
+			return err
+		}
+	}
+}
+
+func (f *fileRun) writeWhatDiffers(ctx context.Context) error {
 	stored, err := f.findChosen(ctx)
 	if errors.Is(err, errNoChosenFiles) {
 		return f.writeAll(ctx)
@@ -56,18 +70,46 @@ func (f *fileRun) updateFile(ctx context.Context) error {
 
 	rest := *f.target
 	rest.Kinds = slices.DeleteFunc(slices.Clone(rest.Kinds), followsChoice)
-	stillGood := false
+	f.sparesChosen = true
 	err = f.pass(ctx, &rest, (*sinks.Target).Create, func() error {
-		stillGood = f.choice.String() == stored.choice
-		if !stillGood {
-			return nil
+		if f.choice.String() != stored.choice {
+			return errNoChosenFiles
 		}
 		return f.publish(ctx, stored.outputs)
 	})
-	if err != nil || stillGood {
-		return err
+	f.sparesChosen = false
+	if errors.Is(err, errNoChosenFiles) {
+		return f.writeAll(ctx)
 	}
-	return f.writeAll(ctx)
+	return err
+}
+
+// startPart sets f.part for a pass, and returns what ends it.
+func (f *fileRun) startPart(ctx context.Context) (end func(), err error) {
+	f.part = nil
+	if f.runner.changes == nil || f.runner.isTrial {
+		return func() {}, nil
+	}
+	f.part, err = f.runner.changes.startPart(ctx, f.file, f.input)
+	if errors.Is(err, errNoComparison) {
+		return func() {}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f.part.close, nil
+}
+
+// compare takes the batches in order. It ends a pass that spares kept and dropped at the first row that has changed.
+func (f *fileRun) compare(ctx context.Context, rows *diff.Decided) error {
+	if f.part == nil {
+		return nil
+	}
+	f.part.add(ctx, rows)
+	if f.sparesChosen && f.part.hasChanges() {
+		return errNoChosenFiles
+	}
+	return nil
 }
 
 var errNoChosenFiles = errors.New("kept and dropped have to be written again")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"strconv"
 
 	"github.com/robotsieve/robotsieve/internal/format/table"
 )
@@ -115,10 +116,20 @@ func (c *Cursor) decode(batch table.Batch) (rows int, err error) {
 
 // Text returns a column's value in this row, which holds until Next. A null is empty.
 func (c *Cursor) Text(column int) string {
-	if slices.Contains(c.urls, column) {
+	if len(c.urls) > 0 && column >= c.urls[0] {
 		return firstOrBlank(c.columns[column].Texts(c.at))
 	}
 	return c.columns[column].String(c.at)
+}
+
+// Int returns a column's value in this row, unless that is no whole number.
+func (c *Cursor) Int(column int) (n int64, ok bool) {
+	values := &c.columns[column]
+	if values.Type == table.Int64 {
+		return values.Ints[c.at], !values.IsNull(c.at)
+	}
+	n, err := strconv.ParseInt(values.String(c.at), 10, 64)
+	return n, err == nil
 }
 
 // URLs returns all that the URL columns have in this row, less what is blank. They hold until Next.

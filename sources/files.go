@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/batch"
+	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/dataset"
 	"github.com/robotsieve/robotsieve/internal/dataset/delta"
 	"github.com/robotsieve/robotsieve/internal/errs"
@@ -74,7 +75,8 @@ func (f *File) Fingerprint(ctx context.Context) (string, error) {
 	}
 
 	hash := sha256.New()
-	end := make([]byte, min(f.Size, fingerprintedEnd))
+	end := buffers.Get(int(min(f.Size, fingerprintedEnd)))
+	defer buffers.Put(end)
 	for _, offset := range []int64{0, f.Size - int64(len(end))} {
 		if err := f.store.ReadAt(ctx, f.Info, end, offset); err != nil {
 			return "", err

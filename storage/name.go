@@ -141,10 +141,17 @@ func FollowLinks(name string) (target string, ok bool) {
 }
 
 // Contains reports whether name is dir or lies below it.
-func Contains(dir, name string) bool {
-	dir = resolved(dir)
-	name = resolved(name)
-	return name == dir || strings.HasPrefix(name, dir+"/")
+func Contains(dir, name string) bool { return Resolve(dir).Contains(Resolve(name)) }
+
+// A Resolved name is absolute, and has its links followed. Making one costs a system call for each of its parts.
+type Resolved string
+
+// Resolve need not be given a name that exists.
+func Resolve(name string) Resolved { return Resolved(resolved(name)) }
+
+// Contains reports whether name is dir or lies below it.
+func (dir Resolved) Contains(name Resolved) bool {
+	return name == dir || strings.HasPrefix(string(name), string(dir)+"/")
 }
 
 // resolved follows the links in as much of a name as exists.

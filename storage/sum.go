@@ -7,6 +7,7 @@ import (
 	"hash"
 	"io"
 
+	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/iocount"
 )
 
@@ -73,6 +74,8 @@ func (s *Store) Copy(ctx context.Context, w io.Writer, name string) (Sum, error)
 	r := s.Open(ctx, Info{Name: name, Size: -1})
 	defer r.Close()
 	summer := NewSummer(w)
-	_, err := io.CopyBuffer(summer, r, make([]byte, 256<<10))
+	buffer := buffers.Get(summedPiece)
+	defer buffers.Put(buffer)
+	_, err := io.CopyBuffer(summer, r, buffer)
 	return summer.Sum(), err
 }

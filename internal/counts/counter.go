@@ -23,15 +23,35 @@ const (
 	journalPerOrigin = 16
 )
 
+// A TableCounter counts rows by everything but their origins. The zero value is ready.
+type TableCounter struct {
+	audit.Counts
+
+	mu sync.Mutex
+	// lostRanks is how many of the highest ranks no sample can have any more, and still be kept.
+	lostRanks atomic.Uint32
+}
+
+// AddToTables counts a batch whose rows are decided. It is safe for concurrent use.
+func (c *TableCounter) AddToTables(b *batch.Rows) {
+	counts := countBatch(b, flagsOf(b), math.MaxUint32-c.lostRanks.Load())
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.Merge(counts)
+	if len(c.Samples) == audit.MaxSamples {
+		c.lostRanks.Store(math.MaxUint32 - c.Samples[audit.MaxSamples-1].Rank)
+	}
+	c.NoteMatched(b.Matched)
+}
+
 // Counter counts the rows of one input file.
 type Counter struct {
-	audit.Counts
+	TableCounter
 	// Sharers is how many counters share the memory that comes with the run's origins. Set it before Add.
 	Sharers int
 
-	mu        sync.Mutex
-	scratch   extsort.Folder
-	worstRank atomic.Uint32 // that a sample can have, and still be kept
+	scratch extsort.Folder
 
 	originsMu sync.Mutex
 	journal   journal
@@ -41,26 +61,18 @@ type Counter struct {
 
 // NewCounter may write files to a local folder, which the caller removes.
 func NewCounter(store *storage.Store, scratch string) *Counter {
-	c := &Counter{scratch: extsort.Folder{Store: store, Dir: scratch}, named: map[string]*figures{}}
-	c.worstRank.Store(math.MaxUint32)
-	return c
+	return &Counter{scratch: extsort.Folder{Store: store, Dir: scratch}, named: map[string]*figures{}}
 }
 
 // Add counts a batch whose rows are decided. It is safe for concurrent use.
 func (c *Counter) Add(ctx context.Context, b *batch.Rows) error {
-	flags := flagsOf(b)
-	if err := c.addOrigins(ctx, b, flags); err != nil {
+	if err := c.addOrigins(ctx, b, flagsOf(b)); err != nil {
 		return err
 	}
-	counts := countBatch(b, flags, c.worstRank.Load())
+	c.AddToTables(b)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.Merge(counts)
-	if len(c.Samples) == audit.MaxSamples {
-		c.worstRank.Store(c.Samples[audit.MaxSamples-1].Rank)
-	}
-	c.NoteMatched(b.Matched)
 	return c.CheckGroups()
 }
 

@@ -3,6 +3,7 @@ package counts
 import (
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/robotsieve/robotsieve/internal/batch"
 )
@@ -103,7 +104,7 @@ func push[T entry | rowSize](list []T, item T) []T {
 // drain visits the origins with their sums, and empties the journal.
 func (j *journal) drain(visit func(origin string, f *figures) error) error {
 	defer func() { *j = journal{} }()
-	sums := new([batch.PageSize]figures)
+	sums := pageSums.Get().(*[batch.PageSize]figures)
 	for page, entries := range j.entries {
 		if len(entries) == 0 {
 			continue
@@ -118,8 +119,12 @@ func (j *journal) drain(visit func(origin string, f *figures) error) error {
 			}
 		}
 	}
+	pageSums.Put(sums)
 	return nil
 }
+
+// pageSums holds only arrays that are all zero.
+var pageSums = sync.Pool{New: func() any { return new([batch.PageSize]figures) }}
 
 // addUp returns a bit for each place that it added to.
 func (j *journal) addUp(page int, sums *[batch.PageSize]figures) (seen [batch.PageSize / 64]uint64) {

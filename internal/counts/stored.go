@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/robotsieve/robotsieve/audit"
@@ -114,14 +113,16 @@ func (t Tables) read(ctx context.Context, name string, to *groupWriter) (sum fig
 }
 
 // parse reads a row that has the domainFields.
-func (f *figures) parse(row *sources.Cursor) (err error) {
+func (f *figures) parse(row *sources.Cursor) error {
 	var kept int64
 	for i, n := range [...]*int64{
 		&f[rowsFigure], &kept, &f[droppedFigure], &f[unknownFigure],
 		&f[bytesFigure], &f[droppedBytesFigure], &f[tokensFigure], &f[droppedTokensFigure],
 		&f[nearMissFigure], &f[badLabelFigure], &f[slidTokenFigure],
 	} {
-		if *n, err = strconv.ParseInt(row.Text(i+1), 10, 64); err != nil {
+		value, isNumber := row.Int(i + 1)
+		*n = value
+		if !isNumber {
 			return fmt.Errorf("row %d has no number in the column %s", row.Row+1, domainFields[i+1].Name)
 		}
 	}

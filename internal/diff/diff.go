@@ -7,17 +7,19 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/errs"
+	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/format"
 	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/resolve"
 	"github.com/robotsieve/robotsieve/internal/rowfile"
 	"github.com/robotsieve/robotsieve/internal/rundir"
 	"github.com/robotsieve/robotsieve/sinks"
-	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -61,23 +63,18 @@ type Difference struct {
 	Pairing
 }
 
-const maxDiffDomains = 1000
-
 func newDifference() *Difference {
 	return &Difference{Reasons: map[string]Change{}, Causes: map[string]Change{}, Domains: map[string]Change{}}
 }
 
-func (d *Difference) merge(other *Difference) {
-	d.Rows += other.Rows
-	d.Change = d.plus(other.Change)
-	for reason, change := range other.Reasons {
-		d.Reasons[reason] = d.Reasons[reason].plus(change)
-	}
-	for cause, change := range other.Causes {
-		d.Causes[cause] = d.Causes[cause].plus(change)
-	}
-	for domain, change := range other.Domains {
-		d.Domains[domain] = d.Domains[domain].plus(change)
+func (d *Difference) add(c *comparison) {
+	d.Rows += c.rows
+	for kind, count := range c.kinds {
+		reason := count.before + " -> " + count.after
+		cause := describeChange(kind.nowKept, kind.before.decidedBy, kind.after.decidedBy)
+		d.Change = d.plus(count.Change)
+		d.Reasons[reason] = d.Reasons[reason].plus(count.Change)
+		d.Causes[cause] = d.Causes[cause].plus(count.Change)
 	}
 }
 
@@ -87,8 +84,7 @@ type differ struct {
 	manifests [2]*rundir.Manifest
 	outputs   [2]map[string]storage.Sum // of each manifest, by path
 	inputs    *rundir.InputFinder
-	// findInput returns the file that has the rows of an input of the second run.
-	findInput func(context.Context, *audit.Input) (*sources.File, error)
+	domains   *domainCounter
 	changes   table.Writer // nil if the rows are not wanted
 	total     *Difference
 }
@@ -111,23 +107,40 @@ func Run(ctx context.Context, first, second string, options Options) (*Differenc
 	if err := d.prepare(ctx); err != nil {
 		return nil, err
 	}
+
+	scratch, err := os.MkdirTemp("", "robotsieve-diff-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	d.domains = newDomainCounter(extsort.Folder{Store: options.Store, Dir: scratch})
 	if err := compare(ctx); err != nil {
 		return nil, err
 	}
-
-	total := d.total
-	total.DomainCount = len(total.Domains)
-	for _, domain := range MostChanged(total.Domains)[min(total.DomainCount, maxDiffDomains):] {
-		delete(total.Domains, domain)
+	if err := d.domains.describe(ctx, d.total, resolve.Workers(options.Workers)); err != nil {
+		return nil, err
 	}
-	return total, nil
+	return d.total, nil
+}
+
+type keyedChange struct {
+	key string
+	Change
+}
+
+func mostChangedFirst(a, b keyedChange) int {
+	return cmp.Or(cmp.Compare(b.rows(), a.rows()), strings.Compare(a.key, b.key))
 }
 
 // MostChanged returns the keys, those with the most rows first.
 func MostChanged(changes map[string]Change) []string {
 	return slices.SortedFunc(maps.Keys(changes), func(a, b string) int {
-		return cmp.Or(cmp.Compare(changes[b].rows(), changes[a].rows()), strings.Compare(a, b))
+		return mostChangedFirst(keyedChange{a, changes[a]}, keyedChange{b, changes[b]})
 	})
+}
+
+func (d *differ) side(n int, in *audit.Input) Side {
+	return Side{Dir: d.folders[n], Settings: &d.manifests[n].Settings, Input: in, Sums: d.outputs[n]}
 }
 
 func (d *differ) prepare(ctx context.Context) (err error) {
@@ -145,7 +158,6 @@ func (d *differ) prepare(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	d.findInput = d.inputs.Of(d.folders[1], d.manifests[1]).FindSame
 	if err := d.checkTarget(ctx); err != nil {
 		return err
 	}
@@ -179,8 +191,20 @@ func (d *differ) compareAll(ctx context.Context) error {
 	}
 
 	inputs := d.manifests[1].Inputs
+	finder := d.inputs.Of(d.folders[1], d.manifests[1])
 	start := func(n int, rows *rowfile.Queue) rowfile.Searcher {
-		return &fileDiff{differ: d, found: newDifference(), in: &inputs[n], rows: rows}
+		f := &fileDiff{differ: d, in: &inputs[n]}
+		f.path = f.in.Path
+		f.input = inputRows{
+			in:       f.in,
+			find:     finder.FindSame,
+			settings: [2]*rundir.Settings{&d.manifests[0].Settings, &d.manifests[1].Settings},
+			idColumn: d.options.IDColumn,
+		}
+		if d.changes != nil {
+			f.out = rows
+		}
+		return f
 	}
 	return rowfile.SearchInOrder(ctx, len(inputs), d.options.Workers, writers, start)
 }

@@ -23,51 +23,6 @@ func CheckFormat(name, what string) error {
 	return nil
 }
 
-// MaxWaitingBytes bounds the rows that an input holds before it waits for its turn to write them.
-const MaxWaitingBytes = 1 << 20
-
-// A Queue holds the rows found in one input until those of the inputs before it are written.
-type Queue struct {
-	writers      []table.Writer
-	turn         <-chan struct{} // closed once the inputs before this one are written
-	waiting      []waitingRow
-	waitingBytes int
-}
-
-type waitingRow struct {
-	cells  []string
-	weight int
-}
-
-// Add takes a row as table.Writer does.
-func (q *Queue) Add(ctx context.Context, cells []string, weight int) error {
-	q.waiting = append(q.waiting, waitingRow{cells, weight})
-	q.waitingBytes += weight
-	if q.waitingBytes < MaxWaitingBytes {
-		return nil
-	}
-	select {
-	case <-q.turn:
-		return q.flush()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// flush may be called only once it is this input's turn.
-func (q *Queue) flush() error {
-	for _, row := range q.waiting {
-		for _, w := range q.writers {
-			if err := w.Write(row.cells, row.weight); err != nil {
-				return err
-			}
-		}
-	}
-	q.waiting = q.waiting[:0]
-	q.waitingBytes = 0
-	return nil
-}
-
 // A Searcher finds rows in one input.
 type Searcher interface {
 	// Search runs beside that of other inputs.
@@ -98,7 +53,7 @@ func SearchInOrder(
 			input.AddToTotal()
 			return rows.flush()
 		}
-		return ordered.Task{Weight: 1, Work: input.Search, Commit: commit}, nil
+		return ordered.Task{Weight: 1, Work: input.Search, Commit: commit, Release: rows.release}, nil
 	})
 }
 

@@ -23,9 +23,9 @@ const (
 	checksumFormat = 3
 )
 
-// withChecksum takes an indented JSON object that has some field.
+// withChecksum takes a JSON object that has some field.
 func withChecksum(object []byte) []byte {
-	body := bytes.TrimSuffix(object, []byte(objectEnd))
+	body := bytes.TrimSpace(object[:bytes.LastIndexByte(object, '}')])
 	return append(body, checksumField(body)...)
 }
 

@@ -44,7 +44,8 @@ func (f *FoundInput) hashBytes(ctx context.Context) error {
 	defer stream.Close()
 
 	hash := xxh3.New()
-	buffer := make([]byte, min(max(f.file.Size, 1), 256<<10))
+	buffer := buffers.Get(256 << 10)
+	defer buffers.Put(buffer)
 	if _, err := io.CopyBuffer(hash, stream, buffer); err != nil {
 		return err
 	}

@@ -38,7 +38,10 @@ func (d Dir) FindInputs(ctx context.Context, request InputRequest) (*inputSet, e
 	if err != nil {
 		return nil, err
 	}
-	if err := d.checkNames(files, request); err != nil {
+	if err := d.checkOutsideOut(files); err != nil {
+		return nil, err
+	}
+	if err := checkNames(files, request); err != nil {
 		return nil, err
 	}
 
@@ -65,25 +68,35 @@ func (d Dir) FindInputs(ctx context.Context, request InputRequest) (*inputSet, e
 
 // checkOutsideOut covers the files that a list names, which CheckDestination does not see.
 // It lets a link in the output folder lead to another disk, but not to the input.
-func (d Dir) checkOutsideOut(file *sources.File) error {
+func (d Dir) checkOutsideOut(files []sources.File) error {
 	if d.Path == "" { // a dry run needs none
 		return nil
 	}
-	if storage.Contains(d.Path, file.Name) {
-		return errs.Usagef("the input %s is inside the output folder %s: choose another", file.Name, d.Path)
-	}
-	for _, kind := range sinks.Kinds() {
-		dir := d.Join(path.Dir(kind.Path(file.Names)))
-		if storage.Contains(dir, file.Name) {
-			return errs.Usagef("%s leads to the input %s through a link: remove the link, or choose another --out",
-				dir, file.Name)
+	out := storage.Resolve(d.Path)
+	folders := map[string]storage.Resolved{}
+	for i := range files {
+		file := &files[i]
+		input := storage.Resolve(file.Name)
+		if out.Contains(input) {
+			return errs.Usagef("the input %s is inside the output folder %s: choose another", file.Name, d.Path)
+		}
+
+		for _, kind := range sinks.Kinds() {
+			rel := path.Dir(kind.Path(file.Names))
+			if folders[rel] == "" {
+				folders[rel] = storage.Resolve(d.Join(rel))
+			}
+			if folders[rel].Contains(input) {
+				return errs.Usagef("%s leads to the input %s through a link: remove the link, or choose another --out",
+					d.Join(rel), file.Name)
+			}
 		}
 	}
 	return nil
 }
 
-// checkNames makes sure that no output would take the place of an input, or of another output.
-func (d Dir) checkNames(files []sources.File, request InputRequest) error {
+// checkNames makes sure that no output would take the place of another.
+func checkNames(files []sources.File, request InputRequest) error {
 	kinds := []sinks.Kind{sinks.Kept}
 	if slices.Contains(request.Kinds, sinks.Verdicts) {
 		kinds = append(kinds, sinks.Verdicts)
@@ -95,9 +108,6 @@ func (d Dir) checkNames(files []sources.File, request InputRequest) error {
 	taken := map[string]*sources.File{}
 	for i := range files {
 		file := &files[i]
-		if err := d.checkOutsideOut(file); err != nil {
-			return err
-		}
 		for _, kind := range kinds {
 			name := kind.Path(file.Names)
 			if other := taken[name]; other != nil {

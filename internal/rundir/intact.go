@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
@@ -80,7 +81,9 @@ func (d Dir) CheckedOutput(ctx context.Context, rel string, sums map[string]stor
 	stream := d.Store.Open(ctx, file.Info)
 	defer stream.Close()
 	summer := storage.NewSummer(io.Discard)
-	if _, err := io.Copy(summer, stream); err != nil {
+	buffer := buffers.Get(256 << 10)
+	defer buffers.Put(buffer)
+	if _, err := io.CopyBuffer(summer, stream, buffer); err != nil {
 		return nil, err
 	}
 	if summer.Sum() != listed {

@@ -1,6 +1,7 @@
 package rundir
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -18,13 +19,20 @@ type document interface {
 
 // Marshal encodes a record, with a checksum if its kind has one.
 func Marshal[T document](value *T) []byte {
-	text, _ := json.MarshalIndent(value, "", " ") // these types always marshal
-	text = append(text, '\n')
+	text, _ := json.Marshal(value) // these types always marshal
 	switch any(value).(type) {
-	case *JobRecord, *Checkpoint, *ShardsRecord, *PartRecord, *ApplyCheckpoint:
+	case *Checkpoint, *PartRecord, *ApplyCheckpoint: // there is one for each input, and no person reads it
 		return withChecksum(text)
+	case *JobRecord, *ShardsRecord:
+		return withChecksum(indented(text))
 	}
-	return text
+	return indented(text)
+}
+
+func indented(text []byte) []byte {
+	var out bytes.Buffer
+	_ = json.Indent(&out, text, "", " ") // the text is valid
+	return append(out.Bytes(), '\n')
 }
 
 // ErrDamaged marks a record that cannot be decoded, or whose checksum is wrong.

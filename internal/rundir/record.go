@@ -246,5 +246,9 @@ func (u *UpdateRecord) HasChanged(was, is *audit.Input) bool {
 	return CompareInputs(identityOf(was), identityOf(is)) == Different || finished && !SameCounts(was, is)
 }
 
-// A PartRecord lies beside a part that has bytes, from format 3 on.
-type PartRecord struct{ storage.Sum }
+// A PartRecord describes the changed rows of one input. If there are none it is all zero, and has no part beside it.
+type PartRecord struct {
+	storage.Sum
+	NowDropped int64 `json:"now_dropped"`
+	NowKept    int64 `json:"now_kept"`
+}

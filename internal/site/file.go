@@ -205,7 +205,7 @@ func (f *siteFile) note(ctx context.Context, cells []string) error {
 		cells = append(cells, value)
 	}
 	cells = append(cells, f.site.runCells...)
-	return f.rows.Add(ctx, cells, pageWeight(cells))
+	return f.rows.Write(cells, pageWeight(cells))
 }
 
 // pageWeight is about how much memory a row takes.

@@ -6,7 +6,6 @@ import (
 	"io"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/robotsieve/robotsieve/audit"
@@ -161,8 +160,8 @@ type countedRuling struct {
 func (c *verdictCounter) add(row *sources.Cursor) {
 	c.key = c.key[:0]
 	for i := range len(c.columns) + 1 {
-		c.key = binary.AppendUvarint(c.key, uint64(len(row.Text(i))))
-		c.key = append(c.key, row.Text(i)...)
+		text := row.Text(i)
+		c.key = append(binary.AppendUvarint(c.key, uint64(len(text))), text...)
 	}
 	counted := c.seen[string(c.key)]
 	if counted == nil {
@@ -196,8 +195,9 @@ func (v *verifier) countVerdicts(ctx context.Context, in *audit.Input, kind sink
 	inOrder := true
 	err := v.eachRow(ctx, rel, columns, func(row *sources.Cursor) {
 		counter.add(row)
-		if kind == sinks.Verdicts && row.Text(len(columns)-1) != strconv.FormatInt(row.Row, 10) {
-			inOrder = false
+		if kind == sinks.Verdicts {
+			number, isNumber := row.Int(len(columns) - 1)
+			inOrder = inOrder && isNumber && number == row.Row
 		}
 	})
 	if err != nil {

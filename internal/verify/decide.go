@@ -36,14 +36,15 @@ type reverifier struct {
 	undecided int          // inputs of which no row could be decided
 }
 
-func (v *verifier) decideAgain(ctx context.Context) error {
+// checkData holds the data files against the summary, and with an index against the verdicts that it gives.
+func (v *verifier) checkData(ctx context.Context) error {
 	if !v.hasIndex() {
-		return nil
+		return v.checkRows(ctx)
 	}
 	p, err := v.loadPolicy(ctx)
 	if err != nil && v.onlyByDefault() && !errs.OfStorage(err) {
 		v.warn("No row was decided again: %v.", err)
-		return ctx.Err()
+		return v.checkRows(ctx)
 	}
 	if err != nil {
 		return err
@@ -72,8 +73,24 @@ func (v *verifier) decideAgain(ctx context.Context) error {
 		inputs:   inputs.Of(v.dir, v.manifest),
 	}
 	r.decider.SetMemory(allowance.ForOrigins(v.options.Workers, 0))
-	err = ordered.Each(ctx, len(v.manifest.Inputs), v.options.Workers, func(ctx context.Context, i int) error {
-		return r.decideInput(ctx, &v.manifest.Inputs[i])
+	return r.decideAll(ctx)
+}
+
+// decideAll reads the outputs only where it cannot make the very same bytes again.
+func (r *reverifier) decideAll(ctx context.Context) error {
+	v := r.verifier
+	rest, err := r.reproduceAll(ctx)
+	if err != nil {
+		return err
+	}
+	if r.recounted < len(r.manifest.Inputs) {
+		if err := v.checkRows(ctx); err != nil || len(v.result.Problems) > 0 {
+			return err
+		}
+	}
+
+	err = ordered.Each(ctx, len(rest), v.options.Workers, func(ctx context.Context, i int) error {
+		return r.decideInput(ctx, rest[i])
 	})
 	if err != nil {
 		return err
@@ -116,7 +133,7 @@ func (r *reverifier) decideInput(ctx context.Context, in *audit.Input) error {
 	}
 	switch {
 	case file != nil && !r.verifier.result.OtherIndex:
-		return r.replay(ctx, in, file)
+		return r.compareRows(ctx, in, file)
 	case settings.Writes(sinks.Kept):
 		return r.decideOutput(ctx, in, sinks.Kept)
 	case settings.Writes(sinks.Annotated):

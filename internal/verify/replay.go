@@ -2,251 +2,165 @@ package verify
 
 import (
 	"context"
-	"fmt"
-	"io"
+	"slices"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/counts"
 	"github.com/robotsieve/robotsieve/internal/flow"
 	"github.com/robotsieve/robotsieve/internal/format/table"
-	"github.com/robotsieve/robotsieve/internal/humanize"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/origincache"
 	"github.com/robotsieve/robotsieve/internal/rundir"
-	"github.com/robotsieve/robotsieve/sinks"
+	"github.com/robotsieve/robotsieve/policy"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
-// A replay does the job again for one input, and holds the result against what the run wrote.
+// A replay does the job again for one input, and stores nothing.
 type replay struct {
 	verifier *verifier
-	manifest *rundir.Manifest
 	decider  *origincache.Decider
 	in       *audit.Input
-	corpus   *sources.Corpus
-	outputs  *sinks.Files
-	checks   []*outputCheck
-	pages    sources.Pages
-	counts   audit.Counts
-	kept     keptRows
+	file     *sources.File
+	request  sources.Request
+	checks   []*outputCheck // that each row is held against
+	counts   counts.TableCounter
 }
 
-func (r *reverifier) replay(ctx context.Context, in *audit.Input, file *sources.File) error {
+func (r *reverifier) newReplay(in *audit.Input, file *sources.File) *replay {
 	request := r.manifest.Settings.Request(r.policy)
 	if request.TimeFromCrawl && storage.Absolute(file.Name) != in.Source {
 		request.Like = rundir.SourceInput(in) // the crawl may have been named by the path that the file had
 	}
-	corpus, err := sources.Open(ctx, file, request)
-	if err != nil {
-		return fmt.Errorf("%s: %w", in.Path, err)
-	}
-	defer corpus.Close()
+	return &replay{verifier: r.verifier, decider: r.decider, in: in, file: file, request: request}
+}
 
-	p := &replay{verifier: r.verifier, manifest: r.manifest, decider: r.decider, in: in, corpus: corpus}
-	for _, kind := range r.verifier.kindsOf(in) {
-		w, err := r.newOutputCheck(ctx, in, kind)
-		if err != nil {
-			return r.verifier.unreadable(ctx, rundir.OutputPath(in, kind), err)
-		}
-		defer w.rows.Close()
-		p.checks = append(p.checks, w)
-	}
-	outputs, err := p.filter(ctx, file)
-	if err != nil {
-		return fmt.Errorf("%s: %w", in.Path, err)
-	}
-	if err := p.reportDifferences(ctx, outputs); err != nil {
-		return err
-	}
+// add counts a replay that has ended.
+func (r *reverifier) add(p *replay) {
+	rows := p.counts.Rows()
+	unknown := p.counts.Tables[audit.ByEvidence][policy.NoEvidence.String()]
+	r.addKept(&keptRows{decided: rows.Kept, unknown: unknown.Kept})
 
-	r.addKept(&p.kept)
 	r.verifier.mu.Lock()
 	defer r.verifier.mu.Unlock()
-	r.verifier.result.Compared += p.counts.Rows().Read - p.counts.Rejected
-	r.counts.Merge(&p.counts)
-	if request.Like == nil {
+	r.verifier.result.Compared += rows.Read - rows.Rejected
+	r.counts.Merge(&p.counts.Counts)
+	if p.request.Like == nil {
 		r.recounted++
 	}
-	return nil
 }
 
-// filter takes every batch through, and returns the sums of the files that a run would write.
-func (p *replay) filter(ctx context.Context, file *sources.File) (_ []audit.Output, err error) {
-	target := p.verifier.target.Carrying(p.corpus.CarriedFields())
-	if !p.manifest.SameRelease() {
-		target.Kinds = nil
+// reproduceAll returns the inputs from which it did not get the bytes and the counts that the manifest gives.
+func (r *reverifier) reproduceAll(ctx context.Context) ([]*audit.Input, error) {
+	rest := make([]*audit.Input, len(r.manifest.Inputs))
+	for i := range rest {
+		rest[i] = &r.manifest.Inputs[i]
 	}
-	p.outputs, err = target.DryRun(ctx, file.Names)
+	if r.verifier.result.OtherIndex || !r.manifest.SameRelease() {
+		return rest, nil
+	}
+
+	count := r.verifier.options.Workers
+	workers := newWorkers(count)
+	err := ordered.Each(ctx, len(rest), 2*count, func(ctx context.Context, i int) error {
+		if r.reproduces(ctx, rest[i], workers) {
+			rest[i] = nil
+		}
+		return ctx.Err()
+	})
+	return slices.DeleteFunc(rest, func(in *audit.Input) bool { return in == nil }), err
+}
+
+// reproduces leaves it to decideInput to meet any error again, and to say what it means.
+func (r *reverifier) reproduces(ctx context.Context, in *audit.Input, w workers) bool {
+	file, err := r.inputs.Find(ctx, in)
+	if err != nil {
+		return false
+	}
+	p := r.newReplay(in, file)
+	outputs, err := p.run(ctx, w)
+	if err != nil {
+		return false
+	}
+
+	isOther := func(o audit.Output) bool { return !r.verifier.lists(o) }
+	if slices.ContainsFunc(outputs, isOther) || p.counts.Rows() != in.Rows {
+		return false
+	}
+	r.add(p)
+	return true
+}
+
+// lists reports whether the manifest has an output, with these bytes.
+func (v *verifier) lists(output audit.Output) bool {
+	listed := v.listed[output.Path]
+	return listed != nil && listed.Sum == output.Sum
+}
+
+// workers is what the batches of some replays share.
+type workers struct {
+	idle   chan *sources.Pages
+	budget *ordered.Budget // nil for one batch after another
+}
+
+func newWorkers(count int) workers {
+	const batchBytes = 16 << 20
+	w := workers{idle: make(chan *sources.Pages, count)}
+	for range count {
+		w.idle <- &sources.Pages{}
+	}
+	if count > 1 {
+		w.budget = ordered.NewBudget(count+2, batchBytes)
+	}
+	return w
+}
+
+// run takes every batch through, and returns the sums of the files that a run would write.
+func (p *replay) run(ctx context.Context, w workers) ([]audit.Output, error) {
+	corpus, err := sources.Open(ctx, p.file, p.request)
 	if err != nil {
 		return nil, err
 	}
-	if err := p.corpus.Start(p.outputs.Outputs(), p.outputs.Reject); err != nil {
+	defer corpus.Close()
+	target := p.verifier.target.Carrying(corpus.CarriedFields())
+	if !p.verifier.manifest.SameRelease() {
+		target.Kinds = nil
+	}
+	outputs, err := target.DryRun(ctx, p.file.Names)
+	if err != nil {
 		return nil, err
 	}
-	if _, err := sources.EachBatch(ctx, p.corpus.Reader, nil, p.task); err != nil {
+	if err := corpus.Start(outputs.Outputs(), outputs.Reject); err != nil {
 		return nil, err
 	}
-	p.counts.Rejected = p.outputs.RejectedLines()
-	if err := p.corpus.Finish(); err != nil {
+
+	way := &flow.Flow{Corpus: corpus, Decider: p.decider, Count: p.count, Outputs: outputs}
+	newTask := func(batch table.Batch) sources.BatchTask { return w.task(way, batch) }
+	if _, err := sources.EachBatch(ctx, corpus.Reader, w.budget, newTask); err != nil {
 		return nil, err
 	}
-	return flow.CommitOutputs(p.outputs)
+	p.counts.Rejected = outputs.RejectedLines()
+	if err := corpus.Finish(); err != nil {
+		return nil, err
+	}
+	return flow.CommitOutputs(outputs)
 }
 
-func (p *replay) task(batch table.Batch) sources.BatchTask {
-	way := flow.Flow{
-		Corpus:  p.corpus,
-		Decider: p.decider,
-		Count:   p.countAndCompare,
-		Outputs: p.outputs,
-	}
+func (w workers) task(way *flow.Flow, batch table.Batch) sources.BatchTask {
 	var write func() error
 	work := func(ctx context.Context) (_ int, err error) {
-		write, err = way.FilterBatch(ctx, batch, &p.pages)
-		return len(p.pages.URLs), err
+		pages := <-w.idle
+		defer func() { w.idle <- pages }()
+		write, err = way.FilterBatch(ctx, batch, pages)
+		return len(pages.URLs), err
 	}
 	return sources.BatchTask{Work: work, Commit: func() error { return write() }}
 }
 
-func (p *replay) countAndCompare(_ context.Context, pages *sources.Pages) error {
-	p.counts.Merge(counts.OfBatch(&pages.Rows))
-	return sinks.SpellVerdicts(&pages.Rows, p.compareRow)
-}
-
-func (p *replay) compareRow(row int, verdict []string) error {
-	keep := p.pages.Rulings[p.pages.Index[row]].Keep
-	if keep {
-		p.kept.add(&p.pages, row)
+func (p *replay) count(_ context.Context, pages *sources.Pages) error {
+	p.counts.AddToTables(&pages.Rows)
+	if len(p.checks) == 0 {
+		return nil
 	}
-	for _, w := range p.checks {
-		if w.kind == sinks.Kept && !keep || w.kind == sinks.Dropped && keep {
-			continue
-		}
-		w.expect(p.pages.FirstURL(row), verdict)
-	}
-	return nil
-}
-
-// reportDifferences notes the problems, once every row was taken. Where rows differ, that says more than the bytes do.
-func (p *replay) reportDifferences(ctx context.Context, outputs []audit.Output) error {
-	differing := map[string]bool{}
-	for _, w := range p.checks {
-		w.expectEnd()
-		if w.err != io.EOF {
-			if err := p.verifier.unreadable(ctx, w.rel, w.err); err != nil {
-				return err
-			}
-		}
-		if w.differing > 0 {
-			differing[w.rel] = true
-			p.verifier.problem("%s differs in %s from what deciding again gives: %s",
-				w.rel, humanize.Count(w.differing, "row"), w.first)
-		}
-	}
-	for _, output := range outputs {
-		listed := p.verifier.listed[output.Path]
-		sameBytes := listed != nil && listed.Sum == output.Sum
-		if !sameBytes && !differing[output.Path] {
-			p.verifier.problem("%s is not the file that this job writes from %s", output.Path, p.in.Path)
-		}
-	}
-	if got := p.counts.Rows(); got != p.in.Rows {
-		p.verifier.problem("%s now comes to %s, where the manifest gives %s",
-			p.in.Path, spellRows(got), spellRows(p.in.Rows))
-	}
-	return nil
-}
-
-func spellRows(rows audit.Rows) string {
-	return fmt.Sprintf("%d kept, %d dropped, %d rejected and %d with an assumed time",
-		rows.Kept, rows.Dropped, rows.Rejected, rows.AssumedTime)
-}
-
-// A outputCheck is an output that is read beside its input, and compared with what each row should be.
-type outputCheck struct {
-	kind    sinks.Kind
-	rel     string
-	columns []string // the verdict's if it has them, and then the URL's if it has that
-	places  []int    // of the verdict's columns among today's, of which an older run lacks some
-	rows    *sources.Cursor
-	err     error // that ended the reading
-
-	differing int64
-	first     string // what the first difference is
-}
-
-func (r *reverifier) newOutputCheck(ctx context.Context, in *audit.Input, kind sinks.Kind) (_ *outputCheck, err error) {
-	w := &outputCheck{kind: kind, rel: rundir.OutputPath(in, kind)}
-	if hasVerdicts(kind) {
-		w.columns = r.manifest.Settings.VerdictColumns()
-		for place, field := range r.verifier.target.Fields() {
-			if r.manifest.Settings.HasColumn(field.Name) {
-				w.places = append(w.places, place)
-			}
-		}
-	}
-	if kind == sinks.Attributes {
-		w.columns = []string{dropColumn}
-	}
-	var urlColumns []string
-	if kind != sinks.Verdicts && kind != sinks.Attributes {
-		urlColumns = []string{r.manifest.Settings.URLColumn}
-	}
-	w.rows, err = r.verifier.dir.ReadWithURLs(ctx, w.rel, r.manifest.Settings.CSVEscape, urlColumns, w.columns...)
-	if urlColumns != nil {
-		w.columns = append(w.columns, in.URL)
-	}
-	return w, err
-}
-
-func (w *outputCheck) next() bool {
-	if w.err == nil {
-		w.err = w.rows.Next()
-	}
-	return w.err == nil
-}
-
-func (w *outputCheck) differ(format string, args ...any) {
-	w.differing++
-	if w.first == "" {
-		w.first = fmt.Sprintf(format, args...)
-	}
-}
-
-func (w *outputCheck) expect(url string, verdict []string) {
-	if !w.next() {
-		w.differ("it ends before %q", humanize.Cut(url, 200))
-		return
-	}
-	if w.kind == sinks.Attributes {
-		w.expectAttribute(rundir.IsTrue(verdict[0]))
-		return
-	}
-	for i, column := range w.columns {
-		got := w.rows.Text(i)
-		want := url
-		if i < len(w.places) {
-			want = verdict[w.places[i]]
-		}
-		if got == want || i < len(w.places) && w.sameValue(i, got, want) {
-			continue
-		}
-		w.differ("row %d has %s %q, not %q", w.rows.Row, column, humanize.Cut(got, 200), humanize.Cut(want, 200))
-		return
-	}
-}
-
-// sameValue allows for the ways in which the formats spell a verdict's column: a boolean
-// as a number, a guard against formulas in CSV, and in JSON a mark for each byte that is not UTF-8.
-func (w *outputCheck) sameValue(column int, got, want string) bool {
-	if column == 0 {
-		return got == "1" && want == "true" || got == "0" && want == "false"
-	}
-	return w.kind == sinks.Annotated && (got == "'"+want || got == string([]rune(want)))
-}
-
-func (w *outputCheck) expectEnd() {
-	for w.next() {
-		w.differ("row %d is one too many", w.rows.Row)
-	}
+	return p.compareBatch(pages)
 }

@@ -98,7 +98,7 @@ func (v *verifier) steps() []step {
 	if v.options.ReportOnly {
 		return slices.Concat(first, report)
 	}
-	return slices.Concat(first, []step{v.checkRows, v.decideAgain}, report)
+	return slices.Concat(first, []step{v.checkData}, report)
 }
 
 // Run checks every file, checksum and count of a run, and with an index its verdicts.

@@ -23,6 +23,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
@@ -90,7 +91,8 @@ func readFooterBytes(ctx context.Context, source table.Source) ([]byte, error) {
 		return nil, corrupt("it has %d bytes", file.Size)
 	}
 
-	tail := make([]byte, min(file.Size, tailSize))
+	tail := buffers.Get(int(min(file.Size, tailSize)))
+	defer buffers.Put(tail)
 	if err := readAt(ctx, source, tail, file.Size-int64(len(tail))); err != nil {
 		return nil, err
 	}
@@ -107,7 +109,7 @@ func readFooterBytes(ctx context.Context, source table.Source) ([]byte, error) {
 	case size > file.Size-12 || size > maxFooterSize:
 		return nil, corrupt("a footer of %d bytes", size)
 	case size <= int64(end):
-		return tail[end-int(size) : end], nil
+		return slices.Clone(tail[end-int(size) : end]), nil
 	}
 
 	whole := make([]byte, size)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -27,6 +28,8 @@ type fileWriter struct {
 	groups       [][]byte
 	offset, rows int64
 }
+
+var bufferedWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }}
 
 const createdBy = "robotsieve"
 
@@ -55,10 +58,11 @@ func (f *footer) keyValue(key string) string {
 // newFileWriter starts a file with the given footer's columns, and then the added ones.
 func newFileWriter(w io.Writer, footer thriftStruct, added []table.Field, edit schemas.Edit) *fileWriter {
 	f := &fileWriter{
-		w:      bufio.NewWriterSize(w, 64<<10),
+		w:      bufferedWriters.Get().(*bufio.Writer),
 		footer: editKeyValues(footer, edit),
 		offset: int64(len(magic)),
 	}
+	f.w.Reset(w)
 	_, _ = f.w.WriteString(magic) // a bufio.Writer keeps its error
 	if len(added) == 0 {
 		return f
@@ -149,7 +153,11 @@ func (f *fileWriter) close() error {
 	if _, err := f.w.Write(append(le.AppendUint32(footer, uint32(len(footer))), magic...)); err != nil {
 		return err
 	}
-	return f.w.Flush()
+	err := f.w.Flush()
+	f.w.Reset(nil)
+	bufferedWriters.Put(f.w)
+	f.w = nil
+	return err
 }
 
 // Writer writes a new file of flat columns.

@@ -69,6 +69,7 @@ func Rewritable[R Reader](open func(context.Context, Source) (R, error)) Opener 
 // Writer writes a new table, and holds about BlockBytes of it at most.
 type Writer interface {
 	// Write takes a row as Column.String formats it, in UTF-8, and about how much memory the row takes.
+	// It may keep the cells, but not the slice.
 	Write(cells []string, weight int) error
 	// Close ends the table, and leaves the io.Writer open.
 	Close() error

@@ -1,0 +1,102 @@
+package diff
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/rundir"
+	"github.com/robotsieve/robotsieve/policy"
+	"github.com/robotsieve/robotsieve/sources"
+)
+
+// A Tracker compares the verdicts of a run that is under way with earlier ones, on one input.
+type Tracker struct {
+	comparison
+	sameURLColumns bool
+}
+
+// NewTracker writes the changed rows with the columns of Fields. It fails with rundir.ErrOutputChanged unless the
+// earlier verdicts are as they were written.
+func NewTracker(
+	ctx context.Context, file *sources.File, before Side, now *rundir.Settings, out table.Writer,
+) (*Tracker, error) {
+	earlier, err := before.openVerdicts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	input := inputRows{
+		in:       before.Input,
+		find:     func(context.Context, *audit.Input) (*sources.File, error) { return file, nil },
+		settings: [2]*rundir.Settings{before.Settings, now},
+	}
+	return &Tracker{
+		comparison:     comparison{path: before.Input.Path, earlier: earlier, input: input, out: out},
+		sameURLColumns: slices.Equal(before.Settings.URLColumns(), now.URLColumns()),
+	}, nil
+}
+
+// Decided is what a Tracker needs of a batch. It holds until the batch is released.
+type Decided struct {
+	rulings []policy.Ruling
+	index   []int32
+	urls    []string // nil if a row has several, which spares most inputs a second reading
+}
+
+// DecidedOf copies what it needs of the pages. It is safe for concurrent use.
+func (t *Tracker) DecidedOf(pages *sources.Pages) *Decided {
+	d := &Decided{rulings: slices.Clone(pages.Rulings), index: slices.Clone(pages.Index)}
+	if t.sameURLColumns && len(pages.MoreURLs) == 0 {
+		d.urls = slices.Clone(pages.URLs)
+	}
+	return d
+}
+
+// Add takes the batches in order.
+func (t *Tracker) Add(ctx context.Context, d *Decided) error {
+	for row, index := range d.index {
+		ruling := &d.rulings[index]
+		differs, err := t.next(ruling.Keep)
+		if err != nil {
+			return err
+		}
+		if !differs {
+			continue
+		}
+
+		urls, err := t.urlsOf(ctx, d, row)
+		if err != nil {
+			return err
+		}
+		if err := t.note(ctx, grounds{ruling.Reason, ruling.DecidedBy}, ruling.Keep, urls); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Tracker) urlsOf(ctx context.Context, d *Decided, row int) ([]string, error) {
+	if d.urls == nil {
+		return t.input.urlsAt(ctx, t.earlier.Row)
+	}
+	if strings.TrimSpace(d.urls[row]) == "" {
+		return nil, nil
+	}
+	return d.urls[row : row+1], nil
+}
+
+// Changes counts the rows that have changed so far.
+func (t *Tracker) Changes() (total Change) {
+	for _, count := range t.kinds {
+		total = total.plus(count.Change)
+	}
+	return total
+}
+
+// CheckEnd fails unless the batches held all the rows of the earlier verdicts, and of the input.
+func (t *Tracker) CheckEnd(in *audit.Input) error { return t.checkEnd(in) }
+
+// Close releases the files that were read.
+func (t *Tracker) Close() { t.close() }

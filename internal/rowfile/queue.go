@@ -1,0 +1,140 @@
+package rowfile
+
+import (
+	"bufio"
+	"encoding/binary"
+	"fmt"
+	"io"
+
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/format/tempfile"
+)
+
+// MaxWaitingBytes bounds the rows that an input holds in memory while it waits for its turn to write them.
+const MaxWaitingBytes = 1 << 20
+
+// A Queue holds the rows found in one input until those of the inputs before it are written.
+type Queue struct {
+	writers []table.Writer
+	turn    <-chan struct{} // closed once the inputs before this one are written
+	hasTurn bool
+
+	// A waiting row is its weight and its number of cells, and then each cell behind its length, all in uvarints.
+	waiting []byte
+	spilled *tempfile.File // holds the rows before those, in blocks that each come behind their length
+}
+
+// Write takes a row as table.Writer does.
+func (q *Queue) Write(cells []string, weight int) error {
+	if q.hasTurn {
+		return q.writeRow(cells, weight)
+	}
+
+	q.waiting = binary.AppendUvarint(q.waiting, uint64(weight))
+	q.waiting = binary.AppendUvarint(q.waiting, uint64(len(cells)))
+	for _, cell := range cells {
+		q.waiting = append(binary.AppendUvarint(q.waiting, uint64(len(cell))), cell...)
+	}
+	if len(q.waiting) < MaxWaitingBytes {
+		return nil
+	}
+	select {
+	case <-q.turn:
+		return q.flush()
+	default:
+		return q.spill()
+	}
+}
+
+func (q *Queue) writeRow(cells []string, weight int) error {
+	for _, w := range q.writers {
+		if err := w.Write(cells, weight); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (q *Queue) spill() (err error) {
+	if q.spilled == nil {
+		q.spilled, err = tempfile.New("robotsieve-rows-")
+	}
+	if err == nil {
+		_, err = q.spilled.Write(binary.AppendUvarint(nil, uint64(len(q.waiting))))
+	}
+	if err == nil {
+		_, err = q.spilled.Write(q.waiting)
+	}
+	if err != nil {
+		return fmt.Errorf("rows wait in a temporary file: %w: set TMPDIR to a folder with room", err)
+	}
+	q.waiting = q.waiting[:0]
+	return nil
+}
+
+// flush may be called only once it is this input's turn.
+func (q *Queue) flush() error {
+	q.hasTurn = true
+	defer q.release()
+	if q.spilled != nil {
+		if err := q.writeSpilled(); err != nil {
+			return err
+		}
+	}
+	return q.writeBlock(q.waiting)
+}
+
+func (q *Queue) writeSpilled() error {
+	if _, err := q.spilled.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	file := bufio.NewReader(q.spilled)
+	for {
+		size, err := binary.ReadUvarint(file)
+		if err == io.EOF {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+
+		block := make([]byte, size)
+		if _, err := io.ReadFull(file, block); err != nil {
+			return err
+		}
+		if err := q.writeBlock(block); err != nil {
+			return err
+		}
+	}
+}
+
+// writeBlock gives the writers views of the block, which must not change afterwards.
+func (q *Queue) writeBlock(block []byte) error {
+	number := func() int {
+		value, size := binary.Uvarint(block)
+		block = block[size:]
+		return int(value)
+	}
+	for len(block) > 0 {
+		weight := number()
+		cells := make([]string, number())
+		for i := range cells {
+			size := number()
+			cells[i] = buffers.String(block[:size])
+			block = block[size:]
+		}
+		if err := q.writeRow(cells, weight); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (q *Queue) release() {
+	if q.spilled != nil {
+		q.spilled.Discard()
+	}
+	q.spilled = nil
+	q.waiting = nil
+}
