@@ -91,6 +91,7 @@ func (p *Policy) appendStatements(all []statement, s *Signal, place int, c cause
 		// Many crawlers fall back on the same * group.
 		last := len(all) - 1
 		if last < 0 || all[last].rules != st.rules || all[last].scope != st.scope || all[last].signal != st.signal {
+			st.byWildcard = s.readsWildcard && file.Rules(name) == nil
 			all = append(all, st)
 		}
 		all[len(all)-1].tokens |= 1 << token
@@ -107,7 +108,6 @@ func (p *Policy) statementTo(name string, s *Signal, file *robotstxt.File) state
 	if s.scope != nil && p.agent != "" {
 		st.scope = s.scope(file, name)
 	}
-	st.byWildcard = s.readsWildcard && file.Rules(name) == nil
 	return st
 }
 

@@ -250,7 +250,7 @@ func (f Folder) writeSources(ctx context.Context, l *layerInfo, sources []source
 	if err != nil {
 		return err
 	}
-	packed := compress.Zstd.Append(nil, text)
+	packed := compress.AppendFastZstd(nil, text)
 	l.List = storage.SumOf(packed)
 	return f.Store.WriteFile(ctx, l.listName(f.Dir), "", packed)
 }

@@ -45,44 +45,67 @@ func (h *History) PageAt(origin, path string) PageAddress {
 // NearestPage finds the fetch of an address that is nearest to a time and within a day of it, or the earlier of
 // two. Like all lookups of pages it needs no Load, and disturbs none.
 func (h *History) NearestPage(address PageAddress, time int64, found *Page) bool {
-	time = min(max(time, earliestPage), latestPage)
-	search := pageSearch{time: time, from: time - pageReach, to: time + pageReach}
-	return h.bestPage(&address, &search, found)
+	return h.bestPage(address, h.NearestTo(time), found)
 }
 
 // NewestPage finds the newest fetch of an address at or before a time, which may be math.MaxInt64.
 func (h *History) NewestPage(address PageAddress, time int64, found *Page) bool {
-	time = min(max(time, earliestPage), h.index.latestCredible)
-	search := pageSearch{time: time, from: earliestPage, to: time}
-	return h.bestPage(&address, &search, found)
+	return h.bestPage(address, h.NewestUpTo(time), found)
 }
 
-// A pageSearch looks for the fetch nearest to a time, among those from one time to another.
-type pageSearch struct {
+// A PageSearch looks for the fetch nearest to a time, among those from one time to another.
+type PageSearch struct {
 	time, from, to int64
-	found          bool
 	best           int64 // the time of that fetch
-	// mayBeStored says that the entries may have a fetch which is at least as near.
-	mayBeStored bool
+	// Found is set once there is one. MaySpeak says that a fetch which says something may be at least as near.
+	Found, MaySpeak bool
+}
+
+// NearestTo is the search of NearestPage.
+func (h *History) NearestTo(time int64) PageSearch {
+	time = min(max(time, earliestPage), latestPage)
+	return PageSearch{time: time, from: time - pageReach, to: min(time+pageReach, h.index.latestCredible)}
+}
+
+// NewestUpTo is the search of NewestPage.
+func (h *History) NewestUpTo(time int64) PageSearch {
+	time = min(max(time, earliestPage), h.index.latestCredible)
+	return PageSearch{time: time, from: earliestPage, to: time}
+}
+
+// SearchPages does one search for each address, short of reading what a fetch says. It suits a few hundred.
+func (h *History) SearchPages(addresses []PageAddress, searches []PageSearch) {
+	defer h.endRead(beginRead())
+	for _, l := range h.index.layers {
+		if l.Tally.Pages == 0 {
+			continue
+		}
+		h.prefetchPages(l, addresses)
+		for i := range addresses {
+			if !h.ok(h.searchLayer(l, addresses[i].hash, &searches[i])) {
+				return
+			}
+		}
+	}
 }
 
 // compareTimes puts the nearer first, and of two as near the earlier.
-func (s *pageSearch) compareTimes(a, b int64) int {
+func (s *PageSearch) compareTimes(a, b int64) int {
 	return cmp.Or(cmp.Compare(max(a-s.time, s.time-a), max(b-s.time, s.time-b)), cmp.Compare(a, b))
 }
 
 // offer reports whether a fetch at a time is in range, and no worse than the best so far, which it then becomes.
-func (s *pageSearch) offer(time int64) bool {
-	if time < s.from || time > s.to || s.found && s.compareTimes(time, s.best) > 0 {
+func (s *PageSearch) offer(time int64) bool {
+	if time < s.from || time > s.to || s.Found && s.compareTimes(time, s.best) > 0 {
 		return false
 	}
-	s.found = true
+	s.Found = true
 	s.best = time
 	return true
 }
 
 // offerRows offers the fetches of a URL on either side of the time.
-func (s *pageSearch) offerRows(rows pageRows, url pageHash) {
+func (s *PageSearch) offerRows(rows pageRows, url pageHash) {
 	n := rows.upTo(url, s.time)
 	if n > 0 && rows.at(n-1).url() == url {
 		s.offerRow(rows.at(n - 1))
@@ -93,44 +116,41 @@ func (s *pageSearch) offerRows(rows pageRows, url pageHash) {
 	}
 }
 
-func (s *pageSearch) offerRow(row pageRow) {
+func (s *PageSearch) offerRow(row pageRow) {
 	if s.offer(row.time()) && row.hasDirectives() {
-		s.mayBeStored = true
+		s.MaySpeak = true
 	}
 }
 
-// bestPage allocates nothing and reads no entry, unless the page has a fetch that says something.
-func (h *History) bestPage(address *PageAddress, search *pageSearch, best *Page) (found bool) {
+// bestPage reads no entry, unless the page has a fetch that says something.
+func (h *History) bestPage(address PageAddress, search PageSearch, best *Page) (found bool) {
 	defer h.endRead(beginRead())
-	search.to = min(search.to, h.index.latestCredible)
-	for _, l := range h.index.layers {
-		if l.Tally.Pages > 0 && !h.ok(h.searchLayer(l, address.hash, search)) {
-			return false
-		}
-	}
+	searches := []PageSearch{search}
+	h.SearchPages([]PageAddress{address}, searches)
+	search = searches[0]
 
 	*best = Page{}
-	if search.mayBeStored {
+	if search.MaySpeak && h.err == nil {
 		h.key = appendPageKey(h.key[:0], address.origin, address.path)
-		*best = h.storedPage(buffers.String(h.key), address.hash.high, search)
+		*best = h.storedPage(buffers.String(h.key), address.hash.high, &search)
 	}
 	best.Time = search.best
-	return search.found && h.err == nil
+	return search.Found && h.err == nil
 }
 
-func (h *History) searchLayer(l *layer, url pageHash, search *pageSearch) error {
+func (h *History) searchLayer(l *layer, url pageHash, search *PageSearch) error {
 	s, err := h.index.segment(l, l.partition(url.high))
 	if err != nil {
 		return err
 	}
-	search.mayBeStored = search.mayBeStored || s.pagesLackRows
+	search.MaySpeak = search.MaySpeak || s.pagesLackRows
 	rows, err := s.pageBuckets(url.high, url.high)
 	search.offerRows(rows, url)
 	return err
 }
 
 // storedPage offers the fetches that say something, and returns the zero Page if a silent one stays the best.
-func (h *History) storedPage(key string, hash uint64, search *pageSearch) (best Page) {
+func (h *History) storedPage(key string, hash uint64, search *PageSearch) (best Page) {
 	h.pages = h.findHashed(key, hash, h.pages[:0])
 	for i := range h.pages {
 		e := &h.pages[i]

@@ -12,6 +12,7 @@ type bucketPlace struct {
 
 // Prefetch starts to pull what Load will read for some origins into the processor's cache. It suits a few hundred.
 func (h *History) Prefetch(origins []Origin) {
+	defer h.endRead(beginRead())
 	for _, l := range h.index.layers {
 		for i := range origins {
 			hash := origins[i].Hash
@@ -23,22 +24,18 @@ func (h *History) Prefetch(origins []Origin) {
 	}
 }
 
-// PrefetchPages is Prefetch for NearestPage and NewestPage.
-func (h *History) PrefetchPages(pages []PageAddress) {
-	for _, l := range h.index.layers {
-		for i := 0; i < len(pages) && l.Tally.Pages > 0; i++ {
-			hash := pages[i].hash.high
-			if s := l.segments[l.partition(hash)].Load(); s != nil && s.pages.Rows > 0 {
-				h.buckets = append(h.buckets, bucketPlace{s, s.pageDirectoryAt(hash), s.pages.RowsAt, rowSize})
-			}
+func (h *History) prefetchPages(l *layer, pages []PageAddress) {
+	for i := range pages {
+		hash := pages[i].hash.high
+		if s := l.segments[l.partition(hash)].Load(); s != nil && s.pages.Rows > 0 {
+			h.buckets = append(h.buckets, bucketPlace{s, s.pageDirectoryAt(hash), s.pages.RowsAt, rowSize})
 		}
-		h.prefetchBuckets()
 	}
+	h.prefetchBuckets()
 }
 
 // prefetchBuckets asks for the bounds of h.buckets, and then for their items. It empties the list.
 func (h *History) prefetchBuckets() {
-	defer h.endRead(beginRead())
 	buckets := h.buckets
 	h.buckets = buckets[:0]
 	for i := range buckets {

@@ -13,7 +13,7 @@ const (
 	// repackedBytes bounds the memory of repackedBlocks.
 	repackedBytes = 32 << 20
 	// A piece ends with the first item that reaches pieceBytes.
-	pieceBytes = 2 << 10
+	pieceBytes = 1 << 10
 )
 
 // repackedBlocks keeps blocks of extracts as small pieces of S2, which unpack many times as fast as a block of zstd.

@@ -67,7 +67,7 @@ func (b *blobWriter) add(id uint32, item []byte) {
 
 func (b *blobWriter) flush() []byte {
 	if len(b.block) > 0 {
-		b.packed = compress.Zstd.Append(b.packed[:0], b.block)
+		b.packed = compress.AppendFastZstd(b.packed[:0], b.block)
 		b.block = b.block[:0]
 		b.table = le.AppendUint32(b.table, b.first)
 		b.table = le.AppendUint32(b.table, uint32(len(b.packed)))

@@ -25,16 +25,25 @@ const (
 
 // With these options neither constructor can fail.
 var (
-	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithZeroFrames(true))
-		return e
-	})
-	zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
+	// The default level leaves text about as small as zstd's own tool does. The fastest would leave a tenth more.
+	zstdEncoder     = zstdEncoderAt(zstd.SpeedDefault)
+	fastZstdEncoder = zstdEncoderAt(zstd.SpeedFastest)
+	zstdDecoder     = sync.OnceValue(func() *zstd.Decoder {
 		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
 		return d
 	})
 	gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 )
+
+func zstdEncoderAt(level zstd.EncoderLevel) func() *zstd.Encoder {
+	return sync.OnceValue(func() *zstd.Encoder {
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithZeroFrames(true))
+		return e
+	})
+}
+
+// AppendFastZstd is Zstd.Append at the fastest level.
+func AppendFastZstd(dst, src []byte) []byte { return fastZstdEncoder().EncodeAll(src, dst) }
 
 // Append adds src to dst as one member, frame or stream. Any number of them,
 // one after the other, are a valid file.

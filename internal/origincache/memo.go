@@ -103,15 +103,11 @@ func (v *evidence) describe(e *entry, path string, t policy.RowTime, near *nearC
 	return key
 }
 
-// addPage adds whether a row's page was fetched. It returns the zero key if a fetch says something.
-func (v *evidence) addPage(key memoKey, address *robotsindex.PageAddress, time int64) memoKey {
-	var nearest, newest robotsindex.Page
-	needs := &v.decider.needs
-	hasNearest := needs.AtRetrieval && v.history.NearestPage(*address, time, &nearest)
-	hasNewest := needs.AtLatest && v.history.NewestPage(*address, v.decider.policy.OutsideAsOf(), &newest)
-	if nearest.Says != "" || newest.Says != "" {
+// withPage adds whether a search found a fetch of the row's page. It returns the zero key if one may say something.
+func (k memoKey) withPage(search *robotsindex.PageSearch) memoKey {
+	if search.MaySpeak || k == (memoKey{}) {
 		return memoKey{}
 	}
-	key.addFact(uint64(count(hasNearest) | count(hasNewest)<<1))
-	return key
+	k.addFact(uint64(count(search.Found)))
+	return k
 }

@@ -33,6 +33,8 @@ type workerRoom struct {
 	// These are for the rows of one stride.
 	paths   [stride]string
 	pages   [stride]robotsindex.PageAddress
+	nearest [stride]robotsindex.PageSearch
+	newest  [stride]robotsindex.PageSearch
 	missing []robotsindex.Origin // that have no entry
 	lines   prefetch.List
 }
@@ -85,7 +87,7 @@ func (w *worker) decide(ctx context.Context, rows *batch.Rows) error {
 		w.splitURLs(rows.URLs[start:], origins)
 		w.findEntries(origins, ids)
 		w.checkEntries(origins, rows.Times[start:], ids)
-		w.findPages(origins)
+		w.searchPages(origins, rows.Times[start:])
 		for row := start; row < end; row++ {
 			w.decideRow(rows, row, row-start)
 		}
@@ -141,15 +143,30 @@ func (w *worker) checkEntries(origins []robotsindex.Origin, times []int64, ids [
 	w.lines.Flush()
 }
 
-// findPages does nothing unless the index has pages.
-func (w *worker) findPages(origins []robotsindex.Origin) {
-	if !w.evidence.decider.index.HasPages() {
+// searchPages does nothing unless the index has pages.
+func (w *worker) searchPages(origins []robotsindex.Origin, times []int64) {
+	d := w.evidence.decider
+	history := w.evidence.history
+	if !d.index.HasPages() {
 		return
 	}
-	for i := range origins {
-		w.pages[i] = w.evidence.history.PageAt(origins[i].Name, w.paths[i])
+	pages := w.pages[:len(origins)]
+	for i := range pages {
+		pages[i] = history.PageAt(origins[i].Name, w.paths[i])
 	}
-	w.evidence.history.PrefetchPages(w.pages[:len(origins)])
+
+	if d.needs.AtRetrieval {
+		for i := range pages {
+			w.nearest[i] = history.NearestTo(times[i])
+		}
+		history.SearchPages(pages, w.nearest[:])
+	}
+	if d.needs.AtLatest {
+		for i := range pages {
+			w.newest[i] = history.NewestUpTo(d.policy.OutsideAsOf())
+		}
+		history.SearchPages(pages, w.newest[:])
+	}
 }
 
 // decideRow is given a row's place in the batch, and in its stride.
@@ -180,8 +197,8 @@ func (w *worker) keyOf(rows *batch.Rows, row, place int, near *nearCaptures) mem
 	}
 
 	key := v.describe(v.table.entry(id), w.paths[place], rows.TimeOf(row), near)
-	if v.decider.index.HasPages() && key != (memoKey{}) {
-		return v.addPage(key, &w.pages[place], rows.Times[row])
+	if v.decider.index.HasPages() {
+		return key.withPage(&w.nearest[place]).withPage(&w.newest[place])
 	}
 	return key
 }

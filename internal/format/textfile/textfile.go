@@ -19,8 +19,8 @@ import (
 const (
 	// MaxLine is the longest line or CSV record that is read.
 	MaxLine = 256 << 20
-	// BatchSize is about how much text makes a batch.
-	BatchSize = 1 << 20
+	// BatchSize is about how much text makes a batch. Each is compressed by itself, and a smaller one less well.
+	BatchSize = 4 << 20
 )
 
 // ErrLong means that a line is past MaxLine.
