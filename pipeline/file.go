@@ -254,11 +254,11 @@ func (f *fileRun) publish(ctx context.Context, spared []audit.Output) error {
 	}
 	origins := f.out.Join(rundir.OriginsPath(in))
 	writeOrigins := func(w io.Writer) (err error) {
-		defer f.doneReading()
 		done.Origins, err = f.counter.WriteOrigins(ctx, w)
 		return err
 	}
 
+	f.doneReading()
 	if err := f.removeStale(ctx); err != nil {
 		return err
 	}

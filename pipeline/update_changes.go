@@ -13,10 +13,11 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/diff"
+	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/format"
-	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/rowfile"
 	"github.com/robotsieve/robotsieve/internal/rundir"
 	"github.com/robotsieve/robotsieve/sinks"
 	"github.com/robotsieve/robotsieve/storage"
@@ -79,7 +80,7 @@ func (c *changeLog) compares(in *audit.Input) bool { return c.mayFlip(in) && c.b
 
 // partPath is the place of an input's changed rows, if it has any. Its record is at recordPath, and is written last.
 func (c *changeLog) partPath(in *audit.Input) string {
-	return c.partsDir + "/" + rundir.StateKey(in) + ".parquet"
+	return c.partsDir + "/" + rundir.StateKey(in) + ".rows"
 }
 
 func (c *changeLog) recordPath(in *audit.Input) string { return c.partPath(in) + ".json" }
@@ -170,19 +171,16 @@ func (c *changeLog) checkPart(ctx context.Context, p *part) error {
 // join writes the parts as one file.
 func (c *changeLog) join(ctx context.Context, parts []part) (audit.Output, error) {
 	name := c.out.Join(rundir.ChangesPath)
+	create, _ := format.WriterFor(rundir.ChangesPath)
 	sum, err := c.out.Store.WriteSummed(ctx, name, c.out.TempDir(), func(w io.Writer) error {
-		rows := newChangeWriter(w)
+		rows := create(w, diff.Fields)
 		for _, p := range parts {
-			if err := diff.CopyChanges(ctx, c.out, c.partPath(p.in), rows); err != nil {
+			stored := extsort.NewFile(c.out.Store, c.out.Join(c.partPath(p.in)), p.Size)
+			if err := rowfile.Copy(ctx, rows, stored); err != nil {
 				return err
 			}
 		}
 		return rows.Close()
 	})
 	return audit.Output{Path: rundir.ChangesPath, Sum: sum}, err
-}
-
-func newChangeWriter(w io.Writer) table.Writer {
-	create, _ := format.WriterFor(rundir.ChangesPath)
-	return create(w, diff.Fields)
 }

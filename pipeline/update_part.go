@@ -7,6 +7,7 @@ import (
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/diff"
 	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/rowfile"
 	"github.com/robotsieve/robotsieve/internal/rundir"
 	"github.com/robotsieve/robotsieve/sources"
 	"github.com/robotsieve/robotsieve/storage"
@@ -38,7 +39,7 @@ func (c *changeLog) startPart(ctx context.Context, file *sources.File, in *audit
 		return nil, err
 	}
 	w.summer = storage.NewSummer(w.file)
-	w.rows = newChangeWriter(w.summer)
+	w.rows = rowfile.NewStorer(w.summer)
 
 	saved := rundir.Dir{Store: c.out.Store, Path: c.out.Join(c.savedDir)}
 	before := diff.Side{Dir: saved, Settings: &c.base.Settings, Input: c.earlierForm(in), Sums: c.verdicts}

@@ -23,7 +23,7 @@ type segment struct {
 	buckets   uint64
 	pages     pageStats
 	checksums []byte
-	checked   []atomic.Bool
+	checked   []atomic.Uint64 // a bit for each checksum
 
 	// reparsed is nil if the stored notes and extracts hold.
 	reparsed reparsedBodies
@@ -72,12 +72,13 @@ func (s *segment) readTrailer(expected uint32) bool {
 	}
 	covered := s.sections[checksumsSection].offset
 	s.checksums = s.data[covered:end]
-	s.checked = make([]atomic.Bool, covered>>checkedShift+1)
+	parts := covered>>checkedShift + 1
+	s.checked = make([]atomic.Uint64, parts/64+1)
 	s.buckets = s.sections[directorySection].size/4 - 1
 	return string(trailer[trailerSize-4:]) == segmentMagic &&
 		le.Uint32(trailer[trailerSize-8:]) == expected &&
 		crc32.Checksum(s.data[covered:len(s.data)-8], castagnoli) == expected &&
-		len(s.checksums) == 4*len(s.checked) &&
+		uint64(len(s.checksums)) == 4*parts &&
 		s.sections[directorySection].size >= 8
 }
 
@@ -93,16 +94,18 @@ func (s *segment) read(from, size uint64) ([]byte, error) {
 	if s.data[len(s.data)-1] != segmentMagic[3] {
 		return nil, damaged(s.name, cutShort)
 	}
-	if size < 1<<checkedShift && s.checked[from>>checkedShift].Load() && s.checked[(from+size)>>checkedShift].Load() {
+	if size < 1<<checkedShift && s.isChecked(from>>checkedShift) && s.isChecked((from+size)>>checkedShift) {
 		return s.data[from : from+size], nil
 	}
 	return s.check(from, size)
 }
 
+func (s *segment) isChecked(part uint64) bool { return s.checked[part/64].Load()>>(part%64)&1 != 0 }
+
 func (s *segment) check(from, size uint64) ([]byte, error) {
 	covered := s.sections[checksumsSection].offset
 	for part := from >> checkedShift; part<<checkedShift < from+size; part++ {
-		if s.checked[part].Load() {
+		if s.isChecked(part) {
 			continue
 		}
 		start := part << checkedShift
@@ -110,7 +113,7 @@ func (s *segment) check(from, size uint64) ([]byte, error) {
 		if crc32.Checksum(s.data[start:end], castagnoli) != le.Uint32(s.checksums[4*part:]) {
 			return nil, damaged(s.name, fmt.Sprintf("a checksum fails near offset %d", start))
 		}
-		s.checked[part].Store(true)
+		s.checked[part/64].Or(1 << (part % 64))
 	}
 	return s.data[from : from+size], nil
 }

@@ -6,6 +6,7 @@ package sources
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"regexp"
 	"slices"
@@ -19,7 +20,7 @@ import (
 var (
 	errBodyNoText  = errors.New("a body must be the file's text or bytes, not a list, an object or a number")
 	errBodyPrinted = errors.New("a body must be the file's text with its line breaks, not a printed list or bytes")
-	errBodyBase64  = errors.New("a body must be the file's text or bytes, not their base64")
+	errBodyEncoded = errors.New("a body must be the file's text or bytes, not their base64 or hexadecimal")
 )
 
 // printedBody matches the start of a list or of Python's bytes, and a first rule whose line break was escaped.
@@ -54,8 +55,8 @@ func (t *snapshotTable) bodyOf(b *snapshotBatch, row int) (string, error) {
 		}
 		body = text
 	}
-	if isBase64(body) {
-		return "", errBodyBase64
+	if isEncoded(body) {
+		return "", errBodyEncoded
 	}
 	if !t.isKeyed() && !t.file.kind.HasNulls() && isPrinted(body) {
 		return "", errBodyPrinted
@@ -76,12 +77,20 @@ var encodedRules = regexp.MustCompile(`(?i)user-agent|disallow|content-(signal|u
 // toRawBase64 takes off padding, and turns the URL-safe alphabet into the standard one.
 var toRawBase64 = strings.NewReplacer("-", "+", "_", "/", "=", "", " ", "")
 
-// isBase64 is for every format, though it is mostly writers of JSON that spell bytes so.
-func isBase64(body string) bool {
+// toRawHex takes off what databases and programs put before and between the digits.
+var toRawHex = strings.NewReplacer(`\x`, "", `\`, "", "0x", "", "X'", "", "x'", "", " ", "", "\n", "", "\r", "")
+
+// isEncoded is for every format, though it is mostly writers of JSON and databases that spell bytes so.
+func isEncoded(body string) bool {
 	if strings.Contains(body, ":") {
 		return false // as in every rule
 	}
-	standard := toRawBase64.Replace(body)
-	decoded, _ := base64.RawStdEncoding.DecodeString(standard) // what comes before a fault is enough
+	// What comes before a fault is enough.
+	fromBase64, _ := base64.RawStdEncoding.DecodeString(toRawBase64.Replace(body))
+	fromHex, _ := hex.DecodeString(toRawHex.Replace(body))
+	return isFile(fromBase64) || isFile(fromHex)
+}
+
+func isFile(decoded []byte) bool {
 	return encodedRules.Match(decoded) || bytes.HasPrefix(decoded, []byte("\x1f\x8b\x08"))
 }

@@ -2,6 +2,7 @@ package sources_test
 
 import (
 	"encoding/base64"
+	"encoding/hex"
 	"fmt"
 	"strings"
 	"testing"
@@ -121,5 +122,15 @@ func TestCommonCrawlIsClamped(t *testing.T) {
 	} {
 		held := Must(captures(t, c.rel, responseAt(c.stated), sources.CaptureOptions{}))
 		Equal(t, c.rel, strings.Fields(held[0])[1], c.want)
+	}
+}
+
+// PostgreSQL, MySQL and SQLite each print bytes in their own way.
+func TestBodyInHexadecimal(t *testing.T) {
+	digits := hex.EncodeToString([]byte("User-Agent: *\nDisallow: /\n"))
+	for _, body := range []string{digits, `\x` + digits, `\\x` + digits, "0x" + digits, "X'" + digits + "'"} {
+		text := "url,fetched_at,body\n" + robotsURL + ",2026-11-10," + body + "\n"
+		_, err := captures(t, "a.csv", text, sources.CaptureOptions{})
+		Fails(t, err, "hexadecimal")
 	}
 }

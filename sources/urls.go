@@ -8,8 +8,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/format"
-	"github.com/robotsieve/robotsieve/internal/format/csvfile"
+	"github.com/robotsieve/robotsieve/internal/format/arc"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 )
 
@@ -35,7 +34,8 @@ const maxNestingURL = 4096
 
 func hasJoinedURLs(text string) bool {
 	afterScheme := text[min(len(text), len("https:")):]
-	return strings.Contains(afterScheme, "://") && nextURL.MatchString(strings.TrimSpace(text))
+	colon := strings.IndexByte(afterScheme, ':') // which most URLs lack, and is the quickest to look for
+	return colon >= 0 && strings.Contains(afterScheme[colon:], "://") && nextURL.MatchString(strings.TrimSpace(text))
 }
 
 // endsURL reports whether a gap that nextURL found ends the URL before it.
@@ -52,6 +52,10 @@ func splitJoinedURLs(column *table.Column, rows int) {
 	var lists table.Column
 	for row := range rows {
 		for _, text := range column.Texts(row) {
+			if !hasJoinedURLs(text) {
+				lists.Text = append(lists.Text, text)
+				continue
+			}
 			start := 0
 			for _, gap := range nextURL.FindAllStringSubmatchIndex(text, -1) {
 				url := text[start:gap[0]]
@@ -69,7 +73,8 @@ func splitJoinedURLs(column *table.Column, rows int) {
 
 // decodeURLs gives each row its first URL, and puts its others in MoreURLs.
 func (c *Corpus) decodeURLs(p *Pages) {
-	if len(p.Times) > 0 && (c.file.kind.Is(csvfile.Format) || c.file.kind.Is(format.URLList)) {
+	isRecordsAddress := c.file.kind.IsCrawl() || c.file.kind.Is(arc.Format)
+	if len(p.Times) > 0 && !isRecordsAddress {
 		for _, place := range append([]int{c.places.url}, c.places.moreURLs...) {
 			splitJoinedURLs(&p.columns[place], len(p.Times))
 		}

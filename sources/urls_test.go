@@ -1,9 +1,13 @@
 package sources_test
 
 import (
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/parquet-go/parquet-go"
 
 	. "github.com/robotsieve/robotsieve/internal/testutil"
 	"github.com/robotsieve/robotsieve/sources"
@@ -33,29 +37,36 @@ func TestSeveralURLsInACell(t *testing.T) {
 		"https://a/web/1/http://b":          {"https://a/web/1/http://b"},
 		"https://a/web/1/http://b|http://c": {"https://a/web/1/http://b", "http://c"},
 	} {
-		name := Write(t, t.TempDir(), "a.csv", "url,n\n\""+cell+"\",1\n")
-		files := Must(sources.FindCorpus(t.Context(), storage.Default, []string{name}))
-		corpus := Must(sources.Open(t.Context(), &files[0], sources.Request{OnlyURLs: true}))
-		Check(t, corpus.Scan(t.Context(), func(p *sources.Pages) (bool, error) {
-			Equal(t, cell, append([]string{p.URLs[0]}, p.MoreURLs...), want)
-			return true, nil
-		}))
-		corpus.Close()
+		dir := t.TempDir()
+		table := filepath.Join(dir, "a.parquet")
+		Check(t, parquet.WriteFile(table, []struct {
+			URL string `parquet:"url"`
+		}{{cell}}))
+		for _, name := range []string{
+			table,
+			Write(t, dir, "a.csv", "url,n\n\""+cell+"\",1\n"),
+			Write(t, dir, "a.jsonl", `{"url":`+strconv.Quote(cell)+"}\n"),
+		} {
+			Equal(t, name+": "+cell, urlsIn(t, name), want)
+		}
 	}
 }
 
-func TestSeveralURLsOnALineOfAList(t *testing.T) {
-	name := Write(t, t.TempDir(), "a.txt", "https://a/1,https://b/2\n")
+func urlsIn(t *testing.T, name string) (urls []string) {
+	t.Helper()
 	files := Must(sources.FindCorpus(t.Context(), storage.Default, []string{name}))
 	corpus := Must(sources.Open(t.Context(), &files[0], sources.Request{OnlyURLs: true}))
 	defer corpus.Close()
-
-	var urls []string
 	Check(t, corpus.Scan(t.Context(), func(p *sources.Pages) (bool, error) {
 		for _, url := range slices.Concat(p.URLs, p.MoreURLs) {
 			urls = append(urls, strings.Clone(url))
 		}
 		return true, nil
 	}))
-	Equal(t, "URLs", urls, []string{"https://a/1", "https://b/2"})
+	return urls
+}
+
+func TestSeveralURLsOnALineOfAList(t *testing.T) {
+	name := Write(t, t.TempDir(), "a.txt", "https://a/1,https://b/2\n")
+	Equal(t, "URLs", urlsIn(t, name), []string{"https://a/1", "https://b/2"})
 }

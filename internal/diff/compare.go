@@ -22,6 +22,7 @@ type comparison struct {
 	out     rowWriter // nil if the rows are not wanted
 
 	rows  int64
+	cells []string
 	kinds map[changeKind]*changeCount
 }
 
@@ -114,8 +115,8 @@ func (c *comparison) note(ctx context.Context, after grounds, nowKept bool, urls
 	if nowKept {
 		row.change = "now_kept"
 	}
-	cells := row.cells()
-	return c.out.Write(cells, weightOf(cells))
+	c.cells = row.appendCells(c.cells[:0])
+	return c.out.Write(c.cells, weightOf(c.cells))
 }
 
 func (c *comparison) countOf(kind changeKind) *changeCount {

@@ -1,16 +1,12 @@
 package diff
 
 import (
-	"context"
 	"encoding/hex"
-	"io"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/format/table"
-	"github.com/robotsieve/robotsieve/internal/rundir"
 )
 
 // Fields are the columns of a file of changed rows.
@@ -31,9 +27,9 @@ type changedRow struct {
 	url, id, change, before, after string
 }
 
-// cells follows Fields.
-func (r *changedRow) cells() []string {
-	return []string{r.file, strconv.FormatInt(r.row, 10), r.url, r.id, r.change, r.before, r.after}
+// appendCells follows Fields.
+func (r *changedRow) appendCells(cells []string) []string {
+	return append(cells, r.file, strconv.FormatInt(r.row, 10), r.url, r.id, r.change, r.before, r.after)
 }
 
 // weightOf is about how much memory a row takes.
@@ -53,37 +49,4 @@ func spellID(id string) string {
 		return strings.Clone(id)
 	}
 	return hexMark + hex.EncodeToString([]byte(id))
-}
-
-// CopyChanges copies the rows of a file that a Tracker filled.
-func CopyChanges(ctx context.Context, dir rundir.Dir, part string, to table.Writer) error {
-	var columns []string
-	for _, field := range Fields {
-		columns = append(columns, field.Name)
-	}
-	from, err := dir.ReadTable(ctx, part, "", columns...)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-
-	cells := make([]string, len(columns))
-	for {
-		err := from.Next()
-		if err == io.EOF {
-			return nil
-		}
-		if err != nil {
-			return errs.InFile(dir.Join(part), err)
-		}
-
-		for i := range cells {
-			if text := from.Text(i); text != cells[i] {
-				cells[i] = strings.Clone(text)
-			}
-		}
-		if err := to.Write(cells, weightOf(cells)); err != nil {
-			return err
-		}
-	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/format/table"
 	"github.com/robotsieve/robotsieve/internal/format/tempfile"
 )
@@ -20,8 +19,7 @@ type Queue struct {
 	turn    <-chan struct{} // closed once the inputs before this one are written
 	hasTurn bool
 
-	// A waiting row is its weight and its number of cells, and then each cell behind its length, all in uvarints.
-	waiting []byte
+	waiting []byte         // as appendRow makes them
 	spilled *tempfile.File // holds the rows before those, in blocks that each come behind their length
 }
 
@@ -31,11 +29,7 @@ func (q *Queue) Write(cells []string, weight int) error {
 		return q.writeRow(cells, weight)
 	}
 
-	q.waiting = binary.AppendUvarint(q.waiting, uint64(weight))
-	q.waiting = binary.AppendUvarint(q.waiting, uint64(len(cells)))
-	for _, cell := range cells {
-		q.waiting = append(binary.AppendUvarint(q.waiting, uint64(len(cell))), cell...)
-	}
+	q.waiting = appendRow(q.waiting, cells, weight)
 	if len(q.waiting) < MaxWaitingBytes {
 		return nil
 	}
@@ -82,7 +76,7 @@ func (q *Queue) flush() error {
 			return err
 		}
 	}
-	return q.writeBlock(q.waiting)
+	return eachRow(q.waiting, q.writeRow)
 }
 
 func (q *Queue) writeSpilled() error {
@@ -103,32 +97,10 @@ func (q *Queue) writeSpilled() error {
 		if _, err := io.ReadFull(file, block); err != nil {
 			return err
 		}
-		if err := q.writeBlock(block); err != nil {
+		if err := eachRow(block, q.writeRow); err != nil {
 			return err
 		}
 	}
-}
-
-// writeBlock gives the writers views of the block, which must not change afterwards.
-func (q *Queue) writeBlock(block []byte) error {
-	number := func() int {
-		value, size := binary.Uvarint(block)
-		block = block[size:]
-		return int(value)
-	}
-	for len(block) > 0 {
-		weight := number()
-		cells := make([]string, number())
-		for i := range cells {
-			size := number()
-			cells[i] = buffers.String(block[:size])
-			block = block[size:]
-		}
-		if err := q.writeRow(cells, weight); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (q *Queue) release() {

@@ -75,7 +75,7 @@ func (s *Prefilter) addPattern(pattern string) {
 }
 
 // Clears is true only if each set that was added answers for the path as it does for "/", or the path is
-// /robots.txt. The path is as a URL has it, and is never cleared unless that is its normal form.
+// /robots.txt. The path is as a URL has it, and is cleared only if the part that counts is in normal form.
 func (s *Prefilter) Clears(raw string) bool {
 	if raw == "" || raw[0] != '/' {
 		return false
@@ -87,6 +87,9 @@ func (s *Prefilter) Clears(raw string) bool {
 		if *word&bits == bits {
 			return false
 		}
+	}
+	if s.letters == 0 {
+		raw = raw[:min(len(raw), headLengths[0])]
 	}
 	return unionOf(&rarities, raw)&(s.letters|abnormal) == 0
 }
