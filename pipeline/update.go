@@ -150,6 +150,9 @@ func listChanges(ctx context.Context, f rundir.Dir, job *rundir.JobRecord, input
 		return nil, err
 	}
 	log := newChangeLog(f, job)
+	if err := log.convertOlderParts(ctx, files); err != nil {
+		return nil, err
+	}
 	list := &changeList{update: sinceBase(job, inputs)}
 	if reason := log.whyNotWhole(files); reason != "" {
 		list.warnings = []string{"There is no " + rundir.ChangesPath + ", because " + reason + "."}

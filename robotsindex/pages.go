@@ -129,13 +129,18 @@ func (h *History) bestPage(address PageAddress, search PageSearch, best *Page) (
 	h.SearchPages([]PageAddress{address}, searches)
 	search = searches[0]
 
-	*best = Page{}
+	var page Page
 	if search.MaySpeak && h.err == nil {
 		h.key = appendPageKey(h.key[:0], address.origin, address.path)
-		*best = h.storedPage(buffers.String(h.key), address.hash.high, &search)
+		page = h.storedPage(buffers.String(h.key), address.hash.high, &search)
 	}
+	if !search.Found || h.err != nil {
+		return false
+	}
+
+	*best = page
 	best.Time = search.best
-	return search.Found && h.err == nil
+	return true
 }
 
 func (h *History) searchLayer(l *layer, url pageHash, search *PageSearch) error {

@@ -44,11 +44,13 @@ func storedOrigins(t *testing.T, store *storage.Store, l *Counter) map[string]fi
 
 	sums := map[string]figures{}
 	cursor := Must(extsort.NewFile(store, name, size).Cursor(t.Context(), extsort.All))
-	Check(t, extsort.Each(cursor, func(record []byte) error {
-		origin, rest := extsort.CutName(record)
-		sum := sums[string(origin)]
-		sum.addEncoded(rest)
-		sums[string(origin)] = sum
+	Check(t, extsort.Each(cursor, func(records []byte) error {
+		for len(records) > 0 {
+			origin, rest := extsort.CutName(records)
+			sum := sums[string(origin)]
+			records = sum.addEncoded(rest)
+			sums[string(origin)] = sum
+		}
 		return nil
 	}))
 	return sums

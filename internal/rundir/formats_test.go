@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parquet-go/parquet-go"
+
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/diff"
 	"github.com/robotsieve/robotsieve/internal/rundir"
@@ -21,10 +23,11 @@ import (
 // The fixtures are what a release wrote. If this fails, restore them: never change the sums.
 func TestFixturesAreFrozen(t *testing.T) {
 	for name, want := range map[string]string{
-		"index-1": "2f669e59302dbd29bf786ae3acda2981cff477dfb0883d4f5b938324b722897d",
-		"run-1":   "07c58d7aaea70d0770a2bfe4aa5b972d7c4cb3f38f270f471286818d5402b08e",
-		"run-2":   "2a3cd718bc586aa3f503f7d8fa47ee2b2c37926f2c64afe77d88b416245e6560",
-		"run-3":   "0e890262b48289f940f6dde9f8eab9ce5e81be69edcb3d18cd75b0e0fbf6ed7c",
+		"index-1":      "2f669e59302dbd29bf786ae3acda2981cff477dfb0883d4f5b938324b722897d",
+		"run-1":        "07c58d7aaea70d0770a2bfe4aa5b972d7c4cb3f38f270f471286818d5402b08e",
+		"run-2":        "2a3cd718bc586aa3f503f7d8fa47ee2b2c37926f2c64afe77d88b416245e6560",
+		"run-2-update": "07bd6b94a6542cc6ef047bddc7d53ed2abc07ec6d387f10e82f6aaeacb24d71f",
+		"run-3":        "0e890262b48289f940f6dde9f8eab9ce5e81be69edcb3d18cd75b0e0fbf6ed7c",
 	} {
 		var sums []byte
 		for _, entry := range Must(storage.Default.List(t.Context(), Repo("testdata/formats/"+name))) {
@@ -100,6 +103,20 @@ func (r releasedRun) checkEveryCommand(t *testing.T) {
 		Equal(t, "changed inputs", update.Changed, []string{})
 		Equal(t, "changes", update.Changes, &pipeline.UpdateChanges{})
 	}
+}
+
+// The changed rows of an update were stored in another way, and a report that is made again must not lose them.
+func TestAnUpdateOfFormat2KeepsItsChanges(t *testing.T) {
+	ctx := t.Context()
+	out := CopyOfFixture(t, "run-2-update")
+	changes := filepath.Join(out, rundir.ChangesPath)
+	want := Must(parquet.ReadFile[WrittenChange](changes))
+	Equal(t, "rows", len(want), 3)
+
+	result := Must(pipeline.Report(ctx, out, pipeline.ReportOptions{}))
+	Equal(t, "counts", result.Update.Changes, &pipeline.UpdateChanges{NowDropped: 3})
+	Equal(t, "changes", Must(parquet.ReadFile[WrittenChange](changes)), want)
+	Must(verify.Run(ctx, out, verify.Options{}))
 }
 
 func TestRunFormat1AgainstOtherJobs(t *testing.T) {

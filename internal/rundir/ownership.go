@@ -141,8 +141,8 @@ func (r *JobRecord) StateFiles() map[string]bool {
 var (
 	// stateFile matches what FailedPath and OriginsPath give for any input, such as one that was mended.
 	stateFile = regexp.MustCompile(`^(\.work/files/[0-9a-f]{32})\.(failed|origins|needs)$`)
-	// changesPart matches the changed rows of one input, and its PartRecord.
-	changesPart = regexp.MustCompile(`^\.work/update/[0-9a-f]{32}/[0-9a-f]{32}\.parquet(\.json)?$`)
+	// changesPart matches the changed rows of one input and its PartRecord, or the table that format 2 had.
+	changesPart = regexp.MustCompile(`^\.work/update/[0-9a-f]{32}/[0-9a-f]{32}\.(rows|rows\.json|parquet)$`)
 	// scratchFile matches a file in a folder that ScratchDir named.
 	scratchFile = regexp.MustCompile(`^\.work/tmp/[A-Z2-7]{26}/`)
 )
