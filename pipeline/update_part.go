@@ -18,6 +18,7 @@ type partWriter struct {
 	log     *changeLog
 	in      *audit.Input
 	tracker *diff.Tracker
+	create  func() (storage.Writer, error)
 	file    storage.Writer
 	summer  *storage.Summer
 	rows    table.Writer
@@ -34,24 +35,33 @@ func (c *changeLog) startPart(ctx context.Context, file *sources.File, in *audit
 		return nil, errNoComparison
 	}
 	w := &partWriter{log: c, in: in}
-	w.file, err = c.out.Store.Create(ctx, c.out.Join(c.partPath(in)), c.out.TempDir())
-	if err != nil {
-		return nil, err
+	w.create = func() (storage.Writer, error) {
+		return c.out.Store.Create(ctx, c.out.Join(c.partPath(in)), c.out.TempDir())
 	}
-	w.summer = storage.NewSummer(w.file)
+	w.summer = storage.NewSummer(w)
 	w.rows = rowfile.NewStorer(w.summer)
 
 	saved := rundir.Dir{Store: c.out.Store, Path: c.out.Join(c.savedDir)}
 	before := diff.Side{Dir: saved, Settings: &c.base.Settings, Input: c.earlierForm(in), Sums: c.verdicts}
 	w.tracker, err = diff.NewTracker(ctx, file, before, &c.job.Settings, w.rows)
-	if err == nil {
-		return w, nil
-	}
-	w.file.Abort()
 	if errors.Is(err, rundir.ErrOutputChanged) {
 		return nil, errNoComparison
 	}
-	return nil, err
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// Write creates the part with its first bytes, since many inputs have none.
+func (w *partWriter) Write(p []byte) (n int, err error) {
+	if w.file == nil {
+		w.file, err = w.create()
+	}
+	if err != nil {
+		return 0, err
+	}
+	return w.file.Write(p)
 }
 
 func (w *partWriter) add(ctx context.Context, rows *diff.Decided) {
@@ -97,5 +107,7 @@ func (w *partWriter) commitRows(read *audit.Input, record *rundir.PartRecord) er
 // close drops a part that was not committed.
 func (w *partWriter) close() {
 	w.tracker.Close()
-	w.file.Abort()
+	if w.file != nil {
+		w.file.Abort()
+	}
 }

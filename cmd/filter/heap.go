@@ -34,7 +34,7 @@ func paceCollector(workers int) {
 
 func workerCount(workers int) uint64 { return uint64(cmp.Or(workers, runtime.GOMAXPROCS(0))) }
 
-const garbagePerWorker = 48 << 20
+const garbagePerWorker = 24 << 20
 
 // pace sets when the next collection starts, and is called again after it.
 func pace(garbage uint64) {

@@ -158,6 +158,11 @@ func (f *FoundInput) Compare(ctx context.Context, was PastInput) (Match, error) 
 	return CompareInputs(was.Identity, now), err
 }
 
+// IsPlainly reports whether what a manifest says of an input is enough to show that the file has the same bytes.
+func (f *FoundInput) IsPlainly(in *audit.Input) bool {
+	return CompareInputs(identityOf(in), f.Identity) == SameBytes
+}
+
 // PastInput adds what the folder's checkpoint knows to what a manifest says of an input.
 func (d Dir) PastInput(ctx context.Context, settings *Settings, in *audit.Input) (PastInput, error) {
 	was := PastInput{Identity: identityOf(in), In: in, layout: &settings.Layout}
