@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/robotsieve/robotsieve/configs"
+	"github.com/robotsieve/robotsieve/internal/allowance"
 	"github.com/robotsieve/robotsieve/internal/estimate"
 	"github.com/robotsieve/robotsieve/internal/fetchjob"
 	"github.com/robotsieve/robotsieve/internal/humanize"
@@ -71,6 +72,7 @@ func (a *app) estimate(ctx context.Context, job estimate.Job) (*estimate.Result,
 	defer end()
 	job.OnRead = watched.OnRead
 	job.OnFetch = watched.OnProgress
+	limitHeap(allowance.OfSystem())
 	return estimate.Run(ctx, job)
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/robotsieve/robotsieve/configs"
+	"github.com/robotsieve/robotsieve/internal/allowance"
 	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/fetch"
 	"github.com/robotsieve/robotsieve/internal/meter"
@@ -211,7 +212,9 @@ func (e *estimator) judge(ctx context.Context, indexDir string) error {
 
 	var deciders []*origincache.Decider
 	for _, p := range e.policies {
-		deciders = append(deciders, origincache.New(p, index))
+		decider := origincache.New(p, index)
+		decider.SetMemory(allowance.ForOrigins(resolve.Workers(e.job.Workers), 0) / int64(len(e.policies)))
+		deciders = append(deciders, decider)
 	}
 	judgeRows := e.judgeSample
 	if e.job.Sample == AllRows {

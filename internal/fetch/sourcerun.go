@@ -121,6 +121,8 @@ func (d *driver) openIndex(ctx context.Context) (*robotsindex.Index, error) {
 
 func (r *sourceRun) Asked(question string) bool { return r.driver.answers.Asked(question) }
 
+func (r *sourceRun) MayHaveAsked(origin string) bool { return r.driver.answers.MayHaveAsked(origin) }
+
 func (r *sourceRun) Body(digest string) ([]byte, bool) { return r.driver.bodies.read(digest) }
 
 func (r *sourceRun) Put(ctx context.Context, answer *provider.Answer) error {

@@ -123,10 +123,22 @@ func (l *Log) Asked(question string) bool {
 	return l.has(keyAbout(origin, question))
 }
 
+// MayHaveAsked is false only if no question about the origin is settled. It overlooks those of earlier releases.
+func (l *Log) MayHaveAsked(origin string) bool {
+	prefix := originPrefix(origin)
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+
+	if len(l.recent)+len(l.closed) > 0 {
+		return true
+	}
+	return slices.ContainsFunc(l.tables, func(t *table) bool { return t.hasPrefix(prefix[:]) })
+}
+
 func (l *Log) has(k key) bool {
 	_, isRecent := l.recent[k]
 	_, isClosed := l.closed[k]
-	return isRecent || isClosed || slices.ContainsFunc(l.tables, func(t *table) bool { return t.has(k) })
+	return isRecent || isClosed || slices.ContainsFunc(l.tables, func(t *table) bool { return t.hasPrefix(k[:]) })
 }
 
 // Put takes an answer. It leaves out the captures that an earlier answer had, which would change the index's identity.

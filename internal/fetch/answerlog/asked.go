@@ -55,8 +55,9 @@ type table struct {
 
 func (t *table) at(i int) []byte { return t.keys[i*keySize:][:keySize] }
 
-func (t *table) has(k key) bool {
-	_, found := sort.Find(len(t.keys)/keySize, func(i int) int { return bytes.Compare(k[:], t.at(i)) })
+func (t *table) hasPrefix(prefix []byte) bool {
+	compare := func(i int) int { return bytes.Compare(prefix, t.at(i)[:len(prefix)]) }
+	_, found := sort.Find(len(t.keys)/keySize, compare)
 	return found
 }
 

@@ -142,8 +142,10 @@ func (s *service) count(ctx context.Context, job provider.Job) (cost provider.Co
 
 // lacking returns the paths to ask an origin for.
 func (s *service) lacking(job provider.Job, req *provider.Request) (paths []string) {
+	mayBeSettled := job.MayHaveAsked(req.Origin)
 	for _, file := range req.Files() {
-		if !s.isRecent(file.Newest) && !s.isSettled(job, req.Origin+file.Path) {
+		needsNone := s.isRecent(file.Newest) || mayBeSettled && s.isSettled(job, req.Origin+file.Path)
+		if !needsNone {
 			paths = append(paths, file.Path)
 		}
 	}

@@ -29,6 +29,8 @@ type Job interface {
 	OriginRequests(ctx context.Context) iter.Seq2[*Request, error]
 	// Asked reports whether some Answer, in this fetch or an earlier one, settled the question.
 	Asked(question string) bool
+	// MayHaveAsked is a quick test, which is false only if no question about the origin was settled.
+	MayHaveAsked(origin string) bool
 	// Body returns the file with this WARC payload digest, if the index had it at the last call of OriginRequests.
 	Body(digest string) (body []byte, found bool)
 	// Put stores an answer, whole or not at all. It outlasts a kill within a few seconds, and works after ctx ends.

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/parquet-go/parquet-go/format"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/format/schemas"
@@ -165,6 +166,9 @@ type Writer struct {
 	file     *fileWriter
 	codec    format.CompressionCodec
 	numbered bool
+
+	encoding errgroup.Group
+	pending  *Group // of the last Flush
 }
 
 // WriterOptions shape a new file.
@@ -238,17 +242,37 @@ func (w *Writer) Write(g *Group) error {
 	return w.file.write(g.builtGroup)
 }
 
-// Flush writes the columns as a row group, and empties them.
+// Flush makes the columns a row group, and gives the caller empty ones. The group is encoded while the caller fills
+// those, and the next Flush or Close writes it. So the columns' text must not change afterwards.
 func (w *Writer) Flush(columns []table.Column) error {
-	g, err := w.Encode(columns)
-	if err != nil {
+	full := slices.Clone(columns)
+	for i := range columns {
+		columns[i] = table.Column{Type: columns[i].Type}
+	}
+	if err := w.writePending(); err != nil {
 		return err
 	}
-	for i := range columns {
-		columns[i].Reset(columns[i].Type)
+
+	w.encoding.Go(func() (err error) {
+		w.pending, err = w.Encode(full)
+		return err
+	})
+	return nil
+}
+
+func (w *Writer) writePending() error {
+	if err := w.encoding.Wait(); err != nil || w.pending == nil {
+		return err
 	}
+	g := w.pending
+	w.pending = nil
 	return w.Write(g)
 }
 
 // Close writes the footer.
-func (w *Writer) Close() error { return w.file.close() }
+func (w *Writer) Close() error {
+	if err := w.writePending(); err != nil {
+		return err
+	}
+	return w.file.close()
+}

@@ -77,6 +77,9 @@ func (j *Job) Asked(question string) bool {
 	return j.settled[question]
 }
 
+// MayHaveAsked leaves every question to Asked.
+func (*Job) MayHaveAsked(string) bool { return true }
+
 // Body searches the captures that were put.
 func (j *Job) Body(digest string) (body []byte, found bool) {
 	for _, c := range j.Captures() {
