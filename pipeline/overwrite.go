@@ -48,7 +48,8 @@ func (p *plan) jobInPlaceOfDamaged(ctx context.Context, files rundir.Listing) (*
 func (p *plan) trialRun(ctx context.Context, files rundir.Listing, earlier *rundir.JobRecord) error {
 	decider := origincache.New(p.policy, p.index)
 	proven := make([]bool, len(p.files))
-	err := ordered.Each(ctx, len(p.files), p.job.Workers, func(ctx context.Context, i int) (err error) {
+	size := func(i int) int64 { return p.files[i].Size }
+	err := ordered.EachFile(ctx, len(p.files), p.job.Workers, size, func(ctx context.Context, i int) (err error) {
 		proven[i], err = p.wasRead(ctx, files, earlier, i)
 		if err != nil || !proven[i] {
 			return err

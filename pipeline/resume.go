@@ -170,13 +170,7 @@ func (p *plan) takeUpChanges(ctx context.Context, files rundir.Listing, reviews 
 // storeReviews removes the checkpoints that no longer hold. It renews the others, so that a corpus
 // that was copied or touched is read for that only once.
 func (p *plan) storeReviews(ctx context.Context, files rundir.Listing, reviews []review) error {
-	var stale []string
-	for i := range reviews {
-		if reviews[i].redo {
-			stale = append(stale, p.staleFiles(i)...)
-		}
-	}
-	if err := p.out.RemoveInOrder(ctx, files, stale); err != nil {
+	if err := p.forgetInputs(ctx, files, func(i int) bool { return reviews[i].redo }); err != nil {
 		return err
 	}
 	return ordered.EachIO(ctx, len(reviews), func(ctx context.Context, i int) error {
@@ -187,8 +181,18 @@ func (p *plan) storeReviews(ctx context.Context, files rundir.Listing, reviews [
 	})
 }
 
-// staleFiles are what must go before an input is run again. Its other outputs are replaced,
-// but new contents may have no bad lines.
-func (p *plan) staleFiles(i int) []string {
-	return []string{rundir.CheckpointPath(&p.record.Inputs[i]), sinks.Rejected.Path(p.files[i].Names)}
+// forgetInputs removes what must go before some inputs are run again: their checkpoints, and then their bad lines,
+// of which new contents may have none. Their other outputs are replaced.
+func (p *plan) forgetInputs(ctx context.Context, files rundir.Listing, isStale func(i int) bool) error {
+	var checkpoints, rejected []string
+	for i := range p.files {
+		if isStale(i) {
+			checkpoints = append(checkpoints, rundir.CheckpointPath(&p.record.Inputs[i]))
+			rejected = append(rejected, sinks.Rejected.Path(p.files[i].Names))
+		}
+	}
+	if err := p.out.RemoveListed(ctx, files, checkpoints); err != nil {
+		return err
+	}
+	return p.out.RemoveListed(ctx, files, rejected)
 }

@@ -122,13 +122,10 @@ func (p *plan) leaveBase(ctx context.Context, files rundir.Listing) error {
 	if err := p.out.Reopen(ctx, files, &p.record); err != nil {
 		return err
 	}
-	var stale []string
-	for i := range p.files {
-		if _, changed := slices.BinarySearch(p.record.Update.Changed, p.files[i].Rel); changed {
-			stale = append(stale, p.staleFiles(i)...)
-		}
-	}
-	return p.out.RemoveInOrder(ctx, files, stale)
+	return p.forgetInputs(ctx, files, func(i int) bool {
+		_, changed := slices.BinarySearch(p.record.Update.Changed, p.files[i].Rel)
+		return changed
+	})
 }
 
 // A changeList is what an update came to. Its zero value is that of a job that is no update.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/diff"
-	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/format"
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/ordered"
@@ -170,15 +169,17 @@ func (c *changeLog) checkPart(ctx context.Context, p *part) error {
 
 // join writes the parts as one file.
 func (c *changeLog) join(ctx context.Context, parts []part) (audit.Output, error) {
+	var files []storage.Info
+	for _, p := range parts {
+		files = append(files, storage.Info{Name: c.out.Join(c.partPath(p.in)), Size: p.Size})
+	}
+
 	name := c.out.Join(rundir.ChangesPath)
 	create, _ := format.WriterFor(rundir.ChangesPath)
 	sum, err := c.out.Store.WriteSummed(ctx, name, c.out.TempDir(), func(w io.Writer) error {
 		rows := create(w, diff.Fields)
-		for _, p := range parts {
-			stored := extsort.NewFile(c.out.Store, c.out.Join(c.partPath(p.in)), p.Size)
-			if err := rowfile.Copy(ctx, rows, stored); err != nil {
-				return err
-			}
+		if err := rowfile.Copy(ctx, rows, c.out.Store, files); err != nil {
+			return err
 		}
 		return rows.Close()
 	})

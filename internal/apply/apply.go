@@ -221,7 +221,8 @@ func (a *applier) pair(ctx context.Context, todo []int) (chooser, error) {
 
 // eachFile works on some of the derived files at once, and names the file in an error.
 func (a *applier) eachFile(ctx context.Context, files []int, do func(ctx context.Context, i int) error) error {
-	return ordered.Each(ctx, len(files), a.job.Workers+1, func(ctx context.Context, n int) error {
+	size := func(n int) int64 { return a.files[files[n]].Size }
+	return ordered.EachFile(ctx, len(files), a.job.Workers+1, size, func(ctx context.Context, n int) error {
 		if err := do(ctx, files[n]); err != nil {
 			return errs.InFile(a.files[files[n]].Name, err)
 		}

@@ -45,7 +45,8 @@ func openDecidedRun(ctx context.Context, f rundir.Dir, workers int) (*decidedRun
 		},
 	}
 	sums := rundir.SumsByPath(m.Outputs)
-	err = ordered.Each(ctx, len(m.Inputs), 2*workers, func(ctx context.Context, i int) (err error) {
+	size := func(i int) int64 { return m.Inputs[i].Size }
+	err = ordered.EachFile(ctx, len(m.Inputs), 2*workers, size, func(ctx context.Context, i int) (err error) {
 		rel := rundir.OutputPath(&m.Inputs[i], sinks.Verdicts)
 		r.verdicts[i], err = r.dir.CheckedOutput(ctx, rel, sums)
 		return err

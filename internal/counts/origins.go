@@ -3,7 +3,6 @@ package counts
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -20,18 +19,9 @@ const invalidDomain = "(invalid URL)"
 // remoteReads is how many more pieces than there are workers may be on their way from a network.
 const remoteReads = 16
 
-func originPieces(ctx context.Context, store *storage.Store, files []storage.Info) ([]extsort.Piece, error) {
-	pieces := make([][]extsort.Piece, len(files))
-	err := ordered.EachIO(ctx, len(files), func(ctx context.Context, i int) (err error) {
-		pieces[i], err = extsort.NewFile(store, files[i].Name, files[i].Size).Pieces(ctx)
-		return err
-	})
-	return slices.Concat(pieces...), err
-}
-
 // groupOrigins brings the stored records of each origin into one group.
 func (r *Report) groupOrigins(ctx context.Context, scratch *workspace) (*groupBy, error) {
-	pieces, err := originPieces(ctx, r.Store, r.Origins)
+	pieces, err := extsort.PiecesOf(ctx, r.Store, r.Origins)
 	if err != nil {
 		return nil, err
 	}

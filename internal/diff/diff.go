@@ -206,5 +206,5 @@ func (d *differ) compareAll(ctx context.Context) error {
 		}
 		return f
 	}
-	return rowfile.SearchInOrder(ctx, len(inputs), d.options.Workers, writers, start)
+	return rowfile.SearchInOrder(ctx, inputs, d.options.Workers, writers, start)
 }

@@ -3,6 +3,7 @@ package diff
 // This file tells which inputs of two runs are the same file, and so can be compared row by row.
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -50,7 +51,8 @@ func (d *differ) pairInputs(ctx context.Context) error {
 	paths := slices.Sorted(maps.Keys(byPath))
 	matches := make([]rundir.Match, len(paths))
 	workers := resolve.Workers(d.options.Workers)
-	err := ordered.Each(ctx, len(paths), 4*workers, func(ctx context.Context, i int) (err error) {
+	size := func(i int) int64 { return cmp.Or(byPath[paths[i]][0], byPath[paths[i]][1]).Size }
+	err := ordered.EachFile(ctx, len(paths), 4*workers, size, func(ctx context.Context, i int) (err error) {
 		matches[i], err = d.matchOf(ctx, byPath[paths[i]])
 		return err
 	})

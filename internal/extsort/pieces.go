@@ -2,7 +2,9 @@ package extsort
 
 import (
 	"context"
+	"slices"
 
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/storage"
 )
 
@@ -16,7 +18,17 @@ type Piece struct {
 	size   int
 }
 
-// Pieces cuts the file into pieces that can be read at once.
+// PiecesOf cuts some files into pieces that can be read at once, and gives them in order.
+func PiecesOf(ctx context.Context, store *storage.Store, files []storage.Info) ([]Piece, error) {
+	pieces := make([][]Piece, len(files))
+	err := ordered.EachIO(ctx, len(files), func(ctx context.Context, i int) (err error) {
+		pieces[i], err = NewFile(store, files[i].Name, files[i].Size).Pieces(ctx)
+		return err
+	})
+	return slices.Concat(pieces...), err
+}
+
+// Pieces is PiecesOf for one file.
 func (f *File) Pieces(ctx context.Context) ([]Piece, error) {
 	table, err := f.readTable(ctx)
 	if err != nil {

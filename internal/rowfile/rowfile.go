@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/format"
 	"github.com/robotsieve/robotsieve/internal/format/table"
@@ -33,19 +34,25 @@ type Searcher interface {
 
 // SearchInOrder searches several inputs at once, and writes their rows as if it had taken one after another.
 func SearchInOrder(
-	ctx context.Context, inputs, workers int, writers []table.Writer, start func(n int, rows *Queue) Searcher,
+	ctx context.Context, inputs []audit.Input, workers int, writers []table.Writer,
+	start func(n int, rows *Queue) Searcher,
 ) error {
+	const largeWeight = 8 // where a small input has 1
 	next := 0
 	turn := make(chan struct{})
 	close(turn)
-	return ordered.Run(ctx, ordered.NewBudget(resolve.Workers(workers)+1, 1), func() (ordered.Task, error) {
-		if next == inputs {
+	return ordered.Run(ctx, ordered.NewBudget(resolve.Workers(workers)+1, largeWeight), func() (ordered.Task, error) {
+		if next == len(inputs) {
 			return ordered.Task{}, io.EOF
 		}
 		rows := &Queue{writers: writers, turn: turn}
 		input := start(next, rows)
 		done := make(chan struct{})
 		turn = done
+		weight := int64(largeWeight)
+		if ordered.IsSmall(inputs[next].Size) {
+			weight = 1
+		}
 		next++
 
 		commit := func() error {
@@ -53,7 +60,7 @@ func SearchInOrder(
 			input.AddToTotal()
 			return rows.flush()
 		}
-		return ordered.Task{Weight: 1, Work: input.Search, Commit: commit, Release: rows.release}, nil
+		return ordered.Task{Weight: weight, Work: input.Search, Commit: commit, Release: rows.release}, nil
 	})
 }
 

@@ -11,6 +11,8 @@ import (
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/extsort"
 	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/storage"
 )
 
 // appendRow encodes a row's weight and its number of cells, and then each cell behind its length, all in uvarints.
@@ -78,11 +80,29 @@ func (s *storer) Close() error {
 	return s.run.Close()
 }
 
-// Copy writes the rows that a storer wrote to a file.
-func Copy(ctx context.Context, to table.Writer, from *extsort.File) error {
-	blocks, err := from.Cursor(ctx, extsort.All)
+// Copy writes the rows that storers wrote to some files, in order. It reads ahead.
+func Copy(ctx context.Context, to table.Writer, store *storage.Store, files []storage.Info) error {
+	const piecesAhead = 16
+	pieces, err := extsort.PiecesOf(ctx, store, files)
 	if err != nil {
 		return err
 	}
-	return extsort.Each(blocks, func(block []byte) error { return eachRow(slices.Clone(block), to.Write) })
+
+	return ordered.Run(ctx, ordered.NewBudget(piecesAhead, 1), func() (ordered.Task, error) {
+		if len(pieces) == 0 {
+			return ordered.Task{}, io.EOF
+		}
+		piece := pieces[0]
+		pieces = pieces[1:]
+
+		var blocks extsort.Cursor
+		load := func(ctx context.Context) (err error) {
+			blocks, err = piece.Load(ctx)
+			return err
+		}
+		write := func() error {
+			return extsort.Each(blocks, func(block []byte) error { return eachRow(slices.Clone(block), to.Write) })
+		}
+		return ordered.Task{Weight: 1, Work: load, Commit: write}, nil
+	})
 }

@@ -10,20 +10,6 @@ import (
 	"github.com/robotsieve/robotsieve/internal/ordered"
 )
 
-// RemoveInOrder deletes, in their order, those of the files that the listing has.
-func (d Dir) RemoveInOrder(ctx context.Context, files Listing, rels []string) error {
-	for _, rel := range rels {
-		if !files.Has(rel) {
-			continue
-		}
-		delete(files, rel)
-		if err := d.Store.Remove(ctx, d.Join(rel)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Clear removes what a job wrote: the manifest first, then the checkpoints, and the job's record last.
 func (d Dir) Clear(ctx context.Context, files Listing, job *JobRecord) error {
 	if err := d.Reopen(ctx, files, job); err != nil {

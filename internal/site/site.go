@@ -263,7 +263,7 @@ func (s *siteSearch) search(ctx context.Context, writers []table.Writer) error {
 	start := func(n int, rows *rowfile.Queue) rowfile.Searcher {
 		return &siteFile{site: s, in: &inputs[n], rows: rows}
 	}
-	if err := rowfile.SearchInOrder(ctx, len(inputs), s.options.Workers, writers, start); err != nil {
+	if err := rowfile.SearchInOrder(ctx, inputs, s.options.Workers, writers, start); err != nil {
 		return err
 	}
 	if s.total.hostless == s.total.searched && s.manifest.Rows.Read > 0 {

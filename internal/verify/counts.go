@@ -95,9 +95,10 @@ func (v *verifier) visitRows(ctx context.Context, rel string, rows *sources.Curs
 // checkRows counts the rows of every output, and holds the summary against the verdicts among them.
 func (v *verifier) checkRows(ctx context.Context) error {
 	inputs := v.manifest.Inputs
+	size := func(i int) int64 { return inputs[i].Size }
 	for _, kind := range v.target.Kinds {
 		var counts audit.Counts
-		err := ordered.Each(ctx, len(inputs), v.options.Workers, func(ctx context.Context, i int) error {
+		err := ordered.EachFile(ctx, len(inputs), v.options.Workers, size, func(ctx context.Context, i int) error {
 			if hasVerdicts(kind) {
 				return v.countVerdicts(ctx, &inputs[i], kind, &counts)
 			}

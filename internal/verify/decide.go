@@ -89,7 +89,8 @@ func (r *reverifier) decideAll(ctx context.Context) error {
 		}
 	}
 
-	err = ordered.Each(ctx, len(rest), v.options.Workers, func(ctx context.Context, i int) error {
+	size := func(i int) int64 { return rest[i].Size }
+	err = ordered.EachFile(ctx, len(rest), v.options.Workers, size, func(ctx context.Context, i int) error {
 		return r.decideInput(ctx, rest[i])
 	})
 	if err != nil {

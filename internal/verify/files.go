@@ -36,7 +36,8 @@ func (v *verifier) checkFiles(ctx context.Context) error {
 	})
 	v.result.Files = len(outputs)
 	v.hintAtReportOnly(outputs, present)
-	return ordered.Each(ctx, len(outputs), 2*v.options.Workers, func(ctx context.Context, i int) error {
+	size := func(i int) int64 { return outputs[i].Size }
+	return ordered.EachFile(ctx, len(outputs), 2*v.options.Workers, size, func(ctx context.Context, i int) error {
 		output := &outputs[i]
 		if !present[output.Path] {
 			v.problem("%s is missing", output.Path)

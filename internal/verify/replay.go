@@ -62,7 +62,8 @@ func (r *reverifier) reproduceAll(ctx context.Context) ([]*audit.Input, error) {
 
 	count := r.verifier.options.Workers
 	workers := newWorkers(count)
-	err := ordered.Each(ctx, len(rest), 2*count, func(ctx context.Context, i int) error {
+	size := func(i int) int64 { return r.manifest.Inputs[i].Size }
+	err := ordered.EachFile(ctx, len(rest), 2*count, size, func(ctx context.Context, i int) error {
 		if r.reproduces(ctx, rest[i], workers) {
 			rest[i] = nil
 		}
