@@ -133,7 +133,7 @@ func (c *Counter) drain(ctx context.Context, w io.Writer, files []extsort.Run) e
 	}
 	clear(c.named)
 
-	if err := c.journal.drain(out.add); err != nil {
+	if err := c.journal.drain(ctx, out.addRecords); err != nil {
 		return err
 	}
 	return out.close()

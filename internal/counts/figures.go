@@ -77,7 +77,7 @@ func cutRecord(records []byte) (name, record, rest []byte) {
 	return name, records[:len(records)-len(rest)+n], rest[n:]
 }
 
-// payloadSize is about how many bytes of records share a payload.
+// payloadSize is how many bytes of single records at least share a payload.
 const payloadSize = 8 << 10
 
 // An originWriter writes a file of records.
@@ -99,12 +99,16 @@ func (w *originWriter) add(origin string, f *figures) error {
 }
 
 func (w *originWriter) flush() error {
-	if len(w.records) == 0 {
-		return nil
-	}
-	err := w.run.Add(0, w.records)
+	err := w.addRecords(w.records)
 	w.records = w.records[:0]
 	return err
+}
+
+func (w *originWriter) addRecords(records []byte) error {
+	if len(records) == 0 {
+		return nil
+	}
+	return w.run.Add(0, records)
 }
 
 func (w *originWriter) close() error {
@@ -119,5 +123,5 @@ func (w *originWriter) copy(ctx context.Context, file extsort.Run) error {
 	if err != nil {
 		return err
 	}
-	return extsort.Each(cursor, func(records []byte) error { return w.run.Add(0, records) })
+	return extsort.Each(cursor, w.addRecords)
 }

@@ -1,11 +1,16 @@
 package counts
 
 import (
+	"context"
+	"io"
 	"math/bits"
 	"slices"
 	"sync"
 
 	"github.com/robotsieve/robotsieve/internal/batch"
+	"github.com/robotsieve/robotsieve/internal/buffers"
+	"github.com/robotsieve/robotsieve/internal/ordered"
+	"github.com/robotsieve/robotsieve/internal/prefetch"
 )
 
 // A journal notes rows under the ids that their origins have in a name table, two bytes to a row. Each page of
@@ -15,6 +20,7 @@ type journal struct {
 	entries [][]entry   // by page
 	sizes   [][]rowSize // by page, for the entries that have one
 	memory  int
+	lines   prefetch.List
 }
 
 // An entry is a row: its origin's place in the page, below these flags.
@@ -80,6 +86,9 @@ func (j *journal) add(b *batch.Rows, byRuling []entry) {
 
 	j.memory += 2 * len(b.OriginIDs)
 	for row, id := range b.OriginIDs {
+		if row%stride == 0 && len(j.entries) > cachedPages {
+			j.prefetch(b.OriginIDs[row:min(row+stride, len(b.OriginIDs))])
+		}
 		if id == 0 {
 			continue
 		}
@@ -93,6 +102,22 @@ func (j *journal) add(b *batch.Rows, byRuling []entry) {
 	}
 }
 
+const (
+	// cachedPages is how many lists are likely to have their ends in the processor's cache.
+	cachedPages = 256
+	stride      = 256
+)
+
+// prefetch asks for the ends of the lists that some ids go to.
+func (j *journal) prefetch(ids []uint32) {
+	for _, id := range ids {
+		if list := j.entries[id>>batch.PageBits]; len(list) < cap(list) {
+			prefetch.Add(&j.lines, &list[:len(list)+1][len(list)])
+		}
+	}
+	j.lines.Flush()
+}
+
 // push is append, but doubles a list of any length, which leaves less garbage.
 func push[T entry | rowSize](list []T, item T) []T {
 	if len(list) == cap(list) {
@@ -101,30 +126,63 @@ func push[T entry | rowSize](list []T, item T) []T {
 	return append(list, item)
 }
 
-// drain visits the origins with their sums, and empties the journal.
-func (j *journal) drain(visit func(origin string, f *figures) error) error {
+// taskEntries is about how many entries are added up by one goroutine.
+const taskEntries = 1 << 14
+
+// drain gives write the records of the origins, some at a time and in the order of their ids. It empties the journal.
+func (j *journal) drain(ctx context.Context, write func(records []byte) error) error {
+	const tasksAhead = 4
 	defer func() { *j = journal{} }()
-	sums := pageSums.Get().(*[batch.PageSize]figures)
-	for page, entries := range j.entries {
-		if len(entries) == 0 {
-			continue
+	next := 0
+	return ordered.Run(ctx, ordered.NewBudget(tasksAhead, 1), func() (ordered.Task, error) {
+		first := next
+		for entries := 0; next < len(j.entries) && entries < taskEntries; next++ {
+			entries += len(j.entries[next])
 		}
-		for word, seen := range j.addUp(page, sums) {
-			for ; seen != 0; seen &= seen - 1 {
-				place := 64*word + bits.TrailingZeros64(seen)
-				if err := visit(j.names.Pages[page].Name(place), &sums[place]); err != nil {
-					return err
-				}
-				sums[place] = figures{}
-			}
+		end := next
+		if first == end {
+			return ordered.Task{}, io.EOF
 		}
-	}
-	pageSums.Put(sums)
-	return nil
+
+		var records []byte
+		work := func(context.Context) error {
+			records = j.recordsOf(first, end)
+			return nil
+		}
+		return ordered.Task{
+			Weight:  1,
+			Work:    work,
+			Commit:  func() error { return write(records) },
+			Release: func() { buffers.Put(records) },
+		}, nil
+	})
 }
 
 // pageSums holds only arrays that are all zero.
 var pageSums = sync.Pool{New: func() any { return new([batch.PageSize]figures) }}
+
+// recordsOf returns those of the origins in some pages, in bytes from package buffers.
+func (j *journal) recordsOf(first, end int) []byte {
+	const usualRecord = 40
+	sums := pageSums.Get().(*[batch.PageSize]figures)
+	defer pageSums.Put(sums)
+
+	var records []byte
+	for page := first; page < end; page++ {
+		if len(j.entries[page]) == 0 {
+			continue
+		}
+		records = buffers.Grow(records, usualRecord*min(len(j.entries[page]), batch.PageSize))
+		for word, seen := range j.addUp(page, sums) {
+			for ; seen != 0; seen &= seen - 1 {
+				place := 64*word + bits.TrailingZeros64(seen)
+				records = figuresCodec.AppendRecord(records, j.names.Pages[page].Name(place), &sums[place])
+				sums[place] = figures{}
+			}
+		}
+	}
+	return records
+}
 
 // addUp returns a bit for each place that it added to.
 func (j *journal) addUp(page int, sums *[batch.PageSize]figures) (seen [batch.PageSize / 64]uint64) {

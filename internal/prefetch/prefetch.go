@@ -17,7 +17,12 @@ type List struct {
 
 // Add takes a value, which must not be nil.
 func Add[T any](l *List, p *T) {
-	l.AddBytes(unsafe.Slice((*byte)(unsafe.Pointer(p)), unsafe.Sizeof(*p)))
+	first := (*byte)(unsafe.Pointer(p))
+	if uintptr(unsafe.Pointer(p))%lineSize+unsafe.Sizeof(*p) <= lineSize {
+		l.lines = append(l.lines, first)
+		return
+	}
+	l.AddBytes(unsafe.Slice(first, unsafe.Sizeof(*p)))
 }
 
 // AddBytes takes each cache line that the bytes lie in.
