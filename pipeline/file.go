@@ -40,6 +40,7 @@ type fileRun struct {
 	sparesChosen bool
 
 	doneReading func() // called once only the waiting for storage is left
+	isFinished  bool   // its checkpoint is stored
 	metered     int64  // how many of the input's bytes the meter has been told of
 
 	// These are of the latest pass.
@@ -97,6 +98,11 @@ func (f *fileRun) pass(ctx context.Context, target *sinks.Target, start starter,
 	scratch := f.out.ScratchDir()
 	defer os.RemoveAll(scratch)
 	f.counter = f.runner.newCounter(scratch)
+	defer func() {
+		if !f.isFinished {
+			f.counter.Discard()
+		}
+	}()
 	f.choice = choice{sha256.New()}
 	f.spanned = 0
 	f.needs = newNeeds(f.settings, f.runner.plan.index)
@@ -293,6 +299,7 @@ func (f *fileRun) publish(ctx context.Context, spared []audit.Output) error {
 	if err := f.out.Write(ctx, rundir.CheckpointPath(in), rundir.Marshal(done)); err != nil {
 		return err
 	}
+	f.isFinished = true
 	return f.runner.totals.add(f.n, done)
 }
 

@@ -61,6 +61,7 @@ func finish(
 	report := &counts.Report{
 		Store:      f.Store,
 		Counts:     &g.counts,
+		Sums:       &g.sums,
 		Provenance: g.provenance(),
 		Policy:     p,
 		Limits:     limits,

@@ -72,6 +72,9 @@ func newRunner(p *plan, listed rundir.Listing) *runner {
 func (r *runner) newCounter(scratch string) *counts.Counter {
 	counter := counts.NewCounter(r.job.Store, scratch)
 	counter.Sharers = r.job.Workers
+	if r.resumed == 0 && r.job.Shards == 0 {
+		counter.Run = &r.totals.sums
+	}
 	return counter
 }
 

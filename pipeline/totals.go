@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/robotsieve/robotsieve/audit"
+	"github.com/robotsieve/robotsieve/internal/counts"
 	"github.com/robotsieve/robotsieve/internal/errs"
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/ordered"
@@ -29,6 +30,8 @@ type totals struct {
 	outputs []audit.Output
 	// evidence is the identity of the index in the folder, once that is written.
 	evidence string
+	// sums has the origins of the inputs that this process counted.
+	sums counts.RunSums
 	// memory is what this process took to remember the origins, and has given back for the report.
 	memory int64
 }

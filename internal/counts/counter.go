@@ -50,6 +50,8 @@ type Counter struct {
 	TableCounter
 	// Sharers is how many counters share the memory that comes with the run's origins. Set it before Add.
 	Sharers int
+	// Run, if set, is given the origins as they are written or spilled.
+	Run *RunSums
 
 	scratch extsort.Folder
 
@@ -57,6 +59,7 @@ type Counter struct {
 	journal   journal
 	named     map[string]*figures // of the rows whose origin has no id
 	spilled   []extsort.Run
+	isWritten bool
 }
 
 // NewCounter may write files to a local folder, which the caller removes.
@@ -133,14 +136,22 @@ func (c *Counter) drain(ctx context.Context, w io.Writer, files []extsort.Run) e
 	}
 	clear(c.named)
 
-	if err := c.journal.drain(ctx, out.addRecords); err != nil {
+	if err := c.journal.drain(ctx, c.Run, out.addRecords); err != nil {
 		return err
 	}
 	return out.close()
 }
 
+// Discard is for a counter whose input did not come to a checkpoint.
+func (c *Counter) Discard() {
+	if c.Run != nil && (len(c.spilled) > 0 || c.isWritten) {
+		c.Run.Spoil()
+	}
+}
+
 // WriteOrigins writes the file's counts by origin, for Report.Origins, after the last Add.
 func (c *Counter) WriteOrigins(ctx context.Context, w io.Writer) (size int64, err error) {
+	c.isWritten = true
 	counter := &iocount.Writer{W: w}
 	err = c.drain(ctx, counter, c.spilled)
 	return counter.Size, err

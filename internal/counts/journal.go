@@ -3,9 +3,7 @@ package counts
 import (
 	"context"
 	"io"
-	"math/bits"
 	"slices"
-	"sync"
 
 	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/buffers"
@@ -130,9 +128,10 @@ func push[T entry | rowSize](list []T, item T) []T {
 const taskEntries = 1 << 14
 
 // drain gives write the records of the origins, some at a time and in the order of their ids. It empties the journal.
-func (j *journal) drain(ctx context.Context, write func(records []byte) error) error {
+func (j *journal) drain(ctx context.Context, run *RunSums, write func(records []byte) error) error {
 	const tasksAhead = 4
 	defer func() { *j = journal{} }()
+	runPages := run.take(j)
 	next := 0
 	return ordered.Run(ctx, ordered.NewBudget(tasksAhead, 1), func() (ordered.Task, error) {
 		first := next
@@ -146,7 +145,7 @@ func (j *journal) drain(ctx context.Context, write func(records []byte) error) e
 
 		var records []byte
 		work := func(context.Context) error {
-			records = j.recordsOf(first, end)
+			records = j.recordsOf(first, end, runPages)
 			return nil
 		}
 		return ordered.Task{
@@ -158,34 +157,33 @@ func (j *journal) drain(ctx context.Context, write func(records []byte) error) e
 	})
 }
 
-// pageSums holds only arrays that are all zero.
-var pageSums = sync.Pool{New: func() any { return new([batch.PageSize]figures) }}
-
 // recordsOf returns those of the origins in some pages, in bytes from package buffers.
-func (j *journal) recordsOf(first, end int) []byte {
+// It also adds their sums to the run's pages, unless those are nil.
+func (j *journal) recordsOf(first, end int, run []*summedPage) []byte {
 	const usualRecord = 40
-	sums := pageSums.Get().(*[batch.PageSize]figures)
-	defer pageSums.Put(sums)
+	sums := emptySums.Get().(*pageSums)
+	defer emptySums.Put(sums)
 
-	var records []byte
+	var records, placed []byte
 	for page := first; page < end; page++ {
 		if len(j.entries[page]) == 0 {
 			continue
 		}
 		records = buffers.Grow(records, usualRecord*min(len(j.entries[page]), batch.PageSize))
-		for word, seen := range j.addUp(page, sums) {
-			for ; seen != 0; seen &= seen - 1 {
-				place := 64*word + bits.TrailingZeros64(seen)
-				records = figuresCodec.AppendRecord(records, j.names.Pages[page].Name(place), &sums[place])
-				sums[place] = figures{}
-			}
+		placed = placed[:0]
+		j.addUp(page, sums)
+		for place, f := range sums.takeAll() {
+			records = figuresCodec.AppendRecord(records, j.names.Pages[page].Name(place), f)
+			placed = appendPlaced(placed, place, f)
+		}
+		if run != nil {
+			run[page].add(placed, sums)
 		}
 	}
 	return records
 }
 
-// addUp returns a bit for each place that it added to.
-func (j *journal) addUp(page int, sums *[batch.PageSize]figures) (seen [batch.PageSize / 64]uint64) {
+func (j *journal) addUp(page int, sums *pageSums) {
 	sizes := j.sizes[page]
 	for _, e := range j.entries[page] {
 		var s rowSize
@@ -193,9 +191,6 @@ func (j *journal) addUp(page int, sums *[batch.PageSize]figures) (seen [batch.Pa
 			s = sizes[0]
 			sizes = sizes[1:]
 		}
-		place := e % batch.PageSize
-		sums[place].addRow(e, s)
-		seen[place/64] |= 1 << (place % 64)
+		sums.at(uint16(e)).addRow(e, s)
 	}
-	return seen
 }

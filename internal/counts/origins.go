@@ -67,7 +67,8 @@ func addOrigins(ctx context.Context, cursor extsort.Cursor, w *groupWriter) erro
 
 // An originWorker turns origins into records of their domains.
 type originWorker struct {
-	reader          *groupReader
+	reader          *groupReader // of the stored counts, once it is needed
+	room            pageSums
 	domains         *groupWriter
 	missing, failed topList
 	origins, rows   int64
@@ -89,14 +90,40 @@ func (w *originWorker) visit(ctx context.Context, origin string, f *figures) err
 	return w.domains.Add(ctx, extsort.PartitionOf(key), key, domain, f)
 }
 
-func (w *originWorker) read(ctx context.Context, partition int) error {
-	visit := func(_ uint64, origin string, f *figures) error { return w.visit(ctx, origin, f) }
-	return w.reader.Read(ctx, partition, visit)
+// An originSource has each origin in one of its parts.
+type originSource struct {
+	parts int
+	read  func(ctx context.Context, w *originWorker, part int) error
+}
+
+// findOrigins prefers the sums that are in memory to the stored counts.
+func (r *Report) findOrigins(ctx context.Context, scratch *workspace, rows int64) (originSource, error) {
+	if r.Sums.hasAll(rows) {
+		read := func(ctx context.Context, w *originWorker, page int) error {
+			visit := func(origin string, f *figures) error { return w.visit(ctx, origin, f) }
+			return r.Sums.visitPage(page, &w.room, visit)
+		}
+		return originSource{parts: len(r.Sums.pages), read: read}, nil
+	}
+
+	if r.Sums != nil {
+		r.Sums.Spoil()
+	}
+	origins, err := r.groupOrigins(ctx, scratch)
+	read := func(ctx context.Context, w *originWorker, partition int) error {
+		defer origins.Release(partition)
+		if w.reader == nil {
+			w.reader = origins.NewReader()
+		}
+		visit := func(_ uint64, origin string, f *figures) error { return w.visit(ctx, origin, f) }
+		return w.reader.Read(ctx, partition, visit)
+	}
+	return originSource{parts: extsort.PartitionCount, read: read}, err
 }
 
 // readOrigins fills in the summary's lists of origins, and returns the records of the domains.
 func (r *Report) readOrigins(ctx context.Context, scratch *workspace, s *audit.Summary) (*groupBy, error) {
-	origins, err := r.groupOrigins(ctx, scratch)
+	origins, err := r.findOrigins(ctx, scratch, s.Total.Rows)
 	if err != nil {
 		return nil, err
 	}
@@ -106,15 +133,13 @@ func (r *Report) readOrigins(ctx context.Context, scratch *workspace, s *audit.S
 	failed := newTopList(100)
 	workers := newWorkerPool(r.workers(), func() *originWorker {
 		return &originWorker{
-			reader:  origins.NewReader(),
 			domains: domains.NewWriter(),
 			missing: missing.fork(),
 			failed:  failed.fork(),
 		}
 	})
-	err = ordered.Each(ctx, extsort.PartitionCount, r.workers(), func(ctx context.Context, partition int) error {
-		defer origins.Release(partition)
-		return workers.with(func(w *originWorker) error { return w.read(ctx, partition) })
+	err = ordered.Each(ctx, origins.parts, r.workers(), func(ctx context.Context, part int) error {
+		return workers.with(func(w *originWorker) error { return origins.read(ctx, w, part) })
 	})
 	if err != nil {
 		return nil, err

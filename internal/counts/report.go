@@ -3,6 +3,7 @@
 //	batches ─► Counter ─► a file of origins for each input ─► Report:
 //	    group by origin ─► group by domain ─► domains.parquet ─► rank the ICANN domains ─► top-domains.csv
 //
+// A process that counted every input itself has the sums by origin already, and leaves out the first group-by.
 // Counts merge in any order, so the report does not depend on the workers, the shards or where a run was resumed.
 package counts
 
@@ -47,6 +48,8 @@ type Report struct {
 	// Origins are the files that Counter.WriteOrigins wrote. Their records may be in any order and under any
 	// keys, and an origin may have any number of them, in one file or in several.
 	Origins []storage.Info
+	// Sums, if set, stands in for Origins if it has counted the same rows.
+	Sums *RunSums
 	// Policy is the one that Provenance describes.
 	Policy *policy.Policy
 	// Limits become the summary's gates.
