@@ -8,10 +8,13 @@ import polars as pl
 
 def kept_by_us(out: Path, name: str) -> pl.Series:
     """Whether each row of an input was kept."""
-    return pl.read_parquet(out / "verdicts" / name, columns=["robots_keep"]).to_series()
+    stem, _, _ = name.partition(".")
+    return pl.read_parquet(out / "verdicts" / f"{stem}.parquet", columns=["robots_keep"]).to_series()
 
 
 def ids(file: Path) -> pl.Series:
+    if file.suffix == ".zst":
+        return pl.read_ndjson(file, schema={"id": pl.String}).to_series()
     return pl.read_parquet(file, columns=["id"]).to_series()
 
 
@@ -27,7 +30,7 @@ def verdicts_agree(source: Path, ours: Path, theirs: Path) -> bool:
 
 
 def check(corpus: Path, ours: Path, theirs: Path) -> None:
-    agree = documents_agree if corpus.name == "text" else verdicts_agree
-    for source in sorted(corpus.glob("*.parquet")):
+    agree = verdicts_agree if corpus.name == "urls" else documents_agree
+    for source in sorted(corpus.iterdir()):
         if not agree(source, ours, theirs):
             sys.exit(f"{theirs.name} and {ours.name} do not drop the same rows of {source}")

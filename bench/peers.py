@@ -2,6 +2,7 @@
 
 A peer has less to do than robotsieve: its captures are parsed already, it looks at one signal, and it writes neither
 evidence nor a report. For documents it writes the kept rows, and for URLs the columns `row` and `keep`.
+Only DuckDB takes JSON Lines.
 
 Both peers take the same short cut, which makes them much faster than a plain as-of join: they join only the rows whose
 origin has ever had a rule for the token.
@@ -11,7 +12,10 @@ import argparse
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 SCHEME = len("https://")  # every generated URL has this one
 
@@ -63,6 +67,10 @@ def run_duckdb(task: Task) -> None:
         CREATE TABLE captures AS
         FROM {timeline} SEMI JOIN (SELECT origin FROM {timeline} WHERE kind IN ({kinds})) USING (origin)
     """)
+    if task.files[0].suffix == ".zst":
+        copy_lines(db, branches, task)
+        return
+
     db.execute(f"""
         CREATE TABLE refused AS
         WITH pages AS (
@@ -89,6 +97,34 @@ def run_duckdb(task: Task) -> None:
         else:
             query = f"SELECT file_row_number AS row, {keep} AS keep FROM {literal(file)}"
         db.execute(f"COPY ({query}) TO {literal(task.out / file.name)} (FORMAT parquet, COMPRESSION {task.codec})")
+
+
+def copy_lines(db: "DuckDBPyConnection", branches: str, task: Task) -> None:
+    """Each file is read once, and its kept lines are copied as they are."""
+    db.execute("""
+        CREATE TABLE periods AS
+        SELECT origin, kind, fetched_at, lead(fetched_at, 1, 'infinity') OVER by_origin AS replaced_at
+        FROM captures WINDOW by_origin AS (PARTITION BY origin ORDER BY fetched_at)
+    """)
+    for file in task.files:
+        query = f"""
+            WITH pages AS (
+                SELECT
+                    json AS line,
+                    json_extract_string(json, ['$.url', '$.date']) AS fields,
+                    CAST(fields[2] AS TIMESTAMPTZ) AS retrieved,
+                    {SCHEME} + strpos(substr(fields[1], {SCHEME + 1}), '/') AS slash,
+                    substr(fields[1], 1, slash - 1) AS origin,
+                    substr(fields[1], slash) AS path
+                FROM read_ndjson_objects({literal(file)})
+            )
+            SELECT line
+            FROM pages LEFT JOIN periods
+                ON pages.origin = periods.origin AND retrieved >= fetched_at AND retrieved < replaced_at
+            WHERE CASE {branches} ELSE true END
+        """
+        as_it_is = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', COMPRESSION zstd"
+        db.execute(f"COPY ({query}) TO {literal(task.out / file.name)} ({as_it_is})")
 
 
 def run_polars(task: Task) -> None:
@@ -131,14 +167,14 @@ PEERS = {"DuckDB": run_duckdb, "Polars": run_polars}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("peer", choices=PEERS)
-    parser.add_argument("corpus", type=Path, help="gendata's folder text or urls")
+    parser.add_argument("corpus", type=Path, help="gendata's folder text or urls, or a folder of .jsonl.zst")
     parser.add_argument("parsed", type=Path, help="gendata's folder parsed")
     parser.add_argument("codec", choices=["snappy", "zstd"])
     parser.add_argument("out", type=Path)
     args = parser.parse_args()
 
     args.out.mkdir(parents=True)
-    files = sorted(args.corpus.glob("*.parquet"))
+    files = sorted(args.corpus.iterdir())
     PEERS[args.peer](Task(files, args.parsed, args.out, args.corpus.name == "text", args.codec))
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -97,6 +98,29 @@ class Workshop:
 
         return self.once(f"data/{part}-{scale:g}-{self.codec}", make) / part
 
+    def lines(self, scale: float) -> Path:
+        """Half of the documents, as JSON Lines with zstd at its default level."""
+
+        def make(folder: Path) -> None:
+            (folder / "lines").mkdir(parents=True)
+            for file in sorted(self.corpus("text", scale).glob("*.parquet"))[::2]:
+                target = folder / "lines" / f"{file.stem}.jsonl.zst"
+                duckdb.execute("COPY (FROM read_parquet($1)) TO $2 (FORMAT json)", [str(file), str(target)])
+
+        return self.once(f"data/lines-{scale:g}", make) / "lines"
+
+    def small_files(self, scale: float) -> Path:
+        """A quarter of the documents, ten to a file."""
+
+        def make(folder: Path) -> None:
+            rows = pq.read_table(min(self.corpus("text", scale).glob("*.parquet")))
+            for number in range(rows.num_rows // 10):
+                file = folder / f"{number // 1000:02}" / f"{number:05}.parquet"
+                file.parent.mkdir(parents=True, exist_ok=True)
+                pq.write_table(rows.slice(10 * number, 10), file, compression=self.codec)
+
+        return self.once(f"data/small-{scale:g}-{self.codec}", make)
+
     def captures(self, scale: float, opt_outs: float) -> Path:
         def make(folder: Path) -> None:
             self.generate(folder, scale, "-parts=snapshots,parsed", f"-opt-outs={opt_outs}")
@@ -110,3 +134,12 @@ class Workshop:
             f"indexes/{scale:g}-{opt_outs:g}",
             lambda folder: run([self.binary, "index", "add", "--index", folder, snapshots]),
         )
+
+    def index_with_pages(self, scale: float, opt_outs: float) -> Path:
+        """The index, and a fetch of each of the URLs."""
+
+        def make(folder: Path) -> None:
+            shutil.copytree(self.index(scale, opt_outs), folder)
+            self.generate(folder, scale, "-pages")
+
+        return self.once(f"indexes/pages-{scale:g}-{opt_outs:g}", make)

@@ -18,7 +18,7 @@ func TestComparison(t *testing.T) {
 	kept := t.TempDir()
 	output := run(t, python, "-B", Repo("bench/compare.py"), "--scale", "0.002", "--repeats", "1", "--keep", kept)
 	Says(t, output, "| 800 documents, `kept,verdicts`", "| 20,000 URLs, `verdicts`", "dropped by all",
-		"`cp -r` and `sync`", "`retroactive`", "two workers", "| heap |")
+		"`cp -r` and `sync`", "`retroactive`", "two workers", "| largest heap |", "lines of JSON", "`--update`")
 
 	// With the timeline of other captures, the peers drop other rows.
 	captures := filepath.Join(kept, "robotsieve-bench/data/captures-0.002-")

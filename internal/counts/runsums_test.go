@@ -48,7 +48,10 @@ func countInputs(t *testing.T, tables ...*batch.NameTable) *Report {
 		counter.Run = report.Sums
 		Check(t, counter.Add(t.Context(), b))
 		total.Merge(&counter.Counts)
-		write := func(w io.Writer) error { return ErrorOf(counter.WriteOrigins(t.Context(), w)) }
+		write := func(w io.Writer) error {
+			_, err := counter.WriteOrigins(t.Context(), w)
+			return err
+		}
 		report.Origins = append(report.Origins, Must(folder.Save(t.Context(), false, write)).Info)
 	}
 	return report

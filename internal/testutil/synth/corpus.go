@@ -59,6 +59,17 @@ func (g *generator) urls(w io.Writer, number int) error {
 	})
 }
 
+// EachURL visits the rows of one file of the part "urls".
+func EachURL(size Size, file int, visit func(url string, at int64) error) error {
+	pages := newGenerator(size).crawler(2 * file)
+	for range size.URLs / size.Files {
+		if err := visit(pages.page()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // text writes documents of 3 kB on average, in FineWeb's columns but for its score.
 func (g *generator) text(w io.Writer, number int) error {
 	file := layout{

@@ -51,6 +51,10 @@ type generator struct {
 	kindEnds []float64
 }
 
+func newGenerator(size Size) *generator {
+	return &generator{Size: size, vocabulary: newVocabulary(size.Seed), kindEnds: kindEnds(size.OptOuts)}
+}
+
 type file struct {
 	part, name string
 	write      func(io.Writer) error
@@ -72,8 +76,7 @@ func Write(ctx context.Context, dir string, size Size, parts ...string) error {
 		}
 	}
 
-	g := &generator{Size: size, vocabulary: newVocabulary(size.Seed), kindEnds: kindEnds(size.OptOuts)}
-	files := g.files()
+	files := newGenerator(size).files()
 	if len(parts) > 0 {
 		files = slices.DeleteFunc(files, func(f file) bool { return !slices.Contains(parts, f.part) })
 	}

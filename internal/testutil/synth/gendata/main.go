@@ -17,10 +17,11 @@ func main() {
 	flag.Uint64Var(&size.Seed, "seed", size.Seed, "the seed")
 	flag.BoolVar(&size.Zstd, "zstd", false, "compress the corpus with zstd rather than snappy")
 	flag.Float64Var(&size.OptOuts, "opt-outs", synth.UsualOptOuts, "about the share of the rows that are dropped")
+	pages := flag.Bool("pages", false, "write no parts, but add a fetch of each URL to the index in DIR")
 	flag.Parse()
 
 	if flag.NArg() != 1 {
-		log.Fatal("usage: gendata [-scale 1] [-seed 1] [-zstd] [-opt-outs 0.08] [-parts text,urls] DIR")
+		log.Fatal("usage: gendata [-scale 1] [-seed 1] [-zstd] [-opt-outs 0.08] [-parts text,urls | -pages] DIR")
 	}
 	if *scale < 0.001 {
 		log.Fatal("-scale must be 0.001 or more")
@@ -32,7 +33,14 @@ func main() {
 	for _, n := range []*int{&size.Origins, &size.Documents, &size.URLs} {
 		*n = int(float64(*n) * *scale)
 	}
-	if err := synth.Write(context.Background(), flag.Arg(0), size, strings.Split(*parts, ",")...); err != nil {
+
+	var err error
+	if *pages {
+		err = addPages(context.Background(), flag.Arg(0), size)
+	} else {
+		err = synth.Write(context.Background(), flag.Arg(0), size, strings.Split(*parts, ",")...)
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
