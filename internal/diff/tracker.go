@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/format/table"
@@ -42,20 +43,26 @@ func NewTracker(
 type Decided struct {
 	rulings []policy.Ruling
 	index   []int32
-	urls    []string // nil if a row has several, which spares most inputs a second reading
+	urls    []string // spare most inputs a second reading; empty if a row has several
 }
+
+var spareDecided = sync.Pool{New: func() any { return &Decided{} }}
 
 // DecidedOf copies what it needs of the pages. It is safe for concurrent use.
 func (t *Tracker) DecidedOf(pages *sources.Pages) *Decided {
-	d := &Decided{rulings: slices.Clone(pages.Rulings), index: slices.Clone(pages.Index)}
+	d := spareDecided.Get().(*Decided)
+	d.rulings = append(d.rulings[:0], pages.Rulings...)
+	d.index = append(d.index[:0], pages.Index...)
+	d.urls = d.urls[:0]
 	if t.sameURLColumns && len(pages.MoreURLs) == 0 {
-		d.urls = slices.Clone(pages.URLs)
+		d.urls = append(d.urls, pages.URLs...)
 	}
 	return d
 }
 
-// Add takes the batches in order.
+// Add takes the batches in order, and uses each up.
 func (t *Tracker) Add(ctx context.Context, d *Decided) error {
+	defer spareDecided.Put(d)
 	for row, index := range d.index {
 		ruling := &d.rulings[index]
 		differs, err := t.next(ruling.Keep)
@@ -78,7 +85,7 @@ func (t *Tracker) Add(ctx context.Context, d *Decided) error {
 }
 
 func (t *Tracker) urlsOf(ctx context.Context, d *Decided, row int) ([]string, error) {
-	if d.urls == nil {
+	if len(d.urls) == 0 {
 		return t.input.urlsAt(ctx, t.earlier.Row)
 	}
 	if strings.TrimSpace(d.urls[row]) == "" {

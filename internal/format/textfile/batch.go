@@ -68,7 +68,7 @@ func (b *Batch) Reject(text []byte, bad *table.BadLine) error {
 }
 
 // Weight implements table.Batch.
-func (b *Batch) Weight() int64 { return 4 * int64(cap(b.Text)) }
+func (b *Batch) Weight() int64 { return 2 * int64(len(b.Text)) }
 
 // Span implements table.Batch.
 func (b *Batch) Span() int64 { return b.storedBytes }
