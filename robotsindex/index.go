@@ -15,6 +15,7 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
+	"github.com/robotsieve/robotsieve/internal/allowance"
 	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 	"github.com/robotsieve/robotsieve/storage"
@@ -35,7 +36,9 @@ type Index struct {
 	wholeCrawls []string
 	// latestCredible is as of the opening. A page with a later time counts for nothing.
 	latestCredible int64
-	closed         atomic.Bool
+	// exceedsMemory is set if the segments may not all find room in the page cache.
+	exceedsMemory bool
+	closed        atomic.Bool
 
 	readers  readers
 	usable   *usableCache
@@ -105,6 +108,7 @@ func (f Folder) open(ctx context.Context, m *manifest) (*Index, error) {
 		folder:         f,
 		format:         m.Format,
 		hasPages:       m.hasPages(),
+		exceedsMemory:  m.segmentBytes() > allowance.ForPageCache(),
 		wholeCrawls:    m.WholeCrawls,
 		latestCredible: timeparse.LatestCredible(),
 		usable:         newUsableCache(),

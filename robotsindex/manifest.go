@@ -298,3 +298,12 @@ func (f Folder) withManifest(ctx context.Context, use func(*manifest) error) err
 	}
 	return failure
 }
+
+func (m *manifest) segmentBytes() (bytes int64) {
+	for _, l := range m.Layers {
+		for i := range l.Segments {
+			bytes += l.Segments[i].Size
+		}
+	}
+	return bytes
+}

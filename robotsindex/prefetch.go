@@ -40,7 +40,7 @@ func (h *History) prefetchBuckets() {
 	h.buckets = buckets[:0]
 	for i := range buckets {
 		if b := &buckets[i]; b.isInside() {
-			h.lines.AddBytes(b.segment.data[b.bounds:][:8])
+			h.want(b.segment, b.bounds, b.bounds+8)
 		}
 	}
 	h.lines.Flush()
@@ -56,10 +56,26 @@ func (h *History) prefetchBuckets() {
 		end := b.items + b.itemSize*uint64(le.Uint32(data[b.bounds+4:]))
 		end = min(end, start+maxPrefetched, uint64(len(data)))
 		if start < end {
-			h.lines.AddBytes(data[start:end])
+			h.want(b.segment, start, end)
 		}
 	}
 	h.lines.Flush()
 }
 
 func (b *bucketPlace) isInside() bool { return b.bounds < uint64(len(b.segment.data))-8 }
+
+// want notes bytes of a segment for the next Flush. If the index does not fit in memory they are likely to be on the
+// disk, which is then asked for all of them at once, and for no more than they need.
+func (h *History) want(s *segment, start, end uint64) {
+	h.lines.AddBytes(s.data[start:end])
+	if !h.index.exceedsMemory {
+		return
+	}
+
+	s.readAtRandom.Do(func() { adviseRandom(s.data) })
+	if part := start >> checkedShift; part < 64*uint64(len(s.checked)) && !s.isChecked(part) {
+		start = part << checkedShift
+		end = min(max(end, start+1<<checkedShift), uint64(len(s.data)))
+	}
+	adviseWanted(s.data, start, end)
+}

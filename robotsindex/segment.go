@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
+	"sync"
 	"sync/atomic"
 
 	"github.com/edsrzf/mmap-go"
@@ -24,6 +25,8 @@ type segment struct {
 	pages     pageStats
 	checksums []byte
 	checked   []atomic.Uint64 // a bit for each checksum
+
+	readAtRandom sync.Once
 
 	// reparsed is nil if the stored notes and extracts hold.
 	reparsed reparsedBodies

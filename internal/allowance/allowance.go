@@ -2,6 +2,7 @@
 package allowance
 
 import (
+	"cmp"
 	"math"
 	"runtime"
 	"runtime/debug"
@@ -39,6 +40,16 @@ func (l Limits) heap(usedCores, cores int) int64 {
 
 // OfSystem is the heap that the machine and the process's cgroup have room for.
 func OfSystem() int64 { return limits().heap(runtime.GOMAXPROCS(0), runtime.NumCPU()) }
+
+// ForPageCache is how many bytes of files are sure to find room in memory beside that heap.
+func ForPageCache() int64 {
+	l := limits()
+	room := cmp.Or(l.Machine, unknownMachine) / 2
+	if l.Cgroup > 0 {
+		room = min(room, l.Cgroup/4)
+	}
+	return room
+}
 
 // ForOrigins is how much of the heap may hold origins, within the system's and Go's limits and some extra bytes.
 func ForOrigins(workers int, extra int64) int64 {
