@@ -15,10 +15,19 @@ func (a *app) applyCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "apply --from OUT --out DEST INPUT...",
 		Short: "Carry a run's verdicts to derived data that has no URLs",
-		Long: "Carry a run's verdicts to derived data that has no URLs, and write the kept rows to DEST/kept.\n" +
-			"Files pair by their path without its endings, and must have the same rows in the same order.\n" +
-			"Where they share an id column with the run's verdicts or kept files, that is checked.\n" +
-			"With --id-column, rows pair by a column that the run was given in --carry-columns.",
+		Long: `Carry a run's verdicts to derived data that has no URLs, and write the kept rows to DEST/kept.
+
+By position, files pair by their path without its endings, and must have the same rows in the same order.
+Where they share an id, a carried column or the URL with the run's verdicts or kept files, the order is checked.
+An id is a column named id, uid, uuid or docid, or one whose name ends like doc_id.
+
+With --id-column, rows pair by a column that the run was given in --carry-columns. An id that was dropped
+even once is dropped. Ids are compared as text: the number 7 pairs with "7", but not with "007".
+Timestamps, and floats too large to be exact, are refused.
+
+DEST/applied.json is written last. It names the run by its manifest's hash, and has the counts and the
+checksum of each output. After a kill, the same command goes on.
+JSON fields: run, rows, files, resumed_files, warnings.`,
 		Example: "  filter apply --from out --out tokens-out tokens/\n" +
 			"  filter apply --from out --out scores-out --id-column id scores/",
 		RunE: a.action(func(ctx context.Context, args []string) error {
@@ -33,7 +42,7 @@ func (a *app) applyCommand() *cobra.Command {
 	flags.StringVar(&job.IDColumn, "id-column", "", "pair rows by this `column` (default: by position)")
 	flags.StringVar(&job.OnMissing, "on-missing", "fail",
 		"the `action` for an id that is null or unknown to the run: fail, keep or drop")
-	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the inputs, one a line")
+	addFilesFromFlag(flags, &job.FilesFrom)
 	flags.StringVar(&job.CSVEscape, "csv-escape", "", "the `character` that escapes a quote in the inputs' CSV")
 	flags.BoolVar(&job.Overwrite, "overwrite", false, "replace what an earlier apply wrote in DEST")
 	addWorkersFlag(c, &job.Workers)

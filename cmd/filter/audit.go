@@ -20,6 +20,15 @@ func (a *app) verifyCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "verify OUT",
 		Short: "Check a run's files, counts and verdicts, and exit 3 if any is wrong",
+		Long: `Check a run's files, counts and verdicts, and exit 3 if any is wrong. OUT may be a combined audit.
+
+With the run's own index and its inputs, every row is decided again. Warnings say what was not checked.
+If the run had overrides and OUT/.work is gone, give --policy and the lists as the run had them.
+A run of another release is compared by its verdicts, not byte for byte.
+The figures of single domains are held against the summary, and not counted again from the rows.
+
+JSON fields: problems, warnings, rows_compared, rows_decided_again (kept rows), kept_rows_unknown,
+with_index, page_compared.`,
 		Example: "  filter verify out\n  filter verify --index idx out\n" +
 			"  filter verify --index idx --input corpus out\n  filter verify --report-only sent",
 		Args: cobra.ExactArgs(1),
@@ -88,8 +97,19 @@ func printVerification(p *printer, v *verify.Result, reportOnly bool) {
 func (a *app) diffCommand() *cobra.Command {
 	var options diff.Options
 	c := &cobra.Command{
-		Use:     "diff OUT_A OUT_B",
-		Short:   "Show the rows that two runs decided differently, in the files that both have",
+		Use:   "diff OUT_A OUT_B",
+		Short: "Show the rows that two runs decided differently, in the files that both have",
+		Long: `Show the rows that two runs decided differently, in the files that both have.
+
+Both runs must have written verdicts. The URLs come from the second run's inputs.
+Files pair by their path, and are compared only if their contents are the same. The others are listed.
+
+--out has the columns file, row, url, id, change (now_dropped or now_kept), before and after.
+The id is text. One that is not UTF-8, or that starts with hex:, is written as hex: and its bytes.
+In CSV a cell gains a leading ' if a spreadsheet would take it for a formula, or if it starts with one.
+
+JSON fields, besides the counts: by_reason, files_compared, files_only_in_a, files_only_in_b, files_changed,
+unconfirmed, and unpaired, which gives each file that was not compared with its status and rows.`,
 		Example: "  filter diff out-november out-december --out changed.parquet",
 		Args:    cobra.ExactArgs(2),
 		RunE: a.action(func(ctx context.Context, args []string) error {

@@ -18,7 +18,13 @@ func (a *app) decideCommand() *cobra.Command {
 
 Each line is a URL, a URL and a time with a tab between them, or a JSON object with url and date.
 Each gets one JSON object of verdict columns, in order, as soon as it has arrived.
-If no line has a URL, or none has a time that the policy needs, the command fails at the end of its input.`,
+A bad line, or one of over 16 MiB, gets the reason invalid_url or invalid_time, and the stream goes on.
+If no line has a URL, or none has a time that the policy needs, the command fails at the end of its input.
+
+With --arrow both sides are an Arrow IPC stream, with one batch of verdicts for each batch of input.
+The input has the column url and optionally date, or else json with one object in each row.
+The output's schema is written at once, with index_identity and policy_sha256 in its metadata.
+Its end marker is written only if every row has its verdict.`,
 		Example: `  printf 'https://example.com/page\t2026-11-20\n' | filter decide --index idx
   filter decide --index idx --policy cautious < pages.jsonl > verdicts.jsonl`,
 		Args: cobra.NoArgs,

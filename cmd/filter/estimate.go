@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/robotsieve/robotsieve/configs"
 	"github.com/robotsieve/robotsieve/internal/allowance"
 	"github.com/robotsieve/robotsieve/internal/estimate"
 	"github.com/robotsieve/robotsieve/internal/fetchjob"
@@ -29,7 +28,12 @@ func (a *app) estimateCommand() *cobra.Command {
 Of Parquet it reads only the footers, and a few columns of the row groups that hold the sample.
 Any other file, such as compressed JSON Lines, is read to its end, and its rows are drawn from all of it.
 Of many files, 50 to 500 are drawn first. The 95% intervals allow for that.
-The same command draws the same rows. With --sample all, the shares are exact.`,
+The same command draws the same rows. With --sample all, the shares are exact.
+Unless --policy names it, opt-in is judged on the evidence that the other presets need.
+
+JSON fields: rows_sampled, exact, rows_with_tokens, corpus, files_drawn, files_read_whole, index, fetched,
+full_job, warnings and policies. Each policy has rows, tokens and no_evidence, as share, low and high,
+and the same for each value under groups.`,
 		Example: `  filter estimate --fetch hf://datasets/HuggingFaceFW/fineweb/sample/10BT
   filter estimate --index idx --sample all --policy standard,ours.yaml --group-by dump fineweb/`,
 		PreRunE: func(*cobra.Command, []string) error { return first.check() },
@@ -46,23 +50,25 @@ The same command draws the same rows. With --sample all, the shares are exact.`,
 		return show(a, result, err, printEstimate)
 	})
 
-	flags := c.Flags()
-	flags.SortFlags = false
-	flags.Var(sampleFlag{&job.Sample}, "sample", "how many `rows` to draw, or all")
-	flags.StringSliceVar(&job.Policies, "policy", nil, "`presets` or YAML files to compare (default: every preset)")
-	presets := cobra.FixedCompletions(configs.Presets(), cobra.ShellCompDirectiveDefault)
-	_ = c.RegisterFlagCompletionFunc("policy", presets) // the flag exists
-	flags.StringSliceVar(&job.GroupBy, "group-by", nil, "`columns` to give the shares by, too")
-	flags.Var(nameFlag{&job.Index}, "index", "the index's `folder`")
-	flags.StringArrayVar(&job.Robots, "robots", nil,
-		"a `source` of captures for a throw-away index, instead of --index; may be repeated")
-	flags.StringVar(&job.FetchedAt, "fetched-at", "", "the `time` of the captures in --robots that have none")
-	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the inputs, one a line")
-	job.AddFlags(flags)
-	job.AddTokenFlag(flags)
-	flags.BoolVar(&job.SkipBad, "skip-bad", false, "pass over lines that cannot be read")
-	addWorkersFlag(c, &job.Workers)
-	first.addFlags(flags)
+	addFlagGroup(c, "A first estimate", func(flags *pflag.FlagSet) {
+		first.addFetchFlag(flags, "the cache folder")
+		flags.Var(nameFlag{&job.Index}, "index", "the index's `folder`")
+		flags.Var(sampleFlag{&job.Sample}, "sample", "how many `rows` to draw, up to a million, or all")
+		flags.StringSliceVar(&job.Policies, "policy", nil, "`presets` or YAML files to compare (default: every preset)")
+		flags.StringSliceVar(&job.GroupBy, "group-by", nil, "`columns` to give the shares by, too")
+	})
+	addFlagGroup(c, corpusFlagsTitle, func(flags *pflag.FlagSet) {
+		addFilesFromFlag(flags, &job.FilesFrom)
+		job.AddFlags(flags)
+		job.AddTokenFlag(flags)
+		flags.BoolVar(&job.SkipBad, "skip-bad", false, "pass over lines that cannot be read")
+		addWorkersFlag(c, &job.Workers)
+	})
+	addFlagGroup(c, "Your own captures", func(flags *pflag.FlagSet) {
+		addRobotsFlags(flags, &job.Robots, &job.FetchedAt)
+	})
+	addFlagGroup(c, fetchFlagsTitle, first.addServiceFlags)
+	completePresets(c)
 	return c
 }
 

@@ -32,6 +32,10 @@ func (a *app) explainCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "explain (--index DIR | --run OUT) [--at TIME] URL...",
 		Short: "Show why a URL is kept or dropped, or how a site's robots.txt changed",
+		Long: `Show why a URL is kept or dropped, or how a site's robots.txt changed.
+
+With --json, several URLs give a list. In signals, one from outside robots.txt has says (disallow, allow, none
+or not_checked), source, rule, line, basis, and its capture or page. An archived copy has originals.`,
 		Example: `  filter explain --index idx --at 2026-11-20T08:00:00Z https://example.com/news/1
   filter explain --index idx https://example.com/a https://example.org/b
   filter explain --run out --at 2026-11-20 https://example.com/news/1

@@ -29,7 +29,10 @@ func (a *app) fetchCommand() *cobra.Command {
 The sources are cc (Common Crawl), wayback (the Wayback Machine) and live (the sites themselves).
 Each is asked for what is still lacking, the most rows first.
 Where the policy acts on tdmrep or ai_txt, wayback and live fetch those files too.
-After a crash, a failure or the end of --budget, the same command asks only for what is left.`,
+After a crash, a failure or the end of --budget, the same command asks only for what is left.
+
+JSON fields, of a dry run too: rows, origins, not_needed, requests, bytes, captures, hours, sources,
+budget_ended, alternatives (cheaper plans), failed, failed_rows, failures, skipped, warnings.`,
 		Example: `  filter fetch --index idx --dry-run fineweb/
   filter fetch --index idx --policy cautious --budget 1h fineweb/
   filter fetch --index idx --from wayback,live --top 10000 --contact you@example.org fineweb/`,
@@ -43,19 +46,24 @@ After a crash, a failure or the end of --budget, the same command asks only for 
 			return show(a, result, err, printFetch)
 		}),
 	}
-	flags := c.Flags()
-	flags.SortFlags = false
-	addIndexFlag(c, &job.Index)
-	flags.StringSliceVar(&job.From, "from", nil, "`sources`, in the order to ask them: cc, wayback, live (default cc)")
-	addPolicyFlag(c, &job.Policy)
-	flags.BoolVar(&job.DryRun, "dry-run", false, "estimate the requests, bytes and hours, and fetch nothing")
-	flags.AddFlagSet(serviceFlags(&job.Options))
-	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the inputs, one a line")
-	job.AddFlags(flags)
-	flags.BoolVar(&job.SkipBad, "skip-bad", false, "pass over lines that cannot be read")
-	flags.Var(shardFlag{&job.Shard, &job.Shards}, "shard",
-		"do part I (from 0) of N of the origins, or auto under Slurm or Kubernetes")
-	addWorkersFlag(c, &job.Workers)
+
+	addFlagGroup(c, "A first fetch", func(flags *pflag.FlagSet) {
+		addIndexFlag(c, &job.Index)
+		flags.StringSliceVar(&job.From, "from", nil, "`sources` to ask, in order: cc, wayback, live (default cc)")
+		addPolicyFlag(c, &job.Policy)
+		flags.BoolVar(&job.DryRun, "dry-run", false, "estimate the requests, bytes and hours, and fetch nothing")
+	})
+	addFlagGroup(c, fetchFlagsTitle, func(flags *pflag.FlagSet) {
+		flags.AddFlagSet(serviceFlags(&job.Options))
+		flags.Var(shardFlag{&job.Shard, &job.Shards}, "shard",
+			"do part I (from 0) of N of the origins, or auto under Slurm or Kubernetes")
+	})
+	addFlagGroup(c, corpusFlagsTitle, func(flags *pflag.FlagSet) {
+		addFilesFromFlag(flags, &job.FilesFrom)
+		job.AddFlags(flags)
+		flags.BoolVar(&job.SkipBad, "skip-bad", false, "pass over lines that cannot be read")
+		addWorkersFlag(c, &job.Workers)
+	})
 	return c
 }
 
@@ -64,6 +72,7 @@ func serviceFlags(o *fetch.Options) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("services", pflag.ContinueOnError)
 	flags.SortFlags = false
 	flags.DurationVar(&o.Budget, "budget", 0, "stop asking after this `time`, such as 90m or 2h, and go on")
+	flags.Lookup("budget").DefValue = "" // no limit, which the help would show as 0s
 	flags.Var(shareFlag{&o.MaxFailed}, "max-failed", "the share of rows whose requests may stay failed (default 1%)")
 	flags.BoolVar(&o.AllHistory, "all-history", false, "also fetch for rows older than the policy's opt-outs")
 	flags.Int64Var(&o.Top, "top", 0, "fetch only for the `N` origins with the most rows")
@@ -84,10 +93,14 @@ type fetchFirst struct {
 	services *pflag.FlagSet
 }
 
-func (f *fetchFirst) addFlags(flags *pflag.FlagSet) {
+// addFetchFlag is told where the evidence goes by default.
+func (f *fetchFirst) addFetchFlag(flags *pflag.FlagSet, place string) {
 	flag := flags.VarPF(sourcesFlag{&f.options.From}, "fetch", "",
-		"first fetch the evidence, from cc or from --fetch=cc,wayback,live; without --index, into OUT/evidence")
+		"first fetch the evidence, from cc or from --fetch=cc,wayback,live; without --index, into "+place)
 	flag.NoOptDefVal = "cc"
+}
+
+func (f *fetchFirst) addServiceFlags(flags *pflag.FlagSet) {
 	f.services = serviceFlags(&f.options)
 	flags.AddFlagSet(f.services)
 }

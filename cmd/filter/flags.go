@@ -13,6 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/robotsieve/robotsieve/configs"
 	"github.com/robotsieve/robotsieve/storage"
@@ -132,8 +133,14 @@ const (
 	leastMemory   = 1 << 20
 )
 
-func (f memoryFlag) Type() string   { return "size" }
-func (f memoryFlag) String() string { return humanize.IBytes(uint64(*f.bytes)) }
+func (f memoryFlag) Type() string { return "size" }
+
+func (f memoryFlag) String() string {
+	if *f.bytes == 0 {
+		return ""
+	}
+	return humanize.IBytes(uint64(*f.bytes))
+}
 
 func (f memoryFlag) Set(text string) error {
 	n, err := humanize.ParseBytes(text)
@@ -186,6 +193,20 @@ func addIndexFlag(c *cobra.Command, index *string) {
 func addPolicyFlag(c *cobra.Command, policy *string) {
 	c.Flags().StringVar(policy, "policy", "",
 		"a `preset` (standard, draft, cautious, opt-in, retroactive, strict) or a YAML file (default standard)")
+	completePresets(c)
+}
+
+func completePresets(c *cobra.Command) {
 	presets := cobra.FixedCompletions(configs.Presets(), cobra.ShellCompDirectiveDefault)
 	_ = c.RegisterFlagCompletionFunc("policy", presets) // the flag exists
+}
+
+func addFilesFromFlag(flags *pflag.FlagSet, list *string) {
+	flags.StringVar(list, "files-from", "", "a `file` that lists the inputs, one a line")
+}
+
+func addRobotsFlags(flags *pflag.FlagSet, sources *[]string, fetchedAt *string) {
+	flags.StringArrayVar(sources, "robots", nil,
+		"a `source` of captures for a throw-away index, instead of --index; may be repeated")
+	flags.StringVar(fetchedAt, "fetched-at", "", "the `time` of the captures in --robots that have none")
 }

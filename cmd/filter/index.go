@@ -46,17 +46,21 @@ func (a *app) indexAddCommand() *cobra.Command {
 		Short: "Create or extend an index",
 		Long: `Create or extend an index.
 
-A SOURCE is a file, a folder or a glob of WARC, ARC or WACZ files, snapshot
-tables (url, fetched_at, body, and optionally status and location) or files
-named by host.
+A SOURCE is a file, a folder or a glob of:
+  WARC, ARC or WACZ files
+  snapshot tables, with url, fetched_at, body, and optionally status (or status_code, http_status) and location
+  tables of domain and content, with --fetched-at
+  files named HOST, HOST.txt, HOST/robots.txt, HOST/ai.txt or HOST/.well-known/tdmrep.json, with --fetched-at
+The last two count for both http and https. In a name, + or _ may stand for the colon before a port.
 cc:CC-MAIN-YYYY-WW stands for the robots.txt archive of a Common Crawl crawl.
 Another index is a source too: name its folder or its index.json.
 
-With --pages, archives and WAT files are read for what their pages say. Their
-robots.txt, tdmrep.json and ai.txt still count as captures.
+With --pages, archives and WAT files are read for what their pages say. Their robots.txt, tdmrep.json and ai.txt
+still count as captures. To follow their redirects from one file into another, add --only-robots.
 
-With --only-origins-of, give that corpus the flags that run gets for it, such
-as every --url-column. --time-format and --csv-escape also hold for sources.`,
+With --only-origins-of, give that corpus the flags that run gets for it, such as every --url-column.
+That flag and --only-robots read the sources twice, and hold up to 16 bytes for each site on top of --memory.
+--time-format and --csv-escape also hold for sources.`,
 		Example: `  filter index add --index idx robotstxt/ snapshots.parquet
   filter index add --index idx --pages wat/
   filter index add --index idx --only-origins-of corpus/ https://example.org/idx/index.json
@@ -368,8 +372,11 @@ func (a *app) indexExportCommand() *cobra.Command {
 	var dir string
 	var result exported
 	c := &cobra.Command{
-		Use:     "export --index DIR --out FILE.parquet",
-		Short:   "Write the captures as a snapshot table",
+		Use:   "export --index DIR --out FILE.parquet",
+		Short: "Write the captures as a snapshot table",
+		Long: `Write the captures as a snapshot table, and any pages to FILE.pages.parquet.
+
+Added to an empty index, the files give the same verdicts. An export replaces no file but an earlier export.`,
 		Example: "  filter index export --index idx --out snapshots.parquet",
 		Args:    cobra.MaximumNArgs(1),
 		PreRunE: func(_ *cobra.Command, args []string) error {

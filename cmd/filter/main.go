@@ -109,6 +109,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 a check or threshold failed, 130
 	root.Version = version.String()
 	root.SilenceErrors = true
 	root.SilenceUsage = true
+	root.SetUsageFunc(printUsage)
 
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/robotsieve/robotsieve/audit"
 	"github.com/robotsieve/robotsieve/internal/allowance"
@@ -24,14 +25,16 @@ func (a *app) runCommand() *cobra.Command {
 	var dryRun bool
 	var first fetchFirst
 	c := &cobra.Command{
-		Use:   "run --index DIR --out OUT INPUT...",
+		Use:   "run (--fetch | --index DIR) --out OUT INPUT...",
 		Short: "Filter a corpus, and write the audit report",
 		Long: `Filter a corpus, and write the audit report.
 
 An INPUT is a file, a folder or a glob of Parquet, Arrow, JSON, CSV, TSV, WARC, WET, WebDataset or lists of URLs.
 It may also be a Delta table.
 On the Hugging Face Hub it is hf://datasets/NAMESPACE/NAME[@REVISION][/PATH], with HF_TOKEN if that is needed.
-After a crash, the same command goes on from the files that were finished.`,
+After a crash, the same command goes on from the files that were finished.
+With --json the result is report/summary.json. After an update it also has update, with new_inputs,
+changed_inputs, removed_inputs, decided_again and changes.`,
 		Example: `  filter run --fetch --policy cautious --out out fineweb/
   filter run --index idx --out out fineweb/
   filter run --index idx --out out --update fineweb/
@@ -61,30 +64,49 @@ After a crash, the same command goes on from the files that were finished.`,
 			return a.run(ctx, job)
 		}),
 	}
-	flags := c.Flags()
-	flags.SortFlags = false
-	flags.StringVar(&job.Index, "index", "", "the index's `folder`")
-	flags.StringArrayVar(&job.Robots, "robots", nil,
-		"a `source` of captures for a throw-away index, instead of --index; may be repeated")
-	flags.StringVar(&job.FetchedAt, "fetched-at", "", "the `time` of the captures in --robots that have none")
-	flags.StringVar(&job.Out, "out", "", "the output `folder`")
-	addPolicyFlag(c, &job.Policy)
+
+	addFlagGroup(c, "A first run", func(flags *pflag.FlagSet) {
+		flags.StringVar(&job.Out, "out", "", "the output `folder`")
+		first.addFetchFlag(flags, "OUT/evidence")
+		flags.StringVar(&job.Index, "index", "", "the index's `folder`")
+		addPolicyFlag(c, &job.Policy)
+		flags.BoolVar(&dryRun, "dry-run", false, "print the plan and the coverage of a sample, and write nothing")
+		flags.StringVar(&config, "config", "", "a YAML `file` that holds the job; flags win over it")
+	})
+	addFlagGroup(c, corpusFlagsTitle, func(flags *pflag.FlagSet) {
+		addFilesFromFlag(flags, &job.FilesFrom)
+		job.AddFlags(flags)
+		flags.BoolVar(&job.SkipBad, "skip-bad", false, "send lines that cannot be read to OUT/rejected, and go on")
+	})
+	addFlagGroup(c, "Your own captures and lists", func(flags *pflag.FlagSet) {
+		addRobotsFlags(flags, &job.Robots, &job.FetchedAt)
+		addListFlags(flags, &job)
+	})
+	addFlagGroup(c, "Outputs and the report", func(flags *pflag.FlagSet) { addOutputFlags(flags, &job) })
+	addFlagGroup(c, "Large and recurring jobs", func(*pflag.FlagSet) { addLargeJobFlags(c, &job) })
+	addFlagGroup(c, fetchFlagsTitle, first.addServiceFlags)
+	return c
+}
+
+func addListFlags(flags *pflag.FlagSet, job *pipeline.Job) {
 	flags.StringArrayVar(&job.DropLists, "drop-list", nil,
 		"a `file` of hosts or URL prefixes to drop, one a line, or a CSV of overrides; may be repeated")
 	flags.StringArrayVar(&job.KeepLists, "keep-list", nil, "the same for a `file` of those to keep despite a refusal")
+}
+
+func addOutputFlags(flags *pflag.FlagSet, job *pipeline.Job) {
 	flags.StringSliceVar(&job.Write, "write", nil,
 		"`outputs`: kept, dropped, annotated, verdicts, attributes, evidence, or none (default kept,verdicts)")
-	flags.StringVar(&config, "config", "", "a YAML `file` that holds the job; flags win over it")
-	flags.StringVar(&job.FilesFrom, "files-from", "", "a `file` that lists the inputs, one a line")
-	job.AddFlags(flags)
+	flags.BoolVar(&job.SkipEmpty, "skip-empty", false, "write no kept file that would have no rows")
 	flags.StringVar(&job.ColumnPrefix, "column-prefix", "",
 		"the `start` of the verdict columns' names (default robots_)")
 	job.AddOutputFlags(flags)
-	flags.BoolVar(&job.SkipBad, "skip-bad", false, "send lines that cannot be read to OUT/rejected, and go on")
-	flags.BoolVar(&job.SkipEmpty, "skip-empty", false, "write no kept file that would have no rows")
 	flags.Var(shareFlag{&job.MaxUnknown}, "max-unknown", "exit 3 if more than this share of the rows has no evidence")
 	flags.Var(shareFlag{&job.MaxStale}, "max-stale", "exit 3 if more than this share of the rows has stale evidence")
-	flags.BoolVar(&dryRun, "dry-run", false, "print the plan and the index's coverage on a sample, and write nothing")
+}
+
+func addLargeJobFlags(c *cobra.Command, job *pipeline.Job) {
+	flags := c.Flags()
 	flags.BoolVar(&job.Update, "update", false,
 		"bring an earlier run in OUT up to these inputs, this index and this policy")
 	flags.BoolVar(&job.Prune, "prune", false, "with --update, remove the outputs of inputs that are gone")
@@ -94,8 +116,6 @@ After a crash, the same command goes on from the files that were finished.`,
 	addWorkersFlag(c, &job.Workers)
 	flags.Var(memoryFlag{&job.ExtraMemory}, "extra-memory",
 		"more memory, such as 2GiB, than the run would allow itself on this machine")
-	first.addFlags(flags)
-	return c
 }
 
 func (a *app) run(ctx context.Context, job pipeline.Job) error {

@@ -22,6 +22,15 @@ func (a *app) siteCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "site OUT... DOMAIN",
 		Short: "Show one publisher's rows in one or more runs, or write a letter about them",
+		Long: `Show the rows of a domain and its subdomains in one or more runs, or write a letter about them.
+
+A URL stands for its host. Copies in the Wayback Machine count as the site's rows.
+Each run needs verdicts and its unchanged inputs, or else annotated. Unless every row can be searched,
+the command fails.
+
+A row has file, row, url, time, other_urls and the verdict columns, and with several runs also run.
+The verdict may be about one of other_urls: check before you pass them on.
+JSON fields: domain, rows, kept, dropped, searched, warnings, and the rows as pages.`,
 		Example: "  filter site out example.com\n  filter site out example.com --out example.csv\n" +
 			"  filter site --index idx --out letter.html out-web out-crawl example.com",
 		Args: cobra.MinimumNArgs(2),

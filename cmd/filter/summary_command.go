@@ -24,10 +24,14 @@ func (a *app) reportCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "report OUT | --combine --out DIR [NAME=]OUT...",
 		Short: "Write a run's report and manifest from its stored counts, or combine several runs",
-		Long: "Write a run's report and manifest from its stored counts, without the corpus.\n" +
-			"This ends a sharded run, or exits 3 naming the shards that are missing.\n\n" +
-			"With --combine, check the reports of finished runs and add them up to one audit.\n" +
-			"Runs that share a NAME are one dataset.",
+		Long: `Write a run's report and manifest from its stored counts, without the corpus.
+This ends a sharded run, or exits 3 naming the shards that are missing.
+
+With --combine, check the reports of finished runs and add them up to one audit.
+Runs that share a NAME are one dataset. A run without one is named as you typed it, and the name is published.
+The summary gains datasets, each with name, rows, total, policy, manifest_sha256 and runs.
+What reports cannot give exactly, such as the number of origins, is null and listed in not_combined.
+report/runs holds a copy of each run's summary and manifest, which name the run's inputs.`,
 		Example: "  filter report s3://bucket/out\n" +
 			"  filter report --combine --out model --own-crawl crawl web=out-2023 web=out-2024 crawl=out-own",
 		Args: cobra.MinimumNArgs(1),
