@@ -1,5 +1,6 @@
 // Package audit holds the types of summary.json, makes a summary from a run's counts, and renders it as the
-// headline and as report.html. The fields that docs/reports.md describes are promised. The rest may change.
+// headline and as report.html. The fields that docs/audit-and-prove.md describes are promised.
+// The rest may change.
 package audit
 
 // The names of the report's files.

@@ -17,7 +17,7 @@ import (
 // OwnDomainsName is the table of the own crawl's domains, in a combined report that names one.
 const OwnDomainsName = "own-domains.parquet"
 
-// Combined is the audit of several runs, which docs/combine.md describes.
+// Combined is the audit of several runs.
 type Combined struct {
 	// Summary is that of all the runs. Its fields that NotCombined names mean nothing.
 	Summary  *Summary

@@ -21,7 +21,7 @@ const Layout = 1
 // vendorsSignal is the one signal that the summary has a field for, vendor_tokens.
 var vendorsSignal = policy.Vendors.Names()[0]
 
-// Summary is summary.json, which docs/reports.md describes.
+// Summary is summary.json, which docs/audit-and-prove.md describes.
 type Summary struct {
 	Version int `json:"version"`
 	// Layout is that of the release that wrote the report. It is 0 for one that had no such number.

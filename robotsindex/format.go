@@ -13,7 +13,6 @@ import (
 )
 
 // A segment holds the keys of one range of hashes. Numbers are little-endian.
-// docs/index-format.md has a worked example.
 //
 //	blocks      zstd frames of the three blob stores, in any order
 //	pages       in format 3, where the manifest says: rows, by hash of URL and then by time;
@@ -31,6 +30,14 @@ import (
 // A stored fetch has 16 bytes: time (40 bits, signed), status (10), type (6) and
 // notes (8), from the top of a 64-bit word; a signals extract (4); and a body
 // for a file, or else the offset of a pair (4). Fetches are in order of time.
+//
+// For example, the entry of an origin with one capture, a 200 at 2026-11-01T00:00:00Z:
+//
+//	11 68 74 74 70 73 3a 2f 2f 61 2e 65 78 61 6d 70 6c 65   17 bytes of key: https://a.example
+//	01                                                      one fetch
+//	00 02 32 00 81 e6 6a 00                                 time 0x6ae68100, status 200, a file, no notes
+//	01 00 00 00                                             signals extract 1
+//	00 00 00 00                                             body 0
 //
 // A row of pages is one fetch, in 16 bytes: the top 64 bits of the hash of the
 // page's key; then, from the top of a word, the hash's next 23 bits, the time

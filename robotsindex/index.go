@@ -1,5 +1,3 @@
-// Package robotsindex builds, opens and searches an index of robots.txt
-// captures, in a local folder or below an s3:// prefix.
 package robotsindex
 
 import (

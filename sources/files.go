@@ -1,6 +1,3 @@
-// Package sources finds and reads what users bring: the files of a corpus, and
-// the files of robots.txt captures. It chooses the columns of a file, and has the loop over its batches.
-// Its API may change in any release.
 package sources
 
 import (

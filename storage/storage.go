@@ -1,9 +1,3 @@
-// Package storage reads and writes named files on local disk, in S3 and, for
-// reading, over HTTP and on the Hugging Face Hub. Reads are pinned to one version
-// of a file, transient faults are retried, and a written file appears whole or not at all.
-//
-// [Options], [New] and [Store], as a value to give to a job, are stable. Everything else is exported for the
-// other packages of this module, Store's methods too, and may change in any release.
 package storage
 
 import (

@@ -1,4 +1,11 @@
 // Package archived finds the page of which a URL of the Wayback Machine is a copy.
+//
+// The archive's scheme may be missing, and on web.archive.org also /web or the timestamp. Modifiers such as id_ are
+// passed over. An original without a scheme is https, or http on port 80. Of copies of copies, the first seven and the
+// innermost are found. Lists such as /web/*/URL, and other archives, are not unwrapped.
+//
+// A timestamp of 14 digits is the original's time. A shorter or impossible one means the end of the period that it
+// names, or the row's time if that is earlier or there is no year. Such a time counts as assumed.
 package archived
 
 import (

@@ -2,6 +2,10 @@
 //
 // The folder keeps a copy of each run's summary and manifest. All else in it but the tables of domains follows from
 // those copies and these tables, so Verify makes it again with the code that wrote it.
+//
+// Two runs' inputs are compared by the hashes and ETags that they recorded. Where those cannot be compared, as between
+// a disk and a bucket, the same name, size and number of rows count as the same file. Domains are added up in sorts
+// that take about 50 bytes of disk for each domain of each run.
 package combine
 
 import (

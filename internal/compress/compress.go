@@ -1,4 +1,8 @@
 // Package compress holds the codecs that all formats share, with their settings and limits.
+//
+// An input may be several streams end to end, and a zstd file may start with its dictionary in a skippable frame. A cut
+// exactly between two streams cannot be seen. Text may expand to 512 MiB, or to 1,000 times the bytes read so far. An
+// xz dictionary may have 256 MiB, a zstd window 2 GiB and a zstd dictionary 32 MiB.
 package compress
 
 import (

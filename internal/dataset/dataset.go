@@ -1,8 +1,3 @@
-// Package dataset tells which files of a folder are data. Reading any other would bring back deleted rows,
-// or count rows twice, and skipping one would lose rows. So where a file could be either, it is refused.
-//
-// It knows Delta tables, other tables with a log, the commit marks of Databricks, Hugging Face's repositories
-// and saved datasets, the shards of img2dataset and WebDataset, and what tools leave beside their output.
 package dataset
 
 import (

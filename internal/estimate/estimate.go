@@ -1,4 +1,14 @@
 // Package estimate tells what each of some policies would drop from a corpus, from a random sample or from all rows.
+//
+// Every row has about the same chance. Of more than 50 files some are drawn first, in proportion to their sizes: as
+// many as about 4 GiB of reading allows, but from 50 to 500. A row counts by the inverse of its chance, and a share is
+// the ratio of two such sums. The interval is Wilson's, with a correction for continuity, for the number of independent
+// rows that the sample is worth. It also allows for whole files unlike any that were drawn. TestIntervalsHold logs how
+// often it holds the true share.
+//
+// The full job's fetch is planned for the sample as if the index were empty, and scaled to the corpus's origins. Those
+// are taken to grow as a power of the rows, whose exponent is the share of the sample's origins that have one row.
+// Where the policy goes by the rows' times, an origin counts once in every 45 days, which is about a crawl.
 package estimate
 
 import (

@@ -1,5 +1,13 @@
 // Package format is the table of file formats. Each lives in a folder below, keeps the contracts of
 // package table, and has one line here. A file's name alone says which format it has.
+//
+// To add one, start from urllist, which is the smallest:
+//
+//  1. Write a reader that implements table.Reading, with batches that are a table.Decoder. To write kept, dropped and
+//     annotated they also implement table.Rewriting and table.Rewriter. A text format embeds textfile.File and
+//     textfile.Batch, which bring compression, the writing of selected lines and rejected lines.
+//  2. Describe it in a table.Format, and add that to all.
+//  3. The contract test then fails until fixtures_test.go has a function that makes such a file without our own writer.
 package format
 
 import (

@@ -3,6 +3,9 @@
 //
 // A record's key is its id's loose hash. Its payload is the exact hash (16 bytes), and then either a verdict (1)
 // or a row's file (4) and number (8). Verdicts are added first, and the sort keeps them first among equal keys.
+//
+// The sorts take about 25 bytes of disk for each verdict and 35 for each row. Past about 400 million records they take
+// another pass and twice the disk.
 package idjoin
 
 import (

@@ -1,5 +1,3 @@
-// Package pagemeta reads the opt-outs that stand outside robots.txt: the headers and meta tags of a page, and
-// a site's tdmrep.json. What it reads is independent of any policy. It does no I/O.
 package pagemeta
 
 import (

@@ -1,15 +1,3 @@
-// Package rundir owns the folder that a run, or filter apply, writes: its job record, lock, checkpoints and manifest.
-//
-// Both commands follow one protocol:
-//
-//  1. CheckDestination refuses a folder that overlaps an input or lies in another run's.
-//  2. Dir.Lock keeps other jobs out.
-//  3. Dir.CheckOwned refuses files that the recorded job cannot have written.
-//  4. The job is recorded before any output, so every file is named by a record that is there.
-//  5. An input's checkpoint is written after its outputs. Dir.Validate says whether it still holds.
-//  6. The manifest is written last, and removed before any output changes.
-//
-// formats.go knows how the folders of earlier releases differ.
 package rundir
 
 import (

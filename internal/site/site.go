@@ -1,4 +1,9 @@
 // Package site finds the rows of one domain in finished runs, and writes the letter to its publisher.
+//
+// A letter shows nothing of other sites, but for a twin or a redirect whose robots.txt stood in for the site's. It
+// names no input and no override's reference. It has the first 400 kept and 400 dropped rows, and up to 200 more that
+// another capture decided. Of up to 40 files it shows the first 100 lines, and 10 deciding lines with the 5 before
+// them.
 package site
 
 import (

@@ -1,5 +1,8 @@
 // Package timeparse reads the formats of time found in corpora, as whole seconds
 // since 1970, UTC.
+//
+// A wrong time picks the wrong robots.txt, so a value with two meanings is refused. dateparse is not used: it reads PST
+// and EST as UTC, and either guesses at 01/02/2021 or also refuses 11/29/2021.
 package timeparse
 
 import (

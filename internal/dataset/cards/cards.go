@@ -1,6 +1,3 @@
-// Package cards carries over the files that make a folder a Hugging Face dataset: the card in README.md, and
-// the JSON files of save_to_disk. Load reduces them to what holds for any selection of the rows, and Fit makes
-// of that the files for one folder of outputs. The formats are those that the datasets library reads.
 package cards
 
 import (

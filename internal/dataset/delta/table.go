@@ -1,5 +1,13 @@
 // Package delta reads which files of a Delta table are live, and writes the log of a filtered copy.
 // It follows PROTOCOL.md of the Delta Lake project, and refuses what it does not implement.
+//
+// The latest version is read from the newest whole checkpoint (single, multi-part or V2) and the commits after it.
+// Reader versions up to 3 are known, with the features timestampNtz, variantType, v2Checkpoint and vacuumProtocolCheck,
+// and with deletion vectors and column mapping while unused. A commit that was cut at the end of a line is noticed only
+// if the latest version has a .crc file.
+//
+// The new log has one commit, with the input's schema, partitions, constraints and user properties. Its only statistic
+// is each file's count of rows, and files without rows are not in it.
 package delta
 
 import (

@@ -1,11 +1,3 @@
-// Package cc gets captures from Common Crawl. A fetch goes in rounds of three steps:
-//
-//  1. Look the wanted origins up in the columnar index of each crawl that they need (lookup.go).
-//  2. Choose the index rows that can decide or confirm a row of the corpus (choose.go).
-//  3. Read one record for each new body, the WARC file that settles the most rows first (queue.go, records.go).
-//
-// Step 2 goes by what the index rows promise. The next round sees what the records really held, settles the
-// questions that are answered, and asks for what is still lacking. All that grows with the corpus is sorted on disk.
 package cc
 
 import (

@@ -16,7 +16,8 @@ type shape struct {
 	recordBytes                float64
 }
 
-// docs/sizing.md says where these and the guesses below come from.
+// The numbers of files and the size of a WARC file are Common Crawl's own, rounded. The other sizes are estimates.
+// None of these figures, or those below, has been timed against the real service.
 var typicalCrawl = shape{
 	indexFiles:     300,
 	indexFileBytes: 12e6,
@@ -30,7 +31,8 @@ const (
 	bodiesPerOrigin   = 0.6
 	// lackingShare of the origins are looked up in the crawl before their rows' own, too.
 	lackingShare = 0.3
-	// absentShare of the origins are not in a crawl that their rows are not from.
+	// absentShare of the origins are not in a crawl that their rows are not from. Common Crawl publishes about
+	// that share for its two million top hosts.
 	absentShare = 0.5
 	// changedShare of an origin's bodies are new in each further crawl that its rows are looked up in.
 	changedShare = 0.5

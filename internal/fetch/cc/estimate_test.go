@@ -48,7 +48,7 @@ func (w fineWeb) OriginRequests(context.Context) iter.Seq2[*provider.Request, er
 	}
 }
 
-// The figures that this logs are those of docs/sizing.md. A thousandth of the origins stands for all.
+// The figures that this logs are those of docs/get-evidence.md. A thousandth of the origins stands for all.
 func TestTheCostOfFineWeb(t *testing.T) {
 	const https, s3 = "https://127.0.0.1:1", "s3://bucket"
 	for _, c := range []struct {

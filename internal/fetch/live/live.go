@@ -1,4 +1,3 @@
-// Package live gets today's files from the sites themselves. See docs/services/live.md.
 package live
 
 import (

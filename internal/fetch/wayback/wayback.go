@@ -1,4 +1,3 @@
-// Package wayback gets captures from the Wayback Machine: their list from the CDX API, their bodies by raw replay.
 package wayback
 
 import (

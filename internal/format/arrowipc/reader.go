@@ -1,5 +1,13 @@
 // Package arrowipc reads Arrow IPC, in file and stream form, as a table, and
 // writes it again in the same form.
+//
+// Categories keep their order, and lose the values that no row uses. Batches that shared a dictionary still share one,
+// so their rows wait in a temporary file until the input ends. Rows cannot be dropped from unions, list views or
+// dictionaries within dictionaries. Decimals of 32 or 64 bits and integers of 128 bits are refused. Arrow has no
+// checksums, so damage inside a value goes unseen.
+//
+// A batch may expand to 4 GiB. Counting 100 bytes for each row, a batch with its dictionaries may take 256 MiB plus 100
+// times its stored size, and a file 2 GiB plus 2,000 times. Nesting is limited to 64 levels.
 package arrowipc
 
 import (

@@ -1,9 +1,3 @@
-// Package crawl reads WARC and WET files as a table of pages, and writes their records again as they were stored.
-//
-// A scanner cuts the input into batches of whole records. Those that hold a page are the rows. The others, such as
-// requests, are companions: they wait in a queue until the rows around them are decided, and then follow their page.
-// A companion without a page near it is a row too. A row that was made from a page, such as its text or a screenshot,
-// takes that page's address, time and signals from an index of the file, and so gets the same verdict.
 package crawl
 
 import "github.com/robotsieve/robotsieve/internal/format/table"

@@ -1,4 +1,13 @@
 // Package csvfile reads CSV and TSV as a table, and writes its rows again as they were.
+//
+// Nothing that may be a row is left out. The header may have up to 50 lines of titles above it. A file is refused if it
+// has no header, if a line above the header looks like data, or if a second header has another order. A record with too
+// few cells is a bad line, and one with over 100,000 is refused.
+//
+// Scraped text often has a stray quote at the start of a cell, which would join the rows up to the next quote into one.
+// A line looks like a row if it has as many cells as the header and a URL in the URL column. A record is a bad line if
+// its quote is never closed, or if at least two of its lines, and half of them, look like rows. Reading then goes on at
+// the next such line. TSV is often written with no quoting, so there such a line is read as it stands.
 package csvfile
 
 import (

@@ -1,5 +1,9 @@
 // Package jsonl reads JSON Lines or a JSON array of objects as a table, and writes its rows again
 // byte for byte.
+//
+// There is no schema, so each row is read by its own keys. In an array, invalid JSON fails the file even under
+// --skip-bad, because nothing shows where the next item starts. An array inside an object is not looked for, and a
+// table that is one object, as pandas writes by default, is refused. Nesting is limited to 1,000 levels.
 package jsonl
 
 import (

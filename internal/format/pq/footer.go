@@ -1,16 +1,3 @@
-// Package pq reads, filters and extends Parquet files page by page. Only the
-// columns that are asked for become values. The others are copied as
-// compressed bytes where they lose no row, and otherwise have their gaps closed.
-//
-// A page that loses a row is decompressed once, to find where its values start. A snappy page of long plain values is
-// then spliced (see package splice), unless that would leave it over 3% larger than its kept bytes were in the input.
-// With web text that happens once about an eighth of the rows go. Any other page is compressed anew.
-//
-// With small row groups, common writers put the whole text column in the dictionary page. Dropping a row's index would
-// leave its text in the file. So the dictionary is pruned, and a chunk is copied only if its rows use every entry.
-//
-// Every encoding is first brought to plain values or dictionary indices, which leaves one path for all files. The
-// metadata is kept as raw Thrift fields, because generated structs drop the fields that they do not know.
 package pq
 
 import (

@@ -1,4 +1,8 @@
 // Package wacz reads the members of a WACZ file, a zip archive of WARC files. Their names are only ever labels.
+//
+// Each member is held to its checksum. Indexes and page lists are not used. A file is refused if it has no WARC or ARC
+// member, another kind in archive/, a nested WACZ file, an encrypted member, or members that share a name or their
+// bytes. Each member has a share, by its stored size, of the limit on expansion.
 package wacz
 
 import (

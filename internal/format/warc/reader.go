@@ -1,4 +1,7 @@
 // Package warc reads the HTTP responses in WARC files, as crawlers really write them.
+//
+// gowarc is not used, because it notices damage only with validation on, which makes it several times slower. It also
+// hands a body over as it was stored, and undoing chunks and compression is over half of this package.
 package warc
 
 import (

@@ -1,5 +1,3 @@
-// Package webdataset reads a tar file of samples as a table, and writes its members again byte for byte.
-// A member's name only groups it and names it in errors: nothing is ever unpacked.
 package webdataset
 
 import "github.com/robotsieve/robotsieve/internal/format/table"
