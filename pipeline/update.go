@@ -74,7 +74,7 @@ func (p *plan) changedSince(ctx context.Context, base *rundir.Manifest) ([]strin
 	paths := make([]string, len(p.files))
 	err := ordered.EachIO(ctx, len(p.files), func(ctx context.Context, i int) error {
 		in := earlier[p.files[i].Rel]
-		if in == nil || p.found[i].IsPlainly(in) {
+		if in == nil || p.found[i].MatchesManifest(in) {
 			return nil
 		}
 		was, err := p.out.PastInput(ctx, &base.Settings, in)

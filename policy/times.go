@@ -9,6 +9,9 @@ import (
 	"github.com/robotsieve/robotsieve/internal/timeparse"
 )
 
+// FreshFor is how long RFC 9309 lets a crawler keep a robots.txt, in seconds.
+const FreshFor = timeparse.Day
+
 // StaleDays is the age, at a row's time, past which a capture that nothing confirms is Stale.
 const StaleDays = 90
 
@@ -19,7 +22,6 @@ const MovedAfter = 90 * timeparse.Day
 type limit uint8
 
 const (
-	// freshLimit is how long RFC 9309 lets a crawler keep a robots.txt.
 	freshLimit limit = iota
 	staleLimit
 	// latestStaleLimit is the age, at as_of, past which a site's newest capture is Stale.
@@ -32,7 +34,7 @@ const (
 
 func (p *Policy) findLimits() [limitCount]int64 {
 	limits := [limitCount]int64{
-		freshLimit:       timeparse.Day,
+		freshLimit:       FreshFor,
 		staleLimit:       StaleDays * timeparse.Day,
 		latestStaleLimit: 365 * timeparse.Day,
 		movedLimit:       MovedAfter,

@@ -130,7 +130,7 @@ func createUnnamed(dir string) (*os.File, error) {
 			return nil, err
 		}
 	}
-	f, err := os.CreateTemp(dir, "robotsieve-*.spool")
+	f, err := os.CreateTemp(dir, "robotsieve-*.copy")
 	if err != nil {
 		return nil, err
 	}

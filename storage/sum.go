@@ -74,8 +74,6 @@ func (s *Store) Copy(ctx context.Context, w io.Writer, name string) (Sum, error)
 	r := s.Open(ctx, Info{Name: name, Size: -1})
 	defer r.Close()
 	summer := NewSummer(w)
-	buffer := buffers.Get(summedPiece)
-	defer buffers.Put(buffer)
-	_, err := io.CopyBuffer(summer, r, buffer)
+	err := buffers.Copy(summer, r)
 	return summer.Sum(), err
 }

@@ -6,15 +6,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/robotsieve/robotsieve/internal/humanize"
 	"github.com/robotsieve/robotsieve/internal/site"
+	"github.com/robotsieve/robotsieve/internal/tempfile"
 )
 
 func (a *app) siteCommand() *cobra.Command {
@@ -51,20 +50,20 @@ JSON fields: domain, rows, kept, dropped, searched, warnings, and the rows as pa
 
 // site holds the rows in a temporary file, so that none is printed unless the answer is whole.
 func (a *app) site(ctx context.Context, outs []string, domain string, options site.Options) error {
-	spool, err := os.CreateTemp("", "robotsieve-site-")
+	rows, err := tempfile.New("robotsieve-site-")
 	if err != nil {
 		return err
 	}
-	defer func() { _ = errors.Join(spool.Close(), os.Remove(spool.Name())) }() // it is only scratch
+	defer rows.Discard()
 
 	if a.json || options.Write == "" {
-		options.Pages = spool
+		options.Pages = rows
 	}
-	answer, err := site.RunAll(ctx, outs, domain, options)
+	answer, err := site.Run(ctx, outs, domain, options)
 	if err != nil {
 		return err
 	}
-	if _, err := spool.Seek(0, io.SeekStart); err != nil {
+	if _, err := rows.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
 
@@ -75,7 +74,7 @@ func (a *app) site(ctx context.Context, outs []string, domain string, options si
 		render = printSiteJSON
 	}
 	stdout := bufio.NewWriter(a.stdout)
-	if err := render(stdout, answer, json.NewDecoder(spool)); err != nil {
+	if err := render(stdout, answer, json.NewDecoder(rows)); err != nil {
 		return err
 	}
 	return stdout.Flush()

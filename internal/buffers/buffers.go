@@ -3,6 +3,7 @@
 package buffers
 
 import (
+	"io"
 	"math/bits"
 	"slices"
 	"sync"
@@ -120,6 +121,14 @@ func Zeros[T any](n int) []T {
 
 // Resize returns a slice of n items of any content, in s's memory if it fits.
 func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// Copy is io.Copy through a recycled buffer that fits in the processor's cache.
+func Copy(to io.Writer, from io.Reader) error {
+	buffer := Get(256 << 10)
+	defer Put(buffer)
+	_, err := io.CopyBuffer(to, from, buffer)
+	return err
+}
 
 // Raw is a view of the bytes of some numbers.
 func Raw[T ~byte | uint32 | uint64](s []T) []byte {

@@ -145,7 +145,7 @@ func (c *Counter) drain(ctx context.Context, w io.Writer, files []extsort.Run) e
 // Discard is for a counter whose input did not come to a checkpoint.
 func (c *Counter) Discard() {
 	if c.Run != nil && (len(c.spilled) > 0 || c.isWritten) {
-		c.Run.Spoil()
+		c.Run.Invalidate()
 	}
 }
 

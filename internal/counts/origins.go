@@ -68,7 +68,7 @@ func addOrigins(ctx context.Context, cursor extsort.Cursor, w *groupWriter) erro
 // An originWorker turns origins into records of their domains.
 type originWorker struct {
 	reader          *groupReader // of the stored counts, once it is needed
-	room            pageSums
+	scratch         pageSums
 	domains         *groupWriter
 	missing, failed topList
 	origins, rows   int64
@@ -101,13 +101,13 @@ func (r *Report) findOrigins(ctx context.Context, scratch *workspace, rows int64
 	if r.Sums.hasAll(rows) {
 		read := func(ctx context.Context, w *originWorker, page int) error {
 			visit := func(origin string, f *figures) error { return w.visit(ctx, origin, f) }
-			return r.Sums.visitPage(page, &w.room, visit)
+			return r.Sums.visitPage(page, &w.scratch, visit)
 		}
 		return originSource{parts: len(r.Sums.pages), read: read}, nil
 	}
 
 	if r.Sums != nil {
-		r.Sums.Spoil()
+		r.Sums.Invalidate()
 	}
 	origins, err := r.groupOrigins(ctx, scratch)
 	read := func(ctx context.Context, w *originWorker, partition int) error {

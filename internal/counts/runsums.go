@@ -15,8 +15,8 @@ type RunSums struct {
 	names *batch.NameTable
 	pages []*summedPage
 	rows  int64
-	// spoilt is set once the sums can no longer be those of the stored counts.
-	spoilt bool
+	// invalid is set once the sums can no longer be those of the stored counts.
+	invalid bool
 }
 
 // A summedPage holds records of one page of ids: a place (2 bytes) and its figures. A place may have several.
@@ -26,11 +26,11 @@ type summedPage struct {
 	compact int // the length that the records had when each place last had one
 }
 
-// Spoil gives the sums up, and their memory. Call it if counts that were written may not be the ones that stay.
-func (s *RunSums) Spoil() {
+// Invalidate gives the sums up, and their memory. Call it if counts that were written may not be the ones that stay.
+func (s *RunSums) Invalidate() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.spoilt = true
+	s.invalid = true
 	s.names = nil
 	s.pages = nil
 }
@@ -41,12 +41,12 @@ func (s *RunSums) take(j *journal) []*summedPage {
 		return nil
 	}
 	if !s.adopt(j.names) {
-		s.Spoil()
+		s.Invalidate()
 	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.spoilt {
+	if s.invalid {
 		return nil
 	}
 	for len(s.pages) < len(j.entries) {
@@ -62,17 +62,17 @@ func (s *RunSums) take(j *journal) []*summedPage {
 func (s *RunSums) adopt(names *batch.NameTable) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.names == nil && !s.spoilt {
+	if s.names == nil && !s.invalid {
 		s.names = names
 	}
 	return s.names == names
 }
 
 // hasAll is false for nil.
-func (s *RunSums) hasAll(rows int64) bool { return s != nil && !s.spoilt && s.rows == rows }
+func (s *RunSums) hasAll(rows int64) bool { return s != nil && !s.invalid && s.rows == rows }
 
-// add takes the sums of a page. It uses the room, which is empty before and after.
-func (p *summedPage) add(records []byte, room *pageSums) {
+// add takes the sums of a page. It uses the scratch, which is empty before and after.
+func (p *summedPage) add(records []byte, scratch *pageSums) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.records = append(p.records, records...)
@@ -80,9 +80,9 @@ func (p *summedPage) add(records []byte, room *pageSums) {
 		return
 	}
 
-	room.addRecords(p.records)
+	scratch.addRecords(p.records)
 	p.records = p.records[:0]
-	for place, f := range room.takeAll() {
+	for place, f := range scratch.takeAll() {
 		p.records = appendPlaced(p.records, place, f)
 	}
 	p.compact = len(p.records)
@@ -92,7 +92,7 @@ func appendPlaced(records []byte, place int, f *figures) []byte {
 	return appendFigures(binary.LittleEndian.AppendUint16(records, uint16(place)), f)
 }
 
-// visitPage visits the origins of one page, each once. It uses the sums as its room.
+// visitPage visits the origins of one page, each once. It uses the sums as its scratch.
 func (s *RunSums) visitPage(page int, sums *pageSums, visit func(origin string, f *figures) error) error {
 	sums.addRecords(s.pages[page].records)
 	for place, f := range sums.takeAll() {

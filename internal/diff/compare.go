@@ -74,8 +74,8 @@ func (c *comparison) next(keeps bool) (differs bool, err error) {
 	return rundir.IsTrue(c.earlier.Text(keepColumn)) != keeps, nil
 }
 
-// checkEnd fails unless the row was the last, both of the earlier verdicts and of the input.
-func (c *comparison) checkEnd(in *audit.Input) error {
+// CheckEnd fails unless the row was the last, both of the earlier verdicts and of the input.
+func (c *comparison) CheckEnd(in *audit.Input) error {
 	err := c.earlier.Next()
 	if err == io.EOF && c.rows == rundir.DecidedRows(in) {
 		return nil
@@ -133,7 +133,8 @@ func (c *comparison) countOf(kind changeKind) *changeCount {
 	return c.kinds[kind]
 }
 
-func (c *comparison) close() {
+// Close releases the files that were read.
+func (c *comparison) Close() {
 	if c.earlier != nil {
 		c.earlier.Close()
 	}

@@ -22,7 +22,7 @@ type fileDiff struct {
 func (f *fileDiff) AddToTotal() { f.differ.total.add(&f.comparison) }
 
 func (f *fileDiff) Search(ctx context.Context) (err error) {
-	defer f.close()
+	defer f.Close()
 	f.earlier, err = f.differ.side(0, f.in).openVerdicts(ctx)
 	if err != nil {
 		return err
@@ -38,7 +38,7 @@ func (f *fileDiff) Search(ctx context.Context) (err error) {
 	for {
 		err := later.Next()
 		if err == io.EOF {
-			return f.checkEnd(f.in)
+			return f.CheckEnd(f.in)
 		}
 		if err != nil {
 			return f.brokenVerdicts(err)

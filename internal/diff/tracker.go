@@ -101,9 +101,3 @@ func (t *Tracker) Changes() (total Change) {
 	}
 	return total
 }
-
-// CheckEnd fails unless the batches held all the rows of the earlier verdicts, and of the input.
-func (t *Tracker) CheckEnd(in *audit.Input) error { return t.checkEnd(in) }
-
-// Close releases the files that were read.
-func (t *Tracker) Close() { t.close() }

@@ -129,12 +129,12 @@ func Run(ctx context.Context, job Job) (*Result, error) {
 	var err error
 	switch {
 	case job.fetches():
-		err = e.fetchAndJudge(ctx)
+		err = e.fetchAndEvaluate(ctx)
 	case job.Index != "":
 		e.result.Index = storage.Public(job.Index)
-		err = e.judge(ctx, job.Index)
+		err = e.evaluate(ctx, job.Index)
 	default:
-		err = e.judgeByRobots(ctx)
+		err = e.evaluateByRobots(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -200,7 +200,7 @@ func (e *estimator) draw(ctx context.Context) (err error) {
 	return nil
 }
 
-func (e *estimator) judgeByRobots(ctx context.Context) error {
+func (e *estimator) evaluateByRobots(ctx context.Context) error {
 	scratch, err := os.MkdirTemp("", "robotsieve-index-")
 	if err != nil {
 		return err
@@ -210,10 +210,10 @@ func (e *estimator) judgeByRobots(ctx context.Context) error {
 	if err := e.addRobots(ctx, scratch); err != nil {
 		return err
 	}
-	return e.judge(ctx, scratch)
+	return e.evaluate(ctx, scratch)
 }
 
-func (e *estimator) judge(ctx context.Context, indexDir string) error {
+func (e *estimator) evaluate(ctx context.Context, indexDir string) error {
 	index, err := robotsindex.Folder{Store: e.job.Store, Dir: indexDir}.Open(ctx)
 	if err != nil {
 		return err
@@ -226,14 +226,14 @@ func (e *estimator) judge(ctx context.Context, indexDir string) error {
 		decider.SetMemory(allowance.ForOrigins(resolve.Workers(e.job.Workers), 0) / int64(len(e.policies)))
 		deciders = append(deciders, decider)
 	}
-	judgeRows := e.judgeSample
+	evaluateRows := e.evaluateSample
 	if e.job.Sample == AllRows {
-		judgeRows = e.judgeAll
+		evaluateRows = e.evaluateAll
 		if err := index.Fetch(); err != nil {
 			return err
 		}
 	}
-	outcomes, err := judgeRows(ctx, deciders)
+	outcomes, err := evaluateRows(ctx, deciders)
 	if err != nil {
 		return err
 	}
@@ -243,14 +243,14 @@ func (e *estimator) judge(ctx context.Context, indexDir string) error {
 	return nil
 }
 
-func (e *estimator) judgeSample(ctx context.Context, deciders []*origincache.Decider) ([]*Outcome, error) {
+func (e *estimator) evaluateSample(ctx context.Context, deciders []*origincache.Decider) ([]*Outcome, error) {
 	if err := e.draw(ctx); err != nil {
 		return nil, err
 	}
-	return e.sample.judge(ctx, deciders)
+	return e.sample.evaluate(ctx, deciders)
 }
 
-func (e *estimator) judgeAll(ctx context.Context, deciders []*origincache.Decider) ([]*Outcome, error) {
+func (e *estimator) evaluateAll(ctx context.Context, deciders []*origincache.Decider) ([]*Outcome, error) {
 	counted, err := countAll(ctx, e.corpus, deciders, e.job.Workers, meter.New(e.job.OnRead))
 	if err != nil {
 		return nil, err

@@ -33,7 +33,7 @@ func (e *estimator) addRobots(ctx context.Context, index string) error {
 	return err
 }
 
-func (e *estimator) fetchAndJudge(ctx context.Context) (err error) {
+func (e *estimator) fetchAndEvaluate(ctx context.Context) (err error) {
 	job := fetchjob.Job{
 		Inputs:     e.job.Inputs,
 		FilesFrom:  e.job.FilesFrom,
@@ -64,7 +64,7 @@ func (e *estimator) fetchAndJudge(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := e.judge(ctx, job.Index); err != nil {
+	if err := e.evaluate(ctx, job.Index); err != nil {
 		return err
 	}
 

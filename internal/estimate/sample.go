@@ -129,8 +129,8 @@ func (s *sample) originScale(byCrawl bool) float64 {
 	return math.Pow(max(growth, 1), single/float64(len(rowsOf)))
 }
 
-// judge estimates each policy's shares.
-func (s *sample) judge(ctx context.Context, deciders []*origincache.Decider) ([]*Outcome, error) {
+// evaluate estimates each policy's shares.
+func (s *sample) evaluate(ctx context.Context, deciders []*origincache.Decider) ([]*Outcome, error) {
 	members := map[string]map[string][]int{}
 	for column, values := range s.rows.Groups {
 		members[column] = map[string][]int{}

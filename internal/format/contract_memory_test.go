@@ -24,10 +24,7 @@ func (s subject) holdsLittle(t *testing.T) {
 	Bulky(t)
 	const size = 12 << 20
 	file := Stored(t, s.make(t, someURLs(s.rowsIn(t, size))))
-	plan := table.Plan{Columns: []string{"url"}}
-	if !s.readOnly {
-		plan.Outputs = []table.Output{{W: io.Discard}}
-	}
+	plan := table.Plan{Columns: []string{"url"}, Outputs: []table.Output{{W: io.Discard}}}
 
 	before := liveBytes()
 	reader := Must(s.kind.Open(t.Context(), storage.New(storage.Options{}), file, nil))

@@ -69,10 +69,6 @@ func (s subject) run(t *testing.T) {
 	if s.kind.format.Footer != nil {
 		t.Run("has a footer that follows the rows", s.footerFollowsRows)
 	}
-	if s.readOnly {
-		t.Run("refuses outputs", s.refusesOutputs)
-		return
-	}
 	t.Run("parts and extends the rows", s.partsAndExtends)
 	t.Run("leaves no trace of a dropped row", s.leavesNoTrace)
 	if s.kind.format.Packing == table.PackedWhole {
@@ -160,7 +156,7 @@ func (s subject) scan(t *testing.T, data []byte, column string) (*scan, error) {
 	return result, reader.Finish()
 }
 
-func (s *scan) add(t *testing.T, batch table.Decoder) error {
+func (s *scan) add(t *testing.T, batch table.Batch) error {
 	defer batch.Release()
 	if err := batch.Load(t.Context()); err != nil {
 		return err
@@ -255,12 +251,6 @@ func (s subject) footerFollowsRows(t *testing.T) {
 	}
 	Equal(t, "the same rows", footer(3), footer(3))
 	Equal(t, "other rows have the same footer", bytes.Equal(footer(3), footer(4)), false)
-}
-
-func (s subject) refusesOutputs(t *testing.T) {
-	reader := Must(s.open(t, s.file(t, someURLs(3))))
-	_, err := Copy(t.Context(), reader, []string{"url"}, false, func(int) bool { return true })
-	Equal(t, "refused", errors.Is(err, table.ErrReadOnly), true)
 }
 
 func (s subject) partsAndExtends(t *testing.T) {

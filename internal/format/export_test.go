@@ -5,7 +5,6 @@ import "testing"
 // A Sample is a way to make a corpus file, for the tests that run whole jobs and so lie outside this package.
 type Sample struct {
 	Format, Name string
-	ReadOnly     bool
 	Make         func(t *testing.T, urls []string) []byte
 }
 
@@ -18,7 +17,7 @@ func Samples() []Sample {
 		}
 		for _, name := range namesOf(format) {
 			s := subject{fixture: fixtures[format.Name], kind: Detect(name)}
-			samples = append(samples, Sample{Format: format.Name, Name: name, ReadOnly: s.readOnly, Make: s.file})
+			samples = append(samples, Sample{Format: format.Name, Name: name, Make: s.file})
 		}
 	}
 	return samples

@@ -25,8 +25,8 @@ type fixture struct {
 	firstPlace int64
 	// endMark is for a format that may be compressed whole, and shows a cut even if it is not.
 	endMark bool
-	// readOnly is for a format without a rewriter, and noTable for one without a reader.
-	readOnly, noTable bool
+	// noTable is for a format without a reader.
+	noTable bool
 	// noColumns is for a format that cannot take added columns.
 	noColumns bool
 	// looseText is for a format whose strings need not be UTF-8, so that 0xff can join two into a valid one.

@@ -3,9 +3,8 @@
 //
 // To add one, start from urllist, which is the smallest:
 //
-//  1. Write a reader that implements table.Reading, with batches that are a table.Decoder. To write kept, dropped and
-//     annotated they also implement table.Rewriting and table.Rewriter. A text format embeds textfile.File and
-//     textfile.Batch, which bring compression, the writing of selected lines and rejected lines.
+//  1. Write a table.Reader and its table.Batch. A text format embeds textfile.File and textfile.Batch, which bring
+//     compression, the writing of selected lines and rejected lines.
 //  2. Describe it in a table.Format, and add that to all.
 //  3. The contract test then fails until fixtures_test.go has a function that makes such a file without our own writer.
 package format

@@ -54,13 +54,10 @@ func jobOn(t *testing.T, sample format.Sample, index string) pipeline.Job {
 		Inputs:  []string{corpus},
 		Index:   index,
 		Out:     t.TempDir(),
-		Write:   []string{"verdicts"},
+		Write:   []string{"verdicts", "kept", "dropped"},
 		Workers: 1,
 	}
 	job.AssumeTime = "2026-06-01"
-	if !sample.ReadOnly {
-		job.Write = append(job.Write, "kept", "dropped")
-	}
 	return job
 }
 

@@ -17,9 +17,9 @@ type allocator struct {
 	entryPage int
 	nextFile  uint32
 
-	parsed robotstxt.File
-	rules  policy.Rules // of parsed
-	room   workerRoom
+	parsed  robotstxt.File
+	rules   policy.Rules // of parsed
+	buffers workerBuffers
 	// recentRules spares most rows that need a file's rules the shared cache.
 	recentRules [recentRuleCount]struct {
 		hash  [2]uint64

@@ -19,14 +19,14 @@ const stride = 256
 type worker struct {
 	evidence  *evidence
 	evaluator *policy.Evaluator
-	*workerRoom
+	*workerBuffers
 
 	row  policy.Row
 	page robotsindex.Page
 }
 
-// workerRoom is the memory of a worker that the next batch uses again.
-type workerRoom struct {
+// workerBuffers is the memory of a worker that the next batch uses again.
+type workerBuffers struct {
 	decisions decisionSet
 	memo      memo
 
@@ -52,14 +52,14 @@ func (d *Decider) newWorker(rows int) *worker {
 			table:     table,
 			allocator: allocator,
 		},
-		workerRoom: &allocator.room,
+		workerBuffers: &allocator.buffers,
 	}
 	w.evaluator = d.policy.NewEvaluator(w.evidence, d.index, history)
 	return w
 }
 
 func (w *worker) release() {
-	*w.workerRoom = workerRoom{lines: w.lines}
+	*w.workerBuffers = workerBuffers{lines: w.lines}
 	w.evidence.allocator.release()
 	w.evidence.history.Release()
 	w.evidence.table.leave()

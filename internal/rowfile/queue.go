@@ -7,7 +7,7 @@ import (
 	"io"
 
 	"github.com/robotsieve/robotsieve/internal/format/table"
-	"github.com/robotsieve/robotsieve/internal/format/tempfile"
+	"github.com/robotsieve/robotsieve/internal/tempfile"
 )
 
 // MaxWaitingBytes bounds the rows that an input holds in memory while it waits for its turn to write them.
@@ -50,21 +50,28 @@ func (q *Queue) writeRow(cells []string, weight int) error {
 	return nil
 }
 
-func (q *Queue) spill() (err error) {
-	if q.spilled == nil {
-		q.spilled, err = tempfile.New("robotsieve-rows-")
-	}
-	if err == nil {
-		_, err = q.spilled.Write(binary.AppendUvarint(nil, uint64(len(q.waiting))))
-	}
-	if err == nil {
-		_, err = q.spilled.Write(q.waiting)
-	}
-	if err != nil {
+func (q *Queue) spill() error {
+	if err := q.writeBlock(); err != nil {
 		return fmt.Errorf("rows wait in a temporary file: %w: set TMPDIR to a folder with room", err)
 	}
 	q.waiting = q.waiting[:0]
 	return nil
+}
+
+func (q *Queue) writeBlock() (err error) {
+	if q.spilled == nil {
+		q.spilled, err = tempfile.New("robotsieve-rows-")
+	}
+	if err != nil {
+		return err
+	}
+
+	length := binary.AppendUvarint(nil, uint64(len(q.waiting)))
+	if _, err := q.spilled.Write(length); err != nil {
+		return err
+	}
+	_, err = q.spilled.Write(q.waiting)
+	return err
 }
 
 // flush may be called only once it is this input's turn.

@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"io"
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
@@ -44,9 +43,7 @@ func (f *FoundInput) hashBytes(ctx context.Context) error {
 	defer stream.Close()
 
 	hash := xxh3.New()
-	buffer := buffers.Get(256 << 10)
-	defer buffers.Put(buffer)
-	if _, err := io.CopyBuffer(hash, stream, buffer); err != nil {
+	if err := buffers.Copy(hash, stream); err != nil {
 		return err
 	}
 	f.Identity.Contents = fmt.Sprintf("%s:%x", bytesHash, hash.Sum128().Bytes())

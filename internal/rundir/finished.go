@@ -149,7 +149,7 @@ func (f *InputFinder) Locate(ctx context.Context, in *audit.Input) (*FoundInput,
 }
 
 func (f *InputFinder) compare(ctx context.Context, found *FoundInput, in *audit.Input) (Match, error) {
-	if f.settings == nil || found.IsPlainly(in) {
+	if f.settings == nil || found.MatchesManifest(in) {
 		return found.Compare(ctx, PastInput{Identity: identityOf(in)})
 	}
 	was, err := f.run.PastInput(ctx, f.settings, in)

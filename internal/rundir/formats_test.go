@@ -85,8 +85,8 @@ func (r releasedRun) checkEveryCommand(t *testing.T) {
 	Must(pipeline.Run(ctx, job))
 	same := Must(diff.Run(ctx, out, job.Out, diff.Options{}))
 	Equal(t, "against the same job", [3]int64{same.Rows, same.NowDropped, same.NowKept}, [3]int64{14, 0, 0})
-	want := Must(site.Run(ctx, job.Out, "news.example", site.Options{}))
-	site := Must(site.Run(ctx, out, "news.example", site.Options{Inputs: job.Inputs}))
+	want := Must(site.Run(ctx, []string{job.Out}, "news.example", site.Options{}))
+	site := Must(site.Run(ctx, []string{out}, "news.example", site.Options{Inputs: job.Inputs}))
 	Equal(t, "a site's rows", [2]int64{site.Kept, site.Dropped}, [2]int64{want.Kept, want.Dropped})
 
 	summary := Must(pipeline.Report(ctx, out, pipeline.ReportOptions{}))
@@ -147,7 +147,7 @@ func TestRunFormat1CheckedNothingOutsideRobotsTxt(t *testing.T) {
 	Equal(t, "rows with a License line", summary.LicenseRows, nil)
 
 	var pages strings.Builder
-	answer := Must(site.Run(ctx, out, "news.example", site.Options{Inputs: job.Inputs, Pages: &pages}))
+	answer := Must(site.Run(ctx, []string{out}, "news.example", site.Options{Inputs: job.Inputs, Pages: &pages}))
 	Says(t, strings.Join(answer.Warnings, "\n"), "checked no signal outside robots.txt")
 	Says(t, pages.String(), "robots_vendors")
 	Equal(t, "site has the column", strings.Contains(pages.String(), "other_signals"), false)

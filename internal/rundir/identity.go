@@ -158,8 +158,8 @@ func (f *FoundInput) Compare(ctx context.Context, was PastInput) (Match, error) 
 	return CompareInputs(was.Identity, now), err
 }
 
-// IsPlainly reports whether what a manifest says of an input is enough to show that the file has the same bytes.
-func (f *FoundInput) IsPlainly(in *audit.Input) bool {
+// MatchesManifest reports whether what a manifest says of an input is enough to show that the file has the same bytes.
+func (f *FoundInput) MatchesManifest(in *audit.Input) bool {
 	return CompareInputs(identityOf(in), f.Identity) == SameBytes
 }
 

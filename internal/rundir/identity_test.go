@@ -43,7 +43,7 @@ func TestEveryCommandSeesAnEditThatKeepsTheSizeAndTheDate(t *testing.T) {
 		WriteDated(t, job.Inputs[0], c.name, LongFile(t, c.name, true))
 
 		Fails(t, ErrorOf(pipeline.Run(ctx, job)), c.name+" (changed)", "give --update")
-		Fails(t, ErrorOf(site.Run(ctx, job.Out, "no.example", site.Options{})), c.name, "has changed")
+		Fails(t, ErrorOf(site.Run(ctx, []string{job.Out}, "no.example", site.Options{})), c.name, "has changed")
 		Fails(t, ErrorOf(diff.Run(ctx, job.Out, other, diff.Options{})), c.name, "has changed")
 		d := Must(diff.Run(ctx, job.Out, RunAgain(t, job), diff.Options{}))
 		Equal(t, "compared and changed", [2]int{d.Compared, d.Changed}, [2]int{0, 1})
@@ -53,7 +53,7 @@ func TestEveryCommandSeesAnEditThatKeepsTheSizeAndTheDate(t *testing.T) {
 		Equal(t, "the update", result.Update, &pipeline.Update{
 			New: []string{}, Changed: []string{c.name}, Removed: []string{}, Changes: &pipeline.UpdateChanges{},
 		})
-		Equal(t, "kept of the site", Must(site.Run(ctx, job.Out, "no.example", site.Options{})).Kept, 0)
+		Equal(t, "kept of the site", Must(site.Run(ctx, []string{job.Out}, "no.example", site.Options{})).Kept, 0)
 	}
 }
 
@@ -71,7 +71,7 @@ func TestACopyIsTheSameForEveryCommand(t *testing.T) {
 			job.Inputs = []string{t.TempDir()}
 			Write(t, job.Inputs[0], c.name, LongFile(t, c.name, false))
 
-			Equal(t, "site", Must(site.Run(ctx, job.Out, "no.example", site.Options{Inputs: job.Inputs})).Dropped, 1500)
+			Equal(t, "site", Must(site.Run(ctx, []string{job.Out}, "no.example", site.Options{Inputs: job.Inputs})).Dropped, 1500)
 			options := verify.Options{Index: job.Index, Inputs: job.Inputs}
 			Equal(t, "verify", Must(verify.Run(ctx, job.Out, options)).Compared, 3000)
 			other := job
@@ -107,10 +107,10 @@ func TestARunOnS3KnowsALocalCopy(t *testing.T) {
 
 	Equal(t, "rows compared", Must(diff.Run(ctx, local.Out, remote.Out, diff.Options{})).Rows, 3000)
 	options := site.Options{Inputs: local.Inputs}
-	Equal(t, "site", Must(site.Run(ctx, remote.Out, "no.example", options)).Dropped, 1500)
+	Equal(t, "site", Must(site.Run(ctx, []string{remote.Out}, "no.example", options)).Dropped, 1500)
 
 	WriteDated(t, local.Inputs[0], "a.parquet", LongFile(t, "a.parquet", true))
-	Fails(t, ErrorOf(site.Run(ctx, remote.Out, "no.example", options)), "has changed")
+	Fails(t, ErrorOf(site.Run(ctx, []string{remote.Out}, "no.example", options)), "has changed")
 	d := Must(diff.Run(ctx, remote.Out, local.Out, diff.Options{}))
 	Equal(t, "without the file that both read", d.Unpaired, []diff.UnpairedFile{
 		{Path: "a.parquet", Status: "unconfirmed", RowsA: 3000, RowsB: 3000},
@@ -174,9 +174,9 @@ func TestRowsWithSeveralURLsAreKnownByAllOfThem(t *testing.T) {
 	Must(pipeline.Run(ctx, job))
 
 	Write(t, options.Inputs[0], "a.jsonl", fmt.Sprintf(row, 1))
-	Equal(t, "dropped", Must(site.Run(ctx, job.Out, "no.example", options)).Dropped, 1)
+	Equal(t, "dropped", Must(site.Run(ctx, []string{job.Out}, "no.example", options)).Dropped, 1)
 	Write(t, options.Inputs[0], "a.jsonl", fmt.Sprintf(row, 2))
-	Fails(t, ErrorOf(site.Run(ctx, job.Out, "no.example", options)), "has changed")
+	Fails(t, ErrorOf(site.Run(ctx, []string{job.Out}, "no.example", options)), "has changed")
 }
 
 func TestInputsOfOlderFolders(t *testing.T) {
@@ -220,7 +220,7 @@ func TestRowsWhoseKeysVaryAreKnownInACopy(t *testing.T) {
 		want := Must(pipeline.Run(ctx, job)).Rows
 
 		options := site.Options{Inputs: []string{Write(t, t.TempDir(), "a.jsonl", text)}}
-		answer, err := site.Run(ctx, job.Out, "example", options)
+		answer, err := site.Run(ctx, []string{job.Out}, "example", options)
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
 			continue

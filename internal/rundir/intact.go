@@ -81,9 +81,7 @@ func (d Dir) CheckedOutput(ctx context.Context, rel string, sums map[string]stor
 	stream := d.Store.Open(ctx, file.Info)
 	defer stream.Close()
 	summer := storage.NewSummer(io.Discard)
-	buffer := buffers.Get(256 << 10)
-	defer buffers.Put(buffer)
-	if _, err := io.CopyBuffer(summer, stream, buffer); err != nil {
+	if err := buffers.Copy(summer, stream); err != nil {
 		return nil, err
 	}
 	if summer.Sum() != listed {

@@ -33,7 +33,7 @@ func runOver(t *testing.T, job pipeline.Job, corpus string) string {
 func letterOf(t *testing.T, index string, outs ...string) (string, *site.Answer) {
 	t.Helper()
 	options := site.Options{Index: index, Write: filepath.Join(t.TempDir(), "letter.html")}
-	answer := Must(site.RunAll(t.Context(), outs, "own.example", options))
+	answer := Must(site.Run(t.Context(), outs, "own.example", options))
 	return Read(options.Write), answer
 }
 
@@ -81,12 +81,12 @@ func TestSeveralRuns(t *testing.T) {
 	second := runOver(t, job, `{"url":"https://own.example/closed","date":"2026-12-01"}`)
 
 	var rows strings.Builder
-	answer := Must(site.RunAll(t.Context(), []string{first, second}, "own.example", site.Options{Pages: &rows}))
+	answer := Must(site.Run(t.Context(), []string{first, second}, "own.example", site.Options{Pages: &rows}))
 	Equal(t, "counts", [3]int64{answer.Kept, answer.Dropped, answer.Searched}, [3]int64{1, 1, 2})
 	Says(t, rows.String(), `"robots_rule":"Disallow: /closed"`, fmt.Sprintf(`"run":%q`, second))
 
 	page, _ := letterOf(t, job.Index, first, second)
 	Says(t, page, "2 collections", "own.example/open", "own.example/closed")
 	Equal(t, "citations", strings.Count(page, "Fetched on"), 1)
-	Fails(t, ErrorOf(site.RunAll(t.Context(), []string{first, first}, "own.example", site.Options{})), "same run")
+	Fails(t, ErrorOf(site.Run(t.Context(), []string{first, first}, "own.example", site.Options{})), "same run")
 }

@@ -106,14 +106,9 @@ type siteSearch struct {
 	total     siteCounts
 }
 
-// Run finds the rows of a domain and its subdomains in a finished run, with their verdicts.
-// It fails unless it could search every row.
-func Run(ctx context.Context, out, domain string, options Options) (*Answer, error) {
-	return RunAll(ctx, []string{out}, domain, options)
-}
-
-// RunAll is Run for one or more runs. With several, each row ends with the column run.
-func RunAll(ctx context.Context, outs []string, domain string, options Options) (*Answer, error) {
+// Run finds the rows of a domain and its subdomains in finished runs, with their verdicts. With several runs, each row
+// ends with the column run. It fails unless it could search every row.
+func Run(ctx context.Context, outs []string, domain string, options Options) (*Answer, error) {
 	name, err := parseSiteName(domain)
 	if err != nil {
 		return nil, err

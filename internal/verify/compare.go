@@ -17,17 +17,17 @@ import (
 func (r *reverifier) compareRows(ctx context.Context, in *audit.Input, file *sources.File) error {
 	p := r.newReplay(in, file)
 	for _, kind := range r.verifier.kindsOf(in) {
-		w, err := r.newOutputCheck(ctx, in, kind)
+		o, err := r.newOutputCheck(ctx, in, kind)
 		if err != nil {
 			return r.verifier.unreadable(ctx, rundir.OutputPath(in, kind), err)
 		}
-		defer w.rows.Close()
-		p.checks = append(p.checks, w)
+		defer o.rows.Close()
+		p.checks = append(p.checks, o)
 	}
 
 	outputs, err := p.run(ctx, newWorkers(1))
 	if err != nil {
-		return fmt.Errorf("%s: %w", in.Path, err)
+		return fmt.Errorf("%s: %o", in.Path, err)
 	}
 	if err := p.reportDifferences(ctx, outputs); err != nil {
 		return err
@@ -40,11 +40,11 @@ func (r *reverifier) compareRows(ctx context.Context, in *audit.Input, file *sou
 func (p *replay) compareBatch(pages *sources.Pages) error {
 	return sinks.SpellVerdicts(&pages.Rows, func(row int, verdict []string) error {
 		keep := pages.Rulings[pages.Index[row]].Keep
-		for _, w := range p.checks {
-			if w.kind == sinks.Kept && !keep || w.kind == sinks.Dropped && keep {
+		for _, o := range p.checks {
+			if o.kind == sinks.Kept && !keep || o.kind == sinks.Dropped && keep {
 				continue
 			}
-			w.expect(pages.FirstURL(row), verdict)
+			o.expect(pages.FirstURL(row), verdict)
 		}
 		return nil
 	})
@@ -53,17 +53,17 @@ func (p *replay) compareBatch(pages *sources.Pages) error {
 // reportDifferences notes the problems, once every row was taken. Where rows differ, that says more than the bytes do.
 func (p *replay) reportDifferences(ctx context.Context, outputs []audit.Output) error {
 	differing := map[string]bool{}
-	for _, w := range p.checks {
-		w.expectEnd()
-		if w.err != io.EOF {
-			if err := p.verifier.unreadable(ctx, w.rel, w.err); err != nil {
+	for _, o := range p.checks {
+		o.expectEnd()
+		if o.err != io.EOF {
+			if err := p.verifier.unreadable(ctx, o.rel, o.err); err != nil {
 				return err
 			}
 		}
-		if w.differing > 0 {
-			differing[w.rel] = true
+		if o.differing > 0 {
+			differing[o.rel] = true
 			p.verifier.problem("%s differs in %s from what deciding again gives: %s",
-				w.rel, humanize.Count(w.differing, "row"), w.first)
+				o.rel, humanize.Count(o.differing, "row"), o.first)
 		}
 	}
 	for _, output := range outputs {
@@ -97,77 +97,77 @@ type outputCheck struct {
 }
 
 func (r *reverifier) newOutputCheck(ctx context.Context, in *audit.Input, kind sinks.Kind) (_ *outputCheck, err error) {
-	w := &outputCheck{kind: kind, rel: rundir.OutputPath(in, kind)}
+	o := &outputCheck{kind: kind, rel: rundir.OutputPath(in, kind)}
 	if hasVerdicts(kind) {
-		w.columns = r.manifest.Settings.VerdictColumns()
+		o.columns = r.manifest.Settings.VerdictColumns()
 		for place, field := range r.verifier.target.Fields() {
 			if r.manifest.Settings.HasColumn(field.Name) {
-				w.places = append(w.places, place)
+				o.places = append(o.places, place)
 			}
 		}
 	}
 	if kind == sinks.Attributes {
-		w.columns = []string{dropColumn}
+		o.columns = []string{dropColumn}
 	}
 	var urlColumns []string
 	if kind != sinks.Verdicts && kind != sinks.Attributes {
 		urlColumns = []string{r.manifest.Settings.URLColumn}
 	}
-	w.rows, err = r.verifier.dir.ReadWithURLs(ctx, w.rel, r.manifest.Settings.CSVEscape, urlColumns, w.columns...)
+	o.rows, err = r.verifier.dir.ReadWithURLs(ctx, o.rel, r.manifest.Settings.CSVEscape, urlColumns, o.columns...)
 	if urlColumns != nil {
-		w.columns = append(w.columns, in.URL)
+		o.columns = append(o.columns, in.URL)
 	}
-	return w, err
+	return o, err
 }
 
-func (w *outputCheck) next() bool {
-	if w.err == nil {
-		w.err = w.rows.Next()
+func (o *outputCheck) next() bool {
+	if o.err == nil {
+		o.err = o.rows.Next()
 	}
-	return w.err == nil
+	return o.err == nil
 }
 
-func (w *outputCheck) differ(format string, args ...any) {
-	w.differing++
-	if w.first == "" {
-		w.first = fmt.Sprintf(format, args...)
+func (o *outputCheck) differ(format string, args ...any) {
+	o.differing++
+	if o.first == "" {
+		o.first = fmt.Sprintf(format, args...)
 	}
 }
 
-func (w *outputCheck) expect(url string, verdict []string) {
-	if !w.next() {
-		w.differ("it ends before %q", humanize.Cut(url, 200))
+func (o *outputCheck) expect(url string, verdict []string) {
+	if !o.next() {
+		o.differ("it ends before %q", humanize.Cut(url, 200))
 		return
 	}
-	if w.kind == sinks.Attributes {
-		w.expectAttribute(rundir.IsTrue(verdict[0]))
+	if o.kind == sinks.Attributes {
+		o.expectAttribute(rundir.IsTrue(verdict[0]))
 		return
 	}
-	for i, column := range w.columns {
-		got := w.rows.Text(i)
+	for i, column := range o.columns {
+		got := o.rows.Text(i)
 		want := url
-		if i < len(w.places) {
-			want = verdict[w.places[i]]
+		if i < len(o.places) {
+			want = verdict[o.places[i]]
 		}
-		if got == want || i < len(w.places) && w.sameValue(i, got, want) {
+		if got == want || i < len(o.places) && o.sameValue(i, got, want) {
 			continue
 		}
-		w.differ("row %d has %s %q, not %q", w.rows.Row, column, humanize.Cut(got, 200), humanize.Cut(want, 200))
+		o.differ("row %d has %s %q, not %q", o.rows.Row, column, humanize.Cut(got, 200), humanize.Cut(want, 200))
 		return
 	}
 }
 
 // sameValue allows for the ways in which the formats spell a verdict's column: a boolean
 // as a number, a guard against formulas in CSV, and in JSON a mark for each byte that is not UTF-8.
-func (w *outputCheck) sameValue(column int, got, want string) bool {
+func (o *outputCheck) sameValue(column int, got, want string) bool {
 	if column == 0 {
 		return got == "1" && want == "true" || got == "0" && want == "false"
 	}
-	return w.kind == sinks.Annotated && (got == "'"+want || got == string([]rune(want)))
+	return o.kind == sinks.Annotated && (got == "'"+want || got == string([]rune(want)))
 }
 
-func (w *outputCheck) expectEnd() {
-	for w.next() {
-		w.differ("row %d is one too many", w.rows.Row)
+func (o *outputCheck) expectEnd() {
+	for o.next() {
+		o.differ("row %d is one too many", o.rows.Row)
 	}
 }

@@ -135,8 +135,8 @@ func (p *replay) run(ctx context.Context, w workers) ([]audit.Output, error) {
 		return nil, err
 	}
 
-	way := &flow.Flow{Corpus: corpus, Decider: p.decider, Count: p.count, Outputs: outputs}
-	newTask := func(batch table.Batch) sources.BatchTask { return w.task(way, batch) }
+	stages := &flow.Flow{Corpus: corpus, Decider: p.decider, Count: p.count, Outputs: outputs}
+	newTask := func(batch table.Batch) sources.BatchTask { return w.task(stages, batch) }
 	if _, err := sources.EachBatch(ctx, corpus.Reader, w.budget, newTask); err != nil {
 		return nil, err
 	}
@@ -147,12 +147,12 @@ func (p *replay) run(ctx context.Context, w workers) ([]audit.Output, error) {
 	return flow.CommitOutputs(outputs)
 }
 
-func (w workers) task(way *flow.Flow, batch table.Batch) sources.BatchTask {
+func (w workers) task(stages *flow.Flow, batch table.Batch) sources.BatchTask {
 	var write func() error
 	work := func(ctx context.Context) (_ int, err error) {
 		pages := <-w.idle
 		defer func() { w.idle <- pages }()
-		write, err = way.FilterBatch(ctx, batch, pages)
+		write, err = stages.FilterBatch(ctx, batch, pages)
 		return len(pages.URLs), err
 	}
 	return sources.BatchTask{Work: work, Commit: func() error { return write() }}

@@ -11,7 +11,6 @@ import (
 )
 
 const (
-	freshFor   = timeparse.Day
 	staleAfter = policy.StaleDays * timeparse.Day
 	// endOfTime is later than any capture, and leaves room for arithmetic.
 	endOfTime = math.MaxInt64 / 2
@@ -125,7 +124,7 @@ func (g *grader) gradeAt(time int64, c, next *robotsindex.Capture) provider.Grad
 	switch {
 	case age > g.needs.MaxAge:
 		return provider.None
-	case age <= freshFor:
+	case age <= policy.FreshFor:
 		return provider.Fresh
 	case next != nil && g.saySame(c, next):
 		return provider.Good

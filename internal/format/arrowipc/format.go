@@ -9,5 +9,5 @@ var Format = &table.Format{
 	Aliases: []string{".arrows", ".feather", ".ipc"},
 	Packing: table.NeverPacked,
 	Place:   "row",
-	Open:    table.Rewritable(newReader),
+	Open:    table.OpenerOf(newReader),
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/robotsieve/robotsieve/internal/format/schemas"
 	"github.com/robotsieve/robotsieve/internal/format/table"
-	"github.com/robotsieve/robotsieve/internal/format/tempfile"
+	"github.com/robotsieve/robotsieve/internal/tempfile"
 )
 
 type output struct {

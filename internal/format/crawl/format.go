@@ -4,9 +4,9 @@ import "github.com/robotsieve/robotsieve/internal/format/table"
 
 var (
 	// WARC is what a crawler writes. Package warc reads the same files as captures.
-	WARC = format("WARC", ".warc", table.Rewritable(newReader))
+	WARC = format("WARC", ".warc", table.OpenerOf(newReader))
 	// WET is the text that was taken from a WARC file. It is a format apart because it holds no captures.
-	WET = format("WET", ".wet", table.Rewritable(newWETReader))
+	WET = format("WET", ".wet", table.OpenerOf(newWETReader))
 )
 
 func format(name, ending string, open table.Opener) *table.Format {

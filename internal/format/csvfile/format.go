@@ -18,7 +18,7 @@ var Format = &table.Format{
 	Packing: table.PackedWhole,
 	Place:   "line",
 	NoNulls: true,
-	Open:    table.Rewritable(newReader),
+	Open:    table.OpenerOf(newReader),
 	Writers: map[string]table.NewWriter{
 		".csv": separatedBy(',').newWriter,
 		".tsv": separatedBy('\t').newWriter,

@@ -16,7 +16,7 @@ var Format = &table.Format{
 	Aliases: []string{".ndjson"},
 	Packing: table.PackedWhole,
 	Place:   "line",
-	Open:    table.Rewritable(newReader),
+	Open:    table.OpenerOf(newReader),
 	Writers: map[string]table.NewWriter{".jsonl": newWriter},
 }
 

@@ -221,7 +221,7 @@ func (r *Reader) Next() (table.Batch, error) {
 	return b, nil
 }
 
-// Finish implements table.Rewriting.
+// Finish implements table.Reader.
 func (r *Reader) Finish() error {
 	if r.array != nil {
 		return r.EndLists(r.array.closing)

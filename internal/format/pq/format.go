@@ -16,7 +16,7 @@ var Format = &table.Format{
 	Aliases: []string{".parq", ".pq"},
 	Packing: table.PackedInside, // pandas users name a file with gzipped pages x.parquet.gzip
 	Place:   "row",
-	Open:    table.Rewritable(Open),
+	Open:    table.OpenerOf(Open),
 	Footer:  readFooterBytes,
 	Writers: map[string]table.NewWriter{".parquet": newCellWriter},
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/robotsieve/robotsieve/internal/buffers"
-	"github.com/robotsieve/robotsieve/internal/format/tempfile"
+	"github.com/robotsieve/robotsieve/internal/tempfile"
 )
 
 // A spillFile holds an output's row groups back in a temporary file, until it is

@@ -52,8 +52,8 @@ type Source struct {
 // Opener opens a file of one format.
 type Opener func(context.Context, Source) (Reader, error)
 
-// Rewritable is the Opener of a format that keeps both contracts.
-func Rewritable[R Reader](open func(context.Context, Source) (R, error)) Opener {
+// OpenerOf takes a format's constructor. The result refuses a Git LFS pointer.
+func OpenerOf[R Reader](open func(context.Context, Source) (R, error)) Opener {
 	return func(ctx context.Context, source Source) (Reader, error) {
 		if err := RefuseLFSPointer(ctx, source); err != nil {
 			return nil, err

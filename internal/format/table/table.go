@@ -1,5 +1,5 @@
-// Package table holds the contracts that the file formats keep. Reading hands out batches of rows and decodes
-// a few of their columns. Rewriting writes those rows again in their own format. A Writer makes a new table.
+// Package table holds the contracts that the file formats keep. A Reader hands out batches of rows, decodes a few of
+// their columns, and writes those rows again in their own format. A Writer makes a new table.
 package table
 
 import (
@@ -42,22 +42,24 @@ type Plan struct {
 	Opaque bool
 }
 
-// Reading is the contract for reading one file, in batches of type B.
-// Next may run beside the Commit of earlier batches.
-type Reading[B Decoder] interface {
+// Reader reads one file, and writes its rows to the outputs of a Plan. Both meet in one value because rows are copied
+// as they are stored, without being decoded. Next may run beside the Commit of earlier batches.
+type Reader interface {
 	// Columns lists the dotted names of the columns.
 	Columns() []string
 	// Rows returns -1 if the count is not known without reading the file.
 	Rows() int64
 	Start(Plan) error
 	// Next returns io.EOF after the last batch.
-	Next() (B, error)
+	Next() (Batch, error)
+	// Finish ends the outputs, after every batch was committed.
+	Finish() error
 	Close()
 }
 
-// Decoder is some rows, as they are read. Its methods are called in the order given here.
+// Batch is some rows. Its methods are called in the order given here.
 // Until Commit, any number of batches may be in use at once.
-type Decoder interface {
+type Batch interface {
 	// Weight is about how much memory the batch needs.
 	Weight() int64
 	// Span is how many of the file's bytes the batch stands for.
@@ -68,37 +70,14 @@ type Decoder interface {
 	Decode(columns []Column) (rows int, err error)
 	// Place returns the number by which people find a row: its line, or its count from 1.
 	Place(row int) int64
-	// Commit hands on what has to keep the file's order: rejected lines, and what a Rewriter prepared.
-	// Batches are committed in order.
-	Commit() error
-	Release()
-}
-
-// Rewriting is the contract for writing a file's rows again, in its own format, to the outputs of a Plan.
-type Rewriting interface {
-	// Finish ends the outputs, after every batch was committed.
-	Finish() error
-}
-
-// Rewriter is some rows, as they are written again. It is used between Decode and Commit.
-type Rewriter interface {
 	// Select prepares, for an output, the rows whose mark equals want.
 	Select(output int, marks []bool, want bool) error
 	// Extend prepares, for an output, every row with more columns.
 	Extend(output int, added []Column) error
-}
-
-// Reader keeps both contracts for one file. They meet in one value because rows are copied as they are stored,
-// without being decoded.
-type Reader interface {
-	Reading[Batch]
-	Rewriting
-}
-
-// Batch keeps both contracts for some rows.
-type Batch interface {
-	Decoder
-	Rewriter
+	// Commit hands on what has to keep the file's order: rejected lines, and what Select and Extend prepared.
+	// Batches are committed in order.
+	Commit() error
+	Release()
 }
 
 // Keyed is a Reader whose rows each have their own keys, so that a column may first come in any row.

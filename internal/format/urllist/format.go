@@ -13,5 +13,5 @@ var Format = &table.Format{
 	Endings: []string{".txt"},
 	Packing: table.PackedWhole,
 	Place:   "line",
-	Open:    table.Rewritable(newReader),
+	Open:    table.OpenerOf(newReader),
 }

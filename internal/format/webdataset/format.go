@@ -8,7 +8,7 @@ var Format = &table.Format{
 	Endings: []string{".tar"},
 	Packing: table.PackedWhole,
 	Place:   "sample",
-	Open:    table.Rewritable(newReader),
+	Open:    table.OpenerOf(newReader),
 }
 
 var _ table.Keyed = (*reader)(nil)

@@ -1,4 +1,4 @@
-// Package tempfile makes the temporary files in which Parquet and Arrow outputs wait for their dictionaries.
+// Package tempfile makes temporary files that no failure leaves behind.
 package tempfile
 
 import "os"
