@@ -21,9 +21,9 @@ func TestIcebergRecipe(t *testing.T) {
 		Need(t, errors.New("ICEBERG_PYTHON does not name a Python with pyiceberg"))
 	}
 	block := regexp.MustCompile("(?s)`live.py`:\n\n```python\n(.*?)```")
-	recipe := block.FindStringSubmatch(Read(Repo("docs/tables.md")))
+	recipe := block.FindStringSubmatch(Read(Repo("docs/inputs-and-outputs.md")))
 	if recipe == nil {
-		t.Fatal("docs/tables.md has no live.py")
+		t.Fatal("docs/inputs-and-outputs.md has no live.py")
 	}
 	dir := t.TempDir()
 	Write(t, dir, "live.py", recipe[1])

@@ -82,6 +82,10 @@ const (
 
 // signalTable is all that the module knows of each signal. An entry's place gives its bit in
 // a set of Signals, its rank in decided_by and the place of its column, so a new one goes last.
+//
+// A new entry with a Field needs that field in Ruling, and one with its own tokens a policy key of its name. A new
+// kind of line must be kept by robotstxt's extracts, which raises the index's rulesVersion. A new header or meta tag
+// must be kept by package pagemeta. There is room for 16 signals, and for the one column of tokens that vendors has.
 var signalTable = []Signal{
 	{
 		Name:     "token",

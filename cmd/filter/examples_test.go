@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,9 +51,23 @@ func stepsOf(session string) (steps []step) {
 	return steps
 }
 
-var consoleBlock = regexp.MustCompile("(?ms)^```console\n(.*?)^```")
+// A block is fenced code in a page.
+type block struct{ language, text string }
 
-// Every console example of the docs is run by a shell, page by page. A page starts in a folder with a clone's testdata.
+var fence = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```")
+
+func blocksOf(page string) (blocks []block) {
+	for _, match := range fence.FindAllStringSubmatch(Read(page), -1) {
+		blocks = append(blocks, block{language: match[1], text: match[2]})
+	}
+	return blocks
+}
+
+func docPages() []string {
+	return append(Must(filepath.Glob(Repo("*.md"))), Must(filepath.Glob(Repo("docs/*.md")))...)
+}
+
+// Each page starts in a folder with a clone's testdata, where the page Start has been followed.
 func TestExamplesInTheDocs(t *testing.T) {
 	_, err := exec.LookPath("sh")
 	Need(t, err)
@@ -59,16 +75,53 @@ func TestExamplesInTheDocs(t *testing.T) {
 	Check(t, os.Symlink(Must(os.Executable()), filepath.Join(bin, "filter")))
 	t.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 
-	for _, page := range []string{Repo("docs/updating.md"), Repo("docs/apply.md"), Repo("docs/publishers.md")} {
+	start := Repo("docs/start.md")
+	for _, page := range docPages() {
 		t.Run(filepath.Base(page), func(t *testing.T) {
+			blocks := blocksOf(page)
+			hasSession := slices.ContainsFunc(blocks, func(b block) bool { return b.language == "console" })
+			if hasSession && page != start {
+				blocks = append(blocksOf(start), blocks...)
+			}
+
 			dir := t.TempDir()
 			Check(t, os.CopyFS(filepath.Join(dir, "testdata"), os.DirFS(Repo("testdata"))))
-			for _, block := range consoleBlock.FindAllStringSubmatch(Read(page), -1) {
-				for _, step := range stepsOf(block[1]) {
-					step.check(t, dir)
-				}
+			for _, b := range blocks {
+				b.check(t, dir)
 			}
 		})
+	}
+}
+
+// check runs a console block. An sh block needs a corpus or an outside service, so its commands are only parsed.
+func (b block) check(t *testing.T, dir string) {
+	t.Helper()
+	if b.language == "console" {
+		for _, step := range stepsOf(b.text) {
+			step.check(t, dir)
+		}
+		return
+	}
+
+	for line := range strings.Lines(b.text) {
+		line = strings.TrimSpace(strings.Replace(line, "go run ./cmd/filter", "filter", 1))
+		args, isFilter := strings.CutPrefix(line, "filter ")
+		switch {
+		case isFilter && b.language == "sh":
+			checkUsage(t, strings.Fields(args))
+		case isFilter && b.language == "", strings.HasPrefix(line, "$ "):
+			t.Errorf("%q is in a block that no test reads: mark it as console or sh", line)
+		}
+	}
+}
+
+func checkUsage(t *testing.T, args []string) {
+	t.Helper()
+	command, rest, err := new(app).rootCommand().Find(args)
+	Check(t, err)
+	err = cmp.Or(command.ParseFlags(rest), command.ValidateRequiredFlags(), command.ValidateArgs(command.Flags().Args()))
+	if err != nil || command.HasSubCommands() {
+		t.Errorf("filter %s is wrong usage: %v", strings.Join(args, " "), err)
 	}
 }
 

@@ -5,7 +5,7 @@ inputs:
 index: s3://my-bucket/robots-index
 out: s3://my-bucket/fineweb-filtered
 
-# These crawls predate the token, so the default policy would drop nothing.
+# Most of these crawls predate any way to refuse, so also go by what the sites say today.
 policy: cautious
 write: [kept, verdicts]
 group_by: [dump, language]

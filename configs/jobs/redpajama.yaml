@@ -9,7 +9,7 @@ out: redpajama-filtered
 # their time comes from metadata.snapshot_id.
 time_from_crawl: true
 
-# These crawls predate the token, so the default policy would drop nothing.
+# Most of these crawls predate any way to refuse, so also go by what the sites say today.
 policy: cautious
 
 # Signals name a document by its line in the original file. The verdicts keep that number, as robots_row.

@@ -158,7 +158,7 @@ func TestRunFormat1CheckedNothingOutsideRobotsTxt(t *testing.T) {
 }
 
 // A release that read counts of a later layout as its own would report wrong figures.
-func TestNewerReceiptsAreRefused(t *testing.T) {
+func TestNewerCheckpointsAreRefused(t *testing.T) {
 	job := ExampleJob(t)
 	Must(pipeline.Run(t.Context(), job))
 	name := Must(filepath.Glob(filepath.Join(job.Out, rundir.WorkDir, "files", "*.json")))[0]

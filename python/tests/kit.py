@@ -48,8 +48,8 @@ def verdicts_of_a_run(part: str) -> pa.Table:
 
 
 def run_example(heading: str, **names: object) -> dict[str, Any]:
-    """Runs the code under a heading of docs/python.md, and returns its variables."""
-    section = (REPOSITORY / "docs/python.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    """Runs the code under a heading of docs/python-and-go.md, and returns its variables."""
+    section = (REPOSITORY / "docs/python-and-go.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
     (code,) = re.findall(r"```python\n(.*?)```", section, re.DOTALL)
     variables = {"__name__": "__main__", **names}
     exec(code, variables)
