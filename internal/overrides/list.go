@@ -57,11 +57,16 @@ func (o *Table) read(list List) error {
 	}
 
 	lines := lineEnds.Replace(string(text))
+	if strings.TrimSpace(lines) == "" {
+		return errEmpty
+	}
 	if list.Action == "" || hasCSVHeader(lines) {
 		return o.readCSV(bytes.NewReader(text), list.Action)
 	}
 	return o.readLines(lines, list)
 }
+
+var errEmpty = errors.New("the list is empty: export it again, or if it has no entries yet, give it its heading")
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 

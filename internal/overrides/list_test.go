@@ -69,6 +69,18 @@ func TestALineThatIsNoEntryIsRefused(t *testing.T) {
 	}
 }
 
+// A failed export leaves a blank file, and the rows of every takedown would be kept.
+func TestABlankListIsRefused(t *testing.T) {
+	for _, text := range []string{"", "\r\n \n", "\uFEFF", utf16Of("\n")} {
+		if _, err := matchesOf(text); err == nil || !strings.Contains(err.Error(), "takedowns.txt: the list is empty") {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+	if got, err := matchesOf("# none so far\n"); err != nil || len(got) > 0 {
+		t.Errorf("a comment alone: got %q, %v", got, err)
+	}
+}
+
 func TestAURLInAListMayHoldAComma(t *testing.T) {
 	got, err := matchesOf("a.example\nhttps://b.example/story,1,2.html\n")
 	if err != nil || got[1] != "https://b.example/story,1,2.html" {
