@@ -57,9 +57,29 @@ func (c *Combined) warn() {
 			s.warnf("A run of %s did not meet its own limit on evidence: see %s.", run.Name, run.Copy)
 		}
 	}
+	for _, part := range c.parts() {
+		c.warnIfThin(part)
+	}
 	if !agree(c.runs, measuresBytes) {
 		s.warnf("Only some runs counted bytes, so the bytes are not those of all rows.")
 	}
+}
+
+// warnIfThin leaves a dataset that has all the rows to the summary's own warnings.
+func (c *Combined) warnIfThin(part datasetPart) {
+	var stale int64
+	if part.Coverage.Stale != nil {
+		stale = *part.Coverage.Stale
+	}
+	none := part.unconsulted()
+	rows := part.Total.Rows
+	if rows == c.Summary.Total.Rows || part.shareOf(max(none, stale)) <= ThinShare {
+		return
+	}
+
+	c.Summary.warnf("The evidence for the dataset %s is thin: there is none for %s of its rows, and it is stale for %s. "+
+		"Fetch more, update its runs, and combine them again.",
+		part.Name, humanize.Share(none, rows), humanize.Share(stale, rows))
 }
 
 // LimitToOwnCrawl takes what is said of the list of domains from the summary of the own crawl.

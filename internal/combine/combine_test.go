@@ -126,6 +126,25 @@ func TestOwnCrawlAndDifferingPolicies(t *testing.T) {
 	f.combine(nil, own) // replaces the audit, and leaves no file of it
 }
 
+// In the totals, a large dataset would hide that a small one rests on next to no evidence.
+func TestThinDatasetIsNamed(t *testing.T) {
+	f := newFixture(t)
+	const row = `{"url":"https://%s/","date":"%s"}` + "\n"
+	Write(t, f.dir, "large.jsonl", strings.Repeat(fmt.Sprintf(row, "s0.example", "2026-09-02"), 100))
+	Write(t, f.dir, "old.jsonl", fmt.Sprintf(row, "s0.example", "2026-12-30"))
+	Write(t, f.dir, "unseen.jsonl", fmt.Sprintf(row, "unseen.example", "2026-09-02"))
+	var runs []Source
+	for _, name := range []string{"large", "old", "unseen"} {
+		runs = append(runs, f.run(name, "standard", name))
+	}
+
+	warnings := f.combine(nil, runs...).Warnings
+	Equal(t, "warnings", len(warnings), 2)
+	Says(t, warnings[0], "dataset old", "stale for 100.0%")
+	Says(t, warnings[1], "dataset unseen", "none for 100.0%")
+	Says(t, Read(f.at("model/report/report.html")), "dataset old")
+}
+
 func TestRefusals(t *testing.T) {
 	f := newFixture(t)
 	a := f.run("a", "standard", "a")
