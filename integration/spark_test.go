@@ -106,6 +106,15 @@ func TestSparkFetchesRunsAndReports(t *testing.T) {
 	run(t, binary, "verify", "--index", index, out)
 }
 
+// The fetch reads no config file, and would get the evidence for another policy than the run's.
+func TestSparkRefusesToFetchForAConfigFile(t *testing.T) {
+	output, err := exec.CommandContext(t.Context(), program(t, "python3"), "-B", Repo("configs/spark/driver.py"),
+		"--binary", binary, "--shards", "1", "--index", "idx", "--out", "out", "--input", "corpus",
+		"--fetch", "--run-flags=--config job.yaml").CombinedOutput()
+	Fails(t, err, "exit status 2")
+	Says(t, string(output), "give its --policy")
+}
+
 func TestSparkWithAnExecutorKilled(t *testing.T) {
 	index := t.TempDir()
 	out := t.TempDir()

@@ -45,6 +45,10 @@ def shared_with_fetch(run_flags: list[str]) -> list[str]:
     return shared
 
 
+def has_flag(flags: list[str], name: str) -> bool:
+    return any(word.partition("=")[0] == name for word in flags)
+
+
 def with_cache(cache: Path, arguments: list[str]) -> list[str]:
     """Put our --cache-dir first, so that one among the user's flags wins."""
     return [f"--cache-dir={cache}", *arguments]
@@ -122,6 +126,9 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--fetch needs --input, and at least one of --fetch-shards")
     if not args.fetch and (args.fetch_flags or args.fetch_shards != 1):
         parser.error("--fetch-flags and --fetch-shards go with --fetch")
+    names_policy = has_flag(args.run_flags + args.fetch_flags, "--policy")
+    if args.fetch and has_flag(args.run_flags, "--config") and not names_policy:
+        parser.error("the fetch reads no --config file: give its --policy, and any column flags, in --run-flags too")
     return args
 
 
