@@ -77,8 +77,8 @@ func (c *Combined) warnIfThin(part datasetPart) {
 		return
 	}
 
-	c.Summary.warnf("The evidence for the dataset %s is thin: there is none for %s of its rows, and it is stale for %s. "+
-		"Fetch more, update its runs, and combine them again.",
+	c.Summary.warnf("The evidence for the dataset %s is thin: there is none for %s of its rows, "+
+		"and it is stale for %s. Fetch more, update its runs, and combine them again.",
 		part.Name, humanize.Share(none, rows), humanize.Share(stale, rows))
 }
 

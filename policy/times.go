@@ -53,7 +53,11 @@ func (p *Policy) isBeforeHorizon(t RowTime) bool { return t.Known && t.Seconds <
 
 // AgeClass is the same, and below 8, for two spans between times that no rule can tell apart.
 func (p *Policy) AgeClass(seconds int64) uint64 {
-	l := (*[6]int64)(&p.limits) // Go unrolls no loop. With another limit this stops compiling
+	return countExceeded(&p.limits, seconds)
+}
+
+// countExceeded is written out because Go unrolls no loop. With another limit, its call stops compiling.
+func countExceeded(l *[6]int64, seconds int64) uint64 {
 	return oneIf(seconds > l[0]) + oneIf(seconds > l[1]) + oneIf(seconds > l[2]) +
 		oneIf(seconds > l[3]) + oneIf(seconds > l[4]) + oneIf(seconds > l[5])
 }

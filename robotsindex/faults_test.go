@@ -23,12 +23,16 @@ func TestASegmentCutWhileItIsMapped(t *testing.T) {
 	// Some lookups read only what Load has found, and so have nothing to report unless that is gone.
 	type use func(x *Index, h *History, c *Capture) error
 	uses := map[string]use{
-		"Load":     func(_ *Index, h *History, _ *Capture) error { h.Load(site); return h.Err() },
-		"Extract":  func(_ *Index, h *History, c *Capture) error { h.Extract(c, true); return h.Err() },
-		"Body":     func(_ *Index, h *History, c *Capture) error { h.Body(c); return h.Err() },
-		"Chain":    func(_ *Index, h *History, c *Capture) error { h.Chain(c); return h.Err() },
-		"Newest":   func(_ *Index, h *History, _ *Capture) error { h.Newest(); return h.Err() },
-		"Prefetch": func(_ *Index, h *History, _ *Capture) error { h.Prefetch([]Origin{site}); h.Load(site); return h.Err() },
+		"Load":    func(_ *Index, h *History, _ *Capture) error { h.Load(site); return h.Err() },
+		"Extract": func(_ *Index, h *History, c *Capture) error { h.Extract(c, true); return h.Err() },
+		"Body":    func(_ *Index, h *History, c *Capture) error { h.Body(c); return h.Err() },
+		"Chain":   func(_ *Index, h *History, c *Capture) error { h.Chain(c); return h.Err() },
+		"Newest":  func(_ *Index, h *History, _ *Capture) error { h.Newest(); return h.Err() },
+		"Prefetch": func(_ *Index, h *History, _ *Capture) error {
+			h.Prefetch([]Origin{site})
+			h.Load(site)
+			return h.Err()
+		},
 		"InEffect": func(_ *Index, h *History, c *Capture) error { h.InEffect(5, c); h.Load(site); return h.Err() },
 		"All":      func(_ *Index, h *History, _ *Capture) error { h.All(); h.Load(site); return h.Err() },
 		"NearestPage": func(_ *Index, h *History, _ *Capture) error {

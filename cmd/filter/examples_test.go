@@ -119,7 +119,8 @@ func checkUsage(t *testing.T, args []string) {
 	t.Helper()
 	command, rest, err := new(app).rootCommand().Find(args)
 	Check(t, err)
-	err = cmp.Or(command.ParseFlags(rest), command.ValidateRequiredFlags(), command.ValidateArgs(command.Flags().Args()))
+	Check(t, command.ParseFlags(rest))
+	err = cmp.Or(command.ValidateRequiredFlags(), command.ValidateArgs(command.Flags().Args()))
 	if err != nil || command.HasSubCommands() {
 		t.Errorf("filter %s is wrong usage: %v", strings.Join(args, " "), err)
 	}

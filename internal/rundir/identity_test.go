@@ -71,7 +71,8 @@ func TestACopyIsTheSameForEveryCommand(t *testing.T) {
 			job.Inputs = []string{t.TempDir()}
 			Write(t, job.Inputs[0], c.name, LongFile(t, c.name, false))
 
-			Equal(t, "site", Must(site.Run(ctx, []string{job.Out}, "no.example", site.Options{Inputs: job.Inputs})).Dropped, 1500)
+			answer := Must(site.Run(ctx, []string{job.Out}, "no.example", site.Options{Inputs: job.Inputs}))
+			Equal(t, "site", answer.Dropped, 1500)
 			options := verify.Options{Index: job.Index, Inputs: job.Inputs}
 			Equal(t, "verify", Must(verify.Run(ctx, job.Out, options)).Compared, 3000)
 			other := job

@@ -27,7 +27,7 @@ func (r *reverifier) compareRows(ctx context.Context, in *audit.Input, file *sou
 
 	outputs, err := p.run(ctx, newWorkers(1))
 	if err != nil {
-		return fmt.Errorf("%s: %o", in.Path, err)
+		return fmt.Errorf("%s: %w", in.Path, err)
 	}
 	if err := p.reportDifferences(ctx, outputs); err != nil {
 		return err
