@@ -21,7 +21,7 @@ for target in "${targets[@]}"; do
   mkdir -p "dist/$name"
   CGO_ENABLED=0 GOOS=${target%/*} GOARCH=${target#*/} go build -trimpath -o "dist/$name/" \
     -ldflags "-s -w -X github.com/robotsieve/robotsieve/internal/version.version=$version" ./cmd/filter
-  cp -R LICENSE README.md CONTRIBUTING.md docs configs "dist/$name/"
+  cp -R LICENSE README.md CHANGELOG.md CONTRIBUTING.md docs configs "dist/$name/"
   rm "dist/$name/configs/configs.go"
   tar -C dist -czf "dist/$name.tar.gz" "$name"
   files+=("$name.tar.gz")
