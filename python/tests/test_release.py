@@ -28,7 +28,7 @@ PLATFORMS = {
 def test_each_wheel_has_the_binary_of_its_tag(monkeypatch: pytest.MonkeyPatch) -> None:
     for part in ("scripts", "python", "docs", "configs"):
         shutil.copytree(REPOSITORY / part, Path("clone", part))
-    for part in ("LICENSE", "README.md", "CONTRIBUTING.md"):
+    for part in ("LICENSE", "README.md", "CHANGELOG.md", "CONTRIBUTING.md"):
         shutil.copy(REPOSITORY / part, "clone")
     go = Path("tools/go").absolute()
     go.parent.mkdir()
