@@ -5,9 +5,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -147,6 +149,37 @@ func TestDecideArrow(t *testing.T) {
 		Equal(t, "after the schema", c.end(t, exitFailed), "")
 		Says(t, c.stderr.String(), says)
 	}
+}
+
+// The URLs repeat with a period that does not divide the batch, so that no two parts start alike.
+func TestDecideGivesTheSameVerdictsOnAnyNumberOfCores(t *testing.T) {
+	inExample(t)
+	urls := []string{
+		ferryPage, "no URL", "https://www.recipes.example/soup", "https://wiki.example/", "https://unknown.example/",
+		"https://photos.example/1", "https://www.forum.example/2",
+	}
+	schema := arrow.NewSchema([]arrow.Field{{Name: "url", Type: arrow.BinaryTypes.String}}, nil)
+	builder := array.NewRecordBuilder(memory.DefaultAllocator, schema)
+	for row := range 3001 {
+		builder.Field(0).(*array.StringBuilder).Append(urls[row%len(urls)])
+	}
+	pages := builder.NewRecord()
+
+	verdictsOn := func(cores int) arrow.Record {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
+		c := startDecide(t.Context(), t, "--arrow --policy cautious --assume-time 2026-11-20")
+		answers := Must(ipc.NewReader(c.out))
+		Check(t, ipc.NewWriter(c.in, ipc.WithSchema(schema)).Write(pages))
+		verdicts := Must(answers.Read())
+		c.end(t, exitDone)
+		Says(t, c.stderr.String(), "of 3,001 rows")
+		return verdicts
+	}
+
+	want := verdictsOn(1)
+	Says(t, fmt.Sprint(want), "https://recipes.example", "invalid_url", "no_capture")
+	Equal(t, "rows", want.NumRows(), pages.NumRows())
+	Equal(t, "the same on four cores", array.RecordEqual(verdictsOn(4), want), true)
 }
 
 // A damaged index must never read as a site without robots.txt.

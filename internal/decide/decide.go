@@ -97,9 +97,9 @@ func answer(
 	ctx context.Context, pages *sources.Stream, decider *origincache.Decider, evidence *evidenceWatch,
 	target *sinks.Target, verdicts verdictWriter,
 ) error {
-	var batch batch.Rows
+	var rows batch.Rows
 	for {
-		err := pages.Next(&batch)
+		err := pages.Next(&rows)
 		if err == io.EOF {
 			evidence.warnIfThin()
 			return verdicts.Close()
@@ -108,13 +108,14 @@ func answer(
 			return fmt.Errorf("the input: %w", err)
 		}
 
-		if err := decider.DecideRows(ctx, &batch); err != nil {
+		parts, err := decideInParts(ctx, decider, &rows)
+		if err != nil {
 			return err
 		}
-		evidence.add(&batch)
+		evidence.add(parts)
 
 		var arena buffers.Arena
-		err = verdicts.Write(target.Values(&batch, &arena))
+		err = verdicts.Write(verdictsOf(parts, target, &arena))
 		arena.Release()
 		if err != nil {
 			return err

@@ -21,10 +21,13 @@ type evidenceWatch struct {
 	warned [policy.GradeCount]int64 // the counts at the latest warnings
 }
 
-func (w *evidenceWatch) add(rows *batch.Rows) {
-	w.rows += int64(len(rows.Index))
-	for _, ruling := range rows.Index {
-		w.counts[rows.Rulings[ruling].Evidence]++
+// add takes the parts of one batch.
+func (w *evidenceWatch) add(parts []batch.Rows) {
+	for _, part := range parts {
+		w.rows += int64(len(part.Index))
+		for _, ruling := range part.Index {
+			w.counts[part.Rulings[ruling].Evidence]++
+		}
 	}
 	if w.eachBatch {
 		w.warnIfThin()

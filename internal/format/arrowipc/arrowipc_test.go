@@ -2,6 +2,7 @@ package arrowipc
 
 import (
 	"bytes"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -75,6 +76,17 @@ func TestBothForms(t *testing.T) {
 		Equal(t, "a dropped row stays", strings.Contains(c.Kept.String(), "secret"), false)
 		Says(t, Must(copyOf(t, sample(t, isFile, zstdCodec))).Kept.String(), "\x28\xb5\x2f\xfd")
 	}
+}
+
+// The offsets of Arrow's strings have 32 bits.
+func TestAddedTextPastItsLimitIsRefused(t *testing.T) {
+	r := Must(open(t, sample(t, false, uncompressed)))
+	defer r.Close()
+	output := table.Output{W: io.Discard, Added: []table.Field{{Name: "rule", Type: table.Text}}}
+	Check(t, r.Start(table.Plan{Columns: []string{"url"}, Outputs: []table.Output{output}}))
+
+	long := table.Column{Type: table.Text, Text: []string{strings.Repeat("x", 1<<20)}, Index: make([]int32, 2048)}
+	Fails(t, Must(r.Next()).Extend(0, []table.Column{long}), "rule", "2 GiB", "smaller batches")
 }
 
 // The library takes a stream that is cut between two batches for a whole one.

@@ -4,8 +4,6 @@ import (
 	"context"
 
 	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
-	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"github.com/robotsieve/robotsieve/internal/format/table"
 )
@@ -53,52 +51,20 @@ func (b *batch) Select(output int, marks []bool, want bool) (err error) {
 	for i, column := range columns {
 		columns[i] = take(column, ranges)
 	}
-	columns = b.withAdded(output, columns, b.reader.subset.Columns(b.firstRow, marks, want))
-	b.prepared[output] = contents{count(ranges), columns, b.codec}
-	return nil
+	return b.prepare(output, count(ranges), columns, b.reader.subset.Columns(b.firstRow, marks, want))
 }
 
 func (b *batch) Extend(output int, added []table.Column) error {
-	columns := b.withAdded(output, columnsOf(b.record), added)
-	b.prepared[output] = contents{int(b.record.NumRows()), columns, b.codec}
+	return b.prepare(output, int(b.record.NumRows()), columnsOf(b.record), added)
+}
+
+func (b *batch) prepare(output, rows int, columns []arrow.ArrayData, added []table.Column) error {
+	columns, err := withAdded(columns, added, b.reader.outputs[output].schema)
+	if err != nil {
+		return err
+	}
+	b.prepared[output] = contents{rows, columns, b.codec}
 	return nil
-}
-
-func (b *batch) withAdded(output int, columns []arrow.ArrayData, added []table.Column) []arrow.ArrayData {
-	schema := b.reader.outputs[output].schema
-	for i := range added {
-		dataType := schema.Field(len(columns)).Type
-		columns = append(columns, arrayFrom(&added[i], dataType))
-	}
-	return columns
-}
-
-func arrayFrom(column *table.Column, dataType arrow.DataType) arrow.ArrayData {
-	builder := array.NewBuilder(memory.DefaultAllocator, dataType)
-	builder.Reserve(column.Rows())
-	if texts, ok := builder.(*array.StringBuilder); ok {
-		texts.ReserveData(textSize(column))
-	}
-	for row := range column.Rows() {
-		at := column.At(row)
-		if column.IsNull(at) {
-			builder.AppendNull()
-			continue
-		}
-		switch typed := builder.(type) {
-		case *array.StringBuilder:
-			typed.Append(column.Text[at])
-		case *array.BooleanBuilder:
-			typed.Append(column.Ints[at] != 0)
-		case *array.Int32Builder:
-			typed.Append(int32(column.Ints[at]))
-		case *array.Int64Builder:
-			typed.Append(column.Ints[at])
-		case *array.TimestampBuilder:
-			typed.Append(arrow.Timestamp(column.Ints[at] * table.TimestampUnits))
-		}
-	}
-	return builder.NewArray().Data()
 }
 
 func (b *batch) Commit() (err error) {

@@ -77,16 +77,11 @@ func NewPipeWriter(out io.Writer, fields []table.Field, metadata map[string]stri
 
 // Write sends one record batch, even if it has no rows.
 func (p *PipeWriter) Write(columns []table.Column) error {
-	batch := contents{rows: columns[0].Rows(), codec: uncompressed}
-	for i := range columns {
-		field := p.schema.Field(i)
-		if textSize(&columns[i]) > math.MaxInt32 {
-			return fmt.Errorf("the column %s of a batch is past the limit of 2 GiB: send smaller batches", field.Name)
-		}
-		batch.columns = append(batch.columns, arrayFrom(&columns[i], field.Type))
+	arrays, err := withAdded(nil, columns, p.schema)
+	if err != nil {
+		return err
 	}
-
-	if err := p.writer.write(batch); err != nil {
+	if err := p.writer.write(contents{columns[0].Rows(), arrays, uncompressed}); err != nil {
 		return err
 	}
 	return p.writer.out.Flush()
@@ -94,13 +89,3 @@ func (p *PipeWriter) Write(columns []table.Column) error {
 
 // Close marks the end of the stream, and leaves the io.Writer open.
 func (p *PipeWriter) Close() error { return p.writer.finish() }
-
-func textSize(column *table.Column) (size int) {
-	if !column.IsText() {
-		return 0
-	}
-	for row := range column.Rows() {
-		size += len(column.Text[column.At(row)])
-	}
-	return size
-}

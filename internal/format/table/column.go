@@ -3,6 +3,7 @@ package table
 import (
 	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -135,6 +136,21 @@ func (c *Column) AddInt(n int64, valid bool) {
 		c.Ints = append(c.Ints, n)
 	} else {
 		c.AddNull()
+	}
+}
+
+// AddRows appends the rows of another column to be written. The column must be empty, or filled by AddRows alone.
+func (c *Column) AddRows(other *Column) {
+	first := c.Len()
+	c.Text = append(c.Text, other.Text...)
+	c.Ints = append(c.Ints, other.Ints...)
+	for i := range other.Len() {
+		c.Null = append(c.Null, other.IsNull(i))
+	}
+
+	c.Index = slices.Grow(c.Index, other.Rows())
+	for row := range other.Rows() {
+		c.Index = append(c.Index, int32(first+other.At(row)))
 	}
 }
 
