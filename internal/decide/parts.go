@@ -6,16 +6,15 @@ import (
 	"context"
 	"runtime"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/robotsieve/robotsieve/internal/batch"
 	"github.com/robotsieve/robotsieve/internal/buffers"
 	"github.com/robotsieve/robotsieve/internal/format/table"
+	"github.com/robotsieve/robotsieve/internal/ordered"
 	"github.com/robotsieve/robotsieve/internal/origincache"
 	"github.com/robotsieve/robotsieve/sinks"
 )
 
-// minPartRows is the number of rows from which it pays to wake another core.
+// minPartRows keeps a small batch from being split.
 const minPartRows = 500
 
 // decideInParts returns at least one part. Their rows are those given, in order.
@@ -24,18 +23,21 @@ func decideInParts(ctx context.Context, decider *origincache.Decider, rows *batc
 	count := max(1, min(runtime.GOMAXPROCS(0), total/minPartRows))
 	parts := make([]batch.Rows, count)
 
-	var group errgroup.Group
-	for i := range parts {
+	err := ordered.Each(ctx, count, count, func(ctx context.Context, i int) error {
 		from := total * i / count
 		to := total * (i + 1) / count
 		parts[i] = batch.Rows{URLs: rows.URLs[from:to], Times: rows.Times[from:to], Timings: rows.Timings[from:to]}
-		group.Go(func() error { return decider.DecideRows(ctx, &parts[i]) })
-	}
-	return parts, group.Wait()
+		return decider.DecideRows(ctx, &parts[i])
+	})
+	return parts, err
 }
 
 // verdictsOf joins the verdict columns of the parts. They hold until the arena is released.
 func verdictsOf(parts []batch.Rows, target *sinks.Target, arena *buffers.Arena) []table.Column {
+	if len(parts) == 1 {
+		return target.Values(&parts[0], arena)
+	}
+
 	columns := table.NewColumns(target.Fields())
 	for i := range parts {
 		for place, column := range target.Values(&parts[i], arena) {
